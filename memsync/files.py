@@ -1,0 +1,144 @@
+"""Files as people save them, and files that several processes share."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from memsync.errors import MemsyncError
+
+# UTF-32 comes first: its little-endian mark starts with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def encoding_of(start: bytes) -> str:
+    """The Unicode encoding that a file's first bytes suggest."""
+    for mark, name in _MARKS:
+        if start.startswith(mark):
+            return name
+    # UTF-16 with no mark: spaces and line ends leave zeros in every other place.
+    sample = start[:4096]
+    even, odd = sample[0::2].count(0), sample[1::2].count(0)
+    if max(even, odd) * 16 > len(sample) and min(even, odd) * 8 <= max(even, odd):
+        return "utf-16-le" if odd > even else "utf-16-be"
+    return "utf-8-sig"
+
+
+def decode(data: bytes, name: str) -> str:
+    """Text with LF line ends. An encoding that could only be guessed is an error."""
+    encoding = encoding_of(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise MemsyncError(
+            "bad_encoding",
+            f"{name} is not valid {encoding.removesuffix('-sig').upper()} text (line {line})",
+            "save it with the UTF-8 encoding",
+        ) from None
+    if "\0" in text:
+        raise MemsyncError("bad_encoding", f"{name} is binary, not text", "give a text file")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path, limit: int, name: str | None = None) -> str:
+    """A user's text file, decoded. One of more than `limit` bytes is refused unread."""
+    name = name or str(path)
+    try:
+        # Opening a named pipe would wait for ever.
+        if path.exists() and not path.is_file():
+            raise MemsyncError("unreadable_file", f"{name} is not a file", "give a regular file")
+        if path.stat().st_size > limit:
+            raise MemsyncError(
+                "too_large",
+                f"{name} is over the limit of {size_name(limit)}",
+                "split it into smaller files",
+            )
+        return decode(path.read_bytes(), name)
+    except OSError as error:
+        raise MemsyncError(
+            "unreadable_file",
+            f"cannot read {name}: {error.strerror}",
+            "check the path and its permissions",
+        ) from None
+
+
+def size_name(size: int) -> str:
+    for unit, name in ((1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")):
+        if size >= unit:
+            return f"{size / unit:.4g} {name}"
+    return f"{size} bytes"
+
+
+@contextmanager
+def replacing(path: Path, *, mode: int = 0o600, durable: bool = True) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` whole or not at all, through any symlink."""
+    path = Path(os.path.realpath(path))
+    if path.exists() and not path.is_file():  # a device or a pipe is written to, never replaced
+        with path.open("wb") as stream:
+            yield stream
+        return
+    draft = path.with_name(f".{path.name[:64]}.{os.urandom(6).hex()}.tmp")
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
+            yield stream
+            if durable:
+                stream.flush()
+                os.fsync(stream.fileno())
+        os.replace(draft, path)
+        if durable:
+            flush_folder(path.parent)
+    except BaseException:
+        with suppress(OSError):
+            draft.unlink()
+        raise
+
+
+def flush_folder(folder: Path) -> None:
+    """Make a new or renamed file's name survive a power cut."""
+    if sys.platform != "win32":
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            with suppress(OSError):  # some file systems cannot flush a folder
+                os.fsync(handle)
+        finally:
+            os.close(handle)
+
+
+@contextmanager
+def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
+    """Exclude other processes and threads. The system frees the lock when its holder dies.
+
+    Without `wait`, a lock that is taken raises BlockingIOError.
+    """
+    handle = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+            import time
+
+            while True:
+                try:
+                    msvcrt.locking(handle, msvcrt.LK_NBLCK, 1)
+                    break
+                except PermissionError:
+                    if not wait:
+                        raise BlockingIOError from None
+                    time.sleep(0.02)
+        else:
+            import fcntl
+
+            fcntl.flock(handle, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        yield
+    finally:
+        os.close(handle)

@@ -1,0 +1,1 @@
+"""The relay: hosts many teams' logs, and can read none of them."""
