@@ -1,0 +1,186 @@
+"""Turns text into terms. A change to what it yields needs a new `snapshot.FORMAT`."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import chain
+
+LONGEST_TERM = 64
+MOST_REMEMBERED = 50_000
+
+# Scripts that put no space between words, or, like Korean, none before a particle.
+_UNSPACED = (
+    (0x0E00, 0x0EFF),  # Thai, Lao
+    (0x1000, 0x109F),  # Myanmar
+    (0x1780, 0x17FF),  # Khmer
+    (0x3005, 0x9FFF),  # kana, Han
+    (0xAC00, 0xD7FF),  # Hangul
+    (0xF900, 0xFAFF),
+    (0x20000, 0x3FFFF),
+)
+# Marks that people leave out as often as not: accents, Hebrew and Arabic vowels, glyph variants.
+_OPTIONAL_MARKS = ((0x0300, 0x036F), (0x0591, 0x06ED), (0xFE00, 0xFE0F), (0xE0100, 0xE01EF))
+_SIGNS = {"_": "-", "-": "-", "‐": "-", ".": "/", "/": "/", "\\": "/", ":": "/", "+": "+", "#": "#"}
+_ALPHABETS = (
+    "abcdefghijklmnopqrstuvwxyz",
+    "абвгдежзиклмнопрстуфхцчшщъыьэюяіє",
+    "αβγδεζηθικλμνξοπρστυφχψω",
+)
+_STOP_WORDS = """
+    a about am an and any are as at be been but by can could d did do does for from had has have he
+    her here him his how i if in into is it its ll m me my of on or our re s she should so than
+    that the their them then there these they this those t to us ve was we were what when where
+    which who whom why will with would you your
+"""
+
+
+class _Shapes(dict[int, str]):
+    """One letter for each class of character, so that small patterns serve every script.
+
+    U is a capital, l another letter (s is itself, for "URLs"), d a digit, c an unspaced script.
+    """
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        category = unicodedata.category(character)
+        if category[0] not in "LMN":
+            shape = _SIGNS.get(character, " ")
+        elif any(low <= code <= high for low, high in _UNSPACED):
+            shape = "c"
+        elif category[0] == "N":
+            shape = "d"
+        else:
+            shape = "U" if category == "Lu" else "s" if character == "s" else "l"
+        self[code] = shape
+        return shape
+
+
+class _Kept(dict[int, int | None]):
+    """Drops optional marks and invisible characters such as the soft hyphen."""
+
+    def __missing__(self, code: int) -> int | None:
+        category = unicodedata.category(chr(code))
+        optional = category == "Mn" and any(low <= code <= high for low, high in _OPTIONAL_MARKS)
+        self[code] = None if optional or (category == "Cf" and code != 0x200B) else code
+        return self[code]
+
+
+class _Terms(dict[str, list[str]]):
+    """The terms of each run of non-blanks. Most runs recur, so most text costs one look-up."""
+
+    def __missing__(self, chunk: str) -> list[str]:
+        found = stems(" ".join(_words(chunk)))
+        if len(chunk) <= 32:
+            if len(self) >= MOST_REMEMBERED:
+                self.clear()
+            self[chunk] = found
+        return found
+
+
+_SHAPES, _KEPT, _TERMS = _Shapes(), _Kept(), _Terms()
+
+
+def terms(text: str) -> list[str]:
+    """Every term of a text, as often as it occurs."""
+    return list(chain.from_iterable(map(_TERMS.__getitem__, text.split())))
+
+
+def query_words(query: str) -> dict[str, str]:
+    """Each term to look for, with the word it came from. Stop words count only when alone."""
+    words = [word for chunk in query.split() for word in _words(chunk, asking=True)]
+    found = {term: word for word in words for term in stems(word)}
+    return {term: word for term, word in found.items() if term not in _stop_terms()} or found
+
+
+def respellings(word: str) -> set[str]:
+    """The terms of every word that is one slip of the fingers away.
+
+    Slips are undone before stemming, because a typo in the ending changes the stem beyond repair.
+    """
+    if not (4 <= len(word) <= 24 and word.isalpha()):
+        return set()
+    letters = next((letters for letters in _ALPHABETS if word[0] in letters), word)
+    guesses = []
+    for place in range(len(word) + 1):
+        left, right = word[:place], word[place:]
+        guesses += [left + right[1:], left + right[1:2] + right[:1] + right[2:]]
+        guesses += [left + letter + rest for letter in letters for rest in (right, right[1:])]
+    return set(stems(" ".join(guesses))) - _stop_terms()
+
+
+def one_character_words(query: str) -> set[str]:
+    """Han and Hangul characters that may be words of their own inside an unspaced phrase."""
+    text = _fold(query)
+    phrases = re.finditer("c{3,}", text.translate(_SHAPES))
+    return {c for run in phrases for c in text[run.start() : run.end()] if c >= "\u3400"}
+
+
+def stems(words: str) -> list[str]:
+    return _stemmer()(words)
+
+
+@cache
+def _stemmer() -> Callable[[str], list[str]]:
+    from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+
+    builder = TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.ascii_fold())
+    return builder.filter(Filter.stemmer("english")).build().analyze
+
+
+@cache
+def _stop_terms() -> frozenset[str]:
+    return frozenset(stems(_STOP_WORDS))
+
+
+def _fold(text: str) -> str:
+    """Without accents and compatibility forms. Case stays, for splitting identifiers."""
+    if text.isascii():
+        return text
+    # In pieces, because normalising a long run of combining marks takes quadratic time.
+    pieces = (text[start : start + 256] for start in range(0, len(text), 256))
+    bare = (unicodedata.normalize("NFKD", piece).translate(_KEPT) for piece in pieces)
+    return "".join(unicodedata.normalize("NFC", piece) for piece in bare)
+
+
+def _words(chunk: str, *, asking: bool = False) -> list[str]:
+    """The case-folded words in a run of non-blanks, before stemming."""
+    plain = chunk.strip(".,:;!?()\"'`*")
+    if plain.isascii() and (plain.isdigit() or (plain.isalpha() and plain[1:].islower())):
+        return [plain.lower()[:LONGEST_TERM]]
+    text = _fold(chunk)
+    shape = text.translate(_SHAPES)
+    words: list[str] = []
+    for run in re.finditer(r"c+|[Ulsd]++(?:[-/]++[Ulsd]++)*+(\+\+|#(?![Ulsd]))?", shape):
+        start, end = run.span()
+        if shape[start] == "c":
+            # Pairs stand in for words. A query uses single characters only where it has no pair.
+            words += [text[at : at + 2] for at in range(start, end - 1)]
+            if not asking or end - start == 1:
+                words += text[start:end]
+        elif run[1]:  # C++ and C# are not C
+            names = list(_names(text, shape, start, run.start(1)))
+            last = start + len(shape[start : run.start(1)].rstrip("Ulsd"))
+            words += [name for name in names if len(name) > 1] + [text[last:end]]
+        else:
+            words += _names(text, shape, start, end)
+    return [word.casefold()[:LONGEST_TERM] for word in words]
+
+
+def _names(text: str, shape: str, start: int, end: int) -> Iterator[str]:
+    """An identifier's parts, then each whole that they form: word, joined name, path."""
+    path = []
+    for segment in re.compile("[^/]+").finditer(shape, start, end):
+        name = []
+        for word in re.compile("[^-]+").finditer(shape, *segment.span()):
+            parts = re.compile("UU++s(?![ls])|U+(?![ls])|U?[ls]+|d+").finditer(shape, *word.span())
+            spans = [part.span() for part in parts]
+            if len(spans) > 1:  # the odd characters of "k8s" or of a hash mean nothing
+                yield from (text[left:right] for left, right in spans if right - left > 1)
+            name.append(text[word.start() : word.end()])
+        yield from name
+        if len(name) > 1:
+            yield "".join(name)
+        path.append("".join(name))
+    if len(path) > 1:
+        yield "".join(path)

@@ -1,0 +1,109 @@
+"""An index at one cursor: tantivy's segments, under a short tail of newer changes.
+
+A commit to tantivy costs several disk flushes and leaves one more segment to open, so single
+changes wait in the tail. One small file holds the cursor, the tail and the name of the segments'
+folder. Replacing that file is the only step that changes the index.
+"""
+
+from __future__ import annotations
+
+import marshal
+import os
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+
+from memsync.search.scoring import Row
+
+FORMAT = b"memsync text 1\n"
+
+Tail = dict[str, Row | None]  # None stands for a removal
+
+
+def encode(cursor: str, base: Path | None, tail: Tail) -> bytes:
+    # marshal needs no import and loads fastest. The checksum keeps damaged bytes from it.
+    body = marshal.dumps((cursor, base.name if base else None, _stamps(base), tail), 4)
+    return _header(body) + body
+
+
+def _header(body: bytes) -> bytes:
+    return FORMAT + zlib.crc32(body).to_bytes(4)
+
+
+def _stamps(base: Path | None) -> dict[str, tuple[int, int]]:
+    """Enough to notice a file that was lost or written to, without reading it."""
+    if not base:
+        return {}
+    with os.scandir(base) as files:
+        stats = {file.name: file.stat() for file in files if not file.name.endswith(".lock")}
+    return {name: (stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()}
+
+
+def is_damage(error: BaseException) -> bool:
+    """Whether unreadable files explain an error. A Rust panic's class cannot be imported."""
+    return isinstance(error, OSError | ValueError) or type(error).__name__ == "PanicException"
+
+
+class Snapshot:
+    """Never changes, and still answers after its files are gone."""
+
+    def __init__(self, folder: Path, data: bytes) -> None:
+        body = data[len(FORMAT) + 4 :]
+        if not data.startswith(_header(body)) or not body:
+            raise ValueError("damaged, or of another version")
+        self.data = data
+        self.cursor: str
+        self.tail: Tail
+        self.cursor, name, self._stamps, self.tail = marshal.loads(body)
+        self.base: Path | None = folder / name if name else None
+        self._rows = {name: row for name, row in self.tail.items() if row}
+        self._segments = None
+        self.check()
+        if self.base:
+            from memsync.search.segments import Segments
+
+            self._segments = Segments(self.base, self.tail)
+        self.total = len(self._rows) + (self._segments.total if self._segments else 0)
+
+    def check(self) -> None:
+        if _stamps(self.base) != self._stamps:
+            raise ValueError("the segments are not as they were written")
+
+    def holders(self, term: str) -> int:
+        """How many documents have the term."""
+        recent = sum(term in row[0] for row in self._rows.values())
+        return recent + (self._segments.holders(term) if self._segments else 0)
+
+    def known(self, terms: set[str]) -> set[str]:
+        """Those of many terms that some document has."""
+        found = {term for row in self._rows.values() for term in row[0] if term in terms}
+        return found.union(filter(self._segments.holders, terms)) if self._segments else found
+
+    def scored(
+        self, rarities: Mapping[str, int], require: Sequence[Sequence[str]]
+    ) -> Iterator[Iterator[tuple[int, str]]]:
+        """Sorted runs of (-score, id)."""
+        recent = []
+        for name, (impacts, _, filters) in self._rows.items():
+            score = sum(rarities[term] * impacts[term] for term in impacts.keys() & rarities.keys())
+            if score and all(any(value in filters for value in group) for group in require):
+                recent.append((-score, name))
+        yield iter(sorted(recent))
+        if self._segments:
+            yield self._segments.scored(rarities, require)
+
+    def overlapping(
+        self, terms: set[str], least: int, sizes: range
+    ) -> Iterator[Iterator[tuple[int, str, int]]]:
+        """Sorted runs of (-shared terms, id, size), for texts that share at least `least`."""
+        recent = []
+        for name, (impacts, size, _) in self._rows.items():
+            if (
+                size in sizes
+                and (shared := len(terms.intersection(islice(impacts, size)))) >= least
+            ):
+                recent.append((-shared, name, size))
+        yield iter(sorted(recent))
+        if self._segments:
+            yield self._segments.overlapping(terms, least, sizes)
