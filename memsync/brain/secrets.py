@@ -1,0 +1,72 @@
+"""Finds credentials in text, and says where they are without repeating them.
+
+This runs on every write. Substring tests pick the few rules that could match, and only then
+is a pattern compiled or the code that judges values imported.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memsync.brain.secret_rules import CONTEXT_RULES, SHORTEST_TOKEN, TOKEN_RULES, Rule
+
+
+class Finding(NamedTuple):
+    """A credential at `text[start:end]`. `line` counts from 1."""
+
+    kind: str
+    line: int
+    start: int
+    end: int
+
+
+_TOKEN_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+_IS_TOKEN_BYTE = bytes(byte in _TOKEN_BYTES for byte in range(256))
+_LONG_RUN = b"\1" * SHORTEST_TOKEN
+
+
+def find_secret(text: str) -> Finding | None:
+    """The first credential in `text`, if there is one."""
+    return next(find_secrets(text), None)
+
+
+def find_secrets(text: str) -> Iterator[Finding]:
+    """Every credential in `text`, in order. Where rules overlap, the more specific names it."""
+    rules = _rules_for(text)
+    if not rules:
+        return
+    line, counted = 1, 0
+    for start, end, kind in sorted(_matches(text, rules)):
+        line += text.count("\n", counted, start)
+        counted = start
+        yield Finding(kind, line, start, end)
+
+
+def _rules_for(text: str) -> list[Rule]:
+    rules = []
+    if _LONG_RUN in text.encode("ascii", "replace").translate(_IS_TOKEN_BYTE):
+        rules = _with_keyword(TOKEN_RULES, text)
+    return rules + _with_keyword(CONTEXT_RULES, text.lower())
+
+
+def _with_keyword(rules: tuple[Rule, ...], text: str) -> list[Rule]:
+    chosen = []
+    for rule in rules:
+        for keyword in rule.keywords:
+            if keyword in text:
+                chosen.append(rule)
+                break
+    return chosen
+
+
+def _matches(text: str, rules: list[Rule]) -> Iterator[tuple[int, int, str]]:
+    import re
+
+    taken = bytearray(len(text))
+    for rule in rules:
+        for match in re.finditer(rule.pattern, text, re.ASCII):
+            from memsync.brain.secret_values import JUDGES
+
+            start, end = match.span("secret")
+            if taken.find(1, start, end) < 0 and JUDGES[rule.judge](match):
+                taken[start:end] = b"\1" * (end - start)
+                yield start, end, rule.kind
