@@ -7,7 +7,8 @@ from functools import cache
 from itertools import chain
 
 LONGEST_TERM = 64
-MOST_REMEMBERED = 50_000
+REMEMBERED_CHARACTERS = 600_000
+LONGEST_REMEMBERED = 200
 
 # Scripts that put no space between words, or, like Korean, none before a particle.
 _UNSPACED = (
@@ -22,6 +23,9 @@ _UNSPACED = (
 # Marks that people leave out as often as not: accents, Hebrew and Arabic vowels, glyph variants.
 _OPTIONAL_MARKS = ((0x0300, 0x036F), (0x0591, 0x06ED), (0xFE00, 0xFE0F), (0xE0100, 0xE01EF))
 _SIGNS = {"_": "-", "-": "-", "‐": "-", ".": "/", "/": "/", "\\": "/", ":": "/", "+": "+", "#": "#"}
+# Patterns over the shape of a text: a name or unspaced phrase, and the parts of one word.
+_RUN = r"c+|[Ulsd]++(?:[-/]++[Ulsd]++)*+(\+\+|#(?![Ulsd]))?"
+_PART = "UU++s(?![ls])|U+(?![ls])|U?[ls]+|d+"
 _ALPHABETS = (
     "abcdefghijklmnopqrstuvwxyz",
     "абвгдежзиклмнопрстуфхцчшщъыьэюяіє",
@@ -69,11 +73,15 @@ class _Kept(dict[int, int | None]):
 class _Terms(dict[str, list[str]]):
     """The terms of each run of non-blanks. Most runs recur, so most text costs one look-up."""
 
+    load = 0
+
     def __missing__(self, chunk: str) -> list[str]:
         found = stems(" ".join(_words(chunk)))
-        if len(chunk) <= 32:
-            if len(self) >= MOST_REMEMBERED:
+        if len(chunk) <= LONGEST_REMEMBERED:
+            self.load += len(chunk) + 2 * len(found)
+            if self.load > REMEMBERED_CHARACTERS:
                 self.clear()
+                self.load = 0
             self[chunk] = found
         return found
 
@@ -129,6 +137,11 @@ def _stemmer() -> Callable[[str], list[str]]:
 
 
 @cache
+def _spans(pattern: str) -> Callable[[str], Iterator[re.Match[str]]]:
+    return re.compile(pattern).finditer
+
+
+@cache
 def _stop_terms() -> frozenset[str]:
     return frozenset(stems(_STOP_WORDS))
 
@@ -151,7 +164,7 @@ def _words(chunk: str, *, asking: bool = False) -> list[str]:
     text = _fold(chunk)
     shape = text.translate(_SHAPES)
     words: list[str] = []
-    for run in re.finditer(r"c+|[Ulsd]++(?:[-/]++[Ulsd]++)*+(\+\+|#(?![Ulsd]))?", shape):
+    for run in _spans(_RUN)(shape):
         start, end = run.span()
         if shape[start] == "c":
             # Pairs stand in for words. A query uses single characters only where it has no pair.
@@ -159,28 +172,29 @@ def _words(chunk: str, *, asking: bool = False) -> list[str]:
             if not asking or end - start == 1:
                 words += text[start:end]
         elif run[1]:  # C++ and C# are not C
-            names = list(_names(text, shape, start, run.start(1)))
+            names = _names(text[start : run.start(1)], shape[start : run.start(1)])
             last = start + len(shape[start : run.start(1)].rstrip("Ulsd"))
             words += [name for name in names if len(name) > 1] + [text[last:end]]
         else:
-            words += _names(text, shape, start, end)
+            words += _names(text[start:end], run[0])
     return [word.casefold()[:LONGEST_TERM] for word in words]
 
 
-def _names(text: str, shape: str, start: int, end: int) -> Iterator[str]:
-    """An identifier's parts, then each whole that they form: word, joined name, path."""
-    path = []
-    for segment in re.compile("[^/]+").finditer(shape, start, end):
+def _names(text: str, shape: str) -> list[str]:
+    """An identifier's parts, and each whole that they form: word, joined name, path."""
+    found, path, at = [], [], 0
+    for segment in shape.split("/"):
         name = []
-        for word in re.compile("[^-]+").finditer(shape, *segment.span()):
-            parts = re.compile("UU++s(?![ls])|U+(?![ls])|U?[ls]+|d+").finditer(shape, *word.span())
-            spans = [part.span() for part in parts]
-            if len(spans) > 1:  # the odd characters of "k8s" or of a hash mean nothing
-                yield from (text[left:right] for left, right in spans if right - left > 1)
-            name.append(text[word.start() : word.end()])
-        yield from name
-        if len(name) > 1:
-            yield "".join(name)
-        path.append("".join(name))
-    if len(path) > 1:
-        yield "".join(path)
+        for form in segment.split("-"):
+            word = text[at : at + len(form)]
+            at += len(form) + 1
+            if word:
+                name.append(word)
+            if "d" in form or "U" in form[1:]:
+                parts = (word[part.start() : part.end()] for part in _spans(_PART)(form))
+                # The odd characters of "k8s" or of a hash mean nothing.
+                found += [part for part in parts if 1 < len(part) < len(word)]
+        found += [*name, "".join(name)] if len(name) > 1 else name
+        if name:
+            path.append("".join(name))
+    return [*found, "".join(path)] if len(path) > 1 else found

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import groupby
+from itertools import groupby, islice
 from operator import itemgetter
 from pathlib import Path
 
@@ -164,22 +164,37 @@ class Segments:
 
     def _ranked(self, query: Query, least: int) -> Iterator[tuple[int, str, DocAddress]]:
         """By score and then id. tantivy cuts a tie anywhere, so only whole ties are taken."""
-        page, done = FIRST_PAGE, 0
+        page, done, given = FIRST_PAGE, 0, 0
         while True:
             hits = self._searcher.search(query, page, count=False).hits
             cut = hits[-1][0] if len(hits) == page else None
             for score, group in groupby(hits[done:], itemgetter(0)):
                 if score < least:
                     return
-                if score == cut:
-                    break
                 tie = list(map(itemgetter(1), group))
-                done += len(tie)
-                for name, address in self._by_id(tie):
+                if score == cut:
+                    if page == FIRST_PAGE:
+                        for hit in self._start_of_tie(query, int(score), tie):
+                            given += 1
+                            yield hit
+                    break
+                for name, address in islice(self._by_id(tie), given, None):
                     yield int(score), name, address
+                done, given = done + len(tie), 0
             if cut is None:
                 return
             page = min(page * 64, self._searcher.num_docs + 1)
+
+    def _start_of_tie(
+        self, query: Query, score: int, sample: list[DocAddress]
+    ) -> Iterator[tuple[int, str, DocAddress]]:
+        """The lowest ids of a tie that may be huge. Mostly the rest need never be fetched."""
+        orders = sorted(int(n or 0) for n in self._searcher.fast_field_values("order", sample))
+        bound = orders[min(len(orders) - 1, FIRST_PAGE // 16)]
+        if bound < orders[-1]:
+            low = Query.range_query(_SCHEMA, "order", FieldType.Unsigned, 0, bound)
+            narrowed = query.and_must_match(Query.const_score_query(low, 0))
+            yield from (hit for hit in self._ranked(narrowed, score) if hit[0] == score)
 
     def _by_id(self, tie: list[DocAddress]) -> Iterator[tuple[str, DocAddress]]:
         orders = self._searcher.fast_field_values("order", tie)
