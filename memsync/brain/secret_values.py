@@ -21,9 +21,15 @@ _FILLER_WORDS = (
 )
 _SEQUENCES = "abcdefghijklmnopqrstuvwxyz 01234567890 9876543210"
 
-# Pieces of the credentials that vendors print in their documentation: the HTTP specifications',
-# the usual sample JWT's signature, the Azure emulator's key, Stripe's sample key.
-_PUBLISHED = ("QWxhZGRpbjpv", "mF_9.B5f-4.1", "SflKxwRJSMeK", "Eby8vdM02xNO", "4eC39HqLyjWD")
+# Pieces of the credentials that vendors print in their documentation.
+_PUBLISHED = (
+    "EXAMPLE",  # AWS, in all of them
+    "QWxhZGRpbjpv",  # the specification of Basic authentication
+    "mF_9.B5f-4.1",  # the specification of bearer tokens
+    "SflKxwRJSMeK",  # the usual sample JWT
+    "Eby8vdM02xNO",  # Azure's storage emulator
+    "4eC39HqLyjWD",  # Stripe
+)
 
 _NOT_A_LITERAL = "|".join(
     (
@@ -44,11 +50,15 @@ _TERM = (
     r"(?i)(?<![a-z])(?:sha|md|aes|rsa|base|utf|latin|argon|pbkdf|pkcs|oauth|[her]s|ed|u?int|"
     r"bytes|rfc|iso|tls|https?|ipv|varchar|cve)-?\d|1password|^v?\d+(?:[.-][a-z\d]+)+$"
 )
+_UNSAYABLE = (
+    r"^[^aeiouy]+$|^[^aeiouy]{4}|[^aeiouy]{5}|q[^ul]|j[^aeiousw]|[vz][^aeiouyz]|[^aeinouy]x|"
+    r"[aeiou]{4}|[jqxz].+[jqxz]"
+)
 _UUID = r"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"
 # Tokens that mark a place or a request, and open nothing.
 _HARMLESS_TOKEN = (
     r"(?i)(?:page|next|continuation|pagination|cursor|sync|resume|idempotency|request|csrf|xsrf|"
-    r"cancel|cancellation|public|publickey)[_ -]?$"
+    r"starting|forward|backward|creation|change|cancel|cancellation|public|publickey)[_ -]?$"
 )
 _MADE_UP_HOST = r"(?i)^[^.]*$|^127\.|^0\.0\.0\.0|(?:^|\.)(?:example|test|invalid|localhost)(?:\.|$)"
 
@@ -69,8 +79,7 @@ def _without_filler(value: str) -> str:
 
 
 def _is_published(value: str) -> bool:
-    # AWS ends every credential in its documentation this way.
-    return value.endswith(("EXAMPLE", "EXAMPLEKEY")) or any(part in value for part in _PUBLISHED)
+    return value.endswith("example") or any(part in value for part in _PUBLISHED)
 
 
 def _is_made_up(value: str) -> bool:
@@ -91,8 +100,7 @@ def _is_name(value: str) -> bool:
 
 
 def _is_word(piece: str) -> bool:
-    sayable = re.search("[aeiouy]", piece) and not re.search("[^aeiouy]{5}|q[^ul]", piece)
-    return 3 <= len(piece) <= 16 and bool(sayable)
+    return 3 <= len(piece) <= 14 and not re.search(_UNSAYABLE, piece)
 
 
 def _is_phrase(value: str) -> bool:
@@ -145,6 +153,8 @@ def _setting(match: re.Match[str]) -> bool:
         return False
     before = match.string[max(0, match.start() - 16) : match.start()]
     if is_token and re.search(_HARMLESS_TOKEN, before):
+        return False
+    if re.search(r"\d{12}:$", before):  # an AWS resource name, which only points to a secret
         return False
     if re.fullmatch(_UUID, value):
         # Some services issue UUIDs as keys, but a plain "token" is as often a request's id.

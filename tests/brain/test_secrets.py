@@ -170,6 +170,7 @@ def test_placeholders_pass_wherever_a_value_can_stand(value):
         "max_tokens=4096, token_limit: 200000, tokenizer = cl100k_base",
         "Use a bearer token: Basic authentication is off.",
         "docker run -u 1000:1000 curlimages/curl",
+        "arn:aws:secretsmanager:eu-west-1:{digits:12}:secret:ShopDb2-{alnum:6}",
         "PWD=/home/ana/shop2",
     ],
 )
