@@ -1,0 +1,87 @@
+"""Editors' glob patterns, turned into gitignore syntax from the repository root."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+MAX_GLOBS = 256
+_MAX_LENGTH = 1000
+_EVERYTHING = {"*", "**", "**/*", "**/**", "/**", "/**/*"}
+_INNERMOST_BRACES = re.compile(r"(?<!\\)\{([^{}]*+)\}")
+
+
+def from_root(patterns: Iterable[str], layer: str) -> tuple[str, ...]:
+    """Sorted globs for patterns written in `layer`. None at all means the whole layer.
+
+    Past a bound a rule applies more widely than written, never more narrowly.
+    """
+    wanted: set[str] = set()
+    unwanted: set[str] = set()
+    for pattern in patterns:
+        negated = pattern.startswith("!")
+        pattern = _tidy(pattern.removeprefix("!"))
+        expanded = _expand(pattern)
+        if negated:
+            if expanded and len(unwanted) + len(expanded) <= MAX_GLOBS:
+                unwanted.update(expanded)
+            continue
+        wanted.update(expanded or [_widen(pattern)])
+        if len(wanted) > MAX_GLOBS:
+            return ()
+    wanted.discard("")
+    unwanted.discard("")
+    if not wanted or wanted & _EVERYTHING:
+        if not unwanted:
+            return ()
+        wanted = {"**"}
+    globs = {_under(layer, glob) for glob in wanted}
+    return tuple(sorted(globs | {"!" + _under(layer, glob) for glob in unwanted}))
+
+
+def whole(layer: str) -> str:
+    """The glob for everything in a layer."""
+    return _under(layer, "**")
+
+
+def _tidy(pattern: str) -> str:
+    if "/" not in pattern:  # Windows separators, unless they escape something
+        pattern = re.sub(r"\\(?![\[\](){} #!])", "/", pattern)
+    if pattern.startswith("./"):
+        pattern = pattern[2:]
+        return pattern if "/" in pattern.rstrip("/") else "/" + pattern
+    return "\\" + pattern if pattern.startswith("#") else pattern
+
+
+def _expand(pattern: str) -> list[str] | None:
+    """Every choice that the braces allow, or None if that is too many."""
+    if len(pattern) > _MAX_LENGTH:
+        return None
+    done: list[str] = []
+    waiting = [pattern]
+    while waiting:
+        current = waiting.pop()
+        braces = _INNERMOST_BRACES.search(current)
+        if not braces:
+            done.append(current)
+            continue
+        before, after = current[: braces.start()], current[braces.end() :]
+        waiting += [before + choice.strip() + after for choice in braces[1].split(",")]
+        if len(done) + len(waiting) > MAX_GLOBS or current.count("{") > 16:
+            return None
+    return done
+
+
+def _widen(pattern: str) -> str:
+    folder = pattern[:_MAX_LENGTH].partition("{")[0].rpartition("/")[0]
+    return f"{folder}/**" if folder else "**"
+
+
+def _under(layer: str, glob: str) -> str:
+    if layer == ".":
+        return glob
+    folder = re.sub(r"([*?\[\\]|^[!#])", r"\\\1", layer)
+    if glob.lstrip("/").startswith(folder + "/"):  # its author already wrote it from the root
+        return glob.lstrip("/")
+    at_any_depth = "/" not in glob.rstrip("/") and glob != "**"
+    return f"{folder}/**/{glob}" if at_any_depth else f"{folder}/{glob.lstrip('/')}"

@@ -1,0 +1,82 @@
+"""Asks the user's own git what it ignores."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection
+
+# A git hook exports these for its own repository or a temporary index.
+_REDIRECTS = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
+_TIMEOUT = 20
+
+
+def settings(root: str) -> tuple[str, list[str]] | None:
+    """The index, and the files besides `.gitignore` that decide what is ignored.
+
+    None if git is missing or does not accept the folder.
+    """
+    names = ("index", "info/exclude", "config", "config.worktree")
+    answer = _git(root, ["rev-parse", *(word for name in names for word in ("--git-path", name))])
+    if not answer:
+        return None
+    index, *files = answer.splitlines()
+    home = os.path.expanduser("~")
+    user = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.join(home, ".config"), "git")
+    chosen = (_git(root, ["config", "--path", "core.excludesFile"]) or "").rstrip("\n")
+    files += [
+        chosen or os.path.join(user, "ignore"),
+        os.path.join(user, "config"),
+        os.environ.get("GIT_CONFIG_GLOBAL") or os.path.join(home, ".gitconfig"),
+    ]
+    return os.path.join(root, index), [os.path.join(root, file) for file in files]
+
+
+def matching(root: str, paths: Collection[str]) -> set[str] | None:
+    """The paths that an ignore pattern matches, tracked or not. None if git cannot say."""
+    return _check(root, paths, ["--no-index"])
+
+
+def untracked(root: str, matched: Collection[str]) -> set[str]:
+    """Of matching paths, those really ignored: git tracks nothing at or under them.
+
+    Git searches its whole index for each path here, which is why this is a second step.
+    """
+    found = _check(root, matched, [])
+    return set(matched) if found is None else found
+
+
+def ignored(root: str, paths: Collection[str]) -> set[str]:
+    if not os.path.lexists(os.path.join(root, ".git")):
+        return set()
+    return untracked(root, matching(root, paths) or ())
+
+
+def _check(root: str, paths: Collection[str], options: list[str]) -> set[str] | None:
+    if not paths:
+        return set()
+    # The prefix keeps a leading colon from being read as pathspec magic.
+    asked = "".join(f"./{path}\0" for path in paths)
+    answer = _git(root, ["check-ignore", *options, "-z", "--stdin"], asked)
+    if answer is None:
+        return None
+    return {path.removeprefix("./") for path in answer.split("\0") if path}
+
+
+def _git(root: str, arguments: list[str], given: str = "") -> str | None:
+    import subprocess
+
+    try:
+        done = subprocess.run(
+            ["git", "-C", root, "-c", "core.fsmonitor=false", *arguments],
+            input=os.fsencode(given),
+            capture_output=True,
+            timeout=_TIMEOUT,
+            env={
+                name: value
+                for name, value in os.environ.items()
+                if name not in _REDIRECTS and not name.endswith("_PATHSPECS")
+            },
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return os.fsdecode(done.stdout) if done.returncode in (0, 1) else None  # 1: nothing matched

@@ -1,0 +1,135 @@
+"""A worktree's instruction files as they are now, for about one stat per folder and file."""
+
+from __future__ import annotations
+
+import os
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgpack
+
+from memsync.files import replacing
+from memsync.guides.section import Section, Skipped
+from memsync.guides.signature import Signature, unchanged
+from memsync.guides.tree import Tree
+
+# Raise this whenever the same files would be read differently, or the cache's shape changes.
+_CACHE_FORMAT = 1
+
+
+class InPlace:
+    """Reads in place, personal files included.
+
+    The cache is two files. `state` is small, and tells whether anything changed. `sections` is
+    opened only when they are asked for or must be redone. Each is replaced whole and checked
+    when read, so processes need no lock: a damaged or mismatched file only costs a fresh read.
+    """
+
+    def __init__(self, root: Path, cache: Path) -> None:
+        self._root = os.path.realpath(root)
+        self._cache = cache
+        self._tree = Tree(self._root)
+        self._version = ""
+        self._signatures: dict[str, Signature] = {}
+        self._skipped: tuple[tuple[str, str], ...] = ()
+        self._sections: list[Section] | None = None
+
+    def refresh(self) -> str:
+        """Catch up with the disk. The result changes exactly when the sections do."""
+        if not self._version and (state := self._load("state")):
+            tree, self._version, self._signatures, self._skipped = state
+            self._tree.load(tree)
+        try:
+            if self._tree.update() or not self._version or not unchanged(self._signatures):
+                self._read()
+            elif self._tree.touched:
+                self._save_state()
+        except BaseException:
+            self._tree, self._version = Tree(self._root), ""  # half an update is not up to date
+            raise
+        return self._version
+
+    def sections(self) -> list[Section]:
+        """The sections as of the latest refresh, or newer if the cache lost those."""
+        if not self._version:
+            self.refresh()
+        if self._sections is None:
+            stored = self._load("sections")
+            if stored and stored[0] == self._version:
+                self._sections = [Section(*row) for row in _unpack(stored[1])]
+            else:
+                self._tree.update()
+                self._read()
+        return list(self._sections or ())
+
+    def skipped(self) -> list[Skipped]:
+        if not self._version:
+            self.refresh()
+        return [Skipped(*row) for row in self._skipped]
+
+    def _read(self) -> None:
+        import hashlib
+
+        from memsync.guides.assemble import assemble
+        from memsync.guides.document import Document, Part
+        from memsync.guides.gather import Gatherer
+
+        stored: Any = self._load("sections") or ("", b"", {})
+        parsed = {
+            digest: Document(fields, title, status, [Part(*part) for part in parts], mentions)
+            for digest, (fields, title, status, parts, mentions) in stored[2].items()
+        }
+        gatherer = Gatherer(self._root, parsed)
+        gatherer.add_tree(self._tree, self._root)
+        gatherer.run()
+        reading = assemble(gatherer.sources.values(), gatherer.skipped())
+        packed = _pack(reading.sections)
+        self._version = hashlib.sha256(packed).hexdigest()[:32]
+        self._sections, self._skipped = reading.sections, tuple(reading.skipped)
+        self._signatures = gatherer.signatures
+        documents = {source.digest: source.document for source in gatherer.sources.values()}
+        if self._version != stored[0] or documents.keys() != stored[2].keys():
+            self._save("sections", (self._version, packed, documents))
+        self._save_state()
+
+    def _save_state(self) -> None:
+        self._save("state", (self._tree.dump(), self._version, self._signatures, self._skipped))
+        self._tree.touched = False
+
+    def _seal(self, body: bytes) -> bytes:
+        """A checksum that also fails for another format's or another worktree's cache."""
+        label = b"%d %s" % (_CACHE_FORMAT, os.fsencode(self._root))
+        return zlib.crc32(body, zlib.crc32(label)).to_bytes(4)
+
+    def _load(self, name: str) -> Any:
+        with suppress(OSError):
+            data = (self._cache / name).read_bytes()
+            if len(data) > 4 and data[:4] == self._seal(body := data[4:]):
+                return _unpack(body)
+        return None
+
+    def _save(self, name: str, value: object) -> None:
+        body = _pack(value)
+        with suppress(OSError):
+            _make_private(self._cache)
+            with replacing(self._cache / name, durable=False) as stream:
+                stream.write(self._seal(body))
+                stream.write(body)
+
+
+def _make_private(folder: Path) -> None:
+    """`mkdir(parents=True)` would leave the folders above it open to others."""
+    if not folder.parent.exists():
+        _make_private(folder.parent)
+    folder.mkdir(mode=0o700, exist_ok=True)
+
+
+# A file's name need not be UTF-8.
+def _pack(value: object) -> bytes:
+    return bytes(msgpack.packb(value, unicode_errors="surrogatepass"))
+
+
+def _unpack(data: bytes) -> Any:
+    return msgpack.unpackb(data, use_list=False, unicode_errors="surrogatepass")

@@ -1,0 +1,34 @@
+"""The values that reading instruction files gives."""
+
+from typing import NamedTuple
+
+
+class Section(NamedTuple):
+    """One entry's worth of a file. `source`, `headings` and `ordinal` identify it for good."""
+
+    source: str
+    headings: tuple[str, ...]
+    ordinal: int
+    kind: str
+    title: str | None
+    text: str
+    layer: str
+    files: tuple[str, ...]
+    tags: tuple[str, ...]
+    status: str
+    line: int
+
+
+class Skipped(NamedTuple):
+    """A file, or a part of one, that was left out."""
+
+    path: str
+    reason: str
+
+
+class Reading(NamedTuple):
+    """`sources` has every file that was read, even one that gave no section."""
+
+    sections: list[Section]
+    skipped: list[Skipped]
+    sources: list[str]

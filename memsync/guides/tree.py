@@ -1,0 +1,150 @@
+"""Finds instruction files, and keeps up by listing again only the folders that changed."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+
+from memsync.guides import ignores
+from memsync.guides.formats import classify, holds_rules
+from memsync.guides.signature import Signature, sign, unchanged
+
+NEVER_ENTERED = {".git", ".hg", ".svn", ".jj", ".memsync", "node_modules", "__pycache__"}
+# Where git cannot say what is ignored.
+_USUALLY_IGNORED = {
+    *("venv", ".venv", "site-packages", ".tox", ".nox", ".mypy_cache", ".pytest_cache"),
+    *(".ruff_cache", ".cache", "vendor", "bower_components", "Pods", "target", "dist", "build"),
+    *(".next", ".nuxt", ".turbo", ".yarn", ".pnpm-store", ".gradle", ".terraform"),
+}
+# A folder that holds one of these is another repository or an installed environment.
+_FOREIGN = {".git", "pyvenv.cfg", "conda-meta"}
+_GIT_RETRY_SECONDS = 60
+
+# Subfolders, wanted files, which of `.git` and `.gitignore` are there, and why it is unreadable.
+Listing = tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...], str]
+
+
+class Tree:
+    """The folders under `root` that may hold instruction files. Paths are relative to it."""
+
+    def __init__(self, root: str, start: str = "", wanted: Callable[[str], object] = classify):
+        self._root = root
+        self._start = start
+        self._wanted = wanted
+        self.touched = False  # whether there is anything new to remember
+        self._folders: dict[str, tuple[Signature, Listing]] = {}
+        self._ignored: dict[str, bool] = {}  # folders that a pattern matches; False if tracked
+        self._rules: dict[str, Signature] = {}  # the files that those patterns came from
+        self._index: dict[str, Signature] = {}  # git's index; empty when git is not in use
+        self._retry_at = 0.0
+
+    def dump(self) -> tuple[Any, ...]:
+        return self._folders, self._ignored, self._rules, self._index, self._retry_at
+
+    def load(self, state: tuple[Any, ...]) -> None:
+        self._folders, self._ignored, self._rules, self._index, self._retry_at = state
+
+    def files(self) -> list[str]:
+        return sorted(
+            _join(folder, name)
+            for folder, (_, listing) in self._folders.items()
+            for name in listing[1]
+        )
+
+    def unreadable(self) -> dict[str, str]:
+        return {folder: found[1][3] for folder, found in self._folders.items() if found[1][3]}
+
+    def update(self) -> bool:
+        """Catch up with the disk. False means that the same files are found as before."""
+        moved = False
+        new_rules = (
+            not self._folders or 0 < self._retry_at < time.time() or not unchanged(self._rules)
+        )
+        prefix = os.path.join(self._root, "")
+        for folder, (signature, listing) in self._folders.items():
+            if signature is None or signature != sign(prefix + folder):
+                self._folders[folder] = _, latest = self._list(folder)
+                self.touched = True
+                moved = moved or latest != listing
+                new_rules = new_rules or latest[2] != listing[2]
+        if new_rules:
+            self._find_git()
+        elif self._ignored and not unchanged(self._index):
+            self._index = {path: sign(path) for path in self._index}
+            before = dict(self._ignored)
+            self._note_matches(set(before))
+            self.touched = True
+            moved = moved or self._ignored != before
+        if moved or new_rules:
+            self._walk(set() if new_rules else {*self._folders, *self._ignored})
+            self.touched = True
+        return moved or new_rules
+
+    def _find_git(self) -> None:
+        self._ignored, self._rules, self._index, self._retry_at = {}, {}, {}, 0.0
+        if os.path.lexists(os.path.join(self._root, ".git")):
+            if found := ignores.settings(self._root):
+                self._index = {found[0]: sign(found[0])}
+                self._rules = {path: sign(path) for path in found[1]}
+            else:
+                self._retry_at = time.time() + _GIT_RETRY_SECONDS
+
+    def _walk(self, judged: set[str]) -> None:
+        """Go down level by level, so that git is asked once a level and only about new folders."""
+        known, self._folders = self._folders, {}
+        level, seen = [self._start], set()
+        while level:
+            below = []
+            for folder in level:
+                self._folders[folder] = _, listing = known.get(folder) or self._list(folder)
+                below += [_join(folder, name) for name in listing[0]]
+                rules = os.path.join(self._root, folder, ".gitignore")
+                if self._index and ".gitignore" in listing[2] and rules not in self._rules:
+                    self._rules[rules] = sign(rules)
+            seen.update(below)
+            level = self._entered(below, judged)
+        self._ignored = {folder: value for folder, value in self._ignored.items() if folder in seen}
+
+    def _entered(self, folders: list[str], judged: set[str]) -> list[str]:
+        if self._index:
+            matched = ignores.matching(self._root, [f for f in folders if f not in judged])
+            if matched is not None:
+                self._note_matches(matched)
+                # People ignore an editor's folder to keep their rules to themselves.
+                return [f for f in folders if not self._ignored.get(f) or holds_rules(f)]
+            self._index, self._retry_at = {}, time.time() + _GIT_RETRY_SECONDS
+        return [f for f in folders if f.rpartition("/")[2] not in _USUALLY_IGNORED]
+
+    def _note_matches(self, matched: set[str]) -> None:
+        untracked = ignores.untracked(self._root, matched)
+        self._ignored.update({folder: folder in untracked for folder in matched})
+
+    def _list(self, folder: str) -> tuple[Signature, Listing]:
+        path = os.path.join(self._root, folder)
+        signature = sign(path)
+        folders, files, marks = [], [], []
+        try:
+            with os.scandir(path) as entries:
+                for entry in entries:
+                    name = entry.name
+                    if name in _FOREIGN and folder != self._start:
+                        return signature, ((), (), (), "")
+                    if name in (".git", ".gitignore"):
+                        marks.append(name)
+                    elif entry.is_dir(follow_symlinks=False):
+                        if name not in NEVER_ENTERED:
+                            folders.append(name)
+                    elif self._wanted(_join(folder, name)):
+                        files.append(name)
+        except (FileNotFoundError, NotADirectoryError):
+            return signature, ((), (), (), "")
+        except OSError as error:
+            lasting = isinstance(error, PermissionError)
+            return signature if lasting else None, ((), (), (), error.strerror or "unreadable")
+        return signature, (tuple(sorted(folders)), tuple(sorted(files)), tuple(sorted(marks)), "")
+
+
+def _join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name
