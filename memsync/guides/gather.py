@@ -92,7 +92,11 @@ class Gatherer:
         """The real file, if it may be read."""
         if visit.path not in self.signatures:
             self.signatures[visit.path] = sign(visit.path)
-        real = os.path.realpath(visit.path)
+        try:
+            real = os.path.realpath(visit.path)
+        except (ValueError, RecursionError):  # a name the locale cannot spell, or endless links
+            self._skip(visit, "has a path that cannot be followed")
+            return None
         inner = relative(real, self._root)
         if visit.bound and relative(real, visit.bound) is None and inner is None:
             self._skip(visit, "leads outside the repository")

@@ -178,3 +178,8 @@ def test_real_files_of_each_format_are_understood(tmp_path):
     }
     assert found["pydantic-ai"].sources == ["docs/realtime/AGENTS.md"]
     assert all(s.text.count("```") % 2 == 0 for s in found["devin.cursorrules"].sections)
+
+
+def test_an_endless_chain_of_links_is_skipped(checkout):
+    checkout.write({f"{n}.md": Path(f"{n + 1}.md") for n in range(1100)})
+    assert list(checkout.write({"AGENTS.md": Path("0.md")}).reasons()) == ["AGENTS.md"]
