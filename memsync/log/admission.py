@@ -1,0 +1,203 @@
+"""Which records a log takes in from outside.
+
+Admission asks only what later records cannot change: a true signature, a parent that is here,
+and a seat that names the signer. Whether that seat still counts is the roster's question.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from memsync.log.chains import LOCAL, Log
+from memsync.log.clear import device_seated_by, fields_of
+from memsync.log.codec import Malformed
+from memsync.log.crypto import is_signed
+from memsync.log.record import Header, Record, body_hash, decode, team_id
+from memsync.log.roster import roster_of
+
+_WORTH_THREADS = 200
+
+
+class Intake:
+    """What became of a batch of records."""
+
+    def __init__(self) -> None:
+        self.changes = 0  # new records that are not about membership
+        self.membership = 0
+        self.numbers: list[int] = []
+        self.refused = 0
+        self.reason = ""  # why the first one was refused
+
+    def refuse(self, reason: str) -> None:
+        self.refused += 1
+        self.reason = self.reason or reason
+
+
+def forgery(record: Record) -> str | None:
+    if not is_signed(record.header.signer, "record", record.signed, record.signature):
+        return "its signature is false"
+    if record.body is not None and body_hash(record.body) != record.header.body_hash:
+        return "its body was altered"
+    return None
+
+
+def verify(log: Log, raws: Iterable[bytes], intake: Intake) -> list[Record]:
+    """The genuine records that are news to `log`. The slow half, so it needs no write lock."""
+    records = []
+    for raw in raws:
+        try:
+            record = decode(raw)
+        except Malformed as error:
+            intake.refuse(str(error))
+            continue
+        number = log.find(record.id)
+        if not number or (record.body is not None and log.get(number).hollow):
+            records.append(record)
+    genuine = []
+    for record, fault in zip(records, _forgeries(records), strict=True):
+        if fault:
+            intake.refuse(fault)
+        else:
+            genuine.append(record)
+    return genuine
+
+
+def _forgeries(records: Sequence[Record]) -> list[str | None]:
+    if len(records) < _WORTH_THREADS:
+        return list(map(forgery, records))
+    from concurrent.futures import ThreadPoolExecutor
+
+    # libsodium runs without the GIL.
+    half = len(records) // 2
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(lambda: list(map(forgery, records[:half])))
+        second = list(map(forgery, records[half:]))
+        return first.result() + second
+
+
+def admit(log: Log, records: Sequence[Record], intake: Intake) -> None:
+    """Store verified records, parents first, and carry out the erases among them."""
+    gate = _Gate(log)
+    before = intake.membership
+    for record in records:
+        if record.header.membership and gate.take(record, intake):
+            intake.membership += 1
+    if intake.membership > before:
+        drop_erased(log)
+    roster = roster_of(log)
+    for record in records:
+        if not record.header.membership:
+            erased = roster.is_erased(record)
+            intake.changes += gate.take(record._replace(body=None) if erased else record, intake)
+
+
+def drop_erased(log: Log) -> None:
+    roster = roster_of(log)
+    for number in filter(None, map(log.find, roster.erased_ids())):
+        record = log.get(number)
+        if record.body is not None and roster.is_erased(record):
+            log.set_body(number, None)
+            log.meta.put(b"scrub", log.stamp)
+
+
+def missing_bodies(log: Log) -> Iterator[bytes]:
+    """The records whose body is absent although no erase that counts names them."""
+    for record in map(log.get, log.hollow()):
+        if not roster_of(log).is_erased(record):
+            yield record.id
+
+
+def faults(log: Log) -> Iterator[tuple[int, str]]:
+    """Check every stored record again, as if it had just arrived."""
+    gate = _Gate(log)
+    count = 0
+    for number, raw in log.since(0):
+        count += 1
+        try:
+            record = decode(raw)
+            fault = forgery(record) or gate.objection(record)
+        except Malformed as error:
+            fault = str(error)
+        if not fault and log.find(record.id) != number:
+            fault = "it is not in the index of ids"
+        if fault:
+            yield number, fault
+        else:
+            gate.remember(record)
+    if count != log.last:
+        yield log.last, "records before it are gone"
+
+
+class _Gate:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._team = log.team
+        self._devices: dict[bytes, bytes | None] = {}
+        self._recent: dict[bytes, Header] = {}
+
+    def take(self, record: Record, intake: Intake) -> bool:
+        log = self._log
+        if number := log.find(record.id):
+            if record.body is None or not log.get(number).hollow:
+                return False
+            log.set_body(number, record.body)
+            return True
+        if objection := self.objection(record):
+            intake.refuse(objection)
+            return False
+        intake.numbers.append(log.put(record))
+        self.remember(record)
+        return True
+
+    def remember(self, record: Record) -> None:
+        """A record's child usually comes next, and then its parent need not be decoded again."""
+        self._recent.pop(record.header.previous or b"", None)
+        self._recent[record.id] = record.header
+
+    def objection(self, record: Record) -> str | None:
+        header = record.header
+        if header.team != self._team:
+            return "it belongs to another team"
+        if header.previous:
+            parent = self._recent.get(header.previous)
+            if parent is None and (found := self._find(header.previous)):
+                parent = found.header
+            if parent is None:
+                return "the record before it is missing"
+            if (parent.signer, parent.chain, parent.membership, parent.position + 1) != (
+                header.signer,
+                header.chain,
+                header.membership,
+                header.position,
+            ):
+                return "it does not follow the record before it"
+        return None if self._is_entitled(record) else "its signer was never on the team"
+
+    def _is_entitled(self, record: Record) -> bool:
+        header = record.header
+        if self._log.name == LOCAL:
+            return True
+        if header.type == "root":
+            is_root = header.seat is None and team_id(header.signer) == self._team
+            return is_root and fields_of(record) is not None
+        if header.type == "join":
+            return header.seat is None and self._is_invited(record)
+        if header.seat is None:
+            return False
+        if self._devices.get(header.seat) is None:
+            seat = self._find(header.seat)
+            self._devices[header.seat] = device_seated_by(seat) if seat else None
+        return self._devices[header.seat] == header.signer
+
+    def _is_invited(self, join: Record) -> bool:
+        fields = fields_of(join)
+        invite = self._find(fields["invite"]) if fields else None
+        offer = fields_of(invite) if invite and invite.header.type == "invite" else None
+        if not (fields and offer):
+            return False
+        claim = self._team + fields["invite"] + join.header.signer
+        return is_signed(offer["key"], "join", claim, fields["proof"])
+
+    def _find(self, record_id: bytes) -> Record | None:
+        number = self._log.find(record_id)
+        return self._log.get(number) if number else None

@@ -1,0 +1,171 @@
+"""Writing records as one device: its chains, its seat, and a key that is safe to write with."""
+
+from __future__ import annotations
+
+import os
+
+from memsync.errors import MemsyncError
+from memsync.log import keyring
+from memsync.log.chains import LOCAL, Log, now
+from memsync.log.codec import digest, pack
+from memsync.log.crypto import KeyPair, encrypt, seal
+from memsync.log.record import MAX_RECORD, VERSION, Header, Record, body_hash
+from memsync.log.roster import Roster, Seat, roster_of
+
+_SEALS_PER_RECORD = 4000
+
+
+def sign(header: Header, signer: KeyPair, body: bytes | None) -> Record:
+    signed = pack(header)
+    return Record(digest("record-id", signed), header, signed, signer.sign("record", signed), body)
+
+
+def not_a_member(roster: Roster, device: bytes) -> MemsyncError:
+    """Why a device has no current seat."""
+    seats = [seat.id for seat in roster.seats.values() if seat.device == device]
+    rejoin = "ask an admin for a new invite, then run `memsync join INVITE`"
+    if any(seat in roster.valid for seat in seats):
+        return MemsyncError("removed", "this device was removed from the team", rejoin)
+    if seats:
+        return MemsyncError(
+            "voided",
+            "this device's join is void: its invite was revoked, or whoever made it was removed",
+            f"{rejoin}; your work is kept",
+        )
+    return MemsyncError(
+        "not_a_member",
+        "this device is not on the team",
+        "check MEMSYNC_HOME, or ask an admin for an invite and run `memsync join INVITE`",
+    )
+
+
+class Author:
+    """A device, writing to one log inside one transaction.
+
+    A store has two chains for each device: one for membership, so that it can travel first and
+    be judged alone, and one for the rest.
+    """
+
+    def __init__(self, log: Log, device: KeyPair) -> None:
+        self.log = log
+        self.device = device
+        self._standing: tuple[bytes, bytes | None, bytes] | None = None
+
+    def seat(self) -> Seat:
+        roster = roster_of(self.log)
+        seat = roster.seat_of(self.device.public)
+        if seat is None:
+            raise not_a_member(roster, self.device.public)
+        if roster.needs_upgrade:
+            raise MemsyncError(
+                "newer_version",
+                "an admin changed the team in a way that this version of memsync cannot read",
+                "upgrade memsync; until then you can read, pull and write private entries",
+            )
+        return seat
+
+    def write(self, kind: str, body: dict[str, object]) -> int:
+        """Append a record that does not bear on membership, and return its number."""
+        if self._standing is None or self._standing[0] != self.log.stamp:
+            seat = None if self.log.name == LOCAL else self._writing_seat().id
+            key = self._key()
+            self._standing = self.log.stamp, seat, key
+        _, seat, key = self._standing
+        return self.log.put(self.compose(kind, seat, None, body, key))
+
+    def declare(
+        self, kind: str, clear: dict[str, object], body: dict[str, object] | None = None
+    ) -> Record:
+        """Append a membership record."""
+        seat = None if kind in ("root", "join") else self.seat().id
+        record = self.compose(kind, seat, clear, body, None if body is None else self._key())
+        self.log.put(record)
+        return record
+
+    def share_keys(self) -> None:
+        """Seal every key held to each member and live invite that lacks it.
+
+        Makes a key first if all are known to someone who is no longer trusted.
+        """
+        if self._safe_key() is None:
+            keyring.make_key(self.log)
+        roster = roster_of(self.log)
+        seals = [
+            (name, recipient, box)
+            for name, key in self.log.keys.items()
+            for recipient in sorted(roster.trusted - roster.sealed_to.get(name, set()))
+            if (box := seal(recipient, key))
+        ]
+        for start in range(0, len(seals), _SEALS_PER_RECORD):
+            self.declare("keys", {"seals": seals[start : start + _SEALS_PER_RECORD]})
+
+    def adopt_chains(self) -> None:
+        """Continue the device's chains from other stores, rather than start new ones."""
+        for _, tip in self.log.tips(self.device.public):
+            head = self._head_key(self.log.is_membership(self.log.find(tip)))
+            if self.log.meta.get(head) is None:
+                self.log.meta.put(head, tip)
+
+    def compose(
+        self,
+        kind: str,
+        seat: bytes | None,
+        clear: dict[str, object] | None,
+        body: dict[str, object] | None,
+        key: bytes | None,
+    ) -> Record:
+        """Sign the next record of a chain, which the caller must then store."""
+        log, team = self.log, self.log.team
+        head = self._head_key(clear is not None)
+        previous = log.meta.get(head)
+        parent = log.get(log.find(previous)).header if previous else None
+        sealed = encrypt(log.keys.get(key) or b"", team, pack(body)) if key else None
+        header = Header(
+            version=VERSION,
+            team=team,
+            signer=self.device.public,
+            seat=seat,
+            chain=parent.chain if parent else os.urandom(8),
+            position=parent.position + 1 if parent else 0,
+            previous=previous,
+            time=now(),
+            type=kind,
+            membership=clear is not None,
+            clear=b"" if clear is None else pack(clear),
+            key=key,
+            body_hash=None if sealed is None else body_hash(sealed),
+        )
+        record = sign(header, self.device, sealed)
+        if len(record.signed) + len(sealed or b"") + 128 > MAX_RECORD:
+            raise MemsyncError(
+                "too_large",
+                "the record would be over the limit of 1 MiB",
+                "make the change smaller",
+            )
+        log.meta.put(head, record.id)
+        return record
+
+    def _head_key(self, membership: bool) -> bytes:
+        return b"head" + bytes([membership]) + self.device.public
+
+    def _writing_seat(self) -> Seat:
+        seat = self.seat()
+        if seat.role == "reader":
+            raise MemsyncError(
+                "forbidden",
+                "a reader cannot change the team's entries",
+                "keep it to yourself with --private, or ask an admin for a member's invite",
+            )
+        return seat
+
+    def _safe_key(self) -> bytes | None:
+        return next(filter(self.log.keys.get, roster_of(self.log).safe_keys), None)
+
+    def _key(self) -> bytes:
+        if self.log.name == LOCAL:
+            return next((name for name, _ in self.log.keys.items()), None) or keyring.make_key(
+                self.log
+            )
+        while (key := self._safe_key()) is None:
+            self.share_keys()
+        return key

@@ -1,0 +1,162 @@
+"""A log: a grow-only set of records in chains, numbered in the order they reached this store."""
+
+from __future__ import annotations
+
+import heapq
+import struct
+import time
+from collections.abc import Iterable, Iterator
+
+from memsync.log.codec import digest
+from memsync.log.record import Record, decode
+from memsync.log.store import Txn
+
+TEAM = b"t"
+LOCAL = b"l"  # the private log in a checkout's store; the personal one in the user's
+
+# Before each stored record: its parent's number (0 for none), when it arrived, and whether it
+# bears on membership. A view cannot rebuild the arrival time, so it is kept here.
+_PREFIX = struct.Struct(">QQ?")
+
+
+def number_key(number: int) -> bytes:
+    return number.to_bytes(6)
+
+
+def now() -> int:
+    return max(0, time.time_ns() // 1_000_000)
+
+
+class Log:
+    """One log of a store, inside one transaction.
+
+    A record is stored after all that it depends on, so number order is a causal order.
+    """
+
+    def __init__(self, txn: Txn, name: bytes = TEAM) -> None:
+        self.txn = txn
+        self.name = name
+        self.meta = txn.table(b"m" + name)
+        self.keys = txn.table(b"k" + name)
+        self._ids = txn.table(b"i" + name)
+        self._tips = txn.table(b"p" + name)
+        self._membership = txn.table(b"s" + name)
+        self._hollow = txn.table(b"h" + name)
+        # The team's records sort last in the file, where LMDB fills pages to the brim.
+        self._records = txn.table(b"~" + name)
+
+    @property
+    def team(self) -> bytes:
+        """The team's id; empty until the log is started."""
+        return self.meta.get(b"team") or b""
+
+    @property
+    def last(self) -> int:
+        return int.from_bytes(self.meta.get(b"last") or b"")
+
+    @property
+    def stamp(self) -> bytes:
+        """Changes with the membership records, and with the keys and bodies that are held."""
+        return self.meta.get(b"stamp") or b""
+
+    def restamp(self, cause: bytes) -> None:
+        self.meta.put(b"stamp", digest("stamp", self.stamp + cause, 16))
+
+    def start(self, team: bytes) -> None:
+        """Begin an empty log for `team`, in place of whatever was here."""
+        tables = (self._ids, self._tips, self._membership, self._hollow, self._records)
+        for table in (self.meta, self.keys, *tables):
+            table.clear()
+        self.meta.put(b"team", team)
+        self.restamp(team)
+
+    def find(self, record_id: bytes) -> int:
+        """A record's number, or 0."""
+        return int.from_bytes(self._ids.get(record_id) or b"")
+
+    def raw(self, number: int) -> bytes:
+        return self._stored(number)[_PREFIX.size :]
+
+    def get(self, number: int) -> Record:
+        return decode(self.raw(number))
+
+    def parent(self, number: int) -> int:
+        parent: int = _PREFIX.unpack_from(self._stored(number))[0]
+        return parent
+
+    def is_membership(self, number: int) -> bool:
+        return self._membership.get(number_key(number)) is not None
+
+    def since(self, number: int) -> Iterator[tuple[int, bytes]]:
+        for key, stored in self._records.items(start=number_key(number + 1)):
+            yield int.from_bytes(key), stored[_PREFIX.size :]
+
+    def membership(self) -> list[int]:
+        return [int.from_bytes(key) for key, _ in self._membership.items()]
+
+    def hollow(self) -> list[int]:
+        return [int.from_bytes(key) for key, _ in self._hollow.items()]
+
+    def tips(self, signer: bytes = b"") -> list[tuple[bytes, bytes]]:
+        """(chain, id) of each record with no child. A forked chain has several."""
+        return [(key[-40:-32], key[-32:]) for key, _ in self._tips.items(signer)]
+
+    def put(self, record: Record) -> int:
+        """Store a record that has been admitted."""
+        header = record.header
+        number = self.last + 1
+        key = number_key(number)
+        parent = self.find(header.previous) if header.previous else 0
+        self._records.put(key, _PREFIX.pack(parent, now(), header.membership) + record.encode())
+        self._ids.put(record.id, key)
+        self.meta.put(b"last", key)
+        if header.previous:
+            self._tips.delete(header.signer + header.chain + header.previous)
+        self._tips.put(header.signer + header.chain + record.id)
+        if header.membership:
+            self._membership.put(key)
+            self.restamp(record.id)
+        if record.hollow:
+            self._hollow.put(key)
+        return number
+
+    def set_body(self, number: int, body: bytes | None) -> None:
+        """Drop a body that was erased, or take one that was missing."""
+        key, record = number_key(number), self.get(number)._replace(body=body)
+        self._records.put(key, self._stored(number)[: _PREFIX.size] + record.encode())
+        if body is None:
+            self._hollow.put(key)
+        else:
+            self._hollow.delete(key)
+        self.restamp(record.id + bytes([body is None]))
+
+    def between(self, wanted: Iterable[bytes], held: Iterable[bytes]) -> list[int]:
+        """What leads up to `wanted` but not to `held`: membership first, then parents first.
+
+        Walks back from both at once, newest first, and stops where they meet.
+        """
+        is_held = {number: False for number in map(self.find, wanted) if number}
+        is_held |= {number: True for number in map(self.find, held) if number}
+        queue = [-number for number in is_held]
+        heapq.heapify(queue)
+        open_ends = sum(not flag for flag in is_held.values())
+        first: list[int] = []
+        rest: list[int] = []
+        while open_ends:
+            number = -heapq.heappop(queue)
+            parent, _, membership = _PREFIX.unpack_from(self._stored(number))
+            flag = is_held.pop(number)
+            if not flag:
+                open_ends -= 1
+                (first if membership else rest).append(number)
+            if parent and parent not in is_held:
+                is_held[parent] = flag
+                open_ends += not flag
+                heapq.heappush(queue, -parent)
+            elif parent and flag and not is_held[parent]:
+                is_held[parent] = True
+                open_ends -= 1
+        return first[::-1] + rest[::-1]
+
+    def _stored(self, number: int) -> bytes:
+        return self._records.get(number_key(number)) or b""

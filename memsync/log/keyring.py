@@ -1,0 +1,59 @@
+"""The content keys that a store holds, and reading bodies with them."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from memsync.log.chains import Log
+from memsync.log.codec import Malformed, unpack
+from memsync.log.crypto import KeyPair, decrypt
+from memsync.log.record import Record, key_id
+from memsync.log.roster import roster_of
+
+
+def hold(log: Log, key: bytes) -> bytes:
+    name = key_id(key)
+    log.keys.put(name, key)
+    log.restamp(name)
+    return name
+
+
+def make_key(log: Log) -> bytes:
+    return hold(log, os.urandom(32))
+
+
+def collect(log: Log, holder: KeyPair) -> None:
+    """Take in every key that is sealed to `holder`, whoever sealed it."""
+    for name, recipient, box in roster_of(log).seals:
+        if recipient == holder.public and log.keys.get(name) is None:
+            key = holder.unseal(box)
+            if key is not None and key_id(key) == name:
+                hold(log, key)
+
+
+def read_body(log: Log, record: Record) -> dict[str, Any]:
+    """A record's body, decrypted. Malformed says why it cannot be read, for now or for ever."""
+    if record.body is None:
+        raise Malformed("its body is missing")
+    key = log.keys.get(record.header.key or b"")
+    if key is None:
+        raise Malformed("its key has not arrived")
+    plain = decrypt(key, record.header.team, record.body)
+    body = None if plain is None else unpack(plain)
+    if type(body) is not dict:
+        raise Malformed("its body cannot be decoded")
+    return body
+
+
+def names_of(log: Log) -> dict[bytes, str]:
+    """What each seat is called, where its name can be read."""
+    names = {}
+    for _, seat, record in sorted(roster_of(log).names, key=lambda row: (row[0], row[2].id)):
+        try:
+            name = read_body(log, record).get("name")
+        except Malformed:
+            continue
+        if type(name) is str and name:
+            names[seat] = name[:100]
+    return names

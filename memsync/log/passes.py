@@ -1,0 +1,63 @@
+"""The secret strings that people paste: invites, bot tokens and the recovery key."""
+
+from __future__ import annotations
+
+import base64
+from typing import NamedTuple
+
+from memsync.errors import MemsyncError
+from memsync.log.codec import Malformed, digest, pack, unpack
+
+_VERSION = 1
+_MAX_LENGTH = 20_000
+_NOUNS = {"invite": "an invite", "token": "a bot token", "recovery": "a recovery key"}
+
+
+class Pass(NamedTuple):
+    kind: str
+    team: bytes
+    seed: bytes
+    remotes: dict[str, str]
+
+    def encode(self) -> str:
+        data = pack((_VERSION, self.team, self.seed, self.remotes))
+        letters = base64.b32encode(data + digest(self.kind, data, 4)).decode()
+        return f"memsync-{self.kind}-{letters.rstrip('=').lower()}"
+
+
+def decode(text: str, *kinds: str) -> Pass:
+    """Read a pasted string. Mail and chat may have wrapped it, quoted it or changed its case."""
+    noun = _NOUNS[kinds[0]]
+
+    def junk(cause: str) -> MemsyncError:
+        hint = f"copy all of it again: it starts with memsync-{kinds[0]}-"
+        return MemsyncError(f"bad_{kinds[0]}", f"that is not {noun}: {cause}", hint)
+
+    if len(text) > _MAX_LENGTH:
+        raise junk("it is far too long")
+    match "".join(text.split()).strip("\"'`<>.\ufeff").lower().split("-", 2):
+        case ["memsync", kind, letters] if kind in kinds:
+            pass
+        case ["memsync", kind, _] if kind in _NOUNS:
+            raise junk(f"it is {_NOUNS[kind]}")
+        case _:
+            raise junk("it starts wrongly")
+    try:
+        whole = base64.b32decode(letters + "=" * (-len(letters) % 8), casefold=True)
+        if digest(kind, whole[:-4], 4) != whole[-4:]:
+            raise Malformed
+        fields = unpack(whole[:-4])
+    except ValueError:
+        raise junk("it is cut off or mistyped") from None
+    match fields:
+        case (int(version), *_) if version > _VERSION:
+            raise MemsyncError(
+                "newer_version", f"that is {noun} from a newer version", "upgrade memsync"
+            )
+        case (1, bytes(team), bytes(seed), dict(remotes)) if (
+            len(team) == 16
+            and len(seed) == 32
+            and all(type(part) is str for pair in remotes.items() for part in pair)
+        ):
+            return Pass(kind, team, seed, remotes)
+    raise junk("its content is malformed")

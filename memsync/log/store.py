@@ -1,0 +1,307 @@
+"""The LMDB file that holds logs and their views, shared safely by many processes."""
+
+from __future__ import annotations
+
+import _thread
+import errno
+import os
+import sys
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import lmdb
+
+from memsync.errors import MemsyncError
+from memsync.files import flush_folder, locked, replacing
+from memsync.log.codec import pack, unpack
+
+FORMAT = 1
+_MARKER = "FORMAT"
+_MAP_SIZE = 32 << 30  # address space, not disk
+_MOVED = b"\0moved"
+
+
+class Table:
+    """The keys under one prefix, inside one transaction."""
+
+    __slots__ = ("_prefix", "_txn")
+
+    def __init__(self, txn: lmdb.Transaction[bytes], prefix: bytes) -> None:
+        self._txn = txn
+        self._prefix = prefix
+
+    def get(self, key: bytes) -> bytes | None:
+        return self._txn.get(self._prefix + key)
+
+    def put(self, key: bytes, value: bytes = b"") -> None:
+        self._txn.put(self._prefix + key, value)
+
+    def delete(self, key: bytes) -> None:
+        self._txn.delete(self._prefix + key)
+
+    def load(self, key: bytes, default: Any = None) -> Any:
+        value = self._txn.get(self._prefix + key)
+        return default if value is None else unpack(value)
+
+    def save(self, key: bytes, value: object) -> None:
+        self._txn.put(self._prefix + key, pack(value))
+
+    def items(self, under: bytes = b"", start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
+        """In order, the keys that begin with `under`, less that beginning, from `start` on."""
+        prefix = self._prefix + under
+        cursor = self._txn.cursor()
+        if cursor.set_range(prefix + start):
+            for key, value in cursor:
+                if not key.startswith(prefix):
+                    return
+                yield key[len(prefix) :], value
+
+    def clear(self) -> None:
+        cursor = self._txn.cursor()
+        if cursor.set_range(self._prefix):
+            while cursor.key().startswith(self._prefix) and cursor.delete():
+                pass
+
+
+class Txn:
+    """One consistent sight of a store."""
+
+    __slots__ = ("_txn", "memo", "writable")
+
+    def __init__(self, txn: lmdb.Transaction[bytes], memo: dict[Any, Any], writable: bool) -> None:
+        self._txn = txn
+        self.writable = writable
+        # Outlives the transaction, which may abort: keep a value with a stamp of what it is from.
+        self.memo = memo
+
+    def table(self, prefix: bytes) -> Table:
+        return Table(self._txn, prefix)
+
+
+class _DataFile:
+    """One open environment. LMDB's locks break if a process opens the same file twice."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.memo: dict[Any, Any] = {}
+        self.env = lmdb.open(
+            str(path), map_size=_MAP_SIZE, subdir=False, mode=0o600, max_readers=512, lib_version=0
+        )
+        self.env.reader_check()
+
+
+_open_files: weakref.WeakValueDictionary[tuple[int, int], _DataFile] = weakref.WeakValueDictionary()
+_opening = _thread.allocate_lock()
+
+
+class Store:
+    """A folder with a format marker and one current data file, `log-N.mdb`.
+
+    `compact` copies the data to the next N and leaves a note in the old file. Every transaction
+    looks for that note first, so a process that has the old file open follows before it writes.
+    """
+
+    def __init__(self, folder: Path, *, create: bool = False) -> None:
+        self.folder = folder
+        with self._explained():
+            if create and not (folder / _MARKER).exists():
+                self._create()
+            self._check_format()
+            self._file = self._open()
+
+    @staticmethod
+    def exists(folder: Path) -> bool:
+        return os.path.exists(folder / _MARKER) or bool(_generations(folder))
+
+    @contextmanager
+    def read(self) -> Iterator[Txn]:
+        with self._begin(write=False) as txn:
+            yield txn
+
+    @contextmanager
+    def write(self) -> Iterator[Txn]:
+        """A transaction that is on disk when the block ends, and undone if it raises."""
+        with self._begin(write=True) as txn:
+            yield txn
+
+    def size(self) -> int:
+        with self.read():
+            return self._used(self._file)
+
+    def copy_to(self, folder: Path) -> None:
+        """Make a consistent copy that opens as a store."""
+        with self.read():
+            folder.mkdir(mode=0o700, parents=True)
+            self._copy(folder / "log-1.mdb")
+            _write_marker(folder)
+
+    def compact(self) -> None:
+        """Rewrite the file without its free pages, where deleted bytes linger."""
+        while True:
+            old = self._file
+            with self._explained(), old.env.begin(write=True) as txn:
+                if txn.get(_MOVED) is None:
+                    for draft in self.folder.glob(".log-*.tmp"):  # from a copy that was killed
+                        draft.unlink()
+                    self._copy(self.folder / f"log-{_generation(old.path.name) + 1}.mdb")
+                    txn.put(_MOVED, b"")
+                    break
+            self._follow()
+        self._follow()
+
+    def _copy(self, path: Path) -> None:
+        with replacing(path) as stream:
+            self._file.env.copyfd(stream.fileno(), compact=True)
+
+    @contextmanager
+    def _begin(self, *, write: bool) -> Iterator[Txn]:
+        with self._explained():
+            while True:
+                file = self._file
+                with file.env.begin(write=write) as txn:
+                    if txn.get(_MOVED) is None:
+                        if write and not os.path.exists(file.path):
+                            raise self._damaged("its data file was deleted")
+                        yield Txn(txn, file.memo, write)
+                        return
+                self._follow()
+
+    def _follow(self) -> None:
+        with self._explained():
+            self._file = self._open()
+
+    def _create(self) -> None:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with _opening, locked(self.folder / "open.lock"):
+            if not _generations(self.folder):
+                # Made under another name, so that a crash leaves no half-made store.
+                draft = self.folder / "new.mdb"
+                draft.unlink(missing_ok=True)
+                with lmdb.open(
+                    str(draft), subdir=False, mode=0o600, lock=False, lib_version=0
+                ) as env:
+                    env.sync(True)
+                draft.rename(self.folder / "log-1.mdb")
+            _write_marker(self.folder)
+        flush_folder(self.folder.parent)
+
+    def _check_format(self) -> None:
+        try:
+            words = (self.folder / _MARKER).read_bytes().split()
+        except FileNotFoundError:
+            raise self._damaged(f"its {_MARKER} file is missing") from None
+        if words[:2] != [b"memsync", b"store"] or not b"".join(words[2:3])[:9].isdigit():
+            raise self._damaged(f"its {_MARKER} file is unreadable")
+        if (found := int(words[2][:9])) > FORMAT:
+            raise MemsyncError(
+                "newer_version",
+                f"the store at {self.folder} has format {found}, from a newer version of memsync",
+                f"upgrade memsync: this version reads format {FORMAT}, and changed nothing",
+            )
+
+    def _open(self) -> _DataFile:
+        with _opening, locked(self.folder / "open.lock"):
+            for path in _generations(self.folder):
+                status = path.stat()
+                # LMDB would take an empty file for a new store.
+                if status.st_size == 0:
+                    raise self._damaged("its data file is empty")
+                file = _open_files.get((status.st_dev, status.st_ino))
+                if file is None:
+                    file = _open_files[status.st_dev, status.st_ino] = _DataFile(path)
+                    self._check_length(file)
+                with file.env.begin() as txn:
+                    if txn.get(_MOVED) is None:
+                        return file
+                for leftover in (Path(f"{path}-lock"), path):
+                    with suppress(OSError):  # Windows cannot delete it while it is open
+                        leftover.unlink()
+        raise self._damaged("its data file is missing")
+
+    def _check_length(self, file: _DataFile) -> None:
+        """Refuse a file that was cut short: touching a page past its end kills the process.
+
+        A sound file can be short too, when its last pages are free. Only reading every page
+        tells the two apart, so a child process does it.
+        """
+        if self._used(file) <= file.path.stat().st_size:
+            return
+        import subprocess
+
+        probe = (
+            "import lmdb, os, sys; env = lmdb.open(sys.argv[1], subdir=False, readonly=True); "
+            "env.copyfd(os.open(os.devnull, os.O_WRONLY), compact=True)"
+        )
+        command = [sys.executable, "-P", "-c", probe, str(file.path)]
+        if subprocess.run(command, capture_output=True, check=False).returncode:
+            _open_files.pop((file.path.stat().st_dev, file.path.stat().st_ino))
+            file.env.close()
+            raise self._damaged("its data file is cut short")
+
+    @staticmethod
+    def _used(file: _DataFile) -> int:
+        return (file.env.info()["last_pgno"] + 1) * file.env.stat()["psize"]
+
+    def _damaged(self, cause: str) -> MemsyncError:
+        return MemsyncError(
+            "damaged_store",
+            f"the store at {self.folder} cannot be opened: {cause}",
+            "nothing was changed. Restore that folder from a backup, or move it aside and run "
+            "`memsync join` to fetch the team's entries again",
+        )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except lmdb.Error as error:
+            code = getattr(error, "code", 0)
+            if isinstance(error, lmdb.MapFullError):
+                code = errno.EFBIG
+            # LMDB's own codes are negative; the others are the system's.
+            raise (
+                disk_error(code, self.folder) if code > 0 else self._damaged(str(error))
+            ) from None
+        except OSError as error:
+            if error.errno not in _FULL and not str(error.filename).startswith(str(self.folder)):
+                raise
+            raise disk_error(error.errno or errno.EIO, self.folder) from None
+
+
+# LMDB reports a short write as EIO.
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+
+
+def disk_error(code: int, path: object) -> MemsyncError:
+    if code in _FULL:
+        return MemsyncError(
+            "disk_full",
+            f"cannot write to {path}: the disk is full or failing ({os.strerror(code)})",
+            "free some space and try again; everything saved before is intact",
+        )
+    return MemsyncError(
+        "unusable_path",
+        f"cannot use {path}: {os.strerror(code)}",
+        "check that it exists, is on a local disk and is yours to write",
+    )
+
+
+def _write_marker(folder: Path) -> None:
+    with replacing(folder / _MARKER) as stream:
+        stream.write(b"memsync store %d\n" % FORMAT)
+
+
+def _generation(name: str) -> int:
+    number = name.removeprefix("log-").removesuffix(".mdb")
+    return int(number) if number.isdecimal() and name == f"log-{number}.mdb" else 0
+
+
+def _generations(folder: Path) -> list[Path]:
+    try:
+        names = os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    return [folder / name for name in sorted(filter(_generation, names), key=_generation)]

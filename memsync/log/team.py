@@ -1,0 +1,139 @@
+"""Changes to the team, each as the membership records that make it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from memsync.errors import MemsyncError
+from memsync.log import keyring
+from memsync.log.admission import drop_erased
+from memsync.log.author import Author
+from memsync.log.chains import Log, now
+from memsync.log.crypto import KeyPair
+from memsync.log.record import team_id
+from memsync.log.roster import Invite, Roster, Seat, roster_of
+
+_IDS_PER_RECORD = 10_000
+
+
+def found(log: Log, recovery: KeyPair, founder: KeyPair, name: str) -> None:
+    log.start(team_id(recovery.public))
+    Author(log, recovery).declare("root", {})
+    admit(Author(log, recovery), founder, "admin", name)
+
+
+def admit(author: Author, device: KeyPair, role: str, name: str) -> None:
+    """Seat a device directly: a founder, a bot, or whoever holds the recovery key."""
+    require_admin(author, "admit a device")
+    author.declare("admit", {"device": device.public, "role": role})
+    author.share_keys()
+    rename(Author(author.log, device), name)
+
+
+def rename(author: Author, name: str) -> None:
+    seat = author.seat().id
+    serial = sum(named == seat for _, named, _ in roster_of(author.log).names)
+    author.declare("name", {"serial": serial}, {"name": name})
+
+
+def invite(author: Author, role: str, expires: int) -> tuple[bytes, KeyPair]:
+    require_admin(author, "invite people")
+    key = KeyPair()
+    record = author.declare("invite", {"key": key.public, "role": role, "expires": expires})
+    author.share_keys()
+    return record.id, key
+
+
+def open_invite(roster: Roster, key: bytes, time: int) -> Invite:
+    """The invite with this key, if it can still be used."""
+    found = next(
+        (i for i in roster.invites.values() if i.key == key and i.id in roster.valid), None
+    )
+    fresh = "ask an admin for a new one: `memsync invite`"
+    if found is None:
+        raise MemsyncError(
+            "unknown_invite",
+            "the team has no record of this invite",
+            "ask whoever made it to run `memsync push`, or to make a new bundle",
+        )
+    if found.id in roster.revoked:
+        raise MemsyncError("revoked_invite", "this invite was revoked", fresh)
+    if found.id in roster.expired or found.expires <= time:
+        raise MemsyncError("expired_invite", "this invite has expired", fresh)
+    return found
+
+
+def join(author: Author, key: KeyPair, name: str) -> None:
+    log = author.log
+    invite_id = open_invite(roster_of(log), key.public, now()).id
+    keyring.collect(log, key)
+    proof = key.sign("join", log.team + invite_id + author.device.public)
+    author.declare("join", {"invite": invite_id, "proof": proof})
+    author.share_keys()
+    rename(author, name)
+
+
+def upkeep(author: Author) -> None:
+    """What a member owes the team at each sync: expired invites marked, and keys passed on."""
+    roster = roster_of(author.log)
+    seat = roster.seat_of(author.device.public)
+    if seat is None or roster.needs_upgrade:
+        return
+    for live in roster.live_invites:
+        if seat.role == "admin" and live.expires <= now():
+            author.declare("expire", {"invite": live.id})
+    author.share_keys()
+
+
+def require_admin(author: Author, action: str) -> Seat:
+    seat = author.seat()
+    if seat.role != "admin":
+        raise MemsyncError(
+            "forbidden",
+            f"only an admin can {action}, and you are a {seat.role}",
+            "`memsync members` shows who the admins are",
+        )
+    return seat
+
+
+def revoke(author: Author, target: Invite) -> None:
+    roster = roster_of(author.log)
+    if not roster.may_revoke(require_admin(author, "revoke an invite"), target):
+        raise MemsyncError(
+            "forbidden",
+            "an invite for admins can be revoked only by its maker, or by an admin above them",
+            "ask one of them",
+        )
+    author.declare("revoke", {"invite": target.id, "joins": _joins(roster, [target.id])})
+    author.share_keys()
+
+
+def remove(author: Author, targets: Sequence[Seat]) -> None:
+    """Keep all that this replica has seen from the targets, and void whatever comes after."""
+    admin = require_admin(author, "remove people")
+    roster = roster_of(author.log)
+    for target in targets:
+        if not roster.may_remove(admin, target):
+            raise MemsyncError(
+                "forbidden",
+                "an admin can be removed only from above: by whoever invited them, "
+                "or by someone above that",
+                "ask that admin, or give the team's recovery key with --recovery-key",
+            )
+        tips = [tip for _, tip in author.log.tips(target.device)][:_IDS_PER_RECORD]
+        joins = _joins(roster, roster.invites_closed_with(target))
+        author.declare("remove", {"seat": target.id, "tips": tips, "joins": joins})
+    author.share_keys()
+
+
+def erase(author: Author, records: Sequence[bytes], bodies: Sequence[dict[str, object]]) -> None:
+    """Name `records` for everyone to drop. `bodies` say, encrypted, what they held."""
+    for body in bodies:
+        author.declare("erase", {"records": []}, body)
+    for start in range(0, len(records), _IDS_PER_RECORD):
+        author.declare("erase", {"records": records[start : start + _IDS_PER_RECORD]})
+    drop_erased(author.log)
+
+
+def _joins(roster: Roster, invites: Sequence[bytes]) -> list[bytes]:
+    return [s.id for s in roster.seats.values() if s.invite in invites and s.id in roster.valid]
