@@ -1,0 +1,1 @@
+"""One protocol with no I/O in it, and the transports that carry it."""

@@ -1,0 +1,187 @@
+"""The websocket transport, from the side that calls a relay or a peer."""
+
+from __future__ import annotations
+
+import logging
+import ssl
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
+from websockets.sync.client import ClientConnection, connect
+
+from memsync.errors import MemsyncError
+from memsync.log.crypto import KeyPair
+from memsync.sync import door, frames
+from memsync.sync.addresses import check_url, is_loopback
+from memsync.sync.replica import Replica
+from memsync.sync.session import Session
+
+GREETING_TIMEOUT = 5.0
+SILENCE_TIMEOUT = 15.0  # with no byte moving either way
+
+_QUIET = logging.Logger("memsync.client", logging.CRITICAL + 1)
+
+
+def options(url: str) -> dict[str, Any]:
+    """How every connection of ours is made."""
+    return {
+        "compression": None,  # ciphertext does not compress
+        "max_size": frames.MAX_FRAME,
+        # The library would send loopback through $https_proxy too.
+        "proxy": None if is_loopback(urlsplit(url).hostname or "") else True,
+        "open_timeout": GREETING_TIMEOUT,
+        "close_timeout": 1,
+        "logger": _QUIET,
+    }
+
+
+def team_url(url: str, team: bytes) -> str:
+    return f"{check_url(url).rstrip('/')}/{team.hex()}"
+
+
+@contextmanager
+def explained(url: str) -> Iterator[None]:
+    """Turn what a network can do into an error that says so."""
+    safe = "your work is saved here, and goes out with the next sync"
+    try:
+        yield
+    except TimeoutError:
+        hint = f"check that the relay is running and is not stuck; {safe}"
+        raise MemsyncError("unreachable", f"{url} did not answer in time", hint) from None
+    except ssl.SSLError as error:
+        cause = getattr(error, "verify_message", None) or error.reason
+        hint = "for a private certificate authority set SSL_CERT_FILE; without TLS use ws://"
+        raise MemsyncError("unreachable", f"TLS to {url} failed: {cause}", hint) from None
+    except ConnectionClosed:
+        hint = f"try again; {safe}"
+        raise MemsyncError("unreachable", f"the connection to {url} was cut", hint) from None
+    except InvalidStatus as error:
+        status = f"HTTP {error.response.status_code}"
+        hint = f"check the address, and that a memsync relay is running behind it; {safe}"
+        raise MemsyncError("unreachable", f"{url} answered {status}", hint) from None
+    except (OSError, EOFError, ImportError, WebSocketException) as error:
+        cause = getattr(error, "strerror", None) or str(error)
+        hint = f"check the address, and that the relay is running; {safe}"
+        raise MemsyncError("unreachable", f"cannot reach {url}: {cause}", hint) from None
+
+
+class _Line:
+    """A connection that gives up on silence, but not on a slow link."""
+
+    def __init__(self, socket: ClientConnection) -> None:
+        self._socket = socket
+        self._busy_since_look = False
+        self._waiting = False
+        self._done = threading.Event()
+        self.timed_out = False
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def send(self, data: bytes) -> None:
+        with self._moving():
+            try:
+                self._socket.send(self._pieces(data) if len(data) > frames.PIECE else data)
+            except ConnectionClosed:
+                while True:  # a refusal may be waiting to be read, and says more
+                    frames.decode(self._socket.recv(1), "ack", "records", "end", "tips", "want")
+
+    def receive(self, timeout: float | None = None) -> bytes | str:
+        if timeout is not None:
+            return self._socket.recv(timeout)
+        pieces = []
+        with self._moving():
+            for piece in self._socket.recv_streaming(decode=False):
+                pieces.append(piece)
+                self._busy_since_look = True
+        return b"".join(pieces)
+
+    def stop(self) -> None:
+        self._done.set()
+
+    def _pieces(self, data: bytes) -> Iterator[bytes]:
+        for piece in frames.pieces(data):
+            self._busy_since_look = True
+            yield piece
+
+    @contextmanager
+    def _moving(self) -> Iterator[None]:
+        self._busy_since_look = self._waiting = True
+        try:
+            yield
+        except ConnectionClosed:
+            if self.timed_out:
+                raise TimeoutError from None
+            raise
+        finally:
+            self._waiting = False
+
+    def _watch(self) -> None:
+        silent = 0
+        while not self._done.wait(SILENCE_TIMEOUT / 10):
+            silent = silent + 1 if self._waiting and not self._busy_since_look else 0
+            self._busy_since_look = False
+            if silent == 10:
+                self.timed_out = True
+                with suppress(OSError):
+                    self._socket.socket.shutdown(2)
+                return
+
+
+@contextmanager
+def _greeted(url: str, team: bytes, key: KeyPair, *, guest: bool, secret: str) -> Iterator[_Line]:
+    target = team_url(url, team)
+    with (
+        explained(url),
+        connect(target, ping_interval=None, max_queue=64, **options(url)) as socket,
+    ):
+        line = _Line(socket)
+        try:
+            asked = line.receive(GREETING_TIMEOUT)
+            line.send(door.hello(asked, team, key, guest=guest, secret=secret))
+            yield line
+        finally:
+            line.stop()
+
+
+def fetch_membership(url: str, team: bytes, invite: KeyPair) -> list[bytes]:
+    """The records that a newcomer needs in order to join."""
+    raws: list[bytes] = []
+    size = 0
+    with _greeted(url, team, invite, guest=True, secret="") as line:
+        while (frame := frames.decode(line.receive(), "records", "end"))["type"] == "records":
+            raws += frame["records"]
+            size += sum(map(len, frame["records"])) + 1024
+            if size > frames.MAX_MEMBERSHIP:
+                raise frames.violation("membership records without end")
+    return raws
+
+
+def run(
+    url: str,
+    replica: Replica,
+    device: KeyPair,
+    start: Callable[[], Session],
+    *,
+    secret: str = "",
+    progress: Callable[[Session], None] = lambda _: None,
+) -> Session:
+    """Connect as a member, and run one patient session to its end."""
+    with _greeted(url, replica.team, device, guest=False, secret=secret) as line:
+        if frames.decode(line.receive(), "welcome", "prove")["type"] == "prove":
+            for batch in replica.membership():
+                line.send(frames.encode("records", records=batch))
+            line.send(frames.encode("end"))
+            frames.decode(line.receive(), "welcome")
+        session = start()
+        while not session.settled:
+            # Two batches in flight keep the link busy, and the acks show that it is alive.
+            data = session.outgoing() if session.unacknowledged < 2 or session.backlog else None
+            if data is not None:
+                line.send(data)
+            elif not session.settled:
+                session.handle(session.decode(line.receive()))
+                progress(session)
+        return session

@@ -1,0 +1,89 @@
+"""Who may connect to a relay or a peer: a current device, or the holder of a live invite."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from memsync.errors import MemsyncError
+from memsync.log.admission import Intake, admit, verify
+from memsync.log.author import not_a_member
+from memsync.log.chains import Log, now
+from memsync.log.crypto import KeyPair, is_signed
+from memsync.log.roster import roster_of
+from memsync.log.team import open_invite
+from memsync.sync import frames
+from memsync.sync.replica import Replica
+
+
+def challenge() -> tuple[bytes, bytes]:
+    """A nonce, and the frame that carries it."""
+    nonce = os.urandom(32)
+    return nonce, frames.encode("challenge", protocol=frames.PROTOCOL, nonce=nonce)
+
+
+def hello(data: bytes | str, team: bytes, key: KeyPair, *, guest: bool, secret: str = "") -> bytes:
+    """The answer to a challenge. A guest's key is an invite's."""
+    asked = frames.decode(data, "challenge")
+    return frames.encode(
+        "hello",
+        protocol=min(frames.PROTOCOL, asked["protocol"]),
+        key=key.public,
+        signature=key.sign("hello", team + asked["nonce"]),
+        guest=guest,
+        secret=secret,
+    )
+
+
+def check_hello(data: bytes | str, team: bytes, nonce: bytes) -> frames.Frame:
+    said = frames.decode(data, "hello")
+    if said["protocol"] != frames.PROTOCOL:
+        raise MemsyncError(
+            "newer_version",
+            f"this relay speaks protocol {frames.PROTOCOL}, not {said['protocol']}",
+            "upgrade the relay",
+        )
+    if not is_signed(said["key"], "hello", team + nonce, said["signature"]):
+        raise frames.violation("a false signature")
+    return said
+
+
+def is_member(replica: Replica, device: bytes) -> bool:
+    with replica.store.read() as txn:
+        return roster_of(Log(txn)).seat_of(device) is not None
+
+
+def refusal(replica: Replica, device: bytes) -> MemsyncError:
+    with replica.store.read() as txn:
+        return not_a_member(roster_of(Log(txn)), device)
+
+
+def check_guest(replica: Replica | None, key: bytes) -> Replica:
+    if replica is None:
+        raise MemsyncError(
+            "unknown_team",
+            "the relay does not have this team",
+            "ask whoever invited you to run `memsync push`",
+        )
+    with replica.store.read() as txn:
+        roster = roster_of(Log(txn))
+    # A bot's token is a device already; it comes as a guest because it has no records yet.
+    if not any(seat.device == key for seat in roster.seats.values()):
+        open_invite(roster, key, now())
+    elif roster.seat_of(key) is None:
+        raise not_a_member(roster, key)
+    return replica
+
+
+def prove(log: Log, device: bytes, raws: Sequence[bytes]) -> Intake:
+    """Take the membership records of a device that is not known here, if they seat it.
+
+    Raises otherwise, which undoes the transaction: a stranger can store nothing.
+    """
+    intake = Intake()
+    admit(log, [record for record in verify(log, raws, intake) if record.header.membership], intake)
+    roster = roster_of(log)
+    seat = roster.seat_of(device)
+    if seat is None:
+        raise not_a_member(roster, device)
+    return intake

@@ -1,0 +1,100 @@
+"""The protocol's messages: flat msgpack maps, each of bounded size."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from memsync.errors import MemsyncError
+from memsync.log.codec import Malformed, pack, unpack
+
+PROTOCOL = 1
+MAX_FRAME = 4 << 20
+MAX_BATCH = 2048
+BATCH_BYTES = 1 << 20  # a batch closes once it passes this, so it stays under two records' limit
+MAX_MEMBERSHIP = 32 << 20  # held in memory before it is known whose it is
+PIECE = 64 << 10
+
+Frame = dict[str, Any]
+
+# Lists of ids travel as one string of bytes.
+_FIELDS: dict[str, dict[str, type]] = {
+    "challenge": {"protocol": int, "nonce": bytes},
+    "hello": {"protocol": int, "key": bytes, "signature": bytes, "guest": bool},
+    "prove": {},
+    "welcome": {},
+    "tips": {"tips": bytes},
+    "want": {"tips": bytes, "have": bytes, "bodies": bytes, "live": bool},
+    "records": {"records": tuple},
+    "ack": {"changes": int, "membership": int, "refused": int, "reason": str},
+    "end": {},
+    "error": {"code": str, "message": str, "hint": str},
+}
+
+
+def encode(kind: str, **fields: object) -> bytes:
+    return pack({"type": kind, **fields})
+
+
+def encode_error(error: MemsyncError) -> bytes:
+    return encode("error", code=error.code, message=error.message, hint=error.hint)
+
+
+def violation(cause: str) -> MemsyncError:
+    return MemsyncError(
+        "protocol",
+        f"the other side broke the memsync protocol: {cause}",
+        "check that the address is that of a memsync relay or peer",
+    )
+
+
+def decode(data: bytes | str, *expected: str) -> Frame:
+    """A checked message of one of the `expected` types. The other side's error is raised here."""
+    containers = 0
+
+    def count(value: object) -> object:
+        nonlocal containers
+        containers += 1
+        if containers > 16:  # millions of empty ones fit in a frame, and would fill memory
+            raise Malformed
+        return value
+
+    if isinstance(data, str) or len(data) > MAX_FRAME:
+        raise violation("a frame is text, or is over the limit of 4 MiB")
+    try:
+        frame = unpack(data, MAX_BATCH, list_hook=count, object_hook=count)
+    except Malformed:
+        raise violation("a frame is not valid msgpack") from None
+    kind = frame.get("type") if type(frame) is dict else None
+    if kind not in (*expected, "error"):
+        raise violation(f"expected {' or '.join(expected)}")
+    if not all(type(frame.get(name)) is sort for name, sort in _FIELDS[kind].items()) or (
+        kind == "records" and not all(type(raw) is bytes for raw in frame["records"])
+    ):
+        raise violation(f"a malformed {kind} message")
+    if kind == "error":
+        raise MemsyncError(frame["code"][:50], frame["message"][:500], frame["hint"][:500])
+    checked: Frame = frame
+    return checked
+
+
+def take_batch(raws: Iterator[bytes]) -> list[bytes]:
+    """As many records from the front of `raws` as one frame should carry."""
+    batch, size = [], 0
+    for raw in raws:
+        batch.append(raw)
+        size += len(raw)
+        if size >= BATCH_BYTES or len(batch) == MAX_BATCH:
+            break
+    return batch
+
+
+def batches(raws: Iterable[bytes]) -> Iterator[list[bytes]]:
+    rest = iter(raws)
+    while batch := take_batch(rest):
+        yield batch
+
+
+def pieces(data: bytes) -> Iterator[bytes]:
+    """A large frame as websocket fragments, so that a slow link can be told from a dead one."""
+    return (data[start : start + PIECE] for start in range(0, len(data), PIECE))

@@ -1,0 +1,98 @@
+"""A store's team log as the transports see it: what it has, and taking in what it lacks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from memsync.errors import MemsyncError
+from memsync.log import keyring
+from memsync.log.admission import Intake, admit, verify
+from memsync.log.chains import Log
+from memsync.log.crypto import KeyPair
+from memsync.log.store import Store
+from memsync.sync import frames
+
+
+class Replica:
+    """`device` opens the keys that are sealed to it. A relay has none."""
+
+    def __init__(self, store: Store, device: KeyPair | None = None) -> None:
+        self.store = store
+        self.device = device
+        with store.read() as txn:
+            self.team = Log(txn).team
+
+    def receive(self, raws: Sequence[bytes]) -> Intake:
+        return self.receive_together([raws])[0]
+
+    def receive_together(self, groups: Sequence[Sequence[bytes]]) -> list[Intake]:
+        """Take in several senders' batches with one flush of the disk."""
+        intakes = [Intake() for _ in groups]
+        with self.store.read() as txn:
+            log = Log(txn)
+            news = [verify(log, raws, intake) for raws, intake in zip(groups, intakes, strict=True)]
+        if any(news):
+            with self.store.write() as txn:
+                log = Log(txn)
+                for records, intake in zip(news, intakes, strict=True):
+                    admit(log, records, intake)
+                if any(intake.membership for intake in intakes):
+                    self.collect_keys(log)
+        return intakes
+
+    def collect_keys(self, log: Log) -> None:
+        if self.device:
+            keyring.collect(log, self.device)
+
+    def tips(self) -> list[bytes]:
+        with self.store.read() as txn:
+            return [tip for _, tip in Log(txn).tips()]
+
+    def batches(self, held: Iterable[bytes] = ()) -> Iterator[list[bytes]]:
+        """Every record that does not lead up to `held`, in an order that a log can take."""
+        with self.store.read() as txn:
+            log = Log(txn)
+            yield from frames.batches(map(log.raw, log.between([t for _, t in log.tips()], held)))
+
+    def membership(self) -> list[list[bytes]]:
+        with self.store.read() as txn:
+            log = Log(txn)
+            return list(frames.batches(map(log.raw, log.membership())))
+
+    def scrub(self) -> bool:
+        """Clear erased bodies out of the file's free pages, if there are any to clear."""
+        with self.store.read() as txn:
+            due = Log(txn).meta.get(b"scrub")
+        if due is None:
+            return False
+        self.store.compact()
+        with self.store.write() as txn:
+            if Log(txn).meta.get(b"scrub") == due:
+                Log(txn).meta.delete(b"scrub")
+        return True
+
+
+class Tally:
+    """What moved one way."""
+
+    def __init__(self) -> None:
+        self.changes = 0
+        self.membership = 0
+        self.refused = 0
+        self.reason = ""
+
+    def add(self, other: Intake | Tally) -> None:
+        self.changes += other.changes
+        self.membership += other.membership
+        self.refused += other.refused
+        self.reason = self.reason or other.reason
+
+    def check(self, whose: str) -> None:
+        if self.refused:
+            raise MemsyncError(
+                "refused_records",
+                f"{self.refused} of the records {whose} could not be trusted and "
+                f"{'was' if self.refused == 1 else 'were'} refused; the first: {self.reason}",
+                f"the sound ones ({self.changes + self.membership} new) were kept. Run "
+                "`memsync doctor` where they came from, or get them from another teammate",
+            )

@@ -1,0 +1,193 @@
+"""The exchange between two replicas, as a state machine that does no I/O.
+
+Each side sends `tips`, answers the other's with `want`, and answers the other's `want` with
+`records` and `end`. Every `records` is answered by an `ack` once it is on disk. A side that
+asked for `live` goes on getting `records` after the `end`.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+
+from memsync.log.admission import Intake, missing_bodies
+from memsync.log.chains import Log
+from memsync.log.codec import Malformed, split
+from memsync.sync import frames
+from memsync.sync.frames import Frame
+from memsync.sync.replica import Replica, Tally
+
+_MOST_IDS = 20_000
+
+
+class Session:
+    def __init__(
+        self,
+        replica: Replica,
+        *,
+        send: bool = True,
+        receive: bool = True,
+        live: bool = False,
+        patient: bool = False,
+        take: Callable[[Sequence[bytes]], Intake] | None = None,
+    ) -> None:
+        """A `patient` side holds its records back until the other's `end`, so that a driver
+        which cannot read while it writes never stalls the other side."""
+        self.replica = replica
+        self.sent, self.received = Tally(), Tally()
+        self.held: list[bytes] = []  # tips that the other side is known to hold
+        self.unacknowledged = 0
+        self._send, self._receive, self._live, self._patient = send, receive, live, patient
+        self._take = take or replica.receive
+        self._expected = ["tips"]
+        self._plan: deque[int] | None = None
+        self._ended = self._heard_end = self._forward = False
+        self._theirs: set[int] = set()  # past the cursor, but not worth sending back
+        with replica.store.read() as txn:
+            log = Log(txn)
+            self._cursor, self._tips = log.last, log.tips()
+        self._queue = deque([frames.encode("tips", tips=b"".join(c + t for c, t in self._tips))])
+
+    @property
+    def settled(self) -> bool:
+        """Whether both sides have all that was asked for."""
+        return self._ended and self._heard_end and not self.unacknowledged and not self._queue
+
+    @property
+    def backlog(self) -> int:
+        return len(self._queue)
+
+    def decode(self, data: bytes | str) -> Frame:
+        return frames.decode(data, *self._expected)
+
+    def handle(self, frame: Frame) -> None:
+        try:
+            match frame["type"]:
+                case "tips":
+                    self._ask(split(frame["tips"], 40))
+                    self._expected = ["want"]
+                case "want":
+                    self._prepare(frame)
+                    self._expected = ["records", "ack", "end"]
+                case "records":
+                    self.stored(self._take(frame["records"]))
+                case "ack":
+                    self._acknowledged(frame)
+                case "end":
+                    self._heard_end = True
+                    self._expected = ["records", "ack"]
+        except Malformed as error:
+            raise frames.violation(str(error)) from None
+
+    def stored(self, intake: Intake) -> None:
+        """A `records` message is on disk. A driver that stores them itself calls this."""
+        self.received.add(intake)
+        if self._forward:
+            self._theirs.update(number for number in intake.numbers if number > self._cursor)
+        self._queue.append(
+            frames.encode(
+                "ack",
+                changes=intake.changes,
+                membership=intake.membership,
+                refused=intake.refused,
+                reason=intake.reason,
+            )
+        )
+
+    def outgoing(self) -> bytes | None:
+        """The next frame to send. Records are read as they are asked for, so none queue up."""
+        if self._queue:
+            return self._queue.popleft()
+        if self._plan is None or (self._patient and not self._heard_end):
+            return None
+        if not self._plan and not self._ended:
+            self._ended = True
+            return frames.encode("end")
+        if not (self._plan or self._forward):
+            return None
+        with self.replica.store.read() as txn:
+            log = Log(txn)
+            batch = frames.take_batch(self._planned(log) if self._plan else self._news(log))
+        if not batch:
+            return None
+        self.unacknowledged += 1
+        return frames.encode("records", records=batch)
+
+    def _planned(self, log: Log) -> Iterator[bytes]:
+        while self._plan:
+            yield log.raw(self._plan.popleft())
+
+    def _news(self, log: Log) -> Iterator[bytes]:
+        for number, raw in log.since(self._cursor):
+            self._cursor = number
+            if number in self._theirs:
+                self._theirs.remove(number)
+            else:
+                yield raw
+
+    def _ask(self, rows: list[bytes]) -> None:
+        self.held = [row[8:] for row in rows]
+        with self.replica.store.read() as txn:
+            log = Log(txn)
+            unknown = [row for row in rows if not log.find(row[8:])]
+            # They may be ahead on these chains, or we may have forked from them. In case of a
+            # fork, name our records at doubling distances: they stop at the first they know.
+            unsure, theirs = {row[:8] for row in unknown}, set(self.held)
+            marks = (
+                mark
+                for chain, tip in self._tips
+                if chain in unsure and tip not in theirs
+                for mark in _marks(log, tip)
+            )
+            have = b"".join(islice(marks, _MOST_IDS))
+            bodies = b"".join(islice(missing_bodies(log), _MOST_IDS if self._receive else 0))
+        wanted = b"".join(row[8:] for row in unknown) if self._receive else b""
+        self._queue.append(
+            frames.encode("want", tips=wanted, have=have, bodies=bodies, live=self._live)
+        )
+
+    def _prepare(self, want: Frame) -> None:
+        self._plan = deque()
+        if not self._send:
+            return
+        self._forward = want["live"]
+        with self.replica.store.read() as txn:
+            log = Log(txn)
+            plan = log.between(split(want["tips"], 32), self.held + split(want["have"], 32))
+            asked = filter(None, map(log.find, dict.fromkeys(split(want["bodies"], 32))))
+            self._plan.extend(plan + [n for n in asked if log.get(n).body is not None])
+
+    def _acknowledged(self, ack: Frame) -> None:
+        if not self.unacknowledged:
+            raise frames.violation("an ack for nothing")
+        self.unacknowledged -= 1
+        tally = Tally()
+        tally.changes, tally.membership = ack["changes"], ack["membership"]
+        tally.refused, tally.reason = ack["refused"], ack["reason"][:200]
+        self.sent.add(tally)
+
+    def known_held(self) -> list[bytes]:
+        """Once settled: tips that the other side holds, ours included if it took them all."""
+        delivered = self._send and not self.sent.refused
+        return list(dict.fromkeys(self.held + [tip for _, tip in self._tips if delivered]))
+
+
+def _marks(log: Log, tip: bytes) -> Iterator[bytes]:
+    number, distance, due = log.parent(log.find(tip)), 1, 1
+    while number:
+        if distance == due:
+            due *= 2
+            yield log.get(number).id
+        number, distance = log.parent(number), distance + 1
+
+
+def exchange(one: Session, other: Session) -> None:
+    """Run two sessions against each other in this process."""
+    moved = True
+    while moved:
+        moved = False
+        for source, target in ((one, other), (other, one)):
+            while (data := source.outgoing()) is not None:
+                target.handle(target.decode(data))
+                moved = True
