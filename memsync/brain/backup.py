@@ -1,0 +1,159 @@
+"""Entries as rows of JSON, with their whole history, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from memsync.brain import revision
+from memsync.brain.catchup import catch_up
+from memsync.brain.editor import Editor
+from memsync.brain.entry import content_of
+from memsync.brain.history import History
+from memsync.brain.importing import import_fields
+from memsync.brain.revision import Revision
+from memsync.brain.state import changed, checked, field, is_active
+from memsync.brain.view import Row, View
+from memsync.errors import MemsyncError
+from memsync.log.codec import is_count
+
+_FIELDS = (*content_of({}), "source")
+_HISTORY_PER_ROW = 1 << 20  # more goes in rows of its own, so that a line stays small
+
+
+def rows_of(view: View, row: Row) -> Iterator[dict[str, Any]]:
+    shown = view.entry(row).to_json()
+    shown.pop("versions", None)
+    history = History(view, row.id)
+    part: list[dict[str, Any]] = []
+    size = 0
+    for id_ in history.oldest_first():
+        if size > _HISTORY_PER_ROW:
+            yield {"id": row.id, "scope": view.scope, "partial": True, "revisions": part}
+            part, size = [], 0
+        each, credit = history.revision(id_), history.nodes[id_].credit
+        size += len(each.raw) + 200
+        flags = {"resolves": each.resolves, "imported": each.imported, "salt": each.salt}
+        part.append(
+            {
+                "rev": id_.hex(),
+                "parents": [parent.hex() for parent in each.parents],
+                "author": view.author(credit),
+                "via": credit.via,
+                "time": credit.time,
+                **{name: value for name, value in flags.items() if value},
+                "state": each.state,
+            }
+        )
+    yield shown | {"heads": [head.hex() for head in row.parents], "revisions": part}
+
+
+class Restorer:
+    """Imports rows in file order."""
+
+    def __init__(self) -> None:
+        self._renamed: dict[bytes, bytes] = {}  # revisions whose text was changed in the file
+        self._begun: dict[str, str] = {}  # the outcome so far of entries with partial rows
+
+    def take(self, editor: Editor, row: dict[str, Any]) -> str | None:
+        """Says what happened: added, updated or unchanged; nothing for a partial row."""
+        entry = row.get("id")
+        entry = str(entry) if type(entry) is int else entry
+        if entry is not None and not revision.is_entry_id(entry):
+            raise _invalid("the id must be up to 64 letters, digits or ._:-", "or leave it out")
+        if entry is not None and "revisions" in row:
+            return self._restore(editor, entry, row)
+        fields = _fields_of(row)
+        if entry is not None:
+            return import_fields(editor, entry, fields)
+        state = changed({"kind": "note", "layer": "."}, **fields)
+        if not is_active(state):  # `add` would not find it again, and so would add it each time
+            return import_fields(editor, revision.added_id(editor.view.scope, state, 0), fields)
+        return "added" if editor.add(state)[1] else "unchanged"
+
+    def _restore(self, editor: Editor, entry: str, row: dict[str, Any]) -> str | None:
+        view = editor.view
+        current = view.row(entry)
+        history = History(view, entry)
+        try:
+            parsed = [self._parse(entry, each) for each in row["revisions"]]
+            heads = tuple(map(self._id, row.get("heads", ())))
+        except (ValueError, TypeError, KeyError, AttributeError):
+            raise _invalid("its revisions are malformed", "or leave out that field") from None
+        news = []
+        for new, credit, intact in parsed:
+            if not history.hidden.isdisjoint((new.id, *new.parents)):
+                history.hidden.add(new.id)
+            elif new.id not in history.nodes:
+                # What comes out of a brain unaltered has passed the secret check once.
+                editor.check(new.state, current.states() if current else (), secrets=not intact)
+                news.append((new, credit))
+        for new, credit in news:
+            editor.write(new, **credit)
+        catch_up(view)
+        outcome = self._begun.pop(entry, "unchanged")
+        if news and outcome == "unchanged":
+            outcome = "updated" if current else "added"
+        if row.get("partial"):
+            self._begun[entry] = outcome
+            return None
+        edited = self._apply_edits(editor, entry, heads, row)
+        return "updated" if edited and outcome == "unchanged" else outcome
+
+    def _apply_edits(
+        self, editor: Editor, entry: str, heads: tuple[bytes, ...], row: dict[str, Any]
+    ) -> bool:
+        """Fields that someone changed in the file are an edit of the entry as it was exported."""
+        history = History(editor.view, entry)
+        if not heads or not all(head in history.nodes for head in heads):
+            return False
+        state = history.shown(heads).state
+        differing = {
+            name: row[name]
+            for name in _FIELDS
+            if name in row
+            and (tuple(row[name]) if type(row[name]) is list else row[name]) != field(state, name)
+        }
+        new = revision.make(entry, heads, changed(state, **checked(**differing)))
+        if new.state == state or new.id in history.nodes:
+            return False
+        editor.commit(new, [state])
+        return True
+
+    def _parse(self, entry: str, each: dict[str, Any]) -> tuple[Revision, dict[str, Any], bool]:
+        new = revision.make(
+            entry,
+            tuple(map(self._id, each["parents"])),
+            each["state"],
+            **{flag: each[flag] for flag in ("resolves", "imported", "salt") if flag in each},
+        )
+        credit = {name: each[name] for name in ("author", "via", "time")}
+        if not (is_count(credit["time"]) and credit["author"].encode() and credit["via"].encode()):
+            raise ValueError
+        stated = bytes.fromhex(each["rev"])
+        if stated != new.id:
+            checked(text=new.state["text"])
+            self._renamed[stated] = new.id
+        return new, credit, stated == new.id
+
+    def _id(self, text: str) -> bytes:
+        id_ = bytes.fromhex(text)
+        return self._renamed.get(id_, id_)
+
+
+def _fields_of(row: dict[str, Any]) -> dict[str, Any]:
+    if row.get("text") is None:
+        raise _invalid("it has no text", 'as in {"text": "…"}')
+    given = {name: row[name] for name in _FIELDS if row.get(name) is not None}
+    if isinstance(given.get("layer"), str):
+        layer = given["layer"].strip().replace("\\", "/").removeprefix("./")
+        given["layer"] = layer.rstrip("/") or "."
+    fields = checked(**given)
+    supersedes = row.get("supersedes")
+    if type(supersedes) is list and supersedes and all(map(revision.is_entry_id, supersedes)):
+        fields["supersedes"] = supersedes
+    return fields
+
+
+def _invalid(message: str, how: str) -> MemsyncError:
+    return MemsyncError("invalid", message, f"correct the row, {how}")

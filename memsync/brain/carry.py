@@ -1,0 +1,73 @@
+"""Taking revisions along on joining: from a team of one, or from a join that turned out void."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from memsync.brain import revision
+from memsync.brain.catchup import catch_up
+from memsync.brain.history import History, read_revision
+from memsync.brain.revision import Revision
+from memsync.brain.state import changed
+from memsync.brain.view import Credit, View
+from memsync.errors import MemsyncError
+from memsync.log.author import Author
+from memsync.log.chains import Log
+from memsync.log.codec import Malformed
+from memsync.log.roster import roster_of
+
+
+class Carried(NamedTuple):
+    revision: Revision
+    credit: Credit
+
+
+def entries_of(view: View) -> list[Carried]:
+    if view.unreadable():
+        raise MemsyncError(
+            "has_team",
+            "this checkout has records that cannot be read, and joining would leave them behind",
+            "upgrade memsync, or join from a fresh clone",
+        )
+    carried = []
+    current = {seat.id[:8] for seat in roster_of(view.log).members}
+    for row in view.all():
+        history = History(view, row.id)
+        for id_ in history.oldest_first():
+            credit = history.nodes[id_].credit
+            if credit.seat not in current:  # someone who has left keeps the credit
+                credit = credit._replace(claimed=view.author(credit))
+            carried.append(Carried(history.revision(id_), credit))
+    return carried
+
+
+def voided_work(log: Log, device: bytes) -> list[Carried]:
+    """What the device wrote under a void seat. What it wrote after its own removal stays void."""
+    roster = roster_of(log)
+    void = roster.seats.keys() - roster.valid - roster.removals.keys()
+    carried = []
+    for record in map(log.get, log.between([tip for _, tip in log.tips(device)], ())):
+        if record.header.seat in void:
+            with suppress(Malformed):
+                carried.append(Carried(*read_revision(log, record)))
+    return carried
+
+
+def carry_in(carried: Sequence[Carried], team: Author, private: Author) -> None:
+    """Write them again under the new seat. A reader's become private; only an admin's lock."""
+    if not carried:
+        return
+    role = team.seat().role
+    author = private if role == "reader" else team
+    for each, credit in carried:
+        body = {"revision": each.raw, "via": credit.via, "time": credit.time}
+        author.write("revision", body | ({"author": credit.claimed} if credit.claimed else {}))
+    if role != "admin":
+        view = View(author.log)
+        catch_up(view)
+        for entry in sorted({each.entry for each, _ in carried if "locked" in each.state}):
+            if (row := view.row(entry)) and "locked" in row.state and not row.disputed:
+                unlocked = revision.make(entry, row.parents, changed(row.state, locked=False))
+                author.write("revision", {"revision": unlocked.raw, "via": "cli"})

@@ -1,0 +1,110 @@
+"""Changing entries: each change is a new revision, written inside the caller's transaction."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import count
+from typing import Any
+
+from memsync.brain import guard, revision
+from memsync.brain.catchup import catch_up
+from memsync.brain.history import History
+from memsync.brain.judge import verdicts_of
+from memsync.brain.revision import Revision
+from memsync.brain.state import State, changed, field
+from memsync.brain.view import Row, View
+from memsync.errors import MemsyncError
+from memsync.log.author import Author
+
+# Adding a text again with one of these different means another entry.
+_MUST_MATCH = ("kind", "key", "mode", "files", "text", "layer")
+
+
+class Editor:
+    def __init__(
+        self, view: View, team: View, author: Author, *, via: str, allow_secret: bool = False
+    ) -> None:
+        """Writes to `view`. `team` is the team's view, whose locks bind private entries too."""
+        self.view, self.author = view, author
+        self._team, self._via, self._allow_secret = team, via, allow_secret
+
+    def add(self, state: State) -> tuple[str, bool]:
+        """The entry's id, and whether anything was written."""
+        for row in self.view.with_text(state["layer"], state["text"]):
+            same = all(field(row.state, name) == field(state, name) for name in _MUST_MATCH)
+            title = field(state, "title") or field(row.state, "title")
+            if same and row.state.get("title", title) == title:
+                # As when two people add it at once: one entry, with what either gave it.
+                both = changed(
+                    row.state,
+                    title=title,
+                    locked=field(row.state, "locked") or field(state, "locked"),
+                    **{n: field(row.state, n) + field(state, n) for n in ("tags", "supersedes")},
+                )
+                return row.id, both != row.state and self.edit(row, both)
+        erased = verdicts_of(self.view.log).erased
+        ids = (revision.added_id(self.view.scope, state, generation) for generation in count())
+        entry = next(id_ for id_ in ids if id_ not in erased and not self.view.stored(id_))
+        self.commit(revision.make(entry, (), state), ())
+        return entry, True
+
+    def edit(self, row: Row, state: State) -> bool:
+        if row.disputed or (self.view.rivals(row) and not _only_retires(row.state, state)):
+            raise MemsyncError(
+                "disputed",
+                f"entry {row.id[:8]} is disputed, and an edit would hide one side",
+                f"see `memsync conflicts`, then `memsync resolve {row.id[:8]} --take REV`",
+            )
+        if state != row.state:
+            self.commit(revision.make(row.id, row.parents, state), [row.state])
+        return state != row.state
+
+    def retire(self, row: Row, status: str) -> None:
+        """Archive or supersede, which a dispute does not stand in the way of."""
+        state = changed(row.state, status=status)
+        if row.disputed:
+            self.commit(revision.make(row.id, row.parents, state, resolves=True), row.states())
+        else:
+            self.edit(row, state)
+
+    def resolve(self, row: Row, chosen: bytes, text: str | None = None) -> None:
+        """Settle `row` for the head `chosen`, and archive the entries that claim its place."""
+        state = row.state
+        if row.disputed:
+            state = History(self.view, row.id).merger().prefer(row.parents, chosen)
+        if text is not None:
+            state = changed(state, text=text, status=field(row.state, "status"))
+        rivals = self.view.rivals(row._replace(state=state))
+        for rival in rivals:
+            self.retire(rival, "archived")
+        before = [state for each in (row, *rivals) for state in each.states()]
+        self.commit(revision.make(row.id, row.parents, state, resolves=True), before)
+
+    def commit(self, new: Revision, before: Sequence[State]) -> None:
+        """Write a revision that a person means, over the states in `before`."""
+        guard.check_content(new.state)
+        self.check(new.state, before)
+        guard.check_key(self.view, self._team, new.entry, new.state, before)
+        self.write(new)
+        catch_up(self.view)
+
+    def check(self, state: State, before: Sequence[State], *, secrets: bool = True) -> None:
+        if any(field(each, "locked") for each in (state, *before)):
+            if self.view.scope != "team":
+                raise MemsyncError("invalid", "only a team entry can be locked", "leave out --lock")
+            if self.author.seat().role != "admin":
+                raise MemsyncError(
+                    "locked",
+                    "only an admin can set or change a locked entry",
+                    "`memsync members` shows who the admins are",
+                )
+        if secrets and not self._allow_secret:
+            guard.check_secrets(state, before)
+
+    def write(self, new: Revision, **credit: Any) -> None:
+        """Append a revision as it is, leaving the view behind."""
+        self.author.write("revision", {"revision": new.raw, "via": self._via, **credit})
+
+
+def _only_retires(old: State, new: State) -> bool:
+    return "status" in new and changed(old, status=new["status"]) == new

@@ -1,0 +1,74 @@
+"""An entry as it is shown."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from memsync.brain.state import DEFAULTS, State
+from memsync.brain.value import Value
+
+_LAST_SECOND = 253_402_300_799  # of the year 9999: a teammate's clock can say anything
+_SHOWN = ("kind", "title", "text", "layer", "key", "mode", "locked", "tags", "files", "status")
+
+
+class Content(Value):
+    """What a revision says."""
+
+    kind: str
+    title: str | None
+    text: str
+    layer: str
+    key: str | None
+    mode: str
+    locked: bool
+    tags: tuple[str, ...]
+    files: tuple[str, ...]
+    status: str
+
+
+class Version(Content):
+    """One revision of an entry, with its credit."""
+
+    id: str
+    rev: str
+    parents: tuple[str, ...]
+    author: str | None
+    via: str
+    time: str
+    restored_by: str | None  # who imported it from a backup, and so vouches for its credit
+
+
+class Entry(Content):
+    id: str
+    scope: str
+    disputed: bool
+    source: str | None
+    supersedes: tuple[str, ...]
+    author: str | None
+    via: str
+    created: str
+    updated: str
+    versions: tuple[Version, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        shown = {"id": self.id, **super().to_json()}
+        if not self.disputed:
+            del shown["versions"]
+        return shown
+
+
+def content_of(state: State) -> dict[str, Any]:
+    return {name: state.get(name, DEFAULTS.get(name)) for name in _SHOWN}
+
+
+def iso(milliseconds: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(min(milliseconds // 1000, _LAST_SECOND)))
+
+
+def headline(content: Content, width: int = 72) -> str:
+    """One line that says what it is."""
+    if content.mode == "disable" and not content.text:
+        return f"(disables {content.key})"
+    line = " ".join((content.title or content.text[: width * 4]).split())
+    return line if len(line) <= width else line[: width - 1] + "…"

@@ -1,0 +1,77 @@
+"""What every new revision is checked for: credentials, locks, and keys that are taken."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from memsync.brain.layers import layers_above
+from memsync.brain.secrets import find_secrets
+from memsync.brain.state import State, field, is_active
+from memsync.brain.view import View
+from memsync.errors import MemsyncError
+
+_WORDS = {"text": "text", "title": "title", "key": "key", "tags": "tags", "files": "globs"}
+
+
+def check_secrets(state: State, before: Sequence[State]) -> None:
+    """Refuse a credential, unless the entry has it already: that one was let through."""
+    for name, noun in _WORDS.items():
+        text = _as_text(state, name)
+        for found in find_secrets(text) if text else ():
+            if not any(text[found.start : found.end] in _as_text(old, name) for old in before):
+                where = f" on line {found.line}" if name == "text" and "\n" in text else ""
+                raise MemsyncError(
+                    "secret",
+                    f"the {noun} has what looks like a credential{where}: {found.kind}",
+                    "say where the secret is kept, not what it is. "
+                    "For a false alarm, add --allow-secret",
+                )
+
+
+def _as_text(state: State, name: str) -> str:
+    value = state.get(name, "")
+    return value if isinstance(value, str) else "\n".join(value)
+
+
+def check_content(state: State) -> None:
+    mode = field(state, "mode")
+    if not state["text"] and mode != "disable":
+        raise MemsyncError("invalid", "the text is empty", "say what should be remembered")
+    if mode != "override" and "key" not in state:
+        raise MemsyncError(
+            "invalid", f"to {mode} an inherited entry it takes a key", "name it with --key"
+        )
+
+
+def check_key(view: View, team: View, entry: str, state: State, before: Sequence[State]) -> None:
+    """Refuse to take a key that the layer has, or to replace an entry that is locked."""
+    key, layer = state.get("key"), state["layer"]
+    if key is None or not is_active(state) or _claim(state) in map(_claim, before):
+        return
+    if key == entry:
+        raise MemsyncError("invalid", "an entry cannot override itself", "choose another key")
+    for row in view.with_key(key, layer):
+        if row.id != entry:
+            raise MemsyncError(
+                "key_taken",
+                f"the layer {layer} already has an entry with the key {key!r}: {row.id[:8]}",
+                f"change that one with `memsync edit {row.id[:8]}`, "
+                f"or replace it with --supersedes {row.id[:8]}",
+            )
+    named = team.row(key) if key.isascii() else None
+    above = layers_above(layer)
+    for row in [*team.with_key(key), *([named] if named else [])]:
+        holds = row.active and field(row.state, "locked") and "files" not in row.state
+        if holds and row.id != entry and row.state["layer"] in above:
+            if field(state, "mode") == "extend":
+                return
+            raise MemsyncError(
+                "locked",
+                f"the key {key!r} is locked in the layer {row.state['layer']}",
+                f"add to it with --extend, or ask an admin to run "
+                f"`memsync edit {row.id[:8]} --unlock`",
+            )
+
+
+def _claim(state: State) -> tuple[object, ...]:
+    return is_active(state), state.get("key"), state["layer"], field(state, "mode")

@@ -1,0 +1,121 @@
+"""One entry's revisions, as the view lists them and the log holds them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from memsync.brain import revision
+from memsync.brain.entry import Version
+from memsync.brain.graph import Graph
+from memsync.brain.judge import verdicts_of
+from memsync.brain.merge import Merged, Merger
+from memsync.brain.revision import Revision
+from memsync.brain.state import State, changed, is_active
+from memsync.brain.view import Credit, Head, View
+from memsync.errors import MemsyncError
+from memsync.log.chains import Log
+from memsync.log.codec import Malformed, is_count, unpack
+from memsync.log.keyring import read_body
+from memsync.log.record import VERSION, Record
+
+
+class Node(NamedTuple):
+    """One record that carries a revision."""
+
+    id: bytes
+    parents: tuple[bytes, ...]
+    credit: Credit
+    resolves: bool
+    imported: bool
+    counts: bool
+
+
+def read_revision(log: Log, record: Record) -> tuple[Revision, Credit]:
+    if record.header.version > VERSION or record.header.type != "revision":
+        raise Malformed("it is from a newer version of memsync")
+    body = read_body(log, record)
+    raw, via = body.get("revision"), body.get("via")
+    author, time = body.get("author"), body.get("time", record.header.time)
+    if not (type(raw) is bytes and type(via) is str and is_count(time)):
+        raise Malformed("its body is malformed")
+    claimed = author[:100] if type(author) is str else None
+    return revision.parse(raw), Credit(time, (record.header.seat or b"")[:8], via[:100], claimed)
+
+
+def nodes_of(view: View, entry: str) -> Iterator[tuple[int, Node]]:
+    """With the number of each one's record."""
+    for number, data in view.nodes.items(entry.encode() + b"\0"):
+        id_, parents, credit, *flags = unpack(data)
+        yield int.from_bytes(number), Node(id_, parents, Credit(*credit), *flags)
+
+
+class History:
+    """The revisions that have effect: those that count and their ancestors, less the erased."""
+
+    def __init__(self, view: View, entry: str) -> None:
+        self._view, self.entry = view, entry
+        self.carriers = list(nodes_of(view, entry))
+        self.nodes: dict[bytes, Node] = {}
+        self._numbers: dict[bytes, int] = {}
+        for number, node in sorted(self.carriers, key=_claim_to_credit, reverse=True):
+            self.nodes[node.id], self._numbers[node.id] = node, number
+        erased = verdicts_of(view.log).erased.get(entry, ())
+        counted = [node.id for node in self.nodes.values() if node.counts]
+        parents = {id_: node.parents for id_, node in self.nodes.items()}
+        self.hidden: set[bytes] = set()
+        self.regular = not erased and len(counted) == len(parents)
+        if not self.regular:
+            self.hidden = Graph(dict.fromkeys(erased, ()) | parents).progeny(erased)
+            shown = Graph(parents).ancestry(set(counted) - self.hidden)
+            self.nodes = {id_: node for id_, node in self.nodes.items() if id_ in shown}
+        self.regular &= all(parent in parents for named in parents.values() for parent in named)
+        self.graph = Graph(
+            {id_: node.parents for id_, node in self.nodes.items()},
+            {id_ for id_, node in self.nodes.items() if node.resolves},
+        )
+
+    def merger(self) -> Merger:
+        return Merger(self.graph, lru_cache(64)(self.state))
+
+    def shown(self, heads: tuple[bytes, ...]) -> Merged:
+        """The merge of `heads` or, if they clash, the one with the lowest id."""
+        merged = self.merger().merge(heads)
+        if not merged.disputed:
+            return merged
+        state = self.state(min(heads))
+        active = any(is_active(self.state(head)) for head in heads)
+        return Merged(changed(state, status="active") if active else state, True)
+
+    def revision(self, id_: bytes) -> Revision:
+        log = self._view.log
+        try:
+            return read_revision(log, log.get(self._numbers[id_]))[0]
+        except Malformed as error:
+            raise MemsyncError(
+                "damaged_store",
+                f"a revision of entry {self.entry} can no longer be read: {error}",
+                "run `memsync doctor`",
+            ) from None
+
+    def state(self, id_: bytes) -> State:
+        return self.revision(id_).state
+
+    def oldest_first(self) -> list[bytes]:
+        return self.graph.in_order({id_: node.credit.time for id_, node in self.nodes.items()})
+
+    def version(self, id_: bytes) -> Version:
+        node = self.nodes[id_]
+        return self._view.version(self.entry, Head(id_, node.parents, node.credit, self.state(id_)))
+
+    def latest_imports(self) -> tuple[bytes, ...]:
+        imports = [id_ for id_, node in self.nodes.items() if node.imported]
+        older = self.graph.ancestry(p for id_ in imports for p in self.graph.parents[id_])
+        return tuple(id_ for id_ in imports if id_ not in older)
+
+
+def _claim_to_credit(carrier: tuple[int, Node]) -> tuple[object, ...]:
+    """Of several records with one revision, the earliest that counts gives the credit."""
+    time, seat, via, claimed = carrier[1].credit
+    return not carrier[1].counts, time, claimed or "", seat, via

@@ -1,0 +1,41 @@
+"""Taking an entry from a file, so that importing again neither reverts nor revives anything."""
+
+from __future__ import annotations
+
+from memsync.brain import revision
+from memsync.brain.editor import Editor
+from memsync.brain.history import History
+from memsync.brain.judge import verdicts_of
+from memsync.brain.state import State, changed
+
+
+def import_state(editor: Editor, entry: str, state: State) -> str:
+    """Says what happened: added, updated or unchanged."""
+    view = editor.view
+    row = view.row(entry)
+    new = revision.make(entry, (), state, imported=True)
+    if row is None:
+        if new.id in verdicts_of(view.log).erased.get(entry, ()):
+            return "unchanged"
+        editor.commit(new, ())
+        return "added"
+    history = History(view, entry)
+    parents = history.latest_imports()
+    if state == row.state and not parents:
+        return "unchanged"
+    earlier = (id_ for id_, node in history.nodes.items() if node.imported or not parents)
+    if any(history.state(id_) == state for id_ in earlier):
+        return "unchanged"
+    # A child of the last imports merges with whatever the team has changed since.
+    editor.commit(revision.make(entry, parents or row.parents, state, imported=True), row.states())
+    return "updated"
+
+
+def import_fields(editor: Editor, entry: str, fields: dict[str, object]) -> str:
+    """The same, for a row that gives only some fields."""
+    base: State = {"kind": "note", "layer": "."}
+    if row := editor.view.row(entry):
+        history = History(editor.view, entry)
+        imports = history.latest_imports()
+        base = history.state(min(imports)) if imports else row.state
+    return import_state(editor, entry, changed(base, **fields))

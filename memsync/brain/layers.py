@@ -1,0 +1,87 @@
+"""What is effective at a path, and what hid the rest. Pure: entries in, entries out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from memsync.brain.entry import Entry
+from memsync.brain.globs import matches
+from memsync.brain.value import Value
+
+
+class Hidden(Value):
+    entry: Entry
+    reason: str  # overridden, disabled, locked or files
+    by: str | None  # the id of the entry that hid it
+
+
+class Effective(Value):
+    path: str
+    layers: tuple[str, ...]
+    entries: tuple[Entry, ...]
+    hidden: tuple[Hidden, ...]
+
+
+class _Ranked(NamedTuple):
+    rank: tuple[int, bool]
+    entry: Entry
+
+
+def layers_above(path: str) -> list[str]:
+    """The root, and each folder from there down to `path` itself."""
+    parts = [] if path == "." else path.split("/")
+    return [".", *("/".join(parts[: n + 1]) for n in range(len(parts)))]
+
+
+def effective(entries: Iterable[Entry], path: str, *, is_file: bool) -> Effective:
+    """`entries` are active, and each has the layer and globs that it has in this checkout."""
+    depths = {layer: depth for depth, layer in enumerate(layers_above(path))}
+    ranked = [
+        _Ranked((-1 if e.scope == "personal" else depths[e.layer], e.scope == "private"), e)
+        for e in entries
+        if e.layer in depths
+    ]
+    ranked.sort(
+        key=lambda r: (r.rank, not r.entry.locked, r.entry.scope == "repo", r.entry.created)
+    )
+    hidden: list[Hidden] = []
+    standing: list[_Ranked] = []
+    locks: dict[str | None, _Ranked] = {}
+    nearest: dict[str | None, _Ranked] = {}
+    for item in ranked:
+        entry = item.entry
+        replaces = entry.key is not None and entry.mode in ("override", "disable")
+        lock = locks.get(entry.key) if replaces else None
+        if is_file and not matches(entry.files, path):
+            hidden.append(Hidden(entry=entry, reason="files", by=None))
+        elif lock and (lock.rank < item.rank or lock.entry.id == entry.key):
+            hidden.append(Hidden(entry=entry, reason="locked", by=lock.entry.id))
+        else:
+            standing.append(item)
+            if is_file or not entry.files:  # in a folder, globs leave the other files as they were
+                if replaces:
+                    nearest[entry.key] = item
+                if entry.locked:
+                    locks.setdefault(entry.key or entry.id, item)
+                    locks[entry.id] = item
+    shown = []
+    for rank, entry in standing:
+        by_key, by_id = nearest.get(entry.key), nearest.get(entry.id)
+        # One key twice in one layer is a conflict, and both show. Naming an id is deliberate.
+        over = by_key if by_key and by_key.rank > rank else None
+        over = over or (by_id if by_id and by_id.rank >= rank else None)
+        if entry.mode == "disable" and (over or is_file or not entry.files):
+            continue
+        if over:
+            reason = "disabled" if over.entry.mode == "disable" else "overridden"
+            hidden.append(Hidden(entry=entry, reason=reason, by=over.entry.id))
+        else:
+            shown.append(entry)
+    used = {".", *(item.entry.layer for item in ranked)}
+    return Effective(
+        path=path,
+        layers=tuple(layer for layer in depths if layer in used),
+        entries=tuple(shown),
+        hidden=tuple(hidden),
+    )

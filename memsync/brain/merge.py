@@ -1,0 +1,71 @@
+"""What several heads of one entry come to. It depends on the revisions alone, never on clocks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator
+from typing import NamedTuple
+
+from memsync.brain.graph import Graph
+from memsync.brain.state import State
+
+Heads = tuple[bytes, ...]
+
+
+class Merged(NamedTuple):
+    state: State  # of a disputed merge, fit only to be the base of another
+    disputed: bool
+
+
+class Merger:
+    def __init__(self, graph: Graph, state_of: Callable[[bytes], State]) -> None:
+        self._graph = graph
+        self._state_of = state_of
+        self._known: dict[Heads, Merged] = {}
+
+    def merge(self, heads: Heads) -> Merged:
+        """Fold the heads in id order. A step's base is the merge of its common ancestors."""
+        # Criss-crossing histories nest thousands deep, so each fold is a generator that yields
+        # the ancestors it needs merged, and the stack is ours.
+        heads = tuple(sorted(heads))
+        stack = [(heads, self._fold(heads))]
+        while stack:
+            wanted, fold = stack[-1]
+            try:
+                bases = next(fold)
+                if bases not in self._known:
+                    stack.append((bases, self._fold(bases)))
+            except StopIteration as done:
+                self._known[wanted] = done.value
+                stack.pop()
+        return self._known[heads]
+
+    def prefer(self, heads: Heads, chosen: bytes) -> State:
+        """All that merges cleanly, with the chosen head's version wherever there is a clash."""
+        from memsync.brain.threeway import combine
+
+        others = tuple(head for head in heads if head != chosen)
+        if not others:
+            return self._state_of(chosen)
+        fork = self._graph.fork([chosen], others)
+        base = self.merge(fork.bases).state if fork.bases else None
+        rest = self.merge(others).state
+        ours = self._state_of(chosen)
+        return combine(base, ours, rest, resolved=fork.resolved, prefer_left=True)[0]
+
+    def _fold(self, heads: Heads) -> Generator[Heads, None, Merged]:
+        state, disputed = self._state_of(heads[0]), False
+        for count, head in enumerate(heads[1:], 1):
+            other = self._state_of(head)
+            if other == state:
+                continue
+            from memsync.brain.threeway import combine  # pycrdt is slow to import
+
+            fork = self._graph.fork(heads[:count], [head])
+            base = None
+            if fork.bases:
+                yield fork.bases
+                base, was_disputed = self._known[fork.bases]
+                disputed |= was_disputed
+            state, clashed = combine(base, state, other, resolved=fork.resolved)
+            disputed |= clashed or all(fork.resolved)
+        return Merged(state, disputed)

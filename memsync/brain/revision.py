@@ -1,0 +1,126 @@
+"""A revision: an entry's whole state as one author left it, named by its hash."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from memsync.brain.state import DEFAULTS, REQUIRED, SETS, State, field, is_layer
+from memsync.log.codec import Malformed, digest, is_ids, pack, unpack
+
+_ID_CHARACTERS = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ._:-"
+_TYPES: dict[str, Any] = {
+    **dict.fromkeys((*REQUIRED, "title", "key", "source", "mode", "status"), str),
+    **dict.fromkeys(SETS, tuple),
+    "locked": bool,
+}
+
+
+class Revision(NamedTuple):
+    id: bytes
+    raw: bytes
+    entry: str
+    parents: tuple[bytes, ...]
+    state: State
+    resolves: bool
+    imported: bool  # read from a file, so the file's next version is its child
+    salt: str  # sets a new root apart from an erased one with the same state
+
+
+def make(
+    entry: str,
+    parents: tuple[bytes, ...],
+    state: State,
+    *,
+    resolves: bool = False,
+    imported: bool = False,
+    salt: str = "",
+) -> Revision:
+    fields = {
+        "entry": entry,
+        "imported": imported,
+        "parents": sorted(set(parents)),
+        "resolves": resolves,
+        "salt": salt,
+        "state": _sorted(state, 0),
+    }
+    return parse(pack({name: value for name, value in fields.items() if value}))
+
+
+def parse(raw: bytes) -> Revision:
+    fields = unpack(raw)
+    if type(fields) is not dict:
+        raise Malformed("it holds no revision")
+    revision = Revision(
+        digest("revision-id", raw),
+        raw,
+        fields.get("entry", ""),
+        fields.get("parents", ()),
+        fields.get("state", ()),
+        fields.get("resolves", False),
+        fields.get("imported", False),
+        fields.get("salt", ""),
+    )
+    if not (
+        is_entry_id(revision.entry)
+        and is_ids(revision.parents)
+        and type(revision.resolves) is type(revision.imported) is bool
+        and type(revision.salt) is str
+        and _is_state(revision.state)
+    ):
+        raise Malformed("its revision is malformed")
+    return revision
+
+
+def is_entry_id(value: object) -> bool:
+    return (
+        type(value) is str
+        and len(value) <= 64
+        and value[:1].isalnum()
+        and not value.strip(_ID_CHARACTERS)
+    )
+
+
+def added_id(scope: str, state: State, generation: int) -> str:
+    """The same for everyone who adds the same thing."""
+    parts = (scope, state["layer"], state["kind"], field(state, "key"), state["text"], generation)
+    return digest("entry-id", pack(parts), 10).hex()
+
+
+def section_id(scope: str, path: str, headings: tuple[str, ...], ordinal: int) -> str:
+    """The same for everyone who reads that section of that file."""
+    return digest("section-id", pack((scope, path, headings, ordinal)), 10).hex()
+
+
+def _is_state(state: Any) -> bool:
+    if type(state) is not dict or not all(map(state.__contains__, REQUIRED)):
+        return False
+    for name, value in state.items():
+        sort = _TYPES.get(name)
+        if sort is None:
+            _sorted({name: value}, 0)
+        elif (
+            type(value) is not sort
+            or value == DEFAULTS.get(name)
+            or (sort is str and "\0" in value)
+            or (sort is tuple and not _is_set(value))
+        ):
+            return False
+    moves = [move.split("\t") for move in state.get("moved", ())]
+    return is_layer(state["layer"]) and all(len(m) == 2 and all(map(is_layer, m)) for m in moves)
+
+
+def _is_set(items: tuple[Any, ...]) -> bool:
+    return all(type(item) is str for item in items) and list(items) == sorted(set(items))
+
+
+def _sorted(value: Any, depth: int) -> Any:
+    """A value with its keys in order. It must be one that JSON can hold too, without floats."""
+    if value is None or type(value) in (str, bool):
+        return value
+    if type(value) is int and abs(value) < 1 << 63:
+        return value
+    if depth < 8 and type(value) in (tuple, list):
+        return [_sorted(item, depth + 1) for item in value]
+    if depth < 8 and type(value) is dict and all(type(key) is str for key in value):
+        return {key: _sorted(value[key], depth + 1) for key in sorted(value)}
+    raise Malformed("a field holds a value that revisions cannot have")

@@ -1,0 +1,185 @@
+"""An entry's state: a map of fields, and what each may hold.
+
+A field at its default is left out, so that adding a field to a later version changes no id.
+Fields that this version does not know are carried along.
+"""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from memsync.brain.kinds import KINDS
+from memsync.errors import MemsyncError
+
+State = Mapping[str, Any]
+
+MAX_TEXT = 256 << 10
+MODES = ("override", "extend", "disable")
+STATUSES = ("active", "proposed", "superseded", "archived")
+SCOPES = ("team", "private", "personal", "repo")
+
+REQUIRED = ("kind", "layer", "text")
+SETS = ("files", "moved", "supersedes", "tags")  # `moved` holds "OLD\tNEW" for each move of a layer
+DEFAULTS: dict[str, Any] = {
+    "title": None,
+    "key": None,
+    "source": None,
+    "mode": "override",
+    "status": "active",
+    "locked": False,
+    **dict.fromkeys(SETS, ()),
+}
+_LONGEST = {
+    "title": 500,
+    "key": 200,
+    "name": 100,
+    "source": 1000,
+    "layer": 1000,
+    "tags": 100,
+    "files": 1000,
+}
+_MOST_IN_A_SET = 1000
+
+
+def field(state: State, name: str) -> Any:
+    return state.get(name, DEFAULTS.get(name))
+
+
+def is_active(state: State) -> bool:
+    return bool(field(state, "status") == "active")
+
+
+def changed(state: State, **changes: Any) -> State:
+    """`state` with other values in some fields, in canonical form."""
+    merged = dict(state)
+    for name, value in changes.items():
+        value = tuple(sorted(set(value))) if name in SETS else value
+        if name in DEFAULTS and value == DEFAULTS[name]:
+            merged.pop(name, None)
+        else:
+            merged[name] = value
+    return dict(sorted(merged.items()))
+
+
+def is_layer(layer: str) -> bool:
+    """Whether it names a folder inside the repository, in the one way that we write it."""
+    return layer == "." or (
+        "\\" not in layer
+        and not any(part in ("", ".", "..") for part in layer.split("/"))
+        and (layer.isprintable() or not any(char < " " for char in layer))
+    )
+
+
+def checked(**given: Any) -> dict[str, Any]:
+    """Fields as a person typed them, tidied, or an error that names the one at fault."""
+    return {name: _CHECKS[name](name, value) for name, value in given.items()}
+
+
+def tidy_text(text: str) -> str:
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    body = text.lstrip()
+    # Blank lines around it go, but the first line keeps its indentation.
+    indent = text[: len(text) - len(body)].rpartition("\n")[2]
+    return unicodedata.normalize("NFC", (indent + body).rstrip())
+
+
+def _invalid(message: str, hint: str) -> MemsyncError:
+    return MemsyncError("invalid", message, hint)
+
+
+def _string(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise _invalid(f"the {name} must be a string", "put it in quotes")
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        raise _invalid(f"the {name} is not valid Unicode", "give it as UTF-8") from None
+    if "\0" in value:
+        raise _invalid(f"the {name} holds a NUL character", "give text, not binary data")
+    return value
+
+
+def too_long() -> MemsyncError:
+    return MemsyncError(
+        "too_large",
+        "the text is over the limit of 256 KiB",
+        "split it into several entries; `memsync import FILE` splits Markdown by its headings",
+    )
+
+
+def _text(name: str, value: object) -> str:
+    if isinstance(value, str) and len(value) > 4 * MAX_TEXT:
+        raise too_long()
+    text = tidy_text(_string(name, value))
+    if len(text.encode()) > MAX_TEXT:
+        raise too_long()
+    return text
+
+
+def _line(name: str, value: object) -> str | None:
+    if value is None:
+        return None
+    line = _string(name, value).strip()
+    noun = {"tags": "tag", "files": "glob"}.get(name, name)
+    if len(line) > _LONGEST[name]:
+        raise MemsyncError(
+            "too_large", f"a {noun} is over the limit of {_LONGEST[name]} characters", "shorten it"
+        )
+    if "\n" in line or "\r" in line:
+        raise _invalid(f"a {noun} cannot have a line break", "keep it to one line")
+    return unicodedata.normalize("NFC", line) or None
+
+
+def _lines(name: str, values: object) -> tuple[str, ...]:
+    if isinstance(values, str):
+        values = [values]
+    if not isinstance(values, Iterable) or isinstance(values, Mapping):
+        raise _invalid(f"the {name} must be a list of strings", 'write them as ["a", "b"]')
+    lines = {line for value in values if (line := _line(name, value))}
+    if len(lines) > _MOST_IN_A_SET:
+        raise MemsyncError(
+            "too_large", f"the {name} are over the limit of {_MOST_IN_A_SET}", "use fewer"
+        )
+    return tuple(sorted(lines))
+
+
+def _layer(name: str, value: object) -> str:
+    layer = unicodedata.normalize("NFC", _string(name, value))
+    if len(layer) > _LONGEST[name] or not is_layer(layer):
+        raise MemsyncError(
+            "bad_layer",
+            f"{layer[:100]!r} is not a folder inside the repository",
+            "give a path such as packages/api, or . for the root",
+        )
+    return layer
+
+
+def one_of(name: str, value: object, choices: Iterable[str]) -> str:
+    choice = _string(name, value).strip().lower()
+    if choice not in choices:
+        raise _invalid(f"there is no {name} {choice[:50]!r}", f"use one of: {', '.join(choices)}")
+    return choice
+
+
+def _flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise _invalid(f"{name} must be true or false", "leave out the quotes")
+    return value
+
+
+_CHECKS: dict[str, Any] = {
+    "text": _text,
+    "title": _line,
+    "key": _line,
+    "name": _line,
+    "source": _line,
+    "layer": _layer,
+    "tags": _lines,
+    "files": _lines,
+    "locked": _flag,
+    "kind": lambda name, value: one_of(name, value, KINDS),
+    "mode": lambda name, value: one_of(name, value, MODES),
+    "status": lambda name, value: one_of(name, value, STATUSES),
+}

@@ -1,0 +1,153 @@
+"""One step of a merge: two states and their base, and where the two clash.
+
+Where they clash, the result holds CLASH, which no real field or line can be. When that result
+is the base of a later step, both sides have changed the place, so they clash again unless they
+settled it alike. With `prefer_left`, the left side's value stands there instead.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from memsync.brain.diff import Hunk, diff, interleave, lines_of
+from memsync.brain.document import ABSENT, Change, apply
+from memsync.brain.state import MAX_TEXT, SETS, State, field
+
+CLASH = "\0"
+_RETIRED = ("archived", "superseded")
+
+
+def combine(
+    base: State | None,
+    left: State,
+    right: State,
+    *,
+    resolved: tuple[bool, bool] = (False, False),
+    prefer_left: bool = False,
+) -> tuple[State, bool]:
+    """The merged state, and whether anything clashed.
+
+    `resolved` says of each side whether it holds a resolve that the other lacks.
+    """
+    if base is None:
+        base = {"text": left["text"] if left["text"] == right["text"] else CLASH}
+    fields = [_field_changes(base, side) for side in (left, right)]
+    clashing = {
+        name
+        for name, value in fields[1].items()
+        if value == CLASH or fields[0].get(name, value) != value
+    }
+    for one, other, resolves in ((left, right, resolved[1]), (right, left, resolved[0])):
+        retired = field(one, "status") in _RETIRED and one.get("status") != base.get("status")
+        if retired and other.get("status") != one["status"] and (other != base or resolves):
+            clashing.add("status")
+    fields[1] = {k: v for k, v in fields[1].items() if k not in clashing and k not in fields[0]}
+    if not prefer_left:
+        fields[0] |= dict.fromkeys(clashing, CLASH)
+    members = [_member_changes(base, side) for side in (left, right)]
+    members[1] = {item: now for item, now in members[1].items() if item not in members[0]}
+    hunks, text_clashed = _text_changes(base["text"], left["text"], right["text"], prefer_left)
+    changes = [Change(*parts) for parts in zip(fields, members, hunks, strict=True)]
+    return apply(base, changes), text_clashed or bool(clashing)
+
+
+def _field_changes(base: State, side: State) -> dict[str, Any]:
+    names = (base.keys() | side.keys()) - {"text", *SETS}
+    return {n: side.get(n, ABSENT) for n in names if side.get(n, ABSENT) != base.get(n, ABSENT)}
+
+
+def _member_changes(base: State, side: State) -> dict[tuple[str, str], bool]:
+    changes: dict[tuple[str, str], bool] = {}
+    for name in SETS:
+        before, after = set(base.get(name, ())), set(side.get(name, ()))
+        changes |= {(name, item): item in after for item in before ^ after}
+    return changes
+
+
+def _text_changes(
+    base: str, left: str, right: str, prefer_left: bool
+) -> tuple[tuple[list[Hunk], list[Hunk]], bool]:
+    """Each side's hunks, made distinct and free of overlaps, and whether any clashed."""
+    old = lines_of(base)
+    ours = diff(old, lines_of(left))
+    if right in (base, left):
+        return (ours, []), False
+    theirs = diff(old, lines_of(right))
+    counts = Counter(old), Counter(lines_of(left)), Counter(lines_of(right))
+    suspect = {CLASH}
+    # The second pass sets aside the hunks whose lines came out miscounted in the first.
+    for _ in range(2):
+        hunks, clashed = _sort_out(old, ours, theirs, suspect, prefer_left)
+        lines = _patched(old, hunks[0] + hunks[1])
+        if len("\n".join(lines).encode()) > MAX_TEXT + 2 * lines.count(CLASH):
+            break
+        wrong = set(_miscounted(Counter(lines), *counts, clashed, prefer_left))
+        if not wrong:
+            return hunks, clashed
+        suspect |= wrong
+    return (ours if prefer_left else [Hunk(0, len(old), (CLASH,))], []), True
+
+
+def _sort_out(
+    old: Sequence[str], ours: list[Hunk], theirs: list[Hunk], suspect: set[str], prefer_left: bool
+) -> tuple[tuple[list[Hunk], list[Hunk]], bool]:
+    kept: tuple[list[Hunk], list[Hunk]] = ([], [])
+    clashed = False
+    for group in _overlapping(ours, set(theirs) - set(ours)):
+        hunks = [hunk for hunk, _ in group]
+        start, end = hunks[0].start, max(hunk.end for hunk in hunks)
+        touched = {line for hunk in hunks for line in hunk.lines}
+        touched.update(line for line in old[start:end] if line != CLASH)
+        if suspect.isdisjoint(touched) and len(group) == 1:
+            kept[group[0][1]].append(hunks[0])
+        elif suspect.isdisjoint(touched) and start == end:
+            kept[0].append(Hunk(start, end, interleave(hunks[0].lines, hunks[1].lines)))
+        else:
+            clashed = True
+            mine = [hunk for hunk, side in group if side == 0]
+            kept[0].extend(mine if prefer_left else [Hunk(start, end, (CLASH,))])
+    return kept, clashed
+
+
+def _overlapping(ours: list[Hunk], theirs: set[Hunk]) -> list[list[tuple[Hunk, int]]]:
+    """Hunks in groups that share a line, or insert at one place. Neighbours stay apart."""
+    groups: list[list[tuple[Hunk, int]]] = []
+    end = -1
+    for hunk, side in sorted([*((h, 0) for h in ours), *((h, 1) for h in theirs)]):
+        if groups and (hunk.start < end or hunk.end == groups[-1][0][0].start):
+            groups[-1].append((hunk, side))
+        else:
+            groups.append([(hunk, side)])
+        end = max(end, hunk.end)
+    return groups
+
+
+def _patched(old: Sequence[str], hunks: list[Hunk]) -> list[str]:
+    lines: list[str] = []
+    at = 0
+    for hunk in sorted(hunks):
+        lines += old[at : hunk.start]
+        lines += hunk.lines
+        at = hunk.end
+    return [*lines, *old[at:]]
+
+
+def _miscounted(
+    merged: Counter[str],
+    base: Counter[str],
+    left: Counter[str],
+    right: Counter[str],
+    clashed: bool,
+    prefer_left: bool,
+) -> Iterable[str]:
+    """The lines that appear more or less often than both sides' edits imply."""
+    for line in base.keys() | left.keys() | right.keys():
+        ours, theirs = left[line] - base[line], right[line] - base[line]
+        # Where both add a line, or both remove it, it is one change that they both made.
+        implied = base[line] + (max(ours, theirs, key=abs) if ours * theirs > 0 else ours + theirs)
+        if merged[line] == implied or not any(map(str.isalnum, line)):
+            continue  # blank lines, rules and brackets may well come from both sides
+        if not clashed or (merged[line] != left[line] if prefer_left else merged[line] > implied):
+            yield line

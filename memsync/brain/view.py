@@ -1,0 +1,213 @@
+"""The view of one log as entries: its tables, and reading them. `catchup` fills them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import groupby, islice
+from typing import NamedTuple
+
+from memsync.brain.entry import Entry, Version, content_of, iso
+from memsync.brain.moves import former_places
+from memsync.brain.state import State, field, is_active
+from memsync.log.chains import LOCAL, Log, number_key
+from memsync.log.codec import digest, pack, unpack
+
+LAYOUT = b"1"  # of these tables. Another one is rebuilt, never migrated.
+
+
+class Credit(NamedTuple):
+    time: int
+    seat: bytes  # the start of the signer's seat id; empty in a local log
+    via: str
+    claimed: str | None  # the author that a backup named
+
+
+class Head(NamedTuple):
+    id: bytes
+    parents: tuple[bytes, ...]
+    credit: Credit
+    state: State | None  # kept only while the entry is disputed
+
+
+class Row(NamedTuple):
+    id: str
+    heads: tuple[Head, ...]  # in id order; none if no revision counts
+    state: State
+    disputed: bool
+    created: int
+    regular: bool  # every revision counts and has its parents, so a child of the heads is the head
+    change: int
+
+    def encode(self) -> bytes:
+        return pack(self[1:])
+
+    @classmethod
+    def decode(cls, entry: str, data: bytes) -> Row:
+        heads, *rest = unpack(data)
+        made = tuple(Head(id_, parents, Credit(*by), state) for id_, parents, by, state in heads)
+        return cls(entry, made, *rest)
+
+    @property
+    def active(self) -> bool:
+        return bool(self.heads) and is_active(self.state)
+
+    @property
+    def parents(self) -> tuple[bytes, ...]:
+        """Those of the next revision."""
+        return tuple(head.id for head in self.heads)
+
+    def states(self) -> list[State]:
+        return [head.state for head in self.heads if head.state] or [self.state]
+
+    def layers(self) -> set[str]:
+        """Every layer that it claims, or was moved from."""
+        layers = {state["layer"] for state in self.states() if is_active(state)}
+        if "moved" in self.state:
+            layers.update(layer for layer, _ in former_places(self.state, lambda _: False))
+        return layers
+
+    def index_keys(self) -> list[bytes]:
+        """Where the index lists it: by layer and text, by key, by what it supersedes."""
+        state = self.state
+        keys = [b"D"] if self.disputed else []
+        if self.active:
+            plain = not self.disputed and "moved" not in state
+            text = _mark(state["text"])
+            keys += [b"L" + _mark(x) + text for x in ([state["layer"]] if plain else self.layers())]
+            keys += self.claims()
+        return [key + self.id.encode() for key in keys]
+
+    def claims(self) -> list[bytes]:
+        """What no other active entry should claim too."""
+        claims = [b"S" + _mark(old) + bytes(8) for old in self.state.get("supersedes", ())]
+        if "key" in self.state:
+            claims.append(b"K" + _mark(self.state["key"]) + _mark(self.state["layer"]))
+        return claims
+
+
+def _mark(text: str) -> bytes:
+    return digest("view", text.encode(), 8)
+
+
+class View:
+    def __init__(self, log: Log) -> None:
+        self.log = log
+        self.scope = "private" if log.name == LOCAL else "team"
+        self.tables = [log.txn.table(b"v" + log.name + bytes([letter])) for letter in b"menxcu"]
+        self.meta, self.rows, self.nodes, self.index, self.changes, self.unusable = self.tables
+
+    @property
+    def is_current(self) -> bool:
+        return self.meta.get(b"seen") == self.position()
+
+    def position(self) -> bytes:
+        return LAYOUT + number_key(self.log.last) + self.log.stamp
+
+    def stored(self, entry: str) -> Row | None:
+        data = self.rows.get(entry.encode())
+        return None if data is None else Row.decode(entry, data)
+
+    def row(self, entry: str) -> Row | None:
+        row = self.stored(entry)
+        return row if row and row.heads else None
+
+    def all(self, prefix: str = "") -> Iterator[Row]:
+        for rest, data in self.rows.items(prefix.encode()):
+            if (row := Row.decode(prefix + rest.decode(), data)).heads:
+                yield row
+
+    def in_layer(self, layer: str) -> Iterator[Row]:
+        return self._listed(b"L" + _mark(layer), 8)
+
+    def with_text(self, layer: str, text: str) -> Iterator[Row]:
+        return self._listed(b"L" + _mark(layer) + _mark(text), 0)
+
+    def with_key(self, key: str, layer: str | None = None) -> Iterator[Row]:
+        if layer is None:
+            return self._listed(b"K" + _mark(key), 8)
+        return self._listed(b"K" + _mark(key) + _mark(layer), 0)
+
+    def successors(self, entry: str) -> Iterator[Row]:
+        return self._listed(b"S" + _mark(entry), 8)
+
+    def rivals(self, row: Row) -> list[Row]:
+        """The other active entries with its key in its layer, or that supersede what it does."""
+        found = {r.id: r for c in row.claims() if row.active for r in self._listed(c, 0)}
+        return [rival for _, rival in sorted(found.items()) if rival.id != row.id]
+
+    def disputes(self) -> list[Row]:
+        """One entry for each open conflict."""
+        rows = list(self._listed(b"D", 0))
+        for letter in (b"K", b"S"):
+            for claim, keys in groupby(self.index.items(letter), lambda item: item[0][:16]):
+                if len(list(islice(keys, 2))) > 1:
+                    rows += self._listed(letter + claim, 0)
+        groups: dict[frozenset[str], Row] = {}
+        for row in sorted(rows, key=lambda row: row.heads[0].id):
+            groups.setdefault(frozenset(r.id for r in (row, *self.rivals(row))), row)
+        return sorted(groups.values(), key=lambda row: row.id)
+
+    def changed_since(self, change: int) -> Iterator[str]:
+        return (entry.decode() for _, entry in self.changes.items(start=number_key(change + 1)))
+
+    def unreadable(self) -> int:
+        """The records that should have an effect and cannot be used."""
+        counted: int = self.meta.load(b"unreadable", 0)
+        return counted + sum(bool(flag) for _, flag in self.unusable.items())
+
+    def entry(self, row: Row) -> Entry:
+        rivals = self.rivals(row)
+        versions: list[Version] = []
+        if row.disputed or rivals:
+            versions = [version for each in (row, *rivals) for version in self.versions(each)]
+        latest = max((*head.credit[:3], head.credit.claimed or "") for head in row.heads)
+        credit = row.heads[0].credit if row.disputed else Credit(*latest)
+        return Entry(
+            **content_of(row.state),
+            id=row.id,
+            scope=self.scope,
+            disputed=bool(versions),
+            source=field(row.state, "source"),
+            supersedes=field(row.state, "supersedes"),
+            author=self.author(credit),
+            via=credit.via,
+            created=iso(row.created),
+            updated=iso(latest[0]),
+            versions=tuple(sorted(versions, key=lambda version: version.rev)),
+        )
+
+    def versions(self, row: Row) -> list[Version]:
+        heads = row.heads if row.disputed else row.heads[:1]
+        return [
+            self.version(row.id, head._replace(state=head.state or row.state)) for head in heads
+        ]
+
+    def version(self, entry: str, head: Head) -> Version:
+        return Version(
+            **content_of(head.state or {}),
+            id=entry,
+            rev=head.id.hex(),
+            parents=tuple(parent.hex() for parent in head.parents),
+            author=self.author(head.credit),
+            via=head.credit.via,
+            time=iso(head.credit.time),
+            restored_by=self.name(head.credit.seat) if head.credit.claimed else None,
+        )
+
+    def author(self, credit: Credit) -> str:
+        return credit.claimed or self.name(credit.seat)
+
+    def name(self, seat: bytes) -> str:
+        return self._names.get(seat[:8]) or f"unknown-{seat[:4].hex()}"
+
+    @cached_property
+    def _names(self) -> dict[bytes, str]:
+        if self.log.name == LOCAL:
+            return {b"": self.log.meta.load(b"owner", "you")}
+        return dict(self.meta.load(b"names", ()))
+
+    def _listed(self, under: bytes, skip: int) -> Iterator[Row]:
+        for rest, _ in self.index.items(under):
+            if row := self.row(rest[skip:].decode()):
+                yield row
