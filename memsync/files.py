@@ -29,7 +29,7 @@ def encoding_of(start: bytes) -> str:
     # UTF-16 with no mark: spaces and line ends leave zeros in every other place.
     sample = start[:4096]
     even, odd = sample[0::2].count(0), sample[1::2].count(0)
-    if max(even, odd) * 16 > len(sample) and min(even, odd) * 8 <= max(even, odd):
+    if max(even, odd) * 16 > max(len(sample), 16) and min(even, odd) * 8 <= max(even, odd):
         return "utf-16-le" if odd > even else "utf-16-be"
     return "utf-8-sig"
 

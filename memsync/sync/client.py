@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import ssl
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -17,8 +17,8 @@ from memsync.errors import MemsyncError
 from memsync.log.crypto import KeyPair
 from memsync.sync import door, frames
 from memsync.sync.addresses import check_url, is_loopback
-from memsync.sync.replica import Replica
 from memsync.sync.session import Session
+from memsync.sync.transports import Outcome, Visit
 
 GREETING_TIMEOUT = 5.0
 SILENCE_TIMEOUT = 15.0  # with no byte moving either way
@@ -131,7 +131,7 @@ class _Line:
 
 
 @contextmanager
-def _greeted(url: str, team: bytes, key: KeyPair, *, guest: bool, secret: str) -> Iterator[_Line]:
+def _greeted(url: str, team: bytes, key: KeyPair, *, guest: bool) -> Iterator[_Line]:
     target = team_url(url, team)
     with (
         explained(url),
@@ -140,7 +140,7 @@ def _greeted(url: str, team: bytes, key: KeyPair, *, guest: bool, secret: str) -
         line = _Line(socket)
         try:
             asked = line.receive(GREETING_TIMEOUT)
-            line.send(door.hello(asked, team, key, guest=guest, secret=secret))
+            line.send(door.hello(asked, team, key, guest=guest))
             yield line
         finally:
             line.stop()
@@ -150,7 +150,7 @@ def fetch_membership(url: str, team: bytes, invite: KeyPair) -> list[bytes]:
     """The records that a newcomer needs in order to join."""
     raws: list[bytes] = []
     size = 0
-    with _greeted(url, team, invite, guest=True, secret="") as line:
+    with _greeted(url, team, invite, guest=True) as line:
         while (frame := frames.decode(line.receive(), "records", "end"))["type"] == "records":
             raws += frame["records"]
             size += sum(map(len, frame["records"])) + 1024
@@ -159,23 +159,17 @@ def fetch_membership(url: str, team: bytes, invite: KeyPair) -> list[bytes]:
     return raws
 
 
-def run(
-    url: str,
-    replica: Replica,
-    device: KeyPair,
-    start: Callable[[], Session],
-    *,
-    secret: str = "",
-    progress: Callable[[Session], None] = lambda _: None,
-) -> Session:
-    """Connect as a member, and run one patient session to its end."""
-    with _greeted(url, replica.team, device, guest=False, secret=secret) as line:
+def visit(url: str, wanted: Visit) -> Outcome:
+    """Connect as a member, and run one session to its end."""
+    replica = wanted.replica
+    with _greeted(url, replica.team, wanted.device, guest=False) as line:
         if frames.decode(line.receive(), "welcome", "prove")["type"] == "prove":
-            for batch in replica.membership():
-                line.send(frames.encode("records", records=batch))
-            line.send(frames.encode("end"))
+            for proof in door.membership_frames(replica):
+                line.send(proof)
             frames.decode(line.receive(), "welcome")
-        session = start()
+        session = Session(
+            replica, send=wanted.send, receive=wanted.receive, patient=True, take=wanted.take
+        )
         while not session.settled:
             # Two batches in flight keep the link busy, and the acks show that it is alive.
             data = session.outgoing() if session.unacknowledged < 2 or session.backlog else None
@@ -183,5 +177,5 @@ def run(
                 line.send(data)
             elif not session.settled:
                 session.handle(session.decode(line.receive()))
-                progress(session)
-        return session
+                wanted.progress(session.sent.changes + session.received.changes)
+        return Outcome(session.sent, session.received, session.known_held())

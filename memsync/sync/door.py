@@ -22,7 +22,7 @@ def challenge() -> tuple[bytes, bytes]:
     return nonce, frames.encode("challenge", protocol=frames.PROTOCOL, nonce=nonce)
 
 
-def hello(data: bytes | str, team: bytes, key: KeyPair, *, guest: bool, secret: str = "") -> bytes:
+def hello(data: bytes | str, team: bytes, key: KeyPair, *, guest: bool) -> bytes:
     """The answer to a challenge. A guest's key is an invite's."""
     asked = frames.decode(data, "challenge")
     return frames.encode(
@@ -31,7 +31,6 @@ def hello(data: bytes | str, team: bytes, key: KeyPair, *, guest: bool, secret: 
         key=key.public,
         signature=key.sign("hello", team + asked["nonce"]),
         guest=guest,
-        secret=secret,
     )
 
 
@@ -46,6 +45,13 @@ def check_hello(data: bytes | str, team: bytes, nonce: bytes) -> frames.Frame:
     if not is_signed(said["key"], "hello", team + nonce, said["signature"]):
         raise frames.violation("a false signature")
     return said
+
+
+def membership_frames(replica: Replica) -> list[bytes]:
+    with replica.store.read() as txn:
+        log = Log(txn)
+        batches = frames.batches(map(log.raw, log.membership()))
+        return [*(frames.encode("records", records=b) for b in batches), frames.encode("end")]
 
 
 def is_member(replica: Replica, device: bytes) -> bool:

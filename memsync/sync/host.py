@@ -45,9 +45,9 @@ class Host:
             hello = door.check_hello(await socket.recv(), team, nonce)
         device, room = hello["key"], self.room(team)
         if hello["guest"]:
-            for batch in door.check_guest(room.replica if room else None, device).membership():
-                await send(socket, frames.encode("records", records=batch))
-            await send(socket, frames.encode("end"))
+            replica = door.check_guest(room.replica if room else None, device)
+            for data in door.membership_frames(replica):
+                await send(socket, data)
             return
         if room is None or not door.is_member(room.replica, device):
             room = await self._hear_proof(socket, team, hello)

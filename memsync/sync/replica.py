@@ -54,11 +54,6 @@ class Replica:
             log = Log(txn)
             yield from frames.batches(map(log.raw, log.between([t for _, t in log.tips()], held)))
 
-    def membership(self) -> list[list[bytes]]:
-        with self.store.read() as txn:
-            log = Log(txn)
-            return list(frames.batches(map(log.raw, log.membership())))
-
     def scrub(self) -> bool:
         """Clear erased bodies out of the file's free pages, if there are any to clear."""
         with self.store.read() as txn:

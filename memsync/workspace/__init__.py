@@ -1,0 +1,62 @@
+"""Opens a checkout and wires the parts: the Python API, which every front end uses."""
+
+from __future__ import annotations
+
+from os import PathLike
+
+from memsync.brain.entry import Entry
+from memsync.workspace.checkout import locate
+from memsync.workspace.health import Health
+from memsync.workspace.membership import Membership
+from memsync.workspace.project import Progress, silent
+from memsync.workspace.reading import Reading
+from memsync.workspace.transfer import Transfer
+from memsync.workspace.writing import Writing
+
+__all__ = ["Entry", "Workspace", "init", "join", "open"]
+
+
+class Workspace(Writing, Reading, Transfer, Membership, Health):
+    """The brain of one checkout. Get one from `open`, `init` or `join`.
+
+    Paths and layers that you give are relative to the folder that it was opened in; those that
+    you get back are relative to `root`. Each call is a transaction of its own and sees what
+    other processes have written, so a workspace can stay open, and threads can share it.
+    """
+
+
+def open(
+    path: str | PathLike[str] = ".", *, via: str = "cli", progress: Progress = silent
+) -> Workspace:
+    """The brain of the checkout that holds `path`. `via` is credited with what it writes."""
+    return Workspace(locate(path), via=via, progress=progress)
+
+
+def init(path: str | PathLike[str] = ".", *, name: str | None = None) -> Workspace:
+    """Start a team of one in the checkout that holds `path`, unless it has a team."""
+    from memsync.workspace.arrival import found_team
+
+    found_team(locate(path), name)
+    return open(path)
+
+
+def join(
+    invite: str | None = None,
+    path: str | PathLike[str] = ".",
+    *,
+    name: str | None = None,
+    bundle: str | PathLike[str] | None = None,
+    progress: Progress = silent,
+) -> Workspace:
+    """Join a team and fetch its entries, from its remotes or from `bundle`.
+
+    A fresh clone of a repository whose team this user is on needs no invite.
+    """
+    from memsync.workspace.arrival import join_team
+
+    checkout = locate(path)
+    source = None if bundle is None else checkout.cwd / bundle
+    join_team(checkout, invite, name, source)
+    workspace = open(path, progress=progress)
+    workspace._first_sync(source)
+    return workspace

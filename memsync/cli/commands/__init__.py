@@ -1,0 +1,1 @@
+"""The commands, by subject. A docstring here is the text of `--help`."""

@@ -1,0 +1,127 @@
+"""add, edit, archive, restore."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from memsync.brain.entry import headline
+from memsync.brain.kinds import KINDS
+from memsync.cli import present
+from memsync.cli.inputs import ALLOW_SECRET, edited, text_of, workspace
+from memsync.cli.output import Reply, Screen
+from memsync.cli.spec import argument, command, option, usage_error
+from memsync.errors import MemsyncError
+
+_TITLE = option("--title T", "A short title.")
+_KEY = option("--key KEY", "A name by which deeper layers override, extend or disable it.")
+_TAG = option("--tag T", "Add a tag.", name="tags", many=True)
+_EXTEND = option("--extend", "Add to the inherited entry with this key, instead of replacing it.")
+_LOCK = option("--lock", "Forbid overriding or disabling it below. Admins only.")
+
+
+@command(
+    "add",
+    argument("TEXT"),
+    option("--kind K", "What it is.", choices=tuple(KINDS), default="note"),
+    _TITLE,
+    option("--layer DIR", "Where it applies. Default: the nearest package, else the root."),
+    _KEY,
+    _EXTEND,
+    _LOCK,
+    _TAG,
+    option("--file GLOB", "Only for matching files, from the root.", name="files", many=True),
+    option("--private", "Keep it on this machine."),
+    option("--supersedes ID", "Replace that entry."),
+    option("--sync", "Sync straight away."),
+    ALLOW_SECRET,
+    examples=[
+        '"Retry 429s with jitter" --kind gotcha --tag http',
+        '"Use pytest" --kind rule --key test-runner --layer services/billing',
+        '- --kind procedure --title "Release" < release.md',
+    ],
+)
+def add(text: str, sync: bool, **fields: Any) -> Reply:
+    """Remember something.
+
+    A TEXT of - is read from standard input. Text that holds a credential is refused.
+    """
+    brain = workspace()
+    added = brain.add(text_of(text), **fields)
+    entry = added.entry
+    notes = []
+    if not (brain.root / entry.layer).is_dir():
+        notes.append(f"this checkout has no folder {entry.layer}")
+    for old in map(brain.show, entry.supersedes):
+        if old.key and (old.key, old.layer) != (entry.key, entry.layer):
+            notes.append(f"the entry that it supersedes had the key {old.key} in {old.layer}")
+    if sync:
+        try:
+            brain.sync()
+        except MemsyncError as error:
+            error.message = f"{present.short(entry.id)} is saved here, but {error.message}"
+            raise
+
+    def render(screen: Screen) -> None:
+        present.one_line(screen, added.action, entry)
+        for other in map(brain.show, added.similar):
+            screen.line(("  similar to ", "dim"), *present.heading(other), ": ", headline(other))
+
+    return Reply(added, render, notes)
+
+
+@command(
+    "edit",
+    argument("ID"),
+    option("--text TEXT", "The new text; - reads standard input."),
+    _TITLE,
+    option("--kind K", "What it is.", choices=tuple(KINDS)),
+    option("--layer DIR", "Move it to this layer."),
+    _KEY,
+    _EXTEND,
+    option("--override", "Replace the inherited entry with this key."),
+    _LOCK,
+    option("--unlock", "Allow that again."),
+    _TAG,
+    option("--untag T", "Remove a tag.", name="untags", many=True),
+    option("--file GLOB", "Replace its globs.", name="files", many=True),
+    ALLOW_SECRET,
+    examples=[
+        "3f2a",
+        '3f2a --text "Retry 429s and 503s with jitter"',
+        "3f2a --tag http --untag api",
+    ],
+)
+def edit(id: str, allow_secret: bool, **fields: Any) -> Reply:
+    """Change an entry.
+
+    With no option, its text opens in $EDITOR. An empty --title, --key or --file removes it.
+    """
+    for on, off in (("lock", "unlock"), ("extend", "override")):
+        if fields[on] and fields[off]:
+            raise usage_error(f"--{on} and --{off} contradict each other", "edit")
+        fields[on] = False if fields.pop(off) else fields[on] or None
+    given = {name: value for name, value in fields.items() if value not in (None, ())}
+    brain = workspace()
+    if "text" in given:
+        given["text"] = text_of(given["text"])
+    before = brain.show(id)
+    if given or before.disputed or before.scope == "repo":  # refused before any typing is wasted
+        entry = brain.edit(id, allow_secret=allow_secret, **given)
+    else:
+        with edited(before.text) as text:
+            entry = brain.edit(
+                before.id, text=text, based_on=before.text, allow_secret=allow_secret
+            )
+    return present.changed("unchanged" if entry == before else "edited", entry)
+
+
+@command("archive", argument("ID"), examples=["3f2a"])
+def archive(id: str) -> Reply:
+    """Take an entry out of use, keeping its history."""
+    return present.changed("archived", workspace().archive(id))
+
+
+@command("restore", argument("ID"), examples=["3f2a"])
+def restore(id: str) -> Reply:
+    """Bring back an archived or superseded entry."""
+    return present.changed("restored", workspace().restore(id))

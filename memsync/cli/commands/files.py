@@ -1,0 +1,52 @@
+"""import, export."""
+
+from __future__ import annotations
+
+from memsync.cli import present
+from memsync.cli.inputs import ALLOW_SECRET, workspace
+from memsync.cli.output import Reply, Screen, plural
+from memsync.cli.spec import argument, command, option
+
+
+@command(
+    "import",
+    argument("PATH", name="paths", required=False, many=True),
+    option("--dry-run", "Say what would happen, and write nothing."),
+    ALLOW_SECRET,
+    examples=["", "docs/adr --dry-run", "backup.jsonl"],
+)
+def import_(paths: tuple[str, ...], dry_run: bool, allow_secret: bool) -> Reply:
+    """Copy instruction files, Markdown or JSON Lines into the team's brain.
+
+    With no PATH: every AGENTS.md, CLAUDE.md, editor rule and ADR in the repository. They are
+    searchable without this; importing lets the team edit, override and sync them. It is safe to
+    repeat, from any clone.
+    """
+    done = workspace().import_files(paths, dry_run=dry_run, allow_secret=allow_secret)
+
+    def render(screen: Screen) -> None:
+        counts = f"{done.added:,} added, {done.updated:,} updated, {done.unchanged:,} unchanged"
+        screen.line(("would import: " if dry_run else "imported: ", "bold"), counts)
+        for each in done.skipped:
+            screen.line(("skipped ", "yellow"), f"{each.path}: {each.reason}")
+        if done.removed:
+            ids = " ".join(map(present.short, done.removed))
+            screen.line(("gone from their files, and left for you to archive: ", "yellow"), ids)
+
+    return Reply(done, render)
+
+
+@command(
+    "export",
+    option("--jsonl FILE", "Where to write the backup.", required=True),
+    option("--private", "Include your private entries."),
+    examples=["--jsonl backup.jsonl"],
+)
+def export(jsonl: str, private: bool) -> Reply:
+    """Write a backup that `import` reads back whole.
+
+    It holds every team entry with its history, in the clear.
+    """
+    count = workspace().export_jsonl(jsonl, private=private)
+    said = f"{plural(count, 'entry', 'entries')} to {jsonl}"
+    return Reply({"exported": count}, lambda screen: screen.line(("exported ", "bold"), said))

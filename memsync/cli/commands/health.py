@@ -1,0 +1,79 @@
+"""status, doctor, reindex, completion."""
+
+from __future__ import annotations
+
+from memsync.cli import present
+from memsync.cli.inputs import workspace
+from memsync.cli.output import Reply, Screen, Span, plural
+from memsync.cli.spec import argument, command
+
+_MARKS = {"ok": ("ok   ", "green"), "warning": ("warn ", "yellow"), "failed": ("FAIL ", "red")}
+
+
+@command("status", examples=["", "--json"])
+def status() -> Reply:
+    """Show counts, the last sync, and a digest that is equal on replicas that agree."""
+    found = workspace().status()
+
+    def count(number: int, advice: str) -> Span:
+        return (f"{number:,}  ({advice})", "yellow") if number else "0"
+
+    facts: dict[str, Span] = {
+        "you": f"{found.name}, {found.role}" if found.role else ("not on the team", "red"),
+        "team": found.team,
+        "entries": f"{found.entries:,}",
+        "conflicts": count(found.conflicts, "memsync conflicts"),
+        "unpushed": count(found.unpushed, "memsync push"),
+        "unreadable": count(found.unreadable, "memsync doctor"),
+        "last sync": present.when(found.last_sync) if found.last_sync else "never",
+        "digest": found.digest[:16],
+    }
+
+    def render(screen: Screen) -> None:
+        for name, value in facts.items():
+            screen.line((f"{name:<12}", "dim"), value)
+
+    return Reply(found, render)
+
+
+@command("doctor", examples=[""])
+def doctor() -> Reply:
+    """Check every hash and signature, and the set-up."""
+    checks = workspace().doctor()
+    sound = all(check.status != "failed" for check in checks)
+
+    def render(screen: Screen) -> None:
+        for check in checks:
+            screen.line(_MARKS[check.status], (check.name, "bold"), f": {check.detail}")
+            if check.hint:
+                screen.line((f"     {check.hint}", "dim"))
+
+    return Reply({"ok": sound, "checks": checks}, render, status=0 if sound else 1)
+
+
+@command("reindex", examples=[""])
+def reindex() -> Reply:
+    """Rebuild every index from the logs and the checkout."""
+    found = workspace().reindex()
+    said = plural(found.entries, "entry", "entries")
+    return Reply(found, lambda screen: screen.line(("reindexed ", "bold"), said))
+
+
+@command(
+    "completion",
+    argument("SHELL", choices=("bash", "zsh", "fish")),
+    examples=[
+        "bash >> ~/.bashrc",
+        "zsh >> ~/.zshrc",
+        "fish > ~/.config/fish/completions/memsync.fish",
+    ],
+)
+def completion(shell: str) -> Reply:
+    """Print a completion script for bash, zsh or fish."""
+    from click.shell_completion import BashComplete, FishComplete, ZshComplete
+
+    from memsync.cli.full import tree
+
+    sort = {"bash": BashComplete, "zsh": ZshComplete, "fish": FishComplete}[shell]
+    script = sort(tree(), {}, "memsync", "_MEMSYNC_COMPLETE").source()
+    return Reply({"script": script}, lambda screen: screen.text(script))

@@ -1,0 +1,98 @@
+"""init, join, invite, members."""
+
+from __future__ import annotations
+
+import memsync
+from memsync.cli import present
+from memsync.cli.inputs import text_of, workspace
+from memsync.cli.output import Reply, Rows, Screen, meter, plural
+from memsync.cli.spec import argument, command, option
+
+_NAME = option("--name NAME", "What teammates call you. Default: git's user.name.")
+
+
+@command("init", _NAME, examples=["", "--name ana"])
+def init(name: str | None) -> Reply:
+    """Set memsync up in this repository, as a team of one.
+
+    It is safe to repeat, and writes nothing into the work tree of a git repository.
+    """
+    brain = memsync.init(name=name)
+    status = brain.status()
+    in_files = len(brain.list(scope="repo"))
+
+    def render(screen: Screen) -> None:
+        role = f"{status.name}, {status.role}" if status.role else "not on its team"
+        screen.line(("ready ", "bold"), f"in {brain.root}; you are {role}")
+        if in_files:
+            screen.line(
+                f"{plural(in_files, 'section')} of its instruction files can be searched now"
+            )
+        if not status.entries:
+            screen.line(('next: memsync add "something worth remembering"', "dim"))
+
+    notes = []
+    if brain._belongs_elsewhere():
+        notes.append(
+            "you are on a team for this repository already: `memsync join` goes back to it"
+        )
+    return Reply({"team": status.team, "device": status.device}, render, notes)
+
+
+@command(
+    "join",
+    argument("INVITE", required=False),
+    _NAME,
+    option("--from BUNDLE", "Read the team from a bundle, not its remotes.", name="bundle"),
+    examples=["memsync-invite-… --name ben", "memsync-invite-… --from team.bundle", ""],
+)
+def join(invite: str | None, name: str | None, bundle: str | None) -> Reply:
+    """Join a team and fetch its entries.
+
+    It needs no `init`, and brings along what you wrote as a team of one. A fresh clone of a
+    repository whose team you are on needs no INVITE. An INVITE of - is read from standard input.
+    """
+    invite = None if invite is None else text_of(invite)
+    status = memsync.join(invite, name=name, bundle=bundle, progress=meter.update).status()
+    said = f"as {status.name}, {status.role}: {plural(status.entries, 'entry', 'entries')}"
+    return Reply(
+        {"team": status.team, "device": status.device},
+        lambda screen: screen.line(("joined ", "bold"), said),
+    )
+
+
+@command(
+    "invite",
+    option(
+        "--role ROLE", "What they may do.", choices=("admin", "member", "reader"), default="member"
+    ),
+    option("--expires TIME", "How long it can be used: a span, or ISO 8601.", default="7d"),
+    examples=["", "--role reader --expires 24h"],
+)
+def invite(role: str, expires: str) -> Reply:
+    """Make an invite for teammates. Admins only.
+
+    Anyone who has it can join until it expires, so send it as you would a password.
+    """
+    made = workspace().invite(role=role, expires=expires)
+
+    def render(screen: Screen) -> None:
+        if screen.is_terminal:
+            screen.line(f"Until {present.when(made.expires)}, this joins the team as {made.role}:")
+            screen.line()
+            screen.line("  memsync join ", (made.invite, "cyan"))
+        else:
+            screen.line(made.invite)
+
+    return Reply(made, render, [made.warning] if made.warning else [])
+
+
+@command("members", examples=[""])
+def members() -> Reply:
+    """List the team's devices."""
+    found = workspace().members()
+    rows: Rows = (
+        [m.name, (m.device[:12], "yellow"), (m.role + " (removed)" * m.removed, "dim" * m.removed)]
+        for m in found
+    )
+    return Reply(found, lambda screen: screen.table(("NAME", "DEVICE", "ROLE"), rows))

@@ -1,0 +1,91 @@
+"""search, list, show."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from memsync.brain.kinds import KINDS
+from memsync.brain.state import SCOPES
+from memsync.cli import present
+from memsync.cli.inputs import text_of, workspace
+from memsync.cli.output import Reply, Screen
+from memsync.cli.spec import argument, command, option
+
+_KIND = option("--kind K", "Only this kind.", choices=tuple(KINDS))
+
+
+@command(
+    "search",
+    argument("QUERY", many=True),
+    option("--path PATH", "Only what is effective at this file or folder."),
+    _KIND,
+    option("--limit N", "At most this many.", number=True, default=10),
+    option("--mode MODE", "How to match.", choices=("auto", "keyword", "hybrid"), default="auto"),
+    examples=['"rate limit"', "getUserById --path packages/api --kind gotcha"],
+)
+def search(query: tuple[str, ...], **filters: Any) -> Reply:
+    """Find entries by their words.
+
+    It covers every layer, and the repository's own instruction files. A query is plain words,
+    never syntax.
+    """
+    words = text_of(" ".join(query))
+    found = workspace().search(words, **filters)
+    notes = [] if filters["mode"] in ("auto", found.mode) else ["searched by keyword only"]
+
+    def render(screen: Screen) -> None:
+        present.entry_table(screen, found.results, words)
+        if not found.results and screen.is_terminal:
+            screen.line(("nothing matches", "dim"))
+
+    return Reply(found, render, notes)
+
+
+@command(
+    "list",
+    option("--all", "Archived, superseded and proposed entries too."),
+    _KIND,
+    option("--layer DIR", "Only those in exactly this layer."),
+    option("--tag T", "Only those with this tag.", name="tags", many=True),
+    option("--scope S", "Only this scope; repo shows only when named.", choices=SCOPES),
+    examples=["--kind decision", "--scope repo"],
+)
+def list_(**filters: Any) -> Reply:
+    """List entries."""
+    entries = workspace().list(**filters)
+
+    def render(screen: Screen) -> None:
+        present.entry_table(screen, entries)
+        if not entries and screen.is_terminal:
+            screen.line(("no entries; `memsync add TEXT` or `memsync import` makes some", "dim"))
+
+    return Reply(entries, render)
+
+
+@command("show", argument("ID"), examples=["3f2a", "3f2a --json"])
+def show(id: str) -> Reply:
+    """Show one entry. An ID is any unique start of an id."""
+    entry = workspace().show(id)
+
+    def render(screen: Screen) -> None:
+        screen.line((entry.id, "yellow"), " ", (entry.kind, "green"), *present.marks(entry))
+        facts = {
+            "layer": entry.layer,
+            "disables": entry.key if entry.mode == "disable" else "",
+            "tags": ", ".join(entry.tags),
+            "source": entry.source if entry.scope != "repo" else "",
+            "supersedes": ", ".join(map(present.short, entry.supersedes)),
+            "updated": f"{present.when(entry.updated)}, {present.credit(entry)}",
+        }
+        for name, value in facts.items():
+            if value:
+                screen.line((f"{name + ':':<12}", "dim"), value)
+        screen.line()
+        if entry.title:
+            screen.line((entry.title, "bold"))
+        screen.text(entry.text)
+        if entry.disputed:
+            screen.line()
+            screen.line((f"1 of {len(entry.versions)} versions: see `memsync conflicts`", "red"))
+
+    return Reply(entry, render)

@@ -1,0 +1,112 @@
+"""Entries and their differences, as lines for a person."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from memsync.brain.diff import diff, lines_of
+from memsync.brain.entry import Content, Entry, Version, headline
+from memsync.cli.output import Reply, Screen, Span
+
+_CONTEXT = 2
+_FIELDS = ("status", "kind", "title", "layer", "key", "mode", "locked", "tags", "files")
+
+
+def short(id_: str) -> str:
+    """A hash's start is enough. An id that a person chose is shown whole."""
+    return id_[:8] if len(id_) >= 20 and not id_.strip("0123456789abcdef") else id_
+
+
+def when(time: str) -> str:
+    return time[:16].replace("T", " ") + " UTC"
+
+
+def credit(item: Entry | Version) -> str:
+    if isinstance(item, Entry) and item.scope == "repo":
+        return f"read in place from {item.source}"
+    restorer = item.restored_by if isinstance(item, Version) else None
+    restored = f", restored by {restorer}" if restorer not in (None, item.author) else ""
+    return f"{item.author} via {item.via}{restored}"
+
+
+def marks(entry: Entry) -> list[Span]:
+    """What sets an entry apart from a plain, active team entry."""
+    found = [
+        (f"[{entry.key}]" if entry.key and entry.mode != "disable" else "", "cyan"),
+        ("extends" if entry.mode == "extend" else "", "cyan"),
+        ("locked" if entry.locked else "", "magenta"),
+        ("disputed" if entry.disputed else "", "red"),
+        ("" if entry.status == "active" else entry.status, "yellow"),
+        (entry.source or "" if entry.scope == "repo" else "", "dim"),
+        ("" if entry.scope in ("team", "repo") else entry.scope, "magenta"),
+        ("" if entry.via in ("cli", "import") else f"via {entry.via}", "magenta"),
+        (f"for {', '.join(entry.files)}" if entry.files else "", "dim"),
+    ]
+    return [(" " + text, style) for text, style in found if text]
+
+
+def heading(entry: Entry) -> list[Span]:
+    return [(short(entry.id), "yellow"), " ", (entry.kind, "green"), *marks(entry)]
+
+
+def gist(entry: Entry, query: str = "") -> str:
+    """Its title, and its text from the first line that has a word of the query."""
+    lines, words = entry.text.split("\n"), query.casefold().split()[:20]
+    found = (n for n, line in enumerate(lines) if any(word in line.casefold() for word in words))
+    start = next(found, 0) if words else 0
+    text = "…" * bool(start) + " ".join(lines[start : start + 20])
+    line = headline(entry._replace(title=None, text=text), 200)
+    return f"{entry.title} — {line}" if entry.title else line
+
+
+def entry_table(screen: Screen, entries: Iterable[Entry], query: str = "") -> None:
+    def row(entry: Entry) -> list[Span]:
+        notes = "".join(span[0] for span in marks(entry)).strip()
+        text = f"{notes}: {gist(entry, query)}" if notes else gist(entry, query)
+        style = "red" if entry.disputed else "" if entry.status == "active" else "dim"
+        return [(short(entry.id), "yellow"), (entry.kind, "green"), entry.layer, (text, style)]
+
+    screen.table(("ID", "KIND", "LAYER", "ENTRY"), map(row, entries))
+
+
+def changed(verb: str, entry: Entry) -> Reply:
+    """The answer of a command that changes one entry."""
+    return Reply({"entry": entry}, lambda screen: one_line(screen, verb, entry))
+
+
+def one_line(screen: Screen, verb: str, entry: Entry) -> None:
+    layer = "the root layer" if entry.layer == "." else f"layer {entry.layer}"
+    screen.line((verb, "bold"), " ", *heading(entry), f" in {layer}")
+
+
+def field_changes(screen: Screen, old: Content, new: Content, indent: str) -> None:
+    for name in _FIELDS:
+        before, after = getattr(old, name), getattr(new, name)
+        if before != after:
+            screen.line((f"{indent}- {name}: {_value(before)}", "red"))
+            screen.line((f"{indent}+ {name}: {_value(after)}", "green"))
+
+
+def text_changes(screen: Screen, old: str, new: str, indent: str) -> None:
+    lines = lines_of(old)
+    hunks = diff(lines, lines_of(new))
+    at = 0
+    for index, hunk in enumerate([*hunks, None] if hunks else []):
+        same = lines[at : hunk.start if hunk else None]
+        after, before = _CONTEXT if index else 0, _CONTEXT if hunk else 0
+        if len(same) > after + before + 1:
+            same = [*same[:after], "…", *same[len(same) - before :]]
+        for line in same:
+            screen.text(line, f"{indent}  ", "dim")
+        if hunk:
+            for line in lines[hunk.start : hunk.end]:
+                screen.text(line, f"{indent}- ", "red")
+            for line in hunk.lines:
+                screen.text(line, f"{indent}+ ", "green")
+            at = hunk.end
+
+
+def _value(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return (", ".join(value) if isinstance(value, tuple) else str(value or "")) or "(none)"

@@ -1,0 +1,51 @@
+"""The remotes that a store syncs with, and what each is known to hold."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from memsync.errors import MemsyncError
+from memsync.log.chains import Log, now
+from memsync.log.codec import split
+
+
+class Known(NamedTuple):
+    url: str
+    held: bytes = b""  # tips, end to end
+    last_sync: int | None = None
+
+
+def check_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise MemsyncError(
+            "bad_remote",
+            f"{name[:70]!r} cannot be a remote's name",
+            "use letters, digits, dots and dashes, as in `memsync remote add origin URL`",
+        )
+    return name
+
+
+def load(log: Log) -> dict[str, Known]:
+    return {name: Known(*rest) for name, rest in log.meta.load(b"remotes", {}).items()}
+
+
+def urls(log: Log) -> dict[str, str]:
+    return {name: known.url for name, known in load(log).items()}
+
+
+def set_urls(log: Log, wanted: dict[str, str]) -> None:
+    before = {known.url: known for known in load(log).values()}
+    log.meta.save(b"remotes", {name: before.get(url, Known(url)) for name, url in wanted.items()})
+
+
+def note_sync(log: Log, url: str, held: Iterable[bytes]) -> None:
+    after = Known(url, b"".join(held), now())
+    log.meta.save(b"remotes", {n: after if k.url == url else k for n, k in load(log).items()})
+
+
+def unpushed(log: Log, among: Iterable[Known]) -> list[int]:
+    """The records that none of these remotes is known to hold."""
+    held = [tip for known in among for tip in split(known.held, 32)]
+    return log.between([tip for _, tip in log.tips()], held)

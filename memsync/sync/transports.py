@@ -1,0 +1,40 @@
+"""One way to call on a remote, whatever carries the records."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from memsync.log.admission import Intake
+from memsync.log.crypto import KeyPair
+from memsync.sync.replica import Replica, Tally
+
+
+class Visit(NamedTuple):
+    """What is wanted of one exchange."""
+
+    replica: Replica
+    device: KeyPair
+    send: bool
+    receive: bool
+    take: Callable[[Sequence[bytes]], Intake]  # what to do with each batch that comes
+    progress: Callable[[int], None]
+
+
+class Outcome(NamedTuple):
+    sent: Tally
+    received: Tally
+    held: list[bytes]  # tips that the remote is known to hold
+
+
+def visit(url: str, wanted: Visit) -> Outcome:
+    from memsync.sync import client
+
+    return client.visit(url, wanted)
+
+
+def fetch_membership(url: str, team: bytes, key: KeyPair) -> list[bytes]:
+    """The records that a newcomer needs in order to join. `key` is an invite's or a device's."""
+    from memsync.sync import client
+
+    return client.fetch_membership(url, team, key)

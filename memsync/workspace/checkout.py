@@ -1,0 +1,137 @@
+"""Where a checkout's root and store are, and what a typed path means in it."""
+
+from __future__ import annotations
+
+import os
+import sys
+import unicodedata
+from pathlib import Path
+from typing import NamedTuple
+
+from memsync.errors import MemsyncError
+from memsync.log.store import Store
+
+
+class Checkout(NamedTuple):
+    cwd: Path
+    root: Path
+    store: Path  # shared by all worktrees
+    cache: Path  # this worktree's own
+    in_git: bool
+    home: Path  # the user's own folder
+
+    def relative(self, typed: str | os.PathLike[str]) -> str:
+        """A path typed in the working directory, as we show and store it."""
+        text = os.fspath(typed)
+        parts: tuple[str, ...] | None = None
+        if "\0" not in text:
+            real = Path(os.path.realpath(self.cwd / text))
+            parts = real.relative_to(self.root).parts if real.is_relative_to(self.root) else None
+        if parts is None or ".git" in parts:
+            raise MemsyncError(
+                "bad_layer",
+                f"{text[:200]} is outside the repository at {self.root}",
+                "give a path inside it, relative to the working directory",
+            )
+        return unicodedata.normalize("NFC", "/".join(parts)) or "."
+
+    def layer(self, typed: str | os.PathLike[str]) -> str:
+        layer = self.relative(typed)
+        if os.path.isfile(self.root / layer):
+            raise MemsyncError(
+                "bad_layer",
+                f"{layer} is a file, and a layer is a folder",
+                f"to tie an entry to one file, use --file {layer}",
+            )
+        return layer
+
+    def has_folder(self, layer: str) -> bool:
+        return os.path.isdir(self.root / layer)
+
+    def git(self, *arguments: str) -> str:
+        """What a quick, local git command prints; nothing if it fails or there is no git."""
+        import subprocess
+
+        try:
+            done = subprocess.run(
+                ["git", "-C", str(self.root), *arguments],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=20,
+                check=True,
+            )
+        except (OSError, subprocess.SubprocessError):
+            return ""
+        return done.stdout.decode(errors="replace").strip()
+
+
+def locate(path: str | os.PathLike[str]) -> Checkout:
+    """Found without running git, which would cost more than the rest of most commands."""
+    try:
+        cwd = Path(os.path.realpath(path))
+    except (OSError, ValueError):
+        cwd = None
+    if cwd is None or not os.path.isdir(cwd):
+        raise MemsyncError("not_found", f"there is no folder {os.fspath(path)}", "check the path")
+    home = _home_folder()
+    for folder in (cwd, *cwd.parents):
+        git = _git_folder(folder)
+        store = _common_folder(git) / "memsync" if git else None
+        plain = folder / ".memsync"
+        # It may have been made before `git init`. One that a clone brought along is not private.
+        if not (store and Store.exists(store)) and _is_private(plain) and Store.exists(plain):
+            return Checkout(cwd, folder, plain, plain / "worktree", git is not None, home)
+        if git and store:
+            cache = store / "worktree" if store.parent == git else git / "memsync-worktree"
+            return Checkout(cwd, folder, store, cache, True, home)
+    for folder in (cwd, *cwd.parents):  # outside git, a copy may have lost its permissions
+        if Store.exists(folder / ".memsync"):
+            break
+    else:
+        folder = cwd
+    return Checkout(cwd, folder, folder / ".memsync", folder / ".memsync" / "worktree", False, home)
+
+
+def _home_folder() -> Path:
+    if chosen := os.environ.get("MEMSYNC_HOME"):
+        return Path(os.path.abspath(os.path.expanduser(chosen)))
+    if sys.platform == "win32":
+        return Path(os.environ.get("LOCALAPPDATA") or Path.home()) / "memsync"
+    usual = "Library/Application Support" if sys.platform == "darwin" else ".local/share"
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / usual) / "memsync"
+
+
+def _is_private(folder: Path) -> bool:
+    try:
+        return folder.stat().st_mode & 0o077 == 0
+    except OSError:
+        return False
+
+
+def _git_folder(folder: Path) -> Path | None:
+    mark = folder / ".git"
+    if os.path.isdir(mark):
+        return mark
+    if not os.path.isfile(mark):
+        return None
+    target = _pointer(mark)
+    if target is None or not os.path.isdir(target):
+        raise MemsyncError(
+            "not_found",
+            f"{mark} points to a git folder that is not there",
+            "if the worktree or its repository was moved, run `git worktree repair`",
+        )
+    return target
+
+
+def _common_folder(git: Path) -> Path:
+    return _pointer(git / "commondir") or git
+
+
+def _pointer(file: Path) -> Path | None:
+    try:
+        with file.open("rb") as stream:
+            line = os.fsdecode(stream.read(8192)).removeprefix("gitdir:").strip()
+        return Path(os.path.realpath(file.parent / line))
+    except (OSError, ValueError):
+        return None

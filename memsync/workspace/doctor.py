@@ -1,0 +1,86 @@
+"""The checks that `doctor` makes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from memsync.errors import MemsyncError
+from memsync.log.admission import faults
+from memsync.log.author import Author
+from memsync.sync import remotes
+from memsync.workspace.checkout import Checkout
+from memsync.workspace.home import Home
+from memsync.workspace.project import Views
+from memsync.workspace.repo_entries import RepoEntries
+from memsync.workspace.results import Check
+
+_NETWORK_DISKS = ("nfs", "nfs4", "cifs", "smb3", "smbfs", "9p", "fuse.sshfs", "vboxsf", "afs")
+
+
+def _ok(name: str, detail: str) -> Check:
+    return Check(name=name, status="ok", detail=detail, hint=None)
+
+
+def _warn(name: str, detail: str, hint: str) -> Check:
+    return Check(name=name, status="warning", detail=detail, hint=hint)
+
+
+def _fail(name: str, detail: str, hint: str) -> Check:
+    return Check(name=name, status="failed", detail=detail, hint=hint)
+
+
+def examine(checkout: Checkout, home: Home, views: Views, repo: RepoEntries) -> Iterator[Check]:
+    log = views.team.log
+    for view in views:
+        if found := list(faults(view.log)):
+            yield _fail(
+                f"{view.scope} log",
+                f"{len(found)} damaged; the first is record {found[0][0]}: {found[0][1]}",
+                "save what is readable with `memsync export --jsonl FILE --private`, move "
+                f"{checkout.store} aside, run `memsync join`, and import the file",
+            )
+        else:
+            yield _ok(
+                f"{view.scope} log", f"{view.log.last} records, every hash and signature true"
+            )
+    if unreadable := sum(view.unreadable() for view in views):
+        yield _warn(
+            "readable",
+            f"{unreadable} records cannot be read yet",
+            "sync to fetch their keys, or upgrade memsync",
+        )
+    try:
+        seat = Author(log, home.device()).seat()
+        yield _ok("membership", f"{views.team.name(seat.id)}, {seat.role}")
+    except MemsyncError as error:
+        yield _fail("membership", error.message, error.hint)
+    for name, path, mode in (("store", checkout.store, 700), ("device key", home.key_file, 600)):
+        if os.name == "posix" and path.exists() and path.stat().st_mode & 0o077:
+            yield _fail(name, f"other users can read {path}", f"run `chmod {mode}` on it")
+        else:
+            yield _ok(name, str(path))
+    if (disk := _file_system(checkout.store)) in _NETWORK_DISKS:
+        yield _warn(
+            "disk", f"the store is on {disk}, where LMDB is unsafe", "use a clone on a local disk"
+        )
+    if urls := remotes.urls(log):
+        yield _ok("remotes", ", ".join(f"{name} ({url})" for name, url in urls.items()))
+    else:
+        yield _warn(
+            "remotes",
+            "there are none, so this may be the only copy",
+            "run `memsync remote add origin URL`, or keep a `memsync export --jsonl FILE`",
+        )
+    for path_name, reason in repo.skipped():
+        yield _warn("instruction file", f"{path_name}: {reason}", "fix it, or ignore this")
+
+
+def _file_system(path: Path) -> str:
+    """The type of the disk that holds `path`, where the system says."""
+    with suppress(OSError, ValueError):
+        mounts = [line.split()[1:3] for line in Path("/proc/mounts").read_text().splitlines()]
+        return max((len(at), kind) for at, kind in mounts if path.is_relative_to(at))[1]
+    return ""

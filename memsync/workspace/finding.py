@@ -1,0 +1,115 @@
+"""Finding the entries that matter: those effective at a path, and those that match a query."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+
+from memsync.brain.entry import Entry
+from memsync.brain.layers import Effective, effective, layers_above
+from memsync.brain.moves import place_here
+from memsync.brain.revision import is_entry_id
+from memsync.brain.state import checked, is_active, one_of
+from memsync.brain.view import Row, View
+from memsync.errors import MemsyncError
+from memsync.workspace.project import Project, Views
+from memsync.workspace.results import Found, Hit
+
+
+class Finding(Project):
+    def effective(self, path: str | os.PathLike[str] = ".") -> Effective:
+        """What applies to a file or folder, outermost layer first, and what is hidden there."""
+        with self._reading() as views:
+            target, is_file = self._target(views, path)
+            above = layers_above(target)
+            rows = {(v.scope, r.id): (v, r) for v in views for at in above for r in v.in_layer(at)}
+            entries = self._placed(rows.values(), above)
+            entries += (e for e in self._repo.shown(views.team, above) if e.status == "active")
+        return effective(entries, target, is_file=is_file)
+
+    def search(
+        self,
+        query: str,
+        *,
+        path: str | os.PathLike[str] | None = None,
+        kind: str | None = None,
+        limit: int = 10,
+        mode: str = "auto",
+    ) -> Found:
+        """Active entries that match, best first; with `path`, only those effective there."""
+        from memsync.search import search
+        from memsync.workspace.repo_entries import is_shadowed
+        from memsync.workspace.text_indexes import brain_indexes, repo_index
+
+        one_of("search mode", mode, ("auto", "keyword", "hybrid"))
+        if limit < 1:
+            raise MemsyncError("invalid", "the limit must be at least 1", "try --limit 10")
+        require = [] if kind is None else [["kind:" + checked(kind=kind)["kind"]]]
+        entries: dict[str, Entry] = {}
+        with self._reading() as views:
+            target = None if path is None else self._target(views, path)
+            if target:
+                require.append(["layer:" + layer for layer in layers_above(target[0])])
+
+            def accept(id_: str) -> bool:
+                rows = [(view, row) for view in views if (row := view.row(id_)) and row.active]
+                section = None if rows else self._repo.sections().get(id_)
+                in_place = section is not None and not is_shadowed(section, views.team)
+                found = [self._repo.entry(id_)] if in_place else []
+                if target and (rows or found):
+                    found += self._placed(_related(views, id_), layers_above(target[0]))
+                    found = list(effective(found, target[0], is_file=target[1]).entries)
+                else:
+                    found += (view.entry(row) for view, row in rows)
+                entries.update((entry.id, entry) for entry in found if entry.id == id_)
+                return id_ in entries
+
+            indexes = [*brain_indexes(self._store, views), repo_index(self._checkout, self._repo)]
+            hits = search(indexes, query, limit=limit, require=require, accept=accept)
+        results = (Hit(**vars(entries[hit.id]), score=hit.score) for hit in hits)
+        return Found(mode="keyword", results=tuple(results))
+
+    def _similar(self, text: str) -> list[str]:
+        from memsync.search import similar
+        from memsync.workspace.text_indexes import brain_indexes
+
+        with self._reading() as views:
+            try:
+                return [hit.id for hit in similar(brain_indexes(self._store, views), text, limit=4)]
+            except MemsyncError:  # only ever a suggestion, so it must not stand in a write's way
+                return []
+
+    def _target(self, views: Views, typed: str | os.PathLike[str]) -> tuple[str, bool]:
+        """A path from the root, and whether it is a file. It need not exist yet."""
+        target = self._checkout.relative(typed)
+        checked(layer=target)
+        if os.path.exists(self.root / target):
+            return target, not self._checkout.has_folder(target)
+        is_layer = any(any(view.in_layer(target)) for view in views)
+        has_suffix = "." in target.rpartition("/")[2][1:]
+        return target, has_suffix and not is_layer and not os.fspath(typed).endswith("/")
+
+    def _placed(self, rows: Iterable[tuple[View, Row]], above: list[str]) -> list[Entry]:
+        """The entries, each in the nearest of these layers that it claims in this checkout."""
+        entries = []
+        for view, row in rows:
+            states = [state for state in (row.state, *row.states()) if is_active(state)]
+            places = [place_here(state, self._checkout.has_folder) for state in states]
+            if places := [place for place in places if place[0] in above]:
+                layer, files = max(places, key=lambda place: above.index(place[0]))
+                entries.append(view.entry(row)._replace(layer=layer, files=files))
+        return entries
+
+
+def _related(views: Views, id_: str) -> list[tuple[View, Row]]:
+    """An entry and all that are tied to it by a key, which is all that can hide it."""
+    found: dict[tuple[str, str], tuple[View, Row]] = {}
+    names, seen = [id_], {id_}
+    for name in names:
+        for view in views:
+            for row in (view.row(name) if is_entry_id(name) else None, *view.with_key(name)):
+                if row and row.active:
+                    found[view.scope, row.id] = view, row
+                    names += {row.id, row.state.get("key", row.id)} - seen
+                    seen.update(names[-2:])
+    return list(found.values())

@@ -1,0 +1,64 @@
+"""The state of a replica: its counts and digest, rebuilding its views, and checking it."""
+
+from __future__ import annotations
+
+from memsync.brain.entry import iso
+from memsync.log.codec import digest, pack
+from memsync.sync import remotes
+from memsync.workspace.finding import Finding
+from memsync.workspace.results import Check, Status
+
+
+class Health(Finding):
+    def status(self) -> Status:
+        from memsync.log.roster import roster_of
+
+        with self._reading() as views:
+            log = views.team.log
+            seat = roster_of(log).seat_of(self._device.public)
+            known = remotes.load(log).values()
+            last_sync = max((each.last_sync or 0 for each in known), default=0)
+            entries, shown = sum(row.active for row in views.private.all()), digest("shown", b"")
+            for row in views.team.all():
+                entries += row.active
+                states = sorted({pack(each) for each in row.states()})
+                shown = digest("shown", pack((shown, row.id, row.state, row.disputed, states)))
+            return Status(
+                team=log.team.hex(),
+                device=self._device.public.hex(),
+                name=views.team.name(seat.id) if seat else None,
+                role=seat.role if seat else None,
+                entries=entries,
+                conflicts=sum(len(view.disputes()) for view in views),
+                unpushed=sum(not log.is_membership(n) for n in remotes.unpushed(log, known)),
+                unreadable=sum(view.unreadable() for view in views),
+                last_sync=iso(last_sync) if last_sync else None,
+                digest=shown.hex(),
+            )
+
+    def reindex(self) -> Status:
+        """Rebuild every view from the logs and the checkout."""
+        import shutil
+
+        from memsync.brain.catchup import catch_up
+        from memsync.workspace import text_indexes
+        from memsync.workspace.project import Views
+
+        with self._store.write() as txn:
+            self._progress("reading the log", 0)
+            for view in Views.of(txn):
+                catch_up(view, afresh=True)
+        text_indexes.clear(self._store)
+        shutil.rmtree(self._checkout.cache, ignore_errors=True)
+        vars(self).pop("_repo", None)
+        self._progress("indexing", 0)
+        self.search("")
+        return self.status()
+
+    def doctor(self) -> list[Check]:
+        """Check every hash and signature, and the set-up. It calls no remote."""
+        from memsync.workspace.doctor import examine
+
+        with self._reading() as views:
+            self._progress("checking", 0)
+            return list(examine(self._checkout, self._home, views, self._repo))

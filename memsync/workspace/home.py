@@ -1,0 +1,110 @@
+"""What belongs to the user and outlives any clone: the device key, and the teams it is on."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from memsync.errors import MemsyncError
+from memsync.files import locked, replacing
+from memsync.log.crypto import KeyPair
+from memsync.log.store import disk_error
+from memsync.workspace.checkout import Checkout
+
+_KEY_PREFIX = "memsync-device-1-"
+
+
+class Home:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.key_file = folder / "device.key"
+
+    def device(self) -> KeyPair:
+        """This user's key on this machine, made on first use and never replaced."""
+        if not os.path.exists(self.key_file):
+            with self._changing():
+                if not self.key_file.exists():
+                    with replacing(self.key_file) as stream:
+                        stream.write(f"{_KEY_PREFIX}{KeyPair().seed.hex()}\n".encode())
+        try:
+            seed = bytes.fromhex(self.key_file.read_text().strip().removeprefix(_KEY_PREFIX))
+        except OSError as error:
+            raise disk_error(error.errno or 0, self.key_file) from None
+        except ValueError:
+            seed = b""
+        if len(seed) != 32:
+            raise MemsyncError(
+                "damaged_key",
+                f"the device key {self.key_file} is damaged, or from a newer version",
+                "restore it from a backup; or move it aside and join again with a new invite",
+            )
+        return KeyPair(seed)
+
+    def recovery_file(self, team: bytes) -> Path:
+        return self.folder / f"recovery-{team.hex()}.key"
+
+    def keep_recovery_key(self, team: bytes, text: str) -> None:
+        with self._changing(), replacing(self.recovery_file(team)) as stream:
+            stream.write(text.encode() + b"\n")
+
+    def remember(self, checkout: Checkout, team: bytes, remotes: dict[str, str]) -> None:
+        """Note the repository's team, so that a fresh clone can join with no invite."""
+        before = self._teams().get(team.hex(), {})
+        marks = set(before.get("marks", ()))
+        # Finding the first commit walks the whole history, so it is done once.
+        marks.update(_marks(checkout, commits=not any(m.startswith("commit:") for m in marks)))
+        after = {"remotes": remotes, "marks": sorted(marks)}
+        if after != before:
+            with self._changing():
+                teams = self._teams()
+                teams.pop(team.hex(), None)  # the latest goes last, and wins a tie
+                with replacing(self.folder / "teams.json") as stream:
+                    stream.write(json.dumps(teams | {team.hex(): after}, indent=1).encode())
+
+    def team_for(self, checkout: Checkout) -> tuple[bytes, dict[str, str]] | None:
+        teams = self._teams()
+        for mark in _marks(checkout, commits=True) if teams else ():
+            for team, known in reversed(teams.items()):
+                if mark in known["marks"]:
+                    return bytes.fromhex(team), known["remotes"]
+        return None
+
+    def _teams(self) -> dict[str, Any]:
+        """Only a convenience, so a damaged file counts as empty."""
+        try:
+            teams = json.loads((self.folder / "teams.json").read_bytes())
+            return {
+                bytes.fromhex(team).hex(): {
+                    "remotes": {name: str(url) for name, url in known["remotes"].items()},
+                    "marks": list(map(str, known["marks"])),
+                }
+                for team, known in teams.items()
+            }
+        except (OSError, ValueError, TypeError, KeyError, AttributeError):
+            return {}
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with locked(self.folder / "lock"):
+                yield
+        except OSError as error:
+            raise disk_error(error.errno or 0, self.folder) from None
+
+
+def _marks(checkout: Checkout, *, commits: bool) -> Iterator[str]:
+    """What tells this repository from others, the surest first."""
+    if checkout.in_git and (origin := checkout.git("config", "--get", "remote.origin.url")):
+        # The same repository by https and by ssh, and never a password.
+        place = origin.split("://")[-1].rpartition("@")[2].replace(":", "/")
+        yield "place:" + place.rstrip("/").removesuffix(".git").rstrip("/")
+    if checkout.in_git and commits:
+        yield from (
+            "commit:" + c for c in checkout.git("rev-list", "--max-parents=0", "HEAD").split()
+        )
+    yield f"place:{checkout.root}"

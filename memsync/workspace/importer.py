@@ -1,0 +1,157 @@
+"""One run of `import`. It commits as it goes, and running it again takes up where it stopped."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memsync.brain.backup import Restorer
+from memsync.brain.editor import Editor
+from memsync.brain.history import History
+from memsync.brain.importing import import_state
+from memsync.brain.moves import is_within
+from memsync.brain.state import SCOPES, changed, checked, one_of
+from memsync.brain.view import View
+from memsync.errors import MemsyncError
+from memsync.guides import Section, read_paths
+from memsync.workspace import jsonl
+from memsync.workspace.checkout import Checkout
+from memsync.workspace.project import Progress
+from memsync.workspace.repo_entries import id_of, state_of
+from memsync.workspace.results import Imported, Skipped
+
+_MOST_SKIPPED = 1000
+# A transaction holds its pages in memory, and keeps other writers waiting.
+_STEPS_PER_COMMIT, _BYTES_PER_COMMIT = 2000, 4 << 20
+# What is wrong with one section or row. Anything else ends the import.
+_OWN_FAULTS = ("secret", "invalid", "too_large", "bad_layer", "key_taken", "locked")
+
+
+Editors = dict[str, Editor]  # by scope
+
+
+class _Step(NamedTuple):
+    path: str
+    line: int
+    size: int
+    take: Callable[[Editors], str | None]
+
+
+class Importer:
+    def __init__(
+        self,
+        checkout: Checkout,
+        transaction: Callable[[], AbstractContextManager[Editors]],
+        progress: Progress,
+    ) -> None:
+        self._checkout, self._transaction, self._progress = checkout, transaction, progress
+        self._counts: Counter[str | None] = Counter()
+        self._skipped: list[Skipped] = []
+        self._restorer = Restorer()
+
+    def run(self, paths: Sequence[Path]) -> Imported:
+        rows = [p for p in paths if p.suffix.lower() in jsonl.SUFFIXES and not os.path.isdir(p)]
+        pages = [path for path in paths if path not in rows]
+        removed = self._import_pages(pages) if pages or not paths else []
+        for path in rows:
+            self._perform(self._rows(path))
+        if (more := self._counts["skipped"] - _MOST_SKIPPED) > 0:
+            self._skipped.append(Skipped(path="…", reason=f"and {more} more"))
+        return Imported(
+            added=self._counts["added"],
+            updated=self._counts["updated"],
+            unchanged=self._counts["unchanged"],
+            removed=tuple(removed),
+            skipped=tuple(self._skipped),
+        )
+
+    def _import_pages(self, paths: list[Path]) -> list[str]:
+        reading = read_paths(self._checkout.root, paths or None)
+        for path, reason in reading.skipped:
+            self._skip(path, reason)
+        self._perform(
+            _Step(each.source, each.line, len(each.text), partial(_import_section, each))
+            for each in reading.sections
+        )
+        present = {id_of(section, "team") for section in reading.sections}
+        with self._transaction() as editors:
+            view = editors["team"].view
+            return self._gone(view, present, set(reading.sources), paths or [self._checkout.root])
+
+    def _gone(self, view: View, present: set[str], read: set[str], paths: list[Path]) -> list[str]:
+        """Entries from files that were read, or deleted, and whose section is there no more."""
+        root = self._checkout.root
+        real = (Path(os.path.realpath(path)) for path in paths if os.path.isdir(path))
+        folders = [path.relative_to(root).as_posix() for path in real if path.is_relative_to(root)]
+
+        def covered(source: str) -> bool:
+            inside = any(is_within(source, folder) for folder in folders)
+            return source in read or (inside and not os.path.exists(root / source))
+
+        return [
+            row.id
+            for row in view.all()
+            if row.active
+            and row.id not in present
+            and "source" in row.state
+            and covered(row.state["source"])
+            and History(view, row.id).latest_imports()
+        ]
+
+    def _rows(self, path: Path) -> Iterator[_Step]:
+        try:
+            name = self._checkout.relative(path)
+        except MemsyncError:
+            name = str(path)
+        first_fault, any_row = "", False
+        for line, size, row in jsonl.read_rows(path, name):
+            if isinstance(row, str):
+                first_fault = first_fault or f"line {line}: {row}"
+                self._skip(name, f"line {line}: {row}")
+            else:
+                any_row = True
+                yield _Step(name, line, size, partial(self._import_row, row))
+        if first_fault and not any_row:
+            raise MemsyncError(
+                "invalid",
+                f"{name} is not JSON Lines; {first_fault}",
+                'put one JSON object on each line, such as {"text": "…"}',
+            )
+
+    def _import_row(self, row: dict[str, Any], editors: Editors) -> str | None:
+        scope = one_of("scope", row.get("scope") or "team", SCOPES)
+        return self._restorer.take(editors["team" if scope in ("team", "repo") else "private"], row)
+
+    def _perform(self, steps: Iterator[_Step]) -> None:
+        for first in steps:
+            size = 0
+            with self._transaction() as editors:
+                for step in chain([first], islice(steps, _STEPS_PER_COMMIT)):
+                    self._attempt(step, editors)
+                    if (size := size + step.size) > _BYTES_PER_COMMIT:
+                        break
+
+    def _attempt(self, step: _Step, editors: Editors) -> None:
+        try:
+            self._counts[step.take(editors)] += 1
+        except MemsyncError as error:
+            if error.code not in _OWN_FAULTS:
+                raise
+            self._skip(step.path, f"line {step.line}: {error.message}")
+        self._progress("importing", self._counts.total())
+
+    def _skip(self, path: str, reason: str) -> None:
+        self._counts["skipped"] += 1
+        if len(self._skipped) < _MOST_SKIPPED:
+            self._skipped.append(Skipped(path=path, reason=reason))
+
+
+def _import_section(section: Section, editors: Editors) -> str:
+    state = changed({}, **checked(**state_of(section)))
+    return import_state(editors["team"], id_of(section, "team"), state)

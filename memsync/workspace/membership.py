@@ -1,0 +1,66 @@
+"""Who is on the team, and inviting more."""
+
+from __future__ import annotations
+
+from memsync.brain.entry import iso
+from memsync.brain.state import one_of
+from memsync.errors import MemsyncError
+from memsync.log.chains import now
+from memsync.sync import remotes
+from memsync.workspace.results import Invitation, Member
+from memsync.workspace.syncing import Syncing
+
+
+class Membership(Syncing):
+    def members(self) -> list[Member]:
+        """One for each device that is or was on the team, in the order they came."""
+        from memsync.log.roster import roster_of
+
+        with self._reading() as views:
+            roster = roster_of(views.team.log)
+            seats = sorted(roster.seats.values(), key=lambda seat: (seat.time, seat.id))
+            latest = {seat.device: roster.seat_of(seat.device) or seat for seat in seats}
+            return [
+                Member(
+                    name=views.team.name(seat.id),
+                    device=seat.device.hex(),
+                    role=seat.role,
+                    removed=not roster.is_current(seat.id),
+                )
+                for seat in latest.values()
+                if seat.parent is not None
+            ]
+
+    def invite(self, *, role: str = "member", expires: str = "7d") -> Invitation:
+        """Make an invite that anyone can use until it expires, and push it."""
+        from memsync.log import team
+        from memsync.log.clear import ROLES
+        from memsync.log.passes import Pass
+        from memsync.workspace.times import moment
+
+        role, until = one_of("role", role, ROLES), moment(expires, ahead=True)
+        if until < now() - 1000:
+            raise MemsyncError("invalid", "that expiry is in the past", "try --expires 7d")
+        with self._writing() as views:
+            log = views.team.log
+            id_, key = team.invite(self._author(views.team), role, until)
+            text = Pass("invite", log.team, key.seed, remotes.urls(log)).encode()
+        return Invitation(
+            id=id_.hex(), invite=text, role=role, expires=iso(until), warning=self._announce()
+        )
+
+    def _belongs_elsewhere(self) -> bool:
+        """Whether this user is on another team for the same repository."""
+        known = self._home.team_for(self._checkout)
+        return known is not None and known[0] != self._replica().team
+
+    def _announce(self) -> str | None:
+        """Push a change to the team. It stands whether or not that works, so say why not."""
+        try:
+            self.push()
+        except MemsyncError as error:
+            self._remember()
+            if error.code == "no_remote":
+                return "there is no remote, so this reaches others only in a new `memsync bundle`"
+            return f"this is not pushed yet, so run `memsync push` later: {error.message}"
+        return None

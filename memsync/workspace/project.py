@@ -1,0 +1,182 @@
+"""What every part of a workspace shares: the store, its views, and finding an entry in them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+
+from memsync.brain.view import Row, View
+from memsync.errors import MemsyncError
+from memsync.files import replacing
+from memsync.log.chains import LOCAL, Log
+from memsync.log.store import Store, Txn, disk_error
+from memsync.workspace.checkout import Checkout
+
+if TYPE_CHECKING:
+    from memsync.brain.editor import Editor
+    from memsync.log.author import Author
+    from memsync.log.crypto import KeyPair
+    from memsync.workspace.home import Home
+    from memsync.workspace.repo_entries import RepoEntries
+
+Progress = Callable[[str, int], None]  # what is being done, and how many so far
+
+
+def silent(doing: str, count: int) -> None:
+    """Progress that nobody is watching."""
+
+
+class _Rehearsed(Exception):
+    """Undoes a transaction."""
+
+
+class Views(NamedTuple):
+    team: View
+    private: View
+
+    @classmethod
+    def of(cls, txn: Txn) -> Views:
+        return cls(View(Log(txn)), View(Log(txn, LOCAL)))
+
+
+class Project:
+    def __init__(self, checkout: Checkout, *, via: str, progress: Progress) -> None:
+        self._checkout, self._via, self._progress = checkout, via, progress
+        if Store.exists(checkout.store):
+            self._store = Store(checkout.store)
+            with self._store.read() as txn:
+                if Log(txn).team:
+                    return
+        raise MemsyncError(
+            "not_initialised",
+            f"memsync is not set up in {checkout.root}",
+            "run `memsync init` to start a team, or `memsync join INVITE` to join one",
+        )
+
+    @property
+    def root(self) -> Path:
+        return self._checkout.root
+
+    @cached_property
+    def _home(self) -> Home:
+        from memsync.workspace.home import Home
+
+        return Home(self._checkout.home)
+
+    @cached_property
+    def _device(self) -> KeyPair:
+        return self._home.device()
+
+    @cached_property
+    def _repo(self) -> RepoEntries:
+        from memsync.workspace.repo_entries import RepoEntries
+
+        return RepoEntries(self._checkout)
+
+    @contextmanager
+    def _reading(self) -> Iterator[Views]:
+        """The views, caught up. If they are already, this takes no lock and writes nothing."""
+        with self._store.read() as txn:
+            views = Views.of(txn)
+            if all(view.is_current for view in views):
+                yield views
+                return
+        with self._writing():
+            pass
+        with self._store.read() as txn:
+            yield Views.of(txn)
+
+    @contextmanager
+    def _writing(self, *, undo: bool = False) -> Iterator[Views]:
+        """A transaction over the log and its views. With `undo` it is only a rehearsal."""
+        from memsync.brain.catchup import catch_up
+
+        with suppress(_Rehearsed), self._store.write() as txn:
+            views = Views.of(txn)
+            for view in views:
+                catch_up(view)
+            yield views
+            if undo:
+                raise _Rehearsed
+            for view in views:
+                catch_up(view)
+
+    @contextmanager
+    def _saving(self, file: str | PathLike[str]) -> Iterator[BinaryIO]:
+        """A file that the user asked for, written whole or not at all."""
+        path = self._checkout.cwd / file
+        try:
+            with replacing(path) as stream:
+                yield stream
+        except OSError as error:
+            raise disk_error(error.errno or 0, path) from None
+
+    def _author(self, view: View) -> Author:
+        from memsync.log.author import Author
+
+        return Author(view.log, self._device)
+
+    def _editor(
+        self, views: Views, view: View, allow_secret: bool = False, via: str = ""
+    ) -> Editor:
+        from memsync.brain.editor import Editor
+
+        author = self._author(view)
+        return Editor(view, views.team, author, via=via or self._via, allow_secret=allow_secret)
+
+    def _lookup(self, views: Views, typed: str) -> tuple[View, Row] | str:
+        """The entry whose id starts with `typed`; for one read in place, only its id."""
+        from memsync.brain.revision import is_entry_id
+
+        typed = typed.strip()
+        for prefix in dict.fromkeys((typed, typed.lower())) if is_entry_id(typed) else ():
+            found = [(view, row) for view in views for row in islice(view.all(prefix), 6)]
+            if exact := [pair for pair in found if pair[1].id == prefix]:
+                return exact[0]
+            in_place = [id_ for id_ in self._repo.ids() if id_.startswith(prefix)]
+            ids = [row.id for _, row in found] + in_place
+            if len(ids) == 1:
+                return found[0] if found else ids[0]
+            if ids:
+                width = len(prefix) + 8
+                raise MemsyncError(
+                    "ambiguous_id",
+                    f"several entries have an id that starts with {typed}: "
+                    + ", ".join([id_[:width] for id_ in sorted(ids)[:5]] + ["…"] * (len(ids) > 5)),
+                    "give more of the id",
+                )
+        raise MemsyncError(
+            "unknown_id",
+            f"no entry has an id that starts with {typed[:64]!r}",
+            "`memsync list --all` and `memsync search` show ids; "
+            "`memsync pull` fetches a teammate's new entries",
+        )
+
+    def _stored(self, views: Views, typed: str) -> tuple[View, Row]:
+        found = self._lookup(views, typed)
+        if isinstance(found, str):
+            source = self._repo.entry(found).source
+            raise MemsyncError(
+                "read_only",
+                f"entry {found[:8]} is read in place from {source}",
+                f"git keeps it, so edit that file; or copy it here: `memsync import {source}`",
+            )
+        return found
+
+
+def pick_revision(ids: list[bytes], typed: str, command: str) -> bytes:
+    prefix = typed.strip().lower()
+    found = [id_ for id_ in ids if prefix and id_.hex().startswith(prefix)]
+    if len(found) != 1:
+        raise MemsyncError(
+            "ambiguous_id" if found else "unknown_id",
+            f"{'several revisions start' if found else 'no such revision starts'} "
+            f"with {typed[:64]!r}",
+            f"`memsync {command}` shows the ones to choose from",
+        )
+    return found[0]

@@ -1,0 +1,92 @@
+"""The worktree's instruction files, as read-only entries of scope `repo`."""
+
+from __future__ import annotations
+
+import _thread
+import os
+from typing import TYPE_CHECKING
+
+from memsync.brain.entry import Entry, content_of, iso
+from memsync.brain.revision import section_id
+from memsync.brain.state import State, changed
+from memsync.brain.view import View
+from memsync.guides import InPlace, Section, Skipped
+from memsync.workspace.checkout import Checkout
+
+if TYPE_CHECKING:
+    from memsync.search import TextIndex
+
+
+def state_of(section: Section) -> State:
+    fields = ("kind", "title", "text", "layer", "files", "tags", "status", "source")
+    return changed({}, **{name: getattr(section, name) for name in fields})
+
+
+def id_of(section: Section, scope: str) -> str:
+    source = section.source.encode(errors="backslashreplace").decode()
+    return section_id(scope, source, section.headings, section.ordinal)
+
+
+class RepoEntries:
+    def __init__(self, checkout: Checkout) -> None:
+        self._root = checkout.root
+        self._files = InPlace(checkout.root, checkout.cache)
+        self._lock = _thread.allocate_lock()
+        self._version = ""
+        self._sections: dict[str, Section] | None = None
+        self.index: TextIndex | None = None
+
+    def refresh(self) -> str:
+        with self._lock:
+            version = self._files.refresh()
+            if version != self._version:
+                self._version, self._sections = version, None
+        return version
+
+    def sections(self) -> dict[str, Section]:
+        """By id, as of the last refresh."""
+        with self._lock:
+            if self._sections is None:
+                self._sections = {id_of(each, "repo"): each for each in self._files.sections()}
+            return self._sections
+
+    def skipped(self) -> list[Skipped]:
+        self.refresh()
+        return self._files.skipped()
+
+    def ids(self) -> list[str]:
+        self.refresh()
+        return list(self.sections())
+
+    def shown(self, team: View, layers: list[str] | None = None) -> list[Entry]:
+        self.refresh()
+        return [
+            self.entry(id_)
+            for id_, section in self.sections().items()
+            if (layers is None or section.layer in layers) and not is_shadowed(section, team)
+        ]
+
+    def entry(self, id_: str) -> Entry:
+        section = self.sections()[id_]
+        try:
+            saved = iso(max(0, os.stat(self._root / section.source).st_mtime_ns // 1_000_000))
+        except OSError:
+            saved = iso(0)
+        return Entry(
+            **content_of(state_of(section)),
+            id=id_,
+            scope="repo",
+            disputed=False,
+            source=section.source,
+            supersedes=(),
+            author=None,
+            via="import",
+            created=saved,
+            updated=saved,
+        )
+
+
+def is_shadowed(section: Section, team: View) -> bool:
+    """Whether a team entry says the same in the same layer."""
+    layer = section.layer.encode(errors="replace").decode()
+    return any(team.with_text(layer, section.text.rstrip()))

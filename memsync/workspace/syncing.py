@@ -1,0 +1,255 @@
+"""Exchanging records with teammates: through remotes, bundles and other checkouts."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memsync.brain.entry import iso
+from memsync.errors import MemsyncError
+from memsync.log.chains import Log
+from memsync.log.store import Store
+from memsync.sync import remotes
+from memsync.workspace.checkout import locate
+from memsync.workspace.project import Project
+from memsync.workspace.results import Remote, Synced
+
+if TYPE_CHECKING:
+    from memsync.sync.replica import Replica, Tally
+
+
+class Syncing(Project):
+    def remotes(self) -> list[Remote]:
+        with self._store.read() as txn:
+            known = remotes.load(Log(txn))
+        return [
+            Remote(
+                name=name, url=each.url, last_sync=iso(each.last_sync) if each.last_sync else None
+            )
+            for name, each in known.items()
+        ]
+
+    def add_remote(self, name: str, url: str) -> list[Remote]:
+        from memsync.sync.addresses import check_url
+
+        name, url = remotes.check_name(name), check_url(url.strip())
+        with self._store.write() as txn:
+            urls = remotes.urls(Log(txn))
+            if urls.setdefault(name, url) != url:
+                raise MemsyncError(
+                    "bad_remote",
+                    f"there is already a remote called {name}: {urls[name]}",
+                    f"choose another name, or run `memsync remote remove {name}` first",
+                )
+            remotes.set_urls(Log(txn), urls)
+        self._remember()
+        return self.remotes()
+
+    def remove_remote(self, name: str) -> list[Remote]:
+        self._urls(name)
+        with self._store.write() as txn:
+            log = Log(txn)
+            remotes.set_urls(log, {n: url for n, url in remotes.urls(log).items() if n != name})
+        self._remember()
+        return self.remotes()
+
+    def push(self, remote: str | None = None) -> Synced:
+        return self._exchange(remote, send=True, receive=False)
+
+    def pull(self, remote: str | None = None, *, dry_run: bool = False) -> Synced:
+        if dry_run:
+            return self._preview(remote)
+        return self._exchange(remote, send=False, receive=True)
+
+    def sync(self, remote: str | None = None) -> Synced:
+        """Pull and push. If one remote fails, the others are still tried before it is raised."""
+        return self._exchange(remote, send=True, receive=True)
+
+    def bundle(self, file: str | os.PathLike[str]) -> int:
+        """Write the team's whole log, still encrypted. Returns how many changes it holds."""
+        from memsync.sync import bundle
+
+        self._upkeep()
+        with self._store.read() as txn:
+            changes = Log(txn).last - len(Log(txn).membership())
+        with self._saving(file) as stream:
+            replica = self._replica()
+            bundle.write(stream, replica.team, replica.batches())
+        return changes
+
+    def merge(self, source: str | os.PathLike[str]) -> Synced:
+        """Take in a bundle, or the team's records in another checkout's folder."""
+        from memsync.sync.replica import Tally
+
+        path, replica, received = self._checkout.cwd / source, self._replica(), Tally()
+        with source_at(path, replica.tips()) as (team, batches):
+            if team != replica.team:
+                raise MemsyncError(
+                    "wrong_team",
+                    f"{os.fspath(source)} belongs to another team",
+                    "to join that team, ask for an invite: `memsync join INVITE --from BUNDLE`",
+                )
+            for batch in batches:
+                received.add(replica.receive(batch))
+                self._progress("merging", received.changes)
+        result = self._settle(Tally(), received)
+        received.check(f"in {os.fspath(source)}")
+        return result
+
+    def _replica(self) -> Replica:
+        from memsync.sync.replica import Replica
+
+        return Replica(self._store, self._device)
+
+    def _urls(self, name: str | None) -> list[str]:
+        urls = {remote.name: remote.url for remote in self.remotes()}
+        if name is not None and name not in urls:
+            known = f"the remotes are: {', '.join(urls)}" if urls else "there are none yet"
+            raise MemsyncError("bad_remote", f"there is no remote called {name[:70]!r}", known)
+        if not urls:
+            raise MemsyncError(
+                "no_remote",
+                "there is no remote to sync with",
+                "add one with `memsync remote add origin URL`, "
+                "or carry changes over with `memsync bundle FILE`",
+            )
+        return list(dict.fromkeys(urls.values())) if name is None else [urls[name]]
+
+    def _exchange(self, remote: str | None, *, send: bool, receive: bool) -> Synced:
+        from memsync.sync.replica import Tally
+        from memsync.sync.transports import Visit, visit
+
+        replica, sent, received = self._replica(), Tally(), Tally()
+        progress = partial(self._progress, "syncing")
+        wanted = Visit(replica, self._device, send, receive, replica.receive, progress)
+        urls, failures = self._urls(remote), {}
+
+        def call(url: str, wanted: Visit) -> None:
+            try:
+                outcome = visit(url, wanted)
+                sent.add(outcome.sent)
+                received.add(outcome.received)
+                with self._store.write() as txn:
+                    remotes.note_sync(Log(txn), url, outcome.held)
+                outcome.received.check(f"from {url}")
+                outcome.sent.check(f"sent to {url}")
+            except MemsyncError as error:
+                failures[url] = error
+
+        for url in urls:
+            call(url, wanted)
+        if send:
+            # Only now, so that no key goes to someone whose removal we had not yet heard of.
+            self._upkeep()
+            for url in urls:
+                if url not in failures and self._is_behind(url):
+                    call(url, wanted._replace(receive=False))
+        result = self._settle(sent, received)
+        if len(failures) < len(urls):
+            self._remember()
+        for error in failures.values():
+            if len(failures) < len(urls):
+                error.message += "; the other remotes are in sync"
+            raise error
+        return result
+
+    def _is_behind(self, url: str) -> bool:
+        with self._store.read() as txn:
+            log = Log(txn)
+            return bool(
+                remotes.unpushed(log, [k for k in remotes.load(log).values() if k.url == url])
+            )
+
+    def _preview(self, remote: str | None) -> Synced:
+        """Pull into a transaction that is then undone."""
+        from memsync.brain.catchup import catch_up
+        from memsync.log.admission import Intake, admit, verify
+        from memsync.sync.transports import Visit, visit
+
+        replica, intake = self._replica(), Intake()
+        raws: list[bytes] = []
+
+        def keep(batch: Sequence[bytes]) -> Intake:
+            raws.extend(batch)
+            return Intake()
+
+        for url in self._urls(remote):
+            visit(url, Visit(replica, self._device, False, True, keep, lambda _: None))
+        with self._writing(undo=True) as views:
+            log = views.team.log
+            admit(log, verify(log, raws, intake), intake)
+            replica.collect_keys(log)
+            catch_up(views.team)
+            conflicts = sum(len(view.disputes()) for view in views)
+        return Synced(
+            sent=0, received=intake.changes, membership=intake.membership, conflicts=conflicts
+        )
+
+    def _upkeep(self) -> None:
+        from memsync.log.team import upkeep
+
+        with self._writing() as views:
+            upkeep(self._author(views.team))
+
+    def _settle(self, sent: Tally, received: Tally) -> Synced:
+        with self._reading() as views:
+            conflicts = sum(len(view.disputes()) for view in views)
+        return Synced(
+            sent=sent.changes,
+            received=received.changes,
+            membership=sent.membership + received.membership,
+            conflicts=conflicts,
+        )
+
+    def _remember(self) -> None:
+        with self._store.read() as txn:
+            team, urls = Log(txn).team, remotes.urls(Log(txn))
+        self._home.remember(self._checkout, team, urls)
+
+    def _first_sync(self, bundle: Path | None) -> None:
+        self._remember()
+        if bundle is not None:
+            self.merge(bundle)
+        elif self.remotes():
+            try:
+                self.sync()
+            except MemsyncError as error:
+                error.message = f"you have joined, but {error.message}"
+                error.hint = f"run `memsync sync` to finish; {error.hint}"
+                raise
+
+
+@contextmanager
+def source_at(
+    path: Path, held: Sequence[bytes]
+) -> Iterator[tuple[bytes, Iterator[Sequence[bytes]]]]:
+    """The team and the records, membership first, of a bundle or of another checkout."""
+    from memsync.sync.bundle import Bundle
+    from memsync.sync.replica import Replica
+
+    if os.path.isdir(path):
+        folder = locate(path).store
+        if not Store.exists(folder):
+            raise MemsyncError(
+                "not_found",
+                f"{path} has no memsync store",
+                "give a teammate's checkout, or a bundle",
+            )
+        other = Replica(Store(folder))
+        yield other.team, other.batches(held)
+        return
+    try:
+        if not os.path.isfile(path):
+            raise FileNotFoundError(0, "there is no such file")
+        stream = path.open("rb")
+    except OSError as error:
+        raise MemsyncError(
+            "unreadable_file", f"cannot read {path}: {error.strerror}", "check the path"
+        ) from None
+    with stream:
+        bundle = Bundle(stream, path.name)
+        yield bundle.team, bundle.batches()

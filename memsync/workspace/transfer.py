@@ -1,0 +1,64 @@
+"""Entries in from files, and out to a backup."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from os import PathLike
+from typing import TYPE_CHECKING
+
+from memsync.workspace.project import Project, Views
+from memsync.workspace.results import Imported
+
+if TYPE_CHECKING:
+    from memsync.brain.editor import Editor
+
+
+class Transfer(Project):
+    def import_files(
+        self,
+        paths: Iterable[str | PathLike[str]] = (),
+        *,
+        dry_run: bool = False,
+        allow_secret: bool = False,
+    ) -> Imported:
+        """Copy Markdown, editors' rules or JSON Lines into the team's brain.
+
+        With no paths, every instruction file in the repository.
+        """
+        from memsync.workspace.importer import Importer
+
+        def editors(views: Views) -> dict[str, Editor]:
+            return {view.scope: self._editor(views, view, allow_secret, "import") for view in views}
+
+        @contextmanager
+        def transaction() -> Iterator[dict[str, Editor]]:
+            with self._writing() as views:
+                yield editors(views)
+
+        files = [self._checkout.cwd / path for path in paths]
+        if not dry_run:
+            return Importer(self._checkout, transaction, self._progress).run(files)
+        with self._writing(undo=True) as views:
+            rehearsal = nullcontext(editors(views))
+            return Importer(self._checkout, lambda: rehearsal, self._progress).run(files)
+
+    def export_jsonl(self, file: str | PathLike[str], *, private: bool = False) -> int:
+        """Write every team entry with its history, one to a line. Returns how many."""
+        import json
+
+        from memsync.brain.backup import rows_of
+
+        count = 0
+        with self._reading() as views, self._saving(file) as stream:
+            for view in views if private else [views.team]:
+                for row in view.all():
+                    for line in rows_of(view, row):
+                        text = json.dumps(line, ensure_ascii=False)
+                        # Many readers take these for line ends.
+                        for char in "\x85\u2028\u2029":
+                            text = text.replace(char, f"\\u{ord(char):04x}")
+                        stream.write(text.encode() + b"\n")
+                    count += 1
+                    self._progress("exporting", count)
+        return count

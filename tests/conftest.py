@@ -1,0 +1,50 @@
+import itertools
+
+import pytest
+
+pytest.register_assert_rewrite("tests.kit")
+
+from tests.kit import Person, Relay, git  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path_factory, monkeypatch):
+    """No test touches the real user's key, or is swayed by their settings."""
+    monkeypatch.setenv("MEMSYNC_HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    for name in ("MEMSYNC_TOKEN", "MEMSYNC_DEBUG", "EDITOR", "VISUAL", "NO_COLOR", "GIT_DIR"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def person(tmp_path):
+    """person("ana") is Ana in a new, empty git repository. A second call is her second clone."""
+    numbers = itertools.count(1)
+
+    def make(name):
+        repo = tmp_path / f"{name}-{next(numbers)}"
+        repo.mkdir()
+        git(repo, "init", "-q", "-b", "main")
+        return Person(name, tmp_path / f"home-{name}", repo)
+
+    return make
+
+
+@pytest.fixture
+def ana(person):
+    """The founder of a team of one."""
+    return person("ana").init()
+
+
+@pytest.fixture
+def relay(tmp_path):
+    started = Relay(tmp_path / "relay")
+    yield started
+    started.kill()
+
+
+@pytest.fixture
+def ben(person, ana, relay):
+    """A member of Ana's team, through the relay."""
+    ana.brain.add_remote("origin", relay.url)
+    return person("ben").join(ana.brain.invite().invite)

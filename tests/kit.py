@@ -1,0 +1,114 @@
+"""People, relays and repositories for tests: real stores, processes and git."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+import memsync
+
+ROOT = Path(__file__).resolve().parent.parent
+BIN = Path(sys.executable).parent
+
+
+def shared_file(name):
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"{name} is not in ../shared/data")
+    return path
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    command = ["git", "-C", str(folder), *identity, *map(str, arguments)]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+
+class Person:
+    """A home folder and a checkout. `run` and `json` start a process; `brain` is the Python API."""
+
+    def __init__(self, name, home, repo):
+        self.name, self.home, self.repo = name, home, repo
+
+    @property
+    def env(self):
+        return {**os.environ, "MEMSYNC_HOME": str(self.home)}
+
+    @property
+    def store(self):
+        return self.repo / ".git" / "memsync"
+
+    @contextmanager
+    def acting(self):
+        with mock.patch.dict(os.environ, MEMSYNC_HOME=str(self.home)):
+            yield
+
+    def open(self, folder="."):
+        with self.acting():
+            return memsync.open(self.repo / folder)
+
+    def init(self):
+        with self.acting():
+            self.brain = memsync.init(self.repo, name=self.name)
+        return self
+
+    def join(self, invite=None, bundle=None):
+        with self.acting():
+            self.brain = memsync.join(invite, self.repo, name=self.name, bundle=bundle)
+        return self
+
+    def run(self, *words, status=0, cwd=".", stdin=b"", env=None):
+        """The finished process, with its output as text."""
+        done = subprocess.run(
+            [BIN / "memsync", *map(str, words)],
+            cwd=self.repo / cwd,
+            env=self.env | (env or {}),
+            input=stdin if isinstance(stdin, bytes) else stdin.encode(),
+            capture_output=True,
+            timeout=120,
+        )
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        assert "Traceback" not in done.stderr and "error: unexpected" not in done.stderr, (
+            done.stderr
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    def json(self, *words, **how):
+        return json.loads(self.run(*words, "--json", **how).stdout)
+
+    def error(self, *words, status=1, **how):
+        """The error of a command that must fail, checked for the shape that all errors have."""
+        done = self.run(*words, "--json", status=status, **how)
+        error = json.loads(done.stdout)["error"]
+        assert error["code"] and error["message"] and error["hint"]
+        assert done.stderr.startswith("error: ") and "\nhint: " in done.stderr
+        return error
+
+
+class Relay:
+    """A `memsync-relay` process on loopback. It keeps its port when started again."""
+
+    def __init__(self, data, *options):
+        self.data, self.options, self.port = data, options, 0
+        self.start()
+
+    def start(self):
+        listen = f"127.0.0.1:{self.port}"
+        command = [BIN / "memsync-relay", "--data", self.data, "--listen", listen, *self.options]
+        with open(f"{self.data}.log", "ab") as log:
+            self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True)
+        line = self.process.stdout.readline()
+        assert line.startswith("listening on ws"), Path(f"{self.data}.log").read_text()
+        self.url = line.split()[-1]
+        self.port = int(self.url.rpartition(":")[2])
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self.process.stdout.close()
