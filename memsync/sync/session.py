@@ -148,15 +148,17 @@ class Session:
         )
 
     def _prepare(self, want: Frame) -> None:
-        self._plan = deque()
         if not self._send:
+            self._plan = deque()
             return
         self._forward = want["live"]
         with self.replica.store.read() as txn:
             log = Log(txn)
             plan = log.between(split(want["tips"], 32), self.held + split(want["have"], 32))
             asked = filter(None, map(log.find, dict.fromkeys(split(want["bodies"], 32))))
-            self._plan.extend(plan + [n for n in asked if log.get(n).body is not None])
+            plan += (number for number in asked if log.get(number).body is not None)
+        # Set once and whole: a driver may run this in a thread, and an empty plan means `end`.
+        self._plan = deque(plan)
 
     def _acknowledged(self, ack: Frame) -> None:
         if not self.unacknowledged:
