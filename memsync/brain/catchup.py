@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from itertools import count
 
 from memsync.brain.history import History, Node, read_revision
 from memsync.brain.judge import Judge
@@ -29,6 +30,7 @@ class _Builder:
             view.meta.put(b"basis", basis)
             view.meta.put(b"epoch", os.urandom(8))  # views of this view start again too
         self._change = int.from_bytes(view.meta.get(b"change") or b"")
+        self._changes = count(self._change + 1)
         self._unsettled: set[str] = set()
 
     def run(self) -> None:
@@ -71,7 +73,10 @@ class _Builder:
             if (old.regular and old.parents == node.parents) if old else not node.parents:
                 heads = (Head(node.id, node.parents, credit, None),)
                 created = min(old.created, credit.time) if old else credit.time
-                self._put(old, Row(entry, heads, revision.state, False, created, True, 0))
+                self._put(
+                    old,
+                    Row(entry, heads, revision.state, False, created, True, next(self._changes)),
+                )
                 return
         self._unsettled.add(entry)
 
@@ -84,7 +89,7 @@ class _Builder:
             for node in map(history.nodes.__getitem__, ids)
         )
         created = min((node.credit.time for node in history.nodes.values()), default=0)
-        row = Row(entry, heads, state, disputed, created, history.regular, 0)
+        row = Row(entry, heads, state, disputed, created, history.regular, next(self._changes))
         self._put(self._view.stored(entry), row)
 
     def _put(self, old: Row | None, row: Row) -> None:
@@ -93,8 +98,8 @@ class _Builder:
             view.changes.delete(number_key(old.change))
             for key in old.index_keys():
                 view.index.delete(key)
-        self._change += 1
+        self._change = row.change
         view.changes.put(number_key(self._change), row.id.encode())
-        view.rows.put(row.id.encode(), row._replace(change=self._change).encode())
+        view.rows.put(row.id.encode(), row.encode())
         for key in row.index_keys():
             view.index.put(key)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from hashlib import blake2b
 from typing import Any
 
@@ -15,7 +16,7 @@ class Malformed(ValueError):
 
 
 def pack(value: object) -> bytes:
-    packed: bytes = msgpack.packb(value)
+    packed: bytes = msgpack.Packer(buf_size=1024).pack(value)
     return packed
 
 
@@ -33,6 +34,7 @@ def unpack(data: bytes, longest: int = MAX_ITEMS, **hooks: object) -> Any:
         raise Malformed("it is not valid msgpack") from None
 
 
+@cache
 def domain(name: str) -> bytes:
     return b"memsync/%b\0" % name.encode()
 
@@ -46,7 +48,7 @@ def is_bytes(value: object, size: int) -> bool:
 
 
 def is_ids(value: object) -> bool:
-    return type(value) is tuple and all(is_bytes(item, 32) for item in value)
+    return type(value) is tuple and (not value or all(is_bytes(item, 32) for item in value))
 
 
 def is_count(value: object) -> bool:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from itertools import product
 from typing import NamedTuple
 
-from memsync.log.codec import Malformed, digest, is_bytes, is_count, pack, unpack
+from memsync.log.codec import Malformed, digest, pack, unpack
 
 VERSION = 1
 MAX_RECORD = 1 << 20
@@ -42,32 +43,34 @@ class Record(NamedTuple):
         return pack((self.signed, self.signature, self.body))
 
 
+# Every allowed sequence of types, so that checking one is a single look-up.
+_MAYBE = (bytes, type(None))
+_ENVELOPES = {(bytes, bytes, body) for body in _MAYBE}
+_HEADERS = {
+    (int, bytes, bytes, seat, bytes, int, previous, int, str, bool, bytes, key, body)
+    for seat, previous, key, body in product(_MAYBE, repeat=4)
+}
+
+
 def decode(raw: bytes) -> Record:
     """Check a record's shape. Its signature and its right to be in a log are checked elsewhere."""
     if len(raw) > MAX_RECORD:
         raise Malformed("it is over the limit of 1 MiB")
-    match unpack(raw, 3):
-        case (bytes(signed), bytes(signature), (bytes() | None) as body):
-            fields = unpack(signed, len(Header._fields))
-        case _:
-            raise Malformed("it is not a record")
-    if type(fields) is not tuple or len(fields) != len(Header._fields):
-        raise Malformed("it has no header")
+    outer = unpack(raw, 3)
+    if type(outer) is not tuple or tuple(map(type, outer)) not in _ENVELOPES:
+        raise Malformed("it is not a record")
+    signed, signature, body = outer
+    fields = unpack(signed, len(Header._fields))
+    if type(fields) is not tuple or tuple(map(type, fields)) not in _HEADERS:
+        raise Malformed("its header is malformed")
     header = Header._make(fields)
     if not (
-        is_count(header.version)
-        and is_bytes(header.team, 16)
-        and is_bytes(header.signer, 32)
-        and (header.seat is None or is_bytes(header.seat, 32))
-        and is_bytes(header.chain, 8)
-        and is_count(header.position)
-        and (is_bytes(header.previous, 32) if header.position else header.previous is None)
-        and is_count(header.time)
-        and type(header.type) is str
-        and type(header.membership) is bool
-        and type(header.clear) is bytes
-        and (header.key is None or is_bytes(header.key, 16))
-        and (header.body_hash is None or is_bytes(header.body_hash, 32))
+        (len(header.team), len(header.signer), len(header.chain)) == (16, 32, 8)
+        and (header.seat is None or len(header.seat) == 32)
+        and (len(header.previous or b"") == 32 if header.position else header.previous is None)
+        and (header.key is None or len(header.key) == 16)
+        and (header.body_hash is None or len(header.body_hash) == 32)
+        and not (header.version | header.position | header.time) >> 63
     ):
         raise Malformed("its header is malformed")
     return Record(digest("record-id", signed), header, signed, signature, body)
