@@ -10,7 +10,8 @@ from memsync.brain.state import State, field, is_active
 from memsync.brain.view import View
 from memsync.errors import MemsyncError
 
-_WORDS = {"text": "text", "title": "title", "key": "key", "tags": "tags", "files": "globs"}
+_WORDS = {name: name for name in ("text", "title", "key", "layer", "source")}
+_WORDS |= {"tags": "tag", "files": "glob"}
 
 
 def check_secrets(state: State, before: Sequence[State]) -> None:

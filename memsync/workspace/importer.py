@@ -38,7 +38,7 @@ Editors = dict[str, Editor]  # by scope
 
 class _Step(NamedTuple):
     path: str
-    line: int
+    place: str
     size: int
     take: Callable[[Editors], str | None]
 
@@ -56,7 +56,7 @@ class Importer:
         self._restorer = Restorer()
 
     def run(self, paths: Sequence[Path]) -> Imported:
-        rows = [p for p in paths if p.suffix.lower() in jsonl.SUFFIXES and not os.path.isdir(p)]
+        rows = [path for path in paths if jsonl.holds_rows(path)]
         pages = [path for path in paths if path not in rows]
         removed = self._import_pages(pages) if pages or not paths else []
         for path in rows:
@@ -76,7 +76,7 @@ class Importer:
         for path, reason in reading.skipped:
             self._skip(path, reason)
         self._perform(
-            _Step(each.source, each.line, len(each.text), partial(_import_section, each))
+            _Step(each.source, f"line {each.line}", len(each.text), partial(_import_section, each))
             for each in reading.sections
         )
         present = {id_of(section, "team") for section in reading.sections}
@@ -110,13 +110,13 @@ class Importer:
         except MemsyncError:
             name = str(path)
         first_fault, any_row = "", False
-        for line, size, row in jsonl.read_rows(path, name):
+        for place, size, row in jsonl.read_rows(path, name):
             if isinstance(row, str):
-                first_fault = first_fault or f"line {line}: {row}"
-                self._skip(name, f"line {line}: {row}")
+                first_fault = first_fault or f"{place}: {row}"
+                self._skip(name, f"{place}: {row}")
             else:
                 any_row = True
-                yield _Step(name, line, size, partial(self._import_row, row))
+                yield _Step(name, place, size, partial(self._import_row, row))
         if first_fault and not any_row:
             raise MemsyncError(
                 "invalid",
@@ -143,7 +143,7 @@ class Importer:
         except MemsyncError as error:
             if error.code not in _OWN_FAULTS:
                 raise
-            self._skip(step.path, f"line {step.line}: {error.message}")
+            self._skip(step.path, f"{step.place}: {error.message}")
         self._progress("importing", self._counts.total())
 
     def _skip(self, path: str, reason: str) -> None:

@@ -4,19 +4,50 @@ from __future__ import annotations
 
 import io
 import json
+import os
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from memsync.errors import MemsyncError
-from memsync.files import encoding_of
+from memsync.files import encoding_of, read_text
 
 MAX_LINE = 16 << 20
-SUFFIXES = (".jsonl", ".ndjson")
+_MAX_ARRAY = 8 << 20  # it cannot be streamed
+_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_NOT_ROWS = ("#", "//", "```")
+
+Rows = Iterator[tuple[str, int, dict[str, Any] | str]]
 
 
-def read_rows(path: Path, name: str) -> Iterator[tuple[int, int, dict[str, Any] | str]]:
-    """Each line's number and length, with its row or with why it is not one."""
+def holds_rows(path: Path) -> bool:
+    """By its name or, as a backup can be given any name, by how it starts."""
+    if path.suffix.lower() in _SUFFIXES:
+        return not os.path.isdir(path)
+    return re.match(r'\{\s*"(id|text)"\s*:', _start(path)) is not None
+
+
+def read_rows(path: Path, name: str) -> Rows:
+    """Each row's place and length, with the row or with why it is not one."""
+    if _start(path).startswith("["):
+        with suppress(ValueError, RecursionError):  # not one array, so perhaps a bad first line
+            items = json.loads(read_text(path, _MAX_ARRAY, name), strict=False)
+            return ((f"item {number}", 0, _row(item)) for number, item in enumerate(items, 1))
+    return _lines(path, name)
+
+
+def _start(path: Path) -> str:
+    with suppress(OSError, ValueError):
+        if path.is_file():
+            with path.open("rb") as stream:
+                data = stream.read(4096)
+            return data.decode(encoding_of(data), "replace").lstrip()
+    return ""
+
+
+def _lines(path: Path, name: str) -> Rows:
     try:
         with path.open("rb") as raw:
             encoding = encoding_of(raw.peek(4096))
@@ -29,10 +60,9 @@ def read_rows(path: Path, name: str) -> Iterator[tuple[int, int, dict[str, Any] 
                         f"line {number} of {name} is over the limit of 16 MiB",
                         "put each entry on a line of its own; a text is at most 256 KiB",
                     )
-                if line := line.strip().lstrip(
-                    "\ufeff"
-                ):  # files joined with `cat` keep their marks
-                    yield number, len(line), _row(line)
+                line = line.strip().lstrip("\ufeff")  # files joined with `cat` keep their marks
+                if line and not line.startswith(_NOT_ROWS):
+                    yield f"line {number}", len(line), _parsed(line.removesuffix(","))
     except UnicodeError:
         raise MemsyncError(
             "bad_encoding", f"{name} is not valid {encoding.upper()} text", "save it as UTF-8"
@@ -45,16 +75,19 @@ def read_rows(path: Path, name: str) -> Iterator[tuple[int, int, dict[str, Any] 
         ) from None
 
 
-def _row(line: str) -> dict[str, Any] | str:
+def _parsed(line: str) -> dict[str, Any] | str:
     try:
         line.encode()
-        row = json.loads(line, strict=False)
+        return _row(json.loads(line, strict=False))
     except UnicodeEncodeError:
         return "it is not UTF-8; save the file with that encoding"
     except json.JSONDecodeError as error:
         return f"it is not JSON ({error.msg.lower()}, column {error.colno})"
     except (ValueError, RecursionError):
         return "it is nested too deeply, or a number in it is too long"
-    if not isinstance(row, dict):
+
+
+def _row(value: object) -> dict[str, Any] | str:
+    if not isinstance(value, dict):
         return 'it is not a JSON object such as {"text": "…"}'
-    return {name.strip().lower(): value for name, value in row.items()}
+    return {name.strip().lower(): each for name, each in value.items()}

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class Transfer(Project):
     def import_files(
         self,
-        paths: Iterable[str | PathLike[str]] = (),
+        paths: str | PathLike[str] | Iterable[str | PathLike[str]] = (),
         *,
         dry_run: bool = False,
         allow_secret: bool = False,
@@ -36,7 +36,8 @@ class Transfer(Project):
             with self._writing() as views:
                 yield editors(views)
 
-        files = [self._checkout.cwd / path for path in paths]
+        named = [paths] if isinstance(paths, str | PathLike) else paths
+        files = [self._checkout.cwd / path for path in named]
         if not dry_run:
             return Importer(self._checkout, transaction, self._progress).run(files)
         with self._writing(undo=True) as views:
