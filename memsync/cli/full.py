@@ -93,26 +93,40 @@ def parse(words: Sequence[str]) -> Call | None:
     """The call, or None if help or completions were printed instead."""
     # click would take "- a list item" for an option. No real argument can hold a NUL.
     words = ["\0" + word if word.startswith("-") and is_phrase(word) else word for word in words]
+    if words[:1] in ([], ["help"]):
+        words = [*words[1:], "--help"]
     try:
-        result = tree().main(words or ["--help"], "memsync", standalone_mode=False)
+        result = tree().main(words, "memsync", standalone_mode=False)
     except click.ClickException as error:
-        context = getattr(error, "ctx", None)
-        path = context.command_path if context else "memsync"
-        hint = f"see `{path} --help`"
-        if isinstance(error, click.NoSuchOption) and path in ("memsync add", "memsync search"):
-            hint += "; text that starts with a dash goes after --"
-        cause = " ".join(error.format_message().replace("\\x00", "").replace("\0", "").split())[
-            :1000
-        ].removesuffix(".")
-        if isinstance(error, click.exceptions.NoArgsIsHelpError):
-            cause = "a command is missing"
-        raise MemsyncError("usage", cause[:1].lower() + cause[1:], hint) from None
+        raise _usage_error(error, words) from None
     return result if isinstance(result, Call) else None
+
+
+def _usage_error(error: click.ClickException, words: Sequence[str]) -> MemsyncError:
+    context = getattr(error, "ctx", None)
+    named = [word for word in words if any(word in names for names in SECTIONS.values())]
+    path = context.command_path if context else " ".join(["memsync", *named[:1]])
+    cause = " ".join(error.format_message().replace("\\x00", "").replace("\0", "").split())
+    hint = f"see `{path} --help`"
+    if isinstance(error, click.exceptions.NoArgsIsHelpError):
+        cause = "a command is missing"
+    elif isinstance(error, click.NoSuchOption):
+        if error.option_name == "--json":
+            cause, hint = "--json comes too early", "put it after the command's name"
+        elif error.option_name == "-C":
+            cause, hint = "-C comes too late", "put it before the command's name"
+        elif path in ("memsync add", "memsync search"):
+            hint += "; text that starts with a dash goes after --"
+    elif "extra argument" in cause:
+        hint = f"put quotes around text that has spaces; {hint}"
+    return MemsyncError("usage", cause[:1].lower() + cause[1:1000].removesuffix("."), hint)
 
 
 def _build(command: Command, sort: type[_WithExamples], **more: Any) -> click.Command:
     def call(json: bool, **values: Any) -> Call:
-        folders = click.get_current_context().find_root().params["folders"]
+        context = click.get_current_context()
+        folders = context.find_root().params["folders"]
+        json = json or bool(context.parent and context.parent.params.get("json"))
         values = {name: _unmarked(value) for name, value in values.items()}
         return Call(command, values, _unmarked(folders), json)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import memsync
 from memsync.brain.state import MAX_TEXT, too_long
 from memsync.cli.output import meter
-from memsync.cli.spec import option
+from memsync.cli.spec import option, usage_error
 from memsync.errors import MemsyncError
 from memsync.files import decode, read_text
 
@@ -31,6 +31,13 @@ def text_of(word: str) -> str:
     if len(data) > _MOST_BYTES:
         raise too_long()
     return decode(data, "standard input")
+
+
+def file_named(word: str, command: str) -> str:
+    """Elsewhere `-` is a standard stream, so nobody means a file of that name."""
+    if word == "-":
+        raise usage_error(f"{command} needs the name of a file, not -", command)
+    return word
 
 
 @contextmanager

@@ -100,10 +100,10 @@ class _Meter:
         if self._spinner is None:
             if (count and time.monotonic() - self._began < 0.4) or not sys.stderr.isatty():
                 return
-            from memsync.cli.terminal import spinner
+            from memsync.cli.terminal import Spinner
 
-            self._spinner = spinner()
-        self._spinner.update(f"{doing} {count:,}" if count else doing)
+            self._spinner = Spinner()
+        self._spinner.say(escape(f"{doing} {count:,}" if count else doing))
 
     def stop(self) -> None:
         if self._spinner:
@@ -130,11 +130,21 @@ def show(run: Callable[[], Reply], as_json: bool) -> int:
 
 
 def report(error: MemsyncError, as_json: bool) -> None:
+    message, hint = _masked(error.message), _masked(error.hint)
     screen = Screen(sys.stderr)
-    screen.line(("error: ", "red"), error.message)
-    screen.line(("hint: ", "cyan"), error.hint)
+    screen.line(("error: ", "red"), message)
+    screen.line(("hint: ", "cyan"), hint)
     if as_json:
-        _print_json({"error": {"code": error.code, "message": error.message, "hint": error.hint}})
+        _print_json({"error": {"code": error.code, "message": message, "hint": hint}})
+
+
+def _masked(text: str) -> str:
+    """An error quotes what was typed, and that may be a credential in the wrong place."""
+    from memsync.brain.secrets import find_secrets
+
+    for found in reversed(list(find_secrets(text))):
+        text = f"{text[: found.start]}[{found.kind}]{text[found.end :]}"
+    return text
 
 
 def _print_json(value: object) -> None:

@@ -11,6 +11,7 @@ from rich.status import Status
 from rich.text import Text
 
 _GAP = 2
+_LEAST_LAST = 24  # a last column that would be cut shorter goes on a line of its own
 
 
 def print_table(
@@ -21,19 +22,31 @@ def print_table(
         return
     console = Console(file=stream, highlight=False)
     lines = [[(title, "dim") for title in header], *rows]
-    widths = [max(cell_len(text) for text, _ in column) for column in zip(*lines, strict=True)]
-    widths[:-1] = [min(width, max(12, console.width // 3)) for width in widths[:-1]]
-    widths[-1] = max(16, console.width - sum(widths[:-1]) - _GAP * len(widths[:-1]))
-    page = Text()
-    for line in lines:
-        for index, ((text, style), width) in enumerate(zip(line, widths, strict=True), 1):
-            cell = Text(text, style)
-            cell.truncate(width, overflow="ellipsis", pad=index < len(widths))
-            page.append_text(cell).append(" " * _GAP if index < len(widths) else "\n")
-    console.print(page, end="", soft_wrap=True)
+    *widths, last = (max(cell_len(t) for t, _ in column) for column in zip(*lines, strict=True))
+    widths = [min(width, max(20, console.width // 3)) for width in widths]
+    stacked = console.width - sum(widths) - _GAP * len(widths) < min(last, _LEAST_LAST)
+    page = []
+    for *cells, (text, style) in lines:
+        line = Text()
+        for (words, colour), width in zip(cells, widths, strict=True):
+            cell = Text(words, colour)
+            cell.truncate(width, overflow="ellipsis", pad=True)
+            line.append_text(cell).append(" " * _GAP)
+        if stacked:
+            page.append(line)
+            line = Text(" " * _GAP)
+        if text or not stacked:
+            page.append(line.append(text, style))
+    for line in page:
+        line.rstrip()
+        line.truncate(console.width, overflow="ellipsis")
+    console.print(Text("\n").join(page), soft_wrap=True)
 
 
-def spinner() -> Status:
-    status = Status("", console=Console(stderr=True))
-    status.start()
-    return status
+class Spinner(Status):
+    def __init__(self) -> None:
+        super().__init__("", console=Console(stderr=True))
+        self.start()
+
+    def say(self, text: str) -> None:
+        self.update(Text(text))  # a plain string would be read as markup

@@ -9,6 +9,7 @@ from memsync.brain.kinds import KINDS
 from memsync.cli import present
 from memsync.cli.inputs import ALLOW_SECRET, edited, text_of, workspace
 from memsync.cli.output import Reply, Screen
+from memsync.cli.pitfalls import pitfalls
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.errors import MemsyncError
 
@@ -48,9 +49,7 @@ def add(text: str, sync: bool, **fields: Any) -> Reply:
     brain = workspace()
     added = brain.add(text_of(text), **fields)
     entry = added.entry
-    notes = []
-    if not (brain.root / entry.layer).is_dir():
-        notes.append(f"this checkout has no folder {entry.layer}")
+    notes = list(pitfalls(brain, entry))
     for old in map(brain.show, entry.supersedes):
         if old.key and (old.key, old.layer) != (entry.key, entry.layer):
             notes.append(f"the entry that it supersedes had the key {old.key} in {old.layer}")
@@ -112,7 +111,9 @@ def edit(id: str, allow_secret: bool, **fields: Any) -> Reply:
             entry = brain.edit(
                 before.id, text=text, based_on=before.text, allow_secret=allow_secret
             )
-    return present.changed("unchanged" if entry == before else "edited", entry)
+    reply = present.changed("unchanged" if entry == before else "edited", entry)
+    placed = given.keys() & {"layer", "files", "key", "extend"}
+    return reply._replace(notes=list(pitfalls(brain, entry)) if placed else [])
 
 
 @command("archive", argument("ID"), examples=["3f2a"])

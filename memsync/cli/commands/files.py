@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from memsync.cli import present
-from memsync.cli.inputs import ALLOW_SECRET, workspace
+from memsync.cli.inputs import ALLOW_SECRET, file_named, workspace
 from memsync.cli.output import Reply, Screen, plural
 from memsync.cli.spec import argument, command, option
 
@@ -21,8 +21,12 @@ def import_(paths: tuple[str, ...], dry_run: bool, allow_secret: bool) -> Reply:
     With no PATH: every AGENTS.md, CLAUDE.md, editor rule and ADR in the repository. They are
     searchable without this; importing lets the team edit, override and sync them. It is safe to
     repeat, from any clone.
+
+    A JSON row needs only "text", and may have any other field that `show --json` prints; its layer
+    is relative to the root. A JSON array of rows works too.
     """
-    done = workspace().import_files(paths, dry_run=dry_run, allow_secret=allow_secret)
+    named = [file_named(path, "import") for path in paths]
+    done = workspace().import_files(named, dry_run=dry_run, allow_secret=allow_secret)
 
     def render(screen: Screen) -> None:
         counts = f"{done.added:,} added, {done.updated:,} updated, {done.unchanged:,} unchanged"
@@ -47,6 +51,6 @@ def export(jsonl: str, private: bool) -> Reply:
 
     It holds every team entry with its history, in the clear.
     """
-    count = workspace().export_jsonl(jsonl, private=private)
+    count = workspace().export_jsonl(file_named(jsonl, "export"), private=private)
     said = f"{plural(count, 'entry', 'entries')} to {jsonl}"
     return Reply({"exported": count}, lambda screen: screen.line(("exported ", "bold"), said))

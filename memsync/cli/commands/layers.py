@@ -80,7 +80,8 @@ def disable(key: str, layer: str | None, private: bool) -> Reply:
     """
     entry = workspace().disable(key, layer=layer, private=private)
     said = f" {present.short(entry.key or '')} from {entry.layer} down"
-    undo = f" (undo: memsync archive {present.short(entry.id)})"
+    restores = "".join(f"; memsync restore {present.short(old)}" for old in entry.supersedes)
+    undo = f" (undo: memsync archive {present.short(entry.id)}{restores})"
     return Reply(
         {"entry": entry}, lambda screen: screen.line(("disabled", "bold"), said, (undo, "dim"))
     )
@@ -105,6 +106,5 @@ def move(old: str, new: str) -> Reply:
     """
     brain = workspace()
     moved = plural(len(brain.move_layer(old, new)), "entry", "entries")
-    return Reply(
-        brain.layers(), lambda screen: screen.line(("moved ", "bold"), f"{moved} to {new}")
-    )
+    said = f"{moved} to {brain._checkout.layer(new)}"
+    return Reply(brain.layers(), lambda screen: screen.line(("moved ", "bold"), said))

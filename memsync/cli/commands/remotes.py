@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from memsync.cli import present
-from memsync.cli.inputs import workspace
+from memsync.cli.inputs import file_named, workspace
 from memsync.cli.output import Reply, Screen, plural
 from memsync.cli.spec import argument, command, option
 from memsync.workspace.results import Remote, Synced
@@ -79,7 +79,7 @@ def remote_remove(name: str) -> Reply:
 @command("bundle", argument("FILE"), examples=["team.bundle"])
 def bundle(file: str) -> Reply:
     """Write the team's encrypted log to a file, to sync with no network."""
-    sent = workspace().bundle(file)
+    sent = workspace().bundle(file_named(file, "bundle"))
     said = f"{plural(sent, 'change')} to {file}"
     return Reply({"sent": sent}, lambda screen: screen.line(("wrote ", "bold"), said))
 

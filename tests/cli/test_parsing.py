@@ -1,0 +1,111 @@
+import random
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from memsync.cli import full, quick
+from memsync.cli.reference import reference
+from memsync.cli.spec import SECTIONS, commands_under
+from memsync.errors import MemsyncError
+from tests.kit import BIN, ROOT
+
+COMMANDS = [
+    command
+    for names in SECTIONS.values()
+    for name in names
+    for command in commands_under(name).values()
+]
+VALUES = ["x", "two words", "", "-", "- item", "a=b", "3", "007", "0", "-1", "٣", "é", "RULE"]
+VALUES += ["--", "--json", "--no such", "--tag=a b", "-h x", "move", "list", " ", "-C", "bash"]
+
+
+def line_for(command, rng):
+    parts = []
+    for param in command.params:
+        for _ in range(rng.choice([1, 1, 1, 1, 2] if param.required else [0, 0, 0, 1, 1, 2])):
+            value = rng.choice([*param.choices] * 4 + ["5"] * 30 * param.number + VALUES)
+            forms = [[param.flag, value], [f"{param.flag}={value}"]]
+            parts.append(
+                [value] if not param.flag else rng.choice(forms) if param.value else [param.flag]
+            )
+    parts += ([word] for word in ("--json", "--", rng.choice(VALUES)) if rng.random() < 0.2)
+    rng.shuffle(parts)
+    start = rng.choice([[], [], ["-C", "a"], ["-C", "a", "-C", "b c"]])
+    return [*start, *command.path, *(word for part in parts for word in part)]
+
+
+def test_whatever_the_quick_parser_accepts_click_reads_the_same_way(monkeypatch):
+    tree = full.tree()
+    monkeypatch.setattr(full, "tree", lambda: tree)
+    rng, compared = random.Random(1), 0
+    for _ in range(6000):
+        words = line_for(rng.choice(COMMANDS), rng)
+        fast = quick.parse(words)
+        # Only the quick parser lets a query have words such as -Wall.
+        dashed = "search" in words and {"-1", "-C"} & set(words[words.index("search") :])
+        if fast and not dashed:
+            try:
+                slow = full.parse(words)
+            except MemsyncError as error:
+                pytest.fail(f"{words}: {error}")
+            assert fast._replace(folders=tuple(fast.folders)) == slow, words
+            compared += 1
+    assert compared > 2000
+
+
+def test_every_example_in_the_help_is_a_valid_command_line():
+    for command in COMMANDS:
+        assert command.examples and command.help
+        for example in command.examples:
+            words = shlex.split(example.partition(" <")[0].partition(" >")[0])
+            assert quick.parse([*command.path, *words]), (command.path, example)
+
+
+def test_json_counts_before_a_subcommand_too():
+    assert full.parse(["remote", "--json", "list"]).as_json
+
+
+def test_help_is_reached_in_the_usual_ways(me):
+    assert me.run().stdout == me.run("help").stdout == me.run("-h").stdout
+    assert me.run("help", "add").stdout == me.run("add", "--help").stdout
+    assert "Examples:\n  memsync add " in me.run("add", "-h").stdout
+
+
+def test_the_command_reference_is_up_to_date():
+    page = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
+    assert page == reference(), "run `python -m memsync.cli.reference > docs/commands.md`"
+
+
+def test_bash_completes_commands_choices_and_ids(me):
+    id_ = me.brain.add("x").entry.id
+    (me.repo / "complete.sh").write_text(me.run("completion", "bash").stdout)
+    script = f"""
+        source complete.sh
+        try() {{
+            COMP_WORDS=(memsync "$@") COMP_CWORD=$# COMPREPLY=()
+            _memsync_completion {shlex.quote(str(BIN / "memsync"))}
+            echo "${{COMPREPLY[*]}}"
+        }}
+        try eff; try add x --kind go; try show {id_[:2]}
+    """
+    done = subprocess.run(["bash", "-c", script], cwd=me.repo, env=me.env, capture_output=True)
+    assert done.stdout.decode().split() == ["effective", "gotcha", id_]
+
+
+@pytest.mark.parametrize("words", [["search", "retry"], ["add", "Retry later", "--kind", "rule"]])
+def test_the_everyday_commands_import_nothing_slow(ana, words):
+    (ana.repo / "AGENTS.md").write_text("# Retry\n\nWith jitter.\n")
+    ana.brain.add("Retry now")
+    ana.brain.search("retry")
+    program = (
+        "import sys; from memsync.cli import main; "
+        "assert main() == 0; print(*sys.modules, file=sys.stderr)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", program, *words], cwd=ana.repo, env=ana.env, capture_output=True
+    )
+    loaded = set(done.stderr.decode().split())
+    assert "memsync.workspace" in loaded
+    assert not loaded & {"click", "rich", "pycrdt", "websockets", "dataclasses"}
