@@ -83,11 +83,11 @@ def size_name(size: int) -> str:
 @contextmanager
 def replacing(path: Path, *, mode: int = 0o600, durable: bool = True) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` whole or not at all, through any symlink."""
-    path = Path(os.path.realpath(path))
     if path.exists() and not path.is_file():  # a device or a pipe is written to, never replaced
         with path.open("wb") as stream:
             yield stream
         return
+    path = Path(os.path.realpath(path))  # only now: /dev/stdout resolves to no real name
     draft = path.with_name(f".{path.name[:64]}.{os.urandom(6).hex()}.tmp")
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
