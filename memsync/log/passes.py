@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import re
 from typing import NamedTuple
 
 from memsync.errors import MemsyncError
@@ -10,6 +11,7 @@ from memsync.log.codec import Malformed, digest, pack, unpack
 
 _VERSION = 1
 _MAX_LENGTH = 20_000
+_MOST_REMOTES = 256
 _NOUNS = {"invite": "an invite", "token": "a bot token", "recovery": "a recovery key"}
 
 
@@ -35,18 +37,19 @@ def decode(text: str, *kinds: str) -> Pass:
 
     if len(text) > _MAX_LENGTH:
         raise junk("it is far too long")
-    match "".join(text.split()).strip("\"'`<>.\ufeff").lower().split("-", 2):
-        case ["memsync", kind, letters] if kind in kinds:
-            pass
-        case ["memsync", kind, _] if kind in _NOUNS:
-            raise junk(f"it is {_NOUNS[kind]}")
-        case _:
-            raise junk("it starts wrongly")
+    # Only letters and digits count. The checksum says whether the right ones are left.
+    bare = re.sub("[^a-z0-9]", "", text.lower())
+    found = re.fullmatch(f".*memsync({'|'.join(_NOUNS)})(.*)", bare)
+    if found is None:
+        raise junk("it starts wrongly")
+    kind, letters = found.groups()
+    if kind not in kinds:
+        raise junk(f"it is {_NOUNS[kind]}")
     try:
         whole = base64.b32decode(letters + "=" * (-len(letters) % 8), casefold=True)
         if digest(kind, whole[:-4], 4) != whole[-4:]:
             raise Malformed
-        fields = unpack(whole[:-4])
+        fields = unpack(whole[:-4], _MOST_REMOTES)
     except ValueError:
         raise junk("it is cut off or mistyped") from None
     match fields:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import _thread
 import errno
 import os
+import struct
 import sys
 import weakref
 from collections.abc import Iterator
@@ -16,11 +17,12 @@ import lmdb
 
 from memsync.errors import MemsyncError
 from memsync.files import flush_folder, locked, replacing
-from memsync.log.codec import pack, unpack
+from memsync.log.codec import Malformed, pack, unpack
 
 FORMAT = 1
 _MARKER = "FORMAT"
 _MAP_SIZE = 32 << 30  # address space, not disk
+_LOCK_SIZE = 36 << 10  # room for 512 readers
 _MOVED = b"\0moved"
 
 
@@ -86,6 +88,12 @@ class _DataFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.identity = _identity(path)
+        self.is_whole = False  # until its length has been checked
+        # LMDB would make it sparse, and touching a hole on a full disk kills the process.
+        if not os.path.exists(lock := Path(f"{path}-lock")):
+            with replacing(lock, durable=False) as stream:
+                stream.write(bytes(_LOCK_SIZE))
         self.memo: dict[Any, Any] = {}
         self.env = lmdb.open(
             str(path), map_size=_MAP_SIZE, subdir=False, mode=0o600, max_readers=512, lib_version=0
@@ -93,8 +101,45 @@ class _DataFile:
         self.env.reader_check()
 
 
-_open_files: weakref.WeakValueDictionary[tuple[int, int], _DataFile] = weakref.WeakValueDictionary()
+def _identity(path: Path) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_dev, status.st_ino
+
+
+# An environment is closed here, not left to the collector: a traceback that someone keeps holds
+# a finished transaction, which would keep it open with nobody able to find it.
+_open_files: dict[object, tuple[weakref.ref[_DataFile], lmdb.Environment]] = {}
 _opening = _thread.allocate_lock()
+
+
+def _data_file(path: Path) -> _DataFile:
+    """This process's one environment for a file. The caller holds `_opening`."""
+    known = _open_files.get(_identity(path))
+    file = known[0]() if known else None
+    if file is None:
+        _close_unused()
+        file = _DataFile(path)
+        _open_files[file.identity] = weakref.ref(file, _released), file.env
+    file.path = path  # the folder may have been renamed since it was first opened
+    return file
+
+
+def _released(_: object) -> None:
+    if _opening.acquire(blocking=False):  # if not, the next one to open or release a file does it
+        try:
+            _close_unused()
+        finally:
+            _opening.release()
+
+
+def _close_unused() -> None:
+    for identity, (file, env) in list(_open_files.items()):
+        if file() is None:
+            env.close()
+            del _open_files[identity]
 
 
 class Store:
@@ -163,8 +208,8 @@ class Store:
                 file = self._file
                 with file.env.begin(write=write) as txn:
                     if txn.get(_MOVED) is None:
-                        if write and not os.path.exists(file.path):
-                            raise self._damaged("its data file was deleted")
+                        if write and _identity(file.path) != file.identity:
+                            raise self._replaced()
                         yield Txn(txn, file.memo, write)
                         return
                 self._follow()
@@ -204,15 +249,17 @@ class Store:
 
     def _open(self) -> _DataFile:
         with _opening, locked(self.folder / "open.lock"):
-            for path in _generations(self.folder):
-                status = path.stat()
+            passed = 0
+            # Listed again each time: another process may compact the newest while we look.
+            while later := _generations(self.folder, after=passed):
+                path, passed = later[0], _generation(later[0].name)
                 # LMDB would take an empty file for a new store.
-                if status.st_size == 0:
+                if path.stat().st_size == 0:
                     raise self._damaged("its data file is empty")
-                file = _open_files.get((status.st_dev, status.st_ino))
-                if file is None:
-                    file = _open_files[status.st_dev, status.st_ino] = _DataFile(path)
+                file = _data_file(path)
+                if not file.is_whole:
                     self._check_length(file)
+                    file.is_whole = True
                 with file.env.begin() as txn:
                     if txn.get(_MOVED) is None:
                         return file
@@ -237,7 +284,7 @@ class Store:
         )
         command = [sys.executable, "-P", "-c", probe, str(file.path)]
         if subprocess.run(command, capture_output=True, check=False).returncode:
-            _open_files.pop((file.path.stat().st_dev, file.path.stat().st_ino))
+            del _open_files[file.identity]
             file.env.close()
             raise self._damaged("its data file is cut short")
 
@@ -245,12 +292,20 @@ class Store:
     def _used(file: _DataFile) -> int:
         return (file.env.info()["last_pgno"] + 1) * file.env.stat()["psize"]
 
-    def _damaged(self, cause: str) -> MemsyncError:
+    def _damaged(self, cause: str, first: str = "") -> MemsyncError:
         return MemsyncError(
             "damaged_store",
-            f"the store at {self.folder} cannot be opened: {cause}",
-            "nothing was changed. Restore that folder from a backup, or move it aside and run "
-            "`memsync join` to fetch the team's entries again",
+            f"the store at {self.folder} is damaged: {cause}",
+            f"nothing was changed; {first}restore that folder from a backup, or move it aside "
+            "and run `memsync join` to fetch the team's entries again",
+        )
+
+    def _replaced(self) -> MemsyncError:
+        """A write would go to a file that nobody will open again."""
+        return MemsyncError(
+            "damaged_store",
+            f"the store at {self.folder} was deleted, moved or replaced while it was open",
+            "nothing was written. Open it again, or restart the program that has it open",
         )
 
     @contextmanager
@@ -265,6 +320,10 @@ class Store:
             raise (
                 disk_error(code, self.folder) if code > 0 else self._damaged(str(error))
             ) from None
+        except (Malformed, struct.error):
+            # What comes from outside is checked where it enters, so these bytes were stored.
+            first = "try `memsync reindex`, and if that is not enough, "
+            raise self._damaged("part of its data is garbled", first) from None
         except OSError as error:
             if error.errno not in _FULL and not str(error.filename).startswith(str(self.folder)):
                 raise
@@ -299,9 +358,9 @@ def _generation(name: str) -> int:
     return int(number) if number.isdecimal() and name == f"log-{number}.mdb" else 0
 
 
-def _generations(folder: Path) -> list[Path]:
+def _generations(folder: Path, after: int = 0) -> list[Path]:
     try:
         names = os.listdir(folder)
     except (FileNotFoundError, NotADirectoryError):
         return []
-    return [folder / name for name in sorted(filter(_generation, names), key=_generation)]
+    return [folder / name for name in sorted(names, key=_generation) if _generation(name) > after]
