@@ -18,6 +18,8 @@ from memsync.log.chains import Log
 from memsync.log.codec import Malformed
 from memsync.log.roster import roster_of
 
+_LOCKS = b"carried locks"
+
 
 class Carried(NamedTuple):
     revision: Revision
@@ -64,10 +66,31 @@ def carry_in(carried: Sequence[Carried], team: Author, private: Author) -> None:
     for each, credit in carried:
         body = {"revision": each.raw, "via": credit.via, "time": credit.time}
         author.write("revision", body | ({"author": credit.claimed} if credit.claimed else {}))
-    if role != "admin":
-        view = View(author.log)
-        catch_up(view)
-        for entry in sorted({each.entry for each, _ in carried if "locked" in each.state}):
-            if (row := view.row(entry)) and "locked" in row.state and not row.disputed:
-                unlocked = revision.make(entry, row.parents, changed(row.state, locked=False))
+    locked = sorted({each.entry for each, _ in carried if "locked" in each.state})
+    if locked and role != "admin":
+        # The team may have the very same entries, locked by an admin, and they are not here yet.
+        waiting = author.log.meta.get(_LOCKS) or b""
+        author.log.meta.put(_LOCKS, waiting + " ".join(["", *locked]).encode())
+        if author is private:
+            release_locks(private)
+
+
+def has_carried_locks(log: Log) -> bool:
+    return log.meta.get(_LOCKS) is not None
+
+
+def release_locks(author: Author) -> None:
+    """Once the team's entries are here: unlock what was carried in and no admin has locked."""
+    log, view = author.log, View(author.log)
+    catch_up(view)
+    admins = {seat.id[:8] for seat in roster_of(log).seats.values() if seat.role == "admin"}
+    for entry in (log.meta.get(_LOCKS) or b"").decode().split():
+        history = History(view, entry)
+        by_admins = (node.id for _, node in history.carriers if node.credit.seat in admins)
+        if any("locked" in history.state(id_) for id_ in by_admins):
+            continue
+        for head in history.graph.heads():
+            if "locked" in (state := history.state(head)):
+                unlocked = revision.make(entry, (head,), changed(state, locked=False))
                 author.write("revision", {"revision": unlocked.raw, "via": "cli"})
+    log.meta.delete(_LOCKS)

@@ -34,12 +34,13 @@ def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
-        return host.lower() == "localhost"
+        return host.lower().removesuffix(".").rpartition(".")[2] == "localhost"
 
 
 def parse_listen(address: str) -> tuple[str, int]:
     host, _, port = address.rpartition(":")
-    if not (port.isascii() and port.isdigit() and len(port) < 6 and int(port) < 1 << 16):
+    is_port = port.isascii() and port.isdigit() and len(port) < 6 and int(port) < 1 << 16
+    if not is_port or "/" in host:
         raise MemsyncError(
             "bad_address",
             f"{address!r} is not an address to listen on",

@@ -86,7 +86,7 @@ class _Line:
                 self._socket.send(self._pieces(data) if len(data) > frames.PIECE else data)
             except ConnectionClosed:
                 while True:  # a refusal may be waiting to be read, and says more
-                    frames.decode(self._socket.recv(1), "ack", "records", "end", "tips", "want")
+                    frames.decode(self._socket.recv(1), *frames.KINDS)
 
     def receive(self, timeout: float | None = None) -> bytes | str:
         if timeout is not None:

@@ -30,6 +30,7 @@ _FIELDS: dict[str, dict[str, type]] = {
     "end": {},
     "error": {"code": str, "message": str, "hint": str},
 }
+KINDS = tuple(_FIELDS)
 
 
 def encode(kind: str, **fields: object) -> bytes:

@@ -22,6 +22,12 @@ from memsync.sync.session import Session
 
 GREETING_TIMEOUT = 10.0
 _PROOF_TIMEOUT = 120.0
+OWN_TROUBLES = {
+    "disk_full": "its disk is full",
+    "damaged_store": "its store is damaged",
+    "unusable_path": "it cannot use its data folder",
+    "newer_version": "it needs an upgrade",
+}
 _TEAM_PATH = re.compile(r"/([0-9a-f]{32})\Z")
 
 
@@ -111,13 +117,15 @@ class Host:
             socket.transport.abort()
         except ConnectionClosed as error:
             cause = error
+        except Exception as error:
+            cause = error
+            raise
         finally:
             self.ended(socket, team, cause)
 
     def told(self, error: MemsyncError) -> MemsyncError:
         """An error as the caller hears it: our own disk's troubles name none of our paths."""
-        if error.code in ("disk_full", "damaged_store", "unusable_path"):
-            cause = "its disk is full" if error.code == "disk_full" else "its store is damaged"
+        if cause := OWN_TROUBLES.get(error.code):
             hint = "tell whoever runs it; your work is saved, and goes out with the next sync"
             return MemsyncError("remote_failed", f"the remote cannot store records: {cause}", hint)
         return error

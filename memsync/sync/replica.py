@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from memsync.errors import MemsyncError
 from memsync.log import keyring
-from memsync.log.admission import Intake, admit, verify
+from memsync.log.admission import Intake, admit, missing_bodies, verify
 from memsync.log.chains import Log
 from memsync.log.crypto import KeyPair
 from memsync.log.store import Store
@@ -48,11 +48,22 @@ class Replica:
         with self.store.read() as txn:
             return [tip for _, tip in Log(txn).tips()]
 
-    def batches(self, held: Iterable[bytes] = ()) -> Iterator[list[bytes]]:
-        """Every record that does not lead up to `held`, in an order that a log can take."""
+    def missing_bodies(self) -> list[bytes]:
+        with self.store.read() as txn:
+            return list(missing_bodies(Log(txn)))
+
+    def batches(
+        self, held: Iterable[bytes] = (), bodies: Iterable[bytes] = ()
+    ) -> Iterator[list[bytes]]:
+        """Every record that does not lead up to `held`, in an order that a log can take.
+
+        Then those named in `bodies`, which the reader has only as headers.
+        """
         with self.store.read() as txn:
             log = Log(txn)
-            yield from frames.batches(map(log.raw, log.between([t for _, t in log.tips()], held)))
+            numbers = log.between([tip for _, tip in log.tips()], held)
+            numbers += filter(None, map(log.find, bodies))
+            yield from frames.batches(map(log.raw, numbers))
 
     def scrub(self) -> bool:
         """Clear erased bodies out of the file's free pages, if there are any to clear."""

@@ -152,10 +152,11 @@ class Session:
             self._plan = deque()
             return
         self._forward = want["live"]
+        tips, have, bodies = (split(want[name], 32) for name in ("tips", "have", "bodies"))
         with self.replica.store.read() as txn:
             log = Log(txn)
-            plan = log.between(split(want["tips"], 32), self.held + split(want["have"], 32))
-            asked = filter(None, map(log.find, dict.fromkeys(split(want["bodies"], 32))))
+            plan = log.between(tips, self.held + have)
+            asked = filter(None, map(log.find, dict.fromkeys(bodies)))
             plan += (number for number in asked if log.get(number).body is not None)
         # Set once and whole: a driver may run this in a thread, and an empty plan means `end`.
         self._plan = deque(plan)

@@ -156,6 +156,12 @@ def _fetch(
             try:
                 return fetch_membership(url, target, key)
             except MemsyncError as error:
+                if error.code == "unknown_invite" and key is device:
+                    error = MemsyncError(
+                        "not_a_member",
+                        f"{url} does not know this device",
+                        "run `memsync push` in the clone where you joined, or give an invite",
+                    )
                 failures.append(error)
                 if error.code == "unreachable":
                     break

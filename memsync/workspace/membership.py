@@ -39,8 +39,8 @@ class Membership(Syncing):
         from memsync.workspace.times import moment
 
         role, until = one_of("role", role, ROLES), moment(expires, ahead=True)
-        if until < now() - 1000:
-            raise MemsyncError("invalid", "that expiry is in the past", "try --expires 7d")
+        if until <= now():
+            raise MemsyncError("invalid", "that expiry is not in the future", "try --expires 7d")
         with self._writing() as views:
             log = views.team.log
             id_, key = team.invite(self._author(views.team), role, until)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -86,7 +86,7 @@ class Syncing(Project):
         from memsync.sync.replica import Tally
 
         path, replica, received = self._checkout.cwd / source, self._replica(), Tally()
-        with source_at(path, replica.tips()) as (team, batches):
+        with source_at(path, replica.tips(), replica.missing_bodies()) as (team, batches):
             if team != replica.team:
                 raise MemsyncError(
                     "wrong_team",
@@ -96,6 +96,7 @@ class Syncing(Project):
             for batch in batches:
                 received.add(replica.receive(batch))
                 self._progress("merging", received.changes)
+        self._release_locks()
         result = self._settle(Tally(), received)
         received.check(f"in {os.fspath(source)}")
         return result
@@ -138,10 +139,14 @@ class Syncing(Project):
                 outcome.received.check(f"from {url}")
                 outcome.sent.check(f"sent to {url}")
             except MemsyncError as error:
+                if len(urls) > 1 and url not in error.message:
+                    error.message = f"{url}: {error.message}"
                 failures[url] = error
 
         for url in urls:
             call(url, wanted)
+        if receive and len(failures) < len(urls):
+            self._release_locks()
         if send:
             # Only now, so that no key goes to someone whose removal we had not yet heard of.
             self._upkeep()
@@ -151,10 +156,8 @@ class Syncing(Project):
         result = self._settle(sent, received)
         if len(failures) < len(urls):
             self._remember()
-        for error in failures.values():
-            if len(failures) < len(urls):
-                error.message += "; the other remotes are in sync"
-            raise error
+        if failures:
+            raise _together(list(failures.values()), len(urls))
         return result
 
     def _is_behind(self, url: str) -> bool:
@@ -195,6 +198,16 @@ class Syncing(Project):
         with self._writing() as views:
             upkeep(self._author(views.team))
 
+    def _release_locks(self) -> None:
+        from memsync.brain.carry import has_carried_locks, release_locks
+
+        with self._store.read() as txn:
+            if not has_carried_locks(Log(txn)):
+                return
+        # A device that may not write just now tries again after its next pull.
+        with suppress(MemsyncError), self._writing() as views:
+            release_locks(self._author(views.team))
+
     def _settle(self, sent: Tally, received: Tally) -> Synced:
         with self._reading() as views:
             conflicts = sum(len(view.disputes()) for view in views)
@@ -208,7 +221,8 @@ class Syncing(Project):
     def _remember(self) -> None:
         with self._store.read() as txn:
             team, urls = Log(txn).team, remotes.urls(Log(txn))
-        self._home.remember(self._checkout, team, urls)
+        with suppress(MemsyncError):  # a convenience, which must not fail the work it follows
+            self._home.remember(self._checkout, team, urls)
 
     def _first_sync(self, bundle: Path | None) -> None:
         self._remember()
@@ -223,9 +237,17 @@ class Syncing(Project):
                 raise
 
 
+def _together(failures: Sequence[MemsyncError], tried: int) -> MemsyncError:
+    """One error that names every remote that failed."""
+    causes = [error.message for error in failures]
+    if others := tried - len(failures):
+        causes.append("the other remote worked" if others == 1 else "the other remotes worked")
+    return MemsyncError(failures[0].code, "; ".join(causes), failures[0].hint)
+
+
 @contextmanager
 def source_at(
-    path: Path, held: Sequence[bytes]
+    path: Path, held: Sequence[bytes], bodies: Sequence[bytes] = ()
 ) -> Iterator[tuple[bytes, Iterator[Sequence[bytes]]]]:
     """The team and the records, membership first, of a bundle or of another checkout."""
     from memsync.sync.bundle import Bundle
@@ -233,17 +255,19 @@ def source_at(
 
     if os.path.isdir(path):
         folder = locate(path).store
-        if not Store.exists(folder):
+        other = Replica(Store(folder)) if Store.exists(folder) else None
+        if other is None or not other.team:  # a join that was refused leaves an empty store
             raise MemsyncError(
                 "not_found",
                 f"{path} has no memsync store",
                 "give a teammate's checkout, or a bundle",
             )
-        other = Replica(Store(folder))
-        yield other.team, other.batches(held)
+        yield other.team, other.batches(held, bodies)
         return
     try:
-        if not os.path.isfile(path):
+        if os.path.exists(path) and not os.path.isfile(path):  # it is read twice
+            raise OSError(0, "it is not a regular file")
+        if not os.path.exists(path):
             raise FileNotFoundError(0, "there is no such file")
         stream = path.open("rb")
     except OSError as error:

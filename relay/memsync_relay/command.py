@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import asyncio
+import errno
 import logging
 import signal
 import sys
@@ -35,8 +36,15 @@ def parser() -> argparse.ArgumentParser:
     return made
 
 
+def _warn(message: str) -> None:
+    with suppress(OSError):  # it may be the log's own disk that is full
+        sys.stderr.write(f"error: {message}\n")
+
+
 async def serve(options: argparse.Namespace) -> None:
     host, port = parse_listen(options.listen)
+    if options.data.is_file():
+        raise disk_error(errno.ENOTDIR, options.data)
     options.data.mkdir(mode=0o700, parents=True, exist_ok=True)
     teams = Teams(options.data)
     teams.tidy()
@@ -45,7 +53,7 @@ async def serve(options: argparse.Namespace) -> None:
         with suppress(NotImplementedError):  # Windows
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
     quiet = logging.Logger("websockets", logging.CRITICAL)
-    async with await Relay(teams).listen(host, port, logger=quiet) as server:
+    async with await Relay(teams, _warn).listen(host, port, logger=quiet) as server:
         port = next(iter(server.sockets)).getsockname()[1]
         sys.stdout.write(f"listening on {url_of(host, port)}\n")
         sys.stdout.flush()

@@ -1,0 +1,113 @@
+"""Remotes that are absent, silent, or something else altogether."""
+
+import socket
+import threading
+from contextlib import contextmanager, suppress
+
+import pytest
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.server import serve
+
+from memsync.errors import MemsyncError
+from memsync.sync import client, door, frames
+
+CHALLENGE, WELCOME = door.challenge()[1], frames.encode("welcome")
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(client, "GREETING_TIMEOUT", 0.3)
+    monkeypatch.setattr(client, "SILENCE_TIMEOUT", 0.3)
+
+
+@contextmanager
+def tcp_port(*, listening):
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        if listening:
+            held.listen()
+        yield held, f"ws://127.0.0.1:{held.getsockname()[1]}"
+
+
+@contextmanager
+def saying(script, *, hang_up=False):
+    def handle(connection):
+        with suppress(ConnectionClosed):
+            for data in script:
+                connection.send(data)
+            while not hang_up:
+                connection.recv()
+
+    with serve(handle, "127.0.0.1", 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"ws://127.0.0.1:{server.socket.getsockname()[1]}"
+
+
+def failure(ana, url):
+    ana.brain.add("kept")
+    ana.brain.add_remote("origin", url)
+    with pytest.raises(MemsyncError) as caught:
+        ana.brain.sync()
+    status = ana.brain.status()
+    assert (status.unpushed, status.last_sync) == (1, None)
+    return caught.value
+
+
+def test_an_absent_relay_is_named_and_the_entry_is_saved(ana):
+    with tcp_port(listening=False) as (_, url):
+        assert f"cannot reach {url}" in failure(ana, url).message
+        assert "is saved here" in ana.error("add", "offline", "--sync")["message"]
+        assert "not pushed yet" in ana.brain.invite().warning
+
+
+def test_a_port_that_never_answers_times_out(ana, impatient):
+    with tcp_port(listening=True) as (_, url):
+        assert "did not answer in time" in failure(ana, url).message
+
+
+@pytest.mark.parametrize("steps", range(4))
+def test_a_relay_that_falls_silent_at_any_step_times_out(ana, impatient, steps):
+    with saying([CHALLENGE, WELCOME, frames.encode("tips", tips=b"")][:steps]) as url:
+        assert "did not answer in time" in failure(ana, url).message
+
+
+def test_a_relay_that_hangs_up_is_not_taken_to_have_stored_anything(ana):
+    with saying([CHALLENGE, WELCOME], hang_up=True) as url:
+        assert "was cut" in failure(ana, url).message
+
+
+@pytest.mark.parametrize("script", [["hello"], [b"\xc1"], [CHALLENGE, WELCOME, b"{}"]])
+def test_another_websocket_service_is_told_from_a_relay(ana, script):
+    with saying(script) as url:
+        assert failure(ana, url).code == "protocol"
+
+
+@pytest.mark.parametrize(
+    ("scheme", "answer", "cause"),
+    [
+        ("ws", b"HTTP/1.1 502 Bad Gateway\r\nContent-Length: 0\r\n\r\n", "HTTP 502"),
+        ("ws", b"SSH-2.0-other\r\n", "cannot reach"),
+        ("ws", b"", "cannot reach"),
+        ("wss", b"HTTP/1.1 400 Bad Request\r\n\r\n", "TLS"),
+    ],
+)
+def test_another_kind_of_server_is_a_clear_error(ana, scheme, answer, cause):
+    def reply():
+        with server.accept()[0] as connection:
+            connection.recv(65536)
+            connection.sendall(answer)
+
+    with tcp_port(listening=True) as (server, url):
+        threading.Thread(target=reply, daemon=True).start()
+        error = failure(ana, url.replace("ws", scheme))
+    assert error.code == "unreachable" and cause in error.message
+
+
+def test_loopback_is_never_sent_through_a_proxy(ana, relay, monkeypatch):
+    ana.brain.add("direct")
+    ana.brain.add_remote("origin", relay.url)
+    with tcp_port(listening=False) as (_, dead):
+        for name in ("https_proxy", "http_proxy", "ws_proxy", "no_proxy"):
+            for spelling in (name, name.upper()):
+                monkeypatch.setenv(spelling, "" if name == "no_proxy" else f"http{dead[2:]}")
+        assert ana.brain.push().sent == 1
