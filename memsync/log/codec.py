@@ -9,6 +9,7 @@ from typing import Any
 import msgpack
 
 MAX_ITEMS = 16_384
+_SHORT = 256
 
 
 class Malformed(ValueError):
@@ -21,17 +22,23 @@ def pack(value: object) -> bytes:
 
 
 def unpack(data: bytes, longest: int = MAX_ITEMS, **hooks: object) -> Any:
-    """Decode, with arrays as tuples.
-
-    msgpack reserves an array's memory on the word of its header, at every level of nesting, so
-    `longest` is what stops a few bytes from claiming gigabytes.
-    """
+    """Decode, with arrays as tuples and none of more than `longest` items."""
     try:
-        return msgpack.unpackb(
-            data, use_list=False, max_array_len=longest, max_map_len=longest, **hooks
-        )
+        try:
+            return _unpack(data, min(longest, _SHORT), hooks)
+        except ValueError:
+            # msgpack reserves an array's memory on the word of its header, at every level of
+            # nesting. So long ones are believed only after a pass that builds nothing.
+            skimmer = msgpack.Unpacker(max_buffer_size=len(data) + 1)
+            skimmer.feed(data)
+            skimmer.skip()
+            return _unpack(data, longest, hooks)
     except (ValueError, TypeError, OverflowError, msgpack.UnpackException):
         raise Malformed("it is not valid msgpack") from None
+
+
+def _unpack(data: bytes, most: int, hooks: dict[str, object]) -> Any:
+    return msgpack.unpackb(data, use_list=False, max_array_len=most, max_map_len=most, **hooks)
 
 
 @cache

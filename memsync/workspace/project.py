@@ -86,10 +86,17 @@ class Project:
             if all(view.is_current for view in views):
                 yield views
                 return
-        with self._writing():
-            pass
-        with self._store.read() as txn:
-            yield Views.of(txn)
+        try:
+            with self._writing():
+                pass
+        except MemsyncError as error:
+            if error.code != "disk_full":
+                raise
+            with self._writing(undo=True) as views:  # caught up in memory, just for this reader
+                yield views
+        else:
+            with self._store.read() as txn:
+                yield Views.of(txn)
 
     @contextmanager
     def _writing(self, *, undo: bool = False) -> Iterator[Views]:

@@ -226,3 +226,10 @@ def test_an_init_that_met_a_full_disk_can_be_repeated(person):
 def test_the_lock_file_has_no_holes_for_a_full_disk_to_fault_on(ana):
     status = (ana.store / "log-1.mdb-lock").stat()
     assert status.st_blocks * 512 >= status.st_size
+
+
+def test_records_that_the_views_have_not_seen_can_be_read_on_a_full_disk(ana, ben):
+    ben.brain.add("arrived just in time")
+    for batch in replica(ben).batches():
+        replica(ana).receive(batch)
+    assert "arrived just in time" in on_a_full_disk(ana, 0, "list").stdout
