@@ -8,12 +8,15 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 # Past this many pairs of lines without an anchor, a stretch counts as replaced whole.
 _MOST_CELLS = 200_000_000
 _DEEPEST = 16
+# Spelled out, because what `str.isalnum` accepts grows with each Python's Unicode tables.
+_LAYOUT = " \t!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
 
 
 class Hunk(NamedTuple):
@@ -38,15 +41,41 @@ def diff(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
     return hunks
 
 
-def interleave(one: Sequence[str], other: Sequence[str]) -> tuple[str, ...]:
-    """The lines of both, in order, with those that they share once."""
+def patched(old: Sequence[str], hunks: Iterable[Hunk], start: int, end: int) -> list[str]:
+    """What lines `start` to `end` become under hunks that are in order and lie within them."""
     lines: list[str] = []
-    at = 0
-    for hunk in diff(one, other):
-        lines += one[at : hunk.end]
+    for hunk in hunks:
+        lines += old[start : hunk.start]
         lines += hunk.lines
-        at = hunk.end
-    return (*lines, *one[at:])
+        start = hunk.end
+    return [*lines, *old[start:end]]
+
+
+def says_something(line: str) -> bool:
+    """Blank lines, rules, fences and brackets do not: unrelated passages have them in common."""
+    return bool(line.strip(_LAYOUT))
+
+
+def interleave(one: Sequence[str], other: Sequence[str]) -> tuple[str, ...]:
+    """The lines of both, in order, with those that they share once.
+
+    Layout alone is not shared, or two new sections would be shuffled together at their blank lines.
+    """
+    lines: list[str] = []
+    at_one = at_other = 0
+    for _, run in groupby(enumerate(_matches(one, other, 0)), _diagonal):
+        (_, (i, j)), *rest = run
+        shared = one[i : i + 1 + len(rest)]
+        if any(map(says_something, shared)) or len(shared) in (len(one), len(other)):
+            lines += (*one[at_one:i], *other[at_other:j], *shared)
+            at_one, at_other = i + len(shared), j + len(shared)
+    return (*lines, *one[at_one:], *other[at_other:])
+
+
+def _diagonal(match: tuple[int, tuple[int, int]]) -> tuple[int, int]:
+    """The same for matches that follow each other on both sides."""
+    index, (i, j) = match
+    return i - index, j - index
 
 
 def _matches(a: Sequence[str], b: Sequence[str], depth: int) -> list[tuple[int, int]]:
@@ -104,6 +133,8 @@ def _anchors(a: Sequence[str], b: Sequence[str]) -> list[tuple[int, int]]:
 
 def _common(a: Sequence[str], b: Sequence[str]) -> list[tuple[int, int]]:
     """A longest common subsequence. Bit i of row j is clear where a[i] lengthens it for b[:j]."""
+    if len(a) > len(b):  # every step costs the width of a row
+        return [(i, j) for j, i in _common(b, a)]
     wanted = set(b)
     places: dict[str, int] = {}
     for i, line in enumerate(a):

@@ -6,16 +6,17 @@ plain numbers: each stands for a field's value or a run of lines.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pycrdt import Array, Doc, Map
 
-from memsync.brain.diff import Hunk, lines_of
-from memsync.brain.state import SETS, State
+from memsync.brain.diff import Hunk, lines_of, patched
+from memsync.brain.state import State
 
-# An array finds a place by walking from its start, so a long text is laid out over several.
-_HUNKS_PER_ARRAY = 64
+# An array finds a place by walking from its start, so past this many, neighbouring hunks
+# travel as one update. The text comes out the same.
+_MOST_HUNKS = 64
 
 ABSENT = object()
 
@@ -35,31 +36,33 @@ def apply(base: State, changes: Sequence[Change]) -> State:
         return len(values) - 1
 
     lines = lines_of(base["text"])
-    hunks = sorted(hunk for change in changes for hunk in change.hunks)
-    page_of = {hunk: f"text{index // _HUNKS_PER_ARRAY}" for index, hunk in enumerate(hunks)}
-    runs: dict[str, list[int]] = {page: [] for page in page_of.values()}
-    place: dict[Hunk, int] = {}
+    runs: list[int] = []
+    edits: list[list[tuple[int, Hunk]]] = [[] for _ in changes]
     at = 0
-    for hunk in hunks:
-        page = runs[page_of[hunk]]
-        page.append(number(lines[at : hunk.start]))  # even if empty: it keeps neighbours in order
-        place[hunk] = len(page)
+    for hunk, owner in _bounded(lines, changes):
+        runs.append(number(lines[at : hunk.start]))  # even if empty: it keeps neighbours in order
+        edits[owner].append((len(runs), hunk))
         if hunk.end > hunk.start:
-            page.append(number(lines[hunk.start : hunk.end]))
+            runs.append(number(lines[hunk.start : hunk.end]))
         at = hunk.end
 
+    # A long history takes thousands of these steps, so what nobody changed is left out.
+    sets = {name for change in changes for name, _ in change.members}
+    fields = {name for change in changes for name in change.fields}
     merged: Doc[Any] = Doc(client_id=1)
     with merged.transaction():
-        for name, value in base.items():
-            if name in SETS:
-                merged.get(name, type=Map).update(dict.fromkeys(value, True))
-            elif name != "text":
-                merged.get("fields", type=Map)[name] = number(value)
-        for name, page in runs.items():
-            merged.get(name, type=Array).extend(page)
+        maps = {n: merged.get(n, type=Map) for n in ([*sets, "fields"] if fields else sets)}
+        for name in sets:
+            maps[name].update(dict.fromkeys(base.get(name, ()), True))
+        for name in fields & base.keys():
+            maps["fields"][name] = number(base[name])
+        text = merged.get("text", type=Array)
+        text.extend(runs)
     start, clock = merged.get_update(), merged.get_state()
 
-    for client, change in enumerate(changes, 2):
+    for client, (change, own) in enumerate(zip(changes, edits, strict=True), 2):
+        if not (change.fields or change.members or own):
+            continue
         side: Doc[Any] = Doc(client_id=client)
         side.apply_update(start)
         with side.transaction():
@@ -67,18 +70,30 @@ def apply(base: State, changes: Sequence[Change]) -> State:
                 _set(side.get("fields", type=Map), name, value is not ABSENT, number(value))
             for (name, item), present in change.members.items():
                 _set(side.get(name, type=Map), item, present, True)
-            for hunk in sorted(change.hunks, reverse=True):
-                array = side.get(page_of[hunk], type=Array)
+            array = side.get("text", type=Array)
+            for place, hunk in reversed(own):
                 if hunk.end > hunk.start:
-                    del array[place[hunk]]
-                array.insert(place[hunk], number(hunk.lines))
+                    del array[place]
+                array.insert(place, number(hunk.lines))
         merged.apply_update(side.get_update(clock))
 
-    state = {name: values[int(at)] for name, at in merged.get("fields", type=Map).items()}
-    state |= {name: items for name in SETS if (items := tuple(sorted(merged.get(name, type=Map))))}
-    order = [run for name in runs for run in merged.get(name, type=Array).to_py() or ()]
+    state = {name: value for name, value in base.items() if name not in fields | sets}
+    if fields:
+        state |= {name: values[int(value)] for name, value in maps["fields"].items()}
+    state |= {name: items for name in sets if (items := tuple(sorted(maps[name])))}
+    order = text.to_py() or ()
     state["text"] = "\n".join([*(line for run in order for line in values[int(run)]), *lines[at:]])
     return dict(sorted(state.items()))
+
+
+def _bounded(lines: Sequence[str], changes: Sequence[Change]) -> Iterator[tuple[Hunk, int]]:
+    """Every change's hunks in the order of the text, each with the index of its change."""
+    hunks = sorted((hunk, owner) for owner, change in enumerate(changes) for hunk in change.hunks)
+    step = len(hunks) // _MOST_HUNKS + 1
+    for first in range(0, len(hunks), step):
+        group = [hunk for hunk, _ in hunks[first : first + step]]
+        start, end = group[0].start, group[-1].end
+        yield Hunk(start, end, tuple(patched(lines, group, start, end))), hunks[first][1]
 
 
 def _set(target: Map[Any], key: str, present: bool, value: object) -> None:

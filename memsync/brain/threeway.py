@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from memsync.brain.diff import Hunk, diff, interleave, lines_of
+from memsync.brain.diff import Hunk, diff, interleave, lines_of, patched, says_something
 from memsync.brain.document import ABSENT, Change, apply
 from memsync.brain.state import MAX_TEXT, SETS, State, field
 
@@ -43,6 +43,9 @@ def combine(
         retired = field(one, "status") in _RETIRED and one.get("status") != base.get("status")
         if retired and other.get("status") != one["status"] and (other != base or resolves):
             clashing.add("status")
+        # A mode says what to do with a key, so it cannot be set while the key is taken away.
+        if "key" in base and "key" not in one and other.get("mode") not in (None, base.get("mode")):
+            clashing |= {"key", "mode"}
     fields[1] = {k: v for k, v in fields[1].items() if k not in clashing and k not in fields[0]}
     if not prefer_left:
         fields[0] |= dict.fromkeys(clashing, CLASH)
@@ -80,8 +83,12 @@ def _text_changes(
     # The second pass sets aside the hunks whose lines came out miscounted in the first.
     for _ in range(2):
         hunks, clashed = _sort_out(old, ours, theirs, suspect, prefer_left)
-        lines = _patched(old, hunks[0] + hunks[1])
-        if len("\n".join(lines).encode()) > MAX_TEXT + 2 * lines.count(CLASH):
+        lines = patched(old, sorted(hunks[0] + hunks[1]), 0, len(old))
+        text = "\n".join(lines)
+        # Too long or all gone: nobody could have saved this, nor could they archive it.
+        if len(text.encode()) > MAX_TEXT + 2 * lines.count(CLASH) or (
+            left and right and not text.strip()
+        ):
             break
         wrong = set(_miscounted(Counter(lines), *counts, clashed, prefer_left))
         if not wrong:
@@ -124,16 +131,6 @@ def _overlapping(ours: list[Hunk], theirs: set[Hunk]) -> list[list[tuple[Hunk, i
     return groups
 
 
-def _patched(old: Sequence[str], hunks: list[Hunk]) -> list[str]:
-    lines: list[str] = []
-    at = 0
-    for hunk in sorted(hunks):
-        lines += old[at : hunk.start]
-        lines += hunk.lines
-        at = hunk.end
-    return [*lines, *old[at:]]
-
-
 def _miscounted(
     merged: Counter[str],
     base: Counter[str],
@@ -147,7 +144,7 @@ def _miscounted(
         ours, theirs = left[line] - base[line], right[line] - base[line]
         # Where both add a line, or both remove it, it is one change that they both made.
         implied = base[line] + (max(ours, theirs, key=abs) if ours * theirs > 0 else ours + theirs)
-        if merged[line] == implied or not any(map(str.isalnum, line)):
+        if merged[line] == implied or not says_something(line):
             continue  # blank lines, rules and brackets may well come from both sides
         if not clashed or (merged[line] != left[line] if prefer_left else merged[line] > implied):
             yield line
