@@ -8,7 +8,23 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
+from functools import lru_cache
+
+_CLASSES = {
+    "alnum": "0-9A-Za-z",
+    "alpha": "A-Za-z",
+    "blank": r" \t",
+    "cntrl": r"\x00-\x1f\x7f",
+    "digit": "0-9",
+    "graph": "!-~",
+    "lower": "a-z",
+    "print": " -~",
+    "punct": r"!-/:-@\[-`{-~",
+    "space": r" \t\n\r",
+    "upper": "A-Z",
+    "xdigit": "0-9A-Fa-f",
+}
+_NOTHING = "(?!)"
 
 
 def matches(globs: Sequence[str], path: str) -> bool:
@@ -20,26 +36,77 @@ def matches(globs: Sequence[str], path: str) -> bool:
     )
 
 
+def escaped(path: str) -> str:
+    """A glob for that very path, whatever it holds: folders such as `[id]` are common."""
+    return re.sub(r"[*?[\]]|^!", r"\\\g<0>", path)
+
+
 def _matches(glob: str, parts: list[str]) -> bool:
     body = glob.rstrip("/")
-    segments = [segment for segment in body.split("/") if segment not in ("", ".")]
+    named = (segment for segment in body.split("/") if segment not in ("", "."))
+    segments = ["**" if len(each) > 1 and not each.strip("*") else each for each in named]
+    if not segments:
+        return False
     if "/" not in body:
         segments.insert(0, "**")
-    if segments[-1:] == ["**"]:  # what is inside a folder, and not the folder itself
+    if segments[-1] == "**":  # what is inside a folder, and not the folder itself
         segments.append("*")
     reached = {0}  # how many of the path's parts the segments so far can cover
     for segment in segments:
         if segment == "**":
             reached = set(range(min(reached), len(parts) + 1))
         else:
-            pattern = re.sub(r"\\(.)|\[\^", _as_fnmatch, segment)
-            reached = {n + 1 for n in reached if n < len(parts) and fnmatchcase(parts[n], pattern)}
+            fits = _pattern(segment).fullmatch
+            reached = {n + 1 for n in reached if n < len(parts) and fits(parts[n])}
         if not reached:
             return False
     # A glob that matches a folder matches all below it. One that ends in a slash needs a folder.
     return any(0 < n < len(parts) + (not glob.endswith("/")) for n in reached)
 
 
-def _as_fnmatch(found: re.Match[str]) -> str:
-    escaped = found[1]
-    return "[!" if escaped is None else f"[{escaped}]" if escaped in "*?[" else escaped
+@lru_cache(1024)
+def _pattern(segment: str) -> re.Pattern[str]:
+    chunks = [""]  # what lies between the stars
+    at = 0
+    while at < len(segment):
+        if segment[at] == "*":
+            chunks.append("")
+            piece, at = "", at + 1
+        elif segment[at] == "?":
+            piece, at = ".", at + 1
+        elif segment[at] == "[":
+            piece, at = _bracket(segment, at + 1)
+        else:
+            char, at = _literal(segment, at)
+            piece = re.escape(char) or _NOTHING
+        chunks[-1] += piece
+    # The first place where an inner chunk fits is as good as any, so none is ever tried twice.
+    inner = "".join(f"(?>.*?{chunk})" for chunk in chunks[1:-1])
+    return re.compile(chunks[0] + inner + (f".*{chunks[-1]}" if chunks[1:] else ""), re.DOTALL)
+
+
+def _bracket(segment: str, at: int) -> tuple[str, int]:
+    """The set that starts at `at`, and where it ends. As in git, a malformed one never matches."""
+    negated = segment.startswith(("!", "^"), at)
+    first = at = at + negated
+    members = ""
+    while at < len(segment):
+        if segment[at] == "]" and at > first:
+            return f"[{'^' * negated}{members}]", at + 1
+        if named := re.match(r"\[:([^\]]*):\]", segment[at : at + 12]):
+            if named[1] not in _CLASSES:
+                break
+            members, at = members + _CLASSES[named[1]], at + named.end()
+            continue
+        low, at = _literal(segment, at)
+        high = low
+        if segment.startswith("-", at) and not segment.startswith("-]", at):
+            high, at = _literal(segment, at + 1)
+        members += re.escape(low) + ("-" + re.escape(high) if high > low else "")
+    return _NOTHING, len(segment)
+
+
+def _literal(segment: str, at: int) -> tuple[str, int]:
+    """One character, which a backslash may quote; empty at the end of the segment."""
+    at += segment.startswith("\\", at)
+    return segment[at : at + 1], at + 1

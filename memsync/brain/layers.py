@@ -48,29 +48,34 @@ def effective(entries: Iterable[Entry], path: str, *, is_file: bool) -> Effectiv
     hidden: list[Hidden] = []
     standing: list[_Ranked] = []
     locks: dict[str | None, _Ranked] = {}
+    # Known beforehand, so that within one layer it does not matter which entry is older.
+    locked = {r.entry.id: r for r in ranked if r.entry.locked and _covers(r.entry, path, is_file)}
     nearest: dict[str | None, _Ranked] = {}
     for item in ranked:
         entry = item.entry
         replaces = entry.key is not None and entry.mode in ("override", "disable")
-        lock = locks.get(entry.key) if replaces else None
+        by_key, by_id = locks.get(entry.key), locked.get(entry.key or "")
+        lock = by_key if by_key and by_key.rank < item.rank else None
+        lock = lock or (by_id if by_id and by_id.rank <= item.rank else None)
         if is_file and not matches(entry.files, path):
             hidden.append(Hidden(entry=entry, reason="files", by=None))
-        elif lock and (lock.rank < item.rank or lock.entry.id == entry.key):
+        elif lock and replaces:
             hidden.append(Hidden(entry=entry, reason="locked", by=lock.entry.id))
         else:
             standing.append(item)
             if is_file or not entry.files:  # in a folder, globs leave the other files as they were
                 if replaces:
                     nearest[entry.key] = item
-                if entry.locked:
-                    locks.setdefault(entry.key or entry.id, item)
-                    locks[entry.id] = item
+                if entry.locked and entry.key is not None:
+                    locks.setdefault(entry.key, item)
     shown = []
     for rank, entry in standing:
         by_key, by_id = nearest.get(entry.key), nearest.get(entry.id)
         # One key twice in one layer is a conflict, and both show. Naming an id is deliberate.
         over = by_key if by_key and by_key.rank > rank else None
         over = over or (by_id if by_id and by_id.rank >= rank else None)
+        if entry.locked:  # in a folder, a lock with globs still holds for some of the files
+            over = None
         if entry.mode == "disable" and (over or is_file or not entry.files):
             continue
         if over:
@@ -85,3 +90,7 @@ def effective(entries: Iterable[Entry], path: str, *, is_file: bool) -> Effectiv
         entries=tuple(shown),
         hidden=tuple(hidden),
     )
+
+
+def _covers(entry: Entry, path: str, is_file: bool) -> bool:
+    return matches(entry.files, path) if is_file else not entry.files

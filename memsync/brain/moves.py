@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 
+from memsync.brain.globs import escaped
 from memsync.brain.state import State, changed, field
 
 Place = tuple[str, tuple[str, ...]]  # a layer and globs
+_Swap = Callable[[str, str, str], str]
 
 _MOST_PLACES = 32
 
@@ -17,38 +20,52 @@ def is_within(path: str, folder: str) -> bool:
 
 def moved(state: State, old: str, new: str) -> State:
     """The state after the folder `old` became `new`; the same one if that does not concern it."""
-    before = state["layer"], field(state, "files")
-    layer, files = after = _shifted(before, old, new)
-    if after == before:
+    layer = _swap(state["layer"], old, new)
+    files = tuple(_swap_glob(glob, old, new) for glob in field(state, "files"))
+    if (layer, files) == (state["layer"], field(state, "files")):
         return state
     return changed(state, layer=layer, files=files, moved=[*field(state, "moved"), f"{old}\t{new}"])
 
 
 def former_places(state: State, exists: Callable[[str], bool]) -> Iterator[Place]:
-    """Where it was before each move whose new folder does not exist, latest first."""
-    return (place for place, _ in _walk_back(state, exists))
+    """Its layer before each move whose new folder does not exist, latest first, without globs."""
+    earlier = _walk_back(state["layer"], _swap, _undone(state, exists))
+    return ((layer, ()) for layer in dict.fromkeys(layer for layer, _ in earlier))
 
 
 def place_here(state: State, exists: Callable[[str], bool]) -> Place:
     """Its former place if this checkout has only the old folder, and otherwise its own."""
-    former = (place for place, old in _walk_back(state, exists) if exists(old))
-    return next(former, (state["layer"], field(state, "files")))
+    layer, files = state["layer"], field(state, "files")
+    if not (moves := _undone(state, exists)):
+        return layer, files
+
+    def missing(path: str) -> int:
+        parts = _unescaped(path.removeprefix("!").strip("/")).split("/")
+        return sum(not exists("/".join(parts[: n + 1])) for n in range(len(parts)))
+
+    def here(path: str, swap: _Swap) -> str:
+        # Moves are kept in no order, so undoing them also gives places that never were.
+        former = (earlier for earlier, old in _walk_back(path, swap, moves) if exists(old))
+        return min(former, key=missing, default=path)
+
+    return here(layer, _swap), tuple(sorted({here(glob, _swap_glob) for glob in files}))
 
 
-def _walk_back(state: State, exists: Callable[[str], bool]) -> Iterator[tuple[Place, str]]:
-    moves = [move.split("\t") for move in field(state, "moved")]
-    places: list[Place] = [(state["layer"], field(state, "files"))]
-    for place in places:
+def _undone(state: State, exists: Callable[[str], bool]) -> list[list[str]]:
+    """The moves that have not happened in this checkout."""
+    moves = (move.split("\t") for move in field(state, "moved"))
+    return [[old, new] for old, new in moves if not exists(new)]
+
+
+def _walk_back(path: str, swap: _Swap, moves: list[list[str]]) -> Iterator[tuple[str, str]]:
+    """What a layer or glob was before each move, with that move's old folder."""
+    paths = [path]
+    for later in paths:
         for old, new in moves:
-            earlier = _shifted(place, new, old)
-            if earlier not in places and len(places) < _MOST_PLACES and not exists(new):
-                places.append(earlier)
+            if (earlier := swap(later, new, old)) != later:
                 yield earlier, old
-
-
-def _shifted(place: Place, old: str, new: str) -> Place:
-    layer, files = place
-    return _swap(layer, old, new), tuple(sorted(_swap_glob(glob, old, new) for glob in files))
+                if earlier not in paths and len(paths) < _MOST_PLACES:
+                    paths.append(earlier)
 
 
 def _swap(path: str, old: str, new: str) -> str:
@@ -61,13 +78,19 @@ def _swap(path: str, old: str, new: str) -> str:
 def _swap_glob(glob: str, old: str, new: str) -> str:
     negation = "!" if glob.startswith("!") else ""
     body = glob.removeprefix(negation)
-    path = body.strip("/")
-    anchored = "/" in body.rstrip("/")
-    swapped = _swap(path, old, new) if anchored else path
-    if swapped == path:
+    if "/" not in body.rstrip("/") or old == ".":  # it names no folder in particular
         return glob
-    if swapped == ".":
+    parts = [part for part in body.split("/") if part not in ("", ".")]
+    named = old.split("/")
+    if [_unescaped(part) for part in parts[: len(named)]] != named:
+        return glob
+    swapped = "/".join([*([] if new == "." else [escaped(new)]), *parts[len(named) :]])
+    if not swapped:
         return negation + "/**"
     # Without a slash in it, a glob would match at any depth.
     lead = "/" if body.startswith("/") or "/" not in swapped else ""
     return negation + lead + swapped + ("/" if body.endswith("/") else "")
+
+
+def _unescaped(glob: str) -> str:
+    return re.sub(r"\\(.)", r"\1", glob)
