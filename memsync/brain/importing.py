@@ -14,9 +14,9 @@ def import_state(editor: Editor, entry: str, state: State) -> str:
     view = editor.view
     row = view.row(entry)
     new = revision.make(entry, (), state, imported=True)
+    if new.id in verdicts_of(view.log).erased.get(entry, ()):
+        return "unchanged"
     if row is None:
-        if new.id in verdicts_of(view.log).erased.get(entry, ()):
-            return "unchanged"
         editor.commit(new, ())
         return "added"
     history = History(view, entry)
@@ -26,8 +26,10 @@ def import_state(editor: Editor, entry: str, state: State) -> str:
     earlier = (id_ for id_, node in history.nodes.items() if node.imported or not parents)
     if any(history.state(id_) == state for id_ in earlier):
         return "unchanged"
-    # A child of the last imports merges with whatever the team has changed since.
-    editor.commit(revision.make(entry, parents or row.parents, state, imported=True), row.states())
+    # A child of the last imports merges with whatever the team has changed since. Where part of
+    # the history is not here, the import may be in that part, and an edit would overwrite them.
+    parents = parents or (row.parents if history.regular else ())
+    editor.commit(revision.make(entry, parents, state, imported=True), row.states())
     return "updated"
 
 
