@@ -100,8 +100,11 @@ class Author:
             self.declare("keys", {"seals": seals[start : start + _SEALS_PER_RECORD]})
 
     def adopt_chains(self) -> None:
-        """Continue the device's chains from other stores, rather than start new ones."""
-        for _, tip in self.log.tips(self.device.public):
+        """Continue the device's chains from other stores, rather than start new ones.
+
+        Jobs that run at once fork a chain. Choosing by lot spreads later ones over the forks.
+        """
+        for _, tip in sorted(self.log.tips(self.device.public), key=lambda _: os.urandom(4)):
             head = self._head_key(self.log.is_membership(self.log.find(tip)))
             if self.log.meta.get(head) is None:
                 self.log.meta.put(head, tip)

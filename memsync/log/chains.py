@@ -84,6 +84,10 @@ class Log:
         parent: int = _PREFIX.unpack_from(self._stored(number))[0]
         return parent
 
+    def arrived(self, number: int) -> int:
+        time: int = _PREFIX.unpack_from(self._stored(number))[1]
+        return time
+
     def is_membership(self, number: int) -> bool:
         return self._membership.get(number_key(number)) is not None
 

@@ -76,6 +76,13 @@ def decode(raw: bytes) -> Record:
     return Record(digest("record-id", signed), header, signed, signature, body)
 
 
+def is_membership(raw: bytes) -> bool:
+    try:
+        return decode(raw).header.membership
+    except Malformed:
+        return False
+
+
 def team_id(recovery_key: bytes) -> bytes:
     return digest("team-id", recovery_key, 16)
 

@@ -17,6 +17,7 @@ import lmdb
 
 from memsync.errors import MemsyncError
 from memsync.files import flush_folder, locked, replacing
+from memsync.log import bell
 from memsync.log.codec import Malformed, pack, unpack
 
 FORMAT = 1
@@ -171,6 +172,7 @@ class Store:
         """A transaction that is on disk when the block ends, and undone if it raises."""
         with self._begin(write=True) as txn:
             yield txn
+        bell.ring(self.folder)
 
     def size(self) -> int:
         with self.read():

@@ -73,16 +73,20 @@ def join(author: Author, key: KeyPair, name: str) -> None:
     rename(author, name)
 
 
-def upkeep(author: Author) -> None:
-    """What a member owes the team at each sync: expired invites marked, and keys passed on."""
+def upkeep(author: Author) -> str | None:
+    """What a member owes the team at each sync: expired invites marked, and keys passed on.
+
+    Returns the author's role, or None if it may not write.
+    """
     roster = roster_of(author.log)
     seat = roster.seat_of(author.device.public)
     if seat is None or roster.needs_upgrade:
-        return
+        return None
     for live in roster.live_invites:
         if seat.role == "admin" and live.expires <= now():
             author.declare("expire", {"invite": live.id})
     author.share_keys()
+    return seat.role
 
 
 def require_admin(author: Author, action: str) -> Seat:
@@ -104,7 +108,8 @@ def revoke(author: Author, target: Invite) -> None:
             "an invite for admins can be revoked only by its maker, or by an admin above them",
             "ask one of them",
         )
-    author.declare("revoke", {"invite": target.id, "joins": _joins(roster, [target.id])})
+    if target.id not in roster.revoked:
+        author.declare("revoke", {"invite": target.id, "joins": _joins(roster, [target.id])})
     author.share_keys()
 
 

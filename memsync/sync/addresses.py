@@ -1,33 +1,74 @@
-"""What a remote's URL may be, and where a listening address points."""
+"""What a remote's URL may be, and where a listening address points.
+
+A relay's URL may end in `#TICKET`: the operator's leave for this one team to be created there.
+It is made from the operator's secret, which itself is neither stored nor sent.
+"""
 
 from __future__ import annotations
 
 import ipaddress
+import re
 from urllib.parse import urlsplit
 
 from memsync.errors import MemsyncError
+from memsync.log.codec import domain
+
+_GIT_SCHEMES = ("https", "http", "ssh", "git", "file")
+
+
+def _bad(cause: str) -> MemsyncError:
+    hint = (
+        "give ws://HOST:PORT or wss://HOST for a relay or a peer, and git+URL or git+origin for git"
+    )
+    return MemsyncError("bad_remote", f"that cannot be a remote's URL: {cause}", hint)
 
 
 def check_url(url: str) -> str:
-    def bad(cause: str) -> MemsyncError:
-        hint = "give ws://HOST:PORT or wss://HOST for a relay"
-        return MemsyncError("bad_remote", f"that cannot be a remote's URL: {cause}", hint)
-
     if len(url) > 2000 or not url.isprintable():
-        raise bad("it is too long, or has control characters")
+        raise _bad("it is too long, or has control characters")
+    target = url.removeprefix("git+")
+    if is_git(url) and (not target or target.startswith("-") or re.match(r"[^/\[]*::", target)):
+        raise _bad("git+ must be followed by a repository, or by a git remote's name")
+    if is_git(url) and "://" not in target:
+        return url  # a name, a path or user@host:path
     try:
-        parts = urlsplit(url)
+        parts = urlsplit(target)
         host, _ = parts.hostname, parts.port
         (host or "").encode("idna")
     except ValueError:
-        raise bad("its host or port is malformed") from None
-    if parts.scheme not in ("ws", "wss"):
-        raise bad("it must start with ws:// or wss://")
-    if not host or " " in url or parts.query or parts.fragment:
-        raise bad("it needs a host, and takes no spaces, query or fragment")
-    if parts.username is not None:
-        raise bad("it holds a user name or password, which every invite would carry")
+        raise _bad("its host or port is malformed") from None
+    if parts.scheme not in (_GIT_SCHEMES if is_git(url) else ("ws", "wss")):
+        raise _bad("it must start with ws://, wss://, or git+ and one of git's usual schemes")
+    if parts.password is not None or (parts.username is not None and parts.scheme != "ssh"):
+        raise _bad("it holds a user name or password, which every invite would carry")
+    if not is_git(url) and (
+        not host or " " in url or parts.query or not re.fullmatch("([0-9a-f]{32})?", parts.fragment)
+    ):
+        raise _bad("it needs a host, and takes no spaces, query or fragment")
     return url
+
+
+def is_git(url: str) -> bool:
+    return url.startswith("git+")
+
+
+def is_git_remote_name(target: str) -> bool:
+    return not re.search(r"[:/\\]|^\.", target)
+
+
+def shown(url: str) -> str:
+    return url if is_git(url) else url.partition("#")[0]
+
+
+def ticket_of(url: str) -> str:
+    return url.partition("#")[2]
+
+
+def ticket(secret: str, team: bytes) -> str:
+    import hmac
+
+    key = secret.strip().encode(errors="surrogateescape")
+    return hmac.digest(key, domain("relay-ticket") + team, "sha256")[:16].hex()
 
 
 def is_loopback(host: str) -> bool:

@@ -16,7 +16,7 @@ from websockets.sync.client import ClientConnection, connect
 from memsync.errors import MemsyncError
 from memsync.log.crypto import KeyPair
 from memsync.sync import door, frames
-from memsync.sync.addresses import check_url, is_loopback
+from memsync.sync.addresses import check_url, is_loopback, shown, ticket_of
 from memsync.sync.session import Session
 from memsync.sync.transports import Outcome, Visit
 
@@ -40,12 +40,13 @@ def options(url: str) -> dict[str, Any]:
 
 
 def team_url(url: str, team: bytes) -> str:
-    return f"{check_url(url).rstrip('/')}/{team.hex()}"
+    return f"{shown(check_url(url)).rstrip('/')}/{team.hex()}"
 
 
 @contextmanager
 def explained(url: str) -> Iterator[None]:
     """Turn what a network can do into an error that says so."""
+    url = shown(url)
     safe = "your work is saved here, and goes out with the next sync"
     try:
         yield
@@ -140,17 +141,17 @@ def _greeted(url: str, team: bytes, key: KeyPair, *, guest: bool) -> Iterator[_L
         line = _Line(socket)
         try:
             asked = line.receive(GREETING_TIMEOUT)
-            line.send(door.hello(asked, team, key, guest=guest))
+            line.send(door.hello(asked, team, key, guest=guest, ticket=ticket_of(url)))
             yield line
         finally:
             line.stop()
 
 
-def fetch_membership(url: str, team: bytes, invite: KeyPair) -> list[bytes]:
+def fetch_membership(url: str, team: bytes, key: KeyPair) -> list[bytes]:
     """The records that a newcomer needs in order to join."""
     raws: list[bytes] = []
     size = 0
-    with _greeted(url, team, invite, guest=True) as line:
+    with _greeted(url, team, key, guest=True) as line:
         while (frame := frames.decode(line.receive(), "records", "end"))["type"] == "records":
             raws += frame["records"]
             size += sum(map(len, frame["records"])) + 1024

@@ -22,7 +22,7 @@ def challenge() -> tuple[bytes, bytes]:
     return nonce, frames.encode("challenge", protocol=frames.PROTOCOL, nonce=nonce)
 
 
-def hello(data: bytes | str, team: bytes, key: KeyPair, *, guest: bool) -> bytes:
+def hello(data: bytes | str, team: bytes, key: KeyPair, *, guest: bool, ticket: str = "") -> bytes:
     """The answer to a challenge. A guest's key is an invite's."""
     asked = frames.decode(data, "challenge")
     return frames.encode(
@@ -31,6 +31,7 @@ def hello(data: bytes | str, team: bytes, key: KeyPair, *, guest: bool) -> bytes
         key=key.public,
         signature=key.sign("hello", team + asked["nonce"]),
         guest=guest,
+        ticket=ticket,
     )
 
 
@@ -73,7 +74,7 @@ def check_guest(replica: Replica | None, key: bytes) -> Replica:
         )
     with replica.store.read() as txn:
         roster = roster_of(Log(txn))
-    # A bot's token is a device already; it comes as a guest because it has no records yet.
+    # A device in a fresh clone, a bot or the recovery key is a guest too: it has no records yet.
     if not any(seat.device == key for seat in roster.seats.values()):
         open_invite(roster, key, now())
     elif roster.seat_of(key) is None:

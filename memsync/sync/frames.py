@@ -20,7 +20,7 @@ Frame = dict[str, Any]
 # Lists of ids travel as one string of bytes.
 _FIELDS: dict[str, dict[str, type]] = {
     "challenge": {"protocol": int, "nonce": bytes},
-    "hello": {"protocol": int, "key": bytes, "signature": bytes, "guest": bool},
+    "hello": {"protocol": int, "key": bytes, "signature": bytes, "guest": bool, "ticket": str},
     "prove": {},
     "welcome": {},
     "tips": {"tips": bytes},
@@ -31,6 +31,10 @@ _FIELDS: dict[str, dict[str, type]] = {
     "error": {"code": str, "message": str, "hint": str},
 }
 KINDS = tuple(_FIELDS)
+
+
+class Relayed(MemsyncError):
+    """An error in the other side's words."""
 
 
 def encode(kind: str, **fields: object) -> bytes:
@@ -74,7 +78,7 @@ def decode(data: bytes | str, *expected: str) -> Frame:
     ):
         raise violation(f"a malformed {kind} message")
     if kind == "error":
-        raise MemsyncError(frame["code"][:50], frame["message"][:500], frame["hint"][:500])
+        raise Relayed(frame["code"][:50], frame["message"][:500], frame["hint"][:500])
     checked: Frame = frame
     return checked
 

@@ -41,7 +41,7 @@ def set_urls(log: Log, wanted: dict[str, str]) -> None:
 
 
 def note_sync(log: Log, url: str, held: Iterable[bytes]) -> None:
-    after = Known(url, b"".join(held), now())
+    after = Known(url, b"".join(held), max(1, now()))
     log.meta.save(b"remotes", {n: after if k.url == url else k for n, k in load(log).items()})
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from websockets.asyncio.connection import Connection
 from websockets.exceptions import ConnectionClosed
@@ -15,100 +16,45 @@ from memsync.sync.replica import Replica
 from memsync.sync.session import Session
 
 STALL_TIMEOUT = 30.0
-_WINDOW = 64  # frames sent to a live reader ahead of its acks
+_WINDOW = 64  # frames sent to a reader ahead of its acks
+_READ_AHEAD = 256 << 10  # bytes taken from one writer while its earlier ones wait for the disk
+_MOST_ACKS = 4096
 
 
 class Room:
-    def __init__(self, replica: Replica, after_commit: Callable[[], object] | None = None) -> None:
-        """`after_commit` runs in the committing thread whenever membership has changed."""
+    def __init__(self, replica: Replica, tidy: Callable[[], object] | None = None) -> None:
+        """`tidy` clears out what an erase leaves. It runs before the erase is acknowledged."""
         self.replica = replica
+        self.news = 0  # counts the times that the log grew
         self.membership_changes = 0
-        self._after_commit = after_commit or replica.scrub
-        self._wakers: set[asyncio.Event] = set()
+        self.closed: MemsyncError | None = None
+        self.on_intake: Callable[[Intake], None] = lambda _: None
+        self.wakers: set[asyncio.Event] = set()
+        self.tidy = tidy or replica.scrub
         self._waiting: list[tuple[Sequence[bytes], asyncio.Future[Intake]]] = []
         self._committer: asyncio.Task[None] | None = None
 
     def wake(self, *, membership: bool = False) -> None:
-        """The log has grown."""
+        self.news += 1
         self.membership_changes += membership
-        for waker in self._wakers:
+        for waker in self.wakers:
             waker.set()
 
-    async def commit(self, raws: Sequence[bytes]) -> Intake:
-        """Store records. Whatever arrives during one flush of the disk shares the next."""
+    def close(self, why: MemsyncError) -> None:
+        self.closed = why
+        self.wake()
+
+    def commit(self, raws: Sequence[bytes]) -> asyncio.Future[Intake]:
+        """Store records, in order. Whatever arrives during one flush shares the next."""
         done: asyncio.Future[Intake] = asyncio.get_running_loop().create_future()
         self._waiting.append((raws, done))
         if self._committer is None or self._committer.done():
             self._committer = asyncio.create_task(self._commit_all())
-        return await done
+        return done
 
     async def drain(self) -> None:
         if self._committer:
             await self._committer
-
-    async def converse(
-        self,
-        socket: Connection,
-        session: Session,
-        *,
-        check: Callable[[], None] = lambda: None,
-        on_records: Callable[[Sequence[bytes]], None] = lambda _: None,
-        on_frame: Callable[[], None] = lambda: None,
-    ) -> None:
-        """Run a session until the connection ends.
-
-        `check` raises if the other side is no longer welcome; it runs before anything that
-        follows a change of membership is sent. `on_records` may refuse a batch by raising.
-        """
-        waker = asyncio.Event()
-        self._wakers.add(waker)
-
-        async def write() -> None:
-            checked = self.membership_changes
-            while True:
-                waker.clear()
-                while session.backlog or session.unacknowledged < _WINDOW:
-                    data = session.outgoing()
-                    if checked != self.membership_changes:
-                        checked = self.membership_changes
-                        check()
-                    if data is None:
-                        break
-                    await send(socket, data)
-                on_frame()
-                if session.unacknowledged < _WINDOW:
-                    await waker.wait()
-                    continue
-                async with asyncio.timeout(STALL_TIMEOUT):
-                    while session.unacknowledged >= _WINDOW and not session.backlog:
-                        waker.clear()
-                        await waker.wait()
-
-        async def read() -> None:
-            async for data in socket:
-                frame = session.decode(data)
-                if frame["type"] == "records":
-                    on_records(frame["records"])
-                    session.stored(await self.commit(frame["records"]))
-                    if session.backlog > _WINDOW * 16:
-                        raise frames.violation("it sends without reading")
-                elif frame["type"] in ("tips", "want"):  # these walk the log
-                    await asyncio.to_thread(session.handle, frame)
-                else:
-                    session.handle(frame)
-                waker.set()
-
-        tasks = [asyncio.create_task(write()), asyncio.create_task(read())]
-        try:
-            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            self._wakers.discard(waker)
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
-        errors = [error for task in done if (error := task.exception())]
-        if errors:
-            raise min(errors, key=lambda error: isinstance(error, ConnectionClosed))
 
     async def _commit_all(self) -> None:
         while self._waiting:
@@ -121,6 +67,7 @@ class Room:
                         done.set_exception(error)
                 continue
             for (_, done), intake in zip(group, intakes, strict=True):
+                self.on_intake(intake)
                 if not done.done():
                     done.set_result(intake)
             self.wake(membership=any(intake.membership for intake in intakes))
@@ -128,8 +75,100 @@ class Room:
     def _store(self, groups: list[Sequence[bytes]]) -> list[Intake]:
         intakes = self.replica.receive_together(groups)
         if any(intake.membership for intake in intakes):
-            self._after_commit()
+            self.tidy()
         return intakes
+
+
+class Conversation:
+    """One session on one connection, reading and writing at once. A subclass adds its rules."""
+
+    def __init__(self, socket: Connection, room: Room, session: Session) -> None:
+        self.socket, self.room, self.session = socket, room, session
+        self._waker = asyncio.Event()
+        self._unstored = 0
+        self._failure: BaseException | None = None
+
+    def check_welcome(self) -> None:
+        """Raises if the other side may not stay. It runs after each change of membership."""
+
+    async def check_records(self, raws: Sequence[bytes]) -> None:
+        """Raises to refuse a batch."""
+
+    def at_rest(self) -> None:
+        """There is nothing more to send for now."""
+
+    async def run(self) -> None:
+        """Until the other side closes the connection, or something fails."""
+        self.room.wakers.add(self._waker)
+        tasks = [asyncio.create_task(self._write()), asyncio.create_task(self._read())]
+        try:
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            if all(isinstance(task.exception(), ConnectionClosed) for task in done):
+                done, _ = await asyncio.wait(
+                    tasks, timeout=1
+                )  # a refusal may be waiting to be read
+        finally:
+            self.room.wakers.discard(self._waker)
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+        errors = [error for task in done if (error := task.exception())]
+        if errors:
+            raise min(errors, key=lambda error: isinstance(error, ConnectionClosed))
+
+    async def _write(self) -> None:
+        room, session = self.room, self.session
+        news, checked = -1, -1
+        while True:
+            self._waker.clear()
+            if failure := self._failure or room.closed:
+                raise failure
+            is_stalled = session.unacknowledged >= _WINDOW and not session.backlog
+            look, news = (False, news) if is_stalled else (news != room.news, room.news)
+            data = None if is_stalled else session.outgoing(look=look)
+            if checked != room.membership_changes:
+                checked = room.membership_changes
+                self.check_welcome()
+            if data is not None:
+                await send(self.socket, data)
+            elif is_stalled:
+                async with asyncio.timeout(STALL_TIMEOUT):
+                    while session.unacknowledged >= _WINDOW and not session.backlog:
+                        self._waker.clear()
+                        await self._waker.wait()
+            else:
+                self.at_rest()
+                await self._waker.wait()
+
+    async def _read(self) -> None:
+        session = self.session
+        async for data in self.socket:
+            frame = session.decode(data)
+            if frame["type"] == "records":
+                await self.check_records(frame["records"])
+                size = len(data) + 256
+                self._unstored += size
+                stored = self.room.commit(frame["records"])
+                stored.add_done_callback(partial(self._stored, size))
+                if self._unstored > _READ_AHEAD:
+                    await asyncio.wait([stored])
+                if session.backlog > _MOST_ACKS:
+                    raise frames.violation("it sends without reading")
+                continue
+            if frame["type"] in ("tips", "want"):  # these walk the log
+                await asyncio.to_thread(session.handle, frame)
+            else:
+                session.handle(frame)
+            self._waker.set()
+
+    def _stored(self, size: int, stored: asyncio.Future[Intake]) -> None:
+        self._unstored -= size
+        if not stored.cancelled():
+            # Acks go in order, so after one batch fails no later one may be acknowledged.
+            self._failure = stored.exception() or self._failure
+            if self._failure is None:
+                self.session.stored(stored.result())
+        self._waker.set()
 
 
 async def send(socket: Connection, data: bytes) -> None:
@@ -148,8 +187,15 @@ async def send(socket: Connection, data: bytes) -> None:
 
 
 async def refuse(socket: Connection, error: MemsyncError) -> None:
+    """Say why, and read on for a moment: hanging up on unread data would discard our answer."""
     try:
         async with asyncio.timeout(2):
             await socket.send(frames.encode_error(error))
+            closing = asyncio.create_task(socket.close())
+            try:
+                async for _ in socket:
+                    pass
+            finally:
+                await closing
     except (ConnectionClosed, TimeoutError):
         socket.transport.abort()

@@ -43,6 +43,7 @@ class Session:
         self._expected = ["tips"]
         self._plan: deque[int] | None = None
         self._ended = self._heard_end = self._forward = False
+        self._behind = True
         self._theirs: set[int] = set()  # past the cursor, but not worth sending back
         with replica.store.read() as txn:
             log = Log(txn)
@@ -95,8 +96,12 @@ class Session:
             )
         )
 
-    def outgoing(self) -> bytes | None:
-        """The next frame to send. Records are read as they are asked for, so none queue up."""
+    def outgoing(self, *, look: bool = True) -> bytes | None:
+        """The next frame to send. Records are read as they are asked for, so none queue up.
+
+        A driver that knows the log has not grown since its last call need not `look`.
+        """
+        self._behind |= look
         if self._queue:
             return self._queue.popleft()
         if self._plan is None or (self._patient and not self._heard_end):
@@ -104,11 +109,12 @@ class Session:
         if not self._plan and not self._ended:
             self._ended = True
             return frames.encode("end")
-        if not (self._plan or self._forward):
+        if not (self._plan or (self._forward and self._behind)):
             return None
         with self.replica.store.read() as txn:
             log = Log(txn)
             batch = frames.take_batch(self._planned(log) if self._plan else self._news(log))
+            self._behind = self._cursor < log.last
         if not batch:
             return None
         self.unacknowledged += 1
@@ -169,6 +175,14 @@ class Session:
         tally.changes, tally.membership = ack["changes"], ack["membership"]
         tally.refused, tally.reason = ack["refused"], ack["reason"][:200]
         self.sent.add(tally)
+
+    def held_if_level(self) -> list[bytes] | None:
+        """In a live session: our tips, if the other side has acknowledged all there is."""
+        if not self.settled or self.sent.refused:
+            return None
+        with self.replica.store.read() as txn:
+            log = Log(txn)
+            return [tip for _, tip in log.tips()] if log.last == self._cursor else None
 
     def known_held(self) -> list[bytes]:
         """Once settled: tips that the other side holds, ours included if it took them all."""

@@ -3,11 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from memsync.log.admission import Intake
 from memsync.log.crypto import KeyPair
+from memsync.sync.addresses import is_git
 from memsync.sync.replica import Replica, Tally
+
+
+class Site(NamedTuple):
+    """What the git transport needs to know of this end."""
+
+    checkout: Path
+    mirrors: Path
+    interactive: bool  # whether git may ask for a password
 
 
 class Visit(NamedTuple):
@@ -19,6 +29,7 @@ class Visit(NamedTuple):
     receive: bool
     take: Callable[[Sequence[bytes]], Intake]  # what to do with each batch that comes
     progress: Callable[[int], None]
+    site: Site
 
 
 class Outcome(NamedTuple):
@@ -28,13 +39,21 @@ class Outcome(NamedTuple):
 
 
 def visit(url: str, wanted: Visit) -> Outcome:
+    if is_git(url):
+        from memsync.sync import git
+
+        return git.visit(url, wanted)
     from memsync.sync import client
 
     return client.visit(url, wanted)
 
 
-def fetch_membership(url: str, team: bytes, key: KeyPair) -> list[bytes]:
+def fetch_membership(url: str, team: bytes, key: KeyPair, site: Site) -> list[bytes]:
     """The records that a newcomer needs in order to join. `key` is an invite's or a device's."""
+    if is_git(url):
+        from memsync.sync import git
+
+        return git.fetch_membership(url, team, site)
     from memsync.sync import client
 
     return client.fetch_membership(url, team, key)

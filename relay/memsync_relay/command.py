@@ -3,71 +3,144 @@
 from __future__ import annotations
 
 import argparse
-import asyncio
 import errno
-import logging
-import signal
+import json
+import re
 import sys
-from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 from memsync import __version__
 from memsync.errors import MemsyncError
+from memsync.files import size_name
 from memsync.log.store import disk_error
-from memsync.sync.addresses import parse_listen, url_of
-from memsync_relay.server import Relay
+from memsync_relay.quotas import Quotas
+from memsync_relay.serve import serve
 from memsync_relay.teams import Teams
+
+_EXAMPLES = """\
+examples:
+  memsync-relay --data ./relay-data
+  memsync-relay --data /srv/relay --listen 0.0.0.0:443 --tls-cert fullchain.pem --tls-key key.pem
+  memsync-relay --data /srv/relay list
+  memsync-relay --data /srv/relay backup /backups/monday
+"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise MemsyncError("usage", message, "see `memsync-relay --help`")
+
+
+def _amount(text: str) -> int:
+    found = re.fullmatch(r"([1-9][0-9]{0,14}) ?(?:([kmgt])(?:i?b)?)?", text.strip().lower())
+    if found is None:
+        raise argparse.ArgumentTypeError(f"{text!r} is not an amount such as 5000 or 2GiB")
+    return int(found[1]) << 10 * " kmgt".index(found[2] or " ")
 
 
 def parser() -> argparse.ArgumentParser:
-    made = argparse.ArgumentParser(
+    made = _Parser(
         prog="memsync-relay",
         description="Carry teams' encrypted records between their devices.",
-        epilog="example: memsync-relay --data ./relay-data --listen 127.0.0.1:8765",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    made.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
-    made.add_argument("--data", required=True, type=Path, metavar="DIR", help="where records go")
-    made.add_argument(
+    add, usual = made.add_argument, Quotas()
+    add("--version", action="version", version=f"%(prog)s {__version__}")
+    add("--data", type=Path, metavar="DIR", help="where records go (required)")
+    add(
         "--listen",
         default="127.0.0.1:8765",
         metavar="HOST:PORT",
         help="port 0 picks a free one (default: %(default)s)",
     )
+    add("--tls-cert", type=Path, metavar="FILE", help="serve wss:// with this PEM chain")
+    add("--tls-key", type=Path, metavar="FILE", help="its key, unless that is in the same file")
+    add(
+        "--secret-file",
+        type=Path,
+        metavar="FILE",
+        help="the secret that creating a team takes (default: $MEMSYNC_RELAY_SECRET, "
+        "or else DIR/secret, which is asked for only off loopback or behind a proxy)",
+    )
+    for name, about in (
+        ("team_bytes", f"one team's store (default: {size_name(usual.team_bytes)})"),
+        ("team_connections", "one team's connections (default: %(default)s)"),
+        ("connections", "all connections (default: %(default)s)"),
+        ("rate", "one team's records a minute (default: %(default)s)"),
+    ):
+        flag = "--max-" + name.replace("_", "-")
+        add(flag, dest=name, type=_amount, default=getattr(usual, name), metavar="N", help=about)
+    tasks = made.add_subparsers(dest="task", title="instead of serving; safe while a relay runs")
+    listing = tasks.add_parser("list", help="list the teams")
+    backup = tasks.add_parser("backup", help="copy teams into a folder that works as --data")
+    backup.add_argument("folder", type=Path, metavar="FOLDER")
+    backup.add_argument("teams", nargs="*", metavar="TEAM", help="default: all")
+    drop = tasks.add_parser("drop", help="delete a team's records")
+    drop.add_argument("team", metavar="TEAM", help="its id, or any unique start of it")
+    drop.add_argument("--yes", action="store_true", help="confirm")
+    for task in (listing, backup, drop):
+        task.add_argument("--data", type=Path, metavar="DIR", default=argparse.SUPPRESS)
+        task.add_argument("--json", action="store_true", help="print the result as JSON")
     return made
 
 
-def _warn(message: str) -> None:
-    with suppress(OSError):  # it may be the log's own disk that is full
-        sys.stderr.write(f"error: {message}\n")
-
-
-async def serve(options: argparse.Namespace) -> None:
-    host, port = parse_listen(options.listen)
-    if options.data.is_file():
-        raise disk_error(errno.ENOTDIR, options.data)
-    options.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+def _perform(options: argparse.Namespace) -> list[dict[str, object]]:
+    """Do a task, and describe the teams that it concerned."""
+    if not options.data.is_dir():
+        raise disk_error(errno.ENOENT, options.data)
     teams = Teams(options.data)
-    teams.tidy()
-    stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        with suppress(NotImplementedError):  # Windows
-            asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    quiet = logging.Logger("websockets", logging.CRITICAL)
-    async with await Relay(teams, _warn).listen(host, port, logger=quiet) as server:
-        port = next(iter(server.sockets)).getsockname()[1]
-        sys.stdout.write(f"listening on {url_of(host, port)}\n")
-        sys.stdout.flush()
-        await stop.wait()
+    named = [options.team] if options.task == "drop" else getattr(options, "teams", ())
+    chosen = list(dict.fromkeys(map(teams.find, named))) or teams.ids()
+    found = [_described(teams, team) for team in chosen]
+    if options.task == "drop" and not options.yes:
+        message = f"this would delete the relay's copy of team {chosen[0].hex()}"
+        raise MemsyncError("unconfirmed", message, "add --yes; its members keep their own copies")
+    for team in chosen:
+        if options.task == "drop":
+            teams.drop(team)
+        elif options.task == "backup":
+            teams.back_up(team, options.folder)
+    return found
+
+
+def _described(teams: Teams, team: bytes) -> dict[str, object]:
+    try:
+        return teams.describe(team)
+    except MemsyncError as error:  # one damaged store must not hide the rest, or resist dropping
+        return {"team": team.hex(), "error": error.message}
+
+
+def _run() -> None:
+    options = parser().parse_args()
+    if options.data is None:
+        raise MemsyncError("usage", "--data is missing", "say where records go: --data DIR")
+    try:
+        if options.task is None:
+            serve(options)
+            return
+        found = _perform(options)
+    except OSError as error:
+        raise disk_error(error.errno or 0, error.filename or options.data) from None
+    if options.json:
+        sys.stdout.write(json.dumps(found) + "\n")
+        return
+    verb = {"list": "", "backup": "copied ", "drop": "dropped "}[options.task]
+    for facts in found:
+        details = (f"{name}={value}" for name, value in facts.items() if name != "team")
+        sys.stdout.write(f"{verb}{facts['team']}  {'  '.join(details)}\n")
 
 
 def main() -> int:
-    options = parser().parse_args()
     try:
-        try:
-            asyncio.run(serve(options))
-        except OSError as error:
-            raise disk_error(error.errno or 0, error.filename or options.data) from None
+        _run()
     except MemsyncError as error:
         sys.stderr.write(f"error: {error.message}\nhint: {error.hint}\n")
-        return 1
+        if "--json" in sys.argv:
+            facts = {"code": error.code, "message": error.message, "hint": error.hint}
+            sys.stdout.write(json.dumps({"error": facts}) + "\n")
+        return 2 if error.code == "usage" else 1
+    except KeyboardInterrupt:
+        return 130
     return 0

@@ -98,7 +98,7 @@ def test_a_stranger_with_a_copy_of_the_log_reads_and_stores_nothing(ana, relay):
             author.declare("name", {"serial": 9}, {"name": "not yet pushed"})
         before = stored(relay), os.listdir(relay.data)
         with pytest.raises(MemsyncError, match="not on the team"):
-            client.visit(relay.url, Visit(here, KeyPair(), True, True, heard.append, print))
+            client.visit(relay.url, Visit(here, KeyPair(), True, True, heard.append, print, None))
         with pytest.raises(MemsyncError, match=r"no record of this invite|does not have this team"):
             client.fetch_membership(relay.url, here.team, KeyPair())
         assert (stored(relay), os.listdir(relay.data)) == before and not heard
@@ -112,7 +112,7 @@ def test_teams_on_one_relay_are_kept_apart(ana, person, relay):
         each.brain.add_remote("origin", relay.url)
         each.brain.sync()
     with pytest.raises(MemsyncError, match="not on the team"):
-        client.visit(relay.url, Visit(replica(ana), device(eve), True, True, print, print))
+        client.visit(relay.url, Visit(replica(ana), device(eve), True, True, print, print, None))
     assert ana.brain.sync().received == 0 and texts(eve) == ["from eve"]
 
 
@@ -129,7 +129,8 @@ def test_a_replayed_greeting_or_junk_is_turned_away_and_the_relay_carries_on(ana
         socket.recv()
         socket.send(bytes(frames.MAX_FRAME + 1))
         socket.recv()
-    assert ben.brain.sync().sent == 0 and Path(f"{relay.data}.log").read_text() == ""
+    assert ben.brain.sync().sent == 0
+    assert '"level": "error"' not in Path(f"{relay.data}.log").read_text()
 
 
 def test_a_forged_record_is_refused_by_the_relay_and_stays_unpushed(ana, ben):
@@ -189,7 +190,8 @@ def test_a_relay_with_a_full_disk_acknowledges_nothing_and_recovers(ana, ben, re
 
 def test_a_relay_that_cannot_start_says_why(relay):
     for data, listen, cause in [
-        (relay.data, f"127.0.0.1:{relay.port}", "cannot listen"),
+        (f"{relay.data}-2", f"127.0.0.1:{relay.port}", "cannot listen"),
+        (relay.data, "127.0.0.1:0", "another relay is using"),
         (relay.data, "nowhere", "not an address"),
         (f"{relay.data}.log", "127.0.0.1:0", "Not a directory"),
     ]:

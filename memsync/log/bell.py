@@ -1,0 +1,43 @@
+"""How a writer tells the store's daemon, if there is one, that something was committed.
+
+A named pipe in the store's private folder: no port, no path length limit, and a few microseconds
+when nobody listens. A ring is only a hint, so a lost one costs a short delay and nothing else.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+
+_NAME = "bell"
+
+
+def ring(folder: Path) -> None:
+    if sys.platform == "win32":
+        return
+    try:
+        handle = os.open(f"{folder}/{_NAME}", os.O_WRONLY | os.O_NONBLOCK)
+        try:
+            os.write(handle, b".")
+        finally:
+            os.close(handle)
+    except OSError:  # no daemon, or one with rings enough waiting
+        pass
+
+
+def install(folder: Path) -> int | None:
+    """A descriptor that is readable after each ring, or None where there are no named pipes."""
+    if sys.platform == "win32":
+        return None
+    path = folder / _NAME
+    try:
+        path.unlink(missing_ok=True)
+        os.mkfifo(path, 0o600)
+        return os.open(path, os.O_RDWR | os.O_NONBLOCK)  # our own writing end keeps it open
+    except OSError:
+        return None
+
+
+def remove(folder: Path) -> None:
+    (folder / _NAME).unlink(missing_ok=True)

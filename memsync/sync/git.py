@@ -1,0 +1,193 @@
+"""The git transport: a team's records as a line of commits under `refs/memsync/`.
+
+Each commit has the records that it adds, and two lists that describe the whole line so far:
+`tips`, which lead to every record in it, and `hollow`, the records whose bodies it lacks.
+Where the line holds an erased body or is damaged, it is replaced by one commit of everything.
+"""
+
+from __future__ import annotations
+
+import random
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+
+from memsync.errors import MemsyncError
+from memsync.files import locked
+from memsync.log.admission import missing_bodies
+from memsync.log.chains import Log
+from memsync.log.codec import digest, split
+from memsync.log.record import is_membership
+from memsync.log.roster import roster_of
+from memsync.sync import frames
+from memsync.sync.git_mirror import Mirror, Objects
+from memsync.sync.replica import Tally
+from memsync.sync.transports import Outcome, Site, Visit
+
+_FORMAT = b"memsync git 1\n"
+_TRIES = 30
+
+
+def fetch_membership(url: str, team: bytes, site: Site) -> list[bytes]:
+    with _mirror(url, team, site) as mirror:
+        head = mirror.fetch()
+        if head is None:
+            raise MemsyncError(
+                "unknown_team",
+                f"{url} does not have this team",
+                "ask whoever invited you to run `memsync push`",
+            )
+        with mirror.objects() as objects:
+            line = _Line(objects, head, url)
+            return [
+                raw for batch in line.batches(line.commits()) for raw in batch if is_membership(raw)
+            ]
+
+
+def visit(url: str, wanted: Visit) -> Outcome:
+    received = Tally()
+    with _mirror(url, wanted.replica.team, wanted.site) as mirror:
+        for attempt in range(_TRIES):
+            head = mirror.fetch()
+            with mirror.objects() as objects:
+                line = _Line(objects, head, url)
+                if wanted.receive:
+                    _receive(line, wanted, received)
+                with wanted.replica.store.read() as txn:
+                    offer = _Offer(Log(txn), line, has_read_all=wanted.receive)
+                    if not (wanted.send and offer.is_news):
+                        outcome = Outcome(Tally(), received, line.tips)
+                    elif mirror.push(offer.files(), None if offer.replaces else head, head):
+                        outcome = Outcome(offer.tally, received, offer.tips)
+                    else:  # a teammate was first
+                        time.sleep(random.uniform(0, min(2.0, 0.05 * 2**attempt)))
+                        continue
+            if offer.holds_erased:
+                mirror.discard()
+            return outcome
+    raise MemsyncError("unreachable", f"every push to {url} lost a race", "try again")
+
+
+def discard_mirrors(site: Site) -> None:
+    for lock in site.mirrors.glob("*.lock"):
+        with locked(lock):
+            shutil.rmtree(lock.with_suffix(""), ignore_errors=True)
+
+
+@contextmanager
+def _mirror(url: str, team: bytes, site: Site) -> Iterator[Mirror]:
+    name = digest("mirror", url.encode(), 8).hex()
+    site.mirrors.mkdir(mode=0o700, exist_ok=True)
+    with locked(site.mirrors / f"{name}.lock"):
+        ref = f"refs/memsync/{team.hex()}"
+        mirror = Mirror(url, ref, site.mirrors / name, site.checkout, site.interactive)
+        try:
+            yield mirror
+        except MemsyncError as error:
+            if any(word in error.message for word in ("corrupt", "object", "not a git repo")):
+                mirror.discard()  # it may be our copy that is at fault, and that is only a cache
+            raise
+
+
+class _Line:
+    """The commits on the host."""
+
+    def __init__(self, objects: Objects, head: str | None, url: str) -> None:
+        self._objects, self._head = objects, head
+        self.damaged = False
+        if head and (found := objects.read(f"{head}:FORMAT", 100)) != _FORMAT:
+            if (found or b"").startswith(b"memsync git "):
+                message = f"{url} was written by a newer version of memsync"
+                raise MemsyncError("newer_version", message, "upgrade memsync")
+            self.damaged = True
+        self.tips = self.ids(head, "tips") if head else []
+        self.hollow = self.ids(head, "hollow") if head else []
+
+    def ids(self, commit: str, name: str) -> list[bytes]:
+        data = self._objects.read(f"{commit}:{name}", frames.MAX_FRAME)
+        if data is None or len(data) % 32 or (name == "tips" and not data):
+            self.damaged = True
+            return [bytes(32)]  # which nobody has
+        return split(data, 32)
+
+    def commits(self, known: Log | None = None) -> list[str]:
+        """Oldest first, from just after the last one whose every record is `known`."""
+        commits, commit = [], self._head
+        while commit and not (known and all(map(known.find, self.ids(commit, "tips")))):
+            commits.append(commit)
+            commit = self._objects.parent(commit)
+        return commits[::-1]
+
+    def held(self, log: Log) -> list[bytes]:
+        """Tips that tell how much of `log` is there."""
+        unknown = self.commits(log)
+        before = self._objects.parent(unknown[0]) if unknown else None
+        listed = (self.ids(commit, "tips") for commit in (*unknown, before) if commit)
+        return list({tip for tips in (self.tips, *listed) for tip in tips})
+
+    def batches(self, commits: Sequence[str]) -> Iterator[Sequence[bytes]]:
+        for commit in commits:
+            for part in count(1):
+                data = self._objects.read(f"{commit}:records-{part}", frames.MAX_FRAME)
+                if data is None:
+                    break
+                try:
+                    yield frames.decode(data, "records")["records"]
+                except MemsyncError:
+                    self.damaged = True
+
+
+def _receive(line: _Line, wanted: Visit, received: Tally) -> None:
+    def take(commits: list[str]) -> None:
+        # Months of small commits share a few flushes of the disk.
+        for batch in frames.batches(raw for part in line.batches(commits) for raw in part):
+            received.add(wanted.take(batch))
+            wanted.progress(received.changes)
+
+    with wanted.replica.store.read() as txn:
+        news = line.commits(Log(txn))
+    take(news)
+    with wanted.replica.store.read() as txn:
+        lacking = set(missing_bodies(Log(txn))).difference(line.hollow)
+    if lacking:
+        take(line.commits())
+
+
+class _Offer:
+    """What a log has for the line."""
+
+    def __init__(self, log: Log, line: _Line, *, has_read_all: bool) -> None:
+        self._log = log
+        ours, unknown = [tip for _, tip in log.tips()], [t for t in line.tips if not log.find(t)]
+        self._numbers = log.between(ours, line.held(log))
+        fresh, listed = set(self._numbers), set(line.hollow)
+        hollow = {number: log.get(number) for number in log.hollow()}
+        self.holds_erased = any(
+            number not in fresh and record.id not in listed and roster_of(log).is_erased(record)
+            for number, record in hollow.items()
+        )
+        # What is still unknown after reading the whole line was never really there.
+        broken = has_read_all and (line.damaged or bool(unknown))
+        self.replaces = broken or (self.holds_erased and not unknown)
+        mended = [n for n in map(log.find, line.hollow) if n and n not in hollow and n not in fresh]
+        self.tally = Tally()
+        self.tally.membership = sum(map(log.is_membership, self._numbers))
+        self.tally.changes = len(self._numbers) - self.tally.membership + len(mended)
+        self.is_news = self.replaces or bool(self._numbers or mended)
+        if self.replaces:
+            self._numbers, self.tips = log.between(ours, ()), ours
+            self._hollow = [record.id for record in hollow.values()]
+        else:
+            self._numbers += mended
+            self.tips = ours + unknown
+            still = [id_ for id_ in line.hollow if not (n := log.find(id_)) or n in hollow]
+            self._hollow = still + [each.id for n, each in hollow.items() if n in fresh]
+
+    def files(self) -> Iterator[tuple[str, bytes]]:
+        yield "FORMAT", _FORMAT
+        yield "tips", b"".join(self.tips)
+        yield "hollow", b"".join(self._hollow)
+        for part, batch in enumerate(frames.batches(map(self._log.raw, self._numbers)), 1):
+            yield f"records-{part}", frames.encode("records", records=batch)

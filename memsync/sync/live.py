@@ -1,0 +1,62 @@
+"""The websocket transport, from a caller that stays connected."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from websockets.asyncio.client import ClientConnection, connect
+
+from memsync.errors import MemsyncError
+from memsync.log.crypto import KeyPair
+from memsync.sync import client, door, frames
+from memsync.sync.addresses import shown, ticket_of
+from memsync.sync.replica import Replica
+from memsync.sync.room import Conversation, Room, send
+from memsync.sync.session import Session
+
+
+@asynccontextmanager
+async def connected(url: str, replica: Replica, device: KeyPair) -> AsyncIterator[ClientConnection]:
+    """A connection that has been welcomed."""
+    target = client.team_url(url, replica.team)
+    with client.explained(url):
+        # The pings find a connection that a sleep or an outage has left dead.
+        async with connect(
+            target, ping_interval=20, ping_timeout=40, **client.options(url)
+        ) as socket:
+
+            async def receive(seconds: float) -> bytes | str:
+                return await asyncio.wait_for(socket.recv(), seconds)
+
+            asked = await receive(client.GREETING_TIMEOUT)
+            await socket.send(
+                door.hello(asked, replica.team, device, guest=False, ticket=ticket_of(url))
+            )
+            answer = frames.decode(await receive(client.SILENCE_TIMEOUT), "welcome", "prove")
+            if answer["type"] == "prove":
+                for data in door.membership_frames(replica):
+                    await send(socket, data)
+                frames.decode(await receive(client.SILENCE_TIMEOUT), "welcome")
+            yield socket
+
+
+class Stay(Conversation):
+    """A live session with a remote. `stirred` is set whenever it may have come level."""
+
+    def __init__(self, socket: ClientConnection, room: Room, url: str) -> None:
+        super().__init__(socket, room, Session(room.replica, live=True))
+        self._url = shown(url)
+        self.stirred = asyncio.Event()
+
+    def at_rest(self) -> None:
+        self.session.received.check(f"from {self._url}")
+        self.session.sent.check(f"sent to {self._url}")
+        self.stirred.set()
+
+    async def run(self) -> None:
+        await super().run()
+        raise MemsyncError(
+            "unreachable", f"{self._url} closed the connection", "it may be restarting"
+        )

@@ -1,0 +1,57 @@
+"""How much one team, and all together, may ask of the relay."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from memsync.errors import MemsyncError
+from memsync.files import size_name
+
+_SAVED = "your work is saved, and goes out with a later sync"
+
+
+class Quotas(NamedTuple):
+    team_bytes: int = 4 << 30
+    team_connections: int = 2000
+    connections: int = 10_000
+    rate: int = 600_000  # records and connections a minute, for one team
+
+    def full(self) -> MemsyncError:
+        return MemsyncError(
+            "quota",
+            f"your team has used up its {size_name(self.team_bytes)} on this relay",
+            f"ask its operator to raise --max-team-bytes; {_SAVED}",
+        )
+
+    def crowded(self, *, team: bool) -> MemsyncError:
+        who, most = (
+            ("your team", self.team_connections) if team else ("the relay", self.connections)
+        )
+        flag = "--max-team-connections" if team else "--max-connections"
+        return MemsyncError(
+            "quota",
+            f"{who} is at its limit of {most:,} connections",
+            f"try again later, or ask the relay's operator to raise {flag}; {_SAVED}",
+        )
+
+    def hasty(self) -> MemsyncError:
+        return MemsyncError(
+            "quota",
+            f"your team is over this relay's rate of {self.rate:,} records a minute",
+            f"try again in a minute, or ask its operator to raise --max-rate; {_SAVED}",
+        )
+
+
+class Allowance:
+    """A bucket that holds a minute's worth. It may go into debt once, so any batch can pass."""
+
+    def __init__(self, rate: int, now: float) -> None:
+        self._rate, self._left, self._then = rate, float(rate), now
+
+    def spend(self, amount: int, now: float) -> bool:
+        self._left = min(self._rate, self._left + (now - self._then) * self._rate / 60)
+        self._then = now
+        if self._left < 1:
+            return False
+        self._left -= amount
+        return True

@@ -1,0 +1,111 @@
+"""Running the relay as a process: its secret, its certificate, its limits and its signals."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import errno
+import os
+import signal
+import ssl
+import sys
+from contextlib import ExitStack, closing, suppress
+
+from memsync import __version__
+from memsync.errors import MemsyncError
+from memsync.files import locked, read_text
+from memsync.log.store import disk_error
+from memsync.sync.addresses import is_loopback, parse_listen, url_of
+from memsync_relay.journal import Journal
+from memsync_relay.quotas import Quotas
+from memsync_relay.server import Relay
+from memsync_relay.teams import Teams
+
+_SHORTEST_SECRET = 16
+
+
+def serve(options: argparse.Namespace) -> None:
+    host, port = parse_listen(options.listen)
+    tls, given = _tls(options), _given_secret(options)
+    if options.data.is_file():
+        raise disk_error(errno.ENOTDIR, options.data)
+    options.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    teams = Teams(options.data)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(locked(options.data / "relay.lock", wait=False))
+        except BlockingIOError:
+            message = f"another relay is using {options.data}"
+            raise MemsyncError("in_use", message, "give each relay its own --data") from None
+        teams.tidy()
+        _allow_many_files()
+        journal = stack.enter_context(closing(Journal()))
+        quotas = Quotas(*(getattr(options, name) for name in Quotas._fields))
+        is_local = is_loopback(host) and given is None
+        relay = Relay(teams, quotas, journal, given or teams.secret(), is_local=is_local)
+        facts = {} if is_local or given else {"secret_file": str(options.data / "secret")}
+        asyncio.run(_until_signalled(relay, host, port, tls, facts))
+        journal.log("info", "stopped")
+
+
+async def _until_signalled(
+    relay: Relay, host: str, port: int, tls: ssl.SSLContext | None, facts: dict[str, str]
+) -> None:
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        with suppress(NotImplementedError):  # Windows
+            loop.add_signal_handler(number, stop.set)
+    loop.set_exception_handler(
+        lambda _, what: relay.journal.log(
+            "error", "loop_error", cause=f"{what['message']}: {what.get('exception')!r}"
+        )
+    )
+    server = await relay.listen(host, port, ssl=tls)
+    url = url_of(host, next(iter(server.sockets)).getsockname()[1], tls=tls is not None)
+    sys.stdout.write(f"listening on {url}\n")
+    sys.stdout.flush()
+    relay.journal.log("info", "started", url=url, version=__version__, **facts)
+    await stop.wait()
+    await relay.shut(server)
+
+
+def _given_secret(options: argparse.Namespace) -> str | None:
+    secret = os.environ.get("MEMSYNC_RELAY_SECRET") or None
+    if options.secret_file:
+        secret = read_text(options.secret_file, 4096)
+    if secret is not None and len(secret.strip()) < _SHORTEST_SECRET:
+        raise MemsyncError(
+            "invalid",
+            f"the operator's secret must be at least {_SHORTEST_SECRET} characters",
+            "make one with `openssl rand -hex 24`",
+        )
+    return secret
+
+
+def _tls(options: argparse.Namespace) -> ssl.SSLContext | None:
+    if options.tls_cert is None:
+        if options.tls_key:
+            raise MemsyncError("usage", "--tls-key needs --tls-cert", "give both")
+        return None
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(options.tls_cert, options.tls_key, password="")
+    except OSError as error:
+        raise MemsyncError(
+            "invalid",
+            f"cannot use the certificate {options.tls_cert}: {error.strerror}",
+            "give a PEM chain with --tls-cert, and its key, with no passphrase, with --tls-key",
+        ) from None
+    return context
+
+
+def _allow_many_files() -> None:
+    """Each connection is a descriptor, and the usual limit is 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        for wanted in (65_536, hard, 10_240):
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+                break
