@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test lint bench docs lock clean
+.PHONY: demo test lint soak bench docs lock clean
 
 demo: $(READY)
 	@$(BIN)/python examples/demo.py
@@ -16,6 +16,10 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+soak: $(READY)
+	MEMSYNC_SEEDS=300 MEMSYNC_SOAK=1 $(BIN)/pytest -q -n auto --timeout=0 \
+		tests/simulation tests/trust tests/faults
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.brain

@@ -8,7 +8,7 @@ from itertools import count
 from memsync.brain.history import History, Node, read_revision
 from memsync.brain.judge import Judge
 from memsync.brain.view import LAYOUT, Head, Row, View
-from memsync.log.chains import number_key
+from memsync.log.chains import LOCAL, number_key
 from memsync.log.codec import Malformed
 from memsync.log.keyring import names_of
 from memsync.log.record import decode
@@ -57,6 +57,8 @@ class _Builder:
         try:
             record = decode(raw)
             if record.header.membership or self._judge.verdicts.roster.is_erased(record):
+                return
+            if record.hollow and self._log.name == LOCAL:  # erased, with nobody else to tell
                 return
             counts = self._judge.counts(number, record)
             revision, credit = read_revision(self._log, record)

@@ -87,6 +87,7 @@ class Reply(NamedTuple):
     render: Callable[[Screen], object]
     notes: Sequence[str] = ()  # asides, on stderr, so that stdout holds only the result
     status: int = 0
+    then: Callable[[], object] = lambda: None  # runs once the result is safely out
 
 
 class _Meter:
@@ -124,6 +125,7 @@ def show(run: Callable[[], Reply], as_json: bool) -> int:
     else:
         reply.render(Screen(sys.stdout))
     sys.stdout.flush()
+    reply.then()
     for note in reply.notes:
         Screen(sys.stderr).line(("note: ", "yellow"), note)
     return reply.status

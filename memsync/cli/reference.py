@@ -22,6 +22,7 @@ _PREFACE = """\
 | Variable | Effect |
 |---|---|
 | `MEMSYNC_HOME` | Where the device key lives. Two values are two people. |
+| `MEMSYNC_TOKEN` | Act as the bot with this [token](#token-name). |
 | `MEMSYNC_DEBUG` | Shows the traceback of an unexpected error. |
 | `NO_COLOR` | No colour on a terminal. |
 """

@@ -28,9 +28,13 @@ SECTIONS = {
     },
     "Share": {
         **dict.fromkeys(("sync", "push", "pull", "remote", "bundle", "merge"), "remotes"),
+        "daemon": "daemon",
         **dict.fromkeys(("conflicts", "resolve", "log"), "versions"),
     },
-    "The team": dict.fromkeys(("invite", "members"), "team"),
+    "The team": {
+        **dict.fromkeys(("invite", "members", "token"), "team"),
+        **dict.fromkeys(("team", "erase"), "trust"),
+    },
     "Upkeep": {
         "status": "health",
         "export": "files",

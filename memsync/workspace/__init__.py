@@ -5,18 +5,19 @@ from __future__ import annotations
 from os import PathLike
 
 from memsync.brain.entry import Entry
+from memsync.errors import MemsyncError
 from memsync.workspace.checkout import locate
 from memsync.workspace.health import Health
-from memsync.workspace.membership import Membership
 from memsync.workspace.project import Progress, silent
 from memsync.workspace.reading import Reading
 from memsync.workspace.transfer import Transfer
+from memsync.workspace.trust import Trust
 from memsync.workspace.writing import Writing
 
 __all__ = ["Entry", "Workspace", "init", "join", "open"]
 
 
-class Workspace(Writing, Reading, Transfer, Membership, Health):
+class Workspace(Writing, Reading, Transfer, Trust, Health):
     """The brain of one checkout. Get one from `open`, `init` or `join`.
 
     Paths and layers that you give are relative to the folder that it was opened in; those that
@@ -29,14 +30,23 @@ def open(
     path: str | PathLike[str] = ".", *, via: str = "cli", progress: Progress = silent
 ) -> Workspace:
     """The brain of the checkout that holds `path`. `via` is credited with what it writes."""
-    return Workspace(locate(path), via=via, progress=progress)
+    checkout = locate(path)
+    if not checkout.token:
+        return Workspace(checkout, via=via, progress=progress)
+    from memsync.workspace.arrival import arrive_as_bot
+
+    arrive_as_bot(checkout)
+    workspace = Workspace(checkout, via=via, progress=progress)
+    workspace._pull_once()
+    return workspace
 
 
 def init(path: str | PathLike[str] = ".", *, name: str | None = None) -> Workspace:
     """Start a team of one in the checkout that holds `path`, unless it has a team."""
     from memsync.workspace.arrival import found_team
 
-    found_team(locate(path), name)
+    if not (checkout := locate(path)).token:
+        found_team(checkout, name)
     return open(path)
 
 
@@ -56,7 +66,10 @@ def join(
 
     checkout = locate(path)
     source = None if bundle is None else checkout.cwd / bundle
-    join_team(checkout, invite, name, source)
+    if not checkout.token:
+        join_team(checkout, invite, name, source)
+    elif invite is not None:
+        raise MemsyncError("invalid", "a bot cannot use an invite", "unset MEMSYNC_TOKEN")
     workspace = open(path, progress=progress)
     workspace._first_sync(source)
     return workspace

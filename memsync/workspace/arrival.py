@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,11 +24,13 @@ from memsync.log.roster import roster_of
 from memsync.log.store import Store
 from memsync.sync import remotes
 from memsync.sync.addresses import check_url
+from memsync.sync.addresses import shown as shown_url
 from memsync.sync.transports import fetch_membership
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.home import Home
 from memsync.workspace.project import Views
-from memsync.workspace.syncing import source_at
+from memsync.workspace.sources import source_at
+from memsync.workspace.syncing import site_of
 
 
 def found_team(checkout: Checkout, name: str | None) -> None:
@@ -50,7 +53,7 @@ def join_team(
     checkout: Checkout, invite: str | None, name: str | None, bundle: Path | None
 ) -> None:
     """Take a seat. The entries come with the sync that follows."""
-    ticket = None if invite is None else passes.decode(invite, "invite")
+    ticket = None if invite is None else passes.decode(invite, "invite", "recovery")
     home, shown = Home(checkout.home), _name(checkout, name)
     device = home.device()
     present = _present_team(checkout, device, ticket.team if ticket else None)
@@ -72,7 +75,7 @@ def join_team(
     else:
         target, urls = known
         is_here = present is not None and present[0] == target
-        raws = [] if is_here and not key else _fetch(target, urls, key, device, is_here)
+        raws = [] if is_here and not key else _fetch(checkout, target, urls, key, device, is_here)
     urls = {remotes.check_name(remote): check_url(url) for remote, url in urls.items()}
     with _setting_up(checkout) as views:
         log = views.team.log
@@ -81,11 +84,11 @@ def join_team(
             _check_may_leave(log, device)
             carried = entries_of(views.team)
             log.start(target)
-        intake = Intake()
-        admit(log, verify(log, raws, intake), intake)
-        keyring.collect(log, device)
+        _take(log, raws, device)
         author = Author(log, device)
-        if key and _gains_by(author, key):
+        if key and ticket and ticket.kind == "recovery":
+            _recover(author, key, shown)
+        elif key and _gains_by(author, key):
             carried += voided_work(log, device.public)
             team.join(author, key, shown)
         elif name is not None:
@@ -95,6 +98,41 @@ def join_team(
         carry_in(carried, author, Author(views.private.log, device))
         remotes.set_urls(log, remotes.urls(log) | urls)
         _note_owner(views, device)
+
+
+def arrive_as_bot(checkout: Checkout) -> None:
+    """Give a fresh checkout the token's team, with the membership records alone."""
+    token = passes.decode(checkout.token, "token")
+    device = KeyPair(token.seed)
+    present = _present_team(checkout, device, None)
+    if present and present[0] != token.team:
+        raise MemsyncError(
+            "wrong_team", "MEMSYNC_TOKEN is for another team than this checkout's", "unset it"
+        )
+    if present is None:
+        urls = {remotes.check_name(name): check_url(url) for name, url in token.remotes.items()}
+        raws = _fetch(checkout, token.team, urls, None, device, False)
+        with _setting_up(checkout) as views:
+            log = views.team.log
+            if not log.team:
+                log.start(token.team)
+                remotes.set_urls(log, urls)
+            _take(log, raws, device)
+            _note_owner(views, device)
+
+
+def _take(log: Log, raws: Sequence[bytes], device: KeyPair) -> None:
+    intake = Intake()
+    admit(log, verify(log, raws, intake), intake)
+    keyring.collect(log, device)
+
+
+def _recover(author: Author, recovery: KeyPair, name: str) -> None:
+    """Seat this device as an admin, directly under the recovery key."""
+    keyring.collect(author.log, recovery)
+    seat = roster_of(author.log).seat_of(author.device.public)
+    if seat is None or seat.role != "admin" or seat.depth > 1:
+        team.admit(Author(author.log, recovery), author.device, "admin", name)
 
 
 @contextmanager
@@ -148,18 +186,24 @@ def _gains_by(author: Author, invite: KeyPair) -> bool:
 
 
 def _fetch(
-    target: bytes, urls: dict[str, str], invite: KeyPair | None, device: KeyPair, is_here: bool
+    checkout: Checkout,
+    target: bytes,
+    urls: dict[str, str],
+    invite: KeyPair | None,
+    device: KeyPair,
+    is_here: bool,
 ) -> list[bytes]:
     failures = []
     for url in urls.values():
         for key in filter(None, (invite, device)):  # a member needs no live invite
             try:
-                return fetch_membership(url, target, key)
+                with tempfile.TemporaryDirectory() as mirrors:  # there may be no store yet
+                    return fetch_membership(url, target, key, site_of(checkout, Path(mirrors)))
             except MemsyncError as error:
                 if error.code == "unknown_invite" and key is device:
                     error = MemsyncError(
                         "not_a_member",
-                        f"{url} does not know this device",
+                        f"{shown_url(url)} does not know this device",
                         "run `memsync push` in the clone where you joined, or give an invite",
                     )
                 failures.append(error)

@@ -19,6 +19,7 @@ class Checkout(NamedTuple):
     cache: Path  # this worktree's own
     in_git: bool
     home: Path  # the user's own folder
+    token: str  # a bot's, which then stands in for the user
 
     def relative(self, typed: str | os.PathLike[str]) -> str:
         """A path typed in the working directory, as we show and store it."""
@@ -73,23 +74,25 @@ def locate(path: str | os.PathLike[str]) -> Checkout:
         cwd = None
     if cwd is None or not os.path.isdir(cwd):
         raise MemsyncError("not_found", f"there is no folder {os.fspath(path)}", "check the path")
-    home = _home_folder()
+    user = _home_folder(), os.environ.get("MEMSYNC_TOKEN", "").strip()
     for folder in (cwd, *cwd.parents):
         git = _git_folder(folder)
         store = _common_folder(git) / "memsync" if git else None
         plain = folder / ".memsync"
         # It may have been made before `git init`. One that a clone brought along is not private.
         if not (store and Store.exists(store)) and _is_private(plain) and Store.exists(plain):
-            return Checkout(cwd, folder, plain, plain / "worktree", git is not None, home)
+            return Checkout(cwd, folder, plain, plain / "worktree", git is not None, *user)
         if git and store:
             cache = store / "worktree" if store.parent == git else git / "memsync-worktree"
-            return Checkout(cwd, folder, store, cache, True, home)
+            return Checkout(cwd, folder, store, cache, True, *user)
     for folder in (cwd, *cwd.parents):  # outside git, a copy may have lost its permissions
         if Store.exists(folder / ".memsync"):
             break
     else:
         folder = cwd
-    return Checkout(cwd, folder, folder / ".memsync", folder / ".memsync" / "worktree", False, home)
+    return Checkout(
+        cwd, folder, folder / ".memsync", folder / ".memsync" / "worktree", False, *user
+    )
 
 
 def _home_folder() -> Path:

@@ -10,7 +10,9 @@ from pathlib import Path
 from memsync.errors import MemsyncError
 from memsync.log.admission import faults
 from memsync.log.author import Author
+from memsync.log.crypto import KeyPair
 from memsync.sync import remotes
+from memsync.sync.addresses import shown
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.home import Home
 from memsync.workspace.project import Views
@@ -32,7 +34,9 @@ def _fail(name: str, detail: str, hint: str) -> Check:
     return Check(name=name, status="failed", detail=detail, hint=hint)
 
 
-def examine(checkout: Checkout, home: Home, views: Views, repo: RepoEntries) -> Iterator[Check]:
+def examine(
+    checkout: Checkout, home: Home, device: KeyPair, views: Views, repo: RepoEntries
+) -> Iterator[Check]:
     log = views.team.log
     for view in views:
         if found := list(faults(view.log)):
@@ -53,7 +57,7 @@ def examine(checkout: Checkout, home: Home, views: Views, repo: RepoEntries) -> 
             "sync to fetch their keys, or upgrade memsync",
         )
     try:
-        seat = Author(log, home.device()).seat()
+        seat = Author(log, device).seat()
         yield _ok("membership", f"{views.team.name(seat.id)}, {seat.role}")
     except MemsyncError as error:
         yield _fail("membership", error.message, error.hint)
@@ -62,12 +66,18 @@ def examine(checkout: Checkout, home: Home, views: Views, repo: RepoEntries) -> 
             yield _fail(name, f"other users can read {path}", f"run `chmod {mode}` on it")
         else:
             yield _ok(name, str(path))
+    if home.recovery_file(log.team).exists() and remotes.urls(log):
+        yield _warn(
+            "recovery key",
+            "it is still on this machine, and would be lost or stolen with it",
+            "run `memsync team recovery-key`, and keep what it prints somewhere else",
+        )
     if (disk := _file_system(checkout.store)) in _NETWORK_DISKS:
         yield _warn(
             "disk", f"the store is on {disk}, where LMDB is unsafe", "use a clone on a local disk"
         )
     if urls := remotes.urls(log):
-        yield _ok("remotes", ", ".join(f"{name} ({url})" for name, url in urls.items()))
+        yield _ok("remotes", ", ".join(f"{name} ({shown(url)})" for name, url in urls.items()))
     else:
         yield _warn(
             "remotes",

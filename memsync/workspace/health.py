@@ -61,4 +61,4 @@ class Health(Finding):
 
         with self._reading() as views:
             self._progress("checking", 0)
-            return list(examine(self._checkout, self._home, views, self._repo))
+            return list(examine(self._checkout, self._home, self._device, views, self._repo))

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from memsync.brain.entry import iso
-from memsync.brain.state import one_of
+from memsync.brain.state import checked, one_of
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.sync import remotes
-from memsync.workspace.results import Invitation, Member
+from memsync.workspace.results import Invitation, Invite, Member, Token
 from memsync.workspace.syncing import Syncing
 
 
@@ -49,9 +49,48 @@ class Membership(Syncing):
             id=id_.hex(), invite=text, role=role, expires=iso(until), warning=self._announce()
         )
 
+    def invites(self) -> list[Invite]:
+        from memsync.log.roster import roster_of
+
+        with self._reading() as views:
+            roster, name = roster_of(views.team.log), views.team.name
+            found = []
+            for id_, each in roster.invites.items():
+                is_revoked = id_ in roster.revoked or id_ not in roster.valid
+                is_live = roster.is_live(id_) and each.expires > now()
+                joins = (s.id for s in roster.seats.values() if s.invite == id_)
+                found.append(
+                    Invite(
+                        id=id_.hex(),
+                        role=each.role,
+                        expires=iso(each.expires),
+                        state="revoked" if is_revoked else "live" if is_live else "expired",
+                        by=name(each.maker),
+                        joined=tuple(name(seat) for seat in joins if seat in roster.valid),
+                    )
+                )
+        return found
+
+    def token(self, name: str, *, role: str = "member") -> Token:
+        """Seat a bot. With the token in MEMSYNC_TOKEN, any checkout acts as that bot."""
+        from memsync.log import team
+        from memsync.log.crypto import KeyPair
+        from memsync.log.passes import Pass
+
+        role, shown = one_of("role", role, ("member", "reader")), checked(name=name)["name"]
+        if shown is None:
+            raise MemsyncError("invalid", "the name is empty", "try `memsync token ci`")
+        self._urls(None)  # without one, the bot could never find the team
+        bot = KeyPair()
+        with self._writing() as views:
+            log = views.team.log
+            team.admit(self._author(views.team), bot, role, shown)
+            text = Pass("token", log.team, bot.seed, remotes.urls(log)).encode()
+        return Token(token=text, device=bot.public.hex(), role=role, warning=self._announce())
+
     def _belongs_elsewhere(self) -> bool:
         """Whether this user is on another team for the same repository."""
-        known = self._home.team_for(self._checkout)
+        known = None if self._checkout.token else self._home.team_for(self._checkout)
         return known is not None and known[0] != self._replica().team
 
     def _announce(self) -> str | None:

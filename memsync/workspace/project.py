@@ -70,7 +70,12 @@ class Project:
 
     @cached_property
     def _device(self) -> KeyPair:
-        return self._home.device()
+        if not self._checkout.token:
+            return self._home.device()
+        from memsync.log import passes
+        from memsync.log.crypto import KeyPair
+
+        return KeyPair(passes.decode(self._checkout.token, "token").seed)
 
     @cached_property
     def _repo(self) -> RepoEntries:
@@ -114,6 +119,19 @@ class Project:
                 catch_up(view)
 
     @contextmanager
+    def _changing(self) -> Iterator[Views]:
+        """A transaction that changes entries."""
+        with self._writing() as views:
+            before = views.team.log.last
+            yield views
+            is_shared = views.team.log.last > before
+        if is_shared:
+            self._changed()
+
+    def _changed(self) -> None:
+        """The team's entries were changed here."""
+
+    @contextmanager
     def _saving(self, file: str | PathLike[str]) -> Iterator[BinaryIO]:
         """A file that the user asked for, written whole or not at all."""
         path = self._checkout.cwd / file
@@ -127,7 +145,10 @@ class Project:
     def _author(self, view: View) -> Author:
         from memsync.log.author import Author
 
-        return Author(view.log, self._device)
+        author = Author(view.log, self._device)
+        if self._checkout.token:  # or every CI job would add a chain for every sync to name
+            author.adopt_chains()
+        return author
 
     def _editor(
         self, views: Views, view: View, allow_secret: bool = False, via: str = ""

@@ -76,11 +76,43 @@ class Invitation(Value):
     warning: str | None  # why it may not work yet
 
 
+class Invite(Value):
+    id: str
+    role: str
+    expires: str
+    state: str  # live, expired or revoked
+    by: str
+    joined: tuple[str, ...]
+
+
+class Token(Value):
+    token: str
+    device: str
+    role: str
+    warning: str | None
+
+
+class Revoked(Value):
+    invite: Invite
+    warning: str | None
+
+
+class Erased(Value):
+    erased: int  # records
+    survives: tuple[str, ...]  # where copies may remain
+    warning: str | None
+
+
 class Member(Value):
     name: str
     device: str
     role: str
     removed: bool
+
+
+class Removal(Value):
+    removed: tuple[Member, ...]
+    warnings: tuple[str, ...]
 
 
 class Status(Value):

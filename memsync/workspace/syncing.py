@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,40 +13,41 @@ from typing import TYPE_CHECKING
 from memsync.brain.entry import iso
 from memsync.errors import MemsyncError
 from memsync.log.chains import Log
-from memsync.log.store import Store
 from memsync.sync import remotes
-from memsync.workspace.checkout import locate
+from memsync.workspace.checkout import Checkout
 from memsync.workspace.project import Project
 from memsync.workspace.results import Remote, Synced
 
 if TYPE_CHECKING:
     from memsync.sync.replica import Replica, Tally
+    from memsync.sync.transports import Site
 
 
 class Syncing(Project):
     def remotes(self) -> list[Remote]:
         with self._store.read() as txn:
-            known = remotes.load(Log(txn))
-        return [
-            Remote(
-                name=name, url=each.url, last_sync=iso(each.last_sync) if each.last_sync else None
-            )
-            for name, each in known.items()
-        ]
+            return [described(name, known) for name, known in remotes.load(Log(txn)).items()]
 
-    def add_remote(self, name: str, url: str) -> list[Remote]:
-        from memsync.sync.addresses import check_url
+    def add_remote(self, name: str, url: str, *, secret: str | None = None) -> list[Remote]:
+        """`secret` is a relay operator's. Only a ticket made from it, for this team, is kept."""
+        from memsync.sync.addresses import check_url, is_git, is_git_remote_name, shown, ticket
 
         name, url = remotes.check_name(name), check_url(url.strip())
+        target = url.removeprefix("git+")
+        if is_git(url) and ":" not in target and not is_git_remote_name(target):
+            url = "git+" + os.path.abspath(self._checkout.cwd / os.path.expanduser(target))
         with self._store.write() as txn:
-            urls = remotes.urls(Log(txn))
-            if urls.setdefault(name, url) != url:
+            log = Log(txn)
+            urls = remotes.urls(log)
+            if shown(urls.setdefault(name, url)) != shown(url):
                 raise MemsyncError(
                     "bad_remote",
-                    f"there is already a remote called {name}: {urls[name]}",
+                    f"there is already a remote called {name}: {shown(urls[name])}",
                     f"choose another name, or run `memsync remote remove {name}` first",
                 )
-            remotes.set_urls(Log(txn), urls)
+            if secret is not None and not is_git(url):
+                urls[name] = f"{shown(url)}#{ticket(secret, log.team)}"
+            remotes.set_urls(log, urls)
         self._remember()
         return self.remotes()
 
@@ -58,16 +60,16 @@ class Syncing(Project):
         return self.remotes()
 
     def push(self, remote: str | None = None) -> Synced:
-        return self._exchange(remote, send=True, receive=False)
+        return self._call_on(remote, send=True, receive=False)
 
     def pull(self, remote: str | None = None, *, dry_run: bool = False) -> Synced:
         if dry_run:
             return self._preview(remote)
-        return self._exchange(remote, send=False, receive=True)
+        return self._call_on(remote, send=False, receive=True)
 
     def sync(self, remote: str | None = None) -> Synced:
         """Pull and push. If one remote fails, the others are still tried before it is raised."""
-        return self._exchange(remote, send=True, receive=True)
+        return self._call_on(remote, send=True, receive=True)
 
     def bundle(self, file: str | os.PathLike[str]) -> int:
         """Write the team's whole log, still encrypted. Returns how many changes it holds."""
@@ -84,6 +86,7 @@ class Syncing(Project):
     def merge(self, source: str | os.PathLike[str]) -> Synced:
         """Take in a bundle, or the team's records in another checkout's folder."""
         from memsync.sync.replica import Tally
+        from memsync.workspace.sources import source_at
 
         path, replica, received = self._checkout.cwd / source, self._replica(), Tally()
         with source_at(path, replica.tips(), replica.missing_bodies()) as (team, batches):
@@ -107,7 +110,8 @@ class Syncing(Project):
         return Replica(self._store, self._device)
 
     def _urls(self, name: str | None) -> list[str]:
-        urls = {remote.name: remote.url for remote in self.remotes()}
+        with self._store.read() as txn:
+            urls = remotes.urls(Log(txn))
         if name is not None and name not in urls:
             known = f"the remotes are: {', '.join(urls)}" if urls else "there are none yet"
             raise MemsyncError("bad_remote", f"there is no remote called {name[:70]!r}", known)
@@ -120,14 +124,22 @@ class Syncing(Project):
             )
         return list(dict.fromkeys(urls.values())) if name is None else [urls[name]]
 
-    def _exchange(self, remote: str | None, *, send: bool, receive: bool) -> Synced:
+    def _call_on(self, remote: str | None, *, send: bool, receive: bool) -> Synced:
+        urls = self._urls(remote)
+        self._remember()
+        return self._exchange(urls, send=send, receive=receive)
+
+    def _exchange(self, urls: list[str], *, send: bool, receive: bool) -> Synced:
+        from memsync.sync.addresses import shown
         from memsync.sync.replica import Tally
         from memsync.sync.transports import Visit, visit
 
         replica, sent, received = self._replica(), Tally(), Tally()
         progress = partial(self._progress, "syncing")
-        wanted = Visit(replica, self._device, send, receive, replica.receive, progress)
-        urls, failures = self._urls(remote), {}
+        wanted = Visit(
+            replica, self._device, send, receive, replica.receive, progress, self._site()
+        )
+        failures = {}
 
         def call(url: str, wanted: Visit) -> None:
             try:
@@ -136,29 +148,47 @@ class Syncing(Project):
                 received.add(outcome.received)
                 with self._store.write() as txn:
                     remotes.note_sync(Log(txn), url, outcome.held)
-                outcome.received.check(f"from {url}")
-                outcome.sent.check(f"sent to {url}")
+                outcome.received.check(f"from {shown(url)}")
+                outcome.sent.check(f"sent to {shown(url)}")
             except MemsyncError as error:
-                if len(urls) > 1 and url not in error.message:
-                    error.message = f"{url}: {error.message}"
+                if len(urls) > 1 and shown(url) not in error.message:
+                    error.message = f"{shown(url)}: {error.message}"
                 failures[url] = error
 
         for url in urls:
             call(url, wanted)
         if receive and len(failures) < len(urls):
             self._release_locks()
-        if send:
+        if send and len(failures) < len(urls):
             # Only now, so that no key goes to someone whose removal we had not yet heard of.
             self._upkeep()
             for url in urls:
                 if url not in failures and self._is_behind(url):
                     call(url, wanted._replace(receive=False))
         result = self._settle(sent, received)
-        if len(failures) < len(urls):
-            self._remember()
         if failures:
             raise _together(list(failures.values()), len(urls))
+        self._check_membership()  # a git host, unlike a relay, does not say
         return result
+
+    def _site(self) -> Site:
+        return site_of(self._checkout, self._store.folder / "git")
+
+    def _check_membership(self) -> None:
+        from memsync.sync.door import is_member, refusal
+
+        if not is_member(replica := self._replica(), self._device.public):
+            raise refusal(replica, self._device.public)
+
+    def _changed(self) -> None:
+        """A bot's store is about to be thrown away, so its writes cannot wait."""
+        if self._checkout.token:
+            try:
+                self.push()
+            except MemsyncError as error:
+                error.message = f"the change is saved only in this checkout: {error.message}"
+                error.hint = "run `memsync push` before the checkout is thrown away"
+                raise
 
     def _is_behind(self, url: str) -> bool:
         with self._store.read() as txn:
@@ -181,7 +211,9 @@ class Syncing(Project):
             return Intake()
 
         for url in self._urls(remote):
-            visit(url, Visit(replica, self._device, False, True, keep, lambda _: None))
+            visit(
+                url, Visit(replica, self._device, False, True, keep, lambda _: None, self._site())
+            )
         with self._writing(undo=True) as views:
             log = views.team.log
             admit(log, verify(log, raws, intake), intake)
@@ -193,10 +225,27 @@ class Syncing(Project):
         )
 
     def _upkeep(self) -> None:
+        from memsync.brain.erasing import erase_late_copies
         from memsync.log.team import upkeep
 
         with self._writing() as views:
-            upkeep(self._author(views.team))
+            author = self._author(views.team)
+            if upkeep(author) == "admin":
+                erase_late_copies(views.team, author)
+
+    def _scrub(self) -> None:
+        """After an erase, here or by a teammate: leave its text in no view, cache or free page."""
+        with self._store.read() as txn:
+            if Log(txn).meta.get(b"scrub") is None:
+                return
+        from memsync.sync.git import discard_mirrors
+        from memsync.workspace import text_indexes
+
+        with self._writing():
+            pass
+        text_indexes.clear(self._store)
+        discard_mirrors(self._site())
+        self._replica().scrub()
 
     def _release_locks(self) -> None:
         from memsync.brain.carry import has_carried_locks, release_locks
@@ -209,6 +258,7 @@ class Syncing(Project):
             release_locks(self._author(views.team))
 
     def _settle(self, sent: Tally, received: Tally) -> Synced:
+        self._scrub()
         with self._reading() as views:
             conflicts = sum(len(view.disputes()) for view in views)
         return Synced(
@@ -219,10 +269,22 @@ class Syncing(Project):
         )
 
     def _remember(self) -> None:
+        if self._checkout.token:
+            return
         with self._store.read() as txn:
             team, urls = Log(txn).team, remotes.urls(Log(txn))
         with suppress(MemsyncError):  # a convenience, which must not fail the work it follows
             self._home.remember(self._checkout, team, urls)
+
+    def _pull_once(self) -> None:
+        """A bot's first look at a checkout. After that it pulls when it is told to."""
+        mark = b"pulled" + self._device.public
+        with self._store.read() as txn:
+            if Log(txn).meta.get(mark) is not None:
+                return
+        self.pull()
+        with self._store.write() as txn:
+            Log(txn).meta.put(mark)
 
     def _first_sync(self, bundle: Path | None) -> None:
         self._remember()
@@ -237,43 +299,22 @@ class Syncing(Project):
                 raise
 
 
+def described(name: str, known: remotes.Known) -> Remote:
+    from memsync.sync.addresses import shown
+
+    last_sync = iso(known.last_sync) if known.last_sync else None
+    return Remote(name=name, url=shown(known.url), last_sync=last_sync)
+
+
+def site_of(checkout: Checkout, mirrors: Path) -> Site:
+    from memsync.sync.transports import Site
+
+    return Site(checkout.root, mirrors, all(s and s.isatty() for s in (sys.stdin, sys.stderr)))
+
+
 def _together(failures: Sequence[MemsyncError], tried: int) -> MemsyncError:
     """One error that names every remote that failed."""
     causes = [error.message for error in failures]
     if others := tried - len(failures):
         causes.append("the other remote worked" if others == 1 else "the other remotes worked")
     return MemsyncError(failures[0].code, "; ".join(causes), failures[0].hint)
-
-
-@contextmanager
-def source_at(
-    path: Path, held: Sequence[bytes], bodies: Sequence[bytes] = ()
-) -> Iterator[tuple[bytes, Iterator[Sequence[bytes]]]]:
-    """The team and the records, membership first, of a bundle or of another checkout."""
-    from memsync.sync.bundle import Bundle
-    from memsync.sync.replica import Replica
-
-    if os.path.isdir(path):
-        folder = locate(path).store
-        other = Replica(Store(folder)) if Store.exists(folder) else None
-        if other is None or not other.team:  # a join that was refused leaves an empty store
-            raise MemsyncError(
-                "not_found",
-                f"{path} has no memsync store",
-                "give a teammate's checkout, or a bundle",
-            )
-        yield other.team, other.batches(held, bodies)
-        return
-    try:
-        if os.path.exists(path) and not os.path.isfile(path):  # it is read twice
-            raise OSError(0, "it is not a regular file")
-        if not os.path.exists(path):
-            raise FileNotFoundError(0, "there is no such file")
-        stream = path.open("rb")
-    except OSError as error:
-        raise MemsyncError(
-            "unreadable_file", f"cannot read {path}: {error.strerror}", "check the path"
-        ) from None
-    with stream:
-        bundle = Bundle(stream, path.name)
-        yield bundle.team, bundle.batches()

@@ -39,7 +39,10 @@ class Transfer(Project):
         named = [paths] if isinstance(paths, str | PathLike) else paths
         files = [self._checkout.cwd / path for path in named]
         if not dry_run:
-            return Importer(self._checkout, transaction, self._progress).run(files)
+            done = Importer(self._checkout, transaction, self._progress).run(files)
+            if done.added or done.updated:
+                self._changed()
+            return done
         with self._writing(undo=True) as views:
             rehearsal = nullcontext(editors(views))
             return Importer(self._checkout, lambda: rehearsal, self._progress).run(files)

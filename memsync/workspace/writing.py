@@ -40,7 +40,7 @@ class Writing(Finding):
         fields |= checked(layer=self._layer(layer), locked=lock)
         state = changed({}, mode="extend" if extend else "override", **fields)
         similar = self._similar(state["text"])
-        with self._writing() as views:
+        with self._changing() as views:
             view = views.private if private else views.team
             editor = self._editor(views, view, allow_secret)
             state = changed(state, key=self._key(views, field(state, "key")))
@@ -101,7 +101,7 @@ class Writing(Finding):
 
     def archive(self, id: str) -> Entry:
         """Take an entry out of use. It keeps its history, and `restore` brings it back."""
-        with self._writing() as views:
+        with self._changing() as views:
             view, row = self._stored(views, id)
             self._editor(views, view).retire(row, "archived")
             return _entry(view, row.id)
@@ -125,7 +125,7 @@ class Writing(Finding):
 
         fields = checked(layer=self._layer(layer), key=key)
         folder, above = fields["layer"], layers_above(fields["layer"])
-        with self._writing() as views:
+        with self._changing() as views:
             view = views.private if private else views.team
             name = fields["key"] or ""
             rows = [r for v in views for r in v.with_key(name) if r.state["layer"] in above]
@@ -155,7 +155,7 @@ class Writing(Finding):
                 "invalid", "give either a revision or a text", "use --take or --text"
             )
         text = None if text is None else checked(text=text)["text"]
-        with self._writing() as views:
+        with self._changing() as views:
             view, row = self._stored(views, id)
             rows = [row, *view.rivals(row)]
             if not row.disputed and len(rows) == 1:
@@ -181,7 +181,7 @@ class Writing(Finding):
                 "move single entries with `memsync edit ID --layer DIR`",
             )
         entries = []
-        with self._writing() as views:
+        with self._changing() as views:
             for view in views:
                 editor = self._editor(views, view)
                 rows = [r for r in view.all() if moved(r.state, source, target) != r.state]
@@ -199,7 +199,7 @@ class Writing(Finding):
     def _change(
         self, id_: str, change: Callable[[Views, View, Row], State], allow_secret: bool
     ) -> Entry:
-        with self._writing() as views:
+        with self._changing() as views:
             view, row = self._stored(views, id_)
             self._editor(views, view, allow_secret).edit(row, change(views, view, row))
             return _entry(view, row.id)

@@ -29,9 +29,10 @@ def test_the_public_names_are_few_and_fixed():
     assert not hasattr(memsync, "Store")
     public = " ".join(name for name in dir(memsync.Workspace) if not name.startswith("_"))
     assert public == (
-        "add add_remote archive bundle conflicts disable doctor edit effective export_jsonl "
-        "history import_files invite layers list log members merge move_layer pull push reindex "
-        "remotes remove_remote resolve restore revert root search show status sync"
+        "add add_remote archive bundle conflicts disable doctor edit effective erase export_jsonl "
+        "forget_recovery_key history import_files invite invites layers list log members merge "
+        "move_layer pull push recovery_key reindex remotes remove_member remove_remote resolve "
+        "restore revert revoke_invite root search show status sync token"
     )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from memsync.cli import present
-from memsync.cli.inputs import file_named, workspace
+from memsync.cli.inputs import file_named, text_of, workspace
 from memsync.cli.output import Reply, Screen, plural
 from memsync.cli.spec import argument, command, option
 from memsync.workspace.results import Remote, Synced
@@ -58,15 +58,25 @@ def remote_list() -> Reply:
 
 
 @command(
-    "remote add", argument("NAME"), argument("URL"), examples=["origin wss://relay.example.com"]
+    "remote add",
+    argument("NAME"),
+    argument("URL"),
+    option("--secret SECRET", "The relay operator's secret; - reads standard input."),
+    examples=[
+        "origin wss://relay.example.com --secret -",
+        "origin git+origin",
+        "ben ws://ben.lan:8766",
+    ],
 )
-def remote_add(name: str, url: str) -> Reply:
-    """Add a remote. Invites made from now on carry it.
+def remote_add(name: str, url: str, secret: str | None) -> Reply:
+    """Add a remote. Invites and tokens made from now on carry it.
 
-    A ws:// or wss:// URL is a relay.
+    A ws:// or wss:// URL is a relay or a teammate's daemon. git+URL is a git repository, and
+    git+origin is one of this clone's git remotes.
     """
-    remotes = workspace().add_remote(name, url)
-    return Reply(remotes, lambda screen: screen.line(("added ", "bold"), f"remote {name}: {url}"))
+    remotes = workspace().add_remote(name, url, secret=None if secret is None else text_of(secret))
+    said = f"remote {name}: {next(each.url for each in remotes if each.name == name)}"
+    return Reply(remotes, lambda screen: screen.line(("added ", "bold"), said))
 
 
 @command("remote remove", argument("NAME"), examples=["origin"])

@@ -1,4 +1,4 @@
-"""init, join, invite, members."""
+"""init, join, invite, members, token."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ import memsync
 from memsync.cli import present
 from memsync.cli.inputs import text_of, workspace
 from memsync.cli.output import Reply, Rows, Screen, meter, plural
-from memsync.cli.spec import argument, command, option
+from memsync.cli.spec import argument, command, option, usage_error
+from memsync.workspace.results import Invite
 
 _NAME = option("--name NAME", "What teammates call you. Default: git's user.name.")
 
@@ -51,6 +52,7 @@ def join(invite: str | None, name: str | None, bundle: str | None) -> Reply:
 
     It needs no `init`, and brings along what you wrote as a team of one. A fresh clone of a
     repository whose team you are on needs no INVITE. An INVITE of - is read from standard input.
+    The team's recovery key, given as INVITE, makes you an admin.
     """
     invite = None if invite is None else text_of(invite)
     status = memsync.join(invite, name=name, bundle=bundle, progress=meter.update).status()
@@ -67,13 +69,24 @@ def join(invite: str | None, name: str | None, bundle: str | None) -> Reply:
         "--role ROLE", "What they may do.", choices=("admin", "member", "reader"), default="member"
     ),
     option("--expires TIME", "How long it can be used: a span, or ISO 8601.", default="7d"),
-    examples=["", "--role reader --expires 24h"],
+    option("--list", "List the invites instead.", name="listing"),
+    option("--revoke ID", "Revoke that one instead. Whoever has joined through it stays."),
+    examples=["", "--role reader --expires 24h", "--list", "--revoke 7c1e"],
 )
-def invite(role: str, expires: str) -> Reply:
+def invite(role: str, expires: str, listing: bool, revoke: str | None) -> Reply:
     """Make an invite for teammates. Admins only.
 
     Anyone who has it can join until it expires, so send it as you would a password.
     """
+    if listing and revoke is not None:
+        raise usage_error("give one of --list and --revoke ID", "invite")
+    if listing:
+        return _invites(workspace().invites())
+    if revoke is not None:
+        done = workspace().revoke_invite(revoke)
+        said = f"invite {done.invite.id[:8]}"
+        notes = [done.warning] if done.warning else []
+        return Reply(done, lambda screen: screen.line(("revoked ", "bold"), said), notes)
     made = workspace().invite(role=role, expires=expires)
 
     def render(screen: Screen) -> None:
@@ -87,12 +100,66 @@ def invite(role: str, expires: str) -> Reply:
     return Reply(made, render, [made.warning] if made.warning else [])
 
 
-@command("members", examples=[""])
+def _invites(found: list[Invite]) -> Reply:
+    rows: Rows = (
+        [(i.id[:8], "yellow"), i.role, i.state, present.when(i.expires), i.by, ", ".join(i.joined)]
+        for i in found
+    )
+    header = ("ID", "ROLE", "STATE", "EXPIRES", "BY", "JOINED")
+    return Reply(found, lambda screen: screen.table(header, rows))
+
+
+@command("members", examples=["", "remove ben"])
 def members() -> Reply:
-    """List the team's devices."""
+    """List the team's devices, or remove someone."""
     found = workspace().members()
     rows: Rows = (
         [m.name, (m.device[:12], "yellow"), (m.role + " (removed)" * m.removed, "dim" * m.removed)]
         for m in found
     )
     return Reply(found, lambda screen: screen.table(("NAME", "DEVICE", "ROLE"), rows))
+
+
+@command(
+    "members remove",
+    argument("NAME_OR_DEVICE", name="who"),
+    option("--recovery-key KEY", "Act as the recovery key; - reads standard input."),
+    examples=["ben", "2da26cc7", "ana --recovery-key - < recovery.txt"],
+)
+def remove(who: str, recovery_key: str | None) -> Reply:
+    """Remove a device, or all the devices with a name. Admins only.
+
+    What they wrote so far stays. They can read nothing written from now on, and the invites that
+    they made or joined through are revoked. An admin can be removed only from above.
+    """
+    brain = workspace()
+    key = None if recovery_key is None else text_of(recovery_key)
+    done = brain.remove_member(who, recovery_key=key)
+
+    def render(screen: Screen) -> None:
+        for member in done.removed:
+            screen.line(("removed ", "bold"), f"{member.name} ({member.device[:12]})")
+
+    return Reply(brain.members(), render, done.warnings)
+
+
+@command(
+    "token",
+    argument("NAME"),
+    option("--role ROLE", "What it may do.", choices=("member", "reader"), default="member"),
+    examples=["ci --role reader"],
+)
+def token(name: str, role: str) -> Reply:
+    """Make a token for a bot, such as a CI job. Admins only.
+
+    With it in MEMSYNC_TOKEN, a fresh checkout acts as that bot and its writes push at once.
+    `members remove NAME` ends it.
+    """
+    made = workspace().token(name, role=role)
+
+    def render(screen: Screen) -> None:
+        if screen.is_terminal:
+            screen.line("It is shown only now. Keep it as the secret MEMSYNC_TOKEN:")
+        screen.line((made.token, "cyan"))
+
+    return Reply(made, render, [made.warning] if made.warning else [])

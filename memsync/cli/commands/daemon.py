@@ -1,0 +1,115 @@
+"""daemon start, stop, status, run, install, uninstall."""
+
+from __future__ import annotations
+
+import sys
+
+from memsync.cli import present
+from memsync.cli.output import Reply, Rows, Screen
+from memsync.cli.spec import command, option
+from memsync.daemon import control
+from memsync.sync.addresses import parse_listen
+from memsync.workspace.live import LiveWorkspace
+
+_LISTEN = option("--listen HOST:PORT", "Also let teammates sync with this machine directly.")
+
+
+def _status(found: control.DaemonStatus, *, remotes: bool = False) -> Reply:
+    def render(screen: Screen) -> None:
+        if found.running:
+            where = f", listening on {found.listening}" if found.listening else ""
+            screen.line(("running ", "green"), f"as process {found.pid}{where}")
+        else:
+            screen.line(("not running", "dim"))
+        rows: Rows = (
+            [
+                each.name,
+                (each.state, "red" if each.state == "retrying" else ""),
+                f"{each.lag:,} for {each.lag_seconds:,} s" if each.lag else "none",
+                present.when(each.last_sync) if each.last_sync else "never",
+                each.url,
+            ]
+            for each in found.remotes
+        )
+        if remotes:
+            screen.table(("REMOTE", "STATE", "LAG", "LAST SYNC", "URL"), rows)
+            for each in found.remotes:
+                if each.last_error and each.last_error_time:
+                    lead = f"last error on {each.name}, {present.when(each.last_error_time)}: "
+                    screen.line(
+                        (lead, "red" if each.state == "retrying" else "dim"), each.last_error
+                    )
+
+    return Reply(found, render)
+
+
+@command("daemon", examples=["start", "status"])
+def daemon() -> Reply:
+    """Keep this store in sync in the background."""
+    return _status(control.status(LiveWorkspace.here()), remotes=True)
+
+
+@command("daemon start", _LISTEN, examples=["", "--listen 0.0.0.0:8766"])
+def start(listen: str | None) -> Reply:
+    """Start the daemon in the background. It is safe to repeat.
+
+    It pushes every write at once, holds a live connection to each relay or peer, and polls git
+    remotes. Nothing else depends on it.
+    """
+    return _status(control.start(LiveWorkspace.here(), listen))
+
+
+@command("daemon stop", examples=[""])
+def stop() -> Reply:
+    """Stop the daemon."""
+    return _status(control.stop(LiveWorkspace.here()))
+
+
+@command("daemon status", examples=[""])
+def status() -> Reply:
+    """Show each remote, how many records it lags by, and its last error."""
+    return daemon()
+
+
+@command("daemon run", _LISTEN, examples=["", "--listen 0.0.0.0:8766"])
+def run(listen: str | None) -> Reply:
+    """Run the daemon in the foreground."""
+    from memsync.daemon.run import run
+
+    def announce(line: str) -> None:
+        stream = sys.stderr if "--json" in sys.argv else sys.stdout
+        Screen(stream).line(line)
+        stream.flush()
+
+    run(LiveWorkspace.here(), listen, announce)
+    return Reply({"running": False, "pid": None}, lambda _: None)
+
+
+@command("daemon install", _LISTEN, examples=[""])
+def install(listen: str | None) -> Reply:
+    """Write a systemd user unit or a launchd agent that runs the daemon at login."""
+    from memsync.daemon import service
+
+    if listen is not None:
+        parse_listen(listen)
+    made = service.describe(LiveWorkspace.here(), listen)
+    service.install(made)
+
+    def render(screen: Screen) -> None:
+        screen.line(("wrote ", "bold"), str(made.path))
+        screen.line("switch it on with: ", (made.enable, "cyan"))
+
+    return Reply({"path": str(made.path), "enable": made.enable}, render)
+
+
+@command("daemon uninstall", examples=[""])
+def uninstall() -> Reply:
+    """Stop the daemon, and delete what `daemon install` wrote."""
+    from memsync.daemon import service
+
+    workspace = LiveWorkspace.here()
+    made = service.describe(workspace, None)
+    control.stop(workspace)
+    removed = service.uninstall(made)
+    said = f"removed {made.path}" if removed else "it was not installed"
+    return Reply({"path": str(made.path), "removed": removed}, lambda screen: screen.line(said))

@@ -1,0 +1,1 @@
+"""The optional background process that keeps a store in sync. Nothing depends on it running."""

@@ -1,0 +1,168 @@
+"""Starting, stopping and asking after a store's daemon.
+
+All of it goes through files in the store's private folder, so no port is open that a web page or
+another user could reach, and no process is ever signalled on the word of a stale pid.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import memsync
+from memsync.brain.value import Value
+from memsync.errors import MemsyncError
+from memsync.files import locked, replacing
+from memsync.log import bell
+from memsync.workspace.live import LiveWorkspace
+
+_PATIENCE = 20.0
+
+
+class RemoteState(Value):
+    name: str
+    url: str
+    state: str  # connecting, live, polling, retrying; or stopped, with no daemon
+    lag: int  # records that it is not known to hold
+    lag_seconds: int  # how long the oldest of them has waited
+    last_sync: str | None
+    last_error: str | None
+    last_error_time: str | None
+
+
+class DaemonStatus(Value):
+    running: bool
+    pid: int | None
+    version: str | None
+    listening: str | None
+    log: str
+    remotes: tuple[RemoteState, ...]
+
+
+class Files:
+    def __init__(self, store: Path) -> None:
+        self.lock = store / "daemon.lock"  # held for as long as it runs
+        self.state = store / "daemon.json"
+        self.stop = store / "daemon.stop"
+        self.log = store / "daemon.log"
+
+    def is_running(self) -> bool:
+        try:
+            with locked(self.lock, wait=False):
+                return False
+        except BlockingIOError:
+            return True
+
+    def read(self) -> dict[str, Any]:
+        with suppress(OSError, ValueError):
+            return dict(json.loads(self.state.read_bytes()))
+        return {}
+
+    def write(self, state: dict[str, Any]) -> None:
+        with suppress(OSError), replacing(self.state, durable=False) as stream:
+            stream.write(json.dumps(state).encode())
+
+
+def command_line(root: Path, listen: str | None) -> list[str]:
+    # -P: a folder called memsync in the checkout must not be run in our place.
+    run = [sys.executable, "-P", "-m", "memsync", "-C", str(root), "daemon", "run"]
+    return run + (["--listen", listen] if listen else [])
+
+
+def status(workspace: LiveWorkspace) -> DaemonStatus:
+    files = Files(workspace.store_folder)
+    state = files.read() if files.is_running() else {}
+    remotes = []
+    for remote, lag, waited in workspace.lags():
+        link = state.get("links", {}).get(remote.url, {})
+        remotes.append(
+            RemoteState(
+                **vars(remote),
+                state=link.get("state", "connecting" if state else "stopped"),
+                lag=lag,
+                lag_seconds=waited,
+                last_error=link.get("error"),
+                last_error_time=link.get("error_time"),
+            )
+        )
+    return DaemonStatus(
+        running=bool(state),
+        pid=state.get("pid"),
+        version=state.get("version"),
+        listening=state.get("listening"),
+        log=str(files.log),
+        remotes=tuple(remotes),
+    )
+
+
+def start(workspace: LiveWorkspace, listen: str | None) -> DaemonStatus:
+    """Safe to repeat. A daemon of another version, or on another address, is replaced."""
+    import subprocess
+    import tempfile
+
+    files = Files(workspace.store_folder)
+    with locked(workspace.store_folder / "daemon-start.lock"):
+        if files.is_running():
+            _until(lambda: bool(files.read()) or not files.is_running())
+            state = files.read()
+            listen = listen or state.get("listen")
+            if (state.get("version"), state.get("listen")) == (memsync.__version__, listen):
+                return status(workspace)
+            stop(workspace)
+        files.state.unlink(missing_ok=True)
+        with tempfile.TemporaryFile() as said:
+            # It shares no handle with us: whoever reads our output must not wait for it.
+            child = subprocess.Popen(
+                [*command_line(workspace.root, listen), "--json"],
+                stdin=subprocess.DEVNULL,
+                stdout=said,
+                stderr=subprocess.DEVNULL,
+                env=os.environ | {"MEMSYNC_HOME": str(workspace.home_folder)},
+                start_new_session=True,
+            )
+            _until(lambda: child.poll() is not None or bool(files.read()))
+            if (found := status(workspace)).running:
+                return found
+            child.kill()
+            said.seek(0)
+            with suppress(ValueError, KeyError, TypeError):
+                raise MemsyncError(**json.loads(said.read())["error"])
+    raise MemsyncError(
+        "daemon_failed", "the daemon did not start", "run `memsync daemon run` to see why"
+    )
+
+
+def stop(workspace: LiveWorkspace) -> DaemonStatus:
+    files = Files(workspace.store_folder)
+    if files.is_running():
+        pid = files.read().get("pid")
+
+        def has_gone() -> bool:
+            files.stop.touch(0o600)
+            bell.ring(workspace.store_folder)
+            return not files.is_running()
+
+        gone = _until(has_gone)
+        files.stop.unlink(missing_ok=True)
+        if not gone:
+            raise MemsyncError(
+                "daemon_failed",
+                f"the daemon, process {pid}, did not stop",
+                "kill that process: nothing that was saved is lost by it",
+            )
+    return status(workspace)
+
+
+def _until(is_so: Callable[[], bool]) -> bool:
+    deadline = time.monotonic() + _PATIENCE
+    while not is_so():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.02)
+    return True

@@ -1,0 +1,102 @@
+"""Having the system start the daemon at login: a systemd user unit, or a launchd agent."""
+
+from __future__ import annotations
+
+import os
+import plistlib
+import re
+import shlex
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from memsync.daemon.control import command_line
+from memsync.errors import MemsyncError
+from memsync.files import replacing
+from memsync.log.codec import digest
+from memsync.workspace.live import LiveWorkspace
+
+
+class Service(NamedTuple):
+    path: Path
+    content: bytes
+    enable: str
+
+
+def describe(workspace: LiveWorkspace, listen: str | None, platform: str = sys.platform) -> Service:
+    """Named after the store, so that every worktree means the same service."""
+    store = workspace.store_folder
+    project = store.parent.parent if store.parent.name == ".git" else store.parent
+    label = re.sub(r"[^A-Za-z0-9]+", "-", project.name).strip("-")[:40]
+    name = f"memsync-{label}-{digest('service', os.fsencode(store), 4).hex()}"
+    command = command_line(workspace.root, listen)
+    env = {"MEMSYNC_HOME": str(workspace.home_folder), "PATH": os.environ.get("PATH", os.defpath)}
+    if platform == "darwin":
+        return _launchd(name, command, env)
+    if platform == "win32":
+        raise MemsyncError(
+            "unsupported",
+            "there is no service file for Windows",
+            "have Task Scheduler run `memsync daemon start` at login",
+        )
+    return _systemd(name, command, env)
+
+
+def install(service: Service) -> None:
+    service.path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(service.path, mode=0o644) as stream:
+        stream.write(service.content)
+
+
+def uninstall(service: Service) -> bool:
+    existed = service.path.exists()
+    service.path.unlink(missing_ok=True)
+    (service.path.parent / "default.target.wants" / service.path.name).unlink(missing_ok=True)
+    return existed
+
+
+def _launchd(name: str, command: list[str], env: dict[str, str]) -> Service:
+    path = Path.home() / "Library" / "LaunchAgents" / f"{name}.plist"
+    agent = {
+        "Label": name,
+        "ProgramArguments": command,
+        "EnvironmentVariables": env,
+        "RunAtLoad": True,
+        "KeepAlive": {"SuccessfulExit": False},  # so that `daemon stop` stops it
+        "ProcessType": "Background",
+    }
+    enable = f"launchctl bootstrap gui/$(id -u) {shlex.quote(str(path))}"
+    return Service(path, plistlib.dumps(agent), enable)
+
+
+def _systemd(name: str, command: list[str], env: dict[str, str]) -> Service:
+    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    words = [_quoted(command[0]), *(_quoted(word).replace("$", "$$") for word in command[1:])]
+    lines = [
+        "[Unit]",
+        f"Description=memsync daemon ({name})",
+        "",
+        "[Service]",
+        f"ExecStart={' '.join(words)}",
+        *(f"Environment={_quoted(f'{key}={value}')}" for key, value in env.items()),
+        "Restart=on-failure",
+        "RestartSec=10",
+        "",
+        "[Install]",
+        "WantedBy=default.target",
+        "",
+    ]
+    return Service(
+        config / "systemd" / "user" / f"{name}.service",
+        "\n".join(lines).encode(),
+        f"systemctl --user daemon-reload && systemctl --user enable --now {name}",
+    )
+
+
+def _quoted(word: str) -> str:
+    """As systemd reads it back, whatever the path holds."""
+    escaped = (
+        chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\x{byte:02x}"
+        for byte in os.fsencode(word)
+    )
+    return '"' + "".join(escaped).replace("%", "%%") + '"'

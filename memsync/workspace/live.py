@@ -1,0 +1,79 @@
+"""A workspace as the daemon uses it. None of this is public."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from pathlib import Path
+
+from memsync import workspace
+from memsync.log.chains import Log, now
+from memsync.log.crypto import KeyPair
+from memsync.sync import remotes
+from memsync.sync.replica import Replica
+from memsync.sync.transports import Site
+from memsync.workspace import text_indexes
+from memsync.workspace.project import silent
+from memsync.workspace.results import Remote
+from memsync.workspace.syncing import Syncing, described
+
+
+class LiveWorkspace(Syncing):
+    @classmethod
+    def here(cls) -> LiveWorkspace:
+        return cls(workspace.open()._checkout, via="cli", progress=silent)
+
+    @property
+    def store_folder(self) -> Path:
+        return self._store.folder
+
+    @property
+    def home_folder(self) -> Path:
+        return self._checkout.home
+
+    @property
+    def device(self) -> KeyPair:
+        return self._device
+
+    @cached_property
+    def replica(self) -> Replica:
+        return self._replica()
+
+    def position(self) -> tuple[bytes, int, bytes, list[str]]:
+        """The team, its last record and stamp, and the remotes: all that the daemon follows."""
+        with self._store.read() as txn:
+            log = Log(txn)
+            return log.team, log.last, log.stamp, list(remotes.urls(log).values())
+
+    def lags(self) -> list[tuple[Remote, int, int]]:
+        """Each remote, how many records it lacks, and the seconds that the oldest has waited."""
+        found = []
+        with self._store.read() as txn:
+            log = Log(txn)
+            for name, known in remotes.load(log).items():
+                behind = remotes.unpushed(log, [known])
+                waited = max(0, now() - log.arrived(min(behind))) // 1000 if behind else 0
+                found.append((described(name, known), len(behind), waited))
+        return found
+
+    def note_sync(self, url: str, held: list[bytes]) -> None:
+        with self._store.write() as txn:
+            remotes.note_sync(Log(txn), url, held)
+
+    def poll(self, url: str) -> bool:
+        """Sync with one remote, and say whether anything moved."""
+        done = self._exchange([url], send=True, receive=True)
+        return bool(done.sent or done.received or done.membership)
+
+    def tidy(self) -> None:
+        self._scrub()
+
+    def tend(self, informed: bool) -> None:
+        """Bring the views and indexes up to date and, if `informed`, do a member's duties."""
+        if informed:
+            self._upkeep()
+        self._scrub()
+        with self._reading() as views:
+            text_indexes.brain_indexes(self._store, views)
+
+    def _site(self) -> Site:
+        return super()._site()._replace(interactive=False)

@@ -1,0 +1,45 @@
+"""Records that are on this machine already: in a bundle, or in another checkout."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from memsync.errors import MemsyncError
+from memsync.log.store import Store
+from memsync.sync.bundle import Bundle
+from memsync.sync.replica import Replica
+from memsync.workspace.checkout import locate
+
+
+@contextmanager
+def source_at(
+    path: Path, held: Sequence[bytes], bodies: Sequence[bytes] = ()
+) -> Iterator[tuple[bytes, Iterator[Sequence[bytes]]]]:
+    """The team and the records, membership first, of a bundle or of another checkout."""
+    if os.path.isdir(path):
+        folder = locate(path).store
+        other = Replica(Store(folder)) if Store.exists(folder) else None
+        if other is None or not other.team:  # a join that was refused leaves an empty store
+            raise MemsyncError(
+                "not_found",
+                f"{path} has no memsync store",
+                "give a teammate's checkout, or a bundle",
+            )
+        yield other.team, other.batches(held, bodies)
+        return
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):  # it is read twice
+            raise OSError(0, "it is not a regular file")
+        if not os.path.exists(path):
+            raise FileNotFoundError(0, "there is no such file")
+        stream = path.open("rb")
+    except OSError as error:
+        raise MemsyncError(
+            "unreadable_file", f"cannot read {path}: {error.strerror}", "check the path"
+        ) from None
+    with stream:
+        bundle = Bundle(stream, path.name)
+        yield bundle.team, bundle.batches()
