@@ -23,6 +23,7 @@ soak: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.brain
+	$(BIN)/python -m benchmarks.live
 
 docs: $(READY)
 	$(BIN)/python -m memsync.cli.reference > docs/commands.md
@@ -33,7 +34,7 @@ lock: $(READY)
 		--generate-hashes --no-header --no-annotate -o requirements.lock
 
 clean:
-	rm -rf $(VENV) dist .mypy_cache .pytest_cache .ruff_cache .import_linter_cache
+	rm -rf $(VENV) .peers dist .mypy_cache .pytest_cache .ruff_cache .import_linter_cache
 
 $(READY): pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit("memsync needs Python 3.11 or later: try make PYTHON=python3.11" * (sys.version_info < (3, 11)) or 0)'

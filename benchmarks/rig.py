@@ -96,7 +96,7 @@ def relay(folder):
 
 def report(what, figure, target="", met=None):
     verdict = "" if met is None else "met" if met else "MISSED"
-    print(f"{what:<44}{figure:<34}{target:<14}{verdict}".rstrip(), flush=True)
+    print(f"{what:<44}{figure:<38}{target:<14}{verdict}".rstrip(), flush=True)
 
 
 def ratio(what, seconds, baseline, most=None):

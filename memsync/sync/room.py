@@ -13,7 +13,7 @@ from memsync.errors import MemsyncError
 from memsync.log.admission import Intake
 from memsync.sync import frames
 from memsync.sync.replica import Replica
-from memsync.sync.session import Session
+from memsync.sync.session import Made, Session
 
 STALL_TIMEOUT = 30.0
 _WINDOW = 64  # frames sent to a reader ahead of its acks
@@ -30,12 +30,14 @@ class Room:
         self.closed: MemsyncError | None = None
         self.on_intake: Callable[[Intake], None] = lambda _: None
         self.wakers: set[asyncio.Event] = set()
+        self.made: Made = {}
         self.tidy = tidy or replica.scrub
         self._waiting: list[tuple[Sequence[bytes], asyncio.Future[Intake]]] = []
         self._committer: asyncio.Task[None] | None = None
 
     def wake(self, *, membership: bool = False) -> None:
         self.news += 1
+        self.made.clear()
         self.membership_changes += membership
         for waker in self.wakers:
             waker.set()
@@ -125,7 +127,7 @@ class Conversation:
                 raise failure
             is_stalled = session.unacknowledged >= _WINDOW and not session.backlog
             look, news = (False, news) if is_stalled else (news != room.news, room.news)
-            data = None if is_stalled else session.outgoing(look=look)
+            data = None if is_stalled else session.outgoing(look=look, made=room.made)
             if checked != room.membership_changes:
                 checked = room.membership_changes
                 self.check_welcome()
@@ -173,6 +175,9 @@ class Conversation:
 
 async def send(socket: Connection, data: bytes) -> None:
     """Send a frame, or give up on a reader that has taken nothing for too long."""
+    if len(data) + socket.transport.get_write_buffer_size() < socket.write_limit_high:
+        await socket.send(data)  # it cannot wait, and a timer would cost as much as the sending
+        return
     async with asyncio.timeout(STALL_TIMEOUT) as limit:
         if len(data) <= frames.PIECE:
             await socket.send(data)

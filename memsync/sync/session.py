@@ -20,6 +20,9 @@ from memsync.sync.replica import Replica, Tally
 
 _MOST_IDS = 20_000
 
+# By cursor: the frame that follows it, the cursor after that, and whether more follows.
+Made = dict[int, tuple[bytes | None, int, bool]]
+
 
 class Session:
     def __init__(
@@ -96,29 +99,41 @@ class Session:
             )
         )
 
-    def outgoing(self, *, look: bool = True) -> bytes | None:
+    def outgoing(self, *, look: bool = True, made: Made | None = None) -> bytes | None:
         """The next frame to send. Records are read as they are asked for, so none queue up.
 
-        A driver that knows the log has not grown since its last call need not `look`.
+        A driver that knows the log has not grown since its last call need not `look`. One with
+        many live sessions gives them one `made`, and empties it whenever the log changes.
         """
         self._behind |= look
         if self._queue:
             return self._queue.popleft()
         if self._plan is None or (self._patient and not self._heard_end):
             return None
-        if not self._plan and not self._ended:
+        if self._plan:
+            data = self._frame(self._planned)
+        elif not self._ended:
             self._ended = True
             return frames.encode("end")
-        if not (self._plan or (self._forward and self._behind)):
+        elif not (self._forward and self._behind):
             return None
+        elif made is None or self._theirs:
+            data = self._frame(self._news)
+        elif (start := self._cursor) in made:
+            data, self._cursor, self._behind = made[start]
+        else:
+            data = self._frame(self._news)
+            if len(data or b"") <= frames.PIECE:
+                made[start] = data, self._cursor, self._behind
+        self.unacknowledged += data is not None
+        return data
+
+    def _frame(self, source: Callable[[Log], Iterator[bytes]]) -> bytes | None:
         with self.replica.store.read() as txn:
             log = Log(txn)
-            batch = frames.take_batch(self._planned(log) if self._plan else self._news(log))
+            batch = frames.take_batch(source(log))
             self._behind = self._cursor < log.last
-        if not batch:
-            return None
-        self.unacknowledged += 1
-        return frames.encode("records", records=batch)
+        return frames.encode("records", records=batch) if batch else None
 
     def _planned(self, log: Log) -> Iterator[bytes]:
         while self._plan:
