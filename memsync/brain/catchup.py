@@ -74,7 +74,7 @@ class _Builder:
             old = view.stored(entry)
             if (old.regular and old.parents == node.parents) if old else not node.parents:
                 heads = (Head(node.id, node.parents, credit, None),)
-                created = min(old.created, credit.time) if old else credit.time
+                created = old.created if old else credit.time
                 self._put(
                     old,
                     Row(entry, heads, revision.state, False, created, True, next(self._changes)),
@@ -90,7 +90,9 @@ class _Builder:
             Head(node.id, node.parents, node.credit, history.state(node.id) if disputed else None)
             for node in map(history.nodes.__getitem__, ids)
         )
-        created = min((node.credit.time for node in history.nodes.values()), default=0)
+        # Roots only: an edit made by a slow clock must not backdate the entry.
+        roots = (n for n in history.nodes.values() if history.nodes.keys().isdisjoint(n.parents))
+        created = min((node.credit.time for node in roots), default=0)
         row = Row(entry, heads, state, disputed, created, history.regular, next(self._changes))
         self._put(self._view.stored(entry), row)
 
