@@ -10,6 +10,7 @@ from memsync.log.admission import Intake, admit, verify
 from memsync.log.author import not_a_member
 from memsync.log.chains import Log, now
 from memsync.log.crypto import KeyPair, is_signed
+from memsync.log.record import Record, is_membership
 from memsync.log.roster import roster_of
 from memsync.log.team import open_invite
 from memsync.sync import frames
@@ -39,9 +40,9 @@ def check_hello(data: bytes | str, team: bytes, nonce: bytes) -> frames.Frame:
     said = frames.decode(data, "hello")
     if said["protocol"] != frames.PROTOCOL:
         raise MemsyncError(
-            "newer_version",
-            f"this relay speaks protocol {frames.PROTOCOL}, not {said['protocol']}",
-            "upgrade the relay",
+            "protocol",
+            f"the remote speaks protocol {frames.PROTOCOL}, not {said['protocol']}",
+            "upgrade " + ("memsync" if said["protocol"] < frames.PROTOCOL else "the remote"),
         )
     if not is_signed(said["key"], "hello", team + nonce, said["signature"]):
         raise frames.violation("a false signature")
@@ -82,15 +83,19 @@ def check_guest(replica: Replica | None, key: bytes) -> Replica:
     return replica
 
 
-def prove(log: Log, device: bytes, raws: Sequence[bytes]) -> Intake:
+def genuine(log: Log, raws: Sequence[bytes]) -> list[Record]:
+    """The part of a proof that counts. It is the slow half, so it needs no write lock."""
+    return verify(log, filter(is_membership, raws), Intake())
+
+
+def prove(log: Log, device: bytes, records: Sequence[Record]) -> Intake:
     """Take the membership records of a device that is not known here, if they seat it.
 
     Raises otherwise, which undoes the transaction: a stranger can store nothing.
     """
     intake = Intake()
-    admit(log, [record for record in verify(log, raws, intake) if record.header.membership], intake)
+    admit(log, records, intake)
     roster = roster_of(log)
-    seat = roster.seat_of(device)
-    if seat is None:
+    if roster.seat_of(device) is None:
         raise not_a_member(roster, device)
     return intake

@@ -5,8 +5,9 @@ from __future__ import annotations
 import asyncio
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 
@@ -15,6 +16,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 
 from memsync.errors import MemsyncError
+from memsync.log.admission import Intake
 from memsync.log.chains import Log
 from memsync.sync import door, frames
 from memsync.sync.frames import Frame
@@ -23,8 +25,12 @@ from memsync.sync.session import Session
 
 GREETING_TIMEOUT = 10.0
 _PROOF_TIMEOUT = 120.0
-_PROOFS_AT_ONCE = 8
+_PING_INTERVAL, _PING_TIMEOUT = 20.0, 120.0
+_CLOSE_TIMEOUT = 2.0
+_MAX_REQUEST = 64 << 10
 _MAX_HELLO = 4096
+_MAX_UNSENT = 512 << 10  # our own frames wait their turn, so only answers to pings pile up so high
+_ALL_PROOFS = 48 << 20  # bytes held for callers who may yet turn out to be strangers
 OWN_TROUBLES = {
     "disk_full": "its disk is full",
     "damaged_store": "its store is damaged",
@@ -32,6 +38,49 @@ OWN_TROUBLES = {
     "newer_version": "it needs an upgrade",
 }
 _TEAM_PATH = re.compile(r"/([0-9a-f]{32})\Z")
+
+
+class _Guarded(ServerConnection):
+    """Bounds what the library would buffer, or wait for, on a caller's behalf."""
+
+    _request_size = 0
+
+    def data_received(self, data: bytes) -> None:
+        was_sound = self.protocol.parser_exc is None
+        super().data_received(data)
+        if self.request is None:
+            self._request_size += len(data)
+        if (
+            self._request_size > _MAX_REQUEST
+            or self.transport.get_write_buffer_size() > _MAX_UNSENT
+        ):
+            self.transport.abort()
+        elif was_sound and self.protocol.parser_exc:  # it has been told why, but may not hang up
+            self.loop.call_later(_CLOSE_TIMEOUT, self.transport.abort)
+
+
+class _Proofs:
+    """The memory that unchecked proofs hold. Anyone can send one, so none waits for another:
+    when there is too much, those that have been silent longest are dropped."""
+
+    def __init__(self) -> None:
+        self._sizes: dict[asyncio.Timeout, int] = {}
+        self._total = 0
+
+    def grow(self, proof: asyncio.Timeout, more: int) -> None:
+        size = self._sizes[proof] = self._sizes.pop(proof, 0) + more
+        self._total += more
+        if size > frames.MAX_MEMBERSHIP:
+            raise frames.violation("membership records without end")
+        if proof.expired() or (proof.when() or 0) < 0:
+            raise TimeoutError
+        while self._total > _ALL_PROOFS:
+            self.release(oldest := next(iter(self._sizes)))
+            if not oldest.expired():
+                oldest.reschedule(-1)
+
+    def release(self, proof: asyncio.Timeout) -> None:
+        self._total -= self._sizes.pop(proof, 0)
 
 
 class Seated(Conversation):
@@ -50,14 +99,17 @@ class Host:
     """Lets a team's devices in and runs their sessions. A subclass says which teams it has."""
 
     def __init__(self) -> None:
-        # Anyone can ask to prove their membership, and each proof is held in memory.
-        self._proofs = asyncio.Semaphore(_PROOFS_AT_ONCE)
+        self._proofs = _Proofs()
+        self._checking = asyncio.Semaphore(2)  # the other threads are for members' commits
 
     def room(self, team: bytes) -> Room | None:
         raise NotImplementedError
 
     def check_new_team(self, socket: ServerConnection, team: bytes, hello: Frame) -> None:
         raise MemsyncError("unknown_team", "this peer is not on your team", "check the address")
+
+    def check_proof(self, room: Room, raws: Sequence[bytes]) -> None:
+        """Raises if there is no space for these membership records."""
 
     async def create(self, team: bytes, device: bytes, membership: Sequence[bytes]) -> Room:
         raise NotImplementedError
@@ -67,7 +119,7 @@ class Host:
         nonce, challenge = door.challenge()
         async with asyncio.timeout(GREETING_TIMEOUT):
             await socket.send(challenge)
-            hello = door.check_hello(await socket.recv(), team, nonce)
+            hello = door.check_hello(await _receive(socket, lambda _: None), team, nonce)
         device, room = hello["key"], self.room(team)
         if hello["guest"]:
             replica = door.check_guest(room.replica if room else None, device)
@@ -76,12 +128,9 @@ class Host:
             return
         if room is None:
             self.check_new_team(socket, team, hello)
-        # The parser has read its limit for the next frame already, so a pong uses that one up.
-        socket.protocol.max_message_size = frames.MAX_FRAME
-        await socket.ping()
         if room is None or not door.is_member(room.replica, device):
-            async with asyncio.timeout(_PROOF_TIMEOUT), self._proofs:
-                room = await self._hear_proof(socket, team, device)
+            room = await self._hear_proof(socket, team, hello)
+        await _allow(socket, frames.MAX_FRAME)
         await self.seat(socket, room, device)
 
     async def seat(self, socket: ServerConnection, room: Room, device: bytes) -> None:
@@ -108,14 +157,16 @@ class Host:
                 self._handle,
                 host,
                 port,
+                create_connection=_Guarded,
                 process_request=self.answer_http,
                 origins=[None],  # a browser always sends one, and has no business here
                 compression=None,
                 max_size=_MAX_HELLO,
                 max_queue=(4, 1),
                 open_timeout=GREETING_TIMEOUT,
-                ping_timeout=120,
-                close_timeout=2,
+                ping_interval=_PING_INTERVAL,
+                ping_timeout=_PING_TIMEOUT,
+                close_timeout=_CLOSE_TIMEOUT,
                 server_header=None,
                 backlog=1024,
                 logger=logging.Logger("memsync.host", logging.CRITICAL + 1),
@@ -162,39 +213,65 @@ class Host:
             return MemsyncError("remote_failed", f"the remote cannot store records: {cause}", hint)
         return error
 
-    async def _hear_proof(self, socket: ServerConnection, team: bytes, device: bytes) -> Room:
+    async def _hear_proof(self, socket: ServerConnection, team: bytes, hello: Frame) -> Room:
         """A device that joined elsewhere, or is refilling an empty relay, shows its membership."""
-        raws: list[bytes] = []
-        size = 0
-        await socket.send(frames.encode("prove"))
-        while (frame := await _next_of_proof(socket))["type"] != "end":
-            raws += frame["records"]
-            size += sum(map(len, frame["records"])) + 64 * len(frame["records"]) + 1024
-            if size > frames.MAX_MEMBERSHIP:
-                raise frames.violation("membership records without end")
-        room = self.room(team)
-        if room is None:
-            return await self.create(team, device, raws)
-        await take_proof(room, device, raws)
-        return room
+        async with asyncio.timeout(_PROOF_TIMEOUT) as proof:
+            try:
+                raws = await _read_proof(socket, partial(self._proofs.grow, proof))
+                await self._checking.acquire()
+            finally:
+                self._proofs.release(proof)
+        try:
+            room = self.room(team)
+            if room is None:
+                self.check_new_team(socket, team, hello)  # it may have been dropped meanwhile
+                return await self.create(team, hello["key"], raws)
+            self.check_proof(room, raws)
+            await take_proof(room, hello["key"], raws)
+            return room
+        finally:
+            self._checking.release()
 
 
-async def _next_of_proof(socket: ServerConnection) -> Frame:
-    """Whoever holds one of the few places for a proof must keep sending."""
+async def _allow(socket: ServerConnection, piece: int) -> None:
+    """From now on take whole frames, in websocket fragments of up to `piece` bytes."""
+    socket.protocol.max_message_size = frames.MAX_FRAME
+    socket.protocol.max_fragment_size = piece
+    await socket.ping()  # the parser has read its next limit already, so a pong uses that one up
+
+
+async def _receive(socket: ServerConnection, heard: Callable[[int], None]) -> bytes:
+    """A frame from a caller that is not yet trusted, and so must keep sending."""
     pieces = []
     async with asyncio.timeout(GREETING_TIMEOUT) as limit:
         async for piece in socket.recv_streaming(decode=False):
             pieces.append(piece)
+            if len(pieces) > 2 * frames.MAX_FRAME // frames.PIECE:
+                raise frames.violation("a frame in too many pieces")
+            heard(len(piece))
             limit.reschedule(asyncio.get_running_loop().time() + GREETING_TIMEOUT)
-    return frames.decode(b"".join(pieces), "records", "end")
+    return b"".join(pieces)
+
+
+async def _read_proof(socket: ServerConnection, grow: Callable[[int], None]) -> list[bytes]:
+    raws: list[bytes] = []
+    await _allow(socket, frames.PIECE)
+    await socket.send(frames.encode("prove"))
+    while (frame := frames.decode(await _receive(socket, grow), "records", "end"))["type"] != "end":
+        raws += frame["records"]
+        grow(64 * len(frame["records"]) + 1024)  # so that empty ones are not free
+    return raws
 
 
 async def take_proof(room: Room, device: bytes, raws: Sequence[bytes]) -> None:
-    def store() -> None:
+    def store() -> Intake:
+        with room.replica.store.read() as txn:
+            records = door.genuine(Log(txn), raws)
         with room.replica.store.write() as txn:
-            door.prove(Log(txn), device, raws)
+            intake = door.prove(Log(txn), device, records)
             room.replica.collect_keys(Log(txn))
         room.tidy()
+        return intake
 
-    await asyncio.to_thread(store)
+    room.on_intake(await asyncio.to_thread(store))
     room.wake(membership=True)

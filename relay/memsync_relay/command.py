@@ -18,6 +18,8 @@ from memsync_relay.quotas import Quotas
 from memsync_relay.serve import serve
 from memsync_relay.teams import Teams
 
+_Facts = dict[str, object]
+
 _EXAMPLES = """\
 examples:
   memsync-relay --data ./relay-data
@@ -68,7 +70,7 @@ def parser() -> argparse.ArgumentParser:
         ("team_bytes", f"one team's store (default: {size_name(usual.team_bytes)})"),
         ("team_connections", "one team's connections (default: %(default)s)"),
         ("connections", "all connections (default: %(default)s)"),
-        ("rate", "one team's records a minute (default: %(default)s)"),
+        ("rate", "one team's records and connections a minute (default: %(default)s)"),
     ):
         flag = "--max-" + name.replace("_", "-")
         add(flag, dest=name, type=_amount, default=getattr(usual, name), metavar="N", help=about)
@@ -77,35 +79,57 @@ def parser() -> argparse.ArgumentParser:
     backup = tasks.add_parser("backup", help="copy teams into a folder that works as --data")
     backup.add_argument("folder", type=Path, metavar="FOLDER")
     backup.add_argument("teams", nargs="*", metavar="TEAM", help="default: all")
-    drop = tasks.add_parser("drop", help="delete a team's records")
+    drop = tasks.add_parser("drop", help="delete a team's records, which its members can resend")
     drop.add_argument("team", metavar="TEAM", help="its id, or any unique start of it")
     drop.add_argument("--yes", action="store_true", help="confirm")
+    drop.add_argument("--block", action="store_true", help="and refuse it from now on")
     for task in (listing, backup, drop):
         task.add_argument("--data", type=Path, metavar="DIR", default=argparse.SUPPRESS)
         task.add_argument("--json", action="store_true", help="print the result as JSON")
     return made
 
 
-def _perform(options: argparse.Namespace) -> list[dict[str, object]]:
-    """Do a task, and describe the teams that it concerned."""
-    if not options.data.is_dir():
-        raise disk_error(errno.ENOENT, options.data)
-    teams = Teams(options.data)
-    named = [options.team] if options.task == "drop" else getattr(options, "teams", ())
-    chosen = list(dict.fromkeys(map(teams.find, named))) or teams.ids()
-    found = [_described(teams, team) for team in chosen]
-    if options.task == "drop" and not options.yes:
-        message = f"this would delete the relay's copy of team {chosen[0].hex()}"
-        raise MemsyncError("unconfirmed", message, "add --yes; its members keep their own copies")
-    for team in chosen:
-        if options.task == "drop":
-            teams.drop(team)
-        elif options.task == "backup":
-            teams.back_up(team, options.folder)
+def _list(teams: Teams, options: argparse.Namespace) -> list[_Facts]:
+    return [_described(teams, team) for team in teams.ids()]
+
+
+def _backup(teams: Teams, options: argparse.Namespace) -> list[_Facts]:
+    chosen = list(dict.fromkeys(map(teams.find, options.teams))) or teams.ids()
+    if options.folder.exists() and options.folder.samefile(teams.folder):
+        raise MemsyncError("usage", "that is the data folder itself", "give another FOLDER")
+    target, found, failures = Teams(options.folder), [], []
+    with target.claimed():
+        teams.back_up_settings(target)
+        for team in chosen:
+            try:
+                teams.back_up(team, target)
+                found.append(target.describe(team))
+            except MemsyncError as error:  # one damaged store must not cost the rest their backup
+                failures.append(f"{team.hex()} ({error.message})")
+    if failures:
+        message = f"copied {len(found)} of {len(chosen)} teams, but not {', '.join(failures)}"
+        hint = "earlier copies of those were kept; `drop` a damaged team, and its members refill it"
+        raise MemsyncError("backup_failed", message, hint)
     return found
 
 
-def _described(teams: Teams, team: bytes) -> dict[str, object]:
+def _drop(teams: Teams, options: argparse.Namespace) -> list[_Facts]:
+    team = teams.find(options.team)
+    if not options.yes:
+        raise MemsyncError(
+            "unconfirmed",
+            f"this would delete the relay's copy of team {team.hex()}",
+            "add --yes. Its members keep their copies and send them again, unless you add --block",
+        )
+    facts = _described(teams, team)
+    teams.drop(team, block=options.block)
+    return [facts | {"blocked_by": str(teams.block_file(team))} if options.block else facts]
+
+
+_TASKS = {"list": (_list, ""), "backup": (_backup, "copied "), "drop": (_drop, "dropped ")}
+
+
+def _described(teams: Teams, team: bytes) -> _Facts:
     try:
         return teams.describe(team)
     except MemsyncError as error:  # one damaged store must not hide the rest, or resist dropping
@@ -120,13 +144,17 @@ def _run() -> None:
         if options.task is None:
             serve(options)
             return
-        found = _perform(options)
+        if not options.data.is_dir():
+            raise disk_error(errno.ENOTDIR if options.data.exists() else errno.ENOENT, options.data)
+        task, verb = _TASKS[options.task]
+        found = task(Teams(options.data), options)
     except OSError as error:
         raise disk_error(error.errno or 0, error.filename or options.data) from None
     if options.json:
         sys.stdout.write(json.dumps(found) + "\n")
         return
-    verb = {"list": "", "backup": "copied ", "drop": "dropped "}[options.task]
+    if not found:
+        sys.stderr.write(f"there are no teams in {options.data}\n")
     for facts in found:
         details = (f"{name}={value}" for name, value in facts.items() if name != "team")
         sys.stdout.write(f"{verb}{facts['team']}  {'  '.join(details)}\n")

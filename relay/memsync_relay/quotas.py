@@ -43,7 +43,8 @@ class Quotas(NamedTuple):
 
 
 class Allowance:
-    """A bucket that holds a minute's worth. It may go into debt once, so any batch can pass."""
+    """A bucket that holds a minute's worth. It may go into debt, so that any batch can pass,
+    but by no more than a minute repays."""
 
     def __init__(self, rate: int, now: float) -> None:
         self._rate, self._left, self._then = rate, float(rate), now
@@ -53,5 +54,5 @@ class Allowance:
         self._then = now
         if self._left < 1:
             return False
-        self._left -= amount
+        self._left = max(self._left - amount, 1 - self._rate)
         return True

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import argparse
 import asyncio
-import errno
+import asyncio.sslproto
 import os
 import signal
 import ssl
 import sys
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, suppress
 
 from memsync import __version__
 from memsync.errors import MemsyncError
-from memsync.files import locked, read_text
-from memsync.log.store import disk_error
+from memsync.files import read_text
 from memsync.sync.addresses import is_loopback, parse_listen, url_of
 from memsync_relay.journal import Journal
 from memsync_relay.quotas import Quotas
@@ -22,28 +21,22 @@ from memsync_relay.server import Relay
 from memsync_relay.teams import Teams
 
 _SHORTEST_SECRET = 16
+_SWEEP_INTERVAL = 1.0
 
 
 def serve(options: argparse.Namespace) -> None:
     host, port = parse_listen(options.listen)
     tls, given = _tls(options), _given_secret(options)
-    if options.data.is_file():
-        raise disk_error(errno.ENOTDIR, options.data)
-    options.data.mkdir(mode=0o700, parents=True, exist_ok=True)
     teams = Teams(options.data)
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(locked(options.data / "relay.lock", wait=False))
-        except BlockingIOError:
-            message = f"another relay is using {options.data}"
-            raise MemsyncError("in_use", message, "give each relay its own --data") from None
-        teams.tidy()
+    with teams.claimed(), closing(Journal()) as journal:
         _allow_many_files()
-        journal = stack.enter_context(closing(Journal()))
+        secret = given or _long_enough(teams.secret(), str(options.data / "secret"))
         quotas = Quotas(*(getattr(options, name) for name in Quotas._fields))
         is_local = is_loopback(host) and given is None
-        relay = Relay(teams, quotas, journal, given or teams.secret(), is_local=is_local)
-        facts = {} if is_local or given else {"secret_file": str(options.data / "secret")}
+        relay = Relay(teams, quotas, journal, secret, is_local=is_local)
+        facts = {"secret_needed": "behind a proxy" if is_local else "always"}
+        if given is None:
+            facts["secret_file"] = str(options.data / "secret")
         asyncio.run(_until_signalled(relay, host, port, tls, facts))
         journal.log("info", "stopped")
 
@@ -65,18 +58,25 @@ async def _until_signalled(
     sys.stdout.write(f"listening on {url}\n")
     sys.stdout.flush()
     relay.journal.log("info", "started", url=url, version=__version__, **facts)
-    await stop.wait()
+    while not stop.is_set():
+        with suppress(TimeoutError):
+            await asyncio.wait_for(stop.wait(), _SWEEP_INTERVAL)
+        relay.sweep()
     await relay.shut(server)
 
 
 def _given_secret(options: argparse.Namespace) -> str | None:
-    secret = os.environ.get("MEMSYNC_RELAY_SECRET") or None
     if options.secret_file:
-        secret = read_text(options.secret_file, 4096)
-    if secret is not None and len(secret.strip()) < _SHORTEST_SECRET:
+        return _long_enough(read_text(options.secret_file, 4096), str(options.secret_file))
+    secret = os.environ.get("MEMSYNC_RELAY_SECRET")
+    return _long_enough(secret, "MEMSYNC_RELAY_SECRET") if secret else None
+
+
+def _long_enough(secret: str, source: str) -> str:
+    if len(secret.strip()) < _SHORTEST_SECRET:
         raise MemsyncError(
             "invalid",
-            f"the operator's secret must be at least {_SHORTEST_SECRET} characters",
+            f"the operator's secret in {source} must be at least {_SHORTEST_SECRET} characters",
             "make one with `openssl rand -hex 24`",
         )
     return secret
@@ -91,11 +91,17 @@ def _tls(options: argparse.Namespace) -> ssl.SSLContext | None:
     try:
         context.load_cert_chain(options.tls_cert, options.tls_key, password="")
     except OSError as error:
+        files = " and ".join(str(file) for file in (options.tls_cert, options.tls_key) if file)
+        cause = error.strerror
+        if isinstance(error, ssl.SSLError):  # its own words are such as "PEM lib (_ssl.c:3916)"
+            cause = "there is no certificate with a matching key"
         raise MemsyncError(
             "invalid",
-            f"cannot use the certificate {options.tls_cert}: {error.strerror}",
+            f"cannot use {files} for TLS: {cause}",
             "give a PEM chain with --tls-cert, and its key, with no passphrase, with --tls-key",
         ) from None
+    # asyncio gives each TLS connection a buffer of 256 KiB, and has no option for it.
+    asyncio.sslproto.SSLProtocol.max_size = 32 << 10
     return context
 
 

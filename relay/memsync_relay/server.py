@@ -15,17 +15,18 @@ from websockets.http11 import Request, Response
 
 from memsync.errors import MemsyncError
 from memsync.log.admission import Intake
+from memsync.log.chains import Log
 from memsync.log.record import is_membership
 from memsync.sync.addresses import ticket
-from memsync.sync.frames import Frame, Relayed
+from memsync.sync.frames import MAX_MEMBERSHIP, Frame, Relayed
 from memsync.sync.host import OWN_TROUBLES, Host, Seated, take_proof
 from memsync.sync.room import Room
 from memsync_relay.journal import Journal
 from memsync_relay.quotas import Allowance, Quotas
 from memsync_relay.teams import Teams
 
-_SET_BY_PROXIES = ("X-Forwarded-For", "Forwarded", "X-Real-IP")
-_GRACE = 16 << 20  # past its quota, a team can still remove people and erase
+_SET_BY_PROXIES = ("X-Forwarded-For", "Forwarded", "X-Real-IP", "X-Forwarded-Proto", "Via")
+_CLOSE_CODES = {1002: "protocol", 1007: "protocol", 1009: "too_large", 1011: "stalled"}
 
 
 class Relay(Host):
@@ -44,16 +45,26 @@ class Relay(Host):
         self._creating = asyncio.Lock()
 
     def room(self, team: bytes) -> Room | None:
-        if team in self._rooms and not self.teams.has(team):
-            gone = MemsyncError("unreachable", "the relay dropped this team", "ask its operator")
-            self._rooms.pop(team).close(gone)
+        self._forget_if_dropped(team)
         if team not in self._rooms and (replica := self.teams.open(team)):
             self._rooms[team] = Room(replica)
             self._rooms[team].on_intake = self._count
         return self._rooms.get(team)
 
+    def sweep(self) -> None:
+        """Another process drops teams, so their idle connections would never hear of it."""
+        for team in list(self._rooms):
+            self._forget_if_dropped(team)
+
+    def _forget_if_dropped(self, team: bytes) -> None:
+        if team in self._rooms and not self.teams.has(team):
+            self._rooms.pop(team).close(_dropped())
+
     def check_new_team(self, socket: ServerConnection, team: bytes, hello: Frame) -> None:
-        if self._is_local and not _forwarded_for(socket):
+        if self.teams.is_blocked(team):
+            hint = "ask them, or add another remote; your own copy is whole"
+            raise MemsyncError("blocked", "this relay's operator has blocked your team", hint)
+        if self._is_local and _forwarded_for(socket) is None:
             return
         if not hmac.compare_digest(hello["ticket"].encode(), ticket(self._secret, team).encode()):
             raise MemsyncError(
@@ -63,10 +74,24 @@ class Relay(Host):
                 "ask the operator, then run `memsync remote add NAME URL --secret -`",
             )
 
+    def check_proof(self, room: Room, raws: Sequence[bytes]) -> None:
+        if not self.fits(room, raws):
+            self.check_membership_fits(room, raws)
+
+    def fits(self, room: Room, raws: Sequence[bytes]) -> bool:
+        return room.replica.store.size() + sum(map(len, raws)) <= self.quotas.team_bytes
+
+    def check_membership_fits(self, room: Room, raws: Sequence[bytes]) -> None:
+        """However far past its quota, a team can remove people and erase, though not for ever."""
+        with room.replica.store.read() as txn:
+            log = Log(txn)
+            if sum(map(len, {*map(log.raw, log.membership()), *raws})) > MAX_MEMBERSHIP:
+                raise self.quotas.full()
+
     async def create(self, team: bytes, device: bytes, membership: Sequence[bytes]) -> Room:
         async with self._creating:
             while (room := self.room(team)) is None:
-                await asyncio.to_thread(self.teams.create, team, device, membership)
+                self._count(await asyncio.to_thread(self.teams.create, team, device, membership))
                 self.journal.log("info", "team_created", team=team.hex())
         await take_proof(room, device, membership)  # another may have been first, with others
         return room
@@ -95,8 +120,14 @@ class Relay(Host):
         self._seated[team] += 1
         try:
             await super().seat(socket, room, device)
+        except MemsyncError:
+            self._forget_if_dropped(team)
+            if room.closed:  # to a write, a dropped store looks like a damaged one
+                raise room.closed from None
+            raise
         finally:
             self._seated[team] -= 1
+            await room.drain()  # or its last commit could wake a room that has been forgotten
 
     def conversation(self, socket: ServerConnection, room: Room, device: bytes) -> Seated:
         return _Metered(socket, room, device, self)
@@ -116,11 +147,17 @@ class Relay(Host):
             facts = {"code": code, "cause": cause.message}
         elif isinstance(cause, TimeoutError):
             level, facts = "warning", {"code": "stalled"}
-        elif cause and not isinstance(cause, ConnectionClosed):
+        elif isinstance(cause, ConnectionClosed):
+            if cause.sent and not cause.rcvd_then_sent and cause.sent.code in _CLOSE_CODES:
+                level = "warning"
+                facts = {"code": _CLOSE_CODES[cause.sent.code], "cause": cause.sent.reason}
+        elif cause:
             level, facts = "error", {"code": "internal", "cause": repr(cause)}
         if facts:
             self.journal.count("refusals_total", code=facts["code"])
-        caller = _forwarded_for(socket) or (socket.remote_address or ("",))[0]
+        if forwarded := _forwarded_for(socket):  # beside the address, since a caller can forge it
+            facts["forwarded_for"] = forwarded
+        caller = (socket.remote_address or ("",))[0]
         self.journal.log(level, "connection_ended", team=team.hex(), caller=caller, **facts)
 
     def answer_http(self, socket: ServerConnection, request: Request) -> Response | None:
@@ -141,28 +178,31 @@ class _Metered(Seated):
     def __init__(self, socket: ServerConnection, room: Room, device: bytes, relay: Relay) -> None:
         super().__init__(socket, room, device)
         self._relay = relay
-        self._size = (-1, 0)  # as of which news
 
     async def check_records(self, raws: Sequence[bytes]) -> None:
         relay, room = self._relay, self.room
-        coming = sum(map(len, raws))
-        relay.journal.count("received_bytes_total", coming)
+        relay.journal.count("received_bytes_total", sum(map(len, raws)))
         relay.spend(room.replica.team, max(1, len(raws)))
-        if self._size[0] != room.news:
-            self._size = room.news, room.replica.store.size()
-        over = self._size[1] + coming - relay.quotas.team_bytes
-        if over > 0:
-            membership = list(filter(is_membership, raws))
-            if self._size[1] + sum(map(len, membership)) > relay.quotas.team_bytes + _GRACE:
-                raise relay.quotas.full()
-            if len(membership) < len(raws):
-                await room.commit(membership)
-                raise relay.quotas.full()
+        if relay.fits(room, raws):
+            return
+        if membership := list(filter(is_membership, raws)):
+            relay.check_membership_fits(room, membership)
+            if len(membership) == len(raws):
+                return
+            await room.commit(membership)
+        if not relay.fits(room, raws):  # an erase among them may have made space
+            raise relay.quotas.full()
 
 
-def _forwarded_for(socket: ServerConnection) -> str:
+def _dropped() -> MemsyncError:
+    hint = "your own copy is whole, and the next sync sends it again if the operator allows"
+    return MemsyncError("dropped", "this relay's operator has dropped your team", hint)
+
+
+def _forwarded_for(socket: ServerConnection) -> str | None:
+    """What a proxy says of the caller, or None if there is no sign of one."""
     request = socket.request
     found = (
         v for name in _SET_BY_PROXIES for v in (request.headers.get_all(name) if request else ())
     )
-    return next(found, "")[:100]
+    return next((value[:100] for value in found), None)

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import re
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from memsync.errors import MemsyncError
-from memsync.files import flush_folder, read_text, replacing
+from memsync.files import flush_folder, locked, read_text, replacing
+from memsync.log.admission import Intake
 from memsync.log.chains import Log
 from memsync.log.roster import roster_of
 from memsync.log.store import Store, disk_error
@@ -22,12 +25,34 @@ class Teams:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Make the folder if need be, and keep other relays and backups from writing to it."""
+        if self.folder.is_file():
+            raise disk_error(errno.ENOTDIR, self.folder)
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locked(self.folder / "relay.lock", wait=False))
+            except BlockingIOError:
+                message = f"another relay is using {self.folder}, or a backup is"
+                raise MemsyncError("in_use", message, "give each a folder of its own") from None
+            for leftover in self.folder.glob(".new-*"):  # from a crash
+                shutil.rmtree(leftover, ignore_errors=True)
+            yield
+
     def ids(self) -> list[bytes]:
         names = os.listdir(self.folder) if self.folder.is_dir() else []
         return [bytes.fromhex(name) for name in sorted(names) if re.fullmatch("[0-9a-f]{32}", name)]
 
     def has(self, team: bytes) -> bool:
         return Store.exists(self.folder / team.hex())
+
+    def is_blocked(self, team: bytes) -> bool:
+        return os.path.exists(self.block_file(team))
+
+    def block_file(self, team: bytes) -> Path:
+        return self.folder / f"{team.hex()}.blocked"
 
     def open(self, team: bytes) -> Replica | None:
         return Replica(Store(self.folder / team.hex())) if self.has(team) else None
@@ -51,14 +76,33 @@ class Teams:
             facts = {"devices": len(devices), "records": log.last}
         return {"team": team.hex(), **facts, "bytes": store.size(), "last_write": last}
 
-    def back_up(self, team: bytes, folder: Path) -> None:
-        """A consistent copy, while the relay runs. `folder` then works as a data folder."""
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        Store(self.folder / team.hex()).copy_to(folder / team.hex())
+    def back_up(self, team: bytes, target: Teams) -> None:
+        """A consistent copy, while the relay runs. An earlier one goes only once it is whole."""
+        draft, place = target._draft(), target.folder / team.hex()
+        earlier = place.with_suffix(".earlier")
+        try:
+            Store(self.folder / team.hex()).copy_to(draft)
+            if place.exists():
+                shutil.rmtree(earlier, ignore_errors=True)
+                place.rename(earlier)
+            draft.rename(place)
+            flush_folder(target.folder)
+            shutil.rmtree(earlier, ignore_errors=True)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
 
-    def drop(self, team: bytes) -> None:
-        doomed = self.folder / f".new-{os.urandom(8).hex()}"  # gone at once, even if we crash
+    def back_up_settings(self, target: Teams) -> None:
+        """Without the secret, a relay on the copy would honour none of the teams' tickets."""
+        for path in (*self.folder.glob("secret"), *self.folder.glob("*.blocked")):
+            with replacing(target.folder / path.name) as stream:
+                stream.write(path.read_bytes())
+
+    def drop(self, team: bytes, *, block: bool = False) -> None:
+        if block:
+            self.block_file(team).touch()
+        doomed = self._draft()  # gone at once, even if we crash
         (self.folder / team.hex()).rename(doomed)
+        flush_folder(self.folder)
         shutil.rmtree(doomed)
 
     def secret(self) -> str:
@@ -69,26 +113,25 @@ class Teams:
                 stream.write(os.urandom(24).hex().encode() + b"\n")
         return read_text(path, 4096)
 
-    def create(self, team: bytes, device: bytes, membership: Sequence[bytes]) -> None:
+    def create(self, team: bytes, device: bytes, membership: Sequence[bytes]) -> Intake:
         """Start a team's store, if its membership records seat `device`."""
-        draft = self.folder / f".new-{os.urandom(8).hex()}"
+        draft = self._draft()
         try:
-            _fill(Store(draft, create=True), team, device, membership)
+            intake = _fill(Store(draft, create=True), team, device, membership)
             draft.rename(self.folder / team.hex())
             flush_folder(self.folder)
         except OSError as error:
             raise disk_error(error.errno or 0, self.folder) from None
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+        return intake
 
-    def tidy(self) -> None:
-        """Remove what a crash left half-made."""
-        for leftover in self.folder.glob(".new-*"):
-            shutil.rmtree(leftover, ignore_errors=True)
+    def _draft(self) -> Path:
+        return self.folder / f".new-{os.urandom(8).hex()}"
 
 
-def _fill(store: Store, team: bytes, device: bytes, membership: Sequence[bytes]) -> None:
+def _fill(store: Store, team: bytes, device: bytes, membership: Sequence[bytes]) -> Intake:
     with store.write() as txn:
         log = Log(txn)
         log.start(team)
-        door.prove(log, device, membership)
+        return door.prove(log, device, door.genuine(log, membership))

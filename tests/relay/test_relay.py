@@ -1,7 +1,6 @@
 import http.client
 import os
 import resource
-import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +8,6 @@ from pathlib import Path
 
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
-from websockets.sync.client import connect
 
 from memsync.errors import MemsyncError
 from memsync.log.chains import Log
@@ -20,12 +18,7 @@ from memsync.sync import client, door, frames
 from memsync.sync.transports import Visit
 from tests.kit import BIN
 from tests.log.forging import agree, authoring, device, raws, replica, resigned, texts
-
-
-def wipe(relay):
-    relay.kill()
-    shutil.rmtree(relay.data)
-    relay.start()
+from tests.relay.hosting import dial, wipe
 
 
 def stored(relay):
@@ -34,10 +27,6 @@ def stored(relay):
 
 def folder_of(relay, person):
     return relay.data / person.brain.status().team
-
-
-def dial(relay, team, **options):
-    return connect(client.team_url(relay.url, team), proxy=None, **options)
 
 
 def test_healthz_answers_and_other_paths_do_not(relay):
