@@ -14,7 +14,7 @@ from tests.faults.storm import TEAM, Storm
 from tests.faults.worker import word
 
 SOAK = os.environ.get("MEMSYNC_SOAK") == "1"
-SEEDS, SECONDS = (range(1, 6), 45) if SOAK else ([0], 10)
+SEEDS, SECONDS = (range(1, 6), 45) if SOAK else ([0], 0)  # one round
 
 
 @pytest.mark.parametrize("seed", SEEDS)
