@@ -10,8 +10,8 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from memsync.brain.value import Value
 from memsync.errors import MemsyncError
 from memsync.files import locked, replacing
 from memsync.log import bell
+from memsync.sync.addresses import parse_listen
 from memsync.workspace.live import LiveWorkspace
 
 _PATIENCE = 20.0
@@ -51,13 +52,63 @@ class Files:
         self.state = store / "daemon.json"
         self.stop = store / "daemon.stop"
         self.log = store / "daemon.log"
+        self.restart = store / "daemon.restart"  # it has let go of the lock, but is coming back
+        # Trying the lock takes it for an instant, which must not look like a daemon to others.
+        self._turn = store / "daemon-turn.lock"
 
     def is_running(self) -> bool:
-        try:
-            with locked(self.lock, wait=False):
-                return False
-        except BlockingIOError:
-            return True
+        while True:
+            with locked(self._turn):
+                try:
+                    with locked(self.lock, wait=False):
+                        if not self._is_restarting():
+                            return False
+                except BlockingIOError:
+                    return True
+            time.sleep(0.02)
+
+    def running_state(self) -> dict[str, Any]:
+        """What the daemon says of itself, if there is one. One that is starting is waited for."""
+        state: dict[str, Any] = {}
+
+        def is_known() -> bool:
+            if not self.is_running():
+                return True
+            state.update(self.read())
+            return bool(state)
+
+        _until(is_known)
+        return state
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Be the store's one daemon."""
+        with ExitStack() as stack:
+            with locked(self._turn):
+                try:
+                    stack.enter_context(locked(self.lock, wait=False))
+                except BlockingIOError:
+                    pid = self.read().get("pid")
+                    raise MemsyncError(
+                        "daemon_running",
+                        "this store has a daemon already" + (f": process {pid}" if pid else ""),
+                        "`memsync daemon stop` stops it",
+                    ) from None
+                for stale in (self.state, self.stop, self.restart):
+                    stale.unlink(missing_ok=True)
+                self._claim = os.stat(self.lock)
+            yield
+
+    def is_ours(self) -> bool:
+        """False once the claimed store is deleted or moved, even if another is in its place."""
+        with suppress(OSError):
+            return os.path.samestat(self._claim, os.stat(self.lock))
+        return False
+
+    def _is_restarting(self) -> bool:
+        with suppress(OSError):
+            return abs(time.time() - self.restart.stat().st_mtime) < _PATIENCE / 2
+        return False
 
     def read(self) -> dict[str, Any]:
         with suppress(OSError, ValueError):
@@ -77,7 +128,7 @@ def command_line(root: Path, listen: str | None) -> list[str]:
 
 def status(workspace: LiveWorkspace) -> DaemonStatus:
     files = Files(workspace.store_folder)
-    state = files.read() if files.is_running() else {}
+    state = files.running_state()
     remotes = []
     for remote, lag, waited in workspace.lags():
         link = state.get("links", {}).get(remote.url, {})
@@ -107,26 +158,26 @@ def start(workspace: LiveWorkspace, listen: str | None) -> DaemonStatus:
     import tempfile
 
     files = Files(workspace.store_folder)
+    if listen is not None:
+        parse_listen(listen)  # before a typing mistake costs us the daemon that runs
     with locked(workspace.store_folder / "daemon-start.lock"):
-        if files.is_running():
-            _until(lambda: bool(files.read()) or not files.is_running())
-            state = files.read()
+        if state := files.running_state():
             listen = listen or state.get("listen")
             if (state.get("version"), state.get("listen")) == (memsync.__version__, listen):
                 return status(workspace)
             stop(workspace)
-        files.state.unlink(missing_ok=True)
         with tempfile.TemporaryFile() as said:
             # It shares no handle with us: whoever reads our output must not wait for it.
             child = subprocess.Popen(
                 [*command_line(workspace.root, listen), "--json"],
+                cwd=workspace.root,
                 stdin=subprocess.DEVNULL,
                 stdout=said,
                 stderr=subprocess.DEVNULL,
                 env=os.environ | {"MEMSYNC_HOME": str(workspace.home_folder)},
                 start_new_session=True,
             )
-            _until(lambda: child.poll() is not None or bool(files.read()))
+            _until(lambda: child.poll() is not None or bool(files.running_state()))
             if (found := status(workspace)).running:
                 return found
             child.kill()

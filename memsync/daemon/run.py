@@ -10,16 +10,20 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AsyncExitStack, ExitStack, contextmanager, suppress
+from contextlib import AsyncExitStack, contextmanager, suppress
 from logging.handlers import RotatingFileHandler
+from typing import Any
+
+from websockets.asyncio.server import ServerConnection
+from websockets.exceptions import ConnectionClosed
 
 import memsync
 from memsync.daemon.control import Files, command_line
 from memsync.daemon.links import Link
 from memsync.errors import MemsyncError
-from memsync.files import locked
 from memsync.log import bell
 from memsync.log.store import Store
+from memsync.sync import git_mirror
 from memsync.sync.addresses import parse_listen, shown, url_of
 from memsync.sync.host import Host
 from memsync.sync.room import Room
@@ -36,12 +40,22 @@ _log = logging.getLogger("memsync.daemon")
 def run(workspace: LiveWorkspace, listen: str | None, announce: Callable[[str], None]) -> None:
     """Run until stopped. After an upgrade, the process becomes the new version."""
     files = Files(workspace.store_folder)
-    with _only_daemon(files), _logging_to(files):
+    os.chdir(workspace.root)  # the folder that we were started in may be deleted
+    with files.claimed(), _logging_to(files):
         try:
             again = asyncio.run(_Daemon(workspace, files, listen, announce).serve())
+            if again:
+                files.restart.touch(0o600)
+        except MemsyncError as error:
+            _log.error("%s", error.message)
+            raise
+        except Exception:
+            _log.exception("unexpected failure")
+            raise
         finally:
-            files.state.unlink(missing_ok=True)
-            bell.remove(workspace.store_folder)
+            if files.is_ours():
+                files.state.unlink(missing_ok=True)
+                bell.remove(workspace.store_folder)
     if again:
         os.execv(sys.executable, command_line(workspace.root, again[0]))
 
@@ -53,6 +67,12 @@ class _Peer(Host):
 
     def room(self, team: bytes) -> Room | None:
         return self._room if team == self._room.replica.team else None
+
+    def ended(self, socket: ServerConnection, team: bytes, cause: Exception | None) -> None:
+        if isinstance(cause, MemsyncError):
+            _log.warning("turned a caller away: %s", cause.message)
+        elif cause and not isinstance(cause, TimeoutError | ConnectionClosed):
+            _log.error("unexpected failure with a caller", exc_info=cause)
 
 
 class _Daemon:
@@ -70,6 +90,7 @@ class _Daemon:
         self._rung, self._untended = asyncio.Event(), asyncio.Event()
         self._stopping = False
         self._code = _code_stamp()
+        self._trials, self._next_trial = 0, 0.0
 
     async def serve(self) -> tuple[str | None] | None:
         """Returns None to end, or the address with which to begin again."""
@@ -77,15 +98,14 @@ class _Daemon:
         for number in (signal.SIGINT, signal.SIGTERM):
             with suppress(NotImplementedError):  # Windows
                 loop.add_signal_handler(number, self._stop)
-        self._files.stop.unlink(missing_ok=True)
         async with AsyncExitStack() as stack:
             stack.push_async_callback(self._room.drain)
+            stack.callback(git_mirror.end_all)
             if self._listen is not None:
                 host, port = parse_listen(self._listen)
                 server = await _Peer(self._room).listen(host, port)
                 stack.push_async_callback(Host.shut, server)
                 self._listening = url_of(host, next(iter(server.sockets)).getsockname()[1])
-                self._announce(f"listening on {self._listening}")
             handle = bell.install(self._workspace.store_folder)
             if handle is not None:
                 loop.add_reader(handle, self._hear, handle)
@@ -93,6 +113,9 @@ class _Daemon:
             stack.callback(self._set_links, [])
             _log.info("memsync %s started, as process %d", memsync.__version__, os.getpid())
             self._report()
+            if self._listening:
+                self._announce(f"listening on {self._listening}")
+            self._announce(f"running as process {os.getpid()}; its log is {self._files.log}")
             again = await self._follow(TICK if handle is not None else _TICK_WITH_NO_BELL)
         _log.info("starting again" if again else "stopped")
         return (self._listening and self._listening.removeprefix("ws://"),) if again else None
@@ -100,7 +123,8 @@ class _Daemon:
     async def _follow(self, tick: float) -> bool:
         seen, woke = None, time.time()
         while not self._stopping and not self._files.stop.exists():
-            if not Store.exists(self._workspace.store_folder):
+            if not (self._files.is_ours() and Store.exists(self._workspace.store_folder)):
+                _log.info("the store was deleted or moved")
                 return False
             team, last, stamp, urls = self._workspace.position()
             if team != self._room.replica.team or await self._is_upgraded():
@@ -126,15 +150,20 @@ class _Daemon:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._untended.wait(), _TEND_EVERY)
             self._untended.clear()
-            # Keys are passed on only once we have heard the latest about who was removed.
-            informed = all(link.report["state"] != "connecting" for link in self._links.values())
             try:
-                await asyncio.to_thread(self._workspace.tend, informed)
+                await asyncio.to_thread(self._workspace.tend, self._is_informed())
             except MemsyncError as error:
                 _log.warning("%s", error.message)
             except Exception:
                 _log.exception("unexpected failure")
             await asyncio.sleep(0.1)
+
+    def _is_informed(self) -> bool:
+        """Keys are passed on only once we have heard the latest about who was removed."""
+        states = {link.report["state"] for link in self._links.values()}
+        if not states:
+            return self._listen is not None
+        return "connecting" not in states and states != {"retrying"}
 
     def _set_links(self, urls: list[str]) -> None:
         if set(urls) != self._links.keys():
@@ -149,6 +178,8 @@ class _Daemon:
         self._report()
 
     def _report(self) -> None:
+        if not self._files.is_ours():
+            return
         self._files.write(
             {
                 "pid": os.getpid(),
@@ -161,13 +192,18 @@ class _Daemon:
 
     async def _is_upgraded(self) -> bool:
         """Whether our code was replaced by code that starts: an installer may be halfway."""
-        if _code_stamp() in (self._code, None):
+        if _code_stamp() in (self._code, None) or time.monotonic() < self._next_trial:
             return False
         trial = [sys.executable, "-P", "-c", "import memsync.cli, memsync.daemon.run"]
-        with suppress(OSError):
-            return not (
-                await asyncio.to_thread(subprocess.run, trial, capture_output=True)
-            ).returncode
+        with suppress(OSError, subprocess.SubprocessError):
+            await asyncio.to_thread(
+                subprocess.run, trial, capture_output=True, timeout=15, check=True
+            )
+            return True
+        if not self._trials:
+            _log.warning("memsync was replaced by code that does not start, so this goes on")
+        self._next_trial = time.monotonic() + 2 ** min(self._trials, 8)
+        self._trials += 1
         return False
 
     def _hear(self, handle: int) -> None:
@@ -188,26 +224,8 @@ def _code_stamp() -> tuple[int, int] | None:
 
 
 @contextmanager
-def _only_daemon(files: Files) -> Iterator[None]:
-    with ExitStack() as stack:
-        for _ in range(25):  # `daemon status` takes the lock too, for an instant
-            with suppress(BlockingIOError):
-                stack.enter_context(locked(files.lock, wait=False))
-                break
-            time.sleep(0.02)
-        else:
-            raise MemsyncError(
-                "daemon_running",
-                f"this store has a daemon already: process {files.read().get('pid')}",
-                "`memsync daemon stop` stops it",
-            )
-        files.state.unlink(missing_ok=True)
-        yield
-
-
-@contextmanager
 def _logging_to(files: Files) -> Iterator[None]:
-    handler = RotatingFileHandler(files.log, "a", LOG_BYTES, LOG_FILES - 1, "utf-8")
+    handler = _PrivateLog(files.log, "a", LOG_BYTES, LOG_FILES - 1, "utf-8")
     handler.setFormatter(_Lines("%(asctime)s %(levelname)s %(message)s"))
     _log.addHandler(handler)
     _log.setLevel(logging.INFO)
@@ -216,6 +234,15 @@ def _logging_to(files: Files) -> Iterator[None]:
     finally:
         _log.removeHandler(handler)
         handler.close()
+
+
+class _PrivateLog(RotatingFileHandler):
+    def _open(self) -> Any:
+        # Not by the umask: git would inherit that, and write to a shared repository with it.
+        def opener(name: str, flags: int) -> int:
+            return os.open(name, flags, 0o600)
+
+        return open(self.baseFilename, "a", encoding="utf-8", opener=opener)
 
 
 class _Lines(logging.Formatter):

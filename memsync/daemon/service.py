@@ -14,6 +14,7 @@ from memsync.daemon.control import command_line
 from memsync.errors import MemsyncError
 from memsync.files import replacing
 from memsync.log.codec import digest
+from memsync.log.store import disk_error
 from memsync.workspace.live import LiveWorkspace
 
 
@@ -43,9 +44,12 @@ def describe(workspace: LiveWorkspace, listen: str | None, platform: str = sys.p
 
 
 def install(service: Service) -> None:
-    service.path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(service.path, mode=0o644) as stream:
-        stream.write(service.content)
+    try:
+        service.path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(service.path, mode=0o644) as stream:
+            stream.write(service.content)
+    except OSError as error:
+        raise disk_error(error.errno or 0, service.path) from None
 
 
 def uninstall(service: Service) -> bool:
@@ -66,7 +70,14 @@ def _launchd(name: str, command: list[str], env: dict[str, str]) -> Service:
         "ProcessType": "Background",
     }
     enable = f"launchctl bootstrap gui/$(id -u) {shlex.quote(str(path))}"
-    return Service(path, plistlib.dumps(agent), enable)
+    try:
+        return Service(path, plistlib.dumps(agent), enable)
+    except ValueError:
+        raise MemsyncError(
+            "unusable_path",
+            "a launchd agent cannot name a path that has control characters or is not UTF-8",
+            "rename the folder, or run `memsync daemon start` at login",
+        ) from None
 
 
 def _systemd(name: str, command: list[str], env: dict[str, str]) -> Service:
@@ -75,6 +86,9 @@ def _systemd(name: str, command: list[str], env: dict[str, str]) -> Service:
     lines = [
         "[Unit]",
         f"Description=memsync daemon ({name})",
+        # Or it would be tried for ever once the checkout is deleted.
+        "StartLimitIntervalSec=120",
+        "StartLimitBurst=5",
         "",
         "[Service]",
         f"ExecStart={' '.join(words)}",

@@ -14,6 +14,7 @@ from memsync.errors import MemsyncError
 from memsync.log.codec import domain
 
 _GIT_SCHEMES = ("https", "http", "ssh", "git", "file")
+_HOLDS_SECRET = "it holds a user name or password, which every invite would carry"
 
 
 def _bad(cause: str) -> MemsyncError:
@@ -29,7 +30,11 @@ def check_url(url: str) -> str:
     target = url.removeprefix("git+")
     if is_git(url) and (not target or target.startswith("-") or re.match(r"[^/\[]*::", target)):
         raise _bad("git+ must be followed by a repository, or by a git remote's name")
+    if is_git(url) and re.match(r"([^/]*://)?([^/]*@)?\[?(-|%2[dD])", target):
+        raise _bad("its host starts with a dash, which ssh would take for an option")
     if is_git(url) and "://" not in target:
+        if re.match(r"[^/@:\[]*:[^/]*@[^/]*:", target):
+            raise _bad(_HOLDS_SECRET)
         return url  # a name, a path or user@host:path
     try:
         parts = urlsplit(target)
@@ -40,7 +45,9 @@ def check_url(url: str) -> str:
     if parts.scheme not in (_GIT_SCHEMES if is_git(url) else ("ws", "wss")):
         raise _bad("it must start with ws://, wss://, or git+ and one of git's usual schemes")
     if parts.password is not None or (parts.username is not None and parts.scheme != "ssh"):
-        raise _bad("it holds a user name or password, which every invite would carry")
+        raise _bad(_HOLDS_SECRET)
+    if parts.scheme in ("http", "https") and (not host or parts.query or parts.fragment):
+        raise _bad("it needs a host, and takes no query or fragment")
     if not is_git(url) and (
         not host or " " in url or parts.query or not re.fullmatch("([0-9a-f]{32})?", parts.fragment)
     ):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import ssl
 import threading
 from collections.abc import Iterator
@@ -51,7 +52,7 @@ def explained(url: str) -> Iterator[None]:
     try:
         yield
     except TimeoutError:
-        hint = f"check that the relay is running and is not stuck; {safe}"
+        hint = f"check that the relay or peer is running and is not stuck; {safe}"
         raise MemsyncError("unreachable", f"{url} did not answer in time", hint) from None
     except ssl.SSLError as error:
         cause = getattr(error, "verify_message", None) or error.reason
@@ -66,7 +67,9 @@ def explained(url: str) -> Iterator[None]:
         raise MemsyncError("unreachable", f"{url} answered {status}", hint) from None
     except (OSError, EOFError, ImportError, WebSocketException) as error:
         cause = getattr(error, "strerror", None) or str(error)
-        hint = f"check the address, and that the relay is running; {safe}"
+        if isinstance(error, ConnectionError) and error.errno:
+            cause = os.strerror(error.errno)  # asyncio's own words leave the reason out
+        hint = f"check the address, and that the relay or peer is running; {safe}"
         raise MemsyncError("unreachable", f"cannot reach {url}: {cause}", hint) from None
 
 

@@ -11,23 +11,23 @@ import random
 import shutil
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 
 from memsync.errors import MemsyncError
 from memsync.files import locked
 from memsync.log.admission import missing_bodies
 from memsync.log.chains import Log
-from memsync.log.codec import digest, split
-from memsync.log.record import is_membership
+from memsync.log.codec import Malformed, digest, split
+from memsync.log.record import body_hash, decode, is_membership
 from memsync.log.roster import roster_of
 from memsync.sync import frames
-from memsync.sync.git_mirror import Mirror, Objects
+from memsync.sync.git_mirror import Mirror, Objects, Overtaken
 from memsync.sync.replica import Tally
 from memsync.sync.transports import Outcome, Site, Visit
 
 _FORMAT = b"memsync git 1\n"
-_TRIES = 30
+_TRIES, _TRIES_IF_STUCK = 60, 6
 
 
 def fetch_membership(url: str, team: bytes, site: Site) -> list[bytes]:
@@ -47,27 +47,51 @@ def fetch_membership(url: str, team: bytes, site: Site) -> list[bytes]:
 
 
 def visit(url: str, wanted: Visit) -> Outcome:
-    received = Tally()
+    received, lost, stuck = Tally(), 0, 0
     with _mirror(url, wanted.replica.team, wanted.site) as mirror:
-        for attempt in range(_TRIES):
-            head = mirror.fetch()
-            with mirror.objects() as objects:
-                line = _Line(objects, head, url)
-                if wanted.receive:
-                    _receive(line, wanted, received)
-                with wanted.replica.store.read() as txn:
-                    offer = _Offer(Log(txn), line, has_read_all=wanted.receive)
-                    if not (wanted.send and offer.is_news):
-                        outcome = Outcome(Tally(), received, line.tips)
-                    elif mirror.push(offer.files(), None if offer.replaces else head, head):
-                        outcome = Outcome(offer.tally, received, offer.tips)
-                    else:  # a teammate was first
-                        time.sleep(random.uniform(0, min(2.0, 0.05 * 2**attempt)))
-                        continue
-            if offer.holds_erased:
-                mirror.discard()
-            return outcome
-    raise MemsyncError("unreachable", f"every push to {url} lost a race", "try again")
+        while True:
+            try:
+                if outcome := _attempt(url, mirror, wanted, received):
+                    return outcome
+            except Overtaken as error:
+                # A ref that stays locked and never moves is no race: a git died on the host.
+                lost, stuck = lost + 1, 0 if error.has_moved else stuck + 1
+                if lost == _TRIES or stuck == _TRIES_IF_STUCK:
+                    raise
+                time.sleep(random.uniform(0.5, 1) * min(1.0, 0.025 * 2**lost))
+                continue
+            except MemsyncError:
+                if not mirror.discard_if_corrupt():
+                    raise
+            received.refused, received.reason = 0, ""  # they came from our own bad copy
+
+
+def _attempt(url: str, mirror: Mirror, wanted: Visit, received: Tally) -> Outcome | None:
+    """None if the mirror turned out to be corrupt, and has to be fetched afresh."""
+    head = mirror.fetch()
+    with mirror.objects() as objects:
+        line = _Line(objects, head, url)
+        if wanted.receive:
+            _receive(line, wanted, received)
+        with wanted.replica.store.read() as txn:
+            if wanted.send and wanted.receive and line.audit(Log(txn), mirror.audited):
+                mirror.audited = head
+            offer = _Offer(Log(txn), line, has_read_all=wanted.receive)
+            # Replacing a sound line would drop records that may exist nowhere else.
+            if (line.damaged or offer.replaces) and mirror.discard_if_corrupt():
+                return None
+            if wanted.send and offer.holds_erased and not (offer.replaces or wanted.receive):
+                outcome = None  # only one who has read the whole line may replace it
+            elif wanted.send and offer.is_news:
+                mirror.push(offer.files(), None if offer.replaces else head, head)
+                outcome = Outcome(offer.tally, received, offer.tips)
+            else:
+                outcome = Outcome(Tally(), received, line.tips)
+    if outcome is None:
+        return _attempt(url, mirror, wanted._replace(receive=True), received)
+    if offer.holds_erased:
+        mirror.discard()
+    return outcome
 
 
 def discard_mirrors(site: Site) -> None:
@@ -82,13 +106,7 @@ def _mirror(url: str, team: bytes, site: Site) -> Iterator[Mirror]:
     site.mirrors.mkdir(mode=0o700, exist_ok=True)
     with locked(site.mirrors / f"{name}.lock"):
         ref = f"refs/memsync/{team.hex()}"
-        mirror = Mirror(url, ref, site.mirrors / name, site.checkout, site.interactive)
-        try:
-            yield mirror
-        except MemsyncError as error:
-            if any(word in error.message for word in ("corrupt", "object", "not a git repo")):
-                mirror.discard()  # it may be our copy that is at fault, and that is only a cache
-            raise
+        yield Mirror(url, ref, site.mirrors / name, site.checkout, site.interactive)
 
 
 class _Line:
@@ -127,11 +145,30 @@ class _Line:
         listed = (self.ids(commit, "tips") for commit in (*unknown, before) if commit)
         return list({tip for tips in (self.tips, *listed) for tip in tips})
 
+    def audit(self, log: Log, since: str | None) -> bool:
+        """Whether the commits after `since` hold every record that their tips promise.
+
+        Those who have a record never read it here, so only a newcomer would find it missing.
+        """
+        commits, commit = [], self._head
+        while commit and commit != since:
+            commits.append(commit)
+            commit = self._objects.parent(commit)
+        owed = set(log.between(self.tips, self.ids(commit, "tips") if commit else ()))
+        for raw in (raw for batch in self.batches(commits) for raw in batch):
+            with suppress(Malformed):
+                record = decode(raw)
+                if record.body is None or body_hash(record.body) == record.header.body_hash:
+                    owed.discard(log.find(record.id))
+        self.damaged |= bool(owed)
+        return bool(commits) and not self.damaged and all(map(log.find, self.tips))
+
     def batches(self, commits: Sequence[str]) -> Iterator[Sequence[bytes]]:
         for commit in commits:
             for part in count(1):
                 data = self._objects.read(f"{commit}:records-{part}", frames.MAX_FRAME)
                 if data is None:
+                    self.damaged |= self._objects.has_failed
                     break
                 try:
                     yield frames.decode(data, "records")["records"]
@@ -171,7 +208,9 @@ class _Offer:
         # What is still unknown after reading the whole line was never really there.
         broken = has_read_all and (line.damaged or bool(unknown))
         self.replaces = broken or (self.holds_erased and not unknown)
-        mended = [n for n in map(log.find, line.hollow) if n and n not in hollow and n not in fresh]
+        # Among the records that we have not read may be the erase that explains a missing body.
+        gaps = map(log.find, () if unknown else line.hollow)
+        mended = [n for n in gaps if n and n not in hollow and n not in fresh]
         self.tally = Tally()
         self.tally.membership = sum(map(log.is_membership, self._numbers))
         self.tally.changes = len(self._numbers) - self.tally.membership + len(mended)
@@ -182,7 +221,8 @@ class _Offer:
         else:
             self._numbers += mended
             self.tips = ours + unknown
-            still = [id_ for id_ in line.hollow if not (n := log.find(id_)) or n in hollow]
+            whole = set(self._numbers).difference(hollow)
+            still = [id_ for id_ in line.hollow if log.find(id_) not in whole]
             self._hollow = still + [each.id for n, each in hollow.items() if n in fresh]
 
     def files(self) -> Iterator[tuple[str, bytes]]:

@@ -7,11 +7,13 @@ tree are never touched, and its hooks never run.
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -29,6 +31,7 @@ _MIRRORED, _DRAFT = "refs/mirrored", "refs/draft"
 _OF_THE_CALLER = (
     *("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_NAMESPACE"),
     *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH"),
+    *("GIT_IMPLICIT_WORK_TREE", "GIT_PREFIX", "GIT_CONFIG", "GIT_SHALLOW_FILE", "GIT_GRAFT_FILE"),
 )
 _NO_PROMPTS = {
     "GIT_TERMINAL_PROMPT": "0",
@@ -37,6 +40,21 @@ _NO_PROMPTS = {
     "GCM_INTERACTIVE": "never",
 }
 _HOW_TO_CONNECT = r"^(credential|http|url|ssh)\.|^core\.(sshcommand|gitproxy)$"
+_PROTOCOLS = ("file", "git", "http", "https", "ssh")
+# On the command line, these outrank the user's settings and those that a hook inherits.
+_SETTINGS = (
+    *(f"core.hooksPath={os.devnull}", "gc.autoDetach=false", "maintenance.autoDetach=false"),
+    *("push.gpgSign=false", "push.followTags=false", "push.recurseSubmodules=no"),
+)
+
+_unattended: set[subprocess.Popen[bytes]] = set()
+_ending = threading.Event()
+
+
+class Overtaken(MemsyncError):
+    """A push that found the host's ref moved, or locked."""
+
+    has_moved = True
 
 
 class Mirror:
@@ -46,41 +64,47 @@ class Mirror:
         self._env = {
             name: value for name, value in os.environ.items() if name not in _OF_THE_CALLER
         }
-        # An invite can name any URL, and git's other protocols run commands.
-        self._env |= {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh", "LC_ALL": "C"}
-        self._env |= {} if interactive else _NO_PROMPTS
-        self._fetch_from, self._push_to = self._places(url.removeprefix("git+"), checkout)
+        self._env |= {"LC_ALL": "C"} | ({} if interactive else _NO_PROMPTS)
+        target = url.removeprefix("git+")
+        if not is_git_remote_name(target):
+            # An invite can name any URL, and git's other protocols run commands.
+            allowed = self._env.get("GIT_ALLOW_PROTOCOL", ":".join(_PROTOCOLS)).split(":")
+            self._env["GIT_ALLOW_PROTOCOL"] = ":".join(p for p in allowed if p in _PROTOCOLS)
+        self._fetch_from, self._push_to = self._places(target, checkout)
         self._borrow_settings(checkout)
-        self._object_format = "sha1"
+        self._is_new = False  # made during this visit
+        self._is_calling = False  # so that a host being down does not cost a check of our copy
+
+    @property
+    def audited(self) -> str | None:
+        """The last commit up to which the line was found whole."""
+        with suppress(OSError, ValueError):
+            return (self._folder / "audited").read_text()
+        return None
+
+    @audited.setter
+    def audited(self, commit: str | None) -> None:
+        with suppress(OSError):
+            (self._folder / "audited").write_text(commit or "")
 
     def fetch(self) -> str | None:
         """Catch up with the host, and return the ref's commit if it has one."""
         self._prepare()
-        listing = self._git("ls-remote", "--", self._fetch_from, self._ref, "HEAD", quick=True)
-        refs = {ref: commit for commit, ref in map(str.split, listing.splitlines())}
-        if any(len(commit) == 64 for commit in refs.values()):
-            self._object_format = "sha256"
-            if self._git("rev-parse", "--show-object-format") != "sha256":
-                self.discard()
-                self._prepare()
-        if self._ref not in refs:
-            return None
-        if refs[self._ref] != self._git("for-each-ref", "--format=%(objectname)", _MIRRORED):
-            fetch = (
-                "fetch",
-                "-q",
-                "--no-tags",
-                "--",
-                self._fetch_from,
-                f"+{self._ref}:{_MIRRORED}",
-            )
-            self._git(*fetch)
-            return self._git("rev-parse", _MIRRORED)
-        return refs[self._ref]
+        mirrored = self._git("for-each-ref", "--format=%(objectname)", _MIRRORED)
+        self._is_calling = True
+        listing = self._git("ls-remote", "--", self._fetch_from, self._ref, quick=True)
+        self._is_calling = False
+        head = {ref: commit for commit, ref in map(str.split, listing.splitlines())}.get(self._ref)
+        if head in (None, mirrored):
+            return head
+        if head and (len(head) == 64) != self._is_sha256():
+            self._create(sha256=len(head) == 64)
+        self._git("fetch", "-q", "--no-tags", "--", self._fetch_from, f"+{self._ref}:{_MIRRORED}")
+        return self._git("rev-parse", _MIRRORED)
 
     def push(
         self, files: Iterable[tuple[str, bytes]], parent: str | None, seen: str | None
-    ) -> bool:
+    ) -> None:
         """Put a commit of just these files on the host, unless its ref has moved from `seen`."""
         with tempfile.TemporaryFile(dir=self._folder) as script:
             script.write(f"reset {_DRAFT}\ncommit {_DRAFT}\n".encode())
@@ -97,11 +121,32 @@ class Mirror:
                 "push", "-q", "--no-verify", lease, "--", self._push_to, f"{_DRAFT}:{self._ref}"
             )
         except MemsyncError as error:
-            if "lock" in error.message or self.fetch() != seen:
-                return False
-            raise
+            raise self._refusal(error, seen) from None
         self._git("update-ref", _MIRRORED, _DRAFT)
-        return True
+        if os.urandom(1)[0] < 8:  # a fetch does this itself, but a lone writer never fetches
+            with suppress(MemsyncError):
+                self._git("gc", "--auto", "--quiet")
+
+    def _refusal(self, error: MemsyncError, seen: str | None) -> MemsyncError:
+        """Why a push failed. It is `Overtaken` if another try may do better."""
+        said = error.message.removeprefix(f"git failed on {self._url}")
+        again = Overtaken(error.code, error.message, "try again")
+        if "support this repository's hash algorithm" in said:
+            self._create(sha256=not self._is_sha256())  # an empty host tells in no other way
+            again.has_moved = False
+        elif "(stale info)" in said:
+            self._fetch_from = self._push_to  # a pushurl may be ahead, or another repository
+            again.has_moved = self.fetch() != seen
+        elif self.fetch() == seen:
+            if re.search(r"cannot lock ref|failed to lock|failed to update ref", said):
+                again.has_moved = False
+                again.hint = f"try again; if it lasts, look for {self._ref}.lock on the host"
+            elif "[remote rejected]" in said:
+                hint = "the host has to allow pushes to refs/memsync/, and forced ones too"
+                return MemsyncError("remote_failed", error.message, hint)
+            else:
+                return error
+        return again
 
     @contextmanager
     def objects(self) -> Iterator[Objects]:
@@ -112,29 +157,42 @@ class Mirror:
             stderr=subprocess.DEVNULL,
             env=self._env,
         ) as reader:
+            assert reader.stdin and reader.stdout
             try:
-                assert reader.stdin and reader.stdout
                 yield Objects(reader.stdin, reader.stdout)
             finally:
                 reader.kill()
+                with suppress(OSError):  # a question is left unsent if git died
+                    reader.stdin.close()
 
     def discard(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
 
+    def discard_if_corrupt(self) -> bool:
+        """After a failure: whether our copy, which is only a cache, may have been the cause."""
+        if self._is_new or self._is_calling or _ending.is_set():
+            return False
+        try:
+            self._git("fsck", "--no-dangling", "--no-progress")
+        except MemsyncError:
+            self._create(sha256=False)
+            return True
+        return False
+
+    def _is_sha256(self) -> bool:
+        return self._git("rev-parse", "--show-object-format") == "sha256"
+
+    def _create(self, *, sha256: bool) -> None:
+        self._is_new = True
+        self.discard()
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        algorithm = "sha256" if sha256 else "sha1"
+        self._git("init", "-q", "--bare", "--template=", f"--object-format={algorithm}")
+        (self._folder / "ready").touch()
+
     def _prepare(self) -> None:
         if not (self._folder / "ready").exists():
-            self.discard()
-            self._folder.mkdir(mode=0o700, parents=True)
-            self._git(
-                "init", "-q", "--bare", "--template=", f"--object-format={self._object_format}"
-            )
-            with (self._folder / "config").open("a") as config:
-                config.write("[core]\nhooksPath = none\n[gc]\nautoDetach = false\n")
-                config.write("[maintenance]\nautoDetach = false\n")
-                config.write(
-                    "[push]\ngpgSign = false\nfollowTags = false\nrecurseSubmodules = no\n"
-                )
-            (self._folder / "ready").touch()
+            self._create(sha256=False)
         # Our caller holds this folder's lock, so these are from a git that was killed.
         for stale in (*self._folder.glob("*.lock"), *self._folder.glob("refs/*.lock")):
             stale.unlink(missing_ok=True)
@@ -149,13 +207,17 @@ class Mirror:
                 )
                 for which in ((), ("--push",))
             ]
-        except MemsyncError:
+        except MemsyncError as error:
+            if "git failed" not in error.message:
+                raise
             raise MemsyncError(
                 "bad_remote",
                 f"{self._url} needs a git remote called {target}, and this clone has none",
                 f"add it with `git remote add {target} URL`",
             ) from None
-        fetch, push = (place if ":" in place else str(checkout / place) for place in places)
+        fetch, push = (
+            place if re.match(r"~|[^/]*:", place) else str(checkout / place) for place in places
+        )
         return fetch, push
 
     def _borrow_settings(self, checkout: Path) -> None:
@@ -170,7 +232,10 @@ class Mirror:
                 self._env["GIT_CONFIG_COUNT"] = str(index + 1)
 
     def _git(self, *words: str, quick: bool = False, stdin: IO[bytes] | None = None) -> str:
-        return self._run("--git-dir", str(self._folder), *words, quick=quick, stdin=stdin)
+        settings = (word for setting in _SETTINGS for word in ("-c", setting))
+        return self._run(
+            "--git-dir", str(self._folder), *settings, *words, quick=quick, stdin=stdin
+        )
 
     def _run(self, *words: str, quick: bool = False, stdin: IO[bytes] | None = None) -> str:
         hint = "check that `git fetch` and `git push` work there without asking for anything"
@@ -202,15 +267,43 @@ class Mirror:
             return out.read().decode(errors="replace").rstrip("\n")
 
 
+def end_all() -> None:
+    """For a process on its way out: no git of ours outlives it, waiting on a host for ever."""
+    _ending.set()
+    for process in list(_unattended):
+        _kill(process, group=True)
+
+
 def _wait(process: subprocess.Popen[bytes], seconds: float, *, group: bool) -> int:
+    # `wait(timeout)` would poll: late to see the end, and busy for as long as a host hangs.
+    late = threading.Event()
+
+    def give_up() -> None:
+        late.set()
+        _kill(process, group=group)
+
+    if group:
+        _unattended.add(process)
+    alarm = threading.Timer(0 if _ending.is_set() else seconds, give_up)
+    alarm.daemon = True
     try:
-        return process.wait(seconds)
-    except BaseException:
-        if group and sys.platform != "win32":
-            os.killpg(process.pid, signal.SIGKILL)
-        process.kill()
+        alarm.start()
+        if process.wait() and late.is_set():
+            raise subprocess.TimeoutExpired("git", seconds)
+        return process.returncode
+    finally:
+        alarm.cancel()
+        _unattended.discard(process)
+        _kill(process, group=group)
         process.wait()
-        raise
+
+
+def _kill(process: subprocess.Popen[bytes], *, group: bool) -> None:
+    if process.returncode is None:
+        if group and sys.platform != "win32":
+            with suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)
+        process.kill()
 
 
 class Objects:
@@ -218,12 +311,15 @@ class Objects:
 
     def __init__(self, ask: IO[bytes], answers: IO[bytes]) -> None:
         self._ask, self._answers = ask, answers
+        self.has_failed = False  # git dies at a corrupt object
 
     def read(self, name: str, limit: int) -> bytes | None:
         """An object's bytes; None if it is missing, and no bytes if it is over `limit`."""
-        self._ask.write(name.encode() + b"\n")
-        self._ask.flush()
+        with suppress(OSError):
+            self._ask.write(name.encode() + b"\n")
+            self._ask.flush()
         heading = self._answers.readline().split()
+        self.has_failed |= not heading
         if len(heading) != 3:
             return None
         size = int(heading[2])

@@ -12,6 +12,7 @@ from memsync.sync import remotes
 from memsync.sync.replica import Replica
 from memsync.sync.transports import Site
 from memsync.workspace import text_indexes
+from memsync.workspace.checkout import locate
 from memsync.workspace.project import silent
 from memsync.workspace.results import Remote
 from memsync.workspace.syncing import Syncing, described
@@ -20,7 +21,12 @@ from memsync.workspace.syncing import Syncing, described
 class LiveWorkspace(Syncing):
     @classmethod
     def here(cls) -> LiveWorkspace:
-        return cls(workspace.open()._checkout, via="cli", progress=silent)
+        """Opened in the main worktree, where there is one: the others come and go."""
+        checkout = workspace.open()._checkout
+        if checkout.store.parent.name == ".git":
+            main = locate(checkout.store.parent.parent)
+            checkout = main if main.store == checkout.store else checkout
+        return cls(checkout, via="cli", progress=silent)
 
     @property
     def store_folder(self) -> Path:
@@ -70,6 +76,7 @@ class LiveWorkspace(Syncing):
     def tend(self, informed: bool) -> None:
         """Bring the views and indexes up to date and, if `informed`, do a member's duties."""
         if informed:
+            self._release_locks()
             self._upkeep()
         self._scrub()
         with self._reading() as views:

@@ -31,7 +31,9 @@ def _status(found: control.DaemonStatus, *, remotes: bool = False) -> Reply:
             ]
             for each in found.remotes
         )
-        if remotes:
+        if not found.remotes and not found.listening and (remotes or found.running):
+            screen.line(("there is no remote to sync with: see `memsync remote add --help`", "dim"))
+        elif remotes and found.remotes:
             screen.table(("REMOTE", "STATE", "LAG", "LAST SYNC", "URL"), rows)
             for each in found.remotes:
                 if each.last_error and each.last_error_time:
