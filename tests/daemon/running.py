@@ -1,0 +1,84 @@
+"""Daemons for tests, and waiting for what they do."""
+
+import os
+import signal
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+
+from memsync.daemon import control
+from memsync.workspace.checkout import locate
+from memsync.workspace.live import LiveWorkspace
+from memsync.workspace.project import silent
+from tests.kit import BIN
+
+needs_proc = pytest.mark.skipif(not Path("/proc/self/fd").exists(), reason="needs Linux's /proc")
+
+
+def until(condition, seconds=60):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.03)
+    return value
+
+
+def live(person):
+    with person.acting():
+        return LiveWorkspace(locate(person.repo), via="cli", progress=silent)
+
+
+def status(person):
+    return control.status(live(person))
+
+
+def states(person):
+    return {remote.name: remote.state for remote in status(person).remotes}
+
+
+def is_level(person):
+    remotes = status(person).remotes
+    return all(each.state in ("live", "polling") and not each.lag for each in remotes)
+
+
+def is_alive(pid):
+    """A process that nobody has reaped counts as dead."""
+    listed = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return listed.stdout.strip()[:1] not in ("", "Z")
+
+
+@contextmanager
+def foreground(person, *options, env=None, cwd="."):
+    """`memsync daemon run`, once it is ready. With --listen, its `url` is where."""
+    with subprocess.Popen(
+        [BIN / "memsync", "daemon", "run", *options],
+        cwd=person.repo / cwd,
+        env=person.env | (env or {}),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as process:
+        try:
+            line = process.stdout.readline()
+            assert line.startswith(("listening on ws://", "running as process")), line
+            process.url = line.split()[-1]
+            yield process
+        finally:
+            process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(30)
+            process.kill()
+
+
+@contextmanager
+def cleared_up(person):
+    """Whatever `daemon start` left running in this store is ended."""
+    try:
+        yield
+    finally:
+        if pid := control.Files(person.store).running_state().get("pid"):
+            os.kill(pid, signal.SIGKILL)
