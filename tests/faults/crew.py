@@ -30,7 +30,7 @@ class Job:
         self.name = f"{person.name}-{type(self).__name__}"
         self.chance = random.Random(f"{seed} {self.name}")
         self.process, self.started, self.took = None, 0.0, 0.2
-        self._env, self._due = person.env | skewed(years), 0.0
+        self._env, self.due = person.env | skewed(years), 0.0
         self._out, self._err = (person.repo.parent / f"{self.name}.{end}" for end in ("out", "err"))
 
     def command(self):
@@ -43,7 +43,7 @@ class Job:
         return self.process is not None and self._out.stat().st_size > 0
 
     def tend(self):
-        if self.process is None and time.monotonic() >= self._due:
+        if self.process is None and time.monotonic() >= self.due:
             with self._out.open("wb") as out, self._err.open("wb") as err:
                 self.started = time.monotonic()
                 self.process = subprocess.Popen(
@@ -67,7 +67,7 @@ class Job:
         if self.process is None:
             return False
         status, self.process = self.process.wait(), None
-        self._due = time.monotonic() + self.chance.uniform(0, self.pause)
+        self.due = time.monotonic() + self.chance.uniform(0, self.pause)
         output, errors = self._out.read_text(), self._err.read_text()
         excused = any(f'"{code}"' in output for code in self.may_fail_with)
         assert "Traceback" not in errors, f"{self.name}: {errors}"

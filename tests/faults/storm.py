@@ -79,8 +79,7 @@ class Storm:
 
     def settle(self):
         """Those who have a daemon get no help: it has to bring them level."""
-        erasers = self._jobs(Eraser)
-        self._until(lambda: self.promises.erased and not any(job.process for job in erasers))
+        self._until(lambda: self.promises.erased)
         self._end([job for job in self.jobs if type(job) is not Daemon])
         self.jobs = self._jobs(Daemon)
         by_hand = [each for each in self.people if Daemon not in TEAM[each.name][1]]
@@ -171,8 +170,10 @@ class Storm:
             return {path for store in stores for path in _spare_files(store)}
 
         left_by_earlier_kills = spares()
+        for eraser in self._jobs(Eraser):
+            eraser.due = 0
         spare = min(self._until(lambda: spares() - left_by_earlier_kills))
-        time.sleep(self.chance.choice([0, 0, 0.003, 0.01]))
+        time.sleep(self.chance.choice([0, 0, 0, 0.003]))
         return spare
 
     def _stop_relay(self):
