@@ -1,6 +1,8 @@
 # Two relays for nginx.conf to spread teams over. One is enough for most: delete the other.
 # Put MEMSYNC_RELAY_SECRET=... in a .env file beside this one.
 
+name: memsync
+
 x-relay: &relay
   build:
     context: ../..

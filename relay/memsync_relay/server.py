@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import hmac
 import time
 from collections import Counter
@@ -42,6 +43,7 @@ class Relay(Host):
         self._present: Counter[bytes] = Counter()
         self._seated: Counter[bytes] = Counter()
         self._connections = 0
+        self._broken = 0  # connections that ended badly since the last collection
         self._creating = asyncio.Lock()
 
     def room(self, team: bytes) -> Room | None:
@@ -52,9 +54,14 @@ class Relay(Host):
         return self._rooms.get(team)
 
     def sweep(self) -> None:
-        """Another process drops teams, so their idle connections would never hear of it."""
-        for team in list(self._rooms):
+        for team in list(self._rooms):  # another process drops teams, and tells nobody
             self._forget_if_dropped(team)
+        # An error's traceback keeps a connection's buffers in a cycle. Python collects by the
+        # number of objects, not their size, so it would let gigabytes gather. A collection costs
+        # in step with the open connections, and so waits for a share of them.
+        if self._broken > 4 + self._connections // 8:
+            self._broken = 0
+            gc.collect()
 
     def _forget_if_dropped(self, team: bytes) -> None:
         if team in self._rooms and not self.teams.has(team):
@@ -139,6 +146,7 @@ class Relay(Host):
             raise self.quotas.hasty()
 
     def ended(self, socket: ServerConnection, team: bytes, cause: Exception | None) -> None:
+        self._broken += cause is not None
         level, facts = "info", {}
         if isinstance(cause, MemsyncError):
             # A caller's own error could name any code, and each would be a new metric.

@@ -128,6 +128,21 @@ def test_stalled_proofs_keep_no_newcomer_waiting_and_the_quietest_give_way(
     assert texts(person("ben").join(invite)) == ["welcome"]
 
 
+def test_callers_that_were_dropped_leave_no_buffers_behind(hosted, call):
+    relay = hosted(
+        patch="import gc, tracemalloc; gc.disable(); tracemalloc.start()\n"
+        "from memsync_relay.journal import Journal\n"
+        "Journal.metrics = lambda *_: f'held {tracemalloc.get_traced_memory()[0]}'"
+    )
+    lines = [call(relay).upgrade(bytes(16)).greet(KeyPair()) for _ in range(20)]
+    for line in lines:
+        line.socket.sendall(framed(PIECE, 2) + framed(PIECE, 0) * 15)
+    assert wait_for(lambda: metrics(relay)["held"] > 15 << 20)
+    for line in lines:
+        line.socket.close()
+    assert wait_for(lambda: metrics(relay)["held"] < 8 << 20)
+
+
 def test_a_proof_may_be_many_pieces_long_but_not_endless(ana, hosted, call):
     relay = hosted(patch="host.frames.MAX_MEMBERSHIP = 1 << 20")
     proof = frames.encode("records", records=[*raws(ana), bytes(200_000)])
