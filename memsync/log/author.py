@@ -85,11 +85,14 @@ class Author:
     def share_keys(self) -> None:
         """Seal every key held to each member and live invite that lacks it.
 
-        Makes a key first if all are known to someone who is no longer trusted.
+        Makes a key first if each may be known to someone who is no longer trusted.
         """
+        fields: dict[str, object] = {}
         if self._safe_key() is None:
-            keyring.make_key(self.log)
+            fields["made"] = keyring.make_key(self.log)
         roster = roster_of(self.log)
+        if roster.closings:
+            fields["after"] = sorted(roster.closings)
         seals = [
             (name, recipient, box)
             for name, key in self.log.keys.items()
@@ -97,7 +100,7 @@ class Author:
             if (box := seal(recipient, key))
         ]
         for start in range(0, len(seals), _SEALS_PER_RECORD):
-            self.declare("keys", {"seals": seals[start : start + _SEALS_PER_RECORD]})
+            self.declare("keys", {"seals": seals[start : start + _SEALS_PER_RECORD], **fields})
 
     def adopt_chains(self) -> None:
         """Continue the device's chains from other stores, rather than start new ones.

@@ -27,16 +27,24 @@ def _is_seals(value: object) -> bool:
     )
 
 
+def _is_absent_or_ids(value: object) -> bool:
+    return value is None or is_ids(value)
+
+
+def _is_absent_or_key(value: object) -> bool:
+    return value is None or is_bytes(value, 16)
+
+
 _FIELDS: dict[str, dict[str, Callable[[object], bool]]] = {
     "root": {},
     "admit": {"device": _is_id, "role": _is_role},
     "invite": {"key": _is_id, "role": _is_role, "expires": is_count},
     "join": {"invite": _is_id, "proof": lambda value: is_bytes(value, 64)},
     "name": {"serial": is_count},
-    "keys": {"seals": _is_seals},
+    "keys": {"seals": _is_seals, "made": _is_absent_or_key, "after": _is_absent_or_ids},
     "expire": {"invite": _is_id},
     "revoke": {"invite": _is_id, "joins": is_ids},
-    "remove": {"seat": _is_id, "tips": is_ids, "joins": is_ids},
+    "remove": {"seat": _is_id, "tips": is_ids, "joins": is_ids, "after": _is_absent_or_ids},
     "erase": {"records": is_ids},
 }
 

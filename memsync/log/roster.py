@@ -3,6 +3,10 @@
 Authority is a tree under the recovery key. Only an admin nearer the root can remove an admin or
 close an invite for admins, so judging admins by depth, and then everyone else, never needs a
 second look.
+
+Who holds a key cannot be known for sure, as a seal may be on its way. So a key is safe only if
+its maker knew of every removal, and a seal opens only where the removals that its signer knew
+have arrived. Whoever can pass a safe key on therefore knows whom to leave out.
 """
 
 from __future__ import annotations
@@ -45,6 +49,7 @@ class Roster:
         self.removals: dict[bytes, list[tuple[bytes, ...]]] = {}  # seat: the tips each one keeps
         self.revoked: dict[bytes, frozenset[bytes]] = {}  # invite: the joins that all keep
         self.expired: set[bytes] = set()
+        self.closings: set[bytes] = set()  # removals and revocations, and what they wait for
         self.names: list[tuple[int, bytes, Record]] = []  # (serial, seat, record)
         self.erases: list[Record] = []
         self.unreadable: list[Record] = []
@@ -53,8 +58,9 @@ class Roster:
         self.holders: dict[bytes, set[bytes]] = defaultdict(set)  # by any record at all
         self._erasers: dict[bytes, set[bytes | None]] = defaultdict(set)  # None: an admin
         self._previous: dict[bytes, bytes | None] = {}
+        self._made_after: dict[bytes, set[bytes]] = defaultdict(set)
 
-        written: dict[bytes | None, list[tuple[Record, dict[str, Any]]]] = defaultdict(list)
+        readable = []
         for record in records:
             self._previous[record.id] = record.header.previous
             fields = fields_of(record)
@@ -63,7 +69,12 @@ class Roster:
             if fields is None or record.header.version > VERSION:
                 self.unreadable.append(record)
             else:
+                readable.append((record, fields))
+        written: dict[bytes | None, list[tuple[Record, dict[str, Any]]]] = defaultdict(list)
+        for record, fields in readable:
+            if all(id_ in self._previous for id_ in _awaited(record, fields)):
                 written[record.header.seat].append((record, fields))
+                self.seals += fields["seals"] if record.header.type == "keys" else ()
         for seat in sorted(self.seats.values(), key=lambda s: (s.role != "admin", s.depth)):
             if self._stands(seat):
                 self.valid.add(seat.id)
@@ -75,7 +86,11 @@ class Roster:
         self.members = [seat for seat in self.seats.values() if self.is_current(seat.id)]
         self.live_invites = [i for i in self.invites.values() if self.is_live(i.id)]
         self.trusted = {seat.device for seat in self.members} | {i.key for i in self.live_invites}
-        self.safe_keys = sorted(k for k in self.sealed_to if self.holders[k] <= self.trusted)
+        self.safe_keys = sorted(
+            key
+            for key in self.sealed_to
+            if self.holders[key] <= self.trusted and self.closings <= self._made_after[key]
+        )
         self.needs_upgrade = any(
             seat.role == "admin" and seat.id == record.header.seat
             for record in self.unreadable
@@ -124,7 +139,6 @@ class Roster:
             key, role, expires = fields["key"], fields["role"], fields["expires"]
             self.invites[record.id] = Invite(record.id, key, role, expires, header.seat)
         elif header.type == "keys":
-            self.seals += fields["seals"]
             for key, recipient, _ in fields["seals"]:
                 self.holders[key] |= {header.signer, recipient}
         elif device := device_seated_by(record):
@@ -163,6 +177,8 @@ class Roster:
             case "keys":
                 for key, recipient, _ in fields["seals"]:
                     self.sealed_to[key].add(recipient)
+                if made := fields.get("made"):
+                    self._made_after[made].update(_awaited(record, fields))
             case "name":
                 self.names.append((fields["serial"], seat.id, record))
             case "expire" if admin:
@@ -171,10 +187,12 @@ class Roster:
                 invite = self.invites.get(fields["invite"])
                 if invite and self.may_revoke(seat, invite):
                     self._revoke(invite.id, fields["joins"])
+                    self.closings.add(record.id)
             case "remove":
                 target = self.seats.get(fields["seat"])
                 if target and self.may_remove(seat, target):
                     self.removals.setdefault(target.id, []).append(fields["tips"])
+                    self.closings.update((record.id, *_awaited(record, fields)))
                     for closed in self.invites_closed_with(target):
                         self._revoke(closed, fields["joins"])
             case "erase":
@@ -189,6 +207,11 @@ class Roster:
         while seat is not None and seat != ancestor.id:
             seat = self.seats[seat].parent
         return seat is not None
+
+
+def _awaited(record: Record, fields: dict[str, Any]) -> tuple[bytes, ...]:
+    """The membership records that must be here before this one has any effect."""
+    return (fields.get("after") or ()) if record.header.type in ("keys", "remove") else ()
 
 
 def roster_of(log: Log) -> Roster:

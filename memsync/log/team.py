@@ -59,7 +59,8 @@ def open_invite(roster: Roster, key: bytes, time: int) -> Invite:
     if found.id in roster.revoked:
         raise MemsyncError("revoked_invite", "this invite was revoked", fresh)
     if found.id in roster.expired or found.expires <= time:
-        raise MemsyncError("expired_invite", "this invite has expired", fresh)
+        clocks = "If it is new, a clock is wrong: yours, an admin's or the relay's"
+        raise MemsyncError("expired_invite", "this invite has expired", f"{fresh}. {clocks}")
     return found
 
 
@@ -127,7 +128,9 @@ def remove(author: Author, targets: Sequence[Seat]) -> None:
             )
         tips = [tip for _, tip in author.log.tips(target.device)][:_IDS_PER_RECORD]
         joins = _joins(roster, roster.invites_closed_with(target))
-        author.declare("remove", {"seat": target.id, "tips": tips, "joins": joins})
+        # Without these it would name nobody, or seem to void the target's own removals.
+        after = [target.id, *(t for t in tips if author.log.is_membership(author.log.find(t)))]
+        author.declare("remove", {"seat": target.id, "tips": tips, "joins": joins, "after": after})
     author.share_keys()
 
 
