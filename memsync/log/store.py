@@ -10,6 +10,7 @@ import sys
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -193,7 +194,7 @@ class Store:
                 if txn.get(_MOVED) is None:
                     for draft in self.folder.glob(".log-*.tmp"):  # from a copy that was killed
                         draft.unlink()
-                    self._copy(self.folder / f"log-{_generation(old.path.name) + 1}.mdb")
+                    _rewrite(txn, self.folder / f"log-{_generation(old.path.name) + 1}.mdb")
                     txn.put(_MOVED, b"")
                     break
             self._follow()
@@ -348,6 +349,28 @@ def disk_error(code: int, path: object) -> MemsyncError:
         f"cannot use {path}: {os.strerror(code)}",
         "check that it exists, is on a local disk and is yours to write",
     )
+
+
+def _rewrite(source: lmdb.Transaction[bytes], path: Path) -> None:
+    """Put every key into a new file.
+
+    LMDB's own compacting copy will not do. It copies the last page of a large value whole, and
+    the rest of that page holds whatever the writer's buffer held before.
+    """
+    draft, rows = path.with_name(f".{path.name}.tmp"), iter(source.cursor())
+    try:
+        with lmdb.open(
+            str(draft), _MAP_SIZE, subdir=False, mode=0o600, lock=False, sync=False, lib_version=0
+        ) as env:
+            taken = True
+            while taken:  # in parts, as a transaction is held in memory
+                with env.begin(write=True) as txn:
+                    taken = txn.cursor().putmulti(islice(rows, 4096), append=True)[0] > 0
+            env.sync(True)
+        draft.rename(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    flush_folder(path.parent)
 
 
 def _write_marker(folder: Path) -> None:
