@@ -8,17 +8,20 @@ from typing import NamedTuple
 
 from memsync.brain import revision
 from memsync.brain.catchup import catch_up
-from memsync.brain.history import History, read_revision
+from memsync.brain.history import History, nodes_of, read_revision
 from memsync.brain.revision import Revision
 from memsync.brain.state import changed
 from memsync.brain.view import Credit, View
 from memsync.errors import MemsyncError
 from memsync.log.author import Author
 from memsync.log.chains import Log
+from memsync.log.clear import fields_of
 from memsync.log.codec import Malformed
 from memsync.log.roster import roster_of
 
 _LOCKS = b"carried locks"
+_DONE = b"carried record"
+_LOOKED = b"carried until"
 
 
 class Carried(NamedTuple):
@@ -45,16 +48,36 @@ def entries_of(view: View) -> list[Carried]:
     return carried
 
 
-def voided_work(log: Log, device: bytes) -> list[Carried]:
-    """What the device wrote under a void seat. What it wrote after its own removal stays void."""
+def carry_voided_work(team: Author, private: Author) -> None:
+    """Write again, once, what this device wrote under a seat that turned out void.
+
+    Any of its clones may hold some, and it may have had another seat all along, so this is for
+    each sync as well as for `join`. What it wrote after its own removal stays void.
+    """
+    log, device = team.log, team.device.public
     roster = roster_of(log)
-    void = roster.seats.keys() - roster.valid - roster.removals.keys()
-    carried = []
+    own = {seat.id for seat in roster.seats.values() if seat.device == device}
+    void = own - roster.valid - roster.removals.keys()
+    if not void or log.meta.get(_LOOKED + device) == log.stamp:
+        return
+    catch_up(view := View(log))
+    carried, erased = [], set()
     for record in map(log.get, log.between([tip for _, tip in log.tips(device)], ())):
-        if record.header.seat in void:
-            with suppress(Malformed):
-                carried.append(Carried(*read_revision(log, record)))
-    return carried
+        if record.header.type == "erase":  # these come first, and may be void too
+            erased.update((fields_of(record) or {}).get("records", ()))
+        if record.header.seat not in void or record.id in erased:
+            continue
+        with suppress(Malformed):
+            each = Carried(*read_revision(log, record))
+            if log.meta.get(_DONE + record.id) is None and not _counts(view, each.revision):
+                log.meta.put(_DONE + record.id)
+                carried.append(each)
+    carry_in(carried, team, private)
+    log.meta.put(_LOOKED + device, log.stamp)
+
+
+def _counts(view: View, written: Revision) -> bool:
+    return any(node.counts and node.id == written.id for _, node in nodes_of(view, written.entry))
 
 
 def carry_in(carried: Sequence[Carried], team: Author, private: Author) -> None:

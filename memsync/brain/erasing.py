@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from memsync.brain import revision
 from memsync.brain.catchup import catch_up
 from memsync.brain.editor import Editor
-from memsync.brain.history import History, Node
+from memsync.brain.graph import Graph
+from memsync.brain.history import History, Node, read_revision
 from memsync.brain.judge import verdicts_of
+from memsync.brain.revision import Revision
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 from memsync.log import team
@@ -22,11 +24,18 @@ _REVISIONS_PER_RECORD = 10_000
 def erase(editor: Editor, row: Row, *, keep_current: bool, mine: bool) -> int:
     """Returns how many records lost their bodies."""
     view, author = editor.view, editor.author
-    carriers = History(view, row.id).carriers
+    history = History(view, row.id)
+    carriers = history.carriers
     is_local = view.log.name == LOCAL
     is_admin = is_local or author.seat().role == "admin"
     own = [c for c in carriers if view.log.get(c[0]).header.signer == author.device.public]
-    if not own if mine else not is_admin and len(own) < len(carriers):
+    if mine and not own:
+        raise MemsyncError(
+            "not_found",
+            f"this device wrote no revision of entry {row.id[:8]}",
+            "leave out --mine" if is_admin else "ask an admin to erase it",
+        )
+    if not mine and not is_admin and len(own) < len(carriers):
         raise MemsyncError(
             "forbidden",
             f"entry {row.id[:8]} has revisions from other devices, which only an admin can erase",
@@ -40,7 +49,7 @@ def erase(editor: Editor, row: Row, *, keep_current: bool, mine: bool) -> int:
                 f"run `memsync resolve {row.id[:8]}` first",
             )
         editor.check(row.state, [row.state])
-        editor.write(revision.make(row.id, (), row.state, salt=os.urandom(8).hex()))
+        editor.write(_kept(history, row, own if mine else carriers))
     carriers = own if mine else carriers
     if is_local:
         for number, _ in carriers:
@@ -60,10 +69,28 @@ def erase_late_copies(view: View, author: Author) -> None:
             _declare(author, entry, late, hide_copies=True)
 
 
+def _kept(history: History, row: Row, going: Sequence[tuple[int, Node]]) -> Revision:
+    """The entry as it is now, following whatever stays of its history: it would clash with that."""
+    gone = {number for number, _ in going}
+    stay = {node.id for n, node in history.carriers if n not in gone} & history.nodes.keys()
+    parents = Graph({id_: history.nodes[id_].parents for id_ in stay}).heads()
+    imported = all(history.nodes[head].imported for head in row.parents)
+    return revision.make(row.id, parents, row.state, imported=imported, salt=os.urandom(8).hex())
+
+
+def _copies(log: Log, carriers: Sequence[tuple[int, Node]]) -> Iterator[bytes]:
+    """The ids under which these revisions could come back."""
+    for number, node in carriers:
+        yield node.id
+        if node.imported:  # with its parents gone, importing that file again would make a root
+            old, _ = read_revision(log, log.get(number))
+            yield revision.make(old.entry, (), old.state, imported=True).id
+
+
 def _declare(
     author: Author, entry: str, carriers: Sequence[tuple[int, Node]], *, hide_copies: bool
 ) -> None:
-    ids = sorted({node.id for _, node in carriers}) if hide_copies else []
+    ids = sorted(set(_copies(author.log, carriers))) if hide_copies else []
     bodies: list[dict[str, object]] = [
         {"entry": entry, "revisions": ids[start : start + _REVISIONS_PER_RECORD]}
         for start in range(0, len(ids), _REVISIONS_PER_RECORD)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from os import PathLike
 
 from memsync.brain.entry import Entry
@@ -10,6 +11,7 @@ from memsync.workspace.checkout import locate
 from memsync.workspace.health import Health
 from memsync.workspace.project import Progress, silent
 from memsync.workspace.reading import Reading
+from memsync.workspace.syncing import as_for_a_bot
 from memsync.workspace.transfer import Transfer
 from memsync.workspace.trust import Trust
 from memsync.workspace.writing import Writing
@@ -31,13 +33,18 @@ def open(
 ) -> Workspace:
     """The brain of the checkout that holds `path`. `via` is credited with what it writes."""
     checkout = locate(path)
-    if not checkout.token:
-        return Workspace(checkout, via=via, progress=progress)
-    from memsync.workspace.arrival import arrive_as_bot
+    if checkout.token:
+        from memsync.workspace.arrival import arrive_as_bot
 
-    arrive_as_bot(checkout)
+        try:
+            arrive_as_bot(checkout)
+        except MemsyncError as error:
+            raise as_for_a_bot(error) from None
     workspace = Workspace(checkout, via=via, progress=progress)
-    workspace._pull_once()
+    if checkout.token:
+        workspace._pull_once()
+    with suppress(MemsyncError):  # finish an erase that was cut short, if the disk allows
+        workspace._scrub()
     return workspace
 
 

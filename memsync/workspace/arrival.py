@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from memsync.brain.carry import Carried, carry_in, entries_of, voided_work
+from memsync.brain.carry import Carried, carry_in, carry_voided_work, entries_of
 from memsync.brain.catchup import catch_up
 from memsync.brain.state import checked
 from memsync.errors import MemsyncError
@@ -58,6 +58,8 @@ def join_team(
     device = home.device()
     present = _present_team(checkout, device, ticket.team if ticket else None)
     known = (ticket.team, ticket.remotes) if ticket else home.team_for(checkout) or present
+    if ticket and ticket.kind == "recovery" and present and present[1]:
+        known = ticket.team, present[1]  # the key may be years older than the team's remotes
     key = KeyPair(ticket.seed) if ticket else None
     if bundle is not None:
         found, raws = _membership_in(bundle)
@@ -75,6 +77,13 @@ def join_team(
     else:
         target, urls = known
         is_here = present is not None and present[0] == target
+        if ticket and ticket.kind == "recovery" and not (urls or is_here):
+            raise MemsyncError(
+                "no_remote",
+                "this recovery key was printed before the team had a remote",
+                "run `memsync init` and `memsync remote add origin URL` here, then join again; "
+                "or add --from BUNDLE",
+            )
         raws = [] if is_here and not key else _fetch(checkout, target, urls, key, device, is_here)
     urls = {remotes.check_name(remote): check_url(url) for remote, url in urls.items()}
     with _setting_up(checkout) as views:
@@ -89,13 +98,14 @@ def join_team(
         if key and ticket and ticket.kind == "recovery":
             _recover(author, key, shown)
         elif key and _gains_by(author, key):
-            carried += voided_work(log, device.public)
             team.join(author, key, shown)
         elif name is not None:
             _rename(author, shown)
         if roster_of(log).seat_of(device.public) is None:
             raise not_a_member(roster_of(log), device.public)
-        carry_in(carried, author, Author(views.private.log, device))
+        private = Author(views.private.log, device)
+        carry_in(carried, author, private)
+        carry_voided_work(author, private)
         remotes.set_urls(log, remotes.urls(log) | urls)
         _note_owner(views, device)
 

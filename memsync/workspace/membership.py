@@ -50,15 +50,17 @@ class Membership(Syncing):
         )
 
     def invites(self) -> list[Invite]:
+        """All that were ever made, in the order that they expire."""
         from memsync.log.roster import roster_of
 
         with self._reading() as views:
             roster, name = roster_of(views.team.log), views.team.name
             found = []
-            for id_, each in roster.invites.items():
+            seats = sorted(roster.seats.values(), key=lambda seat: (seat.time, seat.id))
+            for id_, each in sorted(roster.invites.items(), key=lambda i: (i[1].expires, i[0])):
                 is_revoked = id_ in roster.revoked or id_ not in roster.valid
                 is_live = roster.is_live(id_) and each.expires > now()
-                joins = (s.id for s in roster.seats.values() if s.invite == id_)
+                joins = (s.id for s in seats if s.invite == id_)
                 found.append(
                     Invite(
                         id=id_.hex(),

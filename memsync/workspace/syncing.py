@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from memsync.sync.replica import Replica, Tally
     from memsync.sync.transports import Site
 
+_SHUT_OUT = ("removed", "voided")
+
 
 class Syncing(Project):
     def remotes(self) -> list[Remote]:
@@ -127,7 +129,10 @@ class Syncing(Project):
     def _call_on(self, remote: str | None, *, send: bool, receive: bool) -> Synced:
         urls = self._urls(remote)
         self._remember()
-        return self._exchange(urls, send=send, receive=receive)
+        try:
+            return self._exchange(urls, send=send, receive=receive)
+        except MemsyncError as error:
+            raise (as_for_a_bot(error) if self._checkout.token else error) from None
 
     def _exchange(self, urls: list[str], *, send: bool, receive: bool) -> Synced:
         from memsync.sync.addresses import shown
@@ -187,7 +192,8 @@ class Syncing(Project):
                 self.push()
             except MemsyncError as error:
                 error.message = f"the change is saved only in this checkout: {error.message}"
-                error.hint = "run `memsync push` before the checkout is thrown away"
+                if error.code not in _SHUT_OUT:
+                    error.hint = "run `memsync push` before the checkout is thrown away"
                 raise
 
     def _is_behind(self, url: str) -> bool:
@@ -225,18 +231,23 @@ class Syncing(Project):
         )
 
     def _upkeep(self) -> None:
+        from memsync.brain.carry import carry_voided_work
+        from memsync.brain.catchup import catch_up
         from memsync.brain.erasing import erase_late_copies
         from memsync.log.team import upkeep
 
         with self._writing() as views:
             author = self._author(views.team)
-            if upkeep(author) == "admin":
+            if role := upkeep(author):
+                carry_voided_work(author, self._author(views.private))
+            if role == "admin":
+                catch_up(views.team)
                 erase_late_copies(views.team, author)
 
     def _scrub(self) -> None:
         """After an erase, here or by a teammate: leave its text in no view, cache or free page."""
         with self._store.read() as txn:
-            if Log(txn).meta.get(b"scrub") is None:
+            if (due := Log(txn).meta.get(b"scrub")) is None:
                 return
         from memsync.sync.git import discard_mirrors
         from memsync.workspace import text_indexes
@@ -245,7 +256,10 @@ class Syncing(Project):
             pass
         text_indexes.clear(self._store)
         discard_mirrors(self._site())
-        self._replica().scrub()
+        self._store.compact()
+        with self._store.write() as txn:
+            if Log(txn).meta.get(b"scrub") == due:  # an erase since then is still owed all this
+                Log(txn).meta.delete(b"scrub")
 
     def _release_locks(self) -> None:
         from memsync.brain.carry import has_carried_locks, release_locks
@@ -297,6 +311,19 @@ class Syncing(Project):
                 error.message = f"you have joined, but {error.message}"
                 error.hint = f"run `memsync sync` to finish; {error.hint}"
                 raise
+
+
+def as_for_a_bot(error: MemsyncError) -> MemsyncError:
+    """A bot has no invite to ask for, and whoever reads its log may not know that it is one."""
+    if error.code in _SHUT_OUT:
+        error.message = "the bot in MEMSYNC_TOKEN is no longer on the team"
+        error.hint = "ask an admin for a new token: `memsync token NAME`"
+    elif error.code == "unknown_invite":
+        error.message = "the team's remote has no record of the bot in MEMSYNC_TOKEN"
+        error.hint = "ask the admin who made the token to run `memsync push`"
+    elif error.code == "bad_token":
+        error.message = error.message.replace("that is", "MEMSYNC_TOKEN is", 1)
+    return error
 
 
 def described(name: str, known: remotes.Known) -> Remote:

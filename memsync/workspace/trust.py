@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from memsync.errors import MemsyncError
 from memsync.files import read_text
-from memsync.log.chains import Log
+from memsync.log.chains import Log, now
 from memsync.sync import remotes
 from memsync.workspace.membership import Membership
 from memsync.workspace.project import Views
@@ -15,6 +15,7 @@ from memsync.workspace.results import Erased, Member, Removal, Revoked
 
 if TYPE_CHECKING:
     from memsync.log.author import Author
+    from memsync.log.roster import Roster, Seat
 
 
 class Trust(Membership):
@@ -28,39 +29,47 @@ class Trust(Membership):
         devices = {bytes.fromhex(member.device) for member in leaving}
         with self._writing() as views:
             author = self._authority(views, recovery_key)
-            if author.device.public in devices:
+            # Not even with the recovery key: the team's next key would be made, and stay, here.
+            self._author(views.team).seat()
+            if self._device.public in devices:
                 raise MemsyncError(
                     "forbidden",
                     "a device cannot remove itself",
-                    "name your other device by its id, from `memsync members`; or ask an admin",
+                    "name your other device by its id, from `memsync members`; "
+                    "or have this one removed from a device that stays",
                 )
             roster = roster_of(author.log)
             seats = [seat for seat in roster.members if seat.device in devices]
             team.remove(author, seats)
-            gone = {seat.id for seat in seats}
-            bots = [
-                views.team.name(seat.id)
-                for seat in roster_of(author.log).members
-                if seat.parent in gone and seat.invite is None
-            ]
-        warnings = [unheard, self._announce()]
-        if bots:
-            warnings.append(
-                f"the tokens that they made still work, and they may have kept them: "
-                f"{', '.join(bots)}. Remove those too, and make new ones"
-            )
+            loose_ends = list(_loose_ends(views, roster, seats))
+        warnings = [unheard, self._announce(), *loose_ends]
         removed = tuple(member._replace(removed=True) for member in leaving)
         return Removal(removed=removed, warnings=tuple(filter(None, warnings)))
 
     def revoke_invite(self, id: str) -> Revoked:
-        """Close an invite, and change keys. Whoever has joined through it stays."""
-        from memsync.log import team
+        """Close an invite, named by its id or pasted whole, and change keys.
+
+        Whoever has joined through it stays.
+        """
+        from memsync.log import passes, team
+        from memsync.log.crypto import KeyPair
         from memsync.log.roster import roster_of
 
-        unheard, prefix = self._hear_latest(), id.strip().lower()
+        prefix = id.strip().lower()
+        key = KeyPair(passes.decode(id, "invite").seed).public if "memsync" in prefix else None
+        unheard = self._hear_latest()
         with self._writing() as views:
             roster = roster_of(views.team.log)
-            found = [i for i in roster.invites.values() if prefix and i.id.hex().startswith(prefix)]
+            found = [
+                each
+                for each in roster.invites.values()
+                if (each.key == key and each.id in roster.valid)
+                or (prefix and each.id.hex().startswith(prefix))
+            ]
+            if key and not found:
+                raise MemsyncError(
+                    "unknown_id", "this team has no such invite", "see `memsync invite --list`"
+                )
             if len(found) != 1:
                 raise MemsyncError(
                     "ambiguous_id" if found else "unknown_id",
@@ -86,7 +95,11 @@ class Trust(Membership):
             view, row = self._stored(views, row.id)
             count = erase(self._editor(views, view), row, keep_current=keep_current, mine=mine)
         self._scrub()
-        warning = self._announce() if is_shared else None
+        warning = None
+        if is_shared and self._checkout.token:
+            self._changed()
+        elif is_shared:
+            warning = self._announce()
         survives = tuple(self._survivors(is_shared, source, mine))
         return Erased(erased=count, survives=survives, warning=warning)
 
@@ -161,3 +174,29 @@ class Trust(Membership):
             yield f"in {source}, which it was imported from, and in git's history of that file"
         yield "in exports, backups of a store, shell history and assistants' transcripts"
         yield "in the disk's free blocks, until they are reused"
+
+
+def _loose_ends(views: Views, before: Roster, removed: Sequence[Seat]) -> Iterator[str]:
+    """What a removal has closed besides, and the ways back in that it leaves open."""
+    from memsync.log.roster import roster_of
+
+    after, gone = roster_of(views.team.log), {seat.id for seat in removed}
+    usable = [invite.id for invite in before.live_invites if invite.expires > now()]
+    if closed := [id_.hex()[:8] for id_ in usable if not after.is_live(id_)]:
+        yield (
+            f"the invites that they made or joined through are revoked: {', '.join(closed)}. "
+            "Anyone who has yet to use one needs a new one"
+        )
+    if still := [id_.hex()[:8] for id_ in usable if after.is_live(id_)]:
+        yield (
+            f"these invites still work: {', '.join(still)}. "
+            "If they may have seen one, run `memsync invite --revoke ID`"
+        )
+    below = [seat for seat in after.members if seat.parent in gone]
+    if bots := [views.team.name(seat.id) for seat in below if seat.invite is None]:
+        yield (
+            "the tokens that they made still work, and they may have kept them: "
+            f"{', '.join(bots)}. Remove those too, and make new ones"
+        )
+    if any(seat.depth == 1 and seat.invite is None for seat in removed):
+        yield "they once had the recovery key. If they kept a copy, only a new team shuts them out"

@@ -70,7 +70,7 @@ def join(invite: str | None, name: str | None, bundle: str | None) -> Reply:
     ),
     option("--expires TIME", "How long it can be used: a span, or ISO 8601.", default="7d"),
     option("--list", "List the invites instead.", name="listing"),
-    option("--revoke ID", "Revoke that one instead. Whoever has joined through it stays."),
+    option("--revoke ID", "Revoke that one, by its id or pasted whole. Whoever has joined stays."),
     examples=["", "--role reader --expires 24h", "--list", "--revoke 7c1e"],
 )
 def invite(role: str, expires: str, listing: bool, revoke: str | None) -> Reply:
@@ -83,9 +83,14 @@ def invite(role: str, expires: str, listing: bool, revoke: str | None) -> Reply:
     if listing:
         return _invites(workspace().invites())
     if revoke is not None:
-        done = workspace().revoke_invite(revoke)
+        done = workspace().revoke_invite(text_of(revoke))
         said = f"invite {done.invite.id[:8]}"
         notes = [done.warning] if done.warning else []
+        if done.invite.joined:
+            notes.append(
+                f"it was used by {', '.join(dict.fromkeys(done.invite.joined))}. "
+                "Revoking removes nobody; `memsync members remove NAME` does"
+            )
         return Reply(done, lambda screen: screen.line(("revoked ", "bold"), said), notes)
     made = workspace().invite(role=role, expires=expires)
 

@@ -18,11 +18,13 @@ def recovery_key() -> Reply:
     """
     brain = workspace()
     key = brain.recovery_key()
-    note = "this is now the only copy; keep it somewhere safe, off this machine"
+    notes = ["this is now the only copy; keep it somewhere safe, off this machine"]
+    if not brain.remotes():
+        notes.append("the team has no remote yet, so write its address beside the key when it has")
     return Reply(
         {"recovery_key": key},
         lambda screen: screen.line((key, "cyan")),
-        [note],
+        notes,
         then=brain.forget_recovery_key,
     )
 
@@ -43,9 +45,11 @@ def erase(id: str, yes: bool, keep_current: bool, mine: bool) -> Reply:
     """
     brain = workspace()
     if not yes:
-        name = present.short(brain.show(id).id)
+        entry = brain.show(id)
+        name = present.short(entry.id)
         what = f"the history of entry {name}" if keep_current else f"entry {name} and its history"
-        message = f"this would destroy {what} for everyone"
+        what = f"this device's revisions of entry {name}" if mine else what
+        message = f"this would destroy {what}" + " for everyone" * (entry.scope == "team")
         raise MemsyncError("unconfirmed", message, "add --yes, or use `memsync archive` instead")
     done = brain.erase(id, keep_current=keep_current, mine=mine)
 
