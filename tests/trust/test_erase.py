@@ -1,0 +1,213 @@
+"""Erase: who may, what is left on disk, and what cannot bring the text back."""
+
+import subprocess
+import sys
+from unittest import mock
+
+import pytest
+
+from memsync import MemsyncError
+from memsync.log.store import Store
+from tests.kit import git
+from tests.log.forging import agree, texts
+from tests.trust.devices import files_holding, meet, records
+
+WORD = "zq7xkcd9vw"
+SLIP = f"the vault opens with {WORD}"
+WRITER = """
+import itertools, select, sys, memsync
+brain = memsync.open()
+for number in itertools.count():
+    brain.add(text := f"{sys.argv[1]} {number}")
+    brain.search("vault")
+    print(text, flush=True)
+    if select.select([sys.stdin], [], [], 0.01)[0]:
+        break
+"""
+
+
+def traces(person):
+    """The secret's word, and a piece of each revision's ciphertext."""
+    return [WORD.encode(), *(r.body[30:60] for r in records(person) if r.header.type == "revision")]
+
+
+def test_nothing_is_left_in_any_store_or_the_relay_while_others_write(ana, ben, relay):
+    entry = ana.brain.add(SLIP, title=WORD, tags=[WORD]).entry
+    ana.brain.edit(entry.id, text=SLIP + "\n" + "padding " * 2000)
+    needles, places = traces(ana), (ana.repo, ben.repo, relay.data)
+    for each in (ana, ben):
+        each.brain.sync()
+        assert each.brain.search(WORD).results
+    assert all(files_holding(needles, place) for place in places)
+    assert files_holding(needles, ben.store / "text-team")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    writers = [
+        subprocess.Popen([sys.executable, "-c", WRITER, name], cwd=p.repo, env=p.env, **pipes)
+        for name, p in (("one", ana), ("two", ana), ("three", ben))
+    ]
+    try:
+        acknowledged = [writer.stdout.readline() for writer in writers]
+        assert ana.json("erase", entry.id[:8], "--yes")["erased"] == 2
+        ben.run("sync")
+        for writer in writers:
+            writer.stdin.close()
+            acknowledged += writer.stdout.readlines()
+        assert [writer.wait(60) for writer in writers] == [0, 0, 0]
+    finally:
+        for writer in writers:
+            writer.kill()
+            writer.wait()
+            writer.stdout.close()
+    assert files_holding(needles, *places, ana.home, ben.home) == []
+    for each in (ana, ben, ana):
+        each.brain.sync()
+    assert texts(ana) == texts(ben) == sorted(map(str.strip, acknowledged))
+    assert not ben.brain.search(WORD).results and ben.brain.status().unreadable == 0
+    assert "failed" not in {check.status for check in ben.brain.doctor()}
+
+
+def test_nothing_is_left_behind_the_end_of_a_large_value(tmp_path):
+    store = Store(tmp_path / "store", create=True)
+    for number in range(8):
+        with store.write() as txn:
+            for row in range(40):
+                txn.table(b"secret").put(bytes([row]), WORD.encode() * 10)
+        with store.write() as txn:  # gets a page of its own, in a buffer that held the secret
+            txn.table(b"large").put(bytes([number]), bytes(2100))
+    with store.write() as txn:
+        txn.table(b"secret").clear()
+    store.compact()
+    assert files_holding([WORD.encode()], store.folder) == []
+    with store.read() as txn:
+        assert len(list(txn.table(b"large").items())) == 8
+
+
+def test_a_private_entry_is_erased_without_a_word_to_the_team(founder):
+    entry, before = founder.brain.add(SLIP, private=True).entry, records(founder)
+    founder.brain.edit(entry.id, text="clean")
+    founder.brain.add(SLIP + " too", private=True)
+    founder.brain.erase(founder.brain.search("too").results[0].id)
+    done = founder.brain.erase(entry.id, keep_current=True)
+    assert not any("teammates" in place for place in done.survives)
+    assert files_holding([WORD.encode()], founder.repo) == [] and records(founder) == before
+    assert founder.brain.reindex().unreadable == 0 and texts(founder) == ["clean"]
+    assert "failed" not in {check.status for check in founder.brain.doctor()}
+
+
+def test_it_asks_first_and_says_where_copies_may_survive(ana, tmp_path):
+    git(tmp_path, "init", "-q", "--bare", "host.git")
+    ana.brain.add_remote("host", f"git+{tmp_path / 'host.git'}")
+    (ana.repo / "notes.md").write_text(f"# Vault\n\n{SLIP}\n")
+    ana.brain.import_files(["notes.md"])
+    (entry,) = ana.brain.list()
+    assert ana.error("erase", entry.id)["code"] == "unconfirmed" and ana.brain.list()
+    said = ana.run("erase", entry.id, "--yes").stdout
+    assert all(place in said for place in ("host.git", "notes.md", "bundles", "removed members"))
+
+
+def test_a_member_erases_only_what_their_device_wrote(founder, recruit):
+    ben = recruit(founder, "ben")
+    shared, own = founder.brain.add("ana's").entry, ben.brain.add(SLIP).entry
+    meet(founder, ben)
+    with pytest.raises(MemsyncError, match="wrote no revision"):
+        ben.brain.erase(shared.id, mine=True)
+    ben.brain.edit(shared.id, text=SLIP + " too")
+    meet(founder, ben)
+    with pytest.raises(MemsyncError, match="only an admin") as raised:
+        ben.brain.erase(shared.id)
+    assert "--mine" in raised.value.hint
+    assert ben.brain.erase(own.id).erased == ben.brain.erase(shared.id, mine=True).erased == 1
+    meet(founder, ben)
+    assert texts(founder) == texts(ben) == ["ana's"]
+    assert files_holding([WORD.encode()], founder.store, ben.store) == []
+
+
+def test_a_members_erase_of_anothers_record_has_no_effect_even_if_it_is_written(founder, recruit):
+    founder.brain.add("stays")
+    target, ben = records(founder)[-1], recruit(founder, "ben")
+    with ben.brain._writing() as views:
+        ben.brain._author(views.team).declare("erase", {"records": [target.id]})
+    meet(founder, ben)
+    assert texts(founder) == texts(ben) == ["stays"]
+
+
+def test_erasing_ones_own_history_keeps_the_current_text_undisputed(founder, recruit):
+    entry = founder.brain.add("first").entry
+    ben = recruit(founder, "ben")
+    for text in (SLIP, "clean"):
+        ben.brain.edit(entry.id, text=text)
+    ben.brain.erase(entry.id, mine=True, keep_current=True)
+    meet(founder, ben)
+    assert [version.text for version in founder.brain.history(entry.id)] == ["first", "clean"]
+    assert not founder.brain.conflicts()
+
+
+def test_an_edit_made_on_top_of_erased_text_is_hidden_and_then_erased(founder, recruit):
+    entry = founder.brain.add(SLIP).entry
+    ben = recruit(founder, "ben")
+    ben.brain.edit(entry.id, text=SLIP + " still")
+    needles = traces(ben)
+    founder.brain.erase(entry.id)
+    ben.brain.merge(founder.repo)
+    assert texts(ben) == []
+    meet(founder, ben)
+    assert files_holding(needles, founder.store, ben.store) == []
+
+
+def test_erased_text_can_be_added_again_on_purpose(founder, recruit):
+    ben = recruit(founder, "ben")
+    for each in (founder, ben):
+        each.brain.erase(each.brain.add(f"{each.name} again").entry.id)
+        assert each.brain.add(f"{each.name} again").action == "added"
+    meet(founder, ben)
+    assert texts(founder) == texts(ben) == ["ana again", "ben again"]
+
+
+def imported(person, text):
+    (person.repo / "notes.md").write_text(f"# Vault\n\n{text}\n")
+    return person.brain.import_files(["notes.md"])
+
+
+def test_importing_any_erased_version_of_a_file_does_not_bring_it_back(founder):
+    for text in ("first", SLIP):
+        imported(founder, text)
+    founder.brain.erase(founder.brain.list()[0].id)
+    assert [imported(founder, text).unchanged for text in (SLIP, "first")] == [1, 1]
+    assert imported(founder, "clean").added == 1 and texts(founder) == ["clean"]
+
+
+def test_a_file_is_imported_as_before_once_its_history_is_erased(founder):
+    for text in (SLIP, "clean"):
+        imported(founder, text)
+    founder.brain.erase(founder.brain.list()[0].id, keep_current=True)
+    assert [imported(founder, text).updated for text in ("clean", SLIP, "newer")] == [0, 0, 1]
+    assert texts(founder) == ["newer"] and not founder.brain.conflicts()
+
+
+def test_an_old_bundle_backup_or_clone_does_not_bring_it_back(founder, recruit, tmp_path):
+    entry = founder.brain.add("first").entry
+    founder.brain.edit(entry.id, text=SLIP)
+    stale, needles = recruit(founder, "ben"), traces(founder)
+    founder.brain.bundle(tmp_path / "old.bundle")
+    founder.brain.export_jsonl(tmp_path / "old.jsonl")
+    founder.brain.erase(entry.id)
+    founder.brain.merge(tmp_path / "old.bundle")
+    founder.brain.merge(stale.repo)
+    founder.brain.import_files([tmp_path / "old.jsonl"])
+    assert texts(founder, all=True) == [] and files_holding(needles, founder.store) == []
+    meet(founder, stale)
+    assert agree(founder, stale)
+
+
+@pytest.mark.parametrize(
+    "step", ["memsync.workspace.text_indexes.clear", "memsync.log.store.Store.compact"]
+)
+def test_an_erase_that_was_cut_short_is_finished_by_the_next_command(founder, step):
+    entry = founder.brain.add(SLIP).entry
+    assert founder.brain.search(WORD).results
+    needles = traces(founder)
+    with mock.patch(step, side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
+        founder.brain.erase(entry.id)
+    assert files_holding(needles, founder.store)
+    assert founder.json("list") == []
+    assert files_holding(needles, founder.store) == []

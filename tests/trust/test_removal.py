@@ -1,0 +1,200 @@
+"""Who may remove whom, and what becomes of keys, invites and work."""
+
+import pytest
+
+from memsync import MemsyncError
+from tests.log.forging import agree, authoring, texts
+from tests.trust.devices import hand, loot, meet, opens, records, tend
+
+
+def current(person):
+    return sorted(member.name for member in person.brain.members() if not member.removed)
+
+
+def refusal(action, *arguments, **options):
+    with pytest.raises(MemsyncError) as raised:
+        action(*arguments, **options)
+    return raised.value.code
+
+
+def written(person, text):
+    person.brain.add(text)
+    return records(person)[-1]
+
+
+def test_an_admin_is_removed_only_from_above(founder, recruit):
+    ben, cho = recruit(founder, "ben", "admin"), recruit(founder, "cho", "admin")
+    dev, eli = recruit(ben, "dev", "admin"), recruit(founder, "eli")
+    meet(founder, ben, cho, dev, eli)
+    for who, whom in [(ben, "ana"), (ben, "cho"), (cho, "dev"), (dev, "ben"), (eli, "dev")]:
+        assert refusal(who.brain.remove_member, whom) == "forbidden"
+    assert refusal(ben.brain.remove_member, "ben") == "forbidden"
+    dev.brain.remove_member("eli")
+    founder.brain.merge(dev.repo)
+    founder.brain.remove_member("dev")
+    assert current(founder) == ["ana", "ben", "cho"]
+
+
+def test_no_two_admins_can_remove_each_other_whatever_they_write(founder, recruit):
+    ben, cho = recruit(founder, "ben", "admin"), recruit(founder, "cho", "admin")
+    meet(founder, ben, cho)
+    for who, whom in [(ben, cho), (cho, ben), (ben, founder)]:
+        fields = {"seat": whom.seat.id, "tips": [], "joins": []}
+        with authoring(who) as author:
+            author.declare("remove", fields)
+    meet(founder, ben, cho)
+    assert current(founder) == current(ben) == current(cho) == ["ana", "ben", "cho"]
+
+
+def test_a_name_means_all_its_devices_and_an_id_only_one(founder, recruit, device):
+    laptop = recruit(founder, "ben")
+    others = [device(f"ben{number}") for number in range(2)]
+    for other in others:
+        other.name = "ben"
+        founder.brain.merge(other.join_from(founder, laptop.invite).repo)
+    done = founder.brain.remove_member(laptop.key.public.hex()[:8].upper())
+    assert [m.device for m in done.removed] == [laptop.key.public.hex()]
+    assert current(founder) == ["ana", "ben", "ben"]
+    assert len(founder.brain.remove_member(" Ben ").removed) == 2
+    assert current(founder) == ["ana"]
+    assert {refusal(founder.brain.remove_member, who) for who in ("ben", "", "x")} == {"unknown_id"}
+
+
+def test_someone_who_leaves_keeps_their_credit_and_is_shut_out(ana, ben):
+    ben.brain.add("before")
+    ben.brain.push()
+    ben.brain.add("never pushed")
+    spare = ana.brain.invite()
+    done = ana.run("members", "remove", "ben")
+    assert "removed ben" in done.stdout and "are revoked" in done.stderr
+    assert f"still work: {spare.id[:8]}" in done.stderr
+    secret = written(ana, "after")
+    ana.brain.push()
+    assert ben.error("sync")["code"] == "removed"
+    ana.brain.merge(ben.repo)
+    assert [(e.text, e.author) for e in sorted(ana.brain.list(), key=lambda e: e.text)] == [
+        ("after", "ana"),
+        ("before", "ben"),
+    ]
+    assert [(m["name"], m["removed"]) for m in ana.json("members")] == [
+        ("ana", False),
+        ("ben", True),
+    ]
+    assert not opens(loot(records(ana), [ben]), secret)
+
+
+def test_invites_are_listed_and_revoked_by_id_or_pasted_whole(ana, ben, person):
+    first, second = ana.brain.invite(role="reader", expires="8d"), ana.brain.invite(expires="9d")
+    person("cho").join(first.invite)
+    assert "used by cho" in ana.run("invite", "--revoke", first.id[:8]).stderr
+    assert ana.json("invite", "--revoke", second.invite)["invite"]["id"] == second.id
+    assert [(i["role"], i["state"], i["joined"]) for i in ana.json("invite", "--list")] == [
+        ("member", "live", ["ben"]),
+        ("reader", "revoked", ["cho"]),
+        ("member", "revoked", []),
+    ]
+    assert current(ana) == ["ana", "ben", "cho"]
+    assert refusal(person("dev").join, first.invite) == "revoked_invite"
+    assert refusal(ben.brain.revoke_invite, second.id) == "forbidden"
+    foreign = person("eli").init().brain.invite().invite
+    assert {refusal(ana.brain.revoke_invite, id_) for id_ in ("", "zz", foreign)} == {"unknown_id"}
+    assert not opens(loot(records(ana), passes=[first.invite]), written(ana, "new"))
+
+
+def test_a_key_that_a_teammate_may_have_passed_on_is_not_used_after_a_removal(founder, recruit):
+    ben = recruit(founder, "ben", "admin")
+    cho = recruit(ben, "cho")
+    founder.brain.revoke_invite(ben.invite)  # a new key, made with no knowledge of Cho
+    hand(ben, records(founder))
+    tend(ben)  # seals it to Cho
+    hand(founder, records(cho))
+    founder.brain.remove_member("cho")
+    secret = written(founder, "after")
+    assert not opens(loot(records(founder) + records(ben), [cho]), secret)
+
+
+def test_a_key_is_not_passed_on_by_someone_who_missed_the_join_that_was_removed(founder, recruit):
+    ben, cho = recruit(founder, "ben"), recruit(founder, "cho")
+    founder.brain.remove_member("cho")
+    secret = written(founder, "after")
+    hand(ben, [record for record in records(founder) if record.header.signer != cho.key.public])
+    tend(ben)
+    assert not opens(loot(records(founder) + records(ben), [cho], [cho.invite]), secret)
+
+
+def test_a_key_is_not_passed_on_by_someone_who_missed_the_removal_behind_it(founder, recruit):
+    ben, cho, dev = (recruit(founder, name) for name in ("ben", "cho", "dev"))
+    meet(founder, ben, cho, dev)
+    founder.brain.remove_member("dev")
+    hand(ben, [record for record in records(founder) if record.header.type == "remove"])
+    secret = written(ben, "after")  # with a key of Ben's own
+    hand(cho, [record for record in records(ben) if record.header.signer == ben.key.public])
+    tend(cho)
+    assert not opens(loot(records(ben) + records(cho), [dev]), secret)
+    meet(founder, ben, cho)
+    assert texts(cho) == ["after"]
+
+
+def test_removing_an_admin_does_not_for_a_moment_undo_the_removals_they_made(founder, recruit):
+    ben = recruit(founder, "ben", "admin")
+    cho, dev = recruit(founder, "cho"), recruit(founder, "dev")
+    meet(founder, ben, cho, dev)
+    ben.brain.remove_member("dev")
+    secret = written(ben, "after")
+    hand(cho, records(ben))
+    ben.brain.invite()
+    hand(founder, records(ben))
+    founder.brain.remove_member("ben")
+    hand(cho, [record for record in records(founder) if record.header.signer != ben.key.public])
+    tend(cho)
+    assert not opens(loot(records(founder) + records(cho), [dev]), secret)
+    meet(founder, cho)
+    assert current(cho) == ["ana", "cho"]
+
+
+@pytest.fixture
+def voided(founder, device):
+    """Ben, who has joined and cannot know that his invite was revoked first."""
+    made = founder.brain.invite()
+    ben = device("ben").join_from(founder, made.invite)
+    founder.brain.revoke_invite(made.id)
+    return ben
+
+
+def test_a_voided_device_is_told_and_keeps_the_work_of_all_its_clones(founder, voided, device):
+    clone = device("ben").join_from(voided)
+    voided.brain.add("here")
+    clone.brain.add("there")
+    meet(founder, voided)
+    assert refusal(voided.brain.add, "more") == "voided" and texts(founder) == []
+    voided.join_from(founder, founder.brain.invite().invite)
+    meet(founder, voided, clone)
+    assert texts(founder) == ["here", "there"] and agree(founder, voided, clone)
+    size = len(records(founder))
+    founder.brain.invite()
+    meet(founder, voided, clone)
+    assert all(record.header.membership for record in records(founder)[size:])
+
+
+def test_the_recovery_key_brings_voided_work_back_too(founder, voided):
+    voided.brain.add("mine")
+    voided.join_from(founder, founder.brain.recovery_key())
+    assert texts(voided) == ["mine"]
+
+
+def test_what_a_voided_device_erased_is_not_published_when_it_joins_again(founder, voided):
+    entry = voided.brain.add("a slip").entry
+    hand(founder, records(voided))
+    voided.brain.erase(entry.id)
+    meet(founder, voided)
+    voided.join_from(founder, founder.brain.invite().invite)
+    meet(founder, voided)
+    assert texts(founder) == texts(voided) == []
+
+
+def test_a_member_whose_promotion_is_void_keeps_what_they_wrote_as_an_admin(founder, recruit):
+    ben, promotion = recruit(founder, "ben"), founder.brain.invite(role="admin")
+    ben.join_from(founder, promotion.invite).brain.add("as an admin")
+    founder.brain.revoke_invite(promotion.id)
+    meet(founder, ben)
+    assert ben.seat.role == "member" and texts(founder) == texts(ben) == ["as an admin"]

@@ -1,0 +1,90 @@
+"""Bots: a token in the environment, and a checkout that is thrown away."""
+
+from contextlib import contextmanager
+from unittest import mock
+
+import pytest
+
+from memsync import MemsyncError
+from tests.log.forging import texts
+from tests.trust.devices import replica
+
+
+@pytest.fixture
+def token(ana, relay):
+    ana.brain.add_remote("origin", relay.url)
+    ana.brain.add("from ana")
+    return ana.brain.token("ci").token
+
+
+@contextmanager
+def job(checkout, token):
+    with mock.patch.dict("os.environ", MEMSYNC_TOKEN=token):
+        yield checkout.open()
+
+
+def test_a_fresh_checkout_reads_and_pushes_at_once_and_leaves_the_home_alone(ana, token, person):
+    bot, env = person("bot"), {"MEMSYNC_TOKEN": token + "\n"}
+    assert [entry["text"] for entry in bot.json("list", env=env)] == ["from ana"]
+    assert bot.json("add", "from the job", env=env)["entry"]["author"] == "ci"
+    for command in ("init", "join", "doctor"):
+        bot.run(command, env=env)
+    ana.brain.pull()
+    assert texts(ana) == ["from ana", "from the job"]
+    assert not bot.home.exists()
+
+
+def test_a_readers_token_cannot_write_and_no_token_can_invite(ana, token, person):
+    reader = ana.json("token", "docs", "--role", "reader")["token"]
+    with job(person("bot"), reader) as brain:
+        assert len(brain.list()) == 1
+        with pytest.raises(MemsyncError, match="a reader cannot"):
+            brain.add("no")
+    with job(person("bot"), token) as brain, pytest.raises(MemsyncError, match="only an admin"):
+        brain.invite()
+
+
+def test_many_jobs_add_no_chains_and_two_at_once_lose_nothing(ana, token, person):
+    sizes = set()
+    for number in range(4):
+        with job(person("bot"), token) as brain:
+            brain.add(f"job {number}")
+        ana.brain.pull()
+        sizes.add(len(replica(ana).tips()))
+    assert len(sizes) == 1
+    with job(person("bot"), token) as one, job(person("bot"), token) as other:
+        one.add("left")
+        other.add("right")
+    ana.brain.pull()
+    assert len(texts(ana)) == 7
+
+
+def test_a_removed_token_says_so_in_a_fresh_checkout_and_in_a_cached_one(ana, token, person):
+    cached, env = person("bot"), {"MEMSYNC_TOKEN": token}
+    cached.run("list", env=env)
+    ana.brain.remove_member("ci")
+    for error in (person("bot").error("list", env=env), cached.error("add", "late", env=env)):
+        assert error["code"] == "removed" and "MEMSYNC_TOKEN" in error["message"]
+        assert "memsync token" in error["hint"]
+    ana.brain.pull()
+    assert texts(ana) == ["from ana"]
+
+
+def test_a_junk_token_is_named_and_never_echoed(ana, token, person):
+    bot = person("bot")
+    for junk in ("junk", token[:-9], ana.brain.invite().invite):
+        with pytest.raises(MemsyncError, match=r"^MEMSYNC_TOKEN is not") as raised, job(bot, junk):
+            pass
+        assert junk[-20:] not in raised.value.message + raised.value.hint
+    assert not bot.store.exists()
+    with pytest.raises(MemsyncError, match="another team"), job(person("eve").init(), token):
+        pass
+
+
+def test_a_job_fails_if_its_write_or_erase_cannot_be_pushed(token, person, relay):
+    with job(person("bot"), token) as brain:
+        entry = brain.add("a slip").entry
+        relay.kill()
+        for change in (lambda: brain.add("more"), lambda: brain.erase(entry.id)):
+            with pytest.raises(MemsyncError, match="saved only in this checkout"):
+                change()
