@@ -38,10 +38,10 @@ def disk_flush(folder):
     return median(times)
 
 
-async def drive(protocol):
+async def drive(protocol, loads=LOADS):
     async with crowd(protocol, Prose(2)) as clients:
         figures = {"latency": await clients.latency(150)}
-        for name, writers in LOADS.items():
+        for name, writers in loads.items():
             figures[name] = median([await clients.throughput(writers) for _ in range(3)])
     return figures
 
@@ -65,6 +65,8 @@ def fan_out(folder, url):
     most = theirs["pycrdt-websocket"]["latency"] + flush
     figure, target = f"{ours['latency'] * 1000:.1f} ms", f"at most {most * 1000:.1f}"
     report("median latency, memsync", figure, target, ours["latency"] <= most)
+    eager = asyncio.run(drive(Memsync(url, folder / "eager", ack_delay=0), loads={}))
+    report("  with clients that ack at once", f"{eager['latency'] * 1000:.1f} ms")
 
 
 async def idle_connections(protocol, pid):

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 
 from memsync.log.codec import digest
 from memsync.log.record import Record, decode
-from memsync.log.store import Txn
+from memsync.log.tables import Txn
 
 TEAM = b"t"
 LOCAL = b"l"  # the private log in a checkout's store; the personal one in the user's

@@ -19,70 +19,14 @@ import lmdb
 from memsync.errors import MemsyncError
 from memsync.files import flush_folder, locked, replacing
 from memsync.log import bell
-from memsync.log.codec import Malformed, pack, unpack
+from memsync.log.codec import Malformed
+from memsync.log.tables import Txn
 
 FORMAT = 1
 _MARKER = "FORMAT"
 _MAP_SIZE = 32 << 30  # address space, not disk
 _LOCK_SIZE = 36 << 10  # room for 512 readers
 _MOVED = b"\0moved"
-
-
-class Table:
-    """The keys under one prefix, inside one transaction."""
-
-    __slots__ = ("_prefix", "_txn")
-
-    def __init__(self, txn: lmdb.Transaction[bytes], prefix: bytes) -> None:
-        self._txn = txn
-        self._prefix = prefix
-
-    def get(self, key: bytes) -> bytes | None:
-        return self._txn.get(self._prefix + key)
-
-    def put(self, key: bytes, value: bytes = b"") -> None:
-        self._txn.put(self._prefix + key, value)
-
-    def delete(self, key: bytes) -> None:
-        self._txn.delete(self._prefix + key)
-
-    def load(self, key: bytes, default: Any = None) -> Any:
-        value = self._txn.get(self._prefix + key)
-        return default if value is None else unpack(value)
-
-    def save(self, key: bytes, value: object) -> None:
-        self._txn.put(self._prefix + key, pack(value))
-
-    def items(self, under: bytes = b"", start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
-        """In order, the keys that begin with `under`, less that beginning, from `start` on."""
-        prefix = self._prefix + under
-        cursor = self._txn.cursor()
-        if cursor.set_range(prefix + start):
-            for key, value in cursor:
-                if not key.startswith(prefix):
-                    return
-                yield key[len(prefix) :], value
-
-    def clear(self) -> None:
-        cursor = self._txn.cursor()
-        if cursor.set_range(self._prefix):
-            while cursor.key().startswith(self._prefix) and cursor.delete():
-                pass
-
-
-class Txn:
-    """One consistent sight of a store."""
-
-    __slots__ = ("_txn", "memo", "writable")
-
-    def __init__(self, txn: lmdb.Transaction[bytes], memo: dict[Any, Any], writable: bool) -> None:
-        self._txn = txn
-        self.writable = writable
-        # Outlives the transaction, which may abort: keep a value with a stamp of what it is from.
-        self.memo = memo
-
-    def table(self, prefix: bytes) -> Table:
-        return Table(self._txn, prefix)
 
 
 class _DataFile:
@@ -181,9 +125,9 @@ class Store:
 
     def copy_to(self, folder: Path) -> None:
         """Make a consistent copy that opens as a store."""
-        with self.read():
+        with self.read(), self._file.env.begin() as txn:
             folder.mkdir(mode=0o700, parents=True)
-            self._copy(folder / "log-1.mdb")
+            _rewrite(txn, folder / "log-1.mdb")
             _write_marker(folder)
 
     def compact(self) -> None:
@@ -199,10 +143,6 @@ class Store:
                     break
             self._follow()
         self._follow()
-
-    def _copy(self, path: Path) -> None:
-        with replacing(path) as stream:
-            self._file.env.copyfd(stream.fileno(), compact=True)
 
     @contextmanager
     def _begin(self, *, write: bool) -> Iterator[Txn]:

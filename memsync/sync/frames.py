@@ -11,7 +11,7 @@ from memsync.log.codec import Malformed, pack, unpack
 PROTOCOL = 1
 MAX_FRAME = 4 << 20
 MAX_BATCH = 2048
-BATCH_BYTES = 1 << 20  # a batch closes once it passes this, so it stays under two records' limit
+BATCH_BYTES = 256 << 10  # a batch closes once it passes this. A stalled reader holds one.
 MAX_MEMBERSHIP = 32 << 20  # held in memory before it is known whose it is
 PIECE = 64 << 10
 

@@ -61,7 +61,8 @@ def examine(
         yield _ok("membership", f"{views.team.name(seat.id)}, {seat.role}")
     except MemsyncError as error:
         yield _fail("membership", error.message, error.hint)
-    for name, path, mode in (("store", checkout.store, 700), ("device key", home.key_file, 600)):
+    private = [("store", checkout.store, 700), ("device key", home.key_file, 600)]
+    for name, path, mode in private[: 1 if checkout.token else 2]:
         if os.name == "posix" and path.exists() and path.stat().st_mode & 0o077:
             yield _fail(name, f"other users can read {path}", f"run `chmod {mode}` on it")
         else:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import subprocess
+import sys
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -13,12 +16,16 @@ from memsync.sync.replica import Replica
 from memsync.sync.transports import Site
 from memsync.workspace import text_indexes
 from memsync.workspace.checkout import locate
-from memsync.workspace.project import silent
+from memsync.workspace.project import Views, silent
 from memsync.workspace.results import Remote
 from memsync.workspace.syncing import Syncing, described
 
+_BULK = 1000
+
 
 class LiveWorkspace(Syncing):
+    _indexed = 0
+
     @classmethod
     def here(cls) -> LiveWorkspace:
         """Opened in the main worktree, where there is one: the others come and go."""
@@ -75,12 +82,23 @@ class LiveWorkspace(Syncing):
 
     def tend(self, informed: bool) -> None:
         """Bring the views and indexes up to date and, if `informed`, do a member's duties."""
+        self._index_backlog()
         if informed:
             self._release_locks()
             self._upkeep()
         self._scrub()
         with self._reading() as views:
             text_indexes.brain_indexes(self._store, views)
+
+    def _index_backlog(self) -> None:
+        """Leave bulk work to a child, since a process keeps the memory that it once needed."""
+        with self._store.read() as txn:
+            last = sum(view.log.last for view in Views.of(txn))
+        if last - self._indexed > _BULK:
+            search = [sys.executable, "-P", "-m", "memsync", "-C", str(self.root), "search", ""]
+            with suppress(OSError):  # if it fails, so will our own try, and that says why
+                subprocess.run(search, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        self._indexed = last
 
     def _site(self) -> Site:
         return super()._site()._replace(interactive=False)

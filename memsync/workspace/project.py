@@ -14,7 +14,8 @@ from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 from memsync.files import replacing
 from memsync.log.chains import LOCAL, Log
-from memsync.log.store import Store, Txn, disk_error
+from memsync.log.store import Store, disk_error
+from memsync.log.tables import Txn
 from memsync.workspace.checkout import Checkout
 
 if TYPE_CHECKING:

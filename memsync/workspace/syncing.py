@@ -35,6 +35,9 @@ class Syncing(Project):
         from memsync.sync.addresses import check_url, is_git, is_git_remote_name, shown, ticket
 
         name, url = remotes.check_name(name), check_url(url.strip())
+        if secret is not None and (is_git(url) or not secret.strip()):
+            cause = "a git remote takes no secret" if is_git(url) else "the secret is empty"
+            raise MemsyncError("invalid", cause, "give the secret of a relay's operator, or none")
         target = url.removeprefix("git+")
         if is_git(url) and ":" not in target and not is_git_remote_name(target):
             url = "git+" + os.path.abspath(self._checkout.cwd / os.path.expanduser(target))
@@ -47,7 +50,7 @@ class Syncing(Project):
                     f"there is already a remote called {name}: {shown(urls[name])}",
                     f"choose another name, or run `memsync remote remove {name}` first",
                 )
-            if secret is not None and not is_git(url):
+            if secret is not None:
                 urls[name] = f"{shown(url)}#{ticket(secret, log.team)}"
             remotes.set_urls(log, urls)
         self._remember()

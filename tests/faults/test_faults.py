@@ -52,7 +52,7 @@ def test_what_the_relay_acknowledged_outlives_both_it_and_the_pusher(person, ana
         pusher = person(f"pusher{number}").join(invite)
         for _ in range(chance.randint(1, 5)):
             line = word(chance)
-            text = line + "\nand so on" * chance.choice([0, 15_000])
+            text = line + "\nand so on" * chance.choice([0, 4000])  # all in one batch
             promises.note("added", pusher.brain.add(text).entry.id, line)
         with closing(Proxy(relay.port, kill_relay)) as proxy:
             pusher.brain.add_remote("doomed", proxy.url)
