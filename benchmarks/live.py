@@ -5,7 +5,8 @@ import os
 import resource
 import tempfile
 import time
-from contextlib import AsyncExitStack, contextmanager
+from collections import defaultdict
+from contextlib import AsyncExitStack, ExitStack, contextmanager
 from pathlib import Path
 from statistics import median, quantiles
 from unittest import mock
@@ -38,21 +39,31 @@ def disk_flush(folder):
     return median(times)
 
 
-async def drive(protocol, loads=LOADS):
-    async with crowd(protocol, Prose(2)) as clients:
-        figures = {"latency": await clients.latency(150)}
-        for name, writers in loads.items():
-            figures[name] = median([await clients.throughput(writers) for _ in range(3)])
-    return figures
+async def drive(protocols):
+    """The servers take turns in short bouts, so that a noisy moment falls on all of them."""
+    async with AsyncExitStack() as stack:
+        crowds = {
+            name: await stack.enter_async_context(crowd(protocol, Prose(2)))
+            for name, protocol in protocols.items()
+        }
+        runs = {name: defaultdict(list) for name in crowds}
+        for _ in range(40):
+            for name, clients in crowds.items():
+                runs[name]["latency"].append(await clients.latency(5))
+        for load, writers in [*LOADS.items()] * 3:
+            for name, clients in crowds.items():
+                runs[name][load].append(await clients.throughput(writers))
+    return {name: {k: median(each) for k, each in run.items()} for name, run in runs.items()}
 
 
 def fan_out(folder, url):
-    ours, theirs = asyncio.run(drive(Memsync(url, folder / "crowd"))), {}
     servers = {"pycrdt-websocket": peers.pycrdt_websocket(), "Node": peers.y_websocket_server()}
-    for name, server in servers.items():
-        if server:
-            with server as address:
-                theirs[name] = asyncio.run(drive(Yjs(address)))
+    with ExitStack() as stack:
+        protocols = {name: Yjs(stack.enter_context(each)) for name, each in servers.items() if each}
+        protocols["ours"] = Memsync(url, folder / "crowd")
+        protocols["eager"] = Memsync(url, folder / "eager", ack_delay=0)
+        theirs = asyncio.run(drive(protocols))
+    ours, eager = theirs.pop("ours"), theirs.pop("eager")
     for load in LOADS:
         for (name, figures), least in zip(theirs.items(), (3, 1), strict=False):
             times = ours[load] / figures[load]
@@ -65,7 +76,6 @@ def fan_out(folder, url):
     most = theirs["pycrdt-websocket"]["latency"] + flush
     figure, target = f"{ours['latency'] * 1000:.1f} ms", f"at most {most * 1000:.1f}"
     report("median latency, memsync", figure, target, ours["latency"] <= most)
-    eager = asyncio.run(drive(Memsync(url, folder / "eager", ack_delay=0), loads={}))
     report("  with clients that ack at once", f"{eager['latency'] * 1000:.1f} ms")
 
 

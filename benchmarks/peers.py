@@ -54,7 +54,8 @@ def _serving(command):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     env = {**os.environ, "HOST": "127.0.0.1", "PORT": str(port)}
-    with subprocess.Popen(command(port), env=env, stdout=subprocess.DEVNULL) as process:
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command(port), env=env, **quiet) as process:
         try:
             for _ in range(200):
                 with socket.socket() as knock:

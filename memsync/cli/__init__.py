@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -13,6 +14,15 @@ from memsync.errors import MemsyncError
 
 
 def main() -> int:
+    # Imports and bulk work make many objects and next to no cycles, and at exit none matter.
+    gc.set_threshold(20_000)
+    try:
+        return _main()
+    finally:
+        gc.freeze()
+
+
+def _main() -> int:
     words = sys.argv[1:]
     as_json = "--json" in words[: words.index("--") if "--" in words else None]
     try:

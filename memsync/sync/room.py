@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -19,11 +20,18 @@ STALL_TIMEOUT = 30.0
 _WINDOW = 64  # frames sent to a reader ahead of its acks
 _READ_AHEAD = 256 << 10  # bytes taken from one writer while its earlier ones wait for the disk
 _MOST_ACKS = 4096
+_SMALL, _QUICK = 4096, 0.003  # bytes and seconds
 
 
 class Room:
-    def __init__(self, replica: Replica, tidy: Callable[[], object] | None = None) -> None:
-        """`tidy` clears out what an erase leaves. It runs before the erase is acknowledged."""
+    def __init__(
+        self, replica: Replica, tidy: Callable[[], object] | None = None, *, alone: bool = False
+    ) -> None:
+        """`tidy` clears out what an erase leaves, before the erase is acknowledged.
+
+        `alone` says that no other process writes to the store, so no commit waits for one.
+        """
+        self._alone, self._disk_is_quick = alone, False
         self.replica = replica
         self.news = 0  # counts the times that the log grew
         self.membership_changes = 0
@@ -62,7 +70,7 @@ class Room:
         while self._waiting:
             group, self._waiting = self._waiting, []
             try:
-                intakes = await asyncio.to_thread(self._store, [raws for raws, _ in group])
+                intakes = await self._store([raws for raws, _ in group])
             except Exception as error:
                 for _, done in group:
                     if not done.done():
@@ -74,10 +82,17 @@ class Room:
                     done.set_result(intake)
             self.wake(membership=any(intake.membership for intake in intakes))
 
-    def _store(self, groups: list[Sequence[bytes]]) -> list[Intake]:
-        intakes = self.replica.receive_together(groups)
+    async def _store(self, groups: list[Sequence[bytes]]) -> list[Intake]:
+        # For a record or two on a quick disk, the trip to a thread costs as much as the commit.
+        is_small = sum(len(raw) for raws in groups for raw in raws) < _SMALL
+        began = time.monotonic()
+        if self._alone and is_small and self._disk_is_quick:
+            intakes = self.replica.receive_together(groups)
+        else:
+            intakes = await asyncio.to_thread(self.replica.receive_together, groups)
+        self._disk_is_quick = time.monotonic() - began < _QUICK
         if any(intake.membership for intake in intakes):
-            self.tidy()
+            await asyncio.to_thread(self.tidy)
         return intakes
 
 

@@ -49,7 +49,7 @@ class Relay(Host):
     def room(self, team: bytes) -> Room | None:
         self._forget_if_dropped(team)
         if team not in self._rooms and (replica := self.teams.open(team)):
-            self._rooms[team] = Room(replica)
+            self._rooms[team] = Room(replica, alone=True)
             self._rooms[team].on_intake = self._count
         return self._rooms.get(team)
 
