@@ -60,12 +60,8 @@ class Editor:
         return state != row.state
 
     def retire(self, row: Row, status: str) -> None:
-        """Archive or supersede, which a dispute does not stand in the way of."""
-        state = changed(row.state, status=status)
-        if row.disputed:
-            self.commit(revision.make(row.id, row.parents, state, resolves=True), row.states())
-        else:
-            self.edit(row, state)
+        """Archive or supersede."""
+        self.edit(row, changed(row.state, status=status))
 
     def resolve(self, row: Row, chosen: bytes, text: str | None = None) -> None:
         """Settle `row` for the head `chosen`, and archive the entries that claim its place."""
@@ -76,7 +72,9 @@ class Editor:
             state = changed(state, text=text, status=field(row.state, "status"))
         rivals = self.view.rivals(row._replace(state=state))
         for rival in rivals:
-            self.retire(rival, "archived")
+            lost = changed(rival.state, status="archived")
+            archive = revision.make(rival.id, rival.parents, lost, resolves=rival.disputed)
+            self.commit(archive, rival.states())
         before = [state for each in (row, *rivals) for state in each.states()]
         self.commit(revision.make(row.id, row.parents, state, resolves=True), before)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from memsync.brain.entry import Entry
@@ -34,8 +34,14 @@ def layers_above(path: str) -> list[str]:
     return [".", *("/".join(parts[: n + 1]) for n in range(len(parts)))]
 
 
-def effective(entries: Iterable[Entry], path: str, *, is_file: bool) -> Effective:
-    """`entries` are active, and each has the layer and globs that it has in this checkout."""
+def effective(
+    entries: Iterable[Entry], path: str, *, is_file: bool, aliases: Mapping[str, str] | None = None
+) -> Effective:
+    """`entries` are active, and each has the layer and globs that it has in this checkout.
+
+    `aliases` gives, by id, another id that an entry answers to.
+    """
+    aliases = aliases or {}
     depths = {layer: depth for depth, layer in enumerate(layers_above(path))}
     ranked = [
         _Ranked((-1 if e.scope == "personal" else depths[e.layer], e.scope == "private"), e)
@@ -70,7 +76,8 @@ def effective(entries: Iterable[Entry], path: str, *, is_file: bool) -> Effectiv
                     locks.setdefault(entry.key, item)
     shown = []
     for rank, entry in standing:
-        by_key, by_id = nearest.get(entry.key), nearest.get(entry.id)
+        by_key = nearest.get(entry.key)
+        by_id = nearest.get(entry.id) or nearest.get(aliases.get(entry.id, entry.id))
         # One key twice in one layer is a conflict, and both show. Naming an id is deliberate.
         over = by_key if by_key and by_key.rank > rank else None
         over = over or (by_id if by_id and by_id.rank >= rank else None)

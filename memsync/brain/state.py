@@ -95,7 +95,7 @@ def _string(name: str, value: object) -> str:
     try:
         value.encode()
     except UnicodeEncodeError:
-        raise _invalid(f"the {name} is not valid Unicode", "give it as UTF-8") from None
+        raise _invalid(f"there is invalid Unicode in the {name}", "give it as UTF-8") from None
     if "\0" in value:
         raise _invalid(f"the {name} holds a NUL character", "give text, not binary data")
     return value

@@ -154,9 +154,6 @@ def status(workspace: LiveWorkspace) -> DaemonStatus:
 
 def start(workspace: LiveWorkspace, listen: str | None) -> DaemonStatus:
     """Safe to repeat. A daemon of another version, or on another address, is replaced."""
-    import subprocess
-    import tempfile
-
     files = Files(workspace.store_folder)
     if listen is not None:
         parse_listen(listen)  # before a typing mistake costs us the daemon that runs
@@ -166,24 +163,36 @@ def start(workspace: LiveWorkspace, listen: str | None) -> DaemonStatus:
             if (state.get("version"), state.get("listen")) == (memsync.__version__, listen):
                 return status(workspace)
             stop(workspace)
-        with tempfile.TemporaryFile() as said:
-            # It shares no handle with us: whoever reads our output must not wait for it.
-            child = subprocess.Popen(
-                [*command_line(workspace.root, listen), "--json"],
-                cwd=workspace.root,
-                stdin=subprocess.DEVNULL,
-                stdout=said,
-                stderr=subprocess.DEVNULL,
-                env=os.environ | {"MEMSYNC_HOME": str(workspace.home_folder)},
-                start_new_session=True,
-            )
-            _until(lambda: child.poll() is not None or bool(files.running_state()))
-            if (found := status(workspace)).running:
-                return found
-            child.kill()
-            said.seek(0)
-            with suppress(ValueError, KeyError, TypeError):
-                raise MemsyncError(**json.loads(said.read())["error"])
+        try:
+            return _launch(workspace, files, listen)
+        except MemsyncError:
+            if state and state.get("listen") != listen:  # a busy port, say: carry on as before
+                _launch(workspace, files, state.get("listen"))
+            raise
+
+
+def _launch(workspace: LiveWorkspace, files: Files, listen: str | None) -> DaemonStatus:
+    import subprocess
+    import tempfile
+
+    with tempfile.TemporaryFile() as said:
+        # It shares no handle with us: whoever reads our output must not wait for it.
+        child = subprocess.Popen(
+            [*command_line(workspace.root, listen), "--json"],
+            cwd=workspace.root,
+            stdin=subprocess.DEVNULL,
+            stdout=said,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"MEMSYNC_HOME": str(workspace.home_folder)},
+            start_new_session=True,
+        )
+        _until(lambda: child.poll() is not None or bool(files.running_state()))
+        if (found := status(workspace)).running:
+            return found
+        child.kill()
+        said.seek(0)
+        with suppress(ValueError, KeyError, TypeError):
+            raise MemsyncError(**json.loads(said.read())["error"])
     raise MemsyncError(
         "daemon_failed", "the daemon did not start", "run `memsync daemon run` to see why"
     )

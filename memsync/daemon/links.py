@@ -53,6 +53,7 @@ class Link:
                 await (self._poll() if is_git(self._url) else self._hold())
                 continue
             except MemsyncError as error:
+                await asyncio.to_thread(self._workspace.note_refusal, error)
                 message, refused = f"{error.message} ({error.hint})", error.code != "unreachable"
             except Exception as error:  # one remote's surprise must not end the others
                 _log.exception("%s: unexpected failure", shown(self._url))

@@ -121,9 +121,7 @@ class TextIndex:
     @contextmanager
     def _writing(self) -> Iterator[None]:
         try:
-            for folder in reversed([self.folder, *self.folder.parents]):
-                if not folder.exists():
-                    folder.mkdir(mode=0o700, exist_ok=True)
+            self.folder.mkdir(mode=0o700, exist_ok=True)  # never a store that was deleted
             with locked(self.folder / _LOCK):
                 yield
         except (OSError, ValueError) as error:

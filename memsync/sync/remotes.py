@@ -10,6 +10,8 @@ from memsync.errors import MemsyncError
 from memsync.log.chains import Log, now
 from memsync.log.codec import split
 
+SHUT_OUT = ("removed", "voided")
+
 
 class Known(NamedTuple):
     url: str
@@ -40,7 +42,20 @@ def set_urls(log: Log, wanted: dict[str, str]) -> None:
     log.meta.save(b"remotes", {name: before.get(url, Known(url)) for name, url in wanted.items()})
 
 
+def note_refusal(log: Log, error: MemsyncError) -> None:
+    """A remote turns a removed device away before it can learn that from the log itself."""
+    if error.code in SHUT_OUT:
+        log.meta.save(b"shut out", f"a remote said that {error.message}; {error.hint}")
+
+
+def refusal(log: Log) -> str | None:
+    """Only the remote's word, so it is shown and never acted on."""
+    said: str | None = log.meta.load(b"shut out")
+    return said
+
+
 def note_sync(log: Log, url: str, held: Iterable[bytes]) -> None:
+    log.meta.delete(b"shut out")
     after = Known(url, b"".join(held), max(1, now()))
     log.meta.save(b"remotes", {n: after if k.url == url else k for n, k in load(log).items()})
 

@@ -89,12 +89,15 @@ def join_team(
     with _setting_up(checkout) as views:
         log = views.team.log
         carried: list[Carried] = []
+        earlier = _known_name(log, device, None)
         if log.team != target:
             _check_may_leave(log, device)
             carried = entries_of(views.team)
             log.start(target)
         _take(log, raws, device)
         author = Author(log, device)
+        if name is None:
+            shown = _known_name(log, device, key) or earlier or shown
         if key and ticket and ticket.kind == "recovery":
             _recover(author, key, shown)
         elif key and _gains_by(author, key):
@@ -253,6 +256,15 @@ def _name(checkout: Checkout, given: str | None) -> str:
             "invalid", "the name is empty", "say what teammates call you: --name NAME"
         )
     return name
+
+
+def _known_name(log: Log, device: KeyPair, key: KeyPair | None) -> str | None:
+    """What the team in `log` last called this device. `key` may be needed to read that."""
+    if key:
+        keyring.collect(log, key)
+    names = keyring.names_of(log)
+    seats = [seat.id for seat in roster_of(log).seats.values() if seat.device == device.public]
+    return next(filter(None, map(names.get, reversed(seats))), None)
 
 
 def _rename(author: Author, name: str) -> None:

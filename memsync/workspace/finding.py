@@ -25,7 +25,7 @@ class Finding(Project):
             rows = {(v.scope, r.id): (v, r) for v in views for at in above for r in v.in_layer(at)}
             entries = self._placed(rows.values(), above)
             entries += (e for e in self._repo.shown(views.team, above) if e.status == "active")
-        return effective(entries, target, is_file=is_file)
+        return effective(entries, target, is_file=is_file, aliases=self._repo.aliases(entries))
 
     def search(
         self,
@@ -57,8 +57,11 @@ class Finding(Project):
                 in_place = section is not None and not is_shadowed(section, views.team)
                 found = [self._repo.entry(id_)] if in_place else []
                 if target and (rows or found):
-                    found += self._placed(_related(views, id_), layers_above(target[0]))
-                    found = list(effective(found, target[0], is_file=target[1]).entries)
+                    aliases = self._repo.aliases(view.entry(row) for view, row in rows)
+                    related = _related(views, {id_, aliases.get(id_, id_)})
+                    found += self._placed(related, layers_above(target[0]))
+                    shown = effective(found, target[0], is_file=target[1], aliases=aliases)
+                    found = list(shown.entries)
                 else:
                     found += (view.entry(row) for view, row in rows)
                 entries.update((entry.id, entry) for entry in found if entry.id == id_)
@@ -101,10 +104,10 @@ class Finding(Project):
         return entries
 
 
-def _related(views: Views, id_: str) -> list[tuple[View, Row]]:
+def _related(views: Views, ids: set[str]) -> list[tuple[View, Row]]:
     """An entry and all that are tied to it by a key, which is all that can hide it."""
     found: dict[tuple[str, str], tuple[View, Row]] = {}
-    names, seen = [id_], {id_}
+    names, seen = sorted(ids), set(ids)
     for name in names:
         for view in views:
             for row in (view.row(name) if is_entry_id(name) else None, *view.with_key(name)):

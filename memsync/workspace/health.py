@@ -34,6 +34,7 @@ class Health(Finding):
                 unreadable=sum(view.unreadable() for view in views),
                 last_sync=iso(last_sync) if last_sync else None,
                 digest=shown.hex(),
+                warning=remotes.refusal(log),
             )
 
     def reindex(self) -> Status:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +19,8 @@ from memsync.brain.moves import is_within
 from memsync.brain.state import SCOPES, changed, checked, one_of
 from memsync.brain.view import View
 from memsync.errors import MemsyncError
-from memsync.guides import Section, read_paths
+from memsync.guides import Reading, Section, read_paths
+from memsync.log.codec import digest
 from memsync.workspace import jsonl
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.project import Progress
@@ -72,20 +73,55 @@ class Importer:
         )
 
     def _import_pages(self, paths: list[Path]) -> list[str]:
-        reading = read_paths(self._checkout.root, paths or None)
-        for path, reason in reading.skipped:
+        root = self._checkout.root
+        outside = [path for path in paths if not Path(os.path.realpath(path)).is_relative_to(root)]
+        inside = [path for path in paths if path not in outside]
+        readings = [read_paths(root, inside or None)] if inside or not paths else []
+        readings += [self._named_apart(path, read_paths(root, [path])) for path in outside]
+        sections = [section for reading in readings for section in reading.sections]
+        for path, reason in (each for reading in readings for each in reading.skipped):
             self._skip(path, reason)
         self._perform(
             _Step(each.source, f"line {each.line}", len(each.text), partial(_import_section, each))
-            for each in reading.sections
+            for each in sections
         )
-        present = {id_of(section, "team") for section in reading.sections}
+        read = {source for reading in readings for source in reading.sources}
         with self._transaction() as editors:
-            view = editors["team"].view
-            return self._gone(view, present, set(reading.sources), paths or [self._checkout.root])
+            return self._gone(editors["team"].view, sections, read, paths or [root])
 
-    def _gone(self, view: View, present: set[str], read: set[str], paths: list[Path]) -> list[str]:
+    def _named_apart(self, path: Path, reading: Reading) -> Reading:
+        """A file from outside is known by its name, and must not replace another of that name.
+
+        It keeps a name that it had here before, or whose entries share a section with it.
+        """
+        names = {}
+        with self._transaction() as editors:
+            texts = defaultdict(set)
+            for row in editors["team"].view.all():
+                texts[row.state.get("source")].add(row.state["text"])
+            memory = editors["private"].view.log.meta
+            for source in reading.sources:
+                own = {each.text for each in reading.sections if each.source == source}
+                free = (
+                    name
+                    for name in chain([source], (f"{source} ({n})" for n in count(2)))
+                    if not os.path.lexists(self._checkout.root / name)
+                    and (not texts[name] or texts[name] & own)
+                    and memory.get(b"name taken" + _mark(name)) is None
+                )
+                mark = b"named" + _mark(f"{os.path.realpath(path)}/{source}")
+                names[source] = memory.load(mark) or next(free)
+                memory.save(mark, names[source])
+                memory.put(b"name taken" + _mark(names[source]))
+        sections = [each._replace(source=names[each.source]) for each in reading.sections]
+        return Reading(sections, reading.skipped, list(names.values()))
+
+    def _gone(
+        self, view: View, sections: list[Section], read: set[str], paths: list[Path]
+    ) -> list[str]:
         """Entries from files that were read, or deleted, and whose section is there no more."""
+        present = {id_of(section, "team") for section in sections}
+        texts = {(section.layer, section.text) for section in sections}
         root = self._checkout.root
         real = (Path(os.path.realpath(path)) for path in paths if os.path.isdir(path))
         folders = [path.relative_to(root).as_posix() for path in real if path.is_relative_to(root)]
@@ -99,6 +135,7 @@ class Importer:
             for row in view.all()
             if row.active
             and row.id not in present
+            and (row.state["layer"], row.state["text"]) not in texts
             and "source" in row.state
             and covered(row.state["source"])
             and History(view, row.id).latest_imports()
@@ -152,6 +189,15 @@ class Importer:
             self._skipped.append(Skipped(path=path, reason=reason))
 
 
+def _mark(text: str) -> bytes:
+    return digest("import", text.encode(errors="surrogateescape"), 16)
+
+
 def _import_section(section: Section, editors: Editors) -> str:
-    state = changed({}, **checked(**state_of(section)))
-    return import_state(editors["team"], id_of(section, "team"), state)
+    state, entry = changed({}, **checked(**state_of(section))), id_of(section, "team")
+    view = editors["team"].view
+    # After `layers move`, the file's new path gives a new id to what the team has already.
+    for row in () if view.stored(entry) else view.with_text(state["layer"], state["text"]):
+        if "moved" in row.state and row.state.get("title") == state.get("title"):
+            return "unchanged"
+    return import_state(editors["team"], entry, state)

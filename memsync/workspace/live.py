@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from memsync import workspace
+from memsync.errors import MemsyncError
 from memsync.log.chains import Log, now
 from memsync.log.crypto import KeyPair
 from memsync.sync import remotes
@@ -71,6 +72,9 @@ class LiveWorkspace(Syncing):
     def note_sync(self, url: str, held: list[bytes]) -> None:
         with self._store.write() as txn:
             remotes.note_sync(Log(txn), url, held)
+
+    def note_refusal(self, error: MemsyncError) -> None:
+        self._note_refusal(error)
 
     def poll(self, url: str) -> bool:
         """Sync with one remote, and say whether anything moved."""

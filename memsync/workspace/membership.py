@@ -26,6 +26,7 @@ class Membership(Syncing):
                     device=seat.device.hex(),
                     role=seat.role,
                     removed=not roster.is_current(seat.id),
+                    joined=iso(seat.time),
                 )
                 for seat in latest.values()
                 if seat.parent is not None
@@ -103,5 +104,5 @@ class Membership(Syncing):
             self._remember()
             if error.code == "no_remote":
                 return "there is no remote, so this reaches others only in a new `memsync bundle`"
-            return f"this is not pushed yet, so run `memsync push` later: {error.message}"
+            return f"this may not be pushed yet, so run `memsync push` later: {error.message}"
         return None

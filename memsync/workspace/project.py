@@ -56,7 +56,8 @@ class Project:
         raise MemsyncError(
             "not_initialised",
             f"memsync is not set up in {checkout.root}",
-            "run `memsync init` to start a team, or `memsync join INVITE` to join one",
+            "run `memsync init` to start a team, or `memsync join INVITE` to join one "
+            "(in a new clone of your team's repository, just `memsync join`)",
         )
 
     @property
@@ -123,14 +124,11 @@ class Project:
     def _changing(self) -> Iterator[Views]:
         """A transaction that changes entries."""
         with self._writing() as views:
-            before = views.team.log.last
             yield views
-            is_shared = views.team.log.last > before
-        if is_shared:
-            self._changed()
+        self._changed()
 
     def _changed(self) -> None:
-        """The team's entries were changed here."""
+        """Entries were changed here, or found to need no change."""
 
     @contextmanager
     def _saving(self, file: str | PathLike[str]) -> Iterator[BinaryIO]:

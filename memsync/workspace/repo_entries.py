@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _thread
 import os
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from memsync.brain.entry import Entry, content_of, iso
@@ -50,6 +51,12 @@ class RepoEntries:
                 self._sections = {id_of(each, "repo"): each for each in self._files.sections()}
             return self._sections
 
+    def aliases(self, entries: Iterable[Entry]) -> dict[str, str]:
+        """An imported entry answers to its section's id, so importing undoes no override."""
+        sources = {entry.source for entry in entries if entry.source and entry.scope == "team"}
+        sections = self.sections().items() if sources else ()
+        return {id_of(each, "team"): id_ for id_, each in sections if each.source in sources}
+
     def skipped(self) -> list[Skipped]:
         self.refresh()
         return self._files.skipped()
@@ -87,6 +94,7 @@ class RepoEntries:
 
 
 def is_shadowed(section: Section, team: View) -> bool:
-    """Whether a team entry says the same in the same layer."""
+    """Whether a team entry says the same in the same layer, for all of the section's files."""
     layer = section.layer.encode(errors="replace").decode()
-    return any(team.with_text(layer, section.text.rstrip()))
+    twins = team.with_text(layer, section.text.rstrip())
+    return any(row.state.get("files", section.files) == section.files for row in twins)

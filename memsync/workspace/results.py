@@ -108,6 +108,7 @@ class Member(Value):
     device: str
     role: str
     removed: bool
+    joined: str
 
 
 class Removal(Value):
@@ -126,6 +127,7 @@ class Status(Value):
     unreadable: int
     last_sync: str | None
     digest: str
+    warning: str | None
 
 
 class Check(Value):

@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from memsync.sync.replica import Replica, Tally
     from memsync.sync.transports import Site
 
-_SHUT_OUT = ("removed", "voided")
-
 
 class Syncing(Project):
     def remotes(self) -> list[Remote]:
@@ -159,6 +157,7 @@ class Syncing(Project):
                 outcome.received.check(f"from {shown(url)}")
                 outcome.sent.check(f"sent to {shown(url)}")
             except MemsyncError as error:
+                self._note_refusal(error)
                 if len(urls) > 1 and shown(url) not in error.message:
                     error.message = f"{shown(url)}: {error.message}"
                 failures[url] = error
@@ -179,6 +178,14 @@ class Syncing(Project):
         self._check_membership()  # a git host, unlike a relay, does not say
         return result
 
+    def _note_refusal(self, error: MemsyncError) -> None:
+        with suppress(MemsyncError), self._store.write() as txn:
+            remotes.note_refusal(Log(txn), error)
+
+    def _refusal(self) -> str | None:
+        with self._store.read() as txn:
+            return remotes.refusal(Log(txn))
+
     def _site(self) -> Site:
         return site_of(self._checkout, self._store.folder / "git")
 
@@ -190,12 +197,12 @@ class Syncing(Project):
 
     def _changed(self) -> None:
         """A bot's store is about to be thrown away, so its writes cannot wait."""
-        if self._checkout.token:
+        if self._checkout.token and any(map(self._is_behind, self._urls(None))):
             try:
-                self.push()
+                self.sync()  # only by pulling does it learn from a git host that it was removed
             except MemsyncError as error:
                 error.message = f"the change is saved only in this checkout: {error.message}"
-                if error.code not in _SHUT_OUT:
+                if error.code not in remotes.SHUT_OUT:
                     error.hint = "run `memsync push` before the checkout is thrown away"
                 raise
 
@@ -318,7 +325,7 @@ class Syncing(Project):
 
 def as_for_a_bot(error: MemsyncError) -> MemsyncError:
     """A bot has no invite to ask for, and whoever reads its log may not know that it is one."""
-    if error.code in _SHUT_OUT:
+    if error.code in remotes.SHUT_OUT:
         error.message = "the bot in MEMSYNC_TOKEN is no longer on the team"
         error.hint = "ask an admin for a new token: `memsync token NAME`"
     elif error.code == "unknown_invite":

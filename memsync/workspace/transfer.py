@@ -40,8 +40,7 @@ class Transfer(Project):
         files = [self._checkout.cwd / path for path in named]
         if not dry_run:
             done = Importer(self._checkout, transaction, self._progress).run(files)
-            if done.added or done.updated:
-                self._changed()
+            self._changed()
             return done
         with self._writing(undo=True) as views:
             rehearsal = nullcontext(editors(views))

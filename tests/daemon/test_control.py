@@ -138,3 +138,11 @@ def test_the_log_rotates_stays_private_and_cannot_be_forged(tmp_path):
         s.st_size <= run.LOG_BYTES and stat.S_IMODE(s.st_mode) == 0o600 for s in logs.values()
     )
     assert (tmp_path / "daemon.log").read_text().endswith("said\\nINFO forged \\x1b[2J\n")
+
+
+def test_a_busy_port_leaves_a_daemon_running_as_before(ana, relay):
+    ana.run("daemon", "start")
+    error = ana.error("daemon", "start", "--listen", f"127.0.0.1:{relay.port}")
+    found = ana.json("daemon", "status")
+    assert "cannot listen" in error["message"]
+    assert (found["running"], found["listening"]) == (True, None)

@@ -53,7 +53,7 @@ def files(folder):
 
 
 def test_nothing_is_created_until_needed_and_then_privately(tmp_path):
-    index = TextIndex(tmp_path / "views" / "text")
+    index = TextIndex(tmp_path / "text")
     index.clear()
     assert count(index) == 0
     assert not list(tmp_path.iterdir())

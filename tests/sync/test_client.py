@@ -57,7 +57,7 @@ def test_an_absent_relay_is_named_and_the_entry_is_saved(ana):
     with tcp_port(listening=False) as (_, url):
         assert f"cannot reach {url}" in failure(ana, url).message
         assert "is saved here" in ana.error("add", "offline", "--sync")["message"]
-        assert "not pushed yet" in ana.brain.invite().warning
+        assert "may not be pushed yet" in ana.brain.invite().warning
 
 
 def test_a_port_that_never_answers_times_out(ana, impatient):

@@ -35,7 +35,9 @@ def test_a_new_team_from_the_command_line(person, relay):
     assert [(e["text"], e["author"]) for e in ben.json("list")] == [
         ("Deploy on Tuesdays", "Ana Lima")
     ]
-    assert ben.json("members") == [
+    members = ben.json("members")
+    assert all(member.pop("joined").endswith("Z") for member in members)
+    assert members == [
         {"name": "Ana Lima", "device": founded["device"], "role": "admin", "removed": False},
         {"name": "ben", "device": joined["device"], "role": "member", "removed": False},
     ]

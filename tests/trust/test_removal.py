@@ -198,3 +198,22 @@ def test_a_member_whose_promotion_is_void_keeps_what_they_wrote_as_an_admin(foun
     founder.brain.revoke_invite(promotion.id)
     meet(founder, ben)
     assert ben.seat.role == "member" and texts(founder) == texts(ben) == ["as an admin"]
+
+
+def test_a_device_that_was_turned_away_keeps_saying_so_until_it_joins_again(ana, ben):
+    ana.brain.remove_member("ben")
+    assert ben.error("sync")["code"] == "removed"
+    assert "was removed" in ben.json("status")["warning"]
+    assert "may never reach the team" in ben.run("add", "mine").stderr
+    assert not ben.json("doctor", status=1)["ok"]
+    ben.run("join", ana.brain.invite().invite)
+    status = ben.json("status")
+    assert (status["name"], status["warning"]) == ("ben", None)
+
+
+def test_a_promotion_and_a_move_from_a_team_of_one_keep_the_name(ana, ben, person):
+    invite, cy = ana.brain.invite(role="admin").invite, person("cy").init()
+    for each in (ben, cy):
+        each.run("join", invite)
+        status = each.json("status")
+        assert (status["name"], status["role"]) == (each.name, "admin")

@@ -7,6 +7,7 @@ import pytest
 
 from memsync import MemsyncError
 from tests.log.forging import texts
+from tests.transports.carriers import bare
 from tests.trust.devices import replica
 
 
@@ -88,3 +89,23 @@ def test_a_job_fails_if_its_write_or_erase_cannot_be_pushed(token, person, relay
         for change in (lambda: brain.add("more"), lambda: brain.erase(entry.id)):
             with pytest.raises(MemsyncError, match="saved only in this checkout"):
                 change()
+
+
+def test_a_retried_job_pushes_what_the_first_try_could_not(ana, token, person, relay):
+    with job(person("bot"), token) as brain:
+        relay.kill()
+        with pytest.raises(MemsyncError, match="saved only in this checkout"):
+            brain.add("twice")
+        relay.start()
+        assert brain.add("twice").action == "unchanged"
+    ana.brain.pull()
+    assert "twice" in texts(ana)
+
+
+def test_a_removed_bot_fails_over_git_too(ana, person, tmp_path):
+    ana.brain.add_remote("origin", f"git+{bare(tmp_path / 'host.git')}")
+    with job(person("bot"), ana.brain.token("ci").token) as brain:
+        ana.brain.remove_member("ci")
+        with pytest.raises(MemsyncError) as caught:
+            brain.add("too late")
+    assert caught.value.code == "removed"

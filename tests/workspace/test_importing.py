@@ -127,3 +127,50 @@ def test_a_row_keeps_its_id_and_a_later_one_updates_it(ana):
     assert counts(take(ana, '{"id": "ADR-7", "text": "two"}', "a.jsonl")) == (0, 1, 0)
     assert counts(take(ana, first, "a.jsonl")) == (0, 0, 1)
     assert (ana.brain.show("ADR-7").text, ana.brain.show("ADR-7").tags) == ("two", ("a",))
+
+
+def test_outside_files_with_one_name_are_kept_apart_and_each_can_be_updated(ana, tmp_path):
+    files = [tmp_path / folder / "notes.md" for folder in "pq"]
+    for file in files:
+        file.parent.mkdir()
+        file.write_text(f"# Notes\nfrom {file.parent.name}\n")
+        assert ana.brain.import_files(file).added == 1
+    files[1].write_text("# Notes\nrewritten\n")
+    done = ana.brain.import_files(files)
+    assert (done.added, done.updated, done.unchanged, done.removed) == (0, 1, 1, ())
+    assert {e.source: e.text for e in ana.brain.list()} == {
+        "notes.md": "from p",
+        "notes.md (2)": "rewritten",
+    }
+
+
+def test_importing_does_not_undo_a_disable(ana):
+    (ana.repo / "AGENTS.md").write_text("# Tools\nUse pnpm.\n")
+    ana.brain.disable(ana.brain.list(scope="repo")[0].id, layer="x")
+    ana.brain.import_files()
+    assert ana.brain.effective("x").entries == ()
+    assert ana.brain.search("pnpm", path="x").results == ()
+    assert [entry.scope for entry in ana.brain.effective("y").entries] == ["team"]
+
+
+def test_a_narrowed_team_entry_does_not_hide_a_wider_section(ana):
+    (ana.repo / "AGENTS.md").write_text("# Tools\nUse pnpm.\n")
+    ana.brain.add("Use pnpm.", files=["*.py"])
+    assert [entry.scope for entry in ana.brain.effective("a.ts").entries] == ["repo"]
+
+
+def test_importing_a_moved_folder_doubles_nothing(ana):
+    (ana.repo / "x").mkdir()
+    (ana.repo / "x" / "AGENTS.md").write_text("# Tools\nUse pnpm.\n")
+    ana.brain.import_files()
+    (ana.repo / "x").rename(ana.repo / "y")
+    ana.brain.move_layer("x", "y")
+    done = ana.brain.import_files()
+    assert (done.added, done.removed) == (0, ())
+    assert len(ana.brain.effective("y").entries) == 1
+
+
+def test_text_that_is_still_in_the_file_is_not_reported_gone(ana):
+    for sections in (["first", "second"], ["zero", "first", "second"], ["first", "second"]):
+        (ana.repo / "AGENTS.md").write_text("".join(f"## Ex\n{text}\n" for text in sections))
+        assert ana.brain.import_files().removed == ()

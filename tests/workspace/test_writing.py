@@ -176,3 +176,14 @@ def test_two_people_who_add_one_thing_make_one_entry_and_an_archived_one_is_adde
     ana.brain.archive(id_)
     again = ana.brain.add("Use pnpm")
     assert again.action == "added" and again.entry.id != id_
+
+
+def test_archiving_or_superseding_cannot_settle_a_conflict(ana, ben):
+    id_ = ana.brain.add("wait 10").entry.id
+    ana.brain.sync(), ben.brain.sync()
+    ana.brain.edit(id_, text="wait 30"), ben.brain.edit(id_, text="wait 5")
+    ana.brain.sync(), ben.brain.sync()
+    for change in (lambda: ben.brain.archive(id_), lambda: ben.brain.add("x", supersedes=id_)):
+        with pytest.raises(MemsyncError, match="is disputed"):
+            change()
+    assert len(ben.brain.conflicts()) == 1

@@ -51,8 +51,11 @@ def add(text: str, sync: bool, **fields: Any) -> Reply:
     entry = added.entry
     notes = list(pitfalls(brain, entry))
     for old in map(brain.show, entry.supersedes):
-        if old.key and (old.key, old.layer) != (entry.key, entry.layer):
-            notes.append(f"the entry that it supersedes had the key {old.key} in {old.layer}")
+        if (old.key, old.layer, old.kind) != (entry.key, entry.layer, entry.kind):
+            key = f" and had the key {old.key}" if old.key else ""
+            notes.append(f"the entry that it supersedes was a {old.kind} in {old.layer}{key}")
+    if entry.scope == "team" and (refusal := brain._refusal()):
+        notes.append(f"this may never reach the team: {refusal}")
     if sync:
         try:
             brain.sync()

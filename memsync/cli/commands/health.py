@@ -33,7 +33,7 @@ def status() -> Reply:
         for name, value in facts.items():
             screen.line((f"{name:<12}", "dim"), value)
 
-    return Reply(found, render)
+    return Reply(found, render, [found.warning] if found.warning else [])
 
 
 @command("doctor", examples=[""])

@@ -54,8 +54,13 @@ def _tree(screen: Screen, brain: Workspace, found: Effective) -> None:
         for index, (entry, hidden) in enumerate(here, 1):
             last = index == len(here) and not deeper
             lead = [(indent + ("└─ " if last else "├─ "), "dim"), *present.heading(entry), ": "]
-            room = max(30, screen.width - sum(len(s if isinstance(s, str) else s[0]) for s in lead))
-            screen.line(*lead, (headline(entry, room), "dim" if hidden else ""))
+            room = max(
+                30,
+                min(screen.width, 100) - sum(len(s if isinstance(s, str) else s[0]) for s in lead),
+            )
+            screen.line(
+                *lead, (present.clipped(present.gist(entry), room), "dim" if hidden else "")
+            )
             if hidden:
                 why = "not for this file"
                 if hidden.by:

@@ -119,10 +119,15 @@ def members() -> Reply:
     """List the team's devices, or remove someone."""
     found = workspace().members()
     rows: Rows = (
-        [m.name, (m.device[:12], "yellow"), (m.role + " (removed)" * m.removed, "dim" * m.removed)]
+        [
+            m.name,
+            (m.device[:12], "yellow"),
+            present.when(m.joined),
+            (m.role + " (removed)" * m.removed, "dim" * m.removed),
+        ]
         for m in found
     )
-    return Reply(found, lambda screen: screen.table(("NAME", "DEVICE", "ROLE"), rows))
+    return Reply(found, lambda screen: screen.table(("NAME", "DEVICE", "JOINED", "ROLE"), rows))
 
 
 @command(
