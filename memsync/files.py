@@ -66,11 +66,12 @@ def read_text(path: Path, limit: int, name: str | None = None) -> str:
             )
         return decode(path.read_bytes(), name)
     except OSError as error:
-        raise MemsyncError(
-            "unreadable_file",
-            f"cannot read {name}: {error.strerror}",
-            "check the path and its permissions",
-        ) from None
+        raise unreadable(name, error) from None
+
+
+def unreadable(name: str, error: OSError) -> MemsyncError:
+    message = f"cannot read {name}: {error.strerror}"
+    return MemsyncError("unreadable_file", message, "check the path and its permissions")
 
 
 def size_name(size: int) -> str:

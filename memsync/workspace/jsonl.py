@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from memsync.errors import MemsyncError
-from memsync.files import encoding_of, read_text
+from memsync.files import encoding_of, read_text, unreadable
 
 MAX_LINE = 16 << 20
 _MAX_ARRAY = 8 << 20  # it cannot be streamed
@@ -68,11 +68,7 @@ def _lines(path: Path, name: str) -> Rows:
             "bad_encoding", f"{name} is not valid {encoding.upper()} text", "save it as UTF-8"
         ) from None
     except OSError as error:
-        raise MemsyncError(
-            "unreadable_file",
-            f"cannot read {name}: {error.strerror}",
-            "check the path and its permissions",
-        ) from None
+        raise unreadable(name, error) from None
 
 
 def _parsed(line: str) -> dict[str, Any] | str:
