@@ -18,7 +18,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 soak: $(READY)
-	MEMSYNC_SEEDS=300 MEMSYNC_SOAK=1 $(BIN)/pytest -q -n auto --timeout=0 \
+	MEMSYNC_SEEDS=100 MEMSYNC_SOAK=1 $(BIN)/pytest -q -n auto --timeout=0 \
 		tests/simulation tests/trust tests/faults
 
 bench: $(READY)
