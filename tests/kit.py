@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
@@ -21,6 +22,15 @@ def shared_file(name):
     if not path.exists():
         pytest.skip(f"{name} is not in ../shared/data")
     return path
+
+
+def until(condition, seconds=60):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.03)
+    return value
 
 
 def git(folder, *arguments):

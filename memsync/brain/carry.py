@@ -62,7 +62,7 @@ def carry_voided_work(team: Author, private: Author) -> None:
         return
     catch_up(view := View(log))
     carried, erased = [], set()
-    for record in map(log.get, log.between([tip for _, tip in log.tips(device)], ())):
+    for record in map(log.get, log.between(log.tip_ids(device), ())):
         if record.header.type == "erase":  # these come first, and may be void too
             erased.update((fields_of(record) or {}).get("records", ()))
         if record.header.seat not in void or record.id in erased:

@@ -70,5 +70,8 @@ def headline(content: Content, width: int = 72) -> str:
     """One line that says what it is."""
     if content.mode == "disable" and not content.text:
         return f"(disables {content.key})"
-    line = " ".join((content.title or content.text[: width * 4]).split())
+    return clipped(" ".join((content.title or content.text[: width * 4]).split()), width)
+
+
+def clipped(line: str, width: int) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"

@@ -24,11 +24,6 @@ _IS_TOKEN_BYTE = bytes(byte in _TOKEN_BYTES for byte in range(256))
 _LONG_RUN = b"\1" * SHORTEST_TOKEN
 
 
-def find_secret(text: str) -> Finding | None:
-    """The first credential in `text`, if there is one."""
-    return next(find_secrets(text), None)
-
-
 def find_secrets(text: str) -> Iterator[Finding]:
     """Every credential in `text`, in order. Where rules overlap, the more specific names it."""
     rules = _rules_for(text)

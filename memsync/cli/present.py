@@ -110,7 +110,3 @@ def _value(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return (", ".join(value) if isinstance(value, tuple) else str(value or "")) or "(none)"
-
-
-def clipped(line: str, width: int) -> str:
-    return line if len(line) <= width else line[: width - 1] + "…"

@@ -105,6 +105,9 @@ class Log:
         """(chain, id) of each record with no child. A forked chain has several."""
         return [(key[-40:-32], key[-32:]) for key, _ in self._tips.items(signer)]
 
+    def tip_ids(self, signer: bytes = b"") -> list[bytes]:
+        return [tip for _, tip in self.tips(signer)]
+
     def put(self, record: Record) -> int:
         """Store a record that has been admitted."""
         header = record.header

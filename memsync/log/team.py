@@ -126,7 +126,7 @@ def remove(author: Author, targets: Sequence[Seat]) -> None:
                 "or by someone above that",
                 "ask that admin, or give the team's recovery key with --recovery-key",
             )
-        tips = [tip for _, tip in author.log.tips(target.device)][:_IDS_PER_RECORD]
+        tips = author.log.tip_ids(target.device)[:_IDS_PER_RECORD]
         joins = _joins(roster, roster.invites_closed_with(target))
         # Without these it would name nobody, or seem to void the target's own removals.
         after = [target.id, *(t for t in tips if author.log.is_membership(author.log.find(t)))]

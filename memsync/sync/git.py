@@ -197,7 +197,7 @@ class _Offer:
 
     def __init__(self, log: Log, line: _Line, *, has_read_all: bool) -> None:
         self._log = log
-        ours, unknown = [tip for _, tip in log.tips()], [t for t in line.tips if not log.find(t)]
+        ours, unknown = log.tip_ids(), [t for t in line.tips if not log.find(t)]
         self._numbers = log.between(ours, line.held(log))
         fresh, listed = set(self._numbers), set(line.hollow)
         hollow = {number: log.get(number) for number in log.hollow()}

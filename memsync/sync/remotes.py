@@ -44,8 +44,7 @@ def set_urls(log: Log, wanted: dict[str, str]) -> None:
 
 def note_refusal(log: Log, error: MemsyncError) -> None:
     """A remote turns a removed device away before it can learn that from the log itself."""
-    if error.code in SHUT_OUT:
-        log.meta.save(b"shut out", f"a remote said that {error.message}; {error.hint}")
+    log.meta.save(b"shut out", f"a remote said that {error.message}; {error.hint}")
 
 
 def refusal(log: Log) -> str | None:
@@ -63,4 +62,4 @@ def note_sync(log: Log, url: str, held: Iterable[bytes]) -> None:
 def unpushed(log: Log, among: Iterable[Known]) -> list[int]:
     """The records that none of these remotes is known to hold."""
     held = [tip for known in among for tip in split(known.held, 32)]
-    return log.between([tip for _, tip in log.tips()], held)
+    return log.between(log.tip_ids(), held)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from memsync.errors import MemsyncError
 from memsync.log import keyring
@@ -46,7 +46,7 @@ class Replica:
 
     def tips(self) -> list[bytes]:
         with self.store.read() as txn:
-            return [tip for _, tip in Log(txn).tips()]
+            return Log(txn).tip_ids()
 
     def missing_bodies(self) -> list[bytes]:
         with self.store.read() as txn:
@@ -61,33 +61,27 @@ class Replica:
         """
         with self.store.read() as txn:
             log = Log(txn)
-            numbers = log.between([tip for _, tip in log.tips()], held)
+            numbers = log.between(log.tip_ids(), held)
             numbers += filter(None, map(log.find, bodies))
             yield from frames.batches(map(log.raw, numbers))
 
-    def scrub(self) -> bool:
-        """Clear erased bodies out of the file's free pages, if there are any to clear."""
+    def scrub(self, first: Callable[[], object] = lambda: None) -> None:
+        """After an erase, clear the file's free pages. `first` clears whatever else held it."""
         with self.store.read() as txn:
             due = Log(txn).meta.get(b"scrub")
         if due is None:
-            return False
+            return
+        first()
         self.store.compact()
         with self.store.write() as txn:
-            if Log(txn).meta.get(b"scrub") == due:
+            if Log(txn).meta.get(b"scrub") == due:  # an erase since then is still owed all this
                 Log(txn).meta.delete(b"scrub")
-        return True
 
 
-class Tally:
-    """What moved one way."""
+class Tally(Intake):
+    """What moved one way, over many batches."""
 
-    def __init__(self) -> None:
-        self.changes = 0
-        self.membership = 0
-        self.refused = 0
-        self.reason = ""
-
-    def add(self, other: Intake | Tally) -> None:
+    def add(self, other: Intake) -> None:
         self.changes += other.changes
         self.membership += other.membership
         self.refused += other.refused

@@ -197,7 +197,7 @@ class Session:
             return None
         with self.replica.store.read() as txn:
             log = Log(txn)
-            return [tip for _, tip in log.tips()] if log.last == self._cursor else None
+            return log.tip_ids() if log.last == self._cursor else None
 
     def known_held(self) -> list[bytes]:
         """Once settled: tips that the other side holds, ours included if it took them all."""

@@ -70,8 +70,7 @@ class LiveWorkspace(Syncing):
         return found
 
     def note_sync(self, url: str, held: list[bytes]) -> None:
-        with self._store.write() as txn:
-            remotes.note_sync(Log(txn), url, held)
+        self._note_sync(url, held)
 
     def note_refusal(self, error: MemsyncError) -> None:
         self._note_refusal(error)

@@ -135,8 +135,7 @@ class Project:
         """A file that the user asked for, written whole or not at all."""
         path = self._checkout.cwd / file
         try:
-            # The link behind a shell's `>(gzip)` can be opened, but not resolved.
-            with path.open("wb") if path.is_fifo() else replacing(path) as stream:
+            with replacing(path) as stream:
                 yield stream
         except OSError as error:
             raise disk_error(error.errno or 0, path) from None

@@ -152,8 +152,7 @@ class Syncing(Project):
                 outcome = visit(url, wanted)
                 sent.add(outcome.sent)
                 received.add(outcome.received)
-                with self._store.write() as txn:
-                    remotes.note_sync(Log(txn), url, outcome.held)
+                self._note_sync(url, outcome.held)
                 outcome.received.check(f"from {shown(url)}")
                 outcome.sent.check(f"sent to {shown(url)}")
             except MemsyncError as error:
@@ -178,9 +177,14 @@ class Syncing(Project):
         self._check_membership()  # a git host, unlike a relay, does not say
         return result
 
+    def _note_sync(self, url: str, held: list[bytes]) -> None:
+        with self._store.write() as txn:
+            remotes.note_sync(Log(txn), url, held)
+
     def _note_refusal(self, error: MemsyncError) -> None:
-        with suppress(MemsyncError), self._store.write() as txn:
-            remotes.note_refusal(Log(txn), error)
+        if error.code in remotes.SHUT_OUT:
+            with suppress(MemsyncError), self._store.write() as txn:
+                remotes.note_refusal(Log(txn), error)
 
     def _refusal(self) -> str | None:
         with self._store.read() as txn:
@@ -256,20 +260,20 @@ class Syncing(Project):
 
     def _scrub(self) -> None:
         """After an erase, here or by a teammate: leave its text in no view, cache or free page."""
-        with self._store.read() as txn:
-            if (due := Log(txn).meta.get(b"scrub")) is None:
+        with self._store.read() as txn:  # every command asks, so before anything is imported
+            if Log(txn).meta.get(b"scrub") is None:
                 return
         from memsync.sync.git import discard_mirrors
+        from memsync.sync.replica import Replica
         from memsync.workspace import text_indexes
 
-        with self._writing():
-            pass
-        text_indexes.clear(self._store)
-        discard_mirrors(self._site())
-        self._store.compact()
-        with self._store.write() as txn:
-            if Log(txn).meta.get(b"scrub") == due:  # an erase since then is still owed all this
-                Log(txn).meta.delete(b"scrub")
+        def clear_views() -> None:
+            with self._writing():
+                pass
+            text_indexes.clear(self._store)
+            discard_mirrors(self._site())
+
+        Replica(self._store).scrub(clear_views)
 
     def _release_locks(self) -> None:
         from memsync.brain.carry import has_carried_locks, release_locks

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from memsync.brain.secret_rules import CONTEXT_RULES, TOKEN_RULES
-from memsync.brain.secrets import Finding, find_secret, find_secrets
+from memsync.brain.secrets import Finding, find_secrets
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 RULES = TOKEN_RULES + CONTEXT_RULES
@@ -31,6 +31,10 @@ ALPHABETS = {
     "0": "0",
     "label": ["PRIVATE"],
 }
+
+
+def find_secret(text):
+    return next(find_secrets(text), None)
 
 
 def fill(template, seed=0):
@@ -231,8 +235,8 @@ def test_the_largest_entry_of_one_repeated_fragment_passes(unit):
 def test_ordinary_prose_compiles_no_pattern():
     program = (
         "import re, sys; re._compile = None\n"
-        "from memsync.brain.secrets import find_secret\n"
-        "print(find_secret('Run the migrations before the deploy, never after.'))"
+        "from memsync.brain.secrets import find_secrets\n"
+        "print(next(find_secrets('Run the migrations before the deploy, never after.'), None))"
     )
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (result.stdout, result.stderr) == ("None\n", "")

@@ -12,8 +12,8 @@ import pytest
 import memsync
 from memsync.daemon import control, run
 from memsync.log import bell
-from tests.daemon.running import cleared_up, is_alive, is_level, status, until
-from tests.kit import BIN, ROOT, git
+from tests.daemon.running import cleared_up, is_alive, is_level, status
+from tests.kit import BIN, ROOT, git, until
 from tests.transports.carriers import bare
 
 

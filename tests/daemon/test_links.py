@@ -9,7 +9,8 @@ from memsync.daemon.links import FIRST_WAIT, backoff
 from memsync.log import team
 from memsync.log.chains import now
 from memsync.workspace import live as live_workspace
-from tests.daemon.running import is_level, live, needs_proc, states, status, until
+from tests.daemon.running import is_level, live, needs_proc, states, status
+from tests.kit import until
 from tests.log.forging import agree, authoring, raws, texts
 from tests.transports.carriers import bare
 

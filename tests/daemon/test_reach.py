@@ -12,7 +12,8 @@ from memsync.errors import MemsyncError
 from memsync.log.crypto import KeyPair
 from memsync.sync import client
 from memsync.sync.transports import Site, Visit
-from tests.daemon.running import is_level, needs_proc, status, until
+from tests.daemon.running import is_level, needs_proc, status
+from tests.kit import until
 from tests.log.forging import raws, replica, texts
 
 

@@ -4,8 +4,9 @@ import pytest
 
 from memsync.log.crypto import KeyPair
 from memsync.sync import door, frames, host
+from tests.kit import until
 from tests.log.forging import device, raws, texts
-from tests.relay.hosting import Bare, framed, journal, metrics, refusal, team_of, wait_for
+from tests.relay.hosting import Bare, framed, journal, metrics, refusal, team_of
 
 IMPATIENT = "host.GREETING_TIMEOUT = room.STALL_TIMEOUT = 2; host._CLOSE_TIMEOUT = 0.2"
 EVERYTHING = [
@@ -74,7 +75,7 @@ def test_each_kind_of_bad_caller_is_dropped_and_counted_while_a_team_syncs(
         act(lines[name], team, key)
     ana.brain.add("undisturbed")
     assert ana.brain.push().sent == 1 and ben.brain.pull().received == 1
-    wait_for(lambda: metrics(relay)["connections"] == 0)  # though none of them has hung up
+    until(lambda: metrics(relay)["connections"] == 0)  # though none of them has hung up
     assert all(line.is_dropped() for line in lines.values())
     codes = [code for _, code in RUDE.values() if code]
     assert refusals(relay) == {code: codes.count(code) for code in codes}
@@ -90,7 +91,7 @@ def test_a_member_that_never_reads_is_dropped_and_catches_up_later(ana, person, 
     for number in range(4):
         ana.brain.add(f"note {number}")
         assert ana.brain.push().sent == 1
-    assert wait_for(lambda: refusals(relay)) == {"stalled": 1} and line.is_dropped()
+    assert until(lambda: refusals(relay)) == {"stalled": 1} and line.is_dropped()
     assert ben.brain.pull().received == 4
 
 
@@ -99,7 +100,7 @@ def test_a_member_that_falls_silent_is_dropped_by_the_pings(ana, hosted, call):
     ana.brain.add_remote("origin", relay.url)
     ana.brain.push()
     line = call(relay).upgrade(team_of(ana)).greet(device(ana))
-    assert wait_for(lambda: refusals(relay)) == {"stalled": 1} and line.is_dropped()
+    assert until(lambda: refusals(relay)) == {"stalled": 1} and line.is_dropped()
 
 
 def test_what_a_caller_makes_the_relay_buffer_is_bounded_without_any_timeout(hosted, call):
@@ -123,7 +124,7 @@ def test_stalled_proofs_keep_no_newcomer_waiting_and_the_quietest_give_way(
     lines = [
         call(relay).upgrade(team_of(ana)).greet(KeyPair()).send(PIECE, first=2) for _ in range(30)
     ]
-    wait_for(lambda: refusals(relay) == {"stalled": 10})
+    until(lambda: refusals(relay) == {"stalled": 10})
     assert lines[0].is_dropped()
     assert texts(person("ben").join(invite)) == ["welcome"]
 
@@ -137,10 +138,10 @@ def test_callers_that_were_dropped_leave_no_buffers_behind(hosted, call):
     lines = [call(relay).upgrade(bytes(16)).greet(KeyPair()) for _ in range(20)]
     for line in lines:
         line.socket.sendall(framed(PIECE, 2) + framed(PIECE, 0) * 15)
-    assert wait_for(lambda: metrics(relay)["held"] > 15 << 20)
+    assert until(lambda: metrics(relay)["held"] > 15 << 20)
     for line in lines:
         line.socket.close()
-    assert wait_for(lambda: metrics(relay)["held"] < 8 << 20)
+    assert until(lambda: metrics(relay)["held"] < 8 << 20)
 
 
 def test_a_proof_may_be_many_pieces_long_but_not_endless(ana, hosted, call):
@@ -155,7 +156,7 @@ def test_a_proof_may_be_many_pieces_long_but_not_endless(ana, hosted, call):
         if answer:
             line.read()
             assert frames.decode(line.read()[1], answer)
-    wait_for(lambda: "without end" in str(journal(relay)))
+    until(lambda: "without end" in str(journal(relay)))
 
 
 @pytest.mark.parametrize(("protocol", "hint"), [(0, "upgrade memsync"), (2, "upgrade the remote")])

@@ -15,19 +15,9 @@ import pytest
 from packaging.requirements import Requirement
 
 from memsync.errors import MemsyncError
-from tests.kit import BIN, ROOT
+from tests.kit import BIN, ROOT, until
 from tests.log.forging import agree, texts
-from tests.relay.hosting import (
-    DEPLOY,
-    PATIENCE,
-    SECRET,
-    journal,
-    metrics,
-    needed,
-    refusal,
-    team_of,
-    wait_for,
-)
+from tests.relay.hosting import DEPLOY, PATIENCE, SECRET, journal, metrics, needed, refusal, team_of
 
 
 def pins(file):
@@ -137,7 +127,7 @@ def balanced(hosted, certificate, tmp_path, monkeypatch):
             return fetch(f"wss://127.0.0.1:{port}/healthz") == b"ok\n"
 
     with running([nginx, "-e", "stderr", "-p", tmp_path, "-c", "nginx.conf"]) as process:
-        wait_for(is_up)
+        until(is_up)
         yield f"wss://127.0.0.1:{port}", relays
 
 
@@ -174,7 +164,7 @@ def test_behind_nginx_teams_spread_out_and_outlive_their_relay(balanced, person)
     invite = ana.brain.invite().invite
     ben, cleo = person("ben").join(invite), person("cleo").join(invite)
     assert holders(relays, ana) == [home]
-    assert wait_for(lambda: journal(home)[-1].get("forwarded_for")) == "127.0.0.1"
+    assert until(lambda: journal(home)[-1].get("forwarded_for")) == "127.0.0.1"
 
     # A daemon finds its way back when it renews its connection, so that is made frequent.
     script = (
@@ -189,19 +179,19 @@ def test_behind_nginx_teams_spread_out_and_outlive_their_relay(balanced, person)
             return text in texts(reader)
 
         ben.brain.add("heard live")
-        assert wait_for(lambda: reaches(cleo, "heard live"))
+        assert until(lambda: reaches(cleo, "heard live"))
         home.kill()
         ben.brain.add("during")
         cleo.brain.add("by the daemon")
         assert ben.brain.sync().sent and eve.brain.sync().sent == 0
-        assert wait_for(lambda: reaches(cleo, "during") and reaches(ben, "by the daemon"))
+        assert until(lambda: reaches(cleo, "during") and reaches(ben, "by the daemon"))
 
         home.start()
         ben.brain.add("after")
-        wait_for(lambda: reaches(cleo, "after") and metrics(home)["records_stored_total"] >= 3)
-        wait_for(lambda: metrics(spare)["connections"] == 0 and metrics(home)["connections"])
+        until(lambda: reaches(cleo, "after") and metrics(home)["records_stored_total"] >= 3)
+        until(lambda: metrics(spare)["connections"] == 0 and metrics(home)["connections"])
         spare.kill()
         cleo.brain.add("home again")
-        assert wait_for(lambda: reaches(ben, "home again"))
+        assert until(lambda: reaches(ben, "home again"))
     assert ana.brain.sync().received == 5 and agree(ana, ben, cleo)
     assert eve.brain.sync().sent == 1

@@ -12,6 +12,7 @@ from websockets.exceptions import ConnectionClosedOK
 from memsync.log.crypto import KeyPair
 from memsync.log.record import decode
 from memsync.sync import frames
+from tests.kit import until
 from tests.log.forging import raws, resigned, texts
 from tests.relay.hosting import (
     PATIENCE,
@@ -25,7 +26,6 @@ from tests.relay.hosting import (
     operate,
     refusal,
     team_of,
-    wait_for,
 )
 
 
@@ -74,7 +74,7 @@ def test_tls_works_for_who_trusts_the_certificate_and_tells_who_does_not(
 def test_metrics_are_prometheus_text_and_count_what_happened(ana, ben, relay):
     ana.brain.add("one")
     ana.brain.sync()
-    wait_for(lambda: metrics(relay)["connections"] == 0)
+    until(lambda: metrics(relay)["connections"] == 0)
     before = metrics(relay)
     assert before["records_stored_total"] == len(raws(ana))
     ana.brain.add("two")
@@ -84,7 +84,7 @@ def test_metrics_are_prometheus_text_and_count_what_happened(ana, ben, relay):
         hear(line, "ack")
         with dial(relay, team_of(ana)) as other:
             other.send(frames.encode("error", code='a"\nb', message="", hint=""))
-            wait_for(lambda: 'refusals_total{code="protocol"}' in metrics(relay))
+            until(lambda: 'refusals_total{code="protocol"}' in metrics(relay))
         after = metrics(relay)
     assert {
         name: n - before.get(name, 0) for name, n in after.items() if n != before.get(name)
@@ -112,7 +112,7 @@ def test_lines_that_nobody_reads_are_dropped_and_counted():
     assert re.search(r"^memsync_relay_log_lines_dropped_total [1-9]", log.metrics({}), re.M)
     os.close(reader)
     log.close()
-    wait_for(log._lines.empty)
+    until(log._lines.empty)
     os.close(writer)
 
 

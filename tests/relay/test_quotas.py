@@ -3,8 +3,9 @@ import random
 import pytest
 from memsync_relay.quotas import Allowance
 
+from tests.kit import until
 from tests.log.forging import agree, texts
-from tests.relay.hosting import dial, live, metrics, refusal, team_of, wait_for
+from tests.relay.hosting import dial, live, metrics, refusal, team_of
 
 
 def prose(size, seed=0):
@@ -74,12 +75,12 @@ def test_a_connection_too_many_is_told_so_and_gets_in_later(ana, hosted, flag, w
     relay = hosted(flag, "2")
     ana.brain.add_remote("origin", relay.url)
     ana.brain.push()
-    wait_for(lambda: metrics(relay)["connections"] == 0)
+    until(lambda: metrics(relay)["connections"] == 0)
     with live(relay, ana), live(relay, ana):
         ana.brain.add("waits")
         error = refusal(ana.brain.push)
         assert error.message == f"{who} is at its limit of 2 connections" and flag in error.hint
-    wait_for(lambda: metrics(relay)["connections"] == 0)
+    until(lambda: metrics(relay)["connections"] == 0)
     assert ana.brain.push().sent == 1
 
 

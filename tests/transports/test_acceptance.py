@@ -8,7 +8,7 @@ import pytest
 
 from memsync.errors import MemsyncError
 from memsync.log.record import decode
-from tests.daemon.running import until
+from tests.kit import until
 from tests.log.forging import agree, append_odd, raws, texts
 from tests.transports.carriers import KINDS, contents
 

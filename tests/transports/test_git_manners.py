@@ -12,8 +12,8 @@ from memsync.errors import MemsyncError
 from memsync.log import passes
 from memsync.sync import git_mirror
 from memsync.sync.addresses import check_url
-from tests.daemon.running import foreground, status, until
-from tests.kit import BIN, git
+from tests.daemon.running import foreground, status
+from tests.kit import BIN, git, until
 from tests.log.forging import texts
 from tests.transports.carriers import bare
 

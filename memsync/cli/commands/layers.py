@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from memsync import Entry, Workspace
-from memsync.brain.entry import headline
+from memsync.brain.entry import clipped, headline
 from memsync.brain.layers import Effective, Hidden
 from memsync.cli import present
 from memsync.cli.inputs import workspace
@@ -58,9 +58,7 @@ def _tree(screen: Screen, brain: Workspace, found: Effective) -> None:
                 30,
                 min(screen.width, 100) - sum(len(s if isinstance(s, str) else s[0]) for s in lead),
             )
-            screen.line(
-                *lead, (present.clipped(present.gist(entry), room), "dim" if hidden else "")
-            )
+            screen.line(*lead, (clipped(present.gist(entry), room), "dim" if hidden else ""))
             if hidden:
                 why = "not for this file"
                 if hidden.by:
