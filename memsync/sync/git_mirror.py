@@ -6,6 +6,7 @@ tree are never touched, and its hooks never run.
 
 from __future__ import annotations
 
+import mmap
 import os
 import re
 import shutil
@@ -259,12 +260,19 @@ class Mirror:
             except subprocess.TimeoutExpired:
                 message = f"{self._url} did not answer in time"
                 raise MemsyncError("unreachable", message, hint) from None
-            out.seek(0)
-            err.seek(0)
             if status:
-                said = " ".join(err.read(600).decode(errors="replace").split())
+                said = " ".join(_written(err)[:600].decode(errors="replace").split())
                 raise MemsyncError("unreachable", f"git failed on {self._url}: {said}", hint)
-            return out.read().decode(errors="replace").rstrip("\n")
+            return _written(out).decode(errors="replace").rstrip("\n")
+
+
+def _written(file: IO[bytes]) -> bytes:
+    """Read without seeking: a child of git's may still be writing, and it shares our position."""
+    size = os.fstat(file.fileno()).st_size
+    if not size:
+        return b""
+    with mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as mapped:
+        return mapped[:]
 
 
 def end_all() -> None:
