@@ -1,0 +1,200 @@
+"""Settings, from the team's `memsync.toml` and the user's `config.toml`.
+
+The team's file arrives with untrusted checkouts, so no setting that it may hold can name a
+command, a remote, an endpoint or a folder outside the repository.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memsync.errors import MemsyncError
+from memsync.files import read_text
+from memsync.workspace.checkout import Checkout
+
+TEAM_FILE, USER_FILE = "memsync.toml", "config.toml"
+LARGEST_FILE = 256 << 10
+
+
+class Setting(NamedTuple):
+    """Where both files set it, lists are joined; of other values the user's wins."""
+
+    name: str
+    type: type
+    default: Any
+    help: str
+    example: str
+    range: tuple[float, float] | None = None
+    team: bool = False  # whether the team's file may set it; the user's always may
+    variable: str | None = None  # an environment variable that overrides both, for a string
+
+
+SETTINGS = {
+    setting.name: setting
+    for setting in (
+        Setting(
+            "context.budget",
+            int,
+            4000,
+            "The most tokens in a context packet.",
+            example="8000",
+            range=(1, 10_000_000),
+            team=True,
+        ),
+        Setting(
+            "index.ignore",
+            list,
+            (),
+            "Files to leave out of the code index, as gitignore globs.",
+            example='["vendor/", "*.pb.go"]',
+            team=True,
+        ),
+        Setting(
+            "stats.price",
+            float,
+            3.0,
+            "Dollars for a million input tokens.",
+            example="2.5",
+            range=(0, 1_000_000),
+        ),
+        Setting(
+            "search.model",
+            str,
+            "",
+            'A folder that holds the embedding model, or "off".',
+            example='"~/models/all-MiniLM-L6-v2"',
+            variable="MEMSYNC_MODEL",
+        ),
+    )
+}
+
+# Each type's name for people, and whether a value from TOML is one. True is no number.
+_TYPES: dict[type, tuple[str, Callable[[Any], bool]]] = {
+    int: ("a whole number", lambda value: type(value) is int),
+    float: ("a number", lambda value: type(value) in (int, float)),
+    str: ("a string", lambda value: type(value) is str),
+    list: (
+        "a list of strings",
+        lambda value: type(value) is list and all(type(each) is str for each in value),
+    ),
+}
+
+
+class _File(NamedTuple):
+    name: str
+    values: dict[str, Any]  # by dotted name, unchecked
+    is_team: bool
+    error: MemsyncError | None = None
+
+    def may_set(self, setting: Setting) -> bool:
+        return setting.team or not self.is_team
+
+
+class Settings:
+    """A mistake is raised by the settings that it bears on, so it stops nothing else."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        self._checkout = checkout
+        self._files: dict[bool, _File] = {}
+
+    def __getitem__(self, name: str) -> Any:
+        setting = SETTINGS[name]
+        if setting.variable and (value := os.environ.get(setting.variable)):
+            return value
+        values = []
+        for file in map(self._file, (True, False) if setting.team else (False,)):
+            if file.error:
+                raise file.error
+            if name in file.values:
+                values.append(_checked(setting, file))
+        if setting.type is list:
+            return tuple(each for value in values for each in value) or setting.default
+        return setting.type(values[-1]) if values else setting.default
+
+    def mistakes(self) -> Iterator[MemsyncError]:
+        """All that asking for each setting could raise."""
+        for file in map(self._file, (True, False)):
+            if file.error:
+                yield file.error
+            for name, setting in SETTINGS.items():
+                if name in file.values and file.may_set(setting):
+                    try:
+                        _checked(setting, file)
+                    except MemsyncError as error:
+                        yield error
+
+    def ignored(self) -> Iterator[tuple[str, str]]:
+        """Each key that has no effect, and what to do about it."""
+        for file in map(self._file, (True, False)):
+            for name in file.values:
+                if name not in SETTINGS:
+                    yield (
+                        f"{file.name}: {name[:100]} is not a setting in this version",
+                        f"upgrade memsync, or use one of {', '.join(SETTINGS)}",
+                    )
+                elif not file.may_set(SETTINGS[name]):
+                    yield (
+                        f"{file.name}: {name} is each user's own, so it is ignored there",
+                        f"move it to {self._checkout.home / USER_FILE}",
+                    )
+
+    def _file(self, is_team: bool) -> _File:
+        if is_team not in self._files:
+            root, home = self._checkout.root, self._checkout.home
+            path = root / TEAM_FILE if is_team else home / USER_FILE
+            name = TEAM_FILE if is_team else str(path)
+            try:
+                values = _read(path, name, root if is_team else None)
+                self._files[is_team] = _File(name, values, is_team)
+            except MemsyncError as error:
+                self._files[is_team] = _File(name, {}, is_team, error)
+        return self._files[is_team]
+
+
+def load(checkout: Checkout) -> Settings:
+    """The settings as they are now. Each file is read once, when first needed."""
+    return Settings(checkout)
+
+
+def _read(path: Path, name: str, inside: Path | None) -> dict[str, Any]:
+    if not os.path.exists(path):
+        return {}
+    if inside and not Path(os.path.realpath(path)).is_relative_to(inside):
+        message = f"{name} is a link that leaves the repository"
+        raise MemsyncError("bad_settings", message, "replace it with a file")
+    import tomllib
+
+    try:
+        tables = tomllib.loads(read_text(path, LARGEST_FILE, name))
+    except (ValueError, RecursionError) as error:
+        cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
+        raise MemsyncError(
+            "bad_settings",
+            f"{name} is not valid TOML: {cause[:300]}",
+            'fix that line; a setting looks like `context.budget = 8000`, with text in "quotes"',
+        ) from None
+    values: dict[str, Any] = {}
+    for section, table in tables.items():
+        if isinstance(table, dict):
+            values.update((f"{section}.{key}".lower(), value) for key, value in table.items())
+        else:
+            values[section.lower()] = table
+    return values
+
+
+def _checked(setting: Setting, file: _File) -> Any:
+    value = file.values[setting.name]
+    wanted, fits = _TYPES[setting.type]
+    if fits(value) and (not setting.range or setting.range[0] <= value <= setting.range[1]):
+        return value
+    if setting.range:
+        wanted += " from {} to {}".format(*setting.range)
+    section, _, key = setting.name.partition(".")
+    raise MemsyncError(
+        "bad_settings",
+        f"{file.name}: {setting.name} must be {wanted}",
+        f"under [{section}], write something like `{key} = {setting.example}`",
+    )
