@@ -1,0 +1,152 @@
+"""A repository's folders and configs, as every language's module rules ask about them."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache, cached_property
+from typing import Any
+
+# An unclosed string or comment runs to the end, so that nothing is scanned twice.
+_STRING = r'("(?:[^"\\]|\\.)*+"?)'
+_COMMENT = _STRING + r"|//[^\n\r]*|/\*.*?(?:\*/|\Z)"
+_LAST_COMMA = _STRING + r"|,(?=\s*+[\]}])"
+
+
+def read_jsonc(text: str) -> Any:
+    """JSON that may have comments and trailing commas."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        for noise in (_COMMENT, _LAST_COMMA):
+            text = re.sub(noise, lambda found: found[1] or " ", text, flags=re.DOTALL)
+        return json.loads(text)
+
+
+def table(value: object, *keys: str) -> dict[str, Any]:
+    """The table under these keys of a config, or an empty one if something else is there."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def tables(value: object) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def strings(value: object) -> list[str]:
+    """A setting that is one string or a list of them."""
+    items = value if isinstance(value, list) else [value]
+    return [item for item in items if isinstance(item, str)]
+
+
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def join(*parts: str) -> str:
+    """The root is "", and what leaves it starts with `..`, as no path of the repository does."""
+    joined = posixpath.normpath("/".join(filter(None, parts)))
+    return "" if joined == "." else joined
+
+
+def upwards(folder: str) -> Iterator[str]:
+    """This folder and those above it, to the root."""
+    while folder:
+        yield folder
+        folder = folder_of(folder)
+    yield ""
+
+
+def distance(path: str, other: str) -> tuple[int, int, str]:
+    """Sorts first what shares the most folders with `path`, and then what is least deep."""
+    ours, theirs = path.split("/")[:-1], other.split("/")[:-1]
+    shared = 0
+    for mine, yours in zip(ours, theirs, strict=False):
+        if mine != yours:
+            break
+        shared += 1
+    return -shared, len(theirs), other
+
+
+def nearest(path: str, others: Collection[str]) -> tuple[str, ...]:
+    if len(others) < 2:
+        return tuple(others)
+    return (min(others, key=lambda other: distance(path, other)),)
+
+
+def _by_name(paths: Iterable[str]) -> dict[str, list[str]]:
+    named: dict[str, list[str]] = {}
+    for path in paths:
+        named.setdefault(path.rpartition("/")[2], []).append(path)
+    return named
+
+
+class Layout:
+    def __init__(self, paths: Collection[str], configs: Mapping[str, str]):
+        self.paths = paths
+        self._configs = configs
+        self.config = cache(self._config)
+        self.ending = cache(self._ending)
+        self.above = cache(self._above)
+
+    @cached_property
+    def folders(self) -> dict[str, list[str]]:
+        """The source files directly in each folder that has some."""
+        folders: dict[str, list[str]] = {}
+        for path in sorted(self.paths):
+            folders.setdefault(path.rpartition("/")[0], []).append(path)
+        return folders
+
+    @cached_property
+    def config_paths(self) -> frozenset[str]:
+        return frozenset(self._configs)
+
+    @cached_property
+    def _files_named(self) -> dict[str, list[str]]:
+        return _by_name(self.paths)
+
+    @cached_property
+    def folders_named(self) -> dict[str, list[str]]:
+        return _by_name(self.folders)
+
+    @cached_property
+    def configs_named(self) -> dict[str, list[str]]:
+        return _by_name(sorted(self.config_paths))
+
+    def first(self, candidates: Iterable[str]) -> tuple[str, ...]:
+        for path in candidates:
+            if path in self.paths:
+                return (path,)
+        return ()
+
+    def text(self, path: str) -> str:
+        return (self._configs.get(path) or "").lstrip("\ufeff")
+
+    def _config(self, path: str) -> dict[str, Any]:
+        """A JSON or TOML file's settings: none if it is missing or malformed."""
+        if path not in self.config_paths:
+            return {}
+        try:
+            if path.endswith(".toml"):
+                import tomllib
+
+                return tomllib.loads(self.text(path))
+            return table(read_jsonc(self.text(path)))
+        except (ValueError, RecursionError):
+            return {}
+
+    def _ending(self, tail: str) -> list[str]:
+        """The source files whose paths end with these folders and this name."""
+        named = self._files_named.get(tail.rpartition("/")[2], ())
+        return [path for path in named if path == tail or path.endswith("/" + tail)]
+
+    def _above(self, folder: str, *names: str) -> str:
+        """The nearest config of one of these names, in this folder or above it, or ""."""
+        for place in upwards(folder):
+            for name in names:
+                if (path := f"{place}/{name}" if place else name) in self.config_paths:
+                    return path
+        return ""
