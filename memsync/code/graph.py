@@ -1,0 +1,141 @@
+"""Which files matter, which form cycles, and which a change can reach, from who imports whom."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from networkx import DiGraph
+
+Edges = Mapping[str, Sequence[str]]  # each file, and the files that it imports
+
+_DAMPING = 0.85
+_TOLERANCE = 1e-5  # of the change in all the ranks together
+_SAMPLED_STEPS = 1_500_000  # files and imports that `betweenness` visits, over all its sources
+_FEWEST_SOURCES = 4
+
+
+class Affected(NamedTuple):
+    path: str
+    depth: int
+    via: tuple[str, ...]  # from the file that changed, up to but not including this one
+
+
+def centrality(edges: Edges) -> dict[str, float]:
+    """PageRank, summing to 1. networkx's own needs SciPy, and is too slow to import in a query."""
+    imports = _tidy(edges)
+    numbers = {path: number for number, path in enumerate(imports)}
+    importers: dict[int, list[int]] = {}
+    for number, targets in enumerate(imports.values()):
+        for target in targets:
+            importers.setdefault(numbers[target], []).append(number)
+    # A file that imports nothing gives to all alike, which only scales the result. So that share
+    # is left out, and each new rank is used at once: without cycles, a few rounds settle it.
+    parts = [_DAMPING / len(targets) if targets else 0.0 for targets in imports.values()]
+    ranks, shares = [1.0] * len(parts), parts.copy()
+    while True:
+        change = 0.0
+        for number, sources in importers.items():
+            rank = 1 + sum(map(shares.__getitem__, sources))
+            change += rank - ranks[number]
+            ranks[number], shares[number] = rank, rank * parts[number]
+        total = sum(ranks)
+        if change <= _TOLERANCE * total:
+            return {path: rank / total for path, rank in zip(imports, ranks, strict=True)}
+
+
+def betweenness(edges: Edges) -> dict[str, float]:
+    """The share of shortest import chains through each file; from a sample if there are many."""
+    import networkx
+
+    graph = _graph(edges)
+    sources = max(_FEWEST_SOURCES, _SAMPLED_STEPS // (len(graph) + graph.size() + 1))
+    sample = sources if sources < len(graph) else None
+    return networkx.betweenness_centrality(graph, k=sample, seed=0)
+
+
+def cycles(edges: Edges) -> list[tuple[str, ...]]:
+    """A shortest cycle in each knot of files that all reach each other, the largest knot first.
+
+    Each file imports the next, and the last the first.
+    """
+    import networkx
+
+    graph = _graph(edges)
+    knots = [knot for knot in networkx.strongly_connected_components(graph) if len(knot) > 1]
+    knots.sort(key=lambda knot: (-len(knot), min(knot)))
+    return [_shortest_cycle(graph, knot) for knot in knots]
+
+
+def impact(edges: Edges, starts: Collection[str]) -> list[Affected]:
+    """Every other file that depends on one of `starts`, nearest first."""
+    import networkx
+
+    graph = _graph(edges)
+    chains: dict[str, tuple[str, ...]] = {}
+    found: list[Affected] = []
+    known = sorted(set(starts).intersection(edges))
+    for depth, layer in enumerate(networkx.bfs_layers(graph.reverse(copy=False), known)):
+        vias = {
+            path: chains[min(filter(chains.__contains__, graph[path]))] if depth else ()
+            for path in sorted(layer)
+        }
+        found += [Affected(path, depth, via) for path, via in vias.items() if depth]
+        chains = {path: (*via, path) for path, via in vias.items()}
+    return found
+
+
+def _shortest_cycle(graph: DiGraph[str], knot: set[str]) -> tuple[str, ...]:
+    """Searches from each file in turn, never deeper than the best cycle so far."""
+    best: list[str] = []
+    left = set(knot)
+    for start in sorted(knot):
+        if start not in left:
+            continue
+        came_from, layer, length = {start: start}, [start], 1
+        while layer and (not best or length < len(best)):
+            if last := next((path for path in layer if start in graph[path]), None):
+                best = [last]
+                while best[-1] != start:
+                    best.append(came_from[best[-1]])
+                break
+            reached = {
+                target: path
+                for path in layer
+                for target in graph[path]
+                if target in left and target not in came_from
+            }
+            came_from |= reached
+            layer, length = list(reached), length + 1
+        _remove(graph, left, start)
+    return tuple(reversed(best))
+
+
+def _remove(graph: DiGraph[str], left: set[str], start: str) -> None:
+    """With it go the files that it alone led to, or a long ring would be walked from each file."""
+    left.remove(start)
+    gone = [start]
+    while gone:
+        for target in graph[gone.pop()]:
+            if target in left and left.isdisjoint(graph.pred[target]):
+                left.remove(target)
+                gone.append(target)
+
+
+def _tidy(edges: Edges) -> dict[str, list[str]]:
+    """Sorted, so that no result depends on the order given. No file depends on itself."""
+    return {
+        path: sorted({target for target in edges[path] if target != path and target in edges})
+        for path in sorted(edges)
+    }
+
+
+def _graph(edges: Edges) -> DiGraph[str]:
+    import networkx
+
+    graph: DiGraph[str] = networkx.DiGraph()
+    imports = _tidy(edges)
+    graph.add_nodes_from(imports)
+    graph.add_edges_from((path, target) for path, targets in imports.items() for target in targets)
+    return graph
