@@ -105,6 +105,13 @@ def replacing(path: Path, *, mode: int = 0o600, durable: bool = True) -> Iterato
         raise
 
 
+def make_private(folder: Path) -> None:
+    """`mkdir(parents=True)` would leave the folders above it open to others."""
+    if not folder.parent.exists():
+        make_private(folder.parent)
+    folder.mkdir(mode=0o700, exist_ok=True)
+
+
 def flush_folder(folder: Path) -> None:
     """Make a new or renamed file's name survive a power cut."""
     if sys.platform != "win32":

@@ -36,22 +36,34 @@ def matches(globs: Sequence[str], path: str) -> bool:
     )
 
 
+def matches_itself(glob: str, path: str, is_folder: bool) -> bool:
+    """Whether a glob names this very file or folder, and not just one above it."""
+    parts = path.split("/")
+    return (is_folder or not glob.endswith("/")) and len(parts) in _covered(glob, parts)
+
+
 def escaped(path: str) -> str:
     """A glob for that very path, whatever it holds: folders such as `[id]` are common."""
     return re.sub(r"[*?[\]]|^!", r"\\\g<0>", path)
 
 
 def _matches(glob: str, parts: list[str]) -> bool:
+    # A glob that matches a folder matches all below it. One that ends in a slash needs a folder.
+    return any(0 < n < len(parts) + (not glob.endswith("/")) for n in _covered(glob, parts))
+
+
+def _covered(glob: str, parts: list[str]) -> set[int]:
+    """How many of the path's first parts the glob can stand for."""
     body = glob.rstrip("/")
     named = (segment for segment in body.split("/") if segment not in ("", "."))
     segments = ["**" if len(each) > 1 and not each.strip("*") else each for each in named]
     if not segments:
-        return False
+        return set()
     if "/" not in body:
         segments.insert(0, "**")
     if segments[-1] == "**":  # what is inside a folder, and not the folder itself
         segments.append("*")
-    reached = {0}  # how many of the path's parts the segments so far can cover
+    reached = {0}
     for segment in segments:
         if segment == "**":
             reached = set(range(min(reached), len(parts) + 1))
@@ -59,9 +71,8 @@ def _matches(glob: str, parts: list[str]) -> bool:
             fits = _pattern(segment).fullmatch
             reached = {n + 1 for n in reached if n < len(parts) and fits(parts[n])}
         if not reached:
-            return False
-    # A glob that matches a folder matches all below it. One that ends in a slash needs a folder.
-    return any(0 < n < len(parts) + (not glob.endswith("/")) for n in reached)
+            break
+    return reached
 
 
 @lru_cache(1024)

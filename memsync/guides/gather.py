@@ -17,8 +17,9 @@ from memsync.guides.document import MAX_MENTIONS, Document, parse
 from memsync.guides.formats import ADR, MARKDOWN, NOTE, Format, classify
 from memsync.guides.placement import Placement, place
 from memsync.guides.section import Skipped
-from memsync.guides.signature import Signature, sign
-from memsync.guides.tree import NEVER_ENTERED, Tree
+from memsync.guides.tree import Tree
+from memsync.ignores import NEVER_ENTERED
+from memsync.signature import Signature, sign
 
 MAX_FILE = 8 << 20
 MAX_DEPTH = 4

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from memsync.guides import ignores
+from memsync import ignores
 from memsync.guides.assemble import assemble
 from memsync.guides.formats import MARKDOWN, classify
 from memsync.guides.gather import Gatherer, Visit, relative

@@ -10,10 +10,10 @@ from typing import Any
 
 import msgpack
 
-from memsync.files import replacing
+from memsync.files import make_private, replacing
 from memsync.guides.section import Section, Skipped
-from memsync.guides.signature import Signature, unchanged
 from memsync.guides.tree import Tree
+from memsync.signature import Signature, unchanged
 
 # Raise this whenever the same files would be read differently, or the cache's shape changes.
 _CACHE_FORMAT = 1
@@ -113,17 +113,10 @@ class InPlace:
     def _save(self, name: str, value: object) -> None:
         body = _pack(value)
         with suppress(OSError):
-            _make_private(self._cache)
+            make_private(self._cache)
             with replacing(self._cache / name, durable=False) as stream:
                 stream.write(self._seal(body))
                 stream.write(body)
-
-
-def _make_private(folder: Path) -> None:
-    """`mkdir(parents=True)` would leave the folders above it open to others."""
-    if not folder.parent.exists():
-        _make_private(folder.parent)
-    folder.mkdir(mode=0o700, exist_ok=True)
 
 
 # A file's name need not be UTF-8.

@@ -7,17 +7,10 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from memsync.guides import ignores
+from memsync import ignores
 from memsync.guides.formats import classify, holds_rules
-from memsync.guides.signature import Signature, sign, unchanged
+from memsync.signature import Signature, sign, unchanged
 
-NEVER_ENTERED = {".git", ".hg", ".svn", ".jj", ".memsync", "node_modules", "__pycache__"}
-# Where git cannot say what is ignored.
-_USUALLY_IGNORED = {
-    *("venv", ".venv", "site-packages", ".tox", ".nox", ".mypy_cache", ".pytest_cache"),
-    *(".ruff_cache", ".cache", "vendor", "bower_components", "Pods", "target", "dist", "build"),
-    *(".next", ".nuxt", ".turbo", ".yarn", ".pnpm-store", ".gradle", ".terraform"),
-}
 # A folder that holds one of these is another repository or an installed environment.
 _FOREIGN = {".git", "pyvenv.cfg", "conda-meta"}
 _GIT_RETRY_SECONDS = 60
@@ -115,7 +108,7 @@ class Tree:
                 # People ignore an editor's folder to keep their rules to themselves.
                 return [f for f in folders if not self._ignored.get(f) or holds_rules(f)]
             self._index, self._retry_at = {}, time.time() + _GIT_RETRY_SECONDS
-        return [f for f in folders if f.rpartition("/")[2] not in _USUALLY_IGNORED]
+        return [f for f in folders if f.rpartition("/")[2] not in ignores.USUALLY_IGNORED]
 
     def _note_matches(self, matched: set[str]) -> None:
         untracked = ignores.untracked(self._root, matched)
@@ -134,7 +127,7 @@ class Tree:
                     if name in (".git", ".gitignore"):
                         marks.append(name)
                     elif entry.is_dir(follow_symlinks=False):
-                        if name not in NEVER_ENTERED:
+                        if name not in ignores.NEVER_ENTERED:
                             folders.append(name)
                     elif self._wanted(_join(folder, name)):
                         files.append(name)

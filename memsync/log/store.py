@@ -119,6 +119,10 @@ class Store:
             yield txn
         bell.ring(self.folder)
 
+    def is_in_place(self) -> bool:
+        """Whether the file that is open is still the one in the folder."""
+        return _identity(self._file.path) == self._file.identity
+
     def size(self) -> int:
         with self.read():
             return self._used(self._file)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import lmdb
@@ -24,6 +24,9 @@ class Table:
 
     def put(self, key: bytes, value: bytes = b"") -> None:
         self._txn.put(self._prefix + key, value)
+
+    def put_all(self, items: Iterable[tuple[bytes, bytes]]) -> None:
+        self._txn.cursor().putmulti((self._prefix + key, value) for key, value in items)
 
     def delete(self, key: bytes) -> None:
         self._txn.delete(self._prefix + key)

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from memsync.guides import InPlace, gather, signature
+from memsync import signature
+from memsync.guides import InPlace, gather
 
 
 @pytest.fixture

@@ -5,6 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Collection
 
+NEVER_ENTERED = {".git", ".hg", ".svn", ".jj", ".memsync", "node_modules", "__pycache__"}
+# Where git cannot say what is ignored.
+USUALLY_IGNORED = {
+    *("venv", ".venv", "site-packages", ".tox", ".nox", ".mypy_cache", ".pytest_cache"),
+    *(".ruff_cache", ".cache", "vendor", "bower_components", "Pods", "target", "dist", "build"),
+    *(".next", ".nuxt", ".turbo", ".yarn", ".pnpm-store", ".gradle", ".terraform"),
+}
 # A git hook exports these for its own repository or a temporary index.
 _REDIRECTS = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
 _TIMEOUT = 20
@@ -29,6 +36,15 @@ def settings(root: str) -> tuple[str, list[str]] | None:
         os.environ.get("GIT_CONFIG_GLOBAL") or os.path.join(home, ".gitconfig"),
     ]
     return os.path.join(root, index), [os.path.join(root, file) for file in files]
+
+
+def kept(root: str) -> list[str] | None:
+    """The files that are tracked or could be, deleted ones too. None if git cannot say."""
+    if not os.path.lexists(os.path.join(root, ".git")):
+        return None
+    skip = [f"--exclude={name}/" for name in sorted(NEVER_ENTERED)]
+    answer = _git(root, ["ls-files", "-z", "--cached", "--others", "--exclude-standard", *skip])
+    return None if answer is None else answer.split("\0")[:-1]
 
 
 def matching(root: str, paths: Collection[str]) -> set[str] | None:
