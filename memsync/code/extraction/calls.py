@@ -1,0 +1,148 @@
+"""Call sites and variables, with expressions cut down to the names and calls that they chain."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from memsync.code.extraction.outline import Outline
+from memsync.code.extraction.syntax import Syntax
+from memsync.code.facts import Binding, Call
+
+CHAIN_LENGTH = 200
+READ_LENGTH = 600
+UNKNOWN = "()"  # stands for the start of a chain that is no name, or that is too long
+
+_PLAIN = re.compile(r"[\w$.:]*")
+_PREFIX = re.compile(rb"(?:[(&*\s]|(?:await|new|mut|try)\b(?![.(]))*+")
+_TOKEN = re.compile(
+    r"""(?P<blank>\s+|//[^\n]*|/\*.*?\*/|\#\s[^\n]*|\\\n|\.await\b|[?!]|&(?=\.))"""
+    r"""|(?P<string>\w{0,2}(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'(?!\w)|`[^`]*+`))"""
+    r"""|(?P<open>[(\[{]|(?:::)?<)|(?P<close>[)\]}>])|[\w$@]+|[-=]>|.""",
+    re.DOTALL,
+)
+_EMPTIED = {"(": "()", "{": "()", "[": "[]"}
+_NAME = re.compile(r"(?:^|\.|::?|->|\\)([#$@]?[^\W\d][\w$]*|\$[\w$]*)$")
+_VALUE = re.compile(r"[$@]*[^\W\d](?:[\w$.:#\\]|->|\(\)|\[\])*+")
+_CLOSING = re.compile(rb"[)\s]*+")
+_LITERALS = frozenset({"None", "True", "False", "null", "undefined", "nil", "true", "false"})
+
+
+class Chains:
+    """A chain's calls all start at one byte, so each is written from the one before it."""
+
+    def __init__(self, syntax: Syntax) -> None:
+        self._syntax = syntax
+        self._source = syntax.source
+        self._longest: dict[int, tuple[int, str]] = {}  # by start: its end and its text
+        self._sites: list[tuple[int, str, str]] = []
+        spans = []
+        for match in syntax.matches("call"):
+            start, end = match["call"][0].byte_range
+            if "callee" in match:
+                spans.append((end, start, *match["callee"][0].byte_range))
+            else:
+                spans.append((end, start, start, match["name"][0].end_byte))
+        spans.sort()
+        for end, start, callee_start, callee_end in spans:
+            callee = self._written(callee_start, callee_end)
+            self._longest[start] = end, callee + "()"
+            name, receiver = _split(callee)
+            if name:
+                self._sites.append((callee_end - 1, name, receiver))
+
+    def calls(self, outline: Outline) -> tuple[Call, ...]:
+        line, at = self._syntax.line, outline.at
+        return tuple(
+            [
+                Call(name, receiver, line(end), at(end))
+                for end, name, receiver in sorted(self._sites)
+            ]
+        )
+
+    def value(self, start: int, end: int) -> str:
+        """The expression, if it is a name or a call."""
+        written = self._written(start, end, whole=True)
+        return written if written not in _LITERALS and _VALUE.fullmatch(written) else ""
+
+    def _written(self, start: int, end: int, whole: bool = False) -> str:
+        source = self._source
+        inner = self._longest.get(start)
+        if not inner and (source[start : start + 1] in b"(&*anmt"):
+            prefix = _PREFIX.match(source, start, min(end, start + 40))
+            if prefix and prefix[0]:
+                inner = self._longest.get(prefix.end())
+                if b"(" not in prefix[0]:
+                    start = prefix.end()
+                elif inner:  # `(await f()).g`, but not `(f() or g).h`
+                    closing = _CLOSING.match(source, inner[0], end)
+                    closed = closing and closing[0].count(b")") == prefix[0].count(b"(")
+                    inner = (closing.end(), inner[1]) if closing and closed else None
+        head = ""
+        if inner and inner[0] <= end:
+            start, head = inner
+        if end - start > READ_LENGTH:
+            tail = source[end - 80 : end].rpartition(b".")
+            return "" if whole or not tail[1] else UNKNOWN + _emptied(b"." + tail[2], False)
+        written = head + _emptied(source[start:end], whole)
+        if len(written) > CHAIN_LENGTH:
+            return UNKNOWN + "." + written[-CHAIN_LENGTH // 2 :].partition(".")[2]
+        return written
+
+
+@lru_cache(maxsize=4096)
+def _emptied(expression: bytes, whole: bool) -> str:
+    """Without blanks, comments, type arguments, or anything between brackets or quotes."""
+    text = expression.decode(errors="ignore")
+    if _PLAIN.fullmatch(text):
+        return text
+    kept = [""]
+    depth = 0
+    for token in _TOKEN.finditer(text):
+        kind = token.lastgroup
+        if kind == "open":
+            if not depth:
+                kept.append(_EMPTIED.get(token[0], ""))
+                angled = token[0].endswith("<")
+            depth += angled or not token[0].endswith("<")
+        elif kind == "close" and depth:
+            depth -= angled or token[0] != ">"
+        elif not depth and kind != "blank":
+            kept.append('""' if kind == "string" else token[0])
+            # Two words in a row are an operator and its operand, as in `a or b`.
+            if whole and kept[-1][0].isalnum() and kept[-2][-1:] not in ("", ".", ":", ">", "#"):
+                return " "
+            if whole and len(kept) > 2 and not kept[-2] and kept[-1][0].isalnum():
+                return " "
+    return " " if depth else "".join(kept)
+
+
+@lru_cache(maxsize=4096)
+def _split(callee: str) -> tuple[str, str]:
+    name = _NAME.search(callee)
+    return (name[1], callee[: name.start()]) if name else ("", "")
+
+
+def bindings_of(
+    syntax: Syntax, outline: Outline, chains: Chains, imported: set[int]
+) -> tuple[Binding, ...]:
+    found: dict[tuple[int, int], Binding] = {}
+    for capture in ("binding", "field"):
+        for match in syntax.matches(capture):
+            start, end = match[capture][0].byte_range
+            scope = outline.at(start)
+            if start in imported:
+                continue
+            if start in outline.named_at:
+                symbol = outline.symbols[outline.named_at[start]]
+                if symbol.kind != "constant":
+                    continue
+                scope = symbol.parent
+            elif capture == "field" and scope >= 0:
+                scope = outline.symbols[scope].parent
+            written = syntax.line_of_text(match["type"][0]).lstrip(": ") if "type" in match else ""
+            value = chains.value(*match["value"][0].byte_range) if "value" in match else ""
+            if known := found.get((start, scope)):
+                written, value = known.type or written, known.value or value
+            found[start, scope] = Binding(scope, syntax.text(start, end), written, value)
+    return tuple(dict.fromkeys([found[key] for key in sorted(found)]))

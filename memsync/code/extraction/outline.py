@@ -1,0 +1,206 @@
+"""A file's symbols: where each lies, what holds it, and how it presents itself."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from typing import TYPE_CHECKING, NamedTuple
+
+from memsync.code.extraction.comments import DOC_LENGTH, FILE_DOC_LENGTH, Comments, docstring
+from memsync.code.extraction.syntax import Match, Nesting, Syntax
+from memsync.code.facts import CALLABLE, TYPES, Symbol
+from memsync.code.languages import Exports, Language
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+SIGNATURE_LENGTH = 300
+_KINDS = CALLABLE | TYPES | {"module", "constant", "scope"}
+_WORD = re.compile(r"\w+")
+_TYPE_NAME = re.compile(r"(?:[&*(\s]|'\w+|\b(?:mut|dyn|const)\b)*+(?:[\w$]+(?:::|\.))*([\w$]+)")
+_PADDING = re.compile(r"(?<=[(\[]) |,? (?=[)\]])")
+
+
+class _Definition(NamedTuple):
+    start: int  # with its wrappers and attributes
+    end: int
+    text_end: int  # further on, if it shares its text with the next
+    top: int  # of its comment
+    head: int  # of its signature
+    name_start: int
+    name: str
+    kind: str
+    doc: str
+    match: Match
+
+
+class Outline:
+    def __init__(
+        self, syntax: Syntax, language: Language, comments: Comments, imported: set[int]
+    ) -> None:
+        self._syntax = syntax
+        self._comments = comments
+        found = _definitions(syntax, comments, imported)
+        real = [item for item in found if item.kind != "scope"]
+        self._nesting = Nesting((item.start, item.end) for item in real)
+        self.at = self._nesting.at
+        self.named_at = {item.name_start: index for index, item in enumerate(real)}
+        self._branches = Counter(self.at(node.start_byte) for node in syntax.nodes("branch"))
+        self._docs = {self.at(start): (start, end) for start, end in syntax.spans("doc")[::-1]}
+        self._bases: defaultdict[int, list[str]] = defaultdict(list)
+        for node in sorted(syntax.nodes("base"), key=lambda node: node.start_byte):
+            self._bases[self.at(node.start_byte)].append(syntax.line_of_text(node))
+        self._add_implemented(found, real)
+        self._listed = {syntax.line_of_text(node).strip("'\"") for node in syntax.nodes("export")}
+        self.symbols = self._symbols(found, language.exports)
+        self.file_doc = self._docstring(-1, FILE_DOC_LENGTH) or comments.of_file(
+            found[0].top if found else len(syntax.source)
+        )
+
+    def _add_implemented(self, found: list[_Definition], real: list[_Definition]) -> None:
+        types = {item.name: index for index, item in enumerate(real) if item.kind in TYPES}
+        for item in found:
+            if "implements" in item.match and item.name in types:
+                written = map(self._syntax.line_of_text, item.match["implements"])
+                self._bases[types[item.name]].extend(written)
+
+    def _docstring(self, index: int, length: int) -> str:
+        span = self._docs.get(index)
+        return docstring(self._syntax.text(*span, 2 * length), length) if span else ""
+
+    def _symbols(self, found: list[_Definition], rule: Exports) -> tuple[Symbol, ...]:
+        syntax = self._syntax
+        holders = Nesting((item.start, item.end) for item in found).parents
+        visibility = _Visibility(rule, self._listed)
+        symbols: list[Symbol] = []
+        exported: list[bool] = []
+        for item, held_by in zip(found, holders, strict=True):
+            holder = found[held_by] if held_by >= 0 else None
+            if item.kind == "scope":
+                exported.append(True)
+                continue
+            index, match = len(symbols), item.match
+            kind, owner = _kind_and_owner(syntax, item, holder)
+            code = match.get("code", match[item.kind])[0]
+            body = _part(match, "body", code, "body")
+            returns = _part(match, "returns", code, "return_type")
+            before = syntax.text(item.head, item.name_start)
+            exported.append(visibility.of(item, before, holder, not holder or exported[held_by]))
+            branches = self._branches[index]
+            runs = (kind in CALLABLE and (body or branches)) or (kind == "constant" and branches)
+            symbols.append(
+                Symbol(
+                    item.name,
+                    kind,
+                    owner,
+                    self._nesting.parents[index],
+                    syntax.line(item.start),
+                    syntax.line(item.end - 1),
+                    syntax.line(item.top),
+                    self._signature(item, body),
+                    self._docstring(index, DOC_LENGTH) or item.doc,
+                    exported[-1],
+                    1 + branches if runs else 0,
+                    syntax.line_of_text(returns).lstrip(": ") if returns else "",
+                    tuple(self._bases.get(index, ())),
+                )
+            )
+        return tuple(symbols)
+
+    def _signature(self, item: _Definition, body: Node | None) -> str:
+        """Up to its body. With none, a function is all header, and the rest show a line."""
+        end = min(body.start_byte if body else item.text_end, item.head + 4 * SIGNATURE_LENGTH)
+        if not body and item.kind not in CALLABLE and item.kind != "type":
+            end = min(end, self._syntax.line_starts[self._syntax.line(item.name_start)])
+        text = " ".join(self._comments.left_out(item.head, end).decode(errors="ignore").split())
+        if "( " in text or "[ " in text:
+            text = _PADDING.sub("", text)
+        text = text.rstrip(" :;={([")
+        return text if len(text) <= SIGNATURE_LENGTH else text[: SIGNATURE_LENGTH - 1] + "…"
+
+
+class _Visibility:
+    def __init__(self, rule: Exports, listed: set[str]) -> None:
+        self._rule = rule
+        self._listed = listed
+        self._public = frozenset(rule.public.split())
+        self._private = frozenset(rule.private.split())
+        self._hidden = re.compile(rule.hidden or "$")
+
+    def of(self, item: _Definition, before: str, holder: _Definition | None, open_: bool) -> bool:
+        """`before` stands before its name, and `open_` says whether its holder is exported."""
+        if not holder and item.name in self._listed:
+            return True
+        if self._hidden.match(item.name) or (holder and holder.kind in CALLABLE):
+            return False
+        words = _WORD.findall(before)
+        if not self._private.isdisjoint(words):
+            return False
+        if not self._public.isdisjoint(words):
+            return open_ or not holder or holder.kind == "module"
+        if not holder or holder.kind == "module":
+            return self._rule.top
+        promised = holder.kind in ("interface", "trait") or "implements" in holder.match
+        return open_ and (self._rule.members or promised)
+
+
+def _definitions(syntax: Syntax, comments: Comments, imported: set[int]) -> list[_Definition]:
+    wrappers = {m["inner"][0].id: m["wrapper"][0] for m in syntax.matches("wrapper")}
+    taken = set(imported)
+    found = []
+    for kind, match in syntax.of_any(_KINDS):
+        if "name" not in match or "binding" in match or "field" in match:
+            continue
+        name_start, name_end = match["name"][0].byte_range
+        name = " ".join(syntax.text(name_start, name_end).split()).strip("\"'`")
+        if name_start in taken or not name:
+            continue
+        taken.add(name_start)
+        node = match[kind][0]
+        for _ in range(3):
+            node = wrappers.get(node.id, node)
+        begin, end = node.byte_range
+        if "last" in match:
+            end = match["last"][0].end_byte
+        if syntax.source[end - 1 : end].isspace():
+            end = begin + len(syntax.source[begin:end].rstrip())
+        start, top, doc = comments.above(begin)
+        head = min(comments.after_attributes(begin), name_start)
+        name = _type_name(name) if kind == "scope" else name
+        found.append(_Definition(start, end, end, top, head, name_start, name, kind, doc, match))
+    found.sort(key=lambda item: (item.start, -item.end, item.name_start))
+    return _side_by_side(found)
+
+
+def _side_by_side(found: list[_Definition]) -> list[_Definition]:
+    """`a, b = 1, 2` defines two names with one text, and neither holds the other."""
+    for index in range(len(found) - 1, 0, -1):
+        earlier, item = found[index - 1 : index + 1]
+        if earlier.start == item.start and earlier.kind == item.kind == "constant":
+            found[index - 1] = earlier._replace(end=item.name_start)
+            found[index] = item._replace(start=item.name_start)
+    return found
+
+
+def _kind_and_owner(
+    syntax: Syntax, item: _Definition, holder: _Definition | None
+) -> tuple[str, str]:
+    if "owner" in item.match:
+        owner, member = _type_name(syntax.line_of_text(item.match["owner"][0])), True
+    elif holder and holder.kind not in CALLABLE:
+        member = holder.kind in TYPES or holder.kind == "scope"
+        # A function in a constant's callback is a local, and one of its object is a member.
+        local = holder.kind == "constant" and item.kind != "method"
+        owner = "" if local else holder.name
+    else:
+        owner, member = "", False
+    return "method" if member and item.kind == "function" else item.kind, owner
+
+
+def _type_name(written: str) -> str:
+    name = _TYPE_NAME.match(written)
+    return name[1] if name else written
+
+
+def _part(match: Match, capture: str, node: Node, field: str) -> Node | None:
+    return match[capture][0] if capture in match else node.child_by_field_name(field)

@@ -1,0 +1,112 @@
+"""Parses a file, runs its language's query, and sorts the matches by what they capture."""
+
+from __future__ import annotations
+
+import os
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cache
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any, cast
+
+from memsync.code.languages import Language
+
+if TYPE_CHECKING:
+    from tree_sitter import Language as Grammar
+    from tree_sitter import Node, Query
+
+Match = dict[str, list["Node"]]
+
+# A query pays at each node for every match that is open above it, so depth must have an end.
+DEPTH_LIMIT = 600
+TEXT_LENGTH = 200
+_QUERIES = os.path.join(os.path.dirname(os.path.dirname(__file__)), "queries")
+
+
+@cache
+def _load(language: Language) -> tuple[Grammar, Query]:
+    from tree_sitter import Query
+    from tree_sitter_language_pack import get_language
+
+    text = ""
+    for name in (language.queries or language.name).split():
+        with open(os.path.join(_QUERIES, f"{name}.scm"), encoding="utf-8") as stream:
+            text += stream.read()
+    grammar = get_language(cast("Any", language.name))
+    return grammar, Query(grammar, text)
+
+
+class Syntax:
+    def __init__(self, language: Language, source: bytes) -> None:
+        from tree_sitter import Parser, QueryCursor
+
+        if not source.isascii():  # a query's predicates raise on text that is not UTF-8
+            source = source.decode(errors="replace").encode()
+        grammar, query = _load(language)
+        root = Parser(grammar).parse(source).root_node
+        cursor = QueryCursor(query)
+        cursor.set_max_start_depth(DEPTH_LIMIT)
+        by_pattern: defaultdict[int, list[Match]] = defaultdict(list)
+        for pattern, match in cursor.matches(root):
+            by_pattern[pattern].append(match)
+        self._patterns = [by_pattern[pattern] for pattern in sorted(by_pattern)]
+        self.language = language
+        self.source = source
+        self.has_errors = root.has_error
+        self.line_starts = [0, *accumulate(len(line) + 1 for line in source.split(b"\n"))]
+
+    def matches(self, capture: str) -> list[Match]:
+        """Those of the patterns that always have this capture, pattern by pattern."""
+        return [match for found in self._patterns if capture in found[0] for match in found]
+
+    def of_any(self, captures: frozenset[str]) -> list[tuple[str, Match]]:
+        return [
+            (capture, match)
+            for found in self._patterns
+            for capture in captures.intersection(found[0])
+            for match in found
+            if capture in match
+        ]
+
+    def nodes(self, capture: str) -> list[Node]:
+        return [node for match in self.matches(capture) for node in match.get(capture, ())]
+
+    def spans(self, capture: str) -> list[tuple[int, int]]:
+        return sorted(node.byte_range for node in self.nodes(capture))
+
+    def line(self, position: int) -> int:
+        return bisect_right(self.line_starts, position)
+
+    def text(self, start: int, end: int, limit: int = TEXT_LENGTH) -> str:
+        return self.source[start : min(end, start + limit)].decode(errors="ignore")
+
+    def line_of_text(self, node: Node) -> str:
+        return " ".join(self.text(*node.byte_range).split())
+
+
+class Nesting:
+    """Which of some spans, given in order and outer ones first, is the innermost at a position."""
+
+    def __init__(self, spans: Iterable[tuple[int, int]]) -> None:
+        self.parents: list[int] = []
+        self._edges = [0]
+        self._holders = [-1, -1]  # bisecting gives the place after an edge
+        self._open: list[tuple[int, int]] = []
+        for index, (start, end) in enumerate(spans):
+            self._close(start)
+            parent, limit = self._open[-1] if self._open else (-1, end)
+            self.parents.append(parent)
+            self._open.append((index, min(end, limit)))
+            self._edges.append(start)
+            self._holders.append(index)
+        if self._open:
+            self._close(self._open[0][1])
+
+    def _close(self, position: int) -> None:
+        while self._open and self._open[-1][1] <= position:
+            self._edges.append(self._open.pop()[1])
+            self._holders.append(self._open[-1][0] if self._open else -1)
+
+    def at(self, position: int) -> int:
+        return self._holders[bisect_right(self._edges, position)]

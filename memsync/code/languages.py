@@ -1,0 +1,49 @@
+"""The languages that the index reads. Each is one row here and one file in `queries/`."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Exports(NamedTuple):
+    """How a language says that other files may use a symbol."""
+
+    public: str = ""  # words before the name that make it so
+    private: str = ""  # and words that forbid it
+    hidden: str = ""  # a pattern for the names that are never exported
+    top: bool = True  # with none of those words: outside a type
+    members: bool = True  # and inside an exported one
+
+
+class Language(NamedTuple):
+    name: str  # also that of its grammar
+    suffixes: str
+    exports: Exports = Exports()
+    queries: str = ""  # its query files, if it shares those of other languages
+    checked: str = ""  # a pattern for the imported names that do nothing unless the file says them
+
+
+_UNDERSCORE = Exports(hidden="_")
+_PRIVATE = Exports(private="private")
+_STATIC = Exports(private="static")
+_PUBLIC = Exports("public protected", "private", top=False, members=False)
+_SCRIPT = Exports("export exports", "private", hidden="#", top=False)
+_NOT_JSX = r"(?!(React|h|jsx|Fragment|_.*)$)"  # compiled JSX calls these
+
+LANGUAGES = (
+    Language("python", "py pyi pyw", Exports(hidden="_(?!_.*__$)"), checked="(?!_)"),
+    Language("typescript", "ts mts cts", _SCRIPT, "ecmascript typescript", "(?!_)"),
+    Language("tsx", "tsx", _SCRIPT, "ecmascript typescript jsx", _NOT_JSX),
+    Language("javascript", "js jsx mjs cjs", _SCRIPT, "ecmascript javascript jsx", _NOT_JSX),
+    Language("go", "go", Exports(hidden="[_a-z]"), checked=r"[^_.]"),
+    # A trait is used without being named, and only its capital letter hints at one.
+    Language("rust", "rs", Exports("pub", top=False, members=False), checked="[a-z]|[A-Z]+_"),
+    Language("java", "java", _PUBLIC, checked="."),
+)
+
+_BY_SUFFIX = {suffix: row for row in LANGUAGES for suffix in row.suffixes.split()}
+
+
+def language_of(path: str) -> Language | None:
+    _, dot, suffix = path.rpartition(".")
+    return _BY_SUFFIX.get(suffix.lower()) if dot else None

@@ -1,0 +1,121 @@
+; What JavaScript and TypeScript share.
+(function_declaration name: (_) @name) @function
+(generator_function_declaration name: (_) @name) @function
+(class_declaration name: (_) @name) @class
+(assignment_expression
+  left: (member_expression) @_exports
+  right: (object [
+    (method_definition name: (_) @name @export)
+    (pair key: (_) @name @export value: [(arrow_function) (function_expression)] @code)
+  ] @function)
+  (#eq? @_exports "module.exports"))
+(method_definition name: (_) @name) @method
+(variable_declarator
+  name: (identifier) @name
+  value: [(arrow_function) (function_expression) (generator_function)] @code) @function
+(variable_declarator name: (identifier) @name value: (class) @code) @class
+(pair
+  key: [(property_identifier) (string)] @name
+  value: [(arrow_function) (function_expression)] @code) @method
+(assignment_expression
+  left: (member_expression
+    object: (member_expression object: (identifier) @owner property: (_) @_prototype)
+    property: (_) @name)
+  right: [(arrow_function) (function_expression)] @code
+  (#eq? @_prototype "prototype")) @method
+(assignment_expression
+  left: (member_expression object: (_) @_exports property: (_) @name)
+  right: [(arrow_function) (function_expression)] @code
+  (#any-of? @_exports "exports" "module.exports")) @function
+(assignment_expression
+  left: (member_expression object: (identifier) @_module)
+  right: (function_expression name: (_) @name @import.main) @code
+  (#eq? @_module "module")) @function
+(assignment_expression
+  left: (member_expression object: (identifier) @_module)
+  right: (class name: (_) @name @import.main) @code
+  (#eq? @_module "module")) @class
+(program (expression_statement (assignment_expression
+  left: (member_expression object: (identifier) @owner property: (_) @name)
+  right: [(arrow_function) (function_expression)] @code
+  (#not-eq? @owner "module")) @method))
+(export_statement "default" @name value: [(arrow_function) (function_expression)] @code) @function
+(export_statement "default" @name value: (class) @code) @class
+(export_statement "default" @name value: [(object) (call_expression)]) @constant
+(program (lexical_declaration (variable_declarator name: (identifier) @name) @constant))
+(program (variable_declaration (variable_declarator name: (identifier) @name) @constant))
+(export_statement (lexical_declaration (variable_declarator name: (identifier) @name @export) @constant))
+(export_statement (variable_declaration (variable_declarator name: (identifier) @name @export) @constant))
+(export_statement declaration: (_) @inner) @wrapper
+(lexical_declaration . (variable_declarator) @inner .) @wrapper
+(variable_declaration . (variable_declarator) @inner .) @wrapper
+(decorator) @attribute
+(comment) @comment
+["if" "for" "while" "case" "catch" "&&" "||" "??" (ternary_expression)] @branch
+
+(import_statement source: (_) @from) @import
+(import_statement . source: (_) @import.module)
+(import_clause (identifier) @import.default)
+(namespace_import (identifier) @import.namespace)
+(import_specifier name: (_) @import.member alias: (_)? @alias)
+(export_statement source: (_) @from) @import @passed_on
+(export_statement "*" @import.all)
+(namespace_export (_) @import.namespace)
+(export_specifier name: (_) @import.member @export alias: (_)? @alias) @passed_on
+(export_statement value: (identifier) @import.main @export)
+(export_statement "default" declaration: (_ name: (_) @import.main))
+(assignment_expression
+  left: (member_expression) @_exports
+  right: (identifier) @import.main @export
+  (#eq? @_exports "module.exports"))
+(assignment_expression
+  left: (member_expression) @_exports
+  right: (object [
+    (shorthand_property_identifier) @import.member @export
+    (pair key: (property_identifier) @alias value: (identifier) @import.member @export)
+  ] @passed_on)
+  (#eq? @_exports "module.exports"))
+(assignment_expression
+  left: (member_expression object: (_) @_exports property: (_) @alias)
+  right: (identifier) @import.member @export
+  (#any-of? @_exports "exports" "module.exports")) @passed_on
+(variable_declarator
+  name: (identifier) @alias
+  value: [
+    (call_expression function: (identifier) @_load arguments: (arguments . (string) @import.module))
+    (await_expression
+      (call_expression function: (import) @_load arguments: (arguments . (string) @import.module)))
+  ]
+  (#any-of? @_load "require" "import"))
+(variable_declarator
+  name: (identifier) @alias
+  value: (member_expression
+    object: (call_expression function: (identifier) @_load arguments: (arguments . (string) @from))
+    property: (_) @import.member)
+  (#eq? @_load "require")) @import
+(variable_declarator
+  name: (object_pattern [
+    (shorthand_property_identifier_pattern) @import.member
+    (pair_pattern key: (_) @import.member value: (identifier) @alias)
+  ])
+  value: [
+    (call_expression function: (identifier) @_load arguments: (arguments . (string) @from))
+    (await_expression
+      (call_expression function: (import) @_load arguments: (arguments . (string) @from)))
+  ]
+  (#any-of? @_load "require" "import")) @import
+(call_expression
+  function: [(identifier) (import)] @_load
+  arguments: (arguments . (string) @import.module)
+  (#any-of? @_load "require" "import"))
+
+(call_expression function: (_) @callee) @call
+(new_expression constructor: (_) @callee) @call
+
+(variable_declarator name: (identifier) @binding value: (_)? @value)
+(assignment_expression left: (member_expression object: (this)) @binding right: (_) @value)
+(assignment_expression left: (identifier) @binding right: (new_expression) @value)
+(arrow_function parameter: (identifier) @binding)
+(for_in_statement left: (identifier) @binding)
+(shorthand_property_identifier_pattern) @binding
+(array_pattern (identifier) @binding)

@@ -1,0 +1,156 @@
+"""Reads a source file as clean UTF-8, or says why it is not worth indexing."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+import stat
+
+from memsync.files import encoding_of, size_name
+
+SIZE_LIMIT = 2 << 20
+HEADER_SIZE = 4096
+LONG_LINE = 1000
+
+_GENERATED_NAME = re.compile(
+    r"(?:_pb2(?:_grpc)?\.pyi?|\.pb(?:\.gw)?\.(?:go|cc|h|swift|dart)|_pb\.(?:js|d\.ts|rb)"
+    r"|\.(?:g|freezed)\.dart|\.(?:g|designer)\.cs|\.generated\.\w+)$"
+)
+_MINIFIED_NAME = re.compile(r"[.-]min\.[cm]?js$")
+# Comments, blank lines and a docstring: a mark further down is only being talked about.
+_HEADER = re.compile(
+    rb"(?:\s+|<\?php|(?://|#|--|;|%)[^\n]*|/\*.*?(?:\*/|\Z)|\(\*.*?\*\)|\{-.*?-\}"
+    rb'|""".*?(?:"""|\Z))*+',
+    re.DOTALL,
+)
+_MARK = re.compile(
+    rb"^[ \t/*#;%!(=-]*+(?:\"\"\")?(?:@generated\b|<auto-?generated"
+    rb"|(?:this (?:\w+ )?(?:file|code) (?:is|was|has been) )?"
+    rb"(?:@generated\b|(?:auto-?|automatically )generated (?:by|from|with|file|code)\b)"
+    rb"|this (?:\w+ )?(?:file|code) (?:is|was|has been) (?:auto-?|automatically )generated\b"
+    rb"|(?:this (?:\w+ )?(?:file|code) (?:is|was|has been) |code |file )?(?:auto-?)?generated\b"
+    rb"[^\n]*(?:\n[^\n]*){0,2}?do not (?:edit|modify)"
+    rb"|do not (?:edit|modify)[^\n]*generated\b)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_COOKIE = re.compile(rb"(?:[^\n]*\n)?[ \t]*#[^\n]*?coding[:=][ \t]*([-\w.]+)")
+_KANA = re.compile("[\u3041-\u30ff]{2}")
+_QUOTED = re.compile(rb""""[^"]*"|'[^']*'|`[^`]*`""")
+
+
+class Unfit(Exception):
+    """A file that is left out of the index."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
+def read_source(root: str, path: str) -> bytes:
+    """The file at `path`, which is below `root` and has forward slashes: UTF-8, LF and no BOM."""
+    name = path.rpartition("/")[2].lower()
+    if _MINIFIED_NAME.search(name):
+        raise Unfit("minified")
+    if _GENERATED_NAME.search(name):
+        raise Unfit("generated")
+    try:
+        source = _as_utf8(_read(root, path))
+    except OSError as error:
+        raise Unfit(f"unreadable: {error.strerror}") from None
+    if b"\r" in source:
+        source = source.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if _is_generated(source):
+        raise Unfit("generated")
+    if _is_minified(source):
+        raise Unfit("minified")
+    return source
+
+
+def _read(root: str, path: str) -> bytes:
+    parts = path.split("/")
+    if ".." in parts or os.path.isabs(path) or "\0" in path:
+        raise Unfit("not a path inside the repository")
+    place = root
+    for part in parts:
+        place = f"{place}/{part}"
+        found = os.lstat(place)
+        if stat.S_ISLNK(found.st_mode):
+            raise Unfit(_link_reason(root, path))
+    if not stat.S_ISREG(found.st_mode):
+        raise Unfit("not a regular file")
+    if found.st_size <= SIZE_LIMIT:
+        # It may have become a pipe or a link, or have grown, since we looked.
+        extra = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0)
+        with open(place, "rb", opener=lambda name, flags: os.open(name, flags | extra)) as stream:
+            data = stream.read(found.st_size + 1) or b""
+            if len(data) > found.st_size:
+                data += stream.read(SIZE_LIMIT) or b""
+        if len(data) <= SIZE_LIMIT:
+            return data
+    raise Unfit(f"over {size_name(SIZE_LIMIT)}")
+
+
+def _link_reason(root: str, path: str) -> str:
+    inside = os.path.join(os.path.realpath(root), "")
+    target = os.path.realpath(os.path.join(root, path))
+    if not os.path.join(target, "").startswith(inside):
+        return "a link that leaves the repository"
+    return f"a link to {target[len(inside) :].replace(os.sep, '/') or '.'}"
+
+
+def _as_utf8(data: bytes) -> bytes:
+    encoding = encoding_of(data)
+    if encoding != "utf-8-sig":
+        data = data.decode(encoding, "replace").encode()
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if b"\0" in data:
+        # Hand-written code may hold a few in its strings.
+        if data.count(0) * 200 > len(data):
+            raise Unfit("binary")
+        data = data.replace(b"\0", b" ")
+    if not data.isascii():
+        try:
+            data.decode()
+        except UnicodeDecodeError:
+            return _legacy_text(data).encode(errors="replace")
+    return data
+
+
+def _legacy_text(data: bytes) -> str:
+    """A wrong guess garbles only comments and strings, which is better than losing the file."""
+    if cookie := _COOKIE.match(data[:512]):
+        try:
+            encoding = cookie[1].decode()
+            if b"#\\n\n".decode(encoding) == "#\\n\n":  # not one that would move lines
+                return data.decode(encoding, "replace")
+        except (LookupError, ValueError):
+            pass
+    damaged = data.decode(errors="replace")
+    lost = damaged.count("\ufffd")
+    if len(damaged) - len(damaged.encode("ascii", "ignore")) > 3 * lost:
+        return damaged
+    try:
+        if _KANA.search(japanese := data.decode("cp932")):
+            return japanese
+    except UnicodeDecodeError:
+        pass
+    return data.decode("cp1252", "replace")
+
+
+def _is_generated(source: bytes) -> bool:
+    start = source[:HEADER_SIZE]
+    if b"generated" not in start.lower():
+        return False
+    header = _HEADER.match(start)
+    return bool(header and _MARK.search(header[0]))
+
+
+def _is_minified(source: bytes) -> bool:
+    """Most of it is code on very long lines. A long string or table of numbers is not code."""
+    if len(source) < max(LONG_LINE, 120 * source.count(b"\n")):
+        return False
+    long = b"".join(line for line in source.split(b"\n") if len(line) > LONG_LINE)
+    code = _QUOTED.sub(b"", long)
+    marks = code.count(b"(") + code.count(b";") + code.count(b"=")
+    return len(long) * 2 > len(source) and marks * 100 > len(long)
