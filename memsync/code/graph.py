@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -12,6 +13,7 @@ Edges = Mapping[str, Sequence[str]]  # each file, and the files that it imports
 
 _DAMPING = 0.85
 _TOLERANCE = 1e-5  # of the change in all the ranks together
+_MOST_ROUNDS = 100
 _SAMPLED_STEPS = 1_500_000  # files and imports that `betweenness` visits, over all its sources
 _FEWEST_SOURCES = 4
 
@@ -26,23 +28,25 @@ def centrality(edges: Edges) -> dict[str, float]:
     """PageRank, summing to 1. networkx's own needs SciPy, and is too slow to import in a query."""
     imports = _tidy(edges)
     numbers = {path: number for number, path in enumerate(imports)}
-    importers: dict[int, list[int]] = {}
+    importers: list[list[int]] = [[] for _ in imports]
     for number, targets in enumerate(imports.values()):
         for target in targets:
-            importers.setdefault(numbers[target], []).append(number)
-    # A file that imports nothing gives to all alike, which only scales the result. So that share
-    # is left out, and each new rank is used at once: without cycles, a few rounds settle it.
+            importers[numbers[target]].append(number)
     parts = [_DAMPING / len(targets) if targets else 0.0 for targets in imports.values()]
     ranks, shares = [1.0] * len(parts), parts.copy()
-    while True:
-        change = 0.0
-        for number, sources in importers.items():
-            rank = 1 + sum(map(shares.__getitem__, sources))
-            change += rank - ranks[number]
-            ranks[number], shares[number] = rank, rank * parts[number]
+    for _ in range(_MOST_ROUNDS if parts else 0):
+        # What no import passes on is spread over all. Each new rank is used at once.
         total = sum(ranks)
+        base = (total - _DAMPING * sum(compress(ranks, parts))) / len(ranks)
+        change = 0.0
+        for number, sources in enumerate(importers):
+            rank = sum(map(shares.__getitem__, sources), base)
+            change += abs(rank - ranks[number])
+            ranks[number], shares[number] = rank, rank * parts[number]
         if change <= _TOLERANCE * total:
-            return {path: rank / total for path, rank in zip(imports, ranks, strict=True)}
+            break
+    total = sum(ranks)
+    return {path: rank / total for path, rank in zip(imports, ranks, strict=True)}
 
 
 def betweenness(edges: Edges) -> dict[str, float]:
