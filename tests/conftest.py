@@ -1,19 +1,39 @@
 import itertools
+import os
 
 import pytest
 
 pytest.register_assert_rewrite("tests.kit")
 
+from memsync.errors import MemsyncError  # noqa: E402
+from memsync.search.model import Model, usual_folder  # noqa: E402
 from tests.kit import Person, Relay, git  # noqa: E402
+
+os.environ["MEMSYNC_MODEL"] = "off"  # for fixtures that are set up before `own_home`
 
 
 @pytest.fixture(autouse=True)
-def own_home(tmp_path_factory, monkeypatch):
+def own_home(request, tmp_path_factory, monkeypatch):
     """No test touches the real user's key, or is swayed by their settings."""
     monkeypatch.setenv("MEMSYNC_HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     for name in ("MEMSYNC_TOKEN", "MEMSYNC_DEBUG", "EDITOR", "VISUAL", "NO_COLOR", "GIT_DIR"):
         monkeypatch.delenv(name, raising=False)
+    chosen = request.getfixturevalue("model").folder if "model" in request.fixturenames else "off"
+    monkeypatch.setenv("MEMSYNC_MODEL", str(chosen))
+
+
+@pytest.fixture(scope="session")
+def model():
+    """The real model, downloaded once for all runs. It is on only for tests that ask for it."""
+    real = Model(usual_folder().with_name("model-for-tests"))
+    try:
+        real.download(lambda doing, count: None)
+    except MemsyncError as error:
+        if os.environ.get("CI", "").lower() in ("true", "1"):
+            raise
+        pytest.skip(error.message)
+    return real
 
 
 @pytest.fixture

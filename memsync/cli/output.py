@@ -104,7 +104,10 @@ class _Meter:
             from memsync.cli.terminal import Spinner
 
             self._spinner = Spinner()
-        self._spinner.say(escape(f"{doing} {count:,}" if count else doing))
+        if total := getattr(doing, "total", 0):
+            self._spinner.measure(escape(doing), count, total)
+        else:
+            self._spinner.say(escape(f"{doing} {count:,}" if count else doing))
 
     def stop(self) -> None:
         if self._spinner:

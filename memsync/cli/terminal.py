@@ -7,7 +7,9 @@ from typing import TextIO
 
 from rich.cells import cell_len
 from rich.console import Console
+from rich.progress_bar import ProgressBar
 from rich.status import Status
+from rich.table import Table
 from rich.text import Text
 
 _GAP = 2
@@ -50,3 +52,8 @@ class Spinner(Status):
 
     def say(self, text: str) -> None:
         self.update(Text(text))  # a plain string would be read as markup
+
+    def measure(self, text: str, count: int, total: int) -> None:
+        line = Table.grid(padding=(0, 1))
+        line.add_row(Text(text), ProgressBar(total, count, width=30), f"{count / total:.0%}")
+        self.update(line)

@@ -1,4 +1,7 @@
-"""The full-text view: an index that follows a source of documents, and ranking over it."""
+"""Indexes that follow a source of documents, and ranking over them.
+
+Full text is here. Search by meaning costs more to import: see `model`, `vectors` and `fusion`.
+"""
 
 from memsync.search.documents import Changes, Document, Hit
 from memsync.search.index import TextIndex

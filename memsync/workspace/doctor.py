@@ -13,6 +13,7 @@ from memsync.log.author import Author
 from memsync.log.crypto import KeyPair
 from memsync.sync import remotes
 from memsync.sync.addresses import shown
+from memsync.workspace import meaning, settings
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.home import Home
 from memsync.workspace.project import Views
@@ -89,6 +90,24 @@ def examine(
         )
     for path_name, reason in repo.skipped():
         yield _warn("instruction file", f"{path_name}: {reason}", "fix it, or ignore this")
+    chosen = settings.load(checkout)
+    for mistake in chosen.mistakes():
+        yield _fail("settings", mistake.message, mistake.hint)
+    for detail, hint in chosen.ignored():
+        yield _warn("settings", detail, hint)
+    yield _model(checkout)
+
+
+def _model(checkout: Checkout) -> Check:
+    try:
+        if not (model := meaning.model_for(checkout)):
+            raise meaning.absence(checkout)
+        model.load()
+    except MemsyncError as error:
+        if error.code in ("model_off", "no_model"):
+            return _ok("model", f"{error.message}, so search is by keyword; {error.hint}")
+        return _warn("model", error.message, error.hint)
+    return _ok("model", str(model.folder))
 
 
 def _file_system(path: Path) -> str:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
 
 from memsync.brain.entry import Entry
 from memsync.brain.layers import Effective, effective, layers_above
@@ -14,6 +16,16 @@ from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 from memsync.workspace.project import Project, Views
 from memsync.workspace.results import Found, Hit
+
+if TYPE_CHECKING:
+    from memsync.search import Hit as Match
+
+
+class Searched(Found):
+    note: str | None  # why meaning was not used, or not for every entry
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in super().to_json().items() if value is not None}
 
 
 class Finding(Project):
@@ -35,8 +47,11 @@ class Finding(Project):
         kind: str | None = None,
         limit: int = 10,
         mode: str = "auto",
-    ) -> Found:
-        """Active entries that match, best first; with `path`, only those effective there."""
+    ) -> Searched:
+        """Active entries that match, best first; with `path`, only those effective there.
+
+        `auto` is `hybrid` if this process has the model loaded, or if keywords find nothing.
+        """
         from memsync.search import search
         from memsync.workspace.repo_entries import is_shadowed
         from memsync.workspace.text_indexes import brain_indexes, repo_index
@@ -51,6 +66,7 @@ class Finding(Project):
             if target:
                 require.append(["layer:" + layer for layer in layers_above(target[0])])
 
+            @cache
             def accept(id_: str) -> bool:
                 rows = [(view, row) for view in views if (row := view.row(id_)) and row.active]
                 section = None if rows else self._repo.sections().get(id_)
@@ -68,9 +84,46 @@ class Finding(Project):
                 return id_ in entries
 
             indexes = [*brain_indexes(self._store, views), repo_index(self._checkout, self._repo)]
-            hits = search(indexes, query, limit=limit, require=require, accept=accept)
+            by_keyword = partial(search, indexes, query, require=require, accept=accept)
+            used, hits, note = self._ranked(views, query, mode, limit, by_keyword, require, accept)
         results = (Hit(**vars(entries[hit.id]), score=hit.score) for hit in hits)
-        return Found(mode="keyword", results=tuple(results))
+        return Searched(mode=used, results=tuple(results), note=note)
+
+    def _ranked(
+        self,
+        views: Views,
+        query: str,
+        mode: str,
+        limit: int,
+        by_keyword: Callable[..., list[Match]],
+        require: Sequence[Sequence[str]],
+        accept: Callable[[str], bool],
+    ) -> tuple[str, list[Match], str | None]:
+        """The mode that was used, its hits, and a note. Whatever fails, keywords still answer."""
+        from memsync.search.model import any_loaded
+
+        if mode == "keyword" or not query.strip():
+            return "keyword", by_keyword(limit=limit), None
+        if mode == "auto" and not any_loaded() and (hits := by_keyword(limit=limit)):
+            return "keyword", hits, None
+        from memsync.search.fusion import DEPTH, fuse
+        from memsync.workspace import meaning
+
+        depth = max(DEPTH, limit)
+        try:
+            if not (model := meaning.model_for(self._checkout)):
+                raise meaning.absence(self._checkout)
+            if mode == "auto" and not model.is_loaded and (hits := by_keyword(limit=limit)):
+                return "keyword", hits, None
+            close, missing = meaning.by_meaning(
+                self, views, model, query, mode=mode, limit=depth, require=require, accept=accept
+            )
+        except MemsyncError as error:
+            note = f"searched by keyword only, as {error.message}; {error.hint}"
+            is_usual = mode == "auto" and error.code in ("model_off", "no_model", "not_english")
+            return "keyword", by_keyword(limit=limit), None if is_usual else note
+        hits = fuse(by_keyword(limit=depth), close)[:limit]
+        return "hybrid", hits, meaning.backlog(missing)
 
     def _similar(self, text: str) -> list[str]:
         from memsync.search import similar

@@ -270,7 +270,7 @@ class Syncing(Project):
         def clear_views() -> None:
             with self._writing():
                 pass
-            text_indexes.clear(self._store)
+            text_indexes.scrub(self._store)
             discard_mirrors(self._site())
 
         Replica(self._store).scrub(clear_views)

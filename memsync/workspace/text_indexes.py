@@ -1,4 +1,4 @@
-"""Keeps the full-text indexes up with the views and with the worktree's instruction files."""
+"""Keeps the full-text and vector indexes up with the views and the instruction files."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from memsync.brain.state import State, field
 from memsync.brain.view import Row, View
+from memsync.errors import MemsyncError
 from memsync.log.chains import LOCAL, TEAM, Log
 from memsync.log.store import Store
 from memsync.search import Changes, Document, TextIndex
@@ -17,50 +18,106 @@ from memsync.workspace.checkout import Checkout
 from memsync.workspace.project import Views
 
 if TYPE_CHECKING:
+    from memsync.search.model import Model
+    from memsync.search.vectors import VectorIndex
     from memsync.workspace.repo_entries import RepoEntries
 
 _FOLDERS = {TEAM: "text-team", LOCAL: "text-private"}
+_VECTOR_FOLDERS = {TEAM: "vectors-team", LOCAL: "vectors-private"}
+
+_Index = TypeVar("_Index", "TextIndex", "VectorIndex")
 
 
 def brain_indexes(store: Store, views: Views) -> list[TextIndex]:
     indexes = []
     for view in views:
         if view.log.last:
-            indexes.append(_index(store, store.folder / _FOLDERS[view.log.name]))
+            indexes.append(_index(TextIndex, store, store.folder / _FOLDERS[view.log.name]))
             with ExitStack() as reading:
                 changes = partial(_changes, store, view.log.name, reading)
                 indexes[-1].catch_up(_position(view), changes)
     return indexes
 
 
+def brain_vectors(store: Store, views: Views, model: Model) -> list[VectorIndex]:
+    return [_vectors(store, view, model) for view in views if view.log.last]
+
+
 def repo_index(checkout: Checkout, repo: RepoEntries) -> TextIndex:
-    from memsync.workspace.repo_entries import state_of
-
-    def changes(_: str | None) -> Changes:
-        documents = (
-            _document(id_, [state_of(section)], {section.layer})
-            for id_, section in repo.sections().items()
-            if section.status == "active"
-        )
-        return Changes(version, True, documents, ())
-
     version = repo.refresh()
     repo.index = repo.index or TextIndex(checkout.cache / "text")
-    repo.index.catch_up(version, changes)
+    repo.index.catch_up(version, partial(_sections, repo, version))
     return repo.index
+
+
+def repo_vectors(
+    store: Store, checkout: Checkout, repo: RepoEntries, model: Model
+) -> list[VectorIndex]:
+    """None where there are no instruction files."""
+    from memsync.search.vectors import VectorIndex
+
+    version = repo.refresh()
+    if not repo.sections():
+        return []
+    index = _index(VectorIndex, store, checkout.cache / "vectors")
+    index.catch_up(version, partial(_sections, repo, version), model)
+    return [index]
 
 
 def clear(store: Store) -> None:
     """Delete the brain's indexes, with whatever old text lingers in them."""
+    from memsync.search.vectors import VectorIndex
+
+    _clear_text(store)
+    for name in _VECTOR_FOLDERS.values():
+        VectorIndex(store.folder / name).clear()
+
+
+def scrub(store: Store) -> None:
+    """Leave erased text in no index. The other entries keep their vectors, which take long."""
+    from memsync.search.vectors import VectorIndex
+
+    _clear_text(store)
+    with store.read() as txn:
+        for view in Views.of(txn):
+            if (folder := store.folder / _VECTOR_FOLDERS[view.log.name]).exists():
+                try:
+                    _vectors(store, view, None).scrub()
+                except MemsyncError:  # deleting needs no room on the disk
+                    VectorIndex(folder).clear()
+
+
+def _clear_text(store: Store) -> None:
     for name in _FOLDERS.values():
-        _index(store, store.folder / name).clear()
+        _index(TextIndex, store, store.folder / name).clear()
 
 
-def _index(store: Store, folder: Path) -> TextIndex:
+def _vectors(store: Store, view: View, model: Model | None) -> VectorIndex:
+    from memsync.search.vectors import VectorIndex
+
+    index = _index(VectorIndex, store, store.folder / _VECTOR_FOLDERS[view.log.name])
+    with ExitStack() as reading:
+        changes = partial(_changes, store, view.log.name, reading, oldest_first=True)
+        index.catch_up(_position(view), changes, model)
+    return index
+
+
+def _index(kind: type[_Index], store: Store, folder: Path) -> _Index:
     """One for as long as the store is open, so that a long-lived process opens it once."""
     with store.read() as txn:
-        index: TextIndex = txn.memo.setdefault(folder, TextIndex(folder))
+        index: _Index = txn.memo.setdefault(folder, kind(folder))
     return index
+
+
+def _sections(repo: RepoEntries, version: str, _: str | None) -> Changes:
+    from memsync.workspace.repo_entries import state_of
+
+    documents = (
+        _document(id_, [state_of(section)], {section.layer})
+        for id_, section in repo.sections().items()
+        if section.status == "active"
+    )
+    return Changes(version, True, documents, ())
 
 
 def _position(view: View) -> str:
@@ -68,13 +125,16 @@ def _position(view: View) -> str:
     return f"{epoch.hex()}:{int.from_bytes(change)}"
 
 
-def _changes(store: Store, name: bytes, reading: ExitStack, cursor: str | None) -> Changes:
+def _changes(
+    store: Store, name: bytes, reading: ExitStack, cursor: str | None, oldest_first: bool = False
+) -> Changes:
     # Read afresh: another process may have taken the index past what our caller can see.
     view = View(Log(reading.enter_context(store.read()), name))
     position = _position(view)
     epoch, _, change = (cursor or "").partition(":")
     if epoch != position.partition(":")[0] or int(change) > int(position.partition(":")[2]):
-        return Changes(position, True, _documents(view.all()), ())
+        rows = filter(None, map(view.row, view.changed_since(0))) if oldest_first else view.all()
+        return Changes(position, True, _documents(rows), ())
     ids = list(view.changed_since(int(change)))
     return Changes(position, False, _documents(filter(None, map(view.row, ids))), ids)
 

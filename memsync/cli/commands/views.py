@@ -24,21 +24,21 @@ _KIND = option("--kind K", "Only this kind.", choices=tuple(KINDS))
     examples=['"rate limit"', "getUserById --path packages/api --kind gotcha"],
 )
 def search(query: tuple[str, ...], **filters: Any) -> Reply:
-    """Find entries by their words.
+    """Find entries by their words and their meaning.
 
     It covers every layer, and the repository's own instruction files. A query is plain words,
-    never syntax.
+    never syntax. `memsync index --embed` fetches the model that search by meaning needs. Mode auto
+    then turns to meaning when keywords find nothing, and hybrid always uses both.
     """
     words = text_of(" ".join(query))
     found = workspace().search(words, **filters)
-    notes = [] if filters["mode"] in ("auto", found.mode) else ["searched by keyword only"]
 
     def render(screen: Screen) -> None:
         present.entry_table(screen, found.results, words)
         if not found.results and screen.is_terminal:
             screen.line(("nothing matches", "dim"))
 
-    return Reply(found, render, notes)
+    return Reply(found, render, [found.note] if found.note else [])
 
 
 @command(

@@ -1,0 +1,26 @@
+"""One ranking from two: by keywords and by meaning."""
+
+from collections.abc import Sequence
+
+from memsync.search.documents import Hit
+
+MEANING_WEIGHT = 0.4
+DEPTH = 20  # how many hits of each ranking are worth fusing
+
+
+def fuse(
+    by_keyword: Sequence[Hit], by_meaning: Sequence[Hit], *, weight: float = MEANING_WEIGHT
+) -> list[Hit]:
+    """Every hit of either, best first, with a score of at most 1 of which `weight` is meaning's.
+
+    A keyword score counts as its share of the best one. A cosine counts as it is, so that a
+    ranking in which nothing is close has little say.
+    """
+    scores: dict[str, float] = {}
+    best = max((hit.score for hit in by_keyword), default=0) or 1
+    for hit in by_keyword:
+        scores[hit.id] = (1 - weight) * hit.score / best
+    for hit in by_meaning:
+        scores[hit.id] = scores.get(hit.id, 0) + weight * hit.score
+    hits = (Hit(name, round(score, 4)) for name, score in scores.items())
+    return sorted(hits, key=lambda hit: (-hit.score, hit.id))

@@ -1,0 +1,162 @@
+"""The embedding model. Only `download` touches the network, and only `load` imports much."""
+
+from __future__ import annotations
+
+import _thread
+import os
+import sys
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from memsync.errors import MemsyncError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+NAME = "all-MiniLM-L6-v2"
+DIMENSIONS = 384
+MOST_TOKENS = 256  # as many as it was made for; the cost of more grows with their square
+MOST_CHARACTERS = 2000  # so that the tokenizer does not read what would be cut anyway
+
+_WEIGHTS = ("onnx/model.onnx", "model.onnx")
+_TOKENIZER = ("tokenizer.json", "tokenizer_config.json")
+_SAMPLE = 1 << 16
+
+_loaded: dict[Path, tuple[Any, str]] = {}  # each folder's fastembed model and its fingerprint
+_loading = _thread.allocate_lock()
+
+
+class Counted(str):
+    """What is being done, for a progress callback, when it is known how much there is to do."""
+
+    total: int
+
+    def __new__(cls, doing: str, total: int) -> Self:
+        counted = super().__new__(cls, doing)
+        counted.total = total
+        return counted
+
+
+def usual_folder() -> Path:
+    """In the user's cache, which all their homes and checkouts share."""
+    if sys.platform == "win32":
+        cache = Path(os.environ.get("LOCALAPPDATA") or Path.home()) / "cache"
+    else:
+        usual = "Library/Caches" if sys.platform == "darwin" else ".cache"
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / usual)
+    return cache / "memsync" / NAME
+
+
+def any_loaded() -> bool:
+    return bool(_loaded)
+
+
+def understands(text: str) -> bool:
+    """Whether most letters are Latin. To this model, all texts in another script look alike."""
+    letters = [character for character in text[:MOST_CHARACTERS] if character.isalpha()]
+    return 2 * sum(letter < "\u0250" for letter in letters) > len(letters)
+
+
+class Model:
+    """The model in a folder. Any number of these share the one copy that a process loads."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    @property
+    def is_present(self) -> bool:
+        return bool(self._weights) and all(os.path.isfile(self.folder / n) for n in _TOKENIZER)
+
+    @property
+    def is_loaded(self) -> bool:
+        return self.folder in _loaded
+
+    @property
+    def fingerprint(self) -> str:
+        """Tells one model's vectors from another's, wherever its folder is."""
+        if self.is_loaded:
+            return _loaded[self.folder][1]
+        try:
+            with open(self.folder / (self._weights or _WEIGHTS[0]), "rb") as stream:
+                size, check = os.fstat(stream.fileno()).st_size, 0
+                for eighth in range(8):
+                    stream.seek(size * eighth // 8)
+                    check = zlib.crc32(stream.read(_SAMPLE), check)
+        except OSError as error:
+            raise self._unusable(error) from None
+        return f"{size}:{check:08x}:{MOST_TOKENS}"
+
+    def download(self, progress: Callable[[str, int], None]) -> None:
+        """Fetch whichever of its files are missing or damaged."""
+        from memsync.search.download import download
+
+        download(self.folder, progress)
+
+    def load(self) -> None:
+        """Takes about a second, the first time in a process."""
+        with _loading:
+            if not self.is_loaded:
+                fingerprint = self.fingerprint
+                try:
+                    _loaded[self.folder] = _open(self.folder, self._weights), fingerprint
+                except Exception as error:  # onnxruntime and tokenizers raise nothing narrower
+                    raise self._unusable(error) from None
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """A unit vector for each text. fastembed batches them by length, and keeps the order."""
+        import numpy as np
+
+        self.load()
+        whole = [text[:MOST_CHARACTERS].encode(errors="replace").decode() for text in texts]
+        vectors = list(_loaded[self.folder][0].embed(whole, batch_size=16)) if whole else []
+        return np.array(vectors, np.float32).reshape(len(whole), DIMENSIONS)
+
+    @property
+    def _weights(self) -> str:
+        return next((name for name in _WEIGHTS if os.path.isfile(self.folder / name)), "")
+
+    def _unusable(self, error: Exception) -> MemsyncError:
+        return MemsyncError(
+            "bad_model",
+            f"cannot load the model in {self.folder}: {str(error).strip()[:200]}",
+            "run `memsync index --embed` to fetch it again"
+            if self.folder == usual_folder()
+            else f"put the ONNX export of {NAME} there, or unset search.model and MEMSYNC_MODEL",
+        )
+
+
+def _open(folder: Path, weights: str) -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # or it warns at the next fork
+    import onnxruntime  # type: ignore[import-untyped]
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+    from loguru import logger
+
+    logger.disable("fastembed")
+    onnxruntime.set_default_logger_severity(4)
+    name = f"memsync/{weights}"
+    with suppress(ValueError):  # registered already, for another folder
+        TextEmbedding.add_custom_model(
+            name,
+            pooling=PoolingType.MEAN,
+            normalization=True,
+            sources=ModelSource(hf=name),
+            dim=DIMENSIONS,
+            model_file=weights,
+        )
+    embedding: Any = TextEmbedding(
+        name,
+        cache_dir=str(folder),
+        providers=["CPUExecutionProvider"],
+        local_files_only=True,
+        specific_model_path=str(folder),
+    )
+    embedding.model.tokenizer.enable_truncation(MOST_TOKENS)
+    if (found := len(next(iter(embedding.embed(["a"]))))) != DIMENSIONS:
+        raise ValueError(f"its vectors have {found} dimensions, not {DIMENSIONS}")
+    return embedding

@@ -1,0 +1,337 @@
+"""A view of documents as vectors, which follows a source and is shared by many processes.
+
+Catching up only notes what is to be embedded. Embedding comes later, a batch at a time, and
+readers are held up only while a batch is saved. A vector is found by the hash of its text, and
+outlives its document, so that switching back to a branch embeds nothing.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from heapq import merge
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memsync.errors import MemsyncError
+from memsync.files import locked
+from memsync.search.documents import Changes, Hit
+from memsync.search.model import Counted, Model
+from memsync.search.passages import passages
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from memsync.search.signs import Signs
+
+FORMAT = 1
+FLOOR = 0.32  # unrelated texts seldom reach this cosine
+BATCH = 64  # passages
+SHORTLIST = 256
+SPARE_VECTORS = 5000  # kept without a document; in a larger index, one for each document
+TIDY_EVERY = 1024  # new vectors
+MOST_DROPPED = 10_000  # past this, processes load the signs afresh
+
+_FILE = "vectors.db"
+_SCHEMA = """
+    PRAGMA auto_vacuum = FULL;
+    BEGIN;
+    CREATE TABLE state (model TEXT, cursor TEXT, epoch BLOB);
+    CREATE TABLE vectors (number INTEGER PRIMARY KEY AUTOINCREMENT, key BLOB UNIQUE, data BLOB);
+    CREATE TABLE waiting (
+        number INTEGER PRIMARY KEY, id TEXT UNIQUE, filters TEXT, key BLOB, passages TEXT);
+    CREATE INDEX waiting_by_key ON waiting (key);
+    CREATE TABLE ready (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        id TEXT UNIQUE, filters TEXT, vector INTEGER, signs BLOB);
+    CREATE TABLE dropped (number INTEGER PRIMARY KEY, document INTEGER);
+    CREATE TRIGGER dropping AFTER DELETE ON ready
+        BEGIN INSERT INTO dropped (document) VALUES (old.number); END;
+    INSERT INTO state VALUES (NULL, NULL, randomblob(8));
+    PRAGMA user_version = {};
+    COMMIT;
+"""
+_UNUSED = "SELECT number FROM vectors WHERE number NOT IN (SELECT vector FROM ready)"
+_SIGN_DIGITS = b"0" * 128 + b"1" * 128
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_CONSTRAINT")
+
+
+class VectorIndex:
+    """A vector index in a folder of its own, which is made when first needed."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._signs: Signs | None = None
+
+    def catch_up(
+        self, cursor: str, changes: Callable[[str | None], Changes], model: Model | None
+    ) -> None:
+        """Reach the source's `cursor`, asking for the `changes` since this index's own.
+
+        They are asked for since None if the index is absent, damaged or another model's; with no
+        `model`, it stays whose it was. Documents that come later count as newer.
+        """
+        wanted = model.fingerprint if model else None
+        for is_retry in (False, True):
+            try:
+                with self._open() as db:
+                    [(held, own)] = db.execute("SELECT model, cursor FROM state")
+                    if wanted not in (None, held):
+                        db.execute("DELETE FROM vectors")
+                        db.execute("UPDATE state SET model = ?", (wanted,))
+                        own = None
+                    if own != cursor:
+                        _apply(db, changes(own), afresh=own is None)
+                return
+            except MemsyncError as error:
+                if is_retry or error.code != "index_damaged":
+                    raise
+
+    def missing(self) -> int:
+        """How many documents are not embedded yet."""
+        with self._open() as db:
+            count: int = db.execute("SELECT count(*) FROM waiting").fetchone()[0]
+        return count
+
+    def embed(
+        self,
+        model: Model,
+        *,
+        limit: int | None = None,
+        progress: Callable[[str, int], None] = lambda doing, count: None,
+    ) -> int:
+        """Embed what is missing, newest first, and say how many documents that was.
+
+        A reader gives a `limit` in passages, of which a document has one or a few. It embeds
+        nothing while another process is at it; without a limit, this waits its turn.
+        """
+        if not (total := self.missing()):
+            return 0
+        from memsync.search.signs import packed
+
+        done, fingerprint = 0, model.fingerprint
+        with ExitStack() as held:
+            try:
+                with self._explained():
+                    held.enter_context(locked(self.folder / "embedding", wait=limit is None))
+            except BlockingIOError:
+                return 0
+            while batch := self._next(fingerprint, BATCH if limit is None else min(BATCH, limit)):
+                progress(Counted("embedding", max(total, done)), done)
+                vectors = model.embed([passage for each in batch.values() for passage in each])
+                made, at = {}, 0
+                for key, each in batch.items():
+                    made[key] = packed(vectors[at : at + len(each)])
+                    at += len(each)
+                done += self._save(fingerprint, made)
+                limit = None if limit is None else limit - at
+        progress(Counted("embedding", done), done)
+        return done
+
+    def scrub(self) -> None:
+        """Leave no trace of documents that are gone: neither text nor vector."""
+        with self._open() as db:
+            db.execute(f"DELETE FROM vectors WHERE number IN ({_UNUSED})")
+            _new_epoch(db)
+            db.commit()
+            db.execute("VACUUM")
+
+    def clear(self) -> None:
+        """Delete everything. The empty lock files stay, as others may wait on them."""
+        if self.folder.exists():
+            with self._explained(), locked(self.folder / "lock"):
+                self._delete()
+
+    def ranked(
+        self, query: NDArray[np.float32], require: Sequence[Sequence[str]], floor: float, size: int
+    ) -> Iterator[tuple[float, str]]:
+        """(-cosine, id), in order within each of ever longer shortlists that the signs give."""
+        from memsync.search.signs import packed, similarities
+
+        signs, seen = _signs_of(packed(query[None])), set[int]()
+        while True:
+            with self._open() as db:
+                numbers, is_all = self._current_signs(db).shortlist(signs, size, require)
+                rows = db.execute(
+                    "SELECT ready.id, data FROM json_each(?) JOIN ready ON ready.number = value "
+                    "JOIN vectors ON vectors.number = vector",
+                    (json.dumps([number for number in numbers if number not in seen]),),
+                ).fetchall()
+                scores = similarities([data for _, data in rows], query)
+            near = [(-s, row[0]) for s, row in zip(scores, rows, strict=True) if s >= floor]
+            yield from sorted(near)
+            if is_all or 2 * len(near) < len(rows):  # the rest are likely under the floor too
+                return
+            seen.update(numbers)
+            size *= 8
+
+    def _current_signs(self, db: sqlite3.Connection) -> Signs:
+        from memsync.search.signs import Signs
+
+        [(epoch,)] = db.execute("SELECT epoch FROM state")
+        signs, self._signs = self._signs, None  # half an update is not kept
+        if signs is None or signs.epoch != epoch:
+            signs = Signs(epoch)
+        since = "WHERE number > ? ORDER BY number"
+        signs.add(
+            db.execute(f"SELECT number, filters, signs FROM ready {since}", (signs.last_added,))
+        )
+        signs.drop(db.execute(f"SELECT * FROM dropped {since}", (signs.last_dropped,)).fetchall())
+        self._signs = signs
+        return signs
+
+    def _next(self, fingerprint: str, room: int) -> dict[bytes, list[str]]:
+        """The newest texts that wait, by key."""
+        batch: dict[bytes, list[str]] = {}
+        newest = "SELECT key, passages FROM waiting ORDER BY number DESC"
+        with self._open() as db, closing(db.execute(newest)) as rows:
+            for key, text in rows if _is_for(db, fingerprint) else ():
+                if room <= 0:
+                    break
+                if key not in batch:
+                    batch[key] = text.split("\n")
+                    room -= len(batch[key])
+        return batch
+
+    def _save(self, fingerprint: str, made: dict[bytes, bytes]) -> int:
+        count = 0
+        with self._open() as db:
+            for key, data in made.items() if _is_for(db, fingerprint) else ():
+                wanting = db.execute("SELECT id, filters FROM waiting WHERE key = ?", (key,))
+                if documents := wanting.fetchall():  # or else it was erased meanwhile
+                    db.execute("DELETE FROM waiting WHERE key = ?", (key,))
+                    added = db.execute("INSERT INTO vectors VALUES (NULL, ?, ?)", (key, data))
+                    number = added.lastrowid or 0
+                    for id_, filters in documents:
+                        _make_ready(db, id_, filters, number, data)
+                    count += len(documents)
+                    if number % TIDY_EVERY == 0:
+                        _tidy(db)
+        return count
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        """One transaction. Nobody has the file open without the lock, so it can be deleted."""
+        with self._explained():
+            self.folder.mkdir(mode=0o700, exist_ok=True)  # never a store that was deleted
+            with locked(self.folder / "lock"):
+                try:
+                    with closing(sqlite3.connect(self.folder / _FILE)) as db, db:
+                        if db.execute("PRAGMA user_version").fetchone()[0] != FORMAT:
+                            db.executescript(_SCHEMA.format(FORMAT))  # fails on another version
+                        yield db
+                except (sqlite3.DatabaseError, ValueError, TypeError) as error:
+                    if not getattr(error, "sqlite_errorname", _DAMAGE[0]).startswith(_DAMAGE):
+                        raise
+                    self._delete()
+                    raise MemsyncError(
+                        "index_damaged",
+                        "the vector index was damaged",
+                        "run `memsync index --embed` to rebuild it",
+                    ) from error
+
+    def _delete(self) -> None:
+        for name in (_FILE + "-journal", _FILE):
+            with suppress(FileNotFoundError):
+                os.unlink(self.folder / name)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except BlockingIOError:
+            raise
+        except (OSError, sqlite3.Error) as error:
+            raise MemsyncError(
+                "index_failed",
+                f"cannot update the vector index in {self.folder}: {error}",
+                "check the disk's space and the folder's permissions, or delete it to start again",
+            ) from error
+
+
+def nearest(
+    indexes: Sequence[VectorIndex],
+    query: NDArray[np.float32],
+    *,
+    limit: int,
+    require: Sequence[Sequence[str]] = (),
+    accept: Callable[[str], bool] | None = None,
+    floor: float = FLOOR,
+) -> list[Hit]:
+    """The documents closest to a unit vector, by cosine and then id. None is under `floor`.
+
+    A hit has a filter from each group of `require`, and passes `accept`, which is asked once an id.
+    """
+    hits: list[Hit] = []
+    seen = set()
+    size = max(SHORTLIST, 4 * limit)
+    runs = (index.ranked(query, require, floor, size) for index in indexes)
+    for score, name in merge(*runs) if limit > 0 else ():
+        if name not in seen:
+            seen.add(name)
+            if accept is None or accept(name):
+                hits.append(Hit(name, -score))
+                if len(hits) == limit:
+                    break
+    return sorted(hits, key=lambda hit: (-hit.score, hit.id))
+
+
+def _apply(db: sqlite3.Connection, changes: Changes, *, afresh: bool) -> None:
+    def remove(id_: str) -> None:
+        db.execute("DELETE FROM ready WHERE id = ?", (id_,))
+        db.execute("DELETE FROM waiting WHERE id = ?", (id_,))
+
+    if afresh := afresh or changes.reset:
+        db.execute("DELETE FROM ready")
+        db.execute("DELETE FROM waiting")
+    for id_ in changes.removed:
+        remove(id_)
+    for document in changes.documents:
+        remove(document.id)
+        if text := "\n".join(passages(document)):
+            key = hashlib.blake2b(text.encode(), digest_size=16).digest()
+            filters = json.dumps(document.filters)
+            known = db.execute("SELECT number, data FROM vectors WHERE key = ?", (key,)).fetchone()
+            if known:
+                _make_ready(db, document.id, filters, *known)
+            else:
+                row = document.id, filters, key, text
+                db.execute("INSERT INTO waiting VALUES (NULL, ?, ?, ?, ?)", row)
+    if afresh or (db.execute("SELECT max(number) FROM dropped").fetchone()[0] or 0) > MOST_DROPPED:
+        _new_epoch(db)
+    db.execute("UPDATE state SET cursor = ?", (changes.cursor,))
+
+
+def _make_ready(db: sqlite3.Connection, id_: str, filters: str, vector: int, data: bytes) -> None:
+    row = id_, filters, vector, _signs_of(data)
+    db.execute("INSERT INTO ready VALUES (NULL, ?, ?, ?, ?)", row)
+
+
+def _signs_of(data: bytes) -> bytes:
+    return int(data.translate(_SIGN_DIGITS), 2).to_bytes(len(data) // 8)
+
+
+def _is_for(db: sqlite3.Connection, fingerprint: str) -> bool:
+    """Another process may have changed the index to its own model."""
+    return bool(db.execute("SELECT 1 FROM state WHERE model = ?", (fingerprint,)).fetchall())
+
+
+def _new_epoch(db: sqlite3.Connection) -> None:
+    db.execute("DELETE FROM dropped")
+    db.execute("UPDATE state SET epoch = randomblob(8)")
+
+
+def _tidy(db: sqlite3.Connection) -> None:
+    """Delete the oldest of the vectors that no document has, once there are too many."""
+    [(vectors, documents)] = db.execute(
+        "SELECT (SELECT count(*) FROM vectors), "
+        "(SELECT count(*) FROM ready) + (SELECT count(*) FROM waiting)"
+    )
+    if (excess := vectors - documents - max(SPARE_VECTORS, documents)) > 0:
+        oldest = f"{_UNUSED} ORDER BY number LIMIT ?"
+        db.execute(f"DELETE FROM vectors WHERE number IN ({oldest})", (excess,))
