@@ -8,6 +8,8 @@ Symbols. Of two patterns that capture one name, the earlier in the file wins.
                  @returns  else the field `return_type`
                  @code     the node that has those two fields, if it is another one
                  @last     the node that it ends with, if that follows it
+                 @outside  on itself: it counts only outside functions
+                 @clause   on itself: it joins the definition before it, if that has its name
     @scope       With @name: no symbol, but it owns those inside. What it @implements are bases.
     @wrapper     With @inner, a definition or a wrapper: text that belongs to it, like `export`.
     @attribute   A decorator or attribute, before a definition or at its start.
@@ -15,6 +17,8 @@ Symbols. Of two patterns that capture one name, the earlier in the file wins.
     @doc @base @branch
                  Prose, a base type, and a decision: each of the innermost symbol that holds it.
     @export      A name that the file exports, said apart from its definition.
+    @hiding @showing
+                 From here on, the members of the innermost symbol are private, or are not.
     @package     The package that the file declares.
 
 Imports. Each may have an @alias.

@@ -39,6 +39,37 @@ LANGUAGES = (
     # A trait is used without being named, and only its capital letter hints at one.
     Language("rust", "rs", Exports("pub", top=False, members=False), checked="[a-z]|[A-Z]+_"),
     Language("java", "java", _PUBLIC, checked="."),
+    Language("c", "c", _STATIC, "c c_code"),
+    # C++'s grammar also reads C's headers.
+    Language("cpp", "cpp cc cxx c++ h hpp hh hxx ipp", _STATIC, "c c_code cpp"),
+    Language("csharp", "cs", _PUBLIC, checked="."),
+    Language("ruby", "rb rake gemspec", _PRIVATE),
+    Language("swift", "swift", Exports(private="private fileprivate")),
+    # An operator's function is imported by a name that its uses do not show.
+    Language("kotlin", "kt kts", _PRIVATE, checked="[A-Z]"),
+    Language("php", "php", _PRIVATE, checked="."),
+    # Of the rest, only the symbols are read.
+    Language("bash", "sh bash zsh"),
+    Language("clojure", "clj cljs cljc"),
+    Language("dart", "dart", _UNDERSCORE),
+    Language("elixir", "ex exs", Exports(private="defp defmacrop defguardp")),
+    Language("erlang", "erl hrl"),
+    Language("fortran", "f90 f95 f03 f08"),
+    Language("graphql", "graphql gql"),
+    Language("haskell", "hs"),
+    Language("hcl", "tf hcl"),
+    Language("julia", "jl"),
+    Language("lua", "lua", Exports(private="local")),
+    Language("objc", "m mm", _STATIC, "c objc"),
+    Language("ocaml", "ml"),
+    Language("perl", "pl pm", _UNDERSCORE),
+    Language("powershell", "ps1 psm1"),
+    Language("proto", "proto"),
+    Language("r", "r"),
+    Language("scala", "scala sc", _PRIVATE),
+    Language("solidity", "sol"),
+    Language("sql", "sql"),
+    Language("zig", "zig"),
 )
 
 _BY_SUFFIX = {suffix: row for row in LANGUAGES for suffix in row.suffixes.split()}

@@ -27,7 +27,7 @@ _HEADER = re.compile(
 _MARK = re.compile(
     rb"^[ \t/*#;%!(=-]*+(?:\"\"\")?(?:@generated\b|<auto-?generated"
     rb"|(?:this (?:\w+ )?(?:file|code) (?:is|was|has been) )?"
-    rb"(?:@generated\b|(?:auto-?|automatically )generated (?:by|from|with|file|code)\b)"
+    rb"(?:@generated\b|(?-i:A)(?:uto-?|utomatically )generated (?:by|from|with|file|code)\b)"
     rb"|this (?:\w+ )?(?:file|code) (?:is|was|has been) (?:auto-?|automatically )generated\b"
     rb"|(?:this (?:\w+ )?(?:file|code) (?:is|was|has been) |code |file )?(?:auto-?)?generated\b"
     rb"[^\n]*(?:\n[^\n]*){0,2}?do not (?:edit|modify)"

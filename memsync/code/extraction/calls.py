@@ -14,7 +14,7 @@ READ_LENGTH = 600
 UNKNOWN = "()"  # stands for the start of a chain that is no name, or that is too long
 
 _PLAIN = re.compile(r"[\w$.:]*")
-_PREFIX = re.compile(rb"(?:[(&*\s]|(?:await|new|mut|try)\b(?![.(]))*+")
+_PREFIX = re.compile(rb"(?:[(&*\s]|(?:await|new|mut|try)\s)*+")
 _TOKEN = re.compile(
     r"""(?P<blank>\s+|//[^\n]*|/\*.*?\*/|\#\s[^\n]*|\\\n|\.await\b|[?!]|&(?=\.))"""
     r"""|(?P<string>\w{0,2}(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'(?!\w)|`[^`]*+`))"""
@@ -49,6 +49,8 @@ class Chains:
             self._longest[start] = end, callee + "()"
             name, receiver = _split(callee)
             if name:
+                if self._source[callee_end - 1] in b"?!" and syntax.language.name == "ruby":
+                    name += chr(self._source[callee_end - 1])
                 self._sites.append((callee_end - 1, name, receiver))
 
     def calls(self, outline: Outline) -> tuple[Call, ...]:
@@ -120,7 +122,9 @@ def _emptied(expression: bytes, whole: bool) -> str:
 @lru_cache(maxsize=4096)
 def _split(callee: str) -> tuple[str, str]:
     name = _NAME.search(callee)
-    return (name[1], callee[: name.start()]) if name else ("", "")
+    if not name:
+        return "", ""
+    return name[1], callee[: name.start()] or (UNKNOWN if callee[0] == "." else "")
 
 
 def bindings_of(

@@ -18,6 +18,8 @@ SIGNATURE_LENGTH = 300
 _KINDS = CALLABLE | TYPES | {"module", "constant", "scope"}
 _WORD = re.compile(r"\w+")
 _TYPE_NAME = re.compile(r"(?:[&*(\s]|'\w+|\b(?:mut|dyn|const)\b)*+(?:[\w$]+(?:::|\.))*([\w$]+)")
+_TYPE_ARGUMENTS = re.compile(r"<[^<>]*>")
+_PATH = re.compile(r"(?:\w*::)*(\w+)::(.+)")
 _PADDING = re.compile(r"(?<=[(\[]) |,? (?=[)\]])")
 
 
@@ -74,23 +76,34 @@ class Outline:
         visibility = _Visibility(rule, self._listed)
         symbols: list[Symbol] = []
         exported: list[bool] = []
+        sections = [(start, False) for start, _ in syntax.spans("hiding")]
+        sections += [(start, True) for start, _ in syntax.spans("showing")]
+        sections.sort(reverse=True)
+        showing: dict[int, bool] = {}
         for item, held_by in zip(found, holders, strict=True):
             holder = found[held_by] if held_by >= 0 else None
             if item.kind == "scope":
                 exported.append(True)
                 continue
             index, match = len(symbols), item.match
-            kind, owner = _kind_and_owner(syntax, item, holder)
+            name, kind, owner = _identity(syntax, item, holder)
             code = match.get("code", match[item.kind])[0]
             body = _part(match, "body", code, "body")
             returns = _part(match, "returns", code, "return_type")
             before = syntax.text(item.head, item.name_start)
-            exported.append(visibility.of(item, before, holder, not holder or exported[held_by]))
+            while sections and sections[-1][0] < item.start:
+                place, shows = sections.pop()
+                showing[self.at(place)] = shows
+            open_ = not holder or exported[held_by]
+            if (shown := showing.get(self._nesting.parents[index])) is None:
+                exported.append(visibility.of(item, before, holder, open_))
+            else:
+                exported.append(open_ and shown)
             branches = self._branches[index]
             runs = (kind in CALLABLE and (body or branches)) or (kind == "constant" and branches)
             symbols.append(
                 Symbol(
-                    item.name,
+                    name,
                     kind,
                     owner,
                     self._nesting.parents[index],
@@ -108,10 +121,14 @@ class Outline:
         return tuple(symbols)
 
     def _signature(self, item: _Definition, body: Node | None) -> str:
-        """Up to its body. With none, a function is all header, and the rest show a line."""
+        """Up to its body. With none, a type is all header, and the rest show their first line."""
         end = min(body.start_byte if body else item.text_end, item.head + 4 * SIGNATURE_LENGTH)
-        if not body and item.kind not in CALLABLE and item.kind != "type":
-            end = min(end, self._syntax.line_starts[self._syntax.line(item.name_start)])
+        if not body and item.kind != "type":
+            source = self._syntax.source
+            # Parameters may take several lines.
+            closing = source.find(b")", item.name_start, end) if item.kind in CALLABLE else 0
+            line = self._syntax.line(max(item.name_start, closing))
+            end = min(end, self._syntax.line_starts[line])
         text = " ".join(self._comments.left_out(item.head, end).decode(errors="ignore").split())
         if "( " in text or "[ " in text:
             text = _PADDING.sub("", text)
@@ -169,7 +186,29 @@ def _definitions(syntax: Syntax, comments: Comments, imported: set[int]) -> list
         name = _type_name(name) if kind == "scope" else name
         found.append(_Definition(start, end, end, top, head, name_start, name, kind, doc, match))
     found.sort(key=lambda item: (item.start, -item.end, item.name_start))
-    return _side_by_side(found)
+    return _side_by_side(_joined(_without_locals(found)))
+
+
+def _without_locals(found: list[_Definition]) -> list[_Definition]:
+    kept = []
+    code_ends = 0
+    for item in found:
+        if item.start >= code_ends or "outside" not in item.match:
+            kept.append(item)
+            if item.kind in CALLABLE:
+                code_ends = max(code_ends, item.end)
+    return kept
+
+
+def _joined(found: list[_Definition]) -> list[_Definition]:
+    kept: list[_Definition] = []
+    for item in found:
+        last = kept[-1] if kept and "clause" in item.match else None
+        if last and "clause" in last.match and last.name == item.name:
+            kept[-1] = last._replace(end=max(last.end, item.end))
+        else:
+            kept.append(item)
+    return kept
 
 
 def _side_by_side(found: list[_Definition]) -> list[_Definition]:
@@ -182,19 +221,25 @@ def _side_by_side(found: list[_Definition]) -> list[_Definition]:
     return found
 
 
-def _kind_and_owner(
+def _identity(
     syntax: Syntax, item: _Definition, holder: _Definition | None
-) -> tuple[str, str]:
-    if "owner" in item.match:
+) -> tuple[str, str, str]:
+    """Its name, kind and owner."""
+    name = item.name
+    if "<" in name and "operator" not in name and name[0].isalpha():
+        name = _TYPE_ARGUMENTS.sub("", _TYPE_ARGUMENTS.sub("", name))
+    if item.kind == "function" and (path := _PATH.fullmatch(name)):
+        name, owner, member = path[2], path[1], True
+    elif "owner" in item.match:
         owner, member = _type_name(syntax.line_of_text(item.match["owner"][0])), True
-    elif holder and holder.kind not in CALLABLE:
+    elif holder and holder.kind not in CALLABLE and holder.name_start < item.name_start:
         member = holder.kind in TYPES or holder.kind == "scope"
         # A function in a constant's callback is a local, and one of its object is a member.
         local = holder.kind == "constant" and item.kind != "method"
-        owner = "" if local else holder.name
+        owner = "" if local else holder.name.partition("<")[0]
     else:
         owner, member = "", False
-    return "method" if member and item.kind == "function" else item.kind, owner
+    return name, "method" if member and item.kind == "function" else item.kind, owner
 
 
 def _type_name(written: str) -> str:

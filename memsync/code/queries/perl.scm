@@ -1,0 +1,4 @@
+(package_statement name: (_) @package)
+(subroutine_declaration_statement name: (_) @name) @function
+(method_declaration_statement name: (_) @name) @method
+(comment) @comment
