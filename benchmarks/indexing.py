@@ -1,0 +1,152 @@
+"""What indexing and a query cost as whole processes, as ratios to others timed in the same run."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+
+from benchmarks import code_peers
+from benchmarks.rig import BIN, measure, prepare, ratio, report
+from memsync.code.languages import language_of
+from memsync.code.listing import listed
+from memsync.code.sources import Unfit, read_source
+
+COLD_RUNS, WARM_RUNS = 3, 15
+MEGABYTE = 1_000_000
+INDEX = ".git/memsync/worktree/code"
+TASK = "Fix the error message when an option's default value is missing"
+
+_PARSE_ONLY = """
+import json, os, sys
+from concurrent.futures import ThreadPoolExecutor
+from tree_sitter import Parser
+from tree_sitter_language_pack import get_language
+
+root, listing = sys.argv[1:]
+files = json.load(open(listing))
+grammars = {name: get_language(name) for name in {name for _, name in files}}
+
+def parse(file):
+    with open(f"{root}/{file[0]}", "rb") as stream:
+        Parser(grammars[file[1]]).parse(stream.read())
+
+with ThreadPoolExecutor(os.cpu_count()) as pool:
+    list(pool.map(parse, files))
+"""
+
+
+class Clone:
+    """A repository with its history, that may be changed, and the files that memsync reads."""
+
+    def __init__(self, repo, folder):
+        self.root, self.listing = folder / "clone", folder / "files.json"
+        self.env = {**os.environ, "MEMSYNC_HOME": str(folder / "home")}
+        clone = ["git", "-c", "advice.detachedHead=false", "clone", "-q", repo, self.root]
+        subprocess.run(clone, check=True)
+        self.measure([BIN / "memsync", "init"])
+        self.sizes = {}
+        for path in sorted(listed(str(self.root), ())[0]):
+            with suppress(Unfit):
+                self.sizes[path] = len(read_source(str(self.root), path))
+        self.listing.write_text(json.dumps([(path, language_of(path).name) for path in self.sizes]))
+
+    def measure(self, command):
+        return measure(command, self.env, self.root)[0]
+
+    def forget(self):
+        for cache in [*self.root.glob(".aider.tags.cache.*"), *self.root.glob(INDEX)]:
+            shutil.rmtree(cache)
+
+
+def cold(clone, with_aider):
+    commands = {
+        "index": [BIN / "memsync", "index"],
+        "parse": [sys.executable, "-c", _PARSE_ONLY, clone.root, clone.listing],
+    }
+    if with_aider:
+        commands["aider"] = code_peers.aider_map(clone.root, clone.listing)
+    times = {name: [] for name in commands}
+    for _ in range(COLD_RUNS):  # by turns, so that a busy moment falls on all alike
+        for name, command in commands.items():
+            clone.forget()
+            times[name].append(clone.measure(command))
+    index = median(times["index"])
+    ratio("Cold index / bare parsing", index, median(times["parse"]), 3)
+    if with_aider:
+        aider = median(times["aider"])
+        figure = f"{aider / index:.1f}x ({aider * 1000:.0f} / {index * 1000:.0f} ms)"
+        report("aider's cold repo map / cold index", figure, "at least 3x", aider >= 3 * index)
+
+
+def memory(clone):
+    """Each process's own peak, added up: never less than they held at any one moment."""
+    what = "Peak memory of a cold index, with children"
+    if not os.path.exists("/proc/self/status"):
+        report(what, "needs Linux")
+        return
+    clone.forget()
+    peaks = {}
+    command = [BIN / "memsync", "index"]
+    with subprocess.Popen(command, env=clone.env, cwd=clone.root, stdout=subprocess.DEVNULL) as run:
+        while run.poll() is None:
+            peaks |= _peaks(run.pid)
+            time.sleep(0.005)
+    if run.returncode:
+        raise subprocess.CalledProcessError(run.returncode, command)
+    total = sum(peaks.values()) / MEGABYTE
+    report(what, f"{total:.0f} MB in {len(peaks)} processes", "under 500 MB", total < 500)
+
+
+def _peaks(process):
+    peaks = {}
+    with suppress(OSError, IndexError):  # it has just ended
+        status = Path(f"/proc/{process}/status").read_text()
+        peaks[process] = int(status.split("VmHWM:")[1].split()[0]) * 1024
+        for thread in Path(f"/proc/{process}/task").iterdir():
+            for child in (thread / "children").read_text().split():
+                peaks |= _peaks(int(child))
+    return peaks
+
+
+def warm(clone):
+    context = [BIN / "memsync", "context", TASK]
+    edited = clone.root / sorted(clone.sizes, key=clone.sizes.get)[len(clone.sizes) * 3 // 4]
+    clone.measure(context)
+    bare, same, changed = [], [], []
+    for _ in range(WARM_RUNS):
+        bare.append(clone.measure([sys.executable, "-c", "pass"]))
+        same.append(clone.measure(context))
+    for _ in range(WARM_RUNS):
+        edited.write_bytes(b"\n" + edited.read_bytes())
+        changed.append(clone.measure(context))
+    ratio("context, nothing changed / bare Python", median(same), median(bare), 20)
+    ratio("context, after one edit / bare Python", median(changed), median(bare))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("repos", nargs="+", type=Path, metavar="REPO")
+    parser.add_argument("--no-aider", action="store_true", help="it is slow on a large repository")
+    asked = parser.parse_args()
+    prepare()
+    for repo in map(Path.resolve, asked.repos):
+        with tempfile.TemporaryDirectory() as folder:
+            clone = Clone(repo, Path(folder))
+            size = sum(clone.sizes.values()) / MEGABYTE
+            print(f"{repo.name}: {len(clone.sizes):,} source files, {size:.1f} MB")
+            if clone.sizes:
+                cold(clone, not asked.no_aider)
+                memory(clone)
+                warm(clone)
+            print()
+
+
+if __name__ == "__main__":
+    main()
