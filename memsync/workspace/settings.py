@@ -16,7 +16,8 @@ from memsync.files import read_text
 from memsync.workspace.checkout import Checkout
 
 TEAM_FILE, USER_FILE = "memsync.toml", "config.toml"
-LARGEST_FILE = 256 << 10
+LARGEST_FILE = 64 << 10
+MOST_DOTS = 200  # on one line
 
 
 class Setting(NamedTuple):
@@ -168,7 +169,7 @@ def _read(path: Path, name: str, inside: Path | None) -> dict[str, Any]:
     import tomllib
 
     try:
-        tables = tomllib.loads(read_text(path, LARGEST_FILE, name))
+        tables = tomllib.loads(_without_deep_keys(read_text(path, LARGEST_FILE, name)))
     except (ValueError, RecursionError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
         raise MemsyncError(
@@ -183,6 +184,14 @@ def _read(path: Path, name: str, inside: Path | None) -> dict[str, Any]:
         else:
             values[section.lower()] = table
     return values
+
+
+def _without_deep_keys(text: str) -> str:
+    """tomllib's time and memory grow with the square of the parts of a dotted key."""
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.count(".") > MOST_DOTS:
+            raise ValueError(f"line {number} has more than {MOST_DOTS} dots")
+    return text
 
 
 def _checked(setting: Setting, file: _File) -> Any:
