@@ -120,7 +120,8 @@ class Scripts:
         settings = self._settings(join(folder, "tsconfig.json"))
         if settings.output and settings.sources and built.startswith(settings.output + "/"):
             yield settings.sources + built.removeprefix(settings.output)
-        rest, rests = join(target), []
+        rest = join(target)
+        rests: list[str] = []
         while "/" in rest and rest.partition("/")[0] in _BUILT and len(rests) < 3:
             rest = rest.partition("/")[2]
             rests.append(rest)
