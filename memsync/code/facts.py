@@ -20,7 +20,7 @@ class Symbol(NamedTuple):
     signature: str  # its header, on one line
     doc: str  # the start of its doc comment, without the comment's marks
     exported: bool
-    complexity: int  # cyclomatic; 0 for what has no code of its own to run
+    complexity: int  # cyclomatic; 0 for what has no code of its own, and in symbols-only languages
     returns: str  # the type, as written
     bases: tuple[str, ...]  # what it extends, implements or embeds, as written
 

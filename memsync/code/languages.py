@@ -34,7 +34,7 @@ LANGUAGES = (
     Language("python", "py pyi pyw", Exports(hidden="_(?!_.*__$)"), checked="(?!_)"),
     Language("typescript", "ts mts cts", _SCRIPT, "ecmascript typescript", "(?!_)"),
     Language("tsx", "tsx", _SCRIPT, "ecmascript typescript jsx", _NOT_JSX),
-    Language("javascript", "js jsx mjs cjs", _SCRIPT, "ecmascript javascript jsx", _NOT_JSX),
+    Language("javascript", "js jsx mjs cjs", _SCRIPT, "javascript ecmascript jsx", _NOT_JSX),
     Language("go", "go", Exports(hidden="[_a-z]"), checked=r"[^_.]"),
     # A trait is used without being named, and only its capital letter hints at one.
     Language("rust", "rs", Exports("pub", top=False, members=False), checked="[a-z]|[A-Z]+_"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from operator import itemgetter
 
 from memsync.code.extraction.outline import Outline
 from memsync.code.extraction.syntax import Syntax
@@ -21,6 +22,7 @@ _TOKEN = re.compile(
     r"""|(?P<open>[(\[{]|(?:::)?<)|(?P<close>[)\]}>])|[\w$@]+|[-=]>|.""",
     re.DOTALL,
 )
+_JOINS = (".", ":", "->", "#", "\\")
 _EMPTIED = {"(": "()", "{": "()", "[": "[]"}
 _NAME = re.compile(r"(?:^|\.|::?|->|\\)([#$@]?[^\W\d][\w$]*|\$[\w$]*)$")
 _VALUE = re.compile(r"[$@]*[^\W\d](?:[\w$.:#\\]|->|\(\)|\[\])*+")
@@ -36,35 +38,44 @@ class Chains:
         self._source = syntax.source
         self._longest: dict[int, tuple[int, str]] = {}  # by start: its end and its text
         self._sites: list[tuple[int, str, str]] = []
-        spans = []
-        for match in syntax.matches("call"):
-            start, end = match["call"][0].byte_range
-            if "callee" in match:
-                spans.append((end, start, *match["callee"][0].byte_range))
-            else:
-                spans.append((end, start, start, match["name"][0].end_byte))
-        spans.sort()
-        for end, start, callee_start, callee_end in spans:
-            callee = self._written(callee_start, callee_end)
-            self._longest[start] = end, callee + "()"
-            name, receiver = _split(callee)
+        source, longest = self._source, self._longest
+        spans = [
+            (*match["call"][0].byte_range, *match["callee"][0].byte_range)
+            if "callee" in match
+            else (
+                start := match["call"][0].start_byte,
+                match["call"][0].end_byte,
+                start,
+                match["name"][0].end_byte,
+            )
+            for match in syntax.matches("call")
+        ]
+        spans.sort(key=itemgetter(1))
+        for start, end, first, last in spans:
+            plain = last - first < CHAIN_LENGTH and _plain_call(source[first:last])
+            written, name, receiver = plain or _call(self._written(first, last))
+            longest[start] = end, written
             if name:
-                if self._source[callee_end - 1] in b"?!" and syntax.language.name == "ruby":
-                    name += chr(self._source[callee_end - 1])
-                self._sites.append((callee_end - 1, name, receiver))
+                if source[last - 1] in b"?!":  # as Ruby's names may end
+                    name += chr(source[last - 1]) * (syntax.language.name == "ruby")
+                self._sites.append((last - 1, name, receiver))
 
     def calls(self, outline: Outline) -> tuple[Call, ...]:
-        line, at = self._syntax.line, outline.at
-        return tuple(
-            [
-                Call(name, receiver, line(end), at(end))
-                for end, name, receiver in sorted(self._sites)
-            ]
-        )
+        if not self._sites:
+            return ()
+        places, names, receivers = zip(*sorted(self._sites), strict=True)
+        lines, callers = map(self._syntax.line, places), outline.at_each(places)
+        return tuple(map(Call, names, receivers, lines, callers))
 
     def value(self, start: int, end: int) -> str:
         """The expression, if it is a name or a call."""
-        written = self._written(start, end, whole=True)
+        known = self._longest.get(start)
+        if known and known[0] == end:
+            written = known[1]
+        elif self._source[start : start + 1] in b"[{\"'`|<-0123456789":
+            return ""
+        else:
+            written = self._written(start, end, whole=True)
         return written if written not in _LITERALS and _VALUE.fullmatch(written) else ""
 
     def _written(self, start: int, end: int, whole: bool = False) -> str:
@@ -86,7 +97,8 @@ class Chains:
         if end - start > READ_LENGTH:
             tail = source[end - 80 : end].rpartition(b".")
             return "" if whole or not tail[1] else UNKNOWN + _emptied(b"." + tail[2], False)
-        written = head + _emptied(source[start:end], whole)
+        rest = _emptied(source[start:end], whole)
+        written = head + (" " if head and rest[:1].isalnum() else "") + rest  # `f() or g`
         if len(written) > CHAIN_LENGTH:
             return UNKNOWN + "." + written[-CHAIN_LENGTH // 2 :].partition(".")[2]
         return written
@@ -99,7 +111,7 @@ def _emptied(expression: bytes, whole: bool) -> str:
     if _PLAIN.fullmatch(text):
         return text
     kept = [""]
-    depth = 0
+    depth, angled = 0, False
     for token in _TOKEN.finditer(text):
         kind = token.lastgroup
         if kind == "open":
@@ -112,19 +124,25 @@ def _emptied(expression: bytes, whole: bool) -> str:
         elif not depth and kind != "blank":
             kept.append('""' if kind == "string" else token[0])
             # Two words in a row are an operator and its operand, as in `a or b`.
-            if whole and kept[-1][0].isalnum() and kept[-2][-1:] not in ("", ".", ":", ">", "#"):
-                return " "
-            if whole and len(kept) > 2 and not kept[-2] and kept[-1][0].isalnum():
+            if whole and len(kept) > 2 and token[0][0].isalnum() and kept[-2] not in _JOINS:
                 return " "
     return " " if depth else "".join(kept)
 
 
 @lru_cache(maxsize=4096)
-def _split(callee: str) -> tuple[str, str]:
+def _plain_call(callee: bytes) -> tuple[str, str, str] | None:
+    """Most callees are only names and dots, and have been seen before."""
+    text = callee.decode(errors="ignore")
+    return _call(text) if _PLAIN.fullmatch(text) else None
+
+
+@lru_cache(maxsize=4096)
+def _call(callee: str) -> tuple[str, str, str]:
+    """How a call of it is written, its name and its receiver."""
     name = _NAME.search(callee)
     if not name:
-        return "", ""
-    return name[1], callee[: name.start()] or (UNKNOWN if callee[0] == "." else "")
+        return callee + "()", "", ""
+    return callee + "()", name[1], callee[: name.start()] or (UNKNOWN if callee[0] == "." else "")
 
 
 def bindings_of(
@@ -134,9 +152,9 @@ def bindings_of(
     for capture in ("binding", "field"):
         for match in syntax.matches(capture):
             start, end = match[capture][0].byte_range
-            scope = outline.at(start)
             if start in imported:
                 continue
+            scope = outline.at(start)
             if start in outline.named_at:
                 symbol = outline.symbols[outline.named_at[start]]
                 if symbol.kind != "constant":

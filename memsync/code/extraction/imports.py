@@ -11,10 +11,13 @@ from memsync.code.facts import Import
 from memsync.code.languages import Language
 
 _LAST_PART = re.compile(r"(.*)(?:::|\.|\\)(.*)")
-_EXCUSE = re.compile(rb"noqa|unused|eslint-disable|@ts-|biome-ignore|pyright: *ignore", re.I)
+_EXCUSE = re.compile(
+    rb"noqa|unused[-_]|unused\)|eslint-disable|@ts-|-ignore|pyright: *ignore|NOLINT", re.I
+)
 _WORDS_ONLY = bytes(byte if chr(byte).isalnum() or byte == 95 else 32 for byte in range(128))
 _WORDS_ONLY += b" " * 128
 _SIDE_EFFECTS = frozenset({"__future__", "readline", "rlcompleter"})
+MANY_NAMES = 40  # from here on, splitting the text is quicker than searching it for each
 FACADE = 3  # so many unused names, if they are most of a file's imports, are there for others
 
 
@@ -64,6 +67,7 @@ def imports_of(syntax: Syntax, language: Language) -> tuple[tuple[Import, ...], 
     passing, kept = Nesting(syntax.spans("passed_on")), Nesting(syntax.spans("kept"))
     checked = re.compile(language.checked or "(?!)")
     found: dict[int, Import] = {}
+    suspects: dict[int, int] = {}  # each with the start of its statement
     bound = set()
     own = [statement[2:] for statement in statements]  # text that is no use of a name
     for capture, match in syntax.of_any(_CAPTURES):
@@ -85,21 +89,25 @@ def imports_of(syntax: Syntax, language: Language) -> tuple[tuple[Import, ...], 
             bound.add(spans[-1][0])
         if not passed_on:
             own += spans
-        line = syntax.line(start)
-        first_line = syntax.line(statements[held_by][0]) if held_by >= 0 else line
-        suspect = (
-            bool(alias and checked.match(alias))
-            and not (needed or passed_on or module in _SIDE_EFFECTS or kept.at(start) >= 0)
-            and not _excused(syntax, first_line, line)
-        )
         if module or name:
-            found[start] = Import(module, name, alias, line, passed_on, suspect)
+            found[start] = Import(module, name, alias, syntax.line(start), passed_on, False)
+            if (
+                alias
+                and checked.match(alias)
+                and not (needed or passed_on or module in _SIDE_EFFECTS)
+            ):
+                suspects[start] = statements[held_by][0] if held_by >= 0 else start
     # A module that is taken apart may also be matched whole.
     counts = Counter(map(nesting.at, found))
     for index, (_, _, start, _) in enumerate(statements):
-        if counts[index] > 1 and start in found and not found[start].name:
+        if counts[index] > 1 and start in found and not (found[start].name or found[start].alias):
             del found[start]
-    return _with_dead_marked(syntax, [found[start] for start in sorted(found)], own), bound
+    unused = _unused(syntax, list(found.values()), {found[start].alias for start in suspects}, own)
+    for start, statement in suspects.items():
+        item = found[start]
+        if item.alias in unused and kept.at(start) < 0 and not _excused(syntax, statement, item):
+            found[start] = item._replace(dead=True)
+    return tuple(found[start] for start in sorted(found)), bound
 
 
 def _unquoted(text: str) -> str:
@@ -107,42 +115,32 @@ def _unquoted(text: str) -> str:
     return text[1:-1] if text[:1] in ('"', "'", "`", "<") else "".join(text.split())
 
 
-def _excused(syntax: Syntax, first_line: int, line: int) -> bool:
+def _excused(syntax: Syntax, statement: int, item: Import) -> bool:
     """Whether a note to a linter stands on the name's line, the statement's, or the one above."""
-    starts = syntax.line_starts
+    starts, first = syntax.line_starts, syntax.line(statement)
     return any(
         _EXCUSE.search(syntax.source, starts[low], min(starts[high], starts[low] + 400))
-        for low, high in ((max(first_line - 2, 0), first_line), (line - 1, line))
+        for low, high in ((max(first - 2, 0), first), (item.line - 1, item.line))
     )
 
 
-def _with_dead_marked(
-    syntax: Syntax, imports: list[Import], own: list[tuple[int, int]]
-) -> tuple[Import, ...]:
-    """A suspect is dead if its name is nowhere else, not even in a string or a comment."""
-    if not any(item.dead for item in imports):
-        return tuple(imports)
-    text = bytearray(syntax.source.translate(_WORDS_ONLY))
+def _unused(
+    syntax: Syntax, imports: list[Import], names: set[str], own: list[tuple[int, int]]
+) -> set[str]:
+    """The names that are nowhere but in `own`, not even in a string or a comment."""
+    if not names:
+        return names
+    text = bytearray(b" %b " % syntax.source.translate(_WORDS_ONLY))
     for start, end in own:
-        text[start:end] = b" " * (end - start)
-    words = set(bytes(text).split())
-    # One path may start at a name that another brought in.
-    words.update(item.module.partition("::")[0].encode() for item in imports if _is_path(item))
-    suspects = {item.alias for item in imports if item.dead}
-    unused = {name for name in suspects if _is_word(name) and name.encode() not in words}
-    if len(unused) >= FACADE and 2 * len(unused) > len(suspects) and _can_pass_on(syntax):
-        unused.clear()
-    return tuple(item._replace(dead=item.dead and item.alias in unused) for item in imports)
-
-
-def _is_path(item: Import) -> bool:
-    return item.name != "" and item.module != item.alias and "/" not in item.module
-
-
-def _is_word(name: str) -> bool:
-    return name.isascii() and name.isidentifier()
-
-
-def _can_pass_on(syntax: Syntax) -> bool:
-    """Whether other files can take from this one what it merely imports."""
-    return syntax.language.name == "python"
+        text[start + 1 : end + 1] = b" " * (end - start)
+    words = {name.encode() for name in names if name.isascii() and name.isidentifier()}
+    if len(words) > MANY_NAMES:
+        words.difference_update(bytes(text).split())
+    else:
+        words = {word for word in words if b" %b " % word not in text}
+    unused = {word.decode() for word in words}
+    if syntax.language.name == "rust":  # one path may start at a name that another brought in
+        unused -= {item.module.partition("::")[0] for item in imports if item.name}
+    if syntax.language.name == "python" and len(unused) >= max(FACADE, len(names) / 2):
+        return set()
+    return unused

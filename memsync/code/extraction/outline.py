@@ -46,8 +46,9 @@ class Outline:
         real = [item for item in found if item.kind != "scope"]
         self._nesting = Nesting((item.start, item.end) for item in real)
         self.at = self._nesting.at
+        self.at_each = self._nesting.at_each
         self.named_at = {item.name_start: index for index, item in enumerate(real)}
-        self._branches = Counter(self.at(node.start_byte) for node in syntax.nodes("branch"))
+        self._branches = Counter(self.at_each([node.start_byte for node in syntax.nodes("branch")]))
         self._docs = {self.at(start): (start, end) for start, end in syntax.spans("doc")[::-1]}
         self._bases: defaultdict[int, list[str]] = defaultdict(list)
         for node in sorted(syntax.nodes("base"), key=lambda node: node.start_byte):
@@ -72,7 +73,9 @@ class Outline:
 
     def _symbols(self, found: list[_Definition], rule: Exports) -> tuple[Symbol, ...]:
         syntax = self._syntax
-        holders = Nesting((item.start, item.end) for item in found).parents
+        holders = self._nesting.parents
+        if len(holders) < len(found):  # some are scopes
+            holders = Nesting((item.start, item.end) for item in found).parents
         visibility = _Visibility(rule, self._listed)
         symbols: list[Symbol] = []
         exported: list[bool] = []
@@ -113,7 +116,7 @@ class Outline:
                     self._signature(item, body),
                     self._docstring(index, DOC_LENGTH) or item.doc,
                     exported[-1],
-                    1 + branches if runs else 0,
+                    1 + branches if runs and syntax.counts_branches else 0,
                     syntax.line_of_text(returns).lstrip(": ") if returns else "",
                     tuple(self._bases.get(index, ())),
                 )
@@ -150,7 +153,7 @@ class _Visibility:
             return True
         if self._hidden.match(item.name) or (holder and holder.kind in CALLABLE):
             return False
-        words = _WORD.findall(before)
+        words = _WORD.findall(before) if self._rule.public or self._rule.private else ()
         if not self._private.isdisjoint(words):
             return False
         if not self._public.isdisjoint(words):
@@ -166,16 +169,18 @@ def _definitions(syntax: Syntax, comments: Comments, imported: set[int]) -> list
     taken = set(imported)
     found = []
     for kind, match in syntax.of_any(_KINDS):
-        if "name" not in match or "binding" in match or "field" in match:
+        if "name" not in match:  # a variable's @type
             continue
         name_start, name_end = match["name"][0].byte_range
-        name = " ".join(syntax.text(name_start, name_end).split()).strip("\"'`")
-        if name_start in taken or not name:
+        if name_start in taken:
+            continue
+        name = syntax.text(name_start, name_end)
+        if not name.isidentifier() and not (name := " ".join(name.split()).strip("\"'`")):
             continue
         taken.add(name_start)
         node = match[kind][0]
-        for _ in range(3):
-            node = wrappers.get(node.id, node)
+        while (wrapper := wrappers.get(node.id)) is not None:
+            node = wrapper
         begin, end = node.byte_range
         if "last" in match:
             end = match["last"][0].end_byte
@@ -228,7 +233,7 @@ def _identity(
     name = item.name
     if "<" in name and "operator" not in name and name[0].isalpha():
         name = _TYPE_ARGUMENTS.sub("", _TYPE_ARGUMENTS.sub("", name))
-    if item.kind == "function" and (path := _PATH.fullmatch(name)):
+    if "::" in name and item.kind == "function" and (path := _PATH.fullmatch(name)):
         name, owner, member = path[2], path[1], True
     elif "owner" in item.match:
         owner, member = _type_name(syntax.line_of_text(item.match["owner"][0])), True

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Iterable, Iterator
+from functools import cache, partial
+from io import BytesIO
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, cast
 
@@ -25,7 +26,7 @@ _QUERIES = os.path.join(os.path.dirname(os.path.dirname(__file__)), "queries")
 
 
 @cache
-def _load(language: Language) -> tuple[Grammar, Query]:
+def _load(language: Language) -> tuple[Grammar, Query, bool]:
     from tree_sitter import Query
     from tree_sitter_language_pack import get_language
 
@@ -34,7 +35,7 @@ def _load(language: Language) -> tuple[Grammar, Query]:
         with open(os.path.join(_QUERIES, f"{name}.scm"), encoding="utf-8") as stream:
             text += stream.read()
     grammar = get_language(cast("Any", language.name))
-    return grammar, Query(grammar, text)
+    return grammar, Query(grammar, text), "@branch" in text
 
 
 class Syntax:
@@ -43,7 +44,7 @@ class Syntax:
 
         if not source.isascii():  # a query's predicates raise on text that is not UTF-8
             source = source.decode(errors="replace").encode()
-        grammar, query = _load(language)
+        grammar, query, self.counts_branches = _load(language)
         root = Parser(grammar).parse(source).root_node
         cursor = QueryCursor(query)
         cursor.set_max_start_depth(DEPTH_LIMIT)
@@ -51,14 +52,19 @@ class Syntax:
         for pattern, match in cursor.matches(root):
             by_pattern[pattern].append(match)
         self._patterns = [by_pattern[pattern] for pattern in sorted(by_pattern)]
+        self._by_capture: defaultdict[str, list[Match]] = defaultdict(list)
+        for found in self._patterns:
+            for capture in found[0]:
+                self._by_capture[capture] += found
         self.language = language
         self.source = source
         self.has_errors = root.has_error
-        self.line_starts = [0, *accumulate(len(line) + 1 for line in source.split(b"\n"))]
+        self.line_starts = [0, *accumulate(map(len, BytesIO(source + b"\n")))]
+        self.line = partial(bisect_right, self.line_starts)  # that of a position
 
     def matches(self, capture: str) -> list[Match]:
         """Those of the patterns that always have this capture, pattern by pattern."""
-        return [match for found in self._patterns if capture in found[0] for match in found]
+        return self._by_capture[capture]
 
     def of_any(self, captures: frozenset[str]) -> list[tuple[str, Match]]:
         return [
@@ -70,16 +76,14 @@ class Syntax:
         ]
 
     def nodes(self, capture: str) -> list[Node]:
-        return [node for match in self.matches(capture) for node in match.get(capture, ())]
+        return [match[capture][0] for match in self._by_capture[capture]]
 
     def spans(self, capture: str) -> list[tuple[int, int]]:
-        return sorted(node.byte_range for node in self.nodes(capture))
-
-    def line(self, position: int) -> int:
-        return bisect_right(self.line_starts, position)
+        return sorted([match[capture][0].byte_range for match in self._by_capture[capture]])
 
     def text(self, start: int, end: int, limit: int = TEXT_LENGTH) -> str:
-        return self.source[start : min(end, start + limit)].decode(errors="ignore")
+        end = end if end - start < limit else start + limit
+        return self.source[start:end].decode("utf-8", "ignore")
 
     def line_of_text(self, node: Node) -> str:
         return " ".join(self.text(*node.byte_range).split())
@@ -110,3 +114,6 @@ class Nesting:
 
     def at(self, position: int) -> int:
         return self._holders[bisect_right(self._edges, position)]
+
+    def at_each(self, positions: Iterable[int]) -> Iterator[int]:
+        return map(self._holders.__getitem__, map(partial(bisect_right, self._edges), positions))

@@ -2,13 +2,6 @@
 (function_declaration name: (_) @name) @function
 (generator_function_declaration name: (_) @name) @function
 (class_declaration name: (_) @name) @class
-(assignment_expression
-  left: (member_expression) @_exports
-  right: (object [
-    (method_definition name: (_) @name @export)
-    (pair key: (_) @name @export value: [(arrow_function) (function_expression)] @code)
-  ] @function)
-  (#eq? @_exports "module.exports"))
 (method_definition name: (_) @name) @method
 (variable_declarator
   name: (identifier) @name
@@ -17,28 +10,6 @@
 (pair
   key: [(property_identifier) (string)] @name
   value: [(arrow_function) (function_expression)] @code) @method
-(assignment_expression
-  left: (member_expression
-    object: (member_expression object: (identifier) @owner property: (_) @_prototype)
-    property: (_) @name)
-  right: [(arrow_function) (function_expression)] @code
-  (#eq? @_prototype "prototype")) @method
-(assignment_expression
-  left: (member_expression object: (_) @_exports property: (_) @name)
-  right: [(arrow_function) (function_expression)] @code
-  (#any-of? @_exports "exports" "module.exports")) @function
-(assignment_expression
-  left: (member_expression object: (identifier) @_module)
-  right: (function_expression name: (_) @name @import.main) @code
-  (#eq? @_module "module")) @function
-(assignment_expression
-  left: (member_expression object: (identifier) @_module)
-  right: (class name: (_) @name @import.main) @code
-  (#eq? @_module "module")) @class
-(program (expression_statement (assignment_expression
-  left: (member_expression object: (identifier) @owner property: (_) @name)
-  right: [(arrow_function) (function_expression)] @code
-  (#not-eq? @owner "module")) @method))
 (export_statement "default" @name value: [(arrow_function) (function_expression)] @code) @function
 (export_statement "default" @name value: (class) @code) @class
 (export_statement "default" @name value: [(object) (call_expression)]) @constant
@@ -64,21 +35,6 @@
 (export_specifier name: (_) @import.member @export alias: (_)? @alias) @passed_on
 (export_statement value: (identifier) @import.main @export)
 (export_statement "default" declaration: (_ name: (_) @import.main))
-(assignment_expression
-  left: (member_expression) @_exports
-  right: (identifier) @import.main @export
-  (#eq? @_exports "module.exports"))
-(assignment_expression
-  left: (member_expression) @_exports
-  right: (object [
-    (shorthand_property_identifier) @import.member @export
-    (pair key: (property_identifier) @alias value: (identifier) @import.member @export)
-  ] @passed_on)
-  (#eq? @_exports "module.exports"))
-(assignment_expression
-  left: (member_expression object: (_) @_exports property: (_) @alias)
-  right: (identifier) @import.member @export
-  (#any-of? @_exports "exports" "module.exports")) @passed_on
 (variable_declarator
   name: (identifier) @alias
   value: [

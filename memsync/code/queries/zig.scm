@@ -1,8 +1,7 @@
 (Decl (FnProto function: (_) @name) (Block)? @body) @function
-(Decl (VarDecl variable_type_function: (_) @name
-  (ErrorUnionExpr (SuffixExpr (ContainerDecl (ContainerDeclType ["struct" "union"])))))) @struct
-(Decl (VarDecl variable_type_function: (_) @name
-  (ErrorUnionExpr (SuffixExpr (ContainerDecl (ContainerDeclType "enum")))))) @enum
-(source_file (Decl (VarDecl variable_type_function: (_) @name)) @constant)
+((VarDecl variable_type_function: (_) @name) @struct
+  (#match? @struct "^[^=]*= *(packed |extern )?(struct|union)[ ({]"))
+((VarDecl variable_type_function: (_) @name) @enum (#match? @enum "^[^=]*= *enum[ ({]"))
+((VarDecl variable_type_function: (_) @name) @outside @constant)
 "pub" @attribute
 [(line_comment) (doc_comment) (container_doc_comment)] @comment
