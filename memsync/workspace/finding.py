@@ -74,8 +74,8 @@ class Finding(Project):
                 found = [self._repo.entry(id_)] if in_place else []
                 if target and (rows or found):
                     aliases = self._repo.aliases(view.entry(row) for view, row in rows)
-                    related = _related(views, {id_, aliases.get(id_, id_)})
-                    found += self._placed(related, layers_above(target[0]))
+                    tied = related(views, {id_, aliases.get(id_, id_)})
+                    found += self._placed(tied, layers_above(target[0]))
                     shown = effective(found, target[0], is_file=target[1], aliases=aliases)
                     found = list(shown.entries)
                 else:
@@ -157,7 +157,7 @@ class Finding(Project):
         return entries
 
 
-def _related(views: Views, ids: set[str]) -> list[tuple[View, Row]]:
+def related(views: Views, ids: set[str]) -> list[tuple[View, Row]]:
     """An entry and all that are tied to it by a key, which is all that can hide it."""
     found: dict[tuple[str, str], tuple[View, Row]] = {}
     names, seen = sorted(ids), set(ids)

@@ -50,6 +50,7 @@ class Health(Finding):
             for view in Views.of(txn):
                 catch_up(view, afresh=True)
         text_indexes.clear(self._store)
+        text_indexes.clear_vectors(self._store)
         shutil.rmtree(self._checkout.cache, ignore_errors=True)
         vars(self).pop("_repo", None)
         self._progress("indexing", 0)

@@ -65,10 +65,14 @@ def repo_vectors(
 
 
 def clear(store: Store) -> None:
-    """Delete the brain's indexes, with whatever old text lingers in them."""
+    """Delete the brain's full-text indexes, with whatever old text lingers in them."""
+    for name in _FOLDERS.values():
+        _index(TextIndex, store, store.folder / name).clear()
+
+
+def clear_vectors(store: Store) -> None:
     from memsync.search.vectors import VectorIndex
 
-    _clear_text(store)
     for name in _VECTOR_FOLDERS.values():
         VectorIndex(store.folder / name).clear()
 
@@ -77,7 +81,7 @@ def scrub(store: Store) -> None:
     """Leave erased text in no index. The other entries keep their vectors, which take long."""
     from memsync.search.vectors import VectorIndex
 
-    _clear_text(store)
+    clear(store)
     with store.read() as txn:
         for view in Views.of(txn):
             if (folder := store.folder / _VECTOR_FOLDERS[view.log.name]).exists():
@@ -85,11 +89,6 @@ def scrub(store: Store) -> None:
                     _vectors(store, view, None).scrub()
                 except MemsyncError:  # deleting needs no room on the disk
                     VectorIndex(folder).clear()
-
-
-def _clear_text(store: Store) -> None:
-    for name in _FOLDERS.values():
-        _index(TextIndex, store, store.folder / name).clear()
 
 
 def _vectors(store: Store, view: View, model: Model | None) -> VectorIndex:
