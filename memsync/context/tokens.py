@@ -2,6 +2,9 @@
 
 Tokens start where one kind of character meets another, and inside words whose letters seldom
 meet. So each pair of neighbouring bytes has a cost, and a text costs their sum.
+
+On code that is about a tenth too high. It falls short where words are rarer than they look: in
+random letters, in Dutch or Indonesian, and by some tens of tokens in a few short texts.
 """
 
 from __future__ import annotations
@@ -17,37 +20,37 @@ _KINDS = (
     b"\t\r",
     b"0123456789",
     b"ABCDEFGHIJKLMNOPQRSTUVWXYZ",
-    b"e",
-    b"aiou",
+    b"aeiou",
     b"tnrs",
     b"cdlmp",
     b"bfghwy",
     b"jkqvxz",
     b"_.",
-    b"([{",
-    b"'\"`)]},;:",
+    b"([{'\"`",
+    b")]},;:",
+    b"-=*#/",
 )
 
-# A row for the kind of the first byte, and a column for that of the second. Fitted by linear
-# programming to the higher count of cl100k_base and o200k_base, with a heavy price on falling
-# short, over code in eight languages, prose in 27, and hashes, numbers and white space.
+# A row for the kind of the first byte, and a column for that of the second. Fitted to the higher
+# count of cl100k_base and o200k_base by least squares, with a heavy price on falling short, over
+# code in nine languages, prose in 28, and hashes, numbers and white space.
 _PAIRS = """
-     1 30 15 32 34 32 26 41 32 32 64 32  8  0 32  0
-    47  1 32 48  0 14 13 10 12 14 33 64 13 21 29  0
-    16  8 11 32 11 32  0 32 32 32 32 32 32 54 64  0
-    39 20 32 11 64 32 32 42 32 41 64 15 24 32 14  0
-    16 16 32 64  5  0  8 10  3 12 31 29 32 32 43 32
-    29 11 32  0  8 52 12  0  0 14  0  0  0 27 13 24
-    44 38 32 32 25  0  5  1  7  0 13 32  0 60 24  0
-    35 11 32 34 14  3  8  3  8  4 21 23  0 32  5 64
-    52  0 32 55  3  0  4  1  2  8  9 12 27 35 15  0
-    16  1 32 54 19  9  0  2 12  3 64 40 31 28 20 51
-    16 43 32 32 54  0  5 15  5  6 64  0  3 32 30  0
-    19 61 32 50 10 28  2  2  5  0  5  7 15 12  8  0
-     0 16 32 27  6  0 14 32 34 17 60 22 16 20 35  0
-    15 11 32 32 17 32 33 26  2 16 28 22 45  0 18  0
-    13 10 32 54 33  0 15 53 21 32  8 22 32  4  0  0
-    16  0 32 32 32 32 32 64 64 64 32 32 32 32 32  0
+     1 36 16 34 64 12 42 16 14 44 54 39 38 19 28  0
+    48  2 31 46  0  5  0 17  7 60 43 17  0 20 33  0
+    11 10 11 26 37 31 18 35 34 27 50 49 41 32 28  0
+    13 21 29 11 64 40 36 46 53 54 17 26 47 16 25  0
+    54  4 34 64  9  2 11 17  0 20 30 22 42 44 40  6
+    43 22 32  0 13  3  2  0  5  9 13 28 36 19 10 19
+    52 16 29 52 15  6  1 12  0 26 14  4 35 12 14 33
+    51 15 32 56 20  5  0  3 15 13  9 19 25 21 11 23
+    33  0 29 30 27  6 10  1  8 26 22 23 24 28 29  0
+    29 60 32 34 31  7 20 18 21 61  0 29 10  9 35 26
+    21 19 32 45  1 20 13  2  8  8 11 18 26 64 42  0
+     2 15 43 26 26 32 32 25 15  6 24 10 15 30  4  0
+     0 11 58 17 25 37 33 34 29 34 22 38  2 22 30  0
+    32 10 34 15 45 28 36 19 21 23 45  2 26  9 12  0
+     6  2 30 24 14 27 48 33 15 25 21 11 29 35 32  0
+    24  0 32 32 32 29 64 31 52 42 31 31 35 37 38  0
 """
 
 # Beyond ASCII a character also costs by its first byte, which tells its script.
