@@ -28,6 +28,7 @@ Imports. Each may have an @alias.
     @import.child    A module that is declared here and lives in a file of its own.
     @import.path     A path, whose last part is taken from the rest.
     @import.member   A name taken from the module.
+    @import.picked   The same, but nothing at all outside an @import.
     @import.all      Every name, from the module or from the path that is captured.
     @import.default @import.namespace
                      The local name of the module's default export, or of the module.
@@ -37,6 +38,7 @@ Imports. Each may have an @alias.
 
 Calls and bindings.
     @call        With @callee, or with the @name at which the callee ends.
+    @arguments   Brackets in a macro's unparsed text: a call, if a name stands right before them.
     @binding     A variable's name, perhaps with @type and @value. Patterns for one name add up.
     @field       The same, but it belongs to the type around the function that holds it.
 

@@ -35,6 +35,7 @@ _MARK = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _COOKIE = re.compile(rb"(?:[^\n]*\n)?[ \t]*#[^\n]*?coding[:=][ \t]*([-\w.]+)")
+_CONTROLS = bytes([*range(9), *range(14, 27)])
 _KANA = re.compile("[\u3041-\u30ff]{2}")
 _QUOTED = re.compile(rb""""[^"]*"|'[^']*'|`[^`]*`""")
 
@@ -106,7 +107,7 @@ def _as_utf8(data: bytes) -> bytes:
     data = data.removeprefix(codecs.BOM_UTF8)
     if b"\0" in data:
         # Hand-written code may hold a few in its strings.
-        if data.count(0) * 200 > len(data):
+        if (len(data) - len(data.translate(None, _CONTROLS))) * 100 > len(data):
             raise Unfit("binary")
         data = data.replace(b"\0", b" ")
     if not data.isascii():

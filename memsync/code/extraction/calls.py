@@ -7,13 +7,14 @@ from functools import lru_cache
 from operator import itemgetter
 
 from memsync.code.extraction.outline import Outline
-from memsync.code.extraction.syntax import Syntax
+from memsync.code.extraction.syntax import Nesting, Syntax
 from memsync.code.facts import Binding, Call
 
 CHAIN_LENGTH = 200
 READ_LENGTH = 600
 UNKNOWN = "()"  # stands for the start of a chain that is no name, or that is too long
 
+_PATH_BYTES = bytes(byte for byte in range(128) if chr(byte).isalnum()) + b"_.:"
 _PLAIN = re.compile(r"[\w$.:]*")
 _PREFIX = re.compile(rb"(?:[(&*\s]|(?:await|new|mut|try)\s)*+")
 _TOKEN = re.compile(
@@ -50,6 +51,7 @@ class Chains:
             )
             for match in syntax.matches("call")
         ]
+        spans += _unparsed_calls(syntax)
         spans.sort(key=itemgetter(1))
         for start, end, first, last in spans:
             plain = last - first < CHAIN_LENGTH and _plain_call(source[first:last])
@@ -102,6 +104,25 @@ class Chains:
         if len(written) > CHAIN_LENGTH:
             return UNKNOWN + "." + written[-CHAIN_LENGTH // 2 :].partition(".")[2]
         return written
+
+
+def _unparsed_calls(syntax: Syntax) -> list[tuple[int, int, int, int]]:
+    """The start and end of each, and of its callee, found by reading backwards."""
+    source = syntax.source
+    brackets = syntax.spans("arguments")
+    attributes = Nesting(syntax.spans("attribute") if brackets else ())
+    starts: dict[int, int] = {}  # of each call, by its end
+    spans = []
+    for opening, end in brackets:
+        if source[opening - 1 : opening].isalnum() and attributes.at(opening) < 0:
+            before = source[max(opening - 100, 0) : opening].rstrip(_PATH_BYTES)
+            start = max(opening - 100, 0) + len(before)
+            if source[start] == ord("."):
+                start = starts.get(start - len(before) + len(before.rstrip(b"? \n")), start)
+            if not before.endswith((b"fn ", b"struct ", b"$")):
+                starts[end] = start
+                spans.append((start, end, start, opening))
+    return spans
 
 
 @lru_cache(maxsize=4096)

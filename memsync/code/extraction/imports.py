@@ -46,6 +46,7 @@ _FORMS: dict[str, Callable[[str, str], tuple[str, str, str]]] = {
     "import.child": lambda _, written: (f"self::{written}", "", written),
     "import.path": _path,
     "import.member": lambda base, written: (base, written, written),
+    "import.picked": lambda base, written: (base, written, written),
     "import.all": _all,
     "import.default": lambda base, written: (base, "default", written),
     "import.namespace": lambda base, written: (base, "", written),
@@ -72,9 +73,9 @@ def imports_of(syntax: Syntax, language: Language) -> tuple[tuple[Import, ...], 
     own = [statement[2:] for statement in statements]  # text that is no use of a name
     for capture, match in syntax.of_any(_CAPTURES):
         start, end = match[capture][0].byte_range
-        if start in found:
-            continue
         held_by = nesting.at(start)
+        if start in found or (held_by < 0 and capture == "import.picked"):
+            continue
         base = bases[held_by] if held_by >= 0 else ""
         module, name, alias = _FORMS[capture](base, _unquoted(syntax.text(start, end, 500)))
         passed_on = capture == "import.main" or passing.at(start) >= 0
@@ -140,7 +141,7 @@ def _unused(
         words = {word for word in words if b" %b " % word not in text}
     unused = {word.decode() for word in words}
     if syntax.language.name == "rust":  # one path may start at a name that another brought in
-        unused -= {item.module.partition("::")[0] for item in imports if item.name}
+        unused -= {part for item in imports if item.name for part in item.module.split("::")[:2]}
     if syntax.language.name == "python" and len(unused) >= max(FACADE, len(names) / 2):
         return set()
     return unused

@@ -19,8 +19,10 @@ if TYPE_CHECKING:
 
 Match = dict[str, list["Node"]]
 
-# A query pays at each node for every match that is open above it, so depth must have an end.
+# A query pays at each node for every match that is open, so both must have an end.
 DEPTH_LIMIT = 600
+OPEN_MATCHES = 1000
+LOOSE_MARKS = 2000
 TEXT_LENGTH = 200
 _QUERIES = os.path.join(os.path.dirname(os.path.dirname(__file__)), "queries")
 
@@ -38,6 +40,14 @@ def _load(language: Language) -> tuple[Grammar, Query, bool]:
     return grammar, Query(grammar, text), "@branch" in text
 
 
+def _end_of_sense(root: Node) -> int:
+    """Where a heap of unclosed brackets starts, since a query takes quadratic time to cross one."""
+    for node in (root, *root.named_children):
+        if node.is_error and node.child_count > LOOSE_MARKS + 20 * node.named_child_count:
+            return node.children[LOOSE_MARKS].start_byte
+    return root.end_byte
+
+
 class Syntax:
     def __init__(self, language: Language, source: bytes) -> None:
         from tree_sitter import Parser, QueryCursor
@@ -46,7 +56,10 @@ class Syntax:
             source = source.decode(errors="replace").encode()
         grammar, query, self.counts_branches = _load(language)
         root = Parser(grammar).parse(source).root_node
-        cursor = QueryCursor(query)
+        self.has_errors = root.has_error
+        if self.has_errors and (end := _end_of_sense(root)) < root.end_byte:
+            root = Parser(grammar).parse(source[:end]).root_node
+        cursor = QueryCursor(query, match_limit=OPEN_MATCHES)
         cursor.set_max_start_depth(DEPTH_LIMIT)
         by_pattern: defaultdict[int, list[Match]] = defaultdict(list)
         for pattern, match in cursor.matches(root):
@@ -58,7 +71,6 @@ class Syntax:
                 self._by_capture[capture] += found
         self.language = language
         self.source = source
-        self.has_errors = root.has_error
         self.line_starts = [0, *accumulate(map(len, BytesIO(source + b"\n")))]
         self.line = partial(bisect_right, self.line_starts)  # that of a position
 

@@ -50,10 +50,7 @@
     property: (_) @import.member)
   (#eq? @_load "require")) @import
 (variable_declarator
-  name: (object_pattern [
-    (shorthand_property_identifier_pattern) @import.member
-    (pair_pattern key: (_) @import.member value: (identifier) @alias)
-  ])
+  name: (object_pattern)
   value: [
     (call_expression function: (identifier) @_load arguments: (arguments . (string) @from))
     (await_expression
@@ -73,5 +70,6 @@
 (assignment_expression left: (identifier) @binding right: (new_expression) @value)
 (arrow_function parameter: (identifier) @binding)
 (for_in_statement left: (identifier) @binding)
-(shorthand_property_identifier_pattern) @binding
+(shorthand_property_identifier_pattern) @binding @import.picked
+(pair_pattern key: (_) @import.picked value: (identifier) @alias @binding)
 (array_pattern (identifier) @binding)

@@ -27,7 +27,7 @@
 
 (parameter_declaration name: (identifier) @binding type: (_) @type)
 (field_declaration name: (field_identifier) @binding type: (_) @type)
-(var_spec name: (identifier) @binding type: (_) @type)
+(var_spec name: (identifier) @binding . type: (_) @type)
 (var_spec . name: (identifier) @binding value: (expression_list . (_) @value))
 (short_var_declaration
   left: (expression_list . (identifier) @binding)

@@ -5,6 +5,7 @@
 (module (assignment left: (pattern_list (identifier) @name)) @constant)
 (module (if_statement (block (assignment left: (identifier) @name) @constant)))
 (module (try_statement (block (assignment left: (identifier) @name) @constant)))
+(module (_ (else_clause (block (assignment left: (identifier) @name) @constant))))
 (decorated_definition definition: (_) @inner) @wrapper
 (decorator) @attribute
 (comment) @comment

@@ -28,6 +28,7 @@
 
 (call_expression function: (_) @callee) @call
 (macro_invocation macro: (_) @callee) @call
+(token_tree . "(") @arguments
 (struct_expression name: (_) @callee) @call
 
 (parameter pattern: (identifier) @binding type: (_) @type)
