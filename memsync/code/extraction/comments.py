@@ -20,6 +20,7 @@ _STRING_START = re.compile(r"""\w{0,2}(\"\"\"|'''|"|')""")
 _RULER = re.compile(r"[-=*/#~_]{4,}")
 _NOT_PROSE = re.compile(
     r"copyright|spdx-license|licensed (?:under|to)|all rights reserved|\bMIT license"
+    r"|without any warranty|general public license|permission is hereby granted"
     r"|^(?:!/|-\*-|go:build|\+build|eslint|@ts-|@flow|@jsx|<reference|frozen_string|noqa|ruff:"
     r"|pylint:|mypy:|type:|(?:en)?coding[:=])",
     re.IGNORECASE,

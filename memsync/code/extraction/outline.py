@@ -20,7 +20,7 @@ _WORD = re.compile(r"\w+")
 _TYPE_NAME = re.compile(r"(?:[&*(\s]|'\w+|\b(?:mut|dyn|const)\b)*+(?:[\w$]+(?:::|\.))*([\w$]+)")
 _TYPE_ARGUMENTS = re.compile(r"<[^<>]*>")
 _PATH = re.compile(r"(?:\w*::)*(\w+)::(.+)")
-_PADDING = re.compile(r"(?<=[(\[]) |,? (?=[)\]])")
+_PADDING = re.compile(r"(?<=[(\[]) |(?<=\w<) |,? (?=[)\]])|, (?=>)")
 
 
 class _Definition(NamedTuple):
@@ -133,7 +133,7 @@ class Outline:
             line = self._syntax.line(max(item.name_start, closing))
             end = min(end, self._syntax.line_starts[line])
         text = " ".join(self._comments.left_out(item.head, end).decode(errors="ignore").split())
-        if "( " in text or "[ " in text:
+        if "( " in text or "[ " in text or "< " in text:
             text = _PADDING.sub("", text)
         text = text.rstrip(" :;={([")
         return text if len(text) <= SIGNATURE_LENGTH else text[: SIGNATURE_LENGTH - 1] + "…"
