@@ -8,6 +8,7 @@ calls is put to it, tests included. Then:
 within     The oracle finds the called name declared in the repository, as anything at all: a
            function or a class, but also a parameter, a field or a variable that holds a callback.
 share      Of those, the calls that resolve.
+           "Of symbols" counts only the calls whose declaration is a symbol of the called name.
 precision  Of the calls that resolve and that the oracle has an answer for, in the repository or
            outside it, those where the two agree. Any overload of a function counts as it.
 
@@ -64,19 +65,18 @@ _CHECKER = """
 const ts = require("typescript"), fs = require("fs"), paths = require("path");
 const root = process.argv[1], { files, questions } = JSON.parse(fs.readFileSync(0, "utf8"));
 const full = (path) => paths.join(root, path);
-const groups = Map.groupBy ?? ((items, key) => items.reduce(
-  (all, item) => all.set(key(item), [...(all.get(key(item)) ?? []), item]), new Map()));
 const configOf = (path) => ts.findConfigFile(paths.dirname(full(path)), ts.sys.fileExists);
 const host = { ...ts.sys, onUnRecoverableConfigFileDiagnostic() {} };
 const answers = new Map();
-for (const [config, asked] of groups(questions, ([path]) => configOf(path))) {
+for (const config of new Set(questions.map(([path]) => configOf(path)))) {
   const own = (config && ts.getParsedCommandLineOfConfigFile(config, {}, host)?.options) || {};
   const program = ts.createProgram(files.filter((path) => configOf(path) === config).map(full), {
     ...own, target: ts.ScriptTarget.ESNext, module: ts.ModuleKind.Preserve, types: [],
     moduleResolution: ts.ModuleResolutionKind.Bundler, jsx: ts.JsxEmit.Preserve, allowJs: true,
+    traceResolution: false,
   });
   const checker = program.getTypeChecker();
-  for (const question of asked) {
+  for (const question of questions.filter(([path]) => configOf(path) === config)) {
     const [path, line, column] = question, file = program.getSourceFile(full(path));
     const name = ts.getTokenAtPosition(file, file.getPositionOfLineAndCharacter(line - 1, column));
     let symbol = checker.getSymbolAtLocation(name);
@@ -99,6 +99,7 @@ class Loaded:
         self.sources, self.configs = sources, configs
         self.paths = {path: extract(language_of(path), sources[path]) for path in sorted(sources)}
         self.facts = self.paths.get
+        self.lines = cache(lambda path: sources[path].decode().split("\n"))
         self._defining, self._using = defaultdict(list), defaultdict(list)
         for path, facts in self.paths.items():
             for name in {symbol.name for symbol in facts.symbols}:
@@ -142,6 +143,9 @@ def jedi():
     if not (HOME / "jedi" / "ready").exists():
         subprocess.run([sys.executable, "-m", "venv", HOME / "jedi"], check=True)
         subprocess.run([python, "-m", "pip", "install", "-qq", "jedi==0.19.*"], check=True)
+        # Its stubs of old releases of packages would hide a repository that is one of those.
+        for stubs in list(HOME.glob("jedi/lib/*/site-packages/jedi/*/typeshed/third_party/*/*")):
+            shutil.rmtree(stubs) if stubs.is_dir() else stubs.unlink()
         (HOME / "jedi" / "ready").touch()
     return [python, "-c", _JEDI], HOME / "jedi"
 
@@ -163,12 +167,11 @@ ORACLES = {"python": jedi, "typescript": checker}
 
 def sampled(codebase, calls, size):
     """Calls with their columns. Facts have none, so one whose line has it twice is passed over."""
-    lines = cache(lambda path: codebase.sources[path].decode().split("\n"))
     sample = []
     for path, call in random.Random(0).sample(calls, len(calls)):
         before = r"(?<=\.)" if call.receiver else r"(?<![\w$.#/])"
         pattern = before + re.escape(call.name) + r"(?=!?(\?\.)?[(<`]|\s*$|\s*/?>|\s\w+=)"
-        places = list(re.finditer(pattern, lines(path)[call.line - 1]))
+        places = list(re.finditer(pattern, codebase.lines(path)[call.line - 1]))
         if len(places) == 1:
             sample.append((path, call, places[0].start()))
         if len(sample) == size:
@@ -183,19 +186,27 @@ def ask(oracle, root, files, sample):
     return json.loads(subprocess.check_output([*command, root], input=asked, cwd=home))
 
 
+def name_line(codebase, path, symbol):
+    lines = codebase.lines(path)
+    for number in range(symbol.start_line, symbol.end_line + 1):
+        if symbol.name in lines[number - 1] and not lines[number - 1].lstrip().startswith("@"):
+            return number
+    return symbol.start_line
+
+
+def is_symbol(codebase, path, line, name):
+    symbols = codebase.facts(path).symbols if path in codebase.paths else ()
+    return any(s.name == name and name_line(codebase, path, s) == line for s in symbols)
+
+
 def agrees(codebase, place, declarations):
-    """Whether a declaration's line is in the head of that symbol, or of one of its overloads."""
+    """Whether the oracle names that symbol, or one of its overloads."""
     symbols = codebase.facts(place.path).symbols
     ours = symbols[place.index]
-    lines = codebase.sources[place.path].decode().split("\n")
-    heads = set()
-    for symbol in symbols:
-        if (symbol.qualified, symbol.parent) == (ours.qualified, ours.parent):
-            span = range(symbol.start_line, symbol.end_line + 1)
-            named = (
-                n for n in span if symbol.name in lines[n - 1] and lines[n - 1].strip()[0] != "@"
-            )
-            heads.add(next(named, symbol.start_line))
+    alike = [s for s in symbols if (s.qualified, s.parent) == (ours.qualified, ours.parent)]
+    python = family_of(place.path) == "python"
+    # The checker gives all of a function's overloads by itself.
+    heads = {name_line(codebase, place.path, s) for s in (alike if python else [ours])}
     return any(path == place.path and line in heads for path, line in declarations)
 
 
@@ -204,16 +215,20 @@ def percent(part, whole):
 
 
 def judge(name, codebase, linker, sample, answers):
-    within = resolved = answered = right = 0
+    within = resolved = symbolic = found_symbol = answered = right = 0
     for (path, call, _), declarations in zip(sample, answers, strict=True):
         place = linker.resolve(path, call)
         if any(found in codebase.paths for found, _ in declarations):
             within += 1
             resolved += bool(place)
+        if any(is_symbol(codebase, found, line, call.name) for found, line in declarations):
+            symbolic += 1
+            found_symbol += bool(place)
         if place and declarations:
             answered += 1
             right += agrees(codebase, place, declarations)
     report(f"{name}: share", percent(resolved, within), "at least 70%", resolved >= 0.7 * within)
+    report(f"{name}: share of symbols", percent(found_symbol, symbolic))
     report(f"{name}: precision", percent(right, answered), "over 95%", right > 0.95 * answered)
 
 

@@ -33,7 +33,7 @@ class Linker:
 
     def resolve(self, path: str, call: Call) -> Place | None:
         """What a call runs, if the rules of scopes and imports leave one answer."""
-        places = self._places(self._meanings(path, call))
+        places = self._candidates(path, call)
         return places[0] if len(places) == 1 else None
 
     def is_external(self, path: str, call: Call) -> bool:
@@ -146,6 +146,14 @@ class Linker:
         except TooDeep:
             return UNKNOWN
 
+    def _candidates(self, path: str, call: Call) -> list[Place]:
+        places = self._places(self._meanings(path, call))
+        if len(places) > 1 and not call.receiver and all(at.path == path for at in places):
+            # A name that one scope declares again and again means what it was last given.
+            symbols = self._file(path).symbols
+            return [at for at in places if symbols[at.index].start_line <= call.line][-1:] or places
+        return places
+
     def _places(self, meanings: Meanings) -> list[Place]:
         places = [Place(found.path, found.scope) for found in meanings if found.kind == "symbol"]
         for kinds in _RUNNING:
@@ -160,7 +168,8 @@ class Linker:
         if symbol.kind not in CALLABLE:
             return place
         alike = [i for i in file.named[symbol.name] if file.symbols[i][1:4] == symbol[1:4]]
-        return Place(place.path, file.chosen(alike)[0])
+        chosen = file.chosen(alike)
+        return place if place.index in chosen else Place(place.path, chosen[0])
 
     def _may_call(self, call: Call, place: Place) -> bool:
         file = self._file(place.path)
@@ -201,8 +210,7 @@ class Linker:
         self, path: str, call: Call, targets: list[Place], names: dict[str, Place]
     ) -> bool | None:
         """True if it surely calls a target, False if it may, and None if it does not."""
-        meanings = self._meanings(path, call)
-        if places := self._places(meanings):
+        if places := self._candidates(path, call):
             return len(places) == 1 if set(places) & {*targets} else None
         if call.name not in names or self.is_external(path, call):
             return None

@@ -12,6 +12,7 @@ from memsync.code.linking.scopes import Scopes
 from memsync.code.modules import Modules, family_of
 from memsync.code.modules.layout import folder_of
 
+RUST_STARTS = ("self", "super", "crate", "$crate")
 _MOST_INCLUDES = 64
 _OURS = (".", "@/", "~", "#")  # how a module of the repository starts, even if it is missing
 
@@ -83,7 +84,7 @@ class Names:
         if family == "python":
             if not targets and not module.startswith("."):
                 return OUTSIDE
-            if not name and imported.alias == module.partition(".")[0]:
+            if not name and imported.alias and imported.alias == module.partition(".")[0]:
                 module = imported.alias
             start = Meaning("dotted", path, name=module)
         elif targets:
@@ -127,7 +128,7 @@ class Names:
         file = self.file(path)
         if file.family == "rust":
             if name == "super":
-                return self.rust_start(path, scope, name)
+                return self._rust_start(path, scope, name)
             found = self.in_scope(path, scope, name) or self.brought_in(path, scope, name)
             return found or self._rust_file(path, f"self::{name}")
         if file.dialect.imports_show or scope >= 0:
@@ -150,7 +151,7 @@ class Names:
         # CommonJS marks nothing as exported, and a name that is taken apart is no symbol.
         return self.in_scope(path, -1, name) if not file.imports.get((-1, name)) else own
 
-    def rust_start(self, path: str, scope: int, word: str) -> Meanings:
+    def _rust_start(self, path: str, scope: int, word: str) -> Meanings:
         """The module that `self`, `super` or `crate` stands for."""
         file = self.file(path)
         around = [outer for outer in file.outwards(scope) if file.kind(outer) == "module"]
@@ -162,9 +163,21 @@ class Names:
         return tuple(Meaning("module", other) for other in self._targets(path, _plain(module)))
 
     def rust_head(self, path: str, scope: int, word: str) -> Meanings:
-        if word in ("self", "super", "crate", "$crate"):
-            return self.rust_start(path, scope, word)
+        if word in RUST_STARTS:
+            return self._rust_start(path, scope, word)
         return self._rust_file(path, word)
+
+    def macro(self, path: str, name: str) -> Meanings:
+        """A macro needs no import in the crate that defines it."""
+        crate = self._rust_file(path, "crate") or (Meaning("module", path),)
+        return union(
+            symbols(
+                other, [i for i in self.at_top(other, name) if self.file(other).kind(i) == "macro"]
+            )
+            for other in self.defining(name)
+            if family_of(other) == "rust"
+            and (self._rust_file(other, "crate") or (Meaning("module", other),)) == crate
+        )
 
     def _rust_path(self, path: str, imported: Import) -> Meanings:
         file = self.file(path)

@@ -7,14 +7,16 @@ from functools import cache
 from memsync.code.codebase import Codebase
 from memsync.code.facts import CALLABLE, TYPES, Call
 from memsync.code.linking.meanings import OUTSIDE, UNKNOWN, Meaning, Meanings, symbols, union
-from memsync.code.linking.names import Names
+from memsync.code.linking.names import RUST_STARTS, Names
 from memsync.code.linking.written import CALL, ITEM, LITERAL, Type, steps, types
 from memsync.code.modules import family_of
 
 _MOST_ANCESTORS = 64
 _OWN_TYPE = ("Self", "this", "static")
 _TAKING_AN_ITEM = frozenset({"get", "pop", "at", "find", "shift", "setdefault"})
-_SPREAD_OUT = frozenset({"go", "rust", "c", "swift", "csharp", "ruby"})  # a type's methods may be
+_KEEPING_ITEMS = frozenset({"values", "iter", "iter_mut", "into_iter", "filter", "slice"})
+_LOOPS = ("in", "of", "range")  # the type of a variable that takes each item of its value
+_SPREAD_OUT = frozenset({"go", "rust", "c", "swift", "csharp", "ruby"})  # methods, over files
 
 
 class Receivers:
@@ -69,12 +71,13 @@ class Receivers:
 
     def _after_call(self, found: Meanings, holders: Meanings, name: str, unwraps: bool) -> Meanings:
         if not any(meaning.path for meaning in found):
-            if unwraps and holders:
+            if holders and (unwraps or (name in _KEEPING_ITEMS and holders[0].items)):
                 return holders
             if name in _TAKING_AN_ITEM and any(holder.items for holder in holders):
                 return union(holder.items for holder in holders)
             # What a function from outside gives back may well be ours, but not so a class.
-            return OUTSIDE if found == OUTSIDE and name[:1].isupper() else UNKNOWN
+            makes = name == "new" or name[:1].isupper()
+            return OUTSIDE if found == OUTSIDE and makes else UNKNOWN
         return union(self._result(m, holders) for m in union(map(self._values, found)))
 
     def _result(self, called: Meaning, holders: Meanings) -> Meanings:
@@ -108,8 +111,15 @@ class Receivers:
             return OUTSIDE
         roles = {"cls" if python else "Self": "symbol", dialect.parent: "parent"}
         role = "instance" if name in dialect.own else roles.get(name)
+        if python and role in ("instance", "symbol"):  # there they are only names of parameters
+            scopes = (outer for outer in file.outwards(scope) if (outer, name) in file.bindings)
+            at = next(scopes, -1)
+            is_first = file.kind(at) == "method" and f"({name}" in file.symbols[at].signature
+            role, scope = (role, at) if is_first else (None, scope)
         if role and (owners := self.owner(path, scope)):
             return tuple([owner._replace(kind=role) if owner.path else owner for owner in owners])
+        if file.family == "rust" and name in RUST_STARTS:
+            return self._names.rust_head(path, scope, name) or UNKNOWN
         for outer in file.outwards(scope):
             found: Meanings = ()
             if file.kind(outer) not in TYPES or (python and outer == scope):
@@ -127,6 +137,8 @@ class Receivers:
                 return found
         if file.family == "rust" and (found := self._names.rust_head(path, scope, name)):
             return found
+        if file.family == "rust" and (found := self._names.macro(path, name)):
+            return found
         return OUTSIDE if name in dialect.builtin else UNKNOWN
 
     def owner(self, path: str, scope: int) -> Meanings:
@@ -136,7 +148,7 @@ class Receivers:
             if file.kind(outer) in TYPES:
                 return symbols(path, [outer])
             if file.kind(outer) == "method" and (symbol := file.symbols[outer]).owner:
-                if symbol.parent >= 0 and file.symbols[symbol.parent].name == symbol.owner:
+                if 0 <= symbol.parent < outer and file.symbols[symbol.parent].name == symbol.owner:
                     return symbols(path, [symbol.parent])
                 return self._ask(self._type_named, path, symbol.parent, (symbol.owner,))
         return ()
@@ -156,9 +168,10 @@ class Receivers:
         bindings = self._file(path).bindings.get((scope, name), ())
         found = []
         for binding in bindings:
-            options = self._typed(path, binding.scope, types(binding.type))
-            if binding.value and options in ((), UNKNOWN):
-                value = self._chain(path, binding.scope, steps(binding.value))
+            in_loop = binding.type in _LOOPS
+            options = () if in_loop else self._typed(path, binding.scope, types(binding.type))
+            if (chain := steps(binding.value)) and options in ((), UNKNOWN):
+                value = self._chain(path, binding.scope, chain + (ITEM,) * in_loop)
                 options = union(map(self._values, value))
             found.append(options if binding.value or binding.type else UNKNOWN)
         return union(found) or UNKNOWN
@@ -203,7 +216,7 @@ class Receivers:
         if not holder.path:
             return OUTSIDE if holder.kind == "outside" else UNKNOWN
         symbol = self._file(holder.path).symbols[holder.scope]
-        if symbol.kind in CALLABLE and not (found := self._own(holder, name)):
+        if symbol.kind in CALLABLE and not self._own(holder, name):
             is_property = family_of(holder.path) in ("python", "script") and symbol.kind == "method"
             values = self._result(holder, ()) if is_property else ()
             return union(self._ask(self._member, value, name) for value in values) or UNKNOWN
@@ -213,6 +226,8 @@ class Receivers:
                 return found
         if holder.kind == "symbol" and name == "new" and family_of(holder.path) == "ruby":
             return (holder,)
+        if name in self._file(holder.path).dialect.unwrapping:
+            return OUTSIDE
         beyond = {ancestor.kind for ancestor in ancestors if not ancestor.path}
         return OUTSIDE if holder.kind == "parent" and beyond == {"outside"} else UNKNOWN
 

@@ -65,6 +65,9 @@ class Scopes:
             return indexes
         running = [index for index in functions if self.symbols[index].complexity] or functions
         best = running[0]
+        if self.family == "script" and self.kind(best) == "function":
+            # Several with bodies are in different blocks, which are not scopes of ours.
+            return [index for index in indexes if index in running or index not in functions]
         if self.family == "python":  # where overloads have bodies too
             declared = [index for index in running if self.symbols[index].returns != "None"]
             best = running[-1] if len(running) > 2 else (declared or running)[-1]

@@ -73,3 +73,7 @@
 (shorthand_property_identifier_pattern) @binding @import.picked
 (pair_pattern key: (_) @import.picked value: (identifier) @alias @binding)
 (array_pattern (identifier) @binding)
+; A loop's keyword stands for the type of its variable, and `return` for the function's result.
+(for_in_statement left: (identifier) @binding "of" @type right: (_) @value)
+(return_statement "return" @binding [(new_expression) (this)] @value)
+(pair_pattern value: (identifier) @binding)

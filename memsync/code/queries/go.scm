@@ -34,3 +34,5 @@
   right: (expression_list . (_) @value))
 (short_var_declaration left: (expression_list (_) . (identifier) @binding))
 (range_clause left: (expression_list (identifier) @binding))
+; A loop's keyword stands for the type of its variable.
+(range_clause left: (expression_list (_) . (identifier) @binding) "range" @type right: (_) @value)

@@ -39,3 +39,6 @@
 (for_statement left: (identifier) @binding)
 (for_in_clause left: (identifier) @binding)
 (pattern_list (identifier) @binding)
+; A loop's keyword stands for the type of its variable, and `return` for the function's result.
+(for_statement left: (identifier) @binding "in" @type right: [(identifier) (attribute) (call)] @value)
+(return_statement "return" @binding [(identifier) (call)] @value)

@@ -38,3 +38,9 @@
 (static_item name: (_) @binding type: (_) @type)
 (closure_parameters (identifier) @binding)
 (for_expression pattern: (identifier) @binding)
+; A loop's keyword stands for the type of its variable.
+(for_expression pattern: (identifier) @binding "in" @type value: (_) @value)
+(let_condition
+  pattern: (tuple_struct_pattern type: (_) @_variant (identifier) @binding .)
+  value: (_) @value
+  (#any-of? @_variant "Some" "Ok"))
