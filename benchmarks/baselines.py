@@ -9,6 +9,9 @@ from py_rust_stemmers import SnowballStemmer
 
 from memsync.context.tokens import estimate
 
+# The best of six settings tried on click, ripgrep, zod and cobra; all were within a point.
+K1, B, NAME_WEIGHT, FILE_WEIGHT = 1.2, 0.75, 4, 2
+
 _WORD = re.compile(r"\w+")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _STOP_WORDS = frozenset(
@@ -18,14 +21,14 @@ _STEMMER = SnowballStemmer("english")
 
 
 class Bm25:
-    def __init__(self, pieces, counts, terms, k1=1.2, b=0.75):
+    def __init__(self, pieces, counts, terms):
         """`counts` gives a piece's terms with their weights, and `terms` a query's."""
         self._pieces, self._terms = pieces, terms
         self._postings = defaultdict(list)
         bags = [counts(piece) for piece in pieces]
         average = sum(bag.total() for bag in bags) / len(bags)
         for number, bag in enumerate(bags):
-            damping = k1 * (1 - b + b * bag.total() / average)
+            damping = K1 * (1 - B + B * bag.total() / average)
             for term, count in bag.items():
                 self._postings[term].append((number, count / (count + damping)))
 
@@ -47,15 +50,15 @@ def plain(pieces):
     return Bm25(pieces, lambda piece: Counter(words(f"{piece.comment}\n{piece.text}")), words)
 
 
-def tuned(pieces, name_weight=4, file_weight=2, k1=1.2, b=0.75):
+def tuned(pieces):
     """Identifiers whole and split, stemmed, with the symbol's and the file's name weighted."""
 
     def counts(piece):
         folder, _, file = piece.path.rpartition(".")[0].rpartition("/")
         text = _stems(f"{folder}\n{piece.comment}\n{piece.text}")
-        return Counter(text + _stems(piece.name) * name_weight + _stems(file) * file_weight)
+        return Counter(text + _stems(piece.name) * NAME_WEIGHT + _stems(file) * FILE_WEIGHT)
 
-    return Bm25(pieces, counts, _stems, k1, b)
+    return Bm25(pieces, counts, _stems)
 
 
 def _stems(text):
