@@ -39,6 +39,12 @@ def git(folder, *arguments):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
 
 
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode())
+
+
 class Person:
     """A home folder and a checkout. `run` and `json` start a process; `brain` is the Python API."""
 

@@ -8,12 +8,17 @@ from itertools import groupby, islice
 from typing import NamedTuple
 
 from memsync.brain.entry import Entry, Version, content_of, iso
+from memsync.brain.kinds import KINDS
 from memsync.brain.moves import former_places
 from memsync.brain.state import State, field, is_active
 from memsync.log.chains import LOCAL, Log, number_key
 from memsync.log.codec import digest, pack, unpack
 
-LAYOUT = b"1"  # of these tables. Another one is rebuilt, never migrated.
+LAYOUT = b"2"  # of these tables. Another one is rebuilt, never migrated.
+# Entries that a packet may need with no word of the task in them: by memory type or kind, or for
+# having globs. Listing them apart saves reading a whole layer.
+GROUPS = {"core": b"c", "files": b"f", "gotcha": b"g", "procedural": b"p", "episodic": b"e"}
+_LAST_SECOND = 0xFFFF_FFFF
 
 
 class Credit(NamedTuple):
@@ -68,13 +73,17 @@ class Row(NamedTuple):
         return layers
 
     def index_keys(self) -> list[bytes]:
-        """Where the index lists it: by layer and text, by key, by what it supersedes."""
+        """Where the index lists it: by layer and text, by group, by key, by what it supersedes."""
         state = self.state
         keys = [b"D"] if self.disputed else []
         if self.active:
             plain = not self.disputed and "moved" not in state
             text = _mark(state["text"])
-            keys += [b"L" + _mark(x) + text for x in ([state["layer"]] if plain else self.layers())]
+            layers = [_mark(x) for x in ([state["layer"]] if plain else self.layers())]
+            keys += [b"L" + layer + text for layer in layers]
+            if group := _group_of(state):
+                age = (_LAST_SECOND - min(self.created // 1000, _LAST_SECOND)).to_bytes(4)
+                keys += [b"G" + group + layer + age for layer in layers]
             keys += self.claims()
         return [key + self.id.encode() for key in keys]
 
@@ -84,6 +93,14 @@ class Row(NamedTuple):
         if "key" in self.state:
             claims.append(b"K" + _mark(self.state["key"]) + _mark(self.state["layer"]))
         return claims
+
+
+def _group_of(state: State) -> bytes:
+    kind = KINDS.get(state["kind"])
+    memory = kind.memory if kind else ""
+    return GROUPS.get("files" if "files" in state and memory != "core" else state["kind"]) or (
+        GROUPS.get(memory, b"")
+    )
 
 
 def _mark(text: str) -> bytes:
@@ -119,6 +136,10 @@ class View:
 
     def in_layer(self, layer: str) -> Iterator[Row]:
         return self._listed(b"L" + _mark(layer), 8)
+
+    def in_group(self, group: str, layer: str) -> Iterator[Row]:
+        """Newest first."""
+        return self._listed(b"G" + GROUPS[group] + _mark(layer), 4)
 
     def with_text(self, layer: str, text: str) -> Iterator[Row]:
         return self._listed(b"L" + _mark(layer) + _mark(text), 0)

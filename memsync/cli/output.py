@@ -62,6 +62,11 @@ class Screen:
         for line in text.split("\n"):
             self.line((indent + line.expandtabs(4) if line else indent.rstrip(), style))
 
+    def code(self, text: str) -> None:
+        """Lines that keep their tabs."""
+        for line in text.removesuffix("\n").split("\n") if text else ():
+            self._stream.write("\t".join(map(escape, line.split("\t"))) + "\n")
+
     def table(self, header: Sequence[str], rows: Rows) -> None:
         """In a pipe, a row is a line of tab-separated cells, with no header."""
         cells = ([_split(cell) for cell in row] for row in rows)

@@ -21,6 +21,11 @@ SECTIONS = {
         "list": "views",
         "show": "views",
     },
+    "Code and context": {
+        "context": "context",
+        **dict.fromkeys(("outline", "callers", "callees", "impact", "graph", "index"), "code"),
+        "stats": "context",
+    },
     "Change": {
         **dict.fromkeys(("edit", "archive", "restore"), "changes"),
         **dict.fromkeys(("history", "revert"), "versions"),

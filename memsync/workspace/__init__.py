@@ -8,6 +8,7 @@ from os import PathLike
 from memsync.brain.entry import Entry
 from memsync.errors import MemsyncError
 from memsync.workspace.checkout import locate
+from memsync.workspace.compiling import Compiling
 from memsync.workspace.health import Health
 from memsync.workspace.project import Progress, silent
 from memsync.workspace.reading import Reading
@@ -19,7 +20,7 @@ from memsync.workspace.writing import Writing
 __all__ = ["Entry", "Workspace", "init", "join", "open"]
 
 
-class Workspace(Writing, Reading, Transfer, Trust, Health):
+class Workspace(Writing, Reading, Compiling, Transfer, Trust, Health):
     """The brain of one checkout. Get one from `open`, `init` or `join`.
 
     Paths and layers that you give are relative to the folder that it was opened in; those that

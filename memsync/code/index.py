@@ -1,0 +1,122 @@
+"""A worktree's index, which catches up with the files before every answer."""
+
+from __future__ import annotations
+
+import os
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+from memsync.code.survey import Differences, survey
+from memsync.code.view import CodeView, Damaged
+from memsync.errors import MemsyncError
+from memsync.files import locked, make_private
+from memsync.log.store import Store, disk_error
+
+T = TypeVar("T")
+Progress = Callable[[str, int], None]
+
+_UNUSABLE = ("damaged_store", "newer_version")
+
+
+class CodeIndex:
+    """It is only a view: one that is damaged, or that other code wrote, is made again."""
+
+    def __init__(self, root: Path, cache: Path) -> None:
+        self._root, self._folder = str(root), cache / "code"
+        self._store: Store | None = None
+
+    def read(
+        self, ask: Callable[[CodeView, int], T], ignore: Sequence[str], progress: Progress
+    ) -> T:
+        """`ask` gets the index as the files are now, and how many it took parsing."""
+        try:
+            return self._read(ask, ignore, progress)
+        except Damaged:
+            pass
+        except MemsyncError as error:
+            if error.code not in _UNUSABLE or str(self._folder) not in error.message:
+                raise
+        self._discard()
+        return self._read(ask, ignore, progress)
+
+    def _read(
+        self, ask: Callable[[CodeView, int], T], ignore: Sequence[str], progress: Progress
+    ) -> T:
+        store = self._opened()
+        with store.read() as txn:
+            view = CodeView(self._root, txn)
+            seen, differences = view.version, None
+            if view.meta.get(b"layout") == _layout():
+                differences = survey(view, ignore)
+                if _is_current(view, differences):
+                    return ask(view, 0)
+        with locked(self._folder.with_suffix(".lock")):
+            parsed = self._catch_up(store, seen, differences, ignore, progress)
+        with store.read() as txn:
+            return ask(CodeView(self._root, txn), parsed)
+
+    def _catch_up(
+        self,
+        store: Store,
+        seen: bytes,
+        differences: Differences | None,
+        ignore: Sequence[str],
+        progress: Progress,
+    ) -> int:
+        from memsync.code.catchup import catch_up
+
+        if differences is None:
+            with store.write() as txn:
+                view = CodeView(self._root, txn)
+                if view.meta.get(b"layout") != _layout():
+                    for table in view.tables:
+                        table.clear()
+                    view.meta.put(b"layout", _layout())
+        with store.read() as txn:
+            view = CodeView(self._root, txn)
+            if differences is None or view.version != seen:  # another process went first
+                differences = survey(view, ignore)
+            if _is_current(view, differences):
+                return 0
+            known = view.files
+        return catch_up(store, self._root, known, differences, progress)
+
+    def _opened(self) -> Store:
+        if self._store is None or not self._store.is_in_place():
+            try:
+                make_private(self._folder.parent)
+            except OSError as error:
+                raise disk_error(error.errno or 0, self._folder) from None
+            self._store = Store(self._folder, create=True)
+        return self._store
+
+    def _discard(self) -> None:
+        import shutil
+
+        self._store = None
+        with suppress(OSError), locked(self._folder.with_suffix(".lock")):
+            shutil.rmtree(self._folder)
+
+
+def _is_current(view: CodeView, differences: Differences) -> bool:
+    is_linked = view.meta.get(b"linked") == view.version
+    return is_linked and not any(differences[:3]) and differences.configs is None
+
+
+@cache
+def _layout() -> bytes:
+    """A checksum of the code that fills the tables, so that no change to it can be forgotten."""
+    here = os.path.dirname(__file__)
+    names = [os.path.join(here, os.pardir, "search", "analysis.py")]
+    for folder in (here, os.path.join(here, "modules"), os.path.join(here, "queries")):
+        wanted = sorted(name for name in os.listdir(folder) if name.endswith((".py", ".scm")))
+        names += (os.path.join(folder, name) for name in wanted)
+    checksum = 0
+    for name in names:
+        with open(name, "rb", buffering=0) as file:
+            checksum = zlib.crc32(file.readall(), checksum)
+    return checksum.to_bytes(4)

@@ -1,0 +1,58 @@
+"""The process that parses: it reads batches of paths, and writes what each file says."""
+
+from __future__ import annotations
+
+import gc
+import marshal
+import signal
+import sys
+from typing import Any, BinaryIO
+
+from memsync.code import postings, records
+from memsync.code.extract import extract
+from memsync.code.languages import language_of
+from memsync.code.sources import Unfit, read_source
+
+MOST_SECONDS = 20  # of the processor's time, for one file
+
+
+def main() -> None:
+    gc.disable()  # facts are many small objects, and no cycles
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    asked, answers = sys.stdin.buffer, sys.stdout.buffer
+    _send(answers, "ready")
+    while size := int.from_bytes(asked.read(4)):
+        root, batch = marshal.loads(asked.read(size))
+        posted = postings.empty()
+        for slot, path in batch:
+            if sys.platform != "win32":
+                signal.setitimer(signal.ITIMER_PROF, MOST_SECONDS)  # which ends the process
+            _send(answers, tuple(_parsed(root, slot, path, posted)))
+        _send(answers, {term: numbers.tobytes() for term, numbers in posted.items()})
+        gc.collect(0)
+
+
+def _parsed(root: str, slot: int, path: str, posted: postings.Postings) -> records.Parsed:
+    language = language_of(path)
+    assert language
+    try:
+        source = read_source(root, path)
+    except Unfit as unfit:
+        return records.Parsed(str(unfit))
+    facts = extract(language, source)
+    if path.endswith(("__init__.py", "__init__.pyi")):  # its imports are the package's names
+        facts = facts._replace(imports=tuple(each._replace(dead=False) for each in facts.imports))
+    terms = postings.add(posted, slot, path, source, facts)
+    return records.Parsed(
+        "", records.digest_of(source), len(facts.symbols), *records.packed(facts), "\n".join(terms)
+    )
+
+
+def _send(answers: BinaryIO, value: Any) -> None:
+    data = marshal.dumps(value)
+    answers.write(len(data).to_bytes(4) + data)
+    answers.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,123 @@
+"""Runs the processes that parse. A grammar that crashes or hangs costs one file, and no more."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Any
+
+from memsync.code.records import Parsed
+from memsync.errors import MemsyncError
+
+MOST_WORKERS = 6  # each holds its grammars and a tree, so this bounds the memory
+COMMAND = (sys.executable, "-P", "-m", "memsync.code.worker")
+
+Batch = Sequence[tuple[int, str]]  # slots of one shard, and their paths
+Answer = tuple[dict[str, Parsed], dict[str, bytes]]  # by path, and the postings by term
+
+
+def parse(root: str, batches: Sequence[Batch]) -> Generator[Answer]:
+    """The answer to each batch, in order."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    workers = [_Worker() for _ in range(min(cores, MOST_WORKERS, len(batches)))]
+    idle: SimpleQueue[_Worker] = SimpleQueue()
+    for worker in workers:
+        idle.put(worker)
+
+    def run(batch: Batch) -> Answer:
+        worker = idle.get()
+        try:
+            return worker.parse(root, batch)
+        finally:
+            idle.put(worker)
+
+    threads = ThreadPoolExecutor(max(1, len(workers)))
+    try:
+        yield from threads.map(run, batches)
+    finally:
+        for worker in workers:
+            worker.dismiss()
+        threads.shutdown(cancel_futures=True)
+        for worker in workers:
+            worker.end()
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._is_dismissed = False
+
+    def parse(self, root: str, batch: Batch) -> Answer:
+        failures: dict[str, int] = {}
+        while True:
+            # Once may be bad luck, such as a system short of memory.
+            lost = {path for path, count in failures.items() if count > 1}
+            rest = [pair for pair in batch if pair[1] not in lost]
+            files = dict.fromkeys(lost, Parsed("the parser crashed on it, or took too long"))
+            path = ""
+            try:
+                self._ask((root, rest))
+                for _, path in rest:
+                    files[path] = Parsed(*self._answer())
+                return files, self._answer()
+            except (OSError, EOFError):
+                self.end()
+                if not path:
+                    raise _failed("it ended before its work") from None
+                failures[path] = failures.get(path, 0) + 1
+
+    def dismiss(self) -> None:
+        self._is_dismissed = True
+        if process := self._process:
+            process.kill()
+
+    def end(self) -> None:
+        if process := self._process:
+            self._process = None
+            process.kill()
+            with suppress(OSError), process:
+                pass
+
+    def _ask(self, value: Any) -> None:
+        stream = (self._process or self._start()).stdin
+        assert stream
+        data = marshal.dumps(value)
+        stream.write(len(data).to_bytes(4) + data)
+        stream.flush()
+
+    def _answer(self) -> Any:
+        assert self._process and self._process.stdout
+        size = int.from_bytes(self._process.stdout.read(4))
+        data = self._process.stdout.read(size)
+        if not size or len(data) < size:
+            raise EOFError
+        return marshal.loads(data)
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        if self._is_dismissed:
+            raise _failed("it was stopped")
+        with tempfile.TemporaryFile() as complaints:
+            pipe = subprocess.PIPE
+            try:
+                self._process = subprocess.Popen(COMMAND, -1, None, pipe, pipe, complaints)
+                self._answer()
+            except (OSError, EOFError) as error:
+                complaints.seek(0)
+                said = complaints.read().decode(errors="replace").strip().rpartition("\n")[2]
+                raise _failed(said or str(error) or "it ended at once") from None
+        return self._process
+
+
+def _failed(cause: str) -> MemsyncError:
+    return MemsyncError(
+        "index_failed",
+        f"cannot run the process that parses code: {cause}",
+        "try again; if it fails again, reinstall memsync",
+    )

@@ -1,0 +1,61 @@
+"""What the passes hand to one another: pieces of code, each with its chance of being needed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+WHOLE_FILE = -1
+
+_TESTS = re.compile(
+    r"(^|/)(tests?|__tests__|specs?|testdata|e2e|integration.tests|bench(es|marks?)?)/"
+    r"|(^|/)(test_[^/]*|conftest\.py|tests?\.\w+)$|([._-](test|spec|bench)|[a-z]Tests?)\.\w+$"
+)
+_ASIDES = re.compile(
+    r"(^|/)(examples?|samples?|docs?|demos?|vendor|third.party|(__)?(fixtures|mocks)(__)?)/"
+    r"|\.(d\.[cm]?ts|pyi)$"
+)
+
+
+class Spot(NamedTuple):
+    path: str
+    number: int  # of a symbol in its file, or WHOLE_FILE for the file's skeleton
+
+
+class Candidate(NamedTuple):
+    worth: float  # roughly the chance that the task needs it
+    reason: str
+
+
+Candidates = Mapping[Spot, Candidate]
+
+
+def merged(*groups: Candidates) -> dict[Spot, Candidate]:
+    """Worth adds up, and the weightiest reason stands."""
+    total: dict[Spot, float] = {}
+    best: dict[Spot, Candidate] = {}
+    for group in groups:
+        for spot, candidate in group.items():
+            total[spot] = total.get(spot, 0) + candidate.worth
+            best[spot] = max(best.get(spot, candidate), candidate)
+    return {spot: Candidate(worth, best[spot].reason) for spot, worth in total.items()}
+
+
+def scaled(candidates: Candidates, total: float) -> dict[Spot, Candidate]:
+    factor = total / (sum(each.worth for each in candidates.values()) or 1)
+    return {spot: each._replace(worth=each.worth * factor) for spot, each in candidates.items()}
+
+
+def best(candidates: Candidates, most: int) -> dict[Spot, Candidate]:
+    """In order of worth."""
+    return dict(sorted(candidates.items(), key=lambda item: (-item[1].worth, item[0]))[:most])
+
+
+def is_test(path: str) -> bool:
+    return bool(_TESTS.search(path))
+
+
+def is_aside(path: str) -> bool:
+    """Examples, stubs and other people's code."""
+    return bool(_ASIDES.search(path))

@@ -1,0 +1,149 @@
+"""Runs the passes in order: first to choose the code, then to pack it with the entries."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from memsync.code.view import CodeView
+from memsync.context import seeding, wording
+from memsync.context.boosting import boosted
+from memsync.context.candidates import Candidates, best, merged, scaled
+from memsync.context.compacting import compacted
+from memsync.context.duplicates import distinct, nested
+from memsync.context.expanding import neighbours
+from memsync.context.fitting import fit
+from memsync.context.offering import offers
+from memsync.context.packet import Form, Offer, form
+from memsync.context.pruning import Recalled
+from memsync.context.routing import ALWAYS, Routed, route
+from memsync.context.task import Task
+from memsync.context.tokens import estimate
+
+_BY_MEANING = 0.25  # its share of the seeds' worth, beside the keywords'
+_NEGLIGIBLE = 0.002  # of the best candidate's worth: spare room is not filled with noise
+_FILES_AT_HAND, _LEAST_SHARE = 4, 0.1
+# Shares of the budget that code can count on, and that entries which nothing called for may take.
+_FOR_CODE, _FOR_CODE_BESIDE_CORE, _FOR_THE_UNASKED = 0.5, 0.25, 0.15
+_BRIEF = 0.3
+
+_HEADINGS = {True: "# What the team knows\n\n", False: "# Code\n\n"}
+
+
+class Request(NamedTuple):
+    task: Task
+    path: str
+    is_file: bool
+    budget: int
+
+    @property
+    def prefix(self) -> str:
+        """What the paths at the active path start with."""
+        return self.path if self.is_file else "" if self.path == "." else self.path + "/"
+
+
+class Compiled(NamedTuple):
+    text: str
+    forms: list[Form]
+    left_out: int  # core entries that did not fit
+
+
+def choose_code(
+    view: CodeView,
+    request: Request,
+    matches: Candidates,
+    near: Candidates,
+    churn: Mapping[str, int],
+    companions: Sequence[str],
+) -> Candidates:
+    """`matches` are by the task's words, and `near` by its meaning."""
+    seeds: Candidates = scaled(merged(matches, scaled(near, _BY_MEANING)), 1)
+    if request.is_file:
+        seeds = seeding.at_file(view, request.path, seeds)
+    elif seeds:
+        seeds = seeding.in_folder(request.prefix, seeds) if request.prefix else seeds
+    elif request.prefix or not request.task.text:
+        seeds = seeding.overview(request.prefix, view.centrality)
+    found = boosted(merged(seeds, *neighbours(view, seeds)), view.centrality, churn, companions)
+    least = max((each.worth for each in found.values()), default=0) * _NEGLIGIBLE
+    worthy = {spot: each for spot, each in found.items() if each.worth >= least}
+    return best(worthy, max(70, min(request.budget // 60, 600)))
+
+
+def files_at_hand(request: Request, code: Candidates) -> list[str]:
+    """The active file or, under a folder, the files that the task most likely touches."""
+    if request.is_file:
+        return [request.path]
+    worth: dict[str, float] = {}
+    for spot, each in code.items() if request.task.text else ():
+        if spot.path.startswith(request.prefix):
+            worth[spot.path] = worth.get(spot.path, 0) + each.worth
+    likely = sorted(worth, key=lambda path: (-worth[path], path))[:_FILES_AT_HAND]
+    return [path for path in likely if worth[path] >= _LEAST_SHARE or path == likely[0]]
+
+
+def pack(
+    view: CodeView, request: Request, code: Candidates, entries: Iterable[Recalled]
+) -> Compiled:
+    budget = request.budget
+    routed = compacted(route(entries, request.task))
+    of_code = distinct(offers(view, code, budget))
+    wanted = sum(max(each.tokens for each in offer) for offer in of_code)
+    room = budget - estimate(_HEADINGS[True]) - estimate(_HEADINGS[False]) * bool(of_code)
+    remembered, left_out = _fit_entries(routed, room, wanted, bool(request.task.text))
+    room = budget - sum(each.tokens for each in remembered) - estimate(_HEADINGS[False])
+    shown = _fit_code(of_code, room - estimate(_HEADINGS[True]) * bool(remembered))
+    text = "".join(
+        _HEADINGS[forms is remembered] + "".join(each.text for each in forms)
+        for forms in (remembered, shown)
+        if forms
+    )
+    return Compiled(text, remembered + shown, left_out)
+
+
+def _fit_entries(
+    routed: list[Routed], room: int, for_code: int, has_task: bool
+) -> tuple[list[Form], int]:
+    """The core first, then what the task calls for, then the rest."""
+    by_id = {each.entry.id: each for each in routed}
+    groups: tuple[list[Offer], ...] = ([], [], [])
+    for offer in distinct(map(_entry_offer, routed)):
+        each = by_id[offer[0].item.id or ""]
+        groups[0 if each.worth >= ALWAYS else 1 if each.is_asked_for else 2].append(offer)
+    core, asked, rest = groups
+    chosen = fit(core, room - min(for_code, int(room * _FOR_CODE_BESIDE_CORE)))
+    left_out = len(core) - len(chosen)
+    left = room - min(for_code, int(room * _FOR_CODE)) - sum(each.tokens for each in chosen)
+    # However large the core, what bears on this very task gets in.
+    spare = room - sum(each.tokens for each in chosen)
+    more = fit(asked, max(left, min(spare, room // 8)))
+    left -= sum(each.tokens for each in more)
+    if has_task:
+        left = min(left, max(int(room * _FOR_THE_UNASKED), left - for_code))
+    return chosen + more + fit(rest, left), left_out
+
+
+def _entry_offer(routed: Routed) -> Offer:
+    item = {"type": "entry", "reason": routed.reason, "id": routed.entry.id}
+    whole = form(routed.worth, wording.in_full(routed.entry), detail="full", **item)
+    brief = form(routed.worth * _BRIEF, wording.in_brief(routed.entry), detail="summary", **item)
+    if brief.tokens >= whole.tokens:
+        return [whole]
+    return [brief] if routed.in_brief else [whole, brief]
+
+
+def _fit_code(offered: list[Offer], room: int) -> list[Form]:
+    """Symbols inside a chosen body give their room back, for a second try without them."""
+    chosen = fit(offered, room)
+    if inner := {id(each) for each in nested(chosen)}:
+        chosen = [each for each in chosen if id(each) not in inner]
+        used = {id(each) for each in chosen} | inner
+        others = [offer for offer in offered if used.isdisjoint(map(id, offer))]
+        others = [offer for offer in others if offer[0] not in nested([*chosen, offer[0]])]
+        chosen += fit(others, room - sum(each.tokens for each in chosen))
+        inner = {id(each) for each in nested(chosen)}
+    kept = [each for each in chosen if id(each) not in inner]
+    ranks: dict[str | None, int] = {}
+    for each in sorted(kept, key=lambda each: -each.worth):
+        ranks.setdefault(each.item.path, len(ranks))
+    return sorted(kept, key=lambda each: (ranks[each.item.path], each.item.start_line or 0))

@@ -1,0 +1,201 @@
+"""The first seeding pass: the code that a task's words point to.
+
+BM25 over symbols and over files makes a shortlist. Each symbol on it is then weighed by a few
+kinds of evidence, and a softmax turns the sums into chances. `benchmarks.weights` fits the weights.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cache
+from heapq import nlargest
+from typing import NamedTuple
+
+from memsync.code import postings
+from memsync.code.facts import CALLABLE, Facts
+from memsync.code.postings import IN_HEAD, IN_NAME, TRAITS, UNIT_SHIFT, UNITS, words
+from memsync.code.view import CodeView
+from memsync.context.candidates import WHOLE_FILE, Candidate, Spot, is_aside, is_test
+from memsync.context.task import Task
+
+K1, B, USUAL_LENGTH, NAME_COUNTS = 1.2, 0.6, 120, 2
+MOST_TERMS = 32
+SHORTLIST, FILES_IN_FULL, SYMBOLS_OF_A_FILE = 250, 3, 200
+
+
+class Evidence(NamedTuple):
+    score: float  # BM25, as a share of the best
+    covers: float  # how much of the task it has, by rarity
+    in_name: float  # the same, for its name alone
+    in_head: float  # and for its signature and doc comment
+    whole_name: float  # how much of its name the task has
+    named: float  # the task spells it out as code
+    said: float  # or as a plain word
+    owner: float  # the task names its type
+    file_score: float
+    in_path: float
+    file_named: float
+    length: float  # more lines are more places for a change
+    test: float
+    wanted_test: float
+    aside: float
+
+
+WEIGHTS = Evidence(3, 1, 2, 0, 1, 2, 0, 1, 1.5, 2, 1, 0.5, -1, 1.5, -1)
+# The weights are fitted on functions. Other units are needed less often, and for their shape.
+_NOT_A_FUNCTION = -0.7
+
+
+class _Term(NamedTuple):
+    word: str
+    rarity: float
+    units: dict[int, int]  # traits, by the file's number times UNITS plus the unit
+
+
+def match(view: CodeView, task: Task, within: str = "") -> dict[Spot, Candidate]:
+    """Their worth adds up to 1. Paths that start with `within` get a place on the shortlist."""
+    sums = {
+        spot: (sum(map(float.__mul__, map(float, WEIGHTS), evidence)) + _handicap(view, spot), why)
+        for spot, evidence, why in shortlist(view, task, within)
+    }
+    top = max((total for total, _ in sums.values()), default=0)
+    whole = sum(math.exp(total - top) for total, _ in sums.values())
+    return {spot: Candidate(math.exp(n - top) / whole, why) for spot, (n, why) in sums.items()}
+
+
+def shortlist(view: CodeView, task: Task, within: str) -> Iterator[tuple[Spot, Evidence, str]]:
+    terms = _terms(view, task)
+    scores, files = _scores(terms), _file_scores(view, terms)
+    if not scores:
+        return
+    best, best_file = max(scores.values()), max(files.values())
+    rarities = sum(term.rarity for term in terms)
+    for key in _shortlisted(view, task, scores, files, within):
+        number, unit = divmod(key, UNITS)
+        path = view.by_number[number]
+        facts = view.facts(path)
+        assert facts
+        held = [(term, term.units[key]) for term in terms if key in term.units]
+        in_path = [t for t in terms if t.units.get(number * UNITS, 0) & IN_NAME]
+        symbol = facts.symbols[unit - 1] if unit else None
+        own = set(words(symbol.name.replace("_", " "))) if symbol else set()
+        tests = is_test(path) or (unit > 0 and _is_inline_test(facts, unit - 1))
+        evidence = Evidence(
+            score=scores.get(key, 0) / best,
+            covers=sum(term.rarity for term, _ in held) / rarities,
+            in_name=sum(t.rarity for t, traits in held if unit and traits & IN_NAME) / rarities,
+            in_head=sum(term.rarity for term, traits in held if traits & IN_HEAD) / rarities,
+            whole_name=len(own & task.words.keys()) / (len(own) or 1),
+            named=bool(symbol and symbol.name in task.names),
+            said=bool(symbol and symbol.name.lower() in task.plain),
+            owner=bool(symbol and symbol.owner.lower() in task.plain),
+            file_score=files[number] / best_file,
+            in_path=sum(term.rarity for term in in_path) / rarities,
+            file_named=_is_named(path, task),
+            length=math.log(symbol.end_line - symbol.start_line + 1) if symbol else 2,
+            test=tests and not task.about_tests,
+            wanted_test=tests and task.about_tests,
+            aside=is_aside(path),
+        )
+        matched = dict.fromkeys(term.word for term in [t for t, _ in held] or in_path)
+        said = ", ".join([*matched][:4])
+        why = f"matches {said}" if held else "is in a file that matches the task"
+        yield Spot(path, unit - 1), evidence, "is named in the task" if evidence.named else why
+
+
+def _terms(view: CodeView, task: Task) -> list[_Term]:
+    """Those that the code has, the rarest first."""
+    total = sum(file.symbols + 1 for file in view.paths.values())
+    shards = {term: list(view.postings(term)) for term in task.words}
+    holders = {term: sum(len(some) for _, some in found) for term, found in shards.items()}
+    return [
+        _Term(
+            task.words[term],
+            _rarity(holders[term], total),
+            {
+                first * UNITS + (posting >> UNIT_SHIFT): posting & TRAITS
+                for first, some in shards[term]
+                for posting in some
+            },
+        )
+        for term in sorted(filter(holders.get, holders), key=lambda t: (holders[t], t))[:MOST_TERMS]
+    ]
+
+
+def _rarity(holders: int, total: int) -> float:
+    return math.log(1 + (max(0, total - holders) + 0.5) / (holders + 0.5))
+
+
+@cache
+def _impact(traits: int) -> float:
+    count = postings.count_of(traits) + NAME_COUNTS * (traits & IN_NAME)
+    return count / (count + K1 * (1 - B + B * postings.length_of(traits) / USUAL_LENGTH))
+
+
+def _scores(terms: list[_Term]) -> dict[int, float]:
+    scores: dict[int, float] = defaultdict(float)
+    for _, rarity, units in terms:
+        for key, traits in units.items():
+            scores[key] += rarity * _impact(traits)
+    return scores
+
+
+def _file_scores(view: CodeView, terms: list[_Term]) -> dict[int, float]:
+    """BM25 in which a term counts once for each unit that has it."""
+    scores: dict[int, float] = defaultdict(float)
+    damping = {f.number: K1 * (0.7 + 0.3 * f.symbols / 30) for f in view.paths.values()}
+    for term in terms:
+        counts = Counter([key // UNITS for key in term.units])
+        for number, count in counts.items():
+            count += 4 * (term.units.get(number * UNITS, 0) & IN_NAME)
+            scores[number] += term.rarity * count / (count + damping[number])
+    return scores
+
+
+def _shortlisted(
+    view: CodeView, task: Task, scores: dict[int, float], files: dict[int, float], within: str
+) -> set[int]:
+    paths = view.by_number
+
+    def top(found: dict[int, float], size: int, most: int) -> list[int]:
+        """Ties go by path, since numbers depend on the order in which files were indexed."""
+        least = nlargest(most, found.values())[-1] if found else 0
+        kept = [key for key, score in found.items() if score >= least]
+        return sorted(kept, key=lambda k: (-found[k], paths[k // size], k % size))[:most]
+
+    both = {key: score + files[key // UNITS] / 2 for key, score in scores.items()}
+    chosen = set(top(both, UNITS, SHORTLIST))
+    if within:
+        inside = {number for number in files if paths[number].startswith(within)}
+        chosen.update(top({k: v for k, v in both.items() if k // UNITS in inside}, UNITS, 100))
+    for number in top(files, 1, FILES_IN_FULL):
+        units = min(view.files[paths[number]].symbols, SYMBOLS_OF_A_FILE) + 1
+        chosen.update(range(number * UNITS, number * UNITS + units))
+    for name in sorted(task.names)[:MOST_TERMS]:
+        for path in view.defining(name)[:10]:
+            facts, first = view.facts(path), view.files[path].number * UNITS
+            symbols = facts.symbols[: UNITS - 1] if facts else ()
+            chosen.update([first + n for n, s in enumerate(symbols, 1) if s.name == name][:10])
+    return chosen
+
+
+def _is_named(path: str, task: Task) -> bool:
+    stem = path.rpartition("/")[2].partition(".")[0].lower()
+    return stem.replace("-", "_") in task.plain or f"/{path}".endswith(
+        tuple(f"/{each}" for each in task.paths)
+    )
+
+
+def _is_inline_test(facts: Facts, number: int) -> bool:
+    symbol = facts.symbols[number]
+    return symbol.owner in ("tests", "test") or symbol.name.startswith("test_")
+
+
+def _handicap(view: CodeView, spot: Spot) -> float:
+    facts = view.facts(spot.path)
+    is_function = (
+        facts and spot.number != WHOLE_FILE and facts.symbols[spot.number].kind in CALLABLE
+    )
+    return 0 if is_function else _NOT_A_FUNCTION

@@ -1,0 +1,93 @@
+"""Offers each symbol as its body or its signature, and each file as a skeleton."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from memsync.code import skeletons
+from memsync.code.facts import TYPES, Facts
+from memsync.code.view import CodeView
+from memsync.context.candidates import WHOLE_FILE, Candidate, Candidates, Spot
+from memsync.context.packet import Form, Offer, form
+
+# What a shorter form is worth, as a share of the whole.
+_SIGNATURE, _MEMBERS, _BARE_SKELETON, _NAMES = 0.08, 0.5, 0.8, 0.45
+_LONGEST_TYPE = 60  # lines; a longer one with members is shown by those
+_LONGEST_COMMENT = 6
+_MOST_MEMBERS, _MOST_NAMES = 80, 24
+_BYTES_A_TOKEN = 16  # no text does better, so what is longer need not be counted
+
+
+def offers(view: CodeView, candidates: Candidates, budget: int) -> list[Offer]:
+    found = []
+    for spot, candidate in candidates.items():
+        if facts := view.facts(spot.path):
+            forms = (
+                _of_file(facts, spot.path, candidate)
+                if spot.number == WHOLE_FILE
+                else _of_symbol(facts, view.lines(spot.path), spot, candidate, budget)
+            )
+            found.append([each for each in forms if each.tokens <= budget])
+    return [offer for offer in found if offer]
+
+
+def _of_symbol(
+    facts: Facts, lines: list[str], spot: Spot, candidate: Candidate, budget: int
+) -> Iterator[Form]:
+    symbol = facts.symbols[spot.number]
+    start, end = symbol.start_line, symbol.end_line
+    item = {
+        "type": "symbol",
+        "reason": candidate.reason,
+        "path": spot.path,
+        "name": symbol.name,
+        "start_line": start,
+        "end_line": end,
+    }
+    heading = f"{_shown(spot.path)}:{start}-{end}" + (f" in {symbol.owner}" * bool(symbol.owner))
+    if candidate.reason.startswith(("calls ", "is called by ")):
+        heading += f" ({candidate.reason})"
+    line = f"{heading}: {skeletons.of_symbol(symbol)}\n"
+    yield form(candidate.worth * _SIGNATURE, line + "\n", detail="signature", **item)
+    is_holder = symbol.kind in TYPES or symbol.kind == "module"
+    inside = skeletons.members(facts, spot.number, docs=False) if is_holder else ()
+    if members := "".join(f"  {each}\n" for each in islice(inside, _MOST_MEMBERS)):
+        yield form(candidate.worth * _MEMBERS, f"{line}{members}\n", detail="signature", **item)
+    if lines and not (members and end - start >= _LONGEST_TYPE):
+        first = symbol.doc_line if start - symbol.doc_line <= _LONGEST_COMMENT else start
+        body = "\n".join(lines[first - 1 : end])
+        if len(body) <= budget * _BYTES_A_TOKEN:
+            heading = heading.replace(f":{start}-", f":{first}-", 1)
+            yield form(candidate.worth, f"{heading}\n{_fenced(body)}\n", detail="body", **item)
+
+
+def _of_file(facts: Facts, path: str, candidate: Candidate) -> Iterator[Form]:
+    item = {"type": "skeleton", "reason": candidate.reason, "path": path, "detail": "signature"}
+    about = f": {' '.join(facts.doc.split())[:400]}" if facts.doc else ""
+    heading = f"{_shown(path)} (outline){about}\n"
+    for share, docs in ((1, True), (_BARE_SKELETON, False)):
+        lines = list(islice(skeletons.members(facts, docs=docs), _MOST_MEMBERS + 1))
+        if lines or about:
+            shown = "".join(f"  {line}\n" for line in _cut(lines, _MOST_MEMBERS))
+            yield form(candidate.worth * share, f"{heading}{shown}\n", **item)
+    outer = sorted((s for s in facts.symbols if s.parent < 0), key=lambda s: not s.exported)
+    if names := list(dict.fromkeys(symbol.qualified for symbol in outer)):
+        text = f"{_shown(path)} defines {', '.join(_cut(names, _MOST_NAMES))}\n\n"
+        yield form(candidate.worth * _NAMES, text, **item)
+
+
+def _cut(parts: list[str], most: int) -> list[str]:
+    return parts if len(parts) <= most else [*parts[:most], "…"]
+
+
+def _fenced(body: str) -> str:
+    """With a fence that nothing inside can close."""
+    runs = re.findall("`{3,}", body) if "```" in body else ()
+    fence = "`" * (max(map(len, runs), default=2) + 1)
+    return f"{fence}\n{body}\n{fence}\n"
+
+
+def _shown(path: str) -> str:
+    return path if path.isprintable() else path.encode("unicode_escape").decode()

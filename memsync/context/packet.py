@@ -1,0 +1,49 @@
+"""A packet, its items, and the forms in which an item is offered for it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from memsync.brain.value import Value
+from memsync.context.tokens import estimate
+
+
+class Item(Value):
+    type: str  # entry, symbol or skeleton
+    tokens: int
+    reason: str
+    detail: str  # body or signature for code; full or summary for an entry
+    id: str | None = None
+    path: str | None = None
+    name: str | None = None
+    start_line: int | None = None
+    end_line: int | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in super().to_json().items() if value is not None}
+
+
+class Packet(Value):
+    id: str
+    text: str
+    tokens: int
+    budget: int
+    mode: str  # keyword or hybrid
+    items: tuple[Item, ...]
+    warnings: tuple[str, ...]
+
+
+class Form(NamedTuple):
+    worth: float
+    tokens: int
+    text: str
+    item: Item
+
+
+Offer = Sequence[Form]  # at most one of them goes in
+
+
+def form(worth: float, text: str, **item: Any) -> Form:
+    tokens = estimate(text)
+    return Form(worth, tokens, text, Item(tokens=tokens, **item))

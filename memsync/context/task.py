@@ -1,0 +1,54 @@
+"""What a task's own words say: the names that it spells out, and what kind of question it is."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from memsync.search.analysis import query_words
+
+LONGEST = 8192  # characters that are read; a pasted log says what it has to early
+
+_NAME = r"(`?)([^\W\d][\w$]*(?:(?:\.|::|#|/|-)[^\W\d][\w$]*)*)(\(?)"
+_HOW_TO = (
+    r"\bhow (to|do|does|can|should|would)\b|\b(steps|procedure|runbook|instructions)\b|如何|怎么"
+)
+_WHAT_HAPPENED = (
+    r"\bwhat (happened|changed|went|broke|did|was|were|have we)\b|\b(why|when|who) (did|was|were)\b"
+    r"|\blast (time|session|night|week|month)\b|\b(yesterday|earlier|previously|incident|outage)\b"
+    r"|\bleft off\b|\b(where were we|carry on|catch me up)\b|^(resume|continue)\b|发生了什么"
+)
+_TESTS = r"\b(tests?|testing|specs?|coverage|benchmarks?|bench|flaky)\b"
+
+
+class Task(NamedTuple):
+    text: str
+    words: dict[str, str]  # each term, with the word that it came from
+    plain: frozenset[str]  # every word, in lower case
+    names: frozenset[str]  # those that can only be code, such as `parse`, run() or getUser
+    paths: tuple[str, ...]  # those that may be a file's path, or the end of one
+    asks_how: bool
+    asks_what_happened: bool
+    about_tests: bool
+
+
+def read_task(text: str) -> Task:
+    text = " ".join(text[:LONGEST].encode(errors="replace").decode().split())
+    plain: set[str] = set()
+    names: set[str] = set()
+    paths = []
+    for quoted, whole, called in re.findall(_NAME, text):
+        parts = re.split(r"\.|::|#|/|-", whole)
+        plain.update(part.lower() for part in (*parts, whole.replace("-", "_")))
+        is_code = quoted or called or re.search(r"\.|::|#", whole)
+        names.update(part for part in parts if is_code or _is_compound(part))
+        if "." in whole or "/" in whole:
+            paths.append(whole)
+    lower = text.lower()
+    how, happened, tests = (bool(re.search(p, lower)) for p in (_HOW_TO, _WHAT_HAPPENED, _TESTS))
+    words = query_words(text)
+    return Task(text, words, frozenset(plain), frozenset(names), (*paths,), how, happened, tests)
+
+
+def _is_compound(word: str) -> bool:
+    return "_" in word or (word[1:] != word[1:].lower() and word != word.upper())

@@ -1,0 +1,132 @@
+"""Compiling a packet for a task, and counting what packets have saved."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from memsync.brain.state import one_of
+from memsync.errors import MemsyncError
+from memsync.workspace.navigating import Navigating
+from memsync.workspace.recalling import Recalling
+from memsync.workspace.results import Spending, Stats
+
+if TYPE_CHECKING:
+    from memsync.code.view import CodeView
+    from memsync.context.candidates import Candidates
+    from memsync.context.compiler import Compiled, Request
+    from memsync.context.packet import Packet
+
+_TOGETHER = 2  # commits, before two files count as changing together
+
+
+class Compiling(Navigating, Recalling):
+    def context(
+        self,
+        task: str = "",
+        *,
+        path: str | os.PathLike[str] = ".",
+        budget: int | None = None,
+        mode: str = "auto",
+    ) -> Packet:
+        """The entries and code that a task needs at `path`, in at most `budget` tokens."""
+        from memsync.context.compiler import Request
+        from memsync.context.task import read_task
+        from memsync.workspace import settings
+        from memsync.workspace.usage import Usage
+
+        mode = one_of("search mode", mode, ("auto", "keyword", "hybrid"))
+        if budget is None:
+            budget = settings.load(self._checkout)["context.budget"]
+        if type(budget) is not int or budget < 1:
+            raise MemsyncError("invalid", "the budget must be at least 1 token", "try 4000")
+        with self._reading() as views:
+            request = Request(read_task(task), *self._target(views, path), budget)
+        packet, saved = self._with_code(lambda view: self._compile(view, request, mode))
+        with suppress(MemsyncError):  # a full disk must not cost the packet
+            Usage(self._store.folder).note_packet(packet.tokens, saved)
+        return packet
+
+    def stats(self) -> Stats:
+        """Tokens compiled on this machine, and saved against pasting the whole files."""
+        from memsync.workspace import settings
+        from memsync.workspace.usage import Usage
+
+        price = settings.load(self._checkout)["stats.price"]
+        today, total = (
+            Spending(
+                packets=packets,
+                compiled=compiled,
+                saved=saved,
+                dollars=round(saved * price / 1_000_000, 4),
+            )
+            for packets, compiled, saved in Usage(self._store.folder).totals()
+        )
+        return Stats(today=today, total=total, price=price)
+
+    def _compile(self, view: CodeView, request: Request, mode: str) -> tuple[Packet, int]:
+        from memsync.context import compiler
+        from memsync.context.matching import match
+        from memsync.context.packet import Packet
+        from memsync.context.tokens import estimate
+        from memsync.log.codec import digest
+        from memsync.search.model import any_loaded
+
+        task, path, is_file, budget = request
+        matches = match(view, task, request.prefix)
+        near, backlog = self._near(view, task.text, mode, has_matches=bool(matches))
+        history = self._history()
+        together = history.of(path).changes_with if is_file else ()
+        companions = [other for other, commits in together if commits >= _TOGETHER]
+        code = compiler.choose_code(view, request, matches, near, history.churn(), companions)
+        files = compiler.files_at_hand(request, code)
+        # Loading the model takes longer than all the rest, so the code's matches are enough.
+        is_enough = mode == "auto" and matches and not any_loaded()
+        recalled = self._recall(
+            task, path, files, "keyword" if is_enough else mode, is_file=is_file
+        )
+        compiled = compiler.pack(view, request, code, recalled.entries)
+        left_out = f"{compiled.left_out:,} core entries did not fit; give a larger --budget"
+        warnings = (left_out if compiled.left_out else None, recalled.note, backlog)
+        packet = Packet(
+            id=digest("packet", f"{task.text}\0{compiled.text}".encode(), 8).hex(),
+            text=compiled.text,
+            tokens=estimate(compiled.text),
+            budget=budget,
+            mode="hybrid" if near else recalled.mode,
+            items=tuple(each.item for each in compiled.forms),
+            warnings=tuple(filter(None, warnings)),
+        )
+        return packet, _saved(view, compiled)
+
+    def _near(
+        self, view: CodeView, task: str, mode: str, *, has_matches: bool
+    ) -> tuple[Candidates, str | None]:
+        """The code close to the task in meaning, if that is asked for, quick or all there is."""
+        from memsync.search.model import any_loaded, understands
+
+        is_spared = mode == "auto" and has_matches and not any_loaded()
+        if is_spared or mode == "keyword" or not task or not understands(task):
+            return {}, None
+        from memsync.workspace import meaning
+
+        with suppress(MemsyncError):  # the search of the entries says why
+            if model := meaning.model_for(self._checkout):
+                from memsync.workspace import skeleton_vectors
+
+                if mode == "hybrid" or skeleton_vectors.folder_of(self).exists():
+                    found, missing = skeleton_vectors.near(self, view, model, task)
+                    note = f"{missing:,} symbols are not embedded yet; run `memsync index --embed`"
+                    return found, note if missing else None
+        return {}, None
+
+
+def _saved(view: CodeView, compiled: Compiled) -> int:
+    """Against pasting each file of which the packet has a body or the skeleton."""
+    from memsync.context.tokens import estimate
+
+    items = [each.item for each in compiled.forms if each.item.path]
+    files = {i.path for i in items if i.path and (i.detail == "body" or i.type == "skeleton")}
+    whole = sum(estimate("\n".join(view.lines(path))) for path in files)
+    return max(0, whole - sum(item.tokens for item in items))

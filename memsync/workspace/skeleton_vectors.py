@@ -1,0 +1,94 @@
+"""Search by meaning over the code: a vector for the skeleton of each file and each symbol."""
+
+from __future__ import annotations
+
+import marshal
+import math
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from memsync.code import skeletons
+from memsync.code.view import CodeView
+from memsync.context.candidates import WHOLE_FILE, Candidate, Candidates, Spot, is_test
+from memsync.files import replacing
+from memsync.search import Changes, Document
+from memsync.search.model import Model
+from memsync.search.vectors import VectorIndex, nearest
+from memsync.workspace.project import Project
+
+_NEAREST, _READERS_SHARE = 30, 64
+_SHARPNESS = 20  # a cosine that is 0.05 higher is worth e times as much
+_LONGEST = 400
+
+Manifest = dict[str, tuple[bytes, int]]  # each file's digest and number of symbols
+
+
+def folder_of(project: Project) -> Path:
+    return project._checkout.cache / "code-vectors"
+
+
+def caught_up(project: Project, view: CodeView, model: Model) -> VectorIndex:
+    folder = folder_of(project)
+    with project._store.read() as txn:
+        index: VectorIndex = txn.memo.setdefault(folder, VectorIndex(folder))
+    index.catch_up(view.version.hex(), lambda since: _changes(view, folder, since), model)
+    return index
+
+
+def near(project: Project, view: CodeView, model: Model, task: str) -> tuple[Candidates, int]:
+    """The code closest to a task, and how many skeletons are not embedded yet."""
+    index = caught_up(project, view, model)
+    missing = index.missing()
+    missing -= index.embed(model, limit=_READERS_SHARE) if missing else 0
+    found = {}
+    for hit in nearest([index], model.embed([task])[0], limit=_NEAREST):
+        number, _, path = hit.id.partition(":")
+        if path in view.paths and int(number) < view.paths[path].symbols:
+            worth = math.exp(_SHARPNESS * hit.score) / (4 if is_test(path) else 1)
+            found[Spot(path, int(number))] = Candidate(worth, "is close to the task in meaning")
+    return found, max(0, missing)
+
+
+def _changes(view: CodeView, folder: Path, since: str | None) -> Changes:
+    """The index keeps no past, so what the vectors have is noted beside them, under its cursor."""
+    cursor = view.version.hex()
+    now: Manifest = {p: (f.digest, f.symbols) for p, f in view.paths.items() if p.isprintable()}
+    before: Manifest | None = None
+    with suppress(OSError):
+        data = (folder / "files").read_bytes()
+        if since and data[:4] == zlib.crc32(since.encode() + data[4:]).to_bytes(4):
+            before = marshal.loads(data[4:])
+    body = marshal.dumps(now)
+    with replacing(folder / "files", durable=False) as stream:
+        stream.write(zlib.crc32(cursor.encode() + body).to_bytes(4) + body)
+    removed = (
+        f"{number}:{path}"
+        for path, old in (before or {}).items()
+        if now.get(path) != old
+        for number in range(WHOLE_FILE, old[1])
+    )
+    changed = [path for path in now if not before or before.get(path) != now[path]]
+    # The last are embedded first.
+    changed.sort(key=lambda path: (not is_test(path), view.centrality.get(path, 0)))
+    return Changes(cursor, before is None, _documents(view, changed), removed)
+
+
+def _documents(view: CodeView, paths: Iterable[str]) -> Iterator[Document]:
+    for path in paths:
+        facts = view.facts(path)
+        assert facts
+        view.forget()
+        names = ", ".join(_spoken(each.name) for each in facts.symbols[:40] if each.parent < 0)
+        text = f"{facts.doc} {names}"[:_LONGEST]
+        yield Document(f"{WHOLE_FILE}:{path}", _spoken(path.rpartition(".")[0]), text, "", ())
+        for number, symbol in enumerate(facts.symbols):
+            text = f"{skeletons.gist(symbol.doc)} {symbol.signature}"[:_LONGEST]
+            yield Document(f"{number}:{path}", _spoken(symbol.qualified), text, "", ())
+
+
+def _spoken(name: str) -> str:
+    """The model knows words, and not identifiers."""
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[_./-]+", " ", name).lower()
