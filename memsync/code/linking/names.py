@@ -10,7 +10,7 @@ from memsync.code.facts import TYPES, Import
 from memsync.code.linking.meanings import OUTSIDE, UNKNOWN, Meaning, Meanings, Memo, symbols, union
 from memsync.code.linking.scopes import Scopes
 from memsync.code.modules import Modules, family_of
-from memsync.code.modules.layout import folder_of
+from memsync.code.modules.layout import folder_of, upwards
 
 RUST_STARTS = ("self", "super", "crate", "$crate")
 _MOST_INCLUDES = 64
@@ -33,6 +33,7 @@ class Names:
         self.ask = Memo().ask
         self._targets = Modules(codebase.paths, codebase.configs).targets
         self._included = cache(self._follow_includes)
+        self._around = cache(lambda name: {at for p in self.defining(name) for at in upwards(p)})
         self._unnamed = cache(self._go_imports)
 
     def in_scope(self, path: str, scope: int, name: str) -> Meanings:
@@ -140,9 +141,11 @@ class Names:
             return union([*(self.imported(path, imported) for imported in passed), exported])
         stars = [item for item in file.imports.get((-1, "*"), ()) if item.passed_on]
         others = [other for imported in stars for other in self._targets(path, imported)]
-        if len(others) > 1:  # a long list of re-exports need not be read through
-            defining = set(self.defining(name))
-            others.sort(key=lambda other: other not in defining)
+        if len(others) > 1:  # those nearest to a definition first, so that the rest go unread
+            near = self._around(name)
+            others.sort(
+                key=lambda other: -next((len(at) for at in upwards(other) if at in near), 0)
+            )
         for other in others if name != "default" else ():
             if found := self.member(Meaning("module", other), name):
                 return found

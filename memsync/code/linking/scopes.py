@@ -32,6 +32,8 @@ class Scopes:
         return self.symbols[scope].kind if 0 <= scope < len(self.symbols) else "module"
 
     def at(self, line: int) -> int:
+        if not self.symbols or line <= self.symbols[0].start_line:
+            return -1
         last = bisect_left(self.symbols, line, key=lambda symbol: symbol.start_line) - 1
         return next(s for s in self.outwards(last) if s < 0 or self.symbols[s].end_line >= line)
 

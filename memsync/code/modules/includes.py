@@ -7,6 +7,13 @@ from functools import cache, cached_property
 from memsync.code.facts import Import
 from memsync.code.modules.layout import Layout, folder_of, join, nearest, strings, table, upwards
 
+# An import does not say whether it stood in angle brackets.
+_STANDARD = frozenset(
+    {"assert", "ctype", "errno", "fcntl", "float", "limits", "locale", "math", "memory", "poll"}
+    | {"pthread", "regex", "signal", "stddef", "stdint", "stdio", "stdlib", "string", "strings"}
+    | {"threads", "time", "unistd", "windows"}
+)
+
 
 class Includes:
     """The compiler's search path is unknown, so the nearest file that fits stands for it."""
@@ -19,12 +26,8 @@ class Includes:
         return self._find(folder_of(path), imported.module)
 
     def _search(self, folder: str, header: str) -> tuple[str, ...]:
-        name = header.strip("<>")
-        fitting = self._layout.ending(name)
-        if name != header:
-            public = [path for path in fitting if f"/{path}".endswith("/include/" + name)]
-            return nearest(folder + "/", fitting if "/" in name else public)
-        return self._layout.first([join(folder, name)]) or nearest(folder + "/", fitting)
+        fitting = () if header.removesuffix(".h") in _STANDARD else self._layout.ending(header)
+        return self._layout.first([join(folder, header)]) or nearest(folder + "/", fitting)
 
 
 class Ruby:
