@@ -37,6 +37,13 @@ class RemoteState(Value):
     last_error_time: str | None
 
 
+class Watched(Value):
+    root: str
+    folders: int
+    last_indexed: str | None
+    last_error: str | None
+
+
 class DaemonStatus(Value):
     running: bool
     pid: int | None
@@ -44,6 +51,11 @@ class DaemonStatus(Value):
     listening: str | None
     log: str
     remotes: tuple[RemoteState, ...]
+    watched: tuple[Watched, ...]
+    indexing: bool
+    watch_error: str | None
+    model: str  # ready, missing or off
+    model_error: str | None
 
 
 class Files:
@@ -149,6 +161,11 @@ def status(workspace: LiveWorkspace) -> DaemonStatus:
         listening=state.get("listening"),
         log=str(files.log),
         remotes=tuple(remotes),
+        watched=tuple(Watched(**each) for each in state.get("watched", ())),
+        indexing=state.get("indexing", False),
+        watch_error=state.get("watch_error"),
+        model=workspace.model_state(),
+        model_error=state.get("model_error"),
     )
 
 

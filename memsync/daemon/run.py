@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
 from logging.handlers import RotatingFileHandler
 from typing import Any
@@ -19,7 +19,9 @@ from websockets.exceptions import ConnectionClosed
 
 import memsync
 from memsync.daemon.control import Files, command_line
+from memsync.daemon.embedding import Embedding
 from memsync.daemon.links import Link
+from memsync.daemon.warming import Warming
 from memsync.errors import MemsyncError
 from memsync.log import bell
 from memsync.log.store import Store
@@ -87,6 +89,8 @@ class _Daemon:
         self._listen, self._listening = listen, None if listen is None else ""
         self._room = Room(workspace.replica, workspace.tidy)
         self._links: dict[str, Link] = {}
+        self._embedding = Embedding(workspace, self._report)
+        self._warming = Warming(workspace, self._report, self._embedding.nudge)
         self._rung, self._untended = asyncio.Event(), asyncio.Event()
         self._stopping = False
         self._code = _code_stamp()
@@ -111,6 +115,8 @@ class _Daemon:
                 loop.add_reader(handle, self._hear, handle)
             stack.callback(asyncio.create_task(self._tend()).cancel)
             stack.callback(self._set_links, [])
+            for keep in (self._warming.keep, self._embedding.keep):
+                stack.push_async_callback(_end, asyncio.create_task(_logged(keep)))
             _log.info("memsync %s started, as process %d", memsync.__version__, os.getpid())
             self._report()
             if self._listening:
@@ -121,7 +127,7 @@ class _Daemon:
         return (self._listening and self._listening.removeprefix("ws://"),) if again else None
 
     async def _follow(self, tick: float) -> bool:
-        seen, woke = None, time.time()
+        seen, counted, woke = None, None, time.time()
         while not self._stopping and not self._files.stop.exists():
             if not (self._files.is_ours() and Store.exists(self._workspace.store_folder)):
                 _log.info("the store was deleted or moved")
@@ -138,7 +144,9 @@ class _Daemon:
                 self._untended.set()
                 for link in self._links.values():
                     link.nudge()
-            seen, woke = (last, stamp), time.time()
+            if (records := self._workspace.records()) != counted:
+                self._embedding.nudge(str(self._workspace.root))
+            seen, counted, woke = (last, stamp), records, time.time()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._rung.wait(), tick)
             self._rung.clear()
@@ -187,6 +195,8 @@ class _Daemon:
                 "listen": self._listen,
                 "listening": self._listening,
                 "links": {shown(url): link.report for url, link in self._links.items()},
+                "model_error": self._embedding.error,
+                **self._warming.report,
             }
         )
 
@@ -214,6 +224,20 @@ class _Daemon:
     def _stop(self) -> None:
         self._stopping = True
         self._rung.set()
+
+
+async def _logged(keep: Callable[[], Awaitable[None]]) -> None:
+    """Syncing goes on, whatever becomes of the rest."""
+    try:
+        await keep()
+    except Exception:
+        _log.exception("unexpected failure")
+
+
+async def _end(task: asyncio.Task[None]) -> None:
+    while not task.done():  # `wait_for` can swallow a cancellation that comes with its event
+        task.cancel()
+        await asyncio.wait([task], timeout=1)
 
 
 def _code_stamp() -> tuple[int, int] | None:

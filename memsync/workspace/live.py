@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from memsync import workspace
@@ -15,8 +17,9 @@ from memsync.log.crypto import KeyPair
 from memsync.sync import remotes
 from memsync.sync.replica import Replica
 from memsync.sync.transports import Site
-from memsync.workspace import text_indexes
+from memsync.workspace import meaning, text_indexes
 from memsync.workspace.checkout import locate
+from memsync.workspace.navigating import Navigating
 from memsync.workspace.project import Views, silent
 from memsync.workspace.results import Remote
 from memsync.workspace.syncing import Syncing, described
@@ -24,7 +27,7 @@ from memsync.workspace.syncing import Syncing, described
 _BULK = 1000
 
 
-class LiveWorkspace(Syncing):
+class LiveWorkspace(Syncing, Navigating):
     _indexed = 0
 
     @classmethod
@@ -35,6 +38,21 @@ class LiveWorkspace(Syncing):
             main = locate(checkout.store.parent.parent)
             checkout = main if main.store == checkout.store else checkout
         return cls(checkout, via="cli", progress=silent)
+
+    @classmethod
+    def at(cls, root: str) -> LiveWorkspace:
+        """Opened in one worktree. If that is gone, the repository around it will not do."""
+        checkout = locate(root)
+        if checkout.root != checkout.cwd:
+            raise MemsyncError("not_found", f"{root} is not a worktree now", "check the path")
+        return cls(checkout, via="cli", progress=silent)
+
+    @property
+    def git_folder(self) -> Path | None:
+        """The one that all worktrees share."""
+        store = self._checkout.store
+        folder = self.root / ".git" if store.name == ".memsync" else store.parent
+        return folder if folder.is_dir() else None
 
     @property
     def store_folder(self) -> Path:
@@ -57,6 +75,11 @@ class LiveWorkspace(Syncing):
         with self._store.read() as txn:
             log = Log(txn)
             return log.team, log.last, log.stamp, list(remotes.urls(log).values())
+
+    def records(self) -> int:
+        """How many the team's log and the private one hold."""
+        with self._store.read() as txn:
+            return sum(view.log.last for view in Views.of(txn))
 
     def lags(self) -> list[tuple[Remote, int, int]]:
         """Each remote, how many records it lacks, and the seconds that the oldest has waited."""
@@ -93,10 +116,49 @@ class LiveWorkspace(Syncing):
         with self._reading() as views:
             text_indexes.brain_indexes(self._store, views)
 
+    def worktrees(self) -> list[Path]:
+        """Those that share this store."""
+        found = {self.root: None}
+        for pointer in sorted(
+            self.git_folder.glob("worktrees/*/gitdir") if self.git_folder else ()
+        ):
+            with suppress(OSError, MemsyncError):
+                mark = pointer.parent / os.fsdecode(pointer.read_bytes()).rstrip("\r\n")
+                if (other := locate(mark.parent)).store == self._checkout.store:
+                    found[other.root] = None
+        return list(found)
+
+    def warm(self) -> None:
+        """Do now what the next question about the code would have to."""
+        self.index()
+        self._history()
+
+    def model_state(self) -> str:
+        """`ready`, `missing` or `off`."""
+        try:
+            if meaning.model_for(self._checkout):
+                return "ready"
+            return "off" if meaning.absence(self._checkout).code == "model_off" else "missing"
+        except MemsyncError:  # settings that cannot be read may be the ones that switch it off
+            return "off"
+
+    def fetch_model(self) -> None:
+        meaning.fetch_model(self._checkout)
+
+    def unembedded(self) -> list[Callable[[], int]]:
+        """A job for each vector index that lacks something. Finding them loads no model."""
+        from memsync.workspace.skeleton_vectors import caught_up
+
+        if (model := meaning.model_for(self._checkout)) is None:
+            return []
+        with self._reading() as views:
+            indexes = meaning._indexes(self, views, model)
+        indexes.append(self._with_code(lambda view: caught_up(self, view, model)))
+        return [partial(index.embed, model) for index in indexes if index.missing()]
+
     def _index_backlog(self) -> None:
         """Leave bulk work to a child, since a process keeps the memory that it once needed."""
-        with self._store.read() as txn:
-            last = sum(view.log.last for view in Views.of(txn))
+        last = self.records()
         if last - self._indexed > _BULK:
             search = [sys.executable, "-P", "-m", "memsync", "-C", str(self.root), "search", ""]
             with suppress(OSError):  # if it fails, so will our own try, and that says why

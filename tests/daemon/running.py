@@ -35,6 +35,11 @@ def is_level(person):
     return all(each.state in ("live", "polling") and not each.lag for each in remotes)
 
 
+def is_warm(person):
+    found = status(person)
+    return bool(found.watched) and not found.indexing
+
+
 def is_alive(pid):
     """A process that nobody has reaped counts as dead."""
     listed = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)

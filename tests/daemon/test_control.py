@@ -12,7 +12,7 @@ import pytest
 import memsync
 from memsync.daemon import control, run
 from memsync.log import bell
-from tests.daemon.running import cleared_up, is_alive, is_level, status
+from tests.daemon.running import cleared_up, is_alive, is_level, is_warm, status
 from tests.kit import BIN, ROOT, git, until
 from tests.transports.carriers import bare
 
@@ -42,6 +42,7 @@ def test_it_outlives_the_worktree_that_it_was_started_in(ana, tmp_path):
     git(ana.repo, "worktree", "add", "-q", "../tree")
     git(ana.repo, "remote", "add", "origin", bare(tmp_path / "host.git"))
     ana.run("daemon", "start", cwd="../tree")
+    until(lambda: is_warm(ana))
     git(ana.repo, "worktree", "remove", "../tree")
     ana.brain.add_remote("git", "git+origin")
     assert until(lambda: is_level(ana))
@@ -68,7 +69,8 @@ def test_a_bad_address_is_explained_and_a_good_one_replaces_the_daemon(ana, rela
     assert status(ana).pid == pid
     listening = ana.json("daemon", "start", "--listen", "127.0.0.1:0")
     assert listening["pid"] != pid and listening["listening"].startswith("ws://127.0.0.1:")
-    assert ana.json("daemon", "start") == listening
+    again = ana.json("daemon", "start")
+    assert (again["pid"], again["listening"]) == (listening["pid"], listening["listening"])
 
 
 def test_after_a_kill_status_tells_the_truth_and_it_starts_again(ana, ben):
@@ -112,6 +114,7 @@ def test_it_becomes_the_new_version_once_that_can_start(ana, daemon, tmp_path):
 @pytest.mark.parametrize("is_replaced", [False, True])
 def test_it_ends_when_its_store_is_deleted(ana, daemon, person, is_replaced):
     process = daemon(ana)
+    until(lambda: is_warm(ana))
     ringing = os.open(ana.store / "bell", os.O_WRONLY)  # spares us the wait for its next look
     process.send_signal(signal.SIGSTOP)
     shutil.rmtree(ana.store)

@@ -9,7 +9,7 @@ from memsync.daemon.links import FIRST_WAIT, backoff
 from memsync.log import team
 from memsync.log.chains import now
 from memsync.workspace import live as live_workspace
-from tests.daemon.running import is_level, live, needs_proc, states, status
+from tests.daemon.running import is_level, is_warm, live, needs_proc, states, status
 from tests.kit import until
 from tests.log.forging import agree, authoring, raws, texts
 from tests.transports.carriers import bare
@@ -114,7 +114,7 @@ def test_a_long_time_offline_grows_nothing_beside_the_log(ana, ben, relay, daemo
 
     relay.kill()
     daemon(ana)
-    until(lambda: states(ana) == {"origin": "retrying"})
+    until(lambda: states(ana) == {"origin": "retrying"} and is_warm(ana))
     before = beside_the_log()
     for n in range(60):
         ana.brain.add(f"offline {n}")

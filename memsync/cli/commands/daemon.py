@@ -12,6 +12,22 @@ from memsync.sync.addresses import parse_listen
 from memsync.workspace.live import LiveWorkspace
 
 _LISTEN = option("--listen HOST:PORT", "Also let teammates sync with this machine directly.")
+_MODEL = {"ready": "is ready", "missing": "is not there yet", "off": "is switched off"}
+
+
+def _code(screen: Screen, found: control.DaemonStatus) -> None:
+    if found.watch_error:
+        screen.line(("cannot watch the code: ", "red"), found.watch_error)
+    for each in found.watched:
+        if each.folders:
+            count = "1 folder" if each.folders == 1 else f"{each.folders:,} folders"
+            when = f", indexed {present.when(each.last_indexed)}" if each.last_indexed else ""
+            screen.line(f"watching {each.root}", (f" ({count}{when})", "dim"))
+        if each.last_error:
+            screen.line((f"cannot index {each.root}: ", "red"), each.last_error)
+    screen.line(f"the model for search by meaning {_MODEL[found.model]}")
+    if found.model_error:
+        screen.line(("last error on the model: ", "red"), found.model_error)
 
 
 def _status(found: control.DaemonStatus, *, remotes: bool = False) -> Reply:
@@ -21,6 +37,8 @@ def _status(found: control.DaemonStatus, *, remotes: bool = False) -> Reply:
             screen.line(("running ", "green"), f"as process {found.pid}{where}")
         else:
             screen.line(("not running", "dim"))
+        if remotes and found.running:
+            _code(screen, found)
         rows: Rows = (
             [
                 each.name,

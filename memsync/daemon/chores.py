@@ -1,0 +1,98 @@
+"""What a child of the daemon does: a request on each line of input, an answer on each of output."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+from memsync import ignores
+from memsync.daemon import folders
+from memsync.errors import MemsyncError
+from memsync.workspace.live import LiveWorkspace
+
+# A reader may have to wait for a lock that we hold, so indexing must not starve on a busy machine.
+_NICENESS, _MORE_FOR_EMBEDDING = 5, 14
+_MOST_CHECKED = 200
+
+
+def plan(root: str) -> dict[str, Any]:
+    """The folders to watch: each worktree's, and git's own."""
+    workspace = LiveWorkspace.at(root)
+    git = workspace.git_folder
+    return {
+        "trees": {str(tree): folders.of_worktree(str(tree)) for tree in workspace.worktrees()},
+        "git": folders.of_git(git) if git else [],
+    }
+
+
+def warm(root: str, paths: list[str], is_whole: bool) -> list[str]:
+    """Catch up after a change to `paths`, or to anything if `is_whole`. Returns the ignored."""
+    ignored = ignores.ignored(root, paths[:_MOST_CHECKED])
+    changed = [path for path in paths if path not in ignored]
+    if changed or is_whole:
+        # Whatever else is to follow a save or a commit belongs after this, with `changed`.
+        LiveWorkspace.at(root).warm()
+    return sorted(ignored)
+
+
+def download(root: str) -> None:
+    LiveWorkspace.at(root).fetch_model()
+
+
+def embed(roots: list[str]) -> int:
+    """Embed what is missing, and say how much that was. If nothing is, no model is loaded."""
+    jobs = [
+        job for root in roots if Path(root).is_dir() for job in LiveWorkspace.at(root).unembedded()
+    ]
+    _give_way(_MORE_FOR_EMBEDDING)
+    return sum(job() for job in jobs)
+
+
+CHORES: dict[str, Callable[..., Any]] = {
+    chore.__name__: chore for chore in (plan, warm, download, embed)
+}
+
+
+def main() -> None:
+    _give_way(_NICENESS)
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # a library that prints must not garble an answer
+    requests: SimpleQueue[str] = SimpleQueue()
+    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    while True:
+        chore, arguments = json.loads(requests.get())
+        try:
+            answer = {"result": CHORES[chore](**arguments)}
+        except MemsyncError as error:
+            answer = {"error": [error.code, error.message, error.hint]}
+        except Exception as error:
+            message = f"unexpected {type(error).__name__}: {error}"
+            answer = {"error": ["daemon_failed", message, "`memsync index` may say more"]}
+        answers.write(json.dumps(answer) + "\n")
+        answers.flush()
+
+
+def _listen(requests: SimpleQueue[str]) -> None:
+    """The input closes when the daemon dies, however it dies. Then so do we, mid-chore or not."""
+    with os.fdopen(os.dup(0)) as lines:
+        for line in lines:
+            requests.put(line)
+    if sys.platform != "win32" and os.getpgrp() == os.getpid():
+        os.killpg(os.getpid(), signal.SIGKILL)
+    os._exit(0)
+
+
+def _give_way(niceness: int) -> None:
+    if sys.platform != "win32":
+        os.nice(niceness)
+
+
+if __name__ == "__main__":
+    main()

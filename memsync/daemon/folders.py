@@ -1,0 +1,58 @@
+"""Which folders are worth watching, and which changes in them matter."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from memsync import ignores
+from memsync.code.languages import language_of
+from memsync.code.modules import is_config
+from memsync.guides.formats import classify
+from memsync.workspace.settings import TEAM_FILE
+
+_FOREIGN = (".git", "pyvenv.cfg", "conda-meta")  # another repository, or installed code
+# Not `index`, which every `git status` may write.
+_GIT_NAMES = {"HEAD", "packed-refs", "tables.list", "exclude", "gitdir", "worktrees"}
+
+
+def of_worktree(root: str) -> list[str]:
+    """Every folder that is not ignored. An empty one too, or its first file would go unseen."""
+    never = ignores.NEVER_ENTERED
+    if not os.path.lexists(os.path.join(root, ".git")):
+        never = never | ignores.USUALLY_IGNORED
+    found, level = [], [""]
+    while level:
+        below: list[str] = []
+        for folder in level:
+            with suppress(OSError), os.scandir(os.path.join(root, folder)) as listing:
+                entries = {entry.name: entry.is_dir(follow_symlinks=False) for entry in listing}
+                if not folder or entries.keys().isdisjoint(_FOREIGN):
+                    found.append(os.path.join(root, folder) if folder else root)
+                    names = (name for name in entries if entries[name] and name not in never)
+                    below += (f"{folder}/{name}" if folder else name for name in names)
+        level = sorted(set(below) - ignores.ignored(root, below))
+    return found
+
+
+def of_git(git: Path) -> list[str]:
+    """Where a commit, a branch switch and a worktree that comes or goes will show."""
+    trees = git / "worktrees"
+    fixed = [git, git / "info", git / "reftable", trees, *trees.glob("*")]
+    branches = (folder for folder, _, _ in os.walk(git / "refs" / "heads"))
+    return sorted([*(str(folder) for folder in fixed if folder.is_dir()), *branches])
+
+
+def matters_in_git(path: str) -> bool:
+    """`path` is relative to git's common folder."""
+    folder, _, name = path.rpartition("/")
+    is_branch = path.startswith("refs/heads/") and not name.endswith(".lock")
+    return is_branch or name in _GIT_NAMES or folder == "worktrees"
+
+
+def matters_in_worktree(path: str) -> bool:
+    """Editors' swap and backup files have other endings, but for the locks that Emacs makes."""
+    if path.rpartition("/")[2].startswith(".#"):
+        return False
+    return bool(language_of(path) or is_config(path) or path == TEAM_FILE or classify(path))

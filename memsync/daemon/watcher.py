@@ -1,0 +1,75 @@
+"""A thread that hears of changes directly in some folders, and tells the event loop."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections.abc import Callable, Collection
+from contextlib import suppress
+
+# The library wakes at each step to look. It reports after a quiet step, or after the debounce.
+_STEP_MS, _DEBOUNCE_MS = 100, 1000
+
+Events = list[tuple[str, bool]]  # each path, and whether it came or went
+
+
+class Watcher:
+    """The library cannot add a folder to a watch, so other folders take another of these."""
+
+    def __init__(
+        self, folders: Collection[str], heard: Callable[[Events], None], broke: Callable[[], None]
+    ) -> None:
+        self._heard, self._broke = heard, broke
+        self._loop = asyncio.get_running_loop()
+        self._settled = asyncio.Event()
+        self._is_armed = self._is_ending = False
+        self._error: Exception | None = None
+        self._thread = threading.Thread(target=self._watch, args=(folders,), daemon=True)
+        self._thread.start()
+
+    async def armed(self) -> Exception | None:
+        """Wait until no change can be missed, or return why the folders cannot be watched."""
+        await self._settled.wait()
+        return self._error
+
+    async def end(self) -> None:
+        self._is_ending = True
+        await asyncio.to_thread(self._thread.join)
+
+    def is_set(self) -> bool:
+        """The library asks at each step whether to stop: first when every watch is in place."""
+        if not self._is_armed:
+            self._is_armed = True
+            self._tell(self._settled.set)
+        return self._is_ending
+
+    def _watch(self, folders: Collection[str]) -> None:
+        try:
+            from watchfiles import Change, watch
+
+            for changes in watch(
+                *(folder for folder in folders if _is_unicode(folder)),
+                watch_filter=None,
+                debounce=_DEBOUNCE_MS,
+                step=_STEP_MS,
+                stop_event=self,
+                rust_timeout=0,
+                recursive=False,
+                ignore_permission_denied=False,  # or it would hide that a limit was reached
+            ):
+                events = [(path, change != Change.modified) for change, path in changes]
+                self._tell(self._heard, events)
+        except Exception as error:  # once armed, a file whose name is not UTF-8 is enough
+            if self._is_armed:
+                self._tell(self._broke)
+            else:
+                self._error = error
+                self._tell(self._settled.set)
+
+    def _tell(self, callback: Callable[..., None], *arguments: Events) -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            self._loop.call_soon_threadsafe(callback, *arguments)
+
+
+def _is_unicode(path: str) -> bool:
+    return path.encode(errors="replace").decode() == path
