@@ -29,7 +29,8 @@ def of_worktree(root: str) -> list[str]:
             with suppress(OSError), os.scandir(os.path.join(root, folder)) as listing:
                 entries = {entry.name: entry.is_dir(follow_symlinks=False) for entry in listing}
                 if not folder or entries.keys().isdisjoint(_FOREIGN):
-                    found.append(os.path.join(root, folder) if folder else root)
+                    if _is_unicode("".join((root, folder, *entries))):
+                        found.append(os.path.join(root, folder) if folder else root)
                     names = (name for name in entries if entries[name] and name not in never)
                     below += (f"{folder}/{name}" if folder else name for name in names)
         level = sorted(set(below) - ignores.ignored(root, below))
@@ -41,7 +42,8 @@ def of_git(git: Path) -> list[str]:
     trees = git / "worktrees"
     fixed = [git, git / "info", git / "reftable", trees, *trees.glob("*")]
     branches = (folder for folder, _, _ in os.walk(git / "refs" / "heads"))
-    return sorted([*(str(folder) for folder in fixed if folder.is_dir()), *branches])
+    found = [*(str(folder) for folder in fixed if folder.is_dir()), *branches]
+    return sorted(filter(_is_unicode, found))
 
 
 def matters_in_git(path: str) -> bool:
@@ -56,3 +58,8 @@ def matters_in_worktree(path: str) -> bool:
     if path.rpartition("/")[2].startswith(".#"):
         return False
     return bool(language_of(path) or is_config(path) or path == TEAM_FILE or classify(path))
+
+
+def _is_unicode(names: str) -> bool:
+    """A watch fails as soon as anything in it with another name is opened, even by us."""
+    return names.encode(errors="replace").decode() == names

@@ -48,7 +48,7 @@ class Watcher:
             from watchfiles import Change, watch
 
             for changes in watch(
-                *(folder for folder in folders if _is_unicode(folder)),
+                *folders,
                 watch_filter=None,
                 debounce=_DEBOUNCE_MS,
                 step=_STEP_MS,
@@ -69,7 +69,3 @@ class Watcher:
     def _tell(self, callback: Callable[..., None], *arguments: Events) -> None:
         with suppress(RuntimeError):  # the loop has closed
             self._loop.call_soon_threadsafe(callback, *arguments)
-
-
-def _is_unicode(path: str) -> bool:
-    return path.encode(errors="replace").decode() == path

@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 
 import pytest
@@ -109,6 +110,15 @@ def test_what_is_ignored_causes_no_work_and_a_kill_leaves_no_child(ana, daemon):
     assert niceness > os.nice(0) or niceness == 19
     process.kill()
     assert until(lambda: not is_alive(child))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a name that is not UTF-8")
+def test_a_name_that_breaks_the_watch_costs_only_its_folder(ana, daemon):
+    daemon(ana)
+    until(lambda: is_warm(ana))
+    write(ana.repo, {os.fsdecode(b"odd/caf\xe9.py"): "", "odd/below/b.py": "def below(): ...\n"})
+    until(lambda: "below" in indexed(ana.repo) and is_warm(ana))
+    assert status(ana).watched[0].folders == 3
 
 
 def test_where_watching_is_impossible_it_says_so_once_and_still_indexes(ana, monkeypatch, caplog):
