@@ -70,7 +70,7 @@ def measure(command, env=None, cwd=None):
 class User:
     def __init__(self, folder, name):
         self.repo, self.home = folder / name, folder / f"{name}-home"
-        self.env = {**os.environ, "MEMSYNC_HOME": str(self.home)}
+        self.env = {**os.environ, "MEMSYNC_HOME": str(self.home), "MEMSYNC_MODEL": "off"}
         subprocess.run(["git", "init", "-q", self.repo], check=True)
 
     def ask(self, *words):

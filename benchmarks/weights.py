@@ -16,8 +16,8 @@ from memsync.context.matching import Evidence, shortlist
 from memsync.context.task import read_task
 from memsync.context.tokens import estimate
 
-ROOM, HEADING = 3400, 20  # tokens: for bodies in a packet of 4,000, and before each
-RIDGE = 0.003
+ROOM, HEADING = 3750, 20  # tokens: for bodies in a packet of 4,000, and before each
+RIDGE = 0.002
 
 
 def examples(repo, count):
@@ -49,8 +49,8 @@ def fitted(cases):
     cases = [case for case in cases if case[2].any()]
     size = cases[0][0].shape[1]
     weights = np.zeros(size)
-    for _ in range(25):
-        slope, curve = -RIDGE * weights, RIDGE * np.eye(size)
+    for _ in range(30):  # Newton's method, damped
+        slope, curve = -RIDGE * weights, (RIDGE + 0.005) * np.eye(size)
         for evidence, _, is_gold in cases:
             chances = _chances(evidence, weights)
             centred = evidence - chances @ evidence

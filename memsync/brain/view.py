@@ -104,7 +104,7 @@ def _group_of(state: State) -> bytes:
 
 
 def _mark(text: str) -> bytes:
-    return digest("view", text.encode(), 8)
+    return digest("view", text.encode(errors="replace"), 8)
 
 
 class View:

@@ -18,9 +18,9 @@ from memsync.search.analysis import LONGEST_TERM, terms
 # From the top: the file's slot in its shard, the unit, and the traits.
 SLOTS, SLOT_SHIFT = 128, 25
 UNITS, UNIT_SHIFT = 8192, 12
-TRAITS = 0xFFF  # the unit's length in 5 bits, the term's count in 5, and these two:
-IN_NAME, IN_HEAD = 1, 2  # a file's name is its path; a head is a signature and its doc comment
-_MOST = 31
+TRAITS = 0xFFF  # the unit's length in 5 bits, the term's count in 6, and this one:
+IN_NAME = 1  # a file's name is its path
+_LONGEST, _MOST = 31, 63
 
 # Terms that are exact names, beside the stemmed words.
 DEFINES, USES = "=", "("
@@ -44,7 +44,7 @@ def exact(mark: str, name: str) -> str:
 
 
 def count_of(traits: int) -> int:
-    return traits >> 2 & _MOST
+    return traits >> 1 & _MOST
 
 
 def length_of(traits: int) -> float:
@@ -54,17 +54,15 @@ def length_of(traits: int) -> float:
 def add(postings: Postings, slot: int, path: str, source: bytes, facts: Facts) -> set[str]:
     """Post one file's units. Returns its terms, by which it can be taken out again."""
     posted: set[str] = set()
-    for unit, text, name, head in _units(path, source, facts):
-        found, named, headed = terms(text), words(name), words(head)
+    for unit, text, name in _units(path, source, facts):
+        found, named = terms(text), words(name)
         counts = Counter(found + named)
-        length = min(_MOST, round(2 * math.log2(len(found) + 1)))
+        length = min(_LONGEST, round(2 * math.log2(len(found) + 1)))
         base = slot << SLOT_SHIFT | unit << UNIT_SHIFT | length << 7
         for term, count in counts.items():
-            postings[term].append(base | (count if count < _MOST else _MOST) << 2)
+            postings[term].append(base | (count if count < _MOST else _MOST) << 1)
         for term in named:
             postings[term][-1] |= IN_NAME
-        for term in counts.keys() & headed:
-            postings[term][-1] |= IN_HEAD
         posted.update(counts)
     used = {call.name for call in facts.calls}
     used.update(name for each in facts.imports for name in (each.name, each.alias) if name)
@@ -74,8 +72,8 @@ def add(postings: Postings, slot: int, path: str, source: bytes, facts: Facts) -
     return posted | names
 
 
-def _units(path: str, source: bytes, facts: Facts) -> Iterator[tuple[int, str, str, str]]:
-    """Each unit's number, text, name and head. A type's text leaves out its members'."""
+def _units(path: str, source: bytes, facts: Facts) -> Iterator[tuple[int, str, str]]:
+    """Each unit's number, text and name. A type's text leaves out its members'."""
     lines = source.translate(_WORDS).decode().split("\n")
     rest = lines.copy()
     symbols = facts.symbols[: UNITS - 1]
@@ -86,6 +84,6 @@ def _units(path: str, source: bytes, facts: Facts) -> Iterator[tuple[int, str, s
         is_inner = symbol.parent >= 0 and symbols[symbol.parent].kind in CALLABLE
         is_whole = symbol.kind in CALLABLE and not is_inner and end - start < 300
         text = " ".join((lines if is_whole and end > start + 1 else rest)[start:end])
-        yield unit, f"{text} {symbol.owner}", symbol.name, f"{symbol.signature} {symbol.doc}"
+        yield unit, f"{text} {symbol.owner}", symbol.name
         rest[start:end] = [""] * len(rest[start:end])
-    yield 0, " ".join(rest), path.rpartition(".")[0], facts.doc
+    yield 0, " ".join(rest), path.rpartition(".")[0]

@@ -26,6 +26,7 @@ _FILES_AT_HAND, _LEAST_SHARE = 4, 0.1
 # Shares of the budget that code can count on, and that entries which nothing called for may take.
 _FOR_CODE, _FOR_CODE_BESIDE_CORE, _FOR_THE_UNASKED = 0.5, 0.25, 0.15
 _BRIEF = 0.3
+_MARGIN = 40  # tokens: the estimate errs high on the whole, but a short text can fall below it
 
 _HEADINGS = {True: "# What the team knows\n\n", False: "# Code\n\n"}
 
@@ -85,7 +86,7 @@ def files_at_hand(request: Request, code: Candidates) -> list[str]:
 def pack(
     view: CodeView, request: Request, code: Candidates, entries: Iterable[Recalled]
 ) -> Compiled:
-    budget = request.budget
+    budget = request.budget - min(_MARGIN, request.budget // 8)
     routed = compacted(route(entries, request.task))
     of_code = distinct(offers(view, code, budget))
     wanted = sum(max(each.tokens for each in offer) for offer in of_code)

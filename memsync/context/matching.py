@@ -15,24 +15,23 @@ from typing import NamedTuple
 
 from memsync.code import postings
 from memsync.code.facts import CALLABLE, Facts
-from memsync.code.postings import IN_HEAD, IN_NAME, TRAITS, UNIT_SHIFT, UNITS, words
+from memsync.code.postings import IN_NAME, TRAITS, UNIT_SHIFT, UNITS, words
 from memsync.code.view import CodeView
-from memsync.context.candidates import WHOLE_FILE, Candidate, Spot, is_aside, is_test
+from memsync.context.candidates import WHOLE_FILE, Candidate, Spot, is_test
 from memsync.context.task import Task
 
-K1, B, USUAL_LENGTH, NAME_COUNTS = 1.2, 0.6, 120, 2
+K1, B, USUAL_LENGTH, NAME_COUNTS = 0.8, 0.6, 120, 2
 MOST_TERMS = 32
 SHORTLIST, FILES_IN_FULL, SYMBOLS_OF_A_FILE = 250, 3, 200
 
 
 class Evidence(NamedTuple):
     score: float  # BM25, as a share of the best
-    covers: float  # how much of the task it has, by rarity
-    in_name: float  # the same, for its name alone
-    in_head: float  # and for its signature and doc comment
+    rarity: float  # of the task's terms that it has, added up
+    in_name: float  # the share of the task's rarity that is in its name
     whole_name: float  # how much of its name the task has
     named: float  # the task spells it out as code
-    said: float  # or as a plain word
+    beside: float  # the score of what holds it, or of the symbol before or after it
     owner: float  # the task names its type
     file_score: float
     in_path: float
@@ -40,10 +39,12 @@ class Evidence(NamedTuple):
     length: float  # more lines are more places for a change
     test: float
     wanted_test: float
-    aside: float
+    doc: float  # the length of its doc comment
+    wanted_doc: float
+    overload: float  # the next symbol has the same name
 
 
-WEIGHTS = Evidence(3, 1, 2, 0, 1, 2, 0, 1, 1.5, 2, 1, 0.5, -1, 1.5, -1)
+WEIGHTS = Evidence(3.3, 1.5, 1.7, 1.5, 1, 0.8, 0.8, 1.2, 4.2, 1.1, 0.4, -0.9, 1.9, -0.2, 0.4, -1)
 # The weights are fitted on functions. Other units are needed less often, and for their shape.
 _NOT_A_FUNCTION = -0.7
 
@@ -82,14 +83,14 @@ def shortlist(view: CodeView, task: Task, within: str) -> Iterator[tuple[Spot, E
         symbol = facts.symbols[unit - 1] if unit else None
         own = set(words(symbol.name.replace("_", " "))) if symbol else set()
         tests = is_test(path) or (unit > 0 and _is_inline_test(facts, unit - 1))
+        doc = math.log(1 + len(symbol.doc) / 20) if symbol else 0
         evidence = Evidence(
             score=scores.get(key, 0) / best,
-            covers=sum(term.rarity for term, _ in held) / rarities,
+            rarity=sum(term.rarity for term, _ in held) / 10,
             in_name=sum(t.rarity for t, traits in held if unit and traits & IN_NAME) / rarities,
-            in_head=sum(term.rarity for term, traits in held if traits & IN_HEAD) / rarities,
             whole_name=len(own & task.words.keys()) / (len(own) or 1),
             named=bool(symbol and symbol.name in task.names),
-            said=bool(symbol and symbol.name.lower() in task.plain),
+            beside=max(scores.get(number * UNITS + n, 0) for n in _beside(facts, unit)) / best,
             owner=bool(symbol and symbol.owner.lower() in task.plain),
             file_score=files[number] / best_file,
             in_path=sum(term.rarity for term in in_path) / rarities,
@@ -97,7 +98,11 @@ def shortlist(view: CodeView, task: Task, within: str) -> Iterator[tuple[Spot, E
             length=math.log(symbol.end_line - symbol.start_line + 1) if symbol else 2,
             test=tests and not task.about_tests,
             wanted_test=tests and task.about_tests,
-            aside=is_aside(path),
+            doc=doc,
+            wanted_doc=doc * task.about_docs,
+            overload=bool(
+                symbol and any(s.name == symbol.name for s in facts.symbols[unit : unit + 1])
+            ),
         )
         matched = dict.fromkeys(term.word for term in [t for t, _ in held] or in_path)
         said = ", ".join([*matched][:4])
@@ -179,6 +184,10 @@ def _shortlisted(
             symbols = facts.symbols[: UNITS - 1] if facts else ()
             chosen.update([first + n for n, s in enumerate(symbols, 1) if s.name == name][:10])
     return chosen
+
+
+def _beside(facts: Facts, unit: int) -> tuple[int, ...]:
+    return (facts.symbols[unit - 1].parent + 1, unit - 1, unit + 1) if unit else (1,)
 
 
 def _is_named(path: str, task: Task) -> bool:

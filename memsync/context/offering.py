@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from itertools import islice
 
 from memsync.code import skeletons
-from memsync.code.facts import TYPES, Facts
+from memsync.code.facts import TYPES, Facts, Symbol
 from memsync.code.view import CodeView
 from memsync.context.candidates import WHOLE_FILE, Candidate, Candidates, Spot
 from memsync.context.packet import Form, Offer, form
 
 # What a shorter form is worth, as a share of the whole.
-_SIGNATURE, _MEMBERS, _BARE_SKELETON, _NAMES = 0.08, 0.5, 0.8, 0.45
+_BARE_BODY, _MEMBERS, _SIGNATURE = 0.95, 0.5, 0.08
+_BARE_SKELETON, _NAMES = 0.8, 0.45
 _LONGEST_TYPE = 60  # lines; a longer one with members is shown by those
-_LONGEST_COMMENT = 6
 _MOST_MEMBERS, _MOST_NAMES = 80, 24
 _BYTES_A_TOKEN = 16  # no text does better, so what is longer need not be counted
 
@@ -37,30 +37,34 @@ def _of_symbol(
     facts: Facts, lines: list[str], spot: Spot, candidate: Candidate, budget: int
 ) -> Iterator[Form]:
     symbol = facts.symbols[spot.number]
-    start, end = symbol.start_line, symbol.end_line
+    start, end, (worth, reason) = symbol.start_line, symbol.end_line, candidate
     item = {
         "type": "symbol",
-        "reason": candidate.reason,
+        "reason": reason,
         "path": spot.path,
         "name": symbol.name,
         "start_line": start,
         "end_line": end,
     }
-    heading = f"{_shown(spot.path)}:{start}-{end}" + (f" in {symbol.owner}" * bool(symbol.owner))
-    if candidate.reason.startswith(("calls ", "is called by ")):
-        heading += f" ({candidate.reason})"
-    line = f"{heading}: {skeletons.of_symbol(symbol)}\n"
-    yield form(candidate.worth * _SIGNATURE, line + "\n", detail="signature", **item)
+    line = f"{_heading(spot.path, start, symbol, reason)}: {skeletons.of_symbol(symbol)}\n"
+    yield form(worth * _SIGNATURE, line, detail="signature", **item)
     is_holder = symbol.kind in TYPES or symbol.kind == "module"
     inside = skeletons.members(facts, spot.number, docs=False) if is_holder else ()
     if members := "".join(f"  {each}\n" for each in islice(inside, _MOST_MEMBERS)):
-        yield form(candidate.worth * _MEMBERS, f"{line}{members}\n", detail="signature", **item)
+        yield form(worth * _MEMBERS, line + members, detail="signature", **item)
     if lines and not (members and end - start >= _LONGEST_TYPE):
-        first = symbol.doc_line if start - symbol.doc_line <= _LONGEST_COMMENT else start
-        body = "\n".join(lines[first - 1 : end])
-        if len(body) <= budget * _BYTES_A_TOKEN:
-            heading = heading.replace(f":{start}-", f":{first}-", 1)
-            yield form(candidate.worth, f"{heading}\n{_fenced(body)}\n", detail="body", **item)
+        # The comment above it is worth a little, so it comes along where there is room.
+        for first, share in {symbol.doc_line: 1, start: _BARE_BODY}.items():
+            body = "\n".join(lines[first - 1 : end])
+            if len(body) <= budget * _BYTES_A_TOKEN:
+                text = f"{_heading(spot.path, first, symbol, reason)}\n{_fenced(body)}"
+                yield form(worth * share, text, detail="body", **item)
+
+
+def _heading(path: str, first: int, symbol: Symbol, reason: str) -> str:
+    owner = f" in {symbol.owner}" if symbol.owner else ""
+    link = f" ({reason})" if reason.startswith(("calls ", "is called by ")) else ""
+    return f"{_shown(path)}:{first}-{symbol.end_line}{owner}{link}"
 
 
 def _of_file(facts: Facts, path: str, candidate: Candidate) -> Iterator[Form]:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
-from memsync.search.analysis import query_words
+from memsync.search.analysis import query_words, stems
 
 LONGEST = 8192  # characters that are read; a pasted log says what it has to early
 
@@ -19,6 +20,12 @@ _WHAT_HAPPENED = (
     r"|\bleft off\b|\b(where were we|carry on|catch me up)\b|^(resume|continue)\b|发生了什么"
 )
 _TESTS = r"\b(tests?|testing|specs?|coverage|benchmarks?|bench|flaky)\b"
+_DOCS = r"\b(docs?|docstrings?|document(ation)?|comments?|typos?)\b"
+# They say what to do, and nothing of where.
+_VERBS = """
+    add allow change chore ensure feat fix handle implement improve make minor perf refactor remove
+    some style support update use
+"""
 
 
 class Task(NamedTuple):
@@ -30,6 +37,7 @@ class Task(NamedTuple):
     asks_how: bool
     asks_what_happened: bool
     about_tests: bool
+    about_docs: bool
 
 
 def read_task(text: str) -> Task:
@@ -44,10 +52,16 @@ def read_task(text: str) -> Task:
         names.update(part for part in parts if is_code or _is_compound(part))
         if "." in whole or "/" in whole:
             paths.append(whole)
-    lower = text.lower()
-    how, happened, tests = (bool(re.search(p, lower)) for p in (_HOW_TO, _WHAT_HAPPENED, _TESTS))
-    words = query_words(text)
-    return Task(text, words, frozenset(plain), frozenset(names), (*paths,), how, happened, tests)
+    asks = [bool(re.search(p, text.lower())) for p in (_HOW_TO, _WHAT_HAPPENED, _TESTS, _DOCS)]
+    return Task(text, _words(text), frozenset(plain), frozenset(names), (*paths,), *asks)
+
+
+def _words(text: str) -> dict[str, str]:
+    """With each pair of words as one, since "no proxy" may be `no_proxy`."""
+    words, verbs = query_words(text), stems(_VERBS)
+    words = {term: word for term, word in words.items() if term not in verbs} or words
+    pairs = pairwise(re.findall("[a-z]{1,30}", text.lower()))
+    return {stems(first + second)[0]: f"{first} {second}" for first, second in pairs} | words
 
 
 def _is_compound(word: str) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from memsync.brain.entry import Entry
 from memsync.brain.layers import Effective, effective, layers_above
@@ -19,13 +19,6 @@ from memsync.workspace.results import Found, Hit
 
 if TYPE_CHECKING:
     from memsync.search import Hit as Match
-
-
-class Searched(Found):
-    note: str | None  # why meaning was not used, or not for every entry
-
-    def to_json(self) -> dict[str, Any]:
-        return {name: value for name, value in super().to_json().items() if value is not None}
 
 
 class Finding(Project):
@@ -47,7 +40,7 @@ class Finding(Project):
         kind: str | None = None,
         limit: int = 10,
         mode: str = "auto",
-    ) -> Searched:
+    ) -> Found:
         """Active entries that match, best first; with `path`, only those effective there.
 
         `auto` is `hybrid` if this process has the model loaded, or if keywords find nothing.
@@ -87,7 +80,7 @@ class Finding(Project):
             by_keyword = partial(search, indexes, query, require=require, accept=accept)
             used, hits, note = self._ranked(views, query, mode, limit, by_keyword, require, accept)
         results = (Hit(**vars(entries[hit.id]), score=hit.score) for hit in hits)
-        return Searched(mode=used, results=tuple(results), note=note)
+        return Found(mode=used, results=tuple(results), note=note)
 
     def _ranked(
         self,

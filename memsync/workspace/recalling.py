@@ -87,7 +87,7 @@ class Recalling(Finding):
             views, task.text, mode, _MATCHES, by_keyword, require, accept
         )
         found = {hit.id: hit.score / hits[0].score for hit in hits}
-        names = [file.rpartition("/")[2] for file in files]
+        names = [file.rpartition("/")[2] for file in files if file.isprintable()]
         for hit in search(indexes, " ".join(names), limit=_MATCHES, require=require):
             if any(name in described(hit.id)[1] for name in names) and accept(hit.id):
                 found[hit.id] = max(found.get(hit.id, 0), _NAMES_THE_FILE)

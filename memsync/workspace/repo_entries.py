@@ -95,6 +95,5 @@ class RepoEntries:
 
 def is_shadowed(section: Section, team: View) -> bool:
     """Whether a team entry says the same in the same layer, for all of the section's files."""
-    layer = section.layer.encode(errors="replace").decode()
-    twins = team.with_text(layer, section.text.rstrip())
+    twins = team.with_text(section.layer, section.text.rstrip())
     return any(row.state.get("files", section.files) == section.files for row in twins)

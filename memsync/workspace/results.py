@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from memsync.brain.entry import Entry, Version
 from memsync.brain.value import Value
 
@@ -19,6 +21,10 @@ class Hit(Entry):
 class Found(Value):
     mode: str
     results: tuple[Hit, ...]
+    note: str | None  # why meaning was not used, or not for every entry
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in super().to_json().items() if value is not None}
 
 
 class Conflict(Value):

@@ -29,10 +29,11 @@ def test_the_public_names_are_few_and_fixed():
     assert not hasattr(memsync, "Store")
     public = " ".join(name for name in dir(memsync.Workspace) if not name.startswith("_"))
     assert public == (
-        "add add_remote archive bundle conflicts disable doctor edit effective erase export_jsonl "
-        "forget_recovery_key history import_files invite invites layers list log members merge "
-        "move_layer pull push recovery_key reindex remotes remove_member remove_remote resolve "
-        "restore revert revoke_invite root search show status sync token"
+        "add add_remote archive bundle callees callers conflicts context disable doctor edit "
+        "effective erase export_jsonl forget_recovery_key graph history impact import_files index "
+        "invite invites layers list log members merge move_layer outline pull push recovery_key "
+        "reindex remotes remove_member remove_remote resolve restore revert revoke_invite root "
+        "search show stats status sync token"
     )
 
 

@@ -1,0 +1,190 @@
+"""The index follows the worktree, whatever is in it, and equals one that is rebuilt."""
+
+import os
+import random
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from memsync.code import postings, workers
+from memsync.errors import MemsyncError
+from tests.kit import BIN, Person, git, write
+
+
+def names(person, path):
+    return [symbol.name for symbol in person.brain.outline(path).symbols]
+
+
+def indexed(person):
+    return person.brain._with_code(lambda view: list(view.paths))
+
+
+def test_a_reader_sees_an_edit_a_new_file_a_deletion_and_a_branch_switch(ana):
+    write(ana.repo, {"a.py": "def one(): pass\n"})
+    git(ana.repo, "add", ".")
+    git(ana.repo, "commit", "-m", "first")
+    assert names(ana, "a.py") == ["one"]
+    git(ana.repo, "switch", "-c", "other")
+    write(ana.repo, {"a.py": "def two(): pass\n", "new/b.py": "from a import two\ntwo()\n"})
+    assert names(ana, "a.py") == ["two"]
+    assert [each.path for each in ana.brain.callers("two")] == ["new/b.py"]
+    git(ana.repo, "add", ".")
+    git(ana.repo, "commit", "-m", "second")
+    git(ana.repo, "switch", "main")
+    assert (names(ana, "a.py"), indexed(ana)) == (["one"], ["a.py"])
+    (ana.repo / "a.py").unlink()
+    assert indexed(ana) == []
+
+
+def test_an_edit_that_keeps_the_size_and_the_time_is_seen(ana):
+    file = ana.repo / "a.py"
+    for name in ("one", "two", "six"):
+        file.write_text(f"def {name}(): pass\n")
+        os.utime(file, (1e9, 1e9))
+        assert names(ana, "a.py") == [name]
+
+
+def test_only_files_whose_text_changed_are_parsed_again(ana):
+    write(ana.repo, {f"m{n}.py": f"def f{n}(): pass\n" for n in range(5)})
+    first = ana.json("index")
+    assert first | {"files": 5, "symbols": 5, "parsed": 5, "skipped": []} == first
+    assert ana.json("index")["parsed"] == 0
+    (ana.repo / "m1.py").touch()
+    write(ana.repo, {"m2.py": "def g(): pass\ndef h(): pass\n"})
+    assert ana.json("index") == first | {"parsed": 1, "symbols": 6}
+
+
+def test_each_worktree_has_an_index_of_its_own(ana, tmp_path):
+    write(ana.repo, {"a.py": "def one(): pass\n"})
+    git(ana.repo, "add", ".")
+    git(ana.repo, "commit", "-m", "first")
+    git(ana.repo, "worktree", "add", tmp_path / "second")
+    write(tmp_path / "second", {"a.py": "def two(): pass\n"})
+    assert [s.name for s in ana.open(tmp_path / "second").outline("a.py").symbols] == ["two"]
+    assert names(ana, "a.py") == ["one"]
+
+
+@pytest.mark.parametrize("in_git", [True, False])
+def test_ignored_files_and_installed_code_stay_out(tmp_path, in_git):
+    ana = Person("ana", tmp_path / "home", tmp_path / "repo")
+    kept = ["a.py", "gen/keep.py", "sub/b.py", "sub/deep/only.py"]
+    left = [
+        "gen/x.py",
+        "x.tmp.py",
+        "sub/only.py",
+        "node_modules/p/i.js",
+        "env/lib/m.py",
+        "old/c.py",
+    ]
+    write(ana.repo, dict.fromkeys(kept + left, "x = 1\n"))
+    rules = {".gitignore": "# ours\r\ngen/*\r\n!gen/keep.py\r\n*.tmp.py\r\n"}
+    rules |= {"sub/.gitignore": "/only.py\n", "memsync.toml": 'index.ignore = ["old/"]'}
+    write(ana.repo, rules | {"env/pyvenv.cfg": ""})
+    if in_git:
+        git(ana.repo, "init", "-q")
+    assert indexed(ana.init()) == kept
+    write(ana.repo, {"sub/.gitignore": "b.py\n"})
+    assert indexed(ana) == ["a.py", "gen/keep.py", "sub/deep/only.py", "sub/only.py"]
+
+
+def test_what_cannot_be_indexed_is_listed_with_its_reason(ana, tmp_path):
+    write(tmp_path, {"outside.py": "def secret(): pass\n"})
+    write(ana.repo, {"big.py": "x = 1\n" * 400_000, "ok.py": "def broken(:\n\ndef fine(): pass\n"})
+    (ana.repo / "blob.c").write_bytes(bytes(range(256)) * 8)
+    (ana.repo / "link.py").symlink_to(tmp_path / "outside.py")
+    skipped = {each["path"]: each["reason"] for each in ana.json("index")["skipped"]}
+    assert set(skipped) == {"big.py", "blob.c", "link.py"} and "2 MiB" in skipped["big.py"]
+    assert "fine" in names(ana, "ok.py")
+    assert skipped["big.py"] in ana.error("outline", "big.py")["message"]
+    assert "secret" not in ana.brain.context("secret").text
+
+
+def test_odd_file_names_are_only_names(ana):
+    odd = ["sp ace.py", "new\nline.py", os.fsdecode(b"bad\xff.py"), "-n.py", "é/ü.py"]
+    write(ana.repo, {name: f"def peculiar():\n    return {n}\n" for n, name in enumerate(odd)})
+    assert indexed(ana) == sorted(odd)
+    assert {item["path"] for item in ana.json("context", "peculiar")["items"]} == set(odd)
+    assert "new\\nline.py" in ana.run("context", "peculiar").stdout
+
+
+def test_an_index_kept_up_step_by_step_answers_as_a_rebuilt_one(ana):
+    rng, words = random.Random(4), ["pool", "retry", "token", "cache", "order", "tax"]
+
+    def module():
+        callee, other = rng.choice(words), rng.randrange(postings.SLOTS + 30)
+        defs = (f"def {w}():\n    return {callee}('{rng.choice(words)}')\n" for w in words[:3])
+        return f"from m{other} import {callee}\n" + "\n".join(defs)
+
+    def answers():
+        packets = [ana.brain.context(f"{a} {b}", budget=900) for a in words for b in words[:2]]
+        return packets, ana.brain.graph(), ana.brain.callers("pool"), ana.brain.index().symbols
+
+    write(ana.repo, {f"m{n}.py": module() for n in range(20, postings.SLOTS + 20)})
+    for _ in range(5):
+        ana.brain.index()
+        for n in rng.sample(range(postings.SLOTS + 30), 25):
+            (ana.repo / f"m{n}.py").unlink(missing_ok=True)
+            write(ana.repo, {f"m{n}.py": module()} if rng.random() < 0.6 else {})
+    stepwise = answers()
+    ana.brain.reindex()
+    assert ana.brain.index().parsed == len(indexed(ana)) and answers() == stepwise
+
+
+def test_imports_are_resolved_again_when_a_config_or_the_set_of_files_changes(ana):
+    write(ana.repo, {"a.ts": "import {x} from '@/x'\nx()\n", "one/x.ts": "export const x = 1\n"})
+    assert ana.brain.impact("one/x.ts").files == ()
+    write(ana.repo, {"tsconfig.json": '{"compilerOptions": {"paths": {"@/*": ["./one/*"]}}}'})
+    assert [each.path for each in ana.brain.impact("one/x.ts").files] == ["a.ts"]
+    (ana.repo / "one/x.ts").unlink()
+    write(ana.repo, {"one/x/index.ts": "export const x = 1\n"})
+    assert [each.path for each in ana.brain.impact("one/x/index.ts").files] == ["a.ts"]
+
+
+@pytest.mark.parametrize("harm", ["delete", "empty", "garble", "newer"])
+def test_a_damaged_index_is_made_again(ana, harm):
+    write(ana.repo, {"a.py": "def one(): pass\n"})
+    ana.run("index")
+    folder = ana.store / "worktree" / "code"
+    if harm == "delete":
+        shutil.rmtree(folder)
+    elif harm == "newer":
+        (folder / "FORMAT").write_text("memsync store 99\n")
+    else:
+        (folder / "log-1.mdb").write_bytes(b"x" * 20_000 * (harm == "garble"))
+    assert ana.json("outline", "a.py")["symbols"][0]["name"] == "one"
+
+
+def test_processes_that_start_together_parse_each_file_once(ana):
+    write(ana.repo, {f"m{n}.py": f"def f{n}(): pass\n" for n in range(40)})
+    command = [BIN / "memsync", "index"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    running = [subprocess.Popen(command, cwd=ana.repo, env=ana.env, **pipes) for _ in range(3)]
+    said = sorted(each.communicate()[0].decode() for each in running)
+    assert said == [f"indexed 40 files, 40 symbols ({n} parsed)\n" for n in (0, 0, 40)]
+
+
+CRASHING = """
+import os
+from memsync.code import worker
+real = worker.extract
+worker.extract = lambda language, text: os._exit(9) if b"boom" in text else real(language, text)
+worker.main()
+"""
+
+
+def test_a_grammar_that_crashes_costs_only_its_file(ana, monkeypatch):
+    monkeypatch.setattr(workers, "COMMAND", (sys.executable, "-c", CRASHING))
+    write(ana.repo, {"a.py": "def one(): pass\n", "b.py": "boom\n", "c.py": "def two(): pass\n"})
+    found = ana.brain.index()
+    assert (found.files, [each.path for each in found.skipped]) == (2, ["b.py"])
+    assert "def one" in ana.brain.context("one").text
+
+
+def test_a_parser_that_cannot_start_is_an_error_and_blames_no_file(ana, monkeypatch):
+    write(ana.repo, {"a.py": "def one(): pass\n"})
+    with monkeypatch.context() as patch, pytest.raises(MemsyncError, match="no_such_module"):
+        patch.setattr(workers, "COMMAND", (sys.executable, "-c", "import no_such_module"))
+        ana.brain.index()
+    assert names(ana, "a.py") == ["one"]
