@@ -55,6 +55,9 @@ def play(folder, url):
     say("A package inherits from the root, and overrides what differs.")
     ben.show("effective", "services/billing", "--explain")
 
+    say("An assistant gets the entries and the code for its task, within a budget.")
+    ben.show("context", "round the tax on an invoice", "--budget", "600", "--explain")
+
     say("Offline, they edit different lines of one entry. Both edits survive.")
     deploy = ben.ask("search", "deploy", "--kind", "procedure")["results"][0]["id"][:8]
     ana.rewrite(deploy, "1. Run", "1. Take a backup, then run", "step 1: take a backup first")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from memsync.brain.entry import headline
 from memsync.code.view import CodeView
 from memsync.context import seeding, wording
 from memsync.context.boosting import boosted
@@ -125,9 +126,10 @@ def _fit_entries(
 
 
 def _entry_offer(routed: Routed) -> Offer:
-    item = {"type": "entry", "reason": routed.reason, "id": routed.entry.id}
-    whole = form(routed.worth, wording.in_full(routed.entry), detail="full", **item)
-    brief = form(routed.worth * _BRIEF, wording.in_brief(routed.entry), detail="summary", **item)
+    entry = routed.entry
+    item = {"type": "entry", "reason": routed.reason, "id": entry.id, "name": headline(entry)}
+    whole = form(routed.worth, wording.in_full(entry), detail="full", **item)
+    brief = form(routed.worth * _BRIEF, wording.in_brief(entry), detail="summary", **item)
     if brief.tokens >= whole.tokens:
         return [whole]
     return [brief] if routed.in_brief else [whole, brief]

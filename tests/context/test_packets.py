@@ -8,7 +8,7 @@ from tests.kit import write
 
 
 def reasons(packet):
-    return {item.name or item.path or item.id: item.reason for item in packet.items}
+    return {item.id or item.name or item.path: item.reason for item in packet.items}
 
 
 def test_a_packet_has_the_matching_body_and_its_neighbours_and_says_why(shop):

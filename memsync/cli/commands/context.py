@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from memsync.brain.entry import clipped
 from memsync.cli import present
 from memsync.cli.inputs import text_of, workspace
-from memsync.cli.output import Reply, Screen, plural
+from memsync.cli.output import Reply, Screen, Span, plural
 from memsync.cli.spec import argument, command, option
+from memsync.context.packet import Item
 
 
 @command(
@@ -25,20 +27,7 @@ def context(
 
     def render(screen: Screen) -> None:
         if explain:
-            rows = (
-                (
-                    str(item.tokens),
-                    (item.type if item.type == "skeleton" else item.detail, "green"),
-                    (present.short(item.id), "yellow")
-                    if item.id
-                    else f"{item.path}:{item.start_line} {item.name}"
-                    if item.name
-                    else item.path or "",
-                    item.reason,
-                )
-                for item in packet.items
-            )
-            screen.table(("TOKENS", "AS", "ITEM", "WHY"), rows)
+            screen.table(("TOKENS", "AS", "ITEM", "WHY"), map(_row, packet.items))
         else:
             screen.code(packet.text)
         if screen.is_terminal:
@@ -46,6 +35,13 @@ def context(
             screen.line((f"{plural(len(packet.items), 'item')}, {size}, by {packet.mode}", "dim"))
 
     return Reply(packet, render, packet.warnings)
+
+
+def _row(item: Item) -> list[Span]:
+    place = f"{item.path}:{item.start_line}" if item.start_line else item.path
+    what = f"{place or present.short(item.id or '')} {clipped(item.name or '', 48)}".rstrip()
+    shown_as = item.detail if item.type == "symbol" or item.detail == "summary" else item.type
+    return [str(item.tokens), (shown_as, "green"), what, (item.reason, "dim")]
 
 
 @command("stats", examples=[""])
