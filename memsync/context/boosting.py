@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 
 from memsync.context.candidates import Candidates, scaled
 
-_CENTRALITY, _CHURN = 0.15, 0.2  # powers, so that neither can outweigh the task
+_CENTRALITY, _CHURN = 0.1, 0.2  # powers, so that neither can outweigh the task
 _COMPANION = 2.0
 
 

@@ -22,7 +22,7 @@ from memsync.context.task import Task
 from memsync.context.tokens import estimate
 
 _BY_MEANING = 0.25  # its share of the seeds' worth, beside the keywords'
-_NEGLIGIBLE = 0.002  # of the best candidate's worth: spare room is not filled with noise
+_NEGLIGIBLE = 0.001  # of the best candidate's worth: spare room is not filled with noise
 _FILES_AT_HAND, _LEAST_SHARE = 4, 0.1
 # Shares of the budget that code can count on, and that entries which nothing called for may take.
 _FOR_CODE, _FOR_CODE_BESIDE_CORE, _FOR_THE_UNASKED = 0.5, 0.25, 0.15

@@ -7,7 +7,7 @@ from memsync.code.linking import Linker, Place
 from memsync.context.candidates import WHOLE_FILE, Candidate, Candidates, Spot, best, is_test
 
 _SEEDS, _SEEDS_WITH_CALLERS, _CALLING_FILES = 6, 3, 12
-_TO_CALLEES, _TO_CALLERS = 0.25, 0.2  # of a seed's worth, shared among them
+_TO_CALLEES, _TO_CALLERS = 0.15, 0.1  # of a seed's worth, shared among them
 
 
 def neighbours(code: Codebase, seeds: Candidates) -> list[Candidates]:

@@ -46,7 +46,7 @@ class Evidence(NamedTuple):
 
 WEIGHTS = Evidence(3.3, 1.5, 1.7, 1.5, 1, 0.8, 0.8, 1.2, 4.2, 1.1, 0.4, -0.9, 1.9, -0.2, 0.4, -1)
 # The weights are fitted on functions. Other units are needed less often, and for their shape.
-_NOT_A_FUNCTION = -0.7
+_NOT_A_FUNCTION = -1.3
 
 
 class _Term(NamedTuple):

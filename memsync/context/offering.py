@@ -13,7 +13,7 @@ from memsync.context.candidates import WHOLE_FILE, Candidate, Candidates, Spot
 from memsync.context.packet import Form, Offer, form
 
 # What a shorter form is worth, as a share of the whole.
-_BARE_BODY, _MEMBERS, _SIGNATURE = 0.95, 0.5, 0.08
+_BARE_BODY, _MEMBERS, _SIGNATURE = 0.95, 0.3, 0.04
 _BARE_SKELETON, _NAMES = 0.8, 0.45
 _LONGEST_TYPE = 60  # lines; a longer one with members is shown by those
 _MOST_MEMBERS, _MOST_NAMES = 80, 24
