@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 
 NEVER_ENTERED = {".git", ".hg", ".svn", ".jj", ".memsync", "node_modules", "__pycache__"}
 # Where git cannot say what is ignored.
@@ -38,13 +39,19 @@ def settings(root: str) -> tuple[str, list[str]] | None:
     return os.path.join(root, index), [os.path.join(root, file) for file in files]
 
 
-def kept(root: str) -> list[str] | None:
-    """The files that are tracked or could be, deleted ones too. None if git cannot say."""
+@contextmanager
+def listing(root: str) -> Iterator[Callable[[], list[str] | None]]:
+    """Sets git to list the files that are tracked or could be, deleted ones too.
+
+    Call what it yields to wait for them. That gives None if git cannot say.
+    """
     if not os.path.lexists(os.path.join(root, ".git")):
-        return None
+        yield lambda: None
+        return
     skip = [f"--exclude={name}/" for name in sorted(NEVER_ENTERED)]
-    answer = _git(root, ["ls-files", "-z", "--cached", "--others", "--exclude-standard", *skip])
-    return None if answer is None else answer.split("\0")[:-1]
+    arguments = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", *skip]
+    with _started(root, arguments) as finish:
+        yield lambda: None if (answer := finish("")) is None else answer.split("\0")[:-1]
 
 
 def matching(root: str, paths: Collection[str]) -> set[str] | None:
@@ -79,20 +86,35 @@ def _check(root: str, paths: Collection[str], options: list[str]) -> set[str] | 
 
 
 def _git(root: str, arguments: list[str], given: str = "") -> str | None:
-    import subprocess
+    with _started(root, arguments) as finish:
+        return finish(given)
 
+
+@contextmanager
+def _started(root: str, arguments: list[str]) -> Iterator[Callable[[str], str | None]]:
+    """Yields a function that hands git its input and waits for its answer."""
+    from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
+
+    def finish(given: str) -> str | None:
+        try:
+            answer, _ = git.communicate(os.fsencode(given), _TIMEOUT)
+        except (OSError, TimeoutExpired):
+            return None
+        return os.fsdecode(answer) if git.returncode in (0, 1) else None  # 1: nothing matched
+
+    command = ["git", "-C", root, "-c", "core.fsmonitor=false", *arguments]
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in _REDIRECTS and not name.endswith("_PATHSPECS")
+    }
     try:
-        done = subprocess.run(
-            ["git", "-C", root, "-c", "core.fsmonitor=false", *arguments],
-            input=os.fsencode(given),
-            capture_output=True,
-            timeout=_TIMEOUT,
-            env={
-                name: value
-                for name, value in os.environ.items()
-                if name not in _REDIRECTS and not name.endswith("_PATHSPECS")
-            },
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    return os.fsdecode(done.stdout) if done.returncode in (0, 1) else None  # 1: nothing matched
+        git = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=env)
+    except OSError:
+        yield lambda _: None
+        return
+    with git:
+        try:
+            yield finish
+        finally:
+            git.kill()

@@ -36,5 +36,16 @@ def sign(path: str) -> Signature:
     return signature
 
 
+def still_holds(signature: Signature, path: str) -> bool:
+    """Quicker than signing again, since what was old enough for a signature still is."""
+    try:
+        found = os.lstat(path)
+    except (OSError, ValueError):
+        return signature == ()
+    if signature == (found.st_mtime_ns, found.st_ctime_ns, found.st_size, found.st_ino):
+        return not stat.S_ISLNK(found.st_mode) or signature == sign(path)
+    return signature is not None and signature == sign(path)
+
+
 def unchanged(signatures: dict[str, Signature]) -> bool:
-    return all(old is not None and old == sign(path) for path, old in signatures.items())
+    return all(map(still_holds, signatures.values(), signatures))

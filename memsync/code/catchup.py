@@ -127,8 +127,7 @@ def _put_in(
 
 def _link(view: CodeView) -> None:
     """Resolve imports: those of files that changed or, if what they could name did, all."""
-    configs = sorted((path, found[1]) for path, found in view.load(b"configs", {}).items())
-    shape = digest_of(repr((list(view.paths), configs)).encode())
+    shape = digest_of(repr((list(view.paths), view.configs)).encode())
     before = view.load(b"edges", {})
     kept = before if view.meta.get(b"shape") == shape else {}
     modules, edges = Modules(view.paths, view.configs), {}

@@ -17,7 +17,7 @@ class Codebase(Protocol):
 
     @property
     def configs(self) -> Mapping[str, str]:
-        """The text of each file that `modules.is_config` asks for, read when it is looked up."""
+        """The text of each file that `modules.is_config` asks for."""
 
     def facts(self, path: str) -> Facts | None: ...
 

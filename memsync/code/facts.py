@@ -48,7 +48,11 @@ class Call(NamedTuple):
 
 
 class Binding(NamedTuple):
-    """A variable, parameter or field, with what is known of its type."""
+    """A variable, parameter or field, with what is known of its type.
+
+    A `type` of "in", "of" or "range" marks a loop's variable, and `value` is what it goes through.
+    One with the name "return" holds a value that its function returns.
+    """
 
     scope: int  # the index of the innermost symbol that holds it, or -1
     name: str  # "pool", or "self.pool"

@@ -112,7 +112,7 @@ def _layout() -> bytes:
     """A checksum of the code that fills the tables, so that no change to it can be forgotten."""
     here = os.path.dirname(__file__)
     names = [os.path.join(here, os.pardir, "search", "analysis.py")]
-    for folder in (here, os.path.join(here, "modules"), os.path.join(here, "queries")):
+    for folder in (os.path.join(here, name) for name in ("", "extraction", "modules", "queries")):
         wanted = sorted(name for name in os.listdir(folder) if name.endswith((".py", ".scm")))
         names += (os.path.join(folder, name) for name in wanted)
     checksum = 0

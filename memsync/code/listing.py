@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from memsync import ignores
@@ -15,27 +15,37 @@ from memsync.files import read_text
 
 _RULES_LIMIT = 1 << 20
 _ENVIRONMENTS = ("pyvenv.cfg", "conda-meta/history")  # installed code that nobody ignored
+_INSTALLED = frozenset({"node_modules", ".yarn"})  # even where it is committed
 
 Rule = tuple[int, str, bool]  # the length of its folder's path, the glob, and whether it ignores
 
 
 def listed(root: str, ignore: Sequence[str]) -> tuple[set[str], set[str]]:
     """The source files, and the files that say how imports resolve. Some may be gone by now."""
-    paths = ignores.kept(root)
-    if paths is None:
-        paths = list(_walked(root))
-    foreign = tuple(
+    with ignores.listing(root) as kept:
+        return sorted_out(root, kept(), ignore, ())
+
+
+def sorted_out(
+    root: str, kept: list[str] | None, ignore: Sequence[str], known: Collection[str]
+) -> tuple[set[str], set[str]]:
+    """The same, from git's list. The `known` paths have the names of sources, as most do."""
+    paths = set(_walked(root) if kept is None else kept)
+    others = paths.difference(known)
+    ours = [path for path in others if _INSTALLED.isdisjoint(path.split("/")[:-1])]
+    sources = (paths - others).union(filter(language_of, ours))
+    configs = set(filter(is_config, ours))
+    if foreign := tuple(
         path.removesuffix(mark)
-        for path in paths
-        if path.endswith(_ENVIRONMENTS)
+        for path in ours
         for mark in _ENVIRONMENTS
         if path.endswith("/" + mark)
-    )
-    ours = [p for p in paths if not p.startswith(foreign) and "/node_modules/" not in "/" + p]
-    sources = set(filter(language_of, ours))
+    ):
+        sources = {path for path in sources if not path.startswith(foreign)}
+        configs = {path for path in configs if not path.startswith(foreign)}
     if any(not glob.startswith("!") for glob in ignore):
         sources = {path for path in sources if not matches(ignore, path)}
-    return sources, set(filter(is_config, ours))
+    return sources, configs
 
 
 def _walked(root: str) -> Iterator[str]:

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import marshal
+from collections.abc import Iterable
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from itertools import repeat
+from typing import Any, NamedTuple, TypeVar
 
 from memsync.code.facts import Binding, Call, Facts, Import, Symbol
 from memsync.signature import Signature
+
+Row = TypeVar("Row", bound=tuple[Any, ...])
 
 
 class File(NamedTuple):
@@ -34,25 +38,42 @@ def digest_of(source: bytes) -> bytes:
     return blake2b(source, digest_size=12).digest()
 
 
+def rows(kind: type[Row], values: Iterable[tuple[Any, ...]]) -> tuple[Row, ...]:
+    """Named tuples from plain ones, without a call into Python for each."""
+    return tuple(map(tuple.__new__, repeat(kind), values))
+
+
 def packed(facts: Facts) -> tuple[bytes, bytes]:
-    lists = ([*map(tuple, rows)] for rows in (facts.symbols, facts.calls, facts.bindings))
-    rest: Any = (facts.language, facts.package, facts.doc, facts.has_errors, *lists)
-    return marshal.dumps(rest), marshal.dumps([*map(tuple, facts.imports)])
+    """The symbols come first and can be loaded alone, since most readers want no more."""
+    symbols, calls, bindings, imports = (
+        [*map(tuple, each)] for each in (facts.symbols, facts.calls, facts.bindings, facts.imports)
+    )
+    rest = marshal.dumps((facts.language, facts.package, facts.doc, calls, bindings))
+    return marshal.dumps((symbols, rest, facts.has_errors)), marshal.dumps(imports)
+
+
+def files_of(shard: bytes) -> tuple[File, ...]:
+    return rows(File, marshal.loads(shard))
 
 
 def imports_of(imports: bytes) -> tuple[Import, ...]:
-    return tuple(map(Import._make, marshal.loads(imports)))
+    return rows(Import, marshal.loads(imports))
+
+
+def symbols_of(facts: bytes) -> tuple[Symbol, ...]:
+    return rows(Symbol, marshal.loads(facts)[0])
 
 
 def facts_of(facts: bytes, imports: bytes) -> Facts:
-    language, package, doc, has_errors, symbols, calls, bindings = marshal.loads(facts)
+    symbols, rest, has_errors = marshal.loads(facts)
+    language, package, doc, calls, bindings = marshal.loads(rest)
     return Facts(
         language,
         package,
         doc,
-        tuple(map(Symbol._make, symbols)),
+        rows(Symbol, symbols),
         imports_of(imports),
-        tuple(map(Call._make, calls)),
-        tuple(map(Binding._make, bindings)),
+        rows(Call, calls),
+        rows(Binding, bindings),
         has_errors,
     )

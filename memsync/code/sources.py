@@ -18,26 +18,25 @@ _GENERATED_NAME = re.compile(
     r"|\.(?:g|freezed)\.dart|\.(?:g|designer)\.cs|\.generated\.\w+)$"
 )
 _MINIFIED_NAME = re.compile(r"[.-]min\.[cm]?js$")
+# The rest are seldom needed, so they are compiled when they are.
 # Comments, blank lines and a docstring: a mark further down is only being talked about.
-_HEADER = re.compile(
-    rb"(?:\s+|<\?php|(?://|#|--|;|%)[^\n]*|/\*.*?(?:\*/|\Z)|\(\*.*?\*\)|\{-.*?-\}"
-    rb'|""".*?(?:"""|\Z))*+',
-    re.DOTALL,
+_HEADER = (
+    rb"(?s)(?:\s+|<\?php|(?://|#|--|;|%)[^\n]*|/\*.*?(?:\*/|\Z)|\(\*.*?\*\)|\{-.*?-\}"
+    rb'|""".*?(?:"""|\Z))*+'
 )
-_MARK = re.compile(
-    rb"^[ \t/*#;%!(=-]*+(?:\"\"\")?(?:@generated\b|<auto-?generated"
+_MARK = (
+    rb"(?im)^[ \t/*#;%!(=-]*+(?:\"\"\")?(?:@generated\b|<auto-?generated"
     rb"|(?:this (?:\w+ )?(?:file|code) (?:is|was|has been) )?"
     rb"(?:@generated\b|(?-i:A)(?:uto-?|utomatically )generated (?:by|from|with|file|code)\b)"
     rb"|this (?:\w+ )?(?:file|code) (?:is|was|has been) (?:auto-?|automatically )generated\b"
     rb"|(?:this (?:\w+ )?(?:file|code) (?:is|was|has been) |code |file )?(?:auto-?)?generated\b"
     rb"[^\n]*(?:\n[^\n]*){0,2}?do not (?:edit|modify)"
-    rb"|do not (?:edit|modify)[^\n]*generated\b)",
-    re.IGNORECASE | re.MULTILINE,
+    rb"|do not (?:edit|modify)[^\n]*generated\b)"
 )
-_COOKIE = re.compile(rb"(?:[^\n]*\n)?[ \t]*#[^\n]*?coding[:=][ \t]*([-\w.]+)")
+_COOKIE = rb"(?:[^\n]*\n)?[ \t]*#[^\n]*?coding[:=][ \t]*([-\w.]+)"
 _CONTROLS = bytes([*range(9), *range(14, 27)])
-_KANA = re.compile("[\u3041-\u30ff]{2}")
-_QUOTED = re.compile(rb""""[^"]*"|'[^']*'|`[^`]*`""")
+_KANA = "[\u3041-\u30ff]{2}"
+_QUOTED = rb""""[^"]*"|'[^']*'|`[^`]*`"""
 
 
 class Unfit(Exception):
@@ -120,7 +119,7 @@ def _as_utf8(data: bytes) -> bytes:
 
 def _legacy_text(data: bytes) -> str:
     """A wrong guess garbles only comments and strings, which is better than losing the file."""
-    if cookie := _COOKIE.match(data[:512]):
+    if cookie := re.match(_COOKIE, data[:512]):
         try:
             encoding = cookie[1].decode()
             if b"#\\n\n".decode(encoding) == "#\\n\n":  # not one that would move lines
@@ -132,7 +131,7 @@ def _legacy_text(data: bytes) -> str:
     if len(damaged) - len(damaged.encode("ascii", "ignore")) > 3 * lost:
         return damaged
     try:
-        if _KANA.search(japanese := data.decode("cp932")):
+        if re.search(_KANA, japanese := data.decode("cp932")):
             return japanese
     except UnicodeDecodeError:
         pass
@@ -143,8 +142,8 @@ def _is_generated(source: bytes) -> bool:
     start = source[:HEADER_SIZE]
     if b"generated" not in start.lower():
         return False
-    header = _HEADER.match(start)
-    return bool(header and _MARK.search(header[0]))
+    header = re.match(_HEADER, start)
+    return bool(header and re.search(_MARK, header[0]))
 
 
 def _is_minified(source: bytes) -> bool:
@@ -152,6 +151,6 @@ def _is_minified(source: bytes) -> bool:
     if len(source) < max(LONG_LINE, 120 * source.count(b"\n")):
         return False
     long = b"".join(line for line in source.split(b"\n") if len(line) > LONG_LINE)
-    code = _QUOTED.sub(b"", long)
+    code = re.sub(_QUOTED, b"", long)
     marks = code.count(b"(") + code.count(b";") + code.count(b"=")
     return len(long) * 2 > len(source) and marks * 100 > len(long)

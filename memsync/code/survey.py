@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-from memsync.code.listing import listed
+from memsync import ignores
+from memsync.code.listing import sorted_out
 from memsync.code.records import digest_of
 from memsync.code.sources import Unfit, read_source
-from memsync.code.view import CodeView, read_config
-from memsync.signature import Signature, sign
+from memsync.code.view import CodeView
+from memsync.errors import MemsyncError
+from memsync.files import read_text
+from memsync.signature import Signature, sign, still_holds
 
-Configs = dict[str, tuple[Signature, bytes]]
+CONFIG_LIMIT = 1 << 20
+
+Configs = dict[str, tuple[Signature, str]]  # with their texts, in the order of their paths
 
 
 class Differences(NamedTuple):
@@ -24,17 +29,14 @@ class Differences(NamedTuple):
 
 def survey(view: CodeView, ignore: Sequence[str]) -> Differences:
     prefix = view.root.rstrip("/") + "/"
-    answers: list[tuple[set[str], set[str]]] = []
     # Git takes about as long to list the files as we take to look at them.
-    asking = threading.Thread(target=lambda: answers.append(listed(view.root, ignore)), daemon=True)
-    asking.start()
-    signatures = {path: sign(prefix + path) for path in view.files}
-    asking.join()
-    sources, configs = answers[0] if answers else listed(view.root, ignore)
-    changed, touched, gone = {}, {}, view.files.keys() - sources
-    for path in sources:
-        file = view.files.get(path)
-        signature = signatures[path] if file else sign(prefix + path)
+    with ignores.listing(view.root) as kept:
+        files = view.files
+        same = {path for path, file in files.items() if still_holds(file.signature, prefix + path)}
+        sources, configs = sorted_out(view.root, kept(), ignore, files)
+    changed, touched, gone = {}, {}, files.keys() - sources
+    for path in sources - same:
+        file, signature = files.get(path), sign(prefix + path)
         if signature == ():
             gone.update([path] if file else [])
         elif file is None:
@@ -57,10 +59,18 @@ def _as_it_is(root: str, path: str) -> tuple[bytes, str]:
 def _configs(view: CodeView, prefix: str, paths: set[str]) -> Configs | None:
     known: Configs = view.load(b"configs", {})
     found: Configs = {}
-    for path in paths:
+    for path in sorted(paths):
         signature = sign(prefix + path)
         if signature and path in known and signature == known[path][0]:
             found[path] = known[path]
         elif signature != ():
-            found[path] = signature, digest_of(read_config(view.root, path).encode())
+            found[path] = signature, _read_config(view.root, path)
     return None if found == known else found
+
+
+def _read_config(root: str, path: str) -> str:
+    file = Path(root, path)
+    try:
+        return read_text(file, CONFIG_LIMIT) if file.resolve().is_relative_to(root) else ""
+    except (MemsyncError, OSError, RuntimeError):  # a loop of links is either, by version
+        return ""

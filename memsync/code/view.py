@@ -6,19 +6,17 @@ import marshal
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
+from operator import attrgetter
 from typing import Any
 
 from memsync.code import records
-from memsync.code.facts import Facts
+from memsync.code.facts import Facts, Symbol
 from memsync.code.postings import DEFINES, SLOT_SHIFT, SLOTS, USES, exact, words
 from memsync.code.records import File
 from memsync.code.sources import Unfit, read_source
-from memsync.errors import MemsyncError
-from memsync.files import read_text
 from memsync.log.tables import Txn
 
-CONFIG_LIMIT = 1 << 20
+_PATH = attrgetter("path")
 
 
 class Damaged(Exception):
@@ -38,6 +36,7 @@ class CodeView:
         self.tables = [txn.table(bytes([letter])) for letter in b"msfitp"]
         self.meta, self.shards, self.stored, self.imports, self.terms, self.posted = self.tables
         self._known: dict[str, Facts] = {}
+        self._symbols: dict[str, tuple[Symbol, ...]] = {}
         self._lines: dict[str, list[str]] = {}
 
     @property
@@ -54,14 +53,14 @@ class CodeView:
         """By path, the skipped ones too."""
         version, files = self._memo.get("files", (None, {}))
         if version != self.version:
-            shards = (_decoded(marshal.loads, data) for _, data in self.shards.items())
-            files = {row[0]: _decoded(File._make, row) for rows in shards for row in rows}
+            shards = (_decoded(records.files_of, data) for _, data in self.shards.items())
+            files = {file.path: file for shard in shards for file in shard}
             self._memo["files"] = self.version, files
         return files  # type: ignore[no-any-return]
 
     @cached_property
     def paths(self) -> Mapping[str, File]:
-        return {path: self.files[path] for path in sorted(self.files) if self.files[path].digest}
+        return {file.path: file for file in sorted(self.files.values(), key=_PATH) if file.digest}
 
     @cached_property
     def by_number(self) -> Mapping[int, str]:
@@ -69,7 +68,7 @@ class CodeView:
 
     @cached_property
     def configs(self) -> Mapping[str, str]:
-        return _Configs(self.root, self.load(b"configs", {}))
+        return {path: text for path, (_, text) in self.load(b"configs", {}).items()}
 
     @cached_property
     def centrality(self) -> Mapping[str, float]:
@@ -89,9 +88,16 @@ class CodeView:
             self._known[path] = found
         return self._known[path]
 
+    def symbols(self, path: str) -> tuple[Symbol, ...]:
+        """Those of `facts`, in a fraction of the time. A file that is not indexed has none."""
+        if path not in self._symbols and (file := self.paths.get(path)):
+            self._symbols[path] = _decoded(records.symbols_of, self.stored.get(key_of(file.number)))
+        return self._symbols.get(path, ())
+
     def forget(self) -> None:
         """Free the facts read so far, in a pass over many files."""
         self._known.clear()
+        self._symbols.clear()
 
     def lines(self, path: str) -> list[str]:
         """A file's text. Empty if it changed just now, since its facts would not fit it."""
@@ -134,30 +140,3 @@ def _decoded(read: Any, *data: Any) -> Any:
         return read(*data)
     except (ValueError, TypeError, EOFError, KeyError):
         raise Damaged from None
-
-
-def read_config(root: str, path: str) -> str:
-    file = Path(root, path)
-    try:
-        return read_text(file, CONFIG_LIMIT) if file.resolve().is_relative_to(root) else ""
-    except (MemsyncError, OSError, RuntimeError):  # a loop of links is either, by version
-        return ""
-
-
-class _Configs(Mapping[str, str]):
-    def __init__(self, root: str, known: Mapping[str, object]) -> None:
-        self._root, self._known = root, known
-
-    def __getitem__(self, path: str) -> str:
-        if path not in self._known:
-            raise KeyError(path)
-        return read_config(self._root, path)
-
-    def __contains__(self, path: object) -> bool:
-        return path in self._known
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(sorted(self._known))
-
-    def __len__(self) -> int:
-        return len(self._known)

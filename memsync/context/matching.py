@@ -14,7 +14,7 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from memsync.code import postings
-from memsync.code.facts import CALLABLE, Facts
+from memsync.code.facts import CALLABLE, Symbol
 from memsync.code.postings import IN_NAME, TRAITS, UNIT_SHIFT, UNITS, words
 from memsync.code.view import CodeView
 from memsync.context.candidates import WHOLE_FILE, Candidate, Spot, is_test
@@ -76,13 +76,12 @@ def shortlist(view: CodeView, task: Task, within: str) -> Iterator[tuple[Spot, E
     for key in _shortlisted(view, task, scores, files, within):
         number, unit = divmod(key, UNITS)
         path = view.by_number[number]
-        facts = view.facts(path)
-        assert facts
+        symbols = view.symbols(path)
         held = [(term, term.units[key]) for term in terms if key in term.units]
         in_path = [t for t in terms if t.units.get(number * UNITS, 0) & IN_NAME]
-        symbol = facts.symbols[unit - 1] if unit else None
+        symbol = symbols[unit - 1] if unit else None
         own = set(words(symbol.name.replace("_", " "))) if symbol else set()
-        tests = is_test(path) or (unit > 0 and _is_inline_test(facts, unit - 1))
+        tests = is_test(path) or (unit > 0 and _is_inline_test(symbols, unit - 1))
         doc = math.log(1 + len(symbol.doc) / 20) if symbol else 0
         evidence = Evidence(
             score=scores.get(key, 0) / best,
@@ -90,7 +89,7 @@ def shortlist(view: CodeView, task: Task, within: str) -> Iterator[tuple[Spot, E
             in_name=sum(t.rarity for t, traits in held if unit and traits & IN_NAME) / rarities,
             whole_name=len(own & task.words.keys()) / (len(own) or 1),
             named=bool(symbol and symbol.name in task.names),
-            beside=max(scores.get(number * UNITS + n, 0) for n in _beside(facts, unit)) / best,
+            beside=max(scores.get(number * UNITS + n, 0) for n in _beside(symbols, unit)) / best,
             owner=bool(symbol and symbol.owner.lower() in task.plain),
             file_score=files[number] / best_file,
             in_path=sum(term.rarity for term in in_path) / rarities,
@@ -100,9 +99,7 @@ def shortlist(view: CodeView, task: Task, within: str) -> Iterator[tuple[Spot, E
             wanted_test=tests and task.about_tests,
             doc=doc,
             wanted_doc=doc * task.about_docs,
-            overload=bool(
-                symbol and any(s.name == symbol.name for s in facts.symbols[unit : unit + 1])
-            ),
+            overload=bool(symbol and any(s.name == symbol.name for s in symbols[unit : unit + 1])),
         )
         matched = dict.fromkeys(term.word for term in [t for t, _ in held] or in_path)
         said = ", ".join([*matched][:4])
@@ -180,14 +177,13 @@ def _shortlisted(
         chosen.update(range(number * UNITS, number * UNITS + units))
     for name in sorted(task.names)[:MOST_TERMS]:
         for path in view.defining(name)[:10]:
-            facts, first = view.facts(path), view.files[path].number * UNITS
-            symbols = facts.symbols[: UNITS - 1] if facts else ()
+            symbols, first = view.symbols(path)[: UNITS - 1], view.files[path].number * UNITS
             chosen.update([first + n for n, s in enumerate(symbols, 1) if s.name == name][:10])
     return chosen
 
 
-def _beside(facts: Facts, unit: int) -> tuple[int, ...]:
-    return (facts.symbols[unit - 1].parent + 1, unit - 1, unit + 1) if unit else (1,)
+def _beside(symbols: tuple[Symbol, ...], unit: int) -> tuple[int, ...]:
+    return (symbols[unit - 1].parent + 1, unit - 1, unit + 1) if unit else (1,)
 
 
 def _is_named(path: str, task: Task) -> bool:
@@ -197,14 +193,12 @@ def _is_named(path: str, task: Task) -> bool:
     )
 
 
-def _is_inline_test(facts: Facts, number: int) -> bool:
-    symbol = facts.symbols[number]
+def _is_inline_test(symbols: tuple[Symbol, ...], number: int) -> bool:
+    symbol = symbols[number]
     return symbol.owner in ("tests", "test") or symbol.name.startswith("test_")
 
 
 def _handicap(view: CodeView, spot: Spot) -> float:
-    facts = view.facts(spot.path)
-    is_function = (
-        facts and spot.number != WHOLE_FILE and facts.symbols[spot.number].kind in CALLABLE
-    )
+    symbols = view.symbols(spot.path)
+    is_function = spot.number != WHOLE_FILE and symbols[spot.number].kind in CALLABLE
     return 0 if is_function else _NOT_A_FUNCTION
