@@ -6,14 +6,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from memsync.brain.entry import headline
+from memsync.code.facts import CALLABLE
 from memsync.code.view import CodeView
 from memsync.context import seeding, wording
 from memsync.context.boosting import boosted
 from memsync.context.candidates import Candidates, best, merged, scaled
 from memsync.context.compacting import compacted
-from memsync.context.duplicates import distinct, nested
-from memsync.context.expanding import neighbours
+from memsync.context.duplicates import distinct, idle_skeletons, nested
+from memsync.context.expanding import neighbours, reachable
 from memsync.context.fitting import fit
+from memsync.context.masking import masked
 from memsync.context.offering import offers
 from memsync.context.packet import Form, Offer, form
 from memsync.context.pruning import Recalled
@@ -21,12 +23,13 @@ from memsync.context.routing import ALWAYS, Routed, route
 from memsync.context.task import Task
 from memsync.context.tokens import estimate
 
-_BY_MEANING = 0.25  # its share of the seeds' worth, beside the keywords'
+_BY_MEANING, _BY_LINES = 0.25, 3  # the worth of these seeds, where the keywords' is 1
 _NEGLIGIBLE = 0.001  # of the best candidate's worth: spare room is not filled with noise
 _FILES_AT_HAND, _LEAST_SHARE = 4, 0.1
 # Shares of the budget that code can count on, and that entries which nothing called for may take.
-_FOR_CODE, _FOR_CODE_BESIDE_CORE, _FOR_THE_UNASKED = 0.5, 0.25, 0.15
-_BRIEF = 0.3
+_FOR_CODE, _FOR_CODE_BESIDE_CORE, _FOR_THE_UNASKED = 0.5, 0.25, 0.1
+_FOR_ENTRIES = 300  # tokens that they can count on, however small the budget
+_BRIEF, _CLEAR = 0.3, 0.5
 _MARGIN = 40  # tokens: the estimate errs high on the whole, but a short text can fall below it
 
 _HEADINGS = {True: "# What the team knows\n\n", False: "# Code\n\n"}
@@ -47,7 +50,7 @@ class Request(NamedTuple):
 class Compiled(NamedTuple):
     text: str
     forms: list[Form]
-    left_out: int  # core entries that did not fit
+    warnings: list[str]
 
 
 def choose_code(
@@ -59,14 +62,21 @@ def choose_code(
     companions: Sequence[str],
 ) -> Candidates:
     """`matches` are by the task's words, and `near` by its meaning."""
-    seeds: Candidates = scaled(merged(matches, scaled(near, _BY_MEANING)), 1)
+    task = request.task
+    matches = scaled(
+        seeding.varied(view, matches, wants_tests=task.about_tests or not task.asks_how), 1
+    )
+    lines = scaled(seeding.cited(view, task.places), _BY_LINES)
+    seeds: Candidates = scaled(merged(matches, scaled(near, _BY_MEANING), lines), 1)
     if request.is_file:
         seeds = seeding.at_file(view, request.path, seeds)
     elif seeds:
         seeds = seeding.in_folder(request.prefix, seeds) if request.prefix else seeds
-    elif request.prefix or not request.task.text:
+    elif request.prefix or not task.text:
         seeds = seeding.overview(request.prefix, view.centrality)
-    found = boosted(merged(seeds, *neighbours(view, seeds)), view.centrality, churn, companions)
+    found = boosted(
+        merged(reachable(seeds), *neighbours(view, seeds)), view.centrality, churn, companions
+    )
     least = max((each.worth for each in found.values()), default=0) * _NEGLIGIBLE
     worthy = {spot: each for spot, each in found.items() if each.worth >= least}
     return best(worthy, max(70, min(request.budget // 60, 600)))
@@ -94,13 +104,27 @@ def pack(
     room = budget - estimate(_HEADINGS[True]) - estimate(_HEADINGS[False]) * bool(of_code)
     remembered, left_out = _fit_entries(routed, room, wanted, bool(request.task.text))
     room = budget - sum(each.tokens for each in remembered) - estimate(_HEADINGS[False])
-    shown = _fit_code(of_code, room - estimate(_HEADINGS[True]) * bool(remembered))
+    shown = _fit_code(view, of_code, room - estimate(_HEADINGS[True]) * bool(remembered))
     text = "".join(
         _HEADINGS[forms is remembered] + "".join(each.text for each in forms)
         for forms in (remembered, shown)
         if forms
     )
-    return Compiled(text, remembered + shown, left_out)
+    lacking = [f"{left_out:,} of the core entries"] * bool(left_out) + _too_long(view, code, shown)
+    warnings = [f"{what} did not fit; give a larger budget" for what in lacking]
+    return Compiled(text, remembered + shown, warnings)
+
+
+def _too_long(view: CodeView, code: Candidates, shown: list[Form]) -> list[str]:
+    """The function that the task is clearly about, if its body is not there."""
+    for (path, number), each in best(code, 1).items():
+        if number >= 0 and each.worth >= _CLEAR:
+            symbol = view.symbols(path)[number]
+            items = (f.item for f in shown if f.item.detail == "body" and f.item.path == path)
+            spans = ((item.start_line or 0, item.end_line or 0) for item in items)
+            if symbol.kind in CALLABLE and not any(a <= symbol.start_line <= b for a, b in spans):
+                return [f"the body of {symbol.qualified}"]
+    return []
 
 
 def _fit_entries(
@@ -113,21 +137,25 @@ def _fit_entries(
         each = by_id[offer[0].item.id or ""]
         groups[0 if each.worth >= ALWAYS else 1 if each.is_asked_for else 2].append(offer)
     core, asked, rest = groups
-    chosen = fit(core, room - min(for_code, int(room * _FOR_CODE_BESIDE_CORE)))
+    spared = min(for_code, max(0, room - _FOR_ENTRIES))
+    chosen = fit(core, room - min(spared, int(room * _FOR_CODE_BESIDE_CORE)))
     left_out = len(core) - len(chosen)
-    left = room - min(for_code, int(room * _FOR_CODE)) - sum(each.tokens for each in chosen)
-    # However large the core, what bears on this very task gets in.
     spare = room - sum(each.tokens for each in chosen)
+    left = spare - min(spared, int(room * _FOR_CODE))
+    # However large the core, what bears on this very task gets in.
     more = fit(asked, max(left, min(spare, room // 8)))
     left -= sum(each.tokens for each in more)
     if has_task:
-        left = min(left, max(int(room * _FOR_THE_UNASKED), left - for_code))
+        left = min(
+            left, max(int(room * _FOR_THE_UNASKED), min(room // 3, _FOR_ENTRIES), left - for_code)
+        )
     return chosen + more + fit(rest, left), left_out
 
 
 def _entry_offer(routed: Routed) -> Offer:
     entry = routed.entry
-    item = {"type": "entry", "reason": routed.reason, "id": entry.id, "name": headline(entry)}
+    item = {"type": "entry", "reason": routed.reason, "id": entry.id, "kind": entry.kind}
+    item["name"] = headline(entry)
     whole = form(routed.worth, wording.in_full(entry), detail="full", **item)
     brief = form(routed.worth * _BRIEF, wording.in_brief(entry), detail="summary", **item)
     if brief.tokens >= whole.tokens:
@@ -135,7 +163,7 @@ def _entry_offer(routed: Routed) -> Offer:
     return [brief] if routed.in_brief else [whole, brief]
 
 
-def _fit_code(offered: list[Offer], room: int) -> list[Form]:
+def _fit_code(view: CodeView, offered: list[Offer], room: int) -> list[Form]:
     """Symbols inside a chosen body give their room back, for a second try without them."""
     chosen = fit(offered, room)
     if inner := {id(each) for each in nested(chosen)}:
@@ -145,7 +173,8 @@ def _fit_code(offered: list[Offer], room: int) -> list[Form]:
         others = [offer for offer in others if offer[0] not in nested([*chosen, offer[0]])]
         chosen += fit(others, room - sum(each.tokens for each in chosen))
         inner = {id(each) for each in nested(chosen)}
-    kept = [each for each in chosen if id(each) not in inner]
+    inner.update(map(id, idle_skeletons(view, chosen)))
+    kept = [safe for each in chosen if id(each) not in inner and (safe := masked(each))]
     ranks: dict[str | None, int] = {}
     for each in sorted(kept, key=lambda each: -each.worth):
         ranks.setdefault(each.item.path, len(ranks))

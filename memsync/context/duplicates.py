@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from memsync.code.codebase import Codebase
 from memsync.context.packet import Form, Item, Offer
 
 
@@ -33,6 +34,19 @@ def nested(chosen: Sequence[Form]) -> list[Form]:
         for each in chosen
         if each.item.type == "symbol"
         and any(_holds(body, each.item) for body in bodies.get(each.item.path, ()))
+    ]
+
+
+def idle_skeletons(code: Codebase, chosen: Sequence[Form]) -> list[Form]:
+    """The chosen skeletons of files whose every symbol is there, and that have no prose."""
+    shown = {(f.item.path, f.item.start_line) for f in chosen if f.item.detail == "body"}
+    return [
+        each
+        for each in chosen
+        if each.item.type == "skeleton"
+        and (facts := code.facts(each.item.path or ""))
+        and not facts.doc
+        and all((each.item.path, s.start_line) in shown for s in facts.symbols if s.parent < 0)
     ]
 
 

@@ -7,7 +7,19 @@ from memsync.code.linking import Linker, Place
 from memsync.context.candidates import WHOLE_FILE, Candidate, Candidates, Spot, best, is_test
 
 _SEEDS, _SEEDS_WITH_CALLERS, _CALLING_FILES = 6, 3, 12
+_CLEAR, _LEAST_BYSTANDER = 0.3, 0.004
 _TO_CALLEES, _TO_CALLERS = 0.15, 0.1  # of a seed's worth, shared among them
+
+
+def reachable(seeds: Candidates) -> Candidates:
+    """Without the symbols that only lie in a matching file, once that file has a clear answer."""
+    answered = {spot.path for spot, each in seeds.items() if each.worth >= _CLEAR}
+    return {
+        spot: each
+        for spot, each in seeds.items()
+        if not each.reason.startswith("is in a file")
+        or not (spot.path in answered or each.worth < _LEAST_BYSTANDER)
+    }
 
 
 def neighbours(code: Codebase, seeds: Candidates) -> list[Candidates]:

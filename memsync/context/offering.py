@@ -14,9 +14,9 @@ from memsync.context.packet import Form, Offer, form
 
 # What a shorter form is worth, as a share of the whole.
 _BARE_BODY, _MEMBERS, _SIGNATURE = 0.95, 0.3, 0.04
-_BARE_SKELETON, _NAMES = 0.8, 0.45
+_BARE_SKELETON, _NAMES, _PROSE = 0.8, 0.45, 0.2
 _LONGEST_TYPE = 60  # lines; a longer one with members is shown by those
-_MOST_MEMBERS, _MOST_NAMES = 80, 24
+_MOST_MEMBERS, _MOST_NAMES, _OPENING = 80, 50, 30
 _BYTES_A_TOKEN = 16  # no text does better, so what is longer need not be counted
 
 
@@ -43,6 +43,7 @@ def _of_symbol(
         "reason": reason,
         "path": spot.path,
         "name": symbol.name,
+        "kind": symbol.kind,
         "start_line": start,
         "end_line": end,
     }
@@ -59,6 +60,10 @@ def _of_symbol(
             if len(body) <= budget * _BYTES_A_TOKEN:
                 text = f"{_heading(spot.path, first, symbol, reason)}\n{_fenced(body)}"
                 yield form(worth * share, text, detail="body", **item)
+        if end - start > _OPENING and len(body) > budget * 3:  # it is unlikely to fit
+            opening = _fenced("\n".join(lines[start - 1 : start + _OPENING]))
+            text = f"{_heading(spot.path, start, symbol, reason)}, of which the start\n{opening}"
+            yield form(worth * _MEMBERS, text, detail="signature", **item)
 
 
 def _heading(path: str, first: int, symbol: Symbol, reason: str) -> str:
@@ -70,16 +75,19 @@ def _heading(path: str, first: int, symbol: Symbol, reason: str) -> str:
 def _of_file(facts: Facts, path: str, candidate: Candidate) -> Iterator[Form]:
     item = {"type": "skeleton", "reason": candidate.reason, "path": path, "detail": "signature"}
     about = f": {' '.join(facts.doc.split())[:400]}" if facts.doc else ""
-    heading = f"{_shown(path)} (outline){about}\n"
+    heading = f"{_shown(path)}{about or ':'}\n"
     for share, docs in ((1, True), (_BARE_SKELETON, False)):
         lines = list(islice(skeletons.members(facts, docs=docs), _MOST_MEMBERS + 1))
-        if lines or about:
+        if lines:
             shown = "".join(f"  {line}\n" for line in _cut(lines, _MOST_MEMBERS))
             yield form(candidate.worth * share, f"{heading}{shown}\n", **item)
-    outer = sorted((s for s in facts.symbols if s.parent < 0), key=lambda s: not s.exported)
+    outer = [s for s in facts.symbols if s.parent < 0 or facts.symbols[s.parent].kind in TYPES]
+    outer.sort(key=lambda symbol: (not symbol.exported, symbol.kind == "constant"))
     if names := list(dict.fromkeys(symbol.qualified for symbol in outer)):
         text = f"{_shown(path)} defines {', '.join(_cut(names, _MOST_NAMES))}\n\n"
         yield form(candidate.worth * _NAMES, text, **item)
+    if about:
+        yield form(candidate.worth * _PROSE, heading, **item)
 
 
 def _cut(parts: list[str], most: int) -> list[str]:

@@ -17,6 +17,7 @@ class Item(Value):
     id: str | None = None
     path: str | None = None
     name: str | None = None
+    kind: str | None = None
     start_line: int | None = None
     end_line: int | None = None
 

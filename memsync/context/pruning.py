@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ class Recalled(NamedTuple):
     entry: Entry
     match: float  # how well it matches the task, as a share of the best match; 0 if it does not
     file: str  # a file at hand that it applies to, if any
+    is_standing: bool  # if not, it is for other files, and is here only for its match
 
 
 def applicable(
@@ -24,14 +26,20 @@ def applicable(
 ) -> list[Recalled]:
     """Those effective for one of the files or in the first folder, and matches in any folder.
 
-    An entry with globs that name none of the files needs to match the task.
+    One with globs that name none of the files needs to match the task. One that is overridden
+    for all of the files is dropped.
     """
     found: dict[str, Recalled] = {}
+    overridden: Counter[str] = Counter()
     for path in (*files, *folders):
         is_file = path in files
-        for entry in effective(entries, path, is_file=is_file, aliases=aliases).entries:
+        here = effective(entries, path, is_file=is_file, aliases=aliases)
+        overridden.update(each.entry.id for each in here.hidden if is_file and each.by)
+        for entry in here.entries:
             match = matches.get(entry.id, 0)
-            applies = is_file or match or (path == folders[0] and not entry.files)
-            if applies and entry.mode != "disable":
-                found.setdefault(entry.id, Recalled(entry, match, path if is_file else ""))
+            is_standing = is_file or (path == folders[0] and not entry.files)
+            is_replaced = bool(files) and overridden[entry.id] == len(files)
+            if (is_standing or match) and not is_replaced and entry.mode != "disable":
+                recalled = Recalled(entry, match, path if is_file else "", is_standing)
+                found.setdefault(entry.id, recalled)
     return list(found.values())

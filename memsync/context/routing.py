@@ -9,6 +9,7 @@ from memsync.brain.entry import Entry
 from memsync.brain.kinds import KINDS, Kind
 from memsync.context.pruning import Recalled
 from memsync.context.task import Task
+from memsync.search.analysis import terms
 
 ALWAYS = 1000.0  # more than all other entries of a packet together
 _WEAKEST_MATCH = 0.3
@@ -34,7 +35,11 @@ def route(recalled: Iterable[Recalled], task: Task) -> list[Routed]:
 
 def _reasons(recalled: Recalled, task: Task) -> Iterator[tuple[float, str]]:
     """Each with its worth. Under 1, nothing about this task calls for the entry."""
-    entry, match, file = recalled
+    entry, match, file, is_standing = recalled
+    if not is_standing:
+        if match >= _WEAKEST_MATCH and _is_about(entry, task):
+            yield 1 + match, "matches the task"
+        return
     memory = KINDS.get(entry.kind, Kind("semantic")).memory
     is_close = bool(entry.files) or entry.layer != "."
     depth = 0.01 * min(entry.layer.count("/") + (entry.layer != "."), 10)
@@ -59,3 +64,10 @@ def _reasons(recalled: Recalled, task: Task) -> Iterator[tuple[float, str]]:
         yield 2, "is work in progress"
     if memory == "semantic" and (not task.text or (file and is_close)):
         yield 0.3 + depth, f"applies to {file or entry.layer}"
+
+
+def _is_about(entry: Entry, task: Task) -> bool:
+    """One word in common does not bring in another package's entry, unless it is half the task."""
+    wanted = {term for term, word in task.words.items() if " " not in word}
+    shared = wanted.intersection(terms(f"{entry.title or ''} {entry.text[:20_000]}"))
+    return len(shared) >= min(2, len(wanted) / 2)

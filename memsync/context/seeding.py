@@ -1,10 +1,13 @@
-"""The second seeding pass: what the active file or folder adds to the task's matches."""
+"""The second seeding pass: what the active path and cited lines add to the task's matches."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 from memsync.code.codebase import Codebase
+from memsync.code.facts import CALLABLE, Symbol
+from memsync.code.view import CodeView
 from memsync.context.candidates import (
     WHOLE_FILE,
     Candidate,
@@ -18,7 +21,35 @@ from memsync.context.candidates import (
 )
 
 _NEARBY = 5.0  # how much likelier a match is for being at the active path
-_MAP_FILES = 60
+_MAP_FILES, _MOST_PLACES = 60, 12
+
+
+def cited(code: Codebase, places: Sequence[tuple[str, int]]) -> Candidates:
+    """The innermost symbol at each line. A traceback's path may start anywhere."""
+    names = {path.rpartition("/")[2] for path, _ in places}
+    paths = [path for path in code.paths if path.rpartition("/")[2] in names] if names else []
+    found = {}
+    for given, line in places[-_MOST_PLACES:]:
+        end = "/" + given.removeprefix("./")
+        inside = sorted((p for p in paths if end.endswith(f"/{p}")), key=len)[-1:]
+        for path in inside or [p for p in paths if f"/{p}".endswith(end)][:3]:
+            symbols = facts.symbols if (facts := code.facts(path)) else ()
+            holders = (n for n, s in enumerate(symbols) if s.start_line <= line <= s.end_line)
+            reason = f"holds line {line}, which the task cites"
+            found[Spot(path, max(holders, default=WHOLE_FILE))] = Candidate(1, reason)
+    return found
+
+
+def varied(code: CodeView, matches: Candidates, *, wants_tests: bool) -> Candidates:
+    """Of a file's symbols with one name, such as a stub in each of its tests, the best will do."""
+    seen: Counter[tuple[str, str]] = Counter()
+    found = {}
+    for spot, each in best(matches, len(matches)).items():
+        name = code.symbols(spot.path)[spot.number].qualified if spot.number >= 0 else ""
+        seen[spot.path, name] += 1
+        damping = seen[spot.path, name] ** 2 * (1 if wants_tests or not is_test(spot.path) else 5)
+        found[spot] = each._replace(worth=each.worth / damping)
+    return found
 
 
 def at_file(code: Codebase, path: str, matches: Candidates) -> Candidates:
@@ -26,14 +57,20 @@ def at_file(code: Codebase, path: str, matches: Candidates) -> Candidates:
     facts = code.facts(path)
     if facts is None:
         return matches
-    skeleton = {Spot(path, WHOLE_FILE): Candidate(0.3, "is the active file")}
     inside = {spot: each for spot, each in matches.items() if spot.path == path}
-    if not any(each.reason.startswith(("matches", "is named")) for each in inside.values()):
+    is_matched = any(not each.reason.startswith("is in a file") for each in inside.values())
+    if not is_matched:
         inside = {
-            Spot(path, number): Candidate(2 if symbol.exported else 1, "is in the active file")
+            Spot(path, number): Candidate(_substance(symbol), "is in the active file")
             for number, symbol in enumerate(facts.symbols)
         }
+    skeleton = {Spot(path, WHOLE_FILE): Candidate(0.2 if is_matched else 1, "is the active file")}
     return merged(scaled(matches, 0.5), scaled(inside, 0.5), skeleton)
+
+
+def _substance(symbol: Symbol) -> float:
+    lines = min(symbol.end_line - symbol.start_line + 1, 60)
+    return lines * (1 + symbol.exported) * (1 if symbol.kind in CALLABLE else 0.3)
 
 
 def in_folder(prefix: str, matches: Candidates) -> Candidates:

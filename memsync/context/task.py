@@ -6,11 +6,14 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
+from memsync.code.languages import language_of
 from memsync.search.analysis import query_words, stems
 
 LONGEST = 8192  # characters that are read; a pasted log says what it has to early
 
 _NAME = r"(`?)([^\W\d][\w$]*(?:(?:\.|::|#|/|-)[^\W\d][\w$]*)*)(\(?)"
+# As compilers and tracebacks write them: src/a.ts:12, a.cs(12,5) and File "a.py", line 12.
+_PLACE = r"(?:File \")?(?<![\w./\\@-])([\w./\\@-]+)(?:\", line |:|\(|#L)(\d{1,7})"
 _HOW_TO = (
     r"\bhow (to|do|does|can|should|would)\b|\b(steps|procedure|runbook|instructions)\b|如何|怎么"
 )
@@ -34,6 +37,7 @@ class Task(NamedTuple):
     plain: frozenset[str]  # every word, in lower case
     names: frozenset[str]  # those that can only be code, such as `parse`, run() or getUser
     paths: tuple[str, ...]  # those that may be a file's path, or the end of one
+    places: tuple[tuple[str, int], ...]  # the paths that come with a line
     asks_how: bool
     asks_what_happened: bool
     about_tests: bool
@@ -42,6 +46,10 @@ class Task(NamedTuple):
 
 def read_task(text: str) -> Task:
     text = " ".join(text[:LONGEST].encode(errors="replace").decode().split())
+    found = [each for each in re.finditer(_PLACE, text) if language_of(each[1])]
+    places = tuple((each[1].replace("\\", "/"), int(each[2])) for each in found)
+    for each in reversed(found):
+        text = f"{text[: each.start()]} {each[1].rpartition('/')[2]} {text[each.end() :]}"
     plain: set[str] = set()
     names: set[str] = set()
     paths = []
@@ -49,11 +57,12 @@ def read_task(text: str) -> Task:
         parts = re.split(r"\.|::|#|/|-", whole)
         plain.update(part.lower() for part in (*parts, whole.replace("-", "_")))
         is_code = quoted or called or re.search(r"\.|::|#", whole)
-        names.update(part for part in parts if is_code or _is_compound(part))
+        if not language_of(whole):
+            names.update(part for part in parts if is_code or _is_compound(part))
         if "." in whole or "/" in whole:
             paths.append(whole)
     asks = [bool(re.search(p, text.lower())) for p in (_HOW_TO, _WHAT_HAPPENED, _TESTS, _DOCS)]
-    return Task(text, _words(text), frozenset(plain), frozenset(names), (*paths,), *asks)
+    return Task(text, _words(text), frozenset(plain), frozenset(names), (*paths,), places, *asks)
 
 
 def _words(text: str) -> dict[str, str]:

@@ -136,10 +136,15 @@ def shape(view: CodeView) -> results.Graph:
     edges = view.dependencies()
     imported = {target for targets in edges.values() for target in targets}
     between = graph.betweenness(edges)
+
+    def weight(path: str) -> tuple[float, int]:
+        """A Go package's files are imported together, so their sizes tell them apart."""
+        return round(view.centrality.get(path, 0) * len(edges), 3), view.paths[path].symbols
+
     return results.Graph(
         files=len(edges),
         imports=sum(map(len, edges.values())),
-        central=tuple(nlargest(_FEW, sorted(imported), key=lambda p: view.centrality.get(p, 0))),
+        central=tuple(nlargest(_FEW, sorted(imported), key=weight)),
         bridges=tuple(
             nlargest(_FEW, sorted(filter(between.get, between)), key=between.__getitem__)
         ),

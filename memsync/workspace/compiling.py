@@ -87,8 +87,7 @@ class Compiling(Navigating, Recalling):
             task, path, files, "keyword" if is_enough else mode, is_file=is_file
         )
         compiled = compiler.pack(view, request, code, recalled.entries)
-        left_out = f"{compiled.left_out:,} core entries did not fit; give a larger --budget"
-        warnings = (left_out if compiled.left_out else None, recalled.note, backlog)
+        warnings = (*compiled.warnings, recalled.note, backlog)
         packet = Packet(
             id=digest("packet", f"{task.text}\0{compiled.text}".encode(), 8).hex(),
             text=compiled.text,

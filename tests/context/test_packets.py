@@ -68,6 +68,8 @@ def test_no_budget_is_ever_passed_and_a_tight_one_gets_signatures(shop):
         i for i in shop.brain.context("invoice_report", budget=900).items if i.path == "long.py"
     ]
     assert item.detail == "signature"
+    packet = shop.brain.context("invoice_report", budget=900)
+    assert "print('invoice')" in packet.text and "body of invoice_report" in packet.warnings[0]
     assert shop.error("context", "x", "--budget", "0", status=2)["code"] == "usage"
 
 
@@ -112,6 +114,11 @@ def test_only_entries_that_are_effective_get_in(shop):
     assert shown == {"Indent by two", "Prefer flexbox"}
     assert "Indent ledgers never" in shop.brain.context("refund_payment").text
     assert "Indent by two" not in shop.brain.context("refund_payment").text
+    from_the_root = shop.brain.context("indent in renderCart").text
+    assert "Indent by two" in from_the_root
+    assert "Indent by four" not in from_the_root and "ledgers" not in from_the_root
+    assert "ledgers" in shop.brain.context("ledgers").text
+    assert "Indent by two" in shop.brain.context("renderCart", path="web", budget=60).text
 
 
 def test_a_disputed_entry_shows_every_version(ana, ben):
@@ -131,7 +138,7 @@ def test_a_core_that_is_too_large_leaves_room_for_the_task_and_is_reported(shop)
     gotcha = shop.brain.add("Refunds are slow", kind="gotcha").entry.id
     packet = shop.brain.context("refund_payment", budget=800)
     assert {locked, gotcha, "refund_payment"} <= reasons(packet).keys()
-    assert "core entries did not fit" in packet.warnings[0]
+    assert "of the core entries did not fit" in packet.warnings[0]
 
 
 def test_stats_count_what_was_compiled_and_saved_and_outlive_a_reindex(shop):
@@ -166,3 +173,24 @@ def test_without_the_model_it_works_on_keywords_and_says_so(shop):
     assert "def total" in done.stdout and "keyword only" in done.stderr
     assert "keyword only" in shop.run("index").stderr
     assert shop.error("index", "--embed")["code"] == "model_off"
+
+
+def test_a_line_that_the_task_cites_brings_its_function(shop):
+    for task in (
+        'File "/srv/app/billing/tax.py", line 16',
+        r"at billing\tax.py:16:4",
+        "tax.py(16,1)",
+    ):
+        assert reasons(shop.brain.context(task))["unrelated_chore"].startswith("holds line 16")
+
+
+def test_a_credential_in_a_constant_is_masked(shop):
+    token = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
+    write(shop.repo, {"keys.py": f'GITHUB_TOKEN = "{token}"\n'})
+    for packet in (shop.brain.context("github token"), shop.brain.context()):
+        assert "GITHUB_TOKEN" in packet.text and token not in packet.text
+
+
+def test_a_file_that_is_shown_whole_needs_no_skeleton(shop):
+    items = shop.brain.context(path="web/cart.ts").items
+    assert [item.detail for item in items if item.path == "web/cart.ts"] == ["body"]

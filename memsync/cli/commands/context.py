@@ -34,7 +34,7 @@ def context(
             size = f"{packet.tokens:,} of {packet.budget:,} tokens"
             screen.line((f"{plural(len(packet.items), 'item')}, {size}, by {packet.mode}", "dim"))
 
-    return Reply(packet, render, packet.warnings)
+    return Reply(packet, render, packet.warnings or ["nothing matches"] * (not packet.items))
 
 
 def _row(item: Item) -> list[Span]:
