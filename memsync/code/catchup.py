@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from itertools import count, islice
+from operator import add
 
 from memsync.code import workers
 from memsync.code.graph import centrality
@@ -42,7 +43,7 @@ def catch_up(
     with closing(workers.parse(root, [b for each in batches.values() for b in each])) as answers:
         for shard, files in shards.items():
             found: dict[str, Parsed] = {}
-            posted: dict[str, bytes] = defaultdict(bytes)
+            posted: dict[bytes, bytes] = defaultdict(bytes)
             for some, postings in islice(answers, len(batches[shard])):
                 found |= some
                 for term, data in postings.items():
@@ -106,7 +107,7 @@ def _take_out(view: CodeView, shard: int, numbers: set[int]) -> None:
 
 
 def _put_in(
-    view: CodeView, shard: int, files: list[File], found: dict[str, Parsed], new: dict[str, bytes]
+    view: CodeView, shard: int, files: list[File], found: dict[str, Parsed], new: dict[bytes, bytes]
 ) -> None:
     prefix, rows = key_of(shard), []
     for file in files:
@@ -117,10 +118,11 @@ def _put_in(
             view.imports.put(key, parsed.imports)
             view.terms.put(key, parsed.terms.encode(errors="replace"))
         rows.append(tuple(file))
-    postings = {prefix + term.encode(errors="replace"): data for term, data in new.items()}
+    terms = sorted(new)
+    keys, postings = [prefix + term for term in terms], map(new.__getitem__, terms)
     if view.shards.get(prefix) is not None:
-        postings = {key: (view.posted.get(key) or b"") + data for key, data in postings.items()}
-    view.posted.put_all(sorted(postings.items()))
+        postings = map(add, [view.posted.get(key) or b"" for key in keys], postings)
+    view.posted.put_all(zip(keys, postings, strict=True))
     view.shards.put(prefix, marshal.dumps(rows))
     view.meta.put(b"version", os.urandom(8))
 

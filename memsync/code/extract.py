@@ -39,6 +39,7 @@ Imports. Each may have an @alias.
 Calls and bindings.
     @call        With @callee, or with the @name at which the callee ends.
     @arguments   Brackets in a macro's unparsed text: a call, if a name stands right before them.
+    @bare        A name in a function: a call, unless the function has a variable of that name.
     @binding     A variable's name, perhaps with @type and @value. Patterns for one name add up.
     @field       The same, but it belongs to the type around the function that holds it.
 
@@ -52,17 +53,25 @@ from memsync.code.extraction.comments import Comments
 from memsync.code.extraction.imports import imports_of
 from memsync.code.extraction.outline import Outline
 from memsync.code.extraction.syntax import Syntax
-from memsync.code.facts import Facts
+from memsync.code.facts import CALLABLE, Binding, Call, Facts
 from memsync.code.languages import Language
 
 
 def extract(language: Language, source: bytes) -> Facts:
     """What can be read of `source`, whatever its bytes are."""
     syntax = Syntax(language, source)
+    has_errors = syntax.has_errors
+    if has_errors and language.name == "python":
+        from memsync.code.extraction.mending import without_open_brackets
+
+        syntax = Syntax(language, without_open_brackets(source))
     imports, imported = imports_of(syntax, language)
     comments = Comments(syntax)
     outline = Outline(syntax, language, comments, imported)
     chains = Chains(syntax)
+    calls, bindings = chains.calls(outline), bindings_of(syntax, outline, chains, imported)
+    if bare := _bare_calls(syntax, outline, bindings):
+        calls = tuple(sorted([*bare, *calls], key=lambda call: call.line))
     packages = syntax.nodes("package")
     return Facts(
         language.name,
@@ -70,7 +79,18 @@ def extract(language: Language, source: bytes) -> Facts:
         outline.file_doc,
         outline.symbols,
         imports,
-        chains.calls(outline),
-        bindings_of(syntax, outline, chains, imported),
-        syntax.has_errors,
+        calls,
+        bindings,
+        has_errors,
     )
+
+
+def _bare_calls(syntax: Syntax, outline: Outline, bindings: tuple[Binding, ...]) -> list[Call]:
+    spans = syntax.spans("bare")
+    variables = {(binding.scope, binding.name) for binding in bindings} if spans else set()
+    words = ((start, outline.at(start), syntax.text(start, end)) for start, end in spans)
+    return [
+        Call(name, "", syntax.line(start), scope)
+        for start, scope, name in words
+        if scope >= 0 and outline.symbols[scope].kind in CALLABLE and (scope, name) not in variables
+    ]

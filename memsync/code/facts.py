@@ -32,7 +32,7 @@ class Symbol(NamedTuple):
 class Import(NamedTuple):
     """One name that a statement brings in or passes on."""
 
-    module: str  # as written, without quotes
+    module: str  # as written, without quotes; Rust's `self` and `super` are the file's
     name: str  # what is taken from it: "" for the module itself, "*" for all, or "default"
     alias: str  # what it is called here, or by those it is passed on to; "" if it binds nothing
     line: int

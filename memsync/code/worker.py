@@ -28,7 +28,7 @@ def main() -> None:
             if sys.platform != "win32":
                 signal.setitimer(signal.ITIMER_PROF, MOST_SECONDS)  # which ends the process
             _send(answers, tuple(_parsed(root, slot, path, posted)))
-        _send(answers, {term: numbers.tobytes() for term, numbers in posted.items()})
+        _send(answers, {t.encode(errors="replace"): each.tobytes() for t, each in posted.items()})
         gc.collect(0)
 
 

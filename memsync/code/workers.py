@@ -20,7 +20,7 @@ MOST_WORKERS = 6  # each holds its grammars and a tree, so this bounds the memor
 COMMAND = (sys.executable, "-P", "-m", "memsync.code.worker")
 
 Batch = Sequence[tuple[int, str]]  # slots of one shard, and their paths
-Answer = tuple[dict[str, Parsed], dict[str, bytes]]  # by path, and the postings by term
+Answer = tuple[dict[str, Parsed], dict[bytes, bytes]]  # by path, and the postings by term
 
 
 def parse(root: str, batches: Sequence[Batch]) -> Generator[Answer]:

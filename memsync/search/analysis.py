@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 from itertools import chain
 
@@ -26,6 +26,7 @@ _SIGNS = {"_": "-", "-": "-", "‐": "-", ".": "/", "/": "/", "\\": "/", ":": "/
 # Patterns over the shape of a text: a name or unspaced phrase, and the parts of one word.
 _RUN = r"c+|[Ulsd]++(?:[-/]++[Ulsd]++)*+(\+\+|#(?![Ulsd]))?"
 _PART = "UU++s(?![ls])|U+(?![ls])|U?[ls]+|d+"
+_ASCII_PART = "[A-Z][A-Z]++s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+"  # the same, over text
 _ALPHABETS = (
     "abcdefghijklmnopqrstuvwxyz",
     "абвгдежзиклмнопрстуфхцчшщъыьэюяіє",
@@ -137,8 +138,8 @@ def _stemmer() -> Callable[[str], list[str]]:
 
 
 @cache
-def _spans(pattern: str) -> Callable[[str], Iterator[re.Match[str]]]:
-    return re.compile(pattern).finditer
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text)
 
 
 @cache
@@ -161,10 +162,12 @@ def _words(chunk: str, *, asking: bool = False) -> list[str]:
     plain = chunk.strip(".,:;!?()\"'`*")
     if plain.isascii() and (plain.isdigit() or (plain.isalpha() and plain[1:].islower())):
         return [plain.lower()[:LONGEST_TERM]]
+    if plain.isascii() and plain.replace("_", "").isalnum():
+        return [word.lower()[:LONGEST_TERM] for word in _ascii_name(plain)]
     text = _fold(chunk)
     shape = text.translate(_SHAPES)
     words: list[str] = []
-    for run in _spans(_RUN)(shape):
+    for run in _pattern(_RUN).finditer(shape):
         start, end = run.span()
         if shape[start] == "c":
             # Pairs stand in for words. A query uses single characters only where it has no pair.
@@ -180,6 +183,13 @@ def _words(chunk: str, *, asking: bool = False) -> list[str]:
     return [word.casefold()[:LONGEST_TERM] for word in words]
 
 
+def _ascii_name(text: str) -> list[str]:
+    """What `_names` finds in a plain identifier, sooner. Most new words in code are such."""
+    name, split = text.replace("_", " ").split(), _pattern(_ASCII_PART).findall
+    parts = [part for word in name for part in split(word) if 1 < len(part) < len(word)]
+    return [*parts, *name, "".join(name)] if len(name) > 1 else parts + name
+
+
 def _names(text: str, shape: str) -> list[str]:
     """An identifier's parts, and each whole that they form: word, joined name, path."""
     found, path, at = [], [], 0
@@ -191,7 +201,7 @@ def _names(text: str, shape: str) -> list[str]:
             if word:
                 name.append(word)
             if "d" in form or "U" in form[1:]:
-                parts = (word[part.start() : part.end()] for part in _spans(_PART)(form))
+                parts = (word[m.start() : m.end()] for m in _pattern(_PART).finditer(form))
                 # The odd characters of "k8s" or of a hash mean nothing.
                 found += [part for part in parts if 1 < len(part) < len(word)]
         found += [*name, "".join(name)] if len(name) > 1 else name

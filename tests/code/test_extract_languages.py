@@ -275,8 +275,8 @@ end
 """,
         "+module Db 5-18 0, +constant Db.LIMIT 6-6 0, +class Db.Pool 8-17 0, "
         "+method Pool.open 10-10 1, +method Pool.empty? 11-14 3, method Pool.grow 16-16 1",
-        "require 3, require_relative 4, include 9, new 10, Item new 12, Item.new() save! 12, "
-        "items first 13",
+        "require 3, require_relative 4, include 9, new 10, size 12, ok 12, Item new 12, "
+        "Item.new() save! 12, items 13, items first 13",
     ),
     "rs": (
         """\

@@ -75,6 +75,7 @@ def test_ignored_files_and_installed_code_stay_out(tmp_path, in_git):
         "x.tmp.py",
         "sub/only.py",
         "node_modules/p/i.js",
+        ".yarn/releases/yarn.cjs",
         "env/lib/m.py",
         "old/c.py",
     ]
@@ -140,6 +141,23 @@ def test_imports_are_resolved_again_when_a_config_or_the_set_of_files_changes(an
     (ana.repo / "one/x.ts").unlink()
     write(ana.repo, {"one/x/index.ts": "export const x = 1\n"})
     assert [each.path for each in ana.brain.impact("one/x/index.ts").files] == ["a.ts"]
+
+
+def test_an_inline_module_of_rust_reaches_its_own_file_through_super(ana):
+    inner = "mod tests {\n use super::*;\n use super::leaf::x;\n use super::super::b::y;\n}\n"
+    write(ana.repo, {"src/lib.rs": "mod a;\nmod b;\n", "src/a.rs": inner})
+    write(ana.repo, {"src/a/leaf.rs": "pub fn x() {}\n", "src/b.rs": "pub fn y() {}\n"})
+    edges = ana.brain._with_code(lambda view: view.dependencies())
+    assert edges["src/a.rs"] == ["src/a/leaf.rs", "src/b.rs"]
+
+
+def test_a_tracked_file_that_comes_back_is_indexed_again(ana):
+    write(ana.repo, {"a.py": "def one(): pass\n"})
+    git(ana.repo, "add", ".")
+    (ana.repo / "a.py").unlink()
+    assert indexed(ana) == []
+    write(ana.repo, {"a.py": "def two(): pass\n"})
+    assert names(ana, "a.py") == ["two"]
 
 
 @pytest.mark.parametrize("harm", ["delete", "empty", "garble", "newer"])

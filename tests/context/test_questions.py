@@ -69,3 +69,22 @@ def test_what_is_not_there_is_an_error_that_says_why(shop):
     for command in ("callers", "callees"):
         for symbol in ("nothing", "", "Other.rate", "web/cart.ts:rate"):
             assert shop.error(command, symbol)["code"] == "unknown_symbol"
+
+
+def test_ruby_calls_need_no_brackets_and_variables_are_no_calls(ana):
+    methods = "def net\n 1\nend\ndef tax\n 2\nend\ndef total(tax)\n sum = net + tax\n sum\nend\n"
+    write(ana.repo, {"cart.rb": f"class Cart\n{methods}end\n"})
+    assert [(each.name, each.resolved) for each in ana.brain.callees("total")] == [("net", True)]
+
+
+def test_a_call_of_overloads_is_never_resolved_to_the_wrong_one(ana):
+    write(ana.repo, {"A.java": "class A {\nvoid f() {}\nvoid f(int n) {}\nvoid g() { f(1); }\n}"})
+    assert [(e.line, e.resolved) for e in ana.brain.callees("g")] == [(2, False), (3, False)]
+
+
+def test_a_bracket_left_open_hides_no_later_definition(ana):
+    source = "def one():\n    x = f(1, ')',\n\nclass Two:\n    def three(self):\n        return 3\n"
+    write(ana.repo, {"a.py": source, "a.c": "typedef struct { int n; } Cart;\n"})
+    found = ana.brain.outline("a.py")
+    assert found.has_errors and [each.name for each in found.symbols] == ["one", "Two", "three"]
+    assert ana.brain.outline("a.c").symbols[0].signature == "typedef struct Cart"

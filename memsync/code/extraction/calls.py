@@ -9,6 +9,7 @@ from operator import itemgetter
 from memsync.code.extraction.outline import Outline
 from memsync.code.extraction.syntax import Nesting, Syntax
 from memsync.code.facts import Binding, Call
+from memsync.code.records import rows
 
 CHAIN_LENGTH = 200
 READ_LENGTH = 600
@@ -67,7 +68,7 @@ class Chains:
             return ()
         places, names, receivers = zip(*sorted(self._sites), strict=True)
         lines, callers = map(self._syntax.line, places), outline.at_each(places)
-        return tuple(map(Call, names, receivers, lines, callers))
+        return rows(Call, zip(names, receivers, lines, callers, strict=True))
 
     def value(self, start: int, end: int) -> str:
         """The expression, if it is a name or a call."""
@@ -169,7 +170,7 @@ def _call(callee: str) -> tuple[str, str, str]:
 def bindings_of(
     syntax: Syntax, outline: Outline, chains: Chains, imported: set[int]
 ) -> tuple[Binding, ...]:
-    found: dict[tuple[int, int], Binding] = {}
+    found: dict[tuple[int, int], tuple[int, str, str, str]] = {}
     for capture in ("binding", "field"):
         for match in syntax.matches(capture):
             start, end = match[capture][0].byte_range
@@ -186,6 +187,6 @@ def bindings_of(
             written = syntax.line_of_text(match["type"][0]).lstrip(": ") if "type" in match else ""
             value = chains.value(*match["value"][0].byte_range) if "value" in match else ""
             if known := found.get((start, scope)):
-                written, value = known.type or written, known.value or value
-            found[start, scope] = Binding(scope, syntax.text(start, end), written, value)
-    return tuple(dict.fromkeys([found[key] for key in sorted(found)]))
+                written, value = known[2] or written, known[3] or value
+            found[start, scope] = scope, syntax.text(start, end), written, value
+    return rows(Binding, dict.fromkeys([found[key] for key in sorted(found)]))

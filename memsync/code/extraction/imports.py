@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from memsync.code.extraction.syntax import Nesting, Syntax
 from memsync.code.facts import Import
@@ -108,7 +108,28 @@ def imports_of(syntax: Syntax, language: Language) -> tuple[tuple[Import, ...], 
         item = found[start]
         if item.alias in unused and kept.at(start) < 0 and not _excused(syntax, statement, item):
             found[start] = item._replace(dead=True)
+    if language.name == "rust":
+        found |= _from_the_top(syntax, found)
     return tuple(found[start] for start in sorted(found)), bound
+
+
+def _from_the_top(syntax: Syntax, found: dict[int, Import]) -> Iterator[tuple[int, Import]]:
+    """Paths in Rust's inline modules, as their file would write them: `super` may be `self`."""
+    inline = sorted(
+        (*match["module"][0].byte_range, syntax.line_of_text(match["name"][0]))
+        for match in syntax.matches("module")
+    )
+    nesting = Nesting(module[:2] for module in inline)
+    for start, item in list(found.items()):
+        at, parts = nesting.at(start), item.module.split("::")
+        if at >= 0 and parts[0] in ("self", "super"):
+            parts = [part for part in parts if part != "self"]
+            while at >= 0 and parts[:1] == ["super"]:
+                at, parts = nesting.parents[at], parts[1:]
+            while at >= 0:
+                at, parts = nesting.parents[at], [inline[at][2], *parts]
+            parts = parts if parts[:1] == ["super"] else ["self", *parts]
+            yield start, item._replace(module="::".join(parts))
 
 
 def _unquoted(text: str) -> str:

@@ -136,6 +136,8 @@ class Outline:
         if "( " in text or "[ " in text or "< " in text:
             text = _PADDING.sub("", text)
         text = text.rstrip(" :;={([")
+        if body and item.name_start > body.start_byte:  # C's `typedef struct {…} Name`
+            text += f" {item.name}"
         return text if len(text) <= SIGNATURE_LENGTH else text[: SIGNATURE_LENGTH - 1] + "…"
 
 

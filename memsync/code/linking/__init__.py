@@ -148,7 +148,8 @@ class Linker:
 
     def _candidates(self, path: str, call: Call) -> list[Place]:
         places = self._places(self._meanings(path, call))
-        if len(places) > 1 and not call.receiver and all(at.path == path for at in places):
+        is_local = not call.receiver and all(at.path == path for at in places)
+        if len(places) > 1 and is_local and not self._file(path).dialect.overloads:
             # A name that one scope declares again and again means what it was last given.
             symbols = self._file(path).symbols
             return [at for at in places if symbols[at.index].start_line <= call.line][-1:] or places

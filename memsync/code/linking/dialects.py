@@ -14,6 +14,7 @@ class Dialect(NamedTuple):
     imports_show: bool = False  # whether other files can take what a file merely imports
     packaged: bool = False  # whether the files of a package see each other
     one_space: bool = False  # whether a type is seen from everywhere, once loaded or included
+    overloads: bool = False  # whether functions of one name are told apart by their arguments
     constructors: tuple[str, ...] = ()  # besides the name of the type itself
     unwrapping: frozenset[str] = frozenset()  # methods that give what they are called on
 
@@ -75,11 +76,16 @@ DIALECTS = {
             String StringBuilder System Thread Throwable"""
         ),
         packaged=True,
+        overloads=True,
         constructors=("constructor",),
     ),
-    "csharp": Dialect(_words("Console Math String nameof string"), parent="base", packaged=True),
-    "swift": Dialect(_words("String print"), ("self",), packaged=True, constructors=("init",)),
-    "c": Dialect(_words("std"), parent="", one_space=True),
+    "csharp": Dialect(
+        _words("Console Math String nameof string"), parent="base", packaged=True, overloads=True
+    ),
+    "swift": Dialect(
+        _words("String print"), ("self",), packaged=True, overloads=True, constructors=("init",)
+    ),
+    "c": Dialect(_words("std"), parent="", one_space=True, overloads=True),
     "ruby": Dialect(
         _words("puts raise require"), ("self",), one_space=True, constructors=("initialize",)
     ),

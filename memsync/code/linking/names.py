@@ -192,7 +192,7 @@ class Names:
             and (child := self._rust_file(path, imported.module))
         ):
             return child
-        found = self.rust_head(path, scope, head)
+        found = self.rust_head(path, -1, head)  # an import is written from the top of its file
         for outer in file.outwards(scope):
             found = found or self.in_scope(path, outer, head)
         if found in ((), OUTSIDE):

@@ -67,8 +67,9 @@ class Scopes:
             return indexes
         running = [index for index in functions if self.symbols[index].complexity] or functions
         best = running[0]
-        if self.family == "script" and self.kind(best) == "function":
-            # Several with bodies are in different blocks, which are not scopes of ours.
+        # Several with bodies are in different blocks, which are not scopes of ours, or are told
+        # apart by their arguments, which we do not read.
+        if self.dialect.overloads or (self.family == "script" and self.kind(best) == "function"):
             return [index for index in indexes if index in running or index not in functions]
         if self.family == "python":  # where overloads have bodies too
             declared = [index for index in running if self.symbols[index].returns != "None"]

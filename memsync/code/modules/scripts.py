@@ -40,6 +40,7 @@ def _leaves(value: object) -> list[str]:
 class Scripts:
     def __init__(self, layout: Layout):
         self._layout = layout
+        self._find = cache(self._search)
         self._file = cache(self._file_at)
         self._bare = cache(self._find_bare)
         self._in_package = cache(self._find_in_package)
@@ -47,7 +48,10 @@ class Scripts:
         self._mapped = cache(self._read_map)
 
     def targets(self, path: str, imported: Import) -> tuple[str, ...]:
-        folder, module = folder_of(path), imported.module.partition("?")[0]
+        return self._find(folder_of(path), imported.module)
+
+    def _search(self, folder: str, written: str) -> tuple[str, ...]:
+        module = written.partition("?")[0]
         if module in (".", "..") or module.startswith(("./", "../")):
             stem = join(folder, module)
             if module.rpartition("/")[2] not in ("", ".", "..") and (found := self._file(stem)):
