@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+REPOS ?= .
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
@@ -24,6 +25,9 @@ soak: $(READY)
 bench: $(READY)
 	$(BIN)/python -m benchmarks.brain
 	$(BIN)/python -m benchmarks.live
+	$(BIN)/python -m benchmarks.retrieval $(REPOS)
+	$(BIN)/python -m benchmarks.indexing $(REPOS)
+	$(BIN)/python -m benchmarks.resolution $(REPOS)
 
 docs: $(READY)
 	$(BIN)/python -m memsync.cli.reference > docs/commands.md

@@ -18,27 +18,27 @@ from memsync.code.languages import language_of
 from memsync.code.listing import listed
 from memsync.code.sources import Unfit, read_source
 
-COLD_RUNS, WARM_RUNS = 3, 15
+COLD_RUNS, WARM_RUNS = 5, 15
 MEGABYTE = 1_000_000
 INDEX = ".git/memsync/worktree/code"
 TASK = "Fix the error message when an option's default value is missing"
 
+# A process for each core: on small files, threads are slower than one core alone.
 _PARSE_ONLY = """
 import json, os, sys
-from concurrent.futures import ThreadPoolExecutor
 from tree_sitter import Parser
 from tree_sitter_language_pack import get_language
 
 root, listing = sys.argv[1:]
-files = json.load(open(listing))
-grammars = {name: get_language(name) for name in {name for _, name in files}}
-
-def parse(file):
-    with open(f"{root}/{file[0]}", "rb") as stream:
-        Parser(grammars[file[1]]).parse(stream.read())
-
-with ThreadPoolExecutor(os.cpu_count()) as pool:
-    list(pool.map(parse, files))
+files, cores = json.load(open(listing)), os.cpu_count()
+parsers = {name: Parser(get_language(name)) for name in {name for _, name in files}}
+for core in range(cores):
+    if os.fork() == 0:
+        for path, name in files[core::cores]:
+            with open(f"{root}/{path}", "rb") as stream:
+                parsers[name].parse(stream.read())
+        os._exit(0)
+sys.exit(any([os.wait()[1] for _ in range(cores)]))
 """
 
 
@@ -67,7 +67,7 @@ class Clone:
 
 def cold(clone, with_aider):
     commands = {
-        "index": [BIN / "memsync", "index"],
+        "index": [BIN / "memsync", "index", "--json"],
         "parse": [sys.executable, "-c", _PARSE_ONLY, clone.root, clone.listing],
     }
     if with_aider:
@@ -93,7 +93,7 @@ def memory(clone):
         return
     clone.forget()
     peaks = {}
-    command = [BIN / "memsync", "index"]
+    command = [BIN / "memsync", "index", "--json"]
     with subprocess.Popen(command, env=clone.env, cwd=clone.root, stdout=subprocess.DEVNULL) as run:
         while run.poll() is None:
             peaks |= _peaks(run.pid)
