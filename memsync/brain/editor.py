@@ -38,7 +38,7 @@ class Editor:
                 both = changed(
                     row.state,
                     title=title,
-                    locked=field(row.state, "locked") or field(state, "locked"),
+                    **{n: field(row.state, n) or field(state, n) for n in ("locked", "pinned")},
                     **{n: field(row.state, n) + field(state, n) for n in ("tags", "supersedes")},
                 )
                 return row.id, both != row.state and self.edit(row, both)

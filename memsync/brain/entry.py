@@ -25,6 +25,8 @@ class Content(Value):
     tags: tuple[str, ...]
     files: tuple[str, ...]
     status: str
+    pinned: bool
+    confidence: float
 
 
 class Version(Content):
@@ -59,7 +61,9 @@ class Entry(Content):
 
 
 def content_of(state: State) -> dict[str, Any]:
-    return {name: state.get(name, DEFAULTS.get(name)) for name in _SHOWN}
+    content = {name: state.get(name, DEFAULTS.get(name)) for name in _SHOWN}
+    confidence = min(max(state.get("confidence", 100), 0), 100) / 100
+    return content | {"pinned": "pinned" in state, "confidence": confidence}
 
 
 def iso(milliseconds: int) -> str:

@@ -12,6 +12,8 @@ _TYPES: dict[str, Any] = {
     **dict.fromkeys((*REQUIRED, "title", "key", "source", "mode", "status"), str),
     **dict.fromkeys(SETS, tuple),
     "locked": bool,
+    "pinned": bool,
+    "confidence": int,
 }
 
 

@@ -29,6 +29,8 @@ DEFAULTS: dict[str, Any] = {
     "mode": "override",
     "status": "active",
     "locked": False,
+    "pinned": False,
+    "confidence": 100,  # in hundredths, as a revision holds no floats
     **dict.fromkeys(SETS, ()),
 }
 _LONGEST = {
@@ -169,6 +171,12 @@ def _flag(name: str, value: object) -> bool:
     return value
 
 
+def _confidence(name: str, value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
+        raise _invalid("the confidence must be a number from 0 to 1", "try 0.8")
+    return round(value * 100)
+
+
 _CHECKS: dict[str, Any] = {
     "text": _text,
     "title": _line,
@@ -179,6 +187,8 @@ _CHECKS: dict[str, Any] = {
     "tags": _lines,
     "files": _lines,
     "locked": _flag,
+    "pinned": _flag,
+    "confidence": _confidence,
     "kind": lambda name, value: one_of(name, value, KINDS),
     "mode": lambda name, value: one_of(name, value, MODES),
     "status": lambda name, value: one_of(name, value, STATUSES),

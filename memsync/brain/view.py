@@ -14,9 +14,9 @@ from memsync.brain.state import State, field, is_active
 from memsync.log.chains import LOCAL, Log, number_key
 from memsync.log.codec import digest, pack, unpack
 
-LAYOUT = b"2"  # of these tables. Another one is rebuilt, never migrated.
+LAYOUT = b"3"  # of these tables. Another one is rebuilt, never migrated.
 # Entries that a packet may need with no word of the task in them: by memory type or kind, or for
-# having globs. Listing them apart saves reading a whole layer.
+# having globs. Pins count as core. Listing them apart saves reading a whole layer.
 GROUPS = {"core": b"c", "files": b"f", "gotcha": b"g", "procedural": b"p", "episodic": b"e"}
 _LAST_SECOND = 0xFFFF_FFFF
 
@@ -97,10 +97,10 @@ class Row(NamedTuple):
 
 def _group_of(state: State) -> bytes:
     kind = KINDS.get(state["kind"])
-    memory = kind.memory if kind else ""
-    return GROUPS.get("files" if "files" in state and memory != "core" else state["kind"]) or (
-        GROUPS.get(memory, b"")
-    )
+    memory = "core" if "pinned" in state else kind.memory if kind else ""
+    if memory == "core":
+        return GROUPS["core"]
+    return GROUPS.get("files" if "files" in state else state["kind"]) or GROUPS.get(memory, b"")
 
 
 def _mark(text: str) -> bytes:

@@ -35,6 +35,7 @@ def marks(entry: Entry) -> list[Span]:
         (f"[{entry.key}]" if entry.key and entry.mode != "disable" else "", "cyan"),
         ("extends" if entry.mode == "extend" else "", "cyan"),
         ("locked" if entry.locked else "", "magenta"),
+        ("pinned" if entry.pinned else "", "magenta"),
         ("disputed" if entry.disputed else "", "red"),
         ("" if entry.status == "active" else entry.status, "yellow"),
         (entry.source or "" if entry.scope == "repo" else "", "dim"),
@@ -80,7 +81,7 @@ def one_line(screen: Screen, verb: str, entry: Entry) -> None:
 
 
 def field_changes(screen: Screen, old: Content, new: Content, indent: str) -> None:
-    for name in _FIELDS:
+    for name in (*_FIELDS, "pinned", "confidence"):
         before, after = getattr(old, name), getattr(new, name)
         if before != after:
             screen.line((f"{indent}- {name}: {_value(before)}", "red"))
@@ -109,4 +110,6 @@ def text_changes(screen: Screen, old: str, new: str, indent: str) -> None:
 def _value(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return (", ".join(value) if isinstance(value, tuple) else str(value or "")) or "(none)"
+    return (
+        ", ".join(value) if isinstance(value, tuple) else "" if value is None else str(value)
+    ) or "(none)"

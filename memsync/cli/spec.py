@@ -26,6 +26,14 @@ SECTIONS = {
         **dict.fromkeys(("outline", "callers", "callees", "impact", "graph", "index"), "code"),
         "stats": "context",
     },
+    "Editors": {
+        **dict.fromkeys(("install", "uninstall"), "editors"),
+        "mcp": "serving",
+        "hook": "hooks",
+        **dict.fromkeys(("handoff", "run"), "handoffs"),
+        "review": "review",
+        **dict.fromkeys(("export", "promote", "eject"), "exports"),
+    },
     "Change": {
         **dict.fromkeys(("edit", "archive", "restore"), "changes"),
         **dict.fromkeys(("history", "revert"), "versions"),
@@ -42,7 +50,6 @@ SECTIONS = {
     },
     "Upkeep": {
         "status": "health",
-        "export": "files",
         **dict.fromkeys(("doctor", "reindex", "completion"), "health"),
     },
 }

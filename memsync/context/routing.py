@@ -43,11 +43,11 @@ def _reasons(recalled: Recalled, task: Task) -> Iterator[tuple[float, str]]:
     memory = KINDS.get(entry.kind, Kind("semantic")).memory
     is_close = bool(entry.files) or entry.layer != "."
     depth = 0.01 * min(entry.layer.count("/") + (entry.layer != "."), 10)
-    if memory == "core":
+    if memory == "core" or entry.pinned:
         where = "everywhere" if entry.layer == "." else f"in {entry.layer}"
         # Instruction files are often longer than a whole budget, and an editor may have them.
         worth = 0.5 if entry.scope == "repo" else ALWAYS * (1 + entry.locked)
-        yield worth + depth, f"is a {entry.kind} that applies {where}"
+        yield worth + depth, f"is a {'pinned ' * entry.pinned}{entry.kind} that applies {where}"
     if match >= _WEAKEST_MATCH:
         asked = {"procedural": task.asks_how, "episodic": task.asks_what_happened}
         factor = (3 if asked[memory] else 0.5) if memory in asked else 1

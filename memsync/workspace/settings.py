@@ -76,6 +76,7 @@ SETTINGS = {
 _TYPES: dict[type, tuple[str, Callable[[Any], bool]]] = {
     int: ("a whole number", lambda value: type(value) is int),
     float: ("a number", lambda value: type(value) in (int, float)),
+    bool: ("true or false", lambda value: type(value) is bool),
     str: ("a string", lambda value: type(value) is str),
     list: (
         "a list of strings",

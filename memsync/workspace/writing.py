@@ -33,11 +33,13 @@ class Writing(Finding):
         files: Iterable[str] = (),
         private: bool = False,
         supersedes: str | None = None,
+        pin: bool = False,
+        confidence: float = 1.0,
         allow_secret: bool = False,
     ) -> Added:
         """Remember something, by default in the nearest package. It is on disk on return."""
         fields = checked(text=text, kind=kind, title=title, key=key, tags=tags, files=files)
-        fields |= checked(layer=self._layer(layer), locked=lock)
+        fields |= checked(layer=self._layer(layer), locked=lock, pinned=pin, confidence=confidence)
         state = changed({}, mode="extend" if extend else "override", **fields)
         similar = self._similar(state["text"])
         with self._changing() as views:
@@ -70,6 +72,8 @@ class Writing(Finding):
         tags: Iterable[str] = (),
         untags: Iterable[str] = (),
         files: Iterable[str] | None = None,
+        pin: bool | None = None,
+        confidence: float | None = None,
         based_on: str | None = None,
         allow_secret: bool = False,
     ) -> Entry:
@@ -78,10 +82,10 @@ class Writing(Finding):
         `based_on` is the text that `text` was made from. If the entry's has changed since, the
         edit is refused rather than undo someone else's.
         """
-        given = {"text": text, "title": title, "kind": kind, "key": key, "files": files}
-        given |= {"layer": None if layer is None else self._checkout.layer(layer)}
+        given: dict[str, Any] = {"text": text, "title": title, "kind": kind, "key": key}
+        given |= {"files": files, "layer": None if layer is None else self._checkout.layer(layer)}
+        given |= {"locked": lock, "pinned": pin, "confidence": confidence}
         fields = checked(**{name: value for name, value in given.items() if value is not None})
-        fields |= {} if lock is None else checked(locked=lock)
         fields |= {} if extend is None else {"mode": "extend" if extend else "override"}
         more, fewer = checked(tags=tags)["tags"], checked(tags=untags)["tags"]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 from memsync.brain.entry import headline
@@ -18,6 +19,8 @@ _KEY = option("--key KEY", "A name by which deeper layers override, extend or di
 _TAG = option("--tag T", "Add a tag.", name="tags", many=True)
 _EXTEND = option("--extend", "Add to the inherited entry with this key, instead of replacing it.")
 _LOCK = option("--lock", "Forbid overriding or disabling it below. Admins only.")
+_PIN = option("--pin", "Load it in every session, and never let it decay.")
+_CONFIDENCE = option("--confidence X", "How sure you are, from 0 to 1.")
 
 
 @command(
@@ -31,6 +34,8 @@ _LOCK = option("--lock", "Forbid overriding or disabling it below. Admins only."
     _LOCK,
     _TAG,
     option("--file GLOB", "Only for matching files, from the root.", name="files", many=True),
+    _PIN,
+    _CONFIDENCE,
     option("--private", "Keep it on this machine."),
     option("--supersedes ID", "Replace that entry."),
     option("--sync", "Sync straight away."),
@@ -41,13 +46,13 @@ _LOCK = option("--lock", "Forbid overriding or disabling it below. Admins only."
         '- --kind procedure --title "Release" < release.md',
     ],
 )
-def add(text: str, sync: bool, **fields: Any) -> Reply:
+def add(text: str, sync: bool, confidence: str | None, **fields: Any) -> Reply:
     """Remember something.
 
     A TEXT of - is read from standard input. Text that holds a credential is refused.
     """
     brain = workspace()
-    added = brain.add(text_of(text), **fields)
+    added = brain.add(text_of(text), confidence=_fraction(confidence or "1", "add"), **fields)
     entry = added.entry
     notes = list(pitfalls(brain, entry))
     for old in map(brain.show, entry.supersedes):
@@ -86,6 +91,9 @@ def add(text: str, sync: bool, **fields: Any) -> Reply:
     _TAG,
     option("--untag T", "Remove a tag.", name="untags", many=True),
     option("--file GLOB", "Replace its globs.", name="files", many=True),
+    _PIN,
+    option("--unpin", "Undo that."),
+    _CONFIDENCE,
     ALLOW_SECRET,
     examples=[
         "3f2a",
@@ -98,7 +106,7 @@ def edit(id: str, allow_secret: bool, **fields: Any) -> Reply:
 
     With no option, its text opens in $EDITOR. An empty --title, --key or --file removes it.
     """
-    for on, off in (("lock", "unlock"), ("extend", "override")):
+    for on, off in (("lock", "unlock"), ("extend", "override"), ("pin", "unpin")):
         if fields[on] and fields[off]:
             raise usage_error(f"--{on} and --{off} contradict each other", "edit")
         fields[on] = False if fields.pop(off) else fields[on] or None
@@ -106,6 +114,8 @@ def edit(id: str, allow_secret: bool, **fields: Any) -> Reply:
     brain = workspace()
     if "text" in given:
         given["text"] = text_of(given["text"])
+    if "confidence" in given:
+        given["confidence"] = _fraction(given["confidence"], "edit")
     before = brain.show(id)
     if given or before.disputed or before.scope == "repo":  # refused before any typing is wasted
         entry = brain.edit(id, allow_secret=allow_secret, **given)
@@ -129,3 +139,10 @@ def archive(id: str) -> Reply:
 def restore(id: str) -> Reply:
     """Bring back an archived or superseded entry."""
     return present.changed("restored", workspace().restore(id))
+
+
+def _fraction(word: str, path: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (value := float(word.replace(",", "."))) <= 1:
+            return value
+    raise usage_error("--confidence takes a number from 0 to 1, such as 0.8", path)

@@ -1,10 +1,10 @@
-"""import, export."""
+"""import."""
 
 from __future__ import annotations
 
 from memsync.cli import present
 from memsync.cli.inputs import ALLOW_SECRET, file_named, workspace
-from memsync.cli.output import Reply, Screen, plural
+from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
 
 
@@ -38,19 +38,3 @@ def import_(paths: tuple[str, ...], dry_run: bool, allow_secret: bool) -> Reply:
             screen.line(("gone from their files, and left for you to archive: ", "yellow"), ids)
 
     return Reply(done, render)
-
-
-@command(
-    "export",
-    option("--jsonl FILE", "Where to write the backup.", required=True),
-    option("--private", "Include your private entries."),
-    examples=["--jsonl backup.jsonl"],
-)
-def export(jsonl: str, private: bool) -> Reply:
-    """Write a backup that `import` reads back whole.
-
-    It holds every team entry with its history, in the clear.
-    """
-    count = workspace().export_jsonl(file_named(jsonl, "export"), private=private)
-    said = f"{plural(count, 'entry', 'entries')} to {jsonl}"
-    return Reply({"exported": count}, lambda screen: screen.line(("exported ", "bold"), said))

@@ -73,6 +73,7 @@ def show(id: str) -> Reply:
             "layer": entry.layer,
             "disables": entry.key if entry.mode == "disable" else "",
             "tags": ", ".join(entry.tags),
+            "confidence": str(entry.confidence) if entry.confidence < 1 else "",
             "source": entry.source if entry.scope != "repo" else "",
             "supersedes": ", ".join(map(present.short, entry.supersedes)),
             "updated": f"{present.when(entry.updated)}, {present.credit(entry)}",
