@@ -61,6 +61,12 @@ class Imported(Value):
     skipped: tuple[Skipped, ...]
 
 
+class FileChange(Value):
+    path: str
+    action: str  # created, updated, removed, unchanged or skipped
+    reason: str | None
+
+
 class Remote(Value):
     name: str
     url: str
