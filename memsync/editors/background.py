@@ -1,0 +1,47 @@
+"""Starts work that outlives a hook, without making the editor wait for it."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+# posix_spawn cannot change folder. The shell also leaves the work to init, so no zombie stays.
+_LAUNCHER = 'cd "$0" || exit; "$@" &'
+
+
+def detach(arguments: Sequence[str], cwd: str | os.PathLike[str]) -> None:
+    """Run `python -P -m ARGUMENTS` in `cwd`, with no terminal and none of our handles.
+
+    An editor waits until a hook's pipes close, not until the hook exits.
+    """
+    # -P: a folder called memsync in the checkout must not be run in our place.
+    command = [sys.executable, "-P", "-m", *arguments]
+    env = dict(os.environ)
+    if home := env.get("MEMSYNC_HOME"):
+        env["MEMSYNC_HOME"] = os.path.abspath(os.path.expanduser(home))
+    if sys.platform == "win32":
+        import subprocess
+
+        null = subprocess.DEVNULL
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+        subprocess.Popen(
+            command, cwd=cwd, env=env, stdin=null, stdout=null, stderr=null, creationflags=flags
+        )
+    else:
+        actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_CLOSE, n) for n in _inherited()]
+        actions += [(os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_RDWR, 0) for n in range(3)]
+        shell = ["/bin/sh", "-c", _LAUNCHER, os.path.abspath(cwd), *command]
+        os.waitpid(os.posix_spawn(shell[0], shell, env, file_actions=actions, setsid=True), 0)
+
+
+def _inherited() -> list[int]:
+    """The handles beyond the standard three that a child would get."""
+    handles = []
+    with suppress(OSError):
+        for handle in map(int, os.listdir("/dev/fd")):
+            with suppress(OSError):  # the listing's own is closed by now
+                if handle > 2 and os.get_inheritable(handle):
+                    handles.append(handle)
+    return handles
