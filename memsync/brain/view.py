@@ -9,15 +9,17 @@ from typing import NamedTuple
 
 from memsync.brain.entry import Entry, Version, content_of, iso
 from memsync.brain.kinds import KINDS
+from memsync.brain.links import folded, targets
 from memsync.brain.moves import former_places
 from memsync.brain.state import State, field, is_active
 from memsync.log.chains import LOCAL, Log, number_key
 from memsync.log.codec import digest, pack, unpack
 
-LAYOUT = b"3"  # of these tables. Another one is rebuilt, never migrated.
+LAYOUT = b"5"  # of these tables. Another one is rebuilt, never migrated.
 # Entries that a packet may need with no word of the task in them: by memory type or kind, or for
 # having globs. Pins count as core. Listing them apart saves reading a whole layer.
 GROUPS = {"core": b"c", "files": b"f", "gotcha": b"g", "procedural": b"p", "episodic": b"e"}
+FINDING = "finding:"  # starts the name of a field that says what finding an entry came from
 _LAST_SECOND = 0xFFFF_FFFF
 
 
@@ -73,9 +75,12 @@ class Row(NamedTuple):
         return layers
 
     def index_keys(self) -> list[bytes]:
-        """Where the index lists it: by layer and text, by group, by key, by what it supersedes."""
+        """Where the index lists it: by layer and text, group, claims, names and links' targets."""
         state = self.state
         keys = [b"D"] if self.disputed else []
+        keys += [b"F" + _mark(name) for name in state if name.startswith(FINDING)]
+        if state.get("status") == "proposed":
+            keys.append(b"P")
         if self.active:
             plain = not self.disputed and "moved" not in state
             text = _mark(state["text"])
@@ -85,7 +90,14 @@ class Row(NamedTuple):
                 age = (_LAST_SECOND - min(self.created // 1000, _LAST_SECOND)).to_bytes(4)
                 keys += [b"G" + group + layer + age for layer in layers]
             keys += self.claims()
+            keys += [b"N" + _mark(folded(name)) for name in self.names()]
+            keys += [b"R" + _mark(folded(target)) for target in targets(state["text"])]
         return [key + self.id.encode() for key in keys]
+
+    def names(self) -> list[str]:
+        """What a link may call it, besides its id."""
+        names = (self.state.get("key"), self.state.get("title"))
+        return [name for name in names if name and self.state.get("mode") != "disable"]
 
     def claims(self) -> list[bytes]:
         """What no other active entry should claim too."""
@@ -148,6 +160,19 @@ class View:
         if layer is None:
             return self._listed(b"K" + _mark(key), 8)
         return self._listed(b"K" + _mark(key) + _mark(layer), 0)
+
+    def named(self, name: str) -> Iterator[Row]:
+        return self._listed(b"N" + _mark(folded(name)), 0)
+
+    def linking_to(self, target: str) -> Iterator[Row]:
+        return self._listed(b"R" + _mark(folded(target)), 0)
+
+    def with_finding(self, name: str) -> Iterator[Row]:
+        """Of any status."""
+        return self._listed(b"F" + _mark(name), 0)
+
+    def proposed(self) -> Iterator[Row]:
+        return self._listed(b"P", 0)
 
     def successors(self, entry: str) -> Iterator[Row]:
         return self._listed(b"S" + _mark(entry), 8)

@@ -31,7 +31,9 @@ def credit(item: Entry | Version) -> str:
 
 def marks(entry: Entry) -> list[Span]:
     """What sets an entry apart from a plain, active team entry."""
+    beside = getattr(entry, "linked_from", None)
     found = [
+        (f"linked with {short(beside)}" if beside else "", "dim"),
         (f"[{entry.key}]" if entry.key and entry.mode != "disable" else "", "cyan"),
         ("extends" if entry.mode == "extend" else "", "cyan"),
         ("locked" if entry.locked else "", "magenta"),

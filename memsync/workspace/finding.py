@@ -44,15 +44,18 @@ class Finding(Project):
         """Active entries that match, best first; with `path`, only those effective there.
 
         `auto` is `hybrid` if this process has the model loaded, or if keywords find nothing.
+        Entries linked to or from the best hits come below those, with `linked_from`.
         """
         from memsync.search import search
+        from memsync.workspace.neighbours import with_neighbours
         from memsync.workspace.repo_entries import is_shadowed
         from memsync.workspace.text_indexes import brain_indexes, repo_index
 
         one_of("search mode", mode, ("auto", "keyword", "hybrid"))
         if limit < 1:
             raise MemsyncError("invalid", "the limit must be at least 1", "try --limit 10")
-        require = [] if kind is None else [["kind:" + checked(kind=kind)["kind"]]]
+        kind = None if kind is None else checked(kind=kind)["kind"]
+        require = [] if kind is None else [["kind:" + kind]]
         entries: dict[str, Entry] = {}
         with self._reading() as views:
             target = None if path is None else self._target(views, path)
@@ -79,7 +82,12 @@ class Finding(Project):
             indexes = [*brain_indexes(self._store, views), repo_index(self._checkout, self._repo)]
             by_keyword = partial(search, indexes, query, require=require, accept=accept)
             used, hits, note = self._ranked(views, query, mode, limit, by_keyword, require, accept)
-        results = (Hit(**vars(entries[hit.id]), score=hit.score) for hit in hits)
+
+            def allowed(id_: str) -> Entry | None:
+                return entries[id_] if accept(id_) and kind in (None, entries[id_].kind) else None
+
+            results = [Hit(**vars(entries[hit.id]), score=hit.score) for hit in hits]
+            results = with_neighbours(views, results, limit, allowed)
         return Found(mode=used, results=tuple(results), note=note)
 
     def _ranked(

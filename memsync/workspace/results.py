@@ -16,6 +16,13 @@ class Added(Value):
 
 class Hit(Entry):
     score: float
+    linked_from: str | None = None  # the hit that it is a neighbour of, if it is no hit itself
+
+    def to_json(self) -> dict[str, Any]:
+        shown = super().to_json()
+        if self.linked_from is None:
+            del shown["linked_from"]
+        return shown
 
 
 class Found(Value):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from memsync.brain.entry import headline
 from memsync.brain.kinds import KINDS
 from memsync.brain.state import SCOPES
 from memsync.cli import present
@@ -64,8 +65,12 @@ def list_(**filters: Any) -> Reply:
 
 @command("show", argument("ID"), examples=["3f2a", "3f2a --json"])
 def show(id: str) -> Reply:
-    """Show one entry. An ID is any unique start of an id."""
-    entry = workspace().show(id)
+    """Show one entry, with its links and backlinks. An ID is any unique start of an id."""
+    from memsync.workspace.neighbours import links_of
+
+    brain = workspace()
+    entry = brain.show(id)
+    linked = dict(zip(("links", "backlinks"), links_of(brain, entry), strict=True))
 
     def render(screen: Screen) -> None:
         screen.line((entry.id, "yellow"), " ", (entry.kind, "green"), *present.marks(entry))
@@ -88,5 +93,12 @@ def show(id: str) -> Reply:
         if entry.disputed:
             screen.line()
             screen.line((f"1 of {len(entry.versions)} versions: see `memsync conflicts`", "red"))
+        for name, entries in linked.items():
+            if entries:
+                screen.line()
+                screen.line((f"{name}:", "dim"))
+            for each in entries:
+                screen.line("  ", *present.heading(each), " ", headline(each))
 
-    return Reply(entry, render)
+    ids = {name: [each.id for each in entries] for name, entries in linked.items()}
+    return Reply(entry.to_json() | ids, render)

@@ -1,0 +1,68 @@
+"""Which entry a link means, and which entries link to one, from the views' indexes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice
+
+from memsync.brain.layers import layers_above
+from memsync.brain.links import folded, targets
+from memsync.brain.revision import is_entry_id
+from memsync.brain.state import State
+from memsync.brain.view import Row, View
+
+_SHORTEST_PREFIX = 8
+
+Placed = tuple[View, Row]
+
+
+class Links:
+    """A team entry's links lead only to team entries, so they mean the same to everyone."""
+
+    def __init__(self, team: View, private: View | None = None) -> None:
+        self._team = team
+        self._views = [team] if private is None else [private, team]
+        self._named = cache(self._candidates)
+
+    def resolve(self, target: str, layer: str, scope: str = "team") -> Placed | None:
+        """Of several with that key or title, the one that `layer` inherits, or else the oldest."""
+        for view in self._views if scope == "private" else [self._team]:
+            if by_layer := self._named(view, target):
+                nearest = (by_layer[at] for at in layers_above(layer)[::-1] if at in by_layer)
+                return view, next(nearest, None) or next(iter(by_layer.values()))
+        return None
+
+    def leaving(self, id_: str, state: State, scope: str) -> Iterator[Placed]:
+        seen = {id_}
+        for target in targets(state["text"]):
+            if (found := self.resolve(target, state["layer"], scope)) and found[1].id not in seen:
+                seen.add(found[1].id)
+                yield found
+
+    def arriving(self, row: Row, most: int | None = None) -> Iterator[Placed]:
+        """The active entries that link to it, among `most` that use one of its names."""
+        prefixes = [row.id[:end] for end in range(_SHORTEST_PREFIX, len(row.id))]
+        names = dict.fromkeys(map(folded, (row.id, *prefixes, *row.names())))
+        using = ((v, source) for v in self._views for n in names for source in v.linking_to(n))
+        seen = {row.id}
+        for view, source in islice(using, most):
+            if source.id not in seen:
+                seen.add(source.id)
+                own = (each for each in targets(source.state["text"]) if folded(each) in names)
+                meant = (self.resolve(each, source.state["layer"], view.scope) for each in own)
+                if any(found and found[1].id == row.id for found in meant):
+                    yield view, source
+
+    def _candidates(self, view: View, target: str) -> dict[str, Row]:
+        """By layer, oldest first. An id goes before a key, and a key before a title."""
+        for id_ in dict.fromkeys((target, target.lower())) if is_entry_id(target) else ():
+            rows = list(islice(view.all(id_), 2))
+            if rows and (rows[0].id == id_ or (len(rows) == 1 and len(id_) >= _SHORTEST_PREFIX)):
+                return {rows[0].state["layer"]: rows[0]}
+        rows = sorted(view.named(target), key=lambda row: (row.created, row.id))
+        keyed = [row for row in rows if folded(row.state.get("key", "")) == folded(target)]
+        by_layer: dict[str, Row] = {}
+        for row in keyed or rows:
+            by_layer.setdefault(row.state["layer"], row)
+        return by_layer
