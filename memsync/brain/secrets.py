@@ -36,6 +36,15 @@ def find_secrets(text: str) -> Iterator[Finding]:
         yield Finding(kind, line, start, end)
 
 
+def masked(text: str) -> str:
+    """`text` with each credential replaced by what kind it was."""
+    parts, at = [], 0
+    for found in find_secrets(text):
+        parts += text[at : found.start], f"[{found.kind}]"
+        at = found.end
+    return "".join(parts) + text[at:]
+
+
 def _rules_for(text: str) -> list[Rule]:
     rules = []
     if _LONG_RUN in text.encode("ascii", "replace").translate(_IS_TOKEN_BYTE):

@@ -15,11 +15,12 @@ from memsync.brain.state import State, field, is_active
 from memsync.log.chains import LOCAL, Log, number_key
 from memsync.log.codec import digest, pack, unpack
 
-LAYOUT = b"5"  # of these tables. Another one is rebuilt, never migrated.
+LAYOUT = b"6"  # of these tables. Another one is rebuilt, never migrated.
 # Entries that a packet may need with no word of the task in them: by memory type or kind, or for
 # having globs. Pins count as core. Listing them apart saves reading a whole layer.
 GROUPS = {"core": b"c", "files": b"f", "gotcha": b"g", "procedural": b"p", "episodic": b"e"}
 FINDING = "finding:"  # starts the name of a field that says what finding an entry came from
+GROUPS["handoff"] = b"h"  # a session's start looks for the open one
 _LAST_SECOND = 0xFFFF_FFFF
 
 

@@ -9,18 +9,19 @@ from memsync.brain.entry import Entry
 from memsync.errors import MemsyncError
 from memsync.workspace.checkout import locate
 from memsync.workspace.compiling import Compiling
+from memsync.workspace.handoffs import Handoffs
 from memsync.workspace.health import Health
 from memsync.workspace.project import Progress, silent
+from memsync.workspace.proposing import Proposing
 from memsync.workspace.reading import Reading
 from memsync.workspace.syncing import as_for_a_bot
 from memsync.workspace.transfer import Transfer
 from memsync.workspace.trust import Trust
-from memsync.workspace.writing import Writing
 
 __all__ = ["Entry", "Workspace", "init", "join", "open"]
 
 
-class Workspace(Writing, Reading, Compiling, Transfer, Trust, Health):
+class Workspace(Proposing, Reading, Compiling, Transfer, Trust, Handoffs, Health):
     """The brain of one checkout. Get one from `open`, `init` or `join`.
 
     Paths and layers that you give are relative to the folder that it was opened in; those that

@@ -76,7 +76,7 @@ def locate(path: str | os.PathLike[str]) -> Checkout:
         raise MemsyncError("not_found", f"there is no folder {os.fspath(path)}", "check the path")
     user = _home_folder(), os.environ.get("MEMSYNC_TOKEN", "").strip()
     for folder in (cwd, *cwd.parents):
-        git = _git_folder(folder)
+        git = git_folder(folder)
         store = _common_folder(git) / "memsync" if git else None
         plain = folder / ".memsync"
         # It may have been made before `git init`. One that a clone brought along is not private.
@@ -111,7 +111,7 @@ def _is_private(folder: Path) -> bool:
         return False
 
 
-def _git_folder(folder: Path) -> Path | None:
+def git_folder(folder: Path) -> Path | None:
     mark = folder / ".git"
     if os.path.isdir(mark):
         return mark

@@ -13,6 +13,7 @@ from memsync.brain.layers import layers_above
 from memsync.brain.moves import is_within
 from memsync.brain.view import Row, View
 from memsync.workspace.finding import Finding, related
+from memsync.workspace.handoffs import without_closed
 from memsync.workspace.project import Views
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from memsync.context.task import Task
 
 # How many of a layer's newest entries are read from each group, and of the layer as a whole.
-_MOST = {"core": 500, "files": 2000, "gotcha": 25, "procedural": 15, "episodic": 25}
+_MOST = {"core": 500, "files": 2000, "gotcha": 25, "procedural": 15, "episodic": 25, "handoff": 50}
 _OF_A_LAYER, _MATCHES = 40, 15
 _NAMES_THE_FILE = 0.7
 
@@ -60,6 +61,7 @@ class Recalling(Finding):
             ids = {row.id for _, row in rows} | {entry.id for entry in in_place}
             tied = related(views, ids | {aliases[id_] for id_ in ids & aliases.keys()})
             entries: list[Entry] = self._placed(tied, sorted(layers, key=len)) + in_place
+            entries = without_closed(self, views, entries)
         return Recollection(applicable(entries, found, folders, files, aliases), used, note)
 
     def _matching(
@@ -98,7 +100,7 @@ def _standing(
     views: Views, layers: list[str], files: Sequence[str], task: Task
 ) -> Iterator[tuple[View, Row]]:
     """The entries that can be routed in with no word of the task in them."""
-    groups = ["core", "gotcha", "episodic"] + ["procedural"] * task.asks_how
+    groups = ["core", "gotcha", "episodic", "handoff"] + ["procedural"] * task.asks_how
     for view in views:
         for layer in layers:
             rows = [row for g in groups for row in islice(view.in_group(g, layer), _MOST[g])]

@@ -30,12 +30,22 @@ class Setting(NamedTuple):
     example: str
     range: tuple[float, float] | None = None
     team: bool = False  # whether the team's file may set it; the user's always may
+    strictest: bool = False  # a switch that is on if either file turns it on
     variable: str | None = None  # an environment variable that overrides both, for a string
 
 
 SETTINGS = {
     setting.name: setting
     for setting in (
+        Setting(
+            "assistant.review",
+            bool,
+            False,
+            "Make everything that an assistant writes a proposal.",
+            example="true",
+            team=True,
+            strictest=True,
+        ),
         Setting(
             "context.budget",
             int,
@@ -52,6 +62,13 @@ SETTINGS = {
             "Files to leave out of the code index, as gitignore globs.",
             example='["vendor/", "*.pb.go"]',
             team=True,
+        ),
+        Setting(
+            "capture.enabled",
+            bool,
+            True,
+            "Whether hooks propose entries and draft handoffs from transcripts.",
+            example="false",
         ),
         Setting(
             "stats.price",
@@ -112,6 +129,8 @@ class Settings:
                 raise file.error
             if name in file.values:
                 values.append(_checked(setting, file))
+        if setting.strictest:
+            return any(values)
         if setting.type is list:
             return tuple(each for value in values for each in value) or setting.default
         return setting.type(values[-1]) if values else setting.default

@@ -1,0 +1,59 @@
+"""Queues a session's transcript, so that a hook can return at once. `capturing` does the work."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from memsync.editors.background import detach
+from memsync.errors import MemsyncError
+from memsync.files import make_private, replacing
+from memsync.log.codec import digest
+from memsync.workspace import settings
+from memsync.workspace.branches import place_of
+from memsync.workspace.checkout import locate
+
+FOLDER = "capture"
+
+
+def queue(
+    store_folder: Path,
+    *,
+    cwd: str | os.PathLike[str],
+    editor: str,
+    event: str,
+    session: str | None,
+    transcript: str | os.PathLike[str] | None,
+    last_message: str | None,
+) -> None:
+    """Does nothing if capture is off, or if the settings that could say so are unreadable."""
+    with suppress(MemsyncError, OSError):
+        checkout = locate(cwd)
+        if (transcript or last_message) and settings.load(checkout)["capture.enabled"]:
+            # Not by editor: Cursor also runs Claude Code's hooks, and that is one session.
+            name = os.fspath(transcript or session or editor).encode(errors="replace")
+            job = {
+                "cwd": str(checkout.cwd),
+                "place": place_of(checkout),
+                "event": event,
+                "session": digest("session", name, 12).hex(),
+                "transcript": str(checkout.cwd / os.path.expanduser(transcript))
+                if transcript
+                else "",
+                "last_message": _safe(last_message) if last_message else "",
+            }
+            folder = store_folder.absolute() / FOLDER
+            make_private(folder)
+            file = folder / f"{time.time_ns():020}-{os.getpid()}.job"
+            with replacing(file, durable=False) as stream:
+                stream.write(json.dumps(job).encode())
+            detach(["memsync.editors.capturing", str(folder)], checkout.cwd)
+
+
+def _safe(message: str) -> str:
+    from memsync.guides.transcripts import spoken
+
+    return spoken(message)
