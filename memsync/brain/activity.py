@@ -43,9 +43,14 @@ def _verb(history: History, version: Version, id_: bytes) -> str:
     node, parents = history.nodes[id_], history.graph.parents[id_]
     if node.resolves:
         return "resolved"
+    if version.status == "proposed":
+        return "proposed"
     if not parents:
         return "imported" if node.imported else "added"
     before = history.state(parents[0])
+    if field(before, "status") == "proposed":
+        approved = version.status == "active" or history.state(id_).get("verdict") == "approved"
+        return "approved" if approved else "dismissed"
     if version.status != field(before, "status"):
         return _VERBS.get(version.status, "edited")
     return "edited" if version.layer == before["layer"] else "moved"

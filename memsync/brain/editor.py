@@ -30,23 +30,29 @@ class Editor:
 
     def add(self, state: State) -> tuple[str, bool]:
         """The entry's id, and whether anything was written."""
-        for row in self.view.with_text(state["layer"], state["text"]):
-            same = all(field(row.state, name) == field(state, name) for name in _MUST_MATCH)
-            title = field(state, "title") or field(row.state, "title")
-            if same and row.state.get("title", title) == title:
-                # As when two people add it at once: one entry, with what either gave it.
-                both = changed(
-                    row.state,
-                    title=title,
-                    **{n: field(row.state, n) or field(state, n) for n in ("locked", "pinned")},
-                    **{n: field(row.state, n) + field(state, n) for n in ("tags", "supersedes")},
-                )
-                return row.id, both != row.state and self.edit(row, both)
+        if row := self.twin(state):
+            # As when two people add it at once: one entry, with what either gave it.
+            either = ("title", "locked", "pinned")
+            both = changed(
+                row.state,
+                **{n: field(row.state, n) or field(state, n) for n in either},
+                **{n: field(row.state, n) + field(state, n) for n in ("tags", "supersedes")},
+            )
+            return row.id, both != row.state and self.edit(row, both)
         erased = verdicts_of(self.view.log).erased
         ids = (revision.added_id(self.view.scope, state, generation) for generation in count())
         entry = next(id_ for id_ in ids if id_ not in erased and not self.view.stored(id_))
         self.commit(revision.make(entry, (), state), ())
         return entry, True
+
+    def twin(self, state: State) -> Row | None:
+        """The active entry that adding `state` would join."""
+        for row in self.view.with_text(state["layer"], state["text"]):
+            same = all(field(row.state, name) == field(state, name) for name in _MUST_MATCH)
+            title = field(state, "title") or field(row.state, "title")
+            if same and row.state.get("title", title) == title:
+                return row
+        return None
 
     def edit(self, row: Row, state: State) -> bool:
         if row.disputed or (self.view.rivals(row) and not _only_retires(row.state, state)):

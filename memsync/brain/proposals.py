@@ -1,0 +1,77 @@
+"""What a proposal holds besides the entry that it proposes.
+
+`proposal` is a map of how it came about and what approving it does. `rule` and `verdict` outlast
+the review. Each finding is a field of its own, so that an entry can answer several and still merge.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from memsync.brain.entry import Entry
+from memsync.brain.state import State, changed, field
+from memsync.brain.view import FINDING
+from memsync.log.codec import digest, pack
+
+CONTENT = ("kind", "title", "text", "layer", "key", "mode", "tags", "files", "pinned")
+
+
+class Proposal(Entry):
+    action: str  # add, supersede, edit or archive
+    target: str | None  # the entry that it would supersede, edit or archive
+    evidence: tuple[str, ...]
+    rule: str | None
+    verdict: str | None  # approved, dismissed or incorrect
+
+
+class Terms(NamedTuple):
+    via: str = ""
+    action: str = "add"
+    target: str = ""
+    base: tuple[str, ...] = ()  # the target's heads when it was proposed
+    evidence: tuple[str, ...] = ()
+    publish: bool = False  # a private proposal of a team entry
+
+    def stored(self) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if value}
+
+    @classmethod
+    def of(cls, state: State) -> Terms:
+        """Any member may have written the map, so what is not of its type is left out."""
+        held = state.get("proposal")
+        return cls(
+            **{
+                name: value
+                for name, value in (held.items() if type(held) is dict else ())
+                if type(value) is type(cls._field_defaults.get(name, ...))
+                and (type(value) is not tuple or all(type(each) is str for each in value))
+            }
+        )
+
+
+def finding_field(*parts: object) -> str:
+    return FINDING + digest("finding", pack(parts), 10).hex()
+
+
+def findings(state: State) -> list[str]:
+    return [name for name in state if name.startswith(FINDING)]
+
+
+def with_content(state: State, source: State) -> State:
+    """`state`, saying what `source` says."""
+    return changed(state, **{name: field(source, name) for name in CONTENT})
+
+
+def without(state: State, *names: str) -> State:
+    return {name: value for name, value in state.items() if name not in names}
+
+
+def as_proposal(entry: Entry, state: State) -> Proposal:
+    terms = Terms.of(state)
+    return Proposal(
+        **vars(entry) | {"via": terms.via or entry.via},
+        **{name: str(state[name]) if name in state else None for name in ("rule", "verdict")},
+        action=terms.action,
+        target=terms.target or None,
+        evidence=terms.evidence,
+    )
