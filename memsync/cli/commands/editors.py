@@ -1,1 +1,67 @@
 """install, uninstall."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from memsync.cli.output import Reply, Screen
+from memsync.cli.spec import argument, command, option
+from memsync.editors import installing
+from memsync.editors.catalog import EDITORS, in_use
+from memsync.errors import MemsyncError
+from memsync.workspace.checkout import locate
+
+_PARAMS = (
+    argument("EDITOR", name="editors", required=False, many=True),
+    option("--user", "Use your own config, which holds for every project."),
+    option("--dry-run", "Show the changes as a diff, and write nothing."),
+)
+_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+@command("install", *_PARAMS, examples=["claude", "cursor vscode --dry-run", "codex --user"])
+def install(editors: tuple[str, ...], user: bool, dry_run: bool) -> Reply:
+    """Set an editor up with the MCP server, the hooks and a skill.
+
+    EDITOR is claude, cursor, codex, gemini, vscode, windsurf or zed. It edits the project's
+    config, which you can commit for the team; Windsurf has only yours. Comments, layout and other
+    tools' entries stay as they are, and it is safe to repeat.
+    """
+    if not editors:
+        raise _which("install", in_use(locate(".").root), "these seem to be in use")
+    return _reply(installing.install(Path(), editors, user=user, dry_run=dry_run), dry_run)
+
+
+@command("uninstall", *_PARAMS, examples=["claude", "codex --user --dry-run"])
+def uninstall(editors: tuple[str, ...], user: bool, dry_run: bool) -> Reply:
+    """Take out what `install` put in an editor's config.
+
+    The brain is not touched. An entry that you customised stays, and is named.
+    """
+    if not editors:
+        root = locate(".").root
+        found = [
+            name for name, each in EDITORS.items() if installing.is_installed(each, root, user)
+        ]
+        raise _which("uninstall" + " --user" * user, found, "these are set up")
+    return _reply(installing.uninstall(Path(), editors, user=user, dry_run=dry_run), dry_run)
+
+
+def _which(verb: str, likely: list[str], why: str) -> MemsyncError:
+    choices = ", ".join(EDITORS)
+    hint = f"{why}: memsync {verb} {' '.join(likely)}" if likely else f"memsync {verb} EDITOR"
+    return MemsyncError("usage", f"name an editor: {choices}", hint)
+
+
+def _reply(done: installing.Outcome, dry_run: bool) -> Reply:
+    def render(screen: Screen) -> None:
+        for change in done.changes:
+            idle = change.action == "unchanged"
+            action = f"would be {change.action}" if dry_run and not idle else change.action
+            screen.line((f"{action:<9} ", "dim" if idle else "bold"), change.path)
+            for line in change.diff.splitlines():
+                screen.text(line, style=_COLOURS.get(line[:1], ""))
+        if not done.changes:
+            screen.line("nothing to remove")
+
+    return Reply(done, render, done.notes)

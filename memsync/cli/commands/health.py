@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from memsync.cli import present
 from memsync.cli.inputs import workspace
 from memsync.cli.output import Reply, Screen, Span, plural
@@ -38,8 +40,10 @@ def status() -> Reply:
 
 @command("doctor", examples=[""])
 def doctor() -> Reply:
-    """Check every hash and signature, and the set-up."""
-    checks = workspace().doctor()
+    """Check every hash and signature, the set-up, and each editor that memsync is installed in."""
+    from memsync.editors.checks import editor_checks
+
+    checks = [*workspace().doctor(), *editor_checks(Path())]
     sound = all(check.status != "failed" for check in checks)
 
     def render(screen: Screen) -> None:

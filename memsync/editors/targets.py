@@ -1,0 +1,159 @@
+"""The files that an install touches: where they are, and reading and writing them as saved."""
+
+from __future__ import annotations
+
+import codecs
+import hashlib
+import json
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from memsync.editors.catalog import EDITORS, Editor, Place, user_path
+from memsync.editors.configs import Had, Want, hook_wants, server_want
+from memsync.errors import MemsyncError
+from memsync.files import encoding_of, make_private, read_text, replacing, unreadable
+
+MAX_CONFIG = 8 << 20
+
+
+class Saved(NamedTuple):
+    """A file's text with its own line ends, and what it takes to write the same bytes again."""
+
+    text: str | None  # None: there is no such file
+    mark: str = ""
+    encoding: str = "utf-8"
+
+
+class Target(NamedTuple):
+    path: Path
+    top: Path  # the repository's root, or the user's home
+    user: bool
+    wants: tuple[Want, ...]  # none: it is the skill
+
+    @property
+    def name(self) -> str:
+        if not self.path.is_relative_to(self.top):
+            return str(self.path)
+        return "~/" * self.user + self.path.relative_to(self.top).as_posix()
+
+    @property
+    def real(self) -> Path:
+        return Path(os.path.realpath(self.path))
+
+    @property
+    def toml(self) -> bool:
+        return self.path.suffix == ".toml"
+
+    @property
+    def escapes(self) -> bool:
+        """A project's links come with the checkout. The user's own may lead anywhere."""
+        if self.user:
+            return False
+        if not self.real.is_relative_to(self.top):
+            return True
+        return ".git" in (part.lower() for part in self.real.relative_to(self.top).parts)
+
+    @property
+    def folders(self) -> list[Path]:
+        """Those that may exist only for its sake, innermost first."""
+        return [each for each in self.path.parents if not self.top.is_relative_to(each)]
+
+    def read(self) -> Saved:
+        if self.escapes:
+            raise MemsyncError(
+                "outside_repository",
+                f"{self.name} is behind a link that leaves the repository",
+                "replace the link with a real file or folder, or use --user",
+            )
+        if not os.path.lexists(self.path):
+            return Saved(None)
+        read_text(self.path, MAX_CONFIG, self.name)  # refuses what is not text of a fair size
+        try:
+            data = self.path.read_bytes()
+        except OSError as error:
+            raise unreadable(self.name, error) from None
+        encoding = encoding_of(data).removesuffix("-sig")
+        if encoding in ("utf-16", "utf-32"):
+            encoding += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
+        text = data.decode(encoding)
+        return Saved(text.removeprefix("\ufeff"), "\ufeff" * text.startswith("\ufeff"), encoding)
+
+    def check_writable(self) -> None:
+        nearest = next(each for each in self.path.parents if os.path.lexists(each))
+        needed = (self.real, self.real.parent) if self.path.exists() else (nearest,)
+        if not nearest.is_dir():
+            raise self.unwritable(f"{nearest.name} is not a folder")
+        if not all(os.access(each, os.W_OK) for each in needed):
+            raise self.unwritable("it is read-only")
+
+    def unwritable(self, cause: str | None) -> MemsyncError:
+        message = f"cannot write {self.name}: {cause}"
+        return MemsyncError("unwritable_file", message, "put that right, and run this again")
+
+    def write(self, saved: Saved, notes: Notes) -> None:
+        if saved.text is None:
+            self.path.unlink()
+            for folder in self.folders:
+                if folder.is_symlink() or any(folder.iterdir()):
+                    break
+                if notes.read(folder):
+                    notes.write(folder, {})
+                    break
+                folder.rmdir()
+            return
+        for folder in reversed(self.folders):
+            if folder.exists() and not any(folder.iterdir()):
+                notes.write(folder, {"folder": ""})
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        mode = stat.S_IMODE(self.path.stat().st_mode) if self.path.exists() else None
+        with replacing(self.path, mode=0o600 if self.user or mode else 0o666) as stream:
+            stream.write((saved.mark + saved.text).encode(saved.encoding))
+        if mode is not None:
+            self.path.chmod(mode)
+
+
+class Notes:
+    """What the user had before an install, by path. They hold none of a config's text."""
+
+    def __init__(self, home: Path) -> None:
+        self._folder = home / "installs"
+
+    def read(self, path: Path) -> Had:
+        with suppress(OSError, ValueError, AttributeError):
+            return {k: str(v) for k, v in json.loads(self._file(path).read_bytes()).items()}
+        return {}
+
+    def write(self, path: Path, had: Had) -> None:
+        if had:
+            make_private(self._folder)
+            with replacing(self._file(path), durable=False) as stream:
+                stream.write(json.dumps(had).encode())
+        else:
+            with suppress(OSError):
+                self._file(path).unlink()
+                self._folder.rmdir()
+
+    def _file(self, path: Path) -> Path:
+        return self._folder / hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:32]
+
+
+def targets(editor: Editor, root: Path, user: bool) -> list[Target]:
+    """Its configs, then its skill. An editor with no project config gets the user's."""
+    user = user or editor.servers.project is None
+
+    def path(place: Place) -> Path:
+        return user_path(place) if user else root / str(place.project)
+
+    # Teams link one list of servers into several editors, and Claude Code expands no folder in it.
+    claude = EDITORS["claude"]
+    linked = os.path.realpath(path(editor.servers)) == os.path.realpath(path(claude.servers))
+    server = server_want(editor._replace(server=claude.server) if linked else editor)
+    wanted = {path(editor.servers): [server]}
+    if hooks := editor.hooks:
+        wanted.setdefault(path(hooks.file), []).extend(hook_wants(editor, hooks))
+    wanted[path(editor.skills) / "memsync" / "SKILL.md"] = []
+    top = Path.home() if user else root
+    return [Target(file, top, user, tuple(wants)) for file, wants in wanted.items()]
