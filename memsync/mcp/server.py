@@ -1,0 +1,107 @@
+"""The tools, served over standard input and output."""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+import signal
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NoReturn
+
+import anyio
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+
+import memsync
+from memsync.errors import MemsyncError
+from memsync.mcp import tools
+from memsync.mcp.advice import explained
+from memsync.mcp.keeper import Keeper
+from memsync.mcp.spec import TOOLS, Tool
+from memsync.workspace.assisting import Assistant
+
+INSTRUCTIONS = (
+    "The team's shared memory of this repository. Search it before you decide, and save what a "
+    "teammate would otherwise have to find out again. Paths start at the repository's root."
+)
+
+_log = logging.getLogger("memsync.mcp")
+
+
+def project_folder(*, chosen: bool) -> Path:
+    """The working directory if the user has `chosen` it, and else the one that the editor names."""
+    here, named = Path.cwd(), os.environ.get("CLAUDE_PROJECT_DIR", "")
+    return here if chosen or not os.path.isdir(named) else here / named
+
+
+def via_of(client: str) -> str:
+    return "mcp:" + ("-".join(re.findall(r"[a-z0-9._]+", client[:200].lower()))[:40] or "unknown")
+
+
+def answer(tool: Tool, given: Mapping[str, Any], folder: Path, via: str) -> tuple[str, bool]:
+    """The text, and whether it is an error. The store may come and go between two calls."""
+    try:
+        values = tool.checked(given)
+        return tool.run(Assistant.at(folder, via), **values).encode(
+            errors="replace"
+        ).decode(), False
+    except MemsyncError as error:
+        return explained(error), True
+    except Exception as error:
+        _log.exception("unexpected failure in %s", tool.run.__name__)
+        message = f"unexpected {type(error).__name__}: {error}"
+        return explained(MemsyncError("internal", message, "run `memsync doctor`")), True
+
+
+def serve(folder: Path, has_daemon: Callable[[Path], bool]) -> NoReturn:
+    """Until standard input closes. `has_daemon` says whether a store is kept in sync already."""
+    keeper = Keeper(folder, has_daemon)
+
+    async def list_tools(*_: object) -> types.ListToolsResult:
+        listed = [types.Tool.model_validate(tool.definition()) for tool in TOOLS.values()]
+        return types.ListToolsResult(tools=listed)
+
+    async def call_tool(
+        context: ServerRequestContext[Any], call: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        if (tool := TOOLS.get(call.name)) is None:
+            raise MCPError(types.INVALID_PARAMS, f"no such tool; use one of {', '.join(TOOLS)}")
+        client = context.session.client_params
+        via = via_of(client.client_info.name if client else "")
+        text, failed = await anyio.to_thread.run_sync(
+            answer, tool, call.arguments or {}, folder, via, abandon_on_cancel=True
+        )
+        keeper.stir()
+        if keeper.failure and tool.run is tools.status:
+            text += f"\nThe last sync failed, and will be tried again: {keeper.failure}"
+        content = types.TextContent(type="text", text=text)
+        return types.CallToolResult(content=[content], is_error=failed)
+
+    server = Server(
+        "memsync",
+        version=memsync.__version__,
+        instructions=INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+    async def run() -> None:
+        async with stdio_server() as streams:
+            await server.run(*streams, server.create_initialization_options())
+
+    def leave(*_: object) -> NoReturn:
+        for number in (signal.SIGINT, signal.SIGTERM):  # editors send one after the other
+            signal.signal(number, signal.SIG_IGN)
+        keeper.stop()
+        os._exit(0)  # all that was acknowledged is on disk, so no thread is worth waiting for
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, leave)
+    try:
+        anyio.run(run)
+    except* BrokenPipeError:  # the editor has gone
+        pass
+    leave()

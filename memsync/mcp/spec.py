@@ -1,0 +1,84 @@
+"""Tools as data. Their schemas and the check of a call's arguments both come from these."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from memsync.errors import MemsyncError
+
+_SCHEMAS: dict[type, dict[str, Any]] = {
+    str: {"type": "string"},
+    int: {"type": "integer"},
+    bool: {"type": "boolean"},
+    list: {"type": "array", "items": {"type": "string"}},
+}
+
+
+class Arg(NamedTuple):
+    type: type = str
+    help: str = ""
+    required: bool = False
+    choices: Sequence[str] = ()
+
+    def schema(self) -> dict[str, Any]:
+        more = {"description": self.help, "enum": list(self.choices)}
+        return _SCHEMAS[self.type] | {name: value for name, value in more.items() if value}
+
+
+class Tool(NamedTuple):
+    run: Callable[..., str]
+    args: Mapping[str, Arg]
+    reads_only: bool
+
+    def definition(self) -> dict[str, Any]:
+        schema = {"type": "object", "properties": {n: a.schema() for n, a in self.args.items()}}
+        required = [name for name, arg in self.args.items() if arg.required]
+        return {
+            "name": self.run.__name__,
+            "description": " ".join((self.run.__doc__ or "").split()),
+            "inputSchema": schema | ({"required": required} if required else {}),
+            # Every write keeps what it replaces.
+            "annotations": {"readOnlyHint": True}
+            if self.reads_only
+            else {"destructiveHint": False},
+        }
+
+    def checked(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Models fill what they do not need with null or "", and give a list of one bare."""
+        values = {}
+        for name, value in given.items():
+            if (arg := self.args.get(name)) is None:
+                raise self._misuse(f"there is no argument {name[:50]!r}")
+            if value is None or (value in ("", []) and not arg.required):
+                continue
+            if arg.type is list and type(value) is str:
+                value = [value]
+            if arg.type is int and type(value) is float and value.is_integer():
+                value = int(value)
+            if type(value) is not arg.type:
+                raise self._misuse(f"{name} must be of type {_SCHEMAS[arg.type]['type']}")
+            values[name] = value
+        for name, arg in self.args.items():
+            if arg.required and name not in values:
+                raise self._misuse(f"{name} is missing")
+        return values
+
+    def _misuse(self, message: str) -> MemsyncError:
+        takes = ", ".join(name + "?" * (not arg.required) for name, arg in self.args.items())
+        return MemsyncError("usage", message, f"call {self.run.__name__}({takes})")
+
+
+TOOLS: dict[str, Tool] = {}
+
+
+def tool(
+    *, reads_only: bool = False, **args: Arg
+) -> Callable[[Callable[..., str]], Callable[..., str]]:
+    """The function's name and docstring are what the model reads, in every session."""
+
+    def define(run: Callable[..., str]) -> Callable[..., str]:
+        TOOLS[run.__name__] = Tool(run, args, reads_only)
+        return run
+
+    return define

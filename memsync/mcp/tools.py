@@ -1,0 +1,169 @@
+"""The tools. Each answers in text of bounded length."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from memsync.brain.entry import Entry, headline
+from memsync.brain.kinds import KINDS
+from memsync.context.tokens import estimate
+from memsync.context.wording import in_brief, in_full
+from memsync.errors import MemsyncError
+from memsync.mcp.spec import Arg, tool
+from memsync.workspace import settings
+from memsync.workspace.assisting import Assistant, Written
+
+# In tokens. Claude Code warns of an answer of 10,000, and cuts it at 25,000.
+_HIT, _HITS, _PAGE, _PACKET = 500, 4000, 8000, 20_000
+_MOST_HITS = 25
+_MORE = re.compile(r"\(more: memsync show (\S{1,8})\)$", re.MULTILINE)
+
+_ID = Arg(required=True)
+_PATH = Arg(help="File or folder")
+
+
+@tool(query=Arg(required=True), path=_PATH, kind=Arg(), limit=Arg(int), reads_only=True)
+def memory_search(
+    brain: Assistant, query: str, path: str | None = None, kind: str | None = None, limit: int = 8
+) -> str:
+    """Search the team's decisions, gotchas, rules and procedures. Use before choosing an
+    approach, and on a surprising error. With path, only what applies there."""
+    limit = min(max(limit, 1), _MOST_HITS)
+    found = brain.search(query, path=path and brain.root / path, kind=kind, limit=limit)
+    text = ""
+    for count, hit in enumerate(found.results):
+        whole = in_full(hit)
+        part = whole if estimate(whole) <= _HIT else in_brief(hit)
+        if text and estimate(text + part) > _HITS:
+            text += f"{len(found.results) - count} more did not fit; narrow the query."
+            break
+        text += part
+    text = text or "Nothing matches. Try other words, or `context` to search the code too."
+    return _with_notes(text, [found.note] if found.note else [])
+
+
+@tool(id=_ID, offset=Arg(int), reads_only=True)
+def memory_get(brain: Assistant, id: str, offset: int = 0) -> str:
+    """Read one entry whole."""
+    return _page(brain.show(id), max(offset, 0))
+
+
+@tool(
+    text=Arg(required=True),
+    kind=Arg(choices=[kind for kind in KINDS if kind != "handoff"]),
+    title=Arg(),
+    layer=Arg(help="Folder where it applies; . is everywhere"),
+    files=Arg(list, "Only for these globs"),
+    tags=Arg(list),
+    key=Arg(help="Overrides an outer layer's entry with this key"),
+    supersedes=Arg(help="Id of the entry that it replaces"),
+    private=Arg(bool, "Keep from the team"),
+)
+def memory_add(brain: Assistant, text: str, layer: str | None = None, **fields: Any) -> str:
+    """Save one lasting fact that the code does not show, and why, for the whole team. No
+    secrets. Rules, preferences, identity and overrides wait for a person's review."""
+    return _told(brain, brain.remember(text, layer=layer and brain.root / layer, **fields))
+
+
+@tool(
+    id=_ID,
+    text=Arg(help="Replaces all of it"),
+    title=Arg(),
+    kind=Arg(),
+    files=Arg(list),
+    tags=Arg(list, "To add"),
+    untags=Arg(list),
+    archive=Arg(help="Why it is obsolete; proposes archiving"),
+)
+def memory_update(brain: Assistant, id: str, archive: str | None = None, **fields: Any) -> str:
+    """Correct an entry that is wrong or out of date."""
+    if (archive is None) != bool(fields):
+        raise MemsyncError(
+            "usage", "give either changes or archive", "pass text to correct it, or archive alone"
+        )
+    return _told(brain, brain.retire(id, reason=archive) if archive else brain.update(id, **fields))
+
+
+@tool(task=Arg(required=True), path=_PATH, budget=Arg(int, "In tokens"), reads_only=True)
+def context(brain: Assistant, task: str, path: str | None = None, budget: int | None = None) -> str:
+    """The team's memory and the code that bear on a task. Call it when starting one."""
+    budget = min(budget or settings.load(brain._checkout)["context.budget"], _PACKET)
+    packet = brain.context(task, path=brain.root / path if path else ".", budget=budget)
+    return _with_notes(packet.text or "Nothing bears on that task.", packet.warnings)
+
+
+@tool(
+    text=Arg(help="Where the work stands"),
+    goal=Arg(),
+    next_steps=Arg(list),
+    to=Arg(help="A teammate; else private"),
+    accept=Arg(bool, "Take over the open one"),
+)
+def handoff(brain: Assistant, accept: bool = False, **notes: Any) -> str:
+    """Leave notes on unfinished work for the next session on this branch. With no arguments,
+    read the open handoff."""
+    if notes:
+        if accept or "text" not in notes:
+            hint = "pass text to write a handoff, or accept alone to take one over"
+            raise MemsyncError("usage", "give either text or accept", hint)
+        if "to" in notes and settings.load(brain._checkout)["assistant.review"]:
+            raise MemsyncError(
+                "needs_review",
+                "here a person reviews all that an assistant sends to teammates",
+                "leave out `to`; the user can send one with `memsync handoff write`",
+            )
+        entry = brain.write_handoff(**notes)
+        return f"Saved the {entry.scope} handoff {entry.id[:8]}."
+    found = brain.accept_handoff() if accept else brain._open_handoff()
+    if found is None:
+        return "There is no open handoff."
+    return "Accepted.\n" * accept + _page(found._replace(status="active"), 0)
+
+
+@tool(reads_only=True)
+def status(brain: Assistant) -> str:
+    """Entries, conflicts, proposals and the state of sync."""
+    now = brain.status()
+    sync = f"last sync: {now.last_sync or 'never'}, unpushed: {now.unpushed}"
+    lines = (
+        f"root: {brain.root}",
+        f"user: {now.name} ({now.role})" if now.name else "user: not on the team",
+        f"entries: {now.entries}, conflicts: {now.conflicts}, unreadable: {now.unreadable}",
+        f"proposals waiting for `memsync review`: {len(brain.proposals())}",
+        sync if brain.remotes() else "no remote, so nothing leaves this machine",
+    )
+    return _with_notes("\n".join(lines), [now.warning] if now.warning else [])
+
+
+def _page(entry: Entry, offset: int) -> str:
+    whole = in_full(entry) + f"tags: {', '.join(entry.tags)}" * bool(entry.tags)
+    page = whole[offset:]
+    while (tokens := estimate(page)) > _PAGE:
+        page = page[: len(page) * (_PAGE - 100) // tokens]
+    if (end := offset + len(page)) < len(whole):
+        page += f"\n(more: memory_get {entry.id[:8]} with offset {end})"
+    state = f"This entry is {entry.status}, so do not follow it.\n" * (entry.status != "active")
+    return state + (page.rstrip() or "The entry ends before that offset.")
+
+
+def _told(brain: Assistant, done: Written) -> str:
+    entry = done.entry
+    lines = [f"{done.action} {entry.scope} {entry.kind} {entry.id[:8]} in layer {entry.layer}"]
+    if done.action == "proposed":
+        lines.append(
+            "It has no effect until a person approves it. "
+            f"Tell the user: `memsync review approve {entry.id[:8]}` is theirs to run."
+        )
+    if entry.scope == "team" and (refusal := brain._refusal()):
+        lines.append(f"This may never reach the team: {refusal}")
+    if done.similar:
+        lines.append("Similar entries; if one is now wrong, correct it with memory_update:")
+        lines += (f"{each.id[:8]} {headline(each, 160)}" for each in map(brain.show, done.similar))
+    return "\n".join(lines)
+
+
+def _with_notes(text: str, notes: Sequence[str]) -> str:
+    lines = [_MORE.sub(r"(more: memory_get \1)", text).rstrip()]
+    return "\n".join(lines + [f"Note for the user: {note}" for note in notes[:5]])

@@ -1,0 +1,136 @@
+import json
+import os
+import socket
+import subprocess
+import threading
+from contextlib import contextmanager
+
+import anyio
+import pytest
+from mcp import Client, StdioServerParameters, types
+
+from memsync.mcp import keeper
+from tests.kit import BIN, until
+
+SDK = "@modelcontextprotocol/sdk@1.32.3"
+NODE_CLIENT = """
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+const [command, cwd] = process.argv.slice(1);
+const client = new Client({ name: "node", version: "1" });
+await client.connect(new StdioClientTransport({ command, args: ["mcp"], cwd, env: process.env }));
+const { tools } = await client.listTools();
+await client.callTool({ name: "memory_add", arguments: { text: "Caf\\u00e9 opens at nine" } });
+const found = await client.callTool({ name: "memory_search", arguments: { query: "nine" } });
+const failed = await client.callTool({ name: "memory_get", arguments: { id: "ffff" } });
+await client.close();
+console.log(JSON.stringify({ names: tools.map((tool) => tool.name), found, failed }));
+"""
+
+
+@pytest.fixture(autouse=True)
+def no_editor(monkeypatch):
+    monkeypatch.delenv("CLAUDE_PROJECT_DIR", raising=False)
+
+
+@contextmanager
+def raw_server(person, elsewhere):
+    """Calls tools line by line. At the end it must exit cleanly, having written nothing else."""
+    env = person.env | {"CLAUDE_PROJECT_DIR": str(elsewhere)}
+    command, pipe = [BIN / "memsync", "-C", person.repo, "mcp"], subprocess.PIPE
+    with subprocess.Popen(command, env=env, stdin=pipe, stdout=pipe, text=True) as server:
+
+        def ask(method, **params):
+            message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+            print(json.dumps(message), file=server.stdin, flush=True)
+            return json.loads(server.stdout.readline())
+
+        try:
+            client = {"name": "raw", "version": "1"}
+            ask("initialize", protocolVersion="2024-11-05", capabilities={}, clientInfo=client)
+            print('{"jsonrpc":"2.0","method":"notifications/initialized"}', file=server.stdin)
+            yield lambda name, **arguments: ask("tools/call", name=name, arguments=arguments)
+            assert server.communicate(timeout=20) == ("", None) and server.returncode == 0
+        finally:
+            server.kill()
+
+
+def test_it_starts_before_init_and_sees_other_processes_writes(person, tmp_path):
+    ana = person("ana")
+    env = ana.env | {"CLAUDE_PROJECT_DIR": str(ana.repo)}
+    server = StdioServerParameters(command=f"{BIN}/memsync", args=["mcp"], env=env, cwd=tmp_path)
+
+    async def session():
+        info = types.Implementation(name="My Editor", version="1")
+        async with Client(server, client_info=info) as client:
+            early = await client.call_tool("memory_search", {"query": "pnpm"})
+            assert early.is_error and "memsync init" in early.content[0].text
+            ana.init().brain.add("Use pnpm")
+            found = await client.call_tool("memory_search", {"query": "pnpm"})
+            assert "Use pnpm" in found.content[0].text
+            async with anyio.create_task_group() as calls:
+                for n in range(5):
+                    calls.start_soon(client.call_tool, "memory_add", {"text": f"Fact {n}"})
+
+    anyio.run(session)
+    assert sorted(entry.via for entry in ana.brain.list()) == ["cli"] + ["mcp:my-editor"] * 5
+
+
+def test_npm_s_client_lists_and_calls_the_tools(ana, tmp_path):
+    install = ["npm", "install", "--prefer-offline", "--ignore-scripts", "--no-audit", SDK]
+    try:
+        subprocess.run(
+            [*install, "--prefix", tmp_path], check=True, capture_output=True, timeout=120
+        )
+    except (OSError, subprocess.SubprocessError) as error:
+        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        give_up(f"npm could not install {SDK}: {error}")
+    node = ["node", "--input-type=module", "-e", NODE_CLIENT, BIN / "memsync", ana.repo]
+    said = json.loads(subprocess.check_output(node, cwd=tmp_path, env=ana.env, timeout=60))
+    assert {"memory_search", "memory_add", "context"} <= set(said["names"])
+    assert "via mcp:node]\nCafé opens at nine" in said["found"]["content"][0]["text"]
+    assert said["failed"]["isError"]
+
+
+def test_it_pulls_and_pushes_by_itself(ana, ben, tmp_path):
+    ben.brain.add("Ben's gotcha")
+    ben.brain.push()
+    with raw_server(ana, tmp_path) as call:
+        until(lambda: "Ben's gotcha" in str(call("memory_search", query="gotcha")))
+        assert "memory_search" in call("no_such_tool")["error"]["message"]
+        call("memory_add", text="Ana's gotcha")
+        until(lambda: ben.brain.pull().received)
+    assert len(ben.brain.list()) == 2
+
+
+def test_a_remote_that_never_answers_holds_up_neither_a_tool_nor_the_exit(ana, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
+        ana.brain.add_remote("origin", f"ws://127.0.0.1:{silent.getsockname()[1]}")
+        with raw_server(ana, tmp_path) as call:
+            caller, _ = silent.accept()
+            assert "added" in str(call("memory_add", text="Saved anyway"))
+            assert "failed" not in str(call("status"))  # so the sync still waits
+        caller.close()
+
+
+def test_syncing_is_left_to_a_daemon_while_there_is_one(ana, ben, relay, monkeypatch):
+    monkeypatch.setattr(keeper.git_mirror, "end_all", lambda: None)  # it is for a whole process
+    ana.brain.add("First")
+    daemon, asked = True, threading.Event()
+    with ana.acting():
+        kept = keeper.Keeper(ana.repo, lambda store: (daemon, asked.set())[0])
+        try:
+            assert asked.wait(60)
+            until(lambda: kept._offered)
+            assert ana.brain.status().unpushed == 1
+            daemon = False
+            ana.brain.add("Second")
+            kept.stir()
+            until(lambda: ben.brain.pull().received)
+            relay.kill()
+            ana.brain.add("Third")
+            kept.stir()
+            assert relay.url in until(lambda: kept.failure)
+        finally:
+            kept.stop()

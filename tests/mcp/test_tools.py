@@ -1,0 +1,121 @@
+import json
+import re
+import shutil
+
+import pytest
+
+from memsync.context.tokens import estimate
+from memsync.mcp.server import INSTRUCTIONS, answer, via_of
+from memsync.mcp.spec import TOOLS
+from tests.kit import write
+
+SECRET = "ghp_" + "k3Jd8sLq0ZxV7bNm2WcR5tYh9UeA1oPi4GfD"
+
+
+def call(person, name, *, fails=False, cwd=".", **arguments):
+    with person.acting():
+        text, failed = answer(TOOLS[name], arguments, person.repo / cwd, "mcp:test")
+    assert failed == fails and "unexpected" not in text, text
+    return text
+
+
+def test_the_definitions_are_few_and_leave_room_for_one_more():
+    definitions = [tool.definition() for tool in TOOLS.values()]
+    assert len(definitions) <= 7
+    assert estimate(json.dumps(definitions) + INSTRUCTIONS) < 1500 - 130
+
+
+def test_an_entry_is_added_found_corrected_and_proposed_for_archiving(ana):
+    write(ana.repo, {"api/retry.py": "def backoff(attempt):\n    return 2**attempt\n"})
+    given = {"kind": "gotcha", "layer": "api", "tags": "http", "key": "", "title": None}
+    said = call(ana, "memory_add", text="Retry 429s with backoff", cwd="api", **given)
+    (entry,) = ana.brain.list()
+    assert said == f"added team gotcha {entry.id[:8]} in layer api"
+    assert (entry.via, entry.tags) == ("mcp:test", ("http",))
+    assert entry.text in call(ana, "memory_search", query="429s", path="api/retry.py", limit=3.0)
+    assert "Nothing matches" in call(ana, "memory_search", query="429s", path="web")
+    packet = call(ana, "context", task="change backoff", path="api")
+    assert entry.text in packet and "2**attempt" in packet
+    assert entry.id[:8] in call(ana, "memory_add", text="Always retry 429s with backoff")
+    assert call(ana, "memory_update", id=entry.id[:8], text="Retry 503s").startswith("updated")
+    assert "memsync review" in call(ana, "memory_update", id=entry.id, archive="No longer so")
+    assert "`memsync review`: 1" in call(ana, "status")
+    assert "is proposed, so do not" in call(ana, "memory_get", id=ana.brain.proposals()[0].id)
+
+
+def test_answers_are_bounded_and_a_long_entry_comes_whole_in_pages(ana):
+    text = "\n".join(f"limit {n} 語🙂" for n in range(5000))
+    long = ana.brain.add(text).entry.id
+    for n in range(25):
+        ana.brain.add(f"Number {n}. " + "The limit is high. " * 60)
+    found = call(ana, "memory_search", query="limit", limit=10**9)
+    assert estimate(found) < 4100 and "did not fit" in found
+    assert f"(more: memory_get {long[:8]})" in call(ana, "memory_search", query="4999")
+    assert estimate(call(ana, "context", task="limit", budget=10**9)) < 20_500
+    read, offset = "", 0
+    while offset is not None:
+        page = call(ana, "memory_get", id=long, offset=offset)
+        assert estimate(page) < 8100
+        page, *rest = re.split(r"\n\(more: memory_get \w+ with offset (\d+)\)$", page)
+        read, offset = read + page, int(rest[0]) if rest else None
+    assert read.partition("\n")[2] == text
+
+
+def test_errors_say_what_to_do_next_without_flags(ana):
+    write(ana.repo, {"AGENTS.md": "# Style\nUse tabs.\n"})
+    keyed = ana.brain.add("Use jest", key="runner", lock=True).entry.id
+    old = ana.brain.add("Old").entry.id
+    ana.brain.add("New", supersedes=old)
+    in_place = ana.brain.list(scope="repo")[0].id
+    for name, arguments, advice in [
+        ("memory_search", {}, "memory_search(query, path?"),
+        ("memory_search", {"query": "x", "limit": True}, "memory_search("),
+        ("memory_get", {"id": SECRET}, "memory_search"),
+        ("memory_add", {"text": ""}, "what should be remembered"),
+        ("memory_add", {"text": "x", "allow_secret": True}, "memory_add("),
+        ("memory_add", {"text": "x", "lock": True}, "memory_add("),
+        ("memory_add", {"text": "x", "tags": [1]}, "quotes"),
+        ("memory_add", {"text": "x", "kind": "fact"}, "gotcha"),
+        ("memory_add", {"text": SECRET}, "where the secret is kept"),
+        ("memory_add", {"text": "x" * 300_000}, "split it"),
+        ("memory_add", {"text": "x", "key": "runner"}, "memory_update"),
+        ("memory_add", {"text": "x", "key": "runner", "layer": "api"}, "admin"),
+        ("memory_add", {"text": "x", "layer": "../out"}, "inside the repository"),
+        ("memory_add", {"text": "x", "layer": "AGENTS.md"}, "pass files"),
+        ("memory_add", {"text": "x", "supersedes": old}, "as supersedes"),
+        ("memory_add", {"text": "x", "supersedes": keyed, "private": True}, "as key"),
+        ("memory_update", {"id": keyed}, "archive alone"),
+        ("memory_update", {"id": in_place, "text": "x"}, "edit the file"),
+        ("context", {"task": "x", "budget": -1}, "4000"),
+        ("handoff", {"goal": "x"}, "pass text"),
+    ]:
+        said = call(ana, name, fails=True, **arguments)
+        assert advice in said.partition("\nnext: ")[2], said
+        assert "--" not in said and SECRET not in said
+
+
+def test_a_handoff_is_written_read_and_accepted(ana):
+    assert "private" in call(ana, "handoff", text="Half done", next_steps=["Run the tests"])
+    assert "Run the tests" in call(ana, "handoff")
+    assert "Half done" in call(ana, "handoff", accept=True)
+    assert call(ana, "handoff") == "There is no open handoff."
+    write(ana.repo, {"memsync.toml": "assistant.review = true"})
+    call(ana, "handoff", text="Yours", to="ana", fails=True)
+    assert not ana.brain.log()
+
+
+def test_a_store_that_is_replaced_gets_the_next_write(ana):
+    call(ana, "memory_add", text="Before")
+    shutil.rmtree(ana.store)
+    assert "memsync init" in call(ana, "status", fails=True)
+    ana.run("init", "--name", "ana")
+    call(ana, "memory_add", text="After")
+    assert [entry["text"] for entry in ana.json("list")] == ["After"]
+
+
+@pytest.mark.parametrize(
+    ("client", "name"),
+    [("Visual Studio Code", "visual-studio-code"), ("a]\n[b", "a-b"), ("語", "unknown")],
+)
+def test_a_client_s_name_is_made_harmless(client, name):
+    assert via_of(client) == f"mcp:{name}"
