@@ -30,6 +30,8 @@ def _candidates(folders: set[Path]) -> Iterator[Path]:
     codex = Path(os.environ.get("CODEX_HOME") or home / ".codex")
     yield from codex.glob("sessions/*/*/*/rollout-*.jsonl")
     for folder in folders:
+        if not (aider := folder / ".aider.chat.history.md").is_symlink():  # it is in the checkout
+            yield aider
         slug = re.sub("[^a-zA-Z0-9]", "-", str(folder))
         hashed = hashlib.sha256(os.fsencode(folder)).hexdigest()
         yield from (claude / "projects" / slug).glob("*.jsonl")

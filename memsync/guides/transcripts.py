@@ -35,7 +35,8 @@ _NOTICES = ("[Request interrupted", "# AGENTS.md instructions", "This session is
 _EDITS = {"edit", "multiedit", "write", "notebookedit", "strreplace", "replace", "writefile"}
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _SPEAKER = re.compile(
-    r"^(?:#{1,6} |\*\*|_\*\*)([a-z]{2,9}):?(?:\*\*_?)?:? {0,9}$|^(?:\*\*)?([a-z]{2,9})(?:\*\*)?:(?:\*\*)? ",
+    r"^(?:#{1,6} |\*\*|_\*\*)([a-z]{2,9}):?(?:\*\*_?)?:? {0,9}$"
+    r"|^(?:\*\*)?([a-z]{2,9})(?:\*\*)?:(?:\*\*)? ",
     re.IGNORECASE | re.MULTILINE,
 )
 
@@ -85,16 +86,20 @@ class Transcript:
 
 def spoken(text: str) -> str:
     """`text` without injected blocks, credentials, or what cannot be stored."""
+    text = _without_injected(text).replace("\0", "").replace("\r\n", "\n")
+    text = text.replace("<user_query>", "").replace("</user_query>", "").strip()
+    if len(text) > _LONGEST_TURN:  # cut between lines, as half a credential would not be known
+        text = text[:_LONGEST_TURN].rpartition("\n")[0]
+    return "" if text.startswith(_NOTICES) else masked(text.encode(errors="replace").decode())
+
+
+def _without_injected(text: str) -> str:
     kept, at = [], 0
     while found := _INJECTED.search(text, at):
         kept.append(text[at : found.start()])
         end = text.find(closing := f"</{found[1]}>", found.end())
         at = len(text) if end < 0 else end + len(closing)
-    text = "\n".join([*kept, text[at:]]).replace("\0", "").replace("\r\n", "\n")
-    text = text.replace("<user_query>", "").replace("</user_query>", "").strip()
-    if len(text) > _LONGEST_TURN:  # cut between lines, as half a credential would not be known
-        text = text[:_LONGEST_TURN].rpartition("\n")[0]
-    return "" if text.startswith(_NOTICES) else masked(text.encode(errors="replace").decode())
+    return "\n".join([*kept, text[at:]])
 
 
 def _is_lines(path: Path, start: bytes) -> bool:
@@ -118,7 +123,7 @@ def _whole(text: str) -> Iterator[Turn]:
     elif text.lstrip().startswith("{"):
         records = list(map(_parsed, text.split("\n")))
     else:
-        yield from _prose(_with_speakers(text))
+        yield from _prose(_with_speakers(_without_injected(text)))
         return
     for record in records:
         yield from _turns(record)

@@ -1,4 +1,4 @@
-"""Which line of work a checkout is on, read from the git folder since a hook cannot wait for git."""
+"""Which line of work a checkout is on, read from the git folder: a hook cannot wait for git."""
 
 from __future__ import annotations
 

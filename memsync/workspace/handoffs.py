@@ -5,9 +5,9 @@ One is an entry of kind `handoff`, tagged with its branch and, in the team's log
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from os import PathLike
 
 from memsync.brain.entry import Entry
 from memsync.brain.secrets import masked
@@ -20,6 +20,7 @@ from memsync.workspace.handoff_text import Notes
 from memsync.workspace.project import Project, Views
 
 DRAFTER = "agent:handoff"
+ACCEPTED = "MEMSYNC_HANDOFF_ID"  # what `run` accepted is still open to the command that it runs
 _TO = "to:"
 _MOST = 200  # of each log's newest handoffs are looked at
 _MINUTE, _DAY = 60_000, 86_400_000
@@ -31,6 +32,8 @@ def open_handoff(project: Project, views: Views) -> Entry | None:
     place, me = place_of(project._checkout), _addressee(views.private.name(b""))
     found = [(views.private, row) for row in _tagged(views.private, place) if not _expired(row)]
     found += [(views.team, row) for row in _tagged(views.team, me)]
+    if (accepted := os.environ.get(ACCEPTED, "")).isalnum() and accepted.isascii():
+        found += [(view, row) for view in views if (row := view.row(accepted[:64]))]
     if not found:
         return None
     view, row = max(found, key=lambda pair: (not _is_draft(pair[1]), _time(pair[1])))
@@ -93,7 +96,7 @@ class Handoffs(Project):
             self._editor(views, view).retire(row, "archived")
             return _entry(view, row.id)
 
-    def finalize_handoff(self, transcript: str | PathLike[str] | None = None) -> Entry | None:
+    def finalize_handoff(self, transcript: str | os.PathLike[str] | None = None) -> Entry | None:
         """Draft this branch's handoff from git and a transcript: by default, the folder's latest.
 
         One that was written is kept, and returned. With nothing to say there is none.

@@ -1,1 +1,105 @@
 """handoff, run."""
+
+from __future__ import annotations
+
+import sys
+from itertools import takewhile
+
+from memsync.brain.entry import Entry
+from memsync.cli import present
+from memsync.cli.inputs import file_named, text_of, workspace
+from memsync.cli.output import Reply, Screen
+from memsync.cli.spec import argument, command, option
+
+_NONE_OPEN = "no handoff is open here"
+
+
+@command("handoff", examples=["", 'write "Refunds work; the retry test still fails"', "accept"])
+def handoff() -> Reply:
+    """Leave work for your next session or a teammate, and pick it up."""
+    return show()
+
+
+@command("handoff show", examples=[""])
+def show() -> Reply:
+    """Show the open handoff, and leave it open."""
+    return _shown("Open", workspace()._open_handoff(), _NONE_OPEN)
+
+
+@command(
+    "handoff write",
+    argument("TEXT"),
+    option("--goal TEXT", "What the work is for."),
+    option("--next TEXT", "A next step.", name="next_steps", many=True),
+    option("--task TEXT", "An open task.", name="tasks", many=True),
+    option("--to NAME", "Address it to a teammate. The whole team can then read it."),
+    examples=[
+        '"Refunds work; the retry test still fails" --next "Fake the clock in retry.test.ts"',
+        '"Ready for the migration" --to ben',
+    ],
+)
+def write(
+    text: str, goal: str | None, next_steps: tuple[str, ...], tasks: tuple[str, ...], to: str | None
+) -> Reply:
+    """Say where the work on this branch stands. It is private unless addressed."""
+    entry = workspace().write_handoff(
+        text_of(text), goal=goal, next_steps=next_steps, tasks=tasks, to=to
+    )
+    notes = [] if to is None else [f"{to} gets it once you have both synced: `memsync push`"]
+    return present.changed("Wrote", entry)._replace(notes=notes)
+
+
+@command("handoff accept", examples=[""])
+def accept() -> Reply:
+    """Print the open handoff, and close it."""
+    return _shown("Accepted", workspace().accept_handoff(), _NONE_OPEN)
+
+
+@command(
+    "handoff finalize",
+    option("--transcript FILE", "The session's transcript. By default, this folder's latest."),
+    examples=["", "--transcript chat.md"],
+)
+def finalize(transcript: str | None) -> Reply:
+    """Draft a handoff from git and a transcript. One that was written is kept."""
+    file = transcript and file_named(transcript, "handoff finalize")
+    nothing = "nothing to hand off: no transcript, changed file or commit from the last day"
+    return _shown("Open", workspace().finalize_handoff(file), nothing)
+
+
+@command(
+    "run",
+    argument("COMMAND", name="words", many=True),
+    examples=["-- codex", "-- sh -c 'aider --read \"$MEMSYNC_HANDOFF\"'"],
+)
+def run(words: tuple[str, ...]) -> Reply:
+    """Accept the handoff, run a terminal assistant, and draft the next.
+
+    The handoff is in the file that MEMSYNC_HANDOFF names. The exit status is the command's.
+    With --json, the command's output goes to stderr.
+    """
+    from memsync.editors import running
+
+    as_json = "--json" in takewhile("--".__ne__, sys.argv)
+    ran = running.run(
+        workspace(),
+        words,
+        lambda entry: _render(Screen(sys.stderr), "Accepted", entry),
+        stdout=2 if as_json else None,
+    )
+    notes = [f"no handoff was drafted: {ran.problem}"] if ran.problem else []
+    notes += ["`memsync handoff` shows where this session left off"] if ran.handoff else []
+    data = {"status": ran.status, "accepted": ran.accepted, "entry": ran.handoff}
+    return Reply(data, lambda screen: None, notes, ran.status)
+
+
+def _shown(verb: str, entry: Entry | None, otherwise: str) -> Reply:
+    if entry is None:
+        return Reply({"entry": None}, lambda screen: None, [otherwise])
+    return Reply({"entry": entry}, lambda screen: _render(screen, verb, entry))
+
+
+def _render(screen: Screen, verb: str, entry: Entry) -> None:
+    said = f"{present.credit(entry)}, {present.when(entry.updated)}"
+    screen.line((verb, "bold"), " ", (present.short(entry.id), "yellow"), " ", (said, "dim"))
+    screen.text(entry.text)

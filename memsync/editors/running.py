@@ -1,0 +1,126 @@
+"""Runs a terminal assistant between accepting a handoff and drafting the next."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from memsync.brain.entry import Entry, clipped
+from memsync.errors import MemsyncError
+from memsync.log.chains import now
+from memsync.workspace import Workspace
+from memsync.workspace.drafting import notes_after
+from memsync.workspace.handoff_text import Notes
+from memsync.workspace.handoffs import ACCEPTED
+
+_TYPED, _SENT = ("SIGINT", "SIGQUIT"), ("SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
+
+
+class Ran(NamedTuple):
+    status: int
+    accepted: Entry | None
+    handoff: Entry | None
+    problem: str | None  # why no handoff could be left
+
+
+def run(
+    workspace: Workspace,
+    command: Sequence[str],
+    show: Callable[[Entry], object],
+    *,
+    stdout: int | None = None,
+) -> Ran:
+    if (program := shutil.which(command[0])) is None:
+        raise _cannot_run(command[0], "there is no such program")
+    began, before = now(), notes_after(workspace._checkout, None, since=now())
+    with tempfile.TemporaryDirectory(prefix="memsync-", ignore_cleanup_errors=True) as folder:
+        file = Path(folder, "handoff.md")
+        accepted = workspace.accept_handoff()
+        env = {
+            **os.environ,
+            "MEMSYNC_HANDOFF": str(file),
+            ACCEPTED: accepted.id if accepted else "",
+        }
+        try:
+            file.write_text(_marked(accepted.text) if accepted else "", "utf-8")
+            if accepted:
+                show(accepted)
+            status = _wait_for(program, command, env, stdout)
+        except OSError as error:
+            if accepted:
+                workspace.restore(accepted.id)
+            raise _cannot_run(command[0], error.strerror or "it failed") from None
+    try:
+        notes = notes_after(workspace._checkout, None, since=began)
+        if accepted and status and notes.files == before.files and not notes.goal:
+            return Ran(status, accepted, _reopened(workspace, accepted), None)
+        if accepted and not notes.goal:  # git alone does not know what the work is for
+            old = Notes.read(accepted.text)
+            goal = old.goal or clipped(" ".join(old.state.split()), 300)
+            notes = old._replace(goal=goal, state=notes.state, files=notes.files)
+        return Ran(status, accepted, workspace._draft(notes), None)
+    except MemsyncError as error:  # the command's status matters more
+        return Ran(status, accepted, None, error.message)
+
+
+def _reopened(workspace: Workspace, accepted: Entry) -> Entry:
+    """The command failed before it did anything, so the work is still to be taken over."""
+    return workspace._open_handoff() or workspace.restore(accepted.id)
+
+
+def _marked(text: str) -> str:
+    """If it is pasted into a prompt, capture will not take it for the user's words."""
+    inner = text.replace("</memsync-context", "<\\/memsync-context")
+    return f"<memsync-context>\n{inner}\n</memsync-context>\n"
+
+
+def _wait_for(program: str, command: Sequence[str], env: dict[str, str], stdout: int | None) -> int:
+    """Its exit status, as a shell would give it."""
+    child: subprocess.Popen[bytes] | None = None
+    early: list[int] = []
+
+    def forward(number: int, _: object) -> None:
+        if child is None:
+            early.append(number)
+        # A key's signal has reached the child too, and many assistants quit on a second.
+        elif signal.Signals(number).name not in _TYPED or not _has_keyboard():
+            child.send_signal(number)
+
+    numbers = [getattr(signal, name) for name in (*_TYPED, *_SENT) if hasattr(signal, name)]
+    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
+    handlers = {number: signal.signal(number, forward) for number in heeded}
+    try:
+        child = subprocess.Popen(
+            command, executable=program, env=env, stdout=stdout, close_fds=False
+        )
+        for number in early:
+            child.send_signal(number)
+        status = child.wait()
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    return status if status >= 0 else 128 - status
+
+
+def _has_keyboard() -> bool:
+    if sys.platform == "win32":
+        return True
+    with suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
+        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    return False
+
+
+def _cannot_run(program: str, cause: str) -> MemsyncError:
+    return MemsyncError(
+        "not_found",
+        f"cannot run {program[:200]}: {cause}",
+        "give a program and its arguments as separate words after --; no shell reads them",
+    )
