@@ -212,5 +212,6 @@ class _Plan:
 def _diff(name: str, old: str | None, new: str | None) -> str:
     """Credentials are masked, since the lines around ours are often another server's `env`."""
     before, after = ((text or "").splitlines() for text in (old, new))
-    names = ("/dev/null" if text is None else name for text in (old, new))
-    return masked("\n".join(difflib.unified_diff(before, after, *names, n=2, lineterm="")))
+    source, result = ("/dev/null" if text is None else name for text in (old, new))
+    lines = difflib.unified_diff(before, after, source, result, n=2, lineterm="")
+    return masked("\n".join(lines))

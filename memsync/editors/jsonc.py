@@ -34,7 +34,7 @@ class Node(NamedTuple):
 
     def item(self, step: str | int) -> Item:
         """Of a repeated key the last counts, as it does for editors."""
-        return next(each for each in reversed(self.items) if each.key == step)
+        return {each.key: each for each in self.items}[step]
 
     def at(self, route: Route) -> Node:
         return self.item(route[0]).node.at(route[1:]) if route else self

@@ -232,13 +232,9 @@ def test_a_config_that_is_not_understood_stops_everything(repo, name, content, c
 
 
 @pytest.mark.parametrize("inner", ["", 'a = {command = "a"}', ' a = { command = "a" } '])
-def test_servers_in_an_inline_table_are_edited_exactly_or_not_at_all(repo, inner):
+def test_servers_in_an_inline_table_come_back_too(repo, inner):
     write(repo, {".codex/config.toml": f"mcp_servers = {{{inner}}}\n"})
-    before = tree(repo)
-    try:
-        round_trip(repo, ["codex"])
-    except MemsyncError as error:
-        assert "inline table" in error.message and tree(repo) == before
+    assert b"memsync" in round_trip(repo, ["codex"])[".codex/config.toml"]
 
 
 def test_links_are_written_through(repo, home):
