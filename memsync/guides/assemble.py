@@ -11,6 +11,7 @@ from memsync.guides import front_matter
 from memsync.guides.document import Document
 from memsync.guides.formats import ADR, FORMATS, NOTE, Format
 from memsync.guides.placement import KINDS, Placement, combine
+from memsync.guides.promoted import MARK
 from memsync.guides.section import Reading, Section, Skipped
 
 MAX_TEXT = 256 << 10
@@ -78,6 +79,7 @@ def _precedence(source: Source, placement: Placement) -> tuple[bool, int, int, s
 
 def _title(title: str) -> str | None:
     """Cut at the front, because the nearest heading says the most."""
+    title = MARK.sub("", title)
     return (title if len(title) <= MAX_TITLE else "…" + title[1 - MAX_TITLE :]) or None
 
 

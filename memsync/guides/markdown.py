@@ -51,6 +51,11 @@ def scan(text: str, start: int = 0) -> Iterator[Line]:
             yield line._replace(role=COMMENT) if line.role in (BEGIN, END) else line
 
 
+def markers(text: str) -> list[Line]:
+    """The lines that begin or end a block of ours, paired or not. None is inside code."""
+    return [line for line in _Scanner(text).lines(0) if line.role in (BEGIN, END)]
+
+
 def _exported(text: str, start: int) -> dict[int, int]:
     """Where our blocks start and end. One that never ends may hide the user's text, so it stays."""
     blocks, begun = {}, None

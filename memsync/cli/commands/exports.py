@@ -2,22 +2,118 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 from memsync.cli.inputs import file_named, workspace
-from memsync.cli.output import Reply, plural
-from memsync.cli.spec import command, option
+from memsync.cli.output import Reply, Screen, plural
+from memsync.cli.spec import argument, command, option, usage_error
+
+if TYPE_CHECKING:
+    from memsync.workspace.results import FileChange
+
+_TO_DO = {"created": "would create", "updated": "would update", "removed": "would remove"}
+_STYLES = {"skipped": "yellow"}
 
 
 @command(
     "export",
-    option("--jsonl FILE", "Where to write the backup.", required=True),
-    option("--private", "Include your private entries."),
-    examples=["--jsonl backup.jsonl"],
+    option("--agents-md", "A block in each layer's AGENTS.md."),
+    option("--claude", "A block in each layer's CLAUDE.md."),
+    option("--cursor", "Rules in .cursor/rules."),
+    option("--aider", "A block in CONVENTIONS.md."),
+    option("--copilot", "Copilot's instructions, in .github."),
+    option("--all", "All five of those.", name="every"),
+    option("--wiki DIR", "Linked Markdown pages, which `import` reads back."),
+    option("--check", "Write nothing, and exit 1 if a file is out of date."),
+    option("--remove", "Take out what was exported."),
+    option("--jsonl FILE", "Write a backup that `import` reads back whole."),
+    option("--private", "Include your private entries in the backup."),
+    examples=["--agents-md --claude", "--check", "--wiki docs/memory", "--jsonl backup.jsonl"],
 )
-def export(jsonl: str, private: bool) -> Reply:
-    """Write a backup that `import` reads back whole.
+def export(
+    every: bool,
+    wiki: str | None,
+    check: bool,
+    remove: bool,
+    jsonl: str | None,
+    private: bool,
+    **flags: bool,
+) -> Reply:
+    """Write the team's entries to the files that editors load, a wiki or a backup.
 
-    It holds every team entry with its history, in the clear.
+    In a file that you share with memsync, only its marked block changes. With no format named,
+    this refreshes, checks or removes the editors' files that are exported already.
+
+    A backup holds every team entry with its history, in the clear.
     """
-    count = workspace().export_jsonl(file_named(jsonl, "export"), private=private)
-    said = f"{plural(count, 'entry', 'entries')} to {jsonl}"
-    return Reply({"exported": count}, lambda screen: screen.line(("exported ", "bold"), said))
+    formats = [name.replace("_", "-") for name, given in flags.items() if given or every]
+    if jsonl is not None:
+        if formats or check or remove or wiki is not None:
+            raise usage_error("--jsonl goes with no other option than --private", "export")
+        count = workspace().export_jsonl(file_named(jsonl, "export"), private=private)
+        said = f"{plural(count, 'entry', 'entries')} to {jsonl}"
+        return Reply({"exported": count}, lambda screen: screen.line(("exported ", "bold"), said))
+    if private:
+        raise usage_error("private entries go only into a backup, with --jsonl", "export")
+    from memsync.editors.exports import Exporter
+
+    exporter = Exporter.of(workspace())
+    files: list[FileChange] = []
+    notes: Sequence[str] = ()
+    if wiki is not None:
+        files += exporter.export_wiki(file_named(wiki, "export"), check=check, remove=remove)
+    if formats or wiki is None:
+        done = exporter.export(formats, check=check, remove=remove)
+        files, notes = [*done.files, *files], done.notes
+    if not (files or formats or check or remove or wiki is not None):
+        raise usage_error("nothing is exported yet: name a format, such as --agents-md", "export")
+    drift = check and any(file.action in _TO_DO for file in files)
+    advice = ["to bring them up to date, run this without --check"] * drift
+    return _reply(files, [*notes, *advice], rehearsed=check, failed=drift)
+
+
+@command("promote", argument("ID"), examples=["3fa9c2d1"])
+def promote(id: str) -> Reply:
+    """Copy an entry into its layer's AGENTS.md, as the team's own text.
+
+    The entry stays active for branches that lack the change, and shows only once.
+    """
+    from memsync.editors.exports import Exporter
+
+    done = Exporter.of(workspace()).promote(id)
+    return _reply(done.files, done.notes)
+
+
+@command(
+    "eject",
+    option("--dry-run", "Say what would happen, and write nothing."),
+    examples=["--dry-run", ""],
+)
+def eject(dry_run: bool) -> Reply:
+    """Leave memsync: put every team entry in AGENTS.md, and uninstall it from the project.
+
+    Exported blocks and files go. The store stays as it is, with private entries and history.
+    """
+    from memsync.editors.exports import Exporter
+
+    done = Exporter.of(workspace()).eject(dry_run=dry_run)
+    return _reply(done.files, done.notes, rehearsed=dry_run)
+
+
+def _reply(
+    files: Sequence[FileChange], notes: Sequence[str], rehearsed: bool = False, failed: bool = False
+) -> Reply:
+    def render(screen: Screen) -> None:
+        changed = [file for file in files if file.action != "unchanged"]
+        for file in changed:
+            action = _TO_DO.get(file.action, file.action) if rehearsed else file.action
+            why = f": {file.reason}" if file.reason else ""
+            screen.line((action, _STYLES.get(file.action, "bold")), f" {file.path}{why}")
+        if same := len(files) - len(changed):
+            screen.line((f"{plural(same, 'file')} up to date", "dim"))
+        elif not files:
+            screen.line("nothing is exported")
+
+    failed = failed or any(file.action == "skipped" for file in files)
+    return Reply({"files": list(files), "notes": list(notes)}, render, notes, int(failed))

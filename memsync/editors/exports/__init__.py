@@ -1,0 +1,253 @@
+"""Writes the team's entries into the files that editors load by themselves."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from typing import Self
+
+from memsync.brain.entry import Entry
+from memsync.brain.layers import layers_above
+from memsync.brain.moves import place_here
+from memsync.brain.state import is_active
+from memsync.brain.value import Value
+from memsync.editors.exports.budget import CAP
+from memsync.editors.exports.items import NEVER, Item, items_of
+from memsync.editors.exports.pages import Page, Pages
+from memsync.editors.exports.plan import (
+    AGENTS,
+    CLAUDE,
+    FORMATS,
+    SHARED,
+    WHOLE,
+    Plan,
+    file_in,
+    imports_agents,
+)
+from memsync.errors import MemsyncError
+from memsync.files import locked
+from memsync.guides.formats import classify
+from memsync.guides.promoted import comparable
+from memsync.guides.tree import Tree
+from memsync.workspace import Workspace
+from memsync.workspace.results import FileChange
+
+__all__ = ["FORMATS", "Exported", "Exporter"]
+
+
+class Exported(Value):
+    files: tuple[FileChange, ...]
+    notes: tuple[str, ...]
+
+
+class Exporter(Workspace):
+    @classmethod
+    def of(cls, workspace: Workspace) -> Self:
+        return cls(workspace._checkout, via=workspace._via, progress=workspace._progress)
+
+    def export(
+        self, formats: Collection[str] = (), *, check: bool = False, remove: bool = False
+    ) -> Exported:
+        """Write or `remove` these formats; with none, those that are exported already."""
+        with self._alone(not check):
+            run = _Run(self)
+            run.export(set(formats), remove)
+            return run.finish(write=not check)
+
+    def promote(self, id: str) -> Exported:
+        """Copy a team entry into its layer's AGENTS.md, outside our block.
+
+        It stays active, for the branches that lack the commit.
+        """
+        with self._reading() as views:
+            view, row = self._stored(views, id)
+            entry = view.entry(row)
+        _check_promotable(entry)
+        with self._alone(True):
+            run = _Run(self)
+            item = next((item for item in run.items if item.entry.id == entry.id), None)
+            if item is None:
+                raise MemsyncError(
+                    "invalid",
+                    f"entry {entry.id[:8]} has no effect in this checkout's {entry.layer}",
+                    "the folder may be missing here, or the entry overridden: "
+                    "see `memsync effective --explain`",
+                )
+            run.promote([item])
+            run.export(set(), remove=False)
+            run.notes.append(
+                "the entry stays active for branches that lack this change; "
+                f"once it is merged everywhere, run `memsync archive {entry.id[:8]}`"
+            )
+            return run.finish(write=True)
+
+    def eject(self, *, dry_run: bool = False) -> Exported:
+        """Promote every team entry, remove all exports and uninstall. The store stays as it is."""
+        from memsync.editors.installing import uninstall_all
+
+        uninstall_all(self.root, dry_run=True)  # if it refuses, nothing has changed yet
+        with self._alone(not dry_run):
+            run = _Run(self, keep_homeless=True)
+            run.promote(run.items)
+            run.export(set(), remove=True)
+            others = sum(e.scope != "team" or e.kind in NEVER for e in self.list())
+            run.notes.append(
+                f"private entries, handoffs and episodes ({others:,} here), proposals and history "
+                "are not written to shared files; they stay in the store, and "
+                "`memsync export --jsonl FILE --private` saves them all"
+            )
+            done = run.finish(write=not dry_run)
+        if any(file.action == "skipped" for file in done.files):
+            return done._replace(
+                notes=(*done.notes, "memsync stays installed until that is mended")
+            )
+        configs = (
+            FileChange(path=change.path, action=change.action, reason=None)
+            for change in uninstall_all(self.root, dry_run=dry_run)
+        )
+        return done._replace(files=(*done.files, *configs))
+
+    def _alone(self, writes: bool) -> AbstractContextManager[None]:
+        return locked(self._checkout.store / "export.lock") if writes else nullcontext()
+
+    def _team_items(self) -> tuple[list[Item], set[str]]:
+        """Each in every layer that it claims here; and all layers that ever had a block."""
+        entries, layers = [], set()
+        with self._reading() as views:
+            for row in views.team.all():
+                layers.add(row.state["layer"])
+                states = [state for state in (*row.states(), row.state) if is_active(state)]
+                places = dict(place_here(state, self._checkout.has_folder) for state in states)
+                for layer, files in places.items() if row.active else ():
+                    entries.append(views.team.entry(row)._replace(layer=layer, files=files))
+        self._repo.refresh()
+        sections = {
+            id_: section
+            for id_, section in self._repo.sections().items()
+            if not ((form := classify(section.source)) and form[0].personal)
+        }
+        return items_of(entries, sections), layers
+
+
+class _Run:
+    """One command's changes, which reach the disk only at the end."""
+
+    def __init__(self, exporter: Exporter, keep_homeless: bool = False) -> None:
+        self.pages, self.notes = Pages(exporter.root), list[str]()
+        self._has_folder = exporter._checkout.has_folder
+        self.items, layers = exporter._team_items()
+        missing = {at for at in {i.entry.layer for i in self.items} if not self._has_folder(at)}
+        if missing and not keep_homeless:
+            self.items = [item for item in self.items if item.entry.layer not in missing]
+            self.notes.append(f"left out, as this checkout lacks them: {_some(missing)}")
+        tree = Tree(str(exporter.root))
+        tree.update()
+        self._files = tree.files()
+        self._folders = {_folder(f) for f in self._files if posixpath.basename(f) == AGENTS}
+        self._layers = {".", *filter(self._has_folder, layers)}
+
+    def export(self, asked: set[str], remove: bool) -> None:
+        found = dict(self._exported())
+        present = {form for forms in found.values() for form in forms}
+        asked = asked or present
+        kept = present - asked if remove else present | asked
+        # What these hold depends on each other. Nothing depends on Cursor's or Copilot's.
+        tied = {"agents-md", "claude", "cursor", "copilot"}
+        touched = asked | tied if asked & ({"agents-md", "claude"} if remove else tied) else asked
+        plan = Plan(self.pages, self.items, kept, self._folders)
+        for page in {*found, *plan.formats}:
+            if touched.intersection([*found.get(page, ()), *plan.formats.get(page, ())]):
+                plan.apply(page)
+        if "aider" in kept - present:
+            self.notes.append("aider loads it with `--read CONVENTIONS.md`")
+
+    def promote(self, items: list[Item]) -> None:
+        homes: dict[str, list[Item]] = {}
+        for item in items:
+            home = [at for at in layers_above(item.entry.layer) if self._has_folder(at)][-1]
+            homes.setdefault(home, []).append(item)
+        for layer, own in homes.items():
+            page = self.pages.at(file_in(layer, AGENTS))
+            page.check_open_end()
+            if page.problem:
+                message = f"{page.path} {page.problem}"
+                raise MemsyncError("unusable_file", message, "nothing was changed; mend it first")
+            said, page.wanted = comparable(page.own), True
+            if news := [item.render(2, layer) for item in own if not item.is_in(said)]:
+                page.append("\n\n".join(news))
+
+    def finish(self, *, write: bool) -> Exported:
+        self.notes += self._warnings()
+        return Exported(files=tuple(self.pages.save(write=write)), notes=tuple(self.notes))
+
+    def _exported(self) -> Iterator[tuple[Page, list[str]]]:
+        """Each page that has a block of ours or is ours, with the formats that it serves."""
+        names = {posixpath.basename(path).lower(): form for form, path in SHARED.items()}
+        layered = (file_in(at, name) for at in self._layers for name in (AGENTS, CLAUDE))
+        for path in sorted({*self._files, *SHARED.values(), *layered}):
+            if form := names.get(posixpath.basename(path).lower()):
+                page = self.pages.at(path)
+                if page.begin_mark:
+                    words = re.findall(r"[\w-]+", page.begin_mark)
+                    yield page, [each for each in FORMATS if each in words] or [form]
+        for form, (folder, ending) in WHOLE.items():
+            for name in self.pages.names_in(folder):
+                if name.lower().startswith("memsync") and name.lower().endswith(ending):
+                    page = self.pages.at(f"{folder}/{name}")
+                    if page.is_generated:
+                        yield page, [form]
+
+    def _warnings(self) -> Iterator[str]:
+        """Where an editor will not see an AGENTS.md."""
+        at = self.pages.at
+        folders = {f for f in {*self._folders, *self._layers} if at(file_in(f, AGENTS)).text}
+        if not any(
+            at(file_in(f, name)).wanted for f in folders | {"."} for name in (AGENTS, CLAUDE)
+        ):
+            return
+        hidden, full, replaced = set(), set(), set()
+        for folder in folders:
+            path, above = file_in(folder, AGENTS), layers_above(folder)
+            claudes = (file_in(f, name) for f in above for name in (CLAUDE, f".claude/{CLAUDE}"))
+            points = "\n@agents.md" in (at(file_in(folder, CLAUDE)).text or "").lower()
+            if any(at(each).text is not None for each in claudes) and not (
+                points or imports_agents(self.pages, folder)
+            ):
+                hidden.add(path)
+            if sum(len((at(file_in(f, AGENTS)).text or "").encode()) for f in above) > CAP:
+                full.add(path)
+            if "AGENTS.override.md" in self.pages.names_in(folder):
+                replaced.add(path)
+        if hidden:
+            yield (
+                f"a CLAUDE.md hides these from Claude Code: {_some(hidden)}; beside each, put a "
+                "CLAUDE.md that says @AGENTS.md (`export --claude` does, in layers with entries)"
+            )
+        if full:
+            yield f"with the files above them, these pass Codex's limit of 32 KiB: {_some(full)}"
+        if replaced:
+            yield f"Codex reads AGENTS.override.md in place of: {_some(replaced)}"
+
+
+def _check_promotable(entry: Entry) -> None:
+    name = f"entry {entry.id[:8]}"
+    if entry.scope != "team":
+        hint = "add its text as a team entry first"
+        raise MemsyncError("invalid", f"{name} is {entry.scope}, and AGENTS.md is shared", hint)
+    if entry.status != "active":
+        raise MemsyncError("invalid", f"{name} is {entry.status}", "promote an active entry")
+    if entry.kind in NEVER:
+        hint = "change its kind with `memsync edit ID --kind note`"
+        raise MemsyncError("invalid", f"{name} is of the passing kind {entry.kind}", hint)
+    if entry.disputed:
+        raise MemsyncError("disputed", f"{name} is disputed", "settle it with `memsync resolve`")
+
+
+def _folder(path: str) -> str:
+    return posixpath.dirname(path) or "."
+
+
+def _some(names: Collection[str]) -> str:
+    return ", ".join(sorted(names)[:5]) + f" and {len(names) - 5:,} more" * (len(names) > 5)
