@@ -40,9 +40,9 @@ class Document(NamedTuple):
 
 def parse(text: str, name: str, *, decision: bool = False) -> Document:
     """Split text that has LF line ends. A decision record stays whole."""
-    text = _normalized(text, name)
+    text = normalized(text, name)
     fields, body = front_matter.split(text)
-    if _GENERATED.match(text, body):
+    if _GENERATED.match(text, body) or "memsyncteam" in fields:  # ours, or a page of our wiki
         return Document({}, "", "active", [], [])
     title = front_matter.scalar(fields, "title") or front_matter.scalar(fields, "description")
     if decision:
@@ -60,7 +60,7 @@ def parse(text: str, name: str, *, decision: bool = False) -> Document:
     return Document(fields, title, "active", parts, _mentions(text, body))
 
 
-def _normalized(text: str, name: str) -> str:
+def normalized(text: str, name: str) -> str:
     text = text.lstrip("\ufeff").rstrip("\x1a")
     if text.isascii():
         return text

@@ -11,8 +11,9 @@ from memsync import ignores
 from memsync.guides.formats import classify, holds_rules
 from memsync.signature import Signature, sign, unchanged
 
-# A folder that holds one of these is another repository or an installed environment.
-_FOREIGN = {".git", "pyvenv.cfg", "conda-meta"}
+PAGES_MARK = ".memsync-pages"
+# A folder that holds one of these is another repository, an installed environment or our wiki's.
+_FOREIGN = {".git", "pyvenv.cfg", "conda-meta", PAGES_MARK}
 _GIT_RETRY_SECONDS = 60
 
 # Subfolders, wanted files, which of `.git` and `.gitignore` are there, and why it is unreadable.

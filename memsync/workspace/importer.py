@@ -26,6 +26,8 @@ from memsync.workspace.checkout import Checkout
 from memsync.workspace.project import Progress
 from memsync.workspace.repo_entries import id_of, state_of
 from memsync.workspace.results import Imported, Skipped
+from memsync.workspace.wiki.folder import Folder
+from memsync.workspace.wiki.importing import WikiImport, wiki_of
 
 _MOST_SKIPPED = 1000
 # A transaction holds its pages in memory, and keeps other writers waiting.
@@ -57,9 +59,12 @@ class Importer:
         self._restorer = Restorer()
 
     def run(self, paths: Sequence[Path]) -> Imported:
+        wikis = {path: wiki for path in paths if (wiki := wiki_of(path))}
+        deleted = [id_ for path, wiki in wikis.items() for id_ in self._import_wiki(wiki, path)]
+        paths = [path for path in paths if path not in wikis]
         rows = [path for path in paths if jsonl.holds_rows(path)]
         pages = [path for path in paths if path not in rows]
-        removed = self._import_pages(pages) if pages or not paths else []
+        removed = self._import_pages(pages) if pages or not (paths or wikis) else []
         for path in rows:
             self._perform(self._rows(path))
         if (more := self._counts["skipped"] - _MOST_SKIPPED) > 0:
@@ -68,9 +73,22 @@ class Importer:
             added=self._counts["added"],
             updated=self._counts["updated"],
             unchanged=self._counts["unchanged"],
-            removed=tuple(removed),
+            removed=(*removed, *deleted),
             skipped=tuple(self._skipped),
         )
+
+    def _import_wiki(self, wiki: Path, path: Path) -> list[str]:
+        with self._transaction() as editors:
+            team = editors["team"].view.log.team
+        run = WikiImport(Folder(wiki, self._checkout.root, team or b""), wiki, path)
+        self._perform(
+            _Step(run.folder.shown(name), "not imported", size, partial(run.take, name))
+            for name, size in run.sizes.items()
+        )
+        for name, reason in run.faults.items():
+            self._skip(run.folder.shown(name), reason)
+        with self._transaction() as editors:
+            return run.deleted(editors["team"].view)
 
     def _import_pages(self, paths: list[Path]) -> list[str]:
         root = self._checkout.root

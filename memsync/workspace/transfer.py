@@ -8,7 +8,7 @@ from os import PathLike
 from typing import TYPE_CHECKING
 
 from memsync.workspace.project import Project, Views
-from memsync.workspace.results import Imported
+from memsync.workspace.results import FileChange, Imported
 
 if TYPE_CHECKING:
     from memsync.brain.editor import Editor
@@ -45,6 +45,17 @@ class Transfer(Project):
         with self._writing(undo=True) as views:
             rehearsal = nullcontext(editors(views))
             return Importer(self._checkout, lambda: rehearsal, self._progress).run(files)
+
+    def export_wiki(
+        self, folder: str | PathLike[str], *, check: bool = False, remove: bool = False
+    ) -> list[FileChange]:
+        """Write the team's active entries as Markdown pages, or `remove` the pages.
+
+        With `check`, only say what would change. Edits that were not imported are left alone.
+        """
+        from memsync.workspace.wiki.exporting import export
+
+        return export(self, self._checkout.cwd / folder, check=check, remove=remove)
 
     def export_jsonl(self, file: str | PathLike[str], *, private: bool = False) -> int:
         """Write every team entry with its history, one to a line. Returns how many."""
