@@ -24,6 +24,11 @@ def main() -> int:
 
 def _main() -> int:
     words = sys.argv[1:]
+    if "hook" in words:
+        from memsync.cli.commands.hooks import leniently
+
+        if leniently(words):
+            return 0
     as_json = "--json" in words[: words.index("--") if "--" in words else None]
     try:
         call = quick.parse(words)

@@ -30,13 +30,13 @@ def detach(arguments: Sequence[str], cwd: str | os.PathLike[str]) -> None:
             command, cwd=cwd, env=env, stdin=null, stdout=null, stderr=null, creationflags=flags
         )
     else:
-        actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_CLOSE, n) for n in _inherited()]
+        actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_CLOSE, n) for n in inherited()]
         actions += [(os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_RDWR, 0) for n in range(3)]
         shell = ["/bin/sh", "-c", _LAUNCHER, os.path.abspath(cwd), *command]
         os.waitpid(os.posix_spawn(shell[0], shell, env, file_actions=actions, setsid=True), 0)
 
 
-def _inherited() -> list[int]:
+def inherited() -> list[int]:
     """The handles beyond the standard three that a child would get."""
     handles = []
     with suppress(OSError):

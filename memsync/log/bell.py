@@ -13,17 +13,19 @@ from pathlib import Path
 _NAME = "bell"
 
 
-def ring(folder: Path) -> None:
+def ring(folder: Path) -> bool:
+    """Whether a daemon is known to listen."""
     if sys.platform == "win32":
-        return
+        return False
     try:
         handle = os.open(f"{folder}/{_NAME}", os.O_WRONLY | os.O_NONBLOCK)
         try:
             os.write(handle, b".")
         finally:
             os.close(handle)
-    except OSError:  # no daemon, or one with rings enough waiting
-        pass
+    except OSError as error:  # no daemon, or one with rings enough waiting
+        return isinstance(error, BlockingIOError)
+    return True
 
 
 def install(folder: Path) -> int | None:

@@ -13,7 +13,7 @@ from memsync.log.author import Author
 from memsync.log.crypto import KeyPair
 from memsync.sync import remotes
 from memsync.sync.addresses import shown
-from memsync.workspace import meaning, settings
+from memsync.workspace import hook_log, meaning, settings
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.home import Home
 from memsync.workspace.project import Views
@@ -95,6 +95,12 @@ def examine(
         yield _fail("settings", mistake.message, mistake.hint)
     for detail, hint in chosen.ignored():
         yield _warn("settings", detail, hint)
+    if failed := hook_log.recent(checkout.store):
+        yield _warn(
+            "hooks",
+            f"{len(failed)} failed in the last day; the latest: {failed[-1]}",
+            f"{checkout.store / hook_log.NAME} lists them; no editor was blocked",
+        )
     yield _model(checkout)
 
 

@@ -3,11 +3,30 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 
+from memsync.log.chains import now
+from memsync.log.codec import digest, pack
 from memsync.log.store import Store
+from memsync.log.tables import Txn
 
-_DAYS = b"d"
+_DAYS, _SESSIONS, _BY_AGE, _NOTES = b"d", b"s", b"a", b"n"
+_SESSION_LIFE = 30 * 86_400_000  # as long as Claude Code can resume one
+_MOST_SENT = 2000
+
+
+class Session:
+    """What hooks have told one session of an editor. It holds ids and hashes, never text."""
+
+    def __init__(self) -> None:
+        self.sent: dict[str, bytes] = {}  # by id, a hash of what the entry said
+        self.start: tuple[str, int] | None = None  # the latest briefing's cause and time
+        self.is_compacted = False  # since that briefing
+        self.prompt: tuple[bytes, tuple[str, ...]] = (b"", ())  # a hash, and the ids it brought
+        self.news: tuple[bytes, int, int] | None = None  # the user's: view epoch, change, time
 
 
 class Usage:
@@ -26,6 +45,32 @@ class Usage:
             days = txn.table(_DAYS)
             rows = [(0, 0, 0), *(days.load(day) for day, _ in days.items())]
             return days.load(_today(), rows[0]), tuple(map(sum, zip(*rows, strict=True)))
+
+    @contextmanager
+    def session(self, name: str) -> Iterator[Session]:
+        """Saved when the block ends. Any other caller waits until then."""
+        key = digest("session", name.encode(errors="replace"), 16)
+        with self._store.write() as txn:
+            sessions, notes, session = txn.table(_SESSIONS), txn.table(_NOTES), Session()
+            _expire(txn)
+            saved, fields = sessions.load(key, (0, {}))
+            vars(session).update(fields, news=notes.load(b"news"))
+            before = pack(vars(session))
+            yield session
+            if pack(vars(session)) != before:  # most prompts bring nothing, and cost no flush
+                session.sent = dict(list(session.sent.items())[-_MOST_SENT:])
+                fields, moment = dict(vars(session)), now()
+                notes.save(b"news", fields.pop("news"))
+                sessions.save(key, (moment, fields))
+                txn.table(_BY_AGE).delete(saved.to_bytes(8) + key)
+                txn.table(_BY_AGE).put(moment.to_bytes(8) + key)
+
+
+def _expire(txn: Txn) -> None:
+    by_age, limit = txn.table(_BY_AGE), max(0, now() - _SESSION_LIFE).to_bytes(8)
+    for key, _ in list(takewhile(lambda item: item[0] < limit, by_age.items())):
+        by_age.delete(key)
+        txn.table(_SESSIONS).delete(key[8:])
 
 
 def _today() -> bytes:

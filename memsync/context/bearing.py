@@ -1,0 +1,98 @@
+"""Whether an entry bears on a prompt enough to be shown unasked.
+
+A search always has a best match. Here nothing is the usual answer, so shared words have to be
+telling, a fair part of the prompt or the entry, and more than chance would bring.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import cache
+
+from memsync.brain.entry import Entry
+from memsync.search.analysis import query_words, stems, terms
+
+_EACH_END = 1000  # characters: what is asked comes before or after what is pasted
+_MOST_WORDS = 64
+_FEW = 3
+_AROUND = ".,:;!?()\"'`*"
+_COMMON = 0.2  # of all entries
+_SHARE = 0.2  # of the prompt's words, or of the entry's if it has fewer
+_LONG = 60  # terms, with which two words in common are no surprise
+_BY_CHANCE = 6  # entries that may be expected to share as much
+# What people say to an assistant whatever the subject. A small brain cannot tell that by counting.
+_FILLER = """
+    the add after again ahead all also always anything back bad because before better both bug
+    change check code continue create day doesn don done each else even every everything explain
+    file find fine first fix function get give go going good got great happen hello help hey hi
+    implement instead issue just keep know last let like line little look make many maybe mean more
+    most much must need never new next no not nothing now off ok okay old once one only other out
+    over please problem proceed put really remove right run same say see seem show some something
+    start still stop sure take tell thank thing think through time today too try two up update use
+    very want way well while without work write wrong yes yet
+"""
+
+
+class Prompt:
+    """`holders` says how many of the `total` entries have a term."""
+
+    def __init__(self, text: str, holders: Callable[[str], int], total: int) -> None:
+        if len(text) > 2 * _EACH_END:
+            text = f"{text[:_EACH_END]} {text[-_EACH_END:]}"
+        self._total = total
+        self._names: set[str] = set()  # of files and symbols, whole
+        words: dict[frozenset[str], None] = {}  # a name counts once, however many parts it has
+        # With one word that is not a stop word, none of those is kept.
+        telling, filler, known = query_words(f"x {text}"), _filler(), dict[str, str]()
+        for chunk in dict.fromkeys(text.split()):
+            found = query_words(chunk)
+            own = [t for t in found if t in telling and t not in filler and _is_word(t)]
+            name = chunk.rpartition("/")[2].strip(_AROUND).partition(":")[0]
+            if _is_name(name) and len(parts := list(query_words(name))) > 1:
+                self._names.add(parts[-1])
+            groups = [own] if chunk.isascii() else [[term] for term in own]
+            words.update((frozenset(group), None) for group in groups if group)
+            known.update((term, found[term]) for term in own)
+        ends = list(words)
+        del ends[_MOST_WORDS // 2 : -_MOST_WORDS // 2]
+        counts = {term: holders(term) for term in set().union(*ends)}
+        most = max(2 * _FEW, _COMMON * total)
+        self._held = {term: count for term, count in counts.items() if 0 < count <= most}
+        self._words = [word for word in ends if any(counts[term] <= most for term in word)]
+        self.query = " ".join(sorted(known[term] for term in self._held))
+
+    def is_met_by(self, entry: Entry) -> bool:
+        labels = " ".join((entry.title or "", entry.key or "", *entry.tags))
+        texts = {entry.text, *(version.text for version in entry.versions)}
+        own = set(terms(" ".join((labels, *texts))))
+        shared = own & self._held.keys()
+        if any(self._held[name] <= _FEW for name in shared & self._names):
+            return True
+        rarest = {
+            min(word & shared, key=lambda term: (self._held[term], term))
+            for word in self._words
+            if word & shared
+        }
+        count, asked = len(rarest), len(self._words)
+        is_long = len(own) > _LONG and rarest.isdisjoint(terms(labels))
+        needed = 1 + (asked > _FEW) + is_long
+        if count < max(needed, _SHARE * min(asked, len(own))):
+            return False
+        chance = math.prod(self._held[term] / self._total for term in rarest)
+        return chance * math.comb(asked, count) * self._total <= _BY_CHANCE
+
+
+def _is_name(word: str) -> bool:
+    """As code spells them: `orders.ts`, `retry_limit` or `getUser`, but not "e.g." or "GitHub"."""
+    is_joined = "_" in word or "." in word or (word[:1].islower() and not word.islower())
+    return word.isascii() and len(word) > 5 and is_joined
+
+
+def _is_word(term: str) -> bool:
+    return len(term) > 1 and not (term.isdigit() and len(term) < 3)
+
+
+@cache
+def _filler() -> frozenset[str]:
+    return frozenset(stems(_FILLER))

@@ -1,0 +1,74 @@
+"""What each event does."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from memsync.editors.hooks import syncing
+from memsync.editors.hooks.payload import Event
+from memsync.errors import MemsyncError
+from memsync.log.store import Store
+from memsync.workspace.briefing import Briefing
+from memsync.workspace.checkout import Checkout
+from memsync.workspace.usage import Session, Usage
+
+
+def respond(event: Event, deliver: Callable[[str], None]) -> None:
+    """The editor goes on once `deliver` is called. If that raises, nothing counts as sent."""
+    checkout = event.checkout()
+    if not Store.exists(checkout.store):
+        if checkout.token and checkout.in_git and event.name == "session-start":
+            syncing.start(checkout)  # a bot's first sync sets its checkout up
+        return
+    if event.name in ("session-start", "prompt"):
+        _tell(event, checkout, deliver)
+    else:
+        _hand_over(event, checkout)
+    syncing.start_if_due(checkout, eager=event.name == "session-start")
+
+
+def _tell(event: Event, checkout: Checkout, deliver: Callable[[str], None]) -> None:
+    from memsync.editors.hooks.telling import Telling
+
+    if not event.takes_context or (event.name == "prompt" and not event.prompt):
+        return
+    brain = Briefing(checkout)
+    with brain.reading() as views, _session(event, checkout.store) as session:
+        telling = Telling(brain, views, event.editor, session)
+        is_prompt = event.name == "prompt"
+        deliver(telling.at_prompt(event.prompt) if is_prompt else telling.at_start(event.source))
+
+
+def _hand_over(event: Event, checkout: Checkout) -> None:
+    from memsync.editors.capture import queue
+
+    queue(
+        checkout.store,
+        cwd=checkout.cwd,
+        editor=event.editor,
+        event=event.name,
+        session=event.session,
+        transcript=event.transcript,
+        last_message=event.last_message,
+    )
+    # Gemini's event does not say that anything will be compacted, unless the user asked for it.
+    if event.name == "pre-compact" and (event.editor != "gemini" or event.source == "manual"):
+        with _session(event, checkout.store) as session:
+            session.is_compacted = True
+
+
+@contextmanager
+def _session(event: Event, store: Path) -> Iterator[Session]:
+    """A blank one if it has no name, or at a start if the record of usage is out of order."""
+    with ExitStack() as stack:
+        session = Session()
+        try:
+            if event.session:
+                session = stack.enter_context(Usage(store).session(event.session))
+        except MemsyncError:
+            if event.name == "session-start":
+                yield session
+            raise
+        yield session

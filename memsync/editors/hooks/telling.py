@@ -1,0 +1,118 @@
+"""What a session is told at its start and at a prompt. `session` is updated to say so."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from memsync.brain.entry import Entry, headline
+from memsync.context.wording import in_full
+from memsync.editors.hooks.loaded import Loaded
+from memsync.editors.hooks.message import Part, mark, room_beside, wrapped
+from memsync.log.chains import now
+from memsync.log.codec import digest
+from memsync.workspace.briefing import MOST_COUNTED, Briefing
+from memsync.workspace.handoffs import open_handoff
+from memsync.workspace.project import Views
+from memsync.workspace.usage import Session
+
+_FORGETTING = ("compact", "clear")
+_TWIN = 10_000  # milliseconds within which a second start is the same one, told twice
+_AT_A_PROMPT = 3
+_INTRO = "These entries are from the team's shared memory, memsync.\n\n"
+_MORE = "More entries hold here than fit: `memsync effective` lists them.\n\n"
+
+
+class Telling:
+    def __init__(self, brain: Briefing, views: Views, editor: str, session: Session) -> None:
+        self._brain, self._views, self._session = brain, views, session
+        self._loaded = Loaded(editor, brain.root, brain.folder)
+
+    def at_start(self, source: str) -> str:
+        session = self._session
+        if session.start and not session.is_compacted:
+            is_twin = session.start[0] == source and abs(now() - session.start[1]) < _TWIN
+            if is_twin or source not in (*_FORGETTING, "resume"):
+                return ""
+        if session.is_compacted or source in _FORGETTING:
+            session.sent, session.prompt = {}, (b"", ())
+        session.start, session.is_compacted = (source, now()), False
+        return self._briefing()
+
+    def at_prompt(self, prompt: str) -> str:
+        session = self._session
+        if session.is_compacted:  # not every editor starts the session again after compacting
+            session.is_compacted, session.sent = False, {}
+
+            return self._briefing()
+        # What this very prompt brought keeps its place, or a second call would send the next best.
+        asked = self._hash(prompt)
+        brought = session.prompt[1] if session.prompt[0] == asked else ()
+        found = self._brain.bearing_on(self._views, prompt)
+        best = islice((e for e in found if e.id in brought or self._is_new(e)), _AT_A_PROMPT)
+        fresh = list(self._new(best))
+        heading = "These entries in the team's shared memory, memsync, may bear on this prompt."
+        part = Part(heading, fresh, room=room_beside() // 2, longest=1500)
+        if part.blocks:
+            session.prompt = asked, (*brought, *part.blocks)
+            session.sent.update((e.id, mark(e)) for e in fresh if e.id in part.blocks)
+        return wrapped(part)
+
+    def _briefing(self) -> str:
+        brain, views, session = self._brain, self._views, self._session
+        found = self._new(filter(None, [open_handoff(brain, views)]))
+        handoff = Part("The open handoff on this branch:", found, room=3200, longest=3000)
+        focus = Part("The current focus:", self._new(brain.focus(views)), room=1200, longest=600)
+        changed = brain.news(views, session.news) if session.news else ()
+        news = Part(
+            "What teammates changed since this user's last session:",
+            self._new(entry for entry in changed if entry.id not in focus.blocks),
+            room=1500,
+            longest=500,
+            whole=_as_news,
+        )
+        waiting = _waiting(*brain.waiting(views))
+        core = Part(
+            "What holds in this folder, most important first:",
+            self._new(brain.always_loaded(views)),
+            room=room_beside(_INTRO, _MORE, handoff, focus, news, waiting),
+            longest=3000,
+        )
+        parts = (core, handoff, focus, news)
+        for part in parts:
+            part.drop(() if part is core else core.blocks)
+            session.sent.update((e.id, mark(e)) for e in part.whole if e.id in part.blocks)
+        session.news = brain.cursor(views)
+        intro = _INTRO * any(part.blocks for part in parts)
+        return wrapped(intro, core, _MORE * bool(core.misses), handoff, focus, news, waiting)
+
+    def _new(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        return filter(self._is_new, entries)
+
+    def _is_new(self, entry: Entry) -> bool:
+        return self._session.sent.get(entry.id) != mark(entry) and not self._loaded.shows(entry)
+
+    @staticmethod
+    def _hash(prompt: str) -> bytes:
+        return digest("prompt", prompt.encode(errors="replace"), 8)
+
+
+def _as_news(entry: Entry) -> str:
+    if entry.mode == "disable":
+        state = "switched off" if entry.status == "active" else "no longer switched off"
+        return f"[{state} in {entry.layer}, by {entry.author}] {entry.key}\n\n"
+    if entry.status != "active":
+        said = f"{entry.status} by {entry.author}, and no longer holds"
+        return f"[{entry.kind} {entry.id[:8]}, {said}] {headline(entry, 120)}\n\n"
+    return in_full(entry)
+
+
+def _waiting(proposals: int, conflicts: int) -> str:
+    counts = ((proposals, "proposal", "review"), (conflicts, "conflict", "conflicts"))
+    said = [
+        f"{min(count, MOST_COUNTED)}{'+' * (count >= MOST_COUNTED)} {noun}{'s' * (count > 1)} "
+        f"(`memsync {command}`)"
+        for count, noun, command in counts
+        if count
+    ]
+    return f"Waiting for a person: {' and '.join(said)}." if said else ""

@@ -1,0 +1,170 @@
+"""The entries that an assistant is told unasked. None of this is public.
+
+Everything is lazy and bounded, so that a hook's time does not grow with the brain.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, suppress
+from functools import cached_property
+from itertools import count, islice
+
+from memsync.brain.entry import Entry
+from memsync.brain.layers import effective, layers_above
+from memsync.brain.moves import is_within
+from memsync.brain.state import State, field
+from memsync.brain.view import Row
+from memsync.errors import MemsyncError
+from memsync.log.chains import now
+from memsync.workspace.checkout import Checkout
+from memsync.workspace.finding import Finding, related
+from memsync.workspace.project import Views, silent
+from memsync.workspace.repo_entries import is_shadowed
+
+Cursor = tuple[bytes, int, int]  # the team view's epoch and change, and the time
+
+_OF_A_LAYER, _OF_FOCUS, _CHANGES = 300, 60, 300
+_MATCHES, _TRIED = 12, 200
+_NEAR_THE_BEST = 0.5
+MOST_COUNTED = 100
+
+
+class Briefing(Finding):
+    """For the folder that it was opened in. Unlike `open`, it never calls a remote."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        super().__init__(checkout, via="cli", progress=silent)
+
+    def reading(self) -> AbstractContextManager[Views]:
+        self._repo.refresh()
+        return self._reading()
+
+    @cached_property
+    def folder(self) -> str:
+        with suppress(MemsyncError):  # inside .git
+            return self._checkout.relative(".")
+        return "."
+
+    def always_loaded(self, views: Views) -> Iterator[Entry]:
+        """The tier that every session starts with, best first: core kinds and pins."""
+        above = layers_above(self.folder)
+        ranked = [
+            (_rank(row.state, depth), row.id)
+            for view in views
+            for depth, layer in enumerate(above)
+            for row in islice(view.in_group("core", layer), _OF_A_LAYER)
+        ]
+        ranked += (
+            (_rank({"files": section.files}, above.index(section.layer), in_place=True), id_)
+            for id_, section in self._repo.sections().items()
+            if section.kind == "rule" and section.layer in above
+        )
+        ranked.sort(key=lambda pair: pair[0])
+        return self._effective(views, (id_ for _, id_ in ranked))
+
+    def focus(self, views: Views) -> Iterator[Entry]:
+        """What is being worked on, newest first."""
+        rows = [
+            row
+            for view in views
+            for layer in layers_above(self.folder)
+            for group in ("episodic", "files")
+            for row in islice(view.in_group(group, layer), _OF_FOCUS)
+            if row.state["kind"] in ("project", "task")
+        ]
+        rows.sort(key=lambda row: -_last_change(row))
+        return self._effective(views, (row.id for row in rows))
+
+    def cursor(self, views: Views) -> Cursor:
+        meta = views.team.meta
+        return meta.get(b"epoch") or b"", int.from_bytes(meta.get(b"change") or b""), now()
+
+    def news(self, views: Views, since: Cursor) -> Iterator[Entry]:
+        """What others changed in, above or below the folder, newest first; withdrawn ones too."""
+        team, (epoch, latest, _) = views.team, self.cursor(views)
+        is_rebuilt = epoch != since[0]  # then its numbers mean nothing, and clocks have to do
+        start = max(0 if is_rebuilt else since[1], latest - _CHANGES)
+        me = views.private.name(b"")
+        for row in filter(None, map(team.row, reversed(list(team.changed_since(start))))):
+            if (
+                (is_rebuilt and _last_change(row) <= since[2])
+                or all(team.name(head.credit.seat) == me for head in row.heads)
+                or row.state["kind"] == "handoff"
+            ):
+                continue
+            if row.active and field(row.state, "mode") != "disable":
+                yield from self._effective(views, [row.id])
+            elif self._is_near([row.state["layer"]]) and _was_known(row, since):
+                yield team.entry(row)
+
+    def waiting(self, views: Views) -> tuple[int, int]:
+        """How many proposals and conflicts wait for a person."""
+        proposals = sum(1 for view in views for _ in islice(view.proposed(), MOST_COUNTED))
+        return proposals, sum(len(view.disputes()) for view in views)
+
+    def bearing_on(self, views: Views, text: str) -> list[Entry]:
+        """The entries that a prompt is about, best first. Usually there are none."""
+        from memsync.context.bearing import Prompt
+        from memsync.search import search
+        from memsync.workspace.text_indexes import brain_indexes, repo_index
+
+        indexes = [*brain_indexes(self._store, views), repo_index(self._checkout, self._repo)]
+        parts = [snapshot for index in indexes if (snapshot := index.snapshot())]
+        total = sum(part.total for part in parts)
+        prompt = Prompt(text, lambda term: sum(part.holders(term) for part in parts), total)
+        if not prompt.query:
+            return []
+        tried = count()
+
+        def accept(id_: str) -> bool:
+            if next(tried) > _TRIED:  # ends the search; `_effective` turns these away
+                return True
+            row = views.team.row(id_) or views.private.row(id_)
+            return not row or (row.state["kind"] != "handoff" and self._is_near(row.layers()))
+
+        hits = search(indexes, prompt.query, limit=_MATCHES, accept=accept)
+        scores = {hit.id: hit.score for hit in hits}
+        met = [e for e in self._effective(views, scores) if e.kind != "handoff"]
+        met = list(filter(prompt.is_met_by, met))
+        return [entry for entry in met if scores[entry.id] >= _NEAR_THE_BEST * scores[met[0].id]]
+
+    def _is_near(self, layers: Iterable[str]) -> bool:
+        return any(is_within(self.folder, at) or is_within(at, self.folder) for at in layers)
+
+    def _effective(self, views: Views, ids: Iterable[str]) -> Iterator[Entry]:
+        """Those that hold in the folder or, if their layer lies below it, in that layer."""
+        sections = self._repo.sections()
+        for id_ in ids:
+            rows = [(view, row) for view in views if (row := view.row(id_)) and row.active]
+            found, section = [], sections.get(id_)
+            if section and section.status == "active" and not is_shadowed(section, views.team):
+                found.append(self._repo.entry(id_))
+            layers = {at for _, row in rows for at in row.layers()} | {e.layer for e in found}
+            below = sorted(at for at in layers if is_within(at, self.folder))
+            aliases = self._repo.aliases(view.entry(r) for view, r in rows if "source" in r.state)
+            tied = related(views, {id_, aliases.get(id_, id_)})
+            for path in below or [self.folder]:
+                entries = found + self._placed(tied, layers_above(path))
+                shown = effective(entries, path, is_file=False, aliases=aliases).entries
+                if own := [e for e in shown if e.id == id_ and e.mode != "disable"]:
+                    yield own[0]
+                    break
+
+
+def _rank(state: State, depth: int, *, in_place: bool = False) -> tuple[int, ...]:
+    """Lower is better. Within a rank the newest stays first."""
+    is_chosen = field(state, "locked") or field(state, "pinned")
+    is_identity = state.get("kind") == "identity"
+    return not is_chosen, bool(field(state, "files")), not is_identity, -depth, in_place
+
+
+def _last_change(row: Row) -> int:
+    return max(head.credit.time for head in row.heads)
+
+
+def _was_known(row: Row, since: Cursor) -> bool:
+    """Whether it withdraws something that an earlier session may have been told."""
+    if row.active:
+        return True  # it disables another
+    return field(row.state, "status") != "proposed" and row.created <= since[2]
