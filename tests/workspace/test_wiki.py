@@ -171,6 +171,14 @@ def test_a_new_page_becomes_one_entry(ana, page):
     assert back(ana) == (1, 0, []) and ana.brain.show(entry.id).text == entry.text
 
 
+@pytest.mark.parametrize("verb", ["archive", "erase"])
+def test_a_new_page_does_not_bring_its_entry_back(ana, page, verb):
+    write(ana.repo / "wiki", {"notes/New.md": "Text"})
+    assert back(ana) == (1, 0, [])
+    getattr(ana.brain, verb)(ana.brain.list(kind="note")[0].id)
+    assert back(ana) == (0, 0, []) and export(ana) == {"notes/New.md": "skipped"}
+
+
 def test_a_deleted_page_is_reported_and_a_gone_entrys_page_removed(ana, page):
     page.unlink()
     assert ana.brain.import_files("wiki").removed == (ana.id,)

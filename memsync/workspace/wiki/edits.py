@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from memsync.brain import revision
 from memsync.brain.history import History
+from memsync.brain.judge import verdicts_of
 from memsync.brain.linked import Links
 from memsync.brain.links import Link, find, retargeted
 from memsync.brain.state import State, changed, checked, tidy_text
@@ -83,6 +84,8 @@ class Edits:
         twins = (row.id for row in self._team.with_text(state["layer"], state["text"]))
         for id_ in (revision.added_id("team", state, 0), *twins):
             history = History(self._team, id_)
+            if not history.nodes and id_ in verdicts_of(self._team.log).erased:
+                return Edit(id_, (), state, True)
             for each in history.nodes:
                 if changed(history.state(each), **title) == changed(state, **title):
                     return Edit(id_, (each,), state, True)

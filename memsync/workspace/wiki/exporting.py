@@ -59,9 +59,9 @@ class _Plan:
         self._waiting: set[str | None] = set()  # entries whose pages have to stay as they are
         self._others: dict[str, str] = {}  # by entry, the properties that people added
         self._listed: dict[str, str] = {}
-        for name, reason in folder.faults.items():
+        for name, fault in folder.faults.items():
             if folder.kind_at(name):
-                self.actions[name] = "skipped", reason
+                self.actions[name] = "skipped", fault
         for name in folder.pages:
             if reason := self._why_it_stays(name):
                 self.actions[name] = "skipped", reason
