@@ -24,7 +24,7 @@ from memsync.log.codec import digest
 from memsync.workspace import jsonl
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.project import Progress
-from memsync.workspace.repo_entries import id_of, state_of
+from memsync.workspace.repo_entries import id_of, is_promoted, state_of
 from memsync.workspace.results import Imported, Skipped
 from memsync.workspace.wiki.folder import Folder
 from memsync.workspace.wiki.importing import WikiImport, wiki_of
@@ -214,6 +214,8 @@ def _mark(text: str) -> bytes:
 def _import_section(section: Section, editors: Editors) -> str:
     state, entry = changed({}, **checked(**state_of(section))), id_of(section, "team")
     view = editors["team"].view
+    if is_promoted(section, view):
+        return "unchanged"
     # After `layers move`, the file's new path gives a new id to what the team has already.
     for row in () if view.stored(entry) else view.with_text(state["layer"], state["text"]):
         if "moved" in row.state and row.state.get("title") == state.get("title"):

@@ -95,11 +95,17 @@ class RepoEntries:
 
 def is_shadowed(section: Section, team: View) -> bool:
     """Whether a team entry says the same in the same layer, for all of the section's files."""
-    if any("<!-- memsync:" in heading for heading in section.headings):
-        from memsync.guides.promoted import MARK, is_part_of
-
-        for row in (r for id_ in MARK.findall(" ".join(section.headings)) for r in team.all(id_)):
-            if row.active and is_part_of(section.text, row.state["text"]):
-                return True
+    if is_promoted(section, team):
+        return True
     twins = team.with_text(section.layer, section.text.rstrip())
     return any(row.state.get("files", section.files) == section.files for row in twins)
+
+
+def is_promoted(section: Section, team: View) -> bool:
+    """Whether it is what `promote` wrote for a team entry that is still active."""
+    if not any("<!-- memsync:" in heading for heading in section.headings):
+        return False
+    from memsync.guides.promoted import MARK, is_part_of
+
+    rows = (row for id_ in MARK.findall(" ".join(section.headings)) for row in team.all(id_))
+    return any(row.active and is_part_of(section.text, row.state["text"]) for row in rows)

@@ -133,7 +133,7 @@ def test_cursor_rules_have_bare_globs(team):
 
 
 def test_imported_text_is_not_repeated_beside_its_source(ana):
-    write(ana.repo, {"AGENTS.md": OWN})
+    write(ana.repo, {"AGENTS.md": "<!-- A banner -->\n\n" + OWN})
     ana.brain.import_files()
     export(ana, "agents-md", "aider")
     assert read(ana).count("Use tabs.") == read(ana, "CONVENTIONS.md").count("Use tabs.") == 1
@@ -288,7 +288,7 @@ def test_a_promoted_entry_shows_once_and_stays_for_other_branches(team, text):
     block, own = read(team, "api/AGENTS.md").split("<!-- memsync:end -->")
     assert "zebras" in own and "`*.py`" in own and "zebras" not in block
     exporter.promote(entry.id)
-    assert snapshot(team.repo) == once
+    assert snapshot(team.repo) == once and team.brain.import_files().added == 0
     assert [hit.id for hit in team.brain.search("zebras").results] == [entry.id]
     assert [e.id for e in team.brain.effective("api").entries if "zebra" in e.text] == [entry.id]
     assert team.brain.show(entry.id).status == "active"

@@ -35,13 +35,16 @@ class Item:
         return (*binding, kind, -entry.confidence, entry.id, entry.layer)
 
     @cached_property
-    def _comparable(self) -> str:
-        return comparable(self.entry.text or f"{SCOPE}{'; '.join(self._facts(self.entry.layer))}.")
+    def _stretches(self) -> list[str]:
+        entry = self.entry
+        text = entry.text or f"{SCOPE}{'; '.join(self._facts(entry.layer))}."
+        # An imported section may join stretches that a heading or our block parts in its file.
+        return [comparable(each) for each in (text.split("\n\n") if entry.source else [text])]
 
     def is_in(self, own: str) -> bool:
         """Whether the user's own text, made `comparable`, says all that this would."""
         entry = self.entry
-        if self._comparable not in own:
+        if not all(stretch in own for stretch in self._stretches):
             return False
         if entry.disputed:
             return mark(entry.id) in own and all(comparable(t) in own for t in self._texts())
