@@ -11,7 +11,7 @@ from pathlib import Path
 
 from memsync.errors import MemsyncError
 from memsync.log.chains import Log
-from memsync.sync import git_mirror
+from memsync.sync import git_mirror, remotes
 from memsync.workspace.assisting import Assistant
 
 # In seconds: between looks at the store; between pulls while tools are called, and while not.
@@ -56,13 +56,13 @@ class Keeper:
 
     def _look(self, brain: Assistant, is_busy: bool, is_last: bool) -> None:
         with brain._store.read() as txn:
-            length = Log(txn).last
-        has_news = length != self._offered and any(map(brain._is_behind, brain._urls(None)))
+            length, urls = Log(txn).last, remotes.urls(Log(txn)).values()
+        has_news = length != self._offered and any(map(brain._is_behind, urls))
         pause = _BUSY if is_busy and not self.failure else self._pause
         if not has_news and (is_last or time.monotonic() - self._tried < pause):
             return
         try:
-            if brain.remotes() and not self._has_daemon(brain._store.folder):
+            if urls and not self._has_daemon(brain._store.folder):
                 brain.sync()
             self.failure, self._pause = None, _IDLE
         except MemsyncError as error:

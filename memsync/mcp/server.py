@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
 import os
 import re
@@ -10,7 +11,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NoReturn
 
-import anyio
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
@@ -71,9 +71,7 @@ def serve(folder: Path, has_daemon: Callable[[Path], bool]) -> NoReturn:
             raise MCPError(types.INVALID_PARAMS, f"no such tool; use one of {', '.join(TOOLS)}")
         client = context.session.client_params
         via = via_of(client.client_info.name if client else "")
-        text, failed = await anyio.to_thread.run_sync(
-            answer, tool, call.arguments or {}, folder, via, abandon_on_cancel=True
-        )
+        text, failed = await asyncio.to_thread(answer, tool, call.arguments or {}, folder, via)
         keeper.stir()
         if keeper.failure and tool.run is tools.status:
             text += f"\nThe last sync failed, and will be tried again: {keeper.failure}"
@@ -88,9 +86,13 @@ def serve(folder: Path, has_daemon: Callable[[Path], bool]) -> NoReturn:
         on_call_tool=call_tool,
     )
 
-    async def run() -> None:
-        async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+    async def run() -> NoReturn:
+        try:
+            async with stdio_server() as (incoming, outgoing):
+                await server.run(incoming, outgoing, server.create_initialization_options())
+        except* BrokenPipeError:  # the editor has gone
+            pass
+        leave()
 
     def leave(*_: object) -> NoReturn:
         for number in (signal.SIGINT, signal.SIGTERM):  # editors send one after the other
@@ -100,8 +102,4 @@ def serve(folder: Path, has_daemon: Callable[[Path], bool]) -> NoReturn:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, leave)
-    try:
-        anyio.run(run)
-    except* BrokenPipeError:  # the editor has gone
-        pass
-    leave()
+    asyncio.run(run())
