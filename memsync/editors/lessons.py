@@ -30,13 +30,24 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 _NAME = r"(?!(?:an?|the|my|your|some)\b)[\w`@./+-]+(?: [\w`@./+-]+){0,2}"
 _RATHER = r"(?:not|never|instead of|rather than)"
+# After "always" or "never" these give an order. Other words make small talk, or a bug report.
+_VERBS = (
+    "access add allow ask assume avoid await build bump bypass cache call catch change check clean "
+    "close commit compare convert copy create declare define delete depend deploy disable do "
+    "document drop edit enable escape export expose follow force format generate go handle hard "
+    "hardcode ignore import include inject install keep leave lint load lock log make mark merge "
+    "mock modify mutate name open override pass pin prefer prefix print publish push put query "
+    "raise read rebase regenerate release rely remove rename reset restart retry return reuse run "
+    "sanitize save send set share ship sign skip sort specify squash start store swallow tag test "
+    "throw touch treat trust update upgrade use validate verify wait wrap write"
+)
 _FILLER = _pattern(
     r"(?:(?:no|nope|wrong|stop|wait|ok|okay|yes|right|good|thanks|again|fyi|btw)[,.!:;—– -]+"
     r"|(?:actually|also|and|but|so|please|by the way)[, ]+)*"
 )
 _STANDING = _pattern(
     r"(?:from now on|going forward|in (?:the )?future|as a rule|for future reference"
-    r"|remember(?: that|(?=[:,]))|keep in mind(?: that)?|(?:rule|convention)(?=:))[:, ]+"
+    r"|remember(?: that|(?=:))|keep in mind(?: that)?|(?:rule|convention)(?=:))[:, ]+"
 )
 _WARNING = _pattern(
     r"(?:(?:one |a |the |important )?(?:gotcha|pitfall)(?: is that| here(?=:)|(?=:))"
@@ -55,8 +66,7 @@ _DECIDED = _pattern(
 )
 _RULE = _pattern(
     r"(?:in (?:this|our) \w+,? )?(?:(?:we|you should|you must|we should|we must) )?"
-    r"(?:always|never|(?:don't|do not) ever) (?!mind|seen|heard|been|had|got|thought|knew|gonna)"
-    r"(?![a-z]{2,}[^e]ed\b|[a-z]{2,}[^su]s\b)[a-z]"
+    rf"(?:always|never|(?:don't|do not) ever) (?:{'|'.join(_VERBS.split())})\b"
     r"|(?:in (?:this|our) \w+,? )?we (?:don't|do not|no longer|only) (?:use|allow|commit|support)\b"
     rf"|(?:we|(?:this|our) (?:repo|repository|project|codebase|team)) "
     rf"(?:use|prefer)s? .+ {_RATHER} "
@@ -96,9 +106,7 @@ _DOUBTS = _pattern(
     r"|[\[\]{}|<>=]|\d\d:\d\d:\d\d|\.\w{1,4}:\d|\w(?:error|exception):|[?:;,]\W{0,3}$"
 )
 _REPORT = _pattern(r"\b(?:now|no longer|was|were|wasn't|had|fixed|new|still|currently|yet)\b")
-_LOGGED = re.compile(
-    r"(?:[A-Z]{4,7}\b(?<!NEVER)(?<!ALWAYS)(?<!NOTE)|warning: [a-z]|note: [a-z]|npm (?:ERR|WARN))"
-)
+_LOGGED = re.compile(r"(?:ERROR|WARN|INFO|DEBUG|FATAL|FAIL|E |npm [A-Z]|(?:warning|error|hint): )")
 _CODE = re.compile(r"`[^`]*`")
 _BULLET = re.compile(r"(?:[-*•]|\d{1,2}[.)]) +")
 _BREAK = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.) +")
@@ -165,7 +173,15 @@ def _lesson(sentence: str, role: str, objects: bool) -> Lesson | None:
 def _as_sentence(text: str) -> str:
     """Only a plain word gets a capital: `pnpm` or `orders.ts` would become another name."""
     first = text.split()[0]
-    if first in _PLAIN.split() or first in ("don't", "let's", "we're", "we'll", "we've", "all"):
+    if first in _PLAIN.split() or first in (
+        "don't",
+        "let's",
+        "every",
+        "we're",
+        "we'll",
+        "we've",
+        "all",
+    ):
         text = text[0].upper() + text[1:]
     return text.rstrip(".! ") + "."
 

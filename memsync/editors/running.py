@@ -13,12 +13,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync.brain.entry import Entry, clipped
+from memsync.brain.entry import Entry
+from memsync.editors.hooks.message import inert, wrapped
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.workspace import Workspace
-from memsync.workspace.drafting import notes_after
-from memsync.workspace.handoff_text import Notes
+from memsync.workspace.drafting import changed_files, notes_after
 from memsync.workspace.handoffs import ACCEPTED
 
 _TYPED, _SENT = ("SIGINT", "SIGQUIT"), ("SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
@@ -40,7 +40,7 @@ def run(
 ) -> Ran:
     if (program := shutil.which(command[0])) is None:
         raise _cannot_run(command[0], "there is no such program")
-    began, before = now(), notes_after(workspace._checkout, None, since=now())
+    began, before = now(), tuple(changed_files(workspace._checkout))
     with tempfile.TemporaryDirectory(prefix="memsync-", ignore_cleanup_errors=True) as folder:
         file = Path(folder, "handoff.md")
         accepted = workspace.accept_handoff()
@@ -50,7 +50,8 @@ def run(
             ACCEPTED: accepted.id if accepted else "",
         }
         try:
-            file.write_text(_marked(accepted.text) if accepted else "", "utf-8")
+            # If it is pasted into a prompt, capture will not take it for the user's words.
+            file.write_text(wrapped(inert(accepted.text)) if accepted else "", "utf-8")
             if accepted:
                 show(accepted)
             status = _wait_for(program, command, env, stdout)
@@ -60,13 +61,9 @@ def run(
             raise _cannot_run(command[0], error.strerror or "it failed") from None
     try:
         notes = notes_after(workspace._checkout, None, since=began)
-        if accepted and status and notes.files == before.files and not notes.goal:
+        if accepted and status and notes.files == before and not notes.goal:
             return Ran(status, accepted, _reopened(workspace, accepted), None)
-        if accepted and not notes.goal:  # git alone does not know what the work is for
-            old = Notes.read(accepted.text)
-            goal = old.goal or clipped(" ".join(old.state.split()), 300)
-            notes = old._replace(goal=goal, state=notes.state, files=notes.files)
-        return Ran(status, accepted, workspace._draft(notes), None)
+        return Ran(status, accepted, workspace._draft_after(notes, accepted), None)
     except MemsyncError as error:  # the command's status matters more
         return Ran(status, accepted, None, error.message)
 
@@ -74,12 +71,6 @@ def run(
 def _reopened(workspace: Workspace, accepted: Entry) -> Entry:
     """The command failed before it did anything, so the work is still to be taken over."""
     return workspace._open_handoff() or workspace.restore(accepted.id)
-
-
-def _marked(text: str) -> str:
-    """If it is pasted into a prompt, capture will not take it for the user's words."""
-    inner = text.replace("</memsync-context", "<\\/memsync-context")
-    return f"<memsync-context>\n{inner}\n</memsync-context>\n"
 
 
 def _wait_for(program: str, command: Sequence[str], env: dict[str, str], stdout: int | None) -> int:

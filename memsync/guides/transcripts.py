@@ -34,6 +34,7 @@ _INJECTED = re.compile(
 _NOTICES = ("[Request interrupted", "# AGENTS.md instructions", "This session is being continued")
 _EDITS = {"edit", "multiedit", "write", "notebookedit", "strreplace", "replace", "writefile"}
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}m")
 _SPEAKER = re.compile(
     r"^(?:#{1,6} |\*\*|_\*\*)([a-z]{2,9}):?(?:\*\*_?)?:? {0,9}$"
     r"|^(?:\*\*)?([a-z]{2,9})(?:\*\*)?:(?:\*\*)? ",
@@ -105,9 +106,10 @@ def _without_injected(text: str) -> str:
 def _is_lines(path: Path, start: bytes) -> bool:
     if encoding_of(start) != "utf-8-sig":
         return False
-    is_named = path.suffix.lower() == ".jsonl"
-    is_json = start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b'{"')
-    return is_named or (is_json and path.suffix.lower() != ".json")
+    start, suffix = start.removeprefix(b"\xef\xbb\xbf").lstrip(), path.suffix.lower()
+    if suffix == ".jsonl":
+        return not start.startswith(b"[")
+    return start.startswith(b'{"') and suffix != ".json"
 
 
 def _parsed(text: str) -> Any:
@@ -123,7 +125,8 @@ def _whole(text: str) -> Iterator[Turn]:
     elif text.lstrip().startswith("{"):
         records = list(map(_parsed, text.split("\n")))
     else:
-        yield from _prose(_with_speakers(_without_injected(text)))
+        plain = _COLOUR.sub("", text).replace("\xa0", " ")  # as copied from a terminal or a page
+        yield from _prose(_with_speakers(_without_injected(plain)))
         return
     for record in records:
         yield from _turns(record)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 
 from memsync.log.codec import digest
@@ -34,7 +33,7 @@ def branches(checkout: Checkout) -> set[str]:
 
 
 def tag(prefix: str, name: str) -> str:
-    whole = prefix + os.fsencode(name).decode(errors="replace")
+    whole = prefix + name.encode(errors="replace").decode()
     if len(whole) <= _LONGEST:
         return whole
     return f"{whole[: _LONGEST - 9]}…{digest('tag', whole.encode(), 4).hex()}"

@@ -53,6 +53,12 @@ def notes_after(checkout: Checkout, transcript: Path | None, *, since: int) -> N
     except MemsyncError:
         if transcript:
             raise
+    if transcript and not any(notes) and transcript.stat().st_size:
+        raise MemsyncError(
+            "invalid",
+            f"{transcript} has no message in a form that memsync knows",
+            "give an assistant's own transcript, or plain text; without one, git's state is used",
+        )
     notes = with_changes(notes, checkout)
     if notes.state or not checkout.in_git:
         return notes

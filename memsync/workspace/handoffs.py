@@ -9,8 +9,8 @@ import os
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from memsync.brain.entry import Entry
-from memsync.brain.secrets import masked
+from memsync.brain.entry import Entry, clipped
+from memsync.brain.secrets import find_secrets, masked
 from memsync.brain.state import State, changed, checked, field
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
@@ -69,6 +69,9 @@ class Handoffs(Project):
         files = tuple(map(masked, changed_files(self._checkout)))
         aim = checked(text="" if goal is None else goal)["text"]
         notes = Notes(aim, state, _items(next_steps), _items(tasks), files)
+        if secret := next(find_secrets(notes.text("")), None):
+            message = f"the handoff has what looks like a credential: {secret.kind}"
+            raise MemsyncError("secret", message, "say where the secret is kept, not what it is")
         place = place_of(self._checkout)
         with self._changing() as views:
             view, tags, heading = views.private, [place], "Handoff"
@@ -104,7 +107,19 @@ class Handoffs(Project):
         from memsync.workspace.drafting import notes_after
 
         file = None if transcript is None else self._checkout.cwd / transcript
-        return self._draft(notes_after(self._checkout, file, since=now() - _DAY))
+        notes = notes_after(self._checkout, file, since=now() - _DAY)
+        return self._draft(notes) if file else self._draft_after(notes)
+
+    def _draft_after(self, notes: Notes, accepted: Entry | None = None) -> Entry | None:
+        """Git alone does not know what the work is for, so that is kept from the last handoff."""
+        if not notes.goal:
+            last = self._open_handoff()
+            if last and last.via == DRAFTER and (old := Notes.read(last.text)).goal:
+                notes = old._replace(files=notes.files) if notes.files else Notes()
+            elif accepted and ((old := Notes.read(accepted.text)).goal or accepted.via != DRAFTER):
+                goal = old.goal or clipped(" ".join(old.state.split()), 300)
+                notes = old._replace(goal=goal, state=notes.state or old.state, files=notes.files)
+        return self._draft(notes)
 
     def _open_handoff(self) -> Entry | None:
         with self._reading() as views:
@@ -121,7 +136,7 @@ class Handoffs(Project):
         alive = branches(self._checkout) if self._checkout.in_git else set()
         with self._writing() as views:
             view = views.private
-            editor = self._editor(views, view, via=DRAFTER)
+            editor = self._editor(views, view, allow_secret=True, via=DRAFTER)  # it is masked
             for row in list(filter(_is_draft, _tagged(view))):
                 own = _place_in(field(row.state, "tags"))
                 if _expired(row) or (

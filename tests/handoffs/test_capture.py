@@ -1,0 +1,116 @@
+import pytest
+
+from memsync.editors import capture, capturing
+from memsync.files import locked
+from tests.handoffs.sessions import KEY, append, said, used
+from tests.kit import git, until, write
+
+
+@pytest.fixture
+def hook(ana, tmp_path, monkeypatch):
+    """hook(records…) adds to a transcript and queues it. The worker runs in this process."""
+    monkeypatch.setattr(capture, "detach", lambda arguments, cwd: None)
+
+    def call(*records, event="stop", session="s", last=None, work=True):
+        file = append(tmp_path / f"{session}.jsonl", *records)
+        with ana.acting():
+            queue(ana, event, file, last)
+            if work:
+                capturing.work(ana.store / "capture")
+
+    return call
+
+
+def queue(who, event, file, last=None):
+    given = {"editor": "claude", "event": event, "session": "s", "last_message": last}
+    capture.queue(who.store, cwd=who.repo, transcript=file, **given)
+
+
+def proposed(who):
+    return sorted(each.text for each in who.brain.proposals())
+
+
+def test_a_detached_worker_proposes_privately_and_drafts(ana, tmp_path):
+    with ana.acting():
+        queue(ana, "session-end", append(tmp_path / "s.jsonl", said("user", "Never commit dist/.")))
+    until(lambda: list((ana.store / "capture").glob("*.session")))
+    (proposal,) = ana.brain.proposals()
+    assert (proposal.scope, proposal.via) == ("private", "agent:capture")
+    assert ana.brain._open_handoff().via == "agent:handoff"
+    assert ana.brain.search("dist", kind="rule").results == ()
+
+
+def test_a_secret_reaches_no_job_entry_or_file(ana, hook):
+    todo = used("TodoWrite", todos=[{"content": f"Rotate {KEY}"}])
+    hook(said("user", f"Always deploy with `{KEY}` set."), todo, last=f"Set {KEY}", work=False)
+    assert KEY not in next((ana.store / "capture").glob("*.job")).read_text()
+    hook()
+    assert "Rotate [" in ana.brain._open_handoff().text
+    assert not any(KEY in entry.text for entry in ana.brain.list(all=True))
+    assert not any(KEY.encode() in f.read_bytes() for f in (ana.store / "capture").iterdir())
+
+
+def test_what_was_injected_known_or_dismissed_is_not_proposed(ana, hook):
+    ana.brain.add("The payment sandbox silently rejects refunds over 1000 EUR.", kind="gotcha")
+    write(ana.repo, {"AGENTS.md": "# Rules\n\nNever edit generated code.\n"})
+    hook(
+        said("user", "<memsync-context>\nAlways squash merges.\n</memsync-context>Fix refunds"),
+        said("user", [{"type": "tool_result", "content": "Gotcha: the cache expires hourly."}]),
+        said("assistant", "Heads up: big refunds get rejected by the payment sandbox."),
+        said("user", "Never edit generated code. No, we use pnpm, not npm."),
+        said("user", "Again: use pnpm instead of npm."),
+    )
+    assert proposed(ana) == ["We use pnpm, not npm."]
+    ana.brain.dismiss(ana.brain.proposals()[0].id)
+    hook(said("user", "We use pnpm, not npm."), session="next")
+    assert proposed(ana) == []
+
+
+def test_a_session_proposes_only_a_few(ana, hook):
+    for thing in ("commit binaries", "skip reviews", "log emails", "pin latest", "force push"):
+        hook(said("user", f"Never {thing}."))
+    assert len(proposed(ana)) == 3
+
+
+def test_turns_that_only_talk_do_not_grow_the_log_and_the_end_has_the_last_word(ana, hook):
+    hook(said("user", "Retry failed refunds"), used("Edit", file_path="pay.py"))
+    for turn in range(5):
+        hook(last=f"Step {turn} is done.")
+    draft = ana.brain._open_handoff()
+    assert len(ana.brain.history(draft.id)) == 1
+    hook(event="session-end")
+    assert "Step 4" in ana.brain.show(draft.id).text
+    hook(said("user", "What does the router do?"), session="aside", event="session-end")
+    assert "Retry failed refunds" in ana.brain.accept_handoff().text
+    hook(event="session-end")
+    assert ana.brain._open_handoff() is None
+
+
+def test_bad_jobs_a_crash_and_a_busy_lock_lose_nothing(ana, hook):
+    folder = ana.store / "capture"
+    hook(said("user", "Never commit binaries."), work=False)
+    (job,) = folder.glob("*.job")
+    job.rename(job.with_suffix(".begun"))
+    write(folder, {"0.job": "{", "00.job": "[]", "000.job": '{"cwd": "/no/such/folder"}'})
+    with locked(folder / "lock"):
+        capturing.work(folder)
+    assert proposed(ana) == []
+    with ana.acting():
+        capturing.work(folder)
+    assert proposed(ana) == ["Never commit binaries."]
+    assert sorted(file.suffix for file in folder.iterdir()) == ["", ".session"]
+
+
+def test_a_late_job_drafts_nothing_for_another_branch(ana, hook):
+    hook(said("user", "Never commit binaries."), work=False)
+    git(ana.repo, "checkout", "-q", "-b", "other")
+    with ana.acting():
+        capturing.work(ana.store / "capture")
+    assert proposed(ana) and ana.brain._open_handoff() is None
+
+
+@pytest.mark.parametrize("config", ["[capture]\nenabled = false", "[capture\n"])
+def test_capture_can_be_turned_off(ana, hook, config):
+    write(ana.home, {"config.toml": config})
+    hook(said("user", "Never commit binaries."))
+    assert not (ana.store / "capture").exists()
