@@ -4,39 +4,38 @@ from __future__ import annotations
 
 from contextlib import suppress
 from os import PathLike
+from typing import TYPE_CHECKING
 
 from memsync.brain.entry import Entry
 from memsync.errors import MemsyncError
 from memsync.workspace.checkout import locate
-from memsync.workspace.compiling import Compiling
-from memsync.workspace.handoffs import Handoffs
-from memsync.workspace.health import Health
 from memsync.workspace.project import Progress, silent
-from memsync.workspace.proposing import Proposing
-from memsync.workspace.reading import Reading
-from memsync.workspace.syncing import as_for_a_bot
-from memsync.workspace.transfer import Transfer
-from memsync.workspace.trust import Trust
 
 __all__ = ["Entry", "Workspace", "init", "join", "open"]
 
+if TYPE_CHECKING:
+    from memsync.workspace.whole import Workspace
+else:
 
-class Workspace(Proposing, Reading, Compiling, Transfer, Trust, Handoffs, Health):
-    """The brain of one checkout. Get one from `open`, `init` or `join`.
+    def __getattr__(name: str) -> object:
+        # On demand, so that a hook imports only the parts that it uses.
+        if name != "Workspace":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from memsync.workspace.whole import Workspace
 
-    Paths and layers that you give are relative to the folder that it was opened in; those that
-    you get back are relative to `root`. Each call is a transaction of its own and sees what
-    other processes have written, so a workspace can stay open, and threads can share it.
-    """
+        return Workspace
 
 
 def open(
     path: str | PathLike[str] = ".", *, via: str = "cli", progress: Progress = silent
 ) -> Workspace:
     """The brain of the checkout that holds `path`. `via` is credited with what it writes."""
+    from memsync.workspace.whole import Workspace
+
     checkout = locate(path)
     if checkout.token:
         from memsync.workspace.arrival import arrive_as_bot
+        from memsync.workspace.syncing import as_for_a_bot
 
         try:
             arrive_as_bot(checkout)

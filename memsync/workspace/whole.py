@@ -1,0 +1,18 @@
+"""Every part of a workspace, put together."""
+
+from memsync.workspace.compiling import Compiling
+from memsync.workspace.handoffs import Handoffs
+from memsync.workspace.health import Health
+from memsync.workspace.proposing import Proposing
+from memsync.workspace.reading import Reading
+from memsync.workspace.transfer import Transfer
+from memsync.workspace.trust import Trust
+
+
+class Workspace(Proposing, Reading, Compiling, Transfer, Trust, Handoffs, Health):
+    """The brain of one checkout. Get one from `open`, `init` or `join`.
+
+    Paths and layers that you give are relative to the folder that it was opened in; those that
+    you get back are relative to `root`. Each call is a transaction of its own and sees what
+    other processes have written, so a workspace can stay open, and threads can share it.
+    """
