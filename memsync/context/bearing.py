@@ -16,21 +16,20 @@ from memsync.search.analysis import query_words, stems, terms
 _EACH_END = 1000  # characters: what is asked comes before or after what is pasted
 _MOST_WORDS = 64
 _FEW = 3
-_AROUND = ".,:;!?()\"'`*"
 _COMMON = 0.2  # of all entries
 _SHARE = 0.2  # of the prompt's words, or of the entry's if it has fewer
 _LONG = 60  # terms, with which two words in common are no surprise
 _BY_CHANCE = 6  # entries that may be expected to share as much
 # What people say to an assistant whatever the subject. A small brain cannot tell that by counting.
 _FILLER = """
-    the add after again ahead all also always anything back bad because before better both bug
-    change check code continue create day doesn don done each else even every everything explain
-    file find fine first fix function get give go going good got great happen hello help hey hi
-    implement instead issue just keep know last let like line little look make many maybe mean more
-    most much must need never new next no not nothing now off ok okay old once one only other out
-    over please problem proceed put really remove right run same say see seem show some something
-    start still stop sure take tell thank thing think through time today too try two up update use
-    very want way well while without work write wrong yes yet
+    add after again ahead all also always anything approach back bad because before better both bug
+    change check code continue create day different doesn don done each else even every everything
+    explain file find fine first fix function get give go going good got great happen hello help hey
+    hi implement instead issue just keep know last let like line little look make many maybe mean
+    more most much must need never new next no not nothing now off ok okay old once one only other
+    out over please problem proceed put really remove right run same say see seem show some
+    something start still stop sure take tell thank thing think through time today too try two undo
+    up update use very want way well while without work write wrong yes yet
 """
 
 
@@ -41,16 +40,13 @@ class Prompt:
         if len(text) > 2 * _EACH_END:
             text = f"{text[:_EACH_END]} {text[-_EACH_END:]}"
         self._total = total
-        self._names: set[str] = set()  # of files and symbols, whole
+        self._names = set(filter(_is_name, map(_name_in, text.split())))
         words: dict[frozenset[str], None] = {}  # a name counts once, however many parts it has
         # With one word that is not a stop word, none of those is kept.
         telling, filler, known = query_words(f"x {text}"), _filler(), dict[str, str]()
         for chunk in dict.fromkeys(text.split()):
             found = query_words(chunk)
             own = [t for t in found if t in telling and t not in filler and _is_word(t)]
-            name = chunk.rpartition("/")[2].strip(_AROUND).partition(":")[0]
-            if _is_name(name) and len(parts := list(query_words(name))) > 1:
-                self._names.add(parts[-1])
             groups = [own] if chunk.isascii() else [[term] for term in own]
             words.update((frozenset(group), None) for group in groups if group)
             known.update((term, found[term]) for term in own)
@@ -67,7 +63,7 @@ class Prompt:
         texts = {entry.text, *(version.text for version in entry.versions)}
         own = set(terms(" ".join((labels, *texts))))
         shared = own & self._held.keys()
-        if any(self._held[name] <= _FEW for name in shared & self._names):
+        if self._names and not self._names.isdisjoint(map(_name_in, entry.text.split())):
             return True
         rarest = {
             min(word & shared, key=lambda term: (self._held[term], term))
@@ -81,6 +77,11 @@ class Prompt:
             return False
         chance = math.prod(self._held[term] / self._total for term in rarest)
         return chance * math.comb(asked, count) * self._total <= _BY_CHANCE
+
+
+def _name_in(chunk: str) -> str:
+    """`orders.ts` for "(src/orders.ts:12)"."""
+    return chunk.rpartition("/")[2].strip(".,:;!?()\"'`*").partition(":")[0]
 
 
 def _is_name(word: str) -> bool:

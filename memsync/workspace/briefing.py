@@ -134,10 +134,9 @@ class Briefing(Finding):
 
     def _effective(self, views: Views, ids: Iterable[str]) -> Iterator[Entry]:
         """Those that hold in the folder or, if their layer lies below it, in that layer."""
-        sections = self._repo.sections()
         for id_ in ids:
             rows = [(view, row) for view in views if (row := view.row(id_)) and row.active]
-            found, section = [], sections.get(id_)
+            found, section = [], None if rows else self._repo.sections().get(id_)
             if section and section.status == "active" and not is_shadowed(section, views.team):
                 found.append(self._repo.entry(id_))
             layers = {at for _, row in rows for at in row.layers()} | {e.layer for e in found}

@@ -191,14 +191,19 @@ def test_a_bots_fresh_checkout_is_set_up_in_the_background(ana, relay, person, m
 
 def test_a_hook_imports_nothing_slow(ana):
     program = (
-        "import sys; from memsync.editors.hooks import Event, events; "
-        "payload = {'session_id': 's', 'prompt': 'webhooks'}; "
+        "import os, sys; from memsync.editors.hooks import Event, events; "
+        "payload = {'session_id': str(os.getpid()), 'prompt': 'webhooks'}; "
         "[events.respond(Event(e, None, '.', payload), print) for e in sys.argv[1:]]; "
         "print(*sys.modules)"
     )
-    ana.brain.search("once")
     command = [sys.executable, "-c", program, "session-start", "prompt"]
-    words = set(subprocess.check_output(command, cwd=ana.repo, text=True).split())
+
+    def settled():
+        """git is asked for its ignore files until a new repository's times can be trusted."""
+        words = set(subprocess.check_output(command, cwd=ana.repo, text=True).split())
+        return "subprocess" not in words and words
+
+    words = until(settled, 20)
     assert {"pnpm", "twice"} <= words
-    assert not words & {"click", "rich", "pycrdt", "dataclasses", "subprocess", "numpy", "nacl"}
-    assert not words & {"tomlkit", "fastembed", "tree_sitter", "memsync.code.index"}
+    assert not words & {"click", "rich", "pycrdt", "dataclasses", "numpy", "nacl", "tomlkit"}
+    assert not words & {"fastembed", "tree_sitter", "memsync.code.index"}

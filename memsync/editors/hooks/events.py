@@ -53,7 +53,7 @@ def _hand_over(event: Event, checkout: Checkout) -> None:
         transcript=event.transcript,
         last_message=event.last_message,
     )
-    # Gemini's event does not say that anything will be compacted, unless the user asked for it.
+    # Gemini fires this before it has checked whether to compact, so mostly for nothing.
     if event.name == "pre-compact" and (event.editor != "gemini" or event.source == "manual"):
         with _session(event, checkout.store) as session:
             session.is_compacted = True

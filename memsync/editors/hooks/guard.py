@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import gc
 import os
 import sys
 import time
@@ -35,6 +36,7 @@ def guarded(work: Work, seconds: float) -> tuple[str, str | None]:
     reader, writer = os.pipe()
     if not os.fork():
         try:
+            gc.disable()  # a collection would copy every page that is shared with the parent
             os.close(reader)
             _let_go(null)
             _run(work, writer)

@@ -12,7 +12,6 @@ from memsync.editors.hooks.message import Part, mark, room_beside, wrapped
 from memsync.log.chains import now
 from memsync.log.codec import digest
 from memsync.workspace.briefing import MOST_COUNTED, Briefing
-from memsync.workspace.handoffs import open_handoff
 from memsync.workspace.project import Views
 from memsync.workspace.usage import Session
 
@@ -59,6 +58,8 @@ class Telling:
         return wrapped(part)
 
     def _briefing(self) -> str:
+        from memsync.workspace.handoffs import open_handoff
+
         brain, views, session = self._brain, self._views, self._session
         found = self._new(filter(None, [open_handoff(brain, views)]))
         handoff = Part("The open handoff on this branch:", found, room=3200, longest=3000)
