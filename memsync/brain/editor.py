@@ -84,12 +84,12 @@ class Editor:
         before = [state for each in (row, *rivals) for state in each.states()]
         self.commit(revision.make(row.id, row.parents, state, resolves=True), before)
 
-    def commit(self, new: Revision, before: Sequence[State]) -> None:
+    def commit(self, new: Revision, before: Sequence[State], **credit: Any) -> None:
         """Write a revision that a person means, over the states in `before`."""
         guard.check_content(new.state)
         self.check(new.state, before)
         guard.check_key(self.view, self._team, new.entry, new.state, before)
-        self.write(new)
+        self.write(new, **credit)
         catch_up(self.view)
 
     def check(self, state: State, before: Sequence[State], *, secrets: bool = True) -> None:

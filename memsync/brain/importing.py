@@ -7,17 +7,28 @@ from memsync.brain.editor import Editor
 from memsync.brain.history import History
 from memsync.brain.judge import verdicts_of
 from memsync.brain.state import State, changed
+from memsync.errors import MemsyncError
 
 
-def import_state(editor: Editor, entry: str, state: State) -> str:
-    """Says what happened: added, updated or unchanged."""
+def import_state(
+    editor: Editor,
+    entry: str,
+    state: State,
+    *,
+    created: int | None = None,
+    updated: int | None = None,
+) -> str:
+    """Says what happened: added, updated or unchanged. The times are the file's own claim."""
     view = editor.view
     row = view.row(entry)
     new = revision.make(entry, (), state, imported=True)
     if new.id in verdicts_of(view.log).erased.get(entry, ()):
         return "unchanged"
     if row is None:
-        editor.commit(new, ())
+        editor.commit(new, (), **_credit(created or updated))
+        if created and updated and updated > created:  # a revision carries only one time
+            again = revision.make(entry, (new.id,), state, imported=True)
+            editor.commit(again, [state], time=updated)
         return "added"
     history = History(view, entry)
     parents = history.latest_imports()
@@ -26,11 +37,20 @@ def import_state(editor: Editor, entry: str, state: State) -> str:
     earlier = (id_ for id_, node in history.nodes.items() if node.imported or not parents)
     if any(history.state(id_) == state for id_ in earlier):
         return "unchanged"
+    if updated and any(updated < history.nodes[id_].credit.time for id_ in parents):
+        raise MemsyncError(
+            "invalid", "a newer version of it was imported before", "import the newer store"
+        )
     # A child of the last imports merges with whatever the team has changed since. Where part of
     # the history is not here, the import may be in that part, and an edit would overwrite them.
     parents = parents or (row.parents if history.regular else ())
-    editor.commit(revision.make(entry, parents, state, imported=True), row.states())
+    new = revision.make(entry, parents, state, imported=True)
+    editor.commit(new, row.states(), **_credit(updated))
     return "updated"
+
+
+def _credit(time: int | None) -> dict[str, int]:
+    return {"time": time} if time else {}
 
 
 def import_fields(editor: Editor, entry: str, fields: dict[str, object]) -> str:

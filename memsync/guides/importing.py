@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -15,13 +15,16 @@ from memsync.guides.section import Reading
 from memsync.guides.tree import Tree
 
 
-def read(root: Path, paths: Sequence[Path] | None) -> Reading:
+def read(root: Path, paths: Sequence[Path] | None, without: Collection[str]) -> Reading:
     top = os.path.realpath(root)
     gatherer = Gatherer(top, ignored=partial(ignores.ignored, top))
 
     def add_folder(tree: Tree, base: str) -> None:
         tree.update()
         gatherer.add_tree(tree, base)
+
+    def wanted(base: str, path: str) -> bool:
+        return _importable(path) and os.path.join(base, *path.split("/")) not in without
 
     if paths is None:
         add_folder(Tree(top), top)
@@ -32,9 +35,9 @@ def read(root: Path, paths: Sequence[Path] | None) -> Reading:
         if not os.path.isdir(real) or (bound and inner is None):
             gatherer.add(Visit(path, bound, named=True))
         elif inner is None:
-            add_folder(Tree(real, wanted=_importable), real)
+            add_folder(Tree(real, wanted=partial(wanted, real)), real)
         else:
-            add_folder(Tree(top, inner, _importable), top)
+            add_folder(Tree(top, inner, partial(wanted, top)), top)
     gatherer.run()
     return assemble(gatherer.sources.values(), gatherer.skipped())
 

@@ -20,12 +20,14 @@ from memsync.brain.state import SCOPES, changed, checked, one_of
 from memsync.brain.view import View
 from memsync.errors import MemsyncError
 from memsync.guides import Reading, Section, read_paths
+from memsync.guides.stores.memory import TOOLS
 from memsync.log.codec import digest
 from memsync.workspace import jsonl
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.project import Progress
 from memsync.workspace.repo_entries import id_of, is_promoted, state_of
 from memsync.workspace.results import Imported, Skipped
+from memsync.workspace.store_import import Stores
 from memsync.workspace.wiki.folder import Folder
 from memsync.workspace.wiki.importing import WikiImport, wiki_of
 
@@ -61,10 +63,13 @@ class Importer:
     def run(self, paths: Sequence[Path]) -> Imported:
         wikis = {path: wiki for path in paths if (wiki := wiki_of(path))}
         deleted = [id_ for path, wiki in wikis.items() for id_ in self._import_wiki(wiki, path)]
-        paths = [path for path in paths if path not in wikis]
+        is_bare = not paths
+        stores = Stores(self._checkout.root, [path for path in paths if path not in wikis])
+        deleted += self._import_stores(stores)
+        paths = [p for p in paths if p not in wikis and os.path.realpath(p) not in stores.claimed]
         rows = [path for path in paths if jsonl.holds_rows(path)]
         pages = [path for path in paths if path not in rows]
-        removed = self._import_pages(pages) if pages or not (paths or wikis) else []
+        removed = self._import_pages(pages, stores.claimed) if pages or is_bare else []
         for path in rows:
             self._perform(self._rows(path))
         if (more := self._counts["skipped"] - _MOST_SKIPPED) > 0:
@@ -90,12 +95,25 @@ class Importer:
         with self._transaction() as editors:
             return run.deleted(editors["team"].view)
 
-    def _import_pages(self, paths: list[Path]) -> list[str]:
+    def _import_stores(self, stores: Stores) -> list[str]:
+        for path, reason in stores.skipped:
+            self._skip(path, reason)
+        if stores.memories:
+            with self._transaction() as editors:
+                stores.relate(editors["team"].view)
+        self._perform(
+            _Step(name, "not imported", len(each.fields["text"]), partial(stores.take, each))
+            for name, each in stores.memories.values()
+        )
+        with self._transaction() as editors:
+            return stores.gone(editors["team"].view, editors["private"].view)
+
+    def _import_pages(self, paths: list[Path], without: set[str]) -> list[str]:
         root = self._checkout.root
         outside = [path for path in paths if not Path(os.path.realpath(path)).is_relative_to(root)]
         inside = [path for path in paths if path not in outside]
-        readings = [read_paths(root, inside or None)] if inside or not paths else []
-        readings += [self._named_apart(path, read_paths(root, [path])) for path in outside]
+        readings = [read_paths(root, inside or None, without)] if inside or not paths else []
+        readings += [self._named_apart(each, read_paths(root, [each], without)) for each in outside]
         sections = [section for reading in readings for section in reading.sections]
         for path, reason in (each for reading in readings for each in reading.skipped):
             self._skip(path, reason)
@@ -155,6 +173,7 @@ class Importer:
             and row.id not in present
             and (row.state["layer"], row.state["text"]) not in texts
             and "source" in row.state
+            and not row.state["source"].startswith(TOOLS)
             and covered(row.state["source"])
             and History(view, row.id).latest_imports()
         ]

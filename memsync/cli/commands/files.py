@@ -13,14 +13,17 @@ from memsync.cli.spec import argument, command, option
     argument("PATH", name="paths", required=False, many=True),
     option("--dry-run", "Say what would happen, and write nothing."),
     ALLOW_SECRET,
-    examples=["", "docs/adr --dry-run", "backup.jsonl"],
+    examples=["", "docs/adr --dry-run", "backup.jsonl", ".memex"],
 )
 def import_(paths: tuple[str, ...], dry_run: bool, allow_secret: bool) -> Reply:
-    """Copy instruction files, Markdown or JSON Lines into the team's brain.
+    """Copy instruction files, Markdown, JSON Lines or other tools' stores into the brain.
 
     With no PATH: every AGENTS.md, CLAUDE.md, editor rule and ADR in the repository. They are
     searchable without this; importing lets the team edit, override and sync them. It is safe to
     repeat, from any clone.
+
+    A store of memex, Memix, ai-memory or Basic Memory is recognised by itself: name its folder,
+    one above it, or some of its files.
 
     A JSON row needs only "text", and may have any other field that `show --json` prints; its layer
     is relative to the root. A JSON array of rows works too.
