@@ -6,7 +6,8 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
-NEVER_ENTERED = {".git", ".hg", ".svn", ".jj", ".memsync", "node_modules", "__pycache__"}
+MIRROR = ".memsync-mirror"
+NEVER_ENTERED = {".git", ".hg", ".svn", ".jj", ".memsync", MIRROR, "node_modules", "__pycache__"}
 # Where git cannot say what is ignored.
 USUALLY_IGNORED = {
     *("venv", ".venv", "site-packages", ".tox", ".nox", ".mypy_cache", ".pytest_cache"),
@@ -72,6 +73,14 @@ def ignored(root: str, paths: Collection[str]) -> set[str]:
     if not os.path.lexists(os.path.join(root, ".git")):
         return set()
     return untracked(root, matching(root, paths) or ())
+
+
+def tracks(root: str, path: str) -> bool | None:
+    """Whether git tracks anything at or under a path, in any letter case. None if it cannot say."""
+    if not os.path.lexists(os.path.join(root, ".git")):
+        return False
+    answer = _git(root, ["ls-files", "--", f":(icase,literal){path}"])
+    return None if answer is None else bool(answer)
 
 
 def _check(root: str, paths: Collection[str], options: list[str]) -> set[str] | None:

@@ -55,8 +55,14 @@ def embed(roots: list[str]) -> int:
     return sum(job() for job in jobs)
 
 
+def mirror(root: str, is_on: bool, is_stale: bool) -> bool:
+    from memsync.editors.pending import turn
+
+    return turn(root, is_on, is_stale)
+
+
 CHORES: dict[str, Callable[..., Any]] = {
-    chore.__name__: chore for chore in (plan, warm, download, embed)
+    chore.__name__: chore for chore in (plan, warm, download, embed, mirror)
 }
 
 

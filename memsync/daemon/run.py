@@ -21,6 +21,7 @@ import memsync
 from memsync.daemon.control import Files, command_line
 from memsync.daemon.embedding import Embedding
 from memsync.daemon.links import Link
+from memsync.daemon.mirroring import Mirroring
 from memsync.daemon.warming import Warming
 from memsync.errors import MemsyncError
 from memsync.log import bell
@@ -91,6 +92,7 @@ class _Daemon:
         self._links: dict[str, Link] = {}
         self._embedding = Embedding(workspace, self._report)
         self._warming = Warming(workspace, self._report, self._embedding.nudge)
+        self._mirroring = Mirroring(workspace)
         self._rung, self._untended = asyncio.Event(), asyncio.Event()
         self._stopping = False
         self._code = _code_stamp()
@@ -115,7 +117,7 @@ class _Daemon:
                 loop.add_reader(handle, self._hear, handle)
             stack.callback(asyncio.create_task(self._tend()).cancel)
             stack.callback(self._set_links, [])
-            for keep in (self._warming.keep, self._embedding.keep):
+            for keep in (self._warming.keep, self._embedding.keep, self._mirroring.keep):
                 stack.push_async_callback(_end, asyncio.create_task(_logged(keep)))
             _log.info("memsync %s started, as process %d", memsync.__version__, os.getpid())
             self._report()
@@ -139,6 +141,7 @@ class _Daemon:
                 _log.info("the machine slept, or its clock was set: connecting again")
                 self._set_links([])
             self._set_links(urls)
+            self._mirroring.nudge((last, stamp))
             if seen != (last, stamp):
                 self._room.wake(membership=seen is not None and seen[1] != stamp)
                 self._untended.set()

@@ -25,7 +25,7 @@ class Checkout(NamedTuple):
         """A path typed in the working directory, as we show and store it."""
         text = os.fspath(typed)
         parts: tuple[str, ...] | None = None
-        if "\0" not in text:
+        if "\0" not in text and _can_name_a_file(text):
             real = Path(os.path.realpath(self.cwd / text))
             parts = real.relative_to(self.root).parts if real.is_relative_to(self.root) else None
         if parts is None or ".git" in parts:
@@ -138,3 +138,12 @@ def _pointer(file: Path) -> Path | None:
         return Path(os.path.realpath(file.parent / line))
     except (OSError, ValueError):
         return None
+
+
+def _can_name_a_file(text: str) -> bool:
+    """JSON can hold half a surrogate pair, which no file system takes."""
+    try:
+        os.fsencode(text)
+    except UnicodeEncodeError:
+        return False
+    return True

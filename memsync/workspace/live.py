@@ -17,7 +17,7 @@ from memsync.log.crypto import KeyPair
 from memsync.sync import remotes
 from memsync.sync.replica import Replica
 from memsync.sync.transports import Site
-from memsync.workspace import meaning, text_indexes
+from memsync.workspace import meaning, settings, text_indexes
 from memsync.workspace.checkout import locate
 from memsync.workspace.navigating import Navigating
 from memsync.workspace.project import Views, silent
@@ -132,6 +132,9 @@ class LiveWorkspace(Syncing, Navigating):
         """Do now what the next question about the code would have to."""
         self.index()
         self._history()
+
+    def is_mirrored(self) -> bool:
+        return bool(settings.load(self._checkout)["mirror.enabled"])
 
     def model_state(self) -> str:
         """`ready`, `missing` or `off`."""

@@ -71,6 +71,13 @@ SETTINGS = {
             example="false",
         ),
         Setting(
+            "mirror.enabled",
+            bool,
+            False,
+            "Whether the daemon keeps a JSON mirror, and applies its pending.json.",
+            example="true",
+        ),
+        Setting(
             "stats.price",
             float,
             3.0,
