@@ -24,6 +24,7 @@ soak: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.brain
+	$(BIN)/python -m benchmarks.hooks
 	$(BIN)/python -m benchmarks.live
 	$(BIN)/python -m benchmarks.retrieval $(REPOS)
 	$(BIN)/python -m benchmarks.indexing $(REPOS)

@@ -140,21 +140,15 @@ def show(run: Callable[[], Reply], as_json: bool) -> int:
 
 
 def report(error: MemsyncError, as_json: bool) -> None:
-    message, hint = _masked(error.message), _masked(error.hint)
+    from memsync.brain.secrets import masked
+
+    # An error quotes what was typed, and that may be a credential in the wrong place.
+    message, hint = masked(error.message), masked(error.hint)
     screen = Screen(sys.stderr)
     screen.line(("error: ", "red"), message)
     screen.line(("hint: ", "cyan"), hint)
     if as_json:
         _print_json({"error": {"code": error.code, "message": message, "hint": hint}})
-
-
-def _masked(text: str) -> str:
-    """An error quotes what was typed, and that may be a credential in the wrong place."""
-    from memsync.brain.secrets import find_secrets
-
-    for found in reversed(list(find_secrets(text))):
-        text = f"{text[: found.start]}[{found.kind}]{text[found.end :]}"
-    return text
 
 
 def _print_json(value: object) -> None:

@@ -29,11 +29,12 @@ def test_the_public_names_are_few_and_fixed():
     assert not hasattr(memsync, "Store")
     public = " ".join(name for name in dir(memsync.Workspace) if not name.startswith("_"))
     assert public == (
-        "add add_remote archive bundle callees callers conflicts context disable doctor edit "
-        "effective erase export_jsonl forget_recovery_key graph history impact import_files index "
-        "invite invites layers list log members merge move_layer outline pull push recovery_key "
-        "reindex remotes remove_member remove_remote resolve restore revert revoke_invite root "
-        "search show stats status sync token"
+        "accept_handoff add add_remote approve archive bundle callees callers conflicts context "
+        "disable dismiss doctor edit effective erase export_jsonl export_wiki finalize_handoff "
+        "forget_recovery_key graph history impact import_files index invite invites layers list "
+        "log members merge move_layer outline proposals pull push recovery_key reindex remotes "
+        "remove_member remove_remote resolve restore revert revoke_invite root search show stats "
+        "status sync token write_handoff"
     )
 
 
@@ -41,7 +42,8 @@ def test_results_are_frozen_values_with_the_json_of_the_command_line(ana, capfd)
     entry = ana.brain.add("one", tags="tag").entry
     assert isinstance(entry, memsync.Entry) and entry.tags == ("tag",)
     assert {entry} == {ana.brain.show(entry.id)}
-    assert json.loads(json.dumps(entry.to_json())) == ana.json("show", entry.id)
+    shown = entry.to_json() | {"links": [], "backlinks": []}
+    assert json.loads(json.dumps(shown)) == ana.json("show", entry.id)
     with pytest.raises(AttributeError):
         entry.text = "two"
     assert capfd.readouterr() == ("", "")
