@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -27,7 +27,7 @@ PATH_HINT = "install it with `pipx` or `uv tool`, or add its folder to PATH"
 class Change(Value):
     editor: str
     path: str  # from the repository's root, or from ~
-    action: str  # created, updated, removed or unchanged
+    action: str  # created, updated, removed, unchanged or skipped
     diff: str  # in a dry run
 
 
@@ -47,7 +47,7 @@ def install(
     folder: Path, names: Sequence[str], *, user: bool = False, dry_run: bool = False
 ) -> Outcome:
     plan = _Plan(folder, dry_run)
-    editors = [named(name) for name in dict.fromkeys(map(str.lower, names))]
+    editors = plan.usable(names, user, _Plan.add)
     for editor in editors:
         for target in targets(editor, plan.root, user):
             plan.add(editor, target)
@@ -65,7 +65,7 @@ def uninstall(
     folder: Path, names: Sequence[str], *, user: bool = False, dry_run: bool = False
 ) -> Outcome:
     plan = _Plan(folder, dry_run)
-    editors = [named(name) for name in dict.fromkeys(map(str.lower, names))]
+    editors = plan.usable(names, user, _Plan.take_out)
     in_use = {
         targets(other, plan.root, user)[-1].real: other
         for other in EDITORS.values()
@@ -81,15 +81,26 @@ def uninstall(
     return Outcome(changes=plan.changes, notes=list(dict.fromkeys(plan.notes)))
 
 
-def uninstall_all(root: Path, *, dry_run: bool = False) -> list[Change]:
-    """Take memsync out of every config in the project. Only files that change are listed."""
+def uninstall_all(root: Path, *, dry_run: bool = False) -> Outcome:
+    """Take memsync out of every config in the project. The notes name what is left."""
     plan = _Plan(root, dry_run)
     for editor in EDITORS.values():
         for target in targets(editor, plan.root, False):
-            if not target.user and _mentions_us(target):
-                plan.take_out(editor, target)
+            try:
+                is_ours = not target.user and "memsync" in (target.read().text or "")
+            except MemsyncError as error:
+                plan.notes.append(f"{error.message}, so it was left alone")
+            else:
+                if is_ours:
+                    plan.take_out(editor, target)
     plan.carry_out()
-    return [change for change in plan.changes if change.action != "unchanged"]
+    if own := [name for name, editor in EDITORS.items() if is_installed(editor, plan.root, True)]:
+        plan.notes.append(
+            "your own configs serve every project, so memsync stays in them; "
+            f"`memsync uninstall {' '.join(own)} --user` takes it out"
+        )
+    changes = [change for change in plan.changes if change.action != "unchanged"]
+    return Outcome(changes=changes, notes=list(dict.fromkeys(plan.notes)))
 
 
 def is_installed(editor: Editor, root: Path, user: bool) -> bool:
@@ -139,6 +150,30 @@ class _Plan:
         self._dry_run = dry_run
         self._kept = Notes(self.checkout.home)
         self._drafts: dict[Path, _Draft] = {}  # by real path: editors share files, and link them
+
+    def usable(
+        self, names: Sequence[str], user: bool, step: Callable[[_Plan, Editor, Target], None]
+    ) -> list[Editor]:
+        """Rehearse each editor alone, so that one's config stops no other. Raises if all fail."""
+        editors, errors = [], []
+        for editor in [named(name) for name in dict.fromkeys(map(str.lower, names))]:
+            trial = _Plan(self.root, dry_run=True)
+            for target in targets(editor, self.root, user):
+                try:
+                    step(trial, editor, target)
+                    trial.carry_out()
+                except MemsyncError as error:
+                    errors.append(error)
+                    self.changes.append(
+                        Change(editor=editor.name, path=target.name, action="skipped", diff="")
+                    )
+                    self.notes.append(f"{editor.title} was left as it is: {error.message}")
+                    break
+            else:
+                editors.append(editor)
+        if errors and not editors:
+            raise errors[0]
+        return editors
 
     def add(self, editor: Editor, target: Target) -> None:
         if not (draft := self._draft(target)):

@@ -354,3 +354,14 @@ def test_real_repositories_get_their_bytes_back(person, tmp_path, archive):
         assert len(ana.brain.list(scope="repo")) == sections, project
         export(ana, remove=True)
         assert snapshot(ana.repo) == before, project
+
+
+def test_a_note_names_an_editors_own_file_until_it_stops_repeating_agents_md(ana):
+    write(ana.repo, {"CLAUDE.md": "Use tabs.\n", ".claude/rules/a.md": "Use pnpm.\n"})
+    ana.brain.import_files()
+    exporter = Exporter.of(ana.brain)
+    assert not exporter.export(["copilot"]).notes
+    assert holders(ana, "Use pnpm.") == [".claude/rules/a.md"]
+    assert "from .claude/rules/a.md, CLAUDE.md;" in exporter.export(["agents-md"]).notes[0]
+    write(ana.repo, {"CLAUDE.md": "@AGENTS.md\n", ".claude/rules/a.md": ""})
+    assert not exporter.export().notes

@@ -165,11 +165,11 @@ def test_a_clone_without_our_notes_is_uninstalled_too(repo, real_configs, tmp_pa
     before = tree(repo)
     install(repo, ALL)
     clone = shutil.copytree(repo, tmp_path / "clone")
-    planned = uninstall_all(clone, dry_run=True)
+    planned = uninstall_all(clone, dry_run=True).changes
     assert tree(clone) == tree(repo)
-    done = uninstall_all(clone)
+    done = uninstall_all(clone).changes
     assert [(c.path, c.action) for c in done] == [(c.path, c.action) for c in planned]
-    assert tree(clone) == before and uninstall_all(clone) == []
+    assert tree(clone) == before and uninstall_all(clone).changes == []
 
 
 def test_edits_made_in_between_survive(repo):
@@ -221,14 +221,21 @@ def test_a_shared_skill_goes_with_the_last_editor(repo):
         (".codex/config.toml", b"[[mcp_servers]]", "mcp_servers is not"),
     ],
 )
-def test_a_config_that_is_not_understood_stops_everything(repo, name, content, cause):
+def test_a_config_that_is_not_understood_stops_only_its_editor(repo, name, content, cause):
     write(repo, {name: ""})
     (repo / name).write_bytes(content)
     before = tree(repo)
+    editor = "codex" if "codex" in name else "claude"
     for action in (install, uninstall):
         with pytest.raises(MemsyncError, match=cause):
-            action(repo, ALL)
-    assert uninstall_all(repo) == [] and tree(repo) == before
+            action(repo, [editor])
+    assert uninstall_all(repo).changes == [] and tree(repo) == before
+    for action in (install, uninstall):
+        done = action(repo, [editor, "zed"])
+        assert [c.path for c in done.changes if c.action == "skipped"] == [name]
+        assert cause in done.notes[0]
+        assert (repo / ".zed/settings.json").exists() == (action is install)
+    assert tree(repo) == before
 
 
 @pytest.mark.parametrize("inner", ["", 'a = {command = "a"}', ' a = { command = "a" } '])
@@ -289,3 +296,13 @@ def test_the_commands_work_from_any_folder(ana):
     assert {each["action"] for each in ana.json("uninstall", "codex")["changes"]} == {"removed"}
     write(ana.repo, {".mcp.json": "{"})
     assert ana.error("install", "claude")["code"] == "bad_config"
+
+
+def test_eject_names_the_configs_that_it_leaves(ana):
+    write(ana.repo, {".mcp.json": '{"mcpServers": {"memsync": {"command": "mine"}}}'})
+    write(ana.repo, {".zed/settings.json": ""})
+    (ana.repo / ".zed/settings.json").write_bytes(b'{"memsync": "\xe9"}')
+    assert "skipped" in ana.run("install", "zed", "windsurf", status=1).stdout
+    notes = "\n".join(ana.json("eject")["notes"])
+    assert ".mcp.json is customised" in notes and ".zed/settings.json" in notes
+    assert "memsync uninstall windsurf --user" in notes

@@ -263,3 +263,29 @@ def test_a_checkouts_links_are_not_followed_out_of_it(ana, tmp_path):
     (ana.repo / ".memex").symlink_to(tmp_path / "other/.memex")
     assert "outside" in ana.brain.import_files(".memex").skipped[0].reason
     assert not entries(ana)
+
+
+@pytest.mark.parametrize(
+    ("files", "source", "kind"),
+    [
+        ({".memex/archive/a.json": '{"content": "X."}'}, "memex:archive/a.json", "note"),
+        ({".memix/brain/a.json": '{"content": "X."}'}, "memix:default/a.json", "note"),
+        ({"p/gotchas/a.md": "X."}, "ai-memory:p/gotchas/a.md", "gotcha"),
+        ({"p/notes/a.md": "---\nkind: rule\n---\nX."}, "ai-memory:p/notes/a.md", "rule"),
+        ({"p/runbooks/a.md": "X.", "p/log.md": "Y."}, "ai-memory:p/runbooks/a.md", "procedure"),
+        ({"p/notes/a.md": "X.", "p/sessions/b.md": "Y."}, "ai-memory:p/notes/a.md", "note"),
+        ({"p/a.md": "---\ntitle: A\n---\n- uses [[B]]"}, "basic-memory:a.md", "note"),
+        ({"p/a.md": "---\ntype: note\n---\nX."}, "basic-memory:a.md", "note"),
+    ],
+)
+def test_a_store_written_by_hand_imports_from_its_folder_or_above(ana, files, source, kind):
+    write(ana.repo / "old", files)
+    for named in ("old", "old/" + next(iter(files)).partition("/")[0]):
+        assert not ana.brain.import_files(named).skipped
+        assert [(each.source, each.kind) for each in entries(ana)] == [(source, kind)]
+
+
+def test_an_editors_rule_that_looks_like_a_note_stays_an_instruction_file(ana):
+    write(ana.repo, {".claude/rules/a.md": "---\ntitle: A\n---\n- [must] Use tabs.\n"})
+    ana.brain.import_files(".")
+    assert [each.source for each in entries(ana)] == [".claude/rules/a.md"]

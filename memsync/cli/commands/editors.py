@@ -56,12 +56,14 @@ def _which(verb: str, likely: list[str], why: str) -> MemsyncError:
 def _reply(done: installing.Outcome, dry_run: bool) -> Reply:
     def render(screen: Screen) -> None:
         for change in done.changes:
-            idle = change.action == "unchanged"
+            idle = change.action in ("unchanged", "skipped")
             action = f"would be {change.action}" if dry_run and not idle else change.action
-            screen.line((f"{action:<9} ", "dim" if idle else "bold"), change.path)
+            style = "yellow" if action == "skipped" else "dim" if idle else "bold"
+            screen.line((f"{action:<9} ", style), change.path)
             for line in change.diff.splitlines():
                 screen.text(line, style=_COLOURS.get(line[:1], ""))
         if not done.changes:
             screen.line("nothing to remove")
 
-    return Reply(done, render, done.notes)
+    failed = any(change.action == "skipped" for change in done.changes)
+    return Reply(done, render, done.notes, int(failed))

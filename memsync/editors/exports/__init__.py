@@ -103,11 +103,9 @@ class Exporter(Workspace):
             return done._replace(
                 notes=(*done.notes, "memsync stays installed until that is mended")
             )
-        configs = (
-            FileChange(path=change.path, action=change.action, reason=None)
-            for change in uninstall_all(self.root, dry_run=dry_run)
-        )
-        return done._replace(files=(*done.files, *configs))
+        undone = uninstall_all(self.root, dry_run=dry_run)
+        configs = (FileChange(path=c.path, action=c.action, reason=None) for c in undone.changes)
+        return Exported(files=(*done.files, *configs), notes=(*done.notes, *undone.notes))
 
     def _alone(self, writes: bool) -> AbstractContextManager[None]:
         return locked(self._checkout.store / "export.lock") if writes else nullcontext()
@@ -160,6 +158,11 @@ class _Run:
         for page in {*found, *plan.formats}:
             if touched.intersection([*found.get(page, ()), *plan.formats.get(page, ())]):
                 plan.apply(page)
+        if "agents-md" in touched and (repeated := plan.repeated()):
+            self.notes.append(
+                f"AGENTS.md now also has what was imported from {_some(repeated)}; an editor that "
+                "loads both sees it twice, so delete that text there"
+            )
         if "aider" in kept - present:
             self.notes.append("aider loads it with `--read CONVENTIONS.md`")
 

@@ -13,7 +13,7 @@ from memsync.editors.exports.budget import body, chained, size
 from memsync.editors.exports.items import Item
 from memsync.editors.exports.pages import END_MARK, GENERATED, Page, Pages
 from memsync.guides import mentions
-from memsync.guides.promoted import comparable
+from memsync.guides.promoted import comparable, mark
 
 FORMATS = ("agents-md", "claude", "cursor", "copilot", "aider")
 AGENTS, CLAUDE, COPILOT = "AGENTS.md", "CLAUDE.md", ".github/copilot-instructions.md"
@@ -25,6 +25,7 @@ WHOLE = {
 }
 
 _ADVICE = "change the entries, then run `memsync export`"
+_LOADED_WITH_AGENTS = (".claude/", ".cursor/rules/", ".windsurf/rules/", ".github/instructions/")
 _ZED_LOADS_LATER = ("AGENT.md", AGENTS, CLAUDE, "GEMINI.md")
 
 
@@ -79,6 +80,18 @@ class Plan:
         elif page.is_generated:
             page.text = None
 
+    def repeated(self) -> set[str]:
+        """Editors' own files that still say what an AGENTS.md block has for the other editors."""
+        sources = set()
+        for item in self._items:
+            source = item.entry.source or ""
+            is_loaded = source.startswith((*_LOADED_WITH_AGENTS, COPILOT))
+            if (is_loaded or posixpath.basename(source) == CLAUDE) and ".." not in source:
+                block = self._bodies.get(self._pages.at(file_in(item.entry.layer, AGENTS)), "")
+                if mark(item.entry.id) in block and item.is_in(self._said(source)):
+                    sources.add(source)
+        return sources
+
     def _agents(self) -> None:
         layers = {}
         for layer, items in self._layers.items():
@@ -119,7 +132,7 @@ class Plan:
         """VS Code reads AGENTS.md and CLAUDE.md at the root only."""
         loaded = [COPILOT, AGENTS, CLAUDE]
         groups = {
-            layer: self._new(items, loaded, ".github/instructions/")
+            layer: self._new(items, loaded, ".github/instructions/", ".claude/rules/")
             for layer, items in self._layers.items()
         }
         carrier = next((n for n in (AGENTS, CLAUDE) if self._pages.at(n) in self._carriers), "")
@@ -174,7 +187,7 @@ class Plan:
             self._bodies[page] = text
             self._carriers.update([page] * carries)
 
-    def _new(self, items: Sequence[Item], paths: list[str], rules: str = "\0") -> list[Item]:
+    def _new(self, items: Sequence[Item], paths: list[str], *rules: str) -> list[Item]:
         """Those that the user's own text does not say: in `paths`, or a source among `rules`."""
 
         def is_said(item: Item) -> bool:

@@ -29,7 +29,8 @@ _FOLDERS = {
 _WORDS = {"fact": "note", "runbook": "procedure", "invariant": "rule", "state": "project"}
 _LEFT_OUT = {"_pending", "sessions", "_lint"}
 _NOT_PAGES = re.compile(r"(?:index|_meta|log|log-\d{4}-\d\d)\.md")
-_OWN_KEYS = {"tier", "slotkind", "sourcefiles", "expiresat", "pinned"}
+_OWN_KEYS = {"tier", "slotkind", "sourcefiles", "expiresat", "pinned", "kind", "summary"}
+_LOG = re.compile(r"log(?:-\d{4}-\d\d)?\.md")
 _DEEPEST, _SAMPLE = 5, 20
 
 
@@ -72,9 +73,10 @@ def _project(folder: Path) -> Project | None:
         files = (path for name in usual for path in islice(held[name].glob("*.md"), _SAMPLE))
         keys = [(page.is_ours, page.keys & _OWN_KEYS) for page in map(_peek, files) if page]
         if not any(is_ours for is_ours, _ in keys) and (
-            usual & {"_rules", "_slots"}
+            usual & {"_rules", "_slots", "gotchas"}
             or (usual and held.keys() & {"_meta.md", "_pending", "_lint"})
-            or ("gotchas" in usual and len(usual) > 1)
+            or (usual and any(map(_LOG.fullmatch, held)))
+            or (usual and "sessions" in held and any(held["sessions"].glob("*.md")))
             or any(own for _, own in keys)
         ):
             return Project(folder, folder.name, False)

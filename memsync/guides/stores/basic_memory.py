@@ -26,12 +26,25 @@ _WORDS = {
 
 
 def owns(page: Page) -> bool:
-    """A site generator's pages have a permalink too, but that is a URL's path."""
     if "permalink" in page.keys:
-        is_site = "layout" in page.keys or page.word("permalink").startswith("/")
-        return not is_site and bool(page.keys & {"title", "type"})
-    has_lists = _RELATION.search(page.body) or any(map(_FACT.match, page.body.split("\n")))
-    return {"title", "type"} <= page.keys and "tier" not in page.keys and bool(has_lists)
+        return not _is_site(page) and bool(page.keys & {"title", "type"})
+    return {"title", "type"} <= page.keys and "tier" not in page.keys and _has_lists(page)
+
+
+def resembles(page: Page) -> bool:
+    """A note written by hand, with less front matter. Another tool's claim goes first."""
+    if not page.keys & {"title", "type", "permalink"} or _is_site(page):
+        return False
+    return page.word("type").lower() == "note" or _has_lists(page)
+
+
+def _is_site(page: Page) -> bool:
+    """A site generator's pages have a permalink too, but that is a URL's path."""
+    return "layout" in page.keys or page.word("permalink").startswith("/")
+
+
+def _has_lists(page: Page) -> bool:
+    return bool(_RELATION.search(page.body)) or any(map(_FACT.match, page.body.split("\n")))
 
 
 def read(page: Page) -> Iterator[Memory]:

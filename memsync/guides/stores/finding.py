@@ -12,6 +12,7 @@ from typing import Any
 from memsync import ignores
 from memsync.errors import MemsyncError
 from memsync.files import read_text
+from memsync.guides.formats import classify
 from memsync.guides.section import Skipped
 from memsync.guides.stores import ai_memory, basic_memory, memex, memix
 from memsync.guides.stores.memory import LARGEST_FILE, Memory, fault
@@ -90,6 +91,11 @@ class Finder:
         for path, records in parsed.items():
             if isinstance(records, str):
                 self._skip(path, records)
+            elif _HOMES.get(home := path.parent.parent.name) == path.parent.name and (
+                len(records) == 1 and isinstance(records[0], dict) and "content" in records[0]
+            ):  # its place says what its fields may not
+                read = readers[path] or (memex.read if home == ".memex" else memix.read)
+                yield from self._each(path, [{"id": path.stem} | records[0]], read)
             elif reader := readers[path]:
                 yield from self._each(path, records, reader)
             else:
@@ -115,10 +121,12 @@ class Finder:
             return []
         if page.is_ours:
             return []
-        if basic_memory.owns(page):
+        project = self._projects.of(path, page)
+        is_free = not (project or classify(self._name(path)))
+        if basic_memory.owns(page) or (is_free and basic_memory.resembles(page)):
             with self._own(path):
                 return [(self._name(path), each) for each in basic_memory.read(page)]
-        elif project := self._projects.of(path, page):
+        elif project:
             with self._own(path):
                 if ai_memory.is_knowledge(path, project):
                     return [(self._name(path), ai_memory.read(page, project))]
