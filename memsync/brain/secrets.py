@@ -38,7 +38,8 @@ def find_secrets(text: str) -> Iterator[Finding]:
 
 def masked(text: str) -> str:
     """`text` with each credential replaced by what kind it was."""
-    parts, at = [], 0
+    parts: list[str] = []
+    at = 0
     for found in find_secrets(text):
         parts += text[at : found.start], f"[{found.kind}]"
         at = found.end
