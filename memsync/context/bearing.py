@@ -1,7 +1,8 @@
 """Whether an entry bears on a prompt enough to be shown unasked.
 
 A search always has a best match. Here nothing is the usual answer, so shared words have to be
-telling, a fair part of the prompt or the entry, and more than chance would bring.
+telling. One is enough if it names the entry's subject. Otherwise they must be a fair part of the
+prompt or the entry, and more than chance would bring.
 """
 
 from __future__ import annotations
@@ -20,6 +21,9 @@ _COMMON = 0.2  # of all entries
 _SHARE = 0.2  # of the prompt's words, or of the entry's if it has fewer
 _LONG = 60  # terms, with which two words in common are no surprise
 _BY_CHANCE = 6  # entries that may be expected to share as much
+_SAMPLE = 50  # entries; in fewer, every word looks commoner than it is
+_OPENING = 3  # telling words, within which a sentence has mostly named its subject
+_ONE_REQUEST = 20  # telling words; among more, some subject or other is bound to come up
 # What people say to an assistant whatever the subject. A small brain cannot tell that by counting.
 _FILLER = """
     add after again ahead all also always anything approach back bad because before better both bug
@@ -39,7 +43,7 @@ class Prompt:
     def __init__(self, text: str, holders: Callable[[str], int], total: int) -> None:
         if len(text) > 2 * _EACH_END:
             text = f"{text[:_EACH_END]} {text[-_EACH_END:]}"
-        self._total = total
+        self._total = max(total, _SAMPLE)
         self._names = set(filter(_is_name, map(_name_in, text.split())))
         words: dict[frozenset[str], None] = {}  # a name counts once, however many parts it has
         # With one word that is not a stop word, none of those is kept.
@@ -71,12 +75,31 @@ class Prompt:
             if word & shared
         }
         count, asked = len(rarest), len(self._words)
+        # Not a section of an instruction file, whose headings are words such as "Pages".
+        if entry.scope != "repo" and asked <= _ONE_REQUEST:
+            rare = {term for term in shared if self._held[term] <= _BY_CHANCE}
+            if rare and not rare.isdisjoint(_subject(entry, labels, own)):
+                return True
         is_long = len(own) > _LONG and rarest.isdisjoint(terms(labels))
         needed = 1 + (asked > _FEW) + is_long
         if count < max(needed, _SHARE * min(asked, len(own))):
             return False
         chance = math.prod(self._held[term] / self._total for term in rarest)
         return chance * math.comb(asked, count) * self._total <= _BY_CHANCE
+
+
+def _subject(entry: Entry, labels: str, own: set[str]) -> set[str]:
+    """Its labels and, of a short entry, the opening words and the names: `pnpm`, Redis, S3."""
+    subject = set(terms(labels))
+    if len(own) <= _LONG:
+        chunks, opening = entry.text.split(), 0
+        for before, chunk in zip([".", *chunks], chunks, strict=False):
+            is_capital = chunk != chunk.lower() and before[-1] not in ".:!?-*#"
+            if opening < _OPENING or is_capital or chunk.startswith("`"):
+                found = query_words(f"x {chunk}").keys() - _filler()
+                subject |= found
+                opening += any(map(_is_word, found))
+    return subject
 
 
 def _name_in(chunk: str) -> str:

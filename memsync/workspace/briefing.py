@@ -5,10 +5,11 @@ Everything is lazy and bounded, so that a hook's time does not grow with the bra
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from itertools import count, islice
+from typing import TYPE_CHECKING
 
 from memsync.brain.entry import Entry
 from memsync.brain.layers import effective, layers_above
@@ -21,6 +22,9 @@ from memsync.workspace.checkout import Checkout
 from memsync.workspace.finding import Finding, related
 from memsync.workspace.project import Views, silent
 from memsync.workspace.repo_entries import is_shadowed
+
+if TYPE_CHECKING:
+    from memsync.search import TextIndex
 
 Cursor = tuple[bytes, int, int]  # the team view's epoch and change, and the time
 
@@ -103,15 +107,23 @@ class Briefing(Finding):
         proposals = sum(1 for view in views for _ in islice(view.proposed(), MOST_COUNTED))
         return proposals, sum(len(view.disputes()) for view in views)
 
-    def bearing_on(self, views: Views, text: str) -> list[Entry]:
-        """The entries that a prompt is about, best first. Usually there are none."""
-        from memsync.context.bearing import Prompt
-        from memsync.search import search
+    def bearing_on(self, views: Views, text: str) -> Iterator[Entry]:
+        """The entries that a prompt is about, best first. Usually there are none.
+
+        Instruction files are matched apart, and last: their many words would drown a short entry.
+        """
         from memsync.workspace.text_indexes import brain_indexes, repo_index
 
-        indexes = [*brain_indexes(self._store, views), repo_index(self._checkout, self._repo)]
+        yield from self._matching(views, text, brain_indexes(self._store, views))
+        yield from self._matching(views, text, [repo_index(self._checkout, self._repo)])
+
+    def _matching(self, views: Views, text: str, indexes: Sequence[TextIndex]) -> list[Entry]:
+        from memsync.context.bearing import Prompt
+        from memsync.search import search
+
         parts = [snapshot for index in indexes if (snapshot := index.snapshot())]
-        total = sum(part.total for part in parts)
+        if not (total := sum(part.total for part in parts)):
+            return []
         prompt = Prompt(text, lambda term: sum(part.holders(term) for part in parts), total)
         if not prompt.query:
             return []
@@ -166,4 +178,6 @@ def _was_known(row: Row, since: Cursor) -> bool:
     """Whether it withdraws something that an earlier session may have been told."""
     if row.active:
         return True  # it disables another
+    if "proposal" in row.state or row.state.get("verdict", "approved") != "approved":
+        return False  # it was never an entry
     return field(row.state, "status") != "proposed" and row.created <= since[2]

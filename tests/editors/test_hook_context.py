@@ -10,6 +10,7 @@ from memsync.editors.hooks import syncing
 from memsync.editors.hooks.payload import Event
 from memsync.log.chains import now
 from memsync.workspace import usage
+from memsync.workspace.assisting import Assistant
 from tests.editors.hooking import told
 from tests.kit import write
 
@@ -112,6 +113,21 @@ def test_a_start_tells_what_others_changed_since_the_last_one(ana, ben):
     assert "After the rebuild" in (text := start(ben)) and "Refunds" not in text
 
 
+def test_a_proposal_is_never_news_whatever_becomes_of_it(ana, ben):
+    entry = ana.brain.add("Staging is on Heroku").entry
+    with ana.acting():
+        assistant = Assistant.at(ana.repo, "mcp:test")
+        made = [assistant.remember(f"Unvetted {n}", kind="rule").entry for n in "abcd"]
+        made.append(assistant.retire(entry.id, reason="Unvetted reason").entry)
+    ana.brain.sync(), ben.brain.sync()
+    assert "Unvetted" not in start(ben)
+    ana.brain.dismiss(made[0].id), ana.brain.dismiss(made[1].id, incorrect=True)
+    ana.brain.archive(made[2].id), ana.brain.approve(made[4].id)
+    ana.brain.sync(), ben.brain.sync()
+    text = start(ben) + ask(ben, "unvetted")
+    assert "no longer holds] Staging is on Heroku" in text and "Unvetted" not in text
+
+
 def test_a_start_counts_the_conflicts_that_wait(ana, ben):
     for each in (ana, ben):
         each.brain.add(f"Ask {each.name}", key="owner")
@@ -176,6 +192,8 @@ def test_a_prompt_brings_what_bears_on_it_and_mostly_nothing(ana):
     ids = {name: ana.brain.add(text, kind="gotcha").entry.id for name, text in BRAIN.items()}
     prompts = {
         "Add a handler for Stripe's refund webhook to the billing service": ["webhooks"],
+        "Add a new webhook endpoint for subscription cancellations": ["webhooks"],
+        "my laptop loses its connection whenever the VPN reconnects": ["deploys"],
         "how do I deploy?": ["deploys"],
         "Show a discount banner with a countdown next to the total in web/price.ts": ["cents"],
         "帮我写一个数据库迁移": ["chinese"],
@@ -189,6 +207,13 @@ def test_a_prompt_brings_what_bears_on_it_and_mostly_nothing(ana):
     }
     said = {prompt: ask(ana, prompt) for prompt in prompts}
     assert {p: [n for n in ids if ids[n][:8] in text] for p, text in said.items()} == prompts
+
+
+def test_instruction_files_do_not_drown_a_gotcha(ana):
+    sections = (f"## Cache {n}\n\nBump cache {n} for listings.\n\n" for n in range(40))
+    write(ana.repo, {"CLAUDE.md": "".join(sections)})
+    ana.brain.add("The Redis cache must be flushed after a deploy.", kind="gotcha")
+    assert "flushed" in ask(ana, "raise the cache TTL for product listings to ten minutes")
 
 
 def test_a_prompt_brings_an_entry_once_unless_it_is_edited(ana):
