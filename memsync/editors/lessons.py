@@ -43,8 +43,14 @@ _VERBS = (
 )
 _FILLER = _pattern(
     r"(?:(?:no|nope|wrong|stop|wait|ok|okay|yes|right|good|thanks|again|fyi|btw)[,.!:;—– -]+"
+    r"|(?:that's|that is|this is) (?:wrong|incorrect|not right)[,.!:;—– -]+"
+    r"|(?:(?:as|like) i said|i (?:already )?told you)[,:;—– -]+"
+    r"|after (?:\w+ ){1,3}?(?=we )|after (?:\w+ ){0,2}\w+, (?=we )"
     r"|(?:actually|also|and|but|so|please|by the way)[, ]+)*"
 )
+# What is asked for on the strength of a lesson is no part of it.
+_REQUEST = _pattern(r"(?:[,;]| [—–-]) (?:so |and )?(?:(?:can|could|would) you|please)\b.*")
+_WHEN = _pattern(r"(?<=decided) (?:yesterday|today)\b|(?<=agreed) (?:yesterday|today)\b")
 _STANDING = _pattern(
     r"(?:from now on|going forward|in (?:the )?future|as a rule|for future reference"
     r"|remember(?: that|(?=:))|keep in mind(?: that)?|(?:rule|convention)(?=:))[:, ]+"
@@ -54,13 +60,15 @@ _WARNING = _pattern(
     r"|(?:watch out|beware|heads[ -]up|(?:be )?careful)(?: that|(?= ?[:,—–-])))[:,—– -]+"
 )
 _FINDING = _pattern(
-    r"(?:(?:it )?turns out(?: that)?|note(?: that|(?=:))|(?:important|warning|caveat)(?=:)"
+    r"(?:(?:it )?turns out(?: that)?|i (?:found|discovered|learn(?:ed|t)) that"
+    r"|note(?: that|(?=:))|(?:important|warning|caveat)(?=:)"
     r"|(?:the )?(?:root cause|problem|issue|catch)(?: (?:is|was)(?: that|(?=:))|(?=:)))[:, ]+"
 )
 _DECISION = _pattern(r"decision: +")
 _DECIDED = _pattern(
     r"(?:we|the team)(?:'ve| have| has)? "
     r"(?:decided|agreed|chose|chosen|settled on|standardi[sz]ed)\b"
+    r"|we(?:'ve| have)? (?:switched|moved|migrated) from \S.* to \S"
     r"|(?:we(?:'re| are) going with|(?:let's|we'll|we will) (?:go with|use|stick with|switch to))"
     r" .{3,}\b(?:because|since|instead of|rather than|over)\b"
 )
@@ -71,10 +79,14 @@ _RULE = _pattern(
     rf"|(?:we|(?:this|our) (?:repo|repository|project|codebase|team)) "
     rf"(?:use|prefer)s? .+ {_RATHER} "
     r"|in (?:this|our) (?:repo|repository|project|codebase|team),? (?:we|all|every|use)\b"
+    rf"|we (?:use|prefer) {_NAME} (?:here|everywhere|in (?:this|our) (?:repo|project|codebase))\b"
+    r"|(?:don't|do not|stop) (?:use|using) .+ in (?:this|our) (?:repo|project|codebase)\b"
+    r"|remember to .+ (?:(?:after|before) (?:\w+ ){0,2}(?:any|every|each)|whenever)\b"
     rf"|(?:don't|do not) use {_NAME}(?: here| in this \w+)?[,;] (?:we |always )?use {_NAME}"
 )
-_SWAP = _pattern(rf"use {_NAME},? {_RATHER} {_NAME}")
-_OBJECTION = _pattern(r"(?:no|nope|wrong|stop|again)\b")
+_SWAP = _pattern(rf"use {_NAME},? {_RATHER} {_NAME}|we use {_NAME}")
+_FACT = _pattern(rf"(?:the|our) {_NAME} (?:are|[a-z]+s) (?:in )?{_NAME}, not (?:in )?{_NAME}$")
+_OBJECTION = _pattern(r"(?:no|nope|wrong|stop|again|that(?:'s| is) (?:wrong|incorrect))\b")
 # How something behaves, as opposed to what happened once.
 _CONSTRAINT = _pattern(
     r"\b(?:silently|unless|otherwise|must|requires|only (?:works|accepts|supports|runs|reads)"
@@ -103,7 +115,7 @@ _DOUBTS = _pattern(
     r"|^(?:\S+ ){1,4}(?:it|them|this|that|these|those)(?:\W*$| (?:is|in|on|to|with|for|again"
     r"|because|since|like|before|after|instead|when|without)\b)"
     # Logs, code and masked credentials
-    r"|[\[\]{}|<>=]|\d\d:\d\d:\d\d|\.\w{1,4}:\d|\w(?:error|exception):|[?:;,]\W{0,3}$"
+    r"|[\[\]{}|<>]|(?<!(?-i:[A-Z]))=|\d\d:\d\d:\d\d|\.\w{1,4}:\d|\w(?:error|exception):|[?:;,]\W{0,3}$"
 )
 _REPORT = _pattern(r"\b(?:now|no longer|was|were|wasn't|had|fixed|new|still|currently|yet)\b")
 _LOGGED = re.compile(r"(?:ERROR|WARN|INFO|DEBUG|FATAL|FAIL|E |npm [A-Z]|(?:warning|error|hint): )")
@@ -149,11 +161,13 @@ def repeats(lesson: Lesson, known: str) -> bool:
 
 
 def _lesson(sentence: str, role: str, objects: bool) -> Lesson | None:
-    text = _after(_FILLER, sentence)
+    text = _WHEN.sub("", _after(_FILLER, sentence))
+    text = _REQUEST.sub("", text) if role == "user" else text
     cue = next((c for c in (_STANDING, _WARNING, _FINDING, _DECISION) if c.match(text)), None)
     text = _after(_FILLER, _after(cue, text)) if cue else text
     words, is_user = _CODE.sub("CODE", text), role == "user"
-    if len(text.split()) < 3 or len(_content(text)) < 2 or _DOUBTS.search(words):
+    least = 1 if text.lower().startswith("we use ") else 2  # a tool's name says enough
+    if len(text.split()) < 3 or len(_content(text)) < least or _DOUBTS.search(words):
         return None
     if _LOGGED.match(sentence) or (not is_user and _REPORT.search(words)):
         return None
@@ -163,7 +177,7 @@ def _lesson(sentence: str, role: str, objects: bool) -> Lesson | None:
         kind, rule, confidence = "gotcha", "gotcha", 0.7
     elif is_user and (cue is _STANDING or _RULE.match(words) or (objects and _SWAP.match(words))):
         kind, rule, confidence = "rule", "correction", 0.8
-    elif _TRAP.search(words):
+    elif _TRAP.search(words) or (is_user and objects and _FACT.match(words.rstrip(".!"))):
         kind, rule, confidence = "gotcha", "gotcha", 0.6
     else:
         return None
