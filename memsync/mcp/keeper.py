@@ -16,6 +16,7 @@ from memsync.workspace.assisting import Assistant
 
 # In seconds: between looks at the store; between pulls while tools are called, and while not.
 _LOOK, _BUSY, _IDLE, _LONGEST = 2.0, 5.0, 30.0, 300.0
+_IDLE_ON_A_RELAY = 10.0  # asking it costs far less than a git fetch
 _PARTING = 1.5  # for the last writes to get out
 
 _log = logging.getLogger("memsync.mcp")
@@ -64,7 +65,8 @@ class Keeper:
         try:
             if urls and not self._has_daemon(brain._store.folder):
                 brain.sync()
-            self.failure, self._pause = None, _IDLE
+            has_git = any(url.startswith("git+") for url in urls)
+            self.failure, self._pause = None, _IDLE if has_git else _IDLE_ON_A_RELAY
         except MemsyncError as error:
             self.failure, self._pause = error.message, min(2 * self._pause, _LONGEST)
         finally:
