@@ -36,7 +36,8 @@ def targets(text: str) -> list[str]:
 
 def retargeted(text: str, target_of: Callable[[Link], str]) -> str:
     """The text with other targets, and every other character as it was."""
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for link in find(text):
         parts += text[done : link.start], target_of(link)
         done = link.end

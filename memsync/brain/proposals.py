@@ -69,8 +69,9 @@ def without(state: State, *names: str) -> State:
 def as_proposal(entry: Entry, state: State) -> Proposal:
     terms = Terms.of(state)
     return Proposal(
-        **vars(entry) | {"via": terms.via or entry.via},
-        **{name: str(state[name]) if name in state else None for name in ("rule", "verdict")},
+        **vars(entry._replace(via=terms.via or entry.via)),
+        rule=str(state["rule"]) if "rule" in state else None,
+        verdict=str(state["verdict"]) if "verdict" in state else None,
         action=terms.action,
         target=terms.target or None,
         evidence=terms.evidence,
