@@ -25,13 +25,13 @@ def settings(root: str) -> tuple[str, list[str]] | None:
     None if git is missing or does not accept the folder.
     """
     names = ("index", "info/exclude", "config", "config.worktree")
-    answer = _git(root, ["rev-parse", *(word for name in names for word in ("--git-path", name))])
+    answer = ask(root, ["rev-parse", *(word for name in names for word in ("--git-path", name))])
     if not answer:
         return None
     index, *files = answer.splitlines()
     home = os.path.expanduser("~")
     user = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.join(home, ".config"), "git")
-    chosen = (_git(root, ["config", "--path", "core.excludesFile"]) or "").rstrip("\n")
+    chosen = (ask(root, ["config", "--path", "core.excludesFile"]) or "").rstrip("\n")
     files += [
         chosen or os.path.join(user, "ignore"),
         os.path.join(user, "config"),
@@ -53,6 +53,13 @@ def listing(root: str) -> Iterator[Callable[[], list[str] | None]]:
     arguments = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", *skip]
     with _started(root, arguments) as finish:
         yield lambda: None if (answer := finish("")) is None else answer.split("\0")[:-1]
+
+
+def untracked_files(root: str) -> list[str]:
+    """Those that are not ignored."""
+    skip = [f"--exclude={name}/" for name in sorted(NEVER_ENTERED)]
+    answer = ask(root, ["ls-files", "-z", "--others", "--exclude-standard", *skip]) or ""
+    return [path for path in answer.split("\0")[:-1] if not path.endswith("/")]
 
 
 def matching(root: str, paths: Collection[str]) -> set[str] | None:
@@ -79,7 +86,7 @@ def tracks(root: str, path: str) -> bool | None:
     """Whether git tracks anything at or under a path, in any letter case. None if it cannot say."""
     if not os.path.lexists(os.path.join(root, ".git")):
         return False
-    answer = _git(root, ["ls-files", "--", f":(icase,literal){path}"])
+    answer = ask(root, ["ls-files", "--", f":(icase,literal){path}"])
     return None if answer is None else bool(answer)
 
 
@@ -88,13 +95,14 @@ def _check(root: str, paths: Collection[str], options: list[str]) -> set[str] | 
         return set()
     # The prefix keeps a leading colon from being read as pathspec magic.
     asked = "".join(f"./{path}\0" for path in paths)
-    answer = _git(root, ["check-ignore", *options, "-z", "--stdin"], asked)
+    answer = ask(root, ["check-ignore", *options, "-z", "--stdin"], asked)
     if answer is None:
         return None
     return {path.removeprefix("./") for path in answer.split("\0") if path}
 
 
-def _git(root: str, arguments: list[str], given: str = "") -> str | None:
+def ask(root: str, arguments: list[str], given: str = "") -> str | None:
+    """What git prints, or None if it fails."""
     with _started(root, arguments) as finish:
         return finish(given)
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from memsync.brain.diff import diff, lines_of
 from memsync.brain.entry import Content, Entry, Version, headline
 from memsync.cli.output import Reply, Screen, Span
+from memsync.workspace.results import Flaw
 
 _CONTEXT = 2
 _FIELDS = ("status", "kind", "title", "layer", "key", "mode", "locked", "tags", "files")
@@ -115,3 +116,16 @@ def _value(value: object) -> str:
     return (
         ", ".join(value) if isinstance(value, tuple) else "" if value is None else str(value)
     ) or "(none)"
+
+
+def flaws(found: Sequence[Flaw], if_none: str, *, check: bool = False) -> Reply:
+    def render(screen: Screen) -> None:
+        for flaw in found:
+            name = f"{short(flaw.id)} " if flaw.id else ""
+            screen.line((name, "yellow"), (flaw.type, "magenta"), f": {flaw.message}")
+            if flaw.suggestion:
+                screen.line((f"  {flaw.suggestion}", "dim"))
+        if not found:
+            screen.line((if_none, "dim"))
+
+    return Reply({"findings": found}, render, status=int(check and bool(found)))

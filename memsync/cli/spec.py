@@ -31,8 +31,15 @@ SECTIONS = {
         "mcp": "serving",
         "hook": "hooks",
         **dict.fromkeys(("handoff", "run"), "handoffs"),
-        "review": "review",
         **dict.fromkeys(("export", "promote", "eject"), "exports"),
+    },
+    "Keep it true": {
+        "review": "review",
+        **dict.fromkeys(("agents", "scan"), "agents"),
+        "audit": "audit",
+        "validate": "validate",
+        "prune": "prune",
+        **dict.fromkeys(("risk", "dna"), "shape"),
     },
     "Change": {
         **dict.fromkeys(("edit", "archive", "restore"), "changes"),

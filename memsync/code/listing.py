@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from memsync import ignores
@@ -24,6 +25,28 @@ def listed(root: str, ignore: Sequence[str]) -> tuple[set[str], set[str]]:
     """The source files, and the files that say how imports resolve. Some may be gone by now."""
     with ignores.listing(root) as kept:
         return sorted_out(root, kept(), ignore, ())
+
+
+def every_file(root: str, ignore: Sequence[str]) -> list[str]:
+    """Of whatever sort."""
+    with ignores.listing(root) as kept:
+        paths = kept()
+    return ours(root, _walked(root) if paths is None else paths, ignore)
+
+
+def ours(root: str, paths: Iterable[str], ignore: Sequence[str]) -> list[str]:
+    """In order, and without installed code or what the settings ignore."""
+
+    @cache
+    def is_installed(folder: str) -> bool:
+        above, _, name = folder.rpartition("/")
+        marks = (os.path.lexists(f"{root}/{folder}/{mark}") for mark in _ENVIRONMENTS)
+        return bool(folder) and (name in _INSTALLED or is_installed(above) or any(marks))
+
+    kept = (path for path in set(paths) if not is_installed(path.rpartition("/")[0]))
+    if any(not glob.startswith("!") for glob in ignore):
+        kept = (path for path in kept if not matches(ignore, path))
+    return sorted(kept)
 
 
 def sorted_out(

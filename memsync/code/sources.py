@@ -55,9 +55,14 @@ def read_source(root: str, path: str) -> bytes:
     if _GENERATED_NAME.search(name):
         raise Unfit("generated")
     try:
-        source = _as_utf8(_read(root, path))
+        return cleaned(_read(root, path))
     except OSError as error:
         raise Unfit(f"unreadable: {error.strerror}") from None
+
+
+def cleaned(data: bytes) -> bytes:
+    """The same, from a file's bytes."""
+    source = _as_utf8(data)
     if b"\r" in source:
         source = source.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if _is_generated(source):

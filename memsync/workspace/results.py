@@ -242,3 +242,23 @@ class Stats(Value):
     today: Spending
     total: Spending
     price: float
+
+
+class AgentFinding(Value):
+    agent: str
+    rule: str
+    path: str
+    line: int | None
+    message: str
+    severity: str  # high, medium, low or info
+    evidence: tuple[str, ...]
+
+
+class Flaw(Value):
+    """Something about an entry or a layer that a person should look at."""
+
+    type: str
+    id: str | None
+    message: str
+    suggestion: str | None = None  # what to do: a command, where there is one
+    related: tuple[str, ...] = ()  # other entries' ids

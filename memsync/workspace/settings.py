@@ -18,6 +18,7 @@ from memsync.workspace.checkout import Checkout
 TEAM_FILE, USER_FILE = "memsync.toml", "config.toml"
 LARGEST_FILE = 64 << 10
 MOST_DOTS = 200  # on one line
+_RULES = ("rules.conventions", "rules.decisions", "rules.security")  # the agents read these
 
 
 class Setting(NamedTuple):
@@ -78,6 +79,14 @@ SETTINGS = {
             example="true",
         ),
         Setting(
+            "rules.off",
+            list,
+            (),
+            "The ids of agents' rules to switch off.",
+            example='["weak-hash"]',
+            team=True,
+        ),
+        Setting(
             "stats.price",
             float,
             3.0,
@@ -114,6 +123,7 @@ class _File(NamedTuple):
     values: dict[str, Any]  # by dotted name, unchecked
     is_team: bool
     error: MemsyncError | None = None
+    text: str = ""
 
     def may_set(self, setting: Setting) -> bool:
         return setting.team or not self.is_team
@@ -141,6 +151,13 @@ class Settings:
         if setting.type is list:
             return tuple(each for value in values for each in value) or setting.default
         return setting.type(values[-1]) if values else setting.default
+
+    def texts(self) -> Iterator[tuple[str, str]]:
+        """Each file's name and text, for the agents' rules in it."""
+        for file in map(self._file, (True, False)):
+            if file.error:
+                raise file.error
+            yield file.name, file.text
 
     def mistakes(self) -> Iterator[MemsyncError]:
         """All that asking for each setting could raise."""
@@ -175,8 +192,8 @@ class Settings:
             path = root / TEAM_FILE if is_team else home / USER_FILE
             name = TEAM_FILE if is_team else str(path)
             try:
-                values = _read(path, name, root if is_team else None)
-                self._files[is_team] = _File(name, values, is_team)
+                values, text = _read(path, name, root if is_team else None)
+                self._files[is_team] = _File(name, values, is_team, text=text)
             except MemsyncError as error:
                 self._files[is_team] = _File(name, {}, is_team, error)
         return self._files[is_team]
@@ -187,16 +204,16 @@ def load(checkout: Checkout) -> Settings:
     return Settings(checkout)
 
 
-def _read(path: Path, name: str, inside: Path | None) -> dict[str, Any]:
+def _read(path: Path, name: str, inside: Path | None) -> tuple[dict[str, Any], str]:
     if not os.path.exists(path):
-        return {}
+        return {}, ""
     if inside and not Path(os.path.realpath(path)).is_relative_to(inside):
         message = f"{name} is a link that leaves the repository"
         raise MemsyncError("bad_settings", message, "replace it with a file")
     import tomllib
 
     try:
-        tables = tomllib.loads(_without_deep_keys(read_text(path, LARGEST_FILE, name)))
+        tables = tomllib.loads(text := _without_deep_keys(read_text(path, LARGEST_FILE, name)))
     except (ValueError, RecursionError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
         raise MemsyncError(
@@ -210,7 +227,7 @@ def _read(path: Path, name: str, inside: Path | None) -> dict[str, Any]:
             values.update((f"{section}.{key}".lower(), value) for key, value in table.items())
         else:
             values[section.lower()] = table
-    return values
+    return {name: value for name, value in values.items() if name not in _RULES}, text
 
 
 def _without_deep_keys(text: str) -> str:

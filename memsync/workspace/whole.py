@@ -3,13 +3,13 @@
 from memsync.workspace.compiling import Compiling
 from memsync.workspace.handoffs import Handoffs
 from memsync.workspace.health import Health
-from memsync.workspace.proposing import Proposing
 from memsync.workspace.reading import Reading
 from memsync.workspace.transfer import Transfer
 from memsync.workspace.trust import Trust
+from memsync.workspace.watching import Watching
 
 
-class Workspace(Proposing, Reading, Compiling, Transfer, Trust, Handoffs, Health):
+class Workspace(Reading, Compiling, Watching, Transfer, Trust, Handoffs, Health):
     """The brain of one checkout. Get one from `open`, `init` or `join`.
 
     Paths and layers that you give are relative to the folder that it was opened in; those that

@@ -1,0 +1,120 @@
+"""Agents' rules: ours, then the repository's and the user's, which add, replace or switch off.
+
+A checkout is not trusted, so patterns are RE2's, whose time is linear in the text.
+"""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import re2
+
+from memsync.errors import MemsyncError
+
+_OURS = Path(__file__).with_name("rules")
+_PATTERN_MEMORY = 2 << 20
+
+
+class Source(NamedTuple):
+    name: str
+    text: str  # valid TOML
+
+
+class Rule(NamedTuple):
+    """Each reader of a field raises an error that names the rule's file and line."""
+
+    id: str
+    fields: Mapping[str, Any]
+    file: str
+    line: int
+
+    def error(self, problem: str, hint: str = "docs/rules.md lists the fields") -> MemsyncError:
+        message = f"{self.file}:{self.line}: rule {self.id[:80]!r}: {problem}"
+        return MemsyncError("bad_rule", message, hint)
+
+    def only(self, *names: str) -> None:
+        """Refuse any other field: a misspelt one would silently do nothing."""
+        for name in self.fields.keys() - {"id", "match", "near_miss", *names}:
+            raise self.error(f"it has no field {name[:80]!r}", f"use one of {', '.join(names)}")
+
+    def text(self, name: str, default: str | None = None, choices: Sequence[str] = ()) -> str:
+        value = self.fields.get(name, default)
+        if not isinstance(value, str):
+            raise self.error(f"it needs {name}, as a string")
+        if choices and value.lower() not in choices:
+            raise self.error(f"{name} must be one of {', '.join(choices)}")
+        return value.lower() if choices else value
+
+    def texts(self, name: str) -> tuple[str, ...]:
+        """None, one string, or a list of them."""
+        value = self.fields.get(name, [])
+        values = value if isinstance(value, list) else [value]
+        if not all(isinstance(each, str) for each in values):
+            raise self.error(f"{name} must be a string or a list of strings")
+        return tuple(values)
+
+    def fraction(self, name: str, default: float) -> float:
+        value = self.fields.get(name, default)
+        if type(value) not in (int, float) or not 0 <= value <= 1:
+            raise self.error(f"{name} must be a number from 0 to 1")
+        return float(value)
+
+    def pattern(self, name: str) -> re.Pattern[bytes] | None:
+        """Over bytes, with ^ and $ at each line. It has the methods of a `re` pattern."""
+        if name not in self.fields:
+            return None
+        try:
+            return _compiled(self.text(name))
+        except re2.error as error:
+            cause = error.args[0] if error.args else ""
+            cause = cause.decode(errors="replace") if isinstance(cause, bytes) else cause
+            raise self.error(
+                f"{name} is not a usable pattern: {cause[:200]}",
+                "patterns are RE2's, which has no look-around and no backreferences",
+            ) from None
+
+
+def rules_of(agent: str, sources: Iterable[Source] = (), off: Iterable[str] = ()) -> list[Rule]:
+    """`off` holds ids. A later rule replaces an earlier one with its id."""
+    rules = {rule.id: rule for rule in _ours(agent)}
+    for source in sources:
+        rules.update((rule.id, rule) for rule in _read(agent, source))
+    for id_ in off:
+        rules.pop(id_, None)
+    return list(rules.values())
+
+
+@cache
+def _ours(agent: str) -> list[Rule]:
+    path = _OURS / f"{agent}.toml"
+    return _read(agent, Source(path.name, path.read_text("utf-8"))) if path.exists() else []
+
+
+def _read(agent: str, source: Source) -> list[Rule]:
+    section = tomllib.loads(source.text).get("rules")
+    tables = section.get(agent, []) if isinstance(section, dict) else []
+    # tomllib keeps no positions. A rule written inline gets the line where its list starts.
+    header = re.compile(rf"\s*\[\[?\s*rules\s*\.\s*{agent}\s*\]|\s*(rules\.)?{agent}\s*=")
+    lines = [n for n, line in enumerate(source.text.split("\n"), 1) if header.match(line)] or [1]
+    rules: dict[str, Rule] = {}
+    for at, table in enumerate(tables if isinstance(tables, list) else [None]):
+        fields = table if isinstance(table, dict) else {}
+        rule = Rule(str(fields.get("id", "")), fields, source.name, lines[min(at, len(lines) - 1)])
+        if not rule.id.strip():
+            raise rule.error("it needs an id", f'start it with [[rules.{agent}]] and id = "…"')
+        if rules.setdefault(rule.id, rule) is not rule:
+            raise rule.error(f"line {rules[rule.id].line} has that id too", "rename one of them")
+    return list(rules.values())
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[bytes]:
+    options = re2.Options()
+    options.log_errors, options.max_mem = False, _PATTERN_MEMORY
+    compiled: re.Pattern[bytes] = re2.compile(b"(?m)" + pattern.encode(), options)
+    return compiled

@@ -1,0 +1,111 @@
+"""What differs between a commit and the worktree, staged or not."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache, cached_property, partial
+
+from memsync import ignores
+from memsync.brain.diff import diff
+from memsync.code import listing
+from memsync.code.facts import Facts
+from memsync.code.languages import language_of
+from memsync.code.sources import SIZE_LIMIT, Unfit, cleaned, read_source
+from memsync.errors import MemsyncError
+
+_FILE_MODE = "100"  # not a link or a submodule
+
+
+class Change:
+    """A text is as `read_source` gives it, and None if there is no file, or none worth reading."""
+
+    def __init__(self, root: str, path: str, old_path: str, old: Callable[[], bytes] | None):
+        self._root, self._old = root, old
+        self.path, self.old_path = path, old_path  # they differ where git sees a rename
+
+    @cached_property
+    def before(self) -> bytes | None:
+        with suppress(Unfit):
+            return cleaned(self._old()) if self._old else None
+        return None
+
+    @cached_property
+    def after(self) -> bytes | None:
+        with suppress(Unfit):
+            return read_source(self._root, self.path)
+        return None
+
+    @cached_property
+    def facts_before(self) -> Facts | None:
+        from memsync.code.extract import extract
+
+        language = language_of(self.old_path)
+        return extract(language, self.before) if language and self.before is not None else None
+
+    @cached_property
+    def new_lines(self) -> frozenset[int]:
+        """The numbers of the lines of `after` that were added or changed."""
+        old, new = ((text or b"").decode().split("\n") for text in (self.before, self.after))
+        if self.before is None:
+            return frozenset(range(1, len(new) + 1))
+        found: list[int] = []
+        shift = 1
+        for hunk in diff(old, new):
+            found += range(hunk.start + shift, hunk.start + shift + len(hunk.lines))
+            shift += len(hunk.lines) - (hunk.end - hunk.start)
+        return frozenset(found)
+
+
+def since(root: str, revision: str | None, ignore: Sequence[str] = ()) -> dict[str, Change]:
+    """By path. With no revision, no commit yet or no git, every file is new."""
+    base = _commit(root, revision) if revision else None
+    if base is None:
+        return {path: Change(root, path, path, None) for path in listing.every_file(root, ignore)}
+    blob = partial(_blob, cache(partial(_reader, root)))
+    fields = iter((ignores.ask(root, ["diff-index", "-z", "-M", base, "--"]) or "").split("\0"))
+    found = {}
+    for header in filter(None, fields):
+        mode, _, name, _, status = header[1:].split()
+        old_path = next(fields)
+        path = next(fields) if status[0] in "RC" else old_path
+        old = partial(blob, name) if mode.startswith(_FILE_MODE) else None
+        found[path] = Change(root, path, old_path, old)
+    for path in ignores.untracked_files(root):
+        found.setdefault(path, Change(root, path, path, None))
+    # Git goes by a file's times, and so also lists one that was only saved again.
+    kept = (found[path] for path in listing.ours(root, found, ignore))
+    return {c.path: c for c in kept if c.path != c.old_path or not c._old or c.before != c.after}
+
+
+def _commit(root: str, revision: str) -> str | None:
+    asked = ["rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}"]
+    in_git = os.path.lexists(os.path.join(root, ".git"))
+    name = ignores.ask(root, asked) if in_git and "\0" not in revision else None
+    if not name and revision != "HEAD":
+        message = f"git knows no commit {revision[:100]!r} here"
+        raise MemsyncError("not_found", message, "give a branch or a commit; fetch it first")
+    return name.strip() if name else None
+
+
+def _reader(root: str) -> Callable[[str], bytes]:
+    import pygit2
+
+    objects = pygit2.Repository(root, pygit2.enums.RepositoryOpenFlag.NO_SEARCH).odb
+
+    def read(name: str) -> bytes:
+        if objects.read_header(name)[1] > SIZE_LIMIT:
+            raise Unfit("too large")
+        return objects.read(name)[1]
+
+    return read
+
+
+def _blob(reader: Callable[[], Callable[[str], bytes]], name: str) -> bytes:
+    import pygit2
+
+    try:
+        return reader()(name)
+    except (pygit2.GitError, KeyError, ValueError, OSError):  # a partial clone may lack it
+        raise Unfit("not in this clone") from None
