@@ -1,0 +1,317 @@
+"""What a manifest depends on directly. Lock files and indirect dependencies are left out."""
+
+from __future__ import annotations
+
+import json
+import re
+import tomllib
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+ECOSYSTEMS = ("npm", "pypi", "go", "cargo", "gem", "maven", "composer", "image")
+COMPOSE_LIMIT = 1 << 18  # characters; YAML is slow to read
+
+_REQUIREMENTS = re.compile(r"(?:^|/)(?:(?:\w+[-_.])?requirements[^/]{0,60}|requirements/[^/]+)$")
+_COMPOSE = re.compile(r"(?:docker-)?compose(?:[-.][-.\w]*)?\.ya?ml")
+_REQUIREMENT = re.compile(r"\s*+([A-Za-z0-9][-.\w]*+)\s*+(?:$|[\[(<>=!~;@#\\]|--)")
+_NOT_RUNTIME = re.compile(r"dev|test|lint|doc|typ|build|local|bench|\bci\b|mypy|tox")
+_LOCAL = ("workspace:", "file:", "link:", "portal:", "./", "../")
+_WORD = re.compile(r"[@\w][-.\w/]*")
+_SECTION = re.compile(r'\s*+(?:\[|"[^"]*+"\s*+:\s*+[{\[])')
+_OF_DEPENDENCIES = re.compile(r"(?i)dependenc|\"require|packages\]")
+_GEM = re.compile(r"""gem[ (]+['"]([-.\w]+)['"]""")
+_GRADLE = re.compile(r"""\s*+(\w++)[ (]++(?:platform\()?['"]([-.\w]++:[-.\w]++)""")
+
+
+class Dependency(NamedTuple):
+    name: str  # as `canonical` gives it
+    runtime: bool  # not for development, and not optional
+    line: int = 0
+    local: bool = False  # a folder nearby, such as a sibling in a workspace
+
+
+class Manifest(NamedTuple):
+    ecosystem: str
+    name: str  # of the package itself, or ""
+    dependencies: list[Dependency]
+    tools: list[Dependency]  # what it configures or is built with, such as `[tool.ruff]`
+
+
+_Read = tuple[object, list[Dependency], list[str]]  # its name, dependencies and tools
+
+
+def is_manifest(path: str) -> bool:
+    return _reader(path) is not None
+
+
+def dependencies(path: str, text: str) -> list[Dependency] | None:
+    """None if it does not parse, which is not the same as having none."""
+    manifest = read(path, text)
+    return manifest.dependencies if manifest else None
+
+
+def read(path: str, text: str) -> Manifest | None:
+    """`text` is decoded, with LF line ends."""
+    reader = _reader(path)
+    if reader is None or "\n<<<<<<< " in f"\n{text}":
+        return None
+    ecosystem, parse = reader
+    try:
+        own, listed, tools = parse(text)
+    except (ValueError, RecursionError):
+        return None
+    stem = path.lower().rpartition("requirements")
+    is_aside = parse is _requirements and _NOT_RUNTIME.search(stem[0].rpartition("/")[2] + stem[2])
+    lines = _lines(ecosystem, text)
+    found: dict[str, Dependency] = {}
+    for each in sorted(listed, key=lambda each: not each.runtime):
+        name, runtime = canonical(ecosystem, each.name), each.runtime and not is_aside
+        found.setdefault(
+            name, Dependency(name, runtime, each.line or lines.get(name, 1), each.local)
+        )
+    named = (canonical(ecosystem, tool) for tool in tools)
+    return Manifest(
+        ecosystem,
+        canonical(ecosystem, own) if isinstance(own, str) else "",
+        sorted(found.values(), key=lambda each: each.line),
+        [Dependency(name, False, lines.get(name, 1)) for name in named],
+    )
+
+
+def canonical(ecosystem: str, name: str) -> str:
+    """One spelling of a name, without the major version that Go puts in it."""
+    name = name.lower()
+    if ecosystem in ("pypi", "cargo"):
+        return re.sub(r"[-_.]+", "-", name)
+    return re.sub(r"[/.]v\d+(?=/|$)", "", name) if ecosystem == "go" else name
+
+
+def _reader(path: str) -> tuple[str, Callable[[str], _Read]] | None:
+    path = path.lower()
+    name = path.rpartition("/")[2]
+    if name.endswith((".txt", ".in")) and _REQUIREMENTS.search(path) and "lock" not in name:
+        return "pypi", _requirements
+    return ("image", _compose) if _COMPOSE.fullmatch(name) else _READERS.get(name)
+
+
+def _lines(ecosystem: str, text: str) -> dict[str, int]:
+    """Where each word first stands, among dependencies if it does: parsers keep no positions."""
+    inside: dict[str, int] = {}
+    outside: dict[str, int] = {}
+    found = outside
+    for number, line in enumerate(text.split("\n"), 1):
+        line = line.partition("#")[0]
+        if _OF_DEPENDENCIES.search(line):
+            found = inside
+        elif _SECTION.match(line):
+            found = outside
+        for word in _WORD.findall(line):
+            for name in (word, *word.split(".")[:3]):
+                found.setdefault(canonical(ecosystem, name), number)
+    return outside | inside
+
+
+def _table(value: object, *names: str) -> dict[str, Any]:
+    for name in names:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def _named(table: object, runtime: bool) -> Iterator[Dependency]:
+    for name, how in _table(table).items():
+        local = "path" in how if isinstance(how, dict) else str(how).startswith(_LOCAL)
+        yield Dependency(name, runtime and not _table(how).get("optional"), local=local)
+
+
+def _specified(specs: object, runtime: bool) -> Iterator[Dependency]:
+    for spec in specs if isinstance(specs, list) else ():
+        if isinstance(spec, str) and (found := _REQUIREMENT.match(spec)):
+            yield Dependency(found[1], runtime, local="file:" in spec)
+
+
+def _package_json(text: str) -> _Read:
+    data = _table(json.loads(text))
+    found = list(_named(data.get("dependencies"), True))
+    for section in ("devDependencies", "peerDependencies", "optionalDependencies"):
+        found += _named(data.get(section), False)
+    manager = data.get("packageManager")
+    return data.get("name"), found, [manager.partition("@")[0]] if isinstance(manager, str) else []
+
+
+def _composer(text: str) -> _Read:
+    data = _table(json.loads(text))
+    found = (*_named(data.get("require"), True), *_named(data.get("require-dev"), False))
+    return data.get("name"), [each for each in found if "/" in each.name], []  # not PHP itself
+
+
+def _pyproject(text: str) -> _Read:
+    data = tomllib.loads(text)
+    project, tool = _table(data, "project"), _table(data, "tool")
+    poetry = _table(tool, "poetry")
+    found = list(_specified(project.get("dependencies"), True))
+    for specs in (
+        *_table(project, "optional-dependencies").values(),
+        *_table(data, "dependency-groups").values(),
+        *_table(tool, "pdm", "dev-dependencies").values(),
+        *(_table(env).get("dependencies") for env in _table(tool, "hatch", "envs").values()),
+        _table(tool, "uv").get("dev-dependencies"),
+    ):
+        found += _specified(specs, False)
+    found += _named(poetry.get("dependencies"), True)
+    found += _named(poetry.get("dev-dependencies"), False)
+    for name, group in _table(poetry, "group").items():
+        found += _named(_table(group, "dependencies"), name == "main")
+    sources = _table(tool, "uv", "sources").items()
+    near = {
+        canonical("pypi", n) for n, how in sources if _table(how).keys() & {"workspace", "path"}
+    }
+    found = [
+        each._replace(local=each.local or canonical("pypi", each.name) in near)
+        for each in found
+        if each.name.lower() != "python"
+    ]
+    builders = _specified(_table(data, "build-system").get("requires"), False)
+    return project.get("name") or poetry.get("name"), found, [*tool, *(b.name for b in builders)]
+
+
+def _pipfile(text: str) -> _Read:
+    data = tomllib.loads(text)
+    return "", [*_named(data.get("packages"), True), *_named(data.get("dev-packages"), False)], []
+
+
+def _requirements(text: str) -> _Read:
+    lines = text.split("\n")
+    if any(line.partition("#")[2].split()[:1] == ["via"] for line in lines):
+        return "", [], []  # compiled from another file
+    found = []
+    for number, line in enumerate(lines, 1):
+        named = _REQUIREMENT.match(line.partition("#egg=")[2] or line)
+        if named and not named[1].endswith((".whl", ".zip", ".tar.gz")):
+            found.append(Dependency(named[1], True, number, "file:" in line or "-e ." in line))
+    return "", found, []
+
+
+def _cargo(text: str) -> _Read:
+    data = tomllib.loads(text)
+    found = []
+    for holder in (data, _table(data, "workspace"), *_table(data, "target").values()):
+        for section in ("dependencies", "dev-dependencies", "build-dependencies"):
+            table = _table(holder, section)
+            for each in _named(table, section == "dependencies"):
+                found.append(
+                    each._replace(name=str(_table(table, each.name).get("package", each.name)))
+                )
+    return _table(data, "package").get("name"), found, []
+
+
+def _go_mod(text: str) -> _Read:
+    own, block, near, required = "", "", set(), []
+    for number, line in enumerate(text.split("\n"), 1):
+        code, _, comment = line.partition("//")
+        words = [*block.split(), *code.replace('"', "").replace("(", " ( ").split()]
+        if words[-1:] in (["("], [")"]):
+            block = words[0] if words[-1] == "(" else ""
+        elif len(words) < 2:
+            continue
+        elif words[0] == "module":
+            own = words[1]
+        elif words[0] == "replace" and words[-1].startswith((".", "/")):
+            near.add(words[1])
+        elif words[0] == "require" and not comment.strip().startswith("indirect"):
+            if len(words) != 3:
+                raise ValueError("a requirement has no version")
+            required.append((words[1], number))
+    if block or not own:
+        raise ValueError("it is cut short")
+    return own, [Dependency(name, True, number, name in near) for name, number in required], []
+
+
+def _gemfile(text: str) -> _Read:
+    found = []
+    blocks: list[bool] = []  # whether each open block is for development
+    for number, line in enumerate(text.split("\n"), 1):
+        code = line.partition("#")[0].strip()
+        is_aside = any(blocks[-1:]) or (
+            "group" in code and bool(re.search("development|test", code))
+        )
+        if named := _GEM.match(code):
+            found.append(Dependency(named[1], not is_aside, number, "path:" in code))
+        elif code.startswith(("if ", "unless ", "case ")) or re.search(r" do(?: \|\w+\|)?$", code):
+            blocks.append(is_aside)
+        elif code == "end":
+            del blocks[-1:]
+    return "", found, []
+
+
+def _gradle(text: str) -> _Read:
+    if text.count("{") != text.count("}"):
+        raise ValueError("it is cut short")
+    text = re.sub(r"(?s)(?<!\S)/\*.*?(?:\*/|\Z)", lambda c: "\n" * c[0].count("\n"), text)
+    runtime = ("implementation", "api", "compile", "runtimeOnly")
+    lines = enumerate(map(_GRADLE.match, text.split("\n")), 1)
+    return "", [Dependency(m[2], m[1] in runtime, number) for number, m in lines if m], []
+
+
+def _pom(text: str) -> _Read:
+    from xml.etree import ElementTree
+
+    if "<!ENTITY" in text:
+        raise ValueError("entities can expand without bound")
+    try:
+        project = ElementTree.fromstring(text.lstrip())
+    except ElementTree.ParseError as error:
+        raise ValueError(error) from None
+    lines = _lines("maven", text)
+
+    def named(element: ElementTree.Element) -> Dependency:
+        group, artifact, scope = (
+            element.findtext(f"{{*}}{tag}", "").strip()
+            for tag in ("groupId", "artifactId", "scope")
+        )
+        runtime, line = scope in ("", "compile", "runtime"), lines.get(artifact.lower(), 1)
+        return Dependency(f"{group}:{artifact}", runtime, line, group == "${project.groupId}")
+
+    return (
+        named(project).name,
+        list(map(named, project.findall("{*}dependencies/{*}dependency"))),
+        [],
+    )
+
+
+def _compose(text: str) -> _Read:
+    import yaml
+
+    def under(node: object) -> list[tuple[Any, Any]]:
+        return node.value if isinstance(node, yaml.MappingNode) else []
+
+    if len(text) > COMPOSE_LIMIT:
+        raise ValueError("it is too large")
+    try:  # as nodes, which keep their lines and never expand an alias
+        top = yaml.compose(text, yaml.SafeLoader)
+    except yaml.YAMLError as error:
+        raise ValueError(error) from None
+    if top is None:
+        raise ValueError("it is empty")
+    found = []
+    services = next((under(value) for key, value in under(top) if key.value == "services"), [])
+    for service in {id(node): node for _, node in services}.values():
+        fields = {k.value: v for k, v in under(service) if isinstance(k.value, str)}
+        if isinstance(image := fields.get("image"), yaml.ScalarNode):
+            name = re.split("[:@]", image.value.rpartition("/")[2])[0]  # whoever publishes it
+            if name and "$" not in name:
+                found.append(Dependency(name, True, image.start_mark.line + 1, "build" in fields))
+    return "", found, []
+
+
+_READERS: dict[str, tuple[str, Callable[[str], _Read]]] = {
+    "package.json": ("npm", _package_json),
+    "pyproject.toml": ("pypi", _pyproject),
+    "pipfile": ("pypi", _pipfile),
+    "go.mod": ("go", _go_mod),
+    "cargo.toml": ("cargo", _cargo),
+    "gemfile": ("gem", _gemfile),
+    "pom.xml": ("maven", _pom),
+    "build.gradle": ("maven", _gradle),
+    "build.gradle.kts": ("maven", _gradle),
+    "composer.json": ("composer", _composer),
+}
