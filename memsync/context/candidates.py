@@ -2,20 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
 WHOLE_FILE = -1
-
-_TESTS = re.compile(
-    r"(^|/)(tests?|__tests__|specs?|testdata|e2e|integration.tests|bench(es|marks?)?)/"
-    r"|(^|/)(test_[^/]*|conftest\.py|tests?\.\w+)$|([._-](test|spec|bench)|[a-z]Tests?)\.\w+$"
-)
-_ASIDES = re.compile(
-    r"(^|/)(examples?|samples?|docs?|demos?|vendor|third.party|(__)?(fixtures|mocks)(__)?)/"
-    r"|\.(d\.[cm]?ts|pyi)$"
-)
 
 
 class Spot(NamedTuple):
@@ -50,12 +40,3 @@ def scaled(candidates: Candidates, total: float) -> dict[Spot, Candidate]:
 def best(candidates: Candidates, most: int) -> dict[Spot, Candidate]:
     """In order of worth."""
     return dict(sorted(candidates.items(), key=lambda item: (-item[1].worth, item[0]))[:most])
-
-
-def is_test(path: str) -> bool:
-    return bool(_TESTS.search(path))
-
-
-def is_aside(path: str) -> bool:
-    """Examples, stubs and other people's code."""
-    return bool(_ASIDES.search(path))

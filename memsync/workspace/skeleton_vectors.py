@@ -11,8 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from memsync.code import skeletons
+from memsync.code.roles import is_test
 from memsync.code.view import CodeView
-from memsync.context.candidates import WHOLE_FILE, Candidate, Candidates, Spot, is_test
+from memsync.context.candidates import WHOLE_FILE, Candidate, Candidates, Spot
 from memsync.files import replacing
 from memsync.search import Changes, Document
 from memsync.search.model import Model
