@@ -220,7 +220,7 @@ class Receivers:
             is_property = family_of(holder.path) in ("python", "script") and symbol.kind == "method"
             values = self._result(holder, ()) if is_property else ()
             return union(self._ask(self._member, value, name) for value in values) or UNKNOWN
-        ancestors = self._ask(self._ancestors, holder.path, holder.scope)
+        ancestors = self.ancestors(holder)
         for ancestor in ancestors[holder.kind == "parent" :]:
             if ancestor.path and (found := self._own(ancestor, name)):
                 return found
@@ -271,6 +271,9 @@ class Receivers:
                 named = self._ask(self._type_named, path, symbol.parent, (owner.name,))
                 found += [index] * (holder._replace(kind="symbol") in named)
         return symbols(path, file.chosen(found))
+
+    def ancestors(self, type_: Meaning) -> Meanings:
+        return self._ask(self._ancestors, type_.path, type_.scope)
 
     def _ancestors(self, path: str, index: int) -> Meanings:
         """A type and then what it inherits from, with each after all that inherit from it."""
