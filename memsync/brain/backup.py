@@ -7,7 +7,7 @@ from typing import Any
 
 from memsync.brain import revision
 from memsync.brain.catchup import catch_up
-from memsync.brain.editor import Editor
+from memsync.brain.editor import Dates, Editor
 from memsync.brain.entry import content_of
 from memsync.brain.history import History
 from memsync.brain.importing import import_fields
@@ -55,7 +55,7 @@ class Restorer:
         self._renamed: dict[bytes, bytes] = {}  # revisions whose text was changed in the file
         self._begun: dict[str, str] = {}  # the outcome so far of entries with partial rows
 
-    def take(self, editor: Editor, row: dict[str, Any]) -> str | None:
+    def take(self, editor: Editor, row: dict[str, Any], dates: Dates) -> str | None:
         """Says what happened: added, updated or unchanged; nothing for a partial row."""
         entry = row.get("id")
         entry = str(entry) if type(entry) is int else entry
@@ -65,11 +65,12 @@ class Restorer:
             return self._restore(editor, entry, row)
         fields = _fields_of(row)
         if entry is not None:
-            return import_fields(editor, entry, fields)
+            return import_fields(editor, entry, fields, dates)
         state = changed({"kind": "note", "layer": "."}, **fields)
         if not is_active(state):  # `add` would not find it again, and so would add it each time
-            return import_fields(editor, revision.added_id(editor.view.scope, state, 0), fields)
-        return "added" if editor.add(state)[1] else "unchanged"
+            entry = revision.added_id(editor.view.scope, state, 0)
+            return import_fields(editor, entry, fields, dates)
+        return "added" if editor.add(state, dates)[1] else "unchanged"
 
     def _restore(self, editor: Editor, entry: str, row: dict[str, Any]) -> str | None:
         view = editor.view

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from memsync.brain import guard, revision
 from memsync.brain.catchup import catch_up
@@ -20,6 +20,13 @@ from memsync.log.author import Author
 _MUST_MATCH = ("kind", "key", "mode", "files", "text", "layer")
 
 
+class Dates(NamedTuple):
+    """What a file claims of an entry, in milliseconds since 1970."""
+
+    created: int | None = None
+    updated: int | None = None
+
+
 class Editor:
     def __init__(
         self, view: View, team: View, author: Author, *, via: str, allow_secret: bool = False
@@ -28,7 +35,7 @@ class Editor:
         self.view, self.author = view, author
         self._team, self._via, self._allow_secret = team, via, allow_secret
 
-    def add(self, state: State) -> tuple[str, bool]:
+    def add(self, state: State, dates: Dates | None = None) -> tuple[str, bool]:
         """The entry's id, and whether anything was written."""
         if row := self.twin(state):
             # As when two people add it at once: one entry, with what either gave it.
@@ -39,11 +46,23 @@ class Editor:
                 **{n: field(row.state, n) + field(state, n) for n in ("tags", "supersedes")},
             )
             return row.id, both != row.state and self.edit(row, both)
+        return self.create(state, dates), True
+
+    def create(self, state: State, dates: Dates | None = None) -> str:
+        """A new entry, even if it has a twin."""
         erased = verdicts_of(self.view.log).erased
         ids = (revision.added_id(self.view.scope, state, generation) for generation in count())
         entry = next(id_ for id_ in ids if id_ not in erased and not self.view.stored(id_))
-        self.commit(revision.make(entry, (), state), ())
-        return entry, True
+        self.begin(revision.make(entry, (), state), dates or Dates())
+        return entry
+
+    def begin(self, first: Revision, dates: Dates) -> None:
+        """Write a new entry, as of its dates if it has any."""
+        created, updated = dates.created or dates.updated, dates.updated
+        self.commit(first, (), **({"time": created} if created else {}))
+        if created and updated and updated > created:  # a revision carries only one time
+            again = revision.make(first.entry, (first.id,), first.state, imported=first.imported)
+            self.commit(again, [first.state], time=updated)
 
     def twin(self, state: State) -> Row | None:
         """The active entry that adding `state` would join."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from memsync.brain import revision
-from memsync.brain.editor import Editor
+from memsync.brain.editor import Dates, Editor
 from memsync.brain.history import History
 from memsync.brain.judge import verdicts_of
 from memsync.brain.state import State, changed
@@ -25,10 +25,7 @@ def import_state(
     if new.id in verdicts_of(view.log).erased.get(entry, ()):
         return "unchanged"
     if row is None:
-        editor.commit(new, (), **_credit(created or updated))
-        if created and updated and updated > created:  # a revision carries only one time
-            again = revision.make(entry, (new.id,), state, imported=True)
-            editor.commit(again, [state], time=updated)
+        editor.begin(new, Dates(created, updated))
         return "added"
     history = History(view, entry)
     parents = history.latest_imports()
@@ -45,19 +42,16 @@ def import_state(
     # the history is not here, the import may be in that part, and an edit would overwrite them.
     parents = parents or (row.parents if history.regular else ())
     new = revision.make(entry, parents, state, imported=True)
-    editor.commit(new, row.states(), **_credit(updated))
+    editor.commit(new, row.states(), **({"time": updated} if updated else {}))
     return "updated"
 
 
-def _credit(time: int | None) -> dict[str, int]:
-    return {"time": time} if time else {}
-
-
-def import_fields(editor: Editor, entry: str, fields: dict[str, object]) -> str:
-    """The same, for a row that gives only some fields."""
+def import_fields(editor: Editor, entry: str, fields: dict[str, object], dates: Dates) -> str:
+    """The same, for a row that gives only some fields. Its dates count only if it is new."""
     base: State = {"kind": "note", "layer": "."}
     if row := editor.view.row(entry):
         history = History(editor.view, entry)
         imports = history.latest_imports()
         base = history.state(min(imports)) if imports else row.state
-    return import_state(editor, entry, changed(base, **fields))
+    created, updated = Dates() if row else dates
+    return import_state(editor, entry, changed(base, **fields), created=created, updated=updated)

@@ -9,6 +9,7 @@ from memsync.brain.entry import Content, Entry, Version, headline
 from memsync.cli.output import Reply, Screen, Span
 from memsync.workspace.results import Flaw
 
+TIERS = {"always": "always loaded", "topic": "by topic", "search": "search only"}
 _CONTEXT = 2
 _FIELDS = ("status", "kind", "title", "layer", "key", "mode", "locked", "tags", "files")
 

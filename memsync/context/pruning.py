@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from memsync.brain.entry import Entry
 from memsync.brain.layers import effective
+from memsync.brain.lifecycle import Standing
 
 
 class Recalled(NamedTuple):
@@ -15,6 +16,7 @@ class Recalled(NamedTuple):
     match: float  # how well it matches the task, as a share of the best match; 0 if it does not
     file: str  # a file at hand that it applies to, if any
     is_standing: bool  # if not, it is for other files, and is here only for its match
+    life: Standing = Standing()
 
 
 def applicable(

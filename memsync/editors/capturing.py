@@ -103,7 +103,7 @@ def _propose(workspace: Workspace, lesson: Lesson) -> bool:
     waiting = workspace.proposals()
     if sum(each.via == VIA for each in waiting) >= MOST_WAITING:
         return False
-    hits = workspace.search(lesson.text, mode="keyword", limit=20).results
+    hits = workspace._search(lesson.text, mode="keyword", limit=20).results
     known = (each for each in (*hits, *waiting) if each.kind != "handoff")
     if any(repeats(lesson, f"{each.title or ''}\n{each.text}") for each in known):
         return False

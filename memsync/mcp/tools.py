@@ -47,7 +47,10 @@ def memory_search(
 @tool(id=_ID, offset=Arg(int), reads_only=True)
 def memory_get(brain: Assistant, id: str, offset: int = 0) -> str:
     """Read one entry whole."""
-    return _page(brain.show(id), max(offset, 0))
+    entry = brain.show(id)
+    if offset <= 0:  # its further pages are the same use
+        brain._consult(entry)
+    return _page(entry, max(offset, 0))
 
 
 @tool(

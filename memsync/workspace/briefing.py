@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from memsync.brain.entry import Entry
 from memsync.brain.layers import effective, layers_above
+from memsync.brain.lifecycle import SEARCH
 from memsync.brain.moves import is_within
 from memsync.brain.state import State, field
 from memsync.brain.view import Row
@@ -22,6 +23,8 @@ from memsync.workspace.checkout import Checkout
 from memsync.workspace.finding import Finding, related
 from memsync.workspace.project import Views, silent
 from memsync.workspace.repo_entries import is_shadowed
+from memsync.workspace.tiers import Tiers, last_change
+from memsync.workspace.uses import Uses
 
 if TYPE_CHECKING:
     from memsync.search import TextIndex
@@ -51,7 +54,7 @@ class Briefing(Finding):
         return "."
 
     def always_loaded(self, views: Views) -> Iterator[Entry]:
-        """The tier that every session starts with, best first: core kinds and pins."""
+        """The tier that every session starts with, best first: core kinds, pins, the most used."""
         above = layers_above(self.folder)
         ranked = [
             (_rank(row.state, depth), row.id)
@@ -65,7 +68,12 @@ class Briefing(Finding):
             if section.kind == "rule" and section.layer in above
         )
         ranked.sort(key=lambda pair: pair[0])
-        return self._effective(views, (id_ for _, id_ in ranked))
+        yield from self._effective(views, (id_ for _, id_ in ranked))
+        most_used = Tiers(self._checkout, views).most_used(self.folder)
+        yield from self._effective(views, (row.id for row in most_used))
+
+    def note_used(self, entries: Iterable[Entry]) -> None:
+        Uses(self._checkout.store).note(entry.id for entry in entries if entry.scope != "repo")
 
     def focus(self, views: Views) -> Iterator[Entry]:
         """What is being worked on, newest first."""
@@ -77,8 +85,9 @@ class Briefing(Finding):
             for row in islice(view.in_group(group, layer), _OF_FOCUS)
             if row.state["kind"] in ("project", "task")
         ]
-        rows.sort(key=lambda row: -_last_change(row))
-        return self._effective(views, (row.id for row in rows))
+        rows.sort(key=lambda row: -last_change(row))
+        tiers = Tiers(self._checkout, views)
+        return self._effective(views, (row.id for row in rows if tiers.earned(row).tier != SEARCH))
 
     def cursor(self, views: Views) -> Cursor:
         meta = views.team.meta
@@ -92,7 +101,7 @@ class Briefing(Finding):
         me = views.private.name(b"")
         for row in filter(None, map(team.row, reversed(list(team.changed_since(start))))):
             if (
-                (is_rebuilt and _last_change(row) <= since[2])
+                (is_rebuilt and last_change(row) <= since[2])
                 or all(team.name(head.credit.seat) == me for head in row.heads)
                 or row.state["kind"] == "handoff"
             ):
@@ -137,9 +146,11 @@ class Briefing(Finding):
 
         hits = search(indexes, prompt.query, limit=_MATCHES, accept=accept)
         scores = {hit.id: hit.score for hit in hits}
-        met = [e for e in self._effective(views, scores) if e.kind != "handoff"]
+        order = (hit.id for hit in Tiers(self._checkout, views).weighed(hits))
+        met = [e for e in self._effective(views, order) if e.kind != "handoff"]
         met = list(filter(prompt.is_met_by, met))
-        return [entry for entry in met if scores[entry.id] >= _NEAR_THE_BEST * scores[met[0].id]]
+        best = max((scores[entry.id] for entry in met), default=0)  # decay orders, and drops none
+        return [entry for entry in met if scores[entry.id] >= _NEAR_THE_BEST * best]
 
     def _is_near(self, layers: Iterable[str]) -> bool:
         return any(is_within(self.folder, at) or is_within(at, self.folder) for at in layers)
@@ -168,10 +179,6 @@ def _rank(state: State, depth: int, *, in_place: bool = False) -> tuple[int, ...
     is_chosen = field(state, "locked") or field(state, "pinned")
     is_identity = state.get("kind") == "identity"
     return not is_chosen, bool(field(state, "files")), not is_identity, -depth, in_place
-
-
-def _last_change(row: Row) -> int:
-    return max(head.credit.time for head in row.heads)
 
 
 def _was_known(row: Row, since: Cursor) -> bool:

@@ -11,6 +11,7 @@ from memsync.errors import MemsyncError
 from memsync.workspace.navigating import Navigating
 from memsync.workspace.recalling import Recalling
 from memsync.workspace.results import Spending, Stats
+from memsync.workspace.uses import Uses
 
 if TYPE_CHECKING:
     from memsync.code.view import CodeView
@@ -68,7 +69,9 @@ class Compiling(Navigating, Recalling):
     def _compile(self, view: CodeView, request: Request, mode: str) -> tuple[Packet, int]:
         from memsync.context import compiler
         from memsync.context.matching import match
+        from memsync.context.overview import headed, overview
         from memsync.context.packet import Packet
+        from memsync.context.routing import is_match
         from memsync.context.tokens import estimate
         from memsync.log.codec import digest
         from memsync.search.model import any_loaded
@@ -86,7 +89,10 @@ class Compiling(Navigating, Recalling):
         recalled = self._recall(
             task, path, files, "keyword" if is_enough else mode, is_file=is_file
         )
-        compiled = compiler.pack(view, request, code, recalled.entries)
+        about = overview(view, request, history.churn())
+        rest = request._replace(budget=budget - about.tokens) if about else request
+        compiled = compiler.pack(view, rest, code, recalled.entries)
+        compiled = headed(compiled, about) if about else compiled
         warnings = (*compiled.warnings, recalled.note, backlog)
         packet = Packet(
             id=digest("packet", f"{task.text}\0{compiled.text}".encode(), 8).hex(),
@@ -97,6 +103,8 @@ class Compiling(Navigating, Recalling):
             items=tuple(each.item for each in compiled.forms),
             warnings=tuple(filter(None, warnings)),
         )
+        matched = {r.entry.id for r in recalled.entries if r.entry.scope != "repo" and is_match(r)}
+        Uses(self._checkout.store).note(matched.intersection(item.id for item in packet.items))
         return packet, _saved(view, compiled)
 
     def _near(
@@ -125,7 +133,7 @@ def _saved(view: CodeView, compiled: Compiled) -> int:
     """Against pasting each file of which the packet has a body or the skeleton."""
     from memsync.context.tokens import estimate
 
-    items = [each.item for each in compiled.forms if each.item.path]
+    items = [each.item for each in compiled.forms if each.item.path in view.paths]
     files = {i.path for i in items if i.path and (i.detail == "body" or i.type == "skeleton")}
     whole = sum(estimate("\n".join(view.lines(path))) for path in files)
     return max(0, whole - sum(item.tokens for item in items))

@@ -16,9 +16,14 @@ from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 from memsync.workspace.project import Project, Views
 from memsync.workspace.results import Found, Hit
+from memsync.workspace.tiers import Tiers
+from memsync.workspace.uses import Uses
 
 if TYPE_CHECKING:
     from memsync.search import Hit as Match
+
+_WEIGHED = 20  # hits, so that decay orders the first few alike whatever the limit
+_USED, _AS_GOOD = 3, 0.9  # how many hits count as used, if they have this share of the best score
 
 
 class Finding(Project):
@@ -45,7 +50,26 @@ class Finding(Project):
 
         `auto` is `hybrid` if this process has the model loaded, or if keywords find nothing.
         Entries linked to or from the best hits come below those, with `linked_from`.
+        The best hits count as used on this machine.
         """
+        found = self._search(query, path=path, kind=kind, limit=limit, mode=mode)
+        Uses(self._checkout.store).note(
+            hit.id
+            for hit in found.results[:_USED]
+            if hit.scope != "repo" and hit.score >= _AS_GOOD * found.results[0].score
+        )
+        return found
+
+    def _search(
+        self,
+        query: str,
+        *,
+        path: str | os.PathLike[str] | None = None,
+        kind: str | None = None,
+        limit: int = 10,
+        mode: str = "auto",
+    ) -> Found:
+        """For when nobody asked, so that it is no use of an entry."""
         from memsync.search import search
         from memsync.workspace.neighbours import with_neighbours
         from memsync.workspace.repo_entries import is_shadowed
@@ -81,7 +105,9 @@ class Finding(Project):
 
             indexes = [*brain_indexes(self._store, views), repo_index(self._checkout, self._repo)]
             by_keyword = partial(search, indexes, query, require=require, accept=accept)
-            used, hits, note = self._ranked(views, query, mode, limit, by_keyword, require, accept)
+            depth = max(limit, _WEIGHED)
+            used, hits, note = self._ranked(views, query, mode, depth, by_keyword, require, accept)
+            hits = Tiers(self._checkout, views).weighed(hits)[:limit]
 
             def allowed(id_: str) -> Entry | None:
                 return entries[id_] if accept(id_) and kind in (None, entries[id_].kind) else None

@@ -5,15 +5,17 @@ from __future__ import annotations
 from memsync.brain.entry import iso
 from memsync.log.codec import digest, pack
 from memsync.sync import remotes
-from memsync.workspace.finding import Finding
+from memsync.workspace.ageing import Ageing
 from memsync.workspace.results import Check, Status
 
 
-class Health(Finding):
+class Health(Ageing):
     def status(self) -> Status:
         from memsync.log.roster import roster_of
 
+        proposals = len(self.proposals())
         with self._reading() as views:
+            health, tiers = self._vitals(views, proposals)
             log = views.team.log
             seat = roster_of(log).seat_of(self._device.public)
             known = remotes.load(log).values()
@@ -35,6 +37,8 @@ class Health(Finding):
                 last_sync=iso(last_sync) if last_sync else None,
                 digest=shown.hex(),
                 warning=remotes.refusal(log),
+                health=health,
+                tiers=tiers,
             )
 
     def reindex(self) -> Status:

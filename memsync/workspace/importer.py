@@ -200,7 +200,8 @@ class Importer:
 
     def _import_row(self, row: dict[str, Any], editors: Editors) -> str | None:
         scope = one_of("scope", row.get("scope") or "team", SCOPES)
-        return self._restorer.take(editors["team" if scope in ("team", "repo") else "private"], row)
+        editor = editors["team" if scope in ("team", "repo") else "private"]
+        return self._restorer.take(editor, row, jsonl.dates_of(row))
 
     def _perform(self, steps: Iterator[_Step]) -> None:
         for first in steps:

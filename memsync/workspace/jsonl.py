@@ -11,8 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from memsync.brain.editor import Dates
 from memsync.errors import MemsyncError
 from memsync.files import encoding_of, read_text, unreadable
+from memsync.guides.stores.dates import milliseconds
+from memsync.log.chains import now
 
 MAX_LINE = 16 << 20
 _MAX_ARRAY = 8 << 20  # it cannot be streamed
@@ -36,6 +39,24 @@ def read_rows(path: Path, name: str) -> Rows:
             items = json.loads(read_text(path, _MAX_ARRAY, name), strict=False)
             return ((f"item {number}", 0, _row(item)) for number, item in enumerate(items, 1))
     return _lines(path, name)
+
+
+def dates_of(row: dict[str, Any]) -> Dates:
+    """A row with its history has them there. A date in the future counts as now."""
+    return Dates() if "revisions" in row else Dates(_date(row, "created"), _date(row, "updated"))
+
+
+def _date(row: dict[str, Any], name: str) -> int | None:
+    value = row.get(name)
+    if value in (None, ""):
+        return None
+    if type(value) in (int, float) and 1e8 < value < 1e14:  # since 1970, in seconds or thousandths
+        return min(int(value * 1000 if value < 1e11 else value), now())
+    if (moment := milliseconds(value)) is None:
+        raise MemsyncError(
+            "invalid", f"its `{name}` is not a date such as 2026-01-31T09:00Z", "correct the row"
+        )
+    return min(moment, now())
 
 
 def _start(path: Path) -> str:

@@ -15,6 +15,7 @@ from memsync.brain.view import Row, View
 from memsync.workspace.finding import Finding, related
 from memsync.workspace.handoffs import without_closed
 from memsync.workspace.project import Views
+from memsync.workspace.tiers import Tiers
 
 if TYPE_CHECKING:
     from memsync.context.pruning import Recalled
@@ -50,6 +51,9 @@ class Recalling(Finding):
             at_hand = list(dict.fromkeys(at for p in (path, *files) for at in layers_above(p)))
             layers = list({*at_hand, *(at for folder in folders for at in layers_above(folder))})
             rows += _standing(views, at_hand, files, task)
+            tiers = Tiers(self._checkout, views)
+            most_used = {row.id for at in (path, *files) for row in tiers.most_used(at)}
+            rows += ((view, row) for id_ in most_used for view in views if (row := view.row(id_)))
             in_place = [
                 self._repo.entry(id_)
                 for id_, section in sections.items()
@@ -62,7 +66,11 @@ class Recalling(Finding):
             tied = related(views, ids | {aliases[id_] for id_ in ids & aliases.keys()})
             entries: list[Entry] = self._placed(tied, sorted(layers, key=len)) + in_place
             entries = without_closed(self, views, entries)
-        return Recollection(applicable(entries, found, folders, files, aliases), used, note)
+            recalled = [
+                each._replace(life=tiers.of(each.entry.id) or each.life)
+                for each in applicable(entries, found, folders, files, aliases)
+            ]
+        return Recollection(recalled, used, note)
 
     def _matching(
         self, views: Views, task: Task, path: str, files: Sequence[str], mode: str, is_file: bool

@@ -135,6 +135,26 @@ class Removal(Value):
     warnings: tuple[str, ...]
 
 
+class Vitals(Value):
+    stale: int
+    prunable: int
+    proposals: int
+    core_lines: int  # in the folder that has the most
+    core_limit: int
+    warning: str | None
+
+
+class Tier(Value):
+    entries: int
+    tokens: int
+
+
+class TierCosts(Value):
+    always: Tier
+    topic: Tier
+    search: Tier
+
+
 class Status(Value):
     team: str
     device: str
@@ -147,6 +167,8 @@ class Status(Value):
     last_sync: str | None
     digest: str
     warning: str | None
+    health: Vitals
+    tiers: TierCosts
 
 
 class Check(Value):
@@ -252,6 +274,33 @@ class AgentFinding(Value):
     message: str
     severity: str  # high, medium, low or info
     evidence: tuple[str, ...]
+    proposal: str | None  # the id of the proposal that it became
+    confidence: float | None  # that proposal's
+
+
+class AgentFailure(Value):
+    agent: str
+    code: str
+    message: str
+    hint: str
+
+
+class AdjustedRule(Value):
+    rule: str
+    approved: int
+    dismissed: int
+    incorrect: int
+    weight: float  # what its confidence is multiplied by
+    muted: bool  # whether it has stopped proposing
+
+
+class AgentInfo(Value):
+    name: str
+    about: str
+    triggers: tuple[str, ...]
+    cooldown: int  # seconds
+    enabled: bool
+    adjusted: tuple[AdjustedRule, ...]
 
 
 class Flaw(Value):
@@ -262,3 +311,8 @@ class Flaw(Value):
     message: str
     suggestion: str | None = None  # what to do: a command, where there is one
     related: tuple[str, ...] = ()  # other entries' ids
+
+
+class Pruned(Value):
+    findings: tuple[Flaw, ...]
+    archived: int

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from memsync.brain.kinds import KINDS
 from memsync.errors import MemsyncError
 from memsync.files import read_text
 from memsync.workspace.checkout import Checkout
@@ -79,6 +80,14 @@ SETTINGS = {
             example="true",
         ),
         Setting(
+            "agents.off",
+            list,
+            (),
+            "The agents that run only when they are named.",
+            example='["imports"]',
+            team=True,
+        ),
+        Setting(
             "rules.off",
             list,
             (),
@@ -101,6 +110,19 @@ SETTINGS = {
             'A folder that holds the embedding model, or "off".',
             example='"~/models/all-MiniLM-L6-v2"',
             variable="MEMSYNC_MODEL",
+        ),
+        *(
+            Setting(
+                f"half_life.{name}",
+                int,
+                kind.half_life or 0,
+                "The days in which an unused entry's score halves; 0 for never.",
+                example="60",
+                range=(0, 100_000),
+                team=True,
+            )
+            for name, kind in KINDS.items()
+            if kind.memory != "core"
         ),
     )
 }

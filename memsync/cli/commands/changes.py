@@ -59,6 +59,7 @@ def add(text: str, sync: bool, confidence: str | None, **fields: Any) -> Reply:
         if (old.key, old.layer, old.kind) != (entry.key, entry.layer, entry.kind):
             key = f" and had the key {old.key}" if old.key else ""
             notes.append(f"the entry that it supersedes was a {old.kind} in {old.layer}{key}")
+    notes += filter(None, [brain._crowding(entry)])
     if entry.scope == "team" and (refusal := brain._refusal()):
         notes.append(f"this may never reach the team: {refusal}")
     if sync:
@@ -126,7 +127,8 @@ def edit(id: str, allow_secret: bool, **fields: Any) -> Reply:
             )
     reply = present.changed("unchanged" if entry == before else "edited", entry)
     placed = given.keys() & {"layer", "files", "key", "extend"}
-    return reply._replace(notes=list(pitfalls(brain, entry)) if placed else [])
+    notes = list(pitfalls(brain, entry)) if placed else []
+    return reply._replace(notes=[*notes, *filter(None, [brain._crowding(entry)])])
 
 
 @command("archive", argument("ID"), examples=["3f2a"])

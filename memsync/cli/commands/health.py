@@ -14,8 +14,9 @@ _MARKS = {"ok": ("ok   ", "green"), "warning": ("warn ", "yellow"), "failed": ("
 
 @command("status", examples=["", "--json"])
 def status() -> Reply:
-    """Show counts, the last sync, and a digest that is equal on replicas that agree."""
+    """Show counts, health, the last sync, and a digest that is equal on replicas that agree."""
     found = workspace().status()
+    health, is_crowded = found.health, bool(found.health.warning)
 
     def count(number: int, advice: str) -> Span:
         return (f"{number:,}  ({advice})", "yellow") if number else "0"
@@ -27,15 +28,24 @@ def status() -> Reply:
         "conflicts": count(found.conflicts, "memsync conflicts"),
         "unpushed": count(found.unpushed, "memsync push"),
         "unreadable": count(found.unreadable, "memsync doctor"),
+        "proposals": count(health.proposals, "memsync review"),
+        "stale": f"{health.stale:,}",
+        "prunable": count(health.prunable, "memsync prune"),
+        "core": (f"{health.core_lines:,} of {health.core_limit} lines", "yellow" * is_crowded),
+        **{
+            present.TIERS[name]: f"{plural(tier.entries, 'entry', 'entries')}, "
+            + plural(tier.tokens, "token")
+            for name, tier in vars(found.tiers).items()
+        },
         "last sync": present.when(found.last_sync) if found.last_sync else "never",
         "digest": found.digest[:16],
     }
 
     def render(screen: Screen) -> None:
         for name, value in facts.items():
-            screen.line((f"{name:<12}", "dim"), value)
+            screen.line((f"{name:<15}", "dim"), value)
 
-    return Reply(found, render, [found.warning] if found.warning else [])
+    return Reply(found, render, [*filter(None, (found.warning, health.warning))])
 
 
 @command("doctor", examples=[""])

@@ -1,1 +1,52 @@
 """prune."""
+
+from __future__ import annotations
+
+import sys
+
+from memsync.cli import present
+from memsync.cli.inputs import workspace
+from memsync.cli.output import Reply, Screen, plural
+from memsync.cli.spec import command, option
+
+_NOTHING = "nothing to prune"
+
+
+@command(
+    "prune",
+    option("--dry-run", "Only list them."),
+    option("--yes", "Archive them without asking."),
+    examples=["", "--dry-run", "--yes"],
+)
+def prune(dry_run: bool, yes: bool) -> Reply:
+    """Archive entries that have faded: those whose score is under 0.1.
+
+    It lists them and asks first. Team entries are archived for everyone, and `restore` brings one
+    back. It never offers the team's rules or decisions, nor what is pinned, locked, disputed or
+    part of an override.
+    """
+    brain = workspace()
+    done = brain.prune(dry_run=dry_run or not yes)
+    listing = present.flaws(done.findings, _NOTHING).render
+    is_open = bool(done.findings) and not dry_run and not yes
+    asks = is_open and all(each and each.isatty() for each in (sys.stdin, sys.stderr))
+    if asks:
+        listing(Screen(sys.stderr))
+        if _agrees(f"Archive {plural(len(done.findings), 'entry', 'entries')}? [y/N] "):
+            done = brain.prune(ids=[flaw.id for flaw in done.findings if flaw.id])
+
+    def render(screen: Screen) -> None:
+        if not asks:
+            listing(screen)
+        if done.archived:
+            count = plural(done.archived, "entry", "entries")
+            screen.line(("archived ", "bold"), f"{count}; `memsync restore ID` brings one back")
+
+    hint = "nothing was changed; `memsync prune --yes` archives these"
+    return Reply(done, render, [hint] if is_open and not done.archived else [])
+
+
+def _agrees(question: str) -> bool:
+    sys.stderr.write(question)
+    sys.stderr.flush()
+    return sys.stdin.buffer.readline(100).strip().lower() in (b"y", b"yes")

@@ -9,7 +9,7 @@ from memsync.brain.kinds import KINDS
 from memsync.brain.state import SCOPES
 from memsync.cli import present
 from memsync.cli.inputs import text_of, workspace
-from memsync.cli.output import Reply, Screen
+from memsync.cli.output import Reply, Screen, plural
 from memsync.cli.spec import argument, command, option
 
 _KIND = option("--kind K", "Only this kind.", choices=tuple(KINDS))
@@ -70,6 +70,7 @@ def show(id: str) -> Reply:
 
     brain = workspace()
     entry = brain.show(id)
+    life = brain._consult(entry)
     linked = dict(zip(("links", "backlinks"), links_of(brain, entry), strict=True))
 
     def render(screen: Screen) -> None:
@@ -79,6 +80,9 @@ def show(id: str) -> Reply:
             "disables": entry.key if entry.mode == "disable" else "",
             "tags": ", ".join(entry.tags),
             "confidence": str(entry.confidence) if entry.confidence < 1 else "",
+            "score": f"{life.score:.2f}" + " (stale)" * life.is_stale,
+            "used here": plural(life.uses, "time"),
+            "tier": present.TIERS[life.tier],
             "source": entry.source if entry.scope != "repo" else "",
             "supersedes": ", ".join(map(present.short, entry.supersedes)),
             "updated": f"{present.when(entry.updated)}, {present.credit(entry)}",
@@ -101,4 +105,5 @@ def show(id: str) -> Reply:
                 screen.line("  ", *present.heading(each), " ", headline(each))
 
     ids = {name: [each.id for each in entries] for name, entries in linked.items()}
-    return Reply(entry.to_json() | ids, render)
+    standing = {"score": round(life.score, 4), "uses": life.uses, "tier": life.tier}
+    return Reply(entry.to_json() | ids | standing, render)

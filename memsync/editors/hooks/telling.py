@@ -55,6 +55,7 @@ class Telling:
         if part.blocks:
             session.prompt = asked, (*brought, *part.blocks)
             session.sent.update((e.id, mark(e)) for e in fresh if e.id in part.blocks)
+            self._brain.note_used(entry for entry in fresh if entry.id in part.blocks)
         return wrapped(part)
 
     def _briefing(self) -> str:

@@ -1,0 +1,72 @@
+"""How alive an entry is on this machine: its score and its tier. Pure: no clock and no store."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from math import log2
+from typing import NamedTuple
+
+from memsync.brain.kinds import KINDS
+from memsync.brain.state import State, field
+
+ALWAYS, TOPIC, SEARCH = TIERS = ("always", "topic", "search")
+STALE, PRUNABLE = 0.3, 0.1  # scores
+FOR_TOPIC, FOR_ALWAYS = 3, 10  # an entry is promoted after more uses than these
+IDLE_DAYS = 30
+MOST_LINES, NEARLY_FULL = 150, 135  # of what is always loaded in one folder
+DAY = 86_400_000
+_TRUSTED = 0.7
+_LEAST_WEIGHT = 0.8
+_LINE = 120  # characters, so that a paragraph does not pass for a line
+
+
+class Use(NamedTuple):
+    times: int = 0
+    last: int = 0  # in milliseconds since 1970
+
+
+class Standing(NamedTuple):
+    score: float = 1.0
+    uses: int = 0
+    idle: int = 0  # whole days since its last change or use
+    tier: str = TOPIC
+
+    @property
+    def is_stale(self) -> bool:
+        return self.score < STALE
+
+    @property
+    def weight(self) -> float:
+        """What a match is multiplied by. Never over 1, or being found would feed on itself."""
+        return 1 - (1 - _LEAST_WEIGHT) * (1 - min(self.score, 1))
+
+
+def standing(
+    state: State, changed: int, use: Use, now: int, half_lives: Mapping[str, int]
+) -> Standing:
+    """`half_lives` replaces the kinds' own, and 0 in it means no decay.
+
+    Time passes in whole days, so that a ranking does not shift from one call to the next.
+    """
+    age, idle = (max(0, now - since) // DAY for since in (changed, max(changed, use.last)))
+    kind = KINDS.get(state["kind"])
+    half_life = half_lives.get(state["kind"], kind.half_life if kind else None)
+    decay = 0.5 ** (idle / half_life) if half_life and not field(state, "pinned") else 1.0
+    confidence = min(max(field(state, "confidence"), 0), 100) / 100
+    score = confidence * max(1, log2(use.times + 1)) * decay
+    steps = (use.times > FOR_TOPIC) + (use.times > FOR_ALWAYS) if confidence > _TRUSTED else 0
+    if state["kind"] == "handoff":  # it is for one session, however often that reads it
+        steps = 0
+    # What is new has had no chance to be used, so it starts one step up.
+    steps = max(steps - (idle >= IDLE_DAYS), age < IDLE_DAYS) if score >= STALE else 0
+    return Standing(score, use.times, idle, ALWAYS if is_core(state) else TIERS[2 - steps])
+
+
+def is_core(state: State) -> bool:
+    """Whether a person chose that it is always loaded, by its kind or by a pin."""
+    kind = KINDS.get(state["kind"])
+    return bool(field(state, "pinned")) or (kind is not None and kind.memory == "core")
+
+
+def lines(text: str) -> int:
+    return sum(-(-len(line) // _LINE) for line in text.split("\n"))

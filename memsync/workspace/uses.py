@@ -1,0 +1,59 @@
+"""How often and when this machine used each entry.
+
+Each has a file, whose length is the count and whose time is the last use. So counting takes no
+lock and no flush, processes lose none of each other's counts, and there is nothing to tear.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from memsync.brain.lifecycle import FOR_ALWAYS, Use
+from memsync.log.chains import now
+
+_OFTEN = "often"  # has an empty file for each entry that was used enough to be always loaded
+
+
+class Uses:
+    def __init__(self, store_folder: Path) -> None:
+        self._folder = os.path.join(store_folder, "uses")
+
+    def note(self, ids: Iterable[str]) -> None:
+        """On a full or read-only disk, the uses are not counted."""
+        with suppress(OSError):
+            for id_ in set(ids):
+                if _grown(self._folder, id_, b".") > FOR_ALWAYS:
+                    _grown(os.path.join(self._folder, _OFTEN), id_, b"")
+
+    def of(self, id_: str) -> Use:
+        try:
+            found = os.stat(f"{self._folder}/{_name(id_)}")
+        except OSError:
+            return Use()
+        return Use(found.st_size, found.st_mtime_ns // 1_000_000) if found.st_size else Use()
+
+    def often(self) -> list[str]:
+        ids = []
+        with suppress(OSError):
+            for name in os.listdir(os.path.join(self._folder, _OFTEN)):
+                with suppress(ValueError):  # such as .DS_Store
+                    ids.append(bytes.fromhex(name).decode())
+        return ids
+
+
+def _name(id_: str) -> str:
+    """Ids may hold a colon, be `..`, or differ only in letter case."""
+    return id_.encode().hex()
+
+
+def _grown(folder: str, id_: str, by: bytes) -> int:
+    with suppress(FileExistsError):
+        os.mkdir(folder, 0o700)
+    path, moment = f"{folder}/{_name(id_)}", now() * 1_000_000
+    with open(path, "ab", buffering=0) as file:
+        file.write(by)
+        os.utime(path, ns=(moment, moment))  # a file server's clock may differ from ours
+        return file.tell()
