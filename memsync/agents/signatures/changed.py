@@ -1,0 +1,102 @@
+"""Functions that are still there, and the calls that they no longer take as they did."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cache
+
+from memsync.agents.agent import Scene
+from memsync.agents.signatures.breaks import Break
+from memsync.agents.signatures.links import Links, by_key
+from memsync.agents.signatures.parameters import Arguments, Header, misfit, shift
+from memsync.agents.signatures.reading import SCRIPTS, Source
+from memsync.code.changes import Change
+from memsync.code.facts import Call, Facts, Symbol
+from memsync.code.linking import Place
+
+_FUNCTIONS = ("function", "method")
+
+
+class Changed:
+    def __init__(self, scene: Scene, links: Links) -> None:
+        self._scene, self._links = scene, links
+        self._source: Callable[[str], Source] = cache(self._parsed)
+
+    def breaks(self, change: Change, before: Facts, now: Facts) -> Iterator[Break]:
+        path, had = change.path, by_key(before.symbols)
+        old_source = cache(lambda: Source(before.language, change.before or b""))
+        for key, indexes in by_key(now.symbols).items():
+            indexes = [index for index in indexes if now.symbols[index].kind in _FUNCTIONS]
+            new = [now.symbols[index] for index in indexes]
+            old = [
+                before.symbols[i] for i in had.get(key, ()) if before.symbols[i].kind in _FUNCTIONS
+            ]
+            if not old or not new or _look_alike(old, new) or new[0].name == "__post_init__":
+                continue
+            olds, news = old_source().headers(old), self._source(path).headers(new)
+            if not news or all(any(header.only_extends(was) for header in news) for was in olds):
+                continue
+            if now.language in ("java", "csharp") and self._links.declares(
+                self._links.ancestors(Place(path, indexes[0])), new[0].name
+            ):
+                continue  # an inherited overload may take the call
+            for other, call in self._links.sure_callers(path, indexes):
+                if what := self._judge(other, call, new[0], olds, news):
+                    yield Break(path, new[0].start_line, new[0].qualified, what, other, call.line)
+
+    def _parsed(self, path: str) -> Source:
+        code = self._scene.code
+        return Source(self._facts(path).language, "\n".join(code.lines(path)).encode())
+
+    def _facts(self, path: str) -> Facts:
+        facts = self._scene.code.facts(path)
+        assert facts
+        return facts
+
+    def _judge(
+        self, path: str, call: Call, symbol: Symbol, olds: list[Header], news: list[Header]
+    ) -> str:
+        facts = self._facts(path)
+        beside = [c for c in facts.calls if c.line == call.line and c.name == call.name]
+        found = self._source(path).arguments(call.name, call.line)
+        if len(found) != len(beside):
+            return ""
+        if not (
+            any(h.takes_self for h in olds + news)
+            and call.name == symbol.name
+            and self._links.is_on_type(path, call)
+        ):
+            olds, news = [h.bound() for h in olds], [h.bound() for h in news]
+        if facts.language == "javascript":
+            olds, news = ([h._replace(more=True) for h in some] for some in (olds, news))
+        change = self._scene.changes.get(path)
+        for other, arguments in zip(beside, found, strict=True):
+            if other == call and arguments:
+                untouched = not change or change.new_lines.isdisjoint(arguments.lines)
+                if what := _verdict(olds, news, arguments, untouched, facts.language):
+                    return what
+        return ""
+
+
+def _look_alike(old: list[Symbol], new: list[Symbol]) -> bool:
+    signatures = [symbol.signature for symbol in new]
+    is_clipped = any(signature.endswith("…") for signature in signatures)
+    return signatures == [symbol.signature for symbol in old] and not is_clipped
+
+
+def _verdict(
+    olds: list[Header], news: list[Header], call: Arguments, untouched: bool, language: str
+) -> str:
+    fitted = [header for header in olds if not misfit(header, call)]
+    fits = [header for header in news if not misfit(header, call)]
+    if not fitted:
+        return ""
+    if not fits:
+        return misfit(news[0], call)
+    old, new = fitted[0], fits[0]
+    waits = "chained" if language in SCRIPTS else "awaited"  # a script may await any value
+    if old.is_async and new.is_async is False and call.use == waits:
+        return "is no longer async"
+    if untouched and old.is_async is False and new.is_async and call.use == "plain":
+        return "is now async"
+    return shift(old, new, call) if untouched and len(fitted) == len(fits) == 1 else ""

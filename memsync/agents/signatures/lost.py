@@ -1,0 +1,216 @@
+"""Names that a change removed, renamed or hid, and the imports and calls that still need them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from memsync.agents.agent import Scene
+from memsync.agents.signatures.breaks import Break
+from memsync.agents.signatures.links import Links, Restored, by_key
+from memsync.agents.signatures.reading import SCRIPTS
+from memsync.code.changes import Change
+from memsync.code.facts import Facts, Import, Symbol
+from memsync.code.linking import Place
+from memsync.code.linking.meanings import OUTSIDE, UNKNOWN, Meaning
+from memsync.code.linking.scopes import Scopes
+from memsync.code.modules import Modules
+
+_PAST_THE_END = 1 << 30  # the line of a symbol that is put back, so that no line lies in it
+_CATCH_ALLS = ("__getattr__", "__getattribute__", "__call", "__callStatic")
+
+
+class Lost:
+    """`add` each changed file, then ask for `breaks`."""
+
+    def __init__(self, scene: Scene, links: Links) -> None:
+        self._scene, self._now = scene, links
+        self._restored: dict[str, Facts] = {}
+        self._symbols: list[tuple[Place, Symbol, int | None, str]] = []
+        self._imports: list[tuple[str, Import]] = []
+        self._hidden: list[tuple[str, list[int], Facts]] = []
+        self._gained: set[str] = set()
+
+    def add(self, change: Change, before: Facts | None, now: Facts | None) -> None:
+        if now:
+            had = (
+                {symbol.qualified for symbol in before.symbols}
+                if before and change.path == change.old_path
+                else set()
+            )
+            self._gained |= {symbol.qualified for symbol in now.symbols} - had
+        path = change.old_path
+        if not before:
+            return
+        if now and path == change.path:
+            self._compare(path, before, now, (change.after or b"").decode())
+        elif not os.path.lexists(os.path.join(self._scene.code.root, path)):
+            self._restored[path] = before._replace(calls=())
+            what = f"was moved to {change.path}" if now else "was removed"
+            self._symbols += [
+                (Place(path, index), symbol, None, what)
+                for index, symbol in enumerate(before.symbols)
+                if symbol.parent < 0
+            ]
+            self._imports += [(path, item) for item in before.imports if item.passed_on]
+
+    def _compare(self, path: str, before: Facts, now: Facts, text: str) -> None:
+        had, has = by_key(before.symbols), by_key(now.symbols)
+        added = [now.symbols[indexes[0]] for key, indexes in has.items() if key not in had]
+        file, old_file = Scopes(path, now), Scopes(path, before)
+        symbols = list(now.symbols)
+        for key, indexes in had.items():
+            symbol = before.symbols[indexes[0]]
+            if key in has:
+                if symbol.exported and not any(now.symbols[i].exported for i in has[key]):
+                    self._hidden.append((path, has[key], now))
+                continue
+            parent = has[key[:-1]][0] if key[:-1] in has else -1
+            if (key[:-1] and parent < 0) or (parent, symbol.name) in file.bindings:
+                continue
+            if now.has_errors and symbol.name in text:  # it may only be unreadable just now
+                continue
+            line, what = min(symbol.start_line, text.count("\n") or 1), "was removed"
+            around = re.split(rf"\b{re.escape(symbol.name)}\b", symbol.signature, maxsplit=1)
+            heirs = [
+                new
+                for new in added
+                if new.owner == symbol.owner and new.signature == new.name.join(around)
+            ]
+            if len(heirs) == 1:
+                line, what = heirs[0].start_line, f"was renamed to `{heirs[0].name}`"
+            self._symbols.append((Place(path, len(symbols)), symbol, line, what))
+            symbols.append(
+                symbol._replace(parent=parent, start_line=_PAST_THE_END, end_line=_PAST_THE_END)
+            )
+        dropped = [
+            item
+            for (scope, alias), items in old_file.imports.items()
+            if scope < 0 and alias not in ("", "*") and (scope, alias) not in file.imports
+            for item in items
+            if (item.passed_on or now.language == "python") and not now.has_errors
+        ]
+        self._imports += [(path, item) for item in dropped if item.module]
+        if dropped or len(symbols) > len(now.symbols):
+            imports = (*now.imports, *(item._replace(line=0) for item in dropped))
+            self._restored[path] = now._replace(symbols=tuple(symbols), imports=imports)
+
+    @cached_property
+    def _then(self) -> Links:
+        return Links(Restored(self._scene.code, self._restored))
+
+    def breaks(self) -> Iterator[Break]:
+        explained = set()
+        for place, symbol, line, what in self._symbols:
+            for user, at in self._needing(place, symbol):
+                explained.add((user, at, symbol.name))
+                yield Break(place.path, line, symbol.qualified, what, user, at)
+        modules = Modules(
+            Restored(self._scene.code, self._restored).paths if self._imports else (),
+            self._scene.code.configs,
+        )
+        for path, dropped in self._imports:
+            for user, item in self._then.importers(dropped.alias):
+                if (
+                    (user, item.line, item.name) not in explained
+                    and user in self._scene.code.paths
+                    and path in modules.targets(user, item)
+                    and self._now.taken(user, item) == UNKNOWN != self._then.taken(user, item)
+                    and not self._takes_all(path)
+                ):
+                    yield Break(path, None, item.name, "is no longer exported", user, item.line)
+        for path, indexes, facts in self._hidden:
+            symbol = facts.symbols[indexes[0]]
+            for user, at in self._shut_out(path, indexes, facts):
+                yield Break(
+                    path, symbol.start_line, symbol.qualified, "is no longer exported", user, at
+                )
+
+    def _needing(self, place: Place, symbol: Symbol) -> Iterator[tuple[str, int]]:
+        code, then, now = self._scene.code, self._then, self._now
+        if not code.using(symbol.name) or self._lives_on(place, symbol):
+            return
+        # With its file gone, a module of ours looks like one from outside.
+        nothing = (UNKNOWN, ()) if place.path in code.paths else (UNKNOWN, (), OUTSIDE)
+        for user, item in then.importers(symbol.name):
+            if (
+                Meaning("symbol", *place) in then.taken(user, item)
+                and now.taken(user, item) in nothing
+            ):
+                yield user, item.line
+        for user, call in then.sure_callers(place.path, [place.index]):
+            if now.called(user, call) in nothing:
+                yield user, call.line
+
+    def _lives_on(self, place: Place, symbol: Symbol) -> bool:
+        """Whether something that linking cannot see may now provide it."""
+        facts = self._restored[place.path]
+        if facts.language == "rust":
+            written = re.compile(
+                rf"\b(?:fn|struct|enum|type|const|static) {re.escape(symbol.name)}\b"
+            )
+            for path, change in self._scene.changes.items():  # perhaps inside a macro
+                if path.endswith(".rs") and len(
+                    written.findall((change.after or b"").decode())
+                ) > sum(s.name == symbol.name for s in self._scene.code.symbols(path)):
+                    return True
+        if symbol.kind != "method":
+            return self._takes_all(place.path)
+        if symbol.qualified in self._gained or Scopes(place.path, facts).is_constructor(
+            place.index
+        ):
+            return True
+        if facts.language == "rust":  # a trait's method may be derived, or have a default
+            return symbol.exported and not symbol.signature.startswith("pub")
+        ancestors = self._then.ancestors(place)
+        own = Meaning("symbol", place.path, facts.symbols[place.index].parent)
+        is_open = not all(ancestor.path for ancestor in ancestors)
+        return is_open or self._then.declares((own, *ancestors), *_CATCH_ALLS)
+
+    def _takes_all(self, path: str) -> bool:
+        """Whether a module offers names that cannot be listed."""
+        facts = self._scene.code.facts(path)
+        return facts is not None and (
+            any(symbol.qualified == "__getattr__" for symbol in facts.symbols)
+            or any(
+                self._now.taken(path, item) in (OUTSIDE, UNKNOWN)
+                for item in facts.imports
+                if item.name == "*" and (item.passed_on or facts.language == "python")
+            )
+        )
+
+    def _shut_out(self, path: str, indexes: list[int], facts: Facts) -> list[tuple[str, int]]:
+        symbol, links = facts.symbols[indexes[0]], self._now
+        is_private = "private" in symbol.signature.partition("(")[0].split()
+        is_top = symbol.parent < 0 and not symbol.owner
+        inside = ""
+        if facts.language == "rust":  # a module's children see what it keeps to itself
+            inside = re.sub(r"(?:(?<=/)|^)(?:mod|lib|main)\.rs$", "", path).replace(".rs", "/")
+            if not inside or symbol.parent >= 0:
+                return []
+        elif not is_private and not (
+            is_top and facts.language in SCRIPTS and self._is_module(path)
+        ):
+            return []
+        if any(item.passed_on and item.name == symbol.name for item in facts.imports):
+            return []
+        users = [(user, call.line) for user, call in links.sure_callers(path, indexes)]
+        users += [
+            (user, item.line)
+            for user, item in links.importers(symbol.name)
+            if Meaning("symbol", path, indexes[0]) in links.taken(user, item)
+        ]
+        return [
+            (user, at)
+            for user, at in users
+            if user != path and not (inside and user.startswith(inside))
+        ]
+
+    def _is_module(self, path: str) -> bool:
+        """CommonJS has ways to export that cannot be read, unless they are plain lists of names."""
+        text = "\n".join(self._scene.code.lines(path))
+        return not path.endswith(".d.ts") and not re.search(
+            r"\bexports\b(?! = \{[\w\s,]*+\})|export =", text
+        )
