@@ -163,7 +163,10 @@ def _told(brain: Assistant, done: Written) -> str:
         lines.append(f"This may never reach the team: {refusal}")
     if done.similar:
         lines.append("Similar entries; if one is now wrong, correct it with memory_update:")
-        lines += (f"{each.id[:8]} {headline(each, 160)}" for each in map(brain.show, done.similar))
+        for each in done.relations:
+            verdict = f" (likely {each.relation}; suggested: {each.suggestion})"
+            said = headline(brain.show(each.id), 160)
+            lines.append(f"{each.id[:8]} {said}{verdict if each.command else ''}")
     return "\n".join(lines)
 
 

@@ -54,15 +54,17 @@ def search(
     return hits
 
 
-def similar(indexes: Sequence[TextIndex], text: str, *, limit: int = 3) -> list[Hit]:
+def similar(
+    indexes: Sequence[TextIndex], text: str, *, limit: int = 3, floor: float = SIMILARITY
+) -> list[Hit]:
     """Documents whose text has much the same terms. The score is their Jaccard similarity."""
     own = set(terms(text[:SIMILAR_LENGTH]))
     if not own or limit <= 0:
         return []
     # A long text is judged by a sample, picked by hash so that it is fair and always the same.
     sample = set(nsmallest(SAMPLED_TERMS, own, key=lambda t: (zlib.crc32(t.encode()), t)))
-    least = math.ceil(len(sample) * SIMILARITY)
-    sizes = range(math.ceil(len(own) * SIMILARITY), int(len(own) / SIMILARITY) + 1)
+    least = math.ceil(len(sample) * floor)
+    sizes = range(math.ceil(len(own) * floor), int(len(own) / floor) + 1)
     snapshots = _snapshots(indexes)
     best: dict[str, float] = {}
     with _reading(indexes):
@@ -70,7 +72,7 @@ def similar(indexes: Sequence[TextIndex], text: str, *, limit: int = 3) -> list[
         for score, name, size in islice(merge(*runs), limit + SIMILAR_CANDIDATES):
             shared = min(size, -score * len(own) / len(sample))
             best[name] = max(best.get(name, 0), shared / (len(own) + size - shared))
-    hits = [Hit(name, score) for name, score in best.items() if score >= SIMILARITY]
+    hits = [Hit(name, score) for name, score in best.items() if score >= floor]
     return sorted(hits, key=lambda hit: (-hit.score, hit.id))[:limit]
 
 

@@ -133,6 +133,12 @@ class VectorIndex:
         progress(Counted("embedding", done), done)
         return done
 
+    def vectors(self) -> dict[str, bytes]:
+        """The packed vectors of every document that is embedded, by id."""
+        with self._open() as db:
+            joined = "SELECT id, data FROM ready JOIN vectors ON vectors.number = vector"
+            return dict(db.execute(joined))
+
     def scrub(self) -> None:
         """Leave no trace of documents that are gone: neither text nor vector."""
         with self._open() as db:

@@ -26,6 +26,7 @@ from memsync.sync.transports import Site
 from memsync.workspace import settings
 from memsync.workspace.project import Views, silent
 from memsync.workspace.proposing import earlier
+from memsync.workspace.results import Relation
 from memsync.workspace.writing import Folder, _check_superseding, _entry
 
 
@@ -33,6 +34,7 @@ class Written(Value):
     action: str  # added, updated, unchanged or proposed
     entry: Entry  # if proposed, the proposal
     similar: tuple[str, ...] = ()
+    relations: tuple[Relation, ...] = ()
 
 
 class Assistant(workspace.Workspace):
@@ -79,7 +81,7 @@ class Assistant(workspace.Workspace):
             else:
                 guard.check_key(view, views.team, twin.id if twin else "", state, ())
                 done = self._suggest(views, view, state, "add")
-        return done._replace(similar=(*[id_ for id_ in similar if id_ != done.entry.id][:3],))
+        return done._replace(**self._relations(done.entry, similar))
 
     def update(
         self,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from memsync.brain.entry import Entry
 from memsync.brain.layers import Effective, effective, layers_above
@@ -152,15 +152,31 @@ class Finding(Project):
         hits = fuse(by_keyword(limit=depth), close)[:limit]
         return "hybrid", hits, meaning.backlog(missing)
 
-    def _similar(self, text: str) -> list[str]:
-        from memsync.search import similar
+    def _similar(self, text: str) -> list[Match]:
+        from memsync.search.ranking import SIMILARITY, similar
         from memsync.workspace.text_indexes import brain_indexes
 
+        # In a short text, "do not" for "always" is most of the words.
+        floor = 0.25 if len(text) <= 60 else SIMILARITY
         with self._reading() as views:
             try:
-                return [hit.id for hit in similar(brain_indexes(self._store, views), text, limit=4)]
+                return similar(brain_indexes(self._store, views), text, limit=8, floor=floor)
             except MemsyncError:  # only ever a suggestion, so it must not stand in a write's way
                 return []
+
+    def _relations(self, entry: Entry, hits: Sequence[Match]) -> dict[str, Any]:
+        """`similar` and `relations` for a new entry, with what needs a decision first."""
+        scores = {h.id: h.score for h in hits if h.id != entry.id and h.id not in entry.supersedes}
+        if not scores:
+            return {"similar": (), "relations": ()}
+        from memsync.search.ranking import SIMILARITY
+        from memsync.workspace.relating import relations
+
+        found = [
+            r for r in relations(self, entry, [*scores]) if r.command or scores[r.id] >= SIMILARITY
+        ]
+        found = sorted(found, key=lambda each: each.relation)[:3]
+        return {"similar": tuple(each.id for each in found), "relations": tuple(found)}
 
     def _target(self, views: Views, typed: str | os.PathLike[str]) -> tuple[str, bool]:
         """A path from the root, and whether it is a file. It need not exist yet."""

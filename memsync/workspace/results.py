@@ -8,10 +8,21 @@ from memsync.brain.entry import Entry, Version
 from memsync.brain.value import Value
 
 
+class Relation(Value):
+    """How a new entry stands to one that looks like it."""
+
+    id: str
+    relation: str  # duplicate, contradiction or similar
+    suggestion: str  # add (keep both), update, supersede or nothing (the new one is not needed)
+    command: str | None = None
+    reason: str | None = None
+
+
 class Added(Value):
     action: str  # added or unchanged
     entry: Entry
     similar: tuple[str, ...]
+    relations: tuple[Relation, ...] = ()  # one for each of `similar`
 
 
 class Hit(Entry):

@@ -1,15 +1,18 @@
 """Every part of a workspace, put together."""
 
+from memsync.workspace.auditing import Auditing
 from memsync.workspace.compiling import Compiling
 from memsync.workspace.handoffs import Handoffs
 from memsync.workspace.health import Health
 from memsync.workspace.reading import Reading
+from memsync.workspace.shaping import Shaping
 from memsync.workspace.transfer import Transfer
 from memsync.workspace.trust import Trust
+from memsync.workspace.validating import Validating
 from memsync.workspace.watching import Watching
 
 
-class Workspace(Reading, Compiling, Watching, Transfer, Trust, Handoffs, Health):
+class Workspace(Reading, Compiling, Watching, Validating, Shaping, Transfer, Trust, Handoffs, Health, Auditing):
     """The brain of one checkout. Get one from `open`, `init` or `join`.
 
     Paths and layers that you give are relative to the folder that it was opened in; those that

@@ -53,10 +53,8 @@ class Writing(Finding):
                 state = changed(state, supersedes=[old.id])
             id_, written = editor.add(state)
             entry = _entry(view, id_)
-        others = [each for each in similar if each != id_ and each not in entry.supersedes]
-        return Added(
-            action="added" if written else "unchanged", entry=entry, similar=(*others[:3],)
-        )
+        action = "added" if written else "unchanged"
+        return Added(action=action, entry=entry, **self._relations(entry, similar))
 
     def edit(
         self,

@@ -19,7 +19,7 @@ def test_init_is_safe_to_repeat_and_leaves_the_work_tree_alone(person):
 def test_add_answers_with_a_whole_entry_and_its_defaults(me):
     added = me.json("add", "Retry with jitter")
     entry = added.pop("entry")
-    assert added == {"action": "added", "similar": []}
+    assert added == {"action": "added", "similar": [], "relations": []}
     assert set(entry) >= ENTRY and "versions" not in entry
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", entry["created"])
     defaults = {"kind": "note", "title": None, "layer": ".", "key": None, "mode": "override"}

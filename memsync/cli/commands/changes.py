@@ -21,6 +21,17 @@ _EXTEND = option("--extend", "Add to the inherited entry with this key, instead 
 _LOCK = option("--lock", "Forbid overriding or disabling it below. Admins only.")
 _PIN = option("--pin", "Load it in every session, and never let it decay.")
 _CONFIDENCE = option("--confidence X", "How sure you are, from 0 to 1.")
+_RELATIONS = {
+    "similar": ("  similar to ", "dim"),
+    "duplicate": ("  similar to, and likely a duplicate of, ", "yellow"),
+    "contradiction": ("  similar to, and likely contradicts, ", "red"),
+}
+_SUGGESTIONS = {
+    "add": "to override it here",
+    "update": "to update it instead",
+    "supersede": "to supersede it",
+    "nothing": "to keep only that one",
+}
 
 
 @command(
@@ -71,8 +82,11 @@ def add(text: str, sync: bool, confidence: str | None, **fields: Any) -> Reply:
 
     def render(screen: Screen) -> None:
         present.one_line(screen, added.action, entry)
-        for other in map(brain.show, added.similar):
-            screen.line(("  similar to ", "dim"), *present.heading(other), ": ", headline(other))
+        for each in added.relations:
+            other = brain.show(each.id)
+            screen.line(_RELATIONS[each.relation], *present.heading(other), ": ", headline(other))
+            if each.command:
+                screen.line((f"    {_SUGGESTIONS[each.suggestion]}: {each.command}", "dim"))
 
     return Reply(added, render, notes)
 

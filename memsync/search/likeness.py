@@ -1,0 +1,103 @@
+"""Whether two texts say the same or contradict each other. Pure, and in doubt it says neither."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from memsync.search.claims import Claim, Reading
+
+NESTED = 0.7  # Jaccard, where one text only adds terms
+REWORDED = 0.8  # and where each has terms of its own
+SAME_MEANING = 0.85  # cosine
+OPPOSITE_MEANING = 0.75  # a "not" or another number moves a vector too
+
+
+class Likeness(NamedTuple):
+    relation: str  # duplicate or contradiction
+    adds: bool = False  # the second text says all that the first does, and more
+    quotes: tuple[str, ...] = ()  # the sentences that clash
+
+
+def compare(first: Reading, second: Reading, cosine: float = 0.0) -> Likeness | None:
+    """`cosine` is that of their embeddings, where known."""
+    ours, theirs = set(first.terms), set(second.terms)
+    ours_only, theirs_only = ours - theirs, theirs - ours
+    swapped = bool(ours_only and theirs_only)
+    renamed = swapped and not (
+        ours_only.isdisjoint(first.names) and theirs_only.isdisjoint(second.names)
+    )
+    # The same sentence with one word changed is about another thing, whatever a model says.
+    reworded = swapped and not renamed and not _is_template(first.terms, second.terms)
+    left = [claim for claim in first.claims if len(ours_only.intersection(claim.topic)) < 2]
+    right = [claim for claim in second.claims if len(theirs_only.intersection(claim.topic)) < 2]
+    said, said_too = ({_gist(claim) for claim in claims} for claims in (left, right))
+    right = [claim for claim in right if _gist(claim) not in said]
+    for one in (claim for claim in left if _gist(claim) not in said_too):
+        for other in right:
+            in_context = not swapped or (one.alone and other.alone)
+            if in_context and _clash(one, other) and _same_topic(one, other):
+                return Likeness("contradiction", quotes=(one.text, other.text))
+    if reworded and cosine >= OPPOSITE_MEANING and len(first.claims) == len(second.claims) == 1:
+        one, other = first.claims[0], second.claims[0]
+        if _clash(one, other) and bool(one.conditions) == bool(other.conditions):
+            return Likeness("contradiction", quotes=(one.text, other.text))
+    if not theirs_only and _repeats(second, said):
+        return Likeness("duplicate")
+    if not ours_only and _repeats(first, said_too):
+        return Likeness("duplicate", adds=True)
+    if renamed or not (ours and theirs) or _stance(first) != _stance(second):
+        return None
+    overlap = len(ours & theirs) / len(ours | theirs)
+    if not swapped:
+        is_close = overlap >= NESTED or cosine >= SAME_MEANING
+        is_close = is_close and not any(term[0] == "#" for term in ours_only | theirs_only)
+        return Likeness("duplicate", adds=bool(theirs_only)) if is_close else None
+    same_subject = first.terms[:3] == second.terms[:3]
+    if (overlap >= REWORDED and same_subject) or (reworded and cosine >= SAME_MEANING):
+        return Likeness("duplicate")
+    return None
+
+
+def _gist(claim: Claim) -> tuple[object, ...]:
+    return frozenset(claim.topic), claim.denied, claim.values
+
+
+def _repeats(text: Reading, said: Collection[tuple[object, ...]]) -> bool:
+    is_enough = any(len(claim.topic) + len(claim.values) > 1 for claim in text.claims)
+    return is_enough and all(_gist(claim) in said for claim in text.claims)
+
+
+def _stance(text: Reading) -> tuple[object, ...]:
+    values = sorted(value for claim in text.claims for value in claim.values)
+    return values, sum(claim.denied for claim in text.claims)
+
+
+def _is_template(ours: tuple[str, ...], theirs: tuple[str, ...]) -> bool:
+    """Whether the terms that they share are most of them, and the rest stand in one place."""
+    shared = set(ours) & set(theirs)
+    shapes = []
+    for terms in (ours, theirs):
+        own = [at for at, term in enumerate(terms) if term not in shared]
+        shapes.append((terms[: own[0]], terms[own[-1] + 1 :], len(own) <= 2))
+    return shapes[0] == shapes[1] and shapes[0][2]
+
+
+def _clash(one: Claim, other: Claim) -> bool:
+    ours, theirs = sorted(one.values), sorted(other.values)
+    if one.denied != other.denied:
+        return ours == theirs
+    same_dimensions = [name for name, _ in ours] == [name for name, _ in theirs]
+    return not one.denied and ours != theirs and same_dimensions
+
+
+def _same_topic(one: Claim, other: Claim) -> bool:
+    """One may have a word more, unless that makes it an exception, as "in tests" does."""
+    short, long = sorted((one, other), key=lambda claim: len(claim.topic))
+    extra = set(long.topic).difference(short.topic)
+    if len(extra) != len(long.topic) - len(short.topic):
+        return False
+    if not extra:
+        return bool(short.topic) or all(" " in name for name, _ in one.values)
+    is_label = any(term[0] == "#" for term in extra)
+    return len(extra) == 1 < len(short.topic) and extra.isdisjoint(long.conditions) and not is_label
