@@ -22,6 +22,7 @@ class Scene(NamedTuple):
     changes: Mapping[str, Change]  # since the baseline, by path; files of every sort
     rules: Sequence[Rule]  # this agent's
     model: Callable[[], Model | None] = lambda: None  # for embeddings, where time allows
+    packages: Callable[[], Sequence[str]] = tuple  # the folders of those below the root
 
 
 class Draft(NamedTuple):

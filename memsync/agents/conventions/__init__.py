@@ -1,0 +1,159 @@
+"""The conventions that the code follows, and the packages that go their own way."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import cache
+
+from memsync.agents.agent import Draft, Scene, Signal
+from memsync.agents.conventions.claims import claimed
+from memsync.agents.conventions.counting import (
+    Count,
+    Counts,
+    counted,
+    pooled,
+    sources,
+    tally,
+    upwards,
+)
+from memsync.agents.conventions.rules import Convention, Side, checked
+from memsync.code.sources import Unfit, read_source
+
+__all__ = ["Count", "claimed", "run", "tally"]
+
+MAJORITY = 0.85
+FEWEST, ENOUGH = 3, 10  # cases: in a tiny repository, and from 40 files up
+_SCRIPT_FORMATTERS = {
+    **{
+        f"{stem}{suffix}": b""
+        for stem in (".prettierrc", "prettier.config")
+        for suffix in (
+            "",
+            ".json",
+            ".json5",
+            ".yaml",
+            ".yml",
+            ".toml",
+            ".js",
+            ".cjs",
+            ".mjs",
+            ".ts",
+        )
+    },
+    **dict.fromkeys(("biome.json", "biome.jsonc", "dprint.json", ".oxfmtrc.json"), b""),
+    "package.json": rb'"(?:prettier|standard)"\s*:',
+}
+# The files that set up a formatter, and what they must hold.
+_FORMATTERS = {
+    "typescript": _SCRIPT_FORMATTERS,
+    "javascript": _SCRIPT_FORMATTERS,
+    "python": {
+        "pyproject.toml": rb"\[tool\.(?:black|ruff\.format)\]",
+        "ruff.toml": rb"\[format\]",
+        ".ruff.toml": rb"\[format\]",
+        ".pre-commit-config.yaml": rb"id: (?:black|ruff-format)",
+    },
+}
+
+
+def run(scene: Scene) -> Iterator[Signal]:
+    conventions = [checked(rule) for rule in scene.rules]
+    own = counted(scene.code, conventions, [".", *scene.packages()])
+    sizes = Counter(language for _, language in sources(scene.code))
+
+    @cache
+    def has_formatter(folder: str, language: str) -> bool:
+        return any(
+            _holds(scene.code.root, f"{folder}/{name}", mark)
+            for name, mark in _FORMATTERS.get(language, {}).items()
+        )
+
+    for each in conventions:
+        needed = max(FEWEST, min(ENOUGH, sum(sizes[name] for name in each.languages) // 4))
+        followed: dict[str, Side] = {}
+        proposed: set[str] = set()
+        for layer, side, counts in _verdicts(each, own, needed):
+            above = next((folder for folder in upwards(layer) if folder in followed), None)
+            if above and followed[above] is side:
+                continue
+            followed[layer] = side
+            if each.formatted and any(
+                has_formatter(folder, name) for folder in upwards(layer) for name in each.languages
+            ):
+                reason = "a formatter enforces it"
+            elif side.usual and above not in proposed:
+                reason = "it is the usual way"
+            else:
+                reason = ""
+                proposed.add(layer)
+            yield _signal(each, side, counts, layer, above, reason)
+
+
+def _verdicts(
+    convention: Convention, own: Mapping[str, Counts], needed: int
+) -> Iterator[tuple[str, Side, dict[str, Count]]]:
+    """The root's, then each package's, outer ones first."""
+    counts = {folder: pooled(convention, [own[folder]]) for folder in own}
+    clear = {
+        folder: side
+        for folder in own
+        for side in convention.sides
+        if _is_clear(side, counts[folder], needed)
+    }
+    total = pooled(convention, own.values())
+
+    def support(side: Side) -> tuple[int, bool, int]:
+        votes = sum(other is side for other in clear.values())
+        return votes, clear.get(".") is side, total[side.name].cases
+
+    # The root takes the side that needs the fewest overrides, and answers for all but those.
+    for side in sorted(convention.sides, key=support, reverse=True):
+        parts = (own[folder] for folder in own if folder == "." or clear.get(folder, side) is side)
+        if _is_clear(side, rest := pooled(convention, parts), needed):
+            yield ".", side, rest
+            break
+    yield from ((folder, side, counts[folder]) for folder, side in clear.items() if folder != ".")
+
+
+def _is_clear(side: Side, counts: Mapping[str, Count], needed: int) -> bool:
+    cases, files, *_ = counts[side.name]
+    total = sum(count.cases for count in counts.values())
+    return cases >= needed and files > needed // 4 and cases >= MAJORITY * total
+
+
+def _signal(
+    each: Convention,
+    side: Side,
+    counts: Mapping[str, Count],
+    layer: str,
+    above: str | None,
+    reason: str,
+) -> Signal:
+    ranked = sorted(counts.items(), key=lambda item: -item[1].cases)
+    figures = ", ".join(f"{name} {count.cases}" for name, count in ranked)
+    message = f"{side.text} ({'files' if each.per_file else 'cases'}: {figures})"
+    if above:
+        message = f"{layer} overrides {'the root' if above == '.' else above}: {message}"
+    elif layer != ".":
+        message = f"In {layer}: {message}"
+    evidence = tuple(
+        f"{name}: {cases}" + (f", such as {path}{f':{line}' if line else ''}" if cases else "")
+        for name, (cases, _, path, line) in ranked
+    )
+    ours = counts[side.name]
+    if reason:
+        message = f"{message}; not proposed, as {reason}"
+        return Signal(each.id, ours.path, ours.line, message, evidence=evidence)
+    share = ours.cases / (sum(count.cases for count in counts.values()) + 2)
+    finding = f"convention:{each.id}:{side.name}:{layer}"
+    draft = Draft(finding, side.text, "pattern", layer, round(0.5 + 0.45 * share, 2), key=each.id)
+    return Signal(each.id, ours.path, ours.line, message, evidence=evidence, draft=draft)
+
+
+def _holds(root: str, path: str, mark: bytes) -> bool:
+    try:
+        return bool(re.search(mark, read_source(root, path)))
+    except Unfit:
+        return False

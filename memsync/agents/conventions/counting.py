@@ -1,0 +1,142 @@
+"""How often the code takes each side of each convention."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
+
+from memsync.agents.conventions.blanking import LANGUAGES, blanked
+from memsync.agents.conventions.rules import Convention, checked
+from memsync.agents.rulebook import Rule
+from memsync.code.languages import language_of
+from memsync.code.roles import is_aside, is_test
+from memsync.code.sources import Unfit, read_source
+
+if TYPE_CHECKING:
+    from memsync.code.view import CodeView
+
+# One file must not outvote a package. It also bounds a pattern that reads far past each match.
+PER_FILE = 100
+_INLINE_TESTS = re.compile(rb"#\[cfg\(test\)\]\n(?:pub )?mod \w+ \{")
+
+
+class Count(NamedTuple):
+    cases: int = 0
+    files: int = 0
+    path: str = ""  # of an example
+    line: int | None = None
+
+    def plus(self, other: Count) -> Count:
+        example = self if self.cases else other
+        return Count(self.cases + other.cases, self.files + other.files, *example[2:])
+
+
+Counts = dict[str, dict[str, Count]]  # by rule, then by side
+_Looking = list[tuple[Convention, list[tuple[str, re.Pattern[bytes]]]]]
+
+
+def tally(code: CodeView, rules: Sequence[Rule], folders: Sequence[str]) -> dict[str, Counts]:
+    """For each folder ("." is the root), over all that is below it, other `folders` included.
+
+    Every rule and side is there, with no cases if it has none.
+    """
+    conventions = [checked(rule) for rule in rules]
+    own = counted(code, conventions, folders)
+    return {
+        folder: {
+            each.id: pooled(each, (own[below] for below in own if folder in upwards(below)))
+            for each in conventions
+        }
+        for folder in folders
+    }
+
+
+def pooled(convention: Convention, parts: Iterable[Counts]) -> dict[str, Count]:
+    total = {side.name: Count() for side in convention.sides}
+    for counts in parts:
+        for name, count in counts.get(convention.id, {}).items():
+            total[name] = total[name].plus(count)
+    return total
+
+
+def counted(
+    code: CodeView, conventions: Sequence[Convention], folders: Sequence[str]
+) -> dict[str, Counts]:
+    """Each file counts in the nearest of `folders` alone. What has no cases is left out."""
+    found: dict[str, Counts] = {folder: {} for folder in sorted(folders)}
+
+    @cache
+    def looking(language: str, role: str) -> _Looking:
+        return [
+            (each, [(s.name, p) for s in each.sides if (p := s.rule.pattern("pattern"))])
+            for each in conventions
+            if language in each.languages and each.files in (role, "all")
+        ]
+
+    for path, language in sources(code):
+        counts = next((found[folder] for folder in upwards(path) if folder in found), None)
+        wanted = looking(language, "tests" if is_test(path) else "source")
+        if counts is None or not wanted:
+            continue
+        try:
+            source = read_source(code.root, path)
+        except Unfit:
+            continue
+        for id_, side, cases, start in _cases(path, source, language, wanted):
+            sides = counts.setdefault(id_, {})
+            if old := sides.get(side):
+                sides[side] = Count(old.cases + cases, old.files + 1, old.path, old.line)
+            else:
+                line = None if start is None else source.count(b"\n", 0, start) + 1
+                sides[side] = Count(cases, 1, path, line)
+    return found
+
+
+def sources(code: CodeView) -> Iterator[tuple[str, str]]:
+    """The team's own files that rules can be about, each with its language."""
+    for path in code.paths:
+        row = language_of(path)
+        name = row.name.replace("tsx", "typescript") if row else ""
+        if name in LANGUAGES and not is_aside(path):
+            yield path, name
+
+
+def upwards(path: str) -> Iterator[str]:
+    while path not in ("", "."):
+        yield path
+        path = path.rpartition("/")[0]
+    yield "."
+
+
+def _cases(
+    path: str, source: bytes, language: str, wanted: _Looking
+) -> Iterator[tuple[str, str, int, int | None]]:
+    """The rule, the side, how many cases, and where the first starts."""
+    name, code = path.encode(errors="replace"), blanked(source, language)
+    tests = _INLINE_TESTS.search(code) if language == "rust" else None
+    for each, sides in wanted:
+        if each.skip and each.skip.search(name):
+            continue
+        end = tests.start() if tests and each.files == "source" else len(code)
+        for side, pattern in sides:
+            starts: Sequence[int | None]
+            if each.view == "path":
+                starts = [None] if pattern.search(name) else []
+            elif each.view == "code":
+                matches = islice(pattern.finditer(code, 0, end), 1 if each.per_file else PER_FILE)
+                starts = [match.start() for match in matches]
+            else:
+                matches = islice(pattern.finditer(source, 0, end), PER_FILE)
+                starts = [match.start() for match in matches if _starts_in(code, match)]
+            if starts:
+                yield each.id, side, 1 if each.per_file else len(starts), starts[0]
+                if each.per_file:
+                    break
+
+
+def _starts_in(code: bytes, match: re.Match[bytes]) -> bool:
+    first = match.end() - len(match[0].lstrip())
+    return bool(code[first : first + 1].strip())

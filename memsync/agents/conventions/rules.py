@@ -1,0 +1,63 @@
+"""A convention's rule, checked: the ways to do one thing, and where to look for them."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from memsync.agents.conventions.blanking import LANGUAGES
+from memsync.agents.rulebook import Rule
+
+
+class Side(NamedTuple):
+    name: str
+    text: str
+    usual: bool  # what an assistant would write without being told
+    rule: Rule  # its own fields. A pattern is compiled only when a file of its language turns up
+
+
+class Convention(NamedTuple):
+    id: str
+    languages: tuple[str, ...]
+    files: str
+    view: str
+    per_file: bool
+    skip: re.Pattern[bytes] | None
+    formatted: bool
+    sides: tuple[Side, ...]
+
+
+def checked(rule: Rule) -> Convention:
+    rule.only("languages", "files", "view", "count", "skip", "formatted", "sides")
+    languages = tuple(name.lower() for name in rule.texts("languages"))
+    if not languages or not set(languages) <= set(LANGUAGES):
+        raise rule.error(f"it needs languages, from {', '.join(LANGUAGES)}")
+    sides = rule.fields.get("sides")
+    if not isinstance(sides, dict) or len(sides) < 2:
+        raise rule.error("it needs two sides or more", "add [rules.conventions.sides.NAME] tables")
+    view = rule.text("view", "code", ("code", "text", "path"))
+    return Convention(
+        rule.id,
+        languages,
+        rule.text("files", "source", ("source", "tests", "all")),
+        view,
+        rule.text("count", "cases", ("cases", "files")) == "files" or view == "path",
+        rule.pattern("skip"),
+        _flag(rule, "formatted"),
+        tuple(_side(rule, name, fields) for name, fields in sides.items()),
+    )
+
+
+def _side(rule: Rule, name: str, fields: object) -> Side:
+    own = rule._replace(id=f"{rule.id}.{name}", fields=fields if isinstance(fields, dict) else {})
+    own.only("pattern", "text", "says", "usual")
+    if not own.text("pattern") or not own.text("text").strip():
+        raise own.error("its pattern and text must not be empty")
+    return Side(name, own.text("text"), _flag(own, "usual"), own)
+
+
+def _flag(rule: Rule, name: str) -> bool:
+    value = rule.fields.get(name, False)
+    if not isinstance(value, bool):
+        raise rule.error(f"{name} must be true or false")
+    return value
