@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, cached_property, partial
+from itertools import takewhile
 
 from memsync import ignores
 from memsync.brain.diff import diff
@@ -16,6 +17,8 @@ from memsync.code.sources import SIZE_LIMIT, Unfit, cleaned, read_source
 from memsync.errors import MemsyncError
 
 _FILE_MODE = "100"  # not a link or a submodule
+_COMMITS = ("commit:", "commit (amend):", "commit (initial):")  # as the reflog has them
+_MOST_MOVES = 30
 
 
 class Change:
@@ -24,6 +27,7 @@ class Change:
     def __init__(self, root: str, path: str, old_path: str, old: Callable[[], bytes] | None):
         self._root, self._old = root, old
         self.path, self.old_path = path, old_path  # they differ where git sees a rename
+        self.existed = old is not None  # at the baseline, even if it cannot be read
 
     @cached_property
     def before(self) -> bytes | None:
@@ -60,7 +64,7 @@ class Change:
 
 def since(root: str, revision: str | None, ignore: Sequence[str] = ()) -> dict[str, Change]:
     """By path. With no revision, no commit yet or no git, every file is new."""
-    base = _commit(root, revision) if revision else None
+    base = commit_named(root, revision) if revision is not None else None
     if base is None:
         return {path: Change(root, path, path, None) for path in listing.every_file(root, ignore)}
     blob = partial(_blob, cache(partial(_reader, root)))
@@ -79,7 +83,29 @@ def since(root: str, revision: str | None, ignore: Sequence[str] = ()) -> dict[s
     return {c.path: c for c in kept if c.path != c.old_path or not c._old or c.before != c.after}
 
 
-def _commit(root: str, revision: str) -> str | None:
+def committed_here(root: str, seen: str | None) -> tuple[str | None, set[str]]:
+    """The commit before those made in this worktree since HEAD was `seen`, and their paths.
+
+    A switch, a pull or a merge moves HEAD too, but only the reflog tells them from a commit.
+    """
+    asked = ["log", "-g", f"-n{_MOST_MOVES}", "--no-show-signature", "--format=%H %gs", "HEAD"]
+    lines = (ignores.ask(root, [*asked, "--"]) or "").split("\n")
+    moves = takewhile(lambda move: move[0] != seen, (line.partition(" ") for line in lines))
+    own = [name for name, _, how in moves if how.startswith(_COMMITS) and is_in_head(root, name)]
+    if not own:
+        return None, set()
+    listed = ["diff-tree", "--stdin", "--root", "-r", "-z", "--no-commit-id", "--name-only"]
+    paths = (ignores.ask(root, listed, "\n".join([*own, ""])) or "").split("\0")
+    parent = ignores.ask(root, ["rev-parse", "--quiet", "--verify", f"{own[-1]}^"])
+    return (parent or "").strip() or None, set(filter(None, paths))
+
+
+def is_in_head(root: str, commit: str) -> bool:
+    return ignores.ask(root, ["merge-base", "--end-of-options", commit, "HEAD"]) == commit + "\n"
+
+
+def commit_named(root: str, revision: str) -> str | None:
+    """Its id. Only HEAD may name none."""
     asked = ["rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}"]
     in_git = os.path.lexists(os.path.join(root, ".git"))
     name = ignores.ask(root, asked) if in_git and "\0" not in revision else None
