@@ -57,7 +57,7 @@ class History:
         self._commits: Sequence[Commit] | None = None
 
     def refresh(self) -> None:
-        stamp = _stamp(self._root)
+        stamp = head_stamp(self._root)
         if self._packed.get("stamp") == stamp:
             return
         self._packed = self._load() or self._packed
@@ -65,7 +65,7 @@ class History:
         if self._packed.get("stamp") != stamp:
             self._packed = self._read() if stamp else {}
             # If HEAD moved meanwhile, there is no telling which was read.
-            if _stamp(self._root) == stamp:
+            if head_stamp(self._root) == stamp:
                 self._packed["stamp"] = stamp
                 if stamp:
                     self._save()
@@ -85,6 +85,15 @@ class History:
                 for commit, time, author, summary, numbers in self._part("commits") or ()
             ]
         return self._commits
+
+    def touched(self) -> Mapping[str, Sequence[str]]:
+        """By commit, newest first: the files that it changed, under the names they had then."""
+        return {name: paths for name, (_, paths, _) in (self._part("changes") or {}).items()}
+
+    def renames(self) -> Mapping[str, str]:
+        """Where each file last went."""
+        changes = reversed((self._part("changes") or {}).values())
+        return {old: new for _, _, renames in changes for old, new in renames}
 
     def of(self, path: str) -> FileHistory:
         commits = [commit for commit in self.commits() if path in commit.paths]
@@ -143,7 +152,7 @@ class History:
                 stream.write(_seal(body) + body)
 
 
-def _stamp(root: Path) -> bytes:
+def head_stamp(root: Path) -> bytes:
     """Changes whenever the history could have, and is empty outside git."""
     own, common = _git_folders(root)
     marks: list[object] = [head := _line(own / "HEAD")]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from memsync.brain.entry import headline
 from memsync.code.facts import CALLABLE
@@ -12,6 +12,7 @@ from memsync.context import seeding, wording
 from memsync.context.boosting import boosted
 from memsync.context.candidates import Candidates, best, merged, scaled
 from memsync.context.compacting import compacted
+from memsync.context.doubting import Doubter, marked
 from memsync.context.duplicates import distinct, idle_skeletons, nested
 from memsync.context.expanding import neighbours, reachable
 from memsync.context.fitting import fit
@@ -22,6 +23,9 @@ from memsync.context.pruning import Recalled
 from memsync.context.routing import ALWAYS, Routed, route
 from memsync.context.task import Task
 from memsync.context.tokens import estimate
+
+if TYPE_CHECKING:
+    from memsync.context.intending import Work
 
 _BY_MEANING, _BY_LINES = 0.25, 3  # the worth of these seeds, where the keywords' is 1
 _NEGLIGIBLE = 0.001  # of the best candidate's worth: spare room is not filled with noise
@@ -40,6 +44,7 @@ class Request(NamedTuple):
     path: str
     is_file: bool
     budget: int
+    work: Work | None = None  # what is uncommitted
 
     @property
     def prefix(self) -> str:
@@ -68,6 +73,8 @@ def choose_code(
     )
     lines = scaled(seeding.cited(view, task.places), _BY_LINES)
     seeds: Candidates = scaled(merged(matches, scaled(near, _BY_MEANING), lines), 1)
+    if request.work:
+        seeds = request.work.steered(view, task, request.prefix, seeds)
     if request.is_file:
         seeds = seeding.at_file(view, request.path, seeds)
     elif seeds:
@@ -87,7 +94,7 @@ def files_at_hand(request: Request, code: Candidates) -> list[str]:
     if request.is_file:
         return [request.path]
     worth: dict[str, float] = {}
-    for spot, each in code.items() if request.task.text else ():
+    for spot, each in code.items() if request.task.text or request.work else ():
         if spot.path.startswith(request.prefix):
             worth[spot.path] = worth.get(spot.path, 0) + each.worth
     likely = sorted(worth, key=lambda path: (-worth[path], path))[:_FILES_AT_HAND]
@@ -95,14 +102,25 @@ def files_at_hand(request: Request, code: Candidates) -> list[str]:
 
 
 def pack(
-    view: CodeView, request: Request, code: Candidates, entries: Iterable[Recalled]
+    view: CodeView,
+    request: Request,
+    code: Candidates,
+    entries: Sequence[Recalled],
+    doubter: Doubter = lambda _: (),
 ) -> Compiled:
     budget = request.budget - min(_MARGIN, request.budget // 8)
-    routed = compacted(route(entries, request.task))
+    routed = route(entries, request.task)
+    routed = compacted(request.work.with_gotchas(routed, entries) if request.work else routed)
     of_code = distinct(offers(view, code, budget))
     wanted = sum(max(each.tokens for each in offer) for offer in of_code)
     room = budget - estimate(_HEADINGS[True]) - estimate(_HEADINGS[False]) * bool(of_code)
-    remembered, left_out = _fit_entries(routed, room, wanted, bool(request.task.text))
+    by_id, reserved = {each.entry.id: each.entry for each in routed}, 0
+    while True:  # the marks on doubtful entries take room from the code or, failing that, from them
+        chosen, left_out = _fit_entries(routed, room - reserved, wanted, bool(request.task.text))
+        remembered = marked(chosen, by_id, doubter)
+        if (over := sum(each.tokens for each in remembered) - max(room, 0)) <= 0:
+            break
+        reserved += max(over, reserved // 2)
     room = budget - sum(each.tokens for each in remembered) - estimate(_HEADINGS[False])
     shown = _fit_code(view, of_code, room - estimate(_HEADINGS[True]) * bool(remembered))
     text = "".join(

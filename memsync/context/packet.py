@@ -20,6 +20,7 @@ class Item(Value):
     kind: str | None = None
     start_line: int | None = None
     end_line: int | None = None
+    doubtful: str | None = None  # what an entry names that the code lacks
 
     def to_json(self) -> dict[str, Any]:
         return {name: value for name, value in super().to_json().items() if value is not None}

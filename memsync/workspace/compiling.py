@@ -75,8 +75,14 @@ class Compiling(Navigating, Recalling):
         from memsync.context.tokens import estimate
         from memsync.log.codec import digest
         from memsync.search.model import any_loaded
+        from memsync.workspace.intending import work_in
+        from memsync.workspace.validation import doubter
 
-        task, path, is_file, budget = request
+        if fields := work_in(self._checkout, view):
+            from memsync.context.intending import Work
+
+            request = request._replace(work=Work(*fields))
+        task, path, is_file, budget, _ = request
         matches = match(view, task, request.prefix)
         near, backlog = self._near(view, task.text, mode, has_matches=bool(matches))
         history = self._history()
@@ -91,7 +97,8 @@ class Compiling(Navigating, Recalling):
         )
         about = overview(view, request, history.churn())
         rest = request._replace(budget=budget - about.tokens) if about else request
-        compiled = compiler.pack(view, rest, code, recalled.entries)
+        doubts = doubter(self._checkout, view, history, self._repo)
+        compiled = compiler.pack(view, rest, code, recalled.entries, doubts)
         compiled = headed(compiled, about) if about else compiled
         warnings = (*compiled.warnings, recalled.note, backlog)
         packet = Packet(

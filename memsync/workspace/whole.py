@@ -12,7 +12,9 @@ from memsync.workspace.validating import Validating
 from memsync.workspace.watching import Watching
 
 
-class Workspace(Reading, Compiling, Watching, Validating, Shaping, Transfer, Trust, Handoffs, Health, Auditing):
+class Workspace(
+    Reading, Compiling, Watching, Validating, Shaping, Transfer, Trust, Handoffs, Health, Auditing
+):
     """The brain of one checkout. Get one from `open`, `init` or `join`.
 
     Paths and layers that you give are relative to the folder that it was opened in; those that

@@ -1,1 +1,33 @@
 """validate."""
+
+from __future__ import annotations
+
+from memsync.cli import present
+from memsync.cli.inputs import workspace
+from memsync.cli.output import Reply, meter
+from memsync.cli.spec import command, option
+from memsync.errors import MemsyncError
+
+
+@command(
+    "validate",
+    option("--check", "Exit with 1 if anything is found, for CI."),
+    examples=["", "--check"],
+)
+def validate(check: bool) -> Reply:
+    """Find files, symbols and commands that are gone, and conventions that the code contradicts.
+
+    It checks active entries and instruction files. Before `init`, it checks the files alone.
+    """
+    if_none = "nothing in the entries or instruction files is at odds with the code"
+    try:
+        return present.flaws(workspace().validate(), if_none, check=check)
+    except MemsyncError as error:
+        if error.code != "not_initialised":
+            raise
+    from memsync.workspace.validation import of_files_alone
+
+    if_none = "nothing in the instruction files is at odds with the code"
+    reply = present.flaws(of_files_alone(".", meter.update), if_none, check=check)
+    note = "memsync is not set up here, so only the instruction files were checked"
+    return reply._replace(notes=[note])

@@ -1,0 +1,1 @@
+"""Holds what entries say against the code. It only reads, and runs nothing that they name."""

@@ -1,0 +1,150 @@
+"""The files, symbols and commands that a text speaks of as being there."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_LONGEST, _NEARBY = 300, 160  # characters: of a claim, and of the words around it that count
+
+_FENCE = re.compile(r"[\s>]*(`{3,}|~{3,})\s*(\w*)")
+_SHELLS = ("", "sh", "bash", "zsh", "shell", "console", "fish", "powershell")
+_PIECE = re.compile(
+    r"(?P<ticks>``?)(?P<span>[^`]{1,300}+)(?P=ticks)"
+    r"|\[[^\[\]]{0,300}+\]\(<?(?P<link>[^()\s<>]{1,300}+)>?(?: \"[^\"]{0,200}+\")?\)"
+    r"|(?P<command>\b(?:(?:npm|pnpm|yarn) run|(?<=[Rr]un )make) \w[\w:.-]{0,80}+)"
+    r"|(?P<word>[^\s`\[]++)"
+)
+_PATH = re.compile(r"[\w.@+\[\]()/-]+")
+_PLACE = re.compile(r"(?::\d[\d:,-]*|#.*|::?[A-Za-z_][\w:.]*(?:\(\))?)$")
+_SYMBOL = re.compile(r"(?:new |await |@)?([A-Za-z_]\w*+(?:(?:\.|::|#)[A-Za-z_]\w*+)*+)(\(.*\))?")
+_JOINED = re.compile(r"[a-z0-9][A-Z]|[A-Za-z0-9]_[A-Za-z0-9]")
+_RUNS = re.compile(r"\s|^\./")
+_SUFFIXES = """
+    py pyi ts tsx js jsx mjs cjs mts cts go rs java kt rb php c h cc cpp hpp cs swift scala ex exs
+    vue svelte sh bash ps1 sql proto graphql prisma tf md mdx mdc rst txt json jsonc yaml yml toml
+    ini cfg conf xml html css scss lock csv png svg
+"""
+SUFFIXES = frozenset(_SUFFIXES.split())
+_PLACEHOLDER = re.compile(
+    r"(?<![A-Za-z])(?:[Mm]y|[Yy]our|[Ss]ome|[Ff]oo|[Bb]ar|[Bb]az|[Ee]xample|[Xx]yz|[Nn]ew)(?![a-z])"
+    r"|(?i:xxx|yyyy|nnn|path/to|(?:file|package|module|feature|component|test)[_-]?name)"
+    r"|\b(?:MY|YOUR|NAME|X)(?![A-Za-z])|Foo|\.\.\.|\bmy[a-z]|\[|\bfile\.|\bname\b"
+)
+
+# What stands before or after a name, within its clause.
+_CLAUSE = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?;]\s|\s[—–-]\s|—|\||,\s(?=use|call|run|see|but|go)")
+_DENIED = re.compile(
+    r"\b(?:not|never|no|avoid|instead of|rather than|without|formerly|previously|used to|"
+    r"removed|deleted|dropped|renamed|replace[sd]|deprecated|(?:moved|migrated) (?:away )?from)\b"
+    r"(?! forget)(?!.*\b(?:use|to|by|with|outside|except|in favou?r of)\W*$(?<!not use )"
+    r"(?<!never use )(?<!used to ))|n['’]t\b(?! forget)|❌"
+    r"|\b(?:creat|generat|scaffold|produc|emit|output)(?:e|es|s|ed|ing)?\b"
+    r"(?: (?:an?|the|new|file|folder|directory|called|named|at|as|to|in|into)\b)*\W*$"
+    r"|\b(?:add|write|introduce)(?: (?:an?|new|file|called|named)\b)*\W*$"
+    r"|\b(?:the old|branch(?:es)?|upstream)\W*$"
+)
+_GONE = re.compile(
+    r"\b(?:was|were|is|are|been|be|got) (?:\w+ )?(?:removed|deleted|dropped|renamed|moved|replaced|"
+    r"deprecated|retired|gone|obsolete|generated|created|(?:git-?)?ignored|banned|forbidden)\b"
+    r"|\bno longer\b|(?:\bnot|n['’]t) (?:exist|be used)|\bused to\b|^\W*branch\b|^\W*(?:→|->) ?`"
+    r"|^\W*\((?:removed|deprecated|generated|optional|git-?ignored|not committed)"
+    r"|\bif (?:it exists|present|any)\b|^\W*(?:in|of|from) (?:that|their|the \S+) repo"
+)
+_HEDGE = re.compile(
+    r"\b(?:e\.g|examples?|for instance|such as|like|if|optional|may|might|would|could|will|"
+    r"new|add|creat\w+|generat\w+|writes?|written|sav\w+|named?|naming|users?['’]s?|their|"
+    r"repo|repository|library|upstream|external|planned|todo)\b"
+)
+
+
+class Claim(NamedTuple):
+    type: str  # path, link, symbol or command
+    text: str  # a call ends in "()"
+    line: int  # from 0
+    is_firm: bool  # if not, it may be an example: only having once been here shows it to be ours
+
+
+def claims(text: str) -> Iterator[Claim]:
+    fence, is_shell, moves, lead = "", False, "", ""
+    for number, line in enumerate(text.split("\n")):
+        mark = _FENCE.match(line)
+        if fence and mark and mark[1].startswith(fence) and not mark[2]:
+            fence = ""
+        elif fence:
+            command = line.strip().removeprefix("$ ")
+            if not command or command.startswith("#"):
+                continue
+            if is_shell and len(command) <= _LONGEST and not _DENIED.search(lead):
+                is_firm = not _PLACEHOLDER.search(command)
+                yield Claim("command", moves + command, number, is_firm)
+                if command.startswith("cd "):
+                    moves = command.partition("&&")[0].partition(" #")[0] + " && "
+        elif mark and "`" not in line[mark.end() :]:
+            fence, is_shell, moves = mark[1], mark[2].lower() in _SHELLS, ""
+        elif line.strip():
+            is_item = line.lstrip()[0] in "-*+0123456789"
+            yield from _in_prose(line, number, lead if is_item or lead[-1:] != ":" else "")
+            if not is_item:  # it introduces a list or a fence, or its sentence goes on
+                is_label = line.lstrip().startswith("#")
+                lead = "" if is_label else _clause_before(line.rstrip("* ") + " ").strip()
+        elif not lead.endswith(":"):
+            lead = ""
+
+
+def _clause_before(text: str) -> str:
+    return str(_CLAUSE.split(text[-_NEARBY:].lower())[-1])
+
+
+def _in_prose(line: str, number: int, lead: str) -> Iterator[Claim]:
+    for piece in _PIECE.finditer(line):
+        if found := _named(piece):
+            start, end = piece.span()
+            before = _clause_before(f"{lead} {line[max(0, start - _NEARBY) : start]}")
+            after = _CLAUSE.split(line[piece.start() + len(piece[0].rstrip(".;")) : end + _NEARBY])
+            said, rest = before.replace("`", ""), after[0].lower()
+            if not (_DENIED.search(said) or _GONE.search(rest)):
+                is_hedged = _HEDGE.search(said) or _PLACEHOLDER.search(found[1])
+                yield Claim(*found, number, not is_hedged)
+
+
+def _named(piece: re.Match[str]) -> tuple[str, str] | None:
+    if command := piece["command"]:
+        return "command", command.rstrip(".:")
+    if link := piece["link"]:
+        from urllib.parse import unquote
+
+        link = unquote(link.removeprefix("mdc:").partition("#")[0].partition("?")[0])
+        is_local = link.isprintable() and _PATH.fullmatch(link.replace(" ", "_"))
+        return ("link", link) if is_local and not link.startswith(("//", "www.")) else None
+    if word := piece["word"]:
+        if len(word) > _LONGEST or not ("/" in word or "." in word[:-1] or "()" in word):
+            return None
+        word = word.lstrip("(\"'*@").rstrip(".,;:!?\"'*")
+        if (symbol := _SYMBOL.fullmatch(word)) and symbol[2] == "()":
+            return "symbol", word
+        path = as_path(word.rstrip(")"))
+        return ("path", path) if path and (has_suffix(path) or path.endswith("/")) else None
+    span = piece["span"].strip()
+    symbol = _SYMBOL.fullmatch(span)
+    if not (symbol and symbol[2]) and (path := as_path(span)):
+        return "path", path
+    if symbol and (symbol[2] or _JOINED.search(span) or re.match(r"[A-Z]\w*[a-z]\w*[.:]", span)):
+        return "symbol", symbol[1] + "()" * bool(symbol[2])
+    return ("command", span.removeprefix("$ ")) if _RUNS.search(span) else None
+
+
+def as_path(word: str) -> str | None:
+    """Without the line or the symbol that may follow it."""
+    path = _PLACE.sub("", word)
+    if not _PATH.fullmatch(path) or path.startswith(("@", "-", "//")) or not path.strip("./"):
+        return None
+    if "/" in path.rstrip("/") and re.match(r"[\w.-]+\.(?:com|org|net|io|dev|in|ai)/", path):
+        return None
+    return path if "/" in path or has_suffix(path) else None
+
+
+def has_suffix(path: str) -> bool:
+    stem, _, suffix = path.rpartition("/")[2].rpartition(".")
+    return bool(stem) and suffix in SUFFIXES

@@ -1,0 +1,50 @@
+"""Conventions that entries state and the code does not follow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+
+from memsync.agents.conventions import claimed, tally
+from memsync.agents.rulebook import Rule
+from memsync.brain.entry import Entry
+from memsync.brain.layers import layers_above
+from memsync.code.view import CodeView
+from memsync.context.truth.doubts import Doubt, is_history
+
+_FEWEST, _AGAINST = 3, 0.7  # cases on the other sides, and their share
+
+
+def contradicted(
+    code: CodeView, rules: Sequence[Rule], entries: Sequence[Entry]
+) -> Iterator[Doubt]:
+    """An entry with globs is left out: the code is counted by folder."""
+    sides = cache(partial(claimed, rules))
+    stated = [
+        (entry, rule, side)
+        for entry in entries
+        if not (entry.files or entry.mode == "disable" or is_history(entry))
+        for rule, side in sides(entry.text, entry.key)
+    ]
+    if not stated:
+        return
+    places = {(rule.id, entry.layer) for entry, rule, _ in stated}
+    used = list({rule.id: rule for _, rule, _ in stated}.values())
+    counts = tally(code, used, sorted({layer for _, layer in places}))
+    # A layer that says something of its own answers for its code, and those above do not.
+    own = {(id_, at): {s: n.cases for s, n in counts[at][id_].items()} for id_, at in places}
+    for id_, layer in places:
+        for above in [at for at in layers_above(layer)[:-1] if (id_, at) in places][-1:]:
+            for name, count in counts[layer][id_].items():
+                own[id_, above][name] -= count.cases
+    for entry, rule, side in stated:
+        cases = own[rule.id, entry.layer]
+        total = sum(cases.values())
+        if total - cases[side] >= max(_FEWEST, _AGAINST * total):
+            ranked = sorted(cases, key=lambda name: -cases[name])
+            figures = ", ".join(f"{name} {cases[name]}" for name in ranked)
+            message = f"the code contradicts it on {rule.id}: it says {side}, against {figures}"
+            lines = enumerate(entry.text.split("\n"))
+            line = next((n for n, text in lines if claimed([rule], text, entry.key)), 0)
+            clue = f"see {counts[entry.layer][rule.id][ranked[0]].path}"
+            yield Doubt(entry, "contradicted_convention", rule.id, line, message, clue)
