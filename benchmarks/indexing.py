@@ -85,6 +85,17 @@ def cold(clone, with_aider):
         report("aider's cold repo map / cold index", figure, "at least 3x", aider >= 3 * index)
 
 
+def scan(clone):
+    command = [BIN / "memsync", "scan", "--json"]
+    parse = [sys.executable, "-c", _PARSE_ONLY, clone.root, clone.listing]
+    clone.measure([BIN / "memsync", "index", "--json"])
+    first = clone.measure(command)  # it alone writes proposals
+    turns = [(clone.measure(command), clone.measure(parse)) for _ in range(COLD_RUNS)]
+    again, parsing = map(median, zip(*turns, strict=True))
+    ratio("First scan, warm index / bare parsing", first, parsing, 3)
+    ratio("Later scans / bare parsing", again, parsing, 3)
+
+
 def memory(clone):
     """Each process's own peak, added up: never less than they held at any one moment."""
     what = "Peak memory of a cold index, with children"
@@ -145,6 +156,7 @@ def main():
                 cold(clone, not asked.no_aider)
                 memory(clone)
                 warm(clone)
+                scan(clone)
             print()
 
 

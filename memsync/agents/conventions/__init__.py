@@ -24,7 +24,7 @@ from memsync.code.sources import Unfit, read_source
 __all__ = ["Count", "claimed", "run", "tally"]
 
 MAJORITY = 0.85
-FEWEST, ENOUGH = 3, 10  # cases: in a tiny repository, and from 40 files up
+FEWEST, ENOUGH = 3, 10  # cases: in a tiny repository, and from 60 files up
 _SCRIPT_FORMATTERS = {
     **{
         f"{stem}{suffix}": b""
@@ -71,7 +71,7 @@ def run(scene: Scene) -> Iterator[Signal]:
         )
 
     for each in conventions:
-        needed = max(FEWEST, min(ENOUGH, sum(sizes[name] for name in each.languages) // 4))
+        needed = max(FEWEST, min(ENOUGH, sum(sizes[name] for name in each.languages) // 6))
         followed: dict[str, Side] = {}
         proposed: set[str] = set()
         for layer, side, counts in _verdicts(each, own, needed):
@@ -96,11 +96,13 @@ def _verdicts(
 ) -> Iterator[tuple[str, Side, dict[str, Count]]]:
     """The root's, then each package's, outer ones first."""
     counts = {folder: pooled(convention, [own[folder]]) for folder in own}
+    # In a large repository, a habit of a few files does not make a package's convention.
     clear = {
         folder: side
         for folder in own
         for side in convention.sides
         if _is_clear(side, counts[folder], needed)
+        and (needed < ENOUGH or counts[folder][side.name].files >= ENOUGH)
     }
     total = pooled(convention, own.values())
 

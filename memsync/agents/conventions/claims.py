@@ -79,7 +79,7 @@ def _taken(convention: Convention, sentences: list[bytes]) -> str | None:
         for side in convention.sides:
             says = side.rule.pattern("says")
             if found := says and says.search(sentence):
-                before = _TURN.split(sentence[: found.start()])[-1]
+                before = _TURN.split(sentence[: found.start(found.lastindex or 0)])[-1]
                 if b"replace" in before:
                     before = before.rpartition(b" with ")[2]
                 denials = len(_DENIAL.findall(before))

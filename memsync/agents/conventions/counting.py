@@ -100,7 +100,7 @@ def sources(code: CodeView) -> Iterator[tuple[str, str]]:
     for path in code.paths:
         row = language_of(path)
         name = row.name.replace("tsx", "typescript") if row else ""
-        if name in LANGUAGES and not is_aside(path):
+        if name in LANGUAGES and not is_aside(path) and "/." not in f"/{path}":
             yield path, name
 
 

@@ -1,0 +1,175 @@
+import random
+from types import SimpleNamespace
+
+import pytest
+
+from memsync.agents.agent import Scene
+from memsync.agents.conventions import claimed, run, tally
+from memsync.agents.conventions.blanking import LANGUAGES, blanked
+from memsync.agents.rulebook import Source, rules_of
+from memsync.errors import MemsyncError
+from tests.kit import write
+
+RULES = rules_of("conventions")
+SUFFIXES = {"typescript": "ts", "python": "py", "go": "go", "rust": "rs"}
+NAMED, DEFAULT = "export function a() {}\n", "export default 1\n"
+
+
+def code_of(folder, files):
+    write(folder, files)
+    return SimpleNamespace(root=str(folder), paths=sorted(files))
+
+
+def several(folder, text, count=4, suffix="ts"):
+    return {f"{folder}/f{n}.{suffix}": text for n in range(count)}
+
+
+def signals(folder, files, rule, packages=()):
+    rules = [each for each in RULES if each.id == rule]
+    return list(run(Scene(code_of(folder, files), {}, rules, packages=lambda: packages)))
+
+
+def drafts(*arguments):
+    found = [signal.draft for signal in signals(*arguments) if signal.draft]
+    return [(draft.layer, draft.finding.split(":")[2]) for draft in found]
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.id)
+def test_an_example_counts_for_its_side_alone_and_a_near_miss_for_none(tmp_path, rule):
+    def sides(example):
+        folder = "tests" if rule.fields.get("files") == "tests" else "src"
+        files = {f"{folder}/a.{SUFFIXES[rule.fields['languages'][0]]}": example + "\n"}
+        code = code_of(tmp_path, {example: ""} if rule.fields.get("view") == "path" else files)
+        counts = tally(code, [rule], ["."])["."][rule.id]
+        return [side for side, count in counts.items() if count.cases]
+
+    assert sides(rule.fields["near_miss"]) == []
+    for name, side in rule.fields["sides"].items():
+        assert sides(side["match"]) == [name]
+        assert claimed(RULES, side["text"], None) == [(rule, name)]
+
+
+def test_a_package_that_differs_gets_an_override_and_one_that_agrees_gets_nothing(tmp_path):
+    files = several("src", NAMED) | several("api", NAMED) | several("web", DEFAULT, 20)
+    root, web = signals(tmp_path, files, "export-style", ["api", "web"])
+    assert (root.draft.layer, web.draft.layer) == (".", "web")
+    assert root.draft.key == web.draft.key == "export-style"
+    assert "named 8, default 0" in root.message
+    assert web.evidence == ("default: 20, such as web/f0.ts:1", "named: 0")
+
+
+def test_a_nested_package_is_compared_with_the_one_around_it(tmp_path):
+    files = several("src", NAMED) | several("a", NAMED) | several("web", DEFAULT)
+    files |= several("web/same", DEFAULT) | several("web/back", NAMED)
+    found = drafts(tmp_path, files, "export-style", ["a", "web", "web/back", "web/same"])
+    assert found == [(".", "named"), ("web", "default"), ("web/back", "named")]
+
+
+@pytest.mark.parametrize(("named", "default"), [(2, 0), (6, 3)])
+def test_too_few_cases_or_a_split_is_no_convention(tmp_path, named, default):
+    files = several("a", NAMED, named) | several("b", DEFAULT, default)
+    assert signals(tmp_path, files, "export-style") == []
+
+
+def test_the_usual_way_is_proposed_only_to_undo_an_unusual_one(tmp_path):
+    files = several("src", "await a()\n")
+    (signal,) = signals(tmp_path, files, "async-style")
+    assert signal.draft is None
+    files = several("src", "a.then(b)\n") | several("new", "await a()\n")
+    assert drafts(tmp_path, files, "async-style", ["new"]) == [(".", "then"), ("new", "await")]
+
+
+def test_what_a_formatter_enforces_is_reported_but_not_proposed(tmp_path):
+    files = several("src", "const a = 'b'\n")
+    assert drafts(tmp_path, files, "script-quotes") == [(".", "single")]
+    (signal,) = signals(tmp_path, files | {".prettierrc": "{}"}, "script-quotes")
+    assert signal.draft is None
+    assert "formatter" in signal.message
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_folder_tallies_all_below_it_however_files_are_saved(tmp_path, encoding):
+    code = code_of(tmp_path, {"a.ts": NAMED, "web/b.ts": "", "examples/c.ts": NAMED})
+    (tmp_path / "web/b.ts").write_bytes(f"// é\r\n{NAMED}".encode(encoding))
+    found = tally(code, RULES, [".", "web"])
+    assert found["."]["export-style"]["named"].cases == 2
+    assert found["web"]["export-style"]["named"] == (1, 1, "web/b.ts", 2)
+
+
+@pytest.mark.parametrize(
+    ("language", "source"),
+    [
+        ("typescript", "a = /[`'/]/; yes /* no */ `no\n${no}` // no's"),
+        ("typescript", "a = b / c; yes; d / e; <p></p>; '//no'"),
+        ("python", "'''no\n'no' ''' + \"#no\\\"no\" + yes # no"),
+        ("go", "`no\\` + '\"' + yes // no"),
+        ("rust", 'fn a<\'b>() { \'"\'; r#"no " no"#; r"no\\"; yes; "no\nno" }'),
+    ],
+)
+def test_comments_and_strings_are_not_code(language, source):
+    code = blanked(source.encode(), language)
+    assert b"yes" in code
+    assert b"no" not in code
+
+
+def test_blanking_moves_no_offset_or_line():
+    chance = random.Random(6)
+    for _ in range(2000):
+        source = bytes(chance.choices(b"\"'`/*#\\\n r[]=", k=30))
+        code = blanked(source, chance.choice(LANGUAGES))
+        assert [*map(len, code.split(b"\n"))] == [*map(len, source.split(b"\n"))]
+
+
+@pytest.mark.parametrize(
+    ("text", "sides"),
+    [
+        ("Use named exports", ["named"]),
+        ("never use default exports", ["named"]),
+        ("Always use default exports.", ["default"]),
+        ("Don\u2019t use named exports; use default exports", ["default"]),
+        ("No default exports, use named exports", ["named"]),
+        ("Prefer named exports over default exports", ["named"]),
+        ("Instead of default exports, use named exports", ["named"]),
+        ("Default exports are not allowed", ["named"]),
+        ("Use named exports and avoid default exports", ["named"]),
+        ("Never use default exports instead of named exports", []),
+        ("Use default exports for pages", []),
+        ("Use named exports except in config files", []),
+        ("The bundler rewrites default exports", []),
+        ("Do not use semicolons", ["without"]),
+        ("Use `pathlib` rather than `os.path`", ["pathlib"]),
+        ("Use single quotes in Python", ["single"]),
+        ("Prefer interfaces over types", ["interface"]),
+        ("Use the Store interface", []),
+        ("Don't use f-strings", []),
+    ],
+)
+def test_an_entry_claims_the_side_that_its_words_take(text, sides):
+    assert [side for _, side in claimed(RULES, text, None)] == sides
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        'languages = ["cobol"]',
+        'languages = ["go"]\nsides.a = {pattern = "a", text = "A"}',
+        'languages = ["go"]\nsides = {a = 1, b = 2}',
+        'languages = ["go"]\nsides.a = {pattern = "(", text = "A"}\n'
+        'sides.b = {pattern = "b", text = "B"}',
+    ],
+)
+def test_a_bad_rule_is_named_with_its_file_and_line(tmp_path, fields):
+    mine = Source("memsync.toml", f'\n[[rules.conventions]]\nid = "mine"\n{fields}')
+    with pytest.raises(MemsyncError, match=r"memsync\.toml:2: rule 'mine"):
+        tally(code_of(tmp_path, {"a.go": "package a"}), rules_of("conventions", [mine]), ["."])
+
+
+def test_a_scan_proposes_a_convention_and_its_override_once(ana):
+    files = several("src", NAMED) | several("web", DEFAULT) | {"web/package.json": "{}"}
+    write(ana.repo, files)
+    found = [each for each in ana.brain.scan() if each.proposal]
+    assert [each.path for each in found if each.rule == "export-style"] == [
+        "src/f0.ts",
+        "web/f0.ts",
+    ]
+    assert {each.proposal for each in ana.brain.scan()} <= {None, *(f.proposal for f in found)}
