@@ -7,8 +7,9 @@ import pytest
 
 from memsync import Entry
 from memsync.brain.entry import content_of
+from memsync.code.roles import is_test
 from memsync.context.boosting import boosted
-from memsync.context.candidates import Candidate, Spot, is_test
+from memsync.context.candidates import Candidate, Spot
 from memsync.context.compacting import compacted
 from memsync.context.duplicates import distinct, nested
 from memsync.context.fitting import fit
