@@ -69,22 +69,22 @@ def _of_symbol(
 def _heading(path: str, first: int, symbol: Symbol, reason: str) -> str:
     owner = f" in {symbol.owner}" if symbol.owner else ""
     link = f" ({reason})" if reason.startswith(("calls ", "is called by ")) else ""
-    return f"{_shown(path)}:{first}-{symbol.end_line}{owner}{link}"
+    return f"{shown(path)}:{first}-{symbol.end_line}{owner}{link}"
 
 
 def _of_file(facts: Facts, path: str, candidate: Candidate) -> Iterator[Form]:
     item = {"type": "skeleton", "reason": candidate.reason, "path": path, "detail": "signature"}
     about = f": {' '.join(facts.doc.split())[:400]}" if facts.doc else ""
-    heading = f"{_shown(path)}{about or ':'}\n"
+    heading = f"{shown(path)}{about or ':'}\n"
     for share, docs in ((1, True), (_BARE_SKELETON, False)):
         lines = list(islice(skeletons.members(facts, docs=docs), _MOST_MEMBERS + 1))
         if lines:
-            shown = "".join(f"  {line}\n" for line in _cut(lines, _MOST_MEMBERS))
-            yield form(candidate.worth * share, f"{heading}{shown}\n", **item)
+            listed = "".join(f"  {line}\n" for line in _cut(lines, _MOST_MEMBERS))
+            yield form(candidate.worth * share, f"{heading}{listed}\n", **item)
     outer = [s for s in facts.symbols if s.parent < 0 or facts.symbols[s.parent].kind in TYPES]
     outer.sort(key=lambda symbol: (not symbol.exported, symbol.kind == "constant"))
     if names := list(dict.fromkeys(symbol.qualified for symbol in outer)):
-        text = f"{_shown(path)} defines {', '.join(_cut(names, _MOST_NAMES))}\n\n"
+        text = f"{shown(path)} defines {', '.join(_cut(names, _MOST_NAMES))}\n\n"
         yield form(candidate.worth * _NAMES, text, **item)
     if about:
         yield form(candidate.worth * _PROSE, heading, **item)
@@ -101,5 +101,5 @@ def _fenced(body: str) -> str:
     return f"{fence}\n{body}\n{fence}\n"
 
 
-def _shown(path: str) -> str:
+def shown(path: str) -> str:
     return path if path.isprintable() else path.encode("unicode_escape").decode()

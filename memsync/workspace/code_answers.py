@@ -115,13 +115,11 @@ def impact(view: CodeView, path: str, history: History) -> results.Impact:
         starts = [each for each in view.paths if path == "." or each.startswith(path + "/")]
     else:
         starts = [path := _indexed(view, path)]
-    edges = {each: list(targets) for each, targets in view.dependencies().items()}
-    _add_neighbours(view, edges, starts)
     past = history.of(path)
     return results.Impact(
         path=path,
-        files=tuple(results.Dependent(**each._asdict()) for each in graph.impact(edges, starts)),
-        centrality=round(sum(view.centrality.get(each, 0) for each in starts) * len(edges), 3),
+        files=tuple(results.Dependent(**each._asdict()) for each in affected(view, starts)),
+        centrality=round(sum(view.centrality.get(each, 0) for each in starts) * len(view.paths), 3),
         churn=past.commits,
         authors=past.authors,
         commits=tuple(
@@ -130,6 +128,12 @@ def impact(view: CodeView, path: str, history: History) -> results.Impact:
         ),
         changes_with=tuple(other for other, _ in past.changes_with),
     )
+
+
+def affected(view: CodeView, starts: list[str]) -> list[graph.Affected]:
+    edges = {each: list(targets) for each, targets in view.dependencies().items()}
+    _add_neighbours(view, edges, starts)
+    return graph.impact(edges, starts)
 
 
 def shape(view: CodeView) -> results.Graph:

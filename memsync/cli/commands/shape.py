@@ -1,1 +1,60 @@
 """risk, dna."""
+
+from __future__ import annotations
+
+from memsync.cli.inputs import workspace
+from memsync.cli.output import Reply, Screen, plural
+from memsync.cli.spec import argument, command
+
+_COLOURS = {"low": "green", "medium": "yellow", "high": "red"}
+_MOST_CYCLES = 5
+
+
+@command("risk", argument("PATH"), examples=["src/orders.ts", "packages/api"])
+def risk(path: str) -> Reply:
+    """Score how risky it is to change a file or folder, from 0 to 1, and say why."""
+    found = workspace().risk(path)
+
+    def render(screen: Screen) -> None:
+        level = (f"{found.level} risk", _COLOURS[found.level])
+        screen.line((found.path, "bold"), ": ", level, f", {found.score:.2f}")
+        for reason in found.reasons:
+            screen.line("  ", reason)
+
+    return Reply(found, render)
+
+
+@command("dna", examples=[""])
+def dna() -> Reply:
+    """Show the project's languages, architecture, hot and stable zones, cycles and map."""
+    found = workspace().dna()
+
+    def render(screen: Screen) -> None:
+        screen.line(found.summary)
+        cycles = [" → ".join((*cycle, cycle[0])) for cycle in found.cycles[:_MOST_CYCLES]]
+        if more := len(found.cycles) - len(cycles):
+            cycles.append(f"and {more:,} more, which `memsync graph` lists")
+        sections = {
+            "languages": [
+                f"{each.name}: {plural(each.files, 'file')}"
+                + ("" if each.type_coverage is None else f", {each.type_coverage:.0%} typed")
+                for each in found.languages
+            ],
+            "architecture": list(found.architecture.evidence),
+            **{
+                heading: [f"{zone.path}: {plural(zone.changes, 'change')}" for zone in zones]
+                for heading, zones in (("hot", found.hot_zones), ("stable", found.stable_zones))
+            },
+            "cycles": cycles,
+            "map": [
+                f"{area.path} ({area.files:,}) {', '.join(area.main)}".rstrip()
+                for area in found.file_map
+            ],
+        }
+        for heading, lines in sections.items():
+            if lines:
+                screen.line((heading, "bold"))
+            for line in lines:
+                screen.line("  ", line)
+
+    return Reply(found, render)

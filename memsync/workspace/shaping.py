@@ -1,0 +1,37 @@
+"""How risky a change is, and what the project is like as a whole."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from memsync.workspace.branches import FOLDER, worktree_of
+from memsync.workspace.navigating import Navigating
+
+if TYPE_CHECKING:
+    from memsync.workspace.shape_answers import Dna, Risk
+
+
+class Shaping(Navigating):
+    def risk(self, path: str | os.PathLike[str]) -> Risk:
+        """How risky it is to change a file or folder, from 0 to 1, and why."""
+        from memsync.workspace import shape_answers
+
+        target = self._checkout.relative(path)
+        with self._reading() as views:
+            known = [
+                view.entry(row)
+                for view in views
+                for row in view.all()
+                if row.active and row.state.get("kind") in ("gotcha", "warning")
+            ]
+        here = worktree_of(self._checkout)  # an agent's warning is about one worktree
+        known = [e for e in known if all(t == here for t in e.tags if t.startswith(FOLDER))]
+        history = self._history()
+        return self._with_code(lambda view: shape_answers.risk(view, target, history, known))
+
+    def dna(self) -> Dna:
+        """The project's languages, architecture, zones, cycles, type coverage and map."""
+        from memsync.workspace import shape_answers
+
+        return self._with_code(lambda view: shape_answers.dna(view, self._history()))
