@@ -1,4 +1,4 @@
-"""How `audit` grows from one size of brain to ten times that, and what it finds of planted pairs."""
+"""How `audit` grows with ten times the entries, and how many planted pairs it finds."""
 
 import argparse
 import json

@@ -22,7 +22,7 @@ _LONGEST_SENTENCE = 80  # words
 _HAN = "\u3400-\u9fff"
 _BREAK = re.compile(r"[.!?](?:\s|$)|[;。]|\s(?:because|but|[-–—]{1,2})\s")
 _ITEM = re.compile(r"\s*+(?:[-*+]|\d++[.)])\s")
-_WORD = re.compile(r"\d{1,3}(?:,\d{3})++(?!\d)|[#@]?\w++(?:[-./+]++\w++)*+[+#]*+|[,:%]")
+_WORD = re.compile(r"\d{1,3}(?:,\d{3}){1,5}+(?!\d)|[#@]?\w++(?:[-./+]++\w++)*+[+#]*+|[,:%]")
 _NUMBER = re.compile(r"v?(\d{1,15}(?:[.,:-]\d{1,15}){0,5})-?([a-z]*)\+?")
 _NAME = re.compile(r"[\d_./@#]|.[A-Z]")
 _STATUS = re.compile(r"4(0[1-9]|1\d|2[2-9])s?|50[1-4]s?")
@@ -195,7 +195,9 @@ def _claim(words: list[str], alone: bool, text: str) -> Claim:
         elif word in NEGATIONS:
             denied = not denied
         elif word in QUALIFIERS or word == ",":
-            qualified = word != ","
+            qualified = word != "," and after not in ("all", "every")
+        elif word == "after" and after[:1].isdigit():
+            continue
         elif word in RIVALS:
             values.append((RIVALS[word], word))
         elif number := _number(lexicon.NUMBERS.get(word, word), after):

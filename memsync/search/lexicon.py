@@ -8,7 +8,7 @@ def _set(words: str) -> frozenset[str]:
 NEGATIONS = _set(
     "not never no cannot nor avoid avoids without stop disable disabled disables disabling off "
     "false forbid forbidden forbids disallow disallowed deny denied ban banned prohibited exclude "
-    "excluded optional"
+    "excluded"
 )
 # What follows one of these says where or when the rest holds.
 QUALIFIERS = _set(
@@ -24,7 +24,7 @@ FILLERS = (
         "its we our us you your i my they their them there all any each every always ever please "
         "just only now currently also still longer anymore more make sure ensure remember set "
         "enable enabled enables enabling true allow allowed allows permitted include included "
-        "require required requires mandatory turn turned get gets into than then very"
+        "require requires turn turned into than then very"
     )
 )
 PRONOUNS = _set("it its they their them this these those that here there otherwise then else")
@@ -47,6 +47,7 @@ RIVALS = {
         "single double",
         "ascending descending",
         "public private",
+        "optional required",
         "sync async",
         "synchronous asynchronous",
         "uppercase lowercase",
@@ -62,23 +63,24 @@ NUMBERED = _set(
     "host cluster component feature migration sprint error number row line chapter section"
 )
 MEASURING = _set("max maximum min minimum keep run retry wait limit target support indent")
+_SIZES: dict[str, dict[str, float]] = {
+    "time": {
+        "ms millisecond milliseconds": 0.001,
+        "s sec secs second seconds": 1,
+        "m min mins minute minutes": 60,
+        "h hr hrs hour hours": 3600,
+        "d day days": 86_400,
+        "week weeks": 604_800,
+        "month months": 2_592_000,
+        "year years": 31_104_000,
+    },
+    "size": {"byte bytes": 1, "kb kib": 2**10, "mb mib": 2**20, "gb gib": 2**30},
+    "share": {"% percent": 1},
+    "count": {"times": 1},
+}
 UNITS = {
     name: (dimension, size)
-    for dimension, sizes in {
-        "time": {
-            "ms millisecond milliseconds": 0.001,
-            "s sec secs second seconds": 1,
-            "m min mins minute minutes": 60,
-            "h hr hrs hour hours": 3600,
-            "d day days": 86_400,
-            "week weeks": 604_800,
-            "month months": 2_592_000,
-            "year years": 31_104_000,
-        },
-        "size": {"byte bytes": 1, "kb kib": 2**10, "mb mib": 2**20, "gb gib": 2**30},
-        "share": {"% percent": 1},
-        "count": {"times": 1},
-    }.items()
+    for dimension, sizes in _SIZES.items()
     for names, size in sizes.items()
     for name in names.split()
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -11,6 +12,9 @@ NESTED = 0.7  # Jaccard, where one text only adds terms
 REWORDED = 0.8  # and where each has terms of its own
 SAME_MEANING = 0.85  # cosine
 OPPOSITE_MEANING = 0.75  # a "not" or another number moves a vector too
+
+# What was done twice was done both times.
+_EVENT = re.compile(r"(?i)(?:we )?(?:(?:add|updat|upgrad|bump|fix|releas|remov|dropp)ed) ")
 
 
 class Likeness(NamedTuple):
@@ -42,6 +46,8 @@ def compare(first: Reading, second: Reading, cosine: float = 0.0) -> Likeness | 
         one, other = first.claims[0], second.claims[0]
         if _clash(one, other) and bool(one.conditions) == bool(other.conditions):
             return Likeness("contradiction", quotes=(one.text, other.text))
+    if _are_exchanged(first.terms, second.terms):
+        return None
     if not theirs_only and _repeats(second, said):
         return Likeness("duplicate")
     if not ours_only and _repeats(first, said_too):
@@ -83,12 +89,27 @@ def _is_template(ours: tuple[str, ...], theirs: tuple[str, ...]) -> bool:
     return shapes[0] == shapes[1] and shapes[0][2]
 
 
+def _are_exchanged(ours: tuple[str, ...], theirs: tuple[str, ...]) -> bool:
+    """As in "web calls billing" and "billing calls web"."""
+    if len(ours) != len(theirs):
+        return False
+    at = [n for n, term in enumerate(ours) if term != theirs[n]]
+    return (
+        len(at) == 2
+        and at[1] - at[0] > 1
+        and [ours[n] for n in at] == [theirs[n] for n in at[::-1]]
+    )
+
+
 def _clash(one: Claim, other: Claim) -> bool:
+    if _EVENT.match(one.text) and _EVENT.match(other.text):
+        return False
     ours, theirs = sorted(one.values), sorted(other.values)
     if one.denied != other.denied:
         return ours == theirs
     same_dimensions = [name for name, _ in ours] == [name for name, _ in theirs]
-    return not one.denied and ours != theirs and same_dimensions
+    is_one_of_many = one.denied or "support" in one.topic
+    return ours != theirs and same_dimensions and not is_one_of_many
 
 
 def _same_topic(one: Claim, other: Claim) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -43,7 +43,7 @@ def shared_keys(readings: Sequence[Reading]) -> Iterator[list[int]]:
     flat = np.frombuffer(every, np.int64)
     values, times = np.unique(flat, return_counts=True)
     repeated = set(values[times > 1].tolist())
-    for start, end in zip(ends, ends[1:], strict=False):
+    for start, end in pairwise(ends):
         yield [key for key in every[start:end] if key in repeated]
 
 

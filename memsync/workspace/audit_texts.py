@@ -48,23 +48,24 @@ def _related(
     project: Finding, views: Views, texts: Sequence[Read], close: Close
 ) -> Iterator[tuple[int, int, Relation]]:
     """Outer layers come first, so each text looks only at earlier ones in or above its layer."""
-    buckets: dict[tuple[int, str, bool], list[int]] = defaultdict(list)
+    shelves: dict[tuple[str, bool], dict[int, tuple[int, ...]]] = defaultdict(dict)
     for at, keys in enumerate(shared_keys([text.reading for text in texts])):
         new, near = texts[at], close.get(at, {})
         is_section = new.entry.scope == "repo"  # git's to review, so not held against each other
         votes: dict[int, int] = defaultdict(int)
         for layer in layers_above(new.entry.layer) if keys else ():
-            for key in keys:
-                for of_sections in (False,) if is_section else (False, True):
-                    for old in buckets.get((key, layer, of_sections), ()):
+            for of_sections in (False,) if is_section else (False, True):
+                buckets = shelves[layer, of_sections]
+                for key in keys if buckets else ():
+                    for old in buckets.get(key, ()):
                         votes[old] += 1
         likeliest = sorted(votes, key=lambda old: (-votes[old], -old))
         for old in dict.fromkeys([*likeliest[: MOST_COMPARED + len(new.reading.claims)], *near]):
             if found := relate(project, views, texts[old], new, near.get(old, 0.0)):
                 yield old, at, found
+        buckets = shelves[new.entry.layer, is_section]
         for key in keys:
-            bucket = buckets[key, new.entry.layer, is_section]
-            bucket[:] = *bucket[1 - BUCKET :], at
+            buckets[key] = *buckets.get(key, ())[1 - BUCKET :], at
 
 
 def _close(project: Finding, views: Views, entries: Sequence[Entry]) -> tuple[Close, str | None]:

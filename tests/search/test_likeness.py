@@ -49,6 +49,9 @@ Replica 1 listens on 8080 | Replica 2 listens on 9090
 Retry 429s with jitter | Retry 503s with jitter
 Use mocks for the network | Never use mocks for the network in smoke tests
 Never use tabs | Use spaces
+web calls billing | billing calls web
+Updated urllib3 to 1.13 | Updated urllib3 to 1.12
+We support Python 3.11 | We support Python 3.12
 Never use Python 2 | Use Python 3
 On Node 18 pass the flag | On Node 20 pass the flag
 Billing is in Go. It listens on 8080. | Search is in Rust. It listens on 9090.
