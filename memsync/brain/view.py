@@ -15,7 +15,7 @@ from memsync.brain.state import State, field, is_active
 from memsync.log.chains import LOCAL, Log, number_key
 from memsync.log.codec import digest, pack, unpack
 
-LAYOUT = b"6"  # of these tables. Another one is rebuilt, never migrated.
+LAYOUT = b"7"  # of these tables. Another one is rebuilt, never migrated.
 # Entries that a packet may need with no word of the task in them: by memory type or kind, or for
 # having globs. Pins count as core. Listing them apart saves reading a whole layer.
 GROUPS = {"core": b"c", "files": b"f", "gotcha": b"g", "procedural": b"p", "episodic": b"e"}
@@ -82,6 +82,8 @@ class Row(NamedTuple):
         keys += [b"F" + _mark(name) for name in state if name.startswith(FINDING)]
         if state.get("status") == "proposed":
             keys.append(b"P")
+        if "verdict" in state and "rule" in state:
+            keys.append(b"V")
         if self.active:
             plain = not self.disputed and "moved" not in state
             text = _mark(state["text"])
@@ -174,6 +176,10 @@ class View:
 
     def proposed(self) -> Iterator[Row]:
         return self._listed(b"P", 0)
+
+    def judged(self) -> Iterator[Row]:
+        """The proposals of a rule that have been reviewed."""
+        return self._listed(b"V", 0)
 
     def successors(self, entry: str) -> Iterator[Row]:
         return self._listed(b"S" + _mark(entry), 8)

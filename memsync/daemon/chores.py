@@ -16,6 +16,7 @@ from memsync import ignores
 from memsync.daemon import folders
 from memsync.errors import MemsyncError
 from memsync.workspace.live import LiveWorkspace
+from memsync.workspace.project import silent
 
 # A reader may have to wait for a lock that we hold, so indexing must not starve on a busy machine.
 _NICENESS, _MORE_FOR_EMBEDDING = 5, 14
@@ -37,9 +38,15 @@ def warm(root: str, paths: list[str], is_whole: bool) -> list[str]:
     ignored = ignores.ignored(root, paths[:_MOST_CHECKED])
     changed = [path for path in paths if path not in ignored]
     if changed or is_whole:
-        # Whatever else is to follow a save or a commit belongs after this, with `changed`.
         LiveWorkspace.at(root).warm()
     return sorted(ignored)
+
+
+def react(root: str, triggers: list[str], slow: bool) -> tuple[float | None, list[str]]:
+    from memsync.workspace.reacting import Reacting
+
+    checkout = LiveWorkspace.at(root)._checkout
+    return Reacting(checkout, via="cli", progress=silent).react(triggers, slow=slow)
 
 
 def download(root: str) -> None:
@@ -62,7 +69,7 @@ def mirror(root: str, is_on: bool, is_stale: bool) -> bool:
 
 
 CHORES: dict[str, Callable[..., Any]] = {
-    chore.__name__: chore for chore in (plan, warm, download, embed, mirror)
+    chore.__name__: chore for chore in (plan, warm, react, download, embed, mirror)
 }
 
 

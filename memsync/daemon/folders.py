@@ -15,6 +15,15 @@ from memsync.workspace.settings import TEAM_FILE
 _FOREIGN = (".git", "pyvenv.cfg", "conda-meta")  # another repository, or installed code
 # Not `index`, which every `git status` may write.
 _GIT_NAMES = {"HEAD", "packed-refs", "tables.list", "exclude", "gitdir", "worktrees"}
+# Besides sources, what agents' rules look at. Logs and databases change too often to be among them.
+_RULED_STARTS = (".env", "dockerfile", "containerfile")
+_RULED_ENDS = (
+    *(".json", ".jsonc", ".yaml", ".yml", ".toml", ".xml", ".ini", ".cfg", ".conf", ".txt", ".in"),
+    *(".properties", ".env", ".dockerfile", ".gradle", ".kts", ".csproj", ".gemspec", ".mod"),
+    *(".tf", ".tfvars", ".hcl", ".sh", ".sql", ".prisma", ".proto", ".graphql", ".pem", ".key"),
+    *(".html", ".vue", ".svelte", ".md"),
+)
+_LEFTOVERS = ("~", ".swp", ".swx", ".swo", ".tmp", ".bak", ".ds_store")
 
 
 def of_worktree(root: str) -> list[str]:
@@ -54,9 +63,12 @@ def matters_in_git(path: str) -> bool:
 
 
 def matters_in_worktree(path: str) -> bool:
-    """Editors' swap and backup files have other endings, but for the locks that Emacs makes."""
-    if path.rpartition("/")[2].startswith(".#"):
+    """Not editors' locks, swap files and backups, nor the number that Vim tries a folder with."""
+    name = path.rpartition("/")[2].lower()
+    if name.startswith((".#", "#")) or name.endswith(_LEFTOVERS) or name.isdigit():
         return False
+    if name.endswith(_RULED_ENDS) or name.startswith(_RULED_STARTS) or "." not in name[1:]:
+        return True
     return bool(language_of(path) or is_config(path) or path == TEAM_FILE or classify(path))
 
 

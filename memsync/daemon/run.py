@@ -117,8 +117,8 @@ class _Daemon:
                 loop.add_reader(handle, self._hear, handle)
             stack.callback(asyncio.create_task(self._tend()).cancel)
             stack.callback(self._set_links, [])
-            for keep in (self._warming.keep, self._embedding.keep, self._mirroring.keep):
-                stack.push_async_callback(_end, asyncio.create_task(_logged(keep)))
+            for part in (self._warming, self._warming.reacting, self._embedding, self._mirroring):
+                stack.push_async_callback(_end, asyncio.create_task(_logged(part.keep)))
             _log.info("memsync %s started, as process %d", memsync.__version__, os.getpid())
             self._report()
             if self._listening:

@@ -14,6 +14,7 @@ from memsync import ignores
 from memsync.brain.entry import iso
 from memsync.daemon import folders
 from memsync.daemon.children import Child
+from memsync.daemon.reacting import Reacting
 from memsync.daemon.watcher import Events, Watcher
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
@@ -33,6 +34,7 @@ class Warming:
         self._root, self._git = str(workspace.root), workspace.git_folder
         self._changed, self._warmed = changed, warmed
         self._child = Child(workspace.home_folder)
+        self.reacting = Reacting(workspace.home_folder)
         self._watcher: Watcher | None = None
         self._trees: dict[str, list[str]] = {}
         self._owners: dict[str, str | None] = {}  # each watched folder's worktree; None for git's
@@ -137,6 +139,7 @@ class Warming:
         if is_whole or len(ignored) < len(paths):
             self._indexed[root] = iso(now())
             self._index_errors.pop(root, None)
+            await self.reacting.saved(self._child, root)
             self._warmed(root)
 
     def _hear(self, events: Events) -> None:

@@ -23,7 +23,18 @@ def place_of(checkout: Checkout) -> str:
             ref = checkout.git("symbolic-ref", "--quiet", "HEAD")
         if ref.startswith("refs/heads/"):
             return tag(BRANCH, ref.removeprefix("refs/heads/"))
-    return tag(FOLDER, git.name if git.parent.name == "worktrees" else ".")
+    return worktree_of(checkout)
+
+
+def worktree_of(checkout: Checkout) -> str:
+    git = git_folder(checkout.root) if checkout.in_git else None
+    return tag(FOLDER, git.name if git and git.parent.name == "worktrees" else ".")
+
+
+def worktrees(checkout: Checkout) -> set[str]:
+    """The places of all that share the store."""
+    linked = (folder.name for folder in checkout.store.parent.glob("worktrees/*"))
+    return {worktree_of(checkout), *(tag(FOLDER, name) for name in (".", *linked))}
 
 
 def branches(checkout: Checkout) -> set[str]:

@@ -192,12 +192,22 @@ class Finding(Project):
         """The entries, each in the nearest of these layers that it claims in this checkout."""
         entries = []
         for view, row in rows:
+            if row.state["kind"] == "warning" and self._is_elsewhere(view, row):
+                continue
             states = [state for state in (row.state, *row.states()) if is_active(state)]
             places = [place_here(state, self._checkout.has_folder) for state in states]
             if places := [place for place in places if place[0] in above]:
                 layer, files = max(places, key=lambda place: above.index(place[0]))
                 entries.append(view.entry(row)._replace(layer=layer, files=files))
         return entries
+
+    def _is_elsewhere(self, view: View, row: Row) -> bool:
+        """Whether it is an agent's warning about another worktree."""
+        from memsync.workspace.branches import FOLDER, worktree_of
+
+        tags = row.state.get("tags", ()) if view.scope == "private" else ()
+        places = [tag for tag in tags if tag.startswith(FOLDER)]
+        return bool(places) and worktree_of(self._checkout) not in places
 
 
 def related(views: Views, ids: set[str]) -> list[tuple[View, Row]]:

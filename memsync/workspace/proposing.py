@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from itertools import count
 
 from memsync.brain.entry import Entry, clipped
@@ -108,18 +109,20 @@ class Proposing(Writing):
         rule: str = "",
         finding: str = "",
         shared: bool = False,
+        within: Views | None = None,
     ) -> Entry | None:
         """Propose a team entry, to this user or, if `shared`, to the team.
 
         Nothing is written if it is known already, or was reviewed before. `finding` names the
         thing found, alike on every machine, where its wording may vary. `layer` is from the root.
+        `within` is a transaction that the caller has open.
         """
         fields = checked(text=text, kind=kind, title=title, key=key, tags=tags, files=files)
         state = changed({}, **fields, **checked(layer=layer, confidence=confidence))
         parts = (finding.encode(errors="replace"),) if finding else (state["layer"], state["text"])
         state = changed(state, **{finding_field(*parts): True}, **({"rule": rule} if rule else {}))
         terms = Terms(via, evidence=tuple(evidence), publish=not shared)
-        with self._writing() as views:
+        with nullcontext(within) if within else self._writing() as views:
             if any(_answer(view, state) or earlier(view, state) for view in views):
                 return None
             entry = self._submit(views, views.team if shared else views.private, state, terms)

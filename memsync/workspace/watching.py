@@ -1,49 +1,84 @@
-"""Running the local agents on this worktree."""
+"""Running the local agents on this worktree, by hand."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
 
 from memsync.brain.state import one_of
+from memsync.errors import MemsyncError
 from memsync.workspace.navigating import Navigating
 from memsync.workspace.proposing import Proposing
-from memsync.workspace.results import AgentFinding
+from memsync.workspace.results import AdjustedRule, AgentFailure, AgentFinding, AgentInfo
 
-if TYPE_CHECKING:
-    from memsync.agents.rulebook import Rule
+
+class AgentsFailed(MemsyncError):
+    """It reads as the first of its `errors`. `findings` are those of the agents that worked."""
+
+    def __init__(self, errors: Sequence[AgentFailure], findings: list[AgentFinding]) -> None:
+        first = errors[0]
+        super().__init__(first.code, f"{first.message} (the {first.agent} agent)", first.hint)
+        self.errors, self.findings = errors, findings
 
 
 class Watching(Navigating, Proposing):
     def run_agents(
         self, names: Iterable[str] = (), *, since: str | None = "HEAD"
     ) -> list[AgentFinding]:
-        """What they find in the changes since a commit or, with None, in every file."""
-        from memsync.agents.agent import Scene
+        """What they find in the changes since a commit or, with None, in every file.
+
+        If some fail, the others still run, and the error has their `findings` and all `errors`.
+        """
         from memsync.agents.roster import AGENTS
-        from memsync.code import changes
-        from memsync.code.view import CodeView
+        from memsync.workspace import warning
+        from memsync.workspace.running import Run, switched_off
+
+        run = Run(self)
+        named = [names] if isinstance(names, str) else names
+        chosen = list(dict.fromkeys(one_of("agent", name, AGENTS) for name in named))
+        off = set() if chosen else switched_off(run.settings)
+        chosen = chosen or [n for n, agent in AGENTS.items() if agent.triggers and n not in off]
+        found = run.look(chosen, run.since(since))
+        reported = run.propose(found)
+        if since == "HEAD":
+            warning.renew(self, found | {name: [] for name in off & AGENTS.keys()})
+            run.withdraw_undone(found, reported)
+        if run.failures:
+            raise AgentsFailed([*run.failures.values()], reported)
+        return reported
+
+    def scan(self) -> list[AgentFinding]:
+        """The conventions that every file shows, each as a proposal."""
+        return self.run_agents(["conventions"], since=None)
+
+    def agents(self) -> list[AgentInfo]:
+        """The agents, and the rules whose confidence your reviews have changed."""
+        from memsync.agents import verdicts
+        from memsync.agents.roster import AGENTS
         from memsync.workspace import settings
+        from memsync.workspace.running import switched_off
 
-        agents = [AGENTS[one_of("agent", name, AGENTS)] for name in names or AGENTS]
-        changed = changes.since(
-            str(self.root), since, settings.load(self._checkout)["index.ignore"]
-        )
-
-        def look(view: CodeView) -> list[AgentFinding]:
-            return [
-                AgentFinding(
-                    agent=agent.name, **dict(zip(signal._fields[:6], signal[:6], strict=True))
-                )
-                for agent in agents
-                for signal in agent.run(Scene(view, changed, self._rules(agent.name)))
-            ]
-
-        return self._with_code(look)
-
-    def _rules(self, agent: str) -> list[Rule]:
-        from memsync.agents.rulebook import Source, rules_of
-        from memsync.workspace import settings
-
-        chosen = settings.load(self._checkout)
-        return rules_of(agent, map(Source._make, chosen.texts()), chosen["rules.off"])
+        off = switched_off(settings.load(self._checkout))
+        with self._reading() as views:
+            judged = sorted(verdicts.verdicts(views.private).items())
+        return [
+            AgentInfo(
+                name=name,
+                about=agent.about,
+                triggers=(*agent.triggers, "manual"),
+                cooldown=agent.cooldown,
+                enabled=name not in off,
+                adjusted=tuple(
+                    AdjustedRule(
+                        rule=rule,
+                        approved=counts["approved"],
+                        dismissed=counts["dismissed"],
+                        incorrect=counts["incorrect"],
+                        weight=verdicts.weight(counts),
+                        muted=verdicts.is_muted(counts),
+                    )
+                    for (owner, rule), counts in judged
+                    if owner == name
+                ),
+            )
+            for name, agent in AGENTS.items()
+        ]

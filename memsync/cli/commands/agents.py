@@ -1,1 +1,104 @@
 """agents, scan."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from memsync.cli import present
+from memsync.cli.inputs import workspace
+from memsync.cli.output import Reply, Screen, plural, report
+from memsync.cli.spec import argument, command, option, usage_error
+from memsync.errors import MemsyncError
+from memsync.workspace.results import AgentFailure, AgentFinding
+from memsync.workspace.watching import AgentsFailed
+
+_STYLES = {"high": "red", "medium": "yellow", "low": "cyan", "info": "dim"}
+_MOST_EVIDENCE = 5
+
+
+@command("agents list", examples=["", "--json"])
+def list_agents() -> Reply:
+    """List the local agents, when each runs, and the rules that your reviews have adjusted."""
+    agents = workspace().agents()
+
+    def render(screen: Screen) -> None:
+        rows = (
+            [(a.name, "bold"), ", ".join(a.triggers) if a.enabled else ("off", "red"), a.about]
+            for a in agents
+        )
+        screen.table(("AGENT", "RUNS ON", "LOOKS FOR"), rows)
+        for agent in agents:
+            for rule in agent.adjusted:
+                screen.line(
+                    (f"{agent.name}/{rule.rule}", "cyan"),
+                    f": {rule.weight:.0%} of its confidence, after {rule.approved} approved, "
+                    f"{rule.dismissed} dismissed and {rule.incorrect} incorrect",
+                    ("; it no longer proposes" * rule.muted, "red"),
+                )
+
+    return Reply({"agents": agents}, render)
+
+
+@command(
+    "agents run",
+    argument("NAME", name="names", many=True, required=False),
+    option("--since REV", "Look at the changes since this commit, not since the last."),
+    option("--all", "Look at every file.", name="every"),
+    option("--check", "Exit 1 if there is a finding of low severity or above."),
+    examples=["", "security --all", "signatures imports --since origin/main --check"],
+)
+def run_agents(names: Sequence[str], since: str | None, every: bool, check: bool) -> Reply:
+    """Run agents on the uncommitted changes now, whatever their cooldowns.
+
+    With no NAME, it runs all that are switched on, except `conventions`, which `scan` runs.
+    """
+    if every and since is not None:
+        raise usage_error("give --since or --all, not both", "agents run")
+    base = None if every else "HEAD" if since is None else since
+    return _reply(lambda: workspace().run_agents(names, since=base), "nothing found", check)
+
+
+@command("scan", examples=["", "--json"])
+def scan() -> Reply:
+    """Find the conventions that each package follows, and propose them as entries."""
+    return _reply(lambda: workspace().scan(), "no new conventions found", False)
+
+
+def _reply(run: Callable[[], list[AgentFinding]], if_none: str, check: bool) -> Reply:
+    errors: Sequence[AgentFailure] = ()
+    try:
+        findings = run()
+    except AgentsFailed as failed:
+        findings, errors = failed.findings, failed.errors
+
+    def render(screen: Screen) -> None:
+        for finding in findings:
+            _show(screen, finding)
+        if not findings and not errors:
+            screen.line((if_none, "dim"))
+
+    def complain() -> None:
+        for each in errors:
+            report(MemsyncError(each.code, f"{each.agent}: {each.message}", each.hint), False)
+
+    data = {"findings": findings, "errors": errors, **({"error": errors[0]} if errors else {})}
+    waiting = len({finding.proposal for finding in findings} - {None})
+    notes = [f"{plural(waiting, 'proposal')} to review: `memsync review`"] * bool(waiting)
+    is_found = any(finding.severity != "info" for finding in findings)
+    return Reply(data, render, notes, int(bool(errors) or (check and is_found)), complain)
+
+
+def _show(screen: Screen, finding: AgentFinding) -> None:
+    place = f"{finding.path}:{finding.line}" if finding.line else finding.path
+    label = f"proposal {present.short(finding.proposal)}" if finding.proposal else finding.severity
+    screen.line(
+        (place, "bold"),
+        ": ",
+        (label, "green" if finding.proposal else _STYLES[finding.severity]),
+        f": {finding.message} ",
+        (f"[{finding.agent}/{finding.rule}]", "dim"),
+    )
+    for line in finding.evidence[:_MOST_EVIDENCE]:
+        screen.text(line, "    ", "dim")
+    if (more := len(finding.evidence) - _MOST_EVIDENCE) > 0:
+        screen.line((f"    and {more:,} more", "dim"))

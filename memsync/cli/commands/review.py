@@ -2,37 +2,53 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import memsync
 from memsync.brain.entry import Entry
 from memsync.brain.proposals import Proposal
-from memsync.cli import present
-from memsync.cli.inputs import workspace
-from memsync.cli.output import Reply, Screen, plural
-from memsync.cli.spec import argument, command
+from memsync.cli import keys, present
+from memsync.cli.inputs import edited, workspace
+from memsync.cli.output import Reply, Screen, Span, plural, report
+from memsync.cli.spec import argument, command, option
 from memsync.errors import MemsyncError
 
 _IDS = argument("ID", name="ids", many=True)
+_CHOICES: list[Span] = [
+    span
+    for word in ("approve", "dismiss", "incorrect", "edit", "skip", "quit")
+    for span in ((f"[{word[0]}]", "bold"), f"{word[1:]}  ")
+]
 
 
-@command("review", examples=["", "--json"])
-def review() -> Reply:
-    """List what assistants and hooks have proposed.
+@command(
+    "review",
+    option("--list", "Only list them, even on a terminal.", name="only_list"),
+    examples=["", "--list", "--json"],
+)
+def review(only_list: bool) -> Reply:
+    """Go through what assistants, hooks and agents have proposed.
 
-    A proposal has no effect until a person approves it.
+    A proposal has no effect until a person approves it. On a terminal, one key settles each.
+    Otherwise they are listed.
     """
     brain = workspace()
     waiting = brain.proposals()
 
     def render(screen: Screen) -> None:
-        for proposal in waiting:
-            _show(screen, brain, proposal)
+        if waiting and screen.is_terminal and keys.are_there() and not only_list:
+            notes.clear()
+            _go_through(screen, brain, waiting)
+        else:
+            for proposal in waiting:
+                _show(screen, brain, proposal)
 
     advice = "`memsync review approve ID…` accepts, `memsync review dismiss ID…` turns down"
     note = f"{plural(len(waiting), 'proposal')}: {advice}" if waiting else "nothing to review"
-    return Reply(waiting, render, [note])
+    notes = [note]
+    return Reply(waiting, render, notes)
 
 
 @command("review approve", _IDS, examples=["3f2a", "3f2a 91c0"])
@@ -57,6 +73,45 @@ def incorrect(ids: Sequence[str]) -> Reply:
     """Dismiss proposals, and record that they were wrong."""
     brain = workspace()
     return _each(brain, ids, "dismissed", lambda id_: brain.dismiss(id_, incorrect=True))
+
+
+def _go_through(screen: Screen, brain: memsync.Workspace, waiting: Sequence[Proposal]) -> None:
+    done: Counter[str] = Counter()
+    for number, listed in enumerate(waiting, 1):
+        outcome = ""
+        # Afresh each time, since an edit, an agent or a teammate may have changed it.
+        while not outcome and (now := [p for p in brain.proposals() if p.id == listed.id]):
+            screen.line((f"{number} of {len(waiting)}", "cyan"))
+            _show(screen, brain, now[0])
+            key = keys.pressed("adiesq", lambda: screen.line(*_CHOICES)) or "q"
+            try:
+                outcome = _act(screen, brain, now[0], key)
+            except MemsyncError as error:
+                report(error, False)
+            screen.line()
+        if outcome == "quit":
+            break
+        done[outcome] += 1
+    said = [f"{done[verb]} {verb}" for verb in ("approved", "dismissed", "incorrect") if done[verb]]
+    screen.line(", ".join([*said, f"{len(brain.proposals())} left to review"]))
+
+
+def _act(screen: Screen, brain: memsync.Workspace, proposal: Proposal, key: str) -> str:
+    """What became of it; nothing if it is to be shown again."""
+    if key in "sq":
+        return "skipped" if key == "s" else "quit"
+    if proposal not in brain.proposals():
+        screen.line(("it changed while you were reading it", "yellow"))
+    elif key == "e":
+        with edited(proposal.text) as text:
+            brain.edit(proposal.id, text=text, based_on=proposal.text)
+    elif key == "a":
+        present.one_line(screen, "approved", brain.approve(proposal.id))
+        return "approved"
+    else:
+        present.one_line(screen, "dismissed", brain.dismiss(proposal.id, incorrect=key == "i"))
+        return "incorrect" if key == "i" else "dismissed"
+    return ""
 
 
 def _each(
@@ -98,4 +153,6 @@ def _show(screen: Screen, brain: memsync.Workspace, proposal: Proposal) -> None:
         screen.text(proposal.text, "  ")
     for line in proposal.evidence:
         screen.text(line, "  > ", "dim")
+    if proposal.rule:
+        screen.line((f"  rule {proposal.rule}, confidence {proposal.confidence:.0%}", "dim"))
     screen.line()

@@ -27,6 +27,10 @@ def respond(event: Event, deliver: Callable[[str], None]) -> None:
     else:
         _hand_over(event, checkout)
     syncing.start_if_due(checkout, eager=event.name == "session-start")
+    if event.name == "session-start":
+        from memsync.editors.hooks import watching
+
+        watching.start_if_due(checkout)
 
 
 def _tell(event: Event, checkout: Checkout, deliver: Callable[[str], None]) -> None:

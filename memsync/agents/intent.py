@@ -1,0 +1,123 @@
+"""The symbols that were added, removed and changed, and from them what the work is likely for."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from memsync.agents.agent import Scene, Signal
+from memsync.code.changes import Change
+from memsync.code.facts import Symbol
+from memsync.code.languages import language_of
+from memsync.code.roles import is_test
+from memsync.code.view import CodeView
+
+_MOST_SHOWN = 50
+_SMALL_FIX = 3  # functions whose bodies a fix may change, for each helper that it adds
+_TEST_OWNERS = ("test", "tests")  # as Rust keeps them, beside the code
+KINDS = {"feature": "a feature", "fix": "a fix", "refactor": "a refactor", "test": "work on tests"}
+
+
+class Edit(NamedTuple):
+    action: str  # added, removed, changed, or moved from another name or file
+    path: str
+    symbol: Symbol
+    number: int  # its place in the file now, or -1
+    was: str = ""  # the signature before, if that changed; the name or path, if it moved
+
+    @property
+    def is_of_test(self) -> bool:
+        return is_test(self.path) or self.symbol.owner in _TEST_OWNERS
+
+
+class _Version(NamedTuple):
+    symbol: Symbol
+    number: int
+    text: str  # without its members, comments above it, or spacing
+
+
+def run(scene: Scene) -> Iterator[Signal]:
+    found = edits(scene.code, scene.changes)
+    if kind := likely(found, scene.changes):
+        counts = Counter(edit.action for edit in found)
+        said = ", ".join(f"{count:,} {action}" for action, count in sorted(counts.items()))
+        message = f"the changes look like {KINDS[kind]}" + f" (symbols: {said})" * bool(said)
+        yield Signal(kind, ".", None, message)
+    for action, path, symbol, number, was in found[:_MOST_SHOWN]:
+        detail = f" from {was}" if action == "moved" else " and its signature" * bool(was)
+        message = f"{action} {symbol.kind} {symbol.qualified}{detail}"
+        yield Signal(action, path, symbol.start_line if number >= 0 else None, message)
+
+
+def edits(code: CodeView, changes: Mapping[str, Change]) -> list[Edit]:
+    found: list[Edit] = []
+    came: list[tuple[str, _Version]] = []
+    went: dict[str, list[tuple[str, _Version]]] = defaultdict(list)  # by their text, less the name
+    for path, change in changes.items():
+        if not language_of(path) or (path in code.files and path not in code.paths):
+            continue
+        old = _versions(facts.symbols if (facts := change.facts_before) else (), change.before)
+        for key, now in _versions(code.symbols(path), change.after).items():
+            if (then := old.pop(key, None)) is None:
+                came.append((path, now))
+            elif then.text != now.text:
+                was = then.symbol.signature
+                is_same = "".join(was.split()) == "".join(now.symbol.signature.split())
+                found.append(Edit("changed", path, *now[:2], "" if is_same else was))
+            elif change.old_path != path:
+                found.append(Edit("moved", path, *now[:2], change.old_path))
+        for then in old.values():
+            went[_nameless(then)].append((path, then))
+    for path, now in came:
+        if twins := went.get(_nameless(now)):
+            source, then = twins.pop()
+            was = then.symbol.qualified if source == path else source
+            found.append(Edit("moved", path, *now[:2], was))
+        else:
+            found.append(Edit("added", path, *now[:2]))
+    found += (Edit("removed", p, then.symbol, -1) for some in went.values() for p, then in some)
+    return sorted(found, key=lambda edit: (edit.path, edit.symbol.start_line, edit.action))
+
+
+def likely(found: Sequence[Edit], changes: Mapping[str, Change]) -> str | None:
+    """One of KINDS. Tests that come with other changes say nothing about those."""
+    own = [edit for edit in found if not edit.is_of_test]
+    if not own:  # in some languages a test is a call, and no symbol
+        sources = [path for path in changes if language_of(path)]
+        return "test" if found or (sources and all(map(is_test, sources))) else None
+    added = [edit for edit in own if edit.action == "added"]
+    public = sum(edit.symbol.exported and edit.symbol.kind != "constant" for edit in added)
+    bodies = sum(edit.action == "changed" and not edit.was for edit in own)
+    reshaped = len(own) - len(added) - bodies
+    if public > reshaped:
+        return "feature"
+    if reshaped * _SMALL_FIX >= bodies and reshaped:
+        return "refactor"
+    return "fix" if bodies >= len(added) else "feature"
+
+
+def _versions(symbols: Sequence[Symbol], source: bytes | None) -> dict[tuple[str, int], _Version]:
+    """By name, and place among those of that name."""
+    lines = (source or b"").decode().split("\n")
+    owners = [-1] * len(lines)
+    for number, symbol in enumerate(symbols):  # a member comes after its holder
+        start, end = symbol.start_line - 1, min(symbol.end_line, len(lines))
+        owners[symbol.doc_line - 1 : end] = [-1] * (start - symbol.doc_line + 1) + [number] * (
+            end - start
+        )
+    texts: dict[int, list[str]] = defaultdict(list)
+    for owner, line in zip(owners, lines, strict=False):
+        texts[owner] += line.split()
+    seen: Counter[str] = Counter()
+    found = {}
+    for number, symbol in enumerate(symbols):
+        seen[name := symbol.qualified] += 1
+        found[name, seen[name]] = _Version(symbol, number, " ".join(texts[number] or [name]))
+    return found
+
+
+def _nameless(version: _Version) -> str:
+    name = version.symbol.name
+    return re.sub(r"[\w$]+", lambda word: "" if word[0] == name else word[0], version.text)

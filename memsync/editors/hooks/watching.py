@@ -1,0 +1,25 @@
+"""Has the local agents look at the worktree when a session starts."""
+
+from __future__ import annotations
+
+import time
+from contextlib import suppress
+
+from memsync.editors.background import detach
+from memsync.files import make_private
+from memsync.log import bell
+from memsync.workspace.checkout import Checkout
+
+_INTERVAL = 10  # seconds, since some editors tell of one start twice
+
+
+def start_if_due(checkout: Checkout) -> None:
+    """A daemon has seen every save already."""
+    stamp = checkout.cache / "agents-session"
+    with suppress(FileNotFoundError):
+        if abs(time.time() - stamp.stat().st_mtime) < _INTERVAL:
+            return
+    if not bell.ring(checkout.store):
+        make_private(checkout.cache)
+        stamp.touch(0o600)
+        detach(["memsync.workspace.reacting"], checkout.root)
