@@ -16,7 +16,7 @@ from memsync.sync.addresses import shown
 from memsync.workspace import hook_log, meaning, settings
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.home import Home
-from memsync.workspace.project import Views
+from memsync.workspace.project import Views, silent
 from memsync.workspace.repo_entries import RepoEntries
 from memsync.workspace.results import Check
 
@@ -95,6 +95,8 @@ def examine(
         yield _fail("settings", mistake.message, mistake.hint)
     for detail, hint in chosen.ignored():
         yield _warn("settings", detail, hint)
+    if not any(chosen.mistakes()):
+        yield from _rules(chosen)
     if failed := hook_log.recent(checkout.store):
         yield _warn(
             "hooks",
@@ -102,6 +104,34 @@ def examine(
             f"{checkout.store / hook_log.NAME} lists them; no editor was blocked",
         )
     yield _model(checkout)
+
+
+def _rules(chosen: settings.Settings) -> Iterator[Check]:
+    """An agent checks its rules before it looks, so each is shown an empty folder."""
+    from tempfile import TemporaryDirectory
+
+    from memsync.agents.agent import Scene
+    from memsync.agents.roster import AGENTS
+    from memsync.code.index import CodeIndex
+    from memsync.code.view import CodeView
+    from memsync.workspace.running import rules_for, switched_off
+
+    def tried(view: CodeView, _: int) -> list[Check]:
+        count, failed = 0, []
+        for name, agent in AGENTS.items():
+            try:
+                rules = rules_for(chosen, name)
+                agent.run(Scene(view, {}, rules))
+                count += len(rules)
+            except MemsyncError as error:
+                failed.append(_fail("rules", error.message, error.hint))
+        return failed or [_ok("rules", f"{count} for the local agents")]
+
+    with TemporaryDirectory() as folder:
+        yield from CodeIndex(Path(folder, "empty"), Path(folder)).read(tried, (), silent)
+    for name in sorted(switched_off(chosen) - AGENTS.keys()):
+        detail = f"agents.off: there is no agent {name[:80]!r}"
+        yield _warn("settings", detail, f"use one of {', '.join(AGENTS)}")
 
 
 def _model(checkout: Checkout) -> Check:
