@@ -118,9 +118,9 @@ def _hits(check: _Check, file: _File) -> Iterator[tuple[int, str, str]]:
                 has_doubted = True
                 yield line, "low", f"{check.message}: {kind}"
     elif not is_quiet or (check.severity == "high" and not file.is_test):
-        for line in islice(_matching(check, check.pattern, file), _MOST_TRIES):
-            if line and not file.waives(line, check.id):
-                yield line, "low" if is_quiet else check.severity, check.message
+        for hit in islice(_matching(check, check.pattern, file), _MOST_TRIES):
+            if hit and not file.waives(hit, check.id):
+                yield hit, "low" if is_quiet else check.severity, check.message
 
 
 def _credentials(check: _Check, file: _File) -> Iterator[tuple[int, str]]:
