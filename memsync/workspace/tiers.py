@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -17,7 +18,7 @@ from memsync.errors import MemsyncError
 from memsync.files import replacing
 from memsync.log.chains import now
 from memsync.log.codec import Malformed, pack, unpack
-from memsync.signature import sign
+from memsync.signature import sign, unchanged
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.project import Views
 from memsync.workspace.uses import Uses
@@ -93,27 +94,25 @@ class Tiers:
 
     @cached_property
     def _half_lives(self) -> dict[str, int]:
-        """Kept in the cache, as importing a TOML parser would add a tenth to a search."""
+        """Kept in the cache, which spares a search or a hook the import of a TOML parser."""
+        checkout, path = self._checkout, self._checkout.cache / "half-lives"
+        place = os.fsencode(checkout.root), os.fsencode(checkout.home)
+        with suppress(OSError, Malformed, ValueError, TypeError):
+            where, signed, known = unpack(path.read_bytes())
+            if where == place and unchanged({os.fsdecode(file): was for file, was in signed}):
+                return dict(known)
         from memsync.workspace.settings import TEAM_FILE, USER_FILE
 
-        checkout = self._checkout
-        stamp = sign(str(checkout.root / TEAM_FILE)), sign(str(checkout.home / USER_FILE))
-        if stamp == ((), ()):
-            return {}
-        path = checkout.cache / "half-lives"
-        with suppress(OSError, Malformed, ValueError, TypeError):
-            signed, known = unpack(path.read_bytes())
-            if signed == stamp:
-                return dict(known)
+        files = checkout.root / TEAM_FILE, checkout.home / USER_FILE
+        signatures = [(os.fsencode(file), sign(str(file))) for file in files]
         try:
             found = half_lives(checkout)
         except MemsyncError:  # reading goes on with the usual ones; `doctor` names the mistake
             found = {}
-        if None not in stamp:
-            with suppress(OSError):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with replacing(path, durable=False) as stream:
-                    stream.write(pack((stamp, found)))
+        with suppress(OSError):
+            path.parent.mkdir(exist_ok=True)
+            with replacing(path, durable=False) as stream:
+                stream.write(pack((place, signatures, found)))
         return found
 
     def _row(self, id_: str) -> Row | None:

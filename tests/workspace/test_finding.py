@@ -152,7 +152,8 @@ def test_an_index_kept_step_by_step_equals_one_rebuilt(ana, ben, seed):
 
     def answers(brain):
         hits = [brain.search(word, limit=5, path=at) for word in words for at in (None, "api")]
-        return hits, brain.list(all=True), brain.effective("api"), brain.log(), brain.status()
+        status = brain.status()._replace(tiers=None)  # these very searches promote entries
+        return hits, brain.list(all=True), brain.effective("api"), brain.log(), status
 
     before = answers(ana.brain)
     ana.brain.reindex()

@@ -12,6 +12,7 @@ from memsync import MemsyncError
 from memsync.brain.entry import iso
 from memsync.brain.lifecycle import DAY, Use, standing
 from memsync.log.chains import now
+from memsync.signature import sign
 from memsync.workspace.uses import Uses
 from tests.editors.hooking import told
 from tests.kit import BIN, until, write
@@ -267,9 +268,9 @@ def test_prune_needs_a_yes(ana):
 def test_the_team_sets_half_lives_and_a_mistake_in_them_stops_only_prune(ana):
     aged(ana, 400, gotcha="One", note={"text": "Two", "kind": "note"})
     write(ana.repo, {"memsync.toml": "[half_life]\ngotcha = 0\nnote = 20\n"})
-    until(lambda: offered(ana) == {"note"} and any(ana.store.glob("*/half-lives")), 5)
-    assert offered(ana) == {"note"}
+    until(lambda: sign(str(ana.repo / "memsync.toml")))  # old enough to be cached
+    assert offered(ana) == offered(ana) == {"note"}
     write(ana.repo, {"memsync.toml": '[half_life]\ngotcha = "long"\n'})
     with pytest.raises(MemsyncError, match=r"half_life\.gotcha must be a whole number"):
         ana.brain.prune()
-    assert ana.brain.status().health.stale == 1 and ana.brain.search("one").results
+    assert ana.json("show", "note")["score"] == 1 and ana.brain.search("one").results
