@@ -13,6 +13,7 @@ from memsync.code.view import CodeView
 from memsync.context.truth.doubts import Doubt, is_history
 
 _FEWEST, _AGAINST = 3, 0.7  # cases on the other sides, and their share
+_CRISP = 240  # characters: a longer line of an instruction file mostly names a style in passing
 
 
 def contradicted(
@@ -45,6 +46,8 @@ def contradicted(
             figures = ", ".join(f"{name} {cases[name]}" for name in ranked)
             message = f"the code contradicts it on {rule.id}: it says {side}, against {figures}"
             lines = enumerate(entry.text.split("\n"))
-            line = next((n for n, text in lines if claimed([rule], text, entry.key)), 0)
+            rulings = (n for n, t in lines if len(t) <= _CRISP and claimed([rule], t, entry.key))
+            if (line := next(rulings, None)) is None and entry.scope == "repo":
+                continue
             clue = f"see {counts[entry.layer][rule.id][ranked[0]].path}"
             yield Doubt(entry, "contradicted_convention", rule.id, line, message, clue)

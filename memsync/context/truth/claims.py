@@ -30,7 +30,7 @@ SUFFIXES = frozenset(_SUFFIXES.split())
 _PLACEHOLDER = re.compile(
     r"(?<![A-Za-z])(?:[Mm]y|[Yy]our|[Ss]ome|[Ff]oo|[Bb]ar|[Bb]az|[Ee]xample|[Xx]yz|[Nn]ew)(?![a-z])"
     r"|(?i:xxx|yyyy|nnn|path/to|(?:file|package|module|feature|component|test)[_-]?name)"
-    r"|\b(?:MY|YOUR|NAME|X)(?![A-Za-z])|Foo|\.\.\.|\bmy[a-z]|\[|\bfile\.|\bname\b"
+    r"|\b(?:MY|YOUR|NAME|X)(?![A-Za-z])|Foo|Here\b|\.\.\.|\bmy[a-z]|\[|\bfile\.|\bname\b"
 )
 
 # What stands before or after a name, within its clause.
