@@ -148,6 +148,10 @@ SILENT = {
     "siblings": ({}, {"a/package.json": npm(name="zod"), "b/package.json": npm("zod")}),
     "stubs and plug-ins": (KOA, {"package.json": npm("koa", "dayjs", "@koa/cors", "@types/pg")}),
     "a server that only tests use": ({}, {"package.json": npm(dev=["express"])}),
+    "a pin of what a tool installs": (
+        {"package.json": npm(dev=["vitest"])},
+        {"package.json": npm(dev=["vitest", "vite"])},
+    ),
     "a paste": ({}, {"package.json": npm(*"abcdef")}),
     "asides": (
         {},

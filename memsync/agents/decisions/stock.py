@@ -106,12 +106,15 @@ class Stock:
 
     def _added(self, path: str, manifest: Manifest, had: set[str]) -> Iterator[Sighting]:
         kind, unknown = manifest.ecosystem, []
+        near = {self.layer(path), "."}
         for each in (*manifest.dependencies, *manifest.tools):
             if each.name in had or each.local or (kind, each.name) in self.after.own:
                 continue
             tools = self.tools.named(kind, each.name)
-            what = f"names {each.name}"
-            yield from (Sighting(t, path, each.line, what) for t in tools if t.dev or each.runtime)
+            for tool in tools:
+                is_a_pin = any(near & self.before.tools[host] for host in tool.comes_with)
+                if (tool.dev or each.runtime) and not is_a_pin:
+                    yield Sighting(tool, path, each.line, f"names {each.name}")
             if each.runtime and not tools and kind != "image":
                 unknown.append(each)
         if (fallback := self.tools.fallback) and unknown:

@@ -13,7 +13,8 @@ from memsync.code.manifests import ECOSYSTEMS, canonical
 
 THRESHOLD = 0.7
 
-_FIELDS = "name category text confidence dev any_dependency files pattern in sentences threshold"
+_FIELDS = """name category text confidence dev comes_with any_dependency files pattern in
+    sentences threshold"""
 _WILDCARDS = re.compile(r"[*?\\]|\[[^\[\]]*\]")
 
 
@@ -24,6 +25,7 @@ class Tool(NamedTuple):
     text: str
     confidence: float
     dev: bool  # whether it counts as a development dependency too
+    comes_with: tuple[str, ...]  # the ids of tools that install it anyway
     files: tuple[str, ...]
     pattern: re.Pattern[bytes] | None
     within: tuple[str, ...]
@@ -89,6 +91,7 @@ def _tool(rule: Rule) -> Tool:
         rule.text("text", ""),
         rule.fraction("confidence", 0.85),
         _switch(rule, "dev"),
+        rule.texts("comes_with"),
         rule.texts("files"),
         rule.pattern("pattern"),
         rule.texts("in"),
