@@ -60,7 +60,8 @@ def _script(tool: str, rest: list[str]) -> str:
 
 
 def _run(tool: str, rest: list[str], folder: str) -> Iterator[Run]:
-    package, is_short, names = "", tool in _NODE, []
+    package, is_short = "", tool in _NODE
+    names: list[str] = []
     words = iter(rest)
     for word in words:
         flag, _, value = word.partition("=")

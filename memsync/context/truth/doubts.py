@@ -13,6 +13,7 @@ from typing import NamedTuple
 from memsync import ignores
 from memsync.brain.entry import Entry
 from memsync.brain.kinds import KINDS
+from memsync.code.history import head_stamp
 from memsync.context.truth import paths, symbols
 from memsync.context.truth.claims import Claim, claims
 from memsync.context.truth.commands import Manifests, Run, runs
@@ -99,7 +100,7 @@ class Checker:
     def _of_symbols(self, named: list[tuple[Entry, Claim, str]]) -> Iterator[Doubt]:
         """The index has none of these names, so a note on one cannot outlast its return."""
         tree = self._tree
-        head = next(iter(tree.touched), "")
+        head = head_stamp(Path(tree.root)).hex()
         homes, sought, absent = self._noted(head)
         before = len(homes), len(sought), len(absent)
         if new := {name for _, _, name in named} - sought - homes.keys():

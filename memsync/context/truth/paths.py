@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from memsync import ignores
@@ -33,7 +33,8 @@ def missing(tree: Worktree, claim: Claim, folders: Sequence[str]) -> Missing | N
     if joined[0] not in places or any(map(tree.has, places)):
         return None
     tail = re.sub(r"^(?:\.{0,2}/)+", "", posixpath.normpath(text))
-    if not is_link and any(map(tree.now.ending, _spellings(tail))):
+    tails = [] if is_link else _spellings(tail)
+    if any(map(tree.indexed.ending, tails)) or any(map(tree.now.ending, tails)):
         return None
     if any(place in tree.now.all for place in places):
         return None
@@ -88,7 +89,11 @@ def is_idle(tree: Worktree, glob: str) -> bool:
     if glob.startswith("!") or (fixed == glob and tree.has(glob.strip("/"))):
         return False
     longest = max(re.split(r"[*?/\\]|\[.*", glob), key=len)
-    if any(longest in path and matches([glob], path) for path in tree.files):
+
+    def is_among(files: Iterable[str]) -> bool:
+        return any(longest in path and matches([glob], path) for path in files)
+
+    if is_among(tree.code.paths) or is_among(tree.files):
         return False
     hidden = any(at in tree.unseen for at in layers_above(fixed.strip("/") or "."))
     return not hidden and _MADE.isdisjoint(glob.split("/"))

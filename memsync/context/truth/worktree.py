@@ -75,6 +75,11 @@ class Worktree:
         return [path for path in self._listed if path not in self._deleted]
 
     @cached_property
+    def indexed(self) -> Names:
+        """A part of `now` that takes no call to git."""
+        return Names(list(self.code.paths))
+
+    @cached_property
     def now(self) -> Names:
         return Names(self.files)
 
