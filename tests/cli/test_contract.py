@@ -26,8 +26,7 @@ def test_add_answers_with_a_whole_entry_and_its_defaults(me):
     defaults |= {"locked": False, "tags": [], "files": [], "scope": "team", "status": "active"}
     defaults |= {"disputed": False, "source": None, "author": "ana", "via": "cli"}
     assert entry | defaults == entry
-    more = {"links": [], "backlinks": [], "score": 1, "uses": 0, "tier": "topic"}
-    assert me.json("show", entry["id"][:6].upper()) == entry | more
+    assert me.json("show", entry["id"][:6].upper()) == entry
     assert me.json("add", "Retry with jitter") == added | {"action": "unchanged", "entry": entry}
     assert me.json("add", "Always retry with jitter")["similar"] == [entry["id"]]
 

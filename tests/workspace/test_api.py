@@ -42,8 +42,7 @@ def test_results_are_frozen_values_with_the_json_of_the_command_line(ana, capfd)
     entry = ana.brain.add("one", tags="tag").entry
     assert isinstance(entry, memsync.Entry) and entry.tags == ("tag",)
     assert {entry} == {ana.brain.show(entry.id)}
-    shown = entry.to_json() | {"links": [], "backlinks": []}
-    assert json.loads(json.dumps(shown)) == ana.json("show", entry.id)
+    assert json.loads(json.dumps(entry.to_json())) == ana.json("show", entry.id)
     with pytest.raises(AttributeError):
         entry.text = "two"
     assert capfd.readouterr() == ("", "")

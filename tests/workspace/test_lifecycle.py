@@ -145,7 +145,7 @@ def test_a_match_is_a_use_but_being_loaded_is_not_and_nothing_shared_changes(ana
     ana.brain.search("kafka offsets")
     told(ana, "prompt", prompt="offsets reset")
     packed(ana, "offsets reset")
-    shown = ana.json("show", "hit")
+    shown = ana.json("show", "hit", "--usage")
     assert (shown["score"], shown["uses"], shown["tier"]) == (2, 3, "topic")
     assert uses(ana, "hit", "weak", "rule") == [4, 0, 0]
     after = ana.brain.reindex()
@@ -163,7 +163,7 @@ def test_reading_works_where_uses_cannot_be_written(ana):
     (ana.store / "uses").write_text("in the way")
     assert ana.brain.search("kafka").results and packed(ana, "kafka") == ["a"]
     assert "Kafka" in told(ana, "prompt", prompt="kafka offsets")
-    assert ana.json("show", "a")["uses"] == 0
+    assert ana.json("show", "a", "--usage")["uses"] == 0
 
 
 def test_the_most_used_are_always_loaded_while_the_core_leaves_room(ana):
@@ -273,4 +273,4 @@ def test_the_team_sets_half_lives_and_a_mistake_in_them_stops_only_prune(ana):
     write(ana.repo, {"memsync.toml": '[half_life]\ngotcha = "long"\n'})
     with pytest.raises(MemsyncError, match=r"half_life\.gotcha must be a whole number"):
         ana.brain.prune()
-    assert ana.json("show", "note")["score"] == 1 and ana.brain.search("one").results
+    assert ana.json("show", "note", "--usage")["score"] == 1 and ana.brain.search("one").results

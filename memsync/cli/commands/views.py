@@ -63,8 +63,13 @@ def list_(**filters: Any) -> Reply:
     return Reply(entries, render)
 
 
-@command("show", argument("ID"), examples=["3f2a", "3f2a --json"])
-def show(id: str) -> Reply:
+@command(
+    "show",
+    argument("ID"),
+    option("--usage", "Add its score, uses and tier on this machine to the JSON."),
+    examples=["3f2a", "3f2a --json"],
+)
+def show(id: str, usage: bool) -> Reply:
     """Show one entry, with its links and backlinks. An ID is any unique start of an id."""
     from memsync.workspace.neighbours import links_of
 
@@ -104,6 +109,7 @@ def show(id: str) -> Reply:
             for each in entries:
                 screen.line("  ", *present.heading(each), " ", headline(each))
 
-    ids = {name: [each.id for each in entries] for name, entries in linked.items()}
+    ids = {name: [each.id for each in entries] for name, entries in linked.items() if entries}
+    # Only on request, so that the same entry has the same JSON each time and on each replica.
     standing = {"score": round(life.score, 4), "uses": life.uses, "tier": life.tier}
-    return Reply(entry.to_json() | ids | standing, render)
+    return Reply(entry.to_json() | ids | (standing if usage else {}), render)
