@@ -33,7 +33,7 @@ def ana(ana):
 def indexed(root):
     """The symbols in the index as it stands. A reader would refresh it, and prove nothing."""
     folder = locate(root).cache / "code"
-    if not Store.exists(folder):
+    if not (folder / "FORMAT").exists():  # it is written last
         return set()
     with Store(folder).read() as txn:
         view = CodeView(str(root), txn)
