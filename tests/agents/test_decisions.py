@@ -77,6 +77,8 @@ def check_examples(ana, rules, model=None):
 def test_every_rule_finds_its_match_and_not_its_near_miss(ana):
     assert len(RULES) >= 80
     check_examples(ana, [rule for rule in RULES if "sentences" not in rule.fields])
+    # Alone, since it is silent among the many unknown dependencies of the other near misses.
+    check_examples(ana, [rule for rule in RULES if "any_dependency" in rule.fields])
 
 
 def test_so_does_every_rule_that_goes_by_meaning(ana, model):

@@ -12,6 +12,7 @@ from memsync.agents.decisions.usage import Usage
 from memsync.code.modules.layout import upwards
 
 WIDESPREAD = 4  # packages; a tool that so many use is the repository's choice
+MOST_UNKNOWN = 5  # dependencies; more at once are a paste, a template or a first look
 MOST_EVIDENCE = 5
 
 
@@ -22,6 +23,8 @@ def run(scene: Scene) -> Iterator[Signal]:
         layer = stock.layer(seen.path)
         if not _was_there(stock, seen.tool, layer):
             found[seen.tool][layer].append(seen)
+    if sum(tool.is_fallback for tool in found) > MOST_UNKNOWN:
+        found = {tool: layers for tool, layers in found.items() if not tool.is_fallback}
     for tool, layers in found.items():
         is_widespread = len(layers) >= WIDESPREAD and "." not in layers
         merged: dict[str, list[Sighting]] = defaultdict(list)
@@ -61,7 +64,7 @@ def _signal(stock: Stock, tool: Tool, layer: str, sightings: list[Sighting]) -> 
     evidence = [f"{s.path}{f':{s.line}' if s.line else ''} {s.what}" for s in sightings]
     evidence = [*dict.fromkeys(evidence)][:MOST_EVIDENCE] + [f"{n} is gone" for n in replaced]
     subject = "This repository" if layer == "." else f"The package {layer}"
-    if stock.tools.fallback and tool.id == stock.tools.fallback.id:
+    if tool.is_fallback:
         finding, text = f"{tool.id}:{tool.name}", f"{subject} depends on {tool.name} at run time."
     else:
         instead = f" instead of {' and '.join(replaced)}" if replaced else ""

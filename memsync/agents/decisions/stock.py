@@ -15,8 +15,6 @@ from memsync.code.manifests import Dependency, Manifest
 from memsync.code.modules.layout import upwards
 from memsync.code.sources import Unfit, read_source
 
-MOST_UNKNOWN = 5  # more at once are a paste, a template or a freeze
-
 _ASIDES = re.compile(
     r"(?i)(?:^|/)_*(?:bench(?:es|marks?)?|perf[-\w]*|playgrounds?|sandbox|templates|testdata|fuzz"
     r"|website|examples?|fixtures?|docs?|(?:tests?|[a-z]+-tests)_*/[^/]+)_*/"
@@ -132,15 +130,12 @@ class Stock:
             and near & layers
             and ((kind, name) in self.before.names or self.tools.named(kind, name))
         }
-        chosen = []
         for each in sorted(added, key=lambda each: (len(each.name), each.name)):
             is_known = (kind, each.name) in self.before.names or _STUB.search(each.name)
             if not is_known and hosts.isdisjoint(_hosts(kind, each.name)):
-                chosen.append(each)
                 hosts.add(_family(kind, each.name))
-        for each in chosen if len(chosen) <= MOST_UNKNOWN else ():
-            tool = fallback._replace(name=each.name)
-            yield Sighting(tool, path, each.line, f"names {each.name}")
+                tool = fallback._replace(name=each.name, is_fallback=True)
+                yield Sighting(tool, path, each.line, f"names {each.name}")
 
 
 def _read(path: str, source: bytes | None) -> Manifest | None:

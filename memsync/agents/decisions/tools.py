@@ -31,6 +31,7 @@ class Tool(NamedTuple):
     within: tuple[str, ...]
     sentences: tuple[str, ...]
     threshold: float
+    is_fallback: bool = False  # a dependency that no rule knows
 
     def reads(self, path: str) -> bool:
         return self.pattern is not None and matches(self.within, path)
