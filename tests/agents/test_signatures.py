@@ -2,6 +2,10 @@ import re
 
 import pytest
 
+from memsync.agents.agent import Scene
+from memsync.agents.signatures import run
+from memsync.code import changes
+from memsync.code.index import CodeIndex
 from tests.kit import git, write
 
 PY = "from lib import f\n"
@@ -165,7 +169,8 @@ def commit(ana, files):
     ("suffix", "before", "after", "user", "said"),
     [(suffix, *case) for suffix, cases in CASES.items() for case in cases],
 )
-def test_a_change_is_reported_only_if_it_breaks_a_caller(ana, suffix, before, after, user, said):
+def test_a_change_is_reported_only_if_it_breaks_a_caller(person, suffix, before, after, user, said):
+    ana = person("ana")
     lib, around = "lib2.rs" if suffix == "rs" else f"lib.{suffix}", AROUND.get(suffix, "%s") + "\n"
     if suffix in ("java", "cs"):
         user = f"class B {{\n{user} }}"
@@ -175,7 +180,9 @@ def test_a_change_is_reported_only_if_it_breaks_a_caller(ana, suffix, before, af
         (ana.repo / "src" / lib).unlink()
     else:
         write(ana.repo, {f"src/{lib}": around % after})
-    found = ana.brain.run_agents(["signatures"])
+    changed = changes.since(str(ana.repo), "HEAD")
+    index = CodeIndex(ana.repo, ana.home)
+    found = index.read(lambda view, _: list(run(Scene(view, changed, []))), [], lambda *_: None)
     assert [finding.path for finding in found] == [f"src/{lib}"] * bool(said)
     if said:
         assert said in found[0].message and f"src/user.{suffix}:2" in found[0].message

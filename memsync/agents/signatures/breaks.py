@@ -24,7 +24,8 @@ def signals(breaks: Iterable[Break]) -> Iterator[Signal]:
     for found in breaks:
         gathered.setdefault(found[:3], []).append(found)
     for (path, line, symbol), some in gathered.items():
-        what = " and ".join(list(dict.fromkeys(found.what for found in some))[:3])
+        of_each_sort = {found.what.partition("`")[0]: found.what for found in reversed(some)}
+        what = " and ".join(sorted(of_each_sort.values()))
         users = tuple(f"{user}:{at}" for user, at in sorted({found[4:] for found in some}))
         named = ", ".join(users[:_MOST_NAMED])
         if len(users) > _MOST_NAMED:

@@ -55,7 +55,7 @@ class Links(Linker):
         return [
             (other, call)
             for other, call, sure in self.callers(Place(path, overloads[0]), MOST_FILES)
-            if sure or places >= (set(self._candidates(other, call)) or {None})
+            if sure or ((found := self._candidates(other, call)) and places.issuperset(found))
         ]
 
     def importers(self, name: str) -> list[tuple[str, Import]]:
