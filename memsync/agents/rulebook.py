@@ -18,6 +18,7 @@ from memsync.errors import MemsyncError
 
 _OURS = Path(__file__).with_name("rules")
 _PATTERN_MEMORY = 2 << 20
+_WITH_RULES = ("conventions", "decisions", "security")
 
 
 class Source(NamedTuple):
@@ -89,6 +90,27 @@ def rules_of(agent: str, sources: Iterable[Source] = (), off: Iterable[str] = ()
     return list(rules.values())
 
 
+def refuse_strays(source: Source) -> None:
+    """Rules under a misspelt heading would silently do nothing."""
+    for top, section in tomllib.loads(source.text).items():
+        if top.lower() not in ("rule", "rules"):
+            continue
+        for name, tables in section.items() if isinstance(section, dict) else [("", section)]:
+            if name.lower() != "off" and tables and (top != "rules" or name not in _WITH_RULES):
+                heading = f"{top}.{name}".rstrip(".")
+                place = f"{source.name}:{_lines(source, top, name)[0]}"
+                hint = "start a rule with " + " or ".join(f"[[rules.{n}]]" for n in _WITH_RULES)
+                raise MemsyncError("bad_rule", f"{place}: no agent reads {heading[:80]!r}", hint)
+
+
+def _lines(source: Source, top: str, name: str) -> list[int]:
+    """tomllib keeps no positions. A rule written inline gets the line where its list starts."""
+    key = f"{top}.{name}".rstrip(".")
+    starts = (f"[[{key}]", f"[{key}]", f"{key}=", f"{name or top}=")
+    bare = re.sub(r"""[ \t"']""", "", source.text).split("\n")
+    return [number for number, line in enumerate(bare, 1) if line.startswith(starts)] or [1]
+
+
 @cache
 def _ours(agent: str) -> list[Rule]:
     path = _OURS / f"{agent}.toml"
@@ -98,9 +120,7 @@ def _ours(agent: str) -> list[Rule]:
 def _read(agent: str, source: Source) -> list[Rule]:
     section = tomllib.loads(source.text).get("rules")
     tables = section.get(agent, []) if isinstance(section, dict) else []
-    # tomllib keeps no positions. A rule written inline gets the line where its list starts.
-    header = re.compile(rf"\s*\[\[?\s*rules\s*\.\s*{agent}\s*\]|\s*(rules\.)?{agent}\s*=")
-    lines = [n for n, line in enumerate(source.text.split("\n"), 1) if header.match(line)] or [1]
+    lines = _lines(source, "rules", agent)
     rules: dict[str, Rule] = {}
     for at, table in enumerate(tables if isinstance(tables, list) else [None]):
         fields = table if isinstance(table, dict) else {}

@@ -152,8 +152,10 @@ class View:
     def in_layer(self, layer: str) -> Iterator[Row]:
         return self._listed(b"L" + _mark(layer), 8)
 
-    def in_group(self, group: str, layer: str) -> Iterator[Row]:
-        """Newest first."""
+    def in_group(self, group: str, layer: str | None) -> Iterator[Row]:
+        """Newest first in a layer. With None, a row comes once for each of its layers."""
+        if layer is None:
+            return self._listed(b"G" + GROUPS[group], 12)
         return self._listed(b"G" + GROUPS[group] + _mark(layer), 4)
 
     def with_text(self, layer: str, text: str) -> Iterator[Row]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import cache, cached_property, partial
 from itertools import takewhile
@@ -62,11 +62,14 @@ class Change:
         return frozenset(found)
 
 
-def since(root: str, revision: str | None, ignore: Sequence[str] = ()) -> dict[str, Change]:
+def since(
+    root: str, revision: str | None, ignore: Sequence[str] = (), only: Collection[str] = ()
+) -> dict[str, Change]:
     """By path. With no revision, no commit yet or no git, every file is new."""
     base = commit_named(root, revision) if revision is not None else None
     if base is None:
-        return {path: Change(root, path, path, None) for path in listing.every_file(root, ignore)}
+        paths = (path for path in listing.every_file(root, ignore) if not only or path in only)
+        return {path: Change(root, path, path, None) for path in paths}
     blob = partial(_blob, cache(partial(_reader, root)))
     fields = iter((ignores.ask(root, ["diff-index", "-z", "-M", base, "--"]) or "").split("\0"))
     found = {}
@@ -78,6 +81,8 @@ def since(root: str, revision: str | None, ignore: Sequence[str] = ()) -> dict[s
         found[path] = Change(root, path, old_path, old)
     for path in ignores.untracked_files(root):
         found.setdefault(path, Change(root, path, path, None))
+    if only:  # not left to git, which would then miss a rename
+        found = {path: c for path, c in found.items() if path in only or c.old_path in only}
     # Git goes by a file's times, and so also lists one that was only saved again.
     kept = (found[path] for path in listing.ours(root, found, ignore))
     return {c.path: c for c in kept if c.path != c.old_path or not c._old or c.before != c.after}

@@ -11,12 +11,13 @@ import sys
 import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from memsync.agents.roster import AGENTS
 from memsync.code import changes
-from memsync.workspace import hook_log, intending, warning
+from memsync.workspace import hook_log, intending, lasting, warning
 from memsync.workspace.checkout import git_folder, locate
 from memsync.workspace.project import silent
 from memsync.workspace.running import Run, notes, switched_off
@@ -62,15 +63,22 @@ class Reacting(Watching):
         with notes(self._checkout) as kept:  # first, so that a trigger meanwhile is owed anew
             kept["owed"] = [name for name in kept["owed"] if name not in (*idle, *due)]
             kept["ran"].update((name, time.time()) for name in due if AGENTS[name].cooldown)
-        found = run.look(due, _latest(self.root, changed))
-        warning.renew(self, found | {name: [] for name in idle})
+        # Intent warns of nothing. It is worked out last, for the compiler, so no warning waits.
+        found = run.look([name for name in due if name != "intent"], _latest(self.root, changed))
+        here = cache(partial(changes.committed_here, run.root))
+        commits = {}
+        for name in moved.intersection(found):
+            base, paths = here(heads[name])
+            if base and not AGENTS[name].is_slow:
+                commits[name] = lasting.Commits(base, sorted(paths)[:MOST_FILES])
+        lasting.warn(run, found | {name: [] for name in idle}, off.intersection(idle), commits)
         reported = run.propose(found, MOST_PROPOSALS)
         if len(changed) <= MOST_FILES:
             run.withdraw_undone(found, reported)
         room = MOST_PROPOSALS - sum(bool(each.proposal) for each in reported)
         for name in due:
             if name in moved and AGENTS[name].is_slow:
-                base, paths = changes.committed_here(run.root, heads[name])
+                base, paths = here(heads[name])
                 brought = {p: c for p, c in run.since(base).items() if p in paths} if paths else {}
                 if brought:
                     run.propose(run.look([name], _latest(self.root, brought)), max(room, 1))

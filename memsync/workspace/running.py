@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from memsync.agents import verdicts
 from memsync.agents.agent import Scene, Signal
 from memsync.agents.roster import AGENTS
-from memsync.agents.rulebook import Rule, Source, rules_of
+from memsync.agents.rulebook import Rule, Source, refuse_strays, rules_of
 from memsync.brain.proposals import finding_field, findings, without
 from memsync.brain.secrets import masked
 from memsync.brain.state import changed, field
@@ -34,19 +34,25 @@ Found = dict[str, list[Signal]]  # by agent; one that failed is left out
 
 class Run:
     def __init__(self, project: Watching) -> None:
-        self._project, self.root = project, str(project.root)
+        self.project, self.root = project, str(project.root)
         self.settings = settings.load(project._checkout)
         self.head = changes.commit_named(self.root, "HEAD")
         self.failures: dict[str, AgentFailure] = {}
 
-    def since(self, revision: str | None) -> dict[str, changes.Change]:
-        return changes.since(self.root, revision, self.settings["index.ignore"])
+    def since(self, revision: str | None, only: Collection[str] = ()) -> dict[str, changes.Change]:
+        return changes.since(self.root, revision, self.settings["index.ignore"], only)
+
+    def check_sections(self) -> None:
+        """Rules that no agent would read are a failure, though one that stops none of them."""
+        with self._apart("rules"):
+            for source in map(Source._make, self.settings.texts()):
+                refuse_strays(source)
 
     def look(self, names: Sequence[str], changed: Mapping[str, changes.Change]) -> Found:
         def packages() -> list[str]:
-            return find_packages(self._project.root)
+            return find_packages(self.project.root)
 
-        model = partial(meaning.model_for, self._project._checkout)
+        model = partial(meaning.model_for, self.project._checkout)
 
         def ask(view: CodeView) -> Found:
             found: Found = {}
@@ -57,14 +63,14 @@ class Run:
                     found[name] = [*map(_without_secrets, AGENTS[name].run(scene))]
             return found
 
-        return self._project._with_code(ask) if names else {}
+        return self.project._with_code(ask) if names else {}
 
     def propose(self, found: Found, most: int | None = None) -> list[AgentFinding]:
         """All but what was settled before. Of these drafts, `most` may wait for review at once."""
         drafts = [(name, s) for name, signals in found.items() for s in signals if s.draft]
         made: dict[tuple[str, Signal], tuple[str, float]] = {}
         if drafts:
-            with self._project._writing() as views:
+            with self.project._writing() as views:
                 made = self._proposed(views, drafts, most)
         return [
             _finding(name, signal, *made.get((name, signal), (None, None)))
@@ -76,7 +82,7 @@ class Run:
     def withdraw_undone(self, found: Found, reported: Sequence[AgentFinding]) -> None:
         """Given all that is uncommitted, withdraw the proposals whose cause never got further."""
         seen = {each.proposal: each.agent for each in reported if each.proposal}
-        with notes(self._project._checkout) as kept:
+        with notes(self.project._checkout) as kept:
             before = {i: tuple(v) for i, v in kept["uncommitted"].items() if v[0] in found}
             kept["uncommitted"].update((id_, [agent, self.head]) for id_, agent in seen.items())
         for agent, base in {origin for id_, origin in before.items() if id_ not in seen}:
@@ -87,7 +93,7 @@ class Run:
                 if (signals := self.look([agent], self.since(base)).get(agent)) is None:
                     continue
                 self._withdraw(ids, signals)
-            with notes(self._project._checkout) as kept:
+            with notes(self.project._checkout) as kept:
                 for id_ in ids:
                     kept["uncommitted"].pop(id_, None)
 
@@ -115,7 +121,7 @@ class Run:
                 continue
             fields = signal.draft._replace(confidence=confidence((name, signal)))._asdict()
             try:
-                entry = self._project._propose(
+                entry = self.project._propose(
                     **fields,
                     via=verdicts.VIA + name,
                     rule=signal.rule,
@@ -133,13 +139,13 @@ class Run:
     def _withdraw(self, ids: Sequence[str], signals: Sequence[Signal]) -> None:
         """Without its finding and with no verdict, a proposal can be made again."""
         lasting = {_name(signal) for signal in signals if signal.draft}
-        with self._project._writing() as views:
+        with self.project._writing() as views:
             for row in filter(None, map(views.private.row, ids)):
                 names = findings(row.state)
                 if field(row.state, "status") == "proposed" and lasting.isdisjoint(names):
                     via = row.heads[0].credit.via
                     state = changed(without(row.state, *names), status="archived")
-                    self._project._editor(views, views.private, via=via).edit(row, state)
+                    self.project._editor(views, views.private, via=via).edit(row, state)
 
     @contextmanager
     def _apart(self, name: str) -> Iterator[None]:
@@ -172,7 +178,7 @@ def switched_off(chosen: settings.Settings) -> set[str]:
 def notes(checkout: Checkout) -> Iterator[dict[str, Any]]:
     """What this worktree's runs remember of one another. Losing it loses nothing else."""
     file = checkout.cache / "agents-1.json"
-    kept: dict[str, Any] = {"uncommitted": {}, "ran": {}, "heads": {}, "owed": []}
+    kept: dict[str, Any] = {"uncommitted": {}, "ran": {}, "heads": {}, "owed": [], "causes": {}}
     try:
         make_private(checkout.cache)
         with locked(file.with_suffix(".lock")):

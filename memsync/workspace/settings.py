@@ -19,6 +19,7 @@ from memsync.workspace.checkout import Checkout
 TEAM_FILE, USER_FILE = "memsync.toml", "config.toml"
 LARGEST_FILE = 64 << 10
 MOST_DOTS = 200  # on one line
+_AT_THE_END = "(at end of document)"  # all that tomllib says of the place
 _RULES = ("rules.conventions", "rules.decisions", "rules.security")  # the agents read these
 
 
@@ -234,10 +235,13 @@ def _read(path: Path, name: str, inside: Path | None) -> tuple[dict[str, Any], s
         raise MemsyncError("bad_settings", message, "replace it with a file")
     import tomllib
 
+    text = read_text(path, LARGEST_FILE, name)
     try:
-        tables = tomllib.loads(text := _without_deep_keys(read_text(path, LARGEST_FILE, name)))
+        tables = tomllib.loads(_without_deep_keys(text))
     except (ValueError, RecursionError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
+        if cause.endswith(_AT_THE_END):
+            cause = f"{cause.removesuffix(_AT_THE_END)}(at line {_unclosed_line(text)})"
         raise MemsyncError(
             "bad_settings",
             f"{name} is not valid TOML: {cause[:300]}",
@@ -250,6 +254,12 @@ def _read(path: Path, name: str, inside: Path | None) -> tuple[dict[str, Any], s
         else:
             values[section.lower()] = table
     return {name: value for name, value in values.items() if name not in _RULES}, text
+
+
+def _unclosed_line(text: str) -> int:
+    """Where a string that never ends began, or else the last line."""
+    opened = [text.rfind(quotes) for quotes in ('"""', "'''") if text.count(quotes) % 2]
+    return text.count("\n", 0, min(opened, default=len(text.rstrip()))) + 1
 
 
 def _without_deep_keys(text: str) -> str:

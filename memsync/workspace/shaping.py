@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
+from memsync.brain.layers import layers_above
 from memsync.workspace.branches import FOLDER, worktree_of
 from memsync.workspace.navigating import Navigating
 
@@ -18,13 +19,17 @@ class Shaping(Navigating):
         from memsync.workspace import shape_answers
 
         target = self._checkout.relative(path)
+        layers = [None] if (self.root / target).is_dir() else layers_above(target)
         with self._reading() as views:
-            known = [
-                view.entry(row)
+            by_id = {
+                row.id: view.entry(row)
                 for view in views
-                for row in view.all()
-                if row.active and row.state.get("kind") in ("gotcha", "warning")
-            ]
+                for layer in layers
+                for group in ("core", "files", "gotcha", "episodic")
+                for row in view.in_group(group, layer)
+                if row.state.get("kind") in ("gotcha", "warning")
+            }
+        known = [entry for _, entry in sorted(by_id.items())]
         here = worktree_of(self._checkout)  # an agent's warning is about one worktree
         known = [e for e in known if all(t == here for t in e.tags if t.startswith(FOLDER))]
         history = self._history()

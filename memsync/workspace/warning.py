@@ -66,6 +66,16 @@ def clear_removed_worktrees(project: Project) -> None:
             editor.edit(row, changed(without(row.state, *findings(row.state)), status="archived"))
 
 
+def is_warning(signal: Signal) -> bool:
+    return signal.severity != "info" and not signal.draft
+
+
+def cited(signal: Signal) -> list[str]:
+    """The other files that its evidence names."""
+    paths = {found[1] for line in signal.evidence if (found := re.match(_PLACE, line))}
+    return sorted(paths - {signal.path})
+
+
 def _standing(place: str, agent: str) -> str:
     """The field that a warning has while its cause lasts, even if a person archives it."""
     return finding_field("warnings", place, agent)
@@ -86,8 +96,7 @@ def _wanted(place: str, agent: str, signals: Sequence[Signal]) -> dict[str, Stat
     """By the field that names each. The gravest are kept, whatever lines they are on."""
     texts = {
         (SEVERITIES.index(signal.severity), signal.path, _text(signal))
-        for signal in signals
-        if signal.severity != "info" and not signal.draft
+        for signal in filter(is_warning, signals)
     }
     wanted: dict[str, State] = {}
     paths: list[str] = []
@@ -108,7 +117,6 @@ def _wanted(place: str, agent: str, signals: Sequence[Signal]) -> dict[str, Stat
 def _text(signal: Signal) -> str:
     """With no line numbers and no code, which would change with every save."""
     message = clipped(re.sub(_LINE_NUMBER, "", signal.message), _LONGEST)
-    cited = {found[1] for line in signal.evidence if (found := re.match(_PLACE, line))}
-    others = sorted(path for path in cited - {signal.path} if path not in message)
+    others = [path for path in cited(signal) if path not in message]
     see = f"\nSee {', '.join(others[:_MOST_PLACES])}" if others else ""
     return f"{signal.path}: {message}{see}"

@@ -29,7 +29,7 @@ class Watching(Navigating, Proposing):
         If some fail, the others still run, and the error has their `findings` and all `errors`.
         """
         from memsync.agents.roster import AGENTS
-        from memsync.workspace import warning
+        from memsync.workspace import lasting
         from memsync.workspace.running import Run, switched_off
 
         run = Run(self)
@@ -38,9 +38,10 @@ class Watching(Navigating, Proposing):
         off = set() if chosen else switched_off(run.settings)
         chosen = chosen or [n for n, agent in AGENTS.items() if agent.triggers and n not in off]
         found = run.look(chosen, run.since(since))
+        run.check_sections()
         reported = run.propose(found)
         if since == "HEAD":
-            warning.renew(self, found | {name: [] for name in off & AGENTS.keys()})
+            lasting.warn(run, found, off & AGENTS.keys(), {})
             run.withdraw_undone(found, reported)
         if run.failures:
             raise AgentsFailed([*run.failures.values()], reported)

@@ -18,6 +18,7 @@ from memsync.workspace.reacting import MOST_PROPOSALS, Reacting
 from memsync.workspace.warning import MOST_OF_AN_AGENT
 from tests.daemon.running import foreground, is_warm, live
 from tests.kit import BIN, git, until, write
+from tests.workspace.test_proposing import level
 
 SAFE = "def load(text):\n    return text\n"
 UNSAFE = "def load(text):\n    return eval(text)\n"
@@ -76,6 +77,73 @@ def test_a_warning_is_written_once_wherever_its_line_moves_and_clears_itself(ana
     ana.brain.archive(found[0].id)
     ana.brain.run_agents()
     assert len(warnings(ana)) == 1
+
+
+def test_a_committed_cause_keeps_its_warning_until_it_is_mended(ana, react):
+    caller = "from a import load\n\ndef main():\n    load('x')\n"
+    commit(ana.repo, {"b.py": caller, "c.py": caller})
+    write(ana.repo, {"a.py": UNSAFE.replace("(text):", "(text, more):")})
+    assert ana.brain.run_agents() == ana.brain.run_agents()
+    found = warnings(ana)
+    for files in ({}, {"other.py": "x = 1\n"}):
+        commit(ana.repo, files)
+        assert not ana.brain.run_agents()
+        react("save")
+        react("interval")
+        assert warnings(ana) == found and len(found) == 2
+    mended = caller.replace("'x'", "'x', 1")
+    commit(ana.repo, {"b.py": mended, "a.py": SAFE.replace("(text):", "(text, more):")})
+    react("save")
+    assert [e.text for e in warnings(ana)] == [
+        "a.py: `load` now requires `more`, which breaks c.py"
+    ]
+    write(ana.repo, {"c.py": mended})
+    react("save")
+    assert not warnings(ana)
+
+
+def test_a_committed_rename_that_broke_an_import_keeps_its_warning(ana):
+    commit(ana.repo, {"b.py": "from a import load\n\nload('x')\n"})
+    git(ana.repo, "mv", "a.py", "z.py")
+    ana.brain.run_agents()
+    found = warnings(ana)
+    commit(ana.repo, {})
+    ana.brain.run_agents()
+    assert warnings(ana) == found != []
+
+
+def test_what_is_committed_before_any_run_is_warned_of(ana, react):
+    commit(ana.repo, {"[new] one.py": UNSAFE})
+    react("save")
+    react("save")
+    assert [e.via for e in warnings(ana)] == ["agent:security"]
+    git(ana.repo, "revert", "--no-edit", "HEAD")
+    react("save")
+    assert not warnings(ana)
+
+
+def test_two_teammates_who_approve_what_an_agent_found_make_one_entry(ana, ben):
+    for person, lines in ((ana, ["redis"]), (ben, ["# cache", "redis==5.0"])):
+        person.brain.approve(depend(person, *lines)[0].proposal)
+    level(ana, ben)
+    assert [entry.disputed for entry in ben.brain.list(scope="team")] == [False]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_bad_rule_is_named_by_file_and_line_however_it_was_saved(ana, encoding):
+    for rule in (
+        '[[rules.security]]\nid = "x"\npattern = "("',
+        '[[rules."security"]]\nid = "x"\npatern = "a"',
+        '[[rules.securty]]\nid = "x"',
+        '[[Rules.Security]]\nid = "x"',
+        '[[rules]]\nid = "x"',
+        "[[rules.security]",
+        'pattern = """a\n\nid = "x"',
+    ):
+        text = f"# ours\n\n{rule}\n".replace("\n", "\r\n")
+        (ana.repo / "memsync.toml").write_bytes(text.encode(encoding))
+        with pytest.raises(MemsyncError, match=r"^memsync.toml(:3:|.* line 3\b)"):
+            ana.brain.run_agents(["security"])
 
 
 def test_warnings_are_bounded_and_hold_no_secret(ana):
