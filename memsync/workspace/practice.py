@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
 from memsync.agents.conventions import claimed, tally
+from memsync.agents.conventions.rules import checked
 from memsync.agents.rulebook import Rule
 from memsync.brain.entry import Entry
 from memsync.brain.layers import layers_above
@@ -20,12 +21,13 @@ def contradicted(
     code: CodeView, rules: Sequence[Rule], entries: Sequence[Entry]
 ) -> Iterator[Doubt]:
     """An entry with globs is left out: the code is counted by folder."""
-    sides = cache(partial(claimed, rules))
+    by_id = {rule.id: rule for rule in rules}
+    sides = cache(partial(claimed, [checked(rule) for rule in rules]))
     stated = [
-        (entry, rule, side)
+        (entry, by_id[id_], side)
         for entry in entries
         if not (entry.files or entry.mode == "disable" or is_history(entry))
-        for rule, side in sides(entry.text, entry.key)
+        for id_, side in sides(entry.text, entry.key)
     ]
     if not stated:
         return
@@ -44,10 +46,13 @@ def contradicted(
         if total - cases[side] >= max(_FEWEST, _AGAINST * total):
             ranked = sorted(cases, key=lambda name: -cases[name])
             figures = ", ".join(f"{name} {cases[name]}" for name in ranked)
-            message = f"the code contradicts it on {rule.id}: it says {side}, against {figures}"
+            rival = next(name for name in ranked if name != side)
+            message = f"it rules out {rival} for {rule.id}, but the code has {figures}"
             lines = enumerate(entry.text.split("\n"))
-            rulings = (n for n, t in lines if len(t) <= _CRISP and claimed([rule], t, entry.key))
+            rulings = (
+                n for n, t in lines if len(t) <= _CRISP and (rule.id, side) in sides(t, entry.key)
+            )
             if (line := next(rulings, None)) is None and entry.scope == "repo":
                 continue
-            clue = f"see {counts[entry.layer][rule.id][ranked[0]].path}"
+            clue = f"see {counts[entry.layer][rule.id][rival].path}"
             yield Doubt(entry, "contradicted_convention", rule.id, line, message, clue)

@@ -6,11 +6,13 @@ import pytest
 from memsync.agents.agent import Scene
 from memsync.agents.conventions import claimed, run, tally
 from memsync.agents.conventions.blanking import LANGUAGES, blanked
+from memsync.agents.conventions.rules import checked
 from memsync.agents.rulebook import Source, rules_of
 from memsync.errors import MemsyncError
 from tests.kit import write
 
 RULES = rules_of("conventions")
+CONVENTIONS = [checked(rule) for rule in RULES]
 SUFFIXES = {"typescript": "ts", "python": "py", "go": "go", "rust": "rs"}
 NAMED, DEFAULT = "export function a() {}\n", "export default 1\n"
 
@@ -46,7 +48,7 @@ def test_an_example_counts_for_its_side_alone_and_a_near_miss_for_none(tmp_path,
     assert sides(rule.fields["near_miss"]) == []
     for name, side in rule.fields["sides"].items():
         assert sides(side["match"]) == [name]
-        assert claimed(RULES, side["text"], None) == [(rule, name)]
+        assert claimed(CONVENTIONS, side["text"], None) == [(rule.id, name)]
 
 
 def test_a_package_that_differs_gets_an_override_and_one_that_agrees_gets_nothing(tmp_path):
@@ -142,10 +144,24 @@ def test_blanking_moves_no_offset_or_line():
         ("Prefer interfaces over types", ["interface"]),
         ("Use the Store interface", []),
         ("Don't use f-strings", []),
+        ("No `.js` extension on relative imports", []),
+        ("Use the `.js` extension on relative imports", ["js"]),
+        ("Relative imports must not cross packages", []),
+        ("Relative imports should be sorted", []),
+        ("No log statements (`console.log`, `debugger`) in tests or production code", []),
+        ("Never mock the logger", []),
+        ("Do not rename default exports", []),
+        ("No semicolons after blocks", []),
+        ("Don't use enum values as keys", []),
+        ("Named exports only", ["named"]),
+        ("Named exports, not default exports", ["named"]),
+        ("Use named exports (not default exports)", ["named"]),
+        ("Avoid default exports in favor of named exports", ["named"]),
+        ("Replace default exports with named exports, always", ["named"]),
     ],
 )
 def test_an_entry_claims_the_side_that_its_words_take(text, sides):
-    assert [side for _, side in claimed(RULES, text, None)] == sides
+    assert [side for _, side in claimed(CONVENTIONS, text, None)] == sides
 
 
 @pytest.mark.parametrize(

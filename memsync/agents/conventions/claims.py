@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from memsync.agents.conventions.rules import Convention, checked
-from memsync.agents.rulebook import Rule
+from memsync.agents.conventions.rules import Convention
 
 _LONGEST = 2000
 _SENTENCE = re.compile(rb"[.!?;](?:\s|$)|\n")
@@ -23,10 +22,28 @@ _TURN = re.compile(
     rb"(?:[,:(]|\s-|\xe2\x80\x94|\band|\bbut)\s?(?:always |only |just )?(?:use|prefer|write)\b"
     rb"|\bbut\b|\bin favou?r of\b|\)"
 )
+# A denial is of a name only with no more than these around it: not so "never mock the logger".
+_LINKING = re.compile(
+    rb"(?: (?:us(?:e|es|ing)|writ(?:e|ing)|add|leave|commit|allow|ever|an?|the|any|bare|raw|of))* ?"
+)
+_ENDING = re.compile(
+    rb"\w*(?:\(\))?(?: (?:calls?|statements?|chains?|syntax))?"
+    rb"(?:$|\s?[^\w\s]|\s(?:in|for|or|nor|and|but|anywhere|at all|because|since|with \w+ ?\w*$))"
+)
+# What a name that opens its sentence needs after it, unlike "relative imports must end in .js".
 _DENIED = re.compile(
-    rb"\s?\w{0,12}\s?(?:(?:is|are|must|should|may) ?(?:not|n't|never)"
+    rb"\w*(?:\(\))?(?: \w+)? (?:(?:is|are|must|should) ?(?:not|n't|never) (?:be )?(?:used|allowed)"
     rb"|(?:is|are) (?:banned|forbidden|discouraged|deprecated|avoided|prohibited|disallowed))\b"
 )
+_WANTED = re.compile(
+    rb"\w*(?:\(\))?(?: (?:only|always|everywhere|over|instead|rather|(?:must|should) be used"
+    rb"|(?:is|are) (?:required|preferred|mandatory|used))|,? (?:not|never|no))\b"
+)
+# The name is only where something else goes: "use .js on relative imports".
+_PLACE = re.compile(
+    rb"\b(?:on|for|from|about|around|after|before|(?<!favor )(?<!favour )of)(?: the| all| your)? $"
+)
+_ASIDE = re.compile(rb"\s\([^()]*\)")
 # An exception, a permission or the past says nothing of the code as a whole.
 _HEDGE = re.compile(
     rb"\b(?:except|unless|when|if|where|may|can|fine|ok|okay|either|both|used to|legacy|migrat\w+"
@@ -47,23 +64,22 @@ _NAMED = {
 }
 
 
-def claimed(rules: Sequence[Rule], text: str, key: str | None) -> list[tuple[Rule, str]]:
-    """Each rule that the text takes a side of, with that side's name."""
-    conventions = [(rule, checked(rule)) for rule in rules]
-    ours = [
-        (rule, s.name) for rule, each in conventions for s in each.sides if s.text == text.strip()
-    ]
+def claimed(conventions: Sequence[Convention], text: str, key: str | None) -> list[tuple[str, str]]:
+    """The id of each convention that the text takes a side of, with that side's name."""
+    text = text.strip()
+    ours = [(each.id, s.name) for each in conventions for s in each.sides if s.text == text]
     if ours:
         return ours
     words = re.sub(r"[`*]", "", text[:_LONGEST].lower().replace("\u2019", "'"))
     plain = words.encode(errors="replace")
     named = {language for language, pattern in _NAMED.items() if re.search(pattern, plain)}
-    sentences = [each for each in _SENTENCE.split(plain) if _is_general(each)]
+    sentences = [_ASIDE.sub(b"", s).strip() for s in _SENTENCE.split(plain) if _is_general(s)]
     orders = [each for each in sentences if _ORDER.search(each)]
     return [
-        (rule, side)
-        for rule, each in conventions
-        if (not named or named.intersection(each.languages))
+        (each.id, side)
+        for each in conventions
+        if (orders or key == each.id)
+        and (not named or named.intersection(each.languages))
         and (side := _taken(each, sentences if key == each.id else orders))
     ]
 
@@ -82,10 +98,20 @@ def _taken(convention: Convention, sentences: list[bytes]) -> str | None:
                 before = _TURN.split(sentence[: found.start(found.lastindex or 0)])[-1]
                 if b"replace" in before:
                     before = before.rpartition(b" with ")[2]
-                denials = len(_DENIAL.findall(before))
-                if denials > 1 and re.search(rb"\b(?:over|than|instead|without)\b", before):
+                *denials, between = _DENIAL.split(before)
+                if len(denials) > 1 and re.search(rb"\b(?:over|than|instead|without)\b", before):
                     return None  # "never use this instead of that"
-                is_denied = denials or _DENIED.match(sentence, found.end())
-                (denied if is_denied else wanted).add(side.name)
+                end = found.end(found.lastindex or 0)
+                if denials:
+                    if _LINKING.fullmatch(between) and _ENDING.match(sentence, end):
+                        denied.add(side.name)
+                elif _DENIED.match(sentence, end):
+                    denied.add(side.name)
+                elif not _PLACE.search(before) and (
+                    _ORDER.search(sentence, 0, end)
+                    or _WANTED.match(sentence, end)
+                    or not _ORDER.search(sentence)  # its key says that it is a ruling
+                ):
+                    wanted.add(side.name)
     left = (wanted or {side.name for side in convention.sides}) - denied
     return left.pop() if len(left) == 1 else None
