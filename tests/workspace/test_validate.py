@@ -5,6 +5,7 @@ import pytest
 
 from memsync.context.truth.claims import claims
 from memsync.context.truth.commands import runs
+from memsync.workspace.validation import of_files_alone
 from tests.kit import git, write
 
 FILES = {
@@ -125,6 +126,15 @@ def test_check_needs_no_store_and_leaves_none(person):
     [found] = bot.json("validate", "--check", status=1)["findings"]
     assert found["message"].startswith("AGENTS.md:1: Makefile has no target check")
     assert not bot.store.exists()
+
+
+def test_a_clone_of_depth_1_finds_a_missing_name_that_is_clearly_code(team, tmp_path):
+    text = "Call `refund_card()`, `Invoice.void`, `charge_card()`, `useMemo()` and `max_age`.\n"
+    write(team.repo, {"AGENTS.md": text})
+    commit(team.repo)
+    git(tmp_path, "clone", "--depth", "1", team.repo.as_uri(), "shallow")
+    found = of_files_alone(str(tmp_path / "shallow"), lambda *_: None)
+    assert [flaw.message.split()[1] for flaw in found] == ["refund_card()", "Invoice.void"]
 
 
 def test_context_marks_an_entry_for_as_long_as_the_code_is_gone(team):

@@ -38,11 +38,13 @@ def is_surely_ours(tree: Worktree, claim: Claim, name: str) -> bool:
     *owners, last = parts_of(claim)
     if not claim.is_firm or name != last or _COMMON.fullmatch(name) or hasattr(builtins, name):
         return False
+    if not (tree.is_young or tree.is_shallow):
+        return False
     if owners:
         found = (s for path in tree.code.defining(owners[-1]) for s in tree.code.symbols(path))
-        return tree.is_young and any(s.name == owners[-1] and not s.bases for s in found)
+        return any(s.name == owners[-1] and not s.bases for s in found)
     is_joined = re.search(r"[a-z][A-Z]|[a-z]_[a-z]", name)
-    return tree.is_young and bool(is_joined) and claim.text.endswith("()")
+    return bool(is_joined) and claim.text.endswith("()")
 
 
 def once_defined(tree: Worktree, names: Collection[str], budget: int) -> dict[str, str]:

@@ -61,8 +61,11 @@ class Worktree:
     @cached_property
     def is_young(self) -> bool:
         """Whether git's not knowing of a name says little. A shallow clone is of any age."""
-        is_short = len(self.history.commits()) < _YOUNG
-        return is_short and self._git("rev-parse", "--is-shallow-repository") != "true\n"
+        return len(self.history.commits()) < _YOUNG and not self.is_shallow
+
+    @cached_property
+    def is_shallow(self) -> bool:
+        return self._git("rev-parse", "--is-shallow-repository") == "true\n"
 
     @cached_property
     def unseen(self) -> set[str]:
