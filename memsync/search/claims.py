@@ -9,7 +9,7 @@ import re
 import sys
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 
 from memsync.search import lexicon
@@ -64,6 +64,24 @@ def read(text: str) -> Reading:
         else:
             terms |= dict.fromkeys(map(_term, filter(_is_content, words)))
     return Reading(tuple(terms), tuple(name for name in names if name in terms), tuple(claims))
+
+
+def choice(claim: Claim) -> tuple[int, frozenset[str]] | None:
+    """What "use Redis for caching" settles: a row of alternatives, and for what."""
+    rows = _alternatives()
+    if claim.denied or len(named := rows.keys() & claim.topic) != 1 or len(claim.topic) < 2:
+        return None
+    words = [word.lower() for word in _words(claim.text)]
+    chosen = {_term(after) for word, after in pairwise(words) if word in CHOOSING}
+    if named.isdisjoint(chosen) or not {"also", "can", "may", "could"}.isdisjoint(words):
+        return None
+    purpose = frozenset(claim.topic) - named
+    return (rows[named.pop()], purpose) if claim.conditions or "as" in words else None
+
+
+@cache
+def _alternatives() -> dict[str, int]:
+    return {_term(name): n for n, row in enumerate(lexicon.ALTERNATIVES) for name in row.split()}
 
 
 def _sentences(text: str) -> Iterator[tuple[str, bool, bool]]:

@@ -56,6 +56,28 @@ RIVALS = {
     )
     for word in row.split()
 }
+# Products of which a team picks one for a purpose. Unlike rivals, each is also a subject.
+ALTERNATIVES = (
+    "redis memcached valkey",
+    "postgres mysql mariadb sqlite mongodb dynamodb",
+    "kafka rabbitmq sqs nats",
+    "prisma drizzle typeorm sequelize",
+    "jest vitest mocha",
+    "playwright cypress selenium",
+    "pytest unittest",
+    "webpack vite rollup esbuild",
+    "eslint biome oxlint",
+    "pip poetry uv pipenv",
+    "react vue svelte angular",
+    "redux zustand mobx jotai",
+    "express fastify koa hono",
+    "django flask fastapi",
+    "zod yup joi valibot",
+    "moment dayjs luxon date-fns",
+    "axios ky fetch",
+    "terraform pulumi cloudformation",
+    "aws gcp azure",
+)
 # A number after one of these names a thing, where another would measure it.
 NUMBERED = _set(
     "step phase stage item entry note fact rule case issue ticket bug pr adr rfc service server "

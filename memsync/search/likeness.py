@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from memsync.search.claims import Claim, Reading
+from memsync.search.claims import Claim, Reading, choice
 
 NESTED = 0.7  # Jaccard, where one text only adds terms
 REWORDED = 0.8  # and where each has terms of its own
@@ -40,7 +40,9 @@ def compare(first: Reading, second: Reading, cosine: float = 0.0) -> Likeness | 
     for one in (claim for claim in left if _gist(claim) not in said_too):
         for other in right:
             in_context = not swapped or (one.alone and other.alone)
-            if in_context and _clash(one, other) and _same_topic(one, other):
+            if in_context and (
+                (_clash(one, other) and _same_topic(one, other)) or _are_rivals(one, other)
+            ):
                 return Likeness("contradiction", quotes=(one.text, other.text))
     if reworded and cosine >= OPPOSITE_MEANING and len(first.claims) == len(second.claims) == 1:
         one, other = first.claims[0], second.claims[0]
@@ -110,6 +112,12 @@ def _clash(one: Claim, other: Claim) -> bool:
     same_dimensions = [name for name, _ in ours] == [name for name, _ in theirs]
     is_one_of_many = one.denied or "support" in one.topic
     return ours != theirs and same_dimensions and not is_one_of_many
+
+
+def _are_rivals(one: Claim, other: Claim) -> bool:
+    if len(set(one.topic) ^ set(other.topic)) != 2 or one.values != other.values:
+        return False
+    return (settled := choice(one)) is not None and settled == choice(other)
 
 
 def _same_topic(one: Claim, other: Claim) -> bool:

@@ -9,7 +9,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from memsync.search.claims import Reading
+from memsync.search.claims import Reading, choice
 from memsync.search.model import DIMENSIONS
 
 ROUNDS = 48
@@ -38,11 +38,13 @@ def shared_keys(readings: Sequence[Reading]) -> Iterator[list[int]]:
     for reading in readings:
         own = set(keys(reading.terms, 5))
         own.update(key for claim in reading.claims for key in keys(claim.topic, 3))
+        own.update(map(hash, filter(None, map(choice, reading.claims))))
         every.extend(own)
         ends.append(len(every))
     flat = np.frombuffer(every, np.int64)
-    values, times = np.unique(flat, return_counts=True)
-    repeated = set(values[times > 1].tolist())
+    ordered = np.sort(flat)
+    repeated = set(ordered[1:][ordered[1:] == ordered[:-1]].tolist())
+    del ordered
     for start, end in pairwise(ends):
         yield [key for key in every[start:end] if key in repeated]
 

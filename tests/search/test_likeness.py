@@ -20,6 +20,8 @@ Prefer composition over inheritance | Prefer inheritance over composition
 Amounts are cents, not dollars | Amounts are dollars, not cents
 Use Node 18 for builds | Use Node 20 for builds
 Service A listens on 8080 | Service A listens on 9090
+Use Redis for caching | Use Memcached for caching
+We use PostgreSQL as the main database | We use MySQL as the main database
 Indent with tabs | Indent with spaces
 Retry three times | Retry 5 times
 Use moment for dates | Never use moment for dates because it is huge
@@ -49,6 +51,13 @@ Replica 1 listens on 8080 | Replica 2 listens on 9090
 Retry 429s with jitter | Retry 503s with jitter
 Use mocks for the network | Never use mocks for the network in smoke tests
 Never use tabs | Use spaces
+Use Redis for caching | Use Memcached for sessions
+Use Redis for caching | Use Postgres for caching
+Use Redis for caching | Never use Memcached for caching
+Use Jest for tests | Use Playwright for tests
+Use Jest for tests | You can also use Vitest for tests
+Redis runs in Docker | Memcached runs in Docker
+Use Postgres 16 | Use MySQL 8
 web calls billing | billing calls web
 Updated urllib3 to 1.13 | Updated urllib3 to 1.12
 We support Python 3.11 | We support Python 3.12
