@@ -154,6 +154,7 @@ def test_blanking_moves_no_offset_or_line():
         ("No semicolons after blocks", []),
         ("Don't use enum values as keys", []),
         ("Named exports only", ["named"]),
+        ("Use tabs for indentation", ["tabs"]),
         ("Named exports, not default exports", ["named"]),
         ("Use named exports (not default exports)", ["named"]),
         ("Avoid default exports in favor of named exports", ["named"]),

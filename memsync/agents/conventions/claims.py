@@ -54,6 +54,7 @@ _WHOLE = re.compile(
     rb"every|all\b|this\b|favou?r|repo|project|code|source|modules?\b|files?\b|strings?\b|format"
     rb"|object|paths?\b|errors?\b|import|export|function|async|optional|union|type|test|docstring"
     rb"|python|javascript|go\b|rust|js\b|ts\b|consisten|readab|kebab|snake|camel|pascal|__tests__"
+    rb"|indent"
 )
 _NAMED = {
     "python": rb"\bpython\b",
