@@ -26,9 +26,12 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.brain
 	$(BIN)/python -m benchmarks.hooks
 	$(BIN)/python -m benchmarks.live
+	$(BIN)/python -m benchmarks.saving
+	$(BIN)/python -m benchmarks.audit
 	$(BIN)/python -m benchmarks.retrieval $(REPOS)
 	$(BIN)/python -m benchmarks.indexing $(REPOS)
 	$(BIN)/python -m benchmarks.resolution $(REPOS)
+	$(BIN)/python -m benchmarks.replay $(REPOS)
 
 docs: $(READY)
 	$(BIN)/python -m memsync.cli.reference > docs/commands.md

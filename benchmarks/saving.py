@@ -8,9 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from rig import BIN, User, measure, prepare, ratio, report
-
 import memsync
+from benchmarks.rig import BIN, User, measure, prepare, ratio, report
 from memsync.daemon.warming import LINGER
 
 FILES, SAVES = 5000, 10

@@ -12,6 +12,7 @@ from memsync.code.index import CodeIndex
 from memsync.code.view import CodeView
 from memsync.context.truth.doubts import Checker, Doubt
 from memsync.context.truth.worktree import Worktree
+from memsync.guides.formats import classify
 from memsync.workspace import settings
 from memsync.workspace.checkout import Checkout, locate
 from memsync.workspace.project import Progress
@@ -51,7 +52,12 @@ def flaws(
 
         return [flaw(doubt) for doubt in found]
 
-    return index.read(look, chosen["index.ignore"], progress)
+    unread = [
+        Flaw(type="unread_file", id=None, message=f"{path} was not checked: {reason}")
+        for path, reason in repo.skipped()
+        if classify(path) and not (file := checkout.root / path).is_symlink() and file.is_file()
+    ]
+    return unread + index.read(look, chosen["index.ignore"], progress)
 
 
 def of_files_alone(path: str, progress: Progress) -> list[Flaw]:

@@ -172,3 +172,9 @@ def test_any_text_can_be_checked(team):
     assert sum(len(list(runs(claim))) for text in texts for claim in claims(text))
     write(team.repo, {"AGENTS.md": "\n\n# Next\n\n".join(texts)})
     assert all(message.startswith("AGENTS.md:") for message in said(team))
+
+
+def test_an_instruction_file_that_cannot_be_read_fails_the_check(ana):
+    write(ana.repo, {"AGENTS.md": "Run `make gone`.\0", "CLAUDE.md": "See @~/mine.md\n"})
+    (found,) = ana.json("validate", "--check", status=1)["findings"]
+    assert found["type"] == "unread_file" and "AGENTS.md" in found["message"]
