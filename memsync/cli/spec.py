@@ -41,6 +41,13 @@ SECTIONS = {
         "prune": "prune",
         **dict.fromkeys(("risk", "dna"), "shape"),
     },
+    "Learn and look": {
+        "ui": "dashboard",
+        **dict.fromkeys(("outcome", "learn"), "learning"),
+        "profile": "personal",
+        **dict.fromkeys(("extract", "consolidate"), "model"),
+        "vault": "vault",
+    },
     "Change": {
         **dict.fromkeys(("edit", "archive", "restore"), "changes"),
         **dict.fromkeys(("history", "revert"), "versions"),
