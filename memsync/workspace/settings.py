@@ -112,6 +112,30 @@ SETTINGS = {
             example='"~/models/all-MiniLM-L6-v2"',
             variable="MEMSYNC_MODEL",
         ),
+        Setting("llm.provider", str, "", 'The API: "anthropic" or "openai".', example='"openai"'),
+        Setting("llm.model", str, "", "The language model's name.", example='"qwen3:8b"'),
+        Setting(
+            "llm.url",
+            str,
+            "",
+            "The API's address, if it is not the vendor's.",
+            example='"http://localhost:11434/v1"',
+        ),
+        Setting(
+            "llm.key_variable",
+            str,
+            "",
+            "The environment variable that holds the API key.",
+            example='"MY_API_KEY"',
+        ),
+        Setting(
+            "llm.timeout",
+            float,
+            120.0,
+            "The seconds to wait for a reply.",
+            example="300",
+            range=(0.1, 3600),
+        ),
         *(
             Setting(
                 f"half_life.{name}",

@@ -1,0 +1,64 @@
+"""What can go wrong in asking a model, and what to do about each."""
+
+from __future__ import annotations
+
+import time
+from email.utils import parsedate_to_datetime
+
+from memsync.brain.entry import clipped
+from memsync.errors import MemsyncError
+
+URL_FORMS = "an OpenAI-compatible address usually ends in /v1, and an Anthropic one does not"
+
+
+class Unusable(MemsyncError):
+    """A fault of one reply, which the next may not have. `text` is as much as arrived."""
+
+    def __init__(self, fault: str, text: str = "") -> None:
+        hint = "try again, or name a more capable model with llm.model"
+        super().__init__("model_reply", f"the model's reply {fault}", hint)
+        self.text = text
+
+
+def timed_out(url: str, seconds: float) -> MemsyncError:
+    message = f"the model at {url} did not answer within {seconds:g} s"
+    return MemsyncError("model_timeout", message, "try again, or raise llm.timeout")
+
+
+def unreachable(url: str, cause: str) -> MemsyncError:
+    return MemsyncError(
+        "model_unreachable",
+        f"the connection to the model at {url} failed: {clipped(cause, 200)}",
+        "check that its server runs, then llm.url and your proxy's settings",
+    )
+
+
+def refused(url: str, status: int, said: str, wait: float | None) -> MemsyncError:
+    if status in (401, 403):
+        code = "model_key"
+        hint = (
+            "check the key; an address of your own gets one only if llm.key_variable names "
+            "the environment variable that holds it"
+        )
+    elif status == 429:
+        code = "model_rate_limit"
+        hint = f"try again {f'in {wait:,.0f} s' if wait else 'later'}, or check your quota"
+    elif status >= 500 or status == 408:
+        code, hint = "model_failed", "try again later; a local server's log may say more"
+    elif status < 400:
+        code, hint = "model_refused", "redirects are not followed: set llm.url to the new address"
+    else:
+        code, hint = "model_refused", f"check llm.model and llm.url: {URL_FORMS}"
+    said = clipped(" ".join(said[:2000].split()), 300)
+    return MemsyncError(code, f"{url} answered HTTP {status}{': ' * bool(said)}{said}", hint)
+
+
+def retry_after(header: str) -> float | None:
+    """In seconds. The header is a number of them, or a date."""
+    try:
+        return max(0.0, float(header))
+    except ValueError:
+        try:
+            return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
+        except (ValueError, OverflowError):
+            return None
