@@ -68,8 +68,14 @@ def mirror(root: str, is_on: bool, is_stale: bool) -> bool:
     return turn(root, is_on, is_stale)
 
 
+def serve(root: str, port: int) -> str:
+    from memsync.daemon.web import server
+
+    return server.serve(root, port)
+
+
 CHORES: dict[str, Callable[..., Any]] = {
-    chore.__name__: chore for chore in (plan, warm, react, download, embed, mirror)
+    chore.__name__: chore for chore in (plan, warm, react, download, embed, mirror, serve)
 }
 
 

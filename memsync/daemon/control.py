@@ -89,7 +89,7 @@ class Files:
             state.update(self.read())
             return bool(state)
 
-        _until(is_known)
+        until(is_known)
         return state
 
     @contextmanager
@@ -203,7 +203,7 @@ def _launch(workspace: LiveWorkspace, files: Files, listen: str | None) -> Daemo
             env=os.environ | {"MEMSYNC_HOME": str(workspace.home_folder)},
             start_new_session=True,
         )
-        _until(lambda: child.poll() is not None or bool(files.running_state()))
+        until(lambda: child.poll() is not None or bool(files.running_state()))
         if (found := status(workspace)).running:
             return found
         child.kill()
@@ -225,7 +225,7 @@ def stop(workspace: LiveWorkspace) -> DaemonStatus:
             bell.ring(workspace.store_folder)
             return not files.is_running()
 
-        gone = _until(has_gone)
+        gone = until(has_gone)
         files.stop.unlink(missing_ok=True)
         if not gone:
             raise MemsyncError(
@@ -236,7 +236,7 @@ def stop(workspace: LiveWorkspace) -> DaemonStatus:
     return status(workspace)
 
 
-def _until(is_so: Callable[[], bool]) -> bool:
+def until(is_so: Callable[[], bool]) -> bool:
     deadline = time.monotonic() + _PATIENCE
     while not is_so():
         if time.monotonic() > deadline:

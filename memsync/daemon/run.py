@@ -23,6 +23,7 @@ from memsync.daemon.embedding import Embedding
 from memsync.daemon.links import Link
 from memsync.daemon.mirroring import Mirroring
 from memsync.daemon.warming import Warming
+from memsync.daemon.web.serving import Serving
 from memsync.errors import MemsyncError
 from memsync.log import bell
 from memsync.log.store import Store
@@ -93,6 +94,7 @@ class _Daemon:
         self._embedding = Embedding(workspace, self._report)
         self._warming = Warming(workspace, self._report, self._embedding.nudge)
         self._mirroring = Mirroring(workspace)
+        self._serving = Serving(workspace)
         self._rung, self._untended = asyncio.Event(), asyncio.Event()
         self._stopping = False
         self._code = _code_stamp()
@@ -117,7 +119,8 @@ class _Daemon:
                 loop.add_reader(handle, self._hear, handle)
             stack.callback(asyncio.create_task(self._tend()).cancel)
             stack.callback(self._set_links, [])
-            for part in (self._warming, self._warming.reacting, self._embedding, self._mirroring):
+            parts = (self._warming, self._warming.reacting, self._embedding, self._mirroring)
+            for part in (*parts, self._serving):
                 stack.push_async_callback(_end, asyncio.create_task(_logged(part.keep)))
             _log.info("memsync %s started, as process %d", memsync.__version__, os.getpid())
             self._report()
@@ -142,6 +145,7 @@ class _Daemon:
                 self._set_links([])
             self._set_links(urls)
             self._mirroring.nudge((last, stamp))
+            self._serving.nudge()
             if seen != (last, stamp):
                 self._room.wake(membership=seen is not None and seen[1] != stamp)
                 self._untended.set()

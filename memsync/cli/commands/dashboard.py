@@ -1,1 +1,29 @@
 """ui."""
+
+from __future__ import annotations
+
+from memsync.cli.output import Reply
+from memsync.cli.spec import command, option
+
+
+@command(
+    "ui",
+    option("--no-open", "Only print the address."),
+    option("--port N", "Listen on this port, and not on any free one.", number=True),
+    examples=["", "--no-open --port 8767"],
+)
+def ui(no_open: bool, port: int | None) -> Reply:
+    """Open the dashboard in your browser. It is safe to repeat.
+
+    The daemon serves it, to this machine alone, until `memsync daemon stop`. The address holds a
+    token that lets whoever has it here read and write as you.
+    """
+    from memsync.daemon.web import serving
+    from memsync.workspace.checkout import locate
+    from memsync.workspace.live import LiveWorkspace
+
+    workspace = LiveWorkspace.here()
+    url = serving.address(workspace, locate(".").root, port)
+    if not no_open:
+        serving.open_browser(workspace, url)
+    return Reply({"url": url}, lambda screen: screen.line(url))

@@ -1,0 +1,80 @@
+"""The imports under a folder, folded into few enough nodes to draw."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from math import log1p
+from typing import Any
+
+from memsync.brain.moves import is_within
+from memsync.code.graph import Edges
+
+MOST_NODES, _HOT_SPOTS = 80, 15
+
+Groups = dict[str, list[str]]  # a file or folder, and the files that it stands for
+
+
+def drawing(imports: Edges, churn: Mapping[str, int], path: str) -> dict[str, Any]:
+    files = [file for file in imports if is_within(file, path)]
+    importers: dict[str, set[str]] = defaultdict(set)
+    for file, targets in imports.items():
+        for target in set(targets) - {file}:
+            importers[target].add(file)
+    weights = {f: (1 + log1p(churn.get(f, 0))) * (1 + log1p(len(importers[f]))) - 1 for f in files}
+    top = max(weights.values(), default=0) or 1
+
+    def measured(name: str, members: Sequence[str]) -> dict[str, Any]:
+        return {
+            "path": name,
+            "churn": sum(churn.get(file, 0) for file in members),
+            "dependents": len({by for file in members for by in importers[file]} - set(members)),
+            "heat": round(max(weights[file] for file in members) / top, 3),
+        }
+
+    groups = _grouped(files, path)
+    kept = sorted(groups, key=lambda name: -max(map(weights.__getitem__, groups[name])))
+    kept = sorted(kept[:MOST_NODES])
+    node_of = {file: name for name in kept for file in groups[name]}
+    edges = Counter(
+        (node_of[by], name)
+        for file, name in node_of.items()
+        for by in importers[file]
+        if node_of.get(by, name) != name
+    )
+    hottest = sorted(files, key=lambda file: -weights[file])[:_HOT_SPOTS]
+    return {
+        "path": path,
+        "nodes": [
+            measured(name, groups[name])
+            | {"type": "file" if name in imports else "folder", "files": len(groups[name])}
+            for name in kept
+        ],
+        "edges": [{"from": a, "to": b, "imports": n} for (a, b), n in sorted(edges.items())],
+        "hot_spots": [measured(file, [file]) for file in hottest if weights[file]],
+        "omitted": len(files) - len(node_of),
+    }
+
+
+def _grouped(files: list[str], path: str) -> Groups:
+    groups = _children(path, files)
+    while len(groups) == 1 and (only := next(iter(groups))) != files[0]:
+        groups = _children(only, files)
+    closed = {name for name in groups if groups[name] != [name]}
+    while closed:
+        name = max(closed, key=lambda each: (len(groups[each]), each))
+        closed.remove(name)
+        inside = _children(name, groups[name])
+        if len(groups) - 1 + len(inside) <= MOST_NODES:
+            del groups[name]
+            groups |= inside
+            closed |= {each for each in inside if inside[each] != [each]}
+    return groups
+
+
+def _children(folder: str, files: list[str]) -> Groups:
+    depth = 1 if folder == "." else folder.count("/") + 2
+    groups: Groups = {}
+    for file in files:
+        groups.setdefault("/".join(file.split("/")[:depth]), []).append(file)
+    return groups

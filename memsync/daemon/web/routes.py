@@ -1,0 +1,130 @@
+"""Every route, as data. They are public: docs/http-api.md describes each."""
+
+from __future__ import annotations
+
+import asyncio
+import mimetypes
+from collections.abc import AsyncIterator, Callable
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from memsync.daemon.web import wire
+from memsync.daemon.web.answers import Dashboard
+from memsync.errors import MemsyncError
+from memsync.workspace.checkout import locate
+from memsync.workspace.project import silent
+
+_STATIC = Path(__file__).with_name("static")
+_LOOK_EVERY, _LOOKS_FOR_REMOTES, _LATEST = 0.2, 5, 20
+
+_PATH = {"path": str}
+_FILTERS = dict.fromkeys(("kind", "layer", "tag", "scope", "author", "status"), str)
+_CONTENT: dict[str, type] = {
+    **dict.fromkeys(("text", "kind", "title", "layer", "key"), str),
+    **dict.fromkeys(("extend", "lock", "pin"), bool),
+    **dict.fromkeys(("tags", "files"), list),
+}
+
+
+def _table(brain: Dashboard) -> dict[str, tuple[Callable[..., Any], wire.Fields]]:
+    def entry(change: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda **fields: {"entry": change(**fields)}
+
+    return {
+        "GET status": (brain.overview, {}),
+        "GET layers": (brain.layers, {}),
+        "GET effective": (brain.effective, _PATH),
+        "GET search": (brain.found, {"q": str, **_PATH, "kind": str, "limit": int, "mode": str}),
+        "GET entries": (brain.page, {**_FILTERS, "offset": int, "limit": int}),
+        "GET entries/{id}": (brain.detail, {}),
+        "GET conflicts": (brain.disputes, {}),
+        "GET proposals": (brain.queue, {}),
+        "GET activity": (brain.activity, {"limit": int, "author": str, "via": str, "since": str}),
+        "GET graph": (brain.drawn, _PATH),
+        "GET impact": (brain.blast, _PATH),
+        "GET context": (brain.preview, {"task": str, **_PATH, "budget": int}),
+        "GET stats": (brain.spending, {}),
+        "GET learning": (brain.curve, {}),
+        "POST entries": (brain.create, {**_CONTENT, "private": bool, "supersedes": str}),
+        "PATCH entries/{id}": (entry(brain.amend), {**_CONTENT, "untags": list, "based_on": str}),
+        "POST entries/{id}/archive": (entry(brain.archive), {}),
+        "POST entries/{id}/restore": (entry(brain.restore), {}),
+        "POST entries/{id}/resolve": (entry(brain.resolve), {"take": str, "text": str}),
+        "POST entries/{id}/approve": (entry(brain.approve), {}),
+        "POST entries/{id}/dismiss": (entry(brain.dismiss), {}),
+        "POST entries/{id}/incorrect": (entry(partial(brain.dismiss, incorrect=True)), {}),
+    }
+
+
+def application(root: str) -> Starlette:
+    brain = Dashboard(locate(root), via="cli", progress=silent)  # a person, as on the command line
+    # The system's own table may say otherwise, and a browser runs no module of another type.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
+    files = StaticFiles(directory=_STATIC, check_dir=False)
+
+    async def page(request: Request) -> Response:
+        return await files.get_response("index.html", request.scope)
+
+    async def events(_: Request) -> Response:
+        return StreamingResponse(_events(brain), media_type="text/event-stream")
+
+    return Starlette(
+        routes=[
+            Route("/", page),
+            Mount("/static", files),
+            Route("/api/events", events),
+            *(_route(name, *how) for name, how in _table(brain).items()),
+        ],
+        exception_handlers=dict.fromkeys((MemsyncError, HTTPException, Exception), _failed),
+    )
+
+
+def _route(name: str, call: Callable[..., Any], fields: wire.Fields) -> Route:
+    method, path = name.split()
+
+    async def answer(request: Request) -> Response:
+        given = wire.query(request, fields) if method == "GET" else await wire.body(request, fields)
+        return await run_in_threadpool(lambda: wire.success(call(**request.path_params, **given)))
+
+    return Route(f"/api/{path}", answer, methods=[method])
+
+
+def _failed(request: Request, error: Exception) -> Response:
+    if isinstance(error, MemsyncError):
+        return wire.failure(error)
+    if isinstance(error, HTTPException):
+        code = "bad_method" if error.status_code == 405 else "not_found"
+        message = f"there is no route {request.method} {request.scope['path'][:100]}"
+        return wire.failure(MemsyncError(code, message, "docs/http-api.md lists the routes"))
+    message = f"unexpected {type(error).__name__}: {error}"
+    return wire.failure(MemsyncError("internal", message, "`memsync doctor` may say why"))
+
+
+async def _events(brain: Dashboard) -> AsyncIterator[str]:
+    seen: object = None
+    told: object = None
+    for look in count():
+        if (position := await run_in_threadpool(brain.position)) != seen:
+            seen = position
+            yield _event("change", changes=await run_in_threadpool(brain.activity, _LATEST))
+        if look % _LOOKS_FOR_REMOTES == 0:
+            remotes = await run_in_threadpool(brain.remote_states)
+            if (states := [each._replace(lag_seconds=0) for each in remotes]) != told:
+                told = states
+                yield _event("sync", remotes=remotes)
+        await asyncio.sleep(_LOOK_EVERY)
+
+
+def _event(name: str, **data: Any) -> str:
+    return f"event: {name}\ndata: {wire.dumps(data)}\n\n"

@@ -1,0 +1,68 @@
+"""Entries' texts for a page: as safe HTML, and as line diffs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from memsync.brain.diff import diff, lines_of
+
+_SCHEMES = ("http://", "https://", "mailto:")
+_AWAY = {"rel": "noopener noreferrer", "target": "_blank"}
+_LONGEST_RENDERED = 64 << 10  # some Markdown takes more than linear time
+
+
+class _Markdown(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return url.lower().startswith(_SCHEMES)
+
+
+def _link(renderer: Any, tokens: Sequence[Token], at: int, *rest: Any) -> str:
+    tokens[at].attrs.update(_AWAY)
+    return str(renderer.renderToken(tokens, at, *rest))
+
+
+def _image(renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
+    """Fetching it would tell its host who reads the entry."""
+    source = str(tokens[at].attrs["src"])
+    label = escape(tokens[at].content or source)
+    link = Token("link_open", "a", 1, attrs={"href": source, **_AWAY})
+    return f"<a{renderer.renderAttrs(link)}>{label}</a>" if source else label
+
+
+def _cell(renderer: Any, tokens: Sequence[Token], at: int, *rest: Any) -> str:
+    """The page's policy allows no `style`."""
+    if style := tokens[at].attrs.pop("style", None):
+        tokens[at].attrs["align"] = str(style).removeprefix("text-align:")
+    return str(renderer.renderToken(tokens, at, *rest))
+
+
+_markdown = _Markdown("commonmark", {"html": False}).enable(["table", "strikethrough"])
+for _name, _rule in {
+    "link_open": _link,
+    "image": _image,
+    "th_open": _cell,
+    "td_open": _cell,
+}.items():
+    _markdown.add_render_rule(_name, _rule)
+_markdown.render("*Its rules* are compiled on first use, which two threads must not race for.")
+
+
+def html(text: str) -> str:
+    if len(text) > _LONGEST_RENDERED:
+        return f"<pre>{escape(text)}</pre>"
+    return str(_markdown.render(text))
+
+
+def line_diff(before: str, after: str) -> list[dict[str, str]]:
+    old, done = lines_of(before), 0
+    runs: list[tuple[str, Sequence[str]]] = []
+    for hunk in diff(old, lines_of(after)):
+        runs += (" ", old[done : hunk.start]), ("-", old[hunk.start : hunk.end]), ("+", hunk.lines)
+        done = hunk.end
+    runs.append((" ", old[done:]))
+    return [{"op": op, "text": line} for op, lines in runs for line in lines]
