@@ -27,6 +27,7 @@ _LOOKED = b"carried until"
 class Carried(NamedTuple):
     revision: Revision
     credit: Credit
+    learned: int
 
 
 def entries_of(view: View) -> list[Carried]:
@@ -40,11 +41,12 @@ def entries_of(view: View) -> list[Carried]:
     current = {seat.id[:8] for seat in roster_of(view.log).members}
     for row in view.all():
         history = History(view, row.id)
+        learned = history.learned()
         for id_ in history.oldest_first():
             credit = history.nodes[id_].credit
             if credit.seat not in current:  # someone who has left keeps the credit
                 credit = credit._replace(claimed=view.author(credit))
-            carried.append(Carried(history.revision(id_), credit))
+            carried.append(Carried(history.revision(id_), credit, learned[id_]))
     return carried
 
 
@@ -68,7 +70,7 @@ def carry_voided_work(team: Author, private: Author) -> None:
         if record.header.seat not in void or record.id in erased:
             continue
         with suppress(Malformed):
-            each = Carried(*read_revision(log, record))
+            each = Carried(*read_revision(log, record), log.arrived(log.find(record.id)))
             if log.meta.get(_DONE + record.id) is None and not _counts(view, each.revision):
                 log.meta.put(_DONE + record.id)
                 carried.append(each)
@@ -86,10 +88,11 @@ def carry_in(carried: Sequence[Carried], team: Author, private: Author) -> None:
         return
     role = team.seat().role
     author = private if role == "reader" else team
-    for each, credit in carried:
+    for each, credit, learned in carried:
         body = {"revision": each.raw, "via": credit.via, "time": credit.time}
-        author.write("revision", body | ({"author": credit.claimed} if credit.claimed else {}))
-    locked = sorted({each.entry for each, _ in carried if "locked" in each.state})
+        body |= {"author": credit.claimed} if credit.claimed else {}
+        author.log.set_arrived(author.write("revision", body), learned)
+    locked = sorted({each.entry for each, *_ in carried if "locked" in each.state})
     if locked and role != "admin":
         # The team may have the very same entries, locked by an admin, and they are not here yet.
         waiting = author.log.meta.get(_LOCKS) or b""

@@ -13,10 +13,28 @@ from memsync.log.codec import Malformed
 from memsync.log.keyring import names_of
 from memsync.log.record import decode
 
+# Every so many changes, the view notes the latest times that it has met so far: when a revision
+# was written, and when one arrived. Reading the past skips the changes before such a mark.
+MARK, _CHANGES_PER_MARK = b"mark", 64
+
 
 def catch_up(view: View, *, afresh: bool = False) -> None:
     if afresh or not view.is_current:
         _Builder(view, afresh).run()
+
+
+def settled(history: History, change: int) -> Row:
+    """What an entry's revisions come to."""
+    ids = history.graph.heads()
+    state, disputed = history.shown(ids) if ids else ({}, False)
+    heads = tuple(
+        Head(node.id, node.parents, node.credit, history.state(node.id) if disputed else None)
+        for node in map(history.nodes.__getitem__, ids)
+    )
+    # Roots only: an edit made by a slow clock must not backdate the entry.
+    roots = (n for n in history.nodes.values() if history.nodes.keys().isdisjoint(n.parents))
+    created = min((node.credit.time for node in roots), default=0)
+    return Row(history.entry, heads, state, disputed, created, history.regular, change)
 
 
 class _Builder:
@@ -32,6 +50,7 @@ class _Builder:
         self._change = int.from_bytes(view.meta.get(b"change") or b"")
         self._changes = count(self._change + 1)
         self._unsettled: set[str] = set()
+        self._latest: tuple[int, int] = view.meta.load(b"latest", (0, 0))
 
     def run(self) -> None:
         view, log = self._view, self._log
@@ -47,7 +66,8 @@ class _Builder:
         for number in range(int.from_bytes(view.meta.get(b"cursor") or b"") + 1, log.last + 1):
             self._take(number, log.raw(number))
         for entry in sorted(self._unsettled):
-            self._settle(entry)
+            self._put(view.stored(entry), settled(History(view, entry), next(self._changes)))
+        view.meta.save(b"latest", self._latest)
         view.meta.put(b"cursor", number_key(log.last))
         view.meta.put(b"change", number_key(self._change))
         view.meta.put(b"seen", view.position())
@@ -66,6 +86,8 @@ class _Builder:
             view.unusable.put(number_key(number), b"1" if counts else b"")
             return
         entry = revision.entry
+        written, arrived = self._latest
+        self._latest = max(written, credit.time), max(arrived, self._log.arrived(number))
         node = Node(
             revision.id, revision.parents, credit, revision.resolves, revision.imported, counts
         )
@@ -82,20 +104,6 @@ class _Builder:
                 return
         self._unsettled.add(entry)
 
-    def _settle(self, entry: str) -> None:
-        history = History(self._view, entry)
-        ids = history.graph.heads()
-        state, disputed = history.shown(ids) if ids else ({}, False)
-        heads = tuple(
-            Head(node.id, node.parents, node.credit, history.state(node.id) if disputed else None)
-            for node in map(history.nodes.__getitem__, ids)
-        )
-        # Roots only: an edit made by a slow clock must not backdate the entry.
-        roots = (n for n in history.nodes.values() if history.nodes.keys().isdisjoint(n.parents))
-        created = min((node.credit.time for node in roots), default=0)
-        row = Row(entry, heads, state, disputed, created, history.regular, next(self._changes))
-        self._put(self._view.stored(entry), row)
-
     def _put(self, old: Row | None, row: Row) -> None:
         view = self._view
         if old:
@@ -103,6 +111,8 @@ class _Builder:
             for key in old.index_keys():
                 view.index.delete(key)
         self._change = row.change
+        if row.change % _CHANGES_PER_MARK == 0:
+            view.meta.save(MARK + number_key(row.change), self._latest)
         view.changes.put(number_key(self._change), row.id.encode())
         view.rows.put(row.id.encode(), row.encode())
         for key in row.index_keys():

@@ -35,9 +35,14 @@ class Editor:
         self.view, self.author = view, author
         self._team, self._via, self._allow_secret = team, via, allow_secret
 
-    def add(self, state: State, dates: Dates | None = None) -> tuple[str, bool]:
-        """The entry's id, and whether anything was written."""
-        if row := self.twin(state):
+    def add(
+        self, state: State, dates: Dates | None = None, *, date: int | None = None
+    ) -> tuple[str, bool]:
+        """The entry's id, and whether anything was written.
+
+        What has a `date` happened then, and the same words on another date are another entry.
+        """
+        if row := self.twin(state, date):
             # As when two people add it at once: one entry, with what either gave it.
             either = ("title", "locked", "pinned")
             both = changed(
@@ -46,7 +51,7 @@ class Editor:
                 **{n: field(row.state, n) + field(state, n) for n in ("tags", "supersedes")},
             )
             return row.id, both != row.state and self.edit(row, both)
-        return self.create(state, dates), True
+        return self.create(state, dates or Dates(date)), True
 
     def create(self, state: State, dates: Dates | None = None) -> str:
         """A new entry, even if it has a twin."""
@@ -64,12 +69,12 @@ class Editor:
             again = revision.make(first.entry, (first.id,), first.state, imported=first.imported)
             self.commit(again, [first.state], time=updated)
 
-    def twin(self, state: State) -> Row | None:
+    def twin(self, state: State, date: int | None = None) -> Row | None:
         """The active entry that adding `state` would join."""
         for row in self.view.with_text(state["layer"], state["text"]):
             same = all(field(row.state, name) == field(state, name) for name in _MUST_MATCH)
             title = field(state, "title") or field(row.state, "title")
-            if same and row.state.get("title", title) == title:
+            if same and row.state.get("title", title) == title and date in (None, row.created):
                 return row
         return None
 
@@ -121,6 +126,12 @@ class Editor:
                     "only an admin can set or change a locked entry",
                     "`memsync members` shows who the admins are",
                 )
+        if self.view.scope == "personal" and state["layer"] != ".":
+            raise MemsyncError(
+                "invalid",
+                "a personal entry holds everywhere, and cannot be in a layer",
+                "narrow it with --file, or add a --private entry in that layer",
+            )
         if secrets and not self._allow_secret:
             guard.check_secrets(state, before)
 

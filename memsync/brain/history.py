@@ -54,9 +54,10 @@ def nodes_of(view: View, entry: str) -> Iterator[tuple[int, Node]]:
 class History:
     """The revisions that have effect: those that count and their ancestors, less the erased."""
 
-    def __init__(self, view: View, entry: str) -> None:
+    def __init__(self, view: View, entry: str, only: list[tuple[int, Node]] | None = None) -> None:
+        """With `only`, as if the log had no other records of the entry."""
         self._view, self.entry = view, entry
-        self.carriers = list(nodes_of(view, entry))
+        self.carriers = list(nodes_of(view, entry)) if only is None else only
         self.nodes: dict[bytes, Node] = {}
         self._numbers: dict[bytes, int] = {}
         for number, node in sorted(self.carriers, key=_claim_to_credit, reverse=True):
@@ -108,6 +109,11 @@ class History:
     def version(self, id_: bytes) -> Version:
         node = self.nodes[id_]
         return self._view.version(self.entry, Head(id_, node.parents, node.credit, self.state(id_)))
+
+    def learned(self) -> dict[bytes, int]:
+        """When each revision first reached this store."""
+        times = ((self._view.log.arrived(number), node.id) for number, node in self.carriers)
+        return {id_: time for time, id_ in sorted(times, reverse=True)}
 
     def latest_imports(self) -> tuple[bytes, ...]:
         imports = [id_ for id_, node in self.nodes.items() if node.imported]

@@ -15,13 +15,14 @@ from memsync.brain.state import State, field, is_active
 from memsync.log.chains import LOCAL, Log, number_key
 from memsync.log.codec import digest, pack, unpack
 
-LAYOUT = b"7"  # of these tables. Another one is rebuilt, never migrated.
+LAYOUT = b"9"  # of these tables. Another one is rebuilt, never migrated.
 # Entries that a packet may need with no word of the task in them: by memory type or kind, or for
 # having globs. Pins count as core. Listing them apart saves reading a whole layer.
 GROUPS = {"core": b"c", "files": b"f", "gotcha": b"g", "procedural": b"p", "episodic": b"e"}
 FINDING = "finding:"  # starts the name of a field that says what finding an entry came from
 GROUPS["handoff"] = b"h"  # a session's start looks for the open one
 _LAST_SECOND = 0xFFFF_FFFF
+END_OF_TIME = 2**63 - 1
 
 
 class Credit(NamedTuple):
@@ -92,6 +93,9 @@ class Row(NamedTuple):
             if group := _group_of(state):
                 age = (_LAST_SECOND - min(self.created // 1000, _LAST_SECOND)).to_bytes(4)
                 keys += [b"G" + group + layer + age for layer in layers]
+            if state["kind"] == "episode":  # both ways, as a table is read only forwards
+                time = min(max(self.created, 0), END_OF_TIME)
+                keys += [b"T" + time.to_bytes(8), b"U" + (END_OF_TIME - time).to_bytes(8)]
             keys += self.claims()
             keys += [b"N" + _mark(folded(name)) for name in self.names()]
             keys += [b"R" + _mark(folded(target)) for target in targets(state["text"])]
@@ -157,6 +161,14 @@ class View:
         if layer is None:
             return self._listed(b"G" + GROUPS[group], 12)
         return self._listed(b"G" + GROUPS[group] + _mark(layer), 4)
+
+    def episodes(self, time: int, *, is_later: bool) -> Iterator[tuple[int, str]]:
+        """The time and id of each active episode from `time` on, or from it back."""
+        if time >= 0 or is_later:
+            start = min(max(time if is_later else END_OF_TIME - time, 0), END_OF_TIME)
+            for rest, _ in self.index.items(b"T" if is_later else b"U", start.to_bytes(8)):
+                at = int.from_bytes(rest[:8])
+                yield at if is_later else END_OF_TIME - at, rest[8:].decode()
 
     def with_text(self, layer: str, text: str) -> Iterator[Row]:
         return self._listed(b"L" + _mark(layer) + _mark(text), 0)

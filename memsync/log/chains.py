@@ -88,6 +88,12 @@ class Log:
         time: int = _PREFIX.unpack_from(self._stored(number))[1]
         return time
 
+    def set_arrived(self, number: int, time: int) -> None:
+        """For a record that repeats what this store had learned earlier."""
+        parent, _, membership = _PREFIX.unpack_from(self._stored(number))
+        prefix = _PREFIX.pack(parent, time, membership)
+        self._records.put(number_key(number), prefix + self.raw(number))
+
     def is_membership(self, number: int) -> bool:
         return self._membership.get(number_key(number)) is not None
 

@@ -24,14 +24,27 @@ _ID = Arg(required=True)
 _PATH = Arg(help="File or folder")
 
 
-@tool(query=Arg(required=True), path=_PATH, kind=Arg(), limit=Arg(int), reads_only=True)
+@tool(
+    query=Arg(required=True),
+    path=_PATH,
+    kind=Arg(),
+    limit=Arg(int),
+    since=Arg(help="Date, or 3d"),
+    until=Arg(),
+    reads_only=True,
+)
 def memory_search(
-    brain: Assistant, query: str, path: str | None = None, kind: str | None = None, limit: int = 8
+    brain: Assistant,
+    query: str,
+    path: str | None = None,
+    kind: str | None = None,
+    limit: int = 8,
+    **dates: Any,
 ) -> str:
     """Search the team's decisions, gotchas, rules and procedures. Use before choosing an
     approach, and on a surprising error. With path, only what applies there."""
     limit = min(max(limit, 1), _MOST_HITS)
-    found = brain.search(query, path=path and brain.root / path, kind=kind, limit=limit)
+    found = brain.search(query, path=path and brain.root / path, kind=kind, limit=limit, **dates)
     text = ""
     for count, hit in enumerate(found.results):
         whole = in_full(hit)

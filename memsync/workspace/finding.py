@@ -21,14 +21,19 @@ from memsync.workspace.uses import Uses
 
 if TYPE_CHECKING:
     from memsync.search import Hit as Match
+    from memsync.search import TextIndex
 
 _WEIGHED = 20  # hits, so that decay orders the first few alike whatever the limit
 _USED, _AS_GOOD = 3, 0.9  # how many hits count as used, if they have this share of the best score
 
 
 class Finding(Project):
-    def effective(self, path: str | os.PathLike[str] = ".") -> Effective:
+    def effective(
+        self, path: str | os.PathLike[str] = ".", *, as_of: str | None = None, known: bool = False
+    ) -> Effective:
         """What applies to a file or folder, outermost layer first, and what is hidden there."""
+        if as_of is not None or known:
+            return self._past(as_of, known).effective(path)
         with self._reading() as views:
             target, is_file = self._target(views, path)
             above = layers_above(target)
@@ -39,26 +44,41 @@ class Finding(Project):
 
     def search(
         self,
-        query: str,
+        query: str = "",
         *,
         path: str | os.PathLike[str] | None = None,
         kind: str | None = None,
         limit: int = 10,
         mode: str = "auto",
+        since: str | None = None,
+        until: str | None = None,
+        as_of: str | None = None,
+        known: bool = False,
     ) -> Found:
         """Active entries that match, best first; with `path`, only those effective there.
 
         `auto` is `hybrid` if this process has the model loaded, or if keywords find nothing.
         Entries linked to or from the best hits come below those, with `linked_from`.
-        The best hits count as used on this machine.
+        The best hits count as used on this machine, unless they are `as_of` a past time.
+        `since` and `until` go by when an entry was created; with no words, the newest come first.
         """
-        found = self._search(query, path=path, kind=kind, limit=limit, mode=mode)
+        source = self._past(as_of, known) if as_of is not None or known else self
+        span = None
+        if since is not None or until is not None:
+            from memsync.workspace.dated import period
+
+            span = period(since, until)
+        found = source._search(query, path=path, kind=kind, limit=limit, mode=mode, span=span)
+        if query.strip():
+            source._count_uses(found)
+        return found
+
+    def _count_uses(self, found: Found) -> None:
         Uses(self._checkout.store).note(
             hit.id
             for hit in found.results[:_USED]
             if hit.scope != "repo" and hit.score >= _AS_GOOD * found.results[0].score
         )
-        return found
 
     def _search(
         self,
@@ -68,12 +88,12 @@ class Finding(Project):
         kind: str | None = None,
         limit: int = 10,
         mode: str = "auto",
+        span: range | None = None,
     ) -> Found:
         """For when nobody asked, so that it is no use of an entry."""
         from memsync.search import search
         from memsync.workspace.neighbours import with_neighbours
         from memsync.workspace.repo_entries import is_shadowed
-        from memsync.workspace.text_indexes import brain_indexes, repo_index
 
         one_of("search mode", mode, ("auto", "keyword", "hybrid"))
         if limit < 1:
@@ -89,6 +109,8 @@ class Finding(Project):
             @cache
             def accept(id_: str) -> bool:
                 rows = [(view, row) for view in views if (row := view.row(id_)) and row.active]
+                if span and not any(row.created in span for _, row in rows):
+                    return False
                 section = None if rows else self._repo.sections().get(id_)
                 in_place = section is not None and not is_shadowed(section, views.team)
                 found = [self._repo.entry(id_)] if in_place else []
@@ -103,18 +125,31 @@ class Finding(Project):
                 entries.update((entry.id, entry) for entry in found if entry.id == id_)
                 return id_ in entries
 
-            indexes = [*brain_indexes(self._store, views), repo_index(self._checkout, self._repo)]
-            by_keyword = partial(search, indexes, query, require=require, accept=accept)
-            depth = max(limit, _WEIGHED)
-            used, hits, note = self._ranked(views, query, mode, depth, by_keyword, require, accept)
-            hits = Tiers(self._checkout, views).weighed(hits)[:limit]
-
             def allowed(id_: str) -> Entry | None:
                 return entries[id_] if accept(id_) and kind in (None, entries[id_].kind) else None
 
+            if span and not query.strip():
+                from memsync.workspace.dated import newest
+
+                return Found(mode="keyword", results=newest(views, span, limit, allowed), note=None)
+            indexes = self._text_indexes(views)
+            by_keyword = partial(search, indexes, query, require=require, accept=accept)
+            depth = max(limit, _WEIGHED)
+            used, hits, note = self._ranked(views, query, mode, depth, by_keyword, require, accept)
+            if kind in (None, "episode"):
+                hits = in_time(views, query, hits, depth, by_keyword, accept)
+            hits = self._weighed(views, hits)[:limit]
             results = [Hit(**vars(entries[hit.id]), score=hit.score) for hit in hits]
             results = with_neighbours(views, results, limit, allowed)
-        return Found(mode=used, results=tuple(results), note=note)
+        return Found(mode=used, results=tuple(results), note=note or self._personal.note)
+
+    def _text_indexes(self, views: Views) -> list[TextIndex]:
+        from memsync.workspace.text_indexes import brain_indexes, repo_index
+
+        return [*brain_indexes(self._store, views), repo_index(self._checkout, self._repo)]
+
+    def _weighed(self, views: Views, hits: Iterable[Match]) -> list[Match]:
+        return Tiers(self._checkout, views).weighed(hits)
 
     def _ranked(
         self,
@@ -208,6 +243,22 @@ class Finding(Project):
         tags = row.state.get("tags", ()) if view.scope == "private" else ()
         places = [tag for tag in tags if tag.startswith(FOLDER)]
         return bool(places) and worktree_of(self._checkout) not in places
+
+
+def in_time(
+    views: Views,
+    query: str,
+    hits: list[Match],
+    depth: int,
+    by_keyword: Callable[..., list[Match]],
+    accept: Callable[[str], bool],
+) -> list[Match]:
+    """The hits, with episodes ranked by their time too. A brain that has none pays nothing."""
+    if not any(any(view.episodes(0, is_later=True)) for view in views):
+        return hits
+    from memsync.workspace.episodes import with_episodes
+
+    return with_episodes(views, query, hits, depth, by_keyword, accept)
 
 
 def related(views: Views, ids: set[str]) -> list[tuple[View, Row]]:

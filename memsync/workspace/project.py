@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO
 
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
@@ -17,12 +17,14 @@ from memsync.log.chains import LOCAL, Log
 from memsync.log.store import Store, disk_error
 from memsync.log.tables import Txn
 from memsync.workspace.checkout import Checkout
+from memsync.workspace.personal import Personal
 
 if TYPE_CHECKING:
     from memsync.brain.editor import Editor
     from memsync.log.author import Author
     from memsync.log.crypto import KeyPair
     from memsync.workspace.home import Home
+    from memsync.workspace.past import Past
     from memsync.workspace.repo_entries import RepoEntries
 
 Progress = Callable[[str, int], None]  # what is being done, and how many so far
@@ -36,13 +38,22 @@ class _Rehearsed(Exception):
     """Undoes a transaction."""
 
 
-class Views(NamedTuple):
-    team: View
-    private: View
+class Views:
+    """The checkout's two views and, from a store of its own, the personal one if there is one."""
+
+    def __init__(self, team: View, private: View, personal: View | None = None) -> None:
+        self.team, self.private, self.personal = team, private, personal
+        self.here = team, private
 
     @classmethod
-    def of(cls, txn: Txn) -> Views:
-        return cls(View(Log(txn)), View(Log(txn, LOCAL)))
+    def of(cls, txn: Txn, personal: View | None = None) -> Views:
+        return cls(View(Log(txn)), View(Log(txn, LOCAL)), personal)
+
+    def __iter__(self) -> Iterator[View]:
+        return iter((*self.here, self.personal) if self.personal else self.here)
+
+    def row(self, id_: str) -> Row | None:
+        return next(filter(None, (view.row(id_) for view in self)), None)
 
 
 class Project:
@@ -71,6 +82,10 @@ class Project:
         return Home(self._checkout.home)
 
     @cached_property
+    def _personal(self) -> Personal:
+        return Personal(self._checkout)
+
+    @cached_property
     def _device(self) -> KeyPair:
         if not self._checkout.token:
             return self._home.device()
@@ -88,6 +103,11 @@ class Project:
     @contextmanager
     def _reading(self) -> Iterator[Views]:
         """The views, caught up. If they are already, this takes no lock and writes nothing."""
+        with self._personal.reading() as personal, self._reading_here() as views:
+            yield Views(*views.here, personal)
+
+    @contextmanager
+    def _reading_here(self) -> Iterator[Views]:
         with self._store.read() as txn:
             views = Views.of(txn)
             if all(view.is_current for view in views):
@@ -107,25 +127,46 @@ class Project:
 
     @contextmanager
     def _writing(self, *, undo: bool = False) -> Iterator[Views]:
-        """A transaction over the log and its views. With `undo` it is only a rehearsal."""
+        """A transaction over the log and its views. With `undo` it is only a rehearsal.
+
+        It has no personal view, so nothing that syncs can reach one.
+        """
         from memsync.brain.catchup import catch_up
 
         with suppress(_Rehearsed), self._store.write() as txn:
             views = Views.of(txn)
             for view in views:
                 catch_up(view)
+            starts = [int.from_bytes(view.meta.get(b"change") or b"") for view in views]
             yield views
             if undo:
                 raise _Rehearsed
-            for view in views:
+            for view, start in zip(views, starts, strict=True):
                 catch_up(view)
+                rows = filter(None, map(view.row, view.changed_since(start)))
+                if any(r.state["kind"] == "preference" for r in rows) and not self._checkout.token:
+                    self._home.note_store(self._checkout.store)
 
     @contextmanager
-    def _changing(self) -> Iterator[Views]:
-        """A transaction that changes entries."""
-        with self._writing() as views:
+    def _changing(self, *, personal: bool = False) -> Iterator[Views]:
+        """A transaction that changes entries. With `personal` there is sure to be such a view."""
+        with self._writing() as here, self._with_personal(here, create=personal) as views:
             yield views
         self._changed()
+
+    @contextmanager
+    def _with_personal(
+        self, here: Views, *, create: bool = False, undo: bool = False
+    ) -> Iterator[Views]:
+        """Adds the personal view to a write. The stores commit apart, so change only one."""
+        owner = here.private.name(b"") if create else None
+        with self._personal.writing(owner=owner, undo=undo) as view:
+            yield Views(*here.here, self._personal.required(view) if create else view)
+
+    def _past(self, as_of: str | None, known: bool) -> Past:
+        from memsync.workspace.past import Past
+
+        return Past(self, as_of, known)
 
     def _changed(self) -> None:
         """Entries were changed here, or found to need no change."""
@@ -153,7 +194,7 @@ class Project:
     ) -> Editor:
         from memsync.brain.editor import Editor
 
-        author = self._author(view)
+        author = self._author(self._personal.required(view) if view is views.personal else view)
         return Editor(view, views.team, author, via=via or self._via, allow_secret=allow_secret)
 
     def _lookup(self, views: Views, typed: str) -> tuple[View, Row] | str:
@@ -180,7 +221,8 @@ class Project:
         raise MemsyncError(
             "unknown_id",
             f"no entry has an id that starts with {typed[:64]!r}",
-            "`memsync list --all` and `memsync search` show ids; "
+            self._personal.note
+            or "`memsync list --all` and `memsync search` show ids; "
             "`memsync pull` fetches a teammate's new entries",
         )
 

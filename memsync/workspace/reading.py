@@ -7,15 +7,20 @@ from collections import Counter
 from collections.abc import Iterable
 from os import PathLike
 
-from memsync.brain.entry import Entry, Version
+from memsync.brain.entry import Entry, iso
 from memsync.brain.state import SCOPES, checked, one_of
 from memsync.workspace.project import Project
-from memsync.workspace.results import Change, Conflict, Layer
+from memsync.workspace.results import Change, Conflict, Layer, Learned
 
 
 class Reading(Project):
-    def show(self, id: str) -> Entry:
-        """The entry whose id is `id`, or is the only one to start with it."""
+    def show(self, id: str, *, as_of: str | None = None, known: bool = False) -> Entry:
+        """The entry whose id is `id`, or is the only one to start with it.
+
+        With `as_of`, as it stood then: by what had been written or, if `known`, had arrived here.
+        """
+        if as_of is not None or known:
+            return self._past(as_of, known).show(id)
         with self._reading() as views:
             found = self._lookup(views, id)
             return self._repo.entry(found) if isinstance(found, str) else found[0].entry(found[1])
@@ -28,17 +33,30 @@ class Reading(Project):
         layer: str | PathLike[str] | None = None,
         tags: Iterable[str] = (),
         scope: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        as_of: str | None = None,
+        known: bool = False,
     ) -> builtins.list[Entry]:
-        """Active entries, or `all`, by layer and then age. Scope `repo` only when named."""
+        """Active entries, or `all`, by layer and then age. Scope `repo` only when named.
+
+        `since` and `until` go by when an entry was created. `as_of` and `known` are as in `show`.
+        """
+        from memsync.workspace.dated import is_within, period
+
+        source = self._past(as_of, known) if as_of is not None or known else self
+        span = period(since, until)
         scope = None if scope is None else one_of("scope", scope, SCOPES)
         kind = None if kind is None else checked(kind=kind)["kind"]
         folder = None if layer is None else self._checkout.layer(layer)
         wanted = set(checked(tags=tags)["tags"])
-        with self._reading() as views:
-            entries = self._repo.shown(views.team) if scope == "repo" else []
+        with source._reading() as views:
+            entries = source._repo.shown(views.team) if scope == "repo" else []
+            entries = [entry for entry in entries if is_within(entry, span)]
             for view in views:
                 if scope in (None, view.scope):
-                    entries += (view.entry(row) for row in view.all() if all or row.active)
+                    rows = (row for row in view.all() if row.created in span)
+                    entries += (view.entry(row) for row in rows if all or row.active)
         chosen = (
             entry
             for entry in entries
@@ -49,14 +67,18 @@ class Reading(Project):
         )
         return sorted(chosen, key=lambda e: (e.layer != ".", e.layer.split("/"), e.created))
 
-    def history(self, id: str) -> builtins.list[Version]:
+    def history(self, id: str) -> builtins.list[Learned]:
         """An entry's revisions, oldest first."""
         from memsync.brain.history import History
 
         with self._reading() as views:
             view, row = self._stored(views, id)
             history = History(view, row.id)
-            return [history.version(each) for each in history.oldest_first()]
+            learned = history.learned()
+            return [
+                Learned(**vars(history.version(each)), learned=iso(learned[each]))
+                for each in history.oldest_first()
+            ]
 
     def log(
         self,

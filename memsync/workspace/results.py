@@ -45,6 +45,10 @@ class Found(Value):
         return {name: value for name, value in super().to_json().items() if value is not None}
 
 
+class Learned(Version):
+    learned: str  # when it reached this replica
+
+
 class Conflict(Value):
     id: str
     versions: tuple[Version, ...]
@@ -271,10 +275,30 @@ class Spending(Value):
     dollars: float
 
 
+class ModelRecord(Value):
+    kind: str  # of task
+    model: str | None
+    outcomes: int
+    success_rate: float
+    low: float  # of the rate's 95% interval
+    high: float
+    tokens: int | None  # the median of those reported
+    best: bool  # its interval is above every other model's
+
+
+class BudgetAdvice(Value):
+    kind: str
+    outcomes: int
+    budget: int | None  # None if the outcomes cannot say
+    reason: str
+
+
 class Stats(Value):
     today: Spending
     total: Spending
     price: float
+    models: tuple[ModelRecord, ...] = ()
+    budgets: tuple[BudgetAdvice, ...] = ()
 
 
 class AgentFinding(Value):

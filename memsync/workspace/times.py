@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
@@ -18,10 +19,28 @@ def moment(typed: str, *, ahead: bool = False) -> int:
         length = int(float(span[1]) * _SECONDS[span[2]] * 1000)
         return now() + (length if ahead else -length)
     try:
-        return int(datetime.fromisoformat(typed.strip().upper()).timestamp() * 1000)
+        return int(datetime.fromisoformat(_iso(typed)).timestamp() * 1000 + 0.0005)
     except (ValueError, OverflowError, OSError):
         raise MemsyncError(
             "invalid",
             f"{typed[:50]!r} is not a time",
             "give a span such as 90m, 12h, 3d or 2w, or a date such as 2026-01-31T09:00Z",
         ) from None
+
+
+def last_moment(typed: str) -> int:
+    """The last millisecond of the day, minute or second that is named, so that it is included."""
+    from datetime import date
+
+    first = moment(typed)
+    with suppress(ValueError):  # a day is not always 24 hours long
+        return moment(f"{date.fromisoformat(_iso(typed))}T23:59:59.999")
+    clock = re.search(r"[T ]([0-9:]+)(?:Z|[+-][0-9:]+)?$", _iso(typed))
+    if not clock:
+        return first
+    return first + (999 if len(clock[1].replace(":", "")) > 4 else 59_999)
+
+
+def _iso(typed: str) -> str:
+    """Tables show a time as `2026-01-31 09:00 UTC`."""
+    return typed.strip().upper().replace(" UTC", "Z")

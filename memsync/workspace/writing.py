@@ -32,18 +32,34 @@ class Writing(Finding):
         tags: Iterable[str] = (),
         files: Iterable[str] = (),
         private: bool = False,
+        personal: bool = False,
         supersedes: str | None = None,
         pin: bool = False,
         confidence: float = 1.0,
+        date: str | None = None,
         allow_secret: bool = False,
     ) -> Added:
-        """Remember something, by default in the nearest package. It is on disk on return."""
+        """Remember something, by default in the nearest package. It is on disk on return.
+
+        `date` is when it happened, and becomes its `created`.
+        """
+        from memsync.workspace.dated import happened
+
+        when = None if date is None else happened(date)
+        if personal and (private or lock or layer is not None):
+            raise MemsyncError(
+                "invalid",
+                "a personal entry holds everywhere, and cannot be private, locked or in a layer",
+                "leave out either --personal, or --private, --layer and --lock",
+            )
+        layer = self.root if personal else layer
         fields = checked(text=text, kind=kind, title=title, key=key, tags=tags, files=files)
         fields |= checked(layer=self._layer(layer), locked=lock, pinned=pin, confidence=confidence)
         state = changed({}, mode="extend" if extend else "override", **fields)
         similar = self._similar(state["text"])
-        with self._changing() as views:
+        with self._changing(personal=personal) as views:
             view = views.private if private else views.team
+            view = self._personal.required(views.personal) if personal else view
             editor = self._editor(views, view, allow_secret)
             state = changed(state, key=self._key(views, field(state, "key")))
             if supersedes is not None:
@@ -51,7 +67,7 @@ class Writing(Finding):
                 _check_superseding(view, home, old, state)
                 editor.retire(old, "superseded")
                 state = changed(state, supersedes=[old.id])
-            id_, written = editor.add(state)
+            id_, written = editor.add(state, date=when)
             entry = _entry(view, id_)
         action = "added" if written else "unchanged"
         return Added(action=action, entry=entry, **self._relations(entry, similar))
@@ -184,7 +200,7 @@ class Writing(Finding):
             )
         entries = []
         with self._changing() as views:
-            for view in views:
+            for view in views.here:
                 editor = self._editor(views, view)
                 rows = [r for r in view.all() if moved(r.state, source, target) != r.state]
                 for row in sorted(rows, key=lambda row: len(row.state["layer"])):

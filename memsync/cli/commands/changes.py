@@ -48,6 +48,8 @@ _SUGGESTIONS = {
     _PIN,
     _CONFIDENCE,
     option("--private", "Keep it on this machine."),
+    option("--personal", "Keep it on this machine, for all your repositories."),
+    option("--date TIME", "When it happened, if not now: for an episode."),
     option("--supersedes ID", "Replace that entry."),
     option("--sync", "Sync straight away."),
     ALLOW_SECRET,

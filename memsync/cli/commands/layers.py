@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from memsync import Entry, Workspace
+from collections.abc import Callable
+
+from memsync import Entry
 from memsync.brain.entry import clipped, headline
 from memsync.brain.layers import Effective, Hidden
 from memsync.cli import present
 from memsync.cli.inputs import workspace
 from memsync.cli.output import Reply, Screen, plural
 from memsync.cli.spec import argument, command, option
+from memsync.cli.timing import AS_OF, workspace_at
 
 _REASONS = {"overridden": "overridden", "disabled": "disabled", "locked": "ignored: locked"}
 
@@ -17,14 +20,17 @@ _REASONS = {"overridden": "overridden", "disabled": "disabled", "locked": "ignor
     "effective",
     argument("PATH", required=False),
     option("--explain", "Draw the layers as a tree, with what is hidden and why."),
+    *AS_OF,
     examples=["packages/api/src/orders.ts", "services/billing --explain"],
 )
-def effective(path: str | None, explain: bool) -> Reply:
+def effective(path: str | None, explain: bool, as_of: str | None, known: bool) -> Reply:
     """Show what applies to a file or folder."""
-    brain = workspace()
+    brain, notes = workspace_at(as_of, known, "effective")
     found = brain.effective(path or ".")
     return Reply(
-        found, lambda screen: _tree(screen, brain, found) if explain else _whole(screen, found)
+        found,
+        lambda screen: _tree(screen, brain.show, found) if explain else _whole(screen, found),
+        notes,
     )
 
 
@@ -40,11 +46,11 @@ def _whole(screen: Screen, found: Effective) -> None:
         screen.line((f"nothing applies to {found.path}", "dim"))
 
 
-def _tree(screen: Screen, brain: Workspace, found: Effective) -> None:
+def _tree(screen: Screen, show: Callable[[str], Entry], found: Effective) -> None:
     rows: list[tuple[Entry, Hidden | None]] = [(entry, None) for entry in found.entries]
     rows += ((each.entry, each) for each in found.hidden)
     switches = {each.by for each in found.hidden if each.by and each.reason == "disabled"}
-    rows += ((brain.show(id_), None) for id_ in sorted(switches))
+    rows += ((show(id_), None) for id_ in sorted(switches))
     layer_of = {entry.id: entry.layer for entry, _ in rows}
     screen.line((found.layers[0], "bold"))
     for depth, layer in enumerate(found.layers):
@@ -62,7 +68,7 @@ def _tree(screen: Screen, brain: Workspace, found: Effective) -> None:
             if hidden:
                 why = "not for this file"
                 if hidden.by:
-                    where = layer_of.get(hidden.by) or brain.show(hidden.by).layer
+                    where = layer_of.get(hidden.by) or show(hidden.by).layer
                     why = f"{_REASONS[hidden.reason]} by {present.short(hidden.by)} in {where}"
                 screen.line((indent + ("   " if last else "│  "), "dim"), (f"  ✗ {why}", "red"))
         for name in deeper:

@@ -22,6 +22,8 @@ def history(id: str) -> Reply:
         for version in versions:
             parents = [by_rev[parent] for parent in version.parents if parent in by_rev]
             after = f"  after {', '.join(p.rev[:8] for p in parents)}" if parents else ""
+            if (learned := present.when(version.learned)) != present.when(version.time):
+                after = f", learned here {learned}{after}"
             screen.line((version.rev[:8], "yellow"), _byline(version), (after, "dim"))
             if parents:
                 present.field_changes(screen, parents[0], version, "  ")

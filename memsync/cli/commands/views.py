@@ -8,38 +8,51 @@ from memsync.brain.entry import headline
 from memsync.brain.kinds import KINDS
 from memsync.brain.state import SCOPES
 from memsync.cli import present
-from memsync.cli.inputs import text_of, workspace
+from memsync.cli.inputs import text_of
 from memsync.cli.output import Reply, Screen, plural
-from memsync.cli.spec import argument, command, option
+from memsync.cli.spec import argument, command, option, usage_error
+from memsync.cli.timing import AS_OF, PERIOD, workspace_at
 
 _KIND = option("--kind K", "Only this kind.", choices=tuple(KINDS))
 
 
 @command(
     "search",
-    argument("QUERY", many=True),
+    argument("QUERY", many=True, required=False),
     option("--path PATH", "Only what is effective at this file or folder."),
     _KIND,
     option("--limit N", "At most this many.", number=True, default=10),
     option("--mode MODE", "How to match.", choices=("auto", "keyword", "hybrid"), default="auto"),
-    examples=['"rate limit"', "getUserById --path packages/api --kind gotcha"],
+    *PERIOD,
+    *AS_OF,
+    examples=[
+        '"rate limit"',
+        "getUserById --path packages/api --kind gotcha",
+        "--kind episode --since 2w",
+        "timeout --as-of 3d --known",
+    ],
 )
-def search(query: tuple[str, ...], **filters: Any) -> Reply:
+def search(query: tuple[str, ...], as_of: str | None, known: bool, **filters: Any) -> Reply:
     """Find entries by their words and their meaning.
 
     It covers every layer, and the repository's own instruction files. A query is plain words,
     never syntax. `memsync index --embed` fetches the model that search by meaning needs. Mode auto
     then turns to meaning when keywords find nothing, and hybrid always uses both.
+
+    With --since or --until, QUERY may be left out, and the newest come first.
     """
+    if not query and filters["since"] is None and filters["until"] is None:
+        raise usage_error("missing argument QUERY", "search")
     words = text_of(" ".join(query))
-    found = workspace().search(words, **filters)
+    brain, notes = workspace_at(as_of, known, "search")
+    found = brain.search(words, **filters)
 
     def render(screen: Screen) -> None:
         present.entry_table(screen, found.results, words)
         if not found.results and screen.is_terminal:
             screen.line(("nothing matches", "dim"))
 
-    return Reply(found, render, [found.note] if found.note else [])
+    return Reply(found, render, [*notes, *filter(None, [found.note])])
 
 
 @command(
@@ -49,31 +62,37 @@ def search(query: tuple[str, ...], **filters: Any) -> Reply:
     option("--layer DIR", "Only those in exactly this layer."),
     option("--tag T", "Only those with this tag.", name="tags", many=True),
     option("--scope S", "Only this scope; repo shows only when named.", choices=SCOPES),
-    examples=["--kind decision", "--scope repo"],
+    *PERIOD,
+    *AS_OF,
+    examples=["--kind decision", "--scope repo", "--as-of 2026-01-31"],
 )
-def list_(**filters: Any) -> Reply:
+def list_(as_of: str | None, known: bool, **filters: Any) -> Reply:
     """List entries."""
-    entries = workspace().list(**filters)
+    brain, notes = workspace_at(as_of, known, "list")
+    entries = brain.list(**filters)
 
     def render(screen: Screen) -> None:
         present.entry_table(screen, entries)
         if not entries and screen.is_terminal:
             screen.line(("no entries; `memsync add TEXT` or `memsync import` makes some", "dim"))
 
-    return Reply(entries, render)
+    return Reply(entries, render, notes if filters["scope"] == "repo" else [])
 
 
 @command(
     "show",
     argument("ID"),
     option("--usage", "Add its score, uses and tier on this machine to the JSON."),
-    examples=["3f2a", "3f2a --json"],
+    *AS_OF,
+    examples=["3f2a", "3f2a --json", "3f2a --as-of 1w"],
 )
-def show(id: str, usage: bool) -> Reply:
+def show(id: str, usage: bool, as_of: str | None, known: bool) -> Reply:
     """Show one entry, with its links and backlinks. An ID is any unique start of an id."""
     from memsync.workspace.neighbours import links_of
 
-    brain = workspace()
+    if usage and as_of is not None:
+        raise usage_error("--usage is of the present, so it cannot go with --as-of", "show")
+    brain, _ = workspace_at(as_of, known, "show")
     entry = brain.show(id)
     life = brain._consult(entry)
     linked = dict(zip(("links", "backlinks"), links_of(brain, entry), strict=True))
@@ -85,9 +104,9 @@ def show(id: str, usage: bool) -> Reply:
             "disables": entry.key if entry.mode == "disable" else "",
             "tags": ", ".join(entry.tags),
             "confidence": str(entry.confidence) if entry.confidence < 1 else "",
-            "score": f"{life.score:.2f}" + " (stale)" * life.is_stale,
-            "used here": plural(life.uses, "time"),
-            "tier": present.TIERS[life.tier],
+            "score": f"{life.score:.2f}" + " (stale)" * life.is_stale if life else "",
+            "used here": plural(life.uses, "time") if life else "",
+            "tier": present.TIERS[life.tier] if life else "",
             "source": entry.source if entry.scope != "repo" else "",
             "supersedes": ", ".join(map(present.short, entry.supersedes)),
             "updated": f"{present.when(entry.updated)}, {present.credit(entry)}",
@@ -111,5 +130,5 @@ def show(id: str, usage: bool) -> Reply:
 
     ids = {name: [each.id for each in entries] for name, entries in linked.items() if entries}
     # Only on request, so that the same entry has the same JSON each time and on each replica.
-    standing = {"score": round(life.score, 4), "uses": life.uses, "tier": life.tier}
+    standing = {"score": round(life.score, 4), "uses": life.uses, "tier": life.tier} if life else {}
     return Reply(entry.to_json() | ids | (standing if usage else {}), render)

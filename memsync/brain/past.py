@@ -1,0 +1,77 @@
+"""A view as it stood: the present one, under the rows of the entries that changed since."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from heapq import merge
+from itertools import takewhile
+
+from memsync.brain.catchup import MARK, settled
+from memsync.brain.history import History, Node, nodes_of
+from memsync.brain.view import Row, View
+from memsync.log.codec import unpack
+from memsync.log.tables import Table
+
+
+class PastView(View):
+    """Up to and including the millisecond `then`, by when revisions were written or `known` here.
+
+    Removals and erasures hold as they do now. Only rows and their index are of the past.
+    """
+
+    def __init__(self, present: View, then: int, *, known: bool) -> None:
+        super().__init__(present.log)
+        self.scope, self.present, self._then, self._known = present.scope, present, then, known
+        self.earlier: dict[str, Row | None] = {}  # of those that differ; None if not there yet
+        rows: dict[bytes, bytes | None] = {}
+        index: dict[bytes, bytes | None] = {}
+        for entry in present.changed_since(self._last_change_by_then()):
+            carriers = list(nodes_of(present, entry))
+            kept = [each for each in carriers if self._time(*each) <= then]
+            if len(kept) < len(carriers) and (now := present.row(entry)):
+                row = self.earlier[entry] = self._row(now, kept) if kept else None
+                rows[entry.encode()] = row.encode() if row else None
+                index |= dict.fromkeys(now.index_keys())
+                index |= dict.fromkeys(row.index_keys() if row else (), b"")
+        self.rows, self.index = _Overlay(self.rows, rows), _Overlay(self.index, index)
+
+    def _last_change_by_then(self) -> int:
+        marks = self.meta.items(MARK)
+        early = takewhile(lambda mark: unpack(mark[1])[self._known] <= self._then, marks)
+        return max((int.from_bytes(change) for change, _ in early), default=0)
+
+    def _time(self, number: int, node: Node) -> int:
+        return self.log.arrived(number) if self._known else node.credit.time
+
+    def _row(self, now: Row, kept: list[tuple[int, Node]]) -> Row | None:
+        whole = History(self.present, now.id)
+        ids = whole.nodes.keys() & {node.id for _, node in kept}
+        if not self._known:  # whatever its clock said, nothing was written before its parents
+            ids -= whole.graph.progeny(whole.nodes.keys() - ids)
+        history = History(self.present, now.id, [each for each in kept if each[1].id in ids])
+        row = settled(history, now.change)
+        return row if row.heads else None
+
+
+class _Overlay(Table):
+    """For reading a table as if it had these values. None stands for no such key."""
+
+    def __init__(self, base: Table, values: dict[bytes, bytes | None]) -> None:
+        self._base, self._values = base, values
+        self._own = sorted((key, value) for key, value in values.items() if value is not None)
+
+    def get(self, key: bytes) -> bytes | None:
+        return self._values[key] if key in self._values else self._base.get(key)
+
+    def items(self, under: bytes = b"", start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
+        places = range(bisect_left(self._own, (under + start, b"")), len(self._own))
+        own = takewhile(lambda item: item[0].startswith(under), map(self._own.__getitem__, places))
+        return merge(
+            (
+                item
+                for item in self._base.items(under, start)
+                if under + item[0] not in self._values
+            ),
+            ((key[len(under) :], value) for key, value in own),
+        )
