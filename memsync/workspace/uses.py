@@ -7,14 +7,26 @@ lock and no flush, processes lose none of each other's counts, and there is noth
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from memsync.brain.lifecycle import FOR_ALWAYS, Use
 from memsync.log.chains import now
 
 _OFTEN = "often"  # has an empty file for each entry that was used enough to be always loaded
+_is_counting = ContextVar("is_counting", default=True)
+
+
+@contextmanager
+def uncounted() -> Iterator[None]:
+    """For a preview, which no assistant reads."""
+    before = _is_counting.set(False)
+    try:
+        yield
+    finally:
+        _is_counting.reset(before)
 
 
 class Uses:
@@ -24,7 +36,7 @@ class Uses:
     def note(self, ids: Iterable[str]) -> None:
         """On a full or read-only disk, the uses are not counted."""
         with suppress(OSError):
-            for id_ in set(ids):
+            for id_ in set(ids) if _is_counting.get() else ():
                 if _grown(self._folder, id_, b".") > FOR_ALWAYS:
                     _grown(os.path.join(self._folder, _OFTEN), id_, b"")
 
