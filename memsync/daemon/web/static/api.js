@@ -1,0 +1,67 @@
+// The daemon's HTTP API: docs/http-api.md.
+
+const GONE = {
+  code: "gone",
+  message: "The daemon is not answering",
+  hint: "Run `memsync ui` in the repository to start it again.",
+};
+const REFUSED = {
+  code: "unauthorised",
+  message: "This page has no valid token",
+  hint: "Run `memsync ui` in the repository, and open the link that it prints.",
+};
+const RETRY_MS = 1500;
+
+const failure = (fields) => Object.assign(new Error(), fields);
+
+/** Moves a token from the address to storage, so that no bookmark or shared screen shows it. */
+export function takeToken() {
+  const found = location.hash.match(/^#token=([^&]*)/);
+  if (!found) return;
+  localStorage.setItem("token", found[1]);
+  history.replaceState(null, "", "#/");
+}
+
+export function query(parameters = {}) {
+  const text = String(new URLSearchParams(Object.entries(parameters).filter(([, value]) => value)));
+  return text && `?${text.replaceAll("%2F", "/")}`;
+}
+
+async function request(method, route, body) {
+  const token = localStorage.getItem("token");
+  if (!token) throw failure(REFUSED);
+  const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
+  const response = await fetch(`/api/${route}`, { method, headers, body: JSON.stringify(body) })
+    .catch(() => Promise.reject(failure(GONE)));
+  if (response.ok) return response;
+  if (response.status === 401) throw failure(REFUSED);
+  const answer = await response.json().catch(() => ({}));
+  throw failure(answer.error ?? { message: `The daemon answered ${response.status}` });
+}
+
+export const get = async (route, parameters) => (await request("GET", route + query(parameters))).json();
+export const send = async (method, route, body = {}) => (await request(method, route, body)).json();
+export const entryRoute = (id, verb) => `entries/${encodeURIComponent(id)}${verb ? `/${verb}` : ""}`;
+
+/** Calls `heard(event)` for each live event, and `lost(error)` for each failure, for ever. */
+export async function listen(heard, lost) {
+  for (;;) {
+    // A browser keeps six connections to a server, so tabs in the background must not hold one each.
+    while (document.hidden) await new Promise((done) => document.addEventListener("visibilitychange", done, { once: true }));
+    const watching = new AbortController();
+    try {
+      const reader = (await request("GET", "events")).body.pipeThrough(new TextDecoderStream()).getReader();
+      document.addEventListener("visibilitychange", () => reader.cancel(), { signal: watching.signal });
+      let rest = "";
+      for (let chunk; !(chunk = await reader.read()).done; ) {
+        const lines = (rest + chunk.value).split(/\r?\n/);
+        rest = lines.pop();
+        for (const line of lines) if (line.startsWith("event:")) heard(line.slice(6).trim());
+      }
+    } catch (error) {
+      lost(error.hint ? error : failure(GONE));
+    }
+    watching.abort();
+    await new Promise((done) => setTimeout(done, RETRY_MS));
+  }
+}

@@ -1,0 +1,125 @@
+// The frame: which view the address names, and keeping it up to date.
+//
+// A view is an async function of {params, status}. It returns {node, refresh?, under?, keepsPlace?}.
+// `refresh` is called before the view is shown and after each change, and never rebuilds a form.
+// `under` is its place in the menu; `keepsPlace` spares the scroll position on links to itself.
+
+import { get, listen, takeToken } from "./api.js";
+import { fill, h, icon, refill } from "./dom.js";
+import { bindKeys } from "./keys.js";
+import { badge, empty, link, sentence } from "./parts.js";
+import conflicts from "./views/conflicts.js";
+import edit from "./views/edit.js";
+import entries from "./views/entries.js";
+import entry from "./views/entry.js";
+import graph from "./views/graph.js";
+import layers from "./views/layers.js";
+import learning from "./views/learning.js";
+import overview from "./views/overview.js";
+import packet from "./views/packet.js";
+import review from "./views/review.js";
+import { capital, number, syncState } from "./words.js";
+
+const VIEWS = { overview, entries, entry, edit, layers, conflicts, review, graph, packet, learning };
+const PLACES = [
+  { name: "overview", title: "Overview", key: "o" },
+  { name: "entries", title: "Entries", key: "e", group: "Memory" },
+  { name: "layers", title: "Layers", key: "l" },
+  { name: "conflicts", title: "Conflicts", key: "c", group: "To settle", waiting: (s) => s.conflicts },
+  { name: "review", title: "Review", key: "r", waiting: (s) => s.health.proposals },
+  { name: "graph", title: "Code graph", key: "g", group: "Insight" },
+  { name: "packet", title: "Packet", key: "p" },
+  { name: "learning", title: "Savings", key: "s" },
+];
+const BETWEEN_UPDATES_MS = 300;
+const AGEING_MS = 60_000; // "2 min ago" and the tokens saved change without any event
+
+const $ = (selector) => document.querySelector(selector);
+const main = $("main");
+const status = {}; // one object for all views, updated in place
+let shown = { name: null, view: null };
+let navigations = 0;
+
+function drawFrame() {
+  const known = "team" in status;
+  const here = shown.view?.under ?? shown.name;
+  refill($("nav"), PLACES.map(({ name, title, group, waiting }) => [
+    group && h("h2", group),
+    h("a", { href: link(name), "aria-current": name === here && "page" },
+      icon(name), title, known && waiting?.(status) > 0 && badge(number(waiting(status)), "warn")),
+  ]));
+  if (!known) return;
+  const [state, tone] = $("#offline").hasChildNodes() ? ["Offline", "bad"] : syncState(status);
+  refill($("#pulse"), h("span.dot", { class: tone }, state));
+  refill($("#project"), status.root.split(/[\\/]/).pop());
+}
+
+async function open(name, params) {
+  if (!("team" in status)) Object.assign(status, await get("status"));
+  if (!Object.hasOwn(VIEWS, name)) throw new Error("There is no such page");
+  const view = await VIEWS[name]({ params, status });
+  await view.refresh?.();
+  return view;
+}
+
+async function navigate() {
+  takeToken();
+  const [, named, search] = location.hash.match(/^#?\/?([^?]*)(.*)/);
+  const name = named || "overview";
+  const turn = ++navigations;
+  main.ariaBusy = "true";
+  const view = await open(name, Object.fromEntries(new URLSearchParams(search))).catch((error) => ({
+    failed: true,
+    node: h(".card", { role: "alert" },
+      empty("alert", capital(error.message), capital(error.hint ?? ""), h("button", { onclick: navigate }, "Try again"))),
+  }));
+  if (turn !== navigations) return;
+  const followed = main.contains(document.activeElement) && document.activeElement.getAttribute("href");
+  const stays = name === shown.name && view.keepsPlace;
+  shown = { name, view };
+  fill(main, view.node).ariaBusy = "false";
+  if (view.failed) fill($("#offline"));
+  drawFrame();
+  document.title = `${main.querySelector("h1, h2").textContent} · memsync`;
+  const again = stays && [...main.querySelectorAll("a[data-item]")].find((each) => each.getAttribute("href") === followed);
+  if (!stays) scrollTo(0, 0);
+  (again || main.querySelector("[data-start]") || main.querySelector("h1") || main).focus({ preventScroll: !again });
+}
+
+function lost(error) {
+  // What is on the page stays, as someone may be typing in it.
+  const message = h("p", h("b", error.message), ". ", sentence(error.hint ?? ""));
+  if (!shown.view?.failed) refill($("#offline"), message);
+  drawFrame();
+}
+
+let [updating, stale] = [false, false];
+
+/** However many changes arrive, one update runs and at most one waits. */
+async function update() {
+  stale = true;
+  if (updating) return;
+  updating = true;
+  while (stale) {
+    stale = false;
+    try {
+      Object.assign(status, await get("status"));
+      fill($("#offline"));
+      drawFrame();
+      while (main.ariaBusy === "true") await new Promise((done) => setTimeout(done, BETWEEN_UPDATES_MS));
+      await (shown.view.failed ? navigate() : shown.view.refresh?.());
+    } catch (error) {
+      lost(error);
+    }
+    await new Promise((done) => setTimeout(done, BETWEEN_UPDATES_MS));
+  }
+  updating = false;
+}
+
+bindKeys(PLACES);
+drawFrame();
+addEventListener("hashchange", navigate);
+addEventListener("written", update);
+setInterval(() => document.hidden || update(), AGEING_MS);
+await navigate();
+listen(update, lost);

@@ -1,0 +1,41 @@
+import { entryRoute, get, send } from "../api.js";
+import { h, refill } from "../dom.js";
+import { action, avatar, diff, empty, entryLink, facts, heading, kind, link, when } from "../parts.js";
+import { count, headline, layerName } from "../words.js";
+import { differing, fieldText } from "./entry.js";
+
+const AT_ONCE = 25;
+
+/** A conflict's versions side by side, each with what `footer(version)` gives. */
+export function versions(conflict, footer) {
+  const fields = differing(conflict.versions);
+  return h(".abreast", conflict.versions.map((version) => h("section.version",
+    h("header.line", avatar(version.author), h("h3", version.author ?? "Someone"), h("span.soft.small", `via ${version.via} · `, when(version.time))),
+    diff(version.diff, { oneSide: true }),
+    fields.length > 0 && facts(fields.map((name) => [name, h("b", fieldText(version[name]))])),
+    footer?.(version))));
+}
+
+function dispute(conflict) {
+  const { id, versions: [first] } = conflict;
+  const keep = ({ rev, author }) => action("button.primary", author ? `Keep ${author}’s version` : "Keep this version",
+    () => send("POST", entryRoute(id, "resolve"), { take: rev }), "Conflict settled.");
+  return h("article.card.stack", { tabindex: -1, "data-item": true, "data-key": conflict.versions.map((each) => each.rev).join() },
+    h("header.line.spread",
+      h("", h("h2", h("a.plain", { href: entryLink(id) }, headline(first, 80))), h(".line", kind(first.kind), h("span.mono.soft", layerName(first.layer)))),
+      h("a.button", { href: link("edit", { id }) }, "Write your own")),
+    versions(conflict, keep));
+}
+
+export default function conflicts() {
+  const list = h(".stack");
+  async function refresh() {
+    const all = await get("conflicts");
+    refill(list,
+      all.slice(0, AT_ONCE).map(dispute),
+      all.length > AT_ONCE && h("p.soft", `${count(all.length - AT_ONCE, "more conflict")} after these.`),
+      !all.length && h(".card", empty("check", "No conflicts", "Edits to different lines merge by themselves. When two people change the same line, both versions wait here.")));
+  }
+  const about = "Edits that could not be merged without a guess. Whichever you keep, what merged cleanly stays.";
+  return { node: h(".stack", heading("Conflicts", about), list), refresh };
+}

@@ -1,0 +1,65 @@
+import { get } from "../api.js";
+import { h, icon, refill } from "../dom.js";
+import { badge, empty, entryRow, heading, latest, link, listCard, rows, select } from "../parts.js";
+import { capital, count, layerName, number } from "../words.js";
+
+const PAGE = 50;
+const TYPING_MS = 120;
+const STATUSES = [["", "Active"], ["archived", "Archived"], ["superseded", "Superseded"], ["all", "Any status"]];
+
+async function found({ q, kind, layer }) {
+  const { results, mode, note } = await get("search", { q, kind, path: layer, limit: PAGE });
+  if (!results.length) return h(".card", empty("entries", "Nothing matches", note ? capital(note) : "Try fewer words, or take off a filter."));
+  const title = results.length < PAGE ? count(results.length, "result") : `The best ${PAGE} results`;
+  const how = (mode === "hybrid" ? "By words and meaning" : "By words") + (layer ? `, among what applies in ${layerName(layer)}` : "");
+  return listCard(title, rows(results.map((each) => entryRow(each))), h("span.soft.small", how));
+}
+
+async function listed(filters) {
+  const offset = Number(filters.offset) || 0;
+  const { kind, layer, status, tag } = filters;
+  const { total, entries } = await get("entries", { kind, layer, status, tag, offset, limit: PAGE });
+  if (!entries.length) {
+    const hint = kind || layer || status || tag || offset ? "None fits these filters." : "Add one, or run `memsync import` to bring in your instruction files.";
+    return h(".card", empty("entries", "No entries", hint));
+  }
+  const turn = (text, to) => h("a.button", { href: link("entries", { ...filters, offset: to }) }, text);
+  return [
+    listCard([count(total, "entry", "entries"), tag && [" ", badge(`#${tag}`, "accent")]],
+      rows(entries.map((each) => entryRow(each))), h("span.soft.small", "Latest change first")),
+    total > PAGE && h(".line.spread",
+      h("span.soft", `${number(offset + 1)}–${number(offset + entries.length)} of ${number(total)}`),
+      h(".line", offset > 0 && turn("Newer", Math.max(offset - PAGE, 0)), offset + PAGE < total && turn("Older", offset + PAGE))),
+  ];
+}
+
+export default async function entries({ params: { find, ...filters }, status }) {
+  const results = h(".stack");
+  const refresh = latest(() => (filters.q?.trim() ? found(filters) : listed(filters)), (content) => refill(results, content));
+  const layers = (await get("layers")).map(({ layer }) => [layer, layerName(layer)]);
+  const choice = (label, ...how) => Object.assign(select(...how), { ariaLabel: label });
+  let timer;
+
+  function oninput() {
+    form.elements.status.disabled = Boolean(form.elements.q.value.trim()); // search is of active entries
+    filters = Object.fromEntries(new FormData(form));
+    history.replaceState(null, "", link("entries", filters));
+    clearTimeout(timer);
+    timer = setTimeout(() => refresh().catch(() => dispatchEvent(new Event("written"))), TYPING_MS);
+  }
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    await refresh();
+    results.querySelector("[data-item]")?.focus();
+  }
+
+  const form = h("form.line.filters", { role: "search", oninput, onsubmit },
+    h("input.grow", { type: "search", name: "q", value: filters.q, placeholder: "Search what the team knows", "aria-label": "Search", autocomplete: "off", "data-start": Boolean(find) }),
+    choice("Kind", "kind", [["", "Any kind"], ...status.kinds], filters.kind),
+    choice("Layer", "layer", [["", "Any layer"], ...layers], filters.layer),
+    choice("Status", "status", STATUSES, filters.status));
+  form.elements.status.disabled = Boolean(filters.q);
+  const add = h("a.button.primary", { href: link("edit") }, icon("add"), "New entry");
+  return { node: h(".stack", heading("Entries", "Everything your assistants can recall.", add), form, results), refresh };
+}

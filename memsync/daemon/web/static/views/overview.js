@@ -1,0 +1,64 @@
+import { get } from "../api.js";
+import { h, icon, refill } from "../dom.js";
+import { avatar, card, empty, entryLink, facts, figures, heading, link, listCard, meter, rows, sentence, when } from "../parts.js";
+import { brief, capital, count, dollars, number, syncState } from "../words.js";
+
+const change = ({ id, author, via, time, summary }) =>
+  h("a.row.centred", { href: entryLink(id), "data-item": true },
+    avatar(author),
+    h(".what", capital(summary), h(".line", `${author ?? "Someone"} via ${via}`)),
+    h("span.aside", when(time)));
+
+const remote = ({ name, state, lag, last_sync, last_error }) => [
+  facts([[name, state], ["Last sync", last_sync ? when(last_sync) : "never"], lag && ["To send", count(lag, "record")]]),
+  state === "retrying" && last_error && h("p.notice.bad.small", last_error),
+];
+
+function sync(status) {
+  const [state, tone] = syncState(status);
+  const people = [...new Set(status.members.filter((each) => !each.removed).map((each) => each.name))];
+  return card("Sync", h(".stack.tight",
+    status.remotes.map(remote),
+    !status.remotes.length && h("p.soft", sentence("Share this memory with `memsync remote add`, then `memsync invite`.")),
+    h(".line.people", people.slice(0, 5).map(avatar), h("span.soft.small", people.length > 3 ? count(people.length, "member") : people.join(", ")))),
+  h("span.dot.small", { class: tone }, state));
+}
+
+function health({ health, tiers, unreadable }) {
+  return card("Health", h(".stack.tight",
+    facts([["Core memory", `${health.core_lines} of ${health.core_limit} lines`]]),
+    meter(health.core_lines / health.core_limit),
+    facts([
+      ["Always loaded", count(tiers.always.tokens, "token")],
+      ["Stale entries", number(health.stale)],
+      ["Ready to prune", number(health.prunable)],
+      unreadable && ["Unreadable records", number(unreadable)],
+    ]),
+    health.warning && h("p.notice.small", sentence(capital(health.warning)))));
+}
+
+export default function overview({ status }) {
+  const node = h(".stack");
+  async function refresh() {
+    const [activity, stats] = await Promise.all([get("activity", { limit: 12 }), get("stats")]);
+    const { conflicts, health: { proposals } } = status;
+    const waiting = [conflicts && count(conflicts, "conflict"), proposals && count(proposals, "proposal")].filter(Boolean);
+    refill(node,
+      heading("Overview", waiting.length ? `Waiting for a decision: ${waiting.join(" and ")}.` : "Nothing is waiting for you.",
+        h("a.button", { href: link("entries", { find: 1 }) }, icon("entries"), "Search", h("kbd", { "aria-hidden": "true" }, "/")),
+        h("a.button.primary", { href: link("edit") }, icon("add"), "New entry")),
+      status.warning && h("p.notice", sentence(capital(status.warning))),
+      figures([
+        { label: "Entries", value: number(status.entries), note: `${number(status.tiers.always.entries)} always loaded`, href: link("entries") },
+        { label: "Conflicts", value: number(conflicts), note: conflicts ? "Choose a version" : "Everyone agrees", href: link("conflicts"), tone: conflicts ? "warn" : null },
+        { label: "To review", value: number(proposals), note: proposals ? "From assistants and agents" : "The queue is empty", href: link("review"), tone: proposals ? "warn" : null },
+        { label: "Tokens saved", value: brief(stats.total.saved), note: `${dollars(stats.total.dollars)} over ${count(stats.total.packets, "packet")}`, href: link("learning") },
+      ]),
+      h(".split",
+        listCard("Team activity", activity.length
+          ? rows(activity.map(change))
+          : empty("overview", "Nothing has been written yet", "Add an entry, or run `memsync import` to bring in your instruction files.")),
+        h(".stack", sync(status), health(status))));
+  }
+  return { node, refresh };
+}

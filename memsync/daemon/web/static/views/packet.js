@@ -1,0 +1,49 @@
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { badge, card, empty, entryLink, field, heading, link, listCard, meter, problem, rows } from "../parts.js";
+import { capital, count, headline, number } from "../words.js";
+
+const TYPES = { entry: "Entries", symbol: "Code", skeleton: "Outlines" };
+const NAMED = 60; // entries whose headlines are fetched; the rest show their ids
+
+async function preview(parameters) {
+  const packet = await get("context", parameters);
+  const ids = packet.items.filter((each) => each.id).slice(0, NAMED).map((each) => each.id);
+  const entries = await Promise.all(ids.map((id) => get(`entries/${id}`).catch(() => null)));
+  const names = new Map(entries.map((each, n) => [ids[n], each && headline(each, 90)]));
+  const tone = (type) => `tone-${Object.keys(TYPES).indexOf(type)}`;
+  const spent = Object.keys(TYPES).map((type) => packet.items.reduce((sum, each) => sum + (each.type === type ? each.tokens : 0), 0));
+
+  const item = (each) => h("a.row", { href: each.id ? entryLink(each.id) : link("graph", { file: each.path }), "data-item": true },
+    h(".what",
+      h("span.dot", { class: tone(each.type) }, each.id ? names.get(each.id) ?? each.id.slice(0, 8) : h("code", each.name ?? each.path)),
+      h(".line", h("span", capital(each.reason)), badge(each.detail), each.doubtful && badge(`doubtful: ${each.doubtful}`, "warn")),
+      each.name && h(".line.mono", `${each.path}:${each.start_line}`)),
+    h("span.aside", count(each.tokens, "token")));
+
+  return [
+    card(`${number(packet.tokens)} of ${count(packet.budget, "token")}`, meter(...spent.map((each) => each / packet.budget)),
+      h(".line.legend", Object.entries(TYPES).map(([type, label], n) => h("span.dot.small", { class: tone(type) }, `${label} ${number(spent[n])}`)))),
+    packet.warnings?.map((each) => h("p.notice", each.message ?? each)),
+    h(".abreast.tops",
+      listCard("What is in it, and why", packet.items.length ? rows(packet.items.map(item)) : empty("packet", "Nothing was found", "Try other words, or a larger budget.")),
+      card("What the assistant reads", h("pre", packet.text))),
+  ];
+}
+
+export default async function packet({ params: { task, path, budget } }) {
+  function onsubmit(event) {
+    event.preventDefault();
+    location.hash = link("packet", Object.fromEntries(new FormData(event.target)));
+  }
+
+  const form = h("form.line.fields", { onsubmit },
+    h(".grow", field("Task", h("input", { name: "task", value: task, placeholder: "Round the tax on an invoice", autocomplete: "off" }))),
+    field("Path", h("input", { name: "path", value: path, placeholder: "Anywhere" })),
+    field("Budget", h("input.narrow", { name: "budget", value: budget, type: "number", min: 1, placeholder: "Default" })),
+    h("button.primary", "Preview"));
+  const result = task || path || budget
+    ? await preview({ task, path, budget }).catch(problem)
+    : h(".card", empty("packet", "Describe a task", "You will see the entries and code that an assistant would be given for it. A preview counts in no statistics."));
+  return { node: h(".stack", heading("Packet", "What an assistant is given for a task, and why each part is there."), form, result) };
+}

@@ -1,0 +1,32 @@
+// Numbers, times and names, as they are shown.
+
+export const number = (value) => value.toLocaleString("en");
+export const brief = (value) => value.toLocaleString("en", { notation: "compact", maximumFractionDigits: 1 });
+export const percent = (share) => `${Math.round(share * 100)}%`;
+export const dollars = (value) => value.toLocaleString("en", { style: "currency", currency: "USD" });
+export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const layerName = (layer) => (layer === "." ? "root" : layer);
+export const day = (time) => new Date(time).toLocaleDateString("en", { month: "short", day: "numeric" });
+
+export function ago(time) {
+  const minutes = Math.floor((Date.now() - new Date(time)) / 60000);
+  if (Math.abs(minutes) <= 1) return "just now";
+  if (minutes < 0 || minutes > 14 * 1440) return new Date(time).toLocaleDateString("en", { dateStyle: "medium" });
+  if (minutes < 60) return `${minutes} min ago`;
+  return minutes < 1440 ? `${Math.floor(minutes / 60)} h ago` : `${Math.floor(minutes / 1440)} d ago`;
+}
+
+export function headline(entry, width = 140) {
+  if (entry.mode === "disable" && !entry.text) return `Disables “${entry.key}”`;
+  const line = (entry.title || entry.text.slice(0, width * 4)).trim().replace(/\s+/g, " ");
+  return line.length > width ? `${line.slice(0, width - 1)}…` : line;
+}
+
+/** The state of all remotes in a few words, and its tone. */
+export function syncState({ remotes }) {
+  if (!remotes.length) return ["Local only", ""];
+  if (remotes.some((each) => each.state === "retrying")) return ["Retrying", "bad"];
+  if (remotes.some((each) => each.state === "connecting")) return ["Connecting", "warn"];
+  return remotes.some((each) => each.lag) ? ["Syncing", "warn"] : ["In sync", "good"];
+}
