@@ -24,7 +24,7 @@ def check_secrets(state: State, before: Sequence[State]) -> None:
                 raise MemsyncError(
                     "secret",
                     f"the {noun} has what looks like a credential{where}: {found.kind}",
-                    "say where the secret is kept, not what it is. "
+                    "say where the secret is kept, not what it is; `memsync vault` can keep it. "
                     "For a false alarm, add --allow-secret",
                 )
 
@@ -59,6 +59,8 @@ def check_key(view: View, team: View, entry: str, state: State, before: Sequence
                 f"change that one with `memsync edit {row.id[:8]}`, "
                 f"or replace it with --supersedes {row.id[:8]}",
             )
+    if view.scope == "personal":  # it lies under every lock, and replaces none
+        return
     named = team.row(key) if key.isascii() else None
     above = layers_above(layer)
     for row in [*team.with_key(key), *([named] if named else [])]:

@@ -20,14 +20,14 @@ Placed = tuple[View, Row]
 class Links:
     """A team entry's links lead only to team entries, so they mean the same to everyone."""
 
-    def __init__(self, team: View, private: View | None = None) -> None:
-        self._team = team
-        self._views = [team] if private is None else [private, team]
+    def __init__(self, team: View, *own: View) -> None:
+        """`own` are the private view and the personal one, whose links stay within it."""
+        self._views = [*own[:1], team, *own[1:]]
         self._named = cache(self._candidates)
 
     def resolve(self, target: str, layer: str, scope: str = "team") -> Placed | None:
         """Of several with that key or title, the one that `layer` inherits, or else the oldest."""
-        for view in self._views if scope == "private" else [self._team]:
+        for view in (each for each in self._views if scope in ("private", each.scope)):
             if by_layer := self._named(view, target):
                 nearest = (by_layer[at] for at in layers_above(layer)[::-1] if at in by_layer)
                 return view, next(nearest, None) or next(iter(by_layer.values()))

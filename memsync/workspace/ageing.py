@@ -116,6 +116,8 @@ class Ageing(Proposing):
     ) -> bool:
         """That one person did not read it is no reason to change what governs a team."""
         state = row.state
+        if view is views.personal:  # it may be in use in another repository
+            return False
         if found.score >= PRUNABLE or not row.active or row.disputed or view.rivals(row):
             return False
         if field(state, "pinned") or field(state, "locked") or field(state, "mode") == "disable":

@@ -139,6 +139,7 @@ class Assistant(workspace.Workspace):
         *outer, own = layers_above(state["layer"])
         places = [(each, layer) for each in views for layer in outer]
         places += [(views.team, own)] if view is views.private else []
+        places += [(views.personal, ".")] if views.personal and view is not views.personal else []
         return any(any(each.with_key(key, layer)) for each, layer in places)
 
     def _suggest(

@@ -110,7 +110,7 @@ def idle_overrides(project: Project, views: Views, entries: Sequence[Entry]) -> 
             if name and entry.mode != "disable":
                 named[name, entry.layer].append(entry)
     former: dict[tuple[str, str], tuple[str, Version]] | None = None
-    for entry in keyed:
+    for entry in (each for each in keyed if each.scope != "personal"):  # nothing is above those
         key, above = entry.key or "", layers_above(entry.layer)
         inherited = [each for layer in above for each in named.get((key, layer), ())]
         targets = [e for e in inherited if depth(e) < depth(entry) or e.key != key]

@@ -62,6 +62,7 @@ class Briefing(Finding):
             for depth, layer in enumerate(above)
             for row in islice(view.in_group("core", layer), _OF_A_LAYER)
         ]
+        ranked = [pair for pair in ranked if not _is_said_here(views, pair[1])]
         ranked += (
             (_rank({"files": section.files}, above.index(section.layer), in_place=True), id_)
             for id_, section in self._repo.sections().items()
@@ -128,6 +129,7 @@ class Briefing(Finding):
 
     def _matching(self, views: Views, text: str, indexes: Sequence[TextIndex]) -> list[Entry]:
         from memsync.context.bearing import Prompt
+        from memsync.context.excerpts import abridged
         from memsync.search import search
 
         parts = [snapshot for index in indexes if (snapshot := index.snapshot())]
@@ -141,7 +143,7 @@ class Briefing(Finding):
         def accept(id_: str) -> bool:
             if next(tried) > _TRIED:  # ends the search; `_effective` turns these away
                 return True
-            row = views.team.row(id_) or views.private.row(id_)
+            row = views.row(id_)
             return not row or (row.state["kind"] != "handoff" and self._is_near(row.layers()))
 
         hits = search(indexes, prompt.query, limit=_MATCHES, accept=accept)
@@ -150,7 +152,7 @@ class Briefing(Finding):
         met = [e for e in self._effective(views, order) if e.kind != "handoff"]
         met = list(filter(prompt.is_met_by, met))
         best = max((scores[entry.id] for entry in met), default=0)  # decay orders, and drops none
-        return [entry for entry in met if scores[entry.id] >= _NEAR_THE_BEST * best]
+        return [abridged(e, prompt.query) for e in met if scores[e.id] >= _NEAR_THE_BEST * best]
 
     def _is_near(self, layers: Iterable[str]) -> bool:
         return any(is_within(self.folder, at) or is_within(at, self.folder) for at in layers)
@@ -179,6 +181,15 @@ def _rank(state: State, depth: int, *, in_place: bool = False) -> tuple[int, ...
     is_chosen = field(state, "locked") or field(state, "pinned")
     is_identity = state.get("kind") == "identity"
     return not is_chosen, bool(field(state, "files")), not is_identity, -depth, in_place
+
+
+def _is_said_here(views: Views, id_: str) -> bool:
+    """Whether it is a personal entry that the root layer repeats, as one from `profile` may be."""
+    if not (row := views.personal and views.personal.row(id_)):
+        return False
+    twins = (twin for view in views.here for twin in view.with_text(".", row.state["text"]))
+    plain = (twin for twin in twins if twin.state.keys().isdisjoint(("key", "files")))
+    return any(twin.state["kind"] == row.state["kind"] for twin in plain)
 
 
 def _was_known(row: Row, since: Cursor) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from memsync.brain.view import View
 from memsync.errors import MemsyncError
 from memsync.log.admission import faults
 from memsync.log.author import Author
@@ -16,6 +17,7 @@ from memsync.sync.addresses import shown
 from memsync.workspace import hook_log, meaning, settings
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.home import Home
+from memsync.workspace.personal import Personal
 from memsync.workspace.project import Views, silent
 from memsync.workspace.repo_entries import RepoEntries
 from memsync.workspace.results import Check
@@ -39,7 +41,7 @@ def examine(
     checkout: Checkout, home: Home, device: KeyPair, views: Views, repo: RepoEntries
 ) -> Iterator[Check]:
     log = views.team.log
-    for view in views:
+    for view in views.here:
         if found := list(faults(view.log)):
             yield _fail(
                 f"{view.scope} log",
@@ -51,7 +53,7 @@ def examine(
             yield _ok(
                 f"{view.scope} log", f"{view.log.last} records, every hash and signature true"
             )
-    if unreadable := sum(view.unreadable() for view in views):
+    if unreadable := sum(view.unreadable() for view in views.here):
         yield _warn(
             "readable",
             f"{unreadable} records cannot be read yet",
@@ -104,6 +106,20 @@ def examine(
             f"{checkout.store / hook_log.NAME} lists them; no editor was blocked",
         )
     yield _model(checkout)
+
+
+def examine_personal(personal: Personal, view: View | None) -> Iterator[Check]:
+    if view:
+        with personal.noting():
+            sum(1 for _ in view.all())
+            if any(faults(view.log)) or view.unreadable():
+                personal.note_garbled()
+    if personal.trouble:
+        yield _fail("personal log", personal.trouble.message, personal.trouble.hint)
+    elif view and os.name == "posix" and personal.folder.stat().st_mode & 0o077:
+        yield _fail("personal log", f"other users can read {personal.folder}", "`chmod 700` it")
+    elif view:
+        yield _ok("personal log", f"{view.log.last} records, every hash and signature true")
 
 
 def _rules(chosen: settings.Settings) -> Iterator[Check]:

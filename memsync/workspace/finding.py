@@ -136,9 +136,10 @@ class Finding(Project):
             by_keyword = partial(search, indexes, query, require=require, accept=accept)
             depth = max(limit, _WEIGHED)
             used, hits, note = self._ranked(views, query, mode, depth, by_keyword, require, accept)
+            hits = self._weighed(views, hits)
             if kind in (None, "episode"):
                 hits = in_time(views, query, hits, depth, by_keyword, accept)
-            hits = self._weighed(views, hits)[:limit]
+            hits = hits[:limit]
             results = [Hit(**vars(entries[hit.id]), score=hit.score) for hit in hits]
             results = with_neighbours(views, results, limit, allowed)
         return Found(mode=used, results=tuple(results), note=note or self._personal.note)

@@ -20,7 +20,8 @@ class Health(Ageing):
             seat = roster_of(log).seat_of(self._device.public)
             known = remotes.load(log).values()
             last_sync = max((each.last_sync or 0 for each in known), default=0)
-            entries, shown = sum(row.active for row in views.private.all()), digest("shown", b"")
+            own = (row for view in views if view is not views.team for row in view.all())
+            entries, shown = sum(row.active for row in own), digest("shown", b"")
             for row in views.team.all():
                 entries += row.active
                 states = sorted({pack(each) for each in row.states()})
@@ -36,7 +37,7 @@ class Health(Ageing):
                 unreadable=sum(view.unreadable() for view in views),
                 last_sync=iso(last_sync) if last_sync else None,
                 digest=shown.hex(),
-                warning=remotes.refusal(log),
+                warning=remotes.refusal(log) or self._personal.note,
                 health=health,
                 tiers=tiers,
             )
@@ -53,6 +54,7 @@ class Health(Ageing):
             self._progress("reading the log", 0)
             for view in Views.of(txn):
                 catch_up(view, afresh=True)
+        self._personal.reindex()
         text_indexes.clear(self._store)
         text_indexes.clear_vectors(self._store)
         shutil.rmtree(self._checkout.cache, ignore_errors=True)
@@ -63,8 +65,9 @@ class Health(Ageing):
 
     def doctor(self) -> list[Check]:
         """Check every hash and signature, and the set-up. It calls no remote."""
-        from memsync.workspace.doctor import examine
+        from memsync.workspace.doctor import examine, examine_personal
 
         with self._reading() as views:
             self._progress("checking", 0)
-            return list(examine(self._checkout, self._home, self._device, views, self._repo))
+            checks = list(examine(self._checkout, self._home, self._device, views, self._repo))
+            return [*checks, *examine_personal(self._personal, views.personal)]

@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from memsync.errors import MemsyncError
 from memsync.files import locked, replacing
+from memsync.log.codec import digest
 from memsync.log.crypto import KeyPair
 from memsync.log.store import disk_error
 from memsync.workspace.checkout import Checkout
@@ -56,7 +57,7 @@ class Home:
         before = self._teams().get(team.hex(), {})
         marks = set(before.get("marks", ()))
         # Finding the first commit walks the whole history, so it is done once.
-        marks.update(_marks(checkout, commits=not any(m.startswith("commit:") for m in marks)))
+        marks.update(marks_of(checkout, commits=not any(m.startswith("commit:") for m in marks)))
         after = {"remotes": remotes, "marks": sorted(marks)}
         if after != before:
             with self._changing():
@@ -67,11 +68,28 @@ class Home:
 
     def team_for(self, checkout: Checkout) -> tuple[bytes, dict[str, str]] | None:
         teams = self._teams()
-        for mark in _marks(checkout, commits=True) if teams else ():
+        for mark in marks_of(checkout, commits=True) if teams else ():
             for team, known in reversed(teams.items()):
                 if mark in known["marks"]:
                     return bytes.fromhex(team), known["remotes"]
         return None
+
+    def note_store(self, store: Path) -> None:
+        """Note a store that holds preferences, for the profile. No write fails for this."""
+        path = os.fsencode(store)
+        file = self.folder / "repositories" / digest("store", path, 10).hex()
+        if not os.path.exists(file):
+            with suppress(OSError):
+                file.parent.mkdir(mode=0o700, exist_ok=True)
+                with replacing(file, durable=False) as stream:
+                    stream.write(path)
+
+    def stores(self) -> list[Path]:
+        found = set()
+        for file in (self.folder / "repositories").glob("[0-9a-f]*"):
+            with suppress(OSError):
+                found.add(os.fsdecode(file.read_bytes()))
+        return sorted(Path(path) for path in found if os.path.isabs(path) and os.path.isdir(path))
 
     def _teams(self) -> dict[str, Any]:
         """Only a convenience, so a damaged file counts as empty."""
@@ -97,7 +115,7 @@ class Home:
             raise disk_error(error.errno or 0, self.folder) from None
 
 
-def _marks(checkout: Checkout, *, commits: bool) -> Iterator[str]:
+def marks_of(checkout: Checkout, *, commits: bool) -> Iterator[str]:
     """What tells this repository from others, the surest first."""
     if checkout.in_git and (origin := checkout.git("config", "--get", "remote.origin.url")):
         # The same repository by https and by ssh, and never a password.

@@ -200,7 +200,7 @@ class Importer:
 
     def _import_row(self, row: dict[str, Any], editors: Editors) -> str | None:
         scope = one_of("scope", row.get("scope") or "team", SCOPES)
-        editor = editors["team" if scope in ("team", "repo") else "private"]
+        editor = editors["team" if scope == "repo" else scope]
         return self._restorer.take(editor, row, jsonl.dates_of(row))
 
     def _perform(self, steps: Iterator[_Step]) -> None:

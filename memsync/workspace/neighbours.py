@@ -17,7 +17,7 @@ _MOST_TRIED = 50  # each way from a hit, so that a hub costs no more than any ot
 def links_of(project: Project, entry: Entry) -> tuple[list[Entry], list[Entry]]:
     """The entries that it links to, in the text's order, and those that link to it."""
     with project._reading() as views:
-        links = Links(views.team, views.private)
+        links = Links(*views)
         leaving = links.leaving(entry.id, vars(entry), entry.scope)
         rows = (view.row(entry.id) for view in views if view.scope == entry.scope)
         arriving = [view.entry(r) for row in rows if row for view, r in links.arriving(row)]
@@ -29,7 +29,7 @@ def with_neighbours(
     views: Views, hits: list[Hit], limit: int, allowed: Callable[[str], Entry | None]
 ) -> list[Hit]:
     """Neighbours fill what room there is, and take at most a third of the places from hits."""
-    links, best = Links(views.team, views.private), hits[:_BEST]
+    links, best = Links(*views), hits[:_BEST]
     room = max(limit - len(hits), min(limit // 3, limit - len(best)))
     seen, more = {hit.id for hit in hits}, []
     for hit in best:

@@ -12,7 +12,7 @@ from memsync.brain.globs import matches
 from memsync.brain.layers import layers_above
 from memsync.brain.moves import is_within
 from memsync.brain.view import Row, View
-from memsync.workspace.finding import Finding, related
+from memsync.workspace.finding import Finding, in_time, related
 from memsync.workspace.handoffs import without_closed
 from memsync.workspace.project import Views
 from memsync.workspace.tiers import Tiers
@@ -70,7 +70,7 @@ class Recalling(Finding):
                 each._replace(life=tiers.of(each.entry.id) or each.life)
                 for each in applicable(entries, found, folders, files, aliases)
             ]
-        return Recollection(recalled, used, note)
+        return Recollection(recalled, used, note or self._personal.note)
 
     def _matching(
         self, views: Views, task: Task, path: str, files: Sequence[str], mode: str, is_file: bool
@@ -96,6 +96,7 @@ class Recalling(Finding):
         used, hits, note = self._ranked(
             views, task.text, mode, _MATCHES, by_keyword, require, accept
         )
+        hits = in_time(views, task.text, hits, _MATCHES, by_keyword, accept)
         found = {hit.id: hit.score / hits[0].score for hit in hits}
         names = [file.rpartition("/")[2] for file in files if file.isprintable()]
         for hit in search(indexes, " ".join(names), limit=_MATCHES, require=require):

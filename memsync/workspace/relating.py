@@ -20,6 +20,8 @@ from memsync.workspace.project import Views
 from memsync.workspace.results import Relation
 
 _LONGEST_QUOTED = 200
+# Teammates need the one and other repositories the other, so neither should be archived.
+_BOTH_NEEDED = ({"personal", "team"}, {"personal", "repo"})
 
 
 class Read(NamedTuple):
@@ -66,6 +68,8 @@ def relate(
     likeness = compare(old.reading, new.reading, cosine)
     if not (likeness and _meet(project, views, old.entry, new.entry)):
         return None
+    if not likeness.quotes and {old.entry.scope, new.entry.scope} in _BOTH_NEEDED:
+        return None
     if likeness.quotes and _differ_in_subject(old.entry, new.entry):
         return None
     suggestion, command = _advice(project._checkout, old.entry, new.entry, likeness)
@@ -100,6 +104,8 @@ def _meet(project: Finding, views: Views, one: Entry, other: Entry) -> bool:
 
 def depth(entry: Entry) -> tuple[int, bool]:
     """Of two entries that both apply, the deeper can override the other."""
+    if entry.scope == "personal":
+        return -1, False
     return entry.layer.count("/") + (entry.layer != "."), entry.scope == "private"
 
 
@@ -127,6 +133,9 @@ def _advice(checkout: Checkout, old: Entry, new: Entry, likeness: Likeness) -> t
     is_short = len(new.text) <= _LONGEST_QUOTED and new.text.isprintable()
     text = shlex.quote(new.text) if is_short and not new.text.startswith("-") else None
     outer, inner = sorted((old, new), key=depth)
+    if {old.scope, new.scope} in _BOTH_NEEDED:
+        layer = typed_path(checkout, inner.layer)
+        return "add", f"memsync disable {handle(outer.id)} --layer {layer} --private"
     if "repo" in (old.scope, new.scope):
         section, entry = (old, new) if old.scope == "repo" else (new, old)
         if likeness.quotes or likeness.adds == (entry is new) or depth(entry) < depth(section):
@@ -143,6 +152,7 @@ def _advice(checkout: Checkout, old: Entry, new: Entry, likeness: Likeness) -> t
         if not text or old.key or new.key or new.files or new.title:
             return "supersede", archive(old)
         place = f"--layer {typed_path(checkout, new.layer)}{' --private' * (new.scope != 'team')}"
+        place = "--personal" if new.scope == "personal" else place
         kind = shlex.quote(new.kind)
         return (
             "supersede",

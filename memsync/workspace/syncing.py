@@ -260,6 +260,7 @@ class Syncing(Project):
 
     def _scrub(self) -> None:
         """After an erase, here or by a teammate: leave its text in no view, cache or free page."""
+        self._personal.scrub()
         with self._store.read() as txn:  # every command asks, so before anything is imported
             if Log(txn).meta.get(b"scrub") is None:
                 return

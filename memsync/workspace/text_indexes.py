@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -15,6 +15,7 @@ from memsync.log.chains import LOCAL, TEAM, Log
 from memsync.log.store import Store
 from memsync.search import Changes, Document, TextIndex
 from memsync.workspace.checkout import Checkout
+from memsync.workspace.personal import PersonalView
 from memsync.workspace.project import Views
 
 if TYPE_CHECKING:
@@ -32,15 +33,34 @@ def brain_indexes(store: Store, views: Views) -> list[TextIndex]:
     indexes = []
     for view in views:
         if view.log.last:
-            indexes.append(_index(TextIndex, store, store.folder / _FOLDERS[view.log.name]))
-            with ExitStack() as reading:
-                changes = partial(_changes, store, view.log.name, reading)
-                indexes[-1].catch_up(_position(view), changes)
+            with _store_of(view, store) as own, ExitStack() as reading:
+                index = _index(TextIndex, own, own.folder / _FOLDERS[view.log.name])
+                index.catch_up(_position(view), partial(_changes, own, view.log.name, reading))
+                indexes.append(index)
     return indexes
 
 
 def brain_vectors(store: Store, views: Views, model: Model) -> list[VectorIndex]:
-    return [_vectors(store, view, model) for view in views if view.log.last]
+    indexes = []
+    for view in views:
+        if view.log.last:
+            with _store_of(view, store) as own:
+                indexes.append(_vectors(own, view, model))
+    return indexes
+
+
+@contextmanager
+def _store_of(view: View, store: Store) -> Iterator[Store]:
+    """The store beside which a view's indexes lie. A personal one that fails is left out."""
+    if not isinstance(view, PersonalView):
+        yield store
+        return
+    try:
+        yield view.store
+    except MemsyncError as error:
+        view.keeper.note_trouble(error)
+    except (ValueError, TypeError):
+        view.keeper.note_garbled()
 
 
 def repo_index(checkout: Checkout, repo: RepoEntries) -> TextIndex:

@@ -116,7 +116,7 @@ class Tiers:
         return found
 
     def _row(self, id_: str) -> Row | None:
-        return self._views.team.row(id_) or self._views.private.row(id_)
+        return self._views.row(id_)
 
 
 def half_lives(checkout: Checkout) -> dict[str, int]:

@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from os import PathLike
 from typing import TYPE_CHECKING
 
-from memsync.workspace.project import Project, Views
+from memsync.workspace.project import Project
 from memsync.workspace.results import FileChange, Imported
 
 if TYPE_CHECKING:
     from memsync.brain.editor import Editor
+
+
+class _Editors(dict[str, "Editor"]):
+    """By scope, made on demand: only a personal row locks, or makes, the personal store."""
+
+    def __init__(self, make: Callable[[str], Editor]) -> None:
+        self._make = make
+
+    def __missing__(self, scope: str) -> Editor:
+        return self.setdefault(scope, self._make(scope))
 
 
 class Transfer(Project):
@@ -28,13 +38,20 @@ class Transfer(Project):
         """
         from memsync.workspace.importer import Importer
 
-        def editors(views: Views) -> dict[str, Editor]:
-            return {view.scope: self._editor(views, view, allow_secret, "import") for view in views}
-
         @contextmanager
         def transaction() -> Iterator[dict[str, Editor]]:
-            with self._writing() as views:
-                yield editors(views)
+            # Cut short between the two stores' commits, it is finished by importing again.
+            with self._writing(undo=dry_run) as here, ExitStack() as more:
+
+                def editor(scope: str) -> Editor:
+                    views = here
+                    if scope == "personal":
+                        joined = self._with_personal(here, create=True, undo=dry_run)
+                        views = more.enter_context(joined)
+                    view = next(view for view in views if view.scope == scope)
+                    return self._editor(views, view, allow_secret, "import")
+
+                yield _Editors(editor)
 
         named = [paths] if isinstance(paths, str | PathLike) else paths
         files = [self._checkout.cwd / path for path in named]
@@ -42,8 +59,8 @@ class Transfer(Project):
             done = Importer(self._checkout, transaction, self._progress).run(files)
             self._changed()
             return done
-        with self._writing(undo=True) as views:
-            rehearsal = nullcontext(editors(views))
+        with transaction() as editors:
+            rehearsal = nullcontext(editors)
             return Importer(self._checkout, lambda: rehearsal, self._progress).run(files)
 
     def export_wiki(
@@ -57,7 +74,9 @@ class Transfer(Project):
 
         return export(self, self._checkout.cwd / folder, check=check, remove=remove)
 
-    def export_jsonl(self, file: str | PathLike[str], *, private: bool = False) -> int:
+    def export_jsonl(
+        self, file: str | PathLike[str], *, private: bool = False, personal: bool = False
+    ) -> int:
         """Write every team entry with its history, one to a line. Returns how many."""
         import json
 
@@ -65,7 +84,8 @@ class Transfer(Project):
 
         count = 0
         with self._reading() as views, self._saving(file) as stream:
-            for view in views if private else [views.team]:
+            wanted = {"team": True, "private": private, "personal": personal}
+            for view in (view for view in views if wanted[view.scope]):
                 for row in view.all():
                     for line in rows_of(view, row):
                         text = json.dumps(line, ensure_ascii=False)
@@ -75,4 +95,6 @@ class Transfer(Project):
                         stream.write(text.encode() + b"\n")
                     count += 1
                     self._progress("exporting", count)
+            if personal and self._personal.trouble:  # or it would replace a whole backup
+                raise self._personal.trouble
         return count

@@ -91,16 +91,24 @@ class Trust(Membership):
             is_shared, source = view is views.team, row.state.get("source")
         if is_shared:
             self._hear_latest()
-        with self._writing() as views:
+        with self._writing() as here, self._with_personal(here) as views:
             view, row = self._stored(views, row.id)
             count = erase(self._editor(views, view), row, keep_current=keep_current, mine=mine)
         self._scrub()
+        if view.scope == "personal" and self._personal.trouble:  # the next command tries again
+            raise self._personal.trouble
+        if row.state["kind"] == "preference" and view.scope != "personal":
+            from memsync.workspace.recurring import withdraw
+
+            withdraw(self)
         warning = None
         if is_shared and self._checkout.token:
             self._changed()
         elif is_shared:
             warning = self._announce()
         survives = tuple(self._survivors(is_shared, source, mine))
+        if row.state["kind"] == "preference" and views.personal not in (None, view):
+            survives += ("in your personal entries, if you reviewed `profile`'s proposal of it",)
         return Erased(erased=count, survives=survives, warning=warning)
 
     def recovery_key(self) -> str:

@@ -14,7 +14,7 @@ class Validating(Navigating):
 
         entries = []
         with self._reading() as views:
-            for view in views:
+            for view in views.here:  # a personal entry is not about this code
                 for row in (row for row in view.all() if row.active):
                     layer, files = place_here(row.state, self._checkout.has_folder)
                     entries.append(view.entry(row)._replace(layer=layer, files=files))

@@ -1,19 +1,32 @@
 """Every part of a workspace, put together."""
 
 from memsync.workspace.auditing import Auditing
-from memsync.workspace.compiling import Compiling
 from memsync.workspace.handoffs import Handoffs
 from memsync.workspace.health import Health
+from memsync.workspace.learning import Learning
+from memsync.workspace.profiling import Profiling
 from memsync.workspace.reading import Reading
 from memsync.workspace.shaping import Shaping
 from memsync.workspace.transfer import Transfer
 from memsync.workspace.trust import Trust
 from memsync.workspace.validating import Validating
+from memsync.workspace.vault import Vault
 from memsync.workspace.watching import Watching
 
 
 class Workspace(
-    Reading, Compiling, Watching, Validating, Shaping, Transfer, Trust, Handoffs, Health, Auditing
+    Reading,
+    Learning,
+    Watching,
+    Vault,
+    Validating,
+    Shaping,
+    Transfer,
+    Trust,
+    Handoffs,
+    Health,
+    Profiling,
+    Auditing,
 ):
     """The brain of one checkout. Get one from `open`, `init` or `join`.
 

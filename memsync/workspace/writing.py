@@ -21,7 +21,7 @@ Folder = str | PathLike[str]
 class Writing(Finding):
     def add(
         self,
-        text: str,
+        text: str | PathLike[str],
         *,
         kind: str = "note",
         title: str | None = None,
@@ -41,7 +41,8 @@ class Writing(Finding):
     ) -> Added:
         """Remember something, by default in the nearest package. It is on disk on return.
 
-        `date` is when it happened, and becomes its `created`.
+        `date` is when it happened, and becomes its `created`. For a resource, `text` may be the
+        `Path` of a text, Markdown or PDF file. A string is never taken for a file's name.
         """
         from memsync.workspace.dated import happened
 
@@ -53,6 +54,12 @@ class Writing(Finding):
                 "leave out either --personal, or --private, --layer and --lock",
             )
         layer = self.root if personal else layer
+        resource = None
+        if isinstance(text, PathLike):
+            from memsync.workspace.resources import Resource
+
+            resource = Resource(self._checkout, text, kind, is_placed=layer is not None)
+            text = resource.parts[0]
         fields = checked(text=text, kind=kind, title=title, key=key, tags=tags, files=files)
         fields |= checked(layer=self._layer(layer), locked=lock, pinned=pin, confidence=confidence)
         state = changed({}, mode="extend" if extend else "override", **fields)
@@ -67,9 +74,12 @@ class Writing(Finding):
                 _check_superseding(view, home, old, state)
                 editor.retire(old, "superseded")
                 state = changed(state, supersedes=[old.id])
-            id_, written = editor.add(state, date=when)
+            if resource:
+                id_, action = resource.keep(views, editor, state, when)
+            else:
+                id_, written = editor.add(state, date=when)
+                action = "added" if written else "unchanged"
             entry = _entry(view, id_)
-        action = "added" if written else "unchanged"
         return Added(action=action, entry=entry, **self._relations(entry, similar))
 
     def edit(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from memsync.brain.entry import headline
@@ -57,15 +58,18 @@ _SUGGESTIONS = {
         '"Retry 429s with jitter" --kind gotcha --tag http',
         '"Use pytest" --kind rule --key test-runner --layer services/billing',
         '- --kind procedure --title "Release" < release.md',
+        "docs/payments-spec.pdf --kind resource",
     ],
 )
 def add(text: str, sync: bool, confidence: str | None, **fields: Any) -> Reply:
     """Remember something.
 
-    A TEXT of - is read from standard input. Text that holds a credential is refused.
+    A TEXT of - is read from standard input. Text that holds a credential is refused. With
+    --kind resource, TEXT may name a text, Markdown or PDF file; adding it again updates it.
     """
     brain = workspace()
-    added = brain.add(text_of(text), confidence=_fraction(confidence or "1", "add"), **fields)
+    given = _file_or_text(text) if fields["kind"] == "resource" else text_of(text)
+    added = brain.add(given, confidence=_fraction(confidence or "1", "add"), **fields)
     entry = added.entry
     notes = list(pitfalls(brain, entry))
     for old in map(brain.show, entry.supersedes):
@@ -84,6 +88,8 @@ def add(text: str, sync: bool, confidence: str | None, **fields: Any) -> Reply:
 
     def render(screen: Screen) -> None:
         present.one_line(screen, added.action, entry)
+        if isinstance(given, Path):
+            screen.line((f"  {present.gist(entry)}", "dim"))
         for each in added.relations:
             other = brain.show(each.id)
             screen.line(_RELATIONS[each.relation], *present.heading(other), ": ", headline(other))
@@ -157,6 +163,12 @@ def archive(id: str) -> Reply:
 def restore(id: str) -> Reply:
     """Bring back an archived or superseded entry."""
     return present.changed("restored", workspace().restore(id))
+
+
+def _file_or_text(word: str) -> Path | str:
+    from memsync.workspace.resources import file_or_text
+
+    return text_of(word) if word == "-" else file_or_text(word)
 
 
 def _fraction(word: str, path: str) -> float:

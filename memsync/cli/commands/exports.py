@@ -29,6 +29,7 @@ _STYLES = {"skipped": "yellow"}
     option("--remove", "Take out what was exported."),
     option("--jsonl FILE", "Write a backup that `import` reads back whole."),
     option("--private", "Include your private entries in the backup."),
+    option("--personal", "Include your personal entries in the backup."),
     examples=["--agents-md --claude", "--check", "--wiki docs/memory", "--jsonl backup.jsonl"],
 )
 def export(
@@ -38,6 +39,7 @@ def export(
     remove: bool,
     jsonl: str | None,
     private: bool,
+    personal: bool,
     **flags: bool,
 ) -> Reply:
     """Write the team's entries to the files that editors load, a wiki or a backup.
@@ -50,12 +52,14 @@ def export(
     formats = [name.replace("_", "-") for name, given in flags.items() if given or every]
     if jsonl is not None:
         if formats or check or remove or wiki is not None:
-            raise usage_error("--jsonl goes with no other option than --private", "export")
-        count = workspace().export_jsonl(file_named(jsonl, "export"), private=private)
+            raise usage_error("--jsonl goes with no options but --private and --personal", "export")
+        file = file_named(jsonl, "export")
+        count = workspace().export_jsonl(file, private=private, personal=personal)
         said = f"{plural(count, 'entry', 'entries')} to {jsonl}"
         return Reply({"exported": count}, lambda screen: screen.line(("exported ", "bold"), said))
-    if private:
-        raise usage_error("private entries go only into a backup, with --jsonl", "export")
+    if private or personal:
+        scope = "private" if private else "personal"
+        raise usage_error(f"{scope} entries go only into a backup, with --jsonl", "export")
     from memsync.editors.exports import Exporter
 
     exporter = Exporter.of(workspace())

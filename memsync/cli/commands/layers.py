@@ -30,7 +30,7 @@ def effective(path: str | None, explain: bool, as_of: str | None, known: bool) -
     return Reply(
         found,
         lambda screen: _tree(screen, brain.show, found) if explain else _whole(screen, found),
-        notes,
+        [*notes, *filter(None, [brain._personal.note])],
     )
 
 

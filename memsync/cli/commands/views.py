@@ -76,7 +76,8 @@ def list_(as_of: str | None, known: bool, **filters: Any) -> Reply:
         if not entries and screen.is_terminal:
             screen.line(("no entries; `memsync add TEXT` or `memsync import` makes some", "dim"))
 
-    return Reply(entries, render, notes if filters["scope"] == "repo" else [])
+    notes = notes if filters["scope"] == "repo" else []
+    return Reply(entries, render, [*notes, *filter(None, [brain._personal.note])])
 
 
 @command(
