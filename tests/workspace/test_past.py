@@ -11,6 +11,7 @@ from memsync.brain import catchup, past
 from memsync.workspace.times import last_moment, moment
 from memsync.workspace.uses import Uses
 from tests.kit import write
+from tests.mcp.test_tools import call
 
 WORDS = ["retry", "cache", "token", "queue", "schema", "deploy"]
 HOUR = 3_600_000
@@ -242,6 +243,13 @@ def test_a_bare_date_ends_at_local_midnight_when_the_clocks_change(monkeypatch):
         last = last_moment("2026-03-08")
     time.tzset()
     assert last == moment("2026-03-09T03:59:59.999Z")
+
+
+def test_an_assistant_can_search_by_date(ana):
+    for day in ("2024-03-01", "2024-04-01"):
+        ana.brain.add(f"outage of {day}", kind="episode", date=day)
+    found = call(ana, "memory_search", query="", since="2024-03-15")
+    assert "2024-04-01" in found and "2024-03-01" not in found
 
 
 def test_a_period_finds_matches_however_low_they_rank(ana):
