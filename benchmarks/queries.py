@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from collections import Counter
 from contextlib import contextmanager, suppress
-from functools import cache, lru_cache
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -14,25 +14,13 @@ from typing import NamedTuple
 import pygit2
 
 from benchmarks.peers import HOME
-from memsync.code.extract import extract
 from memsync.code.languages import language_of
 from memsync.code.sources import Unfit, read_source
+from memsync.context.learning import queries as history
+from memsync.context.learning.queries import SHORTEST_SUBJECT, Piece, functions_in
 from memsync.files import replacing
 
-SHORTEST_SUBJECT = 25
-MOST_FUNCTIONS = 3
 EARLIER_COMMITS = 500  # that the query-blind control learns from
-
-
-class Piece(NamedTuple):
-    """Whole lines of a file: a function, a chunk or all of it."""
-
-    path: str
-    start_line: int
-    end_line: int
-    text: str
-    name: str = ""
-    comment: str = ""  # the one above it
 
 
 class Query(NamedTuple):
@@ -74,7 +62,7 @@ def corpus(repo):
                 with suppress(Unfit):
                     source = read_source(str(copy), path)
                     files.append(Piece(path, 1, source.count(b"\n") + 1, source.decode()))
-                    functions += _functions(path, source)
+                    functions += functions_in(path, source)
     return files, functions
 
 
@@ -145,7 +133,7 @@ def _touching(repo):
 
     def touched(commit):
         if (key := str(commit.id)) not in known:
-            known[key] = _touched(commit)
+            known[key] = history.touched(commit)
         return tuple(
             _most_like(text, today[path, name])
             for path, name, text in known[key]
@@ -167,51 +155,3 @@ def _most_like(text, namesakes):
         return len(then & now) / len(then | now)
 
     return max(namesakes, key=likeness)
-
-
-def _touched(commit):
-    """The innermost functions around the lines that it removed and added."""
-    trees = commit.parents[0].tree, commit.tree
-    diff = trees[0].diff_to_tree(trees[1], context_lines=0, interhunk_lines=0)
-    diff.find_similar(pygit2.enums.DiffFind.FIND_RENAMES)
-    found = {}
-    for number, delta in enumerate(diff.deltas):
-        path = delta.new_file.path
-        if not language_of(path):
-            continue
-        hunks = diff[number].hunks
-        removed = [n for h in hunks for n in range(h.old_start, h.old_start + h.old_lines)]
-        added = [n for h in hunks for n in range(h.new_start, h.new_start + h.new_lines)]
-        sides = (trees[0], delta.old_file.path, removed), (trees[1], path, added)
-        for tree, name, lines in sides:
-            if lines and (blob := tree[name]).type_str == "blob":
-                holders = _holders(path, blob.data.replace(b"\r\n", b"\n"))
-                found |= {(path, holders[n].name): holders[n].text for n in lines if n in holders}
-        if len(found) > MOST_FUNCTIONS:
-            return []
-    return [(*key, text) for key, text in found.items()]
-
-
-@lru_cache(64)
-def _holders(path, source):
-    return {
-        line: function
-        for function in _functions(path, source.decode(errors="replace").encode())
-        for line in range(function.start_line, function.end_line + 1)
-    }
-
-
-def _functions(path, source):
-    lines = source.decode().split("\n")
-    return [
-        Piece(
-            path,
-            symbol.start_line,
-            symbol.end_line,
-            "\n".join(lines[symbol.start_line - 1 : symbol.end_line]),
-            symbol.qualified,
-            "\n".join(lines[symbol.doc_line - 1 : symbol.start_line - 1]),
-        )
-        for symbol in extract(language_of(path), source).symbols
-        if symbol.kind in ("function", "method")
-    ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from memsync.brain.entry import headline
@@ -14,6 +15,7 @@ from memsync.context.candidates import Candidates, best, merged, scaled
 from memsync.context.compacting import compacted
 from memsync.context.doubting import Doubter, marked
 from memsync.context.duplicates import distinct, idle_skeletons, nested
+from memsync.context.excerpts import without_pointer
 from memsync.context.expanding import neighbours, reachable
 from memsync.context.fitting import fit
 from memsync.context.masking import masked
@@ -26,6 +28,7 @@ from memsync.context.tokens import estimate
 
 if TYPE_CHECKING:
     from memsync.context.intending import Work
+    from memsync.context.learning.policy import Steering
 
 _BY_MEANING, _BY_LINES = 0.25, 3  # the worth of these seeds, where the keywords' is 1
 _NEGLIGIBLE = 0.001  # of the best candidate's worth: spare room is not filled with noise
@@ -107,16 +110,20 @@ def pack(
     code: Candidates,
     entries: Sequence[Recalled],
     doubter: Doubter = lambda _: (),
+    steering: Steering | None = None,
 ) -> Compiled:
     budget = request.budget - min(_MARGIN, request.budget // 8)
     routed = route(entries, request.task)
     routed = compacted(request.work.with_gotchas(routed, entries) if request.work else routed)
-    of_code = distinct(offers(view, code, budget))
+    offered = offers(view, code, budget)
+    of_code = distinct(steering.offers(offered) if steering else offered)
     wanted = sum(max(each.tokens for each in offer) for offer in of_code)
     room = budget - estimate(_HEADINGS[True]) - estimate(_HEADINGS[False]) * bool(of_code)
+    of_entries = distinct(map(_entry_offer, routed))
     by_id, reserved = {each.entry.id: each.entry for each in routed}, 0
     while True:  # the marks on doubtful entries take room from the code or, failing that, from them
-        chosen, left_out = _fit_entries(routed, room - reserved, wanted, bool(request.task.text))
+        choose = partial(_fit_entries, routed, room - reserved, wanted, bool(request.task.text))
+        chosen = steering.entries(of_entries, choose) if steering else choose(of_entries)
         remembered = marked(chosen, by_id, doubter)
         if (over := sum(each.tokens for each in remembered) - max(room, 0)) <= 0:
             break
@@ -128,16 +135,24 @@ def pack(
         for forms in (remembered, shown)
         if forms
     )
-    lacking = [f"{left_out:,} of the core entries"] * bool(left_out) + _too_long(view, code, shown)
+    core = {each.entry.id for each in routed if each.worth >= ALWAYS}
+    core.difference_update(each.item.id for each in chosen)
+    left_out = sum(offer[0].item.id in core for offer in of_entries)
+    lacking = [f"{left_out:,} of the core entries"] * bool(left_out)
+    lacking += _too_long(view, code, shown, steering)
     warnings = [f"{what} did not fit; give a larger budget" for what in lacking]
     return Compiled(text, remembered + shown, warnings)
 
 
-def _too_long(view: CodeView, code: Candidates, shown: list[Form]) -> list[str]:
+def _too_long(
+    view: CodeView, code: Candidates, shown: list[Form], steering: Steering | None
+) -> list[str]:
     """The function that the task is clearly about, if its body is not there."""
     for (path, number), each in best(code, 1).items():
         if number >= 0 and each.worth >= _CLEAR:
             symbol = view.symbols(path)[number]
+            if steering and steering.suppresses(path, symbol.qualified):
+                break
             items = (f.item for f in shown if f.item.detail == "body" and f.item.path == path)
             spans = ((item.start_line or 0, item.end_line or 0) for item in items)
             if symbol.kind in CALLABLE and not any(a <= symbol.start_line <= b for a, b in spans):
@@ -146,18 +161,17 @@ def _too_long(view: CodeView, code: Candidates, shown: list[Form]) -> list[str]:
 
 
 def _fit_entries(
-    routed: list[Routed], room: int, for_code: int, has_task: bool
-) -> tuple[list[Form], int]:
+    routed: list[Routed], room: int, for_code: int, has_task: bool, offered: list[Offer]
+) -> list[Form]:
     """The core first, then what the task calls for, then the rest."""
     by_id = {each.entry.id: each for each in routed}
     groups: tuple[list[Offer], ...] = ([], [], [])
-    for offer in distinct(map(_entry_offer, routed)):
+    for offer in offered:
         each = by_id[offer[0].item.id or ""]
         groups[0 if each.worth >= ALWAYS else 1 if each.is_asked_for else 2].append(offer)
     core, asked, rest = groups
     spared = min(for_code, max(0, room - _FOR_ENTRIES))
     chosen = fit(core, room - min(spared, int(room * _FOR_CODE_BESIDE_CORE)))
-    left_out = len(core) - len(chosen)
     spare = room - sum(each.tokens for each in chosen)
     left = spare - min(spared, int(room * _FOR_CODE))
     # However large the core, what bears on this very task gets in.
@@ -167,14 +181,15 @@ def _fit_entries(
         left = min(
             left, max(int(room * _FOR_THE_UNASKED), min(room // 3, _FOR_ENTRIES), left - for_code)
         )
-    return chosen + more + fit(rest, left), left_out
+    return chosen + more + fit(rest, left)
 
 
 def _entry_offer(routed: Routed) -> Offer:
     entry = routed.entry
     item = {"type": "entry", "reason": routed.reason, "id": entry.id, "kind": entry.kind}
     item["name"] = headline(entry)
-    whole = form(routed.worth, wording.in_full(entry), detail="full", **item)
+    detail = "full" if without_pointer(entry) == entry.text else "summary"
+    whole = form(routed.worth, wording.in_full(entry), detail=detail, **item)
     brief = form(routed.worth * _BRIEF, wording.in_brief(entry), detail="summary", **item)
     if brief.tokens >= whole.tokens:
         return [whole]

@@ -21,9 +21,23 @@ class Item(Value):
     start_line: int | None = None
     end_line: int | None = None
     doubtful: str | None = None  # what an entry names that the code lacks
+    weight: float | None = None  # by which a policy multiplied its worth
 
     def to_json(self) -> dict[str, Any]:
         return {name: value for name, value in super().to_json().items() if value is not None}
+
+
+class Rule(Value):
+    type: str  # item, reason or folder
+    subject: str
+    weight: float  # 0 suppresses
+
+
+class Steered(Value):
+    """A policy, and those of its rules that bore on what was offered for a packet."""
+
+    version: int
+    rules: tuple[Rule, ...]
 
 
 class Packet(Value):
@@ -34,6 +48,10 @@ class Packet(Value):
     mode: str  # keyword or hybrid
     items: tuple[Item, ...]
     warnings: tuple[str, ...]
+    policy: Steered | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in super().to_json().items() if value is not None}
 
 
 class Form(NamedTuple):

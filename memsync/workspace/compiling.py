@@ -10,16 +10,20 @@ from memsync.brain.state import one_of
 from memsync.errors import MemsyncError
 from memsync.workspace.navigating import Navigating
 from memsync.workspace.recalling import Recalling
-from memsync.workspace.results import Spending, Stats
+from memsync.workspace.results import BudgetAdvice, ModelRecord, Spending, Stats
 from memsync.workspace.uses import Uses
 
 if TYPE_CHECKING:
     from memsync.code.view import CodeView
     from memsync.context.candidates import Candidates
     from memsync.context.compiler import Compiled, Request
+    from memsync.context.learning.ledger import Use
+    from memsync.context.learning.policy import Weights
     from memsync.context.packet import Packet
 
 _TOGETHER = 2  # commits, before two files count as changing together
+_OF_A_TASK = 2000  # characters that are remembered
+_LARGEST = 1 << 62  # a stored number has 64 bits
 
 
 class Compiling(Navigating, Recalling):
@@ -32,8 +36,10 @@ class Compiling(Navigating, Recalling):
         mode: str = "auto",
     ) -> Packet:
         """The entries and code that a task needs at `path`, in at most `budget` tokens."""
+        from memsync.brain.secrets import masked
         from memsync.context.compiler import Request
-        from memsync.context.task import read_task
+        from memsync.context.learning.credit import storable
+        from memsync.context.task import LONGEST, read_task
         from memsync.workspace import settings
         from memsync.workspace.usage import Usage
 
@@ -44,17 +50,28 @@ class Compiling(Navigating, Recalling):
             raise MemsyncError("invalid", "the budget must be at least 1 token", "try 4000")
         with self._reading() as views:
             request = Request(read_task(task), *self._target(views, path), budget)
-        packet, saved = self._with_code(lambda view: self._compile(view, request, mode))
-        with suppress(MemsyncError):  # a full disk must not cost the packet
-            Usage(self._store.folder).note_packet(packet.tokens, saved)
+        usage, version, weights = None, 0, {}
+        with suppress(MemsyncError), (usage := Usage(self._store.folder)).ledger() as ledger:
+            version, weights = ledger.active, ledger.weights()
+        packet, use, saved = self._with_code(
+            lambda view: self._compile(view, request, mode, version, weights)
+        )
+        if usage:
+            use = use._replace(task=masked(storable(task[:LONGEST]))[:_OF_A_TASK])
+            with suppress(MemsyncError):  # a full disk must not cost the packet
+                usage.note_packet(use, saved, os.fsencode(self.root))
         return packet
 
     def stats(self) -> Stats:
-        """Tokens compiled on this machine, and saved against pasting the whole files."""
+        """Tokens compiled on this machine, and saved against pasting the whole files; and, by
+        kind of task, how each model fared and what budget to use."""
+        from memsync.context.learning import comparing
         from memsync.workspace import settings
         from memsync.workspace.usage import Usage
 
         price = settings.load(self._checkout)["stats.price"]
+        with (usage := Usage(self._store.folder)).ledger() as ledger:
+            outcomes = ledger.judgements()
         today, total = (
             Spending(
                 packets=packets,
@@ -62,17 +79,25 @@ class Compiling(Navigating, Recalling):
                 saved=saved,
                 dollars=round(saved * price / 1_000_000, 4),
             )
-            for packets, compiled, saved in Usage(self._store.folder).totals()
+            for packets, compiled, saved in usage.totals()
         )
-        return Stats(today=today, total=total, price=price)
+        models = tuple(ModelRecord(**row) for row in comparing.models(outcomes))
+        budgets = tuple(BudgetAdvice(**row) for row in comparing.budgets(outcomes))
+        return Stats(today=today, total=total, price=price, models=models, budgets=budgets)
 
-    def _compile(self, view: CodeView, request: Request, mode: str) -> tuple[Packet, int]:
+    def _compile(
+        self, view: CodeView, request: Request, mode: str, version: int, weights: Weights
+    ) -> tuple[Packet, Use, int]:
         from memsync.context import compiler
+        from memsync.context.learning.credit import credits_of, kind_of, storable
+        from memsync.context.learning.ledger import Use
+        from memsync.context.learning.policy import Steering
         from memsync.context.matching import match
         from memsync.context.overview import headed, overview
-        from memsync.context.packet import Packet
+        from memsync.context.packet import Packet, Rule, Steered
         from memsync.context.routing import is_match
         from memsync.context.tokens import estimate
+        from memsync.log.chains import now
         from memsync.log.codec import digest
         from memsync.search.model import any_loaded
         from memsync.workspace.intending import work_in
@@ -82,7 +107,7 @@ class Compiling(Navigating, Recalling):
             from memsync.context.intending import Work
 
             request = request._replace(work=Work(*fields))
-        task, path, is_file, budget, _ = request
+        task, path, is_file, budget, work = request
         matches = match(view, task, request.prefix)
         near, backlog = self._near(view, task.text, mode, has_matches=bool(matches))
         history = self._history()
@@ -98,7 +123,9 @@ class Compiling(Navigating, Recalling):
         about = overview(view, request, history.churn())
         rest = request._replace(budget=budget - about.tokens) if about else request
         doubts = doubter(self._checkout, view, history, self._repo)
-        compiled = compiler.pack(view, rest, code, recalled.entries, doubts)
+        entries = {each.entry.id: each.entry for each in recalled.entries}
+        steering = Steering(weights, view, entries) if weights else None
+        compiled = compiler.pack(view, rest, code, recalled.entries, doubts, steering)
         compiled = headed(compiled, about) if about else compiled
         warnings = (*compiled.warnings, recalled.note, backlog)
         packet = Packet(
@@ -110,9 +137,17 @@ class Compiling(Navigating, Recalling):
             items=tuple(each.item for each in compiled.forms),
             warnings=tuple(filter(None, warnings)),
         )
+        if steering:
+            keys = sorted(steering.seen & weights.keys())
+            rules = tuple(Rule(type=key[0], subject=key[1], weight=weights[key]) for key in keys)
+            packet = packet._replace(policy=Steered(version=version, rules=rules))
+        kind = kind_of(task, work.kind if work else None)
+        credits = credits_of(compiled.forms, view, entries)
+        asked = storable(path), is_file, min(budget, _LARGEST)
+        use = Use(packet.id, now(), "", *asked, packet.tokens, kind, version, credits)
         matched = {r.entry.id for r in recalled.entries if r.entry.scope != "repo" and is_match(r)}
         Uses(self._checkout.store).note(matched.intersection(item.id for item in packet.items))
-        return packet, _saved(view, compiled)
+        return packet, use, _saved(view, compiled)
 
     def _near(
         self, view: CodeView, task: str, mode: str, *, has_matches: bool

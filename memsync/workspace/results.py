@@ -19,7 +19,7 @@ class Relation(Value):
 
 
 class Added(Value):
-    action: str  # added or unchanged
+    action: str  # added or unchanged; for a file, also updated
     entry: Entry
     similar: tuple[str, ...]
     relations: tuple[Relation, ...] = ()  # one for each of `similar`

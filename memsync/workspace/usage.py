@@ -7,12 +7,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memsync.log.chains import now
 from memsync.log.codec import digest, pack
 from memsync.log.store import Store
 from memsync.log.tables import Txn
 
+if TYPE_CHECKING:
+    from memsync.context.learning.ledger import Ledger, Use
+
+# The ledger has tables here too, so that a packet costs one flush.
 _DAYS, _SESSIONS, _BY_AGE, _NOTES = b"d", b"s", b"a", b"n"
 _SESSION_LIFE = 30 * 86_400_000  # as long as Claude Code can resume one
 _MOST_SENT = 2000
@@ -33,11 +38,21 @@ class Usage:
     def __init__(self, store_folder: Path) -> None:
         self._store = Store(store_folder / "usage", create=True)
 
-    def note_packet(self, compiled: int, saved: int) -> None:
+    def note_packet(self, use: Use, saved: int, worktree: bytes) -> None:
+        from memsync.context.learning.ledger import Ledger
+
         with self._store.write() as txn:
+            Ledger(txn).remember(use, worktree)
             days, day = txn.table(_DAYS), _today()
             before = days.load(day, (0, 0, 0))
-            days.save(day, (before[0] + 1, before[1] + compiled, before[2] + saved))
+            days.save(day, (before[0] + 1, before[1] + use.tokens, before[2] + saved))
+
+    @contextmanager
+    def ledger(self, *, write: bool = False) -> Iterator[Ledger]:
+        from memsync.context.learning.ledger import Ledger
+
+        with self._store.write() if write else self._store.read() as txn:
+            yield Ledger(txn)
 
     def totals(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """Packets, tokens compiled and tokens saved: today by the local clock, and ever."""

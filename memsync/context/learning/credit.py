@@ -1,0 +1,120 @@
+"""What is remembered of a packet: each item, why it was there, and how much of it."""
+
+from __future__ import annotations
+
+import re
+import zlib
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from memsync.brain.entry import Entry
+from memsync.brain.kinds import KINDS, Kind
+from memsync.code.view import CodeView
+from memsync.context.packet import Form, Item
+from memsync.context.task import Task
+
+# How a reason starts, and its class. The classes are stored, so only the wordings may change.
+_CLASSES = {
+    "is named in the task": "named",
+    "holds line ": "cited",
+    "is the active file": "active",
+    "is in the active file": "in-active",
+    "matches ": "match",
+    "is close to the task": "meaning",
+    "is in a file": "bystander",
+    "is called by ": "callee",
+    "is used by ": "callee",
+    "calls ": "caller",
+    "uses ": "caller",
+    "was ": "changed",
+    "holds tests": "changed",
+    "is central in ": "central",
+    "sums up ": "overview",
+    "is among the most used": "most-used",
+    "is about ": "file",
+    "is a gotcha for ": "gotcha",
+    "is a warning for ": "gotcha",
+    "is recent history": "session",
+    "is work in progress": "session",
+    "is a procedure, ": "procedure",
+    "applies to ": "nearby",
+    "is a ": "core",
+}
+_POINTED_AT = ("named", "cited", "active", "overview")
+_CALLED_FOR = ("match", "file", "gotcha")
+_LEADING, _LEADING_SHARE = 3, 0.25  # items of code, and of the best one's worth
+_TASK_KINDS = {
+    "test": r"^(add|write|more)\b.{0,20}\btests?\b|^tests?\b|\b(coverage|flaky)\b",
+    "docs": r"\b(docs?|docstrings?|document(ation)?|readme|typos?)\b",
+    "fix": r"\b(fix(e[sd])?|bugs?|crash(es)?|broken|fails?|regression|debug|traceback)\b",
+    "refactor": r"\b(refactor|rename|clean ?up|simplify|extract|move|split)\b",
+    "feature": r"\b(add|feat|feature|implement|support|create|allow|introduce)\b",
+    "question": r"^(how|what|why|where|which|who|explain)\b",
+}
+
+
+class Credit(NamedTuple):
+    subject: str  # PATH::SYMBOL, a skeleton's PATH::, or an entry's ID@EDITION
+    reason: str  # its class
+    detail: str
+    folder: str  # an entry's is its layer
+    tokens: int
+    is_protected: bool  # no policy can touch it
+    is_leading: bool = False  # the packet was about it
+
+    @property
+    def is_whole(self) -> bool:
+        return self.detail in ("body", "full")
+
+    @property
+    def keys(self) -> tuple[tuple[str, str], ...]:
+        """The type and subject of each rule that could bear on it, its own first."""
+        reason = f"{self.reason} {self.detail}"
+        return ("item", self.subject), ("reason", reason), ("folder", self.folder)
+
+
+def reason_class(reason: str) -> str:
+    return next((name for start, name in _CLASSES.items() if reason.startswith(start)), "other")
+
+
+def symbol_subject(path: str, qualified: str) -> str:
+    return storable(f"{path}::{qualified}")
+
+
+def storable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def credit_of(item: Item, view: CodeView, entries: Mapping[str, Entry]) -> Credit:
+    reason = reason_class(item.reason)
+    if item.id:
+        entry = entries[item.id]
+        is_core = KINDS.get(entry.kind, Kind("semantic")).memory == "core"
+        # An entry that was corrected starts with a clean record.
+        subject = f"{entry.id}@{zlib.crc32(entry.text.encode(errors='replace')):08x}"
+        is_protected = is_core or entry.locked or entry.pinned
+        layer = storable(entry.layer)
+        return Credit(subject, reason, item.detail, layer, item.tokens, is_protected)
+    path, place = item.path or "", (item.start_line, item.name)
+    symbols = view.symbols(path) if item.name else ()
+    name = next((s.qualified for s in symbols if (s.start_line, s.name) == place), "")
+    subject, folder = symbol_subject(path, name), storable(path.rpartition("/")[0] or ".")
+    return Credit(subject, reason, item.detail, folder, item.tokens, reason in _POINTED_AT)
+
+
+def credits_of(forms: Iterable[Form], view: CodeView, entries: Mapping[str, Entry]) -> list[Credit]:
+    ranked = sorted(forms, key=lambda each: -each.worth)
+    code = [each for each in ranked if not each.item.id and each.item.path != "."][:_LEADING]
+    leading = [each for each in code if each.worth >= code[0].worth * _LEADING_SHARE]
+    found = ((each, credit_of(each.item, view, entries)) for each in ranked)
+    return [
+        credit._replace(is_leading=credit.reason in _CALLED_FOR if f.item.id else f in leading)
+        for f, credit in found
+    ]
+
+
+def kind_of(task: Task, intent: str | None) -> str:
+    """By the task's words or, failing those, by what the uncommitted changes look like."""
+    text = task.text.lower()
+    worded = (kind for kind, words in _TASK_KINDS.items() if re.search(words, text))
+    return next(worded, intent or "other")
