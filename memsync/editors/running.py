@@ -68,6 +68,16 @@ def run(
         return Ran(status, accepted, None, error.message)
 
 
+def status_of(command: Sequence[str], *, stdout: int | None = None) -> int:
+    """Run any command in the same way, with no handoff."""
+    if (program := shutil.which(command[0])) is None:
+        raise _cannot_run(command[0], "there is no such program")
+    try:
+        return _wait_for(program, command, dict(os.environ), stdout)
+    except OSError as error:
+        raise _cannot_run(command[0], error.strerror or "it failed") from None
+
+
 def _reopened(workspace: Workspace, accepted: Entry) -> Entry:
     """The command failed before it did anything, so the work is still to be taken over."""
     return workspace._open_handoff() or workspace.restore(accepted.id)

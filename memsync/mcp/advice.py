@@ -11,6 +11,7 @@ _HINTS = {
     "uses memsync, and then call again. If that is the wrong folder, `memsync install` sets the "
     "editor up for the right one",
     "unknown_id": "take an id from memory_search",
+    "unknown_packet": "pass the context_id that ends the reply of `context`",
     "secret": "say where the secret is kept, not what it is, and call again",
     "too_large": "shorten it, or split it over several calls of memory_add",
     "key_taken": "change that entry with memory_update, or pass its id as supersedes",

@@ -8,8 +8,9 @@ from typing import Any
 
 from memsync.brain.entry import Entry, headline
 from memsync.brain.kinds import KINDS
+from memsync.context.learning.ledger import VERDICTS
 from memsync.context.tokens import estimate
-from memsync.context.wording import in_brief, in_full
+from memsync.context.wording import in_brief, in_full, verbatim
 from memsync.errors import MemsyncError
 from memsync.mcp.spec import Arg, tool
 from memsync.workspace import settings
@@ -107,7 +108,22 @@ def context(brain: Assistant, task: str, path: str | None = None, budget: int | 
     """The team's memory and the code that bear on a task. Call it when starting one."""
     budget = min(budget or settings.load(brain._checkout)["context.budget"], _PACKET)
     packet = brain.context(task, path=brain.root / path if path else ".", budget=budget)
-    return _with_notes(packet.text or "Nothing bears on that task.", packet.warnings)
+    text = packet.text.rstrip() or "Nothing bears on that task."
+    return _with_notes(f"{text}\n\ncontext_id: {packet.id}", packet.warnings)
+
+
+@tool(
+    context_id=_ID,
+    verdict=Arg(required=True, choices=list(VERDICTS)),
+    model=Arg(),
+    kind=Arg(help="Of task: fix, feature, refactor, test, docs"),
+    tokens=Arg(int, "Used for the task"),
+)
+def outcome(brain: Assistant, context_id: str, verdict: str, **about: Any) -> str:
+    """Report how a task that used `context` ended: its tests pass or fail, or the user accepted
+    or rejected the work."""
+    made = brain.outcome(context_id, verdict, **about)
+    return f"Recorded {made.verdict} for {made.id}."
 
 
 @tool(
@@ -154,7 +170,7 @@ def status(brain: Assistant) -> str:
 
 
 def _page(entry: Entry, offset: int) -> str:
-    whole = in_full(entry) + f"tags: {', '.join(entry.tags)}" * bool(entry.tags)
+    whole = verbatim(entry) + f"tags: {', '.join(entry.tags)}" * bool(entry.tags)
     page = whole[offset:]
     while (tokens := estimate(page)) > _PAGE:
         page = page[: len(page) * (_PAGE - 100) // tokens]

@@ -19,10 +19,10 @@ def call(person, name, *, fails=False, cwd=".", **arguments):
     return text
 
 
-def test_the_definitions_are_few_and_leave_room_for_one_more():
+def test_the_definitions_are_few_and_short():
     definitions = [tool.definition() for tool in TOOLS.values()]
-    assert len(definitions) <= 7
-    assert estimate(json.dumps(definitions) + INSTRUCTIONS) < 1500 - 130
+    assert len(definitions) <= 8
+    assert estimate(json.dumps(definitions) + INSTRUCTIONS) < 1500
 
 
 def test_an_entry_is_added_found_corrected_and_proposed_for_archiving(ana):

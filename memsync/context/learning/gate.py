@@ -55,13 +55,15 @@ class Gate:
         """Those that there was time for. `relied_on` names a past success for each subject."""
         done = []
         for rule in candidates:
+            if time.monotonic() > deadline:
+                break
             if not rule.weight and (name := relied_on.get(rule.subject)):
                 done.append(rule._replace(refusal="it loses a canary", canary=name))
                 continue
             try:
                 done.append(self._try(rule, deadline))
             except _OutOfTime:
-                continue  # one that bears on no canary takes no time
+                break
         return done
 
     def _try(self, rule: Tried, deadline: float) -> Tried:
