@@ -37,11 +37,16 @@ def test_an_entry_is_added_edited_archived_and_restored(ana, api):
     assert api.ask("PATCH", f"/api/entries/{id_}", {"text": "x"}, 400) == "invalid"
     shown = api.get(f"entries/{id_[:8]}")
     assert "<strong>two</strong>" in shown["html"]
-    assert shown["links"] == [{"id": other, "direction": "out", "headline": "Ports"}]
+    assert shown["links"] == [
+        {"id": other, "relation": "link", "direction": "out", "headline": "Ports"}
+    ]
     assert marked(shown["history"][1]["diff"]) == ["-**one**", "+**two**", " see [[ports]]"]
     assert api.post(f"entries/{id_}/archive")["entry"]["status"] == "archived"
     assert api.post(f"entries/{id_}/restore")["entry"]["status"] == "active"
     assert len(api.get("activity")) == 5
+    heir = api.post("entries", text="New ports", supersedes=other)["entry"]["id"]
+    ties = [(e["id"], e["relation"], e["direction"]) for e in api.get(f"entries/{other}")["links"]]
+    assert (heir, "supersedes", "in") in ties
     assert api.get("entries/ffffffff", 404) == "unknown_id"
 
 

@@ -116,12 +116,20 @@ class Dashboard(Workspace):
             | {"diff": line_diff(texts.get(each.parents[0], "") if each.parents else "", each.text)}
             for each in versions
         ]
+        ties = {"link": links_of(self, entry), "supersedes": self._succession(entry)}
         links = [
-            {"id": each.id, "direction": direction, "headline": headline(each)}
-            for direction, linked in zip(("out", "in"), links_of(self, entry), strict=True)
+            {"id": each.id, "relation": name, "direction": direction, "headline": headline(each)}
+            for name, both_ways in ties.items()
+            for direction, linked in zip(("out", "in"), both_ways, strict=True)
             for each in linked
         ]
         return entry.to_json() | {"html": html(entry.text), "links": links, "history": history}
+
+    def _succession(self, entry: Entry) -> tuple[builtins.list[Entry], builtins.list[Entry]]:
+        with self._reading() as views:
+            own = [view for view in views if view.scope == entry.scope]
+            older = [v.entry(row) for v in own for row in map(v.row, entry.supersedes) if row]
+            return older, [v.entry(row) for v in own for row in v.successors(entry.id)]
 
     def disputes(self) -> builtins.list[Json]:
         return [
