@@ -71,8 +71,9 @@ class Personal:
 
     @property
     def note(self) -> str | None:
-        error = self.trouble
-        return error and f"personal entries are left out, as {error.message}; {error.hint}"
+        if not (error := self.trouble):
+            return None
+        return f"personal entries are left out, as {error.message}; {error.hint}"
 
     def note_trouble(self, error: MemsyncError) -> None:
         if error.code == "damaged_store":  # its usual hint is about a team's store
