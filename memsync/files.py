@@ -54,6 +54,10 @@ def decode(data: bytes, name: str) -> str:
 def read_text(path: Path, limit: int, name: str | None = None) -> str:
     """A user's text file, decoded. One of more than `limit` bytes is refused unread."""
     name = name or str(path)
+    return decode(read_bytes(path, limit, name), name)
+
+
+def read_bytes(path: Path, limit: int, name: str) -> bytes:
     try:
         # Opening a named pipe would wait for ever.
         if path.exists() and not path.is_file():
@@ -64,7 +68,7 @@ def read_text(path: Path, limit: int, name: str | None = None) -> str:
                 f"{name} is over the limit of {size_name(limit)}",
                 "split it into smaller files",
             )
-        return decode(path.read_bytes(), name)
+        return path.read_bytes()
     except OSError as error:
         raise unreadable(name, error) from None
 

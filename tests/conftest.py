@@ -10,6 +10,7 @@ from memsync.search.model import Model, usual_folder  # noqa: E402
 from tests.kit import Person, Relay, git  # noqa: E402
 
 os.environ["MEMSYNC_MODEL"] = "off"  # for fixtures that are set up before `own_home`
+os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.null.Keyring"  # never the user's own
 
 
 @pytest.fixture(autouse=True)

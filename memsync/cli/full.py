@@ -110,6 +110,9 @@ def _usage_error(error: click.ClickException, words: Sequence[str]) -> MemsyncEr
     hint = f"see `{path} --help`"
     if isinstance(error, click.exceptions.NoArgsIsHelpError):
         cause = "a command is missing"
+    elif named[:1] == ["vault"] and "set" in words:  # click would quote the secret
+        cause = "vault set takes a NAME and one TEXT"
+        hint = f"quote a value that has spaces, and put one that starts with - after --; {hint}"
     elif isinstance(error, click.NoSuchOption):
         if error.option_name == "--json":
             cause, hint = "--json comes too early", "put it after the command's name"

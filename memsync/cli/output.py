@@ -67,6 +67,13 @@ class Screen:
         for line in text.removesuffix("\n").split("\n") if text else ():
             self._stream.write("\t".join(map(escape, line.split("\t"))) + "\n")
 
+    def exact(self, text: str) -> None:
+        """Byte for byte as UTF-8, unless it would reach a terminal."""
+        if isinstance(self._stream, io.TextIOWrapper) and not self._stream.isatty():
+            self._stream.buffer.write(text.encode())
+        else:
+            self.code(text)
+
     def table(self, header: Sequence[str], rows: Rows) -> None:
         """In a pipe, a row is a line of tab-separated cells, with no header."""
         cells = ([_split(cell) for cell in row] for row in rows)

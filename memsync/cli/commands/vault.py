@@ -1,1 +1,101 @@
 """vault."""
+
+from __future__ import annotations
+
+import sys
+
+from memsync.brain.state import MAX_TEXT
+from memsync.cli.inputs import workspace
+from memsync.cli.output import Reply, Screen
+from memsync.cli.spec import argument, command, usage_error
+from memsync.files import encoding_of
+from memsync.workspace.vault import not_text, too_long
+
+_NAME = argument("NAME")
+
+
+@command("vault", examples=[""])
+def vault() -> Reply:
+    """Keep named secrets, encrypted, for this repository on this machine.
+
+    They are not entries: nothing searches, compiles, exports or syncs them. Alone, it lists them.
+    """
+    return list_()
+
+
+@command(
+    "vault set",
+    _NAME,
+    argument("TEXT", required=False),
+    examples=["staging-db", "deploy-key - < deploy.pem"],
+)
+def set_(name: str, text: str | None) -> Reply:
+    """Keep a secret, in place of any of that name.
+
+    With no TEXT it asks, without showing what you type. A TEXT of - is read from standard input,
+    where a single line loses its line end. Both keep the value out of your shell's history.
+    """
+    brain = workspace()
+    brain.vault_set(name, _typed() if text is None else _piped() if text == "-" else text)
+    note = brain._vault.note
+    return _done("set", name)._replace(notes=[note] if note else [])
+
+
+@command("vault get", _NAME, examples=["staging-db", "deploy-key > deploy.pem"])
+def get(name: str) -> Reply:
+    """Print a secret. In a pipe it is exactly the value, with no line end added."""
+    value = workspace().vault_get(name)
+    return Reply({"name": name, "value": value}, lambda screen: screen.exact(value))
+
+
+@command("vault remove", _NAME, examples=["staging-db"])
+def remove(name: str) -> Reply:
+    """Delete a secret for good."""
+    workspace().vault_remove(name)
+    return _done("removed", name)
+
+
+@command("vault list", examples=["--json"])
+def list_() -> Reply:
+    """List the names of the secrets."""
+    names = workspace().vault_list()
+
+    def render(screen: Screen) -> None:
+        for name in names:
+            screen.line(name)
+        if not names and screen.is_terminal:
+            screen.line(("no secrets; `memsync vault set NAME` keeps one", "dim"))
+
+    return Reply(names, render)
+
+
+def _done(action: str, name: str) -> Reply:
+    data = {"action": action, "name": name}
+    return Reply(data, lambda screen: screen.line((action, "bold"), " ", name))
+
+
+def _typed() -> str:
+    import getpass
+
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise usage_error("with no terminal, give TEXT, or - for standard input", "vault set")
+    try:
+        return getpass.getpass("value (hidden): ", sys.stderr)
+    except EOFError:
+        return ""
+    except UnicodeDecodeError:
+        raise not_text() from None
+
+
+def _piped() -> str:
+    """Unlike an entry's text, it keeps its own line ends."""
+    most = 4 * MAX_TEXT + 4  # the longest value, as UTF-32
+    data = sys.stdin.buffer.read(most + 1) if sys.stdin else b""
+    if len(data) > most:
+        raise too_long()
+    try:
+        value = data.decode(encoding_of(data))
+    except UnicodeDecodeError:
+        raise not_text() from None
+    line, end, rest = value.partition("\n")
+    return line.removesuffix("\r") if end and not rest else value
