@@ -56,6 +56,10 @@ def heading(entry: Entry) -> list[Span]:
 
 def gist(entry: Entry, query: str = "") -> str:
     """Its title, and its text from the first line that has a word of the query."""
+    if entry.kind == "resource":
+        from memsync.context.excerpts import abridged, without_pointer
+
+        entry = entry._replace(text=without_pointer(abridged(entry, query)))
     lines, words = entry.text.split("\n"), query.casefold().split()[:20]
     found = (n for n, line in enumerate(lines) if any(word in line.casefold() for word in words))
     start = next(found, 0) if words else 0

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from memsync.brain import lifecycle
 from memsync.brain.entry import Entry
 from memsync.brain.kinds import KINDS, Kind
+from memsync.context.excerpts import abridged
 from memsync.context.pruning import Recalled
 from memsync.context.task import Task
 from memsync.search.analysis import terms
@@ -30,7 +31,8 @@ def route(recalled: Iterable[Recalled], task: Task) -> list[Routed]:
     for each in recalled:
         if reasons := sorted(_reasons(each, task), reverse=True):
             worth = sum(w if w >= ALWAYS else w * each.life.weight for w, _ in reasons)
-            routed.append(Routed(each.entry, worth, reasons[0][1], reasons[0][0] >= 1))
+            entry = abridged(each.entry, task.text)
+            routed.append(Routed(entry, worth, reasons[0][1], reasons[0][0] >= 1))
     return routed
 
 

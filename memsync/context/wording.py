@@ -4,11 +4,17 @@ from __future__ import annotations
 
 from memsync.brain.entry import Entry, clipped, headline
 from memsync.brain.kinds import KINDS
+from memsync.context.excerpts import abridged, without_pointer
 
 _SUMMARY = 200
 
 
 def in_full(entry: Entry) -> str:
+    """All of it, unless it is a long resource."""
+    return verbatim(abridged(entry))
+
+
+def verbatim(entry: Entry) -> str:
     if entry.disputed:
         said = dict.fromkeys((version.author, version.text) for version in entry.versions)
         text = "\n".join(f"{author} wrote: {text}" for author, text in said)
@@ -18,8 +24,12 @@ def in_full(entry: Entry) -> str:
 
 
 def in_brief(entry: Entry) -> str:
-    start = headline(entry._replace(title=None), _SUMMARY)
+    start = headline(_opening(entry), _SUMMARY)
     return f"{_label(entry)}\n{start} (more: memsync show {entry.id[:8]})\n\n"
+
+
+def _opening(entry: Entry) -> Entry:
+    return entry._replace(title=None, text=without_pointer(abridged(entry)))
 
 
 def _label(entry: Entry) -> str:
@@ -34,6 +44,7 @@ def _label(entry: Entry) -> str:
         f"for {clipped(' '.join(entry.files), 100)}" * bool(entry.files),
         f"key {entry.key}" * bool(entry.key),
         entry.updated[:10] * is_dated,
+        f"of {entry.source}" * (entry.kind == "resource" and bool(entry.source)),
         f"from {entry.source}" if entry.scope == "repo" else f"by {entry.author}{via}",
     )
     line = f"[{', '.join(filter(None, facts))}] {entry.title or ''}"

@@ -91,6 +91,7 @@ class Finding(Project):
         span: range | None = None,
     ) -> Found:
         """For when nobody asked, so that it is no use of an entry."""
+        from memsync.context.excerpts import abridged
         from memsync.search import search
         from memsync.workspace.neighbours import with_neighbours
         from memsync.workspace.repo_entries import is_shadowed
@@ -131,7 +132,8 @@ class Finding(Project):
             if span and not query.strip():
                 from memsync.workspace.dated import newest
 
-                return Found(mode="keyword", results=newest(views, span, limit, allowed), note=None)
+                latest = tuple(map(abridged, newest(views, span, limit, allowed)))
+                return Found(mode="keyword", results=latest, note=None)
             indexes = self._text_indexes(views)
             by_keyword = partial(search, indexes, query, require=require, accept=accept)
             depth = max(limit, _WEIGHED)
@@ -142,7 +144,8 @@ class Finding(Project):
             hits = hits[:limit]
             results = [Hit(**vars(entries[hit.id]), score=hit.score) for hit in hits]
             results = with_neighbours(views, results, limit, allowed)
-        return Found(mode=used, results=tuple(results), note=note or self._personal.note)
+        shown = tuple(abridged(hit, query) for hit in results)
+        return Found(mode=used, results=shown, note=note or self._personal.note)
 
     def _text_indexes(self, views: Views) -> list[TextIndex]:
         from memsync.workspace.text_indexes import brain_indexes, repo_index

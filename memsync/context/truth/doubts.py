@@ -33,9 +33,9 @@ class Doubt(NamedTuple):
 
 
 def is_history(entry: Entry) -> bool:
-    """It says how things were, or will be. A decision that came from a file is an ADR."""
+    """It says how things were, or will be. From a file, it is an ADR or a document."""
     is_episodic = entry.kind in KINDS and KINDS[entry.kind].memory == "episodic"
-    return is_episodic or (entry.kind == "decision" and bool(entry.source))
+    return is_episodic or (entry.kind in ("decision", "resource") and bool(entry.source))
 
 
 class Checker:

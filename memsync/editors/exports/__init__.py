@@ -94,8 +94,8 @@ class Exporter(Workspace):
             run.export(set(), remove=True)
             others = sum(e.scope != "team" or e.kind in NEVER for e in self.list())
             run.notes.append(
-                f"private entries, handoffs and episodes ({others:,} here), proposals and history "
-                "are not written to shared files; they stay in the store, and "
+                f"private entries, resources, handoffs and episodes ({others:,} here), proposals "
+                "and history are not written to shared files; they stay in the store, and "
                 "`memsync export --jsonl FILE --private` saves them all"
             )
             done = run.finish(write=not dry_run)
@@ -243,7 +243,7 @@ def _check_promotable(entry: Entry) -> None:
         raise MemsyncError("invalid", f"{name} is {entry.status}", "promote an active entry")
     if entry.kind in NEVER:
         hint = "change its kind with `memsync edit ID --kind note`"
-        raise MemsyncError("invalid", f"{name} is of the passing kind {entry.kind}", hint)
+        raise MemsyncError("invalid", f"{name} is of the unexported kind {entry.kind}", hint)
     if entry.disputed:
         raise MemsyncError("disputed", f"{name} is disputed", "settle it with `memsync resolve`")
 

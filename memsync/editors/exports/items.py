@@ -12,10 +12,10 @@ from memsync.editors.exports.escaping import code, contained, inline
 from memsync.guides import Section
 from memsync.guides.promoted import SCOPE, comparable, mark
 
-NEVER = ("handoff", "episode")
+NEVER = ("handoff", "episode", "resource")
 _ORDER = (
     *("identity", "rule", "preference", "gotcha", "decision", "pattern", "procedure", "tool"),
-    *("concept", "note", "resource", "warning", "project", "task"),
+    *("concept", "note", "warning", "project", "task"),
 )
 _LONGEST_TITLE = 100  # escaped, it must still be short enough to count as a heading
 
