@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import logging
+import re
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from memsync.errors import MemsyncError
 _MOST_MEMORY, _MOST_PAGES, _MOST_TEXT = 1 << 30, 5000, 8 << 20
 _PAGE_BYTES, _ALL_BYTES = 8 << 20, 64 << 20  # of drawing instructions, unpacked
 _PAGE_SECONDS, _ALL_SECONDS = 5, 120  # of the processor for one page; of the clock for them all
+_HARMLESS = "^Ignoring|check if output is OK"  # of what pypdf logs about streams
 _FAULTS = {
     "encrypted_pdf": ("needs a password", "save a copy without one"),
     "no_text": ("has no text; it may be a scan", "run OCR on it first, as with ocrmypdf"),
@@ -72,8 +74,8 @@ def _extracted(data: bytes) -> dict[str, str]:
     # pypdf makes do with what is left of a file, or of a stream, and at most logs it.
     if b"%%EOF" not in data.rstrip(b"\0 \r\n")[-1024:]:
         raise _Refused("damaged_pdf")
-    losses: list[object] = []
-    logging.getLogger("pypdf.filters").addFilter(lambda record: bool(losses.append(record)))
+    log = io.StringIO()
+    logging.getLogger("pypdf.filters").addHandler(logging.StreamHandler(log))
     _allow(2 * _PAGE_SECONDS)
     reader = PdfReader(io.BytesIO(data))
     if reader.is_encrypted and not reader.decrypt(""):  # one that only restricts editing opens
@@ -89,6 +91,7 @@ def _extracted(data: bytes) -> dict[str, str]:
         _allow(_PAGE_SECONDS)
         pages.append(_clean(page.extract_text()))
         _within(length := length + len(pages[-1]), _MOST_TEXT)
+    losses = [line for line in log.getvalue().splitlines() if not re.search(_HARMLESS, line)]
     if losses or not any(pages):
         raise _Refused("damaged_pdf" if losses else "no_text")
     title = reader.metadata and reader.metadata.title
