@@ -28,7 +28,9 @@ if TYPE_CHECKING:
     from memsync.workspace.learning import Learning
 
 _MOST_OUTCOMES, _MOST_CANARIES = 2000, 40  # of each sort
-SECONDS = 30.0  # of which each sort of canary may take a quarter to gather
+# Of the processor's time, so that a busy machine does not get a weaker gate. Each sort of canary
+# may take a quarter to gather.
+SECONDS = 30.0
 
 
 def learn(project: Learning, *, dry_run: bool) -> Trial:
@@ -61,7 +63,7 @@ def learn(project: Learning, *, dry_run: bool) -> Trial:
 def _gated(
     project: Learning, judged: Judged, weights: Weights, wanted: Sequence[Tried], view: CodeView
 ) -> tuple[Gate, float | None, list[Tried]]:
-    gate, deadline = Gate(view, weights), time.monotonic() + SECONDS
+    gate, deadline = Gate(view, weights), time.thread_time() + SECONDS
     successes = [use for use, won in judged if won and any(c.is_leading for c in use.credits)]
     for canaries in (
         _of_successes(project, view, successes),
@@ -83,9 +85,9 @@ def _gated(
 
 
 def _of_successes(project: Learning, view: CodeView, uses: Sequence[Use]) -> Iterator[Canary]:
-    deadline, churn, seen = time.monotonic() + SECONDS / 4, project._history().churn(), set()
+    deadline, churn, seen = time.thread_time() + SECONDS / 4, project._history().churn(), set()
     for use in uses:
-        if time.monotonic() > deadline:
+        if time.thread_time() > deadline:
             return
         if (asked := (use.task, use.path, use.budget)) not in seen:
             seen.add(asked)
@@ -101,7 +103,7 @@ def _of_successes(project: Learning, view: CodeView, uses: Sequence[Use]) -> Ite
 def _of_commits(project: Learning, view: CodeView, judged: Collection[str]) -> Iterator[Canary]:
     """Compiled with no churn and no entries, since either may come from the very commit."""
     budget, seen = settings.load(project._checkout)["context.budget"], set(judged)
-    for commit, subject, functions in project._answered(time.monotonic() + SECONDS / 4):
+    for commit, subject, functions in project._answered(time.thread_time() + SECONDS / 4):
         needs = frozenset(
             (symbol_subject(path, name), True)
             for path, name in functions

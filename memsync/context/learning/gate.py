@@ -55,7 +55,7 @@ class Gate:
         """Those that there was time for. `relied_on` names a past success for each subject."""
         done = []
         for rule in candidates:
-            if time.monotonic() > deadline:
+            if time.thread_time() > deadline:
                 break
             if not rule.weight and (name := relied_on.get(rule.subject)):
                 done.append(rule._replace(refusal="it loses a canary", canary=name))
@@ -73,7 +73,7 @@ class Gate:
         for at, (canary, before) in enumerate(zip(self.canaries, self._runs, strict=True)):
             if key not in before.seen:
                 continue
-            if time.monotonic() > deadline:
+            if time.thread_time() > deadline:
                 raise _OutOfTime
             runs[at] = after = self._run(canary, weights)
             if before.held - after.held and (canary.needs_all or not after.held):

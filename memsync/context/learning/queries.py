@@ -42,7 +42,7 @@ def answered(root: Path, commits: Iterable[Commit], deadline: float) -> Iterator
     """Those of the commits that make a query, for as long as there is time."""
     repository = None
     for commit in commits:
-        if time.monotonic() > deadline:
+        if time.thread_time() > deadline:
             return
         is_focused = len(commit.paths) <= _MOST_FILES and any(map(language_of, commit.paths))
         if is_focused and len(commit.summary) >= SHORTEST_SUBJECT:
