@@ -1,8 +1,9 @@
 // The frame: which view the address names, and keeping it up to date.
 //
-// A view is an async function of {params, status}. It returns {node, refresh?, under?, keepsPlace?}.
+// A view is an async function of {params, status}. It returns {node}, and may add to it.
 // `refresh` is called before the view is shown and after each change, and never rebuilds a form.
-// `under` is its place in the menu; `keepsPlace` spares the scroll position on links to itself.
+// `under` is its place in the menu; `keepsPlace` spares the scroll position on links to itself;
+// `showsAtOnce` does not wait for `refresh`, so that what is typed after "/" lands in the field.
 
 import { get, listen, takeToken } from "./api.js";
 import { fill, h, icon, refill } from "./dom.js";
@@ -58,7 +59,8 @@ async function open(name, params) {
   if (!("team" in status)) Object.assign(status, await get("status"));
   if (!Object.hasOwn(VIEWS, name)) throw new Error("There is no such page");
   const view = await VIEWS[name]({ params, status });
-  await view.refresh?.();
+  const loading = view.refresh?.();
+  await (view.showsAtOnce ? void loading.catch(lost) : loading);
   return view;
 }
 

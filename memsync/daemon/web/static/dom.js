@@ -62,7 +62,6 @@ const ICONS = {
   edit: "m4 20 1-5L16 4l4 4L9 19zM13 7l4 4",
   check: "m5 13 4 4L19 7",
   alert: "M12 4 2.5 20h19zM12 10v4M12 17v.2",
-  lock: "M5 11h14v9H5zM8 11V8a4 4 0 0 1 8 0v3",
   theme: "M20 14.5A8.5 8.5 0 1 1 9.5 4 7 7 0 0 0 20 14.5",
   keys: "M3 6h18v12H3zM7 10h.2M12 10h.2M17 10h.2M8 14h8",
 };

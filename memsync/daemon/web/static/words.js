@@ -3,7 +3,8 @@
 export const number = (value) => value.toLocaleString("en");
 export const brief = (value) => value.toLocaleString("en", { notation: "compact", maximumFractionDigits: 1 });
 export const percent = (share) => `${Math.round(share * 100)}%`;
-export const dollars = (value) => value.toLocaleString("en", { style: "currency", currency: "USD" });
+export const dollars = (value) =>
+  value > 0 && value < 0.01 ? "<$0.01" : value.toLocaleString("en", { style: "currency", currency: "USD" });
 export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const layerName = (layer) => (layer === "." ? "root" : layer);

@@ -1,12 +1,11 @@
 // Draws the import graph in rows: a file stands above what it imports.
 
-import { svg } from "../dom.js";
+import { h, svg } from "../dom.js";
 import { count } from "../words.js";
 
 const [BOX_WIDTH, BOX_HEIGHT, GAP, COLUMNS] = [140, 42, 12, 5];
-const WIDTH = COLUMNS * (BOX_WIDTH + GAP);
 const MOST_ROWS = 9; // beyond it, levels share rows
-const MANY_EDGES = 60;
+const MANY_EDGES = 60; // beyond it, only a chosen or pointed-at box has its arrows drawn
 
 const ending = (text, most) => (text.length > most ? `…${text.slice(1 - most)}` : text);
 const beginning = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
@@ -33,15 +32,18 @@ function wire(from, to) {
   const y1 = from.y + (to.y >= from.y ? BOX_HEIGHT : 0);
   const y2 = to.y + (to.y > from.y ? 0 : BOX_HEIGHT);
   const [out, back] = [to.y >= from.y ? 26 : -26, to.y > from.y ? -26 : 26];
-  return `M${x1} ${y1}C${x1} ${y1 + out} ${x2} ${y2 + back} ${x2} ${y2}`;
+  // Straight down a column, it would seem to join every box on its way.
+  const bow = x1 === x2 && Math.abs(y2 - y1) > 2 * BOX_HEIGHT ? BOX_WIDTH * 0.7 : 0;
+  return `M${x1} ${y1}C${x1 + bow} ${y1 + out} ${x2 + bow} ${y2 + back} ${x2} ${y2}`;
 }
 
 /** `chosen` is a file, and `reached` the files that a change to it can break. */
 export function diagram({ nodes, edges }, { href, chosen, reached }) {
   const rows = rowsOf(nodes, edges);
+  const width = Math.max(COLUMNS - 1, ...rows.map((row) => row.length)) * (BOX_WIDTH + GAP);
   const pitch = BOX_HEIGHT + (rows.length > MOST_ROWS ? 24 : 48);
   const places = new Map(rows.flatMap((row, r) => row.map((node, c) =>
-    [node.path, { x: (WIDTH - row.length * (BOX_WIDTH + GAP) + GAP) / 2 + c * (BOX_WIDTH + GAP), y: 4 + r * pitch }])));
+    [node.path, { x: ((c + 0.5) * width) / row.length - BOX_WIDTH / 2, y: 4 + r * pitch }])));
   const holds = (path, file) => file === path || file.startsWith(`${path}/`);
   const roles = new Map(nodes.map(({ path }) =>
     [path, chosen && (holds(path, chosen) ? "chosen" : reached.some((file) => holds(path, file)) ? "reached" : "apart")]));
@@ -64,11 +66,12 @@ export function diagram({ nodes, edges }, { href, chosen, reached }) {
         svg("title", `${node.path}\n${count(node.dependents, "dependent")}, ${count(node.churn, "commit")}`),
         svg("rect", { width: BOX_WIDTH, height: BOX_HEIGHT, rx: 8 }), heat,
         svg("text.name", { x: 10, y: 18 }, beginning(parts.pop(), 18) + (isFolder ? "/" : "")),
-        svg("text", { x: 10, y: 33 }, isFolder ? count(node.files, "file") : ending(parts.join("/") || "root", 22))));
+        svg("text", { x: 10, y: 33 }, ending([parts.join("/") || "root", ...(isFolder ? [count(node.files, "file")] : [])].join(" · "), 24))));
   }
 
-  return svg("svg.diagram", { viewBox: `0 0 ${WIDTH} ${(rows.length - 1) * pitch + BOX_HEIGHT + 28}`, class: dense && "dense", "aria-hidden": "true" },
+  const drawing = svg("svg.diagram", { viewBox: `0 0 ${width} ${(rows.length - 1) * pitch + BOX_HEIGHT + 28}`, class: dense && "dense", "aria-hidden": "true" },
     svg("marker", { id: "arrow", viewBox: "0 0 8 8", refX: 7, refY: 4, markerWidth: 8, markerHeight: 8, markerUnits: "userSpaceOnUse", orient: "auto" },
       svg("path", { d: "M0 0 8 4 0 8z", fill: "context-stroke" })),
     wires, nodes.map(box));
+  return [dense && h("p.soft.small", "Point at a box to see its arrows, or open a folder."), drawing];
 }

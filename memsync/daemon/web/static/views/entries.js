@@ -1,6 +1,6 @@
 import { get } from "../api.js";
-import { h, icon, refill } from "../dom.js";
-import { badge, empty, entryRow, heading, latest, link, listCard, rows, select } from "../parts.js";
+import { fill, h, icon, refill } from "../dom.js";
+import { badge, empty, entryRow, heading, latest, link, listCard, problem, rows, select } from "../parts.js";
 import { capital, count, layerName, number } from "../words.js";
 
 const PAGE = 50;
@@ -33,11 +33,12 @@ async function listed(filters) {
   ];
 }
 
-export default async function entries({ params: { find, ...filters }, status }) {
-  const results = h(".stack");
+export default function entries({ params: { find, ...filters }, status }) {
+  const results = h(".stack", h("p.empty.soft", "Loading…"));
   const refresh = latest(() => (filters.q?.trim() ? found(filters) : listed(filters)), (content) => refill(results, content));
-  const layers = (await get("layers")).map(({ layer }) => [layer, layerName(layer)]);
+  const layerChoices = (layers) => [["", "Any layer"], ...[...new Set([...layers, filters.layer].filter(Boolean))].map((each) => [each, layerName(each)])];
   const choice = (label, ...how) => Object.assign(select(...how), { ariaLabel: label });
+  const failed = (error) => fill(results, problem(error));
   let timer;
 
   function oninput() {
@@ -45,21 +46,25 @@ export default async function entries({ params: { find, ...filters }, status }) 
     filters = Object.fromEntries(new FormData(form));
     history.replaceState(null, "", link("entries", filters));
     clearTimeout(timer);
-    timer = setTimeout(() => refresh().catch(() => dispatchEvent(new Event("written"))), TYPING_MS);
+    timer = setTimeout(() => refresh().catch(failed), TYPING_MS);
   }
 
   async function onsubmit(event) {
     event.preventDefault();
-    await refresh();
+    await refresh().catch(failed);
     results.querySelector("[data-item]")?.focus();
   }
 
   const form = h("form.line.filters", { role: "search", oninput, onsubmit },
     h("input.grow", { type: "search", name: "q", value: filters.q, placeholder: "Search what the team knows", "aria-label": "Search", autocomplete: "off", "data-start": Boolean(find) }),
     choice("Kind", "kind", [["", "Any kind"], ...status.kinds], filters.kind),
-    choice("Layer", "layer", [["", "Any layer"], ...layers], filters.layer),
+    choice("Layer", "layer", layerChoices([]), filters.layer),
     choice("Status", "status", STATUSES, filters.status));
   form.elements.status.disabled = Boolean(filters.q);
+  get("layers").then((all) => {
+    const { options } = select("layer", layerChoices(all.map((each) => each.layer)), filters.layer);
+    fill(form.elements.layer, [...options]).value = filters.layer ?? "";
+  }, failed);
   const add = h("a.button.primary", { href: link("edit") }, icon("add"), "New entry");
-  return { node: h(".stack", heading("Entries", "Everything your assistants can recall.", add), form, results), refresh };
+  return { node: h(".stack", heading("Entries", "Everything your assistants can recall.", add), form, results), refresh, showsAtOnce: true };
 }

@@ -61,7 +61,7 @@ function page(entry) {
           ["Id", h("code", entry.id.slice(0, 12))],
         ])),
         entry.links.length > 0 && listCard("Linked", rows(entry.links.map((each) =>
-          h("a.row", { href: entryLink(each.id) }, h(".what", each.headline, h(".line", `${each.relation} (${each.direction})`)))))))),
+          h("a.row", { href: entryLink(each.id) }, h(".what", each.headline, h(".line", each.direction === "out" ? "Linked from here" : "Links here")))))))),
   ];
 }
 

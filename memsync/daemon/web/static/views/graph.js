@@ -20,7 +20,7 @@ export default async function graph({ params: { path, file } }) {
   const radius = ({ files, risk, churn, authors, changes_with }) => listCard("Blast radius", [
     h(".stack.tight.padded",
       h("b.mono", file),
-      facts([["Can break", count(files.length, "file")], ["Commits", number(churn)], ["Authors", authors.slice(0, 3).join(", ")], ["Changes with", changes_with.slice(0, 3).map((each) => h(".mono", each))]]),
+      facts([["Can break", count(files.length, "file")], ["Commits", number(churn)], ["Authors", authors.slice(0, 3).join(", ")], ["Changes with", changes_with.slice(0, 3).map((each) => h(".mono", { title: each }, each.split("/").pop()))]]),
       h("ul.evidence", risk.reasons.map((each) => h("li", capital(each))))),
     h(".scroll.short", rows(files.slice(0, MOST_LISTED).map((each) => row(each, h(".line", each.depth === 1 ? "Imports it" : `${each.depth} imports away`))))),
   ], h(".line", badge(`${risk.level} risk`, { high: "bad", medium: "warn" }[risk.level]), h("a.small", { href: link("graph", { path }) }, "Clear")));

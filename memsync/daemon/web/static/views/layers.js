@@ -1,4 +1,4 @@
-import { get } from "../api.js";
+import { entryRoute, get } from "../api.js";
 import { h, icon, refill } from "../dom.js";
 import { badge, entryRow, heading, latest, link, listCard, rows } from "../parts.js";
 import { count, headline, layerName, number } from "../words.js";
@@ -25,8 +25,11 @@ function tree(layers, path) {
   return h("ul.tree", branch(root));
 }
 
-function explained({ path, layers, entries, hidden }) {
-  const byId = new Map([...entries, ...hidden.map((each) => each.entry)].map((each) => [each.id, each]));
+async function explained({ path, layers, entries, hidden }) {
+  // An entry that disables another is in neither list.
+  const disabling = new Set(hidden.filter((each) => each.reason === "disabled").map((each) => each.by));
+  const switches = await Promise.all([...disabling].slice(0, PER_LAYER).map((id) => get(entryRoute(id))));
+  const byId = new Map([...entries, ...switches, ...hidden.map((each) => each.entry)].map((each) => [each.id, each]));
   const overriders = new Set(hidden.filter((each) => each.reason === "overridden").map((each) => each.by));
   const keyOf = (entry) => [entry.key && h("span.mono", `key: ${entry.key}`), entry.files.length > 0 && h("span.mono", entry.files.join(" "))];
 
@@ -41,7 +44,7 @@ function explained({ path, layers, entries, hidden }) {
     const where = cause ? ` in ${layerName(cause.layer)}` : "";
     const why = {
       overridden: `Overridden${where}${cause ? ` by “${headline(cause, 50)}”` : ""}`,
-      disabled: `Switched off${where || " in a layer below"}`,
+      disabled: `Switched off${where}`,
       locked: `Ignored, as the key is locked${where}`,
       files: "Its globs match other files",
     }[reason];
@@ -53,15 +56,15 @@ function explained({ path, layers, entries, hidden }) {
   const interest = (entry) => overriders.has(entry.id) * 2 + (entry.mode !== "override" || entry.locked) + Boolean(entry.key);
   const strata = [...new Set([...layers, ...[...byId.values()].map((each) => each.layer)])].map((layer) => {
     const off = hidden.filter((each) => each.entry.layer === layer);
-    const on = entries.filter((each) => each.layer === layer).sort((a, b) => interest(b) - interest(a));
+    const on = [...switches, ...entries].filter((each) => each.layer === layer).sort((a, b) => interest(b) - interest(a));
     const shown = [...off.slice(0, PER_LAYER).map(struck), ...on.slice(0, PER_LAYER).map(applying)];
     const more = off.length + on.length - shown.length;
     if (more) shown.push(h("a.row.soft", { href: link("entries", { layer }) }, `${number(more)} more: see all in this layer`));
     return shown.length > 0 && h("li", listCard(layerName(layer), rows(shown), h("span.soft.small", `${number(on.length)} in effect`)));
   });
   return [
-    h("p", h("b", count(entries.length, "entry applies", "entries apply")), " in ", h("code", layerName(path)), hidden.length > 0 && h("span.soft", `, and ${count(hidden.length, "is", "are")} hidden`), "."),
-    h("ol.strata.stack", strata),
+    h("p", h("b", count(entries.length, "entry applies", "entries apply")), " in ", h("code", layerName(path)), hidden.length > 0 && h("span.soft", `, and ${count(hidden.length, "is", "are")} hidden`), ". ", h("span.soft", "The nearest layer comes first.")),
+    h("ol.strata.stack", strata.reverse()),
   ];
 }
 

@@ -42,7 +42,7 @@ function curve(all) {
   if (!points.length) return empty("learning", "No outcomes yet", "Say whether a packet helped with `memsync outcome ID pass`, then run `memsync learn`.");
   const x = (n) => LEFT + 8 + (WIDTH - LEFT - 16) * (points.length > 1 ? n / (points.length - 1) : 0.5);
   const [first, last] = [points[0], points.at(-1)];
-  return chart(`Success rate, from ${percent(first.success_rate)} to ${percent(last.success_rate)}`, percent, [day(first.time), day(last.time)], [
+  return chart(`Success rate, from ${percent(first.success_rate)} to ${percent(last.success_rate)}`, percent, [first, last].map((each) => `${day(each.time)}, outcome ${number(each.outcomes)}`), [
     points.map((each, n) => n > 0 && each.policy !== points[n - 1].policy && [
       svg("line.policy", { x1: x(n), x2: x(n), y1: y(0), y2: y(1) }),
       svg("text", { x: x(n) - 5, y: y(0) - 6, "text-anchor": "end" }, `v${each.policy}`),
@@ -70,7 +70,7 @@ export default function learning() {
         { label: "Packets", value: number(total.packets), note: `${number(today.packets)} today` },
         { label: "Tokens sent", value: brief(total.compiled), note: `${brief(today.compiled)} today` },
       ]),
-      h(".abreast", card("Tokens saved each day", savings(days)), card("Packets that helped", curve(points))),
+      h(".abreast", card("Tokens saved each day", savings(days)), card("Packets that helped", curve(points), h("span.soft.small", "Of the latest 20 outcomes"))),
       policies.length > 0 && listCard("Policies", policyTable(policies)));
   }
   return { node, refresh };

@@ -40,7 +40,7 @@ function health({ health, tiers, unreadable }) {
 export default function overview({ status }) {
   const node = h(".stack");
   async function refresh() {
-    const [activity, stats] = await Promise.all([get("activity", { limit: 12 }), get("stats")]);
+    const [activity, stats] = await Promise.all([get("activity", { limit: 10 }), get("stats")]);
     const { conflicts, health: { proposals } } = status;
     const waiting = [conflicts && count(conflicts, "conflict"), proposals && count(proposals, "proposal")].filter(Boolean);
     refill(node,

@@ -1,24 +1,20 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { badge, card, empty, entryLink, field, heading, link, listCard, meter, problem, rows } from "../parts.js";
-import { capital, count, headline, number } from "../words.js";
+import { capital, count, number } from "../words.js";
 
 const TYPES = { entry: "Entries", symbol: "Code", skeleton: "Outlines" };
-const NAMED = 60; // entries whose headlines are fetched; the rest show their ids
 
 async function preview(parameters) {
   const packet = await get("context", parameters);
-  const ids = packet.items.filter((each) => each.id).slice(0, NAMED).map((each) => each.id);
-  const entries = await Promise.all(ids.map((id) => get(`entries/${id}`).catch(() => null)));
-  const names = new Map(entries.map((each, n) => [ids[n], each && headline(each, 90)]));
   const tone = (type) => `tone-${Object.keys(TYPES).indexOf(type)}`;
   const spent = Object.keys(TYPES).map((type) => packet.items.reduce((sum, each) => sum + (each.type === type ? each.tokens : 0), 0));
 
   const item = (each) => h("a.row", { href: each.id ? entryLink(each.id) : link("graph", { file: each.path }), "data-item": true },
     h(".what",
-      h("span.dot", { class: tone(each.type) }, each.id ? names.get(each.id) ?? each.id.slice(0, 8) : h("code", each.name ?? each.path)),
+      h("span.dot", { class: tone(each.type) }, each.id ? each.name : h("code", each.name ?? each.path)),
       h(".line", h("span", capital(each.reason)), badge(each.detail), each.doubtful && badge(`doubtful: ${each.doubtful}`, "warn")),
-      each.name && h(".line.mono", `${each.path}:${each.start_line}`)),
+      each.type === "symbol" && h(".line.mono", `${each.path}:${each.start_line}`)),
     h("span.aside", count(each.tokens, "token")));
 
   return [
