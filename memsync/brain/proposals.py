@@ -17,7 +17,7 @@ CONTENT = ("kind", "title", "text", "layer", "key", "mode", "tags", "files", "pi
 
 
 class Proposal(Entry):
-    action: str  # add, supersede, edit or archive
+    action: str  # add, supersede, edit, archive, or merge of those that it `supersedes`
     target: str | None  # the entry that it would supersede, edit or archive
     evidence: tuple[str, ...]
     rule: str | None
@@ -28,7 +28,7 @@ class Terms(NamedTuple):
     via: str = ""
     action: str = "add"
     target: str = ""
-    base: tuple[str, ...] = ()  # the target's heads when it was proposed
+    base: tuple[str, ...] = ()  # the target's heads, or a merge's sources', when it was proposed
     evidence: tuple[str, ...] = ()
     publish: bool = False  # a private proposal of a team entry
 

@@ -47,7 +47,10 @@ class Proposing(Writing):
             editor = self._editor(views, home, via=terms.via or view.entry(row).via)
             # Without evidence and confidence, which differ from one machine to the next.
             state = with_content({}, row.state)
-            if terms.action != "add":
+            if terms.action == "merge":
+                for source in _sources(home, row.state, terms):
+                    editor.retire(source, "superseded")
+            elif terms.action != "add":
                 target, base = _target(home, terms)
                 editor.edit(target, _applied(terms.action, base, target, state))
             if terms.action in ("edit", "archive"):
@@ -190,6 +193,26 @@ def _target(view: View, terms: Terms) -> tuple[Row, State]:
         f"the version of entry {terms.target[:8]} that this would change is not here",
         "`memsync pull` may fetch it; if it was erased, dismiss the proposal",
     )
+
+
+def _sources(view: View, merge: State, terms: Terms) -> list[Row]:
+    """The entries that a merge replaces. Its text knows nothing of a later change to any."""
+    rows = []
+    for id_ in field(merge, "supersedes"):
+        row = view.row(id_)
+        if row is None or not is_unchanged(row, terms):
+            raise MemsyncError(
+                "changed_meanwhile",
+                f"entry {id_[:8]} is not as it was when this merge was proposed",
+                "`memsync pull` may fetch that version; otherwise dismiss the proposal, "
+                "and run `memsync consolidate` again",
+            )
+        rows.append(row)
+    return rows
+
+
+def is_unchanged(row: Row, terms: Terms) -> bool:
+    return all(head.hex() in terms.base for head in row.parents)
 
 
 def _applied(action: str, base: State, target: Row, proposed: State) -> State:

@@ -1,6 +1,7 @@
 """Every part of a workspace, put together."""
 
 from memsync.workspace.auditing import Auditing
+from memsync.workspace.consulting import Consulting
 from memsync.workspace.handoffs import Handoffs
 from memsync.workspace.health import Health
 from memsync.workspace.learning import Learning
@@ -25,6 +26,7 @@ class Workspace(
     Trust,
     Handoffs,
     Health,
+    Consulting,
     Profiling,
     Auditing,
 ):

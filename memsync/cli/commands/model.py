@@ -1,1 +1,56 @@
 """extract, consolidate."""
+
+from __future__ import annotations
+
+import memsync
+from memsync.cli.commands.review import show_proposal
+from memsync.cli.inputs import workspace
+from memsync.cli.output import Reply, Screen, plural
+from memsync.cli.spec import argument, command, option
+from memsync.workspace.consulting import MOST_REQUESTS, Proposed
+
+_OPTIONS = (
+    option("--dry-run", "Ask the model and show what it would propose, but write nothing."),
+    option("--limit N", "The most requests to make.", number=True, default=MOST_REQUESTS),
+)
+
+
+@command(
+    "extract",
+    argument("TRANSCRIPT"),
+    *_OPTIONS,
+    examples=["session.jsonl", "chat.md --dry-run"],
+)
+def extract(transcript: str, dry_run: bool, limit: int) -> Reply:
+    """Have your language model propose entries from a transcript.
+
+    What was said is sent, with credentials masked, to the model under [llm] in your config.toml.
+    The proposals stay on this machine until you approve them.
+    """
+    brain = workspace()
+    return _reply(brain, brain.extract(transcript, dry_run=dry_run, limit=limit), dry_run)
+
+
+@command("consolidate", *_OPTIONS, examples=["", "--dry-run"])
+def consolidate(dry_run: bool, limit: int) -> Reply:
+    """Have your language model propose merges of overlapping entries.
+
+    It also shortens an overfull core. The entries in question, private ones too, are sent to the
+    model under [llm] in your config.toml. Approving a merge supersedes all its sources.
+    """
+    brain = workspace()
+    return _reply(brain, brain.consolidate(dry_run=dry_run, limit=limit), dry_run)
+
+
+def _reply(brain: memsync.Workspace, done: Proposed, dry_run: bool) -> Reply:
+    def render(screen: Screen) -> None:
+        for proposal in done.proposals:
+            show_proposal(screen, brain, proposal)
+        count = plural(len(done.proposals), "proposal") if done.proposals else "nothing to propose"
+        advice = "; nothing was written" if dry_run else "; see `memsync review`"
+        asked = plural(done.requests, "request")
+        screen.line((count, "bold"), f" after {asked}", advice * bool(done.proposals))
+
+    notes = [f"skipped {each}" for each in done.skipped]
+    notes += ["it stopped at the limit of requests; raise it with --limit"] * done.unfinished
+    return Reply(done, render, notes)

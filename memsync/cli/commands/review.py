@@ -43,7 +43,7 @@ def review(only_list: bool) -> Reply:
             _go_through(screen, brain, waiting)
         else:
             for proposal in waiting:
-                _show(screen, brain, proposal)
+                show_proposal(screen, brain, proposal)
 
     advice = "`memsync review approve ID…` accepts, `memsync review dismiss ID…` turns down"
     note = f"{plural(len(waiting), 'proposal')}: {advice}" if waiting else "nothing to review"
@@ -82,7 +82,7 @@ def _go_through(screen: Screen, brain: memsync.Workspace, waiting: Sequence[Prop
         # Afresh each time, since an edit, an agent or a teammate may have changed it.
         while not outcome and (now := [p for p in brain.proposals() if p.id == listed.id]):
             screen.line((f"{number} of {len(waiting)}", "cyan"))
-            _show(screen, brain, now[0])
+            show_proposal(screen, brain, now[0])
             key = keys.pressed("adiesq", lambda: screen.line(*_CHOICES)) or "q"
             try:
                 outcome = _act(screen, brain, now[0], key)
@@ -133,7 +133,7 @@ def _each(
     return Reply([*done.values()], render)
 
 
-def _show(screen: Screen, brain: memsync.Workspace, proposal: Proposal) -> None:
+def show_proposal(screen: Screen, brain: memsync.Workspace, proposal: Proposal) -> None:
     """Whole, since whoever approves it vouches for every line."""
     target = None
     with suppress(MemsyncError):
@@ -148,6 +148,9 @@ def _show(screen: Screen, brain: memsync.Workspace, proposal: Proposal) -> None:
     else:
         if target:
             screen.text(target.text, "  - ", "red")
+        for id_ in proposal.supersedes if proposal.action == "merge" else ():
+            with suppress(MemsyncError):
+                screen.text(brain.show(id_).text, f"  - {present.short(id_)} ", "red")
         if proposal.title:
             screen.line(("  " + proposal.title, "bold"))
         screen.text(proposal.text, "  ")
