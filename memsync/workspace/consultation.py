@@ -52,7 +52,11 @@ class Consultation:
     def extract(self, path: Path) -> Proposed:
         layer, waiting = self._project._layer(None), self._project.proposals()
         done = self._run(
-            _Request(extraction.SYSTEM, piece, partial(self._draw, piece, path, layer, waiting))
+            _Request(
+                extraction.SYSTEM,
+                extraction.prompt(piece),
+                partial(self._draw, piece, path, layer, waiting),
+            )
             for piece in extraction.pieces(Transcript(path))
         )
         if not done.requests and path.stat().st_size:
@@ -126,7 +130,9 @@ class Consultation:
 
     def _draw(self, piece: str, path: Path, layer: str, waiting: list[Proposal], item: Any) -> None:
         drawn, project = extraction.accepted(item, piece), self._project
-        alike = [project.show(hit.id) for hit in project._similar(drawn.text)]
+        hits = project._similar(drawn.text)
+        with project._reading() as views:
+            alike = [view.entry(row) for hit in hits for view in views if (row := view.row(hit.id))]
         reading = read(drawn.text)
         for other in (*alike, *waiting, *self._made):
             if other.layer not in layers_above(layer) or not is_standing(other):

@@ -127,6 +127,7 @@ def test_a_long_transcript_goes_whole_in_bounded_pieces_up_to_the_limit(ana, llm
     words = [f"word{number}" for number in range(5000)]
     done = extract(ana, "User: " + " ".join(words))
     prompts = [json.loads(body)["messages"][-1]["content"] for body in llm.bodies]
+    prompts = [prompt.split("conversation>")[1].strip("\n</") for prompt in prompts]
     assert max(map(len, prompts)) <= extraction.PIECE and not done.unfinished
     assert " ".join(prompts).replace("User:", "").split() == words
     done = extract(ana, "User: " + " ".join(words), limit=2)

@@ -54,6 +54,11 @@ def _parts(turn: Turn) -> Iterator[str]:
         text = text[end:]
 
 
+def prompt(piece: str) -> str:
+    """Given it bare, a small model carries the conversation on."""
+    return f"<conversation>\n{piece}\n</conversation>\n\nWrite the JSON with its entries."
+
+
 def accepted(item: Any, piece: str) -> Drawn:
     text = replies.text_of(item, LONGEST_ENTRY)
     kind = one_of("kind", item.get("kind") or "note", (*KINDS, "note"))
