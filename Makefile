@@ -32,6 +32,8 @@ bench: $(READY)
 	$(BIN)/python -m benchmarks.indexing $(REPOS)
 	$(BIN)/python -m benchmarks.resolution $(REPOS)
 	$(BIN)/python -m benchmarks.replay $(REPOS)
+	$(BIN)/python -m benchmarks.learning $(firstword $(REPOS))
+	$(BIN)/python -m benchmarks.locomo
 
 docs: $(READY)
 	$(BIN)/python -m memsync.cli.reference > docs/commands.md

@@ -1,6 +1,6 @@
 """How well search finds the turns that answer questions about long conversations (LoCoMo).
 
-    python benchmarks/locomo.py [--quick] [--tuning] [--answers N] [--data locomo10.zip]
+    python -m benchmarks.locomo [--quick] [--tuning] [--answers N] [--data locomo10.zip]
 
 The data, and its credit, are described in conversations.py.
 """
@@ -16,10 +16,9 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import fmean
 
-from baselines import Bm25, _stems
-from conversations import brain_of, read
-from rig import ROOT, report
-
+from benchmarks.baselines import Bm25, _stems
+from benchmarks.conversations import brain_of, read
+from benchmarks.rig import ROOT, report
 from memsync.agents.llm import configured
 from memsync.agents.llm.failures import Unusable
 from memsync.context.tokens import estimate
@@ -161,7 +160,8 @@ def main():
     parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data/locomo10.zip")
     asked = parser.parse_args()
     if not asked.data.is_file():
-        sys.exit(f"{asked.data} is missing: get it from github.com/snap-research/locomo")
+        print(f"Skipped, as {asked.data} is missing: it is at github.com/snap-research/locomo")
+        return
     names = TUNING if asked.quick or asked.tuning else HELD_OUT
     modes = ("keyword",) if asked.quick else ("keyword", "hybrid")
     model = None if asked.quick or asked.answers < 1 else configured(settings.load(locate(ROOT)))

@@ -140,7 +140,7 @@ def test_a_replica_and_a_rebuilt_index_give_the_same_order(ana, ben):
 
 
 def test_recall_on_locomo_stays_above_its_threshold():
-    script, data = ROOT / "benchmarks" / "locomo.py", shared_file("locomo10.zip")
-    command = [sys.executable, script, "--quick", "--data", data]
-    done = subprocess.run(command, capture_output=True, text=True)
+    data = shared_file("locomo10.zip")
+    command = [sys.executable, "-m", "benchmarks.locomo", "--quick", "--data", data]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0 and done.stdout.endswith("met\n"), done.stdout + done.stderr

@@ -30,12 +30,13 @@ def test_the_public_names_are_few_and_fixed():
     public = " ".join(name for name in dir(memsync.Workspace) if not name.startswith("_"))
     assert public == (
         "accept_handoff add add_remote agents approve archive audit bundle callees callers "
-        "conflicts context disable dismiss dna doctor edit effective erase export_jsonl "
-        "export_wiki finalize_handoff forget_recovery_key graph history impact import_files index "
-        "invite invites layers list log members merge move_layer outline proposals prune pull "
-        "push recovery_key reindex remotes remove_member remove_remote resolve restore revert "
-        "revoke_invite risk root run_agents scan search show stats status sync token validate "
-        "write_handoff"
+        "conflicts consolidate context disable dismiss dna doctor edit effective erase "
+        "export_jsonl export_wiki extract finalize_handoff forget_recovery_key graph history "
+        "impact import_files index invite invites layers learn list log members merge move_layer "
+        "outcome outline policies profile proposals prune pull push recovery_key reindex remotes "
+        "remove_member remove_remote resolve restore revert revoke_invite risk roll_back root "
+        "run_agents scan search show stats status sync token validate vault_get vault_list "
+        "vault_remove vault_set write_handoff"
     )
 
 

@@ -148,8 +148,9 @@ class Dashboard(Workspace):
         shown = []
         for proposal in self.proposals():
             with self._reading() as views:
-                rows = (view.row(proposal.target) for view in views if proposal.target)
-                before = next((row.state["text"] for row in rows if row), "")
+                replaced = [proposal.target] if proposal.target else proposal.supersedes
+                rows = (view.row(id_) for id_ in replaced for view in views)
+                before = "\n".join(row.state["text"] for row in rows if row)
             after = "" if proposal.action == "archive" else proposal.text
             shown.append(proposal.to_json() | {"diff": line_diff(before, after)})
         return shown

@@ -4,7 +4,7 @@ import { action, badge, diff, empty, entryLink, heading, kind, link, when } from
 import { count, layerName, percent } from "../words.js";
 
 const AT_ONCE = 50;
-const ACTIONS = { add: "New entry", edit: "Edit", supersede: "Replacement", archive: "Archive" };
+const ACTIONS = { add: "New entry", edit: "Edit", supersede: "Replacement", merge: "Merge", archive: "Archive" };
 
 function proposal(each) {
   const verdict = (verb) => () => send("POST", entryRoute(each.id, verb));
