@@ -36,6 +36,18 @@ class Compiling(Navigating, Recalling):
         mode: str = "auto",
     ) -> Packet:
         """The entries and code that a task needs at `path`, in at most `budget` tokens."""
+        return self._packet(task, path, budget, mode, is_noted=True)
+
+    def _packet(
+        self,
+        task: str,
+        path: str | os.PathLike[str],
+        budget: int | None,
+        mode: str,
+        *,
+        is_noted: bool,
+    ) -> Packet:
+        """Unless it `is_noted`, `stats` does not count it and `outcome` cannot judge it."""
         from memsync.brain.secrets import masked
         from memsync.context.compiler import Request
         from memsync.context.learning.credit import storable
@@ -56,7 +68,7 @@ class Compiling(Navigating, Recalling):
         packet, use, saved = self._with_code(
             lambda view: self._compile(view, request, mode, version, weights)
         )
-        if usage:
+        if usage and is_noted:
             use = use._replace(task=masked(storable(task[:LONGEST]))[:_OF_A_TASK])
             with suppress(MemsyncError):  # a full disk must not cost the packet
                 usage.note_packet(use, saved, os.fsencode(self.root))

@@ -55,7 +55,7 @@ class Past(Reading, Finding):
         except MemsyncError as error:
             if error.code == "unknown_id":
                 error.message = f"at that time, no entry had an id that starts with {typed[:64]!r}"
-                error.hint = "`memsync history ID` shows when one was written, and learned here"
+                error.hint = "`memsync history ID --learned` shows when one was written and arrived"
             raise
 
     def _text_indexes(self, views: Views) -> list[TextIndex]:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from os import PathLike
 
-from memsync.brain.entry import Entry, iso
+from memsync.brain.entry import Entry, Version, iso
 from memsync.brain.state import SCOPES, checked, one_of
 from memsync.workspace.project import Project
 from memsync.workspace.results import Change, Conflict, Layer, Learned
@@ -67,18 +67,18 @@ class Reading(Project):
         )
         return sorted(chosen, key=lambda e: (e.layer != ".", e.layer.split("/"), e.created))
 
-    def history(self, id: str) -> builtins.list[Learned]:
-        """An entry's revisions, oldest first."""
+    def history(self, id: str, *, learned: bool = False) -> builtins.list[Version]:
+        """An entry's revisions, oldest first. If asked, each says when it was `learned` here."""
         from memsync.brain.history import History
 
         with self._reading() as views:
             view, row = self._stored(views, id)
             history = History(view, row.id)
-            learned = history.learned()
-            return [
-                Learned(**vars(history.version(each)), learned=iso(learned[each]))
-                for each in history.oldest_first()
-            ]
+            versions = {each: history.version(each) for each in history.oldest_first()}
+            if not learned:
+                return [*versions.values()]
+            times = history.learned()
+            return [Learned(**vars(v), learned=iso(times[each])) for each, v in versions.items()]
 
     def log(
         self,

@@ -54,12 +54,17 @@ class Usage:
         with self._store.write() if write else self._store.read() as txn:
             yield Ledger(txn)
 
-    def totals(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        """Packets, tokens compiled and tokens saved: today by the local clock, and ever."""
+    def days(self) -> dict[str, tuple[int, ...]]:
+        """Packets, tokens compiled and tokens saved, by local date, oldest first."""
         with self._store.read() as txn:
             days = txn.table(_DAYS)
-            rows = [(0, 0, 0), *(days.load(day) for day, _ in days.items())]
-            return days.load(_today(), rows[0]), tuple(map(sum, zip(*rows, strict=True)))
+            return {day.decode(): days.load(day) for day, _ in days.items()}
+
+    def totals(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """The same for today, and ever."""
+        days, none = self.days(), (0, 0, 0)
+        ever = tuple(map(sum, zip(none, *days.values(), strict=True)))
+        return days.get(_today().decode(), none), ever
 
     @contextmanager
     def session(self, name: str) -> Iterator[Session]:

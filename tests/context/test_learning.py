@@ -19,6 +19,11 @@ def judge(brain, task, verdict, times=5, budget=None, **about):
         brain.outcome(brain.context(task, budget=budget).id, verdict, **about)
 
 
+def succeed_elsewhere(shop):
+    shop.brain.add("Deploy on weekdays.")
+    judge(shop.brain, "deploy weekdays", "pass", 1)
+
+
 def names(packet):
     return {item.id or item.name for item in packet.items}
 
@@ -41,6 +46,7 @@ def test_a_second_outcome_replaces_the_first_until_the_packet_is_compiled_again(
 
 
 def test_an_item_that_keeps_failing_is_suppressed_until_a_rollback(shop):
+    succeed_elsewhere(shop)
     note = shop.brain.add("Give money back by cheque.").entry.id
     plain, digest = shop.brain.context(MONEY), shop.brain.status().digest
     assert {note, "refund_payment"} <= names(plain) and "policy" not in plain.to_json()
@@ -56,13 +62,14 @@ def test_an_item_that_keeps_failing_is_suppressed_until_a_rollback(shop):
     assert refusal(shop.brain.roll_back, 2) == "not_found"
     assert shop.brain.status().digest == digest
     curve = shop.brain._learning_curve()
-    assert [point["outcomes"] for point in curve["points"]] == [1, 2, 3, 4, 5]
+    assert [point["outcomes"] for point in curve["points"]] == [1, 2, 3, 4, 5, 6]
     assert [policy["version"] for policy in curve["policies"]] == [1]
     shop.brain.edit(note, text="Give money back by transfer.")
     assert note in names(shop.brain.context(MONEY))
 
 
 def test_rules_and_locked_entries_are_never_suppressed_even_if_locked_later(shop):
+    succeed_elsewhere(shop)
     rule = shop.brain.add("Give money back within a week.", kind="rule").entry.id
     locked = shop.brain.add("Money goes back to the card.", lock=True).entry.id
     later = shop.brain.add("Log the money that we give back.").entry.id
@@ -71,6 +78,15 @@ def test_rules_and_locked_entries_are_never_suppressed_even_if_locked_later(shop
     assert suppressed & {rule, locked, later} == {later}
     shop.brain.edit(later, lock=True)
     assert {rule, locked, later} <= names(shop.brain.context(MONEY))
+
+
+def test_nothing_is_accepted_until_there_is_a_canary(shop):
+    judge(shop.brain, MONEY, "fail")
+    trial = shop.brain.learn()
+    assert trial.refused and (trial.canaries, trial.accepted, trial.version) == (0, (), 0)
+    assert "\tthere is no canary to try it on\n" in shop.run("learn").stdout
+    succeed_elsewhere(shop)
+    assert REFUND in {each.subject for each in shop.brain.learn().accepted}
 
 
 def test_a_rule_that_would_lose_a_past_success_is_refused(shop):

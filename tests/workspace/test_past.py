@@ -124,7 +124,10 @@ def test_a_revision_is_written_at_one_time_and_learned_at_another(pair, clock):
     id_ = ana.brain.add("wait 30 seconds").entry.id
     monday = clock.tick(HOUR)
     ben.brain.merge(ana.repo)
-    assert [(v.time, v.learned) for v in ben.brain.history(id_)] == [(monday, clock.tick())]
+    (version,) = ben.brain.history(id_, learned=True)
+    assert (version.time, version.learned) == (monday, clock.tick())
+    assert ben.json("history", id_, "--learned") == [version.to_json()]
+    assert ben.brain.history(id_) == ana.brain.history(id_)
     assert ben.brain.show(id_[:6], as_of=monday).text == "wait 30 seconds"
     with pytest.raises(MemsyncError, match="at that time"):
         ben.brain.show(id_, as_of=monday, known=True)
@@ -139,7 +142,7 @@ def test_when_it_was_learned_survives_join_erase_and_reindex(clock, person):
     joined(person, ana, ben)
     ben.brain.erase(ben.brain.add("a slip").entry.id)  # which compacts the store
     ben.brain.reindex()
-    assert [version.learned for version in ben.brain.history(kept)] == [then]
+    assert [version.learned for version in ben.brain.history(kept, learned=True)] == [then]
     assert texts(ben.brain.list(as_of=then, known=True)) == ["from before the team"]
 
 

@@ -76,7 +76,7 @@ def learn(dry_run: bool) -> Reply:
 
     def row(each: Tried) -> list[Span]:
         verdict = ("refused", "red") if each.refusal else ("accepted", "green")
-        why = f"{each.refusal}: {each.canary}" if each.refusal else each.evidence
+        why = ": ".join(filter(None, (each.refusal, each.canary))) or each.evidence
         return [verdict, worded(each), (why, "dim")]
 
     def render(screen: Screen) -> None:
@@ -92,8 +92,8 @@ def learn(dry_run: bool) -> Reply:
         screen.line((state, "bold"), f" ({outcomes}, {canaries}{score})")
 
     notes = ["record outcomes with `memsync outcome last pass|fail`"] * (not found.outcomes)
-    if found.accepted and not found.canaries:
-        notes.append("no past success or commit could test these; `memsync learn rollback` undoes")
+    if found.refused and not found.canaries:
+        notes.append("a packet that helped is a canary: record one with `memsync outcome ID pass`")
     if found.untried:
         notes.append(f"there was no time for {plural(found.untried, 'candidate')}")
     return Reply(found, render, notes)

@@ -9,21 +9,26 @@ from memsync.cli import present
 from memsync.cli.inputs import ALLOW_SECRET, text_of, workspace
 from memsync.cli.output import Reply, Rows, Screen
 from memsync.cli.spec import argument, command, option, usage_error
-from memsync.workspace.results import Conflict
+from memsync.workspace.results import Conflict, Learned
 
 
-@command("history", argument("ID"), examples=["3f2a"])
-def history(id: str) -> Reply:
+@command(
+    "history",
+    argument("ID"),
+    option("--learned", "Also say when each revision reached this clone."),
+    examples=["3f2a", "3f2a --learned"],
+)
+def history(id: str, learned: bool) -> Reply:
     """Show an entry's revisions, oldest first."""
-    versions = workspace().history(id)
+    versions = workspace().history(id, learned=learned)
 
     def render(screen: Screen) -> None:
         by_rev = {version.rev: version for version in versions}
         for version in versions:
             parents = [by_rev[parent] for parent in version.parents if parent in by_rev]
             after = f"  after {', '.join(p.rev[:8] for p in parents)}" if parents else ""
-            if (learned := present.when(version.learned)) != present.when(version.time):
-                after = f", learned here {learned}{after}"
+            if isinstance(version, Learned):
+                after = f", learned here {present.when(version.learned)}{after}"
             screen.line((version.rev[:8], "yellow"), _byline(version), (after, "dim"))
             if parents:
                 present.field_changes(screen, parents[0], version, "  ")

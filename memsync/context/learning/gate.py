@@ -60,6 +60,9 @@ class Gate:
             if not rule.weight and (name := relied_on.get(rule.subject)):
                 done.append(rule._replace(refusal="it loses a canary", canary=name))
                 continue
+            if not self.canaries and rule.weight != 1:  # lifting a rule needs no proof
+                done.append(rule._replace(refusal="there is no canary to try it on"))
+                continue
             try:
                 done.append(self._try(rule, deadline))
             except _OutOfTime:

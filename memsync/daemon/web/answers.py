@@ -11,33 +11,20 @@ import memsync
 from memsync.brain.entry import Entry, headline
 from memsync.brain.kinds import KINDS
 from memsync.brain.state import SCOPES, STATUSES, checked, field, one_of
-from memsync.context.compiler import Request
 from memsync.context.packet import Packet
-from memsync.context.task import read_task
 from memsync.daemon import control
 from memsync.daemon.web.graph import drawing
 from memsync.daemon.web.texts import html, line_diff
 from memsync.errors import MemsyncError
-from memsync.workspace import settings
 from memsync.workspace.live import LiveWorkspace
 from memsync.workspace.neighbours import links_of
 from memsync.workspace.project import silent
 from memsync.workspace.results import Added, Change, Found
-from memsync.workspace.usage import _DAYS, Usage
+from memsync.workspace.usage import Usage
 from memsync.workspace.uses import uncounted
 from memsync.workspace.whole import Workspace
 
 Json = dict[str, Any]
-
-
-class _Daily(Usage):
-    def days(self) -> list[Json]:
-        with self._store.read() as txn:
-            table, names = txn.table(_DAYS), ("packets", "compiled", "saved")
-            return [
-                {"day": day.decode(), **dict(zip(names, table.load(day), strict=True))}
-                for day, _ in table.items()
-            ]
 
 
 class Dashboard(Workspace):
@@ -170,18 +157,15 @@ class Dashboard(Workspace):
 
     def preview(self, task: str = "", path: str = ".", budget: int | None = None) -> Packet:
         """What `context` would give, with no trace in the counts or for `outcome` to judge."""
-        if budget == 0:
-            raise MemsyncError("invalid", "the budget must be at least 1 token", "try 4000")
-        budget = budget or settings.load(self._checkout)["context.budget"]
-        with self._reading() as views:
-            request = Request(read_task(task), *self._target(views, path), budget)
-        with Usage(self._store.folder).ledger() as ledger:
-            policy = ledger.active, ledger.weights()
         with uncounted():
-            return self._with_code(lambda view: self._compile(view, request, "auto", *policy))[0]
+            return self._packet(task, path, budget, "auto", is_noted=False)
 
     def spending(self) -> Json:
-        return self.stats().to_json() | {"days": _Daily(self._store.folder).days()}
+        days = [
+            {"day": day, "packets": packets, "compiled": compiled, "saved": saved}
+            for day, (packets, compiled, saved) in Usage(self._store.folder).days().items()
+        ]
+        return self.stats().to_json() | {"days": days}
 
     def curve(self) -> Json:
         return self._learning_curve()
