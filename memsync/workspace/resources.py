@@ -59,7 +59,8 @@ class Resource:
             if row.active and source in (row.state["source"], _whole(row.state["source"]))
         }
         # Whole, so that the error has the file's own line, and no secret hides between two parts.
-        editor.check({"text": self._text}, [row.state for row in old.values()])
+        whole = {"text": self._text, "layer": given["layer"]}
+        editor.check(whole, [row.state for row in old.values()])
         first = old.get(source)
         base = self._updated(first.state, given) if first else given
         base = changed(base, title=given.get("title") or self._title_after(first))
@@ -94,7 +95,8 @@ class Resource:
 
     def _apart(self, views: Views, editor: Editor) -> str:
         """A file from outside is known by its name, and must not replace another of that name."""
-        memory = views.private.log.meta
+        # A personal one is added again from any repository, so its own store remembers it.
+        memory = (editor.view if editor.view.scope == "personal" else views.private).log.meta
         place = os.fsencode(f"{editor.view.scope}:{os.path.realpath(self._path)}")
         mark = b"resource" + digest("resource", place, 16)
         texts = {row.state["source"]: row.state["text"] for row in _resources(editor)}

@@ -6,13 +6,13 @@ import pytest
 from pypdf import PdfWriter
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
-from memsync import MemsyncError
+from memsync import MemsyncError, init
 from memsync.guides import resources
 from memsync.mcp.server import answer
 from memsync.mcp.spec import TOOLS
 from memsync.workspace.resources import file_or_text
 from tests.editors.hooking import told
-from tests.kit import write
+from tests.kit import git, write
 
 OPENING = "Payments settle overnight in the café’s ledger."
 FACT = "Chargebacks go to the zanzibar queue."
@@ -165,3 +165,16 @@ def test_a_file_that_cannot_be_kept_whole_is_refused_by_its_cause(ana, name):
     with pytest.raises(MemsyncError) as caught:
         add(ana, name, make())
     assert caught.value.code == code and ana.brain.list(all=True) == []
+
+
+def test_a_personal_resource_is_one_entry_from_whichever_repository_it_is_added(ana, tmp_path):
+    write(ana.repo, {"docs/spec.md": SPEC})
+    file = ana.repo / "docs/spec.md"
+    first = ana.brain.add(file, kind="resource", personal=True).entry
+    assert (first.scope, first.source, first.title) == ("personal", "spec.md", "Payments spec")
+    file.write_text("# Payments spec\n\nAll new.\n")
+    git(tmp_path, "init", "-q", "elsewhere")
+    with ana.acting():
+        again = init(tmp_path / "elsewhere", name="ana").add(file, kind="resource", personal=True)
+    assert (again.action, again.entry.id) == ("updated", first.id)
+    assert "All new." in ana.brain.show(first.id).text
