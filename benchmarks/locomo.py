@@ -161,7 +161,7 @@ def main():
     asked = parser.parse_args()
     if not asked.data.is_file():
         print(f"Skipped, as {asked.data} is missing: it is at github.com/snap-research/locomo")
-        return
+        return None
     names = TUNING if asked.quick or asked.tuning else HELD_OUT
     modes = ("keyword",) if asked.quick else ("keyword", "hybrid")
     model = None if asked.quick or asked.answers < 1 else configured(settings.load(locate(ROOT)))
