@@ -23,8 +23,8 @@ from memsync.agents.llm import configured
 from memsync.agents.llm.failures import Unusable
 from memsync.context.tokens import estimate
 from memsync.workspace import settings
-from memsync.workspace.briefing import Briefing
 from memsync.workspace.checkout import locate
+from memsync.workspace.sessions.briefing import Briefing
 
 TUNING, HELD_OUT = ("26", "30", "41"), ("42", "43", "44", "47", "48", "49", "50")
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}

@@ -9,7 +9,7 @@ from memsync.cli.spec import option, usage_error
 
 if TYPE_CHECKING:
     from memsync import Workspace
-    from memsync.workspace.past import Past
+    from memsync.workspace.entries.past import Past
 
 AS_OF = (
     option("--as-of TIME", "As it stood then: an age such as 3d, or ISO 8601."),

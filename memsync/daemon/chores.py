@@ -43,7 +43,7 @@ def warm(root: str, paths: list[str], is_whole: bool) -> list[str]:
 
 
 def react(root: str, triggers: list[str], slow: bool) -> tuple[float | None, list[str]]:
-    from memsync.workspace.reacting import Reacting
+    from memsync.workspace.runs.reacting import Reacting
 
     checkout = LiveWorkspace.at(root)._checkout
     return Reacting(checkout, via="cli", progress=silent).react(triggers, slow=slow)

@@ -13,8 +13,8 @@ from memsync.errors import MemsyncError
 from memsync.files import make_private, replacing
 from memsync.log.codec import digest
 from memsync.workspace import settings
-from memsync.workspace.branches import place_of
 from memsync.workspace.checkout import locate
+from memsync.workspace.sessions.branches import place_of
 
 FOLDER = "capture"
 

@@ -16,9 +16,9 @@ from memsync.errors import MemsyncError
 from memsync.files import locked, replacing
 from memsync.guides.transcripts import Transcript, Turn
 from memsync.workspace import Workspace
-from memsync.workspace.branches import place_of
-from memsync.workspace.drafting import followed, with_changes
-from memsync.workspace.handoff_text import Notes
+from memsync.workspace.sessions.branches import place_of
+from memsync.workspace.sessions.drafting import followed, with_changes
+from memsync.workspace.sessions.handoff_text import Notes
 
 VIA = "agent:capture"
 MOST_A_SESSION = {"user": 3, "assistant": 2}

@@ -13,7 +13,7 @@ from typing import BinaryIO
 from memsync import ignores
 from memsync.errors import MemsyncError
 from memsync.files import replacing
-from memsync.workspace.assisting import Assistant
+from memsync.workspace.sessions.assisting import Assistant
 
 ENTRIES, ACK, GUIDE = "entries.json", "pending.ack.json", "README.md"
 _IGNORE_ALL = b"# Made by memsync.\n*\n"

@@ -8,7 +8,7 @@ from typing import Any
 
 from memsync.brain.secrets import find_secrets
 from memsync.errors import MemsyncError
-from memsync.workspace.assisting import Assistant
+from memsync.workspace.sessions.assisting import Assistant
 
 MOST_REQUESTS = 100
 

@@ -18,8 +18,8 @@ from memsync.editors.hooks.message import inert, wrapped
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.workspace import Workspace
-from memsync.workspace.drafting import changed_files, notes_after
-from memsync.workspace.handoffs import ACCEPTED
+from memsync.workspace.sessions.drafting import changed_files, notes_after
+from memsync.workspace.sessions.handoffs import ACCEPTED
 
 _TYPED, _SENT = ("SIGINT", "SIGQUIT"), ("SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from memsync.errors import MemsyncError
 from memsync.log.chains import Log
 from memsync.sync import git_mirror, remotes
-from memsync.workspace.assisting import Assistant
+from memsync.workspace.sessions.assisting import Assistant
 
 # In seconds: between looks at the store; between pulls while tools are called, and while not.
 _LOOK, _BUSY, _IDLE, _LONGEST = 2.0, 5.0, 30.0, 300.0

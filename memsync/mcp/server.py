@@ -21,7 +21,7 @@ from memsync.mcp import tools
 from memsync.mcp.advice import explained
 from memsync.mcp.keeper import Keeper
 from memsync.mcp.spec import TOOLS, Tool
-from memsync.workspace.assisting import Assistant
+from memsync.workspace.sessions.assisting import Assistant
 
 INSTRUCTIONS = (
     "The team's shared memory of this repository. Search it before you decide, and save what a "

@@ -14,7 +14,7 @@ from memsync.context.wording import in_brief, in_full, verbatim
 from memsync.errors import MemsyncError
 from memsync.mcp.spec import Arg, tool
 from memsync.workspace import settings
-from memsync.workspace.assisting import Assistant, Written
+from memsync.workspace.sessions.assisting import Assistant, Written
 
 # In tokens. Claude Code warns of an answer of 10,000, and cuts it at 25,000.
 _HIT, _HITS, _PAGE, _PACKET = 500, 4000, 8000, 20_000

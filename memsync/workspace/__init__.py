@@ -34,8 +34,8 @@ def open(
 
     checkout = locate(path)
     if checkout.token:
-        from memsync.workspace.arrival import arrive_as_bot
-        from memsync.workspace.syncing import as_for_a_bot
+        from memsync.workspace.team.arrival import arrive_as_bot
+        from memsync.workspace.team.syncing import as_for_a_bot
 
         try:
             arrive_as_bot(checkout)
@@ -51,7 +51,7 @@ def open(
 
 def init(path: str | PathLike[str] = ".", *, name: str | None = None) -> Workspace:
     """Start a team of one in the checkout that holds `path`, unless it has a team."""
-    from memsync.workspace.arrival import found_team
+    from memsync.workspace.team.arrival import found_team
 
     if not (checkout := locate(path)).token:
         found_team(checkout, name)
@@ -70,7 +70,7 @@ def join(
 
     A fresh clone of a repository whose team this user is on needs no invite.
     """
-    from memsync.workspace.arrival import join_team
+    from memsync.workspace.team.arrival import join_team
 
     checkout = locate(path)
     source = None if bundle is None else checkout.cwd / bundle

@@ -17,12 +17,13 @@ from memsync.log.crypto import KeyPair
 from memsync.sync import remotes
 from memsync.sync.replica import Replica
 from memsync.sync.transports import Site
-from memsync.workspace import meaning, settings, text_indexes
+from memsync.workspace import settings
 from memsync.workspace.checkout import locate
-from memsync.workspace.navigating import Navigating
+from memsync.workspace.indexes import meaning, text_indexes
+from memsync.workspace.navigation.navigating import Navigating
 from memsync.workspace.project import Views, silent
 from memsync.workspace.results import Remote
-from memsync.workspace.syncing import Syncing, described
+from memsync.workspace.team.syncing import Syncing, described
 
 _BULK = 1000
 
@@ -150,7 +151,7 @@ class LiveWorkspace(Syncing, Navigating):
 
     def unembedded(self) -> list[Callable[[], int]]:
         """A job for each vector index that lacks something. Finding them loads no model."""
-        from memsync.workspace.skeleton_vectors import caught_up
+        from memsync.workspace.indexes.skeleton_vectors import caught_up
 
         if (model := meaning.model_for(self._checkout)) is None:
             return []

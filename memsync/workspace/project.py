@@ -17,15 +17,15 @@ from memsync.log.chains import LOCAL, Log
 from memsync.log.store import Store, disk_error
 from memsync.log.tables import Txn
 from memsync.workspace.checkout import Checkout
-from memsync.workspace.personal import Personal
+from memsync.workspace.own.personal import Personal
 
 if TYPE_CHECKING:
     from memsync.brain.editor import Editor
     from memsync.log.author import Author
     from memsync.log.crypto import KeyPair
+    from memsync.workspace.entries.past import Past
+    from memsync.workspace.entries.repo_entries import RepoEntries
     from memsync.workspace.home import Home
-    from memsync.workspace.past import Past
-    from memsync.workspace.repo_entries import RepoEntries
 
 Progress = Callable[[str, int], None]  # what is being done, and how many so far
 
@@ -96,7 +96,7 @@ class Project:
 
     @cached_property
     def _repo(self) -> RepoEntries:
-        from memsync.workspace.repo_entries import RepoEntries
+        from memsync.workspace.entries.repo_entries import RepoEntries
 
         return RepoEntries(self._checkout)
 
@@ -164,7 +164,7 @@ class Project:
             yield Views(*here.here, self._personal.required(view) if create else view)
 
     def _past(self, as_of: str | None, known: bool) -> Past:
-        from memsync.workspace.past import Past
+        from memsync.workspace.entries.past import Past
 
         return Past(self, as_of, known)
 

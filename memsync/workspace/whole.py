@@ -1,18 +1,18 @@
 """Every part of a workspace, put together."""
 
-from memsync.workspace.auditing import Auditing
-from memsync.workspace.consulting import Consulting
-from memsync.workspace.handoffs import Handoffs
-from memsync.workspace.health import Health
-from memsync.workspace.learning import Learning
-from memsync.workspace.profiling import Profiling
-from memsync.workspace.reading import Reading
-from memsync.workspace.shaping import Shaping
-from memsync.workspace.transfer import Transfer
-from memsync.workspace.trust import Trust
-from memsync.workspace.validating import Validating
-from memsync.workspace.vault import Vault
-from memsync.workspace.watching import Watching
+from memsync.workspace.entries.reading import Reading
+from memsync.workspace.navigation.shaping import Shaping
+from memsync.workspace.own.profiling import Profiling
+from memsync.workspace.own.vault import Vault
+from memsync.workspace.packets.learning import Learning
+from memsync.workspace.porting.transfer import Transfer
+from memsync.workspace.runs.consulting import Consulting
+from memsync.workspace.runs.watching import Watching
+from memsync.workspace.sessions.handoffs import Handoffs
+from memsync.workspace.team.trust import Trust
+from memsync.workspace.upkeep.auditing import Auditing
+from memsync.workspace.upkeep.health import Health
+from memsync.workspace.upkeep.validating import Validating
 
 
 class Workspace(

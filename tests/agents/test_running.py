@@ -14,8 +14,8 @@ from memsync.code import changes
 from memsync.daemon.folders import matters_in_worktree
 from memsync.errors import MemsyncError
 from memsync.workspace.project import silent
-from memsync.workspace.reacting import MOST_PROPOSALS, Reacting
-from memsync.workspace.warning import MOST_OF_AN_AGENT
+from memsync.workspace.runs.reacting import MOST_PROPOSALS, Reacting
+from memsync.workspace.runs.warning import MOST_OF_AN_AGENT
 from tests.daemon.running import foreground, is_warm, live
 from tests.kit import BIN, git, until, write
 from tests.workspace.test_proposing import level

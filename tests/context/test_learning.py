@@ -7,7 +7,7 @@ from memsync.context.learning.credit import reason_class
 from memsync.errors import MemsyncError
 from memsync.mcp.server import answer
 from memsync.mcp.spec import TOOLS
-from memsync.workspace import learning, trials
+from memsync.workspace.packets import learning, trials
 from tests.context.shop import FILES
 from tests.kit import git, write
 

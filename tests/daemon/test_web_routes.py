@@ -8,7 +8,7 @@ from memsync.daemon.web import routes
 from memsync.daemon.web.answers import Dashboard
 from memsync.daemon.web.graph import MOST_NODES, drawing
 from memsync.daemon.web.texts import html, line_diff
-from memsync.workspace.uses import Uses
+from memsync.workspace.upkeep.uses import Uses
 from tests.daemon.web import served
 from tests.kit import write
 

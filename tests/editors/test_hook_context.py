@@ -9,8 +9,8 @@ from memsync.editors.exports import Exporter
 from memsync.editors.hooks import syncing
 from memsync.editors.hooks.payload import Event
 from memsync.log.chains import now
-from memsync.workspace import usage
-from memsync.workspace.assisting import Assistant
+from memsync.workspace.packets import usage
+from memsync.workspace.sessions.assisting import Assistant
 from tests.editors.hooking import told
 from tests.kit import write
 

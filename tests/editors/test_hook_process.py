@@ -13,7 +13,7 @@ from memsync.editors.hooks import syncing
 from memsync.files import locked
 from memsync.log import bell
 from memsync.log.store import Store
-from memsync.workspace import hook_log
+from memsync.workspace.sessions import hook_log
 from tests.editors.hooking import called, context_of, told
 from tests.kit import BIN, until
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from memsync.errors import MemsyncError
-from memsync.workspace import handoffs
+from memsync.workspace.sessions import handoffs
 from tests.handoffs.sessions import KEY, append, said, used
 from tests.kit import BIN, git, write
 

@@ -122,7 +122,9 @@ def test_other_kinds_keep_their_places_and_scores(ana, monkeypatch):
     (ana.repo / "memsync.toml").write_text("[half_life]\nepisode = 0\nnote = 0\n")
     busy(ana)
     notes, ids = ranking()
-    monkeypatch.setattr("memsync.workspace.finding.in_time", lambda views, query, hits, *_: hits)
+    monkeypatch.setattr(
+        "memsync.workspace.entries.finding.in_time", lambda views, query, hits, *_: hits
+    )
     plain_notes, plain_ids = ranking()
     assert notes and notes == plain_notes and ids != plain_ids
 

@@ -171,7 +171,11 @@ def test_an_expired_invite_is_refused_by_relay_and_bundle_and_loses_nothing(
     ana, person, online, monkeypatch
 ):
     with monkeypatch.context() as patch:  # made long ago, and never marked as expired
-        for module in ("memsync.workspace.times", "memsync.workspace.membership", team.__name__):
+        for module in (
+            "memsync.workspace.times",
+            "memsync.workspace.team.membership",
+            team.__name__,
+        ):
             patch.setattr(f"{module}.now", lambda: 1000)
         invite = ana.brain.invite().invite
     ben = person("ben").init()

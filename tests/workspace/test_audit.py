@@ -2,7 +2,7 @@ import json
 import shlex
 import shutil
 
-from memsync.workspace import audit_texts
+from memsync.workspace.upkeep import audit_texts
 from tests.kit import git, write
 
 

@@ -13,7 +13,7 @@ from memsync.brain.entry import iso
 from memsync.brain.lifecycle import DAY, Use, standing
 from memsync.log.chains import now
 from memsync.signature import sign
-from memsync.workspace.uses import Uses
+from memsync.workspace.upkeep.uses import Uses
 from tests.editors.hooking import told
 from tests.kit import BIN, until, write
 

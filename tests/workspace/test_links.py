@@ -1,6 +1,6 @@
 """Links between entries: backlinks, and neighbours in search."""
 
-from memsync.workspace.neighbours import links_of
+from memsync.workspace.entries.neighbours import links_of
 
 
 def linked(brain, entry):

@@ -7,7 +7,7 @@ import pytest
 
 from memsync.errors import MemsyncError
 from memsync.search.signs import packed
-from memsync.workspace import meaning
+from memsync.workspace.indexes import meaning
 
 DEPLOY, HASHED = "We deploy to production on Tuesdays.", "Passwords are hashed with argon2."
 
@@ -60,7 +60,7 @@ def test_auto_loads_the_model_only_when_keywords_find_nothing(ana, model):
     for words in ("search deploy", "search release --mode keyword", "add Later"):
         command = [sys.executable, "-c", program, *words.split()]
         done = subprocess.run(command, cwd=ana.repo, env=ana.env, capture_output=True, check=True)
-        slow = {"numpy", "fastembed", "sqlite3", "tomllib", "memsync.workspace.meaning"}
+        slow = {"numpy", "fastembed", "sqlite3", "tomllib", "memsync.workspace.indexes.meaning"}
         assert not slow & set(done.stderr.decode().split())
     assert not list(ana.store.glob("vectors-*"))
     found = ana.json("search", "release schedule")

@@ -9,7 +9,7 @@ import pytest
 from memsync import MemsyncError
 from memsync.brain import catchup, past
 from memsync.workspace.times import last_moment, moment
-from memsync.workspace.uses import Uses
+from memsync.workspace.upkeep.uses import Uses
 from tests.kit import write
 from tests.mcp.test_tools import call
 

@@ -7,7 +7,7 @@ import pytest
 
 from memsync.errors import MemsyncError
 from memsync.log.store import Store
-from memsync.workspace.assisting import Assistant
+from memsync.workspace.sessions.assisting import Assistant
 from tests.kit import git
 from tests.test_released_formats import unpack
 

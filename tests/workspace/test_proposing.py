@@ -1,7 +1,7 @@
 import pytest
 
 from memsync import MemsyncError
-from memsync.workspace.assisting import Assistant
+from memsync.workspace.sessions.assisting import Assistant
 from tests.kit import write
 
 SECRET = "ghp_" + "k3Jd8sLq0ZxV7bNm2WcR5tYh9UeA1oPi4GfD"

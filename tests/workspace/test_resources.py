@@ -10,7 +10,7 @@ from memsync import MemsyncError, init
 from memsync.guides import resources
 from memsync.mcp.server import answer
 from memsync.mcp.spec import TOOLS
-from memsync.workspace.resources import file_or_text
+from memsync.workspace.entries.resources import file_or_text
 from tests.editors.hooking import told
 from tests.kit import git, write
 

@@ -5,7 +5,7 @@ import pytest
 
 from memsync.context.truth.claims import claims
 from memsync.context.truth.commands import runs
-from memsync.workspace.validation import of_files_alone
+from memsync.workspace.upkeep.validation import of_files_alone
 from tests.kit import git, write
 
 FILES = {

@@ -12,7 +12,7 @@ from keyring.backend import KeyringBackend
 from memsync import MemsyncError
 from memsync.mcp.server import answer
 from memsync.mcp.spec import TOOLS
-from memsync.workspace import vault_key
+from memsync.workspace.own import vault_key
 from tests.editors.hooking import told
 from tests.kit import BIN, ROOT, Person, git
 

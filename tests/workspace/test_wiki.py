@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from memsync import MemsyncError
-from memsync.workspace.wiki.page import Page, parse, render
+from memsync.workspace.porting.wiki.page import Page, parse, render
 from tests.kit import write
 
 

@@ -10,7 +10,7 @@ from memsync.cli.output import Reply, Screen, plural, report
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.errors import MemsyncError
 from memsync.workspace.results import AgentFailure, AgentFinding
-from memsync.workspace.watching import AgentsFailed
+from memsync.workspace.runs.watching import AgentsFailed
 
 _STYLES = {"high": "red", "medium": "yellow", "low": "cyan", "info": "dim"}
 _MOST_EVIDENCE = 5

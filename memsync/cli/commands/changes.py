@@ -166,7 +166,7 @@ def restore(id: str) -> Reply:
 
 
 def _file_or_text(word: str) -> Path | str:
-    from memsync.workspace.resources import file_or_text
+    from memsync.workspace.entries.resources import file_or_text
 
     return text_of(word) if word == "-" else file_or_text(word)
 

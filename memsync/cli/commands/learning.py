@@ -36,7 +36,7 @@ def outcome(
     CONTEXT_ID is any unique prefix, or `last`. After `--` comes a test command, whose exit status
     is the outcome and is passed on. With --json, that command's output goes to stderr.
     """
-    from memsync.workspace.learning import labels
+    from memsync.workspace.packets.learning import labels
 
     split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     if words != tuple(sys.argv[split + 1 :]):

@@ -7,7 +7,7 @@ from memsync.cli.commands.review import show_proposal
 from memsync.cli.inputs import workspace
 from memsync.cli.output import Reply, Screen, plural
 from memsync.cli.spec import argument, command, option
-from memsync.workspace.consulting import MOST_REQUESTS, Proposed
+from memsync.workspace.runs.consulting import MOST_REQUESTS, Proposed
 
 _OPTIONS = (
     option("--dry-run", "Ask the model and show what it would propose, but write nothing."),

@@ -25,7 +25,7 @@ def validate(check: bool) -> Reply:
     except MemsyncError as error:
         if error.code != "not_initialised":
             raise
-    from memsync.workspace.validation import of_files_alone
+    from memsync.workspace.upkeep.validation import of_files_alone
 
     if_none = "nothing in the instruction files is at odds with the code"
     reply = present.flaws(of_files_alone(".", meter.update), if_none, check=check)

@@ -9,7 +9,7 @@ from memsync.cli.inputs import workspace
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, usage_error
 from memsync.files import encoding_of
-from memsync.workspace.vault import not_text, too_long
+from memsync.workspace.own.vault import not_text, too_long
 
 _NAME = argument("NAME")
 

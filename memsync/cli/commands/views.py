@@ -89,7 +89,7 @@ def list_(as_of: str | None, known: bool, **filters: Any) -> Reply:
 )
 def show(id: str, usage: bool, as_of: str | None, known: bool) -> Reply:
     """Show one entry, with its links and backlinks. An ID is any unique start of an id."""
-    from memsync.workspace.neighbours import links_of
+    from memsync.workspace.entries.neighbours import links_of
 
     if usage and as_of is not None:
         raise usage_error("--usage is of the present, so it cannot go with --as-of", "show")

@@ -16,12 +16,12 @@ from memsync.daemon import control
 from memsync.daemon.web.graph import drawing
 from memsync.daemon.web.texts import html, line_diff
 from memsync.errors import MemsyncError
+from memsync.workspace.entries.neighbours import links_of
 from memsync.workspace.live import LiveWorkspace
-from memsync.workspace.neighbours import links_of
+from memsync.workspace.packets.usage import Usage
 from memsync.workspace.project import silent
 from memsync.workspace.results import Added, Change, Found
-from memsync.workspace.usage import Usage
-from memsync.workspace.uses import uncounted
+from memsync.workspace.upkeep.uses import uncounted
 from memsync.workspace.whole import Workspace
 
 Json = dict[str, Any]

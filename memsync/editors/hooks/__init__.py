@@ -44,6 +44,6 @@ def _work(event: Event, deliver: Callable[[str], None]) -> None:
 
 def _note(event: Event, error: BaseException | str) -> None:
     with suppress(Exception):
-        from memsync.workspace import hook_log
+        from memsync.workspace.sessions import hook_log
 
         hook_log.note(event.checkout().store, event.name[:40] or "(no event)", error)

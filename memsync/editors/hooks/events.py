@@ -10,9 +10,9 @@ from memsync.editors.hooks import syncing
 from memsync.editors.hooks.payload import Event
 from memsync.errors import MemsyncError
 from memsync.log.store import Store
-from memsync.workspace.briefing import Briefing
 from memsync.workspace.checkout import Checkout
-from memsync.workspace.usage import Session, Usage
+from memsync.workspace.packets.usage import Session, Usage
+from memsync.workspace.sessions.briefing import Briefing
 
 
 def respond(event: Event, deliver: Callable[[str], None]) -> None:

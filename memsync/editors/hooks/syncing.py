@@ -43,7 +43,7 @@ def _last_record(checkout: Checkout) -> bytes:
 
 def _sync() -> None:
     from memsync import workspace
-    from memsync.workspace import hook_log
+    from memsync.workspace.sessions import hook_log
 
     store = locate(".").store
     try:

@@ -11,9 +11,9 @@ from memsync.editors.hooks.loaded import Loaded
 from memsync.editors.hooks.message import Part, mark, room_beside, wrapped
 from memsync.log.chains import now
 from memsync.log.codec import digest
-from memsync.workspace.briefing import MOST_COUNTED, Briefing
+from memsync.workspace.packets.usage import Session
 from memsync.workspace.project import Views
-from memsync.workspace.usage import Session
+from memsync.workspace.sessions.briefing import MOST_COUNTED, Briefing
 
 _FORGETTING = ("compact", "clear")
 _TWIN = 10_000  # milliseconds within which a second start is the same one, told twice
@@ -59,7 +59,7 @@ class Telling:
         return wrapped(part)
 
     def _briefing(self) -> str:
-        from memsync.workspace.handoffs import open_handoff
+        from memsync.workspace.sessions.handoffs import open_handoff
 
         brain, views, session = self._brain, self._views, self._session
         found = self._new(filter(None, [open_handoff(brain, views)]))

@@ -22,4 +22,4 @@ def start_if_due(checkout: Checkout) -> None:
     if not bell.ring(checkout.store):
         make_private(checkout.cache)
         stamp.touch(0o600)
-        detach(["memsync.workspace.reacting"], checkout.root)
+        detach(["memsync.workspace.runs.reacting"], checkout.root)

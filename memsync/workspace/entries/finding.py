@@ -1,0 +1,279 @@
+"""Finding the entries that matter: those effective at a path, and those that match a query."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+from memsync.brain.entry import Entry
+from memsync.brain.layers import Effective, effective, layers_above
+from memsync.brain.moves import place_here
+from memsync.brain.revision import is_entry_id
+from memsync.brain.state import checked, is_active, one_of
+from memsync.brain.view import Row, View
+from memsync.errors import MemsyncError
+from memsync.workspace.project import Project, Views
+from memsync.workspace.results import Found, Hit
+from memsync.workspace.upkeep.tiers import Tiers
+from memsync.workspace.upkeep.uses import Uses
+
+if TYPE_CHECKING:
+    from memsync.search import Hit as Match
+    from memsync.search import TextIndex
+
+_WEIGHED = 20  # hits, so that decay orders the first few alike whatever the limit
+_USED, _AS_GOOD = 3, 0.9  # how many hits count as used, if they have this share of the best score
+
+
+class Finding(Project):
+    def effective(
+        self, path: str | os.PathLike[str] = ".", *, as_of: str | None = None, known: bool = False
+    ) -> Effective:
+        """What applies to a file or folder, outermost layer first, and what is hidden there."""
+        if as_of is not None or known:
+            return self._past(as_of, known).effective(path)
+        with self._reading() as views:
+            target, is_file = self._target(views, path)
+            above = layers_above(target)
+            rows = {(v.scope, r.id): (v, r) for v in views for at in above for r in v.in_layer(at)}
+            entries = self._placed(rows.values(), above)
+            entries += (e for e in self._repo.shown(views.team, above) if e.status == "active")
+        return effective(entries, target, is_file=is_file, aliases=self._repo.aliases(entries))
+
+    def search(
+        self,
+        query: str = "",
+        *,
+        path: str | os.PathLike[str] | None = None,
+        kind: str | None = None,
+        limit: int = 10,
+        mode: str = "auto",
+        since: str | None = None,
+        until: str | None = None,
+        as_of: str | None = None,
+        known: bool = False,
+    ) -> Found:
+        """Active entries that match, best first; with `path`, only those effective there.
+
+        `auto` is `hybrid` if this process has the model loaded, or if keywords find nothing.
+        Entries linked to or from the best hits come below those, with `linked_from`.
+        The best hits count as used on this machine, unless they are `as_of` a past time.
+        `since` and `until` go by when an entry was created; with no words, the newest come first.
+        """
+        source = self._past(as_of, known) if as_of is not None or known else self
+        span = None
+        if since is not None or until is not None:
+            from memsync.workspace.entries.dated import period
+
+            span = period(since, until)
+        found = source._search(query, path=path, kind=kind, limit=limit, mode=mode, span=span)
+        if query.strip():
+            source._count_uses(found)
+        return found
+
+    def _count_uses(self, found: Found) -> None:
+        Uses(self._checkout.store).note(
+            hit.id
+            for hit in found.results[:_USED]
+            if hit.scope != "repo" and hit.score >= _AS_GOOD * found.results[0].score
+        )
+
+    def _search(
+        self,
+        query: str,
+        *,
+        path: str | os.PathLike[str] | None = None,
+        kind: str | None = None,
+        limit: int = 10,
+        mode: str = "auto",
+        span: range | None = None,
+    ) -> Found:
+        """For when nobody asked, so that it is no use of an entry."""
+        from memsync.context.excerpts import abridged
+        from memsync.search import search
+        from memsync.workspace.entries.neighbours import with_neighbours
+        from memsync.workspace.entries.repo_entries import is_shadowed
+
+        one_of("search mode", mode, ("auto", "keyword", "hybrid"))
+        if limit < 1:
+            raise MemsyncError("invalid", "the limit must be at least 1", "try --limit 10")
+        kind = None if kind is None else checked(kind=kind)["kind"]
+        require = [] if kind is None else [["kind:" + kind]]
+        entries: dict[str, Entry] = {}
+        with self._reading() as views:
+            target = None if path is None else self._target(views, path)
+            if target:
+                require.append(["layer:" + layer for layer in layers_above(target[0])])
+
+            @cache
+            def accept(id_: str) -> bool:
+                rows = [(view, row) for view in views if (row := view.row(id_)) and row.active]
+                if span and not any(row.created in span for _, row in rows):
+                    return False
+                section = None if rows else self._repo.sections().get(id_)
+                in_place = section is not None and not is_shadowed(section, views.team)
+                found = [self._repo.entry(id_)] if in_place else []
+                if target and (rows or found):
+                    aliases = self._repo.aliases(view.entry(row) for view, row in rows)
+                    tied = related(views, {id_, aliases.get(id_, id_)})
+                    found += self._placed(tied, layers_above(target[0]))
+                    shown = effective(found, target[0], is_file=target[1], aliases=aliases)
+                    found = list(shown.entries)
+                else:
+                    found += (view.entry(row) for view, row in rows)
+                entries.update((entry.id, entry) for entry in found if entry.id == id_)
+                return id_ in entries
+
+            def allowed(id_: str) -> Entry | None:
+                return entries[id_] if accept(id_) and kind in (None, entries[id_].kind) else None
+
+            if span and not query.strip():
+                from memsync.workspace.entries.dated import newest
+
+                latest = tuple(map(abridged, newest(views, span, limit, allowed)))
+                return Found(mode="keyword", results=latest, note=None)
+            indexes = self._text_indexes(views)
+            by_keyword = partial(search, indexes, query, require=require, accept=accept)
+            depth = max(limit, _WEIGHED)
+            used, hits, note = self._ranked(views, query, mode, depth, by_keyword, require, accept)
+            hits = self._weighed(views, hits)
+            if kind in (None, "episode"):
+                hits = in_time(views, query, hits, depth, by_keyword, accept)
+            hits = hits[:limit]
+            results = [Hit(**vars(entries[hit.id]), score=hit.score) for hit in hits]
+            results = with_neighbours(views, results, limit, allowed)
+        shown = tuple(abridged(hit, query) for hit in results)
+        return Found(mode=used, results=shown, note=note or self._personal.note)
+
+    def _text_indexes(self, views: Views) -> list[TextIndex]:
+        from memsync.workspace.indexes.text_indexes import brain_indexes, repo_index
+
+        return [*brain_indexes(self._store, views), repo_index(self._checkout, self._repo)]
+
+    def _weighed(self, views: Views, hits: Iterable[Match]) -> list[Match]:
+        return Tiers(self._checkout, views).weighed(hits)
+
+    def _ranked(
+        self,
+        views: Views,
+        query: str,
+        mode: str,
+        limit: int,
+        by_keyword: Callable[..., list[Match]],
+        require: Sequence[Sequence[str]],
+        accept: Callable[[str], bool],
+    ) -> tuple[str, list[Match], str | None]:
+        """The mode that was used, its hits, and a note. Whatever fails, keywords still answer."""
+        from memsync.search.model import any_loaded
+
+        if mode == "keyword" or not query.strip():
+            return "keyword", by_keyword(limit=limit), None
+        if mode == "auto" and not any_loaded() and (hits := by_keyword(limit=limit)):
+            return "keyword", hits, None
+        from memsync.search.fusion import DEPTH, fuse
+        from memsync.workspace.indexes import meaning
+
+        depth = max(DEPTH, limit)
+        try:
+            if not (model := meaning.model_for(self._checkout)):
+                raise meaning.absence(self._checkout)
+            if mode == "auto" and not model.is_loaded and (hits := by_keyword(limit=limit)):
+                return "keyword", hits, None
+            close, missing = meaning.by_meaning(
+                self, views, model, query, mode=mode, limit=depth, require=require, accept=accept
+            )
+        except MemsyncError as error:
+            note = f"searched by keyword only, as {error.message}; {error.hint}"
+            is_usual = mode == "auto" and error.code in ("model_off", "no_model", "not_english")
+            return "keyword", by_keyword(limit=limit), None if is_usual else note
+        hits = fuse(by_keyword(limit=depth), close)[:limit]
+        return "hybrid", hits, meaning.backlog(missing)
+
+    def _similar(self, text: str) -> list[Match]:
+        from memsync.search.ranking import SIMILARITY, similar
+        from memsync.workspace.indexes.text_indexes import brain_indexes
+
+        # In a short text, "do not" for "always" is most of the words.
+        floor = 0.25 if len(text) <= 60 else SIMILARITY
+        with self._reading() as views:
+            try:
+                return similar(brain_indexes(self._store, views), text, limit=8, floor=floor)
+            except MemsyncError:  # only ever a suggestion, so it must not stand in a write's way
+                return []
+
+    def _relations(self, entry: Entry, hits: Sequence[Match]) -> dict[str, Any]:
+        """`similar` and `relations` for a new entry, with what needs a decision first."""
+        scores = {h.id: h.score for h in hits if h.id != entry.id and h.id not in entry.supersedes}
+        if not scores:
+            return {"similar": (), "relations": ()}
+        from memsync.search.ranking import SIMILARITY
+        from memsync.workspace.upkeep.relating import relations
+
+        found = [
+            r for r in relations(self, entry, [*scores]) if r.command or scores[r.id] >= SIMILARITY
+        ]
+        found = sorted(found, key=lambda each: each.relation)[:3]
+        return {"similar": tuple(each.id for each in found), "relations": tuple(found)}
+
+    def _target(self, views: Views, typed: str | os.PathLike[str]) -> tuple[str, bool]:
+        """A path from the root, and whether it is a file. It need not exist yet."""
+        target = self._checkout.relative(typed)
+        checked(layer=target)
+        if os.path.exists(self.root / target):
+            return target, not self._checkout.has_folder(target)
+        is_layer = any(any(view.in_layer(target)) for view in views)
+        has_suffix = "." in target.rpartition("/")[2][1:]
+        return target, has_suffix and not is_layer and not os.fspath(typed).endswith("/")
+
+    def _placed(self, rows: Iterable[tuple[View, Row]], above: list[str]) -> list[Entry]:
+        """The entries, each in the nearest of these layers that it claims in this checkout."""
+        entries = []
+        for view, row in rows:
+            if row.state["kind"] == "warning" and self._is_elsewhere(view, row):
+                continue
+            states = [state for state in (row.state, *row.states()) if is_active(state)]
+            places = [place_here(state, self._checkout.has_folder) for state in states]
+            if places := [place for place in places if place[0] in above]:
+                layer, files = max(places, key=lambda place: above.index(place[0]))
+                entries.append(view.entry(row)._replace(layer=layer, files=files))
+        return entries
+
+    def _is_elsewhere(self, view: View, row: Row) -> bool:
+        """Whether it is an agent's warning about another worktree."""
+        from memsync.workspace.sessions.branches import FOLDER, worktree_of
+
+        tags = row.state.get("tags", ()) if view.scope == "private" else ()
+        places = [tag for tag in tags if tag.startswith(FOLDER)]
+        return bool(places) and worktree_of(self._checkout) not in places
+
+
+def in_time(
+    views: Views,
+    query: str,
+    hits: list[Match],
+    depth: int,
+    by_keyword: Callable[..., list[Match]],
+    accept: Callable[[str], bool],
+) -> list[Match]:
+    """The hits, with episodes ranked by their time too. A brain that has none pays nothing."""
+    if not any(any(view.episodes(0, is_later=True)) for view in views):
+        return hits
+    from memsync.workspace.entries.episodes import with_episodes
+
+    return with_episodes(views, query, hits, depth, by_keyword, accept)
+
+
+def related(views: Views, ids: set[str]) -> list[tuple[View, Row]]:
+    """An entry and all that are tied to it by a key, which is all that can hide it."""
+    found: dict[tuple[str, str], tuple[View, Row]] = {}
+    names, seen = sorted(ids), set(ids)
+    for name in names:
+        for view in views:
+            for row in (view.row(name) if is_entry_id(name) else None, *view.with_key(name)):
+                if row and row.active:
+                    found[view.scope, row.id] = view, row
+                    names += {row.id, row.state.get("key", row.id)} - seen
+                    seen.update(names[-2:])
+    return list(found.values())

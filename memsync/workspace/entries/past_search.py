@@ -1,0 +1,40 @@
+"""The full-text indexes as they stood. The texts of then are laid over them, in memory."""
+
+from __future__ import annotations
+
+from memsync.brain.past import PastView
+from memsync.log.store import Store
+from memsync.search import TextIndex
+from memsync.search.scoring import row_of
+from memsync.search.snapshot import Snapshot, Tail, encode, is_damage
+from memsync.workspace.indexes.text_indexes import _documents, brain_indexes
+from memsync.workspace.project import Views
+
+
+def past_indexes(store: Store, views: Views) -> list[TextIndex]:
+    past = [view for view in views if isinstance(view, PastView)]
+    indexes = brain_indexes(store, Views(*(view.present for view in past)))
+    return list(map(_PastIndex, indexes, (view for view in past if view.log.last)))
+
+
+class _PastIndex(TextIndex):
+    def __init__(self, present: TextIndex, view: PastView) -> None:
+        super().__init__(present.folder)
+        self._present = present
+        self._tail: Tail = dict.fromkeys(view.earlier)
+        for document in _documents(filter(None, view.earlier.values())):
+            self._tail[document.id] = row_of(document)
+
+    def snapshot(self) -> Snapshot | None:
+        try:
+            return self._overlaid()
+        except BaseException as error:
+            if not is_damage(error):
+                raise
+        with self._writing():  # a writer has just retired the segments, and now none can
+            return self._overlaid()
+
+    def _overlaid(self) -> Snapshot | None:
+        if not (found := self._present._load()):
+            return None
+        return Snapshot(self.folder, encode(found.cursor, found.base, found.tail | self._tail))

@@ -1,0 +1,1 @@
+"""Keeps the full-text and vector indexes up with what they index."""

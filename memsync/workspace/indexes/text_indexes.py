@@ -1,0 +1,175 @@
+"""Keeps the full-text and vector indexes up with the views and the instruction files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from memsync.brain.state import State, field
+from memsync.brain.view import Row, View
+from memsync.errors import MemsyncError
+from memsync.log.chains import LOCAL, TEAM, Log
+from memsync.log.store import Store
+from memsync.search import Changes, Document, TextIndex
+from memsync.workspace.checkout import Checkout
+from memsync.workspace.own.personal import PersonalView
+from memsync.workspace.project import Views
+
+if TYPE_CHECKING:
+    from memsync.search.model import Model
+    from memsync.search.vectors import VectorIndex
+    from memsync.workspace.entries.repo_entries import RepoEntries
+
+_FOLDERS = {TEAM: "text-team", LOCAL: "text-private"}
+_VECTOR_FOLDERS = {TEAM: "vectors-team", LOCAL: "vectors-private"}
+
+_Index = TypeVar("_Index", "TextIndex", "VectorIndex")
+
+
+def brain_indexes(store: Store, views: Views) -> list[TextIndex]:
+    indexes = []
+    for view in views:
+        if view.log.last:
+            with _store_of(view, store) as own, ExitStack() as reading:
+                index = _index(TextIndex, own, own.folder / _FOLDERS[view.log.name])
+                index.catch_up(_position(view), partial(_changes, own, view.log.name, reading))
+                indexes.append(index)
+    return indexes
+
+
+def brain_vectors(store: Store, views: Views, model: Model) -> list[VectorIndex]:
+    indexes = []
+    for view in views:
+        if view.log.last:
+            with _store_of(view, store) as own:
+                indexes.append(_vectors(own, view, model))
+    return indexes
+
+
+@contextmanager
+def _store_of(view: View, store: Store) -> Iterator[Store]:
+    """The store beside which a view's indexes lie. A personal one that fails is left out."""
+    if not isinstance(view, PersonalView):
+        yield store
+        return
+    try:
+        yield view.store
+    except MemsyncError as error:
+        view.keeper.note_trouble(error)
+    except (ValueError, TypeError):
+        view.keeper.note_garbled()
+
+
+def repo_index(checkout: Checkout, repo: RepoEntries) -> TextIndex:
+    version = repo.refresh()
+    repo.index = repo.index or TextIndex(checkout.cache / "text")
+    repo.index.catch_up(version, partial(_sections, repo, version))
+    return repo.index
+
+
+def repo_vectors(
+    store: Store, checkout: Checkout, repo: RepoEntries, model: Model
+) -> list[VectorIndex]:
+    """None where there are no instruction files."""
+    from memsync.search.vectors import VectorIndex
+
+    version = repo.refresh()
+    if not repo.sections():
+        return []
+    index = _index(VectorIndex, store, checkout.cache / "vectors")
+    index.catch_up(version, partial(_sections, repo, version), model)
+    return [index]
+
+
+def clear(store: Store) -> None:
+    """Delete the brain's full-text indexes, with whatever old text lingers in them."""
+    for name in _FOLDERS.values():
+        _index(TextIndex, store, store.folder / name).clear()
+
+
+def clear_vectors(store: Store) -> None:
+    from memsync.search.vectors import VectorIndex
+
+    for name in _VECTOR_FOLDERS.values():
+        VectorIndex(store.folder / name).clear()
+
+
+def scrub(store: Store) -> None:
+    """Leave erased text in no index. The other entries keep their vectors, which take long."""
+    from memsync.search.vectors import VectorIndex
+
+    clear(store)
+    with store.read() as txn:
+        for view in Views.of(txn):
+            if (folder := store.folder / _VECTOR_FOLDERS[view.log.name]).exists():
+                try:
+                    _vectors(store, view, None).scrub()
+                except MemsyncError:  # deleting needs no room on the disk
+                    VectorIndex(folder).clear()
+
+
+def _vectors(store: Store, view: View, model: Model | None) -> VectorIndex:
+    from memsync.search.vectors import VectorIndex
+
+    index = _index(VectorIndex, store, store.folder / _VECTOR_FOLDERS[view.log.name])
+    with ExitStack() as reading:
+        changes = partial(_changes, store, view.log.name, reading, oldest_first=True)
+        index.catch_up(_position(view), changes, model)
+    return index
+
+
+def _index(kind: type[_Index], store: Store, folder: Path) -> _Index:
+    """One for as long as the store is open, so that a long-lived process opens it once."""
+    with store.read() as txn:
+        index: _Index = txn.memo.setdefault(folder, kind(folder))
+    return index
+
+
+def _sections(repo: RepoEntries, version: str, _: str | None) -> Changes:
+    from memsync.workspace.entries.repo_entries import state_of
+
+    documents = (
+        _document(id_, [state_of(section)], {section.layer})
+        for id_, section in repo.sections().items()
+        if section.status == "active"
+    )
+    return Changes(version, True, documents, ())
+
+
+def _position(view: View) -> str:
+    epoch, change = view.meta.get(b"epoch") or b"", view.meta.get(b"change") or b""
+    return f"{epoch.hex()}:{int.from_bytes(change)}"
+
+
+def _changes(
+    store: Store, name: bytes, reading: ExitStack, cursor: str | None, oldest_first: bool = False
+) -> Changes:
+    # Read afresh: another process may have taken the index past what our caller can see.
+    view = View(Log(reading.enter_context(store.read()), name))
+    position = _position(view)
+    epoch, _, change = (cursor or "").partition(":")
+    if epoch != position.partition(":")[0] or int(change) > int(position.partition(":")[2]):
+        rows = filter(None, map(view.row, view.changed_since(0))) if oldest_first else view.all()
+        return Changes(position, True, _documents(rows), ())
+    ids = list(view.changed_since(int(change)))
+    return Changes(position, False, _documents(filter(None, map(view.row, ids))), ids)
+
+
+def _documents(rows: Iterator[Row]) -> Iterator[Document]:
+    for row in rows:
+        if row.active and row.state["text"]:
+            yield _document(row.id, row.states(), row.layers())
+
+
+def _document(id_: str, states: list[State], layers: set[str]) -> Document:
+    """A disputed entry is found by the words of any of its versions."""
+    titles = dict.fromkeys(field(state, "title") or "" for state in states)
+    labels = dict.fromkeys(
+        label for state in states for label in (*field(state, "tags"), state.get("key", ""))
+    )
+    filters = {"kind:" + state["kind"] for state in states} | {"layer:" + at for at in layers}
+    text = "\n".join(dict.fromkeys(state["text"] for state in states))
+    return Document(id_, " ".join(titles), text, " ".join(labels), tuple(sorted(filters)))

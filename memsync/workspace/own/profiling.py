@@ -1,0 +1,35 @@
+"""The profile: the user's personal entries, and the preferences that could become such."""
+
+from __future__ import annotations
+
+from memsync.brain.entry import Entry
+from memsync.brain.proposals import Proposal, as_proposal
+from memsync.brain.value import Value
+from memsync.workspace.entries.proposing import Proposing
+
+
+class Profile(Value):
+    entries: tuple[Entry, ...]
+    proposals: tuple[Proposal, ...]
+
+
+class Profiling(Proposing):
+    def profile(self) -> Profile:
+        """Your personal entries, and the personal proposals that wait for review.
+
+        It first proposes each preference that you wrote in several repositories on this machine.
+        """
+        from memsync.workspace.own import recurring
+
+        if not self._checkout.token:
+            recurring.propose(self)
+        with self._reading() as views:
+            view = views.personal
+            rows = sorted(view.all(), key=lambda row: row.created) if view else []
+            if self._personal.trouble:
+                raise self._personal.trouble
+            found = [(view.entry(row), row.state) for row in rows] if view else []
+        return Profile(
+            entries=tuple(entry for entry, _ in found if entry.status == "active"),
+            proposals=tuple(as_proposal(*pair) for pair in found if pair[0].status == "proposed"),
+        )

@@ -1,0 +1,72 @@
+"""The vault's file: a line that names its key, then all names and values as one ciphertext."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from memsync.errors import MemsyncError
+from memsync.files import locked, replacing
+from memsync.log.crypto import decrypt, encrypt
+from memsync.log.store import disk_error
+from memsync.workspace.checkout import Checkout
+from memsync.workspace.own import vault_key
+
+_HEADER = re.compile(rb"memsync vault 1 ([0-9a-f]{32})\n")
+
+
+class VaultFile:
+    def __init__(self, checkout: Checkout) -> None:
+        self._path, self._home = checkout.store / "vault", checkout.home
+        self.note: str | None = None  # for the user, if a key was made that no keyring took
+
+    def read(self) -> dict[str, str]:
+        with self._on_disk():
+            return self._opened()[1]
+
+    @contextmanager
+    def changing(self) -> Iterator[dict[str, str]]:
+        with self._on_disk(), locked(self._path.with_name("vault.lock")):
+            key, secrets = self._opened()
+            yield secrets
+            key = key or self._new_key()
+            for draft in self._path.parent.glob(".vault.*.tmp"):  # a crash left old values there
+                draft.unlink()
+            header = f"memsync vault 1 {vault_key.id_of(key)}\n".encode()
+            with replacing(self._path) as stream:
+                stream.write(header + encrypt(key, header, json.dumps(secrets).encode()))
+
+    def _new_key(self) -> bytes:
+        key, is_in_keyring = vault_key.make(self._home)
+        if not is_in_keyring:
+            file = vault_key.file_of(self._home, vault_key.id_of(key))
+            self.note = f"no system keyring answered, so the vault's key is in {file}"
+        return key
+
+    def _opened(self) -> tuple[bytes | None, dict[str, str]]:
+        try:
+            data = self._path.read_bytes()
+        except FileNotFoundError:
+            return None, {}
+        if header := _HEADER.match(data):
+            key = vault_key.load(self._home, header[1].decode(), self._path)
+            if plain := decrypt(key, header[0], data[header.end() :]):
+                return key, json.loads(plain)
+        elif re.match(rb"memsync vault (?!1 )[1-9][0-9]*\s", data):
+            raise MemsyncError(
+                "newer_version", f"{self._path} is from a newer version", "upgrade memsync"
+            )
+        raise MemsyncError(
+            "damaged_vault",
+            f"the vault {self._path} is damaged",
+            "restore it from a backup; to start an empty vault instead, move it aside",
+        )
+
+    @contextmanager
+    def _on_disk(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise disk_error(error.errno or 0, error.filename or self._path) from None

@@ -1,0 +1,1 @@
+"""Compiling packets, and learning from how they did."""

@@ -1,0 +1,1 @@
+"""Runs the local agents and the user's language model, and keeps what they find."""

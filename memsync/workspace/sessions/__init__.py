@@ -1,0 +1,1 @@
+"""What an assistant's session is told, may do, and hands on."""

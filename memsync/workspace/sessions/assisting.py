@@ -1,0 +1,185 @@
+"""A workspace as an assistant may use it. None of this is public.
+
+An assistant adds and edits ordinary entries. What is always loaded, what hides or replaces another
+entry, and taking one away need a person, so they become proposals. It never locks an entry, and
+never passes the secret check.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from os import PathLike
+from typing import Any, Self
+
+from memsync import workspace
+from memsync.brain import guard
+from memsync.brain.entry import Entry
+from memsync.brain.kinds import KINDS
+from memsync.brain.layers import layers_above
+from memsync.brain.proposals import Terms, finding_field, with_content
+from memsync.brain.revision import is_entry_id
+from memsync.brain.state import State, changed, checked, field
+from memsync.brain.value import Value
+from memsync.brain.view import Row, View
+from memsync.errors import MemsyncError
+from memsync.sync.transports import Site
+from memsync.workspace import settings
+from memsync.workspace.entries.proposing import earlier
+from memsync.workspace.entries.writing import Folder, _check_superseding, _entry
+from memsync.workspace.project import Views, silent
+from memsync.workspace.results import Relation
+
+
+class Written(Value):
+    action: str  # added, updated, unchanged or proposed
+    entry: Entry  # if proposed, the proposal
+    similar: tuple[str, ...] = ()
+    relations: tuple[Relation, ...] = ()
+
+
+class Assistant(workspace.Workspace):
+    @classmethod
+    def at(cls, path: str | PathLike[str], via: str) -> Self:
+        return cls(workspace.open(path)._checkout, via=via, progress=silent)
+
+    def remember(
+        self,
+        text: str,
+        *,
+        kind: str = "note",
+        title: str | None = None,
+        layer: Folder | None = None,
+        key: str | None = None,
+        tags: Iterable[str] = (),
+        files: Iterable[str] = (),
+        private: bool = False,
+        supersedes: str | None = None,
+        pin: bool = False,
+    ) -> Written:
+        """As `add`."""
+        fields = checked(text=text, kind=kind, title=title, key=key, tags=tags, files=files)
+        state = changed({}, **fields, **checked(layer=self._layer(layer), pinned=pin))
+        private = checked(pinned=private)["pinned"]
+        similar = self._similar(state["text"])
+        with self._changing() as views:
+            view = views.private if private else views.team
+            editor = self._editor(views, view)
+            state = changed(state, key=self._key(views, field(state, "key")))
+            twin = editor.twin(state)
+            if supersedes is not None:
+                home, old = self._stored(views, supersedes)
+                _check_superseding(view, home, old, state)
+                if twin and old.id in (twin.id, *field(twin.state, "supersedes")):
+                    return Written(action="unchanged", entry=view.entry(twin))
+                done = self._suggest(views, view, state, "supersede", _in_use(old))
+            elif not self._needs_review(views, view, state, *([twin.state] if twin else [])):
+                id_, written = editor.add(state)
+                action = "unchanged" if not written else "updated" if twin else "added"
+                done = Written(action=action, entry=_entry(view, id_))
+            elif twin and (field(twin.state, "pinned") or not pin):
+                done = Written(action="unchanged", entry=view.entry(twin))
+            else:
+                guard.check_key(view, views.team, twin.id if twin else "", state, ())
+                done = self._suggest(views, view, state, "add")
+        return done._replace(**self._relations(done.entry, similar))
+
+    def update(
+        self,
+        id: str,
+        *,
+        text: str | None = None,
+        title: str | None = None,
+        kind: str | None = None,
+        tags: Iterable[str] = (),
+        untags: Iterable[str] = (),
+        files: Iterable[str] | None = None,
+        pin: bool | None = None,
+    ) -> Written:
+        """As `edit`."""
+        given: dict[str, Any] = {"text": text, "title": title, "kind": kind}
+        given |= {"files": files, "pinned": pin}
+        fields = checked(**{name: value for name, value in given.items() if value is not None})
+        more, fewer = checked(tags=tags)["tags"], checked(tags=untags)["tags"]
+        with self._changing() as views:
+            view, row = self._stored(views, id)
+            now = checked(tags={*field(_in_use(row).state, "tags"), *more} - set(fewer))
+            state = changed(row.state, **fields, **now)
+            if state == row.state:
+                return Written(action="unchanged", entry=view.entry(row))
+            if self._needs_review(views, view, state, row.state):
+                return self._suggest(views, view, with_content({}, state), "edit", row)
+            self._editor(views, view).edit(row, state)
+            return Written(action="updated", entry=_entry(view, row.id))
+
+    def retire(self, id: str, *, reason: str = "") -> Written:
+        """Propose to archive an entry."""
+        with self._changing() as views:
+            view, row = self._stored(views, id)
+            if field(row.state, "status") in ("archived", "superseded"):
+                return Written(action="unchanged", entry=view.entry(row))
+            text = checked(text=reason)["text"] or f"Archive entry {row.id[:8]}."
+            state = changed({}, text=text, kind=row.state["kind"], layer=row.state["layer"])
+            return self._suggest(views, view, state, "archive", _in_use(row))
+
+    def _needs_review(self, views: Views, view: View, *states: State) -> bool:
+        return any(self._is_guarded(views, view, state) for state in states) or bool(
+            settings.load(self._checkout)["assistant.review"]
+        )
+
+    def _is_guarded(self, views: Views, view: View, state: State) -> bool:
+        kind, key = KINDS.get(state["kind"]), state.get("key")
+        if kind is None or kind.memory == "core" or field(state, "mode") == "disable":
+            return True
+        if any(field(state, name) for name in ("pinned", "locked", "supersedes")):
+            return True
+        if key is None or field(state, "mode") == "extend":
+            return False
+        if is_entry_id(key) and (any(v.row(key) for v in views) or key in self._repo.ids()):
+            return True
+        *outer, own = layers_above(state["layer"])
+        places = [(each, layer) for each in views for layer in outer]
+        places += [(views.team, own)] if view is views.private else []
+        places += [(views.personal, ".")] if views.personal and view is not views.personal else []
+        return any(any(each.with_key(key, layer)) for each, layer in places)
+
+    def _suggest(
+        self, views: Views, view: View, state: State, action: str, target: Row | None = None
+    ) -> Written:
+        """It stays in the scope of what it is about, so that nothing private is shared."""
+        terms = Terms(self._via, action)
+        if target:
+            if target.disputed or view.rivals(target):
+                raise MemsyncError(
+                    "disputed",
+                    f"entry {target.id[:8]} is disputed",
+                    f"a person must settle it first, with `memsync resolve {target.id[:8]}`",
+                )
+            terms = terms._replace(target=target.id, base=tuple(h.hex() for h in target.parents))
+        said = [] if action == "archive" else [state]
+        state = changed(state, **{finding_field(action, terms.target, terms.base, *said): True})
+        if (known := earlier(view, state)) is None:
+            before = [changed(target.state, locked=False)] if target else []
+            return Written(action="proposed", entry=self._submit(views, view, state, terms, before))
+        if known.active:
+            return Written(action="unchanged", entry=view.entry(known))
+        if field(known.state, "status") == "proposed":
+            return Written(action="proposed", entry=view.entry(known))
+        raise MemsyncError(
+            "dismissed",
+            f"this was proposed before, as {known.id[:8]}, and a person has set it aside",
+            f"leave it out; the user can bring it back with `memsync restore {known.id[:8]}`",
+        )
+
+    def _site(self) -> Site:
+        return super()._site()._replace(interactive=False)
+
+
+def _in_use(row: Row) -> Row:
+    if not row.active:
+        status = field(row.state, "status")
+        raise MemsyncError(
+            "not_active",
+            f"entry {row.id[:8]} is {status}, so only a person can change it",
+            "add a new entry instead",
+        )
+    return row

@@ -1,0 +1,201 @@
+"""The entries that an assistant is told unasked. None of this is public.
+
+Everything is lazy and bounded, so that a hook's time does not grow with the brain.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
+from functools import cached_property
+from itertools import count, islice
+from typing import TYPE_CHECKING
+
+from memsync.brain.entry import Entry
+from memsync.brain.layers import effective, layers_above
+from memsync.brain.lifecycle import SEARCH
+from memsync.brain.moves import is_within
+from memsync.brain.state import State, field
+from memsync.brain.view import Row
+from memsync.errors import MemsyncError
+from memsync.log.chains import now
+from memsync.workspace.checkout import Checkout
+from memsync.workspace.entries.finding import Finding, related
+from memsync.workspace.entries.repo_entries import is_shadowed
+from memsync.workspace.project import Views, silent
+from memsync.workspace.upkeep.tiers import Tiers, last_change
+from memsync.workspace.upkeep.uses import Uses
+
+if TYPE_CHECKING:
+    from memsync.search import TextIndex
+
+Cursor = tuple[bytes, int, int]  # the team view's epoch and change, and the time
+
+_OF_A_LAYER, _OF_FOCUS, _CHANGES = 300, 60, 300
+_MATCHES, _TRIED = 12, 200
+_NEAR_THE_BEST = 0.5
+MOST_COUNTED = 100
+
+
+class Briefing(Finding):
+    """For the folder that it was opened in. Unlike `open`, it never calls a remote."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        super().__init__(checkout, via="cli", progress=silent)
+
+    def reading(self) -> AbstractContextManager[Views]:
+        self._repo.refresh()
+        return self._reading()
+
+    @cached_property
+    def folder(self) -> str:
+        with suppress(MemsyncError):  # inside .git
+            return self._checkout.relative(".")
+        return "."
+
+    def always_loaded(self, views: Views) -> Iterator[Entry]:
+        """The tier that every session starts with, best first: core kinds, pins, the most used."""
+        above = layers_above(self.folder)
+        ranked = [
+            (_rank(row.state, depth), row.id)
+            for view in views
+            for depth, layer in enumerate(above)
+            for row in islice(view.in_group("core", layer), _OF_A_LAYER)
+        ]
+        ranked = [pair for pair in ranked if not _is_said_here(views, pair[1])]
+        ranked += (
+            (_rank({"files": section.files}, above.index(section.layer), in_place=True), id_)
+            for id_, section in self._repo.sections().items()
+            if section.kind == "rule" and section.layer in above
+        )
+        ranked.sort(key=lambda pair: pair[0])
+        yield from self._effective(views, (id_ for _, id_ in ranked))
+        most_used = Tiers(self._checkout, views).most_used(self.folder)
+        yield from self._effective(views, (row.id for row in most_used))
+
+    def note_used(self, entries: Iterable[Entry]) -> None:
+        Uses(self._checkout.store).note(entry.id for entry in entries if entry.scope != "repo")
+
+    def focus(self, views: Views) -> Iterator[Entry]:
+        """What is being worked on, newest first."""
+        rows = [
+            row
+            for view in views
+            for layer in layers_above(self.folder)
+            for group in ("episodic", "files")
+            for row in islice(view.in_group(group, layer), _OF_FOCUS)
+            if row.state["kind"] in ("project", "task")
+        ]
+        rows.sort(key=lambda row: -last_change(row))
+        tiers = Tiers(self._checkout, views)
+        return self._effective(views, (row.id for row in rows if tiers.earned(row).tier != SEARCH))
+
+    def cursor(self, views: Views) -> Cursor:
+        meta = views.team.meta
+        return meta.get(b"epoch") or b"", int.from_bytes(meta.get(b"change") or b""), now()
+
+    def news(self, views: Views, since: Cursor) -> Iterator[Entry]:
+        """What others changed in, above or below the folder, newest first; withdrawn ones too."""
+        team, (epoch, latest, _) = views.team, self.cursor(views)
+        is_rebuilt = epoch != since[0]  # then its numbers mean nothing, and clocks have to do
+        start = max(0 if is_rebuilt else since[1], latest - _CHANGES)
+        me = views.private.name(b"")
+        for row in filter(None, map(team.row, reversed(list(team.changed_since(start))))):
+            if (
+                (is_rebuilt and last_change(row) <= since[2])
+                or all(team.name(head.credit.seat) == me for head in row.heads)
+                or row.state["kind"] == "handoff"
+            ):
+                continue
+            if row.active and field(row.state, "mode") != "disable":
+                yield from self._effective(views, [row.id])
+            elif self._is_near([row.state["layer"]]) and _was_known(row, since):
+                yield team.entry(row)
+
+    def waiting(self, views: Views) -> tuple[int, int]:
+        """How many proposals and conflicts wait for a person."""
+        proposals = sum(1 for view in views for _ in islice(view.proposed(), MOST_COUNTED))
+        return proposals, sum(len(view.disputes()) for view in views)
+
+    def bearing_on(self, views: Views, text: str) -> Iterator[Entry]:
+        """The entries that a prompt is about, best first. Usually there are none.
+
+        Instruction files are matched apart, and last: their many words would drown a short entry.
+        """
+        from memsync.workspace.indexes.text_indexes import brain_indexes, repo_index
+
+        yield from self._matching(views, text, brain_indexes(self._store, views))
+        yield from self._matching(views, text, [repo_index(self._checkout, self._repo)])
+
+    def _matching(self, views: Views, text: str, indexes: Sequence[TextIndex]) -> list[Entry]:
+        from memsync.context.bearing import Prompt
+        from memsync.context.excerpts import abridged
+        from memsync.search import search
+
+        parts = [snapshot for index in indexes if (snapshot := index.snapshot())]
+        if not (total := sum(part.total for part in parts)):
+            return []
+        prompt = Prompt(text, lambda term: sum(part.holders(term) for part in parts), total)
+        if not prompt.query:
+            return []
+        tried = count()
+
+        def accept(id_: str) -> bool:
+            if next(tried) > _TRIED:  # ends the search; `_effective` turns these away
+                return True
+            row = views.row(id_)
+            return not row or (row.state["kind"] != "handoff" and self._is_near(row.layers()))
+
+        hits = search(indexes, prompt.query, limit=_MATCHES, accept=accept)
+        scores = {hit.id: hit.score for hit in hits}
+        order = (hit.id for hit in Tiers(self._checkout, views).weighed(hits))
+        met = [e for e in self._effective(views, order) if e.kind != "handoff"]
+        met = list(filter(prompt.is_met_by, met))
+        best = max((scores[entry.id] for entry in met), default=0)  # decay orders, and drops none
+        return [abridged(e, prompt.query) for e in met if scores[e.id] >= _NEAR_THE_BEST * best]
+
+    def _is_near(self, layers: Iterable[str]) -> bool:
+        return any(is_within(self.folder, at) or is_within(at, self.folder) for at in layers)
+
+    def _effective(self, views: Views, ids: Iterable[str]) -> Iterator[Entry]:
+        """Those that hold in the folder or, if their layer lies below it, in that layer."""
+        for id_ in ids:
+            rows = [(view, row) for view in views if (row := view.row(id_)) and row.active]
+            found, section = [], None if rows else self._repo.sections().get(id_)
+            if section and section.status == "active" and not is_shadowed(section, views.team):
+                found.append(self._repo.entry(id_))
+            layers = {at for _, row in rows for at in row.layers()} | {e.layer for e in found}
+            below = sorted(at for at in layers if is_within(at, self.folder))
+            aliases = self._repo.aliases(view.entry(r) for view, r in rows if "source" in r.state)
+            tied = related(views, {id_, aliases.get(id_, id_)})
+            for path in below or [self.folder]:
+                entries = found + self._placed(tied, layers_above(path))
+                shown = effective(entries, path, is_file=False, aliases=aliases).entries
+                if own := [e for e in shown if e.id == id_ and e.mode != "disable"]:
+                    yield own[0]
+                    break
+
+
+def _rank(state: State, depth: int, *, in_place: bool = False) -> tuple[int, ...]:
+    """Lower is better. Within a rank the newest stays first."""
+    is_chosen = field(state, "locked") or field(state, "pinned")
+    is_identity = state.get("kind") == "identity"
+    return not is_chosen, bool(field(state, "files")), not is_identity, -depth, in_place
+
+
+def _is_said_here(views: Views, id_: str) -> bool:
+    """Whether it is a personal entry that the root layer repeats, as one from `profile` may be."""
+    if not (row := views.personal and views.personal.row(id_)):
+        return False
+    twins = (twin for view in views.here for twin in view.with_text(".", row.state["text"]))
+    plain = (twin for twin in twins if twin.state.keys().isdisjoint(("key", "files")))
+    return any(twin.state["kind"] == row.state["kind"] for twin in plain)
+
+
+def _was_known(row: Row, since: Cursor) -> bool:
+    """Whether it withdraws something that an earlier session may have been told."""
+    if row.active:
+        return True  # it disables another
+    if "proposal" in row.state or row.state.get("verdict", "approved") != "approved":
+        return False  # it was never an entry
+    return field(row.state, "status") != "proposed" and row.created <= since[2]

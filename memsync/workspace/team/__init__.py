@@ -1,0 +1,1 @@
+"""Who is on the team, and exchanging records with them."""

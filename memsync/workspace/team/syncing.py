@@ -1,0 +1,362 @@
+"""Exchanging records with teammates: through remotes, bundles and other checkouts."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memsync.brain.entry import iso
+from memsync.errors import MemsyncError
+from memsync.log.chains import Log
+from memsync.sync import remotes
+from memsync.workspace.checkout import Checkout
+from memsync.workspace.project import Project
+from memsync.workspace.results import Remote, Synced
+
+if TYPE_CHECKING:
+    from memsync.sync.replica import Replica, Tally
+    from memsync.sync.transports import Site
+
+
+class Syncing(Project):
+    def remotes(self) -> list[Remote]:
+        with self._store.read() as txn:
+            return [described(name, known) for name, known in remotes.load(Log(txn)).items()]
+
+    def add_remote(self, name: str, url: str, *, secret: str | None = None) -> list[Remote]:
+        """`secret` is a relay operator's. Only a ticket made from it, for this team, is kept."""
+        from memsync.sync.addresses import check_url, is_git, is_git_remote_name, shown, ticket
+
+        name, url = remotes.check_name(name), check_url(url.strip())
+        if secret is not None and (is_git(url) or not secret.strip()):
+            cause = "a git remote takes no secret" if is_git(url) else "the secret is empty"
+            raise MemsyncError("invalid", cause, "give the secret of a relay's operator, or none")
+        target = url.removeprefix("git+")
+        if is_git(url) and ":" not in target and not is_git_remote_name(target):
+            url = "git+" + os.path.abspath(self._checkout.cwd / os.path.expanduser(target))
+        with self._store.write() as txn:
+            log = Log(txn)
+            urls = remotes.urls(log)
+            if shown(urls.setdefault(name, url)) != shown(url):
+                raise MemsyncError(
+                    "bad_remote",
+                    f"there is already a remote called {name}: {shown(urls[name])}",
+                    f"choose another name, or run `memsync remote remove {name}` first",
+                )
+            if secret is not None:
+                urls[name] = f"{shown(url)}#{ticket(secret, log.team)}"
+            remotes.set_urls(log, urls)
+        self._remember()
+        return self.remotes()
+
+    def remove_remote(self, name: str) -> list[Remote]:
+        self._urls(name)
+        with self._store.write() as txn:
+            log = Log(txn)
+            remotes.set_urls(log, {n: url for n, url in remotes.urls(log).items() if n != name})
+        self._remember()
+        return self.remotes()
+
+    def push(self, remote: str | None = None) -> Synced:
+        return self._call_on(remote, send=True, receive=False)
+
+    def pull(self, remote: str | None = None, *, dry_run: bool = False) -> Synced:
+        if dry_run:
+            return self._preview(remote)
+        return self._call_on(remote, send=False, receive=True)
+
+    def sync(self, remote: str | None = None) -> Synced:
+        """Pull and push. If one remote fails, the others are still tried before it is raised."""
+        return self._call_on(remote, send=True, receive=True)
+
+    def bundle(self, file: str | os.PathLike[str]) -> int:
+        """Write the team's whole log, still encrypted. Returns how many changes it holds."""
+        from memsync.sync import bundle
+
+        self._upkeep()
+        with self._store.read() as txn:
+            changes = Log(txn).last - len(Log(txn).membership())
+        with self._saving(file) as stream:
+            replica = self._replica()
+            bundle.write(stream, replica.team, replica.batches())
+        return changes
+
+    def merge(self, source: str | os.PathLike[str]) -> Synced:
+        """Take in a bundle, or the team's records in another checkout's folder."""
+        from memsync.sync.replica import Tally
+        from memsync.workspace.team.sources import source_at
+
+        path, replica, received = self._checkout.cwd / source, self._replica(), Tally()
+        with source_at(path, replica.tips(), replica.missing_bodies()) as (team, batches):
+            if team != replica.team:
+                raise MemsyncError(
+                    "wrong_team",
+                    f"{os.fspath(source)} belongs to another team",
+                    "to join that team, ask for an invite: `memsync join INVITE --from BUNDLE`",
+                )
+            for batch in batches:
+                received.add(replica.receive(batch))
+                self._progress("merging", received.changes)
+        self._release_locks()
+        result = self._settle(Tally(), received)
+        received.check(f"in {os.fspath(source)}")
+        return result
+
+    def _replica(self) -> Replica:
+        from memsync.sync.replica import Replica
+
+        return Replica(self._store, self._device)
+
+    def _urls(self, name: str | None) -> list[str]:
+        with self._store.read() as txn:
+            urls = remotes.urls(Log(txn))
+        if name is not None and name not in urls:
+            known = f"the remotes are: {', '.join(urls)}" if urls else "there are none yet"
+            raise MemsyncError("bad_remote", f"there is no remote called {name[:70]!r}", known)
+        if not urls:
+            raise MemsyncError(
+                "no_remote",
+                "there is no remote to sync with",
+                "add one with `memsync remote add origin URL`, "
+                "or carry changes over with `memsync bundle FILE`",
+            )
+        return list(dict.fromkeys(urls.values())) if name is None else [urls[name]]
+
+    def _call_on(self, remote: str | None, *, send: bool, receive: bool) -> Synced:
+        urls = self._urls(remote)
+        self._remember()
+        try:
+            return self._exchange(urls, send=send, receive=receive)
+        except MemsyncError as error:
+            raise (as_for_a_bot(error) if self._checkout.token else error) from None
+
+    def _exchange(self, urls: list[str], *, send: bool, receive: bool) -> Synced:
+        from memsync.sync.addresses import shown
+        from memsync.sync.replica import Tally
+        from memsync.sync.transports import Visit, visit
+
+        replica, sent, received = self._replica(), Tally(), Tally()
+        progress = partial(self._progress, "syncing")
+        wanted = Visit(
+            replica, self._device, send, receive, replica.receive, progress, self._site()
+        )
+        failures = {}
+
+        def call(url: str, wanted: Visit) -> None:
+            try:
+                outcome = visit(url, wanted)
+                sent.add(outcome.sent)
+                received.add(outcome.received)
+                self._note_sync(url, outcome.held)
+                outcome.received.check(f"from {shown(url)}")
+                outcome.sent.check(f"sent to {shown(url)}")
+            except MemsyncError as error:
+                self._note_refusal(error)
+                if len(urls) > 1 and shown(url) not in error.message:
+                    error.message = f"{shown(url)}: {error.message}"
+                failures[url] = error
+
+        for url in urls:
+            call(url, wanted)
+        if receive and len(failures) < len(urls):
+            self._release_locks()
+        if send and len(failures) < len(urls):
+            # Only now, so that no key goes to someone whose removal we had not yet heard of.
+            self._upkeep()
+            for url in urls:
+                if url not in failures and self._is_behind(url):
+                    call(url, wanted._replace(receive=False))
+        result = self._settle(sent, received)
+        if failures:
+            raise _together(list(failures.values()), len(urls))
+        self._check_membership()  # a git host, unlike a relay, does not say
+        return result
+
+    def _note_sync(self, url: str, held: list[bytes]) -> None:
+        with self._store.write() as txn:
+            remotes.note_sync(Log(txn), url, held)
+
+    def _note_refusal(self, error: MemsyncError) -> None:
+        if error.code in remotes.SHUT_OUT:
+            with suppress(MemsyncError), self._store.write() as txn:
+                remotes.note_refusal(Log(txn), error)
+
+    def _refusal(self) -> str | None:
+        with self._store.read() as txn:
+            return remotes.refusal(Log(txn))
+
+    def _site(self) -> Site:
+        return site_of(self._checkout, self._store.folder / "git")
+
+    def _check_membership(self) -> None:
+        from memsync.sync.door import is_member, refusal
+
+        if not is_member(replica := self._replica(), self._device.public):
+            raise refusal(replica, self._device.public)
+
+    def _changed(self) -> None:
+        """A bot's store is about to be thrown away, so its writes cannot wait."""
+        if self._checkout.token and any(map(self._is_behind, self._urls(None))):
+            try:
+                self.sync()  # only by pulling does it learn from a git host that it was removed
+            except MemsyncError as error:
+                error.message = f"the change is saved only in this checkout: {error.message}"
+                if error.code not in remotes.SHUT_OUT:
+                    error.hint = "run `memsync push` before the checkout is thrown away"
+                raise
+
+    def _is_behind(self, url: str) -> bool:
+        with self._store.read() as txn:
+            log = Log(txn)
+            return bool(
+                remotes.unpushed(log, [k for k in remotes.load(log).values() if k.url == url])
+            )
+
+    def _preview(self, remote: str | None) -> Synced:
+        """Pull into a transaction that is then undone."""
+        from memsync.brain.catchup import catch_up
+        from memsync.log.admission import Intake, admit, verify
+        from memsync.sync.transports import Visit, visit
+
+        replica, intake = self._replica(), Intake()
+        raws: list[bytes] = []
+
+        def keep(batch: Sequence[bytes]) -> Intake:
+            raws.extend(batch)
+            return Intake()
+
+        for url in self._urls(remote):
+            visit(
+                url, Visit(replica, self._device, False, True, keep, lambda _: None, self._site())
+            )
+        with self._writing(undo=True) as views:
+            log = views.team.log
+            admit(log, verify(log, raws, intake), intake)
+            replica.collect_keys(log)
+            catch_up(views.team)
+            conflicts = sum(len(view.disputes()) for view in views)
+        return Synced(
+            sent=0, received=intake.changes, membership=intake.membership, conflicts=conflicts
+        )
+
+    def _upkeep(self) -> None:
+        from memsync.brain.carry import carry_voided_work
+        from memsync.brain.catchup import catch_up
+        from memsync.brain.erasing import erase_late_copies
+        from memsync.log.team import upkeep
+
+        with self._writing() as views:
+            author = self._author(views.team)
+            if role := upkeep(author):
+                carry_voided_work(author, self._author(views.private))
+            if role == "admin":
+                catch_up(views.team)
+                erase_late_copies(views.team, author)
+
+    def _scrub(self) -> None:
+        """After an erase, here or by a teammate: leave its text in no view, cache or free page."""
+        self._personal.scrub()
+        with self._store.read() as txn:  # every command asks, so before anything is imported
+            if Log(txn).meta.get(b"scrub") is None:
+                return
+        from memsync.sync.git import discard_mirrors
+        from memsync.sync.replica import Replica
+        from memsync.workspace.indexes import text_indexes
+
+        def clear_views() -> None:
+            with self._writing():
+                pass
+            text_indexes.scrub(self._store)
+            discard_mirrors(self._site())
+
+        Replica(self._store).scrub(clear_views)
+
+    def _release_locks(self) -> None:
+        from memsync.brain.carry import has_carried_locks, release_locks
+
+        with self._store.read() as txn:
+            if not has_carried_locks(Log(txn)):
+                return
+        # A device that may not write just now tries again after its next pull.
+        with suppress(MemsyncError), self._writing() as views:
+            release_locks(self._author(views.team))
+
+    def _settle(self, sent: Tally, received: Tally) -> Synced:
+        self._scrub()
+        with self._reading() as views:
+            conflicts = sum(len(view.disputes()) for view in views)
+        return Synced(
+            sent=sent.changes,
+            received=received.changes,
+            membership=sent.membership + received.membership,
+            conflicts=conflicts,
+        )
+
+    def _remember(self) -> None:
+        if self._checkout.token:
+            return
+        with self._store.read() as txn:
+            team, urls = Log(txn).team, remotes.urls(Log(txn))
+        with suppress(MemsyncError):  # a convenience, which must not fail the work it follows
+            self._home.remember(self._checkout, team, urls)
+
+    def _pull_once(self) -> None:
+        """A bot's first look at a checkout. After that it pulls when it is told to."""
+        mark = b"pulled" + self._device.public
+        with self._store.read() as txn:
+            if Log(txn).meta.get(mark) is not None:
+                return
+        self.pull()
+        with self._store.write() as txn:
+            Log(txn).meta.put(mark)
+
+    def _first_sync(self, bundle: Path | None) -> None:
+        self._remember()
+        if bundle is not None:
+            self.merge(bundle)
+        elif self.remotes():
+            try:
+                self.sync()
+            except MemsyncError as error:
+                error.message = f"you have joined, but {error.message}"
+                error.hint = f"run `memsync sync` to finish; {error.hint}"
+                raise
+
+
+def as_for_a_bot(error: MemsyncError) -> MemsyncError:
+    """A bot has no invite to ask for, and whoever reads its log may not know that it is one."""
+    if error.code in remotes.SHUT_OUT:
+        error.message = "the bot in MEMSYNC_TOKEN is no longer on the team"
+        error.hint = "ask an admin for a new token: `memsync token NAME`"
+    elif error.code == "unknown_invite":
+        error.message = "the team's remote has no record of the bot in MEMSYNC_TOKEN"
+        error.hint = "ask the admin who made the token to run `memsync push`"
+    elif error.code == "bad_token":
+        error.message = error.message.replace("that is", "MEMSYNC_TOKEN is", 1)
+    return error
+
+
+def described(name: str, known: remotes.Known) -> Remote:
+    from memsync.sync.addresses import shown
+
+    last_sync = iso(known.last_sync) if known.last_sync else None
+    return Remote(name=name, url=shown(known.url), last_sync=last_sync)
+
+
+def site_of(checkout: Checkout, mirrors: Path) -> Site:
+    from memsync.sync.transports import Site
+
+    return Site(checkout.root, mirrors, all(s and s.isatty() for s in (sys.stdin, sys.stderr)))
+
+
+def _together(failures: Sequence[MemsyncError], tried: int) -> MemsyncError:
+    """One error that names every remote that failed."""
+    causes = [error.message for error in failures]
+    if others := tried - len(failures):
+        causes.append("the other remote worked" if others == 1 else "the other remotes worked")
+    return MemsyncError(failures[0].code, "; ".join(causes), failures[0].hint)

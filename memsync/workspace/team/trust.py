@@ -1,0 +1,210 @@
+"""Taking back: removing people, revoking invites, erasing entries, and the recovery key."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from memsync.errors import MemsyncError
+from memsync.files import read_text
+from memsync.log.chains import Log, now
+from memsync.sync import remotes
+from memsync.workspace.project import Views
+from memsync.workspace.results import Erased, Member, Removal, Revoked
+from memsync.workspace.team.membership import Membership
+
+if TYPE_CHECKING:
+    from memsync.log.author import Author
+    from memsync.log.roster import Roster, Seat
+
+
+class Trust(Membership):
+    def remove_member(self, who: str, *, recovery_key: str | None = None) -> Removal:
+        """Remove the devices called `who`, or the one whose id starts so, and change keys."""
+        from memsync.log import team
+        from memsync.log.roster import roster_of
+
+        unheard = self._hear_latest()
+        leaving = self._devices_called(who)
+        devices = {bytes.fromhex(member.device) for member in leaving}
+        with self._writing() as views:
+            author = self._authority(views, recovery_key)
+            # Not even with the recovery key: the team's next key would be made, and stay, here.
+            self._author(views.team).seat()
+            if self._device.public in devices:
+                raise MemsyncError(
+                    "forbidden",
+                    "a device cannot remove itself",
+                    "name your other device by its id, from `memsync members`; "
+                    "or have this one removed from a device that stays",
+                )
+            roster = roster_of(author.log)
+            seats = [seat for seat in roster.members if seat.device in devices]
+            team.remove(author, seats)
+            loose_ends = list(_loose_ends(views, roster, seats))
+        warnings = [unheard, self._announce(), *loose_ends]
+        removed = tuple(member._replace(removed=True) for member in leaving)
+        return Removal(removed=removed, warnings=tuple(filter(None, warnings)))
+
+    def revoke_invite(self, id: str) -> Revoked:
+        """Close an invite, named by its id or pasted whole, and change keys.
+
+        Whoever has joined through it stays.
+        """
+        from memsync.log import passes, team
+        from memsync.log.crypto import KeyPair
+        from memsync.log.roster import roster_of
+
+        prefix = id.strip().lower()
+        key = KeyPair(passes.decode(id, "invite").seed).public if "memsync" in prefix else None
+        unheard = self._hear_latest()
+        with self._writing() as views:
+            roster = roster_of(views.team.log)
+            found = [
+                each
+                for each in roster.invites.values()
+                if (each.key == key and each.id in roster.valid)
+                or (prefix and each.id.hex().startswith(prefix))
+            ]
+            if key and not found:
+                raise MemsyncError(
+                    "unknown_id", "this team has no such invite", "see `memsync invite --list`"
+                )
+            if len(found) != 1:
+                raise MemsyncError(
+                    "ambiguous_id" if found else "unknown_id",
+                    f"{'several invites have' if found else 'no invite has'} "
+                    f"an id that starts with {id[:64]!r}",
+                    "`memsync invite --list` shows them",
+                )
+            team.revoke(self._author(views.team), found[0])
+        warning = self._announce() or unheard
+        invite = next(each for each in self.invites() if each.id == found[0].id.hex())
+        return Revoked(invite=invite, warning=warning)
+
+    def erase(self, id: str, *, keep_current: bool = False, mine: bool = False) -> Erased:
+        """Destroy an entry's revisions on every replica: all, or only this device's."""
+        from memsync.brain.erasing import erase
+
+        with self._reading() as views:
+            view, row = self._stored(views, id)
+            is_shared, source = view is views.team, row.state.get("source")
+        if is_shared:
+            self._hear_latest()
+        with self._writing() as here, self._with_personal(here) as views:
+            view, row = self._stored(views, row.id)
+            count = erase(self._editor(views, view), row, keep_current=keep_current, mine=mine)
+        self._scrub()
+        if view.scope == "personal" and self._personal.trouble:  # the next command tries again
+            raise self._personal.trouble
+        if row.state["kind"] == "preference" and view.scope != "personal":
+            from memsync.workspace.own.recurring import withdraw
+
+            withdraw(self)
+        warning = None
+        if is_shared and self._checkout.token:
+            self._changed()
+        elif is_shared:
+            warning = self._announce()
+        survives = tuple(self._survivors(is_shared, source, mine))
+        if row.state["kind"] == "preference" and views.personal not in (None, view):
+            survives += ("in your personal entries, if you reviewed `profile`'s proposal of it",)
+        return Erased(erased=count, survives=survives, warning=warning)
+
+    def recovery_key(self) -> str:
+        """The key that `init` made, if it is still on this machine. It carries the remotes."""
+        from memsync.log import passes
+
+        with self._store.read() as txn:
+            path, urls = self._home.recovery_file(Log(txn).team), remotes.urls(Log(txn))
+        if not path.exists():
+            raise MemsyncError(
+                "not_found",
+                "the recovery key is not on this machine",
+                "it is printed only once, by whoever ran `memsync init`",
+            )
+        return passes.decode(read_text(path, 1 << 16), "recovery")._replace(remotes=urls).encode()
+
+    def forget_recovery_key(self) -> None:
+        self._home.recovery_file(self._replica().team).unlink(missing_ok=True)
+
+    def _hear_latest(self) -> str | None:
+        """Pull first: a removal voids what it has not seen, and that should be little."""
+        try:
+            self.pull()
+        except MemsyncError as error:
+            if error.code != "no_remote":
+                return f"what had not reached this replica is void, as it could not pull: {error}"
+        return None
+
+    def _devices_called(self, who: str) -> list[Member]:
+        members, typed = self.members(), who.strip()
+        named = [m for m in members if m.name == typed]
+        named = named or [m for m in members if m.name.casefold() == typed.casefold()]
+        by_id = [m for m in members if len(typed) >= 4 and m.device.startswith(typed.lower())]
+        if len(typed) == 64 and by_id:  # nobody can take this from a device by renaming
+            named = []
+        if (named and by_id and named != by_id) or (not named and len(by_id) > 1):
+            raise MemsyncError(
+                "ambiguous_id",
+                f"{typed[:64]!r} could mean several devices",
+                "give a device's whole id, from `memsync members --json`",
+            )
+        current = [member for member in named or by_id if not member.removed]
+        if not current:
+            cause = "was removed already" if named or by_id else "is not on the team"
+            raise MemsyncError("unknown_id", f"{typed[:64]!r} {cause}", "see `memsync members`")
+        return current
+
+    def _authority(self, views: Views, recovery_key: str | None) -> Author:
+        from memsync.log import keyring, passes
+        from memsync.log.author import Author
+        from memsync.log.crypto import KeyPair
+
+        if recovery_key is None:
+            return self._author(views.team)
+        given, log = passes.decode(recovery_key, "recovery"), views.team.log
+        if given.team != log.team:
+            raise MemsyncError("wrong_team", "that recovery key is another team's", "check it")
+        keyring.collect(log, KeyPair(given.seed))
+        return Author(log, KeyPair(given.seed))
+
+    def _survivors(self, is_shared: bool, source: str | None, mine: bool) -> Iterator[str]:
+        if mine:
+            yield "in teammates' revisions of this entry, each of which holds its whole text"
+        if is_shared:
+            yield "on teammates' machines until they sync, and on those of removed members"
+            yield "encrypted, in old bundles and in backups of a relay"
+        for remote in self.remotes() if is_shared else ():
+            if remote.url.startswith("git+"):
+                yield f"encrypted, at {remote.url} until the host prunes what no ref reaches"
+        if source:
+            yield f"in {source}, which it was imported from, and in git's history of that file"
+        yield "in exports, backups of a store, shell history and assistants' transcripts"
+        yield "in the disk's free blocks, until they are reused"
+
+
+def _loose_ends(views: Views, before: Roster, removed: Sequence[Seat]) -> Iterator[str]:
+    """What a removal has closed besides, and the ways back in that it leaves open."""
+    from memsync.log.roster import roster_of
+
+    after, gone = roster_of(views.team.log), {seat.id for seat in removed}
+    usable = [invite.id for invite in before.live_invites if invite.expires > now()]
+    if closed := [id_.hex()[:8] for id_ in usable if not after.is_live(id_)]:
+        yield (
+            f"the invites that they made or joined through are revoked: {', '.join(closed)}. "
+            "Anyone who has yet to use one needs a new one"
+        )
+    if still := [id_.hex()[:8] for id_ in usable if after.is_live(id_)]:
+        yield (
+            f"these invites still work: {', '.join(still)}. "
+            "If they may have seen one, run `memsync invite --revoke ID`"
+        )
+    below = [seat for seat in after.members if seat.parent in gone]
+    if bots := [views.team.name(seat.id) for seat in below if seat.invite is None]:
+        yield (
+            "the tokens that they made still work, and they may have kept them: "
+            f"{', '.join(bots)}. Remove those too, and make new ones"
+        )
+    if any(seat.depth == 1 and seat.invite is None for seat in removed):
+        yield "they once had the recovery key. If they kept a copy, only a new team shuts them out"

@@ -1,0 +1,1 @@
+"""The brain's health: age, repeats, and what the code has outdated."""

@@ -1,0 +1,142 @@
+"""What age and use say about the brain: its health, and what may be pruned."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from memsync.brain.entry import Entry, headline
+from memsync.brain.lifecycle import (
+    ALWAYS,
+    MOST_LINES,
+    PRUNABLE,
+    TIERS,
+    TOPIC,
+    Standing,
+    is_core,
+)
+from memsync.brain.state import field
+from memsync.brain.view import Row, View
+from memsync.errors import MemsyncError
+from memsync.workspace.entries.finding import related
+from memsync.workspace.entries.proposing import Proposing
+from memsync.workspace.project import Views
+from memsync.workspace.results import Flaw, Pruned, Tier, TierCosts, Vitals
+from memsync.workspace.upkeep.tiers import Tiers, crowding, half_lives
+from memsync.workspace.upkeep.uses import Uses
+
+_LABEL = 18  # tokens, about, in the line that names an entry to an assistant
+
+
+class Ageing(Proposing):
+    def prune(self, *, dry_run: bool = False, ids: Iterable[str] | None = None) -> Pruned:
+        """Archive the entries whose score is under 0.1, all or none. `dry_run` only lists them.
+
+        `ids` are those of a list that a person agreed to. Then no others are archived, and if one
+        of them is no longer on offer, none is.
+        """
+        half_lives(self._checkout)  # a mistake in them must not archive what they were to keep
+        with self._reading() if dry_run else self._changing() as views:
+            tiers, may_share = Tiers(self._checkout, views), self._may_share(views)
+            if ids is None:
+                rows = _active(views)
+            else:
+                rows = (self._stored(views, id_) for id_ in dict.fromkeys(ids))
+            offered = []
+            for view, row in rows:
+                found = tiers.earned(row)
+                if self._is_prunable(views, view, row, found, may_share):
+                    offered.append((found, view, row))
+                elif ids is not None:
+                    raise MemsyncError(
+                        "changed_meanwhile",
+                        f"entry {row.id[:8]} is no longer on offer, so nothing was archived",
+                        "it was used or changed meanwhile; run `memsync prune` again",
+                    )
+            offered.sort(key=lambda each: (each[0].score, each[2].id))
+            findings = tuple(_flaw(view.entry(row), found) for found, view, row in offered)
+            for view in () if dry_run else views:
+                if own := [row for _, home, row in offered if home is view]:
+                    editor = self._editor(views, view)
+                    for row in own:
+                        editor.retire(row, "archived")
+        return Pruned(findings=findings, archived=0 if dry_run else len(findings))
+
+    def _consult(self, entry: Entry) -> Standing:
+        """Count that someone asked for this very entry. Returns its standing until then."""
+        with self._reading() as views:
+            found = Tiers(self._checkout, views).of(entry.id)
+        if found is None:
+            return Standing(tier=ALWAYS if entry.kind == "rule" else TOPIC)
+        Uses(self._checkout.store).note([entry.id])
+        return found
+
+    def _crowding(self, entry: Entry) -> str | None:
+        """A warning, if the entry is part of a core that is nearly full."""
+        if not is_core(vars(entry)):
+            return None
+        with self._reading() as views:
+            return crowding(entry.layer, Tiers(self._checkout, views).core_lines(entry.layer))
+
+    def _vitals(self, views: Views, proposals: int) -> tuple[Vitals, TierCosts]:
+        from memsync.context.tokens import estimate
+
+        tiers, may_share = Tiers(self._checkout, views), self._may_share(views)
+        entries: Counter[str] = Counter()
+        tokens: Counter[str] = Counter()
+        stale, prunable, with_core = 0, 0, {"."}
+        for view, row in _active(views):
+            found, state = tiers.standing(row), row.state
+            entries[found.tier] += 1
+            tokens[found.tier] += _LABEL + estimate(state.get("title", "") + state["text"])
+            stale += found.is_stale
+            prunable += self._is_prunable(views, view, row, found, may_share)
+            if is_core(state):
+                with_core.add(state["layer"])
+        loads = {layer: tiers.core_lines(layer) for layer in sorted(with_core, key=len)}
+        fullest = max(loads, key=loads.__getitem__)
+        vitals = Vitals(
+            stale=stale,
+            prunable=prunable,
+            proposals=proposals,
+            core_lines=loads[fullest],
+            core_limit=MOST_LINES,
+            warning=crowding(fullest, loads[fullest]),
+        )
+        return vitals, TierCosts(**{t: Tier(entries=entries[t], tokens=tokens[t]) for t in TIERS})
+
+    def _may_share(self, views: Views) -> bool:
+        from memsync.log.roster import roster_of
+
+        seat = roster_of(views.team.log).seat_of(self._device.public)
+        return seat is not None and seat.role != "reader"
+
+    def _is_prunable(
+        self, views: Views, view: View, row: Row, found: Standing, may_share: bool
+    ) -> bool:
+        """That one person did not read it is no reason to change what governs a team."""
+        state = row.state
+        if view is views.personal:  # it may be in use in another repository
+            return False
+        if found.score >= PRUNABLE or not row.active or row.disputed or view.rivals(row):
+            return False
+        if field(state, "pinned") or field(state, "locked") or field(state, "mode") == "disable":
+            return False
+        if view is views.team and (not may_share or is_core(state) or state["kind"] == "decision"):
+            return False
+        # Without it, what it overrides would hold again, or what names it would name nothing.
+        key = state.get("key")
+        return len(related(views, {row.id})) == 1 and not (key and key in self._repo.ids())
+
+
+def _active(views: Views) -> Iterator[tuple[View, Row]]:
+    return ((view, row) for view in views for row in view.all() if row.active)
+
+
+def _flaw(entry: Entry, found: Standing) -> Flaw:
+    why = [f"not used here for {found.idle:,} days"] * (found.idle > 1)
+    why += [f"confidence {entry.confidence}"] * (entry.confidence < 1)
+    facts = ", ".join(
+        [f"{entry.scope} {entry.kind}", f"score {int(found.score * 100) / 100}", *why]
+    )
+    return Flaw(type="stale", id=entry.id, message=f"{headline(entry)} ({facts})")

@@ -1,0 +1,46 @@
+"""Holding the entries against each other, and against the folders that they are about."""
+
+from __future__ import annotations
+
+from memsync.brain.moves import place_here
+from memsync.workspace.entries.finding import Finding
+from memsync.workspace.results import Flaw
+
+
+class Auditing(Finding):
+    def audit(self) -> list[Flaw]:
+        """Conflicts, contradictions, near-duplicates, lost layers and idle overrides.
+
+        It changes no entry. It compares meanings too if the embedding model is present.
+        """
+        return self._audit()[0]
+
+    def _audit(self) -> tuple[list[Flaw], str | None]:
+        """With a note, if meanings were not all compared."""
+        from memsync.brain.entry import headline
+        from memsync.workspace.upkeep.audit_layers import gone_layers, idle_overrides
+        from memsync.workspace.upkeep.audit_texts import text_flaws
+        from memsync.workspace.upkeep.relating import handle
+
+        with self._reading() as views:
+            entries = []
+            rows = ((view, row) for view in views for row in view.all() if row.active)
+            for view, row in sorted(rows, key=lambda each: (each[1].created, each[1].change)):
+                layer, files = place_here(row.state, self._checkout.has_folder)
+                entries.append(view.entry(row)._replace(layer=layer, files=files))
+            sections = [each for each in self._repo.shown(views.team) if each.status == "active"]
+            flaws = [
+                Flaw(
+                    type="conflict",
+                    id=row.id,
+                    message=f'"{headline(view.entry(row))}" has an open conflict',
+                    suggestion=f"memsync resolve {handle(row.id)} --take REV",
+                    related=tuple(rival.id for rival in view.rivals(row)),
+                )
+                for view in views
+                for row in view.disputes()
+            ]
+            found, note = text_flaws(self, views, [*sections, *entries])
+            flaws += sorted(found, key=lambda flaw: flaw.type)
+            flaws += idle_overrides(self, views, [*sections, *entries])
+        return [*flaws, *gone_layers(self._checkout, entries)], note

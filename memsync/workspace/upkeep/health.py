@@ -1,0 +1,73 @@
+"""The state of a replica: its counts and digest, rebuilding its views, and checking it."""
+
+from __future__ import annotations
+
+from memsync.brain.entry import iso
+from memsync.log.codec import digest, pack
+from memsync.sync import remotes
+from memsync.workspace.results import Check, Status
+from memsync.workspace.upkeep.ageing import Ageing
+
+
+class Health(Ageing):
+    def status(self) -> Status:
+        from memsync.log.roster import roster_of
+
+        proposals = len(self.proposals())
+        with self._reading() as views:
+            health, tiers = self._vitals(views, proposals)
+            log = views.team.log
+            seat = roster_of(log).seat_of(self._device.public)
+            known = remotes.load(log).values()
+            last_sync = max((each.last_sync or 0 for each in known), default=0)
+            own = (row for view in views if view is not views.team for row in view.all())
+            entries, shown = sum(row.active for row in own), digest("shown", b"")
+            for row in views.team.all():
+                entries += row.active
+                states = sorted({pack(each) for each in row.states()})
+                shown = digest("shown", pack((shown, row.id, row.state, row.disputed, states)))
+            return Status(
+                team=log.team.hex(),
+                device=self._device.public.hex(),
+                name=views.team.name(seat.id) if seat else None,
+                role=seat.role if seat else None,
+                entries=entries,
+                conflicts=sum(len(view.disputes()) for view in views),
+                unpushed=sum(not log.is_membership(n) for n in remotes.unpushed(log, known)),
+                unreadable=sum(view.unreadable() for view in views),
+                last_sync=iso(last_sync) if last_sync else None,
+                digest=shown.hex(),
+                warning=remotes.refusal(log) or self._personal.note,
+                health=health,
+                tiers=tiers,
+            )
+
+    def reindex(self) -> Status:
+        """Rebuild every view from the logs and the checkout."""
+        import shutil
+
+        from memsync.brain.catchup import catch_up
+        from memsync.workspace.indexes import text_indexes
+        from memsync.workspace.project import Views
+
+        with self._store.write() as txn:
+            self._progress("reading the log", 0)
+            for view in Views.of(txn):
+                catch_up(view, afresh=True)
+        self._personal.reindex()
+        text_indexes.clear(self._store)
+        text_indexes.clear_vectors(self._store)
+        shutil.rmtree(self._checkout.cache, ignore_errors=True)
+        vars(self).pop("_repo", None)
+        self._progress("indexing", 0)
+        self.search("")
+        return self.status()
+
+    def doctor(self) -> list[Check]:
+        """Check every hash and signature, and the set-up. It calls no remote."""
+        from memsync.workspace.upkeep.doctor import examine, examine_personal
+
+        with self._reading() as views:
+            self._progress("checking", 0)
+            checks = list(examine(self._checkout, self._home, self._device, views, self._repo))
+            return [*checks, *examine_personal(self._personal, views.personal)]
