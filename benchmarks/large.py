@@ -1,0 +1,93 @@
+"""A large brain to measure: N entries of about 200 bytes, signed by 50 devices in 50 packages."""
+
+import os
+import shutil
+import sys
+from unittest import mock
+
+import memsync
+from benchmarks.rig import ROOT, Prose, User
+from memsync.brain import revision
+from memsync.brain.catchup import catch_up
+from memsync.brain.state import changed
+from memsync.files import locked
+from memsync.log import team
+from memsync.log.author import Author
+from memsync.log.chains import now
+from memsync.log.crypto import KeyPair
+from memsync.log.store import Store
+from memsync.workspace.home import Home
+from memsync.workspace.project import Views
+
+DEVICES = 50
+KINDS = ("note", "gotcha", "decision", "pattern")
+CACHE = ROOT / ".peers" / "brains"
+
+
+def large(folder, count, name="founder"):
+    """The team's founder, with a checkout and a home of their own in `folder`.
+
+    The words are `Prose(1)`'s. There is no remote, and no search index until the first search.
+    """
+    built, user = _cached(count), User(folder, name)
+    shutil.copytree(built / "founder-home", user.home)
+    shutil.copytree(built / "founder", user.repo, dirs_exist_ok=True)
+    return user
+
+
+def acting(user):
+    """While this is open, the Python API in this process is that user."""
+    return mock.patch.dict(os.environ, user.env)
+
+
+def opened(user):
+    with acting(user):
+        return memsync.open(user.repo)
+
+
+def _cached(count):
+    CACHE.mkdir(parents=True, exist_ok=True)
+    built, draft = CACHE / str(count), CACHE / f"{count}.draft"
+    with locked(CACHE / f"{count}.lock"):
+        if built.exists():
+            with Store(built / "founder" / ".git" / "memsync").read() as txn:
+                if Views.of(txn).team.is_current:
+                    return built
+        for stale in (built, draft):
+            shutil.rmtree(stale, ignore_errors=True)
+        _build(User(draft, "founder"), count)
+        return draft.rename(built)
+
+
+def _build(user, count):
+    for n in range(50):
+        (package := user.repo / "packages" / f"p{n}").mkdir(parents=True)
+        (package / "package.json").write_text(f'{{"name": "p{n}"}}\n')
+    with acting(user):
+        memsync.init(user.repo, name="founder")
+    store, prose = Store(user.repo / ".git" / "memsync"), Prose(1)
+    devices = [Home(user.home).device(), *(KeyPair() for _ in range(DEVICES - 1))]
+    with store.write() as txn:
+        log = Views.of(txn).team.log
+        _, invite = team.invite(Author(log, devices[0]), "member", now() + 86_400_000)
+        for n, device in enumerate(devices[1:], 1):
+            team.join(Author(log, device), invite, f"device-{n}")
+    for start in range(0, count, 2000):
+        with store.write() as txn:
+            view = Views.of(txn).team
+            authors = [Author(view.log, device) for device in devices]
+            for n in range(start, min(start + 2000, count)):
+                fields = {
+                    "text": prose.entry(),
+                    "kind": KINDS[n % 4],
+                    "layer": f"packages/p{n % 50}",
+                }
+                state = changed({}, **fields)
+                first = revision.make(revision.added_id("team", state, 0), (), state)
+                authors[n // 7 % DEVICES].write("revision", {"revision": first.raw, "via": "cli"})
+            catch_up(view)
+
+
+if __name__ == "__main__":
+    for size in sys.argv[1:]:
+        print(_cached(int(size)))
