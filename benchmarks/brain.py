@@ -1,22 +1,70 @@
-"""Whole commands on a large brain, each beside a baseline from the same run."""
+"""Writing, joining, disk, growth and merging on a large brain, beside baselines from this run."""
 
 import argparse
-import shutil
-import sys
+import os
+import re
+import subprocess
 import tempfile
 import time
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from statistics import median
+from unittest import mock
 
-from benchmarks.rig import ROOT, Prose, User, measure, prepare, ratio, relay, report
+import lmdb
+
+from benchmarks import conflicts
+from benchmarks.large import large, opened
+from benchmarks.rig import BIN, Prose, User, prepare, ratio, relay, report
 from memsync.log.chains import Log
-from memsync.log.crypto import decrypt, is_signed
+from memsync.log.crypto import KeyPair, decrypt, encrypt, is_signed
 from memsync.log.store import Store
+
+
+def timed(work, *arguments):
+    began = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - began
+
+
+def store_of(user):
+    return user.repo / ".git" / "memsync"
+
+
+def durable_writes(folder, user, rounds=500):
+    """In turns with an LMDB file that holds nothing but the same records."""
+    brain, prose, device, key = opened(user), Prose(2), KeyPair(), os.urandom(32)
+    ours, commits, sealings = [], [], []
+
+    def seal(record):
+        encrypt(key, record.header.team, record.body)
+        device.sign("record", record.signed)
+
+    def commit(number, raw):
+        with bare.begin(write=True) as txn:
+            txn.put(number.to_bytes(6), raw)
+
+    with (
+        lmdb.open(str(folder / "bare.mdb"), subdir=False, lib_version=0) as bare,
+        mock.patch.object(brain, "_similar", lambda _: []),
+    ):
+        for number in range(rounds):
+            ours.append(timed(partial(brain.add, prose.entry(), layer="packages/p7")))
+            with Store(store_of(user)).read() as txn:
+                record = Log(txn).get(Log(txn).last)
+            commits.append(timed(commit, number, record.encode()))
+            seal(record)  # warm, which makes the allowance smaller
+            sealings.append(timed(seal, record))
+    write, flush, sealing = (median(each) * 1000 for each in (ours, commits, sealings))
+    allowed = flush + 10 * sealing
+    figure = f"{write / allowed:.1f}x ({write:.2f} / {flush:.2f} + 10 x {sealing:.3f} ms)"
+    report("durable write / commit + 10 x sealing", figure, "at most 1x", write <= allowed)
 
 
 def verify_and_decrypt(user):
     """The least that a join could cost: one thread, with the records already parsed."""
-    with Store(user.repo / ".git" / "memsync").read() as txn:
+    with Store(store_of(user)).read() as txn:
         log = Log(txn)
         records, keys = [log.get(n + 1) for n in range(log.last)], dict(log.keys.items())
     began = time.perf_counter()
@@ -26,56 +74,81 @@ def verify_and_decrypt(user):
     return time.perf_counter() - began
 
 
-def joins(folder, founder, prose, rounds):
-    invite = founder.ask("invite")["invite"]
-    floors, joined, searched = [], [], []
+def watched(user, *words):
+    """A process's seconds and peak heap, which leaves out mapped files. Only Linux tells it."""
+    began, heap = time.perf_counter(), 0
+    command = [BIN / "memsync", *words]
+    with subprocess.Popen(command, env=user.env, cwd=user.repo, stdout=subprocess.DEVNULL) as child:
+        while child.poll() is None:
+            with suppress(OSError):
+                found = re.findall(
+                    r"RssAnon:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text()
+                )
+                heap = max([heap, *(int(size) * 1024 for size in found)])
+            time.sleep(0.01)
+    assert child.returncode == 0
+    return time.perf_counter() - began, heap
+
+
+def join(folder, founder, count, rounds):
+    invite, floors, runs = founder.ask("invite")["invite"], [], []
     for n in range(rounds):
         user = User(folder, f"joiner-{n}")
         floors.append(verify_and_decrypt(founder))
-        joined.append(user.measure("join", invite, "--name", f"joiner-{n}"))
-        searched.append(user.measure("search", prose.take(3)))
-        ours, theirs = user.ask("status"), founder.ask("status")
-        assert ours["digest"] == theirs["digest"], (ours, theirs)
-    join, first = (median(seconds for seconds, _ in runs) for runs in (joined, searched))
-    ratio("cold join / verify and decrypt", join, median(floors), 3)
-    ratio("  with the first search, which indexes", join + first, median(floors))
-    return joined + searched
+        runs.append(watched(user, "join", invite, "--name", f"joiner-{n}"))
+    assert user.ask("status")["digest"] == founder.ask("status")["digest"]
+    seconds, heap = median(s for s, _ in runs), max(h for _, h in runs) / 1e6
+    ratio(f"cold join of {count:,} / verify, decrypt", seconds, median(floors), 2)
+    if heap:
+        report("  its heap", f"{heap:.0f} MB", "under 200 MB", heap < 200)
+    return user, seconds
 
 
-def commands(user, prose, rounds):
-    """In turns, so that every search has the last add to catch up with."""
-    bare, runs = [], {"add": [], "search": [], "search --path": []}
-    for _ in range(rounds):
-        bare.append(measure([sys.executable, "-c", "pass"])[0])
-        runs["add"].append(user.measure("add", prose.entry()))
-        runs["search"].append(user.measure("search", prose.take(3)))
-        runs["search --path"].append(user.measure("search", prose.take(3), "--path", "packages/p7"))
-    for name, each in runs.items():
-        ratio(f"{name} / bare Python start", median(s for s, _ in each), median(bare), 8)
-    return [run for each in runs.values() for run in each]
+def disk(user, count):
+    """All that a teammate keeps, once a search has made the keyword index."""
+    user.ask("search", "once")
+    size = sum(file.stat().st_size for file in store_of(user).rglob("*")) / count
+    report(
+        "  disk for each entry, with its index", f"{size:.0f} bytes", "2,048 bytes", size <= 2048
+    )
+
+
+def bulk_work(folder, user, count, rounds):
+    Prose(3).write_rows(rows := folder / "rows.jsonl", count)
+    runs = {"import": [], "reindex": [], "export": []}
+    for n in range(rounds):
+        importer = User(folder, f"importer-{n}")
+        importer.ask("init", "--name", "importer")
+        runs["import"].append(importer.measure("import", rows)[0])
+        runs["reindex"].append(user.measure("reindex")[0])
+        runs["export"].append(user.measure("export", "--jsonl", folder / f"out-{n}.jsonl")[0])
+    return {name: median(each) for name, each in runs.items()}
+
+
+def at_size(folder, url, count, rounds):
+    """Someone who has joined, and the seconds of each kind of bulk work."""
+    founder = large(folder, count)
+    founder.ask("remote", "add", "origin", url)
+    founder.ask("push")
+    user, seconds = join(folder, founder, count, rounds)
+    disk(user, count)
+    return user, {"join": seconds, **bulk_work(folder, founder, count, rounds)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--entries", type=int, default=10_000)
+    parser.add_argument("--entries", type=int, default=100_000)
     count = parser.parse_args().entries
     prepare()
-    prose = Prose(1)
     with tempfile.TemporaryDirectory() as name, relay(folder := Path(name)) as (url, _):
-        founder = User(folder, "founder")
-        shutil.copytree(ROOT / "examples" / "monorepo", founder.repo, dirs_exist_ok=True)
-        prose.write_rows(folder / "rows.jsonl", count)
-        founder.ask("init", "--name", "founder")
-        founder.ask("remote", "add", "origin", url)
-        runs = [founder.measure("import", folder / "rows.jsonl"), founder.measure("push")]
-        report(f"import of {count:,} entries", f"{runs[0][0]:.1f} s")
-        runs += joins(folder, founder, prose, 5)
-        founder.ask("search", "once")
-        runs += commands(founder, prose, 41)
-        peak = max(size for _, size in runs) / 1e6
-        report("peak memory of any of these", f"{peak:.0f} MB", "under 150 MB", peak < 150)
-        files = (founder.repo / ".git" / "memsync").rglob("*")
-        report("disk for each entry", f"{sum(f.stat().st_size for f in files) / count:.0f} bytes")
+        few, small = at_size(folder / "small", url, count // 10, 3)
+        many, big = at_size(folder / "big", url, count, 1)
+        for work in big:
+            ratio(f"ten times the entries: {work}", big[work], small[work], 11)
+        syncs = [(many.measure("sync")[0], few.measure("sync")[0]) for _ in range(11)]
+        ratio("ten times the entries: idle sync", *map(median, zip(*syncs, strict=True)), 1.5)
+        durable_writes(folder, many)
+        conflicts.measure(folder)
 
 
 if __name__ == "__main__":
