@@ -208,6 +208,16 @@ def test_a_moved_function_breaks_those_who_import_it_from_where_it_was(ana):
     assert found.evidence == ("b.py:1",)
 
 
+@pytest.mark.parametrize("what", ["was removed", "was moved to new.ts"])
+def test_a_file_that_is_gone_is_one_finding_for_all_of_its_names(ana, what):
+    lib = "export function f() {}\nexport class G {}\nexport { h } from './h'\n"
+    users = {"a.ts": TS, "b.ts": "import { G } from './lib'\nimport { h } from './lib'\n"}
+    commit(ana, {"lib.ts": lib, "h.ts": "export function h() {}\n", **users})
+    git(ana.repo, *(("rm", "lib.ts") if what == "was removed" else ("mv", "lib.ts", "new.ts")))
+    [found] = ana.brain.run_agents(["signatures"])
+    assert found.message == f"`lib.ts` {what}, which breaks a.ts:1, b.ts:1, b.ts:2"
+
+
 def test_only_imports_that_the_change_left_unused_are_reported(ana):
     used = "import a, b, c, d\na, b, c, d\n"
     commit(ana, {"m.py": used + "import old\nimport json\njson.dumps\n"})

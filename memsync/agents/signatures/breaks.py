@@ -13,7 +13,7 @@ _MOST_NAMED = 10
 class Break(NamedTuple):
     path: str
     line: int | None
-    symbol: str
+    symbol: str  # or the path, if the whole file is gone
     what: str  # changed, as words to follow its name
     user: str
     user_line: int

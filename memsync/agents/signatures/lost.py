@@ -32,6 +32,7 @@ class Lost:
         self._imports: list[tuple[str, Import]] = []
         self._hidden: list[tuple[str, list[int], Facts]] = []
         self._gained: set[str] = set()
+        self._gone: dict[str, str] = {}  # what became of each file that is no longer there
 
     def add(self, change: Change, before: Facts | None, now: Facts | None) -> None:
         if now:
@@ -48,7 +49,7 @@ class Lost:
             self._compare(path, before, now, (change.after or b"").decode())
         elif not os.path.lexists(os.path.join(self._scene.code.root, path)):
             self._restored[path] = before._replace(calls=())
-            what = f"was moved to {change.path}" if now else "was removed"
+            what = self._gone[path] = f"was moved to {change.path}" if now else "was removed"
             self._symbols += [
                 (Place(path, index), symbol, None, what)
                 for index, symbol in enumerate(before.symbols)
@@ -102,6 +103,12 @@ class Lost:
         return Links(Restored(self._scene.code, self._restored))
 
     def breaks(self) -> Iterator[Break]:
+        """A file that is gone is one change, however many names went with it."""
+        for found in self._of_each_name():
+            what = self._gone.get(found.path)
+            yield found._replace(symbol=found.path, what=what) if what else found
+
+    def _of_each_name(self) -> Iterator[Break]:
         explained = set()
         for place, symbol, line, what in self._symbols:
             for user, at in self._needing(place, symbol):
