@@ -320,6 +320,19 @@ def test_eject_leaves_plain_files_with_every_team_entry_and_keeps_the_store(team
     assert snapshot(team.repo) == after and team.brain.list() == entries
 
 
+@pytest.mark.parametrize("own", ["CLAUDE.md", ".claude/CLAUDE.md"])
+@pytest.mark.parametrize("formats", [(), FORMATS])
+def test_after_eject_claude_code_still_loads_the_entries_past_a_claude_md(team, own, formats):
+    write(team.repo, {own: OWN})
+    export(team, *formats)
+    done = Exporter.of(team.brain).eject()
+    assert read(team, "CLAUDE.md") == f"{OWN}\n" * (own == "CLAUDE.md") + "@AGENTS.md\n"
+    assert read(team, "api/CLAUDE.md") == "@AGENTS.md\n" and "hides" not in str(done.notes)
+    after = snapshot(team.repo)
+    Exporter.of(team.brain).eject()
+    assert snapshot(team.repo) == after
+
+
 def test_check_exits_1_on_drift_writes_nothing_and_tolerates_autocrlf(team):
     team.error("export", status=2)
     team.error("export", "--all", "--private", status=2)

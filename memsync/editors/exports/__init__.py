@@ -25,6 +25,7 @@ from memsync.editors.exports.plan import (
     Plan,
     file_in,
     imports_agents,
+    pointer_to_agents,
 )
 from memsync.errors import MemsyncError
 from memsync.files import locked
@@ -92,6 +93,7 @@ class Exporter(Workspace):
             run = _Run(self, keep_homeless=True)
             run.promote(run.items)
             run.export(set(), remove=True)
+            run.point_claude()
             others = sum(e.scope != "team" or e.kind in NEVER for e in self.list())
             run.notes.append(
                 f"private entries, resources, handoffs and episodes ({others:,} here), proposals "
@@ -169,8 +171,7 @@ class _Run:
     def promote(self, items: list[Item]) -> None:
         homes: dict[str, list[Item]] = {}
         for item in items:
-            home = [at for at in layers_above(item.entry.layer) if self._has_folder(at)][-1]
-            homes.setdefault(home, []).append(item)
+            homes.setdefault(self._home(item), []).append(item)
         for layer, own in homes.items():
             page = self.pages.at(file_in(layer, AGENTS))
             page.check_open_end()
@@ -180,6 +181,15 @@ class _Run:
             said, page.wanted = comparable(page.own), True
             if news := [item.render(2, layer) for item in own if not item.is_in(said)]:
                 page.append("\n\n".join(news))
+
+    def point_claude(self) -> None:
+        """Where Claude Code would miss the promoted entries, have a CLAUDE.md import them."""
+        for folder in filter(self._is_hidden, {self._home(item) for item in self.items}):
+            page = self.pages.at(file_in(folder, CLAUDE))
+            page.check_open_end()
+            page.wanted = True
+            if not page.problem:
+                page.append(pointer_to_agents(self.pages, folder))
 
     def finish(self, *, write: bool) -> Exported:
         self.notes += self._warnings()
@@ -202,6 +212,18 @@ class _Run:
                     if page.is_generated:
                         yield page, [form]
 
+    def _home(self, item: Item) -> str:
+        return [at for at in layers_above(item.entry.layer) if self._has_folder(at)][-1]
+
+    def _is_hidden(self, folder: str) -> bool:
+        """Claude Code loads no AGENTS.md unasked where it finds a CLAUDE.md, there or above."""
+        at, names = self.pages.at, (CLAUDE, f".claude/{CLAUDE}")
+        claudes = (file_in(above, name) for above in layers_above(folder) for name in names)
+        points = "\n@agents.md" in (at(file_in(folder, CLAUDE)).text or "").lower()
+        return any(at(each).text is not None for each in claudes) and not (
+            points or imports_agents(self.pages, folder)
+        )
+
     def _warnings(self) -> Iterator[str]:
         """Where an editor will not see an AGENTS.md."""
         at = self.pages.at
@@ -213,11 +235,7 @@ class _Run:
         hidden, full, replaced = set(), set(), set()
         for folder in folders:
             path, above = file_in(folder, AGENTS), layers_above(folder)
-            claudes = (file_in(f, name) for f in above for name in (CLAUDE, f".claude/{CLAUDE}"))
-            points = "\n@agents.md" in (at(file_in(folder, CLAUDE)).text or "").lower()
-            if any(at(each).text is not None for each in claudes) and not (
-                points or imports_agents(self.pages, folder)
-            ):
+            if self._is_hidden(folder):
                 hidden.add(path)
             if sum(len((at(file_in(f, AGENTS)).text or "").encode()) for f in above) > CAP:
                 full.add(path)

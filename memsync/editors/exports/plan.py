@@ -44,6 +44,13 @@ def imports_agents(pages: Pages, layer: str) -> bool:
     return False
 
 
+def pointer_to_agents(pages: Pages, layer: str) -> str:
+    """The line that does so, with the name as it is spelt on disk."""
+    path = file_in(layer, AGENTS)
+    real = pages.at(path).path
+    return f"@{posixpath.basename(real if real.lower() == path.lower() else path)}"
+
+
 class Plan:
     """Later formats leave out what earlier ones already give their editor."""
 
@@ -113,7 +120,7 @@ class Plan:
             points = not imported and (carried or bool(agents.own.strip() and not page.own.strip()))
             loaded = [path, file_in(layer, f".claude/{CLAUDE}"), *[beside] * (imported or points)]
             news = [] if carried else self._new(items, loaded, ".claude/rules/")
-            parts = [f"@{posixpath.basename(self._spelling(beside))}"] * points
+            parts = [pointer_to_agents(self._pages, layer)] * points
             carries = not carried and bool(news or layer == ".")
             parts += [body(layer, news)] if carries else []
             if parts:
@@ -202,10 +209,6 @@ class Plan:
         if page not in self._own:
             self._own[page] = comparable(page.own)
         return self._own[page]
-
-    def _spelling(self, path: str) -> str:
-        real = self._pages.at(path).path
-        return real if real.lower() == path.lower() else path
 
 
 def _pointer(carrier: str) -> str:
