@@ -14,14 +14,16 @@ import memsync
 from memsync.brain.entry import headline
 from memsync.cli.output import escape
 from memsync.cli.quick import is_phrase
-from memsync.cli.spec import SECTIONS, Call, Command, Param, commands_under
+from memsync.cli.spec import GROUPS, SECTIONS, Call, Command, Param, commands_under
 from memsync.errors import MemsyncError
 
 _ABOUT = "A team's shared memory for AI coding assistants."
 _EXAMPLES = (
     "memsync init",
+    "memsync install claude",
     'memsync add "Retry 429s with jitter" --kind gotcha',
-    'memsync search "rate limit"',
+    'memsync search "retries"',
+    "memsync help add",
 )
 _PATHS = {
     "DIR": "dir",
@@ -55,7 +57,7 @@ class _Root(_Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in SECTIONS.items():
             with formatter.section(title):
-                rows = [(f"{n:<10}", self.commands[n].get_short_help_str(100)) for n in names]
+                rows = [(f"{n:<11}", self.commands[n].get_short_help_str(100)) for n in names]
                 formatter.write_dl(rows)
 
 
@@ -81,7 +83,11 @@ def tree() -> click.Group:
         if own and not known:
             root.add_command(_build(own, _WithExamples))
             continue
-        group = _build(own, _Group, invoke_without_command=True) if own else _Group(name)
+        group = (
+            _build(own, _Group, invoke_without_command=True)
+            if own
+            else _Group(name, help=GROUPS[name])
+        )
         assert isinstance(group, click.Group)
         for child in known.values():
             group.add_command(_build(child, _WithExamples))

@@ -46,7 +46,7 @@ def _section(command: Command) -> str:
             usage += f" {shown}" if param.required else f" [{shown}]"
             continue
         said = param.help + (f" One of: {', '.join(param.choices)}." if param.choices else "")
-        said += " Repeatable." * param.many + f" Default: {param.default}." * bool(param.default)
+        said += " Repeatable." * param.many + f" Default: `{param.default}`." * bool(param.default)
         rows.append(f"| `{f'{param.flag} {param.value}'.strip()}` | {said} |\n")
     table = "".join(["| Option | |\n|---|---|\n", *rows, "\n"]) if rows else ""
     examples = "\n".join(f"memsync {name} {each}".strip() for each in command.examples)

@@ -1,71 +1,70 @@
 """Commands as data. Parsing, help, completion and the reference all come from these."""
 
-from __future__ import annotations
-
 import importlib
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from memsync.cli.output import Reply
 from memsync.errors import MemsyncError
-
-if TYPE_CHECKING:
-    from memsync.cli.output import Reply
 
 # In the order of `--help`: a heading, then each command and the module that defines it.
 SECTIONS = {
-    "Start": {"init": "team", "join": "team", "import": "files"},
-    "Remember and recall": {
+    "Start here": {
+        "init": "team",
+        "install": "editors",
         "add": "changes",
         "search": "views",
-        "effective": "layers",
-        "list": "views",
-        "show": "views",
-    },
-    "Code and context": {
         "context": "context",
-        **dict.fromkeys(("outline", "callers", "callees", "impact", "graph", "index"), "code"),
-        "stats": "context",
+        "sync": "remotes",
     },
-    "Editors": {
-        **dict.fromkeys(("install", "uninstall"), "editors"),
-        "mcp": "serving",
-        "hook": "hooks",
-        **dict.fromkeys(("handoff", "run"), "handoffs"),
-        **dict.fromkeys(("export", "promote", "eject"), "exports"),
+    "Share with a team": {
+        "remote": "remotes",
+        **dict.fromkeys(("invite", "join", "members"), "team"),
+        "daemon": "daemon",
+        **dict.fromkeys(("log", "conflicts", "resolve"), "versions"),
+        **dict.fromkeys(("push", "pull", "bundle", "merge"), "remotes"),
     },
+    "Browse and change entries": {
+        "ui": "dashboard",
+        **dict.fromkeys(("list", "show"), "views"),
+        **dict.fromkeys(("edit", "archive", "restore"), "changes"),
+        **dict.fromkeys(("history", "revert"), "versions"),
+    },
+    "Layers": dict.fromkeys(("effective", "layers", "disable"), "layers"),
     "Keep it true": {
         "review": "review",
-        **dict.fromkeys(("agents", "scan"), "agents"),
-        "audit": "audit",
         "validate": "validate",
+        "audit": "audit",
         "prune": "prune",
+        **dict.fromkeys(("agents", "scan"), "agents"),
+    },
+    "Explore the code": {
+        **dict.fromkeys(("outline", "callers", "callees", "impact", "graph", "index"), "code"),
         **dict.fromkeys(("risk", "dna"), "shape"),
     },
-    "Learn and look": {
-        "ui": "dashboard",
+    "Editors and sessions": {
+        **dict.fromkeys(("handoff", "run"), "handoffs"),
+        "mcp": "serving",
+        "hook": "hooks",
+        "uninstall": "editors",
+    },
+    "Files in and out": {
+        "import": "files",
+        **dict.fromkeys(("export", "promote", "eject"), "exports"),
+    },
+    "Learn": {
+        "stats": "context",
         **dict.fromkeys(("outcome", "learn"), "learning"),
         "profile": "personal",
         **dict.fromkeys(("extract", "consolidate"), "model"),
-        "vault": "vault",
     },
-    "Change": {
-        **dict.fromkeys(("edit", "archive", "restore"), "changes"),
-        **dict.fromkeys(("history", "revert"), "versions"),
-        **dict.fromkeys(("disable", "layers"), "layers"),
-    },
-    "Share": {
-        **dict.fromkeys(("sync", "push", "pull", "remote", "bundle", "merge"), "remotes"),
-        "daemon": "daemon",
-        **dict.fromkeys(("conflicts", "resolve", "log"), "versions"),
-    },
-    "The team": {
-        **dict.fromkeys(("invite", "members", "token"), "team"),
-        **dict.fromkeys(("team", "erase"), "trust"),
-    },
-    "Upkeep": {
-        "status": "health",
-        **dict.fromkeys(("doctor", "reindex", "completion"), "health"),
-    },
+    "Secrets and access": {"vault": "vault", "erase": "trust", "token": "team", "team": "trust"},
+    "This installation": dict.fromkeys(("status", "doctor", "reindex", "completion"), "health"),
+}
+# The help of commands that do nothing without a subcommand.
+GROUPS = {
+    "agents": "List or run the local agents that watch the code.",
+    "team": "Get the team's recovery key.",
 }
 
 

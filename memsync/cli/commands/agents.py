@@ -60,7 +60,7 @@ def run_agents(names: Sequence[str], since: str | None, every: bool, check: bool
 
 @command("scan", examples=["", "--json"])
 def scan() -> Reply:
-    """Find the conventions that each package follows, and propose them as entries."""
+    """Find each package's conventions, and propose them as entries."""
     return _reply(lambda: workspace().scan(), "no new conventions found", False)
 
 

@@ -10,7 +10,9 @@ from memsync.cli.spec import command, option
 
 @command("audit", option("--check", "Exit with 1 if there are findings."), examples=["", "--check"])
 def audit(check: bool) -> Reply:
-    """Find duplicates, contradictions, conflicts, lost layers and idle overrides.
+    """Find entries that repeat or contradict each other.
+
+    It also finds conflicts, layers whose folder is gone, and overrides of nothing.
 
     It changes nothing: each finding comes with a command that would settle it.
     """

@@ -74,7 +74,7 @@ def callers(symbol: str) -> Reply:
 
 @command("callees", argument("SYMBOL"), examples=["refund", "Invoice.total"])
 def callees(symbol: str) -> Reply:
-    """Show what a function or method calls, and where each is defined."""
+    """Show what a function calls, and where each is defined."""
     return _references(workspace().callees(symbol), "it calls nothing")
 
 
@@ -97,7 +97,7 @@ def _references(found: list[Reference], none: str) -> Reply:
 
 @command("impact", argument("PATH"), examples=["packages/shared/src/money.ts", "packages/shared"])
 def impact(path: str) -> Reply:
-    """Show the files that depend on a file or folder, and its history."""
+    """Show what depends on a file or folder, and its history."""
     found = workspace().impact(path)
 
     def render(screen: Screen) -> None:
@@ -120,7 +120,7 @@ def impact(path: str) -> Reply:
 
 @command("graph", examples=[""])
 def graph() -> Reply:
-    """Show the central files, the bridges between parts, and cycles of imports."""
+    """Show central files, bridges between parts, and import cycles."""
     found = workspace().graph()
 
     def render(screen: Screen) -> None:

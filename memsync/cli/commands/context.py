@@ -26,7 +26,7 @@ from memsync.workspace.results import ModelRecord
 def context(
     task: tuple[str, ...], path: str, budget: int | None, mode: str, explain: bool
 ) -> Reply:
-    """Compile the entries and code that a task needs, within a budget of tokens."""
+    """Compile the entries and code for a task, within a token budget."""
     packet = workspace().context(text_of(" ".join(task)), path=path, budget=budget, mode=mode)
 
     def render(screen: Screen) -> None:
@@ -54,7 +54,7 @@ def _row(item: Item) -> list[Span]:
 
 @command("stats", examples=[""])
 def stats() -> Reply:
-    """Show the tokens compiled and saved, how models fared, and what budgets to use.
+    """Show tokens saved, how models fared, and what budgets to use.
 
     Savings are against pasting the whole files.
     The price of a million tokens is `stats.price` in your config.toml.

@@ -42,7 +42,7 @@ def export(
     personal: bool,
     **flags: bool,
 ) -> Reply:
-    """Write the team's entries to the files that editors load, a wiki or a backup.
+    """Write the team's entries to editors' files, a wiki or a backup.
 
     In a file that you share with memsync, only its marked block changes. With no format named,
     this refreshes, checks or removes the editors' files that are exported already.
@@ -79,7 +79,7 @@ def export(
 
 @command("promote", argument("ID"), examples=["3fa9c2d1"])
 def promote(id: str) -> Reply:
-    """Copy an entry into its layer's AGENTS.md, as the team's own text.
+    """Copy an entry into its layer's AGENTS.md, as ordinary text.
 
     The entry stays active for branches that lack the change, and shows only once.
     """
@@ -95,7 +95,7 @@ def promote(id: str) -> Reply:
     examples=["--dry-run", ""],
 )
 def eject(dry_run: bool) -> Reply:
-    """Leave memsync: put every team entry in AGENTS.md, and uninstall it from the project.
+    """Leave: put every team entry in AGENTS.md, and uninstall.
 
     Exported blocks and files go. The store stays as it is, with private entries and history.
     """

@@ -16,7 +16,7 @@ from memsync.cli.spec import argument, command, option
     examples=["", "docs/adr --dry-run", "backup.jsonl", ".memex"],
 )
 def import_(paths: tuple[str, ...], dry_run: bool, allow_secret: bool) -> Reply:
-    """Copy instruction files, Markdown, JSON Lines or other tools' stores into the brain.
+    """Copy in Markdown, JSON Lines or another tool's store.
 
     With no PATH: every AGENTS.md, CLAUDE.md, editor rule and ADR in the repository. They are
     searchable without this; importing lets the team edit, override and sync them. It is safe to

@@ -73,7 +73,7 @@ def finalize(transcript: str | None) -> Reply:
     examples=["-- codex", "-- sh -c 'aider --read \"$MEMSYNC_HANDOFF\"'"],
 )
 def run(words: tuple[str, ...]) -> Reply:
-    """Accept the handoff, run a terminal assistant, and draft the next.
+    """Run a terminal assistant, carrying the handoff in and out.
 
     The handoff is in the file that MEMSYNC_HANDOFF names. The exit status is the command's.
     With --json, the command's output goes to stderr.

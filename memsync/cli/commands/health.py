@@ -14,7 +14,10 @@ _MARKS = {"ok": ("ok   ", "green"), "warning": ("warn ", "yellow"), "failed": ("
 
 @command("status", examples=["", "--json"])
 def status() -> Reply:
-    """Show counts, health, the last sync, and a digest that is equal on replicas that agree."""
+    """Show counts, health and the last sync.
+
+    The digest is equal on replicas that agree.
+    """
     found = workspace().status()
     health, is_crowded = found.health, bool(found.health.warning)
 
@@ -50,7 +53,7 @@ def status() -> Reply:
 
 @command("doctor", examples=[""])
 def doctor() -> Reply:
-    """Check every hash and signature, the set-up, and each editor that memsync is installed in."""
+    """Check the set-up, the editors, and every hash and signature."""
     from memsync.editors.checks import editor_checks
 
     checks = [*workspace().doctor(), *editor_checks(Path())]

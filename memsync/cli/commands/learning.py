@@ -31,7 +31,9 @@ _STOPPED = (129, 130, 131, 143)  # by a hang-up, a key or `kill`, which says not
 def outcome(
     context_id: str, words: tuple[str, ...], model: str | None, kind: str | None, tokens: int | None
 ) -> Reply:
-    """Record whether a packet helped: pass, fail, accepted or rejected.
+    """Record whether a packet of context helped.
+
+    VERDICT is pass, fail, accepted or rejected.
 
     CONTEXT_ID is any unique prefix, or `last`. After `--` comes a test command, whose exit status
     is the outcome and is passed on. With --json, that command's output goes to stderr.
@@ -71,7 +73,10 @@ def _recorded(made: Outcome) -> str:
     examples=["", "--dry-run", "history", "rollback"],
 )
 def learn(dry_run: bool) -> Reply:
-    """Learn a policy from outcomes, keeping only rules that lose no canary."""
+    """Learn from outcomes what to put in packets, and what not.
+
+    It keeps only the rules that lose no canary: a past success or commit, kept as a test.
+    """
     found = workspace().learn(dry_run=dry_run)
 
     def row(each: Tried) -> list[Span]:

@@ -11,7 +11,7 @@ from memsync.cli.spec import command
 
 @command("profile", examples=["", "--json"])
 def profile() -> Reply:
-    """List your personal entries, and propose the preferences that recur in your repositories.
+    """List your personal entries, and propose recurring preferences.
 
     A preference that you wrote in two or more repositories on this machine waits for `review`.
     """

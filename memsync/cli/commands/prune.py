@@ -19,7 +19,7 @@ _NOTHING = "nothing to prune"
     examples=["", "--dry-run", "--yes"],
 )
 def prune(dry_run: bool, yes: bool) -> Reply:
-    """Archive entries that have faded: those whose score is under 0.1.
+    """Archive entries that have faded, to a score under 0.1.
 
     It lists them and asks first. Team entries are archived for everyone, and `restore` brings one
     back. It never offers the team's rules or decisions, nor what is pinned, locked, disputed or

@@ -88,7 +88,7 @@ def remote_remove(name: str) -> Reply:
 
 @command("bundle", argument("FILE"), examples=["team.bundle"])
 def bundle(file: str) -> Reply:
-    """Write the team's encrypted log to a file, to sync with no network."""
+    """Write the team's encrypted log to a file, to sync offline."""
     sent = workspace().bundle(file_named(file, "bundle"))
     said = f"{plural(sent, 'change')} to {file}"
     return Reply({"sent": sent}, lambda screen: screen.line(("wrote ", "bold"), said))

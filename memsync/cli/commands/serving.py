@@ -10,7 +10,7 @@ from memsync.cli.spec import command
 
 @command("mcp", examples=[""])
 def mcp() -> Reply:
-    """Serve the brain to an assistant, by MCP over standard input and output.
+    """Serve an assistant, by MCP over standard input and output.
 
     An editor starts this; `memsync install` tells it to. The project is the folder given to -C,
     else $CLAUDE_PROJECT_DIR, else the working directory.

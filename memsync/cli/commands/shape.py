@@ -12,7 +12,10 @@ _MOST_CYCLES = 5
 
 @command("risk", argument("PATH"), examples=["src/orders.ts", "packages/api"])
 def risk(path: str) -> Reply:
-    """Score how risky it is to change a file or folder, from 0 to 1, and say why."""
+    """Score the risk of changing a file or folder, and say why.
+
+    The score is from 0 to 1.
+    """
     found = workspace().risk(path)
 
     def render(screen: Screen) -> None:
@@ -26,7 +29,7 @@ def risk(path: str) -> Reply:
 
 @command("dna", examples=[""])
 def dna() -> Reply:
-    """Show the project's languages, architecture, hot and stable zones, cycles and map."""
+    """Sum up the project: languages, architecture, zones and cycles."""
     found = workspace().dna()
 
     def render(screen: Screen) -> None:

@@ -15,7 +15,9 @@ from memsync.errors import MemsyncError
     examples=["", "--check"],
 )
 def validate(check: bool) -> Reply:
-    """Find files, symbols and commands that are gone, and conventions that the code contradicts.
+    """Find entries that the code has outdated.
+
+    These name files, symbols or commands that are gone, or conventions that the code contradicts.
 
     It checks active entries and instruction files. Before `init`, it checks the files alone.
     """

@@ -16,7 +16,7 @@ _NAME = argument("NAME")
 
 @command("vault", examples=[""])
 def vault() -> Reply:
-    """Keep named secrets, encrypted, for this repository on this machine.
+    """Keep encrypted secrets for this repository, on this machine.
 
     They are not entries: nothing searches, compiles, exports or syncs them. Alone, it lists them.
     """
