@@ -47,5 +47,11 @@ def still_holds(signature: Signature, path: str) -> bool:
     return signature is not None and signature == sign(path)
 
 
+def is_older(path: str, moment: int) -> bool:
+    """Whether it is missing, or surely last changed before that time, in nanoseconds."""
+    signature = sign(path)
+    return signature is not None and max(signature[:2], default=0) < moment - _COARSE_TICK
+
+
 def unchanged(signatures: dict[str, Signature]) -> bool:
     return all(map(still_holds, signatures.values(), signatures))

@@ -17,6 +17,7 @@ from memsync.daemon.children import Child
 from memsync.daemon.reacting import Reacting
 from memsync.daemon.watcher import Events, Watcher
 from memsync.errors import MemsyncError
+from memsync.guides.witness import Witness
 from memsync.log.chains import now
 from memsync.workspace.live import LiveWorkspace
 
@@ -36,6 +37,8 @@ class Warming:
         self._child = Child(workspace.home_folder)
         self.reacting = Reacting(workspace.home_folder)
         self._watcher: Watcher | None = None
+        self._witness = Witness(workspace.store_folder)
+        self._is_planned = False  # whether every folder is known to be watched
         self._trees: dict[str, list[str]] = {}
         self._owners: dict[str, str | None] = {}  # each watched folder's worktree; None for git's
         self._ignored: set[str] = set()  # changes that turned out not to matter
@@ -72,6 +75,7 @@ class Warming:
                 if not self._stirred.is_set():
                     await self._rest()
         finally:
+            self._witness.withdraw()
             await self._child.end()
             await self._disarm()
 
@@ -102,7 +106,8 @@ class Warming:
             self._must_arm, self._owners = False, owners
             await self._arm()
         elif self._watcher:
-            self._watch_error = None
+            self._watch_error, self._is_planned = None, not self._must_plan
+            self._vouch()
 
     async def _arm(self) -> None:
         await self._disarm()
@@ -161,6 +166,12 @@ class Warming:
             elif folders.matters_in_worktree(relative := _within(root, path)):
                 self._saved.setdefault(root, set()).add(relative)
                 self._stirred.set()
+        if any(came_or_went and self._owners.get(os.path.dirname(p)) for p, came_or_went in events):
+            self._vouch()
+
+    def _vouch(self) -> None:
+        if self._is_planned:
+            self._witness.vouch(self._trees)
 
     def _rules_changed(self, roots: list[str]) -> None:
         self._ignored.clear()
@@ -172,7 +183,8 @@ class Warming:
         self._plan_again()
 
     def _plan_again(self) -> None:
-        self._must_plan = True
+        self._must_plan, self._is_planned = True, False
+        self._witness.withdraw()
         self._stirred.set()
 
     def _cannot_watch(self, cause: str) -> None:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import time
 import zlib
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,43 +15,75 @@ import msgpack
 from memsync.files import make_private, replacing
 from memsync.guides.section import Section, Skipped
 from memsync.guides.tree import Tree
-from memsync.signature import Signature, unchanged
+from memsync.signature import Signature, is_older, unchanged
 
 # Raise this whenever the same files would be read differently, or the cache's shape changes.
 _CACHE_FORMAT = 1
+# A watch can be deaf, as on a network drive, so its word is not taken for ever.
+_VOUCHED_NS = 600 * 10**9
 
 
 class InPlace:
     """Reads in place, personal files included.
 
-    The cache is two files. `state` is small, and tells whether anything changed. `sections` is
-    opened only when they are asked for or must be redone. Each is replaced whole and checked
-    when read, so processes need no lock: a damaged or mismatched file only costs a fresh read.
+    In the cache, `state` tells whether anything changed. `sections` is opened only when they are
+    asked for or must be redone. A large tree also has `glance`, the part of `state` that matters
+    most. Each is replaced whole and checked when read, so processes need no lock: a damaged or
+    mismatched file only costs a fresh read.
     """
 
-    def __init__(self, root: Path, cache: Path) -> None:
+    def __init__(self, root: Path, cache: Path, witness: Callable[[], bytes] = bytes) -> None:
         self._root = os.path.realpath(root)
-        self._cache = cache
+        self._cache, self._witness = cache, witness
         self._tree = Tree(self._root)
-        self._version = ""
+        self._version, self._is_loaded = "", False
         self._signatures: dict[str, Signature] = {}
         self._skipped: tuple[tuple[str, str], ...] = ()
         self._sections: list[Section] | None = None
 
     def refresh(self) -> str:
         """Catch up with the disk. The result changes exactly when the sections do."""
-        if not self._version and (state := self._load("state")):
+        began, word = time.time_ns(), self._witness()
+        if not self._is_loaded and (state := self._load("state")):
             tree, self._version, self._signatures, self._skipped = state
             self._tree.load(tree)
+            self._sections, self._is_loaded = None, True
         try:
-            if self._tree.update() or not self._version or not unchanged(self._signatures):
+            if self._tree.update() or not self._is_loaded or not unchanged(self._signatures):
                 self._read()
             elif self._tree.touched:
                 self._save_state()
         except BaseException:
-            self._tree, self._version = Tree(self._root), ""  # half an update is not up to date
+            self._forget("")  # half an update is not up to date
             raise
+        if found := self._tree.landmarks():
+            self._save(
+                "glance", (self._version, began, word, found[0] | self._signatures, found[1])
+            )
         return self._version
+
+    def glance(self, near: Iterable[str] = (), *, vouched: bool = True) -> str:
+        """As `refresh`, but a large tree's likely places and the folders `near` come first.
+
+        If nothing changed there it stops: with `vouched`, only if a daemon heard nothing either.
+        """
+        word = self._witness() if vouched else b""
+        if (word or not vouched) and (stored := self._load("glance")):
+            version, looked, said, signatures, index = stored
+            paths = (*index, *(os.path.join(self._root, folder) for folder in near))
+            if (
+                (not vouched or (word == said and 0 <= time.time_ns() - looked < _VOUCHED_NS))
+                and all(is_older(path, looked) for path in paths)
+                and unchanged(signatures)
+            ):
+                if version != self._version:
+                    self._forget(version)
+                return self._version
+        return self.refresh()
+
+    def _forget(self, version: str) -> None:
+        self._tree, self._sections, self._is_loaded = Tree(self._root), None, False
+        self._version = version
 
     def sections(self) -> list[Section]:
         """The sections as of the latest refresh, or newer if the cache lost those."""
@@ -65,7 +99,7 @@ class InPlace:
         return list(self._sections or ())
 
     def skipped(self) -> list[Skipped]:
-        if not self._version:
+        if not self._is_loaded:
             self.refresh()
         return [Skipped(*row) for row in self._skipped]
 
@@ -88,7 +122,7 @@ class InPlace:
         packed = _pack(reading.sections)
         self._version = hashlib.sha256(packed).hexdigest()[:32]
         self._sections, self._skipped = reading.sections, tuple(reading.skipped)
-        self._signatures = gatherer.signatures
+        self._signatures, self._is_loaded = gatherer.signatures, True
         documents = {source.digest: source.document for source in gatherer.sources.values()}
         if self._version != stored[0] or documents.keys() != stored[2].keys():
             self._save("sections", (self._version, packed, documents))

@@ -5,16 +5,18 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 from memsync import ignores
 from memsync.guides.formats import classify, holds_rules
-from memsync.signature import Signature, sign, unchanged
+from memsync.signature import Signature, sign, still_holds, unchanged
 
 PAGES_MARK = ".memsync-pages"
 # A folder that holds one of these is another repository, an installed environment or our wiki's.
 _FOREIGN = {".git", "pyvenv.cfg", "conda-meta", PAGES_MARK}
 _GIT_RETRY_SECONDS = 60
+_LARGE, _SHALLOWEST = 1000, 300  # folders
 
 # Subfolders, wanted files, which of `.git` and `.gitignore` are there, and why it is unreadable.
 Listing = tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...], str]
@@ -50,6 +52,23 @@ class Tree:
     def unreadable(self) -> dict[str, str]:
         return {folder: found[1][3] for folder, found in self._folders.items() if found[1][3]}
 
+    def landmarks(self) -> tuple[dict[str, Signature], list[str]] | None:
+        """The few places where a change is likely to show, and git's index, which shows a checkout.
+
+        None if it is as well to look everywhere.
+        """
+        if len(self._folders) <= _LARGE or not self._index:
+            return None
+        chosen = set(islice(self._folders, _SHALLOWEST))  # they were found level by level
+        for folder, (_, listing) in self._folders.items():
+            is_hidden = folder.startswith(".") or "/." in folder
+            if listing[1] or (is_hidden and (holds_rules(folder) or folder.endswith(".github"))):
+                while folder not in chosen:
+                    chosen.add(folder)
+                    folder = folder.rpartition("/")[0]
+        prefix = os.path.join(self._root, "")
+        return {prefix + f: self._folders[f][0] for f in chosen} | self._rules, list(self._index)
+
     def update(self) -> bool:
         """Catch up with the disk. False means that the same files are found as before."""
         moved = False
@@ -58,7 +77,7 @@ class Tree:
         )
         prefix = os.path.join(self._root, "")
         for folder, (signature, listing) in self._folders.items():
-            if signature is None or signature != sign(prefix + folder):
+            if not still_holds(signature, prefix + folder):
                 self._folders[folder] = _, latest = self._list(folder)
                 self.touched = True
                 moved = moved or latest != listing

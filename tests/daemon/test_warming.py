@@ -14,6 +14,7 @@ import watchfiles
 
 from memsync.code.view import CodeView
 from memsync.daemon.warming import Warming
+from memsync.guides import witness
 from memsync.log.store import Store
 from memsync.search.vectors import VectorIndex
 from memsync.workspace.checkout import locate
@@ -184,3 +185,18 @@ def test_a_download_that_hangs_or_fails_holds_nothing_up(ana, daemon, tmp_path, 
             ana.run("daemon", "stop")
     assert len(running) == 1 + hangs and not any(map(is_alive, running))
     assert (ana.store / "daemon.log").read_text().count("cannot download") == (not hangs)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no daemon vouches there")
+def test_its_word_to_readers_changes_when_a_file_comes_and_ends_when_it_is_killed(ana, daemon):
+    def word():
+        return witness.testimony(ana.store, str(locate(ana.repo).root))
+
+    process = daemon(ana)
+    for path in ("src/AGENTS.md", "src/new/x.py", "src/new/AGENTS.md"):
+        until(lambda: word() and is_warm(ana))
+        before = word()
+        write(ana.repo, {path: "\n"})
+        until(lambda before=before: word() not in (before, b""))
+    process.kill()
+    until(lambda: not word())

@@ -43,6 +43,7 @@ def _tell(event: Event, checkout: Checkout, deliver: Callable[[str], None]) -> N
         telling = Telling(brain, views, event.editor, session)
         is_prompt = event.name == "prompt"
         deliver(telling.at_prompt(event.prompt) if is_prompt else telling.at_start(event.source))
+    brain.look_everywhere()
 
 
 def _hand_over(event: Event, checkout: Checkout) -> None:

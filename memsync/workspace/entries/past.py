@@ -94,5 +94,8 @@ class _NoFiles(RepoEntries):
     def refresh(self) -> str:
         return ""
 
+    def glance(self, near: Iterable[str] = (), *, vouched: bool = True) -> str:
+        return ""
+
     def sections(self) -> dict[str, Section]:
         return {}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import _thread
 import os
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from memsync.brain.entry import Entry, content_of, iso
@@ -12,6 +13,7 @@ from memsync.brain.revision import section_id
 from memsync.brain.state import State, changed
 from memsync.brain.view import View
 from memsync.guides import InPlace, Section, Skipped
+from memsync.guides.witness import testimony
 from memsync.workspace.checkout import Checkout
 
 if TYPE_CHECKING:
@@ -31,17 +33,28 @@ def id_of(section: Section, scope: str) -> str:
 class RepoEntries:
     def __init__(self, checkout: Checkout) -> None:
         self._root = checkout.root
-        self._files = InPlace(checkout.root, checkout.cache)
+        witness = partial(testimony, checkout.store, str(checkout.root))
+        self._files = InPlace(checkout.root, checkout.cache, witness)
         self._lock = _thread.allocate_lock()
         self._version = ""
         self._sections: dict[str, Section] | None = None
         self.index: TextIndex | None = None
+        self.is_held = False  # whether `glance` keeps to what was last seen
 
     def refresh(self) -> str:
         with self._lock:
-            version = self._files.refresh()
-            if version != self._version:
-                self._version, self._sections = version, None
+            return self._note(self._files.refresh())
+
+    def glance(self, near: Iterable[str] = (), *, vouched: bool = True) -> str:
+        """A refresh for when someone waits: see `InPlace.glance`."""
+        with self._lock:
+            if self.is_held:
+                return self._version
+            return self._note(self._files.glance(near, vouched=vouched))
+
+    def _note(self, version: str) -> str:
+        if version != self._version:
+            self._version, self._sections = version, None
         return version
 
     def sections(self) -> dict[str, Section]:
@@ -66,7 +79,10 @@ class RepoEntries:
         return list(self.sections())
 
     def shown(self, team: View, layers: list[str] | None = None) -> list[Entry]:
-        self.refresh()
+        if layers is None:
+            self.refresh()
+        else:
+            self.glance(layers)
         return [
             self.entry(id_)
             for id_, section in self.sections().items()

@@ -23,10 +23,10 @@ if TYPE_CHECKING:
     from memsync.search.vectors import VectorIndex
     from memsync.workspace.entries.repo_entries import RepoEntries
 
+    _Index = TypeVar("_Index", TextIndex, VectorIndex)
+
 _FOLDERS = {TEAM: "text-team", LOCAL: "text-private"}
 _VECTOR_FOLDERS = {TEAM: "vectors-team", LOCAL: "vectors-private"}
-
-_Index = TypeVar("_Index", "TextIndex", "VectorIndex")
 
 
 def brain_indexes(store: Store, views: Views) -> list[TextIndex]:
@@ -64,7 +64,7 @@ def _store_of(view: View, store: Store) -> Iterator[Store]:
 
 
 def repo_index(checkout: Checkout, repo: RepoEntries) -> TextIndex:
-    version = repo.refresh()
+    version = repo.glance()
     repo.index = repo.index or TextIndex(checkout.cache / "text")
     repo.index.catch_up(version, partial(_sections, repo, version))
     return repo.index
@@ -76,7 +76,7 @@ def repo_vectors(
     """None where there are no instruction files."""
     from memsync.search.vectors import VectorIndex
 
-    version = repo.refresh()
+    version = repo.glance()
     if not repo.sections():
         return []
     index = _index(VectorIndex, store, checkout.cache / "vectors")

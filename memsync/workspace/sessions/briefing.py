@@ -44,8 +44,14 @@ class Briefing(Finding):
         super().__init__(checkout, via="cli", progress=silent)
 
     def reading(self) -> AbstractContextManager[Views]:
-        self._repo.refresh()
+        self._repo.glance(layers_above(self.folder), vouched=False)
+        self._repo.is_held = True
         return self._reading()
+
+    def look_everywhere(self) -> None:
+        """Once the editor has its answer, find what a glance at a large tree may have missed."""
+        self._repo.is_held = False
+        self._repo.glance()
 
     @cached_property
     def folder(self) -> str:

@@ -1,0 +1,79 @@
+"""The shortcut through a large tree, and what it may and may not miss."""
+
+import time
+
+import pytest
+
+from memsync import signature
+from memsync.guides import InPlace, tree
+from memsync.guides.witness import Witness
+from memsync.guides.witness import testimony as heard
+
+FAR = "z/deep/AGENTS.md"
+
+
+@pytest.fixture
+def witness(tmp_path, checkout):
+    witness = Witness(tmp_path)
+    witness.vouch([str(checkout.root)])
+    yield witness
+    witness.withdraw()
+
+
+@pytest.fixture
+def glance(checkout, tmp_path, monkeypatch, witness):
+    monkeypatch.setattr(tree, "_LARGE", 3)
+    monkeypatch.setattr(tree, "_SHALLOWEST", 1)
+    monkeypatch.setattr(signature, "_COARSE_TICK", signature._FINE_TICK)
+    checkout.git("init").write({"a/b/AGENTS.md": "Old.", "z/deep/x": "", "y/.cursor/rules/x": ""})
+    checkout.git("add", ".").git("commit", "-m", "first").git("switch", "-c", "other")
+    checkout.write({FAR: "Theirs."}).git("add", ".").git("commit", "-m", "far").git("switch", "-")
+
+    def glance(*near, **how):
+        files = InPlace(checkout.root, tmp_path / "c", lambda: heard(tmp_path, str(checkout.root)))
+        files.glance(near, **how)
+        return {section.text.strip() for section in files.sections()}
+
+    time.sleep(0.1)
+    assert glance() == {"Old."}
+    return glance
+
+
+@pytest.mark.parametrize("path", ["a/b/AGENTS.md", "a/CLAUDE.md", "y/.cursor/rules/new.mdc"])
+def test_an_edit_or_a_file_in_a_likely_place_shows_at_once(checkout, glance, path):
+    checkout.write({path: "New."})
+    assert "New." in glance(vouched=False)
+
+
+def test_a_branch_switch_shows_at_once(checkout, glance):
+    checkout.git("switch", "other")
+    assert glance(vouched=False) == {"Old.", "Theirs."}
+
+
+def test_a_far_file_shows_to_a_reader_near_it(checkout, glance):
+    checkout.write({FAR: "New."})
+    assert glance(vouched=False) == {"Old."}
+    assert glance("z", "z/deep", vouched=False) == {"Old.", "New."}
+
+
+@pytest.mark.parametrize("then", ["hears", "stops", "watches another", "is deaf for long"])
+def test_a_far_file_shows_unless_a_daemon_vouches(checkout, glance, witness, then, monkeypatch):
+    checkout.write({FAR: "New."})
+    assert glance() == {"Old."}
+    if then == "stops":
+        witness.withdraw()
+    elif then == "is deaf for long":
+        monkeypatch.setattr("memsync.guides.in_place._VOUCHED_NS", 0)
+    else:
+        witness.vouch([str(checkout.root) if then == "hears" else "/another"])
+    assert glance() == {"Old.", "New."}
+
+
+def test_a_reader_that_stays_open_follows_what_another_process_found(checkout, glance, tmp_path):
+    files = InPlace(checkout.root, tmp_path / "c")
+    before = files.refresh()
+    checkout.write({FAR: "New."})
+    time.sleep(0.1)
+    glance("z/deep")
+    assert before != files.glance(vouched=False) == files.refresh()
+    assert len(files.sections()) == 2
