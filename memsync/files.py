@@ -5,10 +5,11 @@ from __future__ import annotations
 import codecs
 import os
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from memsync.errors import MemsyncError
 
@@ -99,14 +100,58 @@ def replacing(path: Path, *, mode: int = 0o600, durable: bool = True) -> Iterato
             yield stream
             if durable:
                 stream.flush()
-                os.fsync(stream.fileno())
-        os.replace(draft, path)
+                _flush(stream.fileno())
+        _replace(draft, path)
         if durable:
             flush_folder(path.parent)
     except BaseException:
         with suppress(OSError):
             draft.unlink()
         raise
+
+
+def write_file(path: Path, data: bytes, *, mode: int = 0o600, durable: bool = True) -> None:
+    with replacing(path, mode=mode, durable=durable) as stream:
+        stream.write(data)
+
+
+def read_notes(path: Path) -> dict[str, Any]:
+    """A JSON object of our own that we can do without: a missing or damaged one is empty."""
+    import json
+
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(path.read_bytes()))
+    return {}
+
+
+def _flush(handle: int) -> None:
+    os.fsync(handle)
+    if sys.platform == "darwin":  # where that leaves the bytes in the drive's own cache
+        import fcntl
+
+        with suppress(OSError):  # some file systems cannot do more
+            fcntl.fcntl(handle, fcntl.F_FULLFSYNC)
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses while a reader or a virus scanner has either open, which is seldom long."""
+    for pause in (0.01, 0.02, 0.05, 0.1, 0.3, 0.5, 1) if sys.platform == "win32" else ():
+        with suppress(PermissionError):
+            return os.replace(draft, path)
+        time.sleep(pause)
+    return os.replace(draft, path)
+
+
+def remove_folder(folder: Path) -> None:
+    """As much of it as can go. Windows keeps read-only files, as git's objects are."""
+    import shutil
+
+    if sys.platform == "win32":
+        for above, _, names in os.walk(folder):
+            for name in names:
+                with suppress(OSError):
+                    os.chmod(os.path.join(above, name), 0o600)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def make_private(folder: Path) -> None:
@@ -137,7 +182,6 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
     try:
         if sys.platform == "win32":
             import msvcrt
-            import time
 
             while True:
                 try:

@@ -18,7 +18,7 @@ from typing import Any
 import memsync
 from memsync.brain.value import Value
 from memsync.errors import MemsyncError
-from memsync.files import locked, replacing
+from memsync.files import locked, read_notes, replacing
 from memsync.log import bell
 from memsync.sync.addresses import parse_listen
 from memsync.workspace.live import LiveWorkspace
@@ -123,9 +123,7 @@ class Files:
         return False
 
     def read(self) -> dict[str, Any]:
-        with suppress(OSError, ValueError):
-            return dict(json.loads(self.state.read_bytes()))
-        return {}
+        return read_notes(self.state)
 
     def write(self, state: dict[str, Any]) -> None:
         with suppress(OSError), replacing(self.state, durable=False) as stream:
@@ -192,6 +190,8 @@ def _launch(workspace: LiveWorkspace, files: Files, listen: str | None) -> Daemo
     import subprocess
     import tempfile
 
+    from memsync.editors.background import APART
+
     with tempfile.TemporaryFile() as said:
         # It shares no handle with us: whoever reads our output must not wait for it.
         child = subprocess.Popen(
@@ -202,6 +202,7 @@ def _launch(workspace: LiveWorkspace, files: Files, listen: str | None) -> Daemo
             stderr=subprocess.DEVNULL,
             env=os.environ | {"MEMSYNC_HOME": str(workspace.home_folder)},
             start_new_session=True,
+            creationflags=APART,
         )
         until(lambda: child.poll() is not None or bool(files.running_state()))
         if (found := status(workspace)).running:

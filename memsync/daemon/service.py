@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from memsync.daemon.control import command_line
 from memsync.errors import MemsyncError
-from memsync.files import replacing
+from memsync.files import write_file
 from memsync.log.codec import digest
 from memsync.log.store import disk_error
 from memsync.workspace.live import LiveWorkspace
@@ -46,8 +46,7 @@ def describe(workspace: LiveWorkspace, listen: str | None, platform: str = sys.p
 def install(service: Service) -> None:
     try:
         service.path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(service.path, mode=0o644) as stream:
-            stream.write(service.content)
+        write_file(service.path, service.content, mode=0o644)
     except OSError as error:
         raise disk_error(error.errno or 0, service.path) from None
 

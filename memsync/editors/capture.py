@@ -10,7 +10,7 @@ from pathlib import Path
 
 from memsync.editors.background import detach
 from memsync.errors import MemsyncError
-from memsync.files import make_private, replacing
+from memsync.files import make_private, write_file
 from memsync.log.codec import digest
 from memsync.workspace import settings
 from memsync.workspace.checkout import locate
@@ -48,8 +48,7 @@ def queue(
             folder = store_folder.absolute() / FOLDER
             make_private(folder)
             file = folder / f"{time.time_ns():020}-{os.getpid()}.job"
-            with replacing(file, durable=False) as stream:
-                stream.write(json.dumps(job).encode())
+            write_file(file, json.dumps(job).encode(), durable=False)
             detach(["memsync.editors.capturing", str(folder)], checkout.cwd)
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import memsync
 from memsync.editors.lessons import Lesson, lessons, repeats
 from memsync.errors import MemsyncError
-from memsync.files import locked, replacing
+from memsync.files import locked, write_file
 from memsync.guides.transcripts import Transcript, Turn
 from memsync.workspace import Workspace
 from memsync.workspace.sessions.branches import place_of
@@ -75,8 +75,7 @@ def _capture(folder: Path, job: dict[str, Any]) -> None:
         aside = not (has_news and (notes.files or notes.tasks))
         workspace._draft(with_changes(notes, checkout), midway=job["event"] == "stop", aside=aside)
     progress = {"offset": transcript.offset, "place": job["place"], "proposed": proposed}
-    with replacing(file, durable=False) as stream:
-        stream.write(json.dumps(progress | {"notes": notes}).encode())
+    write_file(file, json.dumps(progress | {"notes": notes}).encode(), durable=False)
 
 
 def _progress(file: Path, place: str) -> tuple[int, Notes, list[str]]:

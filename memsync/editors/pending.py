@@ -17,7 +17,7 @@ from memsync.brain.entry import iso
 from memsync.editors import requests
 from memsync.editors.mirror import ACK, Mirror
 from memsync.errors import MemsyncError
-from memsync.files import read_text, replacing
+from memsync.files import read_text, write_file
 from memsync.log.chains import now
 from memsync.log.codec import digest
 
@@ -125,8 +125,7 @@ class Pending:
             stream.write(json.dumps(latest | {"earlier": earlier}, indent=1).encode() + b"\n")
 
     def _save(self) -> None:
-        with replacing(self._mirror.journal) as stream:
-            stream.write(json.dumps(self._journal).encode())
+        write_file(self._mirror.journal, json.dumps(self._journal).encode())
 
 
 def _stamp(path: Path) -> list[int] | None:

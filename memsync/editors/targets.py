@@ -14,7 +14,7 @@ from typing import NamedTuple
 from memsync.editors.catalog import EDITORS, Editor, Place, user_path
 from memsync.editors.configs import Had, Want, hook_wants, server_want
 from memsync.errors import MemsyncError
-from memsync.files import encoding_of, make_private, read_text, replacing, unreadable
+from memsync.files import encoding_of, make_private, read_notes, read_text, unreadable, write_file
 
 MAX_CONFIG = 8 << 20
 
@@ -109,8 +109,8 @@ class Target(NamedTuple):
                 notes.write(folder, {"folder": ""})
         self.path.parent.mkdir(parents=True, exist_ok=True)
         mode = stat.S_IMODE(self.path.stat().st_mode) if self.path.exists() else None
-        with replacing(self.path, mode=0o600 if self.user or mode else 0o666) as stream:
-            stream.write((saved.mark + saved.text).encode(saved.encoding))
+        data = (saved.mark + saved.text).encode(saved.encoding)
+        write_file(self.path, data, mode=0o600 if self.user or mode else 0o666)
         if mode is not None:
             self.path.chmod(mode)
 
@@ -122,15 +122,12 @@ class Notes:
         self._folder = home / "installs"
 
     def read(self, path: Path) -> Had:
-        with suppress(OSError, ValueError, AttributeError):
-            return {k: str(v) for k, v in json.loads(self._file(path).read_bytes()).items()}
-        return {}
+        return {name: str(value) for name, value in read_notes(self._file(path)).items()}
 
     def write(self, path: Path, had: Had) -> None:
         if had:
             make_private(self._folder)
-            with replacing(self._file(path), durable=False) as stream:
-                stream.write(json.dumps(had).encode())
+            write_file(self._file(path), json.dumps(had).encode(), durable=False)
         else:
             with suppress(OSError):
                 self._file(path).unlink()

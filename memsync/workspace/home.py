@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from memsync.errors import MemsyncError
-from memsync.files import locked, replacing
+from memsync.files import locked, replacing, write_file
 from memsync.log.codec import digest
 from memsync.log.crypto import KeyPair
 from memsync.log.store import disk_error
@@ -29,8 +29,7 @@ class Home:
         if not os.path.exists(self.key_file):
             with self._changing():
                 if not self.key_file.exists():
-                    with replacing(self.key_file) as stream:
-                        stream.write(f"{_KEY_PREFIX}{KeyPair().seed.hex()}\n".encode())
+                    write_file(self.key_file, f"{_KEY_PREFIX}{KeyPair().seed.hex()}\n".encode())
         try:
             seed = bytes.fromhex(self.key_file.read_text().strip().removeprefix(_KEY_PREFIX))
         except OSError as error:
@@ -63,8 +62,8 @@ class Home:
             with self._changing():
                 teams = self._teams()
                 teams.pop(team.hex(), None)  # the latest goes last, and wins a tie
-                with replacing(self.folder / "teams.json") as stream:
-                    stream.write(json.dumps(teams | {team.hex(): after}, indent=1).encode())
+                teams[team.hex()] = after
+                write_file(self.folder / "teams.json", json.dumps(teams, indent=1).encode())
 
     def team_for(self, checkout: Checkout) -> tuple[bytes, dict[str, str]] | None:
         teams = self._teams()
@@ -81,8 +80,7 @@ class Home:
         if not os.path.exists(file):
             with suppress(OSError):
                 file.parent.mkdir(mode=0o700, exist_ok=True)
-                with replacing(file, durable=False) as stream:
-                    stream.write(path)
+                write_file(file, path, durable=False)
 
     def stores(self) -> list[Path]:
         found = set()

@@ -8,12 +8,11 @@ import os
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from memsync.daemon import control
 from memsync.daemon.children import Child
 from memsync.errors import MemsyncError
-from memsync.files import locked, replacing
+from memsync.files import locked, read_notes, write_file
 from memsync.log import bell
 from memsync.workspace.live import LiveWorkspace
 
@@ -37,7 +36,7 @@ class Serving:
             while True:
                 await self._asked.wait()
                 self._asked.clear()
-                if request := _read(self._store / _REQUEST):
+                if request := read_notes(self._store / _REQUEST):
                     (self._store / _REQUEST).unlink(missing_ok=True)
                     answer = {"id": request.pop("id", None)}
                     try:
@@ -62,11 +61,11 @@ def address(workspace: LiveWorkspace, root: Path, port: int | None) -> str:
     with locked(store / "dashboard.lock"):
         _write(store / _REQUEST, json.dumps({"id": id_, "root": str(root), "port": port or 0}))
         bell.ring(store)
-        if not control.until(lambda: _read(store / _ANSWER).get("id") == id_):
+        if not control.until(lambda: read_notes(store / _ANSWER).get("id") == id_):
             (store / _REQUEST).unlink(missing_ok=True)
             hint = "run `memsync daemon stop`, and try again"
             raise MemsyncError("daemon_failed", "the daemon did not serve the dashboard", hint)
-        answer = _read(store / _ANSWER)
+        answer = read_notes(store / _ANSWER)
     if "error" in answer:
         raise MemsyncError(*answer["error"])
     return str(answer["url"])
@@ -94,17 +93,10 @@ def open_browser(workspace: LiveWorkspace, url: str) -> None:
         )
 
 
-def _read(path: Path) -> dict[str, Any]:
-    with suppress(OSError, ValueError, TypeError):
-        return dict(json.loads(path.read_bytes()))
-    return {}
-
-
 def _write(path: Path, text: str) -> None:
     from memsync.log.store import disk_error
 
     try:
-        with replacing(path, durable=False) as stream:
-            stream.write(text.encode())
+        write_file(path, text.encode(), durable=False)
     except OSError as error:
         raise disk_error(error.errno or 0, path) from None

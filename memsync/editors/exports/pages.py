@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memsync.errors import MemsyncError
-from memsync.files import encoding_of, read_text, replacing
+from memsync.files import encoding_of, read_text, write_file
 from memsync.guides import front_matter
 from memsync.guides.formats import MARKDOWN, classify
 from memsync.guides.gather import MAX_FILE, relative
@@ -127,8 +127,8 @@ class Page:
             return
         mode = None if self._saved is None else stat.S_IMODE(file.stat().st_mode)
         file.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(file, mode=0o666 if mode is None else mode) as stream:
-            stream.write((self._bom + self.text).encode(self._codec))
+        data = (self._bom + self.text).encode(self._codec)
+        write_file(file, data, mode=0o666 if mode is None else mode)
         if mode is not None:
             file.chmod(mode)  # the umask may have narrowed it
 

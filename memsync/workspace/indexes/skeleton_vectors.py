@@ -14,7 +14,7 @@ from memsync.code import skeletons
 from memsync.code.roles import is_test
 from memsync.code.view import CodeView
 from memsync.context.candidates import WHOLE_FILE, Candidate, Candidates, Spot
-from memsync.files import replacing
+from memsync.files import write_file
 from memsync.search import Changes, Document
 from memsync.search.model import Model
 from memsync.search.vectors import VectorIndex, nearest
@@ -63,8 +63,9 @@ def _changes(view: CodeView, folder: Path, since: str | None) -> Changes:
         if since and data[:4] == zlib.crc32(since.encode() + data[4:]).to_bytes(4):
             before = marshal.loads(data[4:])
     body = marshal.dumps(now)
-    with replacing(folder / "files", durable=False) as stream:
-        stream.write(zlib.crc32(cursor.encode() + body).to_bytes(4) + body)
+    write_file(
+        folder / "files", zlib.crc32(cursor.encode() + body).to_bytes(4) + body, durable=False
+    )
     removed = (
         f"{number}:{path}"
         for path, old in (before or {}).items()

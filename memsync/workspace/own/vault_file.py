@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from memsync.errors import MemsyncError
-from memsync.files import locked, replacing
+from memsync.files import locked, write_file
 from memsync.log.crypto import decrypt, encrypt
 from memsync.log.store import disk_error
 from memsync.workspace.checkout import Checkout
@@ -35,8 +35,7 @@ class VaultFile:
             for draft in self._path.parent.glob(".vault.*.tmp"):  # a crash left old values there
                 draft.unlink()
             header = f"memsync vault 1 {vault_key.id_of(key)}\n".encode()
-            with replacing(self._path) as stream:
-                stream.write(header + encrypt(key, header, json.dumps(secrets).encode()))
+            write_file(self._path, header + encrypt(key, header, json.dumps(secrets).encode()))
 
     def _new_key(self) -> bytes:
         key, is_in_keyring = vault_key.make(self._home)

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from memsync.errors import MemsyncError
-from memsync.files import make_private, replacing
+from memsync.files import make_private, write_file
 from memsync.log.codec import digest
 
 _SERVICE = "memsync vault"
@@ -42,8 +42,8 @@ def make(home: Path) -> tuple[bytes, bool]:
 
     make_private(home)
     is_kept = _ask(keep) == key.hex()
-    with replacing(file_of(home, id_of(key))) as stream:
-        stream.write(f"{_IN_KEYRING + account if is_kept else _IN_FILE + key.hex()}\n".encode())
+    line = _IN_KEYRING + account if is_kept else _IN_FILE + key.hex()
+    write_file(file_of(home, id_of(key)), f"{line}\n".encode())
     return key, is_kept
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +18,7 @@ from memsync.brain.state import changed, field
 from memsync.code import changes
 from memsync.code.view import CodeView, Damaged
 from memsync.errors import MemsyncError
-from memsync.files import locked, make_private, replacing
+from memsync.files import locked, make_private, read_notes, write_file
 from memsync.log.store import disk_error
 from memsync.workspace import settings
 from memsync.workspace.checkout import Checkout
@@ -183,13 +183,11 @@ def notes(checkout: Checkout) -> Iterator[dict[str, Any]]:
     try:
         make_private(checkout.cache)
         with locked(file.with_suffix(".lock")):
-            with suppress(OSError, ValueError, TypeError):
-                kept |= json.loads(file.read_bytes())
+            kept |= read_notes(file)
             before = json.dumps(kept)
             yield kept
             if (after := json.dumps(kept)) != before:
-                with replacing(file, durable=False) as stream:
-                    stream.write(after.encode())
+                write_file(file, after.encode(), durable=False)
     except OSError as error:
         raise disk_error(error.errno or 0, file) from None
 

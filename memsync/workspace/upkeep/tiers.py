@@ -15,7 +15,7 @@ from memsync.brain.layers import effective, layers_above
 from memsync.brain.lifecycle import ALWAYS, DAY, MOST_LINES, TOPIC, Standing
 from memsync.brain.view import Row
 from memsync.errors import MemsyncError
-from memsync.files import replacing
+from memsync.files import write_file
 from memsync.log.chains import now
 from memsync.log.codec import Malformed, pack, unpack
 from memsync.signature import sign, unchanged
@@ -111,8 +111,7 @@ class Tiers:
             found = {}
         with suppress(OSError):
             path.parent.mkdir(exist_ok=True)
-            with replacing(path, durable=False) as stream:
-                stream.write(pack((place, signatures, found)))
+            write_file(path, pack((place, signatures, found)), durable=False)
         return found
 
     def _row(self, id_: str) -> Row | None:

@@ -16,7 +16,7 @@ from memsync.brain.revision import is_entry_id
 from memsync.brain.state import tidy_text
 from memsync.brain.view import Row
 from memsync.errors import MemsyncError
-from memsync.files import replacing
+from memsync.files import write_file
 from memsync.guides.tree import PAGES_MARK
 from memsync.log.codec import digest
 from memsync.log.store import disk_error
@@ -234,8 +234,7 @@ class _Plan:
     def _save(self, name: str, text: str) -> None:
         path = self._folder.path / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path, mode=0o666, durable=False) as stream:
-            stream.write(text.encode(errors="replace"))
+        write_file(path, text.encode(errors="replace"), mode=0o666, durable=False)
 
 
 def _index_head(body: str) -> str:
