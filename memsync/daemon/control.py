@@ -18,7 +18,7 @@ from typing import Any
 import memsync
 from memsync.brain.value import Value
 from memsync.errors import MemsyncError
-from memsync.files import locked, read_notes, replacing
+from memsync.files import locked, read_notes, write_file
 from memsync.log import bell
 from memsync.sync.addresses import parse_listen
 from memsync.workspace.live import LiveWorkspace
@@ -126,8 +126,8 @@ class Files:
         return read_notes(self.state)
 
     def write(self, state: dict[str, Any]) -> None:
-        with suppress(OSError), replacing(self.state, durable=False) as stream:
-            stream.write(json.dumps(state).encode())
+        with suppress(OSError):
+            write_file(self.state, json.dumps(state).encode(), durable=False)
 
 
 def command_line(root: Path, listen: str | None) -> list[str]:

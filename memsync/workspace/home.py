@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from memsync.errors import MemsyncError
-from memsync.files import locked, replacing, write_file
+from memsync.files import locked, write_file
 from memsync.log.codec import digest
 from memsync.log.crypto import KeyPair
 from memsync.log.store import disk_error
@@ -48,8 +48,8 @@ class Home:
         return self.folder / f"recovery-{team.hex()}.key"
 
     def keep_recovery_key(self, team: bytes, text: str) -> None:
-        with self._changing(), replacing(self.recovery_file(team)) as stream:
-            stream.write(text.encode() + b"\n")
+        with self._changing():
+            write_file(self.recovery_file(team), text.encode() + b"\n")
 
     def remember(self, checkout: Checkout, team: bytes, remotes: dict[str, str]) -> None:
         """Note the repository's team, so that a fresh clone can join with no invite."""

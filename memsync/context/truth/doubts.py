@@ -18,7 +18,7 @@ from memsync.context.truth import paths, symbols
 from memsync.context.truth.claims import Claim, claims
 from memsync.context.truth.commands import Manifests, Run, runs
 from memsync.context.truth.worktree import Worktree
-from memsync.files import replacing
+from memsync.files import write_file
 
 _THOROUGH, _QUICK = 96 << 20, 1 << 20  # bytes of former files to read
 
@@ -111,8 +111,12 @@ class Checker:
             there = symbols.elsewhere(tree, new, self._guides())
             absent |= {name: name not in there for name in new}
         if before != (len(homes), len(sought), len(absent)):
-            with suppress(OSError), replacing(self._notes, durable=False) as stream:
-                stream.write(json.dumps([head, homes, sorted(sought), absent]).encode())
+            with suppress(OSError):
+                write_file(
+                    self._notes,
+                    json.dumps([head, homes, sorted(sought), absent]).encode(),
+                    durable=False,
+                )
         for entry, claim, name in ours:
             if absent[name]:
                 clue = f"{name} was in {homes[name]}" if name in homes else None

@@ -8,7 +8,7 @@ from typing import Any
 
 from memsync.code.history import head_stamp
 from memsync.code.view import CodeView
-from memsync.files import replacing
+from memsync.files import write_file
 from memsync.workspace.checkout import Checkout
 
 _LAYOUT = 1
@@ -26,8 +26,8 @@ def work_in(checkout: Checkout, view: CodeView) -> Any:
             return work
     work = _worked_out(checkout, view)
     if head_stamp(checkout.root) == head:
-        with suppress(OSError), replacing(file, durable=False) as stream:
-            stream.write(marshal.dumps((key, work)))
+        with suppress(OSError):
+            write_file(file, marshal.dumps((key, work)), durable=False)
     return work
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memsync.brain.entry import clipped, iso
 from memsync.errors import MemsyncError
-from memsync.files import replacing
+from memsync.files import write_file
 from memsync.log.chains import now
 
 NAME = "hooks.log"
@@ -25,8 +25,12 @@ def note(store: Path, event: str, error: BaseException | str) -> None:
         error = f"unexpected {type(error).__name__}: {error}"
     text = masked(" ".join(f"{event}: {error}"[: 10 * _WIDTH].split()))
     lines = [*_lines(store)[1 - _LINES :], f"{iso(now())} {clipped(text, _WIDTH)}"]
-    with suppress(OSError), replacing(store / NAME, durable=False) as stream:
-        stream.write("".join(f"{line}\n" for line in lines).encode(errors="replace"))
+    with suppress(OSError):
+        write_file(
+            store / NAME,
+            "".join(f"{line}\n" for line in lines).encode(errors="replace"),
+            durable=False,
+        )
 
 
 def recent(store: Path) -> list[str]:
