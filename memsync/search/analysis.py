@@ -120,7 +120,7 @@ def respellings(word: str) -> set[str]:
 
 def one_character_words(query: str) -> set[str]:
     """Han and Hangul characters that may be words of their own inside an unspaced phrase."""
-    text = _fold(query)
+    text = fold(query)
     phrases = re.finditer("c{3,}", text.translate(_SHAPES))
     return {c for run in phrases for c in text[run.start() : run.end()] if c >= "\u3400"}
 
@@ -147,7 +147,7 @@ def _stop_terms() -> frozenset[str]:
     return frozenset(stems(_STOP_WORDS))
 
 
-def _fold(text: str) -> str:
+def fold(text: str) -> str:
     """Without accents and compatibility forms. Case stays, for splitting identifiers."""
     if text.isascii():
         return text
@@ -164,7 +164,7 @@ def _words(chunk: str, *, asking: bool = False) -> list[str]:
         return [plain.lower()[:LONGEST_TERM]]
     if plain.isascii() and plain.replace("_", "").isalnum():
         return [word.lower()[:LONGEST_TERM] for word in _ascii_name(plain)]
-    text = _fold(chunk)
+    text = fold(chunk)
     shape = text.translate(_SHAPES)
     words: list[str] = []
     for run in _pattern(_RUN).finditer(shape):

@@ -13,7 +13,7 @@ from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 
 from memsync.search import lexicon
-from memsync.search.analysis import _fold, stems
+from memsync.search.analysis import fold, stems
 from memsync.search.lexicon import CHOOSING, FILLERS, NEGATIONS, QUALIFIERS, RIVALS, UNITS
 
 MOST_CLAIMS = 200
@@ -88,7 +88,7 @@ def _sentences(text: str) -> Iterator[tuple[str, bool, bool]]:
     """Each sentence, whether it opens the text, a paragraph or a bullet, and if it is prose."""
     blocks: list[tuple[list[str], bool, bool]] = []
     fenced, is_open, introduced = False, False, False
-    for line in _fold(text).split("\n"):
+    for line in fold(text).split("\n"):
         bare, item = line.strip(), _ITEM.match(line)
         if bare.startswith(("```", "~~~")):
             fenced, is_open = not fenced, False

@@ -7,7 +7,7 @@ from memsync.log.store import Store
 from memsync.search import TextIndex
 from memsync.search.scoring import row_of
 from memsync.search.snapshot import Snapshot, Tail, encode, is_damage
-from memsync.workspace.indexes.text_indexes import _documents, brain_indexes
+from memsync.workspace.indexes.text_indexes import brain_indexes, documents_of
 from memsync.workspace.project import Views
 
 
@@ -22,7 +22,7 @@ class _PastIndex(TextIndex):
         super().__init__(present.folder)
         self._present = present
         self._tail: Tail = dict.fromkeys(view.earlier)
-        for document in _documents(filter(None, view.earlier.values())):
+        for document in documents_of(filter(None, view.earlier.values())):
             self._tail[document.id] = row_of(document)
 
     def snapshot(self) -> Snapshot | None:

@@ -20,7 +20,7 @@ from memsync.brain.state import State, changed, checked, field
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 from memsync.log.codec import digest, pack
-from memsync.workspace.entries.writing import Writing, _entry
+from memsync.workspace.entries.writing import Writing, entry_in
 from memsync.workspace.project import Views
 
 _MOST_EVIDENCE, _LONGEST_EVIDENCE = 20, 1000
@@ -65,17 +65,17 @@ class Proposing(Writing):
                 if editor.twin(state) is None:  # in place, so that a teammate's dismissal clashes
                     state = changed(without(row.state, "proposal"), **state)
                     editor.edit(row, changed(state, status="active", verdict="approved"))
-                    return _entry(view, row.id)
+                    return entry_in(view, row.id)
                 made = editor.add(state)[0]
             self._close(views, view, row, "approved")
-            return _entry(home, made)
+            return entry_in(home, made)
 
     def dismiss(self, id: str, *, incorrect: bool = False) -> Proposal:
         """Turn a proposal down, as unwanted or as `incorrect`. It is not proposed again."""
         with self._changing() as views:
             view, row = self._waiting(views, id)
             state = self._close(views, view, row, "incorrect" if incorrect else "dismissed")
-            return as_proposal(_entry(view, row.id), state)
+            return as_proposal(entry_in(view, row.id), state)
 
     def restore(self, id: str) -> Entry:
         """Bring back an archived or superseded entry. A dismissed proposal goes back to review."""
@@ -150,7 +150,7 @@ class Proposing(Writing):
         erased = verdicts_of(view.log).erased
         id_ = next(id_ for id_ in ids if id_ not in erased and not view.stored(id_))
         self._editor(views, view, via=terms.via).commit(revision.make(id_, (), state), before)
-        return _entry(view, id_)
+        return entry_in(view, id_)
 
     def _waiting(self, views: Views, typed: str) -> tuple[View, Row]:
         view, row = self._stored(views, typed)

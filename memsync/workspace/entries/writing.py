@@ -71,7 +71,7 @@ class Writing(Finding):
             state = changed(state, key=self._key(views, field(state, "key")))
             if supersedes is not None:
                 home, old = self._stored(views, supersedes)
-                _check_superseding(view, home, old, state)
+                check_superseding(view, home, old, state)
                 editor.retire(old, "superseded")
                 state = changed(state, supersedes=[old.id])
             if resource:
@@ -79,7 +79,7 @@ class Writing(Finding):
             else:
                 id_, written = editor.add(state, date=when)
                 action = "added" if written else "unchanged"
-            entry = _entry(view, id_)
+            entry = entry_in(view, id_)
         return Added(action=action, entry=entry, **self._relations(entry, similar))
 
     def edit(
@@ -132,7 +132,7 @@ class Writing(Finding):
         with self._changing() as views:
             view, row = self._stored(views, id)
             self._editor(views, view).retire(row, "archived")
-            return _entry(view, row.id)
+            return entry_in(view, row.id)
 
     def restore(self, id: str) -> Entry:
         return self._change(id, lambda _, __, row: changed(row.state, status="active"), False)
@@ -167,7 +167,7 @@ class Writing(Finding):
                     return view.entry(own)
                 editor.retire(own, "superseded")
                 state = changed(state, supersedes=[*field(state, "supersedes"), own.id])
-            return _entry(view, editor.add(state)[0])
+            return entry_in(view, editor.add(state)[0])
 
     def resolve(
         self,
@@ -195,7 +195,7 @@ class Writing(Finding):
             owners = {head: each for each in rows for head in each.parents}
             chosen = row.parents[0] if take is None else pick_revision([*owners], take, "conflicts")
             self._editor(views, view, allow_secret).resolve(owners[chosen], chosen, text)
-            return _entry(view, owners[chosen].id)
+            return entry_in(view, owners[chosen].id)
 
     def move_layer(self, old: Folder, new: Folder) -> list[Entry]:
         """After a folder was renamed: move the entries in and below it, and globs that name it."""
@@ -215,7 +215,7 @@ class Writing(Finding):
                 rows = [r for r in view.all() if moved(r.state, source, target) != r.state]
                 for row in sorted(rows, key=lambda row: len(row.state["layer"])):
                     editor.edit(row, moved(row.state, source, target))
-                    entries.append(_entry(view, row.id))
+                    entries.append(entry_in(view, row.id))
         if not entries:
             raise MemsyncError(
                 "not_found",
@@ -230,7 +230,7 @@ class Writing(Finding):
         with self._changing() as views:
             view, row = self._stored(views, id_)
             self._editor(views, view, allow_secret).edit(row, change(views, view, row))
-            return _entry(view, row.id)
+            return entry_in(view, row.id)
 
     def _layer(self, typed: Folder | None) -> str:
         if typed is not None:
@@ -263,7 +263,7 @@ class Writing(Finding):
         )
 
 
-def _entry(view: View, id_: str) -> Entry:
+def entry_in(view: View, id_: str) -> Entry:
     row = view.row(id_)
     if row is None:
         raise MemsyncError(
@@ -272,7 +272,7 @@ def _entry(view: View, id_: str) -> Entry:
     return view.entry(row)
 
 
-def _check_superseding(view: View, home: View, old: Row, state: State) -> None:
+def check_superseding(view: View, home: View, old: Row, state: State) -> None:
     if home is not view:
         raise MemsyncError(
             "invalid",

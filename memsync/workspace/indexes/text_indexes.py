@@ -153,12 +153,12 @@ def _changes(
     epoch, _, change = (cursor or "").partition(":")
     if epoch != position.partition(":")[0] or int(change) > int(position.partition(":")[2]):
         rows = filter(None, map(view.row, view.changed_since(0))) if oldest_first else view.all()
-        return Changes(position, True, _documents(rows), ())
+        return Changes(position, True, documents_of(rows), ())
     ids = list(view.changed_since(int(change)))
-    return Changes(position, False, _documents(filter(None, map(view.row, ids))), ids)
+    return Changes(position, False, documents_of(filter(None, map(view.row, ids))), ids)
 
 
-def _documents(rows: Iterator[Row]) -> Iterator[Document]:
+def documents_of(rows: Iterator[Row]) -> Iterator[Document]:
     for row in rows:
         if row.active and row.state["text"]:
             yield _document(row.id, row.states(), row.layers())

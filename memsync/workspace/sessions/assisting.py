@@ -25,7 +25,7 @@ from memsync.errors import MemsyncError
 from memsync.sync.transports import Site
 from memsync.workspace import settings
 from memsync.workspace.entries.proposing import earlier
-from memsync.workspace.entries.writing import Folder, _check_superseding, _entry
+from memsync.workspace.entries.writing import Folder, check_superseding, entry_in
 from memsync.workspace.project import Views, silent
 from memsync.workspace.results import Relation
 
@@ -68,14 +68,14 @@ class Assistant(workspace.Workspace):
             twin = editor.twin(state)
             if supersedes is not None:
                 home, old = self._stored(views, supersedes)
-                _check_superseding(view, home, old, state)
+                check_superseding(view, home, old, state)
                 if twin and old.id in (twin.id, *field(twin.state, "supersedes")):
                     return Written(action="unchanged", entry=view.entry(twin))
                 done = self._suggest(views, view, state, "supersede", _in_use(old))
             elif not self._needs_review(views, view, state, *([twin.state] if twin else [])):
                 id_, written = editor.add(state)
                 action = "unchanged" if not written else "updated" if twin else "added"
-                done = Written(action=action, entry=_entry(view, id_))
+                done = Written(action=action, entry=entry_in(view, id_))
             elif twin and (field(twin.state, "pinned") or not pin):
                 done = Written(action="unchanged", entry=view.entry(twin))
             else:
@@ -109,7 +109,7 @@ class Assistant(workspace.Workspace):
             if self._needs_review(views, view, state, row.state):
                 return self._suggest(views, view, with_content({}, state), "edit", row)
             self._editor(views, view).edit(row, state)
-            return Written(action="updated", entry=_entry(view, row.id))
+            return Written(action="updated", entry=entry_in(view, row.id))
 
     def retire(self, id: str, *, reason: str = "") -> Written:
         """Propose to archive an entry."""
