@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -10,7 +9,7 @@ from memsync.code import skeletons
 from memsync.code.facts import TYPES, Facts, Symbol
 from memsync.code.view import CodeView
 from memsync.context.candidates import WHOLE_FILE, Candidate, Candidates, Spot
-from memsync.context.packet import Form, Offer, form
+from memsync.context.packet import Form, Offer, fenced, form
 
 # What a shorter form is worth, as a share of the whole.
 _BARE_BODY, _MEMBERS, _SIGNATURE = 0.95, 0.3, 0.04
@@ -58,10 +57,10 @@ def _of_symbol(
         for first, share in {symbol.doc_line: 1, start: _BARE_BODY}.items():
             body = "\n".join(lines[first - 1 : end])
             if len(body) <= budget * _BYTES_A_TOKEN:
-                text = f"{_heading(spot.path, first, symbol, reason)}\n{_fenced(body)}"
+                text = f"{_heading(spot.path, first, symbol, reason)}\n{fenced(body)}\n"
                 yield form(worth * share, text, detail="body", **item)
         if end - start > _OPENING and len(body) > budget * 3:  # it is unlikely to fit
-            opening = _fenced("\n".join(lines[start - 1 : start + _OPENING]))
+            opening = fenced("\n".join(lines[start - 1 : start + _OPENING])) + "\n"
             text = f"{_heading(spot.path, start, symbol, reason)}, of which the start\n{opening}"
             yield form(worth * _MEMBERS, text, detail="signature", **item)
 
@@ -92,13 +91,6 @@ def _of_file(facts: Facts, path: str, candidate: Candidate) -> Iterator[Form]:
 
 def _cut(parts: list[str], most: int) -> list[str]:
     return parts if len(parts) <= most else [*parts[:most], "…"]
-
-
-def _fenced(body: str) -> str:
-    """With a fence that nothing inside can close."""
-    runs = re.findall("`{3,}", body) if "```" in body else ()
-    fence = "`" * (max(map(len, runs), default=2) + 1)
-    return f"{fence}\n{body}\n{fence}\n"
 
 
 def shown(path: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -67,3 +68,10 @@ Offer = Sequence[Form]  # at most one of them goes in
 def form(worth: float, text: str, **item: Any) -> Form:
     tokens = estimate(text)
     return Form(worth, tokens, text, Item(tokens=tokens, **item))
+
+
+def fenced(text: str) -> str:
+    """With a fence that nothing inside can close."""
+    runs = re.findall("`{3,}", text) if "```" in text else ()
+    fence = "`" * (max(map(len, runs), default=2) + 1)
+    return f"{fence}\n{text}\n{fence}"

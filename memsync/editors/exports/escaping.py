@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from memsync.context.packet import fenced
 from memsync.guides import mentions
 from memsync.guides.markdown import CODE, HEADING, markers, scan
 
@@ -29,7 +30,7 @@ def contained(text: str, depth: int) -> str:
     """Markdown to put under a heading of that `depth`. What is in doubt goes in a code fence."""
     text = _unmarked(text)
     if not _fences_are_plain(text):
-        return _fenced(text)
+        return fenced(text)
     # With `<` hidden, the scanner takes HTML for prose, which it is once escaped.
     pieces, done = [], 0
     for line in scan(text.replace("<", "x")):
@@ -42,15 +43,15 @@ def contained(text: str, depth: int) -> str:
         escaped = _SPAN_OR_ACTIVE.sub(lambda found: found[1] or "\\" + found[0], words)
         # Editors pair backticks in different ways, unless each pair is plainly a pair.
         if _ACTIVE.search(words) and ("``" in words or "\\`" in words or "\\@" in words):
-            return _fenced(text)
+            return fenced(text)
         if words.count("`") % 2 and "@" in text:
-            return _fenced(text)
+            return fenced(text)
         if mentions.find(escaped):
-            return _fenced(text)
+            return fenced(text)
         pieces += [text[done : line.start], escaped]
         done = line.end
     result = "".join([*pieces, text[done:]])
-    return result if markers(result + "\n\n<!-- memsync:end -->") else _fenced(text)
+    return result if markers(result + "\n\n<!-- memsync:end -->") else fenced(text)
 
 
 def _unmarked(text: str) -> str:
@@ -75,8 +76,3 @@ def _fences_are_plain(text: str) -> bool:
                 return False
             fence = ""
     return not fence
-
-
-def _fenced(text: str) -> str:
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}\n{text}\n{fence}"
