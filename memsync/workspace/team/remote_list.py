@@ -1,0 +1,83 @@
+"""The remotes that a checkout knows: listing, adding and removing them."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from memsync.brain.entry import iso
+from memsync.errors import MemsyncError
+from memsync.log.chains import Log
+from memsync.sync import remotes
+from memsync.workspace.project import Project
+from memsync.workspace.results import Remote
+
+
+class RemoteList(Project):
+    def remotes(self) -> list[Remote]:
+        with self._store.read() as txn:
+            return [described(name, known) for name, known in remotes.load(Log(txn)).items()]
+
+    def add_remote(self, name: str, url: str, *, secret: str | None = None) -> list[Remote]:
+        """`secret` is a relay operator's. Only a ticket made from it, for this team, is kept."""
+        from memsync.sync.addresses import check_url, is_git, is_git_remote_name, shown, ticket
+
+        name, url = remotes.check_name(name), check_url(url.strip())
+        if secret is not None and (is_git(url) or not secret.strip()):
+            cause = "a git remote takes no secret" if is_git(url) else "the secret is empty"
+            raise MemsyncError("invalid", cause, "give the secret of a relay's operator, or none")
+        target = url.removeprefix("git+")
+        if is_git(url) and ":" not in target and not is_git_remote_name(target):
+            url = "git+" + os.path.abspath(self._checkout.cwd / os.path.expanduser(target))
+        with self._store.write() as txn:
+            log = Log(txn)
+            urls = remotes.urls(log)
+            if shown(urls.setdefault(name, url)) != shown(url):
+                raise MemsyncError(
+                    "bad_remote",
+                    f"there is already a remote called {name}: {shown(urls[name])}",
+                    f"choose another name, or run `memsync remote remove {name}` first",
+                )
+            if secret is not None:
+                urls[name] = f"{shown(url)}#{ticket(secret, log.team)}"
+            remotes.set_urls(log, urls)
+        self._remember()
+        return self.remotes()
+
+    def remove_remote(self, name: str) -> list[Remote]:
+        self._urls(name)
+        with self._store.write() as txn:
+            log = Log(txn)
+            remotes.set_urls(log, {n: url for n, url in remotes.urls(log).items() if n != name})
+        self._remember()
+        return self.remotes()
+
+    def _urls(self, name: str | None) -> list[str]:
+        with self._store.read() as txn:
+            urls = remotes.urls(Log(txn))
+        if name is not None and name not in urls:
+            known = f"the remotes are: {', '.join(urls)}" if urls else "there are none yet"
+            raise MemsyncError("bad_remote", f"there is no remote called {name[:70]!r}", known)
+        if not urls:
+            raise MemsyncError(
+                "no_remote",
+                "there is no remote to sync with",
+                "add one with `memsync remote add origin URL`, "
+                "or carry changes over with `memsync bundle FILE`",
+            )
+        return list(dict.fromkeys(urls.values())) if name is None else [urls[name]]
+
+    def _remember(self) -> None:
+        if self._checkout.token:
+            return
+        with self._store.read() as txn:
+            team, urls = Log(txn).team, remotes.urls(Log(txn))
+        with suppress(MemsyncError):  # a convenience, which must not fail the work it follows
+            self._home.remember(self._checkout, team, urls)
+
+
+def described(name: str, known: remotes.Known) -> Remote:
+    from memsync.sync.addresses import shown
+
+    last_sync = iso(known.last_sync) if known.last_sync else None
+    return Remote(name=name, url=shown(known.url), last_sync=last_sync)
