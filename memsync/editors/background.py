@@ -9,6 +9,9 @@ from contextlib import suppress
 
 # posix_spawn cannot change folder. The shell also leaves the work to init, so no zombie stays.
 _LAUNCHER = 'cd "$0" || exit; "$@" &'
+# Windows ignores `start_new_session`. These are CREATE_NO_WINDOW, a hidden console that its own
+# children share, and CREATE_NEW_PROCESS_GROUP.
+APART = 0x0800_0000 | 0x200 if sys.platform == "win32" else 0
 
 
 def detach(arguments: Sequence[str], cwd: str | os.PathLike[str]) -> None:
@@ -25,15 +28,26 @@ def detach(arguments: Sequence[str], cwd: str | os.PathLike[str]) -> None:
         import subprocess
 
         null = subprocess.DEVNULL
-        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
         subprocess.Popen(
-            command, cwd=cwd, env=env, stdin=null, stdout=null, stderr=null, creationflags=flags
+            command, cwd=cwd, env=env, stdin=null, stdout=null, stderr=null, creationflags=APART
         )
     else:
         actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_CLOSE, n) for n in inherited()]
         actions += [(os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_RDWR, 0) for n in range(3)]
         shell = ["/bin/sh", "-c", _LAUNCHER, os.path.abspath(cwd), *command]
-        os.waitpid(os.posix_spawn(shell[0], shell, env, file_actions=actions, setsid=True), 0)
+        try:
+            os.waitpid(os.posix_spawn(shell[0], shell, env, file_actions=actions, setsid=True), 0)
+        except NotImplementedError:  # a Python that was built against an old C library
+            from subprocess import DEVNULL, call
+
+            call(
+                shell,
+                env=env,
+                stdin=DEVNULL,
+                stdout=DEVNULL,
+                stderr=DEVNULL,
+                start_new_session=True,
+            )
 
 
 def inherited() -> list[int]:

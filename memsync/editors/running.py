@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import shutil
 import signal
@@ -85,6 +86,11 @@ def _reopened(workspace: Workspace, accepted: Entry) -> Entry:
 
 def _wait_for(program: str, command: Sequence[str], env: dict[str, str], stdout: int | None) -> int:
     """Its exit status, as a shell would give it."""
+    if sys.platform == "win32" and program.lower().endswith((".cmd", ".bat")):
+        # cmd.exe reads the line, and has no quoting that holds for these.
+        if any(mark in word for word in command[1:] for mark in '"%&|<>^\r\n'):
+            raise OSError(errno.EINVAL, 'a batch file cannot take " % & | < > ^ or a line break')
+        command = [program, *command[1:]]
     child: subprocess.Popen[bytes] | None = None
     early: list[int] = []
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import _thread
 import gc
 import os
 import sys
@@ -11,8 +10,9 @@ from collections.abc import Callable
 
 Work = Callable[[Callable[[str], None]], None]  # is given the means to deliver its answer, once
 
-_LONGEST = 120  # seconds, for work that nobody waits for any more
-_END = b"\xff"  # which UTF-8 never holds
+LONGEST = 120  # seconds, for work that nobody waits for any more
+END = b"\xff"  # which UTF-8 never holds
+_FORKS = sys.platform not in ("darwin", "win32")
 
 
 def guarded(work: Work, seconds: float) -> tuple[str, str | None]:
@@ -21,14 +21,22 @@ def guarded(work: Work, seconds: float) -> tuple[str, str | None]:
     The work runs in a child, since a damaged store can kill a process and a lock can hold one
     beyond any signal. A late child carries on, so that a first index does get built.
     """
-    late = f"no answer in {seconds:g} s: the store is locked, or an index is being built"
+    if _FORKS:
+        data = _forked(work, seconds)
+    else:
+        from memsync.editors.hooks.spawned import heard
+
+        data = heard(work, seconds)
+    if data is None:
+        return "", f"no answer in {seconds:g} s: the store is locked, or an index is being built"
+    if not data.endswith(END):
+        return "", "it crashed: the store may be damaged"
+    return data[:-1].decode(), None
+
+
+def _forked(work: Work, seconds: float) -> bytes | None:
     if sys.platform == "win32":
-        texts, done = [""], _thread.allocate_lock()
-        done.acquire()
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-        _thread.start_new_thread(lambda: (work(texts.append), done.release()), ())
-        failure = None if done.acquire(timeout=seconds) else late
-        return texts[-1], failure
+        raise NotImplementedError
     import select
 
     while (null := os.open(os.devnull, os.O_RDWR)) <= 2:  # a standard handle was closed
@@ -38,44 +46,44 @@ def guarded(work: Work, seconds: float) -> tuple[str, str | None]:
         try:
             gc.disable()  # a collection would copy every page that is shared with the parent
             os.close(reader)
+            os.setsid()  # the editor may kill its process group
             _let_go(null)
-            _run(work, writer)
+            answer_to(work, writer)
         finally:
             os._exit(0)
     os.close(writer)
     data, deadline = b"", time.monotonic() + seconds
     try:
-        while not data.endswith(_END):
+        while not data.endswith(END):
             if not select.select([reader], [], [], max(0, deadline - time.monotonic()))[0]:
-                return "", late
+                return None
             if not (chunk := os.read(reader, 1 << 16)):
-                return "", "it crashed: the store may be damaged"
+                break
             data += chunk
     finally:
         os.close(reader)
-    return data[:-1].decode(), None
+    return data
 
 
 def _let_go(null: int) -> None:
-    """Of the editor's pipes, which it waits on, and of its process group, which it may kill."""
+    """Of the editor's pipes, which it waits on."""
     import faulthandler
 
     from memsync.editors.background import inherited
 
-    os.setsid()
     for standard in range(3):
         os.dup2(null, standard)
     for handle in inherited():
         os.close(handle)
-    faulthandler.dump_traceback_later(_LONGEST, exit=True, file=null)
+    faulthandler.dump_traceback_later(LONGEST, exit=True, file=null)
 
 
-def _run(work: Work, writer: int) -> None:
+def answer_to(work: Work, writer: int) -> None:
     with open(writer, "wb", buffering=0) as pipe:
 
         def deliver(text: str) -> None:
             if not pipe.closed:
-                pipe.write(text.encode(errors="replace") + _END)
+                pipe.write(text.encode(errors="replace") + END)
                 pipe.close()
 
         work(deliver)

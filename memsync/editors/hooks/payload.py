@@ -111,7 +111,14 @@ def _stdin() -> bytearray:
 
 
 def _is_ready() -> bool:
-    if sys.platform == "win32":  # where a pipe cannot be polled
+    if sys.platform == "win32":  # where only sockets can be selected
+        import _winapi
+        import msvcrt
+
+        with suppress(OSError):  # a file, or a pipe that has closed: reading it will not wait
+            if not _winapi.PeekNamedPipe(msvcrt.get_osfhandle(0))[0]:
+                time.sleep(_PAUSE)
+                return False
         return True
     import select
 
