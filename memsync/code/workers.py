@@ -25,7 +25,9 @@ Answer = tuple[dict[str, Parsed], dict[bytes, bytes]]  # by path, and the postin
 
 def parse(root: str, batches: Sequence[Batch]) -> Generator[Answer]:
     """The answer to each batch, in order."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cores = os.cpu_count() or 1
+    if sys.platform == "linux":
+        cores = len(os.sched_getaffinity(0))
     workers = [_Worker() for _ in range(min(cores, MOST_WORKERS, len(batches)))]
     idle: SimpleQueue[_Worker] = SimpleQueue()
     for worker in workers:

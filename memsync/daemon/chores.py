@@ -84,7 +84,10 @@ def main() -> None:
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # a library that prints must not garble an answer
     requests: SimpleQueue[str] = SimpleQueue()
-    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    asked = os.dup(0)
+    # On Windows, whatever touches a pipe that is being read waits too: a child, a library's start.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_listen, args=(asked, requests), daemon=True).start()
     while True:
         chore, arguments = json.loads(requests.get())
         try:
@@ -98,9 +101,9 @@ def main() -> None:
         answers.flush()
 
 
-def _listen(requests: SimpleQueue[str]) -> None:
+def _listen(asked: int, requests: SimpleQueue[str]) -> None:
     """The input closes when the daemon dies, however it dies. Then so do we, mid-chore or not."""
-    with os.fdopen(os.dup(0)) as lines:
+    with os.fdopen(asked) as lines:
         for line in lines:
             requests.put(line)
     if sys.platform != "win32" and os.getpgrp() == os.getpid():

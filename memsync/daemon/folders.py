@@ -39,7 +39,7 @@ def of_worktree(root: str) -> list[str]:
                 entries = {entry.name: entry.is_dir(follow_symlinks=False) for entry in listing}
                 if not folder or entries.keys().isdisjoint(_FOREIGN):
                     if _is_unicode("".join((root, folder, *entries))):
-                        found.append(os.path.join(root, folder) if folder else root)
+                        found.append(os.path.join(root, *folder.split("/")) if folder else root)
                     names = (name for name in entries if entries[name] and name not in never)
                     below += (f"{folder}/{name}" if folder else name for name in names)
         level = sorted(set(below) - ignores.ignored(root, below))

@@ -60,7 +60,9 @@ def run(workspace: LiveWorkspace, listen: str | None, announce: Callable[[str], 
             if files.is_ours():
                 files.state.unlink(missing_ok=True)
                 bell.remove(workspace.store_folder)
-    if again:
+    if again and sys.platform == "win32":  # where execv would split a path at its spaces
+        subprocess.Popen(command_line(workspace.root, again[0]))
+    elif again:
         os.execv(sys.executable, command_line(workspace.root, again[0]))
 
 

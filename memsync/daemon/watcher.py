@@ -1,14 +1,19 @@
-"""A thread that hears of changes directly in some folders, and tells the event loop."""
+"""A thread that hears of changes in some folders, or below them, and tells the event loop."""
 
 from __future__ import annotations
 
 import asyncio
+import sys
 import threading
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from pathlib import Path
 
 # The library wakes at each step to look. It reports after a quiet step, or after the debounce.
 _STEP_MS, _DEBOUNCE_MS = 100, 1000
+# Linux watches a folder at a time, so we leave out the ignored ones. macOS and Windows watch a
+# tree for the price of a folder, and macOS fails in silence when it is given many folders.
+_BY_TREE = sys.platform in ("darwin", "win32")
 
 Events = list[tuple[str, bool]]  # each path, and whether it came or went
 
@@ -48,13 +53,13 @@ class Watcher:
             from watchfiles import Change, watch
 
             for changes in watch(
-                *folders,
+                *(_outermost(folders) if _BY_TREE else folders),
                 watch_filter=None,
                 debounce=_DEBOUNCE_MS,
                 step=_STEP_MS,
                 stop_event=self,
                 rust_timeout=0,
-                recursive=False,
+                recursive=_BY_TREE,
                 ignore_permission_denied=False,  # or it would hide that a limit was reached
             ):
                 events = [(path, change != Change.modified) for change, path in changes]
@@ -69,3 +74,8 @@ class Watcher:
     def _tell(self, callback: Callable[..., None], *arguments: Events) -> None:
         with suppress(RuntimeError):  # the loop has closed
             self._loop.call_soon_threadsafe(callback, *arguments)
+
+
+def _outermost(folders: Collection[str]) -> list[Path]:
+    paths = set(map(Path, folders))
+    return [path for path in paths if paths.isdisjoint(path.parents)]
