@@ -6,9 +6,12 @@ import hashlib
 import json
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+
+_LONGEST_SLUG = 200  # Claude Code cuts a longer one, and adds a hash that depends on its build
 
 
 def latest(cwd: Path, root: Path, since: float) -> Path | None:
@@ -28,14 +31,26 @@ def _candidates(folders: set[Path]) -> Iterator[Path]:
     home = Path(os.path.expanduser("~"))
     claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or home / ".claude")
     codex = Path(os.environ.get("CODEX_HOME") or home / ".codex")
+    gemini = Path(os.environ.get("GEMINI_CLI_HOME") or home) / ".gemini"
     yield from codex.glob("sessions/*/*/*/rollout-*.jsonl")
     for folder in folders:
         if not (aider := folder / ".aider.chat.history.md").is_symlink():  # it is in the checkout
             yield aider
-        slug = re.sub("[^a-zA-Z0-9]", "-", str(folder))
-        hashed = hashlib.sha256(os.fsencode(folder)).hexdigest()
-        yield from (claude / "projects" / slug).glob("*.jsonl")
-        yield from (home / ".gemini/tmp" / hashed).glob("chats/session-*.json*")
+        slug = re.sub("[^a-zA-Z0-9]", "-", unicodedata.normalize("NFC", str(folder)))
+        if len(slug) > _LONGEST_SLUG:
+            slug = slug[:_LONGEST_SLUG] + "-*"
+        yield from claude.glob(f"projects/{slug}/*.jsonl")
+        for place in _gemini_places(gemini / "tmp", folder):
+            yield from place.glob("chats/session-*.json*")
+
+
+def _gemini_places(projects: Path, folder: Path) -> Iterator[Path]:
+    """Older versions name a project by its path's hash. Newer ones leave a note of the path."""
+    yield projects / hashlib.sha256(os.fsencode(folder)).hexdigest()
+    for note in projects.glob("*/.project_root"):
+        with suppress(OSError):
+            if Path(os.fsdecode(note.read_bytes().strip())) == folder:
+                yield note.parent
 
 
 def _codex_folder(path: Path) -> object:
