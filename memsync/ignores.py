@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import errno
 import os
+import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
@@ -17,6 +19,17 @@ USUALLY_IGNORED = {
 # A git hook exports these for its own repository or a temporary index.
 _REDIRECTS = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
 _TIMEOUT = 20
+
+
+def git_program() -> str:
+    """Given a bare name, Windows would run a git.exe in the working directory: the checkout's."""
+    if sys.platform != "win32":
+        return "git"
+    for folder in os.get_exec_path():
+        program = os.path.join(folder.strip('"'), "git.exe")
+        if os.path.isabs(program) and os.path.isfile(program):
+            return program
+    raise FileNotFoundError(errno.ENOENT, "it is not on the PATH")
 
 
 def settings(root: str) -> tuple[str, list[str]] | None:
@@ -119,14 +132,14 @@ def _started(root: str, arguments: list[str]) -> Iterator[Callable[[str], str | 
             return None
         return os.fsdecode(answer) if git.returncode in (0, 1) else None  # 1: nothing matched
 
-    command = ["git", "-C", root, "-c", "core.fsmonitor=false", *arguments]
+    words = ["-C", root, "-c", "core.fsmonitor=false", *arguments]
     env = {
         name: value
         for name, value in os.environ.items()
         if name not in _REDIRECTS and not name.endswith("_PATHSPECS")
     }
     try:
-        git = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=env)
+        git = Popen([git_program(), *words], stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=env)
     except OSError:
         yield lambda _: None
         return

@@ -1,9 +1,6 @@
 """Everything that reaches the screen: JSON, plain text in a pipe, colour on a terminal."""
 
-from __future__ import annotations
-
 import io
-import json
 import os
 import sys
 import time
@@ -44,10 +41,14 @@ def plural(count: int, noun: str, many: str = "") -> str:
 class Screen:
     def __init__(self, stream: TextIO) -> None:
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # Windows would give a pipe a code page, which lacks most of what entries may hold.
+            encoding = "utf-8" if sys.platform == "win32" else None
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
         self._stream = stream
         self.is_terminal = stream.isatty() and os.environ.get("TERM") != "dumb"
         self._colour = self.is_terminal and not os.environ.get("NO_COLOR")
+        if sys.platform == "win32" and os.environ.keys().isdisjoint(("WT_SESSION", "TERM_PROGRAM")):
+            self._colour = False  # its old console would show the codes
 
     @property
     def width(self) -> int:
@@ -159,5 +160,7 @@ def report(error: MemsyncError, as_json: bool) -> None:
 
 
 def _print_json(value: object) -> None:
+    import json
+
     # As ASCII, it is safe on any terminal and in any locale.
     sys.stdout.write(json.dumps(value, indent=2 if sys.stdout.isatty() else None) + "\n")

@@ -26,6 +26,7 @@ FORMAT = 1
 _MARKER = "FORMAT"
 _MAP_SIZE = 32 << 30  # address space, not disk
 _LOCK_SIZE = 36 << 10  # room for 512 readers
+_WORTH_TRIMMING = 1 << 20
 _MOVED = b"\0moved"
 
 
@@ -147,6 +148,17 @@ class Store:
                     break
             self._follow()
         self._follow()
+        del old
+        self._follow()  # Windows deletes the old file only now that we have let go of it
+
+    def trim(self) -> None:
+        """After bulk work, give back the pages that it freed. LMDB would only reuse them."""
+        with self.read():
+            used, pages = self._used(self._file), self._file.env.stat()
+        held = pages["branch_pages"] + pages["leaf_pages"] + pages["overflow_pages"]
+        if used - held * pages["psize"] > max(used // 16, _WORTH_TRIMMING):
+            with suppress(MemsyncError):  # there may be no room for the copy
+                self.compact()
 
     @contextmanager
     def _begin(self, *, write: bool) -> Iterator[Txn]:
@@ -210,8 +222,10 @@ class Store:
                 with file.env.begin() as txn:
                     if txn.get(_MOVED) is None:
                         return file
+                del file
+                _close_unused()
                 for leftover in (Path(f"{path}-lock"), path):
-                    with suppress(OSError):  # Windows cannot delete it while it is open
+                    with suppress(OSError):  # Windows cannot delete it while anyone has it open
                         leftover.unlink()
         raise self._damaged("its data file is missing")
 
@@ -255,14 +269,28 @@ class Store:
             "nothing was written. Open it again, or restart the program that has it open",
         )
 
+    def _free_readers(self) -> None:
+        """A reader that is killed keeps its place in LMDB's table until someone looks."""
+        if file := vars(self).get("_file"):
+            file.env.reader_check()
+
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
+        except lmdb.ReadersFullError:
+            self._free_readers()
+            raise MemsyncError(
+                "in_use",
+                f"the store at {self.folder} has too many readers at once",
+                "try again, with fewer programs using it",
+            ) from None
         except lmdb.Error as error:
             code = getattr(error, "code", 0)
             if isinstance(error, lmdb.MapFullError):
                 code = errno.EFBIG
+            elif sys.platform == "win32" and code > 0:  # its numbers there are not errno's
+                code = OSError(0, "", None, code).errno or 0
             # LMDB's own codes are negative; the others are the system's.
             raise (
                 disk_error(code, self.folder) if code > 0 else self._damaged(str(error))

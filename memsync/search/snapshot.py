@@ -36,7 +36,8 @@ def _stamps(base: Path | None) -> dict[str, tuple[int, int]]:
     if not base:
         return {}
     with os.scandir(base) as files:
-        stats = {file.name: file.stat() for file in files if not file.name.endswith(".lock")}
+        # On Windows a listing's own sizes and times may be stale, above all for a linked file.
+        stats = {file.name: os.stat(file) for file in files if not file.name.endswith(".lock")}
     return {name: (stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()}
 
 

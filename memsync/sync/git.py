@@ -8,14 +8,13 @@ Where the line holds an erased body or is damaged, it is replaced by one commit 
 from __future__ import annotations
 
 import random
-import shutil
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 
 from memsync.errors import MemsyncError
-from memsync.files import locked
+from memsync.files import locked, remove_folder
 from memsync.log.admission import missing_bodies
 from memsync.log.chains import Log
 from memsync.log.codec import Malformed, digest, split
@@ -97,7 +96,7 @@ def _attempt(url: str, mirror: Mirror, wanted: Visit, received: Tally) -> Outcom
 def discard_mirrors(site: Site) -> None:
     for lock in site.mirrors.glob("*.lock"):
         with locked(lock):
-            shutil.rmtree(lock.with_suffix(""), ignore_errors=True)
+            remove_folder(lock.with_suffix(""))
 
 
 @contextmanager

@@ -9,7 +9,6 @@ from __future__ import annotations
 import mmap
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -22,6 +21,8 @@ from pathlib import Path
 from typing import IO
 
 from memsync.errors import MemsyncError
+from memsync.files import remove_folder
+from memsync.ignores import git_program
 from memsync.sync.addresses import check_url, is_git_remote_name
 
 LOOK_TIMEOUT = 20.0
@@ -152,7 +153,7 @@ class Mirror:
     @contextmanager
     def objects(self) -> Iterator[Objects]:
         with subprocess.Popen(
-            ["git", "--git-dir", str(self._folder), "cat-file", "--batch"],
+            [git_program(), "--git-dir", str(self._folder), "cat-file", "--batch"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -167,7 +168,7 @@ class Mirror:
                     reader.stdin.close()
 
     def discard(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
+        remove_folder(self._folder)
 
     def discard_if_corrupt(self) -> bool:
         """After a failure: whether our copy, which is only a cache, may have been the cause."""
@@ -244,7 +245,7 @@ class Mirror:
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             try:
                 process = subprocess.Popen(
-                    ["git", *words],
+                    [git_program(), *words],
                     stdin=stdin or subprocess.DEVNULL,
                     stdout=out,
                     stderr=err,

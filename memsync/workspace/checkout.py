@@ -1,13 +1,14 @@
 """Where a checkout's root and store are, and what a typed path means in it."""
 
-from __future__ import annotations
-
 import os
 import sys
 import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from memsync import ignores
 from memsync.errors import MemsyncError
 from memsync.log.store import Store
 
@@ -28,6 +29,8 @@ class Checkout(NamedTuple):
         if "\0" not in text and _can_name_a_file(text):
             real = Path(os.path.realpath(self.cwd / text))
             parts = real.relative_to(self.root).parts if real.is_relative_to(self.root) else None
+        if parts and sys.platform == "darwin":
+            parts = tuple(_as_on_disk(self.root, parts))
         if parts is None or ".git" in parts:
             raise MemsyncError(
                 "bad_layer",
@@ -55,7 +58,7 @@ class Checkout(NamedTuple):
 
         try:
             done = subprocess.run(
-                ["git", "-C", str(self.root), *arguments],
+                [ignores.git_program(), "-C", str(self.root), *arguments],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=20,
@@ -80,7 +83,7 @@ def locate(path: str | os.PathLike[str]) -> Checkout:
         store = _common_folder(git) / "memsync" if git else None
         plain = folder / ".memsync"
         # It may have been made before `git init`. One that a clone brought along is not private.
-        if not (store and Store.exists(store)) and _is_private(plain) and Store.exists(plain):
+        if not (store and Store.exists(store)) and Store.exists(plain) and _is_private(plain):
             return Checkout(cwd, folder, plain, plain / "worktree", git is not None, *user)
         if git and store:
             cache = store / "worktree" if store.parent == git else git / "memsync-worktree"
@@ -104,7 +107,23 @@ def _home_folder() -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / usual) / "memsync"
 
 
+def _as_on_disk(folder: Path, parts: tuple[str, ...]) -> Iterator[str]:
+    """macOS finds a name in any letter case, but a teammate on Linux needs the true one."""
+
+    def folded(name: str) -> str:
+        return unicodedata.normalize("NFD", name).casefold()
+
+    for part in parts:
+        with suppress(OSError):
+            if os.path.lexists(folder / part) and part not in (names := os.listdir(folder)):
+                part = next((name for name in names if folded(name) == folded(part)), part)
+        folder /= part
+        yield part
+
+
 def _is_private(folder: Path) -> bool:
+    if sys.platform == "win32":  # which has no such modes, so git says if a clone brought it
+        return ignores.tracks(str(folder.parent), folder.name) is False
     try:
         return folder.stat().st_mode & 0o077 == 0
     except OSError:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from memsync import ignores
 from memsync.workspace.package_globs import WORKSPACE_FILES, WorkspaceFile
 
 # Each manifest's ecosystem, by its name or its extension.
@@ -140,17 +141,5 @@ def _listing(path: Path) -> tuple[set[str], set[str]]:
 
 def _ignored_folders(root: Path) -> set[str]:
     """What git ignores, each folder with a final "/". Nothing, without git or a repository."""
-    import subprocess
-
-    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--others", "--ignored"]
-    try:
-        result = subprocess.run(
-            [*command, "--exclude-standard", "--directory"],
-            cwd=root,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=60,
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return set()
-    return set(os.fsdecode(result.stdout).split("\0"))
+    words = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]
+    return set((ignores.ask(str(root), words) or "").split("\0"))
