@@ -46,7 +46,7 @@ def apply(base: State, changes: Sequence[Change]) -> State:
             runs.append(number(lines[hunk.start : hunk.end]))
         at = hunk.end
 
-    # A long history takes thousands of these steps, so what nobody changed is left out.
+    # What nobody changed is left out.
     sets = {name for change in changes for name, _ in change.members}
     fields = {name for change in changes for name in change.fields}
     merged: Doc[Any] = Doc(client_id=1)
@@ -84,6 +84,20 @@ def apply(base: State, changes: Sequence[Change]) -> State:
     order = text.to_py() or ()
     state["text"] = "\n".join([*(line for run in order for line in values[int(run)]), *lines[at:]])
     return dict(sorted(state.items()))
+
+
+def patch(base: State, changes: Sequence[Change]) -> State:
+    """What `apply` gives, without a document: one merge can rest on thousands of bases."""
+    state, lines = dict(base), lines_of(base["text"])
+    for change in changes:
+        state.update(change.fields)
+    members = {member: now for change in changes for member, now in change.members.items()}
+    for name in {name for name, _ in members}:
+        items = {*base.get(name, ()), *(item for of, item in members if of == name)}
+        state[name] = tuple(sorted(i for i in items if members.get((name, i), True))) or ABSENT
+    hunks = sorted(hunk for change in changes for hunk in change.hunks)
+    state["text"] = "\n".join(patched(lines, hunks, 0, len(lines)))
+    return {name: value for name, value in sorted(state.items()) if value is not ABSENT}
 
 
 def _bounded(lines: Sequence[str], changes: Sequence[Change]) -> Iterator[tuple[Hunk, int]]:

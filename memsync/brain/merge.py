@@ -27,13 +27,13 @@ class Merger:
         # Criss-crossing histories nest thousands deep, so each fold is a generator that yields
         # the ancestors it needs merged, and the stack is ours.
         heads = tuple(sorted(heads))
-        stack = [(heads, self._fold(heads))]
+        stack = [(heads, self._fold(heads, as_base=False))]
         while stack:
             wanted, fold = stack[-1]
             try:
                 bases = next(fold)
                 if bases not in self._known:
-                    stack.append((bases, self._fold(bases)))
+                    stack.append((bases, self._fold(bases, as_base=True)))
             except StopIteration as done:
                 self._known[wanted] = done.value
                 stack.pop()
@@ -52,7 +52,7 @@ class Merger:
         ours = self._state_of(chosen)
         return combine(base, ours, rest, resolved=fork.resolved, prefer_left=True)[0]
 
-    def _fold(self, heads: Heads) -> Generator[Heads, None, Merged]:
+    def _fold(self, heads: Heads, *, as_base: bool) -> Generator[Heads, None, Merged]:
         state, disputed = self._state_of(heads[0]), False
         for count, head in enumerate(heads[1:], 1):
             other = self._state_of(head)
@@ -66,6 +66,6 @@ class Merger:
                 yield fork.bases
                 base, was_disputed = self._known[fork.bases]
                 disputed |= was_disputed
-            state, clashed = combine(base, state, other, resolved=fork.resolved)
+            state, clashed = combine(base, state, other, resolved=fork.resolved, as_base=as_base)
             disputed |= clashed or all(fork.resolved)
         return Merged(state, disputed)

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from memsync.brain.diff import Hunk, diff, interleave, lines_of, patched, says_something
-from memsync.brain.document import ABSENT, Change, apply
+from memsync.brain.document import ABSENT, Change, apply, patch
 from memsync.brain.state import MAX_TEXT, SETS, State, field
 
 CLASH = "\0"
@@ -26,10 +26,12 @@ def combine(
     *,
     resolved: tuple[bool, bool] = (False, False),
     prefer_left: bool = False,
+    as_base: bool = False,
 ) -> tuple[State, bool]:
     """The merged state, and whether anything clashed.
 
-    `resolved` says of each side whether it holds a resolve that the other lacks.
+    `resolved` says of each side whether it holds a resolve that the other lacks. With `as_base`
+    the result is only for another step to start from.
     """
     if base is None:
         base = {"text": left["text"] if left["text"] == right["text"] else CLASH}
@@ -53,7 +55,7 @@ def combine(
     members[1] = {item: now for item, now in members[1].items() if item not in members[0]}
     hunks, text_clashed = _text_changes(base["text"], left["text"], right["text"], prefer_left)
     changes = [Change(*parts) for parts in zip(fields, members, hunks, strict=True)]
-    return apply(base, changes), text_clashed or bool(clashing)
+    return (patch if as_base else apply)(base, changes), text_clashed or bool(clashing)
 
 
 def _field_changes(base: State, side: State) -> dict[str, Any]:
@@ -63,7 +65,7 @@ def _field_changes(base: State, side: State) -> dict[str, Any]:
 
 def _member_changes(base: State, side: State) -> dict[tuple[str, str], bool]:
     changes: dict[tuple[str, str], bool] = {}
-    for name in SETS:
+    for name in (name for name in SETS if base.get(name) != side.get(name)):
         before, after = set(base.get(name, ())), set(side.get(name, ()))
         changes |= {(name, item): item in after for item in before ^ after}
     return changes
@@ -74,11 +76,11 @@ def _text_changes(
 ) -> tuple[tuple[list[Hunk], list[Hunk]], bool]:
     """Each side's hunks, made distinct and free of overlaps, and whether any clashed."""
     old = lines_of(base)
-    ours = diff(old, lines_of(left))
+    ours = diff(old, left_lines := lines_of(left))
     if right in (base, left):
         return (ours, []), False
-    theirs = diff(old, lines_of(right))
-    counts = Counter(old), Counter(lines_of(left)), Counter(lines_of(right))
+    theirs = diff(old, right_lines := lines_of(right))
+    counts = Counter(old), Counter(left_lines), Counter(right_lines)
     suspect = {CLASH}
     # The second pass sets aside the hunks whose lines came out miscounted in the first.
     for _ in range(2):
@@ -141,10 +143,11 @@ def _miscounted(
 ) -> Iterable[str]:
     """The lines that appear more or less often than both sides' edits imply."""
     for line in base.keys() | left.keys() | right.keys():
-        ours, theirs = left[line] - base[line], right[line] - base[line]
+        before = base.get(line, 0)
+        ours, theirs = left.get(line, 0) - before, right.get(line, 0) - before
         # Where both add a line, or both remove it, it is one change that they both made.
-        implied = base[line] + (max(ours, theirs, key=abs) if ours * theirs > 0 else ours + theirs)
-        if merged[line] == implied or not says_something(line):
+        implied = before + (max(ours, theirs, key=abs) if ours * theirs > 0 else ours + theirs)
+        if merged.get(line, 0) == implied or not says_something(line):
             continue  # blank lines, rules and brackets may well come from both sides
         if not clashed or (merged[line] != left[line] if prefer_left else merged[line] > implied):
             yield line

@@ -5,12 +5,13 @@ A `|` is a line break.
 
 import hashlib
 import json
+from itertools import pairwise
 from random import Random
 
 import pytest
 
 from memsync.brain.state import MAX_TEXT
-from memsync.brain.threeway import CLASH
+from memsync.brain.threeway import CLASH, combine
 from tests.brain.sketch import Sketch, state
 
 ARCHIVED = {"status": "archived"}
@@ -266,6 +267,14 @@ def corpus():
             new = state(**{**old, **fields, "text": "\n".join(lines)})
             ids.append(sketch.add(new, *parents, resolves=len(parents) > 1 and roll() < 0.3))
         yield sketch
+
+
+def test_a_base_is_patched_to_what_the_document_would_give():
+    pairs = [(sketch, *pair) for sketch in corpus() for pair in pairwise(sketch.revisions)]
+    sides = [[s.state(id_) for id_ in (next(iter(s.revisions)), a, b)] for s, a, b in pairs]
+    sides += [[state(s) if isinstance(s, str) else s for s in case[:3]] for case in CLEAN.values()]
+    for three in sides:
+        assert combine(*three, as_base=True) == combine(*three)
 
 
 def test_a_seeded_corpus_of_merges_gives_the_frozen_results():
