@@ -233,3 +233,15 @@ def test_records_that_the_views_have_not_seen_can_be_read_on_a_full_disk(ana, be
     for batch in replica(ben).batches():
         replica(ana).receive(batch)
     assert "arrived just in time" in on_a_full_disk(ana, 0, "list").stdout
+
+
+def test_bulk_work_gives_back_the_pages_that_it_freed_and_loses_nothing(ana):
+    rows = "".join(f'{{"text": "note {n} {"word " * 2000}"}}\n' for n in range(150))
+    (ana.repo / "rows.jsonl").write_text(rows)
+    ana.brain.import_files("rows.jsonl")
+    store, digest = Store(ana.store), ana.brain.status().digest
+    size, files = store.size(), sorted(ana.store.glob("*.mdb"))
+    store.trim()
+    assert sorted(ana.store.glob("*.mdb")) == files  # too little is free to be worth a copy
+    assert ana.brain.reindex().digest == digest
+    assert store.size() < size * 1.1

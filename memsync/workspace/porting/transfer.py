@@ -57,6 +57,7 @@ class Transfer(Project):
         files = [self._checkout.cwd / path for path in named]
         if not dry_run:
             done = Importer(self._checkout, transaction, self._progress).run(files)
+            self._store.trim()
             self._changed()
             return done
         with transaction() as editors:

@@ -54,6 +54,7 @@ class Health(Ageing):
             self._progress("reading the log", 0)
             for view in Views.of(txn):
                 catch_up(view, afresh=True)
+        self._store.trim()
         self._personal.reindex()
         text_indexes.clear(self._store)
         text_indexes.clear_vectors(self._store)
