@@ -24,6 +24,17 @@ def shared_file(name):
     return path
 
 
+def exchange(one, other):
+    """Run two sync sessions against each other in this process."""
+    moved = True
+    while moved:
+        moved = False
+        for source, target in ((one, other), (other, one)):
+            while (data := source.outgoing()) is not None:
+                target.handle(target.decode(data))
+                moved = True
+
+
 def until(condition, seconds=60):
     """The first true value of `condition()`."""
     deadline = time.monotonic() + seconds

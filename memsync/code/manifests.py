@@ -44,14 +44,8 @@ def is_manifest(path: str) -> bool:
     return _reader(path) is not None
 
 
-def dependencies(path: str, text: str) -> list[Dependency] | None:
-    """None if it does not parse, which is not the same as having none."""
-    manifest = read(path, text)
-    return manifest.dependencies if manifest else None
-
-
 def read(path: str, text: str) -> Manifest | None:
-    """`text` is decoded, with LF line ends."""
+    """None if it does not parse. `text` is decoded, with LF line ends."""
     reader = _reader(path)
     if reader is None or "\n<<<<<<< " in f"\n{text}":
         return None

@@ -212,14 +212,3 @@ def _marks(log: Log, tip: bytes) -> Iterator[bytes]:
             due *= 2
             yield log.get(number).id
         number, distance = log.parent(number), distance + 1
-
-
-def exchange(one: Session, other: Session) -> None:
-    """Run two sessions against each other in this process."""
-    moved = True
-    while moved:
-        moved = False
-        for source, target in ((one, other), (other, one)):
-            while (data := source.outgoing()) is not None:
-                target.handle(target.decode(data))
-                moved = True

@@ -2,7 +2,13 @@ import random
 
 import pytest
 
-from memsync.code.manifests import dependencies, is_manifest
+from memsync.code.manifests import is_manifest, read
+
+
+def dependencies(path, text):
+    manifest = read(path, text)
+    return manifest.dependencies if manifest else None
+
 
 # Each has a runtime dependency on line 3, and after it one that is not needed at run time.
 SAMPLES = {

@@ -9,8 +9,8 @@ from memsync.log.crypto import KeyPair, decrypt
 from memsync.log.passes import decode as decode_pass
 from memsync.log.record import decode
 from memsync.log.roster import roster_of
-from memsync.sync.session import Session, exchange
-from tests.kit import Person
+from memsync.sync.session import Session
+from tests.kit import Person, exchange
 from tests.log.forging import device
 
 

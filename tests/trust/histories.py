@@ -11,7 +11,8 @@ from memsync.log.chains import Log, now
 from memsync.log.record import Record
 from memsync.log.store import Store
 from memsync.sync.replica import Replica
-from memsync.sync.session import Session, exchange
+from memsync.sync.session import Session
+from tests.kit import exchange
 from tests.trust.devices import (
     Device,
     files_holding,

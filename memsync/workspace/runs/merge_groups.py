@@ -21,7 +21,7 @@ from memsync.search.pairing import shared_keys
 from memsync.workspace.entries.finding import Finding
 from memsync.workspace.entries.proposing import is_unchanged
 from memsync.workspace.project import Views
-from memsync.workspace.upkeep.audit_texts import BUCKET, MOST_COMPARED, Close, _close
+from memsync.workspace.upkeep.audit_texts import BUCKET, MOST_COMPARED, Close, closest
 from memsync.workspace.upkeep.relating import is_standing
 from memsync.workspace.upkeep.tiers import Tiers
 
@@ -47,7 +47,7 @@ def groups(project: Finding, views: Views) -> list[Group]:
     rest = [entry for entry in entries if entry.id not in core]
     close: Close = {}
     with suppress(MemsyncError):  # without the embedding model, words are compared
-        close = _close(project, views, rest)[0]
+        close = closest(project, views, rest)[0]
     found = [(some, True) for some in _batches([*core.values()])]
     found += [(some, False) for some in _overlapping(rest, close)]
     return [

@@ -31,7 +31,7 @@ def text_flaws(
     standing = sorted(filter(is_standing, entries), key=depth)
     texts = [Read.of(entry) for entry in standing]
     try:
-        close, note = _close(project, views, standing)
+        close, note = closest(project, views, standing)
     except MemsyncError as error:
         close, note = {}, f"compared words only, as {error.message}; {error.hint}"
     clusters: dict[tuple[str, int], list[tuple[Entry, Relation]]] = defaultdict(list)
@@ -68,7 +68,7 @@ def _related(
             buckets[key] = *buckets.get(key, ())[1 - BUCKET :], at
 
 
-def _close(project: Finding, views: Views, entries: Sequence[Entry]) -> tuple[Close, str | None]:
+def closest(project: Finding, views: Views, entries: Sequence[Entry]) -> tuple[Close, str | None]:
     if not (model := meaning.model_for(project._checkout)):
         raise meaning.absence(project._checkout)
     vectors: dict[str, bytes] = {}
