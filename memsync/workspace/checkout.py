@@ -54,19 +54,8 @@ class Checkout(NamedTuple):
 
     def git(self, *arguments: str) -> str:
         """What a quick, local git command prints; nothing if it fails or there is no git."""
-        import subprocess
-
-        try:
-            done = subprocess.run(
-                [ignores.git_program(), "-C", str(self.root), *arguments],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=20,
-                check=True,
-            )
-        except (OSError, subprocess.SubprocessError):
-            return ""
-        return done.stdout.decode(errors="replace").strip()
+        answer = ignores.ask(str(self.root), list(arguments)) or ""
+        return os.fsencode(answer).decode(errors="replace").strip()
 
 
 def locate(path: str | os.PathLike[str]) -> Checkout:

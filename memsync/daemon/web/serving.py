@@ -11,6 +11,7 @@ from pathlib import Path
 
 from memsync.daemon import control
 from memsync.daemon.children import Child
+from memsync.editors.background import detach
 from memsync.errors import MemsyncError
 from memsync.files import locked, read_notes, write_file
 from memsync.log import bell
@@ -73,8 +74,6 @@ def address(workspace: LiveWorkspace, root: Path, port: int | None) -> str:
 
 def open_browser(workspace: LiveWorkspace, url: str) -> None:
     """Other users can read a command line, so the browser gets a private file that leads on."""
-    import subprocess
-
     has_screen = any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")))
     if has_screen or sys.platform in ("darwin", "win32"):
         door = workspace.store_folder / _DOOR
@@ -84,13 +83,7 @@ def open_browser(workspace: LiveWorkspace, url: str) -> None:
             f'<title>memsync</title><a href="{url}">Open the dashboard</a>\n',
         )
         # Apart from us: `webbrowser` may wait until the browser is closed.
-        subprocess.Popen(
-            [sys.executable, "-P", "-m", "webbrowser", "-t", door.as_uri()],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+        detach(["webbrowser", "-t", door.as_uri()], os.curdir)
 
 
 def _write(path: Path, text: str) -> None:

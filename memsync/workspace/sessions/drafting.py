@@ -73,8 +73,8 @@ def changed_files(checkout: Checkout) -> list[str]:
     if not checkout.in_git:
         return []
     # It takes no lock, so that the user's own git is never refused because of us.
-    quiet = ("--no-optional-locks", "-c", "core.fsmonitor=false")
-    status = checkout.git(*quiet, "status", "--porcelain", "-z", "--branch", "--no-renames")
+    quiet = "--no-optional-locks"
+    status = checkout.git(quiet, "status", "--porcelain", "-z", "--branch", "--no-renames")
     return [path for line in status.split("\0")[1:] if (path := line[3:]) not in ("", ".memsync/")]
 
 
