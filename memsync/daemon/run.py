@@ -27,7 +27,7 @@ from memsync.daemon.web.serving import Serving
 from memsync.errors import MemsyncError
 from memsync.log import bell
 from memsync.log.store import Store
-from memsync.sync import git_mirror
+from memsync.sync import git_processes
 from memsync.sync.addresses import parse_listen, shown, url_of
 from memsync.sync.host import Host
 from memsync.sync.room import Room
@@ -110,7 +110,7 @@ class _Daemon:
                 loop.add_signal_handler(number, self._stop)
         async with AsyncExitStack() as stack:
             stack.push_async_callback(self._room.drain)
-            stack.callback(git_mirror.end_all)
+            stack.callback(git_processes.end_all)
             if self._listen is not None:
                 host, port = parse_listen(self._listen)
                 server = await _Peer(self._room).listen(host, port)

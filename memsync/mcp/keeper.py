@@ -11,7 +11,7 @@ from pathlib import Path
 
 from memsync.errors import MemsyncError
 from memsync.log.chains import Log
-from memsync.sync import git_mirror, remotes
+from memsync.sync import git_processes, remotes
 from memsync.workspace.sessions.assisting import Assistant
 
 # In seconds: between looks at the store; between pulls while tools are called, and while not.
@@ -40,7 +40,7 @@ class Keeper:
         self._stopping = True
         self._stirred.set()
         self._thread.join(_PARTING)
-        git_mirror.end_all()
+        git_processes.end_all()
 
     def _run(self) -> None:
         is_last = is_busy = False

@@ -6,14 +6,10 @@ tree are never touched, and its hooks never run.
 
 from __future__ import annotations
 
-import mmap
 import os
 import re
-import signal
 import subprocess
-import sys
 import tempfile
-import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -23,6 +19,7 @@ from typing import IO
 from memsync.errors import MemsyncError
 from memsync.files import remove_folder
 from memsync.ignores import git_program
+from memsync.sync import git_processes
 from memsync.sync.addresses import check_url, is_git_remote_name
 
 LOOK_TIMEOUT = 20.0
@@ -48,9 +45,6 @@ _SETTINGS = (
     *(f"core.hooksPath={os.devnull}", "gc.autoDetach=false", "maintenance.autoDetach=false"),
     *("push.gpgSign=false", "push.followTags=false", "push.recurseSubmodules=no"),
 )
-
-_unattended: set[subprocess.Popen[bytes]] = set()
-_ending = threading.Event()
 
 
 class Overtaken(MemsyncError):
@@ -172,7 +166,7 @@ class Mirror:
 
     def discard_if_corrupt(self) -> bool:
         """After a failure: whether our copy, which is only a cache, may have been the cause."""
-        if self._is_new or self._is_calling or _ending.is_set():
+        if self._is_new or self._is_calling or git_processes.ending.is_set():
             return False
         try:
             self._git("fsck", "--no-dangling", "--no-progress")
@@ -257,62 +251,14 @@ class Mirror:
                 raise MemsyncError("unreachable", message, "install git") from None
             try:
                 patience = LOOK_TIMEOUT if quick and not self._interactive else TRANSFER_TIMEOUT
-                status = _wait(process, patience, group=not self._interactive)
+                status = git_processes.wait(process, patience, group=not self._interactive)
             except subprocess.TimeoutExpired:
                 message = f"{self._url} did not answer in time"
                 raise MemsyncError("unreachable", message, hint) from None
             if status:
-                said = " ".join(_written(err)[:600].decode(errors="replace").split())
+                said = " ".join(git_processes.written(err)[:600].decode(errors="replace").split())
                 raise MemsyncError("unreachable", f"git failed on {self._url}: {said}", hint)
-            return _written(out).decode(errors="replace").rstrip("\n")
-
-
-def _written(file: IO[bytes]) -> bytes:
-    """Read without seeking: a child of git's may still be writing, and it shares our position."""
-    size = os.fstat(file.fileno()).st_size
-    if not size:
-        return b""
-    with mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ) as mapped:
-        return mapped[:]
-
-
-def end_all() -> None:
-    """For a process on its way out: no git of ours outlives it, waiting on a host for ever."""
-    _ending.set()
-    for process in list(_unattended):
-        _kill(process, group=True)
-
-
-def _wait(process: subprocess.Popen[bytes], seconds: float, *, group: bool) -> int:
-    # `wait(timeout)` would poll: late to see the end, and busy for as long as a host hangs.
-    late = threading.Event()
-
-    def give_up() -> None:
-        late.set()
-        _kill(process, group=group)
-
-    if group:
-        _unattended.add(process)
-    alarm = threading.Timer(0 if _ending.is_set() else seconds, give_up)
-    alarm.daemon = True
-    try:
-        alarm.start()
-        if process.wait() and late.is_set():
-            raise subprocess.TimeoutExpired("git", seconds)
-        return process.returncode
-    finally:
-        alarm.cancel()
-        _unattended.discard(process)
-        _kill(process, group=group)
-        process.wait()
-
-
-def _kill(process: subprocess.Popen[bytes], *, group: bool) -> None:
-    if process.returncode is None:
-        if group and sys.platform != "win32":
-            with suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL)
-        process.kill()
+            return git_processes.written(out).decode(errors="replace").rstrip("\n")
 
 
 class Objects:

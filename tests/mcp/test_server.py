@@ -115,7 +115,7 @@ def test_a_remote_that_never_answers_holds_up_neither_a_tool_nor_the_exit(ana, t
 
 
 def test_syncing_is_left_to_a_daemon_while_there_is_one(ana, ben, relay, monkeypatch):
-    monkeypatch.setattr(keeper.git_mirror, "end_all", lambda: None)  # it is for a whole process
+    monkeypatch.setattr(keeper.git_processes, "end_all", lambda: None)  # it is for a whole process
     ana.brain.add("First")
     daemon, asked = True, threading.Event()
     with ana.acting():
