@@ -25,8 +25,10 @@ _UNUSABLE = ("damaged_store", "newer_version")
 class CodeIndex:
     """It is only a view: one that is damaged, or that other code wrote, is made again."""
 
-    def __init__(self, root: Path, cache: Path) -> None:
+    def __init__(self, root: Path, cache: Path, main_cache: Path | None = None) -> None:
+        """A linked worktree starts from a copy of the index in `main_cache`, if there is one."""
         self._root, self._folder = str(root), cache / "code"
+        self._seed = main_cache / "code" if main_cache and main_cache != cache else None
         self._store: Store | None = None
 
     def read(
@@ -40,6 +42,7 @@ class CodeIndex:
         except MemsyncError as error:
             if error.code not in _UNUSABLE or str(self._folder) not in error.message:
                 raise
+        self._seed = None  # the damage may have come from there
         self._discard()
         return self._read(ask, ignore, progress)
 
@@ -76,6 +79,8 @@ class CodeIndex:
                     for table in view.tables:
                         table.clear()
                     view.meta.put(b"layout", _layout())
+            with suppress(MemsyncError, OSError):  # without it, every file is parsed
+                self._copy_seed(store)
         with store.read() as txn:
             view = CodeView(self._root, txn)
             if differences is None or view.version != seen:  # another process went first
@@ -84,6 +89,16 @@ class CodeIndex:
                 return 0
             known = view.files
         return catch_up(store, self._root, known, differences, progress)
+
+    def _copy_seed(self, store: Store) -> None:
+        """The survey then holds each file's text against the copy, as after a change of branch."""
+        if not (self._seed and Store.exists(self._seed)):
+            return
+        with Store(self._seed).read() as theirs, store.write() as ours:
+            seed, view = CodeView(self._root, theirs), CodeView(self._root, ours)
+            if seed.meta.get(b"layout") == _layout() and not view.version:
+                for source, table in zip(seed.tables, view.tables, strict=True):
+                    table.put_all(source.items())
 
     def _opened(self) -> Store:
         if self._store is None or not self._store.is_in_place():

@@ -66,6 +66,22 @@ def test_each_worktree_has_an_index_of_its_own(ana, tmp_path):
     assert names(ana, "a.py") == ["one"]
 
 
+@pytest.mark.parametrize("garbled", [False, True])
+def test_a_new_worktree_parses_only_what_differs_from_the_main_one(ana, tmp_path, garbled):
+    files = {"a.py": "def one(): pass\n", "b.py": "from a import one\none()\n", "c.py": "x = 1\n"}
+    write(ana.repo, files)
+    git(ana.repo, "add", ".")
+    git(ana.repo, "commit", "-m", "first")
+    git(ana.repo, "worktree", "add", second := tmp_path / "second")
+    write(ana.repo, {"c.py": "def mine(): pass\n", "d.py": "from a import one\none()\n"})
+    ana.run("index")
+    if garbled:
+        (ana.store / "worktree" / "code" / "log-1.mdb").write_bytes(b"x" * 20_000)
+    found = ana.json("index", cwd=second)
+    assert (found["files"], found["parsed"]) == (3, 3 if garbled else 1)
+    assert [each.path for each in ana.open(second).callers("one")] == ["b.py"]
+
+
 @pytest.mark.parametrize("in_git", [True, False])
 def test_ignored_files_and_installed_code_stay_out(tmp_path, in_git):
     ana = Person("ana", tmp_path / "home", tmp_path / "repo")

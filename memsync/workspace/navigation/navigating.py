@@ -85,7 +85,7 @@ class Navigating(Project):
     def _index(self) -> CodeIndex:
         from memsync.code.index import CodeIndex
 
-        return CodeIndex(self.root, self._checkout.cache)
+        return CodeIndex(self.root, self._checkout.cache, self._checkout.store / "worktree")
 
     def _with_code(self, ask: Callable[[CodeView], T]) -> T:
         from memsync.workspace import settings

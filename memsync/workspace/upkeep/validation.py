@@ -66,7 +66,7 @@ def of_files_alone(path: str, progress: Progress) -> list[Flaw]:
 
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         checkout = locate(path)._replace(cache=Path(folder))
-        index = CodeIndex(checkout.root, checkout.cache)
+        index = CodeIndex(checkout.root, checkout.cache, checkout.store / "worktree")
         return flaws(checkout, index, RepoEntries(checkout), [], progress)
 
 
