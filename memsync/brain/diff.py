@@ -4,8 +4,6 @@ Lines that are unique on both sides anchor the match, as in patience diff. What 
 them gets an exact longest common subsequence, computed on the bits of big integers.
 """
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence

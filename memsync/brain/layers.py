@@ -1,7 +1,5 @@
 """What is effective at a path, and what hid the rest. Pure: entries in, entries out."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 

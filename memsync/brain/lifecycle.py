@@ -1,7 +1,5 @@
 """How alive an entry is on this machine: its score and its tier. Pure: no clock and no store."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from math import log2
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Finds `[[target#heading|label]]` in an entry's text, outside code, in linear time."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator

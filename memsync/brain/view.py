@@ -1,11 +1,9 @@
 """The view of one log as entries: its tables, and reading them. `catchup` fills them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import groupby, islice
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from memsync.brain.entry import Entry, Version, content_of, iso
 from memsync.brain.kinds import KINDS
@@ -52,7 +50,7 @@ class Row(NamedTuple):
         return pack(self[1:])
 
     @classmethod
-    def decode(cls, entry: str, data: bytes) -> Row:
+    def decode(cls, entry: str, data: bytes) -> Self:
         heads, *rest = unpack(data)
         made = tuple(Head(id_, parents, Credit(*by), state) for id_, parents, by, state in heads)
         return cls(entry, made, *rest)
@@ -88,7 +86,7 @@ class Row(NamedTuple):
         if self.active:
             plain = not self.disputed and "moved" not in state
             text = _mark(state["text"])
-            layers = [_mark(x) for x in ([state["layer"]] if plain else self.layers())]
+            layers = [_layer_mark(x) for x in ([state["layer"]] if plain else self.layers())]
             keys += [b"L" + layer + text for layer in layers]
             if group := _group_of(state):
                 age = (_LAST_SECOND - min(self.created // 1000, _LAST_SECOND)).to_bytes(4)
@@ -124,6 +122,9 @@ def _group_of(state: State) -> bytes:
 
 def _mark(text: str) -> bytes:
     return digest("view", text.encode(errors="replace"), 8)
+
+
+_layer_mark = lru_cache(1024)(_mark)
 
 
 class View:
@@ -183,6 +184,9 @@ class View:
 
     def linking_to(self, target: str) -> Iterator[Row]:
         return self._listed(b"R" + _mark(folded(target)), 0)
+
+    def has_links(self) -> bool:
+        return any(self._listed(b"R", 8))
 
     def with_finding(self, name: str) -> Iterator[Row]:
         """Of any status."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from memsync.brain.diff import diff, lines_of
 from memsync.brain.entry import Content, Entry, Version, headline
 from memsync.cli.output import Reply, Screen, Span
 from memsync.workspace.results import Flaw
@@ -97,6 +96,8 @@ def field_changes(screen: Screen, old: Content, new: Content, indent: str) -> No
 
 
 def text_changes(screen: Screen, old: str, new: str, indent: str) -> None:
+    from memsync.brain.diff import diff, lines_of
+
     lines = lines_of(old)
     hunks = diff(lines, lines_of(new))
     at = 0

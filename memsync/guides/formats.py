@@ -1,7 +1,5 @@
 """Which paths are instruction files, and which folder each one governs."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 MARKDOWN = (".md", ".mdc", ".markdown", ".mdx")

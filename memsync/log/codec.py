@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from functools import cache
-from hashlib import blake2b
 from typing import Any
 
 import msgpack
+
+try:  # the very same function, without the loading of OpenSSL that importing hashlib costs
+    from _blake2 import blake2b
+except ImportError:
+    from hashlib import blake2b
 
 MAX_ITEMS = 16_384
 _SHORT = 256

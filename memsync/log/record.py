@@ -1,7 +1,5 @@
 """The envelope of every record. It never changes, so any version can pass on any record."""
 
-from __future__ import annotations
-
 from itertools import product
 from typing import NamedTuple
 

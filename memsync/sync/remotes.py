@@ -1,7 +1,5 @@
 """The remotes that a store syncs with, and what each is known to hold."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from typing import NamedTuple

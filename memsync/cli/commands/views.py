@@ -9,7 +9,7 @@ from memsync.brain.kinds import KINDS
 from memsync.brain.state import SCOPES
 from memsync.cli import present
 from memsync.cli.inputs import text_of
-from memsync.cli.output import Reply, Screen, plural
+from memsync.cli.output import Reply, Screen, meter, plural
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.cli.timing import AS_OF, PERIOD, workspace_at
 
@@ -44,7 +44,12 @@ def search(query: tuple[str, ...], as_of: str | None, known: bool, **filters: An
     if not query and filters["since"] is None and filters["until"] is None:
         raise usage_error("missing argument QUERY", "search")
     words = text_of(" ".join(query))
-    brain, notes = workspace_at(as_of, known, "search")
+    if as_of is None and not known:
+        from memsync.workspace.entries.searching import open_to_search
+
+        brain, notes = open_to_search(meter.update), list[str]()
+    else:
+        brain, notes = workspace_at(as_of, known, "search")
     found = brain.search(words, **filters)
 
     def render(screen: Screen) -> None:

@@ -1,7 +1,5 @@
 """A handoff's parts, and the Markdown that holds them."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 _LABELS = {
@@ -34,7 +32,7 @@ class Notes(NamedTuple):
         return "\n\n".join(parts)
 
     @classmethod
-    def read(cls, text: str) -> Notes:
+    def read(cls, text: str) -> "Notes":
         found: dict[str, list[str]] = {name: [] for name in _LABELS}
         lines: list[str] = []
         for line in text.split("\n"):
