@@ -42,9 +42,11 @@ class Links:
 
     def arriving(self, row: Row, most: int | None = None) -> Iterator[Placed]:
         """The active entries that link to it, among `most` that use one of its names."""
+        if not (views := [view for view in self._views if view.has_links()]):
+            return
         prefixes = [row.id[:end] for end in range(_SHORTEST_PREFIX, len(row.id))]
         names = dict.fromkeys(map(folded, (row.id, *prefixes, *row.names())))
-        using = ((v, source) for v in self._views for n in names for source in v.linking_to(n))
+        using = ((v, source) for v in views for n in names for source in v.linking_to(n))
         seen = {row.id}
         for view, source in islice(using, most):
             if source.id not in seen:

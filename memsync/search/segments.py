@@ -1,11 +1,13 @@
 """The bulk of an index, in tantivy. A folder is written once and after that only read."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby, islice
 from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple
 
 import tantivy
 from tantivy import DocAddress, FieldType, Occur, Query
@@ -14,6 +16,9 @@ from memsync.search.scoring import Row
 
 WRITER_MEMORY = 24_000_000
 FIRST_PAGE = 256
+# The best matches are first sought among this share of a query's postings, if it has so many.
+STRONG_SHARE, FEWEST_STRONG, MANY_POSTINGS = 1 / 32, 64, 8000
+_MOST_WEAK = 64  # lists, as each nests the query deeper
 _EVERY = "*"  # a filter that every document has
 
 _SCHEMA = (
@@ -108,6 +113,27 @@ def _any(queries: Iterable[Query]) -> Query:
     return Query.boolean_query([(Occur.Should, query) for query in queries])
 
 
+class _Postings(NamedTuple):
+    """The documents in which a term has one impact, and the score that this gives them."""
+
+    score: int
+    length: int
+    term: str
+    name: str
+
+
+def _count_weak(lists: Sequence[_Postings]) -> int:
+    """How many of the lists, which come weakest first, to leave out of a first look."""
+    total, strong, weak = sum(each.length for each in lists), 0, len(lists)
+    if total < MANY_POSTINGS:
+        return 0
+    most = total * STRONG_SHARE
+    while weak and (strong < FEWEST_STRONG or strong + lists[weak - 1].length <= most):
+        weak -= 1
+        strong += lists[weak].length
+    return weak if weak <= _MOST_WEAK and strong <= 4 * most else 0
+
+
 class Segments:
     """Reads a folder as if the `hidden` ids were not in it. It outlives the folder's files."""
 
@@ -134,14 +160,25 @@ class Segments:
         self, rarities: Mapping[str, int], require: Sequence[Sequence[str]]
     ) -> Iterator[tuple[int, str]]:
         """(-score, id) of each match, in order."""
-        matches = _any(
-            Query.const_score_query(_term("impact", found), rarity * int(found[len(term) + 1 :]))
+        lists = sorted(
+            _Postings(rarity * int(found[len(term) + 1 :]), length, term, found)
             for term, rarity in rarities.items()
-            for found, _ in self._searcher.terms_with_prefix("impact", term + ":")
+            for found, length in self._searcher.terms_with_prefix("impact", term + ":")
         )
+        queries = [Query.const_score_query(_term("impact", p.name), p.score) for p in lists]
         filters = [_any(_term("filter", _filter_term(f)) for f in group) for group in require]
-        for score, name, _ in self._ranked(self._live(matches, filters), 1):
-            yield -score, name
+        ceiling = math.inf
+        if weak := _count_weak(lists):
+            # Whatever scores more than the weak lists can give is in a strong one. So those few
+            # documents are looked up in the long lists, which mostly need never be read through.
+            ceiling = sum({each.term: each.score for each in lists[:weak]}.values())
+            best = self._live(_any(queries[weak:]), filters)
+            for query in queries[:weak]:  # one by one, as tantivy cannot skip through a union
+                best = Query.boolean_query([(Occur.Must, best), (Occur.Should, query)])
+            yield from ((-score, name) for score, name, _ in self._ranked(best, ceiling + 1))
+        for score, name, _ in self._ranked(self._live(_any(queries), filters), 1):
+            if score <= ceiling:
+                yield -score, name
 
     def overlapping(
         self, terms: Iterable[str], least: int, sizes: range
@@ -162,7 +199,7 @@ class Segments:
         count: int = self._searcher.search(query, 1, count=True).count  # type: ignore[attr-defined]
         return count
 
-    def _ranked(self, query: Query, least: int) -> Iterator[tuple[int, str, DocAddress]]:
+    def _ranked(self, query: Query, least: float) -> Iterator[tuple[int, str, DocAddress]]:
         """By score and then id. tantivy cuts a tie anywhere, so only whole ties are taken."""
         page, done, given = FIRST_PAGE, 0, 0
         while True:

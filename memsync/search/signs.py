@@ -12,6 +12,7 @@ from memsync.search.model import DIMENSIONS
 
 WIDTH = DIMENSIONS // 8
 _NOWHERE = DIMENSIONS + 1  # farther than any vector can be
+_BLOCK = 8192  # passages at a time, so that the work stays in the processor's cache
 
 
 class Signs:
@@ -58,15 +59,17 @@ class Signs:
         A tie is taken whole, so that the answer does not depend on the order of arrival.
         """
         distances = np.zeros(len(self._numbers), np.uint16)
-        for words, word in zip(self._bits, np.frombuffer(signs, np.uint64), strict=True):
-            distances += np.bitwise_count(words ^ word)
+        for start in range(0, len(distances), _BLOCK):
+            block = self._bits[:, start : start + _BLOCK] ^ np.frombuffer(signs, np.uint64)[:, None]
+            np.bitwise_count(block).sum(0, np.uint16, distances[start : start + _BLOCK])
         distances[self._dropped] = _NOWHERE
         if require:
             distances[~self._allowed(require)[self._sets]] = _NOWHERE
-        within = np.cumsum(np.bincount(distances, minlength=_NOWHERE)[:_NOWHERE])
-        reach = min(int(np.searchsorted(within, size)), DIMENSIONS)
-        numbers = np.unique(self._numbers[distances <= reach])
-        return numbers.tolist(), bool(within[reach] == within[-1])
+        reach = DIMENSIONS
+        if size <= len(distances):
+            reach = min(reach, np.partition(distances, size - 1)[size - 1])
+        near = self._numbers[distances <= reach].tolist()
+        return list(dict.fromkeys(near)), len(near) == np.count_nonzero(distances < _NOWHERE)
 
     def _allowed(self, require: Sequence[Sequence[str]]) -> NDArray[np.bool_]:
         allowed = np.ones(len(self._codes) + 1, np.bool_)

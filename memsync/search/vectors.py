@@ -22,6 +22,7 @@ from memsync.files import locked
 from memsync.search.documents import Changes, Hit
 from memsync.search.model import Counted, Model
 from memsync.search.passages import passages
+from memsync.signature import Signature, sign, still_holds
 
 if TYPE_CHECKING:
     import numpy as np
@@ -67,6 +68,8 @@ class VectorIndex:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._signs: Signs | None = None
+        # The file, cursor and model when nothing was last left to do. It spares opening the file.
+        self._settled: tuple[Signature, str, str | None] = (None, "", None)
 
     def catch_up(
         self, cursor: str, changes: Callable[[str | None], Changes], model: Model | None
@@ -77,6 +80,8 @@ class VectorIndex:
         `model`, it stays whose it was. Documents that come later count as newer.
         """
         wanted = model.fingerprint if model else None
+        if self._settled[1:] == (cursor, wanted) and self._is_settled():
+            return
         for is_retry in (False, True):
             try:
                 with self._open() as db:
@@ -87,6 +92,8 @@ class VectorIndex:
                         own = None
                     if own != cursor:
                         _apply(db, changes(own), afresh=own is None)
+                    elif not db.execute("SELECT 1 FROM waiting LIMIT 1").fetchall():
+                        self._settled = sign(str(self.folder / _FILE)), cursor, wanted
                 return
             except MemsyncError as error:
                 if is_retry or error.code != "index_damaged":
@@ -94,6 +101,8 @@ class VectorIndex:
 
     def missing(self) -> int:
         """How many documents are not embedded yet."""
+        if self._is_settled():
+            return 0
         with self._open() as db:
             count: int = db.execute("SELECT count(*) FROM waiting").fetchone()[0]
         return count
@@ -175,6 +184,9 @@ class VectorIndex:
                 return
             seen.update(numbers)
             size *= 8
+
+    def _is_settled(self) -> bool:
+        return still_holds(self._settled[0], str(self.folder / _FILE))
 
     def _current_signs(self, db: sqlite3.Connection) -> Signs:
         from memsync.search.signs import Signs

@@ -102,6 +102,7 @@ class Finding(Project):
         kind = None if kind is None else checked(kind=kind)["kind"]
         require = [] if kind is None else [["kind:" + kind]]
         entries: dict[str, Entry] = {}
+        stored: dict[str, tuple[View, Row]] = {}  # most that are accepted are never shown
         with self._reading() as views:
             target = None if path is None else self._target(views, path)
             if target:
@@ -112,6 +113,9 @@ class Finding(Project):
                 rows = [(view, row) for view in views if (row := view.row(id_)) and row.active]
                 if span and not any(row.created in span for _, row in rows):
                     return False
+                if rows and not target:
+                    stored[id_] = rows[-1]
+                    return True
                 section = None if rows else self._repo.sections().get(id_)
                 in_place = section is not None and not is_shadowed(section, views.team)
                 found = [self._repo.entry(id_)] if in_place else []
@@ -121,13 +125,14 @@ class Finding(Project):
                     found += self._placed(tied, layers_above(target[0]))
                     shown = effective(found, target[0], is_file=target[1], aliases=aliases)
                     found = list(shown.entries)
-                else:
-                    found += (view.entry(row) for view, row in rows)
-                entries.update((entry.id, entry) for entry in found if entry.id == id_)
+                entries.update((each.id, each) for each in found if each.id == id_)
                 return id_ in entries
 
+            def entry(id_: str) -> Entry:
+                return entries.get(id_) or stored[id_][0].entry(stored[id_][1])
+
             def allowed(id_: str) -> Entry | None:
-                return entries[id_] if accept(id_) and kind in (None, entries[id_].kind) else None
+                return found if accept(id_) and kind in (None, (found := entry(id_)).kind) else None
 
             if span and not query.strip():
                 from memsync.workspace.entries.dated import newest
@@ -142,7 +147,7 @@ class Finding(Project):
             if kind in (None, "episode"):
                 hits = in_time(views, query, hits, depth, by_keyword, accept)
             hits = hits[:limit]
-            results = [Hit(**vars(entries[hit.id]), score=hit.score) for hit in hits]
+            results = [Hit(**vars(entry(hit.id)), score=hit.score) for hit in hits]
             results = with_neighbours(views, results, limit, allowed)
         shown = tuple(abridged(hit, query) for hit in results)
         return Found(mode=used, results=shown, note=note or self._personal.note)
