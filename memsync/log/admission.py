@@ -6,7 +6,9 @@ and a seat that names the signer. Whether that seat still counts is the roster's
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from memsync.log.chains import LOCAL, Log
 from memsync.log.clear import device_seated_by, fields_of
@@ -16,6 +18,7 @@ from memsync.log.record import Header, Record, body_hash, decode, team_id
 from memsync.log.roster import roster_of
 
 _WORTH_THREADS = 200
+_THREADS = min(os.cpu_count() or 1, 4)
 
 
 class Intake:
@@ -68,11 +71,10 @@ def _forgeries(records: Sequence[Record]) -> list[str | None]:
     from concurrent.futures import ThreadPoolExecutor
 
     # libsodium runs without the GIL.
-    half = len(records) // 2
-    with ThreadPoolExecutor(1) as pool:
-        first = pool.submit(lambda: list(map(forgery, records[:half])))
-        second = list(map(forgery, records[half:]))
-        return first.result() + second
+    size = len(records) // _THREADS + 1
+    shares = (records[start : start + size] for start in range(0, len(records), size))
+    with ThreadPoolExecutor(_THREADS) as pool:
+        return list(chain.from_iterable(pool.map(lambda share: [*map(forgery, share)], shares)))
 
 
 def admit(log: Log, records: Sequence[Record], intake: Intake) -> None:

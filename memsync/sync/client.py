@@ -67,7 +67,7 @@ def explained(url: str) -> Iterator[None]:
         raise MemsyncError("unreachable", f"{url} answered {status}", hint) from None
     except (OSError, EOFError, ImportError, WebSocketException) as error:
         cause = getattr(error, "strerror", None) or str(error)
-        if isinstance(error, ConnectionError) and error.errno:
+        if isinstance(error, ConnectionError) and error.errno and not hasattr(error, "winerror"):
             cause = os.strerror(error.errno)  # asyncio's own words leave the reason out
         hint = f"check the address, and that the relay or peer is running; {safe}"
         raise MemsyncError("unreachable", f"cannot reach {url}: {cause}", hint) from None
@@ -101,6 +101,12 @@ class _Line:
                 pieces.append(piece)
                 self._busy_since_look = True
         return b"".join(pieces)
+
+    def arrived(self) -> bytes | None:
+        """The next frame, if all of it is here already."""
+        with suppress(TimeoutError, ConnectionClosed):
+            return self._socket.recv(0, decode=False)
+        return None
 
     def stop(self) -> None:
         self._done.set()
@@ -171,15 +177,28 @@ def visit(url: str, wanted: Visit) -> Outcome:
             for proof in door.membership_frames(replica):
                 line.send(proof)
             frames.decode(line.receive(), "welcome")
-        session = Session(
-            replica, send=wanted.send, receive=wanted.receive, patient=True, take=wanted.take
-        )
+        session = Session(replica, send=wanted.send, receive=wanted.receive, patient=True)
         while not session.settled:
             # Two batches in flight keep the link busy, and the acks show that it is alive.
             data = session.outgoing() if session.unacknowledged < 2 or session.backlog else None
             if data is not None:
                 line.send(data)
             elif not session.settled:
-                session.handle(session.decode(line.receive()))
+                _hear(line, session, wanted)
                 wanted.progress(session.sent.changes + session.received.changes)
         return Outcome(session.sent, session.received, session.known_held())
+
+
+def _hear(line: _Line, session: Session, wanted: Visit) -> None:
+    """Handle a frame. Batches that have piled up behind it share its flush of the disk."""
+    batches = []
+    data: bytes | str | None = line.receive()
+    try:
+        while data is not None and (frame := session.decode(data))["type"] == "records":
+            batches.append(frame["records"])
+            data = line.arrived() if len(batches) < frames.BATCHES_PER_FLUSH else None
+    finally:
+        for intake in wanted.take(batches) if batches else ():
+            session.stored(intake)
+    if data is not None:
+        session.handle(frame)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from memsync.errors import MemsyncError
@@ -12,6 +12,7 @@ PROTOCOL = 1
 MAX_FRAME = 4 << 20
 MAX_BATCH = 2048
 BATCH_BYTES = 256 << 10  # a batch closes once it passes this. A stalled reader holds one.
+BATCHES_PER_FLUSH = 8  # each commit rewrites much of the index of ids
 MAX_MEMBERSHIP = 32 << 20  # held in memory before it is known whose it is
 PIECE = 64 << 10
 
@@ -98,6 +99,23 @@ def batches(raws: Iterable[bytes]) -> Iterator[list[bytes]]:
     rest = iter(raws)
     while batch := take_batch(rest):
         yield batch
+
+
+def pooled(batches: Iterable[Sequence[bytes]]) -> Iterator[list[bytes]]:
+    """Batches joined, to share a flush of the disk. What came before a fault is still given."""
+    pool: list[bytes] = []
+    size = 0
+    try:
+        for batch in batches:
+            pool += batch
+            size += sum(map(len, batch))
+            if max(size / BATCH_BYTES, len(pool) / MAX_BATCH) >= BATCHES_PER_FLUSH:
+                yield pool
+                pool, size = [], 0
+    except MemsyncError:
+        yield pool
+        raise
+    yield pool
 
 
 def pieces(data: bytes) -> Iterator[bytes]:

@@ -178,8 +178,8 @@ class _Line:
 def _receive(line: _Line, wanted: Visit, received: Tally) -> None:
     def take(commits: list[str]) -> None:
         # Months of small commits share a few flushes of the disk.
-        for batch in frames.batches(raw for part in line.batches(commits) for raw in part):
-            received.add(wanted.take(batch))
+        for batch in frames.pooled(line.batches(commits)):
+            received.add(wanted.take([batch])[0])
             wanted.progress(received.changes)
 
     with wanted.replica.store.read() as txn:

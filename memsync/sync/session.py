@@ -8,7 +8,7 @@ asked for `live` goes on getting `records` after the `end`.
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 from memsync.log.admission import Intake, missing_bodies
@@ -33,7 +33,6 @@ class Session:
         receive: bool = True,
         live: bool = False,
         patient: bool = False,
-        take: Callable[[Sequence[bytes]], Intake] | None = None,
     ) -> None:
         """A `patient` side holds its records back until the other's `end`, so that a driver
         which cannot read while it writes never stalls the other side."""
@@ -42,7 +41,6 @@ class Session:
         self.held: list[bytes] = []  # tips that the other side is known to hold
         self.unacknowledged = 0
         self._send, self._receive, self._live, self._patient = send, receive, live, patient
-        self._take = take or replica.receive
         self._expected = ["tips"]
         self._plan: deque[int] | None = None
         self._ended = self._heard_end = self._forward = False
@@ -75,7 +73,7 @@ class Session:
                     self._prepare(frame)
                     self._expected = ["records", "ack", "end"]
                 case "records":
-                    self.stored(self._take(frame["records"]))
+                    self.stored(self.replica.receive(frame["records"]))
                 case "ack":
                     self._acknowledged(frame)
                 case "end":

@@ -27,7 +27,7 @@ class Visit(NamedTuple):
     device: KeyPair
     send: bool
     receive: bool
-    take: Callable[[Sequence[bytes]], Intake]  # what to do with each batch that comes
+    take: Callable[[Sequence[Sequence[bytes]]], list[Intake]]  # stores the batches that come
     progress: Callable[[int], None]
     site: Site
 

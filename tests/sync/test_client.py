@@ -111,3 +111,12 @@ def test_loopback_is_never_sent_through_a_proxy(ana, relay, monkeypatch):
             for spelling in (name, name.upper()):
                 monkeypatch.setenv(spelling, "" if name == "no_proxy" else f"http{dead[2:]}")
         assert ana.brain.push().sent == 1
+
+
+def test_batches_that_pile_up_are_all_stored_and_counted(ana, person, relay):
+    ana.brain.add_remote("origin", relay.url)
+    ben = person("ben").join(ana.brain.invite().invite)
+    for n in range(20):
+        ana.brain.add(f"{n} " + "-" * 250_000)
+    assert ana.brain.sync().sent == ben.brain.pull().received == 20
+    assert ana.brain.status().digest == ben.brain.status().digest

@@ -81,3 +81,16 @@ def test_a_listening_address_is_loopback_unless_it_says_otherwise():
     for bad in ("host", "host:65536", "host:-1", "ws://127.0.0.1:80"):
         with pytest.raises(MemsyncError, match="not an address"):
             parse_listen(bad)
+
+
+@pytest.mark.parametrize("batch", [[b""] * frames.MAX_BATCH, [bytes(frames.BATCH_BYTES)]])
+def test_pools_are_bounded_and_keep_what_came_before_a_fault(batch):
+    def source():
+        yield from [batch] * 19
+        raise frames.violation("cut short")
+
+    sizes = []
+    with pytest.raises(MemsyncError, match="cut short"):
+        for pool in frames.pooled(source()):
+            sizes.append(len(pool) // len(batch))
+    assert sizes == [8, 8, 3]

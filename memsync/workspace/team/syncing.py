@@ -49,6 +49,7 @@ class Syncing(RemoteList):
 
     def merge(self, source: str | os.PathLike[str]) -> Synced:
         """Take in a bundle, or the team's records in another checkout's folder."""
+        from memsync.sync.frames import pooled
         from memsync.sync.replica import Tally
         from memsync.workspace.team.sources import source_at
 
@@ -60,7 +61,7 @@ class Syncing(RemoteList):
                     f"{os.fspath(source)} belongs to another team",
                     "to join that team, ask for an invite: `memsync join INVITE --from BUNDLE`",
                 )
-            for batch in batches:
+            for batch in pooled(batches):
                 received.add(replica.receive(batch))
                 self._progress("merging", received.changes)
         self._release_locks()
@@ -89,7 +90,7 @@ class Syncing(RemoteList):
         replica, sent, received = self._replica(), Tally(), Tally()
         progress = partial(self._progress, "syncing")
         wanted = Visit(
-            replica, self._device, send, receive, replica.receive, progress, self._site()
+            replica, self._device, send, receive, replica.receive_together, progress, self._site()
         )
         failures = {}
 
@@ -172,9 +173,9 @@ class Syncing(RemoteList):
         replica, intake = self._replica(), Intake()
         raws: list[bytes] = []
 
-        def keep(batch: Sequence[bytes]) -> Intake:
-            raws.extend(batch)
-            return Intake()
+        def keep(batches: Sequence[Sequence[bytes]]) -> list[Intake]:
+            raws.extend(raw for batch in batches for raw in batch)
+            return [Intake() for _ in batches]
 
         for url in self._urls(remote):
             visit(
