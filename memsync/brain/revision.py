@@ -1,7 +1,5 @@
 """A revision: an entry's whole state as one author left it, named by its hash."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from memsync.brain.state import DEFAULTS, REQUIRED, SETS, State, field, is_layer
@@ -107,8 +105,12 @@ def _is_state(state: Any) -> bool:
             or (sort is tuple and not _is_set(value))
         ):
             return False
-    moves = [move.split("\t") for move in state.get("moved", ())]
-    return is_layer(state["layer"]) and all(len(m) == 2 and all(map(is_layer, m)) for m in moves)
+    return is_layer(state["layer"]) and all(map(_is_move, state.get("moved", ())))
+
+
+def _is_move(move: str) -> bool:
+    layers = move.split("\t")
+    return len(layers) == 2 and all(map(is_layer, layers))
 
 
 def _is_set(items: tuple[Any, ...]) -> bool:

@@ -43,6 +43,7 @@ _LONGEST = {
     "files": 1000,
 }
 _MOST_IN_A_SET = 1000
+_NOT_FOLDERS = frozenset(("", ".", ".."))
 
 
 def field(state: State, name: str) -> Any:
@@ -69,7 +70,7 @@ def is_layer(layer: str) -> bool:
     """Whether it names a folder inside the repository, in the one way that we write it."""
     return layer == "." or (
         "\\" not in layer
-        and not any(part in ("", ".", "..") for part in layer.split("/"))
+        and _NOT_FOLDERS.isdisjoint(layer.split("/"))
         and (layer.isprintable() or not any(char < " " for char in layer))
     )
 
