@@ -132,6 +132,14 @@ def test_a_path_typed_in_another_case_is_stored_as_the_disk_has_it(tmp_path, pre
         found.relative(".GIT/config")
 
 
+def test_a_layer_never_names_a_drive(tmp_path, pretend):
+    write(tmp_path, {"C:/Users/a.py": ""})
+    found = checkout.locate(tmp_path)
+    assert found.has_folder("C:/Users")
+    pretend("win32", checkout)
+    assert not found.has_folder("C:/Users")
+
+
 def test_a_pipe_on_windows_gets_utf8(pretend):
     stream = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
     pretend("win32", output)

@@ -50,6 +50,8 @@ class Checkout(NamedTuple):
         return layer
 
     def has_folder(self, layer: str) -> bool:
+        if sys.platform == "win32" and ":" in layer:  # a teammate's `C:/x` is no folder of ours
+            return False
         return os.path.isdir(self.root / layer)
 
     def git(self, *arguments: str) -> str:
