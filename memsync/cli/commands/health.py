@@ -18,7 +18,8 @@ def status() -> Reply:
 
     The digest is equal on replicas that agree.
     """
-    found = workspace().status()
+    brain = workspace()
+    found = brain.status()
     health, is_crowded = found.health, bool(found.health.warning)
 
     def count(number: int, advice: str) -> Span:
@@ -48,7 +49,8 @@ def status() -> Reply:
         for name, value in facts.items():
             screen.line((f"{name:<15}", "dim"), value)
 
-    return Reply(found, render, [*filter(None, (found.warning, health.warning))])
+    notes = [*filter(None, (found.warning, health.warning)), *brain._lost_layers()]
+    return Reply(found, render, notes)
 
 
 @command("doctor", examples=[""])

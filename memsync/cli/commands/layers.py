@@ -99,12 +99,14 @@ def disable(key: str, layer: str | None, private: bool) -> Reply:
 @command("layers", examples=[""])
 def layers() -> Reply:
     """List the packages, and the other folders that have entries."""
-    found = workspace().layers()
+    brain = workspace()
+    found = brain.layers()
     rows = (
         [each.layer, str(each.entries), str(each.repo_entries), "package" if each.package else ""]
         for each in found
     )
-    return Reply(found, lambda screen: screen.table(("LAYER", "ENTRIES", "IN FILES", ""), rows))
+    headings = ("LAYER", "ENTRIES", "IN FILES", "")
+    return Reply(found, lambda screen: screen.table(headings, rows), brain._lost_layers())
 
 
 @command("layers move", argument("OLD"), argument("NEW"), examples=["packages/api services/api"])

@@ -23,7 +23,9 @@ def validate(check: bool) -> Reply:
     """
     if_none = "nothing in the entries or instruction files is at odds with the code"
     try:
-        return present.flaws(workspace().validate(), if_none, check=check)
+        brain = workspace()
+        reply = present.flaws(brain.validate(), if_none, check=check)
+        return reply._replace(notes=brain._lost_layers())
     except MemsyncError as error:
         if error.code != "not_initialised":
             raise

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from memsync.brain.moves import place_here
 from memsync.workspace.entries.finding import Finding
 from memsync.workspace.results import Flaw
@@ -14,6 +16,22 @@ class Auditing(Finding):
         It changes no entry. It compares meanings too if the embedding model is present.
         """
         return self._audit()[0]
+
+    def _lost_layers(self) -> list[str]:
+        """Notes on entries that a renamed folder left behind, as nothing else shows their loss."""
+        has_folder = cache(self._checkout.has_folder)
+        with self._reading() as views:
+            entries = [
+                view.entry(row)._replace(layer=layer)
+                for view in views
+                for row in view.all()
+                if row.active and not has_folder(layer := place_here(row.state, has_folder)[0])
+            ]
+        if not entries:
+            return []
+        from memsync.workspace.upkeep.audit_layers import gone_layers
+
+        return [f"{f.message}: `{f.suggestion}`" for f in gone_layers(self._checkout, entries)]
 
     def _audit(self) -> tuple[list[Flaw], str | None]:
         """With a note, if meanings were not all compared."""
