@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import errno
 import os
 import sys
 import time
@@ -13,6 +14,7 @@ from typing import Any, BinaryIO
 
 from memsync.errors import MemsyncError
 
+FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 # UTF-32 comes first: its little-endian mark starts with UTF-16's.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -77,6 +79,29 @@ def read_bytes(path: Path, limit: int, name: str) -> bytes:
 def unreadable(name: str, error: OSError) -> MemsyncError:
     message = f"cannot read {name}: {error.strerror}"
     return MemsyncError("unreadable_file", message, "check the path and its permissions")
+
+
+def disk_error(code: int, path: object) -> MemsyncError:
+    if code in FULL:
+        return MemsyncError(
+            "disk_full",
+            f"cannot write to {path}: the disk is full or failing ({os.strerror(code)})",
+            "free some space and try again; everything saved before is intact",
+        )
+    return MemsyncError(
+        "unusable_path",
+        f"cannot use {path}: {os.strerror(code)}",
+        "check that it exists, is on a local disk and is yours to write",
+    )
+
+
+@contextmanager
+def on_disk(path: Path) -> Iterator[None]:
+    """Reports a failure of the file system as one of `path`."""
+    try:
+        yield
+    except OSError as error:
+        raise disk_error(error.errno or 0, path) from None
 
 
 def size_name(size: int) -> str:

@@ -67,7 +67,7 @@ def _run(call: Call) -> int:
 
 def _unexpected(error: Exception) -> MemsyncError:
     if isinstance(error, OSError) and error.errno:
-        from memsync.log.store import disk_error
+        from memsync.files import disk_error
 
         return disk_error(error.errno, error.filename or "the output")
     return MemsyncError(

@@ -13,8 +13,8 @@ from typing import TypeVar
 from memsync.code.survey import Differences, survey
 from memsync.code.view import CodeView, Damaged
 from memsync.errors import MemsyncError
-from memsync.files import locked, make_private
-from memsync.log.store import Store, disk_error
+from memsync.files import locked, make_private, on_disk
+from memsync.log.store import Store
 
 T = TypeVar("T")
 Progress = Callable[[str, int], None]
@@ -102,10 +102,8 @@ class CodeIndex:
 
     def _opened(self) -> Store:
         if self._store is None or not self._store.is_in_place():
-            try:
+            with on_disk(self._folder):
                 make_private(self._folder.parent)
-            except OSError as error:
-                raise disk_error(error.errno or 0, self._folder) from None
             self._store = Store(self._folder, create=True)
         return self._store
 

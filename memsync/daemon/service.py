@@ -12,9 +12,8 @@ from typing import NamedTuple
 
 from memsync.daemon.control import command_line
 from memsync.errors import MemsyncError
-from memsync.files import write_file
+from memsync.files import on_disk, write_file
 from memsync.log.codec import digest
-from memsync.log.store import disk_error
 from memsync.workspace.live import LiveWorkspace
 
 
@@ -44,11 +43,9 @@ def describe(workspace: LiveWorkspace, listen: str | None, platform: str = sys.p
 
 
 def install(service: Service) -> None:
-    try:
+    with on_disk(service.path):
         service.path.parent.mkdir(parents=True, exist_ok=True)
         write_file(service.path, service.content, mode=0o644)
-    except OSError as error:
-        raise disk_error(error.errno or 0, service.path) from None
 
 
 def uninstall(service: Service) -> bool:

@@ -17,7 +17,7 @@ from typing import Any
 import lmdb
 
 from memsync.errors import MemsyncError
-from memsync.files import flush_folder, locked, replacing
+from memsync.files import FULL, disk_error, flush_folder, locked, replacing
 from memsync.log import bell
 from memsync.log.codec import Malformed
 from memsync.log.tables import Txn
@@ -300,27 +300,12 @@ class Store:
             first = "try `memsync reindex`, and if that is not enough, "
             raise self._damaged("part of its data is garbled", first) from None
         except OSError as error:
-            if error.errno not in _FULL and not str(error.filename).startswith(str(self.folder)):
+            if error.errno not in FULL and not str(error.filename).startswith(str(self.folder)):
                 raise
             raise disk_error(error.errno or errno.EIO, self.folder) from None
 
 
 # LMDB reports a short write as EIO.
-_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
-
-
-def disk_error(code: int, path: object) -> MemsyncError:
-    if code in _FULL:
-        return MemsyncError(
-            "disk_full",
-            f"cannot write to {path}: the disk is full or failing ({os.strerror(code)})",
-            "free some space and try again; everything saved before is intact",
-        )
-    return MemsyncError(
-        "unusable_path",
-        f"cannot use {path}: {os.strerror(code)}",
-        "check that it exists, is on a local disk and is yours to write",
-    )
 
 
 def _rewrite(source: lmdb.Transaction[bytes], path: Path) -> None:

@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from memsync.errors import MemsyncError
-from memsync.files import locked, write_file
+from memsync.files import disk_error, locked, on_disk, write_file
 from memsync.log.codec import digest
 from memsync.log.crypto import KeyPair
-from memsync.log.store import disk_error
 from memsync.workspace.checkout import Checkout
 
 _KEY_PREFIX = "memsync-device-1-"
@@ -105,12 +104,10 @@ class Home:
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
-        try:
+        with on_disk(self.folder):
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with locked(self.folder / "lock"):
                 yield
-        except OSError as error:
-            raise disk_error(error.errno or 0, self.folder) from None
 
 
 def marks_of(checkout: Checkout, *, commits: bool) -> Iterator[str]:

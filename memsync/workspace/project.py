@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
-from memsync.files import replacing
+from memsync.files import on_disk, replacing
 from memsync.log.chains import LOCAL, Log
-from memsync.log.store import Store, disk_error
+from memsync.log.store import Store
 from memsync.log.tables import Txn
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.own.personal import Personal
@@ -175,11 +175,8 @@ class Project:
     def _saving(self, file: str | PathLike[str]) -> Iterator[BinaryIO]:
         """A file that the user asked for, written whole or not at all."""
         path = self._checkout.cwd / file
-        try:
-            with replacing(path) as stream:
-                yield stream
-        except OSError as error:
-            raise disk_error(error.errno or 0, path) from None
+        with on_disk(path), replacing(path) as stream:
+            yield stream
 
     def _author(self, view: View) -> Author:
         from memsync.log.author import Author

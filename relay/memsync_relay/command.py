@@ -12,8 +12,7 @@ from typing import NoReturn
 
 from memsync import __version__
 from memsync.errors import MemsyncError
-from memsync.files import size_name
-from memsync.log.store import disk_error
+from memsync.files import disk_error, size_name
 from memsync_relay.quotas import Quotas
 from memsync_relay.serve import serve
 from memsync_relay.teams import Teams

@@ -12,11 +12,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from memsync.errors import MemsyncError
-from memsync.files import flush_folder, locked, read_text, replacing
+from memsync.files import disk_error, flush_folder, locked, read_text, replacing
 from memsync.log.admission import Intake
 from memsync.log.chains import Log
 from memsync.log.roster import roster_of
-from memsync.log.store import Store, disk_error
+from memsync.log.store import Store
 from memsync.sync import door
 from memsync.sync.replica import Replica
 

@@ -13,7 +13,7 @@ from memsync.daemon import control
 from memsync.daemon.children import Child
 from memsync.editors.background import detach
 from memsync.errors import MemsyncError
-from memsync.files import locked, read_notes, write_file
+from memsync.files import locked, on_disk, read_notes, write_file
 from memsync.log import bell
 from memsync.workspace.live import LiveWorkspace
 
@@ -87,9 +87,5 @@ def open_browser(workspace: LiveWorkspace, url: str) -> None:
 
 
 def _write(path: Path, text: str) -> None:
-    from memsync.log.store import disk_error
-
-    try:
+    with on_disk(path):
         write_file(path, text.encode(), durable=False)
-    except OSError as error:
-        raise disk_error(error.errno or 0, path) from None

@@ -14,9 +14,10 @@ import lmdb
 
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
+from memsync.files import disk_error
 from memsync.log.chains import LOCAL, Log
 from memsync.log.codec import Malformed
-from memsync.log.store import Store, disk_error
+from memsync.log.store import Store
 from memsync.log.tables import Txn
 from memsync.workspace.checkout import Checkout
 

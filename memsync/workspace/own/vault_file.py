@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from memsync.errors import MemsyncError
-from memsync.files import locked, write_file
+from memsync.files import disk_error, locked, write_file
 from memsync.log.crypto import decrypt, encrypt
-from memsync.log.store import disk_error
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.own import vault_key
 

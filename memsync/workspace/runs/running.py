@@ -18,8 +18,7 @@ from memsync.brain.state import changed, field
 from memsync.code import changes
 from memsync.code.view import CodeView, Damaged
 from memsync.errors import MemsyncError
-from memsync.files import locked, make_private, read_notes, write_file
-from memsync.log.store import disk_error
+from memsync.files import locked, make_private, on_disk, read_notes, write_file
 from memsync.workspace import settings
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.indexes import meaning
@@ -180,7 +179,7 @@ def notes(checkout: Checkout) -> Iterator[dict[str, Any]]:
     """What this worktree's runs remember of one another. Losing it loses nothing else."""
     file = checkout.cache / "agents-1.json"
     kept: dict[str, Any] = {"uncommitted": {}, "ran": {}, "heads": {}, "owed": [], "causes": {}}
-    try:
+    with on_disk(file):
         make_private(checkout.cache)
         with locked(file.with_suffix(".lock")):
             kept |= read_notes(file)
@@ -188,8 +187,6 @@ def notes(checkout: Checkout) -> Iterator[dict[str, Any]]:
             yield kept
             if (after := json.dumps(kept)) != before:
                 write_file(file, after.encode(), durable=False)
-    except OSError as error:
-        raise disk_error(error.errno or 0, file) from None
 
 
 def _name(signal: Signal) -> str:

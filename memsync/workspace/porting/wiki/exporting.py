@@ -16,10 +16,9 @@ from memsync.brain.revision import is_entry_id
 from memsync.brain.state import tidy_text
 from memsync.brain.view import Row
 from memsync.errors import MemsyncError
-from memsync.files import write_file
+from memsync.files import disk_error, write_file
 from memsync.guides.tree import PAGES_MARK
 from memsync.log.codec import digest
-from memsync.log.store import disk_error
 from memsync.workspace.porting.wiki.edits import Edits, short
 from memsync.workspace.porting.wiki.folder import INDEX, INDEX_MARK, LISTING, Folder
 from memsync.workspace.porting.wiki.names import FOLDERS, name_in, on_any_disk, paths_of
