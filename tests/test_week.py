@@ -122,7 +122,7 @@ def a_leaver_reads_nothing_new(ana, ben, cy):
 
 
 def eject_leaves_files_that_editors_load(ben):
-    ben.run("eject")
+    assert "memsync daemon stop" in ben.run("eject").stderr
     root = (ben.repo / "AGENTS.md").read_text()
     assert root.startswith("# Shop") and "March" in root and "otter" not in root
     assert "pytest" in (ben.repo / RENAMED / "AGENTS.md").read_text()

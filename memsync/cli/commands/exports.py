@@ -99,10 +99,18 @@ def eject(dry_run: bool) -> Reply:
 
     Exported blocks and files go. The store stays as it is, with private entries and history.
     """
+    from memsync.daemon.control import Files
     from memsync.editors.exports import Exporter
 
-    done = Exporter.of(workspace()).eject(dry_run=dry_run)
-    return _reply(done.files, done.notes, rehearsed=dry_run)
+    brain = workspace()
+    done = Exporter.of(brain).eject(dry_run=dry_run)
+    notes = list(done.notes)
+    if Files(brain._checkout.store).is_running():
+        notes.append(
+            "the daemon still syncs: end it with `memsync daemon stop`, "
+            "or `memsync daemon uninstall` if it starts at login"
+        )
+    return _reply(done.files, notes, rehearsed=dry_run)
 
 
 def _reply(
