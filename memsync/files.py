@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 
 from memsync.errors import MemsyncError
 
+# LMDB reports a short write as EIO.
 FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 # UTF-32 comes first: its little-endian mark starts with UTF-16's.
 _MARKS = (

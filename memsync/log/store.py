@@ -305,9 +305,6 @@ class Store:
             raise disk_error(error.errno or errno.EIO, self.folder) from None
 
 
-# LMDB reports a short write as EIO.
-
-
 def _rewrite(source: lmdb.Transaction[bytes], path: Path) -> None:
     """Put every key into a new file.
 
