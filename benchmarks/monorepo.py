@@ -1,11 +1,22 @@
 """Hooks, search and the code index in a generated monorepo of 50,000 files."""
 
+import argparse
 import json
 import random
 import shutil
 import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+from types import SimpleNamespace
 
-from benchmarks.rig import ROOT, Prose
+from benchmarks.hooks import timed
+from benchmarks.indexing import memory
+from benchmarks.large import large
+from benchmarks.rig import BIN, ROOT, Prose, prepare, ratio, report
+from benchmarks.saving import wait_for
 
 PACKAGES, FOLDERS, FILES = 200, 27, 250  # the last two in each package
 _GIT = ["git", "-c", "user.name=Ana", "-c", "user.email=ana@example.com", "-c", "gc.auto=0"]
@@ -78,3 +89,75 @@ def _package(prose, number):
 
 def _guide(prose):
     return "\n".join(f"## {prose.take(3).title()}\n\n{prose.entry()}\n" for _ in range(3))
+
+
+def beside_bare(user, rounds, commands, before=lambda: None):
+    """Each command is its words and its target. They take turns with a bare Python start."""
+    bare, times = [], {name: [] for name in commands}
+    for n in range(rounds + 1):
+        payload = {"session_id": f"{time.time()}", "cwd": str(user.repo), "source": "startup"}
+        payload["prompt"] = Prose(1).entry() if n % 2 else "Rename the helper and rerun the tests"
+        before()
+        bare.append(timed([sys.executable, "-c", "pass"], user)[0])
+        for name, (words, _) in commands.items():
+            times[name].append(timed([BIN / "memsync", *words], user, payload)[0])
+            time.sleep(0.1)  # a hook looks in every folder after its answer
+    for name, (_, target) in commands.items():
+        ratio(f"  {name} / bare Python start", median(times[name][1:]), median(bare), target)
+
+
+def reading(user, rounds):
+    words = " ".join(Prose(1).words[300:303])
+    commands = {
+        "session-start": (["hook", "session-start"], 6),
+        "prompt": (["hook", "prompt"], 6),
+        "search": (["search", words, "--json"], 6),
+    }
+    beside_bare(user, rounds, commands)
+    assert not (user.repo / ".git" / "memsync" / "hooks.log").exists()
+
+
+def code(user, rounds):
+    began = time.perf_counter()
+    memory(SimpleNamespace(root=user.repo, env=user.env, forget=lambda: None))
+    report("Cold index", f"{time.perf_counter() - began:.1f} s")
+    context = ["context", "Fix the amount in " + " ".join(Prose(8).words[300:302]), "--json"]
+    beside_bare(user, rounds, {"context, no change": (context, 20)})
+    edited = min((user.repo / "packages" / "p1").rglob("*.ts"))
+
+    def edit():
+        edited.write_text("\n" + edited.read_text())
+
+    beside_bare(user, rounds, {"context, one edit": (context, None)}, edit)
+
+
+def main(folder, entries, rounds):
+    user = large(folder, entries)
+    for words in (["fetch", "-q", "--keep", generated()], ["reset", "-q", "--hard", "FETCH_HEAD"]):
+        subprocess.run([*_GIT, *words], cwd=user.repo, check=True)
+    print(f"{PACKAGES * FILES:,} source files, {entries:,} entries")
+    user.ask("search", "once")
+    code(user, rounds // 4)
+    print("With no daemon")
+    reading(user, rounds)
+    print("With a daemon")
+    command = [BIN / "memsync", "daemon", "run"]
+    with subprocess.Popen(command, env=user.env, cwd=user.repo, stdout=subprocess.PIPE) as daemon:
+        try:
+            daemon.stdout.readline()
+            wait_for(
+                lambda: (s := user.ask("daemon", "status"))["watched"] and not s["indexing"], 1
+            )
+            reading(user, rounds)
+        finally:
+            daemon.terminate()
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--entries", type=int, default=100_000)
+    parser.add_argument("--rounds", type=int, default=13)
+    chosen = parser.parse_args()
+    prepare()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:  # agents may linger
+        main(Path(scratch), chosen.entries, max(chosen.rounds, 4))
