@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import signal
@@ -81,6 +82,7 @@ CHORES: dict[str, Callable[..., Any]] = {
 
 def main() -> None:
     _give_way(_NICENESS)
+    gc.set_threshold(20_000)  # an index is many small objects, which need not be walked often
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # a library that prints must not garble an answer
     requests: SimpleQueue[str] = SimpleQueue()
