@@ -171,6 +171,7 @@ class VectorIndex:
         signs, seen = _signs_of(packed(query[None])), set[int]()
         while True:
             with self._open() as db:
+                db.execute("PRAGMA cache_size = 16")  # no row is read twice, and new memory is slow
                 numbers, is_all = self._current_signs(db).shortlist(signs, size, require)
                 rows = db.execute(
                     "SELECT ready.id, data FROM json_each(?) JOIN ready ON ready.number = value "

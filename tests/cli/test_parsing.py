@@ -109,3 +109,17 @@ def test_the_everyday_commands_import_nothing_slow(ana, words):
     loaded = set(done.stderr.decode().split())
     assert "memsync.workspace" in loaded
     assert not loaded & {"click", "rich", "pycrdt", "websockets", "dataclasses"}
+    assert not loaded & {"numpy", "fastembed", "sqlite3", "tomlkit", "tree_sitter", "asyncio"}
+    if words[0] == "search":
+        assert not loaded & {"memsync.workspace.whole", "hashlib", "nacl", "json"}
+
+
+def test_a_search_never_starts_the_compiler(ana):
+    """Its first use costs a fifth of a Python start. Postponed annotations in a NamedTuple do."""
+    ana.brain.add("Retry now")
+    ana.brain.search("retry")
+    program = (
+        "import sys, typing; typing.compile = None; from memsync.cli import main; sys.exit(main())"
+    )
+    command = [sys.executable, "-c", program, "search", "retry"]
+    assert b"Retry now" in subprocess.check_output(command, cwd=ana.repo, env=ana.env)

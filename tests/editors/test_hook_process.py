@@ -207,3 +207,4 @@ def test_a_hook_imports_nothing_slow(ana):
     assert {"pnpm", "twice"} <= words
     assert not words & {"click", "rich", "pycrdt", "dataclasses", "numpy", "nacl", "tomlkit"}
     assert not words & {"fastembed", "tree_sitter", "memsync.code.index"}
+    assert not words & {"memsync.workspace.whole", "memsync.brain.secrets", "hashlib", "sqlite3"}

@@ -233,3 +233,23 @@ def test_an_index_kept_up_step_by_step_equals_one_rebuilt(tmp_path, monkeypatch,
             }
             assert search([stepped], query, **options) == search([rebuilt], query, **options)
             assert similar([stepped], query) == similar([rebuilt], query)
+
+
+def test_skipping_the_common_words_lists_changes_no_hit_and_no_order(tmp_path, monkeypatch):
+    chance, words = random.Random(1), [f"w{n}" for n in range(60)]
+    weights = [1 / rank for rank in range(1, 61)]
+
+    def text(most):
+        return " ".join(chance.choices(words, weights, k=chance.randint(1, most)))
+
+    index = built(tmp_path, [document(str(n), text(20), filters=(str(n % 2),)) for n in range(900)])
+    index.catch_up("2", lambda _: Changes("2", False, (), map(str, range(0, 900, 20))))
+    asked = [(text(5), chance.choice([[], [["1"]]])) for _ in range(25)]
+    monkeypatch.setattr(segments_module, "FEWEST_STRONG", 4)
+    monkeypatch.setattr(segments_module, "STRONG_SHARE", 1 / 8)
+    answers = []
+    for many in (0, 10**9):
+        monkeypatch.setattr(segments_module, "MANY_POSTINGS", many)
+        answers.append([search([index], q, limit=900, require=require) for q, require in asked])
+    assert answers[0] == answers[1]
+    assert all(answers[0])

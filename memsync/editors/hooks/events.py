@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from memsync.editors.hooks import syncing
 from memsync.editors.hooks.payload import Event
 from memsync.errors import MemsyncError
 from memsync.log.store import Store
@@ -20,12 +19,16 @@ def respond(event: Event, deliver: Callable[[str], None]) -> None:
     checkout = event.checkout()
     if not Store.exists(checkout.store):
         if checkout.token and checkout.in_git and event.name == "session-start":
+            from memsync.editors.hooks import syncing
+
             syncing.start(checkout)  # a bot's first sync sets its checkout up
         return
     if event.name in ("session-start", "prompt"):
         _tell(event, checkout, deliver)
     else:
         _hand_over(event, checkout)
+    from memsync.editors.hooks import syncing
+
     syncing.start_if_due(checkout, eager=event.name == "session-start")
     if event.name == "session-start":
         from memsync.editors.hooks import watching

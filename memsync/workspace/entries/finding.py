@@ -15,13 +15,13 @@ from memsync.brain.state import checked, is_active, one_of
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 from memsync.workspace.project import Project, Views
-from memsync.workspace.results import Found, Hit
 from memsync.workspace.upkeep.tiers import Tiers
 from memsync.workspace.upkeep.uses import Uses
 
 if TYPE_CHECKING:
     from memsync.search import Hit as Match
     from memsync.search import TextIndex
+    from memsync.workspace.results import Found
 
 _WEIGHED = 20  # hits, so that decay orders the first few alike whatever the limit
 _USED, _AS_GOOD = 3, 0.9  # how many hits count as used, if they have this share of the best score
@@ -95,6 +95,7 @@ class Finding(Project):
         from memsync.search import search
         from memsync.workspace.entries.neighbours import with_neighbours
         from memsync.workspace.entries.repo_entries import is_shadowed
+        from memsync.workspace.results import Found, Hit
 
         one_of("search mode", mode, ("auto", "keyword", "hybrid"))
         if limit < 1:

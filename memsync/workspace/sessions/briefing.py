@@ -152,13 +152,15 @@ class Briefing(Finding):
             row = views.row(id_)
             return not row or (row.state["kind"] != "handoff" and self._is_near(row.layers()))
 
-        hits = search(indexes, prompt.query, limit=_MATCHES, accept=accept)
-        scores = {hit.id: hit.score for hit in hits}
-        order = (hit.id for hit in Tiers(self._checkout, views).weighed(hits))
-        met = [e for e in self._effective(views, order) if e.kind != "handoff"]
-        met = list(filter(prompt.is_met_by, met))
-        best = max((scores[entry.id] for entry in met), default=0)  # decay orders, and drops none
-        return [abridged(e, prompt.query) for e in met if scores[e.id] >= _NEAR_THE_BEST * best]
+        met, best = {}, 0.0
+        for hit in search(indexes, prompt.query, limit=_MATCHES, accept=accept):
+            if hit.score < _NEAR_THE_BEST * best:
+                break
+            for entry in self._effective(views, [hit.id]):
+                if entry.kind != "handoff" and prompt.is_met_by(entry):
+                    met[hit], best = abridged(entry, prompt.query), best or hit.score
+        entries = {entry.id: entry for entry in met.values()}  # decay orders, and drops none
+        return [entries[hit.id] for hit in Tiers(self._checkout, views).weighed(met)]
 
     def _is_near(self, layers: Iterable[str]) -> bool:
         return any(is_within(self.folder, at) or is_within(at, self.folder) for at in layers)

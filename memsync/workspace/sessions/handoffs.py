@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from memsync.brain.entry import Entry, clipped
-from memsync.brain.secrets import find_secrets, masked
 from memsync.brain.state import State, changed, checked, field
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
@@ -62,6 +61,7 @@ class Handoffs(Project):
 
         It is private, unless `to` names a teammate. Files that git has as changed are listed.
         """
+        from memsync.brain.secrets import find_secrets, masked
         from memsync.workspace.sessions.drafting import changed_files
 
         if not (state := checked(text=text)["text"]):
@@ -158,6 +158,8 @@ class Handoffs(Project):
 
 
 def _state(notes: Notes, heading: str, tags: list[str], *, mask: bool = False) -> State:
+    from memsync.brain.secrets import masked
+
     on = f" on branch {tags[0].removeprefix(BRANCH)}" if tags[0].startswith(BRANCH) else ""
     text = notes.text(f"{heading}{on}.")
     fields = checked(text=masked(text) if mask else text, tags=tags)
