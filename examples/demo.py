@@ -11,6 +11,7 @@ from pathlib import Path
 
 BIN = Path(sys.executable).parent
 MONOREPO = Path(__file__).parent / "monorepo"
+GOTCHA = "Refund webhooks arrive twice: dedupe on event_id."
 
 
 def paint(code, text):
@@ -36,6 +37,16 @@ class Teammate:
     def ask(self, *words):
         command = [BIN / "memsync", *words, "--json"]
         return json.loads(subprocess.check_output(command, cwd=self.repo, env=self.env))
+
+    def prompt(self, text):
+        """Calls the hook as an editor does, and shows what it adds to the prompt."""
+        print(paint(36, f"{self.name}> ") + text, flush=True)
+        event = json.dumps({"session_id": "demo", "prompt": text})
+        command = [BIN / "memsync", "hook", "prompt"]
+        said = subprocess.check_output(command, cwd=self.repo, env=self.env, input=event.encode())
+        if GOTCHA.encode() not in said:
+            sys.exit("the gotcha did not reach the prompt")
+        print(json.loads(said)["hookSpecificOutput"]["additionalContext"])
 
     def rewrite(self, entry, old, new, what):
         self.ask("edit", entry, "--text", self.ask("show", entry)["text"].replace(old, new))
@@ -83,6 +94,14 @@ def play(folder, url):
     if len(digests) != 1:
         sys.exit("the two replicas differ")
     say(f"Both now hold the same brain: digest {digests.pop()[:12]}.")
+
+    say("Ana learns something the hard way.")
+    ana.show("add", GOTCHA, "--kind", "gotcha", "--sync")
+    ben.show("sync")
+
+    say("Ben asks his assistant. Its prompt hook adds what Ana learned.")
+    ben.ask("remote", "remove", "origin")  # or the hook would start a sync that outlives the demo
+    ben.prompt("Why did this customer get two refund emails from one webhook?")
 
 
 def main():

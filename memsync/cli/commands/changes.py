@@ -56,7 +56,7 @@ _SUGGESTIONS = {
     ALLOW_SECRET,
     examples=[
         '"Retry 429s with jitter" --kind gotcha --tag http',
-        '"Use pytest" --kind rule --key test-runner --layer services/billing',
+        '"Lint with ruff" --kind rule --key linter --layer services/billing',
         '- --kind procedure --title "Release" < release.md',
         "docs/payments-spec.pdf --kind resource",
     ],
