@@ -93,10 +93,9 @@ def the_first_to_arrive_is_shown(patch):
 def opposite_resolves_are_ignored(patch):
     """As in a plain three-way merge, where one version stands in for a disputed base."""
 
-    def fold(merger, heads):
-        merged = yield from original(merger, heads)
-        is_base = heads != merger._graph.heads()
-        return Merged(merger._state_of(heads[0]), False) if is_base and merged.disputed else merged
+    def fold(merger, heads, *, as_base):
+        merged = yield from original(merger, heads, as_base=as_base)
+        return Merged(merger._state_of(heads[0]), False) if as_base and merged.disputed else merged
 
     original, fork = Merger._fold, merge.Graph.fork
     patch.setattr(Merger, "_fold", fold)
