@@ -15,8 +15,8 @@ from unittest import mock
 import lmdb
 
 from benchmarks import conflicts
-from benchmarks.large import large, opened
-from benchmarks.rig import BIN, Prose, User, prepare, ratio, relay, report
+from benchmarks.large import large, newcomer, opened
+from benchmarks.rig import BIN, Prose, prepare, ratio, relay, report
 from memsync.log.chains import Log
 from memsync.log.crypto import KeyPair, decrypt, encrypt, is_signed
 from memsync.log.store import Store
@@ -93,7 +93,7 @@ def watched(user, *words):
 def join(folder, founder, count, rounds):
     invite, floors, runs = founder.ask("invite")["invite"], [], []
     for n in range(rounds):
-        user = User(folder, f"joiner-{n}")
+        user = newcomer(folder, f"joiner-{n}")
         floors.append(verify_and_decrypt(founder))
         runs.append(watched(user, "join", invite, "--name", f"joiner-{n}"))
     assert user.ask("status")["digest"] == founder.ask("status")["digest"]
@@ -117,7 +117,7 @@ def bulk_work(folder, user, count, rounds):
     Prose(3).write_rows(rows := folder / "rows.jsonl", count)
     runs = {"import": [], "reindex": [], "export": []}
     for n in range(rounds):
-        importer = User(folder, f"importer-{n}")
+        importer = newcomer(folder, f"importer-{n}")
         importer.ask("init", "--name", "importer")
         runs["import"].append(importer.measure("import", rows)[0])
         runs["reindex"].append(user.measure("reindex")[0])

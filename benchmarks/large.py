@@ -55,14 +55,20 @@ def _cached(count):
                     return built
         for stale in (built, draft):
             shutil.rmtree(stale, ignore_errors=True)
-        _build(User(draft, "founder"), count)
+        _build(newcomer(draft, "founder"), count)
         return draft.rename(built)
 
 
-def _build(user, count):
+def newcomer(folder, name):
+    """Someone with the same packages in their checkout, and no brain yet."""
+    user = User(folder, name)
     for n in range(50):
         (package := user.repo / "packages" / f"p{n}").mkdir(parents=True)
         (package / "package.json").write_text(f'{{"name": "p{n}"}}\n')
+    return user
+
+
+def _build(user, count):
     with acting(user):
         memsync.init(user.repo, name="founder")
     store, prose = Store(user.repo / ".git" / "memsync"), Prose(1)
