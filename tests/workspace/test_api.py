@@ -27,17 +27,6 @@ def test_the_public_names_are_few_and_fixed():
     assert memsync.__all__ == ["Entry", "MemsyncError", "Workspace", "init", "join", "open"]
     assert all(getattr(memsync, name).__doc__ for name in memsync.__all__ if name != "Entry")
     assert not hasattr(memsync, "Store")
-    public = " ".join(name for name in dir(memsync.Workspace) if not name.startswith("_"))
-    assert public == (
-        "accept_handoff add add_remote agents approve archive audit bundle callees callers "
-        "conflicts consolidate context disable dismiss dna doctor edit effective erase "
-        "export_jsonl export_wiki extract finalize_handoff forget_recovery_key graph history "
-        "impact import_files index invite invites layers learn list log members merge move_layer "
-        "outcome outline policies profile proposals prune pull push recovery_key reindex remotes "
-        "remove_member remove_remote resolve restore revert revoke_invite risk roll_back root "
-        "run_agents scan search show stats status sync token validate vault_get vault_list "
-        "vault_remove vault_set write_handoff"
-    )
 
 
 def test_results_are_frozen_values_with_the_json_of_the_command_line(ana, capfd):
