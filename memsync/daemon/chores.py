@@ -34,13 +34,12 @@ def plan(root: str) -> dict[str, Any]:
     }
 
 
-def warm(root: str, paths: list[str], is_whole: bool) -> list[str]:
-    """Catch up after a change to `paths`, or to anything if `is_whole`. Returns the ignored."""
-    ignored = ignores.ignored(root, paths[:_MOST_CHECKED])
-    changed = [path for path in paths if path not in ignored]
-    if changed or is_whole:
-        LiveWorkspace.at(root).warm()
-    return sorted(ignored)
+def ignored(root: str, paths: list[str]) -> list[str]:
+    return sorted(ignores.ignored(root, paths[:_MOST_CHECKED]))
+
+
+def warm(root: str) -> None:
+    LiveWorkspace.at(root).warm()
 
 
 def react(root: str, triggers: list[str], slow: bool) -> tuple[float | None, list[str]]:
@@ -76,7 +75,7 @@ def serve(root: str, port: int) -> str:
 
 
 CHORES: dict[str, Callable[..., Any]] = {
-    chore.__name__: chore for chore in (plan, warm, react, download, embed, mirror, serve)
+    chore.__name__: chore for chore in (plan, ignored, warm, react, download, embed, mirror, serve)
 }
 
 

@@ -29,7 +29,7 @@ class Reacting:
         self._stirred = asyncio.Event()
 
     async def saved(self, child: Child, root: str) -> None:
-        """`child` has just indexed that worktree. A commit is noticed by the run itself."""
+        """`child` is the one that indexes that worktree. A commit is noticed by the run itself."""
         await self._run(child, root, ["save"], slow=False)
         self._interval.setdefault(root, time.monotonic() + INTERVAL)
         self._stirred.set()

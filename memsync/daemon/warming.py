@@ -133,7 +133,12 @@ class Warming:
         paths, is_whole = sorted(self._saved.pop(root, ())), root in self._suspect
         self._suspect.discard(root)
         try:
-            ignored = await self._child.ask("warm", root=root, paths=paths, is_whole=is_whole)
+            ignored = await self._child.ask("ignored", root=root, paths=paths)
+            is_saved = len(ignored) < len(paths)
+            if is_saved and not is_whole:  # agents refresh what they read, so no warning need wait
+                await self.reacting.saved(self._child, root)
+            if is_saved or is_whole:
+                await self._child.ask("warm", root=root)
         except MemsyncError as error:
             if os.path.isdir(root) and self._index_errors.get(root) != error.message:
                 _log.warning("cannot index %s: %s", root, error.message)
@@ -141,10 +146,11 @@ class Warming:
             return
         if len(self._ignored) < _MOST_IGNORED and not self._must_plan:
             self._ignored.update(os.path.join(root, *path.split("/")) for path in ignored)
-        if is_whole or len(ignored) < len(paths):
+        if is_saved or is_whole:
             self._indexed[root] = iso(now())
             self._index_errors.pop(root, None)
-            await self.reacting.saved(self._child, root)
+            if is_whole:
+                await self.reacting.saved(self._child, root)
             self._warmed(root)
 
     def _hear(self, events: Events) -> None:
