@@ -8,6 +8,9 @@ from memsync import signature
 from memsync.guides import InPlace, tree
 from memsync.guides.witness import Witness
 from memsync.guides.witness import testimony as heard
+from memsync.workspace.checkout import locate
+from memsync.workspace.sessions.briefing import Briefing
+from tests.kit import write
 
 FAR = "z/deep/AGENTS.md"
 
@@ -77,3 +80,21 @@ def test_a_reader_that_stays_open_follows_what_another_process_found(checkout, g
     glance("z/deep")
     assert before != files.glance(vouched=False) == files.refresh()
     assert len(files.sections()) == 2
+
+
+def test_what_a_hook_misses_reaches_the_next_one(ana, monkeypatch):
+    def hook():
+        brain = Briefing(locate(ana.repo))
+        with brain.reading():
+            seen = [section.source for section in brain._repo.sections().values()]
+        brain.look_everywhere()
+        return seen
+
+    monkeypatch.setattr(tree, "_LARGE", 1)
+    monkeypatch.setattr(tree, "_SHALLOWEST", 1)
+    monkeypatch.setattr(signature, "_COARSE_TICK", signature._FINE_TICK)
+    write(ana.repo, {"z/deep/x": ""})
+    time.sleep(0.1)
+    assert hook() == []
+    write(ana.repo, {FAR: "New."})
+    assert (hook(), hook()) == ([], [FAR])
