@@ -16,6 +16,7 @@ from memsync.errors import MemsyncError
 from memsync.files import locked, write_file
 from memsync.guides.transcripts import Transcript, Turn
 from memsync.workspace import Workspace
+from memsync.workspace.sessions import hook_log
 from memsync.workspace.sessions.branches import place_of
 from memsync.workspace.sessions.drafting import followed, with_changes
 from memsync.workspace.sessions.handoff_text import Notes
@@ -49,8 +50,10 @@ def _attempt(file: Path) -> None:
         file.unlink()
     else:
         file.rename(begun)
-    with suppress(Exception):  # the offset has not moved, so the session's next job makes it up
+    try:
         _capture(file.parent, json.loads(data))
+    except Exception as error:  # the offset has not moved, so the session's next job makes it up
+        hook_log.note(file.parent.parent, "capture", error)
     begun.unlink(missing_ok=True)
 
 

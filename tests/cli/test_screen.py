@@ -16,7 +16,8 @@ UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202e]")
 
 
 def plain(shown):
-    return re.sub(r"\x1b\[[0-9;]*m", "", shown)
+    """Without colours, or the spinner's own moves, which a busy machine brings out."""
+    return re.sub(r"\x1b\[(?:[0-9;]*m|\?25[lh]|2K|1A)|\r", "", shown)
 
 
 @pytest.fixture

@@ -82,7 +82,8 @@ def start(listen: str | None) -> Reply:
 @command("daemon stop", examples=[""])
 def stop() -> Reply:
     """Stop the daemon."""
-    return _status(control.stop(LiveWorkspace.here()))
+    stopped = control.stop(LiveWorkspace.here())
+    return Reply(stopped, lambda screen: screen.line("the daemon is stopped"))
 
 
 @command("daemon status", examples=[""])
