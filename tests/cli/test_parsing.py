@@ -9,7 +9,7 @@ from memsync.cli import full, quick
 from memsync.cli.reference import reference
 from memsync.cli.spec import SECTIONS, commands_under
 from memsync.errors import MemsyncError
-from tests.kit import BIN, ROOT
+from tests.kit import BIN, ROOT, until
 
 COMMANDS = [
     command
@@ -110,16 +110,23 @@ def test_the_everyday_commands_import_nothing_slow(ana, words):
     assert "memsync.workspace" in loaded
     assert not loaded & {"click", "rich", "pycrdt", "websockets", "dataclasses"}
     assert not loaded & {"numpy", "fastembed", "sqlite3", "tomlkit", "tree_sitter", "asyncio"}
-    if words[0] == "search":
-        assert not loaded & {"memsync.workspace.whole", "hashlib", "nacl", "json"}
 
 
-def test_a_search_never_starts_the_compiler(ana):
-    """Its first use costs a fifth of a Python start. Postponed annotations in a NamedTuple do."""
+def test_a_search_loads_neither_the_whole_workspace_nor_the_compiler(ana):
+    """Postponed annotations in a NamedTuple would call `compile`, whose first use is slow."""
     ana.brain.add("Retry now")
-    ana.brain.search("retry")
     program = (
-        "import sys, typing; typing.compile = None; from memsync.cli import main; sys.exit(main())"
+        "import sys, typing; typing.compile = None; from memsync.cli import main; "
+        "assert main() == 0; print(*sys.modules)"
     )
     command = [sys.executable, "-c", program, "search", "retry"]
-    assert b"Retry now" in subprocess.check_output(command, cwd=ana.repo, env=ana.env)
+
+    def settled():
+        """A new repository is read afresh until its times can be trusted."""
+        ana.brain.search("retry")
+        done = subprocess.run(command, cwd=ana.repo, env=ana.env, capture_output=True, text=True)
+        return "hashlib" not in done.stdout and set(done.stdout.split())
+
+    words = until(settled, 20)
+    assert {"Retry", "memsync.search"} <= words
+    assert not words & {"memsync.workspace.whole", "nacl", "json"}
