@@ -3,7 +3,7 @@
 Whatever is compared is measured in turns, on the same queries: two to five words, drawn as the
 entries' words are, so that most queries hold a word that a large share of the entries has.
 
-Embedding 100,000 texts would take a quarter of an hour. So the vector index holds the real vectors
+Embedding 100,000 texts would take many minutes. So the vector index holds the real vectors
 of 2,000 entries' texts, each used many times with seeded noise. That gives a search all of its
 usual work, but says nothing of how good its hits are.
 """
