@@ -24,7 +24,9 @@ soak: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.brain
-	$(BIN)/python -m benchmarks.hooks
+	$(BIN)/python -m benchmarks.reading
+	$(BIN)/python -m benchmarks.monorepo
+	$(BIN)/python -m benchmarks.rival
 	$(BIN)/python -m benchmarks.live
 	$(BIN)/python -m benchmarks.saving
 	$(BIN)/python -m benchmarks.audit
