@@ -12,9 +12,9 @@ from pathlib import Path
 from statistics import median
 from types import SimpleNamespace
 
-from benchmarks.hooks import timed
 from benchmarks.indexing import memory
 from benchmarks.large import large
+from benchmarks.reading import timed
 from benchmarks.rig import BIN, ROOT, Prose, prepare, ratio, report
 from benchmarks.saving import wait_for
 
