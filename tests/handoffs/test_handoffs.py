@@ -210,3 +210,8 @@ def test_the_assistant_gets_the_terminal_and_each_ctrl_c_once(ana):
         os.write(keys, b"\x03")
         assert process.wait(30) == 41
     os.close(keys)
+
+
+def test_a_text_that_labels_its_own_parts_is_not_labelled_twice(ana):
+    parts = "Goal: Ship refunds\n\nState: Half done\n\nNext steps:\n- Test it"
+    assert ana.brain.write_handoff(parts).text.partition("\n\n")[2] == parts

@@ -23,7 +23,7 @@ def handoff() -> Reply:
 @command("handoff show", examples=[""])
 def show() -> Reply:
     """Show the open handoff, and leave it open."""
-    return _shown("Open", workspace()._open_handoff(), _NONE_OPEN)
+    return _shown("open", workspace()._open_handoff(), _NONE_OPEN)
 
 
 @command(
@@ -46,13 +46,13 @@ def write(
         text_of(text), goal=goal, next_steps=next_steps, tasks=tasks, to=to
     )
     notes = [] if to is None else [f"{to} gets it once you have both synced: `memsync push`"]
-    return present.changed("Wrote", entry)._replace(notes=notes)
+    return present.changed("wrote", entry)._replace(notes=notes)
 
 
 @command("handoff accept", examples=[""])
 def accept() -> Reply:
     """Print the open handoff, and close it."""
-    return _shown("Accepted", workspace().accept_handoff(), _NONE_OPEN)
+    return _shown("accepted", workspace().accept_handoff(), _NONE_OPEN)
 
 
 @command(
@@ -64,7 +64,7 @@ def finalize(transcript: str | None) -> Reply:
     """Draft a handoff from git and a transcript. One that was written is kept."""
     file = transcript and file_named(transcript, "handoff finalize")
     nothing = "nothing to hand off: no transcript, changed file or commit from the last day"
-    return _shown("Open", workspace().finalize_handoff(file), nothing)
+    return _shown("open", workspace().finalize_handoff(file), nothing)
 
 
 @command(
@@ -84,7 +84,7 @@ def run(words: tuple[str, ...]) -> Reply:
     ran = running.run(
         workspace(),
         words,
-        lambda entry: _render(Screen(sys.stderr), "Accepted", entry),
+        lambda entry: _render(Screen(sys.stderr), "accepted", entry),
         stdout=2 if as_json else None,
     )
     notes = [f"no handoff was drafted: {ran.problem}"] if ran.problem else []

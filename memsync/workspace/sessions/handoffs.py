@@ -68,6 +68,9 @@ class Handoffs(Project):
             raise MemsyncError("invalid", "the text is empty", "say where the work stands")
         files = tuple(map(masked, changed_files(self._checkout)))
         aim = checked(text="" if goal is None else goal)["text"]
+        if not aim and state.startswith("Goal: "):  # written out as we would show it
+            aim, _, state = state.removeprefix("Goal: ").partition("\n")
+        state = state.lstrip("\n").removeprefix("State: ")
         notes = Notes(aim, state, _items(next_steps), _items(tasks), files)
         if secret := next(find_secrets(notes.text("")), None):
             message = f"the handoff has what looks like a credential: {secret.kind}"
