@@ -7,11 +7,11 @@ import os
 import ssl
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
+from websockets.exceptions import ConnectionClosed, InvalidProxy, InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
 from memsync.errors import MemsyncError
@@ -71,6 +71,21 @@ def explained(url: str) -> Iterator[None]:
             cause = os.strerror(error.errno)  # asyncio's own words leave the reason out
         hint = f"check the address, and that the relay or peer is running; {safe}"
         raise MemsyncError("unreachable", f"cannot reach {url}: {cause}", hint) from None
+
+
+@contextmanager
+def dialling(url: str) -> Iterator[None]:
+    """The library's own words for these would quote the proxy's password."""
+    try:
+        yield
+    except OSError:  # a refused certificate is a ValueError too
+        raise
+    except (InvalidProxy, ValueError, LookupError):
+        raise MemsyncError(
+            "unreachable",
+            f"cannot reach {shown(url)}: the address of a proxy or of a redirect is malformed",
+            "write https_proxy and the like as http://HOST:PORT, with any password percent-encoded",
+        ) from None
 
 
 class _Line:
@@ -143,10 +158,10 @@ class _Line:
 @contextmanager
 def _greeted(url: str, team: bytes, key: KeyPair, *, guest: bool) -> Iterator[_Line]:
     target = team_url(url, team)
-    with (
-        explained(url),
-        connect(target, ping_interval=None, max_queue=64, **options(url)) as socket,
-    ):
+    with explained(url), ExitStack() as stack:
+        with dialling(url):
+            call = connect(target, ping_interval=None, max_queue=64, **options(url))
+            socket = stack.enter_context(call)
         line = _Line(socket)
         try:
             asked = line.receive(GREETING_TIMEOUT)

@@ -22,10 +22,10 @@ async def connected(url: str, replica: Replica, device: KeyPair) -> AsyncIterato
     """A connection that has been welcomed."""
     target = client.team_url(url, replica.team)
     with client.explained(url):
-        # The pings find a connection that a sleep or an outage has left dead.
-        async with connect(
-            target, ping_interval=20, ping_timeout=40, **client.options(url)
-        ) as socket:
+        with client.dialling(url):
+            # The pings find a connection that a sleep or an outage has left dead.
+            socket = await connect(target, ping_interval=20, ping_timeout=40, **client.options(url))
+        async with socket:
 
             async def receive(seconds: float) -> bytes | str:
                 return await asyncio.wait_for(socket.recv(), seconds)

@@ -1,15 +1,17 @@
 """Remotes that are absent, silent, or something else altogether."""
 
+import asyncio
 import socket
 import threading
 from contextlib import contextmanager, suppress
+from types import SimpleNamespace
 
 import pytest
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
 from memsync.errors import MemsyncError
-from memsync.sync import client, door, frames
+from memsync.sync import client, door, frames, live
 
 CHALLENGE, WELCOME = door.challenge()[1], frames.encode("welcome")
 
@@ -120,3 +122,39 @@ def test_batches_that_pile_up_are_all_stored_and_counted(ana, person, relay):
         ana.brain.add(f"{n} " + "-" * 250_000)
     assert ana.brain.sync().sent == ben.brain.pull().received == 20
     assert ana.brain.status().digest == ben.brain.status().digest
+
+
+def call_live(ana, url):
+    async def call():
+        async with live.connected(url, SimpleNamespace(team=bytes(16)), None):
+            pass
+
+    with pytest.raises(MemsyncError) as caught:
+        asyncio.run(call())
+    return caught.value
+
+
+@pytest.mark.parametrize("call", [failure, call_live])
+@pytest.mark.parametrize("proxy", ["ana:hunter2@127.0.0.1:1", "http://ana:hunter2/@127.0.0.1:1"])
+def test_a_malformed_proxy_is_named_without_its_password(ana, monkeypatch, call, proxy):
+    monkeypatch.setattr(client, "is_loopback", lambda _: False)
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("ws_proxy", proxy)
+    with tcp_port(listening=False) as (_, url):
+        error = call(ana, url)
+    assert error.code == "unreachable" and "proxy" in error.message
+    assert "hunter2" not in error.message + error.hint
+
+
+@pytest.mark.parametrize("call", [failure, call_live])
+@pytest.mark.parametrize("place", [b"ws://127.0.0.1:port/", b"/a\r\nLocation: /b"])
+def test_a_malformed_redirect_is_a_clear_error(ana, call, place):
+    def reply():
+        with server.accept()[0] as connection:
+            connection.recv(65536)
+            connection.sendall(b"HTTP/1.1 302 Found\r\nLocation: %b\r\n\r\n" % place)
+
+    with tcp_port(listening=True) as (server, url):
+        threading.Thread(target=reply, daemon=True).start()
+        error = call(ana, url)
+    assert error.code == "unreachable" and "redirect" in error.message
