@@ -86,7 +86,13 @@ def untracked(root: str, matched: Collection[str]) -> set[str]:
     Git searches its whole index for each path here, which is why this is a second step.
     """
     found = _check(root, matched, [])
-    return set(matched) if found is None else found
+    if found is not None:
+        return found
+    # One path inside a submodule makes git fail for them all.
+    rows = (ask(root, ["ls-files", "-z", "--stage"]) or "").split("\0")
+    modules = tuple(row.partition("\t")[2] + "/" for row in rows if row.startswith("160000 "))
+    inside = {path for path in matched if path.startswith(modules)}
+    return inside | untracked(root, set(matched) - inside) if inside else set(matched)
 
 
 def ignored(root: str, paths: Collection[str]) -> set[str]:
@@ -110,8 +116,17 @@ def _check(root: str, paths: Collection[str], options: list[str]) -> set[str] | 
     asked = "".join(f"./{path}\0" for path in paths)
     answer = ask(root, ["check-ignore", *options, "-z", "--stdin"], asked)
     if answer is None:
-        return None
+        # One path that git refuses makes it fail for them all.
+        fit = [path for path in paths if not _is_beyond_git(root, path)]
+        return _check(root, fit, options) if 0 < len(fit) < len(paths) else None
     return {path.removeprefix("./") for path in answer.split("\0") if path}
+
+
+def _is_beyond_git(root: str, path: str) -> bool:
+    """Whether a path leaves the worktree, or goes through a link."""
+    parts = os.path.normpath(path).split(os.sep)
+    depths = range(1, len(parts) + path.endswith("/"))
+    return parts[0] == ".." or any(os.path.islink(os.path.join(root, *parts[:n])) for n in depths)
 
 
 def ask(root: str, arguments: list[str], given: str = "") -> str | None:
