@@ -88,11 +88,16 @@ def test_a_member_that_never_reads_is_dropped_and_catches_up_later(ana, person, 
     line = call(relay).upgrade(team_of(ben)).greet(device(ben))
     for data in EVERYTHING:
         line.send(data)
-    for number in range(4):
-        ana.brain.add(f"note {number}")
+    notes = []
+
+    def refused_after_one_more():
+        """Records that come close together share a frame, so no fixed number fills the window."""
+        notes.append(ana.brain.add(f"note {len(notes)}"))
         assert ana.brain.push().sent == 1
-    assert until(lambda: refusals(relay)) == {"stalled": 1} and line.is_dropped()
-    assert ben.brain.pull().received == 4
+        return refusals(relay)
+
+    assert until(refused_after_one_more) == {"stalled": 1} and line.is_dropped()
+    assert ben.brain.pull().received == len(notes)
 
 
 def test_a_member_that_falls_silent_is_dropped_by_the_pings(ana, hosted, call):
