@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from memsync.brain.entry import Content, Entry, Version, headline
 from memsync.cli.output import Reply, Screen, Span
@@ -135,3 +135,12 @@ def flaws(found: Sequence[Flaw], if_none: str, *, check: bool = False) -> Reply:
             screen.line((if_none, "dim"))
 
     return Reply({"findings": found}, render, status=int(check and bool(found)))
+
+
+def sections(screen: Screen, by_heading: Mapping[str, Sequence[str]]) -> None:
+    """A heading with nothing under it is left out."""
+    for title, lines in by_heading.items():
+        if lines:
+            screen.line((title, "bold"))
+        for line in lines:
+            screen.line("  ", line)

@@ -130,10 +130,6 @@ def graph() -> Reply:
             "most chains of imports pass through": found.bridges,
             "cycles": [" → ".join((*cycle, cycle[0])) for cycle in found.cycles],
         }
-        for heading, lines in sections.items():
-            if lines:
-                screen.line((heading, "bold"))
-            for line in lines:
-                screen.line("  ", line)
+        present.sections(screen, sections)
 
     return Reply(found, render)

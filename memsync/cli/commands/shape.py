@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from memsync.cli import present
 from memsync.cli.inputs import workspace
 from memsync.cli.output import Reply, Screen, plural
 from memsync.cli.spec import argument, command
@@ -54,10 +55,6 @@ def dna() -> Reply:
                 for area in found.file_map
             ],
         }
-        for heading, lines in sections.items():
-            if lines:
-                screen.line((heading, "bold"))
-            for line in lines:
-                screen.line("  ", line)
+        present.sections(screen, sections)
 
     return Reply(found, render)
