@@ -61,6 +61,9 @@ def explained(url: str) -> Iterator[None]:
     except ConnectionClosed:
         hint = f"try again; {safe}"
         raise MemsyncError("unreachable", f"the connection to {url} was cut", hint) from None
+    except _Redirected as place:
+        hint = f"redirects are not followed: if the relay moved, add it as a new remote; {safe}"
+        raise MemsyncError("unreachable", f"{url} redirects to {place}", hint) from None
     except InvalidStatus as error:
         status = f"HTTP {error.response.status_code}"
         hint = f"check the address, and that a memsync relay is running behind it; {safe}"
@@ -83,9 +86,32 @@ def dialling(url: str) -> Iterator[None]:
     except (InvalidProxy, ValueError, LookupError):
         raise MemsyncError(
             "unreachable",
-            f"cannot reach {shown(url)}: the address of a proxy or of a redirect is malformed",
+            f"cannot reach {shown(url)}: the address of a proxy is malformed",
             "write https_proxy and the like as http://HOST:PORT, with any password percent-encoded",
         ) from None
+
+
+class _Redirected(WebSocketException):
+    """Holds the address that a redirect named."""
+
+
+@contextmanager
+def unredirected() -> Iterator[None]:
+    """Around a handshake. The library would follow a redirect to any host, which would then be
+    given the ticket and the team's records, and has no option against it."""
+    try:
+        yield
+    except InvalidStatus as error:
+        if error.response.status_code // 100 != 3:
+            raise
+        places = error.response.headers.get_all("Location") or ["another address"]
+        raise _Redirected(places[0].partition("?")[0][:200]) from None
+
+
+class _Connection(ClientConnection):
+    def handshake(self, *args: Any, **kwargs: Any) -> None:
+        with unredirected():
+            super().handshake(*args, **kwargs)
 
 
 class _Line:
@@ -110,10 +136,10 @@ class _Line:
     def receive(self, timeout: float | None = None) -> bytes | str:
         if timeout is not None:
             return self._socket.recv(timeout)
-        pieces = []
+        pieces: list[bytes] = []
         with self._moving():
             for piece in self._socket.recv_streaming(decode=False):
-                pieces.append(piece)
+                frames.add_piece(pieces, piece)
                 self._busy_since_look = True
         return b"".join(pieces)
 
@@ -160,7 +186,13 @@ def _greeted(url: str, team: bytes, key: KeyPair, *, guest: bool) -> Iterator[_L
     target = team_url(url, team)
     with explained(url), ExitStack() as stack:
         with dialling(url):
-            call = connect(target, ping_interval=None, max_queue=64, **options(url))
+            call = connect(
+                target,
+                create_connection=_Connection,
+                ping_interval=None,
+                max_queue=(64, 48),  # by default, reading resumes only once it is nearly empty
+                **options(url),
+            )
             socket = stack.enter_context(call)
         line = _Line(socket)
         try:

@@ -121,3 +121,10 @@ def pooled(batches: Iterable[Sequence[bytes]]) -> Iterator[list[bytes]]:
 def pieces(data: bytes) -> Iterator[bytes]:
     """A large frame as websocket fragments, so that a slow link can be told from a dead one."""
     return (data[start : start + PIECE] for start in range(0, len(data), PIECE))
+
+
+def add_piece(heard: list[bytes], piece: bytes) -> None:
+    """The library bounds the bytes of a frame that is read in pieces, but not their number."""
+    heard.append(piece)
+    if len(heard) > 2 * MAX_FRAME // PIECE:
+        raise violation("a frame in too many pieces")

@@ -20,7 +20,7 @@ from memsync.log.admission import Intake
 from memsync.log.chains import Log
 from memsync.sync import door, frames
 from memsync.sync.frames import Frame
-from memsync.sync.room import Conversation, Room, refuse, send
+from memsync.sync.room import Conversation, Room, hang_up, send
 from memsync.sync.session import Session
 
 GREETING_TIMEOUT = 10.0
@@ -192,9 +192,10 @@ class Host:
         cause: Exception | None = None
         try:
             await self.attend(socket, team)
+            await hang_up(socket)
         except MemsyncError as error:
             cause = error
-            await refuse(socket, self.told(error))
+            await hang_up(socket, self.told(error))
         except TimeoutError as error:
             cause = error
             socket.transport.abort()
@@ -202,7 +203,7 @@ class Host:
             cause = error
         except Exception as error:
             cause = error
-            raise
+            socket.transport.abort()
         finally:
             self.ended(socket, team, cause)
 
@@ -242,12 +243,10 @@ async def _allow(socket: ServerConnection, piece: int) -> None:
 
 async def _receive(socket: ServerConnection, heard: Callable[[int], None]) -> bytes:
     """A frame from a caller that is not yet trusted, and so must keep sending."""
-    pieces = []
+    pieces: list[bytes] = []
     async with asyncio.timeout(GREETING_TIMEOUT) as limit:
         async for piece in socket.recv_streaming(decode=False):
-            pieces.append(piece)
-            if len(pieces) > 2 * frames.MAX_FRAME // frames.PIECE:
-                raise frames.violation("a frame in too many pieces")
+            frames.add_piece(pieces, piece)
             heard(len(piece))
             limit.reschedule(asyncio.get_running_loop().time() + GREETING_TIMEOUT)
     return b"".join(pieces)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Any
 
 from websockets.asyncio.client import ClientConnection, connect
 
@@ -13,8 +14,14 @@ from memsync.log.crypto import KeyPair
 from memsync.sync import client, door, frames
 from memsync.sync.addresses import shown, ticket_of
 from memsync.sync.replica import Replica
-from memsync.sync.room import Conversation, Room, send
+from memsync.sync.room import Conversation, Room, hang_up, send
 from memsync.sync.session import Session
+
+
+class _Connection(ClientConnection):
+    async def handshake(self, *args: Any, **kwargs: Any) -> None:
+        with client.unredirected():
+            await super().handshake(*args, **kwargs)
 
 
 @asynccontextmanager
@@ -23,9 +30,14 @@ async def connected(url: str, replica: Replica, device: KeyPair) -> AsyncIterato
     target = client.team_url(url, replica.team)
     with client.explained(url):
         with client.dialling(url):
-            # The pings find a connection that a sleep or an outage has left dead.
-            socket = await connect(target, ping_interval=20, ping_timeout=40, **client.options(url))
-        async with socket:
+            socket = await connect(
+                target,
+                create_connection=_Connection,
+                ping_interval=20,  # finds a connection that a sleep or an outage has left dead
+                ping_timeout=40,
+                **client.options(url),
+            )
+        try:
 
             async def receive(seconds: float) -> bytes | str:
                 return await asyncio.wait_for(socket.recv(), seconds)
@@ -40,6 +52,8 @@ async def connected(url: str, replica: Replica, device: KeyPair) -> AsyncIterato
                     await send(socket, data)
                 frames.decode(await receive(client.SILENCE_TIMEOUT), "welcome")
             yield socket
+        finally:
+            await hang_up(socket)
 
 
 class Stay(Conversation):

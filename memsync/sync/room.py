@@ -5,10 +5,12 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 from websockets.asyncio.connection import Connection
-from websockets.exceptions import ConnectionClosed
+from websockets.exceptions import ConnectionClosed, WebSocketException
+from websockets.protocol import State
 
 from memsync.errors import MemsyncError
 from memsync.log.admission import Intake
@@ -17,6 +19,7 @@ from memsync.sync.replica import Replica
 from memsync.sync.session import Made, Session
 
 STALL_TIMEOUT = 30.0
+_GOODBYE_TIMEOUT = 2.0
 _WINDOW = 64  # frames sent to a reader ahead of its acks
 _READ_AHEAD = 256 << 10  # bytes taken from one writer while its earlier ones wait for the disk
 _MOST_ACKS = 4096
@@ -190,7 +193,8 @@ class Conversation:
 
 async def send(socket: Connection, data: bytes) -> None:
     """Send a frame, or give up on a reader that has taken nothing for too long."""
-    if len(data) + socket.transport.get_write_buffer_size() < socket.write_limit_high:
+    # Writing pauses above the library's limit, and resumes only at a quarter of it.
+    if len(data) + socket.transport.get_write_buffer_size() < socket.write_limit_high // 4:
         await socket.send(data)  # it cannot wait, and a timer would cost as much as the sending
         return
     async with asyncio.timeout(STALL_TIMEOUT) as limit:
@@ -206,16 +210,23 @@ async def send(socket: Connection, data: bytes) -> None:
         await socket.send(pieces())
 
 
-async def refuse(socket: Connection, error: MemsyncError) -> None:
-    """Say why, and read on for a moment: hanging up on unread data would discard our answer."""
+async def hang_up(socket: Connection, why: MemsyncError | None = None) -> None:
+    """Say why, and read on for a moment: closing on unread data would discard our answer.
+
+    The library's own time limit on closing starts only once the other side has taken our data.
+    """
+
+    async def read_on() -> None:
+        async for _ in socket:
+            pass
+
     try:
-        async with asyncio.timeout(2):
-            await socket.send(frames.encode_error(error))
-            closing = asyncio.create_task(socket.close())
-            try:
-                async for _ in socket:
-                    pass
-            finally:
-                await closing
-    except (ConnectionClosed, TimeoutError):
-        socket.transport.abort()
+        # A frame that was left half sent allows no other.
+        with suppress(WebSocketException, TimeoutError):
+            async with asyncio.timeout(_GOODBYE_TIMEOUT):
+                if why:
+                    await socket.send(frames.encode_error(why))
+                await asyncio.gather(socket.close(), read_on(), return_exceptions=True)
+    finally:
+        if socket.state is not State.CLOSED:
+            socket.transport.abort()

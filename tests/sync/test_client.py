@@ -11,7 +11,8 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
 from memsync.errors import MemsyncError
-from memsync.sync import client, door, frames, live
+from memsync.log.crypto import KeyPair
+from memsync.sync import client, door, frames, live, room
 
 CHALLENGE, WELCOME = door.challenge()[1], frames.encode("welcome")
 
@@ -31,7 +32,6 @@ def tcp_port(*, listening):
         yield held, f"ws://127.0.0.1:{held.getsockname()[1]}"
 
 
-@contextmanager
 def saying(script, *, hang_up=False):
     def handle(connection):
         with suppress(ConnectionClosed):
@@ -40,7 +40,12 @@ def saying(script, *, hang_up=False):
             while not hang_up:
                 connection.recv()
 
-    with serve(handle, "127.0.0.1", 0) as server:
+    return serving(handle)
+
+
+@contextmanager
+def serving(handle, **options):
+    with serve(handle, "127.0.0.1", 0, **options) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"ws://127.0.0.1:{server.socket.getsockname()[1]}"
 
@@ -158,3 +163,52 @@ def test_a_malformed_redirect_is_a_clear_error(ana, call, place):
         threading.Thread(target=reply, daemon=True).start()
         error = call(ana, url)
     assert error.code == "unreachable" and "redirect" in error.message
+
+
+@pytest.mark.parametrize("call", [failure, call_live])
+@pytest.mark.parametrize("status", [301, 302, 307, 308])
+def test_a_redirect_is_named_and_never_followed(ana, call, status):
+    def redirect(connection, _):
+        response = connection.respond(status, "")
+        response.headers["Location"] = f"{elsewhere}/moved?login=1"
+        return response
+
+    with (
+        tcp_port(listening=True) as (other, elsewhere),
+        serving(None, process_request=redirect) as url,
+    ):
+        error = call(ana, f"{url}#{'0' * 32}")
+        other.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            other.accept()
+    assert error.message == f"{url} redirects to {elsewhere}/moved"
+
+
+def test_a_frame_of_endless_empty_pieces_is_refused(ana):
+    with saying([CHALLENGE, [b""] * 1000]) as url:
+        assert "too many pieces" in failure(ana, url).message
+
+
+def test_a_live_caller_gets_away_from_a_relay_that_has_stopped_reading(monkeypatch):
+    monkeypatch.setattr(room, "STALL_TIMEOUT", 0.3)
+    monkeypatch.setattr(room, "_GOODBYE_TIMEOUT", 0.3)
+    over = threading.Event()
+
+    def stall(connection):
+        connection.send(CHALLENGE)
+        connection.send(WELCOME)
+        over.wait()
+
+    async def flood(url):
+        async with live.connected(url, SimpleNamespace(team=bytes(16)), KeyPair()) as line:
+            while True:
+                await room.send(line, bytes(200_000))
+
+    async def call(url):
+        calling = asyncio.create_task(flood(url))
+        await asyncio.wait([calling], timeout=30)
+        over.set()
+        return calling.exception()
+
+    with serving(stall, max_queue=1, close_timeout=0) as url:
+        assert "did not answer in time" in asyncio.run(call(url)).message
