@@ -9,6 +9,7 @@ from memsync.log.chains import Log, now
 from memsync.log.codec import split
 
 SHUT_OUT = ("removed", "voided")
+UNSHARED = "what you write here does not reach the team"
 
 
 class Known(NamedTuple):

@@ -3,6 +3,7 @@
 import pytest
 
 from memsync import MemsyncError
+from tests.kit import Relay
 from tests.log.forging import agree, authoring, texts
 from tests.trust.devices import hand, loot, meet, opens, records, tend
 
@@ -202,13 +203,33 @@ def test_a_member_whose_promotion_is_void_keeps_what_they_wrote_as_an_admin(foun
 
 def test_a_device_that_was_turned_away_keeps_saying_so_until_it_joins_again(ana, ben):
     ana.brain.remove_member("ben")
-    assert ben.error("sync")["code"] == "removed"
+    error = ben.error("sync")
+    assert error["code"] == "removed" and "does not reach the team" in error["hint"]
     assert "was removed" in ben.json("status")["warning"]
+    assert "does not reach the team" in ben.run("status").stderr
+    assert "does not reach the team" in ben.run("doctor", status=1).stdout
     assert "may never reach the team" in ben.run("add", "mine").stderr
     assert not ben.json("doctor", status=1)["ok"]
     ben.run("join", ana.brain.invite().invite)
     status = ben.json("status")
     assert (status["name"], status["warning"]) == ("ben", None)
+
+
+def test_status_says_that_the_log_itself_holds_the_removal(ana, ben):
+    ana.brain.remove_member("ben")
+    ben.brain.merge(ana.repo)
+    assert "does not reach the team: this device was removed" in ben.brain.status().warning
+
+
+def test_a_remote_that_has_not_heard_of_a_removal_does_not_hide_it(ana, ben, tmp_path):
+    stale = Relay(tmp_path / "stale")
+    try:
+        ben.brain.add_remote("stale", stale.url)
+        ana.brain.remove_member("ben")
+        assert "the other remote worked" in ben.error("sync")["message"]
+        assert "was removed" in ben.brain.status().warning
+    finally:
+        stale.kill()
 
 
 def test_a_promotion_and_a_move_from_a_team_of_one_keep_the_name(ana, ben, person):

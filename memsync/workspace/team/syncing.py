@@ -80,6 +80,8 @@ class Syncing(RemoteList):
         try:
             return self._exchange(urls, send=send, receive=receive)
         except MemsyncError as error:
+            if error.code in remotes.SHUT_OUT:
+                error.hint = f"{remotes.UNSHARED}; {error.hint}"
             raise (as_for_a_bot(error) if self._checkout.token else error) from None
 
     def _exchange(self, urls: list[str], *, send: bool, receive: bool) -> Synced:
@@ -103,9 +105,6 @@ class Syncing(RemoteList):
                 outcome.received.check(f"from {shown(url)}")
                 outcome.sent.check(f"sent to {shown(url)}")
             except MemsyncError as error:
-                self._note_refusal(error)
-                if len(urls) > 1 and shown(url) not in error.message:
-                    error.message = f"{shown(url)}: {error.message}"
                 failures[url] = error
 
         for url in urls:
@@ -118,6 +117,10 @@ class Syncing(RemoteList):
             for url in urls:
                 if url not in failures and self._is_behind(url):
                     call(url, wanted._replace(receive=False))
+        for url, error in failures.items():
+            self._note_refusal(error)  # last, or a remote that has not heard would clear the note
+            if len(urls) > 1 and shown(url) not in error.message:
+                error.message = f"{shown(url)}: {error.message}"
         result = self._settle(sent, received)
         if failures:
             raise _together(list(failures.values()), len(urls))

@@ -64,7 +64,7 @@ def examine(
     try:
         seat = Author(log, device).seat()
         if said := remotes.refusal(log):
-            raise MemsyncError("removed", said, "what you write now does not reach the team")
+            raise MemsyncError("removed", said, remotes.UNSHARED)
         yield _ok("membership", f"{views.team.name(seat.id)}, {seat.role}")
     except MemsyncError as error:
         yield _fail("membership", error.message, error.hint)

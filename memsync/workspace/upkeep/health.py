@@ -11,6 +11,7 @@ from memsync.workspace.upkeep.ageing import Ageing
 
 class Health(Ageing):
     def status(self) -> Status:
+        from memsync.log.author import not_a_member
         from memsync.log.roster import roster_of
 
         proposals = len(self.proposals())
@@ -18,6 +19,10 @@ class Health(Ageing):
             health, tiers = self._vitals(views, proposals)
             log = views.team.log
             seat = roster_of(log).seat_of(self._device.public)
+            refusal = remotes.refusal(log)
+            if seat is None:
+                error = not_a_member(roster_of(log), self._device.public)
+                refusal = f"{error.message}; {error.hint}"
             known = remotes.load(log).values()
             last_sync = max((each.last_sync or 0 for each in known), default=0)
             own = (row for view in views if view is not views.team for row in view.all())
@@ -37,7 +42,7 @@ class Health(Ageing):
                 unreadable=sum(view.unreadable() for view in views),
                 last_sync=iso(last_sync) if last_sync else None,
                 digest=shown.hex(),
-                warning=remotes.refusal(log) or self._personal.note,
+                warning=f"{remotes.UNSHARED}: {refusal}" if refusal else self._personal.note,
                 health=health,
                 tiers=tiers,
             )
