@@ -22,8 +22,8 @@ from memsync.workspace.checkout import locate
 from memsync.workspace.indexes import meaning, text_indexes
 from memsync.workspace.navigation.navigating import Navigating
 from memsync.workspace.project import Views, silent
-from memsync.workspace.results import Remote
 from memsync.workspace.team.remote_list import described
+from memsync.workspace.team.results import Remote
 from memsync.workspace.team.syncing import Syncing
 
 _BULK = 1000

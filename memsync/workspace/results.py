@@ -1,4 +1,7 @@
-"""What the workspace's methods return. The command line's JSON is these, field for field."""
+"""What the workspace's methods return. The command line's JSON is these, field for field.
+
+Those about the code and the team are in `navigation/results.py` and `team/results.py`.
+"""
 
 from __future__ import annotations
 
@@ -89,67 +92,6 @@ class FileChange(Value):
     reason: str | None
 
 
-class Remote(Value):
-    name: str
-    url: str
-    last_sync: str | None
-
-
-class Synced(Value):
-    sent: int  # changes to entries; records about the team are counted in `membership`
-    received: int
-    membership: int
-    conflicts: int  # all that are open afterwards
-
-
-class Invitation(Value):
-    id: str
-    invite: str
-    role: str
-    expires: str
-    warning: str | None  # why it may not work yet
-
-
-class Invite(Value):
-    id: str
-    role: str
-    expires: str
-    state: str  # live, expired or revoked
-    by: str
-    joined: tuple[str, ...]
-
-
-class Token(Value):
-    token: str
-    device: str
-    role: str
-    warning: str | None
-
-
-class Revoked(Value):
-    invite: Invite
-    warning: str | None
-
-
-class Erased(Value):
-    erased: int  # records
-    survives: tuple[str, ...]  # where copies may remain
-    warning: str | None
-
-
-class Member(Value):
-    name: str
-    device: str
-    role: str
-    removed: bool
-    joined: str
-
-
-class Removal(Value):
-    removed: tuple[Member, ...]
-    warnings: tuple[str, ...]
-
-
 class Vitals(Value):
     stale: int
     prunable: int
@@ -191,81 +133,6 @@ class Check(Value):
     status: str  # ok, warning or failed
     detail: str
     hint: str | None
-
-
-class Indexed(Value):
-    files: int
-    symbols: int
-    parsed: int  # files, by this call
-    skipped: tuple[Skipped, ...]
-    embedded: int  # entries and skeletons, by this call
-    search: str  # hybrid if the model is there, and otherwise keyword
-
-
-class Symbol(Value):
-    name: str
-    kind: str
-    parent: str | None
-    signature: str
-    doc: str
-    exported: bool
-    start_line: int
-    end_line: int
-    complexity: int
-
-
-class Import(Value):
-    module: str
-    name: str | None
-    line: int
-    paths: tuple[str, ...]  # the repository's files that it names
-    dead: bool
-
-
-class Commit(Value):
-    id: str
-    time: str
-    summary: str
-
-
-class Outline(Value):
-    path: str
-    language: str
-    doc: str
-    has_errors: bool
-    imports: tuple[Import, ...]
-    symbols: tuple[Symbol, ...]
-
-
-class Reference(Value):
-    name: str
-    path: str | None  # a caller's is where the call is; a callee's is where it is defined
-    line: int | None
-    resolved: bool  # if not, only the name connects the two
-
-
-class Dependent(Value):
-    path: str
-    depth: int
-    via: tuple[str, ...]
-
-
-class Impact(Value):
-    path: str
-    files: tuple[Dependent, ...]
-    centrality: float  # PageRank, where the average file has 1
-    churn: int
-    authors: tuple[str, ...]
-    commits: tuple[Commit, ...]
-    changes_with: tuple[str, ...]
-
-
-class Graph(Value):
-    files: int
-    imports: int
-    central: tuple[str, ...]
-    bridges: tuple[str, ...]
-    cycles: tuple[tuple[str, ...], ...]
 
 
 class Spending(Value):

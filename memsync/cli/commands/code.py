@@ -6,7 +6,7 @@ from memsync.cli import present
 from memsync.cli.inputs import workspace
 from memsync.cli.output import Reply, Screen, plural
 from memsync.cli.spec import argument, command, option
-from memsync.workspace.results import Reference
+from memsync.workspace.navigation.results import Reference
 
 _MOST_SKIPPED = 10
 

@@ -6,7 +6,7 @@ from memsync.cli import present
 from memsync.cli.inputs import file_named, text_of, workspace
 from memsync.cli.output import Reply, Screen, plural
 from memsync.cli.spec import argument, command, option
-from memsync.workspace.results import Remote, Synced
+from memsync.workspace.team.results import Remote, Synced
 
 _REMOTE = argument("REMOTE", required=False)
 

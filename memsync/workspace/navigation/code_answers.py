@@ -16,9 +16,9 @@ from memsync.code.linking import Linker, Place
 from memsync.code.modules import Modules
 from memsync.code.view import CodeView
 from memsync.errors import MemsyncError
-from memsync.workspace import results
 from memsync.workspace.checkout import Checkout
-from memsync.workspace.results import Reference
+from memsync.workspace.navigation import results
+from memsync.workspace.navigation.results import Reference
 
 _FEW, _MOST_NAMESAKES = 10, 3
 

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
+from memsync.workspace.navigation.results import Graph, Impact, Indexed, Outline, Reference
 from memsync.workspace.project import Project
-from memsync.workspace.results import Graph, Impact, Indexed, Outline, Reference, Skipped
+from memsync.workspace.results import Skipped
 
 if TYPE_CHECKING:
     from memsync.code.history import History

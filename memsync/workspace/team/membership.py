@@ -7,7 +7,7 @@ from memsync.brain.state import checked, one_of
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.sync import remotes
-from memsync.workspace.results import Invitation, Invite, Member, Token
+from memsync.workspace.team.results import Invitation, Invite, Member, Token
 from memsync.workspace.team.syncing import Syncing
 
 

@@ -10,7 +10,7 @@ from memsync.errors import MemsyncError
 from memsync.log.chains import Log
 from memsync.sync import remotes
 from memsync.workspace.project import Project
-from memsync.workspace.results import Remote
+from memsync.workspace.team.results import Remote
 
 
 class RemoteList(Project):

@@ -14,8 +14,8 @@ from memsync.errors import MemsyncError
 from memsync.log.chains import Log
 from memsync.sync import remotes
 from memsync.workspace.checkout import Checkout
-from memsync.workspace.results import Synced
 from memsync.workspace.team.remote_list import RemoteList
+from memsync.workspace.team.results import Synced
 
 if TYPE_CHECKING:
     from memsync.sync.replica import Replica, Tally

@@ -10,8 +10,8 @@ from memsync.files import read_text
 from memsync.log.chains import Log, now
 from memsync.sync import remotes
 from memsync.workspace.project import Views
-from memsync.workspace.results import Erased, Member, Removal, Revoked
 from memsync.workspace.team.membership import Membership
+from memsync.workspace.team.results import Erased, Member, Removal, Revoked
 
 if TYPE_CHECKING:
     from memsync.log.author import Author

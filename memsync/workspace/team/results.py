@@ -1,0 +1,66 @@
+"""What the workspace's methods return about the team and its remotes."""
+
+from __future__ import annotations
+
+from memsync.brain.value import Value
+
+
+class Remote(Value):
+    name: str
+    url: str
+    last_sync: str | None
+
+
+class Synced(Value):
+    sent: int  # changes to entries; records about the team are counted in `membership`
+    received: int
+    membership: int
+    conflicts: int  # all that are open afterwards
+
+
+class Invitation(Value):
+    id: str
+    invite: str
+    role: str
+    expires: str
+    warning: str | None  # why it may not work yet
+
+
+class Invite(Value):
+    id: str
+    role: str
+    expires: str
+    state: str  # live, expired or revoked
+    by: str
+    joined: tuple[str, ...]
+
+
+class Token(Value):
+    token: str
+    device: str
+    role: str
+    warning: str | None
+
+
+class Revoked(Value):
+    invite: Invite
+    warning: str | None
+
+
+class Erased(Value):
+    erased: int  # records
+    survives: tuple[str, ...]  # where copies may remain
+    warning: str | None
+
+
+class Member(Value):
+    name: str
+    device: str
+    role: str
+    removed: bool
+    joined: str
+
+
+class Removal(Value):
+    removed: tuple[Member, ...]
+    warnings: tuple[str, ...]
