@@ -12,10 +12,9 @@ The names in `__all__` are the whole public API. Every submodule is private.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from memsync.errors import MemsyncError
 
+TYPE_CHECKING = False  # as in `typing`, which the command imports later, when it costs less
 if TYPE_CHECKING:
     from memsync.workspace import Entry, Workspace, init, join, open
 

@@ -1,7 +1,5 @@
 """`python -m memsync`."""
 
-import sys
-
 from memsync.cli import main
 
-sys.exit(main())
+main()

@@ -1,77 +1,24 @@
 """The `memsync` command: parse, call, present."""
 
-from __future__ import annotations
-
-import gc
-import os
 import sys
-from contextlib import suppress
 
-from memsync.cli import quick
-from memsync.cli.output import report, show
-from memsync.cli.spec import Call
-from memsync.errors import MemsyncError
+from memsync.cli import process
 
 
-def main() -> int:
-    # Imports and bulk work make many objects and next to no cycles, and at exit none matter.
-    gc.set_threshold(20_000)
-    try:
-        return _main()
-    finally:
-        gc.freeze()
+def main() -> None:
+    """The whole process. This never returns."""
+    process.begin()
+    process.end(run())
 
 
-def _main() -> int:
+def run() -> int:
+    """The command line in `sys.argv`, and its exit status."""
     words = sys.argv[1:]
     if "hook" in words:
-        from memsync.cli.commands.hooks import leniently
+        from memsync.cli.lenient import leniently
 
         if leniently(words):
             return 0
-    as_json = "--json" in words[: words.index("--") if "--" in words else None]
-    try:
-        call = quick.parse(words)
-        if call is None:
-            from memsync.cli.full import parse
+    from memsync.cli.calling import status_of
 
-            call = parse(words)
-        as_json = call.as_json if call else as_json
-        return _run(call) if call else 0
-    except MemsyncError as error:
-        report(error, as_json)
-        return 2 if error.code == "usage" else 1
-    except KeyboardInterrupt:
-        report(MemsyncError("interrupted", "interrupted", "it is safe to run it again"), as_json)
-        return 130
-    except BrokenPipeError:  # `memsync list | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    except Exception as error:
-        if os.environ.get("MEMSYNC_DEBUG"):
-            raise
-        with suppress(OSError):
-            report(_unexpected(error), as_json)
-        return 1
-
-
-def _run(call: Call) -> int:
-    for folder in call.folders:
-        try:
-            os.chdir(folder or ".")
-        except OSError as error:
-            message = f"cannot change to {folder}: {error.strerror}"
-            raise MemsyncError("not_found", message, "check the folder given to -C") from None
-    return show(lambda: call.command.run(**call.values), call.as_json)
-
-
-def _unexpected(error: Exception) -> MemsyncError:
-    if isinstance(error, OSError) and error.errno:
-        from memsync.files import disk_error
-
-        return disk_error(error.errno, error.filename or "the output")
-    return MemsyncError(
-        "internal",
-        f"unexpected {type(error).__name__}: {error}",
-        "run `memsync doctor`; to see where this happened, run it again with MEMSYNC_DEBUG=1",
-    )
+    return status_of(words)

@@ -12,12 +12,12 @@ from unittest import mock
 
 import pytest
 
-from memsync.cli import main
+from memsync import cli
 from tests.kit import BIN, Person
 
 
 class AtKeyboard(Person):
-    """`run` calls the command's `main` in this process, which is much quicker than a new one."""
+    """`run` runs the command in this process, which is much quicker than a new one."""
 
     def run(self, *words, status=0, cwd=".", stdin=b"", env=None):
         out, err = io.StringIO(), io.StringIO()
@@ -28,7 +28,7 @@ class AtKeyboard(Person):
             mock.patch.multiple(sys, argv=argv, stdin=keys, stdout=out, stderr=err),
             contextlib.chdir(self.repo / cwd),
         ):
-            code = main()
+            code = cli.run()
         assert code == status, out.getvalue() + err.getvalue()
         return SimpleNamespace(stdout=out.getvalue(), stderr=err.getvalue())
 

@@ -100,8 +100,8 @@ def test_the_everyday_commands_import_nothing_slow(ana, words):
     ana.brain.add("Retry now")
     ana.brain.search("retry")
     program = (
-        "import sys; from memsync.cli import main; "
-        "assert main() == 0; print(*sys.modules, file=sys.stderr)"
+        "import sys; from memsync.cli import run; "
+        "assert run() == 0; print(*sys.modules, file=sys.stderr)"
     )
     done = subprocess.run(
         [sys.executable, "-c", program, *words], cwd=ana.repo, env=ana.env, capture_output=True
@@ -116,8 +116,8 @@ def test_a_search_loads_neither_the_whole_workspace_nor_the_compiler(ana):
     """Postponed annotations in a NamedTuple would call `compile`, whose first use is slow."""
     ana.brain.add("Retry now")
     program = (
-        "import sys, typing; typing.compile = None; from memsync.cli import main; "
-        "assert main() == 0; print(*sys.modules)"
+        "import sys, typing; typing.compile = None; from memsync.cli import run; "
+        "assert run() == 0; print(*sys.modules)"
     )
     command = [sys.executable, "-c", program, "search", "retry"]
 

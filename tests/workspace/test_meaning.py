@@ -54,8 +54,8 @@ def test_meaning_follows_kinds_paths_edits_and_archiving(ana, model):
 def test_auto_loads_the_model_only_when_keywords_find_nothing(ana, model):
     ana.brain.add(DEPLOY)
     program = (
-        "import sys; from memsync.cli import main; "
-        "assert main() == 0; print(*sys.modules, file=sys.stderr)"
+        "import sys; from memsync.cli import run; "
+        "assert run() == 0; print(*sys.modules, file=sys.stderr)"
     )
     for words in ("search deploy", "search release --mode keyword", "add Later"):
         command = [sys.executable, "-c", program, *words.split()]

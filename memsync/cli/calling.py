@@ -1,0 +1,64 @@
+"""Runs a command line, and turns whatever goes wrong into a message and an exit status."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import suppress
+
+from memsync import __version__
+from memsync.cli import quick
+from memsync.cli.output import Reply, report, show
+from memsync.cli.spec import Call
+from memsync.errors import MemsyncError
+
+
+def status_of(words: list[str]) -> int:
+    as_json = "--json" in words[: words.index("--") if "--" in words else None]
+    try:
+        if words == ["--version"]:  # click knows it too, but only once it has every command
+            return show(lambda: Reply(None, lambda s: s.line(f"memsync {__version__}")), False)
+        call = quick.parse(words)
+        if call is None:
+            from memsync.cli.full import parse
+
+            call = parse(words)
+        as_json = call.as_json if call else as_json
+        return _run(call) if call else 0
+    except MemsyncError as error:
+        report(error, as_json)
+        return 2 if error.code == "usage" else 1
+    except KeyboardInterrupt:
+        report(MemsyncError("interrupted", "interrupted", "it is safe to run it again"), as_json)
+        return 130
+    except BrokenPipeError:  # `memsync list | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except Exception as error:
+        if os.environ.get("MEMSYNC_DEBUG"):
+            raise
+        with suppress(OSError):
+            report(_unexpected(error), as_json)
+        return 1
+
+
+def _run(call: Call) -> int:
+    for folder in call.folders:
+        try:
+            os.chdir(folder or ".")
+        except OSError as error:
+            message = f"cannot change to {folder}: {error.strerror}"
+            raise MemsyncError("not_found", message, "check the folder given to -C") from None
+    return show(lambda: call.command.run(**call.values), call.as_json)
+
+
+def _unexpected(error: Exception) -> MemsyncError:
+    if isinstance(error, OSError) and error.errno:
+        from memsync.files import disk_error
+
+        return disk_error(error.errno, error.filename or "the output")
+    return MemsyncError(
+        "internal",
+        f"unexpected {type(error).__name__}: {error}",
+        "run `memsync doctor`; to see where this happened, run it again with MEMSYNC_DEBUG=1",
+    )
