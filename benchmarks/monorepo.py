@@ -15,8 +15,7 @@ from types import SimpleNamespace
 from benchmarks.indexing import memory
 from benchmarks.large import large
 from benchmarks.reading import timed
-from benchmarks.rig import BIN, ROOT, Prose, prepare, ratio, report
-from benchmarks.saving import wait_for
+from benchmarks.rig import BIN, ROOT, Prose, daemon, prepare, ratio, report
 
 PACKAGES, FOLDERS, FILES = 200, 27, 250  # the last two in each package
 _GIT = ["git", "-c", "user.name=Ana", "-c", "user.email=ana@example.com", "-c", "gc.auto=0"]
@@ -141,16 +140,8 @@ def main(folder, entries, rounds):
     print("With no daemon")
     reading(user, rounds)
     print("With a daemon")
-    command = [BIN / "memsync", "daemon", "run"]
-    with subprocess.Popen(command, env=user.env, cwd=user.repo, stdout=subprocess.PIPE) as daemon:
-        try:
-            daemon.stdout.readline()
-            wait_for(
-                lambda: (s := user.ask("daemon", "status"))["watched"] and not s["indexing"], 1
-            )
-            reading(user, rounds)
-        finally:
-            daemon.terminate()
+    with daemon(user):
+        reading(user, rounds)
 
 
 if __name__ == "__main__":

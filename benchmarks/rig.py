@@ -1,4 +1,4 @@
-"""What the benchmarks share: made-up entries, a relay, and measuring whole processes."""
+"""What the benchmarks share: made-up entries, a relay, a daemon, and measuring whole processes."""
 
 import compileall
 import json
@@ -7,6 +7,7 @@ import platform
 import random
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path
@@ -92,6 +93,29 @@ def relay(folder):
             yield process.stdout.readline().split()[-1], process
         finally:
             process.terminate()
+
+
+@contextmanager
+def daemon(user):
+    """Yields once it watches the checkout and has indexed it."""
+    command = [BIN / "memsync", "daemon", "run"]
+    with subprocess.Popen(command, env=user.env, cwd=user.repo, stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            wait_for(
+                lambda: (s := user.ask("daemon", "status"))["watched"] and not s["indexing"], 1
+            )
+            yield
+        finally:
+            process.terminate()
+
+
+def wait_for(condition, pause=0.02):
+    began = time.perf_counter()
+    while not condition():
+        assert time.perf_counter() - began < 120, "it never happened"
+        time.sleep(pause)
+    return time.perf_counter() - began
 
 
 def report(what, figure, target="", met=None):

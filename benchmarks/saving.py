@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import memsync
-from benchmarks.rig import BIN, User, measure, prepare, ratio, report
+from benchmarks.rig import User, daemon, measure, prepare, ratio, report, wait_for
 from memsync.daemon.warming import LINGER
 
 FILES, SAVES = 5000, 10
@@ -28,14 +28,6 @@ def save(user, number, *more):
     path = user.repo / f"p{number // 100}" / f"m{number}.py"
     path.parent.mkdir(exist_ok=True)
     path.write_text(module(number, *more))
-
-
-def wait_for(condition, pause=0.02):
-    began = time.perf_counter()
-    while not condition():
-        assert time.perf_counter() - began < 120, "it never happened"
-        time.sleep(pause)
-    return time.perf_counter() - began
 
 
 def warned_after(user, brain, number):
@@ -60,25 +52,17 @@ def main(folder):
     context("context, clean / bare start")
     os.environ.update(user.env)
     brain = memsync.open(user.repo)
-    command = [BIN / "memsync", "daemon", "run"]
-    with subprocess.Popen(command, env=user.env, cwd=user.repo, stdout=subprocess.PIPE) as daemon:
-        try:
-            daemon.stdout.readline()
-            wait_for(
-                lambda: (s := user.ask("daemon", "status"))["watched"] and not s["indexing"], 1
-            )
-            times = []
-            for number in range(100, 100 + 10 * SAVES, 10):
-                times.append(warned_after(user, brain, number))
-                time.sleep(1)
-            middle = statistics.median(times)
-            figure = f"{middle * 1000:.0f} ms, at worst {max(times) * 1000:.0f}"
-            report("save to warning", figure, "at most 1 s", middle <= 1)
-            time.sleep(LINGER + 5)
-            cold = warned_after(user, brain, 900)
-            report("the same, after a pause", f"{cold * 1000:.0f} ms", "at most 1 s", cold <= 1)
-        finally:
-            daemon.terminate()
+    with daemon(user):
+        times = []
+        for number in range(100, 100 + 10 * SAVES, 10):
+            times.append(warned_after(user, brain, number))
+            time.sleep(1)
+        middle = statistics.median(times)
+        figure = f"{middle * 1000:.0f} ms, at worst {max(times) * 1000:.0f}"
+        report("save to warning", figure, "at most 1 s", middle <= 1)
+        time.sleep(LINGER + 5)
+        cold = warned_after(user, brain, 900)
+        report("the same, after a pause", f"{cold * 1000:.0f} ms", "at most 1 s", cold <= 1)
     context("context, 11 files changed / bare start")
 
 
