@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import stat
 import time
+from contextlib import suppress
 
 Signature = tuple[int, ...] | None
 
@@ -55,3 +56,20 @@ def is_older(path: str, moment: int) -> bool:
 
 def unchanged(signatures: dict[str, Signature]) -> bool:
     return all(map(still_holds, signatures.values(), signatures))
+
+
+def changed_folders(root: str, signatures: dict[str, Signature]) -> list[str]:
+    """Those for which `still_holds` is false, sooner. Their paths are from `root`."""
+    doubtful = list(signatures)
+    with suppress(OSError):  # Windows opens no folder
+        handle, doubtful = os.open(root, os.O_RDONLY), []
+        for path, signature in signatures.items():
+            try:
+                found = os.lstat(path, dir_fd=handle)
+            except OSError:
+                doubtful.append(path)
+                continue
+            if signature != (found.st_mtime_ns, found.st_ctime_ns, found.st_size, found.st_ino):
+                doubtful.append(path)
+        os.close(handle)
+    return [p for p in doubtful if not still_holds(signatures[p], os.path.join(root, p))]

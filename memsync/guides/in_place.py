@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 import zlib
 from collections.abc import Callable, Iterable
@@ -18,18 +19,19 @@ from memsync.guides.tree import Tree
 from memsync.signature import Signature, is_older, unchanged
 
 # Raise this whenever the same files would be read differently, or the cache's shape changes.
-_CACHE_FORMAT = 1
+_CACHE_FORMAT = 2
 # A watch can be deaf, as on a network drive, so its word is not taken for ever.
 _VOUCHED_NS = 600 * 10**9
+_VERSION_SIZE = 32
 
 
 class InPlace:
     """Reads in place, personal files included.
 
     In the cache, `state` tells whether anything changed. `sections` is opened only when they are
-    asked for or must be redone. A large tree also has `glance`, the part of `state` that matters
-    most. Each is replaced whole and checked when read, so processes need no lock: a damaged or
-    mismatched file only costs a fresh read.
+    asked for, and `documents` when they must be redone. A large tree also has `glance`, the part of
+    `state` that matters most. Each is replaced whole and checked when read, so processes need no
+    lock: a damaged or mismatched file only costs a fresh read.
     """
 
     def __init__(self, root: Path, cache: Path, witness: Callable[[], bytes] = bytes) -> None:
@@ -40,6 +42,7 @@ class InPlace:
         self._signatures: dict[str, Signature] = {}
         self._skipped: tuple[tuple[str, str], ...] = ()
         self._sections: list[Section] | None = None
+        self._ahead: int | None = None  # the pipe from `look_ahead`'s child
 
     def refresh(self) -> str:
         """Catch up with the disk. The result changes exactly when the sections do."""
@@ -62,11 +65,32 @@ class InPlace:
             )
         return self._version
 
+    def look_ahead(self) -> None:
+        """Has a child refresh a large tree for the next `glance`, while this process loads more.
+
+        Only for a short-lived process that has no threads yet. Only Linux forks safely.
+        """
+        if sys.platform == "linux" and (self._cache / "glance").exists() and not self._witness():
+            with suppress(OSError):
+                self._ahead, writer = os.pipe()
+                with open(writer, "wb", buffering=0) as pipe:
+                    if not os.fork():
+                        try:
+                            pipe.write(self.refresh().encode())
+                        finally:
+                            os._exit(0)
+
     def glance(self, near: Iterable[str] = (), *, vouched: bool = True) -> str:
         """As `refresh`, but a large tree's likely places and the folders `near` come first.
 
         If nothing changed there it stops: with `vouched`, only if a daemon heard nothing either.
         """
+        if self._ahead is not None:
+            with open(self._ahead, "rb", buffering=0) as pipe:
+                self._ahead, version = None, pipe.read(_VERSION_SIZE).decode()
+            if version:
+                self._forget(version)
+                return version
         word = self._witness() if vouched else b""
         if (word or not vouched) and (stored := self._load("glance")):
             version, looked, said, signatures, index = stored
@@ -110,22 +134,24 @@ class InPlace:
         from memsync.guides.document import Document, Part
         from memsync.guides.gather import Gatherer
 
-        stored: Any = self._load("sections") or ("", b"", {})
+        stored: Any = self._load("documents") or {}
         parsed = {
             digest: Document(fields, title, status, [Part(*part) for part in parts], mentions)
-            for digest, (fields, title, status, parts, mentions) in stored[2].items()
+            for digest, (fields, title, status, parts, mentions) in stored.items()
         }
         gatherer = Gatherer(self._root, parsed)
         gatherer.add_tree(self._tree, self._root)
         gatherer.run()
         reading = assemble(gatherer.sources.values(), gatherer.skipped())
         packed = _pack(reading.sections)
-        self._version = hashlib.sha256(packed).hexdigest()[:32]
+        self._version = hashlib.sha256(packed).hexdigest()[:_VERSION_SIZE]
         self._sections, self._skipped = reading.sections, tuple(reading.skipped)
         self._signatures, self._is_loaded = gatherer.signatures, True
         documents = {source.digest: source.document for source in gatherer.sources.values()}
-        if self._version != stored[0] or documents.keys() != stored[2].keys():
-            self._save("sections", (self._version, packed, documents))
+        if documents.keys() != stored.keys():
+            self._save("documents", documents)
+        if self._load("sections") != (self._version, packed):
+            self._save("sections", (self._version, packed))
         self._save_state()
 
     def _save_state(self) -> None:

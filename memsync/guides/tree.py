@@ -10,7 +10,7 @@ from typing import Any
 
 from memsync import ignores
 from memsync.guides.formats import classify, holds_rules
-from memsync.signature import Signature, sign, still_holds, unchanged
+from memsync.signature import Signature, changed_folders, sign, unchanged
 
 PAGES_MARK = ".memsync-pages"
 # A folder that holds one of these is another repository, an installed environment or our wiki's.
@@ -20,6 +20,7 @@ _LARGE, _SHALLOWEST = 1000, 300  # folders
 
 # Subfolders, wanted files, which of `.git` and `.gitignore` are there, and why it is unreadable.
 Listing = tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...], str]
+_BARE: Listing = ((), (), (), "")
 
 
 class Tree:
@@ -30,27 +31,34 @@ class Tree:
         self._start = start
         self._wanted = wanted
         self.touched = False  # whether there is anything new to remember
-        self._folders: dict[str, tuple[Signature, Listing]] = {}
+        self._folders: dict[str, Signature] = {}
+        self._listings: dict[str, Listing] = {}  # most are bare, and are left out
         self._ignored: dict[str, bool] = {}  # folders that a pattern matches; False if tracked
         self._rules: dict[str, Signature] = {}  # the files that those patterns came from
         self._index: dict[str, Signature] = {}  # git's index; empty when git is not in use
         self._retry_at = 0.0
 
     def dump(self) -> tuple[Any, ...]:
-        return self._folders, self._ignored, self._rules, self._index, self._retry_at
+        return (
+            self._folders,
+            self._listings,
+            self._ignored,
+            self._rules,
+            self._index,
+            self._retry_at,
+        )
 
     def load(self, state: tuple[Any, ...]) -> None:
-        self._folders, self._ignored, self._rules, self._index, self._retry_at = state
+        self._folders, self._listings, self._ignored = state[:3]
+        self._rules, self._index, self._retry_at = state[3:]
 
     def files(self) -> list[str]:
         return sorted(
-            _join(folder, name)
-            for folder, (_, listing) in self._folders.items()
-            for name in listing[1]
+            _join(folder, name) for folder, listing in self._listings.items() for name in listing[1]
         )
 
     def unreadable(self) -> dict[str, str]:
-        return {folder: found[1][3] for folder, found in self._folders.items() if found[1][3]}
+        return {folder: listing[3] for folder, listing in self._listings.items() if listing[3]}
 
     def landmarks(self) -> tuple[dict[str, Signature], list[str]] | None:
         """The few places where a change is likely to show, and git's index, which shows a checkout.
@@ -60,14 +68,14 @@ class Tree:
         if len(self._folders) <= _LARGE or not self._index:
             return None
         chosen = set(islice(self._folders, _SHALLOWEST))  # they were found level by level
-        for folder, (_, listing) in self._folders.items():
-            is_hidden = folder.startswith(".") or "/." in folder
-            if listing[1] or (is_hidden and (holds_rules(folder) or folder.endswith(".github"))):
-                while folder not in chosen:
-                    chosen.add(folder)
-                    folder = folder.rpartition("/")[0]
+        hidden = (f for f in self._folders if "." in f and "/." in f"/{f}")
+        likely = [f for f in hidden if holds_rules(f) or f.endswith(".github")]
+        for folder in likely + [f for f, listing in self._listings.items() if listing[1]]:
+            while folder not in chosen:
+                chosen.add(folder)
+                folder = folder.rpartition("/")[0]
         prefix = os.path.join(self._root, "")
-        return {prefix + f: self._folders[f][0] for f in chosen} | self._rules, list(self._index)
+        return {prefix + f: self._folders[f] for f in chosen} | self._rules, list(self._index)
 
     def update(self) -> bool:
         """Catch up with the disk. False means that the same files are found as before."""
@@ -75,13 +83,12 @@ class Tree:
         new_rules = (
             not self._folders or 0 < self._retry_at < time.time() or not unchanged(self._rules)
         )
-        prefix = os.path.join(self._root, "")
-        for folder, (signature, listing) in self._folders.items():
-            if not still_holds(signature, prefix + folder):
-                self._folders[folder] = _, latest = self._list(folder)
-                self.touched = True
-                moved = moved or latest != listing
-                new_rules = new_rules or latest[2] != listing[2]
+        for folder in changed_folders(self._root, self._folders):
+            listing = self._listings.pop(folder, _BARE)
+            latest = self._note(folder, *self._list(folder))
+            self.touched = True
+            moved = moved or latest != listing
+            new_rules = new_rules or latest[2] != listing[2]
         if new_rules:
             self._find_git()
         elif self._ignored and not unchanged(self._index):
@@ -106,12 +113,13 @@ class Tree:
 
     def _walk(self, judged: set[str]) -> None:
         """Go down level by level, so that git is asked once a level and only about new folders."""
-        known, self._folders = self._folders, {}
+        known = {f: (was, self._listings.get(f, _BARE)) for f, was in self._folders.items()}
+        self._folders, self._listings = {}, {}
         level, seen = [self._start], set()
         while level:
             below = []
             for folder in level:
-                self._folders[folder] = _, listing = known.get(folder) or self._list(folder)
+                listing = self._note(folder, *(known.get(folder) or self._list(folder)))
                 below += [_join(folder, name) for name in listing[0]]
                 rules = os.path.join(self._root, folder, ".gitignore")
                 if self._index and ".gitignore" in listing[2] and rules not in self._rules:
@@ -134,6 +142,12 @@ class Tree:
         untracked = ignores.untracked(self._root, matched)
         self._ignored.update({folder: folder in untracked for folder in matched})
 
+    def _note(self, folder: str, signature: Signature, listing: Listing) -> Listing:
+        self._folders[folder] = signature
+        if listing != _BARE:
+            self._listings[folder] = listing
+        return listing
+
     def _list(self, folder: str) -> tuple[Signature, Listing]:
         path = os.path.join(self._root, folder)
         signature = sign(path)
@@ -143,7 +157,7 @@ class Tree:
                 for entry in entries:
                     name = entry.name
                     if name in _FOREIGN and folder != self._start:
-                        return signature, ((), (), (), "")
+                        return signature, _BARE
                     if name in (".git", ".gitignore"):
                         marks.append(name)
                     elif entry.is_dir(follow_symlinks=False):
@@ -152,7 +166,7 @@ class Tree:
                     elif self._wanted(_join(folder, name)):
                         files.append(name)
         except (FileNotFoundError, NotADirectoryError):
-            return signature, ((), (), (), "")
+            return signature, _BARE
         except OSError as error:
             lasting = isinstance(error, PermissionError)
             return signature if lasting else None, ((), (), (), error.strerror or "unreadable")

@@ -1,5 +1,7 @@
 """The shortcut through a large tree, and what it may and may not miss."""
 
+import subprocess
+import sys
 import time
 
 import pytest
@@ -98,3 +100,30 @@ def test_what_a_hook_misses_reaches_the_next_one(ana, monkeypatch):
     assert hook() == []
     write(ana.repo, {FAR: "New."})
     assert (hook(), hook()) == ([], [FAR])
+
+
+@pytest.mark.parametrize("cache", ["kept", "garbled", "unwritable"])
+def test_a_look_ahead_sees_a_far_file_at_once(checkout, glance, tmp_path, cache):
+    checkout.write({FAR: "New."})
+    if cache == "garbled":
+        (tmp_path / "c" / "state").write_text("junk")
+    elif cache == "unwritable":
+        (tmp_path / "c" / "sections").unlink()
+        (tmp_path / "c" / "sections").mkdir()
+    program = (
+        "import sys, pathlib; from memsync.guides import InPlace; "
+        "files = InPlace(*map(pathlib.Path, sys.argv[1:])); files.look_ahead(); files.glance(); "
+        "print(*(s.text for s in files.sections()), 'memsync.guides.gather' in sys.modules)"
+    )
+    command = [sys.executable, "-c", program, checkout.root, tmp_path / "c"]
+    *texts, read_here = subprocess.check_output(command, text=True).split()
+    assert sorted(texts) == ["New.", "Old."]
+    assert read_here == str(cache == "unwritable" or sys.platform != "linux")
+
+
+def test_a_search_in_a_large_tree_finds_a_far_file_at_once(ana):
+    write(ana.repo, {f"z/{n}/x": "" for n in range(1001)} | {"AGENTS.md": "Retry once."})
+    assert len(ana.json("search", "retry")["results"]) == 1
+    assert (ana.store / "worktree" / "glance").exists()
+    write(ana.repo, {"z/999/AGENTS.md": "Retry twice."})
+    assert len(ana.json("search", "retry")["results"]) == 2

@@ -92,7 +92,8 @@ class Telling:
         return filter(self._is_new, entries)
 
     def _is_new(self, entry: Entry) -> bool:
-        return self._session.sent.get(entry.id) != mark(entry) and not self._loaded.shows(entry)
+        sent = self._session.sent.get(entry.id)
+        return not (sent and sent == mark(entry)) and not self._loaded.shows(entry)
 
     @staticmethod
     def _hash(prompt: str) -> bytes:

@@ -45,6 +45,9 @@ class RepoEntries:
         with self._lock:
             return self._note(self._files.refresh())
 
+    def look_ahead(self) -> None:
+        self._files.look_ahead()
+
     def glance(self, near: Iterable[str] = (), *, vouched: bool = True) -> str:
         """A refresh for when someone waits: see `InPlace.glance`."""
         with self._lock:
