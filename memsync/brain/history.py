@@ -90,18 +90,24 @@ class History:
         return Merged(changed(state, status="active") if active else state, True)
 
     def revision(self, id_: bytes) -> Revision:
+        return revision.parse(self._raw(id_))
+
+    def state(self, id_: bytes) -> State:
+        state: State = unpack(self._raw(id_))["state"]
+        return state
+
+    def _raw(self, id_: bytes) -> bytes:
+        """It was checked when the view listed it, and a changed body would not decrypt."""
         log = self._view.log
         try:
-            return read_revision(log, log.get(self._numbers[id_]))[0]
-        except Malformed as error:
+            raw: bytes = read_body(log, log.get(self._numbers[id_]))["revision"]
+        except (Malformed, KeyError) as error:
             raise MemsyncError(
                 "damaged_store",
                 f"a revision of entry {self.entry} can no longer be read: {error}",
                 "run `memsync doctor`",
             ) from None
-
-    def state(self, id_: bytes) -> State:
-        return self.revision(id_).state
+        return raw
 
     def oldest_first(self) -> list[bytes]:
         return self.graph.in_order({id_: node.credit.time for id_, node in self.nodes.items()})

@@ -17,6 +17,7 @@ from memsync.brain.state import MAX_TEXT, SETS, State, field
 
 CLASH = "\0"
 _RETIRED = ("archived", "superseded")
+_NOT_FIELDS = {"text", *SETS}
 
 
 def combine(
@@ -59,7 +60,7 @@ def combine(
 
 
 def _field_changes(base: State, side: State) -> dict[str, Any]:
-    names = (base.keys() | side.keys()) - {"text", *SETS}
+    names = (base.keys() | side.keys()) - _NOT_FIELDS
     return {n: side.get(n, ABSENT) for n in names if side.get(n, ABSENT) != base.get(n, ABSENT)}
 
 
@@ -80,7 +81,6 @@ def _text_changes(
     if right in (base, left):
         return (ours, []), False
     theirs = diff(old, right_lines := lines_of(right))
-    counts = Counter(old), Counter(left_lines), Counter(right_lines)
     suspect = {CLASH}
     # The second pass sets aside the hunks whose lines came out miscounted in the first.
     for _ in range(2):
@@ -92,7 +92,9 @@ def _text_changes(
             left and right and not text.strip()
         ):
             break
-        wrong = set(_miscounted(Counter(lines), *counts, clashed, prefer_left))
+        if not clashed and _touched(old, ours).isdisjoint(_touched(old, theirs)):
+            return hunks, False  # no line's count is changed by both
+        wrong = set(_miscounted((lines, old, left_lines, right_lines), clashed, prefer_left))
         if not wrong:
             return hunks, clashed
         suspect |= wrong
@@ -133,15 +135,14 @@ def _overlapping(ours: list[Hunk], theirs: set[Hunk]) -> list[list[tuple[Hunk, i
     return groups
 
 
-def _miscounted(
-    merged: Counter[str],
-    base: Counter[str],
-    left: Counter[str],
-    right: Counter[str],
-    clashed: bool,
-    prefer_left: bool,
-) -> Iterable[str]:
+def _touched(old: Sequence[str], hunks: list[Hunk]) -> set[str]:
+    """The lines that the hunks add or remove."""
+    return {line for start, end, lines in hunks for line in (*old[start:end], *lines)}
+
+
+def _miscounted(texts: Iterable[list[str]], clashed: bool, prefer_left: bool) -> Iterable[str]:
     """The lines that appear more or less often than both sides' edits imply."""
+    merged, base, left, right = map(Counter, texts)
     for line in base.keys() | left.keys() | right.keys():
         before = base.get(line, 0)
         ours, theirs = left.get(line, 0) - before, right.get(line, 0) - before
