@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -61,9 +60,10 @@ class Syncing(RemoteList):
                     f"{os.fspath(source)} belongs to another team",
                     "to join that team, ask for an invite: `memsync join INVITE --from BUNDLE`",
                 )
-            for batch in pooled(batches):
-                received.add(replica.receive(batch))
-                self._progress("merging", received.changes)
+            with self._transfer("merging") as progress:
+                for batch in pooled(batches):
+                    received.add(replica.receive(batch))
+                    progress(received.changes)
         self._release_locks()
         result = self._settle(Tally(), received)
         received.check(f"in {os.fspath(source)}")
@@ -73,6 +73,18 @@ class Syncing(RemoteList):
         from memsync.sync.replica import Replica
 
         return Replica(self._store, self._device)
+
+    @contextmanager
+    def _transfer(self, doing: str) -> Iterator[Callable[[int], None]]:
+        """Yields what to call with the number of records that have moved so far."""
+        from memsync.workspace.team.first_view import built_alongside
+
+        def progress(count: int) -> None:
+            arrived(count)
+            self._progress(doing, count)
+
+        with built_alongside(self._store) as arrived:
+            yield progress
 
     def _call_on(self, remote: str | None, *, send: bool, receive: bool) -> Synced:
         urls = self._urls(remote)
@@ -90,15 +102,14 @@ class Syncing(RemoteList):
         from memsync.sync.transports import Visit, visit
 
         replica, sent, received = self._replica(), Tally(), Tally()
-        progress = partial(self._progress, "syncing")
-        wanted = Visit(
-            replica, self._device, send, receive, replica.receive_together, progress, self._site()
-        )
+        take, site = replica.receive_together, self._site()
         failures = {}
 
-        def call(url: str, wanted: Visit) -> None:
+        def call(url: str, *, receive: bool) -> None:
             try:
-                outcome = visit(url, wanted)
+                with self._transfer("syncing") as progress:
+                    wanted = Visit(replica, self._device, send, receive, take, progress, site)
+                    outcome = visit(url, wanted)
                 sent.add(outcome.sent)
                 received.add(outcome.received)
                 self._note_sync(url, outcome.held)
@@ -108,7 +119,7 @@ class Syncing(RemoteList):
                 failures[url] = error
 
         for url in urls:
-            call(url, wanted)
+            call(url, receive=receive)
         if receive and len(failures) < len(urls):
             self._release_locks()
         if send and len(failures) < len(urls):
@@ -116,7 +127,7 @@ class Syncing(RemoteList):
             self._upkeep()
             for url in urls:
                 if url not in failures and self._is_behind(url):
-                    call(url, wanted._replace(receive=False))
+                    call(url, receive=False)
         for url, error in failures.items():
             self._note_refusal(error)  # last, or a remote that has not heard would clear the note
             if len(urls) > 1 and shown(url) not in error.message:
