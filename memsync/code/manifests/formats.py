@@ -1,4 +1,4 @@
-"""What a manifest depends on directly. Lock files and indirect dependencies are left out."""
+"""A reader for each format of manifest. One that does not parse raises ValueError."""
 
 from __future__ import annotations
 
@@ -6,103 +6,28 @@ import json
 import re
 import tomllib
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
-ECOSYSTEMS = ("npm", "pypi", "go", "cargo", "gem", "maven", "composer", "image")
+from memsync.code.manifests.dependency import Dependency, canonical, lines_of
+
 COMPOSE_LIMIT = 1 << 18  # characters; YAML is slow to read
 
 _REQUIREMENTS = re.compile(r"(?:^|/)(?:(?:\w+[-_.])?requirements[^/]{0,60}|requirements/[^/]+)$")
 _COMPOSE = re.compile(r"(?:docker-)?compose(?:[-.][-.\w]*)?\.ya?ml")
 _REQUIREMENT = re.compile(r"\s*+([A-Za-z0-9][-.\w]*+)\s*+(?:$|[\[(<>=!~;@#\\]|--)")
-_NOT_RUNTIME = re.compile(r"dev|test|lint|doc|typ|build|local|bench|\bci\b|mypy|tox")
 _LOCAL = ("workspace:", "file:", "link:", "portal:", "./", "../")
-_WORD = re.compile(r"[@\w][-.\w/]*")
-_SECTION = re.compile(r'\s*+(?:\[|"[^"]*+"\s*+:\s*+[{\[])')
-_OF_DEPENDENCIES = re.compile(r"(?i)dependenc|\"require|packages\]")
 _GEM = re.compile(r"""gem[ (]+['"]([-.\w]+)['"]""")
 _GRADLE = re.compile(r"""\s*+(\w++)[ (]++(?:platform\()?['"]([-.\w]++:[-.\w]++)""")
-
-
-class Dependency(NamedTuple):
-    name: str  # as `canonical` gives it
-    runtime: bool  # not for development, and not optional
-    line: int = 0
-    local: bool = False  # a folder nearby, such as a sibling in a workspace
-
-
-class Manifest(NamedTuple):
-    ecosystem: str
-    name: str  # of the package itself, or ""
-    dependencies: list[Dependency]
-    tools: list[Dependency]  # what it configures or is built with, such as `[tool.ruff]`
-
 
 _Read = tuple[object, list[Dependency], list[str]]  # its name, dependencies and tools
 
 
-def is_manifest(path: str) -> bool:
-    return _reader(path) is not None
-
-
-def read(path: str, text: str) -> Manifest | None:
-    """None if it does not parse. `text` is decoded, with LF line ends."""
-    reader = _reader(path)
-    if reader is None or "\n<<<<<<< " in f"\n{text}":
-        return None
-    ecosystem, parse = reader
-    try:
-        own, listed, tools = parse(text)
-    except (ValueError, RecursionError):
-        return None
-    stem = path.lower().rpartition("requirements")
-    is_aside = parse is _requirements and _NOT_RUNTIME.search(stem[0].rpartition("/")[2] + stem[2])
-    lines = _lines(ecosystem, text)
-    found: dict[str, Dependency] = {}
-    for each in sorted(listed, key=lambda each: not each.runtime):
-        name, runtime = canonical(ecosystem, each.name), each.runtime and not is_aside
-        found.setdefault(
-            name, Dependency(name, runtime, each.line or lines.get(name, 1), each.local)
-        )
-    named = (canonical(ecosystem, tool) for tool in tools)
-    return Manifest(
-        ecosystem,
-        canonical(ecosystem, own) if isinstance(own, str) else "",
-        sorted(found.values(), key=lambda each: each.line),
-        [Dependency(name, False, lines.get(name, 1)) for name in named],
-    )
-
-
-def canonical(ecosystem: str, name: str) -> str:
-    """One spelling of a name, without the major version that Go puts in it."""
-    name = name.lower()
-    if ecosystem in ("pypi", "cargo"):
-        return re.sub(r"[-_.]+", "-", name)
-    return re.sub(r"[/.]v\d+(?=/|$)", "", name) if ecosystem == "go" else name
-
-
-def _reader(path: str) -> tuple[str, Callable[[str], _Read]] | None:
+def reader_of(path: str) -> tuple[str, Callable[[str], _Read]] | None:
     path = path.lower()
     name = path.rpartition("/")[2]
     if name.endswith((".txt", ".in")) and _REQUIREMENTS.search(path) and "lock" not in name:
-        return "pypi", _requirements
+        return "pypi", requirements
     return ("image", _compose) if _COMPOSE.fullmatch(name) else _READERS.get(name)
-
-
-def _lines(ecosystem: str, text: str) -> dict[str, int]:
-    """Where each word first stands, among dependencies if it does: parsers keep no positions."""
-    inside: dict[str, int] = {}
-    outside: dict[str, int] = {}
-    found = outside
-    for number, line in enumerate(text.split("\n"), 1):
-        line = line.partition("#")[0]
-        if _OF_DEPENDENCIES.search(line):
-            found = inside
-        elif _SECTION.match(line):
-            found = outside
-        for word in _WORD.findall(line):
-            for name in (word, *word.split(".")[:3]):
-                found.setdefault(canonical(ecosystem, name), number)
-    return outside | inside
 
 
 def _table(value: object, *names: str) -> dict[str, Any]:
@@ -173,7 +98,7 @@ def _pipfile(text: str) -> _Read:
     return "", [*_named(data.get("packages"), True), *_named(data.get("dev-packages"), False)], []
 
 
-def _requirements(text: str) -> _Read:
+def requirements(text: str) -> _Read:
     lines = text.split("\n")
     if any(line.partition("#")[2].split()[:1] == ["via"] for line in lines):
         return "", [], []  # compiled from another file
@@ -255,7 +180,7 @@ def _pom(text: str) -> _Read:
         project = ElementTree.fromstring(text.lstrip())
     except ElementTree.ParseError as error:
         raise ValueError(error) from None
-    lines = _lines("maven", text)
+    lines = lines_of("maven", text)
 
     def named(element: ElementTree.Element) -> Dependency:
         group, artifact, scope = (
