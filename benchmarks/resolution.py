@@ -116,12 +116,13 @@ class Loaded:
     def mentioning(self, name):
         return [path for path in self.paths if name.encode() in self.sources[path]]
 
-    def dependencies(self):
+    def importing(self, path):
         targets = Modules(self.paths, self.configs).targets
-        return {
-            path: sorted({to for imported in facts.imports for to in targets(path, imported)})
-            for path, facts in self.paths.items()
-        }
+        return [
+            other
+            for other, facts in self.paths.items()
+            if any(path in targets(other, imported) for imported in facts.imports)
+        ]
 
 
 def load(root):

@@ -34,8 +34,8 @@ def _is_for_others(scene: Scene, path: str, name: str) -> bool:
         return True
     modules = Modules(code.paths, code.configs)
     users = set(code.mentioning(name))
-    for other, needs in code.dependencies().items():
-        if other in users and path in needs and (facts := code.facts(other)):
+    for other in code.importing(path):
+        if other in users and (facts := code.facts(other)):
             taken = [item for item in facts.imports if path in modules.targets(other, item)]
             if any(item.name == name for item in taken):
                 return True

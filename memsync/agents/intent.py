@@ -56,7 +56,7 @@ def edits(code: CodeView, changes: Mapping[str, Change]) -> list[Edit]:
     came: list[tuple[str, _Version]] = []
     went: dict[str, list[tuple[str, _Version]]] = defaultdict(list)  # by their text, less the name
     for path, change in changes.items():
-        if not language_of(path) or (path in code.files and path not in code.paths):
+        if not language_of(path) or (path not in code.paths and code.file(path)):
             continue
         old = _versions(facts.symbols if (facts := change.facts_before) else (), change.before)
         for key, now in _versions(code.symbols(path), change.after).items():

@@ -6,35 +6,37 @@ import marshal
 import os
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from itertools import count, islice
-from operator import add
+from itertools import chain, count, islice
+from operator import add, attrgetter
 
 from memsync.code import workers
-from memsync.code.graph import centrality
-from memsync.code.modules import Modules
+from memsync.code.edges import link
 from memsync.code.postings import SLOT_SHIFT, SLOTS
-from memsync.code.records import File, Parsed, digest_of, imports_of
+from memsync.code.records import File, Parsed
+from memsync.code.roster import columns_of
 from memsync.code.survey import Differences
 from memsync.code.view import CodeView, key_of
 from memsync.log.store import Store
 from memsync.signature import Signature
 
 _BATCH_BYTES = 200_000
+_MOST_EDITS = 60
 _SIZE = 2  # where a signature has it
 
 
 def catch_up(
-    store: Store,
-    root: str,
-    known: Mapping[str, File],
-    differences: Differences,
-    progress: Callable[[str, int], None],
+    store: Store, root: str, differences: Differences, progress: Callable[[str, int], None]
 ) -> int:
     """Returns how many files were parsed. The caller keeps other writers out."""
-    shards = _shards_after(known, differences)
-    leaving = {known[p].number for p in (*differences.gone, *differences.changed) if p in known}
+    with store.read() as txn:
+        view = CodeView(root, txn)
+        before, shards = view.roster, _shards_after(view, differences)
+        was_linked = view.is_linked
+        paths = {*differences.gone, *differences.changed}
+        replaced = dict(_packed_facts(view, paths)) if len(paths) <= _MOST_EDITS else {}
+    leaving = {before.numbers[path] for path in paths & before.numbers.keys()}
     batches = {
         shard: list(_batches(file for file in files if file.path in differences.changed))
         for shard, files in shards.items()
@@ -56,26 +58,52 @@ def catch_up(
                 _put_in(view, shard, files, found, posted)
     with store.write() as txn:
         view = CodeView(root, txn)
-        if differences.configs is not None:
-            view.meta.put(b"configs", marshal.dumps(differences.configs))
-        _link(view)
+        if (configs := differences.configs) is not None:
+            was_linked &= view.configs == {path: text for path, (_, text) in configs.items()}
+            view.meta.put(b"configs", marshal.dumps(configs))
+            view = CodeView(root, txn)
+        after = view.roster
+        changed = leaving | {after.numbers[path] for path in differences.changed}
+        came_or_went = [path for path in paths if before.has(path) != after.has(path)]
+        link(view, changed if was_linked else None, came_or_went)
+        is_in_place = was_linked and not differences.gone and len(leaving) == len(paths)
+        _note_edits(view, paths if is_in_place else None)
+        view.meta.put(b"ignore", marshal.dumps(differences.ignore))
+        if replaced:
+            view.meta.put(b"replaced", marshal.dumps(replaced))
     return parsed
 
 
-def _shards_after(known: Mapping[str, File], differences: Differences) -> dict[int, list[File]]:
+def _packed_facts(view: CodeView, paths: set[str]) -> Iterator[tuple[object, object]]:
+    for file in map(view.paths.__getitem__, filter(view.roster.has, paths)):
+        key = key_of(file.number)
+        yield (file.path, file.digest), (view.stored.get(key), view.imports.get(key))
+
+
+def _note_edits(view: CodeView, paths: set[str] | None) -> None:
+    since, edited = view.edits
+    if paths is None or len(edited := edited | paths) > _MOST_EDITS:
+        since, edited = os.urandom(8), set()
+    view.meta.put(b"edits", marshal.dumps((since, edited)))
+
+
+def _shards_after(view: CodeView, differences: Differences) -> dict[int, list[File]]:
     """The shards that change, with all of their files."""
-    changed, touched, gone, _ = differences
-    files = {path: file for path, file in known.items() if path not in gone}
-    taken = {file.number for file in files.values()}
-    free = (number for number in count() if number not in taken)
+    changed, touched, gone = differences[:3]
+    roster = view.roster
+    unused = (n for n, path in enumerate(roster.paths) if not path or path in gone)
+    free = chain(unused, count(len(roster.paths)))
+    files: dict[int, File | None] = dict.fromkeys(roster.numbers[path] for path in gone)
     signatures: dict[str, Signature] = changed | touched
     for path, signature in sorted(signatures.items()):
-        file = files.get(path) or File(path, next(free), None, b"", 0, "")
-        files[path] = file._replace(signature=signature)
-    numbers = [*(files[path].number for path in signatures), *(known[path].number for path in gone)]
-    shards: dict[int, list[File]] = {shard: [] for shard in sorted({n // SLOTS for n in numbers})}
-    for file in files.values():
-        shards.get(file.number // SLOTS, []).append(file)
+        file = view.file(path) or File(path, next(free), None, b"", 0, "")
+        files[file.number] = file._replace(signature=signature)
+    shards: dict[int, list[File]] = {shard: [] for shard in sorted({n // SLOTS for n in files})}
+    for shard in shards.keys() & roster.shards:
+        for number, file in view.files_in(shard).items():
+            files.setdefault(number, file)
+    for file in sorted(filter(None, files.values()), key=attrgetter("number")):
+        shards[file.number // SLOTS].append(file)
     return shards
 
 
@@ -117,32 +145,12 @@ def _put_in(
             view.stored.put(key, parsed.facts)
             view.imports.put(key, parsed.imports)
             view.terms.put(key, parsed.terms.encode(errors="replace"))
-        rows.append(tuple(file))
+        rows.append(file)
     terms = sorted(new)
     keys, postings = [prefix + term for term in terms], map(new.__getitem__, terms)
     if view.shards.get(prefix) is not None:
         postings = map(add, [view.posted.get(key) or b"" for key in keys], postings)
     view.posted.put_all(zip(keys, postings, strict=True))
-    view.shards.put(prefix, marshal.dumps(rows))
+    view.shards.put(prefix, marshal.dumps([*map(tuple, rows)]))
+    view.columns.put(prefix, columns_of(rows))
     view.meta.put(b"version", os.urandom(8))
-
-
-def _link(view: CodeView) -> None:
-    """Resolve imports: those of files that changed or, if what they could name did, all."""
-    shape = digest_of(repr((list(view.paths), view.configs)).encode())
-    before = view.load(b"edges", {})
-    kept = before if view.meta.get(b"shape") == shape else {}
-    modules, edges = Modules(view.paths, view.configs), {}
-    for path, file in view.paths.items():
-        if path in kept and kept[path][0] == file.digest:
-            edges[path] = kept[path]
-        else:
-            imports = imports_of(view.imports.get(key_of(file.number)) or b"")
-            targets = {target for each in imports for target in modules.targets(path, each)}
-            edges[path] = file.digest, tuple(sorted(targets - {path}))
-    graph = {path: targets for path, (_, targets) in edges.items()}
-    if graph != {path: targets for path, (_, targets) in before.items()}:
-        view.meta.put(b"centrality", marshal.dumps(centrality(graph)))
-    view.meta.put(b"edges", marshal.dumps(edges))
-    view.meta.put(b"shape", shape)
-    view.meta.put(b"linked", view.version)

@@ -19,6 +19,7 @@ from memsync.errors import MemsyncError
 _FILE_MODE = "100"  # not a link or a submodule
 _COMMITS = ("commit:", "commit (amend):", "commit (initial):")  # as the reflog has them
 _MOST_MOVES = 30
+_FEW = 16  # files, which git reads in less time than pygit2 takes to import
 
 
 class Change:
@@ -70,8 +71,25 @@ def since(
     if base is None:
         paths = (path for path in listing.every_file(root, ignore) if not only or path in only)
         return {path: Change(root, path, path, None) for path in paths}
-    blob = partial(_blob, cache(partial(_reader, root)))
-    fields = iter((ignores.ask(root, ["diff-index", "-z", "-M", base, "--"]) or "").split("\0"))
+    found = _differing(root, base, [], ignores.untracked_files(root))
+    if only:  # not left to git, which would then miss a rename
+        found = {path: c for path, c in found.items() if path in only or c.old_path in only}
+    return _real(root, found, ignore)
+
+
+def among(root: str, paths: Collection[str], ignore: Sequence[str]) -> dict[str, Change]:
+    """Since HEAD, looking at these files alone. They must include both names of a renamed one."""
+    if not (named := [f":(literal){path}" for path in paths]):
+        return {}
+    others = ignores.ask(root, ["ls-files", "-z", "--others", "--exclude-standard", "--", *named])
+    return _real(root, _differing(root, "HEAD", named, (others or "").split("\0")[:-1]), ignore)
+
+
+def _differing(root: str, base: str, named: list[str], untracked: list[str]) -> dict[str, Change]:
+    rows = (ignores.ask(root, ["diff-index", "-z", "-M", base, "--", *named]) or "").split("\0")
+    fields, blob = iter(rows), partial(_blob, cache(partial(_reader, root)))
+    if len(rows) <= 2 * _FEW:
+        blob = partial(_blob_from_git, root, blob)
     found = {}
     for header in filter(None, fields):
         mode, _, name, _, status = header[1:].split()
@@ -79,10 +97,12 @@ def since(
         path = next(fields) if status[0] in "RC" else old_path
         old = partial(blob, name) if mode.startswith(_FILE_MODE) else None
         found[path] = Change(root, path, old_path, old)
-    for path in ignores.untracked_files(root):
+    for path in untracked:
         found.setdefault(path, Change(root, path, path, None))
-    if only:  # not left to git, which would then miss a rename
-        found = {path: c for path, c in found.items() if path in only or c.old_path in only}
+    return found
+
+
+def _real(root: str, found: dict[str, Change], ignore: Sequence[str]) -> dict[str, Change]:
     # Git goes by a file's times, and so also lists one that was only saved again.
     kept = (found[path] for path in listing.ours(root, found, ignore))
     return {c.path: c for c in kept if c.path != c.old_path or not c._old or c.before != c.after}
@@ -118,6 +138,15 @@ def commit_named(root: str, revision: str) -> str | None:
         message = f"git knows no commit {revision[:100]!r} here"
         raise MemsyncError("not_found", message, "give a branch or a commit; fetch it first")
     return name.strip() if name else None
+
+
+def _blob_from_git(root: str, otherwise: Callable[[str], bytes], name: str) -> bytes:
+    ask = ["-c", "protocol.allow=never", "cat-file"]  # or a partial clone would fetch it
+    with suppress(ValueError):  # on Windows, an answer has to be UTF-8
+        is_small = int(ignores.ask(root, [*ask, "-s", name]) or "") <= SIZE_LIMIT
+        if is_small and (text := ignores.ask(root, [*ask, "blob", name])) is not None:
+            return os.fsencode(text)
+    return otherwise(name)
 
 
 def _reader(root: str) -> Callable[[str], bytes]:

@@ -30,5 +30,5 @@ class Codebase(Protocol):
     def mentioning(self, name: str) -> Sequence[str]:
         """The files whose text has this word, and some that only have one like it."""
 
-    def dependencies(self) -> Mapping[str, Sequence[str]]:
-        """For each file, the files that `Modules.targets` finds for its imports."""
+    def importing(self, path: str) -> Sequence[str]:
+        """The files with an import for which `Modules.targets` finds this one."""

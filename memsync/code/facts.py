@@ -1,7 +1,5 @@
 """What one source file says, whatever its language. Lines count from 1, and ends are included."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 CALLABLE = frozenset({"function", "method", "macro"})

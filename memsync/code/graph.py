@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from itertools import compress
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -24,29 +25,33 @@ class Affected(NamedTuple):
     via: tuple[str, ...]  # from the file that changed, up to but not including this one
 
 
-def centrality(edges: Edges) -> dict[str, float]:
-    """PageRank, summing to 1. networkx's own needs SciPy, and is too slow to import in a query."""
-    imports = _tidy(edges)
-    numbers = {path: number for number, path in enumerate(imports)}
-    importers: list[list[int]] = [[] for _ in imports]
-    for number, targets in enumerate(imports.values()):
-        for target in targets:
-            importers[numbers[target]].append(number)
-    parts = [_DAMPING / len(targets) if targets else 0.0 for targets in imports.values()]
-    ranks, shares = [1.0] * len(parts), parts.copy()
-    for _ in range(_MOST_ROUNDS if parts else 0):
+def centrality(order: Sequence[int], importers: Sequence[Sequence[int]]) -> list[float]:
+    """PageRank by number, summing to 1 over the files in `order`.
+
+    networkx's own needs SciPy, and is too slow to import in a query.
+    """
+    imports = Counter(chain.from_iterable(importers))
+    parts, ranks = [0.0] * len(importers), [0.0] * len(importers)
+    for number, count in imports.items():
+        parts[number] = _DAMPING / count
+    for number in order:
+        ranks[number] = 1.0
+    shares = parts.copy()
+    share_of, passing = shares.__getitem__, [number for number in order if parts[number]]
+    steps = [(number, importers[number], parts[number]) for number in order]
+    total = float(len(order))
+    for _ in range(_MOST_ROUNDS if order else 0):
         # What no import passes on is spread over all. Each new rank is used at once.
-        total = sum(ranks)
-        base = (total - _DAMPING * sum(compress(ranks, parts))) / len(ranks)
+        base = (total - _DAMPING * sum(map(ranks.__getitem__, passing))) / len(order)
         change = 0.0
-        for number, sources in enumerate(importers):
-            rank = sum(map(shares.__getitem__, sources), base)
+        for number, sources, part in steps:
+            rank = sum(map(share_of, sources), base) if sources else base
             change += abs(rank - ranks[number])
-            ranks[number], shares[number] = rank, rank * parts[number]
-        if change <= _TOLERANCE * total:
+            ranks[number], shares[number] = rank, rank * part
+        enough, total = _TOLERANCE * total, sum(map(ranks.__getitem__, order))
+        if change <= enough:
             break
-    total = sum(ranks)
-    return {path: rank / total for path, rank in zip(imports, ranks, strict=True)}
+    return [rank / (total or 1) for rank in ranks]
 
 
 def betweenness(edges: Edges) -> dict[str, float]:
@@ -72,21 +77,21 @@ def cycles(edges: Edges) -> list[tuple[str, ...]]:
     return [_shortest_cycle(graph, knot) for knot in knots]
 
 
-def impact(edges: Edges, starts: Collection[str]) -> list[Affected]:
+def impact(users: Callable[[str], Iterable[str]], starts: Iterable[str]) -> list[Affected]:
     """Every other file that depends on one of `starts`, nearest first."""
-    import networkx
-
-    graph = _graph(edges)
-    chains: dict[str, tuple[str, ...]] = {}
+    layer: dict[str, tuple[str, ...]] = {path: (path,) for path in starts}
     found: list[Affected] = []
-    known = sorted(set(starts).intersection(edges))
-    for depth, layer in enumerate(networkx.bfs_layers(graph.reverse(copy=False), known)):
-        vias = {
-            path: chains[min(filter(chains.__contains__, graph[path]))] if depth else ()
-            for path in sorted(layer)
-        }
-        found += [Affected(path, depth, via) for path, via in vias.items() if depth]
-        chains = {path: (*via, path) for path, via in vias.items()}
+    reached, depth = set(layer), 0
+    while layer:
+        vias: dict[str, tuple[str, ...]] = {}
+        for path in sorted(layer):
+            for user in users(path):
+                if user not in reached:
+                    vias.setdefault(user, layer[path])
+        reached.update(vias)
+        depth += 1
+        found += [Affected(path, depth, vias[path]) for path in sorted(vias)]
+        layer = {path: (*via, path) for path, via in vias.items()}
     return found
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import zlib
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -57,9 +57,10 @@ class CodeIndex:
                 differences = survey(view, ignore)
                 if _is_current(view, differences):
                     return ask(view, 0)
-        with locked(self._folder.with_suffix(".lock")):
-            parsed = self._catch_up(store, seen, differences, ignore, progress)
-        with store.read() as txn:
+        with ExitStack() as reading:
+            with locked(self._folder.with_suffix(".lock")):
+                parsed = self._catch_up(store, seen, differences, ignore, progress)
+                txn = reading.enter_context(store.read())  # before the next writer is half done
             return ask(CodeView(self._root, txn), parsed)
 
     def _catch_up(
@@ -87,8 +88,7 @@ class CodeIndex:
                 differences = survey(view, ignore)
             if _is_current(view, differences):
                 return 0
-            known = view.files
-        return catch_up(store, self._root, known, differences, progress)
+        return catch_up(store, self._root, differences, progress)
 
     def _copy_seed(self, store: Store) -> None:
         """The survey then holds each file's text against the copy, as after a change of branch."""
@@ -116,8 +116,8 @@ class CodeIndex:
 
 
 def _is_current(view: CodeView, differences: Differences) -> bool:
-    is_linked = view.meta.get(b"linked") == view.version
-    return is_linked and not any(differences[:3]) and differences.configs is None
+    is_same = not any(differences[:3]) and differences.configs is None
+    return is_same and view.is_linked and view.ignore == differences.ignore
 
 
 @cache

@@ -1,7 +1,5 @@
 """The languages that the index reads. Each is one row here and one file in `queries/`."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 

@@ -52,11 +52,14 @@ def ours(root: str, paths: Iterable[str], ignore: Sequence[str]) -> list[str]:
 def sorted_out(
     root: str, kept: list[str] | None, ignore: Sequence[str], known: Collection[str]
 ) -> tuple[set[str], set[str]]:
-    """The same, from git's list. The `known` paths have the names of sources, as most do."""
-    paths = set(_walked(root) if kept is None else kept)
-    others = paths.difference(known)
+    """The same, from git's list. The `known` paths are sources that `ignore` spares."""
+    sources = set(_walked(root) if kept is None else kept)
+    others = sources.difference(known)
     ours = [path for path in others if _INSTALLED.isdisjoint(path.split("/")[:-1])]
-    sources = (paths - others).union(filter(language_of, ours))
+    new = [path for path in ours if language_of(path)]
+    if any(not glob.startswith("!") for glob in ignore):
+        new = [path for path in new if not matches(ignore, path)]
+    sources -= others.difference(new)
     configs = set(filter(is_config, ours))
     if foreign := tuple(
         path.removesuffix(mark)
@@ -66,8 +69,6 @@ def sorted_out(
     ):
         sources = {path for path in sources if not path.startswith(foreign)}
         configs = {path for path in configs if not path.startswith(foreign)}
-    if any(not glob.startswith("!") for glob in ignore):
-        sources = {path for path in sources if not matches(ignore, path)}
     return sources, configs
 
 

@@ -1,14 +1,12 @@
 """What the index keeps of a file, and its bytes. marshal needs no import and loads fastest."""
 
-from __future__ import annotations
-
 import marshal
 from collections.abc import Iterable
-from hashlib import blake2b
 from itertools import repeat
 from typing import Any, NamedTuple, TypeVar
 
 from memsync.code.facts import Binding, Call, Facts, Import, Symbol
+from memsync.log.codec import digest
 from memsync.signature import Signature
 
 Row = TypeVar("Row", bound=tuple[Any, ...])
@@ -35,7 +33,7 @@ class Parsed(NamedTuple):
 
 
 def digest_of(source: bytes) -> bytes:
-    return blake2b(source, digest_size=12).digest()
+    return digest("source", source, 12)
 
 
 def rows(kind: type[Row], values: Iterable[tuple[Any, ...]]) -> tuple[Row, ...]:

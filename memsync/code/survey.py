@@ -1,8 +1,6 @@
 """Holds the index against the worktree, to find what has changed."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,18 +23,20 @@ class Differences(NamedTuple):
     touched: dict[str, Signature]  # with the same text as before
     gone: set[str]
     configs: Configs | None  # all of them, if any differs
+    ignore: tuple[str, ...]  # the globs that were left out
 
 
 def survey(view: CodeView, ignore: Sequence[str]) -> Differences:
     prefix = view.root.rstrip("/") + "/"
     # Git takes about as long to list the files as we take to look at them.
     with ignores.listing(view.root) as kept:
-        files = view.files
-        same = {path for path, file in files.items() if still_holds(file.signature, prefix + path)}
-        sources, configs = sorted_out(view.root, kept(), ignore, files)
-    changed, touched, gone = {}, {}, files.keys() - sources
-    for path in sources - same:
-        file, signature = files.get(path), sign(prefix + path)
+        doubted, known = set(_doubted(view, prefix)), view.roster.numbers
+        is_sifted = view.is_linked and view.ignore == tuple(ignore)
+        sources, configs = sorted_out(view.root, kept(), ignore, known if is_sifted else ())
+    changed, touched, new = {}, {}, sources.difference(known)
+    gone = known.keys() - sources if len(sources) - len(new) < len(known) else set()
+    for path in new | (doubted - gone):
+        file, signature = view.file(path), sign(prefix + path)
         if signature == ():
             gone.update([path] if file else [])
         elif file is None:
@@ -46,7 +46,14 @@ def survey(view: CodeView, ignore: Sequence[str]) -> Differences:
                 changed[path] = signature
             elif signature != file.signature:
                 touched[path] = signature
-    return Differences(changed, touched, gone, _configs(view, prefix, configs))
+    return Differences(changed, touched, gone, _configs(view, prefix, configs), tuple(ignore))
+
+
+def _doubted(view: CodeView, prefix: str) -> Iterator[str]:
+    for shard in view.roster.shards:
+        if not view.roster.is_untouched(shard, prefix):
+            files = view.files_in(shard).values()
+            yield from (f.path for f in files if not still_holds(f.signature, prefix + f.path))
 
 
 def _as_it_is(root: str, path: str) -> tuple[bytes, str]:

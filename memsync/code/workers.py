@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import atexit
 import marshal
 import os
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any
@@ -17,6 +18,8 @@ from memsync.code.records import Parsed
 from memsync.errors import MemsyncError
 
 MOST_WORKERS = 6  # each holds its grammars and a tree, so this bounds the memory
+_FEW = 20  # files
+LINGER = 300.0  # seconds for which one waits for the next edit, with its grammars loaded
 COMMAND = (sys.executable, "-P", "-m", "memsync.code.worker")
 
 Batch = Sequence[tuple[int, str]]  # slots of one shard, and their paths
@@ -25,6 +28,11 @@ Answer = tuple[dict[str, Parsed], dict[bytes, bytes]]  # by path, and the postin
 
 def parse(root: str, batches: Sequence[Batch]) -> Generator[Answer]:
     """The answer to each batch, in order."""
+    if sum(map(len, batches)) <= _FEW:
+        yield from (SPARE.parse(root, batch) for batch in batches)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
     cores = os.cpu_count() or 1
     if sys.platform == "linux":
         cores = len(os.sched_getaffinity(0))
@@ -58,6 +66,8 @@ class _Worker:
 
     def parse(self, root: str, batch: Batch) -> Answer:
         failures: dict[str, int] = {}
+        if self._process and self._process.poll() is not None:  # while it was idle
+            self.end()
         while True:
             # Once may be bad luck, such as a system short of memory.
             lost = {path for path, count in failures.items() if count > 1}
@@ -115,6 +125,36 @@ class _Worker:
                 said = complaints.read().decode(errors="replace").strip().rpartition("\n")[2]
                 raise _failed(said or str(error) or "it ended at once") from None
         return self._process
+
+
+class _Spare:
+    """The worker for small edits. Starting one takes far longer than parsing a file."""
+
+    def __init__(self) -> None:
+        self._worker, self._lock = _Worker(), threading.RLock()
+        self._timer: threading.Timer | None = None
+        atexit.register(self._worker.end)  # without this too, it ends when its input does
+
+    def parse(self, root: str, batch: Batch) -> Answer:
+        with self._lock:
+            if self._timer:
+                self._timer.cancel()
+            try:
+                answer = self._worker.parse(root, batch)
+            except BaseException:
+                self.end()  # it may be in the middle of an answer
+                raise
+            self._timer = threading.Timer(LINGER, self.end)
+            self._timer.daemon = True
+            self._timer.start()
+            return answer
+
+    def end(self) -> None:
+        with self._lock:
+            self._worker.end()
+
+
+SPARE = _Spare()
 
 
 def _failed(cause: str) -> MemsyncError:

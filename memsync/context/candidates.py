@@ -1,7 +1,5 @@
 """What the passes hand to one another: pieces of code, each with its chance of being needed."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 

@@ -4,8 +4,6 @@ BM25 over symbols and over files makes a shortlist. Each symbol on it is then we
 kinds of evidence, and a softmax turns the sums into chances. `benchmarks.weights` fits the weights.
 """
 
-from __future__ import annotations
-
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -76,7 +74,7 @@ def shortlist(view: CodeView, task: Task, within: str) -> Iterator[tuple[Spot, E
     rarities = sum(term.rarity for term in terms)
     for key in _shortlisted(view, task, scores, files, within):
         number, unit = divmod(key, UNITS)
-        path = view.by_number[number]
+        path = view.roster.paths[number]
         symbols = view.symbols(path)
         held = [(term, term.units[key]) for term in terms if key in term.units]
         in_path = [t for t in terms if t.units.get(number * UNITS, 0) & IN_NAME]
@@ -110,7 +108,7 @@ def shortlist(view: CodeView, task: Task, within: str) -> Iterator[tuple[Spot, E
 
 def _terms(view: CodeView, task: Task) -> list[_Term]:
     """Those that the code has, the rarest first."""
-    total = sum(file.symbols + 1 for file in view.paths.values())
+    total = sum(view.roster.units)
     shards = {term: list(view.postings(term)) for term in task.words}
     holders = {term: sum(len(some) for _, some in found) for term, found in shards.items()}
     return [
@@ -148,19 +146,20 @@ def _scores(terms: list[_Term]) -> dict[int, float]:
 def _file_scores(view: CodeView, terms: list[_Term]) -> dict[int, float]:
     """BM25 in which a term counts once for each unit that has it."""
     scores: dict[int, float] = defaultdict(float)
-    damping = {f.number: K1 * (0.7 + 0.3 * f.symbols / 30) for f in view.paths.values()}
+    units = view.roster.units
     for term in terms:
         counts = Counter([key // UNITS for key in term.units])
         for number, count in counts.items():
             count += 4 * (term.units.get(number * UNITS, 0) & IN_NAME)
-            scores[number] += term.rarity * count / (count + damping[number])
+            damping = K1 * (0.7 + 0.3 * (units[number] - 1) / 30)
+            scores[number] += term.rarity * count / (count + damping)
     return scores
 
 
 def _shortlisted(
     view: CodeView, task: Task, scores: dict[int, float], files: dict[int, float], within: str
 ) -> set[int]:
-    paths = view.by_number
+    paths = view.roster.paths
 
     def top(found: dict[int, float], size: int, most: int) -> list[int]:
         """Ties go by path, since numbers depend on the order in which files were indexed."""
@@ -174,11 +173,11 @@ def _shortlisted(
         inside = {number for number in files if paths[number].startswith(within)}
         chosen.update(top({k: v for k, v in both.items() if k // UNITS in inside}, UNITS, 100))
     for number in top(files, 1, FILES_IN_FULL):
-        units = min(view.files[paths[number]].symbols, SYMBOLS_OF_A_FILE) + 1
+        units = min(view.roster.units[number] - 1, SYMBOLS_OF_A_FILE) + 1
         chosen.update(range(number * UNITS, number * UNITS + units))
     for name in sorted(task.names)[:MOST_TERMS]:
         for path in view.defining(name)[:10]:
-            symbols, first = view.symbols(path)[: UNITS - 1], view.files[path].number * UNITS
+            symbols, first = view.symbols(path)[: UNITS - 1], view.roster.numbers[path] * UNITS
             chosen.update([first + n for n, s in enumerate(symbols, 1) if s.name == name][:10])
     return chosen
 

@@ -1,7 +1,5 @@
 """A packet, its items, and the forms in which an item is offered for it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple

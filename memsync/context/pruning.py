@@ -1,7 +1,5 @@
 """Drops the entries that do not apply: other layers', other files', and the overridden."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

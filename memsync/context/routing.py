@@ -1,7 +1,5 @@
 """Which of the entries that apply a task needs, by their memory type."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What a task's own words say: the names that it spells out, and what kind of question it is."""
 
-from __future__ import annotations
-
 import re
 from itertools import pairwise
 from typing import NamedTuple

@@ -8,7 +8,7 @@ import numpy
 import pytest
 
 from memsync.code import graph
-from memsync.code.graph import betweenness, centrality, cycles, impact
+from memsync.code.graph import betweenness, cycles
 
 SEEDS = range(40)
 
@@ -19,6 +19,18 @@ def some_edges(seed):
     return {
         path: sorted(set(chance.choices(paths, k=chance.randint(0, 3))) - {path}) for path in paths
     }
+
+
+def centrality(edges):
+    """The files are numbered in the order given."""
+    numbers = {path: number for number, path in enumerate(edges)}
+    importers = [[numbers[p] for p in sorted(edges) if path in edges[p]] for path in edges]
+    ranks = graph.centrality([numbers[path] for path in sorted(edges)], importers)
+    return dict(zip(edges, ranks, strict=True))
+
+
+def impact(edges, starts):
+    return graph.impact(lambda path: [user for user in edges if path in edges[user]], starts)
 
 
 def shuffled(edges):
@@ -80,13 +92,13 @@ def test_a_long_ring_and_a_dense_knot_are_not_enumerated():
 def test_nothing_self_imports_and_unknown_files_are_harmless():
     assert (centrality({}), betweenness({}), cycles({}), impact({}, ["a"])) == ({}, {}, [], [])
     edges = {"a": ["a", "gone"], "b": []}
-    assert centrality(edges) == {"a": 0.5, "b": 0.5}
-    assert cycles(edges) == impact(edges, ["a", "gone"]) == []
+    assert graph.centrality([0, 2], [[], [], []]) == [0.5, 0, 0.5]
+    assert cycles(edges) == impact(edges, ["a"]) == []
 
 
 def test_centrality_imports_nothing_heavy():
     script = (
-        "import sys; from memsync.code.graph import centrality; centrality({'a': ['b'], 'b': []});"
+        "import sys; from memsync.code.graph import centrality; centrality([0, 1], [[], [0]]);"
         "print({'networkx', 'numpy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -3,13 +3,17 @@
 import os
 import random
 import shutil
+import signal
 import subprocess
 import sys
 
 import pytest
 
-from memsync.code import postings, workers
+from memsync.code import catchup, postings, workers
+from memsync.code.graph import centrality
+from memsync.code.modules import Modules
 from memsync.errors import MemsyncError
+from memsync.workspace.packets.intending import work_in
 from tests.kit import BIN, Person, git, write
 
 
@@ -104,6 +108,8 @@ def test_ignored_files_and_installed_code_stay_out(tmp_path, in_git):
     assert indexed(ana.init()) == kept
     write(ana.repo, {"sub/.gitignore": "b.py\n"})
     assert indexed(ana) == ["a.py", "gen/keep.py", "sub/deep/only.py", "sub/only.py"]
+    write(ana.repo, {"memsync.toml": 'index.ignore = ["sub/"]'})
+    assert indexed(ana) == ["a.py", "gen/keep.py", "old/c.py"]
 
 
 def test_what_cannot_be_indexed_is_listed_with_its_reason(ana, tmp_path):
@@ -147,6 +153,90 @@ def test_an_index_kept_up_step_by_step_answers_as_a_rebuilt_one(ana):
     stepwise = answers()
     ana.brain.reindex()
     assert ana.brain.index().parsed == len(indexed(ana)) and answers() == stepwise
+
+
+SOURCES = {
+    "ts": ["import {x} from './%s'", "import {x} from '../%s'", "import {x} from '@/%s'"],
+    "py": ["import %s", "from . import %s", "from one.%s import x"],
+    "go": ['package p\nimport "shop/%s"'],
+    "java": ["import one.%s.*;", "import one.%s;"],
+    "rs": ["mod %s;", "use crate::%s::x;"],
+    "h": ['#include "%s.h"', "#include <one/%s.h>"],
+}
+
+
+@pytest.mark.parametrize("suffix", SOURCES)
+def test_the_graph_after_each_single_change_is_what_resolving_all_imports_gives(ana, suffix):
+    rng, stems = random.Random(suffix), ["one", "two", "index", "__init__", "lib", "mod"]
+    tsconfig = '{"compilerOptions": {"paths": {"@/*": ["./one/*"]}}}'
+    write(ana.repo, {"go.mod": "module shop\n", "tsconfig.json": tsconfig})
+
+    def check(view):
+        modules, numbers = Modules(list(view.paths), view.configs), view.roster.numbers
+        edges = {
+            path: sorted({to for i in view.facts(path).imports for to in modules.targets(path, i)})
+            for path in view.paths
+        }
+        assert view.dependencies() == edges and set(view.centrality) == set(edges)
+        users = {path: [other for other in edges if path in edges[other]] for path in edges}
+        assert {path: view.importing(path) for path in numbers if path in edges} == users
+        places = list(edges).index
+        ranks = centrality(range(len(edges)), [[*map(places, each)] for each in users.values()])
+        assert list(view.centrality.values()) == ranks
+        return any(edges.values())
+
+    linked = 0
+    for _ in range(50):
+        path = f"{rng.choice(['', 'one/', 'two/', 'one/two/'])}{rng.choice(stems)}.{suffix}"
+        text = rng.choice(SOURCES[suffix]) % rng.choice(stems[:2]) + "\n"
+        write(ana.repo, {path: "\0\1" if rng.random() < 0.1 else text})
+        if rng.random() < 0.25:
+            rng.choice(sorted(ana.repo.rglob(f"*.{suffix}"))).unlink()
+        linked += ana.brain._with_code(check)
+    assert linked
+
+
+def test_a_run_that_is_cut_short_before_the_imports_are_resolved_is_made_good(ana, monkeypatch):
+    write(ana.repo, {"a.py": "x = 1\n", "b.py": "y = 1\n"})
+    ana.brain.index()
+    write(ana.repo, {"b.py": "import a\n"})
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(catchup, "link", lambda *_: 1 / 0)
+        ana.brain.index()
+    assert [each.path for each in ana.brain.impact("a.py").files] == ["b.py"]
+
+
+def test_the_uncommitted_work_followed_edit_by_edit_is_what_a_fresh_look_finds(ana):
+    rng = random.Random(2)
+
+    def text(name):
+        return f"def {name}():\n    return {rng.randrange(2)}\n" + "# the same\n" * 9
+
+    def work():
+        return ana.brain._with_code(lambda view: work_in(ana.brain._checkout, view))
+
+    write(ana.repo, {f"[m{n}].py": text(f"f{n}") for n in range(4)})
+    git(ana.repo, "add", ".")
+    git(ana.repo, "commit", "-m", "first")
+    kinds = set()
+    for step in range(30):
+        file = rng.choice(sorted(ana.repo.glob("*.py")))
+        if step % 8 == 7:
+            git(ana.repo, "add", ".")
+            git(ana.repo, "mv", file.name, f"moved{step}.py")
+        elif step % 11 == 10:
+            write(ana.repo, {f"new{step}.py": text("fresh")})
+        elif step % 13 == 12:
+            git(ana.repo, "commit", "--allow-empty", "-am", "more")
+        else:
+            file.write_text(text(file.read_text()[4:].partition("(")[0]))
+        followed, note = work(), ana.brain._checkout.cache / "intent"
+        kept = note.read_bytes()
+        note.unlink()
+        assert work() == followed
+        note.write_bytes(kept)
+        kinds.add(followed and followed[0])
+    assert len(kinds) > 2
 
 
 def test_imports_are_resolved_again_when_a_config_or_the_set_of_files_changes(ana):
@@ -199,6 +289,37 @@ def test_processes_that_start_together_parse_each_file_once(ana):
     assert said == [f"indexed 40 files, 40 symbols ({n} parsed)\n" for n in (0, 0, 40)]
 
 
+def run_as_parser(monkeypatch, script):
+    monkeypatch.setattr(workers, "COMMAND", (sys.executable, "-c", script))
+    workers.SPARE.end()
+
+
+@pytest.fixture(autouse=True)
+def no_parser_outlives_its_test():
+    yield
+    workers.SPARE.end()
+
+
+COUNTING = """
+import os
+from memsync.code import worker
+with open({log!r}, "a") as log:
+    print(os.getpid(), file=log)
+worker.main()
+"""
+
+
+def test_one_parser_serves_a_run_of_edits_and_another_follows_its_death(ana, monkeypatch, tmp_path):
+    run_as_parser(monkeypatch, COUNTING.format(log=str(log := tmp_path / "started")))
+    for name in ("one", "two", "three"):
+        write(ana.repo, {"a.py": f"def {name}(): pass\n"})
+        assert names(ana, "a.py") == [name]
+    (parser,) = log.read_text().split()
+    os.kill(int(parser), signal.SIGTERM)
+    write(ana.repo, {"a.py": "def four(): pass\n"})
+    assert names(ana, "a.py") == ["four"] and len(log.read_text().split()) == 2
+
+
 CRASHING = """
 import os
 from memsync.code import worker
@@ -209,7 +330,7 @@ worker.main()
 
 
 def test_a_grammar_that_crashes_costs_only_its_file(ana, monkeypatch):
-    monkeypatch.setattr(workers, "COMMAND", (sys.executable, "-c", CRASHING))
+    run_as_parser(monkeypatch, CRASHING)
     write(ana.repo, {"a.py": "def one(): pass\n", "b.py": "boom\n", "c.py": "def two(): pass\n"})
     found = ana.brain.index()
     assert (found.files, [each.path for each in found.skipped]) == (2, ["b.py"])
@@ -219,6 +340,6 @@ def test_a_grammar_that_crashes_costs_only_its_file(ana, monkeypatch):
 def test_a_parser_that_cannot_start_is_an_error_and_blames_no_file(ana, monkeypatch):
     write(ana.repo, {"a.py": "def one(): pass\n"})
     with monkeypatch.context() as patch, pytest.raises(MemsyncError, match="no_such_module"):
-        patch.setattr(workers, "COMMAND", (sys.executable, "-c", "import no_such_module"))
+        run_as_parser(patch, "import no_such_module")
         ana.brain.index()
     assert names(ana, "a.py") == ["one"]

@@ -32,7 +32,7 @@ class Restored:
         self._code, self._files = code, files
         self.paths = dict.fromkeys(sorted({*code.paths, *files}))
         self.configs = code.configs
-        self.using, self.dependencies = code.using, code.dependencies
+        self.using, self.importing = code.using, code.importing
         self._defining: dict[str, set[str]] = {}
         for path, facts in files.items():
             for symbol in facts.symbols:

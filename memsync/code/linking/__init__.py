@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cache
 from heapq import heappop, heappush
 from typing import NamedTuple
 
@@ -29,7 +28,6 @@ class Linker:
         self._names = Names(codebase)
         self._file = self._names.file
         self._receivers = Receivers(codebase, self._names)
-        self._dependencies = cache(codebase.dependencies)
 
     def resolve(self, path: str, call: Call) -> Place | None:
         """What a call runs, if the rules of scopes and imports leave one answer."""
@@ -189,7 +187,7 @@ class Linker:
 
     def _users(self, name: str, giver: str) -> list[str]:
         if name == "default":
-            return [path for path, needs in self._dependencies().items() if giver in needs]
+            return list(self._codebase.importing(giver))
         family = family_of(giver)
         return [path for path in self._codebase.using(name) if family_of(path) == family]
 

@@ -1,7 +1,5 @@
 """Where the families of languages differ in what a name means."""
 
-from __future__ import annotations
-
 import builtins
 from typing import NamedTuple
 

@@ -55,6 +55,7 @@ class Modules:
 
     def __init__(self, paths: Collection[str], configs: Mapping[str, str]):
         layout = Layout(paths, configs)
+        self.asked = layout.asked
         self._rules = {name: make(layout) for name, (_, make) in _FAMILIES.items() if make}
 
     def targets(self, path: str, imported: Import) -> tuple[str, ...]:

@@ -29,7 +29,7 @@ class Go:
         return ()
 
     def _package(self, folder: str) -> tuple[str, ...]:
-        files = self._layout.folders.get(folder, ())
+        files = self._layout.inside(folder)
         return tuple(f for f in files if f.endswith(".go") and not f.endswith("_test.go"))
 
     def _read(self, manifest: str) -> tuple[dict[str, str], dict[str, str]]:

@@ -57,7 +57,7 @@ class Php:
         for prefix in upwards(folder_of(name)):
             rest = name[len(prefix) :] + ".php"
             files = [join(home, rest.lstrip("/")) for home in self._prefixes.get(prefix, ())]
-            if found := nearest(path, [file for file in files if file in self._layout.paths]):
+            if found := nearest(path, [file for file in files if self._layout.has(file)]):
                 return found
         return ()
 

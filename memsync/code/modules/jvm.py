@@ -24,7 +24,7 @@ class Jvm:
             return ()
         # A package is often split between sources and their tests.
         best = min(folders, key=lambda f: ("/test/" in f"/{f}/", distance(path, f + "/")))
-        return tuple(file for file in self._layout.folders[best] if file.endswith(_SUFFIXES))
+        return tuple(file for file in self._layout.inside(best) if file.endswith(_SUFFIXES))
 
     def _holding(self, dotted: str) -> list[str]:
         """A nested class and a static member are in the file of the class around them."""
@@ -37,5 +37,5 @@ class Jvm:
 
     def _folders(self, dotted: str) -> list[str]:
         tail = "/" + dotted.replace(".", "/")
-        named = self._layout.folders_named.get(dotted.rpartition(".")[2], ())
+        named = self._layout.folders_named(dotted.rpartition(".")[2])
         return [folder for folder in named if f"/{folder}".endswith(tail)]

@@ -84,19 +84,40 @@ def _by_name(paths: Iterable[str]) -> dict[str, list[str]]:
     return named
 
 
+def questions_about(path: str) -> Iterator[str]:
+    """All that a `Layout` may have been asked, if this file's coming or going changes an answer."""
+    for parts in (path.split("/"), f"{folder_of(path)}/".split("/")):
+        yield from filter(None, ("/".join(parts[start:]) for start in range(len(parts))))
+
+
 class Layout:
+    """It notes in `asked` each path, end of a path and folder that it is asked about."""
+
     def __init__(self, paths: Collection[str], configs: Mapping[str, str]):
-        self.paths = paths
-        self._configs = configs
+        self._paths, self._configs = paths, configs
+        self.asked: set[str] = set()
         self.config = cache(self._config)
         self.ending = cache(self._ending)
         self.above = cache(self._above)
+        self._by_end = cache(self._grouped_by_end)
+
+    def has(self, path: str) -> bool:
+        self.asked.add(path)
+        return path in self._paths
+
+    def inside(self, folder: str) -> list[str]:
+        """The source files directly in it."""
+        self.asked.add(folder + "/")
+        return self._folders.get(folder, [])
+
+    def folders_named(self, name: str) -> list[str]:
+        self.asked.add(name + "/")
+        return self._folders_named.get(name, [])
 
     @cached_property
-    def folders(self) -> dict[str, list[str]]:
-        """The source files directly in each folder that has some."""
+    def _folders(self) -> dict[str, list[str]]:
         folders: dict[str, list[str]] = {}
-        for path in sorted(self.paths):
+        for path in sorted(self._paths):
             folders.setdefault(path.rpartition("/")[0], []).append(path)
         return folders
 
@@ -105,12 +126,8 @@ class Layout:
         return frozenset(self._configs)
 
     @cached_property
-    def _files_named(self) -> dict[str, list[str]]:
-        return _by_name(self.paths)
-
-    @cached_property
-    def folders_named(self) -> dict[str, list[str]]:
-        return _by_name(self.folders)
+    def _folders_named(self) -> dict[str, list[str]]:
+        return _by_name(self._folders)
 
     @cached_property
     def configs_named(self) -> dict[str, list[str]]:
@@ -118,7 +135,7 @@ class Layout:
 
     def first(self, candidates: Iterable[str]) -> tuple[str, ...]:
         for path in candidates:
-            if path in self.paths:
+            if self.has(path):
                 return (path,)
         return ()
 
@@ -140,8 +157,24 @@ class Layout:
 
     def _ending(self, tail: str) -> list[str]:
         """The source files whose paths end with these folders and this name."""
-        named = self._files_named.get(tail.rpartition("/")[2], ())
-        return [path for path in named if path == tail or path.endswith("/" + tail)]
+        self.asked.add(tail)
+        end = tail.split("/")[-2:]
+        alike = self._by_end(end[-1].rpartition(".")[2], len(end)).get(tuple(end), ())
+        return [path for path in alike if path == tail or path.endswith("/" + tail)]
+
+    def _grouped_by_end(self, suffix: str, parts: int) -> dict[tuple[str, ...], list[str]]:
+        """By name, or by folder and name: there may be thousands of `__init__.py`."""
+        groups: dict[tuple[str, ...], list[str]] = {}
+        for path in self._by_suffix.get(suffix, ()):
+            groups.setdefault(tuple(path.rsplit("/", parts)[-parts:]), []).append(path)
+        return groups
+
+    @cached_property
+    def _by_suffix(self) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        for path in self._paths:
+            groups.setdefault(path.rpartition(".")[2], []).append(path)
+        return groups
 
     def _above(self, folder: str, *names: str) -> str:
         """The nearest config of one of these names, in this folder or above it, or ""."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from functools import cache, cached_property
+from functools import cache
 
 from memsync.code.facts import Import
 from memsync.code.modules.layout import Layout, folder_of, join, nearest, upwards
@@ -20,6 +20,7 @@ class Python:
         self._find = cache(self._search)
         self._file = cache(self._file_at)
         self._roots = cache(self._roots_above)
+        self._holders = cache(self._holding)
         self._installed = cache(self._installed_as)
         self._is_package = cache(self._has_init)
 
@@ -39,14 +40,14 @@ class Python:
             base = join(folder, "../" * (dots - 1))
             return self._file(base, stem)
         top = dotted.partition(".")[0]
-        if top not in self._tops:
+        if not (holders := self._holders(stem)):
             return ()
         standard = top in sys.stdlib_module_names
         for root in self._roots(folder):
             # A lone `types.py` is far more often in a namespace package than meant to shadow.
             if standard and not self._is_package(join(root, top)):
                 continue
-            if root in self._tops[top] and (found := self._file(root, stem)):
+            if root in holders and (found := self._file(root, stem)):
                 return found
         return () if standard else nearest(folder + "/", self._installed(top, stem))
 
@@ -61,7 +62,7 @@ class Python:
     def _is_project(self, folder: str) -> bool:
         return (
             not folder
-            or join(folder, "setup.py") in self._layout.paths
+            or self._layout.has(join(folder, "setup.py"))
             or any(join(folder, name) in self._layout.config_paths for name in MANIFESTS)
         )
 
@@ -77,24 +78,18 @@ class Python:
         """Where the module is in other projects, which may be installed beside this one."""
         return [
             found
-            for root in self._tops[top]
+            for root in self._holders(stem)
             for found in self._file(root, stem)
             if self._is_project(root)
             or (root.rpartition("/")[2] in _SOURCES and self._is_project(folder_of(root)))
             or (self._is_package(join(root, top)) and not any(map(self._is_package, upwards(root))))
         ]
 
-    @cached_property
-    def _tops(self) -> dict[str, set[str]]:
-        """For each name of a module or a package, the folders that hold one."""
-        tops: dict[str, set[str]] = {}
-        for path in self._layout.paths:
-            if path.endswith((".py", ".pyi")):
-                rest = path.rpartition(".")[0]
-                while rest:
-                    rest, _, name = rest.rpartition("/")
-                    holders = tops.setdefault(name, set())
-                    if rest in holders:
-                        break
-                    holders.add(rest)
-        return tops
+    def _holding(self, stem: str) -> set[str]:
+        """The folders from which the module can be imported."""
+        tails = [stem + form for form in _FORMS]
+        return {
+            path.removesuffix(tail).removesuffix("/")
+            for tail in tails
+            for path in self._layout.ending(tail)
+        }

@@ -30,7 +30,7 @@ class Rust:
             if not inner:
                 break
             at = inner
-        return (at,) if at in self._layout.paths else ()
+        return (at,) if self._layout.has(at) else ()
 
     def _start(self, path: str, segment: str) -> str:
         if segment == "self":
@@ -81,8 +81,8 @@ class Rust:
                 named = [f"{folder}/{name}.rs" for name in strings(target.get("name"))]
                 roots += [join(home, path) for path in strings(target.get("path")) or named]
             if table(config, "package").get(_AUTOMATIC.get(kind, "autobenches")) is not False:
-                roots += self._layout.folders.get(join(home, folder), ())
-        return dict.fromkeys(r for r in roots if r.endswith(".rs") and r in self._layout.paths)
+                roots += self._layout.inside(join(home, folder))
+        return dict.fromkeys(r for r in roots if r.endswith(".rs") and self._layout.has(r))
 
     def _library(self, manifest: str) -> str:
         declared = strings(table(self._layout.config(manifest), "lib").get("path"))

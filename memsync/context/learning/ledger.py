@@ -1,7 +1,5 @@
 """This machine's packets, outcomes and policies, as tables. Rows are maps, so they can grow."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 from typing import Any, NamedTuple

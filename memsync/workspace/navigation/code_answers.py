@@ -131,9 +131,9 @@ def impact(view: CodeView, path: str, history: History) -> results.Impact:
 
 
 def affected(view: CodeView, starts: list[str]) -> list[graph.Affected]:
-    edges = {each: list(targets) for each, targets in view.dependencies().items()}
-    _add_neighbours(view, edges, starts)
-    return graph.impact(edges, starts)
+    """In Go and Java a package's files need no imports."""
+    neighbours = Linker(view).neighbours
+    return graph.impact(lambda path: view.importing(path) + neighbours(path), starts)
 
 
 def shape(view: CodeView) -> results.Graph:
@@ -154,23 +154,6 @@ def shape(view: CodeView) -> results.Graph:
         ),
         cycles=tuple(graph.cycles(edges)),
     )
-
-
-def _add_neighbours(view: CodeView, edges: dict[str, list[str]], starts: list[str]) -> None:
-    """In Go and Java a package's files need no imports. Only those within reach are looked up."""
-    linker = Linker(view)
-    importers: dict[str, list[str]] = {}
-    for path, targets in edges.items():
-        for target in targets:
-            importers.setdefault(target, []).append(path)
-    reached, waiting = set(starts), list(starts)
-    for path in waiting:
-        neighbours = linker.neighbours(path)
-        for user in neighbours:
-            edges[user].append(path)
-        new = sorted({*neighbours, *importers.get(path, ())} - reached)
-        reached.update(new)
-        waiting += new
 
 
 def _places(view: CodeView, symbol: Wanted) -> list[Place]:
@@ -201,12 +184,12 @@ def _facts(view: CodeView, path: str) -> Facts:
 
 def _indexed(view: CodeView, path: str) -> str:
     """The path as the index has it: what is typed is composed, and a file's name may not be."""
-    spelled = next((p for p in (path, unicodedata.normalize("NFD", path)) if p in view.files), "")
-    if spelled in view.paths:
-        return spelled
+    known = view.file(path) or view.file(unicodedata.normalize("NFD", path))
+    if known and not known.skipped:
+        return known.path
     file = os.path.join(view.root, path)
-    if spelled:
-        cause, hint = view.files[spelled].skipped, "`memsync index` lists the skipped files"
+    if known:
+        cause, hint = known.skipped, "`memsync index` lists the skipped files"
     elif not os.path.lexists(file):
         raise MemsyncError("not_found", f"there is no file {path}", "check the path")
     elif os.path.isdir(file):

@@ -26,10 +26,10 @@ class Navigating(Project):
         from memsync.workspace.indexes import meaning
 
         def count(view: CodeView, parsed: int) -> Indexed:
-            skipped = sorted((path, f.skipped) for path, f in view.files.items() if f.skipped)
+            skipped = sorted(view.skipped().items())
             return Indexed(
                 files=len(view.paths),
-                symbols=sum(file.symbols for file in view.paths.values()),
+                symbols=sum(view.roster.units) - len(view.paths),
                 parsed=parsed,
                 skipped=tuple(Skipped(path=path, reason=reason) for path, reason in skipped),
                 embedded=0,
