@@ -27,7 +27,7 @@ from memsync.workspace.upkeep.tiers import Tiers, last_change
 from memsync.workspace.upkeep.uses import Uses
 
 if TYPE_CHECKING:
-    from memsync.search import TextIndex
+    from memsync.search import Hit, TextIndex
 
 Cursor = tuple[bytes, int, int]  # the team view's epoch and change, and the time
 
@@ -130,20 +130,25 @@ class Briefing(Finding):
         """
         from memsync.workspace.indexes.text_indexes import brain_indexes, repo_index
 
-        yield from self._matching(views, text, brain_indexes(self._store, views))
-        yield from self._matching(views, text, [repo_index(self._checkout, self._repo)])
+        met = dict(self._matching(views, text, brain_indexes(self._store, views)))
+        entries = {entry.id: entry for entry in met.values()}  # decay orders, and drops none
+        yield from (entries[hit.id] for hit in Tiers(self._checkout, views).weighed(met))
+        in_place = [repo_index(self._checkout, self._repo)]  # which never decay
+        yield from (entry for _, entry in self._matching(views, text, in_place))
 
-    def _matching(self, views: Views, text: str, indexes: Sequence[TextIndex]) -> list[Entry]:
+    def _matching(
+        self, views: Views, text: str, indexes: Sequence[TextIndex]
+    ) -> Iterator[tuple[Hit, Entry]]:
         from memsync.context.bearing import Prompt
         from memsync.context.excerpts import abridged
         from memsync.search import search
 
         parts = [snapshot for index in indexes if (snapshot := index.snapshot())]
         if not (total := sum(part.total for part in parts)):
-            return []
+            return
         prompt = Prompt(text, lambda term: sum(part.holders(term) for part in parts), total)
         if not prompt.query:
-            return []
+            return
         tried = count()
 
         def accept(id_: str) -> bool:
@@ -152,15 +157,14 @@ class Briefing(Finding):
             row = views.row(id_)
             return not row or (row.state["kind"] != "handoff" and self._is_near(row.layers()))
 
-        met, best = {}, 0.0
+        best = 0.0
         for hit in search(indexes, prompt.query, limit=_MATCHES, accept=accept):
             if hit.score < _NEAR_THE_BEST * best:
                 break
             for entry in self._effective(views, [hit.id]):
                 if entry.kind != "handoff" and prompt.is_met_by(entry):
-                    met[hit], best = abridged(entry, prompt.query), best or hit.score
-        entries = {entry.id: entry for entry in met.values()}  # decay orders, and drops none
-        return [entries[hit.id] for hit in Tiers(self._checkout, views).weighed(met)]
+                    best = best or hit.score
+                    yield hit, abridged(entry, prompt.query)
 
     def _is_near(self, layers: Iterable[str]) -> bool:
         return any(is_within(self.folder, at) or is_within(at, self.folder) for at in layers)
