@@ -19,7 +19,7 @@ from memsync.guides.tree import Tree
 from memsync.signature import Signature, is_older, unchanged
 
 # Raise this whenever the same files would be read differently, or the cache's shape changes.
-_CACHE_FORMAT = 2
+_CACHE_FORMAT = 3
 # A watch can be deaf, as on a network drive, so its word is not taken for ever.
 _VOUCHED_NS = 600 * 10**9
 _VERSION_SIZE = 32
@@ -38,17 +38,17 @@ class InPlace:
         self._root = os.path.realpath(root)
         self._cache, self._witness = cache, witness
         self._tree = Tree(self._root)
-        self._version, self._is_loaded = "", False
+        self.version, self._is_loaded = "", False
         self._signatures: dict[str, Signature] = {}
         self._skipped: tuple[tuple[str, str], ...] = ()
-        self._sections: list[Section] | None = None
+        self._sections: dict[str, Section] | None = None
         self._ahead: int | None = None  # the pipe from `look_ahead`'s child
 
     def refresh(self) -> str:
         """Catch up with the disk. The result changes exactly when the sections do."""
         began, word = time.time_ns(), self._witness()
         if not self._is_loaded and (state := self._load("state")):
-            tree, self._version, self._signatures, self._skipped = state
+            tree, self.version, self._signatures, self._skipped = state
             self._tree.load(tree)
             self._sections, self._is_loaded = None, True
         try:
@@ -60,10 +60,8 @@ class InPlace:
             self._forget("")  # half an update is not up to date
             raise
         if found := self._tree.landmarks():
-            self._save(
-                "glance", (self._version, began, word, found[0] | self._signatures, found[1])
-            )
-        return self._version
+            self._save("glance", (self.version, began, word, found[0] | self._signatures, found[1]))
+        return self.version
 
     def look_ahead(self) -> None:
         """Has a child refresh a large tree for the next `glance`, while this process loads more.
@@ -100,27 +98,32 @@ class InPlace:
                 and all(is_older(path, looked) for path in paths)
                 and unchanged(signatures)
             ):
-                if version != self._version:
+                if version != self.version:
                     self._forget(version)
-                return self._version
+                return self.version
         return self.refresh()
 
     def _forget(self, version: str) -> None:
         self._tree, self._sections, self._is_loaded = Tree(self._root), None, False
-        self._version = version
+        self.version = version
 
     def sections(self) -> list[Section]:
+        return list(self.by_id().values())
+
+    def by_id(self) -> dict[str, Section]:
         """The sections as of the latest refresh, or newer if the cache lost those."""
-        if not self._version:
+        if not self.version:
             self.refresh()
         if self._sections is None:
             stored = self._load("sections")
-            if stored and stored[0] == self._version:
-                self._sections = [Section(*row) for row in _unpack(stored[1])]
+            if stored and stored[0] == self.version:
+                self._sections = {
+                    id_: Section._make(row) for id_, row in _unpack(stored[1]).items()
+                }
             else:
                 self._tree.update()
                 self._read()
-        return list(self._sections or ())
+        return self._sections or {}
 
     def skipped(self) -> list[Skipped]:
         if not self._is_loaded:
@@ -143,19 +146,20 @@ class InPlace:
         gatherer.add_tree(self._tree, self._root)
         gatherer.run()
         reading = assemble(gatherer.sources.values(), gatherer.skipped())
-        packed = _pack(reading.sections)
-        self._version = hashlib.sha256(packed).hexdigest()[:_VERSION_SIZE]
-        self._sections, self._skipped = reading.sections, tuple(reading.skipped)
+        sections = {section.id_in("repo"): section for section in reading.sections}
+        packed = _pack(sections)
+        self.version = hashlib.sha256(packed).hexdigest()[:_VERSION_SIZE]
+        self._sections, self._skipped = sections, tuple(reading.skipped)
         self._signatures, self._is_loaded = gatherer.signatures, True
         documents = {source.digest: source.document for source in gatherer.sources.values()}
         if documents.keys() != stored.keys():
             self._save("documents", documents)
-        if self._load("sections") != (self._version, packed):
-            self._save("sections", (self._version, packed))
+        if self._load("sections") != (self.version, packed):
+            self._save("sections", (self.version, packed))
         self._save_state()
 
     def _save_state(self) -> None:
-        self._save("state", (self._tree.dump(), self._version, self._signatures, self._skipped))
+        self._save("state", (self._tree.dump(), self.version, self._signatures, self._skipped))
         self._tree.touched = False
 
     def _seal(self, body: bytes) -> bytes:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from memsync.brain.revision import section_id
+
 
 class Section(NamedTuple):
     """One entry's worth of a file. `source`, `headings` and `ordinal` identify it for good."""
@@ -17,6 +19,10 @@ class Section(NamedTuple):
     tags: tuple[str, ...]
     status: str
     line: int
+
+    def id_in(self, scope: str) -> str:
+        source = self.source.encode(errors="backslashreplace").decode()
+        return section_id(scope, source, self.headings, self.ordinal)
 
 
 class Skipped(NamedTuple):

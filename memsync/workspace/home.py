@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -58,6 +57,8 @@ class Home:
         marks.update(marks_of(checkout, commits=not any(m.startswith("commit:") for m in marks)))
         after = {"remotes": remotes, "marks": sorted(marks)}
         if after != before:
+            import json
+
             with self._changing():
                 teams = self._teams()
                 teams.pop(team.hex(), None)  # the latest goes last, and wins a tie
@@ -90,6 +91,8 @@ class Home:
 
     def _teams(self) -> dict[str, Any]:
         """Only a convenience, so a damaged file counts as empty."""
+        import json
+
         try:
             teams = json.loads((self.folder / "teams.json").read_bytes())
             return {

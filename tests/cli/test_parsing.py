@@ -116,8 +116,8 @@ def test_a_search_loads_neither_the_whole_workspace_nor_the_compiler(ana):
     """Postponed annotations in a NamedTuple would call `compile`, whose first use is slow."""
     ana.brain.add("Retry now")
     program = (
-        "import sys, typing; typing.compile = None; from memsync.cli import run; "
-        "assert run() == 0; print(*sys.modules)"
+        "import sys, typing; typing.compile = None; from memsync.cli import process, run; "
+        "process.begin(); assert run() == 0; print(*sys.modules)"
     )
     command = [sys.executable, "-c", program, "search", "retry"]
 
@@ -129,4 +129,5 @@ def test_a_search_loads_neither_the_whole_workspace_nor_the_compiler(ana):
 
     words = until(settled, 20)
     assert {"Retry", "memsync.search"} <= words
-    assert not words & {"memsync.workspace.whole", "nacl", "json"}
+    assert not words & {"memsync.workspace.whole", "nacl", "json", "urllib.parse"}
+    assert not words & {"threading", "atexit"}, "with these, the process takes the slow way out"

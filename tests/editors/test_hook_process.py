@@ -1,5 +1,6 @@
 """Whatever happens, a hook's process exits 0, soon, with one object or nothing."""
 
+import itertools
 import json
 import os
 import random
@@ -189,22 +190,27 @@ def test_a_bots_fresh_checkout_is_set_up_in_the_background(ana, relay, person, m
         assert "pnpm" in context_of(called(bot, "session-start"))
 
 
-def test_a_hook_imports_nothing_slow(ana):
+@pytest.mark.parametrize(("event", "told"), [("session-start", "pnpm"), ("prompt", "twice")])
+def test_a_hook_imports_nothing_slow(ana, event, told):
     program = (
-        "import os, sys; from memsync.editors.hooks import Event, events; "
-        "payload = {'session_id': str(os.getpid()), 'prompt': 'webhooks'}; "
-        "[events.respond(Event(e, None, '.', payload), print) for e in sys.argv[1:]]; "
-        "print(*sys.modules)"
+        "import sys; from memsync.cli import process, run; process.begin(); "
+        "from memsync.editors import hooks; "
+        "hooks.guarded = lambda work, _: work(lambda text: print(text, *sys.modules)) or ('', ''); "
+        "run()"
     )
-    command = [sys.executable, "-c", program, "session-start", "prompt"]
+    command, sessions = [sys.executable, "-c", program, "hook", event], itertools.count()
 
     def settled():
         """git is asked for its ignore files until a new repository's times can be trusted."""
-        words = set(subprocess.check_output(command, cwd=ana.repo, text=True).split())
-        return "subprocess" not in words and words
+        payload = json.dumps({"session_id": str(next(sessions)), "prompt": "webhooks"})
+        words = subprocess.check_output(command, input=payload, cwd=ana.repo, text=True).split()
+        return "subprocess" not in words and set(words)
 
     words = until(settled, 20)
-    assert {"pnpm", "twice"} <= words
+    assert {told, "memsync.workspace.sessions.briefing"} <= words
     assert not words & {"click", "rich", "pycrdt", "dataclasses", "numpy", "nacl", "tomlkit"}
     assert not words & {"fastembed", "tree_sitter", "memsync.code.index"}
     assert not words & {"memsync.workspace.whole", "memsync.brain.secrets", "hashlib", "sqlite3"}
+    assert not words & {"memsync.cli.spec", "memsync.cli.output", "memsync.workspace.results"}
+    assert not words & {"urllib.parse", "threading", "atexit", "tomllib"}
+    assert ("tantivy" in words) == (event == "prompt")

@@ -9,7 +9,6 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from memsync.brain.entry import Entry, content_of, iso
-from memsync.brain.revision import section_id
 from memsync.brain.state import State, changed
 from memsync.brain.view import View
 from memsync.guides import InPlace, Section, Skipped
@@ -25,25 +24,18 @@ def state_of(section: Section) -> State:
     return changed({}, **{name: getattr(section, name) for name in fields})
 
 
-def id_of(section: Section, scope: str) -> str:
-    source = section.source.encode(errors="backslashreplace").decode()
-    return section_id(scope, source, section.headings, section.ordinal)
-
-
 class RepoEntries:
     def __init__(self, checkout: Checkout) -> None:
         self._root = checkout.root
         witness = partial(testimony, checkout.store, str(checkout.root))
         self._files = InPlace(checkout.root, checkout.cache, witness)
         self._lock = _thread.allocate_lock()
-        self._version = ""
-        self._sections: dict[str, Section] | None = None
         self.index: TextIndex | None = None
         self.is_held = False  # whether `glance` keeps to what was last seen
 
     def refresh(self) -> str:
         with self._lock:
-            return self._note(self._files.refresh())
+            return self._files.refresh()
 
     def look_ahead(self) -> None:
         self._files.look_ahead()
@@ -51,27 +43,20 @@ class RepoEntries:
     def glance(self, near: Iterable[str] = (), *, vouched: bool = True) -> str:
         """A refresh for when someone waits: see `InPlace.glance`."""
         with self._lock:
-            if self.is_held:
-                return self._version
-            return self._note(self._files.glance(near, vouched=vouched))
-
-    def _note(self, version: str) -> str:
-        if version != self._version:
-            self._version, self._sections = version, None
-        return version
+            return (
+                self._files.version if self.is_held else self._files.glance(near, vouched=vouched)
+            )
 
     def sections(self) -> dict[str, Section]:
         """By id, as of the last refresh."""
         with self._lock:
-            if self._sections is None:
-                self._sections = {id_of(each, "repo"): each for each in self._files.sections()}
-            return self._sections
+            return self._files.by_id()
 
     def aliases(self, entries: Iterable[Entry]) -> dict[str, str]:
         """An imported entry answers to its section's id, so importing undoes no override."""
         sources = {entry.source for entry in entries if entry.source and entry.scope == "team"}
         sections = self.sections().items() if sources else ()
-        return {id_of(each, "team"): id_ for id_, each in sections if each.source in sources}
+        return {each.id_in("team"): id_ for id_, each in sections if each.source in sources}
 
     def skipped(self) -> list[Skipped]:
         self.refresh()

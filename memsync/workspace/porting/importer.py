@@ -23,7 +23,7 @@ from memsync.guides import Reading, Section, read_paths
 from memsync.guides.stores.memory import TOOLS
 from memsync.log.codec import digest
 from memsync.workspace.checkout import Checkout
-from memsync.workspace.entries.repo_entries import id_of, is_promoted, state_of
+from memsync.workspace.entries.repo_entries import is_promoted, state_of
 from memsync.workspace.porting import jsonl
 from memsync.workspace.porting.store_import import Stores
 from memsync.workspace.porting.wiki.folder import Folder
@@ -156,7 +156,7 @@ class Importer:
         self, view: View, sections: list[Section], read: set[str], paths: list[Path]
     ) -> list[str]:
         """Entries from files that were read, or deleted, and whose section is there no more."""
-        present = {id_of(section, "team") for section in sections}
+        present = {section.id_in("team") for section in sections}
         texts = {(section.layer, section.text) for section in sections}
         root = self._checkout.root
         real = (Path(os.path.realpath(path)) for path in paths if os.path.isdir(path))
@@ -232,7 +232,7 @@ def _mark(text: str) -> bytes:
 
 
 def _import_section(section: Section, editors: Editors) -> str:
-    state, entry = changed({}, **checked(**state_of(section))), id_of(section, "team")
+    state, entry = changed({}, **checked(**state_of(section))), section.id_in("team")
     view = editors["team"].view
     if is_promoted(section, view):
         return "unchanged"
