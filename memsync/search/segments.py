@@ -1,32 +1,37 @@
 """The bulk of an index, in tantivy. A folder is written once and after that only read."""
 
-import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby, islice
+from math import prod
 from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
 
 import tantivy
 from tantivy import DocAddress, FieldType, Occur, Query
 
+from memsync.search.pruning import Plan, Postings
 from memsync.search.scoring import Row
 
 WRITER_MEMORY = 24_000_000
 FIRST_PAGE = 256
-# The best matches are first sought among this share of a query's postings, if it has so many.
-STRONG_SHARE, FEWEST_STRONG, MANY_POSTINGS = 1 / 32, 64, 8000
-_MOST_WEAK = 64  # lists, as each nests the query deeper
+MANY_POSTINGS = 20_000  # a query with fewer reads them all
+# The score that so many matches reach is guessed, from below, among this share of its postings.
+EXPECTED, SAMPLE_SHARE = 24, 1 / 200
+_LOOK_UP = 2  # finding a document in a list costs as much as reading so many postings
+_TELLING = 0.75  # a term that more of the documents have rules out too few
+_MOST_NESTED = 64
 _EVERY = "*"  # a filter that every document has
+
+_Page = list[tuple[float, DocAddress]]
 
 _SCHEMA = (
     tantivy.SchemaBuilder()
     .add_text_field("id", stored=True, tokenizer_name="raw", index_option="basic")
     .add_text_field("filter", tokenizer_name="raw", index_option="basic")
-    # A document's term is in one of these two: in its text, or only in its title or labels.
-    .add_text_field("text", tokenizer_name="whitespace", index_option="basic")
+    .add_text_field("term", tokenizer_name="whitespace", index_option="basic")
+    # Those of its terms that are only in its title or labels.
     .add_text_field("beside", tokenizer_name="whitespace", index_option="basic")
     .add_text_field("impact", tokenizer_name="whitespace", index_option="basic")  # "term:impact"
     .add_unsigned_field("size", fast=True)
@@ -86,7 +91,7 @@ def _document(name: str, row: Row) -> tantivy.Document:
     document.add_text("filter", _EVERY)
     for value in filters:
         document.add_text("filter", _filter_term(value))
-    document.add_text("text", " ".join(terms[:size]))
+    document.add_text("term", " ".join(terms))
     document.add_text("beside", " ".join(terms[size:]))
     document.add_text("impact", " ".join([term + _SUFFIXES[n] for term, n in impacts.items()]))
     document.add_unsigned("size", size)
@@ -113,25 +118,8 @@ def _any(queries: Iterable[Query]) -> Query:
     return Query.boolean_query([(Occur.Should, query) for query in queries])
 
 
-class _Postings(NamedTuple):
-    """The documents in which a term has one impact, and the score that this gives them."""
-
-    score: int
-    length: int
-    term: str
-    name: str
-
-
-def _count_weak(lists: Sequence[_Postings]) -> int:
-    """How many of the lists, which come weakest first, to leave out of a first look."""
-    total, strong, weak = sum(each.length for each in lists), 0, len(lists)
-    if total < MANY_POSTINGS:
-        return 0
-    most = total * STRONG_SHARE
-    while weak and (strong < FEWEST_STRONG or strong + lists[weak - 1].length <= most):
-        weak -= 1
-        strong += lists[weak].length
-    return weak if weak <= _MOST_WEAK and strong <= 4 * most else 0
+def _scoring(query: Query, score: int) -> Query:
+    return Query.const_score_query(query, score)
 
 
 class Segments:
@@ -148,49 +136,79 @@ class Segments:
 
     def holders(self, term: str) -> int:
         """How many live documents have the term. tantivy's own figure includes deleted ones."""
-        count = self._searcher.doc_freq("text", term) + self._searcher.doc_freq("beside", term)
+        count = self._searcher.doc_freq("term", term)
         if self._all_live or not count:
             return count
         if term not in self._holders:
-            either = _any([_term("text", term), _term("beside", term)])
-            self._holders[term] = self._count(self._live(either, []))
+            self._holders[term] = self._count(self._live(_term("term", term), []))
         return self._holders[term]
 
     def scored(
         self, rarities: Mapping[str, int], require: Sequence[Sequence[str]]
     ) -> Iterator[tuple[int, str]]:
         """(-score, id) of each match, in order."""
-        lists = sorted(
-            _Postings(rarity * int(found[len(term) + 1 :]), length, term, found)
-            for term, rarity in rarities.items()
-            for found, length in self._searcher.terms_with_prefix("impact", term + ":")
-        )
-        queries = [Query.const_score_query(_term("impact", p.name), p.score) for p in lists]
+        plan = Plan({term: self._lists(term, rarity) for term, rarity in rarities.items()})
+        queries = [_scoring(_term("impact", name), score) for score, _, name in plan.lists]
         filters = [_any(_term("filter", _filter_term(f)) for f in group) for group in require]
-        ceiling = math.inf
-        if weak := _count_weak(lists):
-            # Whatever scores more than the weak lists can give is in a strong one. So those few
-            # documents are looked up in the long lists, which mostly need never be read through.
-            ceiling = sum({each.term: each.score for each in lists[:weak]}.values())
-            best = self._live(_any(queries[weak:]), filters)
-            for query in queries[:weak]:  # one by one, as tantivy cannot skip through a union
-                best = Query.boolean_query([(Occur.Must, best), (Occur.Should, query)])
-            yield from ((-score, name) for score, name, _ in self._ranked(best, ceiling + 1))
+        given = None
+        if plan.postings >= MANY_POSTINGS and (best := self._best(plan, queries, filters)):
+            yield from ((-score, name) for score, name, _ in self._ranked(*best))
+            given = best[1]
         for score, name, _ in self._ranked(self._live(_any(queries), filters), 1):
-            if score <= ceiling:
+            if given is None or score < given:
                 yield -score, name
+
+    def _lists(self, term: str, rarity: int) -> list[Postings]:
+        listed, cut = self._searcher.terms_with_prefix("impact", term + ":"), len(term) + 1
+        return [(rarity * int(name[cut:]), length, name) for name, length in listed]
+
+    def _best(
+        self, plan: Plan, queries: list[Query], filters: list[Query]
+    ) -> tuple[Query, int, _Page | None] | None:
+        """A cheap query for all that reach some score, that score, and perhaps its first page."""
+
+        def among(found: Query, many: float, start: int) -> Query | None:
+            """Scores about so `many` documents, unless reading all the lists costs less."""
+            later = list(zip(plan.lists[start:], queries[start:], strict=True))
+            long = [query for (_, length, _), query in later if length > _LOOK_UP * many]
+            short = [query for (_, length, _), query in later if length <= _LOOK_UP * many]
+            if len(long) > _MOST_NESTED or _LOOK_UP * many * len(long) > plan.postings:
+                return None
+            found = self._live(found, filters)
+            # One by one, as tantivy cannot skip through a union.
+            for query in [_any(short), *long] if short else long:
+                found = Query.boolean_query([(Occur.Must, found), (Occur.Should, query)])
+            return found
+
+        count, ceiling = plan.first(int(plan.postings * SAMPLE_SHARE))
+        many: float = sum(length for _, length, _ in plan.lists[:count])
+        if not (sample := among(_any(queries[:count]), many, count)):
+            return None
+        page = self._searcher.search(sample, FIRST_PAGE, count=False).hits
+        if len(page) < EXPECTED:
+            return None
+        if (least := int(page[EXPECTED - 1][0])) > ceiling:
+            return sample, ceiling + 1, page
+        places, many = [], 0
+        for (_, length, name), terms in plan.cover(least):
+            needed = [term for term in terms if plan.sizes[term] < _TELLING * self.total]
+            many += length * prod(plan.sizes[term] / self.total for term in needed)
+            places.append(_term("impact", name).and_must_match(*(_term("term", t) for t in needed)))
+        best = among(_scoring(_any(places), 0), many, 0)
+        return (best, least, None) if best else None
 
     def overlapping(
         self, terms: Iterable[str], least: int, sizes: range
     ) -> Iterator[tuple[int, str, int]]:
         """(-shared terms, id, size) of texts of such a size that share at least `least`."""
-        matches = _any(Query.const_score_query(_term("text", term), 1) for term in terms)
+        points = (("term", 1), ("beside", -1))
+        matches = _any(_scoring(_term(field, t), point) for t in terms for field, point in points)
         sized = Query.range_query(_SCHEMA, "size", FieldType.Unsigned, sizes[0], sizes[-1])
         for shared, name, address in self._ranked(self._live(matches, [sized]), least):
             yield -shared, name, int(self._searcher.fast_field_values("size", [address])[0] or 0)
 
     def _live(self, query: Query, filters: Sequence[Query]) -> Query:
-        clauses = [(Occur.Must, Query.const_score_query(each, 0)) for each in filters]
+        clauses = [(Occur.Must, _scoring(each, 0)) for each in filters]
         if self._hidden:
             clauses.append((Occur.MustNot, self._hidden))
         return Query.boolean_query([(Occur.Must, query), *clauses]) if clauses else query
@@ -199,11 +217,13 @@ class Segments:
         count: int = self._searcher.search(query, 1, count=True).count  # type: ignore[attr-defined]
         return count
 
-    def _ranked(self, query: Query, least: float) -> Iterator[tuple[int, str, DocAddress]]:
+    def _ranked(
+        self, query: Query, least: int, first: _Page | None = None
+    ) -> Iterator[tuple[int, str, DocAddress]]:
         """By score and then id. tantivy cuts a tie anywhere, so only whole ties are taken."""
         page, done, given = FIRST_PAGE, 0, 0
         while True:
-            hits = self._searcher.search(query, page, count=False).hits
+            hits, first = first or self._searcher.search(query, page, count=False).hits, None
             cut = hits[-1][0] if len(hits) == page else None
             for score, group in groupby(hits[done:], itemgetter(0)):
                 if score < least:
@@ -230,11 +250,14 @@ class Segments:
         bound = orders[min(len(orders) - 1, FIRST_PAGE // 16)]
         if bound < orders[-1]:
             low = Query.range_query(_SCHEMA, "order", FieldType.Unsigned, 0, bound)
-            narrowed = query.and_must_match(Query.const_score_query(low, 0))
+            narrowed = query.and_must_match(_scoring(low, 0))
             yield from (hit for hit in self._ranked(narrowed, score) if hit[0] == score)
 
     def _by_id(self, tie: list[DocAddress]) -> Iterator[tuple[str, DocAddress]]:
-        orders = self._searcher.fast_field_values("order", tie)
-        places = sorted(range(len(tie)), key=orders.__getitem__)  # type: ignore[arg-type]
-        for _, alike in groupby(places, orders.__getitem__):
-            yield from sorted((self._searcher.doc(tie[at])["id"][0], tie[at]) for at in alike)
+        runs: Iterable[Iterable[DocAddress]] = [tie]
+        if len(tie) > 4:
+            orders = self._searcher.fast_field_values("order", tie)
+            places = sorted(range(len(tie)), key=orders.__getitem__)  # type: ignore[arg-type]
+            runs = (map(tie.__getitem__, run) for _, run in groupby(places, orders.__getitem__))
+        for run in runs:
+            yield from sorted([(self._searcher.doc(at)["id"][0], at) for at in run])

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from memsync.search.scoring import Row
 
-FORMAT = b"memsync text 1\n"
+FORMAT = b"memsync text 2\n"
 
 Tail = dict[str, Row | None]  # None stands for a removal
 

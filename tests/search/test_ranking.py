@@ -235,7 +235,10 @@ def test_an_index_kept_up_step_by_step_equals_one_rebuilt(tmp_path, monkeypatch,
             assert similar([stepped], query) == similar([rebuilt], query)
 
 
-def test_skipping_the_common_words_lists_changes_no_hit_and_no_order(tmp_path, monkeypatch):
+@pytest.mark.parametrize("expected, share, cost", [(2, 0.2, 2), (8, 0.05, 0.5), (24, 0.1, 0.01)])
+def test_skipping_the_common_words_lists_changes_no_hit_and_no_order(
+    tmp_path, monkeypatch, expected, share, cost
+):
     chance, words = random.Random(1), [f"w{n}" for n in range(60)]
     weights = [1 / rank for rank in range(1, 61)]
 
@@ -245,8 +248,9 @@ def test_skipping_the_common_words_lists_changes_no_hit_and_no_order(tmp_path, m
     index = built(tmp_path, [document(str(n), text(20), filters=(str(n % 2),)) for n in range(900)])
     index.catch_up("2", lambda _: Changes("2", False, (), map(str, range(0, 900, 20))))
     asked = [(text(5), chance.choice([[], [["1"]]])) for _ in range(25)]
-    monkeypatch.setattr(segments_module, "FEWEST_STRONG", 4)
-    monkeypatch.setattr(segments_module, "STRONG_SHARE", 1 / 8)
+    monkeypatch.setattr(segments_module, "EXPECTED", expected)
+    monkeypatch.setattr(segments_module, "SAMPLE_SHARE", share)
+    monkeypatch.setattr(segments_module, "_LOOK_UP", cost)
     answers = []
     for many in (0, 10**9):
         monkeypatch.setattr(segments_module, "MANY_POSTINGS", many)
