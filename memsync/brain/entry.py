@@ -10,6 +10,7 @@ from memsync.brain.value import Value
 
 _LAST_SECOND = 253_402_300_799  # of the year 9999: a teammate's clock can say anything
 _SHOWN = ("kind", "title", "text", "layer", "key", "mode", "locked", "tags", "files", "status")
+_USUAL = {name: DEFAULTS.get(name) for name in (*_SHOWN, "pinned", "confidence")}
 
 
 class Content(Value):
@@ -61,9 +62,12 @@ class Entry(Content):
 
 
 def content_of(state: State) -> dict[str, Any]:
-    content = {name: state.get(name, DEFAULTS.get(name)) for name in _SHOWN}
-    confidence = min(max(state.get("confidence", 100), 0), 100) / 100
-    return content | {"pinned": "pinned" in state, "confidence": confidence}
+    content = {**_USUAL, **state}
+    if len(content) > len(_USUAL):
+        content = {name: content[name] for name in _USUAL}
+    confidence = state.get("confidence")
+    content["confidence"] = 1.0 if confidence is None else min(max(confidence, 0), 100) / 100
+    return content
 
 
 def iso(milliseconds: int) -> str:

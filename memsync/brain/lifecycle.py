@@ -5,7 +5,7 @@ from math import log2
 from typing import NamedTuple
 
 from memsync.brain.kinds import KINDS
-from memsync.brain.state import State, field
+from memsync.brain.state import State
 
 ALWAYS, TOPIC, SEARCH = TIERS = ("always", "topic", "search")
 STALE, PRUNABLE = 0.3, 0.1  # scores
@@ -46,15 +46,20 @@ def standing(
 
     Time passes in whole days, so that a ranking does not shift from one call to the next.
     """
-    age, idle = (max(0, now - since) // DAY for since in (changed, max(changed, use.last)))
-    kind = KINDS.get(state["kind"])
-    half_life = half_lives.get(state["kind"], kind.half_life if kind else None)
-    decay = 0.5 ** (idle / half_life) if half_life and not field(state, "pinned") else 1.0
-    confidence = min(max(field(state, "confidence"), 0), 100) / 100
-    score = confidence * max(1, log2(use.times + 1)) * decay
-    steps = (use.times > FOR_TOPIC) + (use.times > FOR_ALWAYS) if confidence > _TRUSTED else 0
-    if state["kind"] == "handoff":  # it is for one session, however often that reads it
-        steps = 0
+    age = max(0, now - changed) // DAY
+    idle = max(0, now - use.last) // DAY if use.last > changed else age
+    name, score = state["kind"], 1.0
+    if "confidence" in state:
+        score = min(max(state["confidence"], 0), 100) / 100
+    # A handoff is for one session, however often that reads it.
+    is_promoted = use.times > FOR_TOPIC and score > _TRUSTED and name != "handoff"
+    if use.times:
+        score *= log2(use.times + 1)
+    if idle and not state.get("pinned"):
+        kind = KINDS.get(name)
+        if half_life := half_lives.get(name, kind.half_life if kind else None):
+            score *= 0.5 ** (idle / half_life)
+    steps = 1 + (use.times > FOR_ALWAYS) if is_promoted else 0
     # What is new has had no chance to be used, so it starts one step up.
     steps = max(steps - (idle >= IDLE_DAYS), age < IDLE_DAYS) if score >= STALE else 0
     return Standing(score, use.times, idle, ALWAYS if is_core(state) else TIERS[2 - steps])
@@ -63,7 +68,7 @@ def standing(
 def is_core(state: State) -> bool:
     """Whether a person chose that it is always loaded, by its kind or by a pin."""
     kind = KINDS.get(state["kind"])
-    return bool(field(state, "pinned")) or (kind is not None and kind.memory == "core")
+    return bool(state.get("pinned")) or (kind is not None and kind.memory == "core")
 
 
 def lines(text: str) -> int:

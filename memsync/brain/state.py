@@ -51,7 +51,7 @@ def field(state: State, name: str) -> Any:
 
 
 def is_active(state: State) -> bool:
-    return bool(field(state, "status") == "active")
+    return bool(state.get("status", "active") == "active")
 
 
 def changed(state: State, **changes: Any) -> State:

@@ -9,7 +9,7 @@ from memsync.brain.entry import Entry, Version, content_of, iso
 from memsync.brain.kinds import KINDS
 from memsync.brain.links import folded, targets
 from memsync.brain.moves import former_places
-from memsync.brain.state import State, field, is_active
+from memsync.brain.state import State, is_active
 from memsync.log.chains import LOCAL, Log, number_key
 from memsync.log.codec import digest, pack, unpack
 
@@ -21,6 +21,7 @@ FINDING = "finding:"  # starts the name of a field that says what finding an ent
 GROUPS["handoff"] = b"h"  # a session's start looks for the open one
 _LAST_SECOND = 0xFFFF_FFFF
 END_OF_TIME = 2**63 - 1
+_new = tuple.__new__  # a named tuple from a plain one, with no call into Python
 
 
 class Credit(NamedTuple):
@@ -52,8 +53,8 @@ class Row(NamedTuple):
     @classmethod
     def decode(cls, entry: str, data: bytes) -> Self:
         heads, *rest = unpack(data)
-        made = tuple(Head(id_, parents, Credit(*by), state) for id_, parents, by, state in heads)
-        return cls(entry, made, *rest)
+        made = [_new(Head, (id_, to, _new(Credit, by), state)) for id_, to, by, state in heads]
+        return cls(entry, tuple(made), *rest)
 
     @property
     def active(self) -> bool:
@@ -204,6 +205,8 @@ class View:
 
     def rivals(self, row: Row) -> list[Row]:
         """The other active entries with its key in its layer, or that supersede what it does."""
+        if "key" not in row.state and "supersedes" not in row.state:
+            return []
         found = {r.id: r for c in row.claims() if row.active for r in self._listed(c, 0)}
         return [rival for _, rival in sorted(found.items()) if rival.id != row.id]
 
@@ -228,24 +231,27 @@ class View:
         return counted + sum(bool(flag) for _, flag in self.unusable.items())
 
     def entry(self, row: Row) -> Entry:
-        rivals = self.rivals(row)
-        versions: list[Version] = []
+        rivals, latest = self.rivals(row), row.heads[0].credit
+        credit, versions = latest, []
         if row.disputed or rivals:
             versions = [version for each in (row, *rivals) for version in self.versions(each)]
-        latest = max((*head.credit[:3], head.credit.claimed or "") for head in row.heads)
-        credit = row.heads[0].credit if row.disputed else Credit(*latest)
+            versions.sort(key=lambda version: version.rev)
+        if len(row.heads) > 1:
+            latest = max((h.credit for h in row.heads), key=lambda c: (*c[:3], c.claimed or ""))
+            credit = credit if row.disputed else latest
+        created = iso(row.created)
         return Entry(
             **content_of(row.state),
             id=row.id,
             scope=self.scope,
             disputed=bool(versions),
-            source=field(row.state, "source"),
-            supersedes=field(row.state, "supersedes"),
+            source=row.state.get("source"),
+            supersedes=row.state.get("supersedes", ()),
             author=self.author(credit),
             via=credit.via,
-            created=iso(row.created),
-            updated=iso(latest[0]),
-            versions=tuple(sorted(versions, key=lambda version: version.rev)),
+            created=created,
+            updated=created if latest.time == row.created else iso(latest.time),
+            versions=tuple(versions),
         )
 
     def versions(self, row: Row) -> list[Version]:

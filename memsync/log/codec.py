@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 import msgpack
+from msgpack import unpackb
 
 try:  # the very same function, without the loading of OpenSSL that importing hashlib costs
     from _blake2 import blake2b
@@ -29,20 +30,19 @@ def unpack(data: bytes, longest: int = MAX_ITEMS, **hooks: object) -> Any:
     """Decode, with arrays as tuples and none of more than `longest` items."""
     try:
         try:
-            return _unpack(data, min(longest, _SHORT), hooks)
+            most = longest if longest < _SHORT else _SHORT
+            return unpackb(data, use_list=False, max_array_len=most, max_map_len=most, **hooks)
         except ValueError:
             # msgpack reserves an array's memory on the word of its header, at every level of
             # nesting. So long ones are believed only after a pass that builds nothing.
             skimmer = msgpack.Unpacker(max_buffer_size=len(data) + 1)
             skimmer.feed(data)
             skimmer.skip()
-            return _unpack(data, longest, hooks)
+            return unpackb(
+                data, use_list=False, max_array_len=longest, max_map_len=longest, **hooks
+            )
     except (ValueError, TypeError, OverflowError, msgpack.UnpackException):
         raise Malformed("it is not valid msgpack") from None
-
-
-def _unpack(data: bytes, most: int, hooks: dict[str, object]) -> Any:
-    return msgpack.unpackb(data, use_list=False, max_array_len=most, max_map_len=most, **hooks)
 
 
 @cache

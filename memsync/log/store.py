@@ -120,6 +120,11 @@ class Store:
             yield txn
         bell.ring(self.folder)
 
+    @property
+    def memo(self) -> dict[Any, Any]:
+        """What its transactions' `memo` is now."""
+        return self._file.memo
+
     def is_in_place(self) -> bool:
         """Whether the file that is open is still the one in the folder."""
         return _identity(self._file.path) == self._file.identity

@@ -26,6 +26,7 @@ class TextIndex:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._state = os.path.join(folder, _STATE)
         self._held: Snapshot | None = None
 
     def catch_up(self, cursor: str, changes: Callable[[str | None], Changes]) -> None:
@@ -66,7 +67,8 @@ class TextIndex:
     def _load(self, *, check: bool = True) -> Snapshot | None:
         found = self._held
         try:
-            data = (self.folder / _STATE).read_bytes()
+            with open(self._state, "rb", buffering=0) as file:
+                data = file.readall()
             if not found or found.data != data:
                 self._held = found = Snapshot(self.folder, data)
             elif check:

@@ -1,4 +1,4 @@
-"""Where a query's best matches can be, so that its long lists of postings need not be read through.
+"""Where a query's best matches can be, so that its long lists need not be read through.
 
 A term has a list for each of its impacts, and a document is in at most one of them. So a document
 that is in none of the first lists of a plan scores at most the best of each term's later ones.
@@ -34,7 +34,7 @@ class Plan:
         """How many lists hold about that many postings, and the most that a later one leads to."""
         ceiling, read = sum(self._best.values()), 0
         for count, ((score, length, _), _, below) in enumerate(self._steps):
-            if read + length > postings and read >= postings / 10:
+            if read + length > postings and read >= postings / 3:
                 return count, ceiling
             ceiling, read = ceiling - score + below, read + length
         return len(self._steps), 0

@@ -16,11 +16,12 @@ from memsync.search.scoring import Row
 
 WRITER_MEMORY = 24_000_000
 FIRST_PAGE = 256
-MANY_POSTINGS = 20_000  # a query with fewer reads them all
+MANY_POSTINGS = 10_000  # a query with fewer reads them all
 # The score that so many matches reach is guessed, from below, among this share of its postings.
-EXPECTED, SAMPLE_SHARE = 24, 1 / 200
-_LOOK_UP = 2  # finding a document in a list costs as much as reading so many postings
+EXPECTED, SAMPLE_SHARE = 22, 1 / 100
+_LOOK_UP = 3  # finding a document in a list costs as much as reading so many postings
 _TELLING = 0.75  # a term that more of the documents have rules out too few
+_FEW = 100  # postings, which are scored sooner than narrowed
 _MOST_NESTED = 64
 _EVERY = "*"  # a filter that every document has
 
@@ -191,7 +192,8 @@ class Segments:
             return sample, ceiling + 1, page
         places, many = [], 0
         for (_, length, name), terms in plan.cover(least):
-            needed = [term for term in terms if plan.sizes[term] < _TELLING * self.total]
+            most = _TELLING * self.total if length > _FEW else 0
+            needed = [term for term in terms if plan.sizes[term] < most]
             many += length * prod(plan.sizes[term] / self.total for term in needed)
             places.append(_term("impact", name).and_must_match(*(_term("term", t) for t in needed)))
         best = among(_scoring(_any(places), 0), many, 0)

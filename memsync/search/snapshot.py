@@ -11,7 +11,8 @@ import marshal
 import os
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import compress, islice, repeat
+from operator import contains
 from pathlib import Path
 
 from memsync.search.scoring import Row
@@ -59,6 +60,7 @@ class Snapshot:
         self.cursor, name, self._stamps, self.tail = marshal.loads(body)
         self.base: Path | None = folder / name if name else None
         self._rows = {name: row for name, row in self.tail.items() if row}
+        self._impacts = [row[0] for row in self._rows.values()]
         self._segments = None
         self.check()
         if self.base:
@@ -68,29 +70,35 @@ class Snapshot:
         self.total = len(self._rows) + (self._segments.total if self._segments else 0)
 
     def check(self) -> None:
-        if _stamps(self.base) != self._stamps:
-            raise ValueError("the segments are not as they were written")
+        folder = f"{self.base}{os.sep}"
+        for name, stamp in self._stamps.items():
+            found = os.stat(folder + name)
+            if (found.st_size, found.st_mtime_ns) != stamp:
+                raise ValueError("the segments are not as they were written")
 
     def holders(self, term: str) -> int:
         """How many documents have the term."""
-        recent = sum(term in row[0] for row in self._rows.values())
+        recent = sum(map(contains, self._impacts, repeat(term)))
         return recent + (self._segments.holders(term) if self._segments else 0)
 
     def known(self, terms: set[str]) -> set[str]:
         """Those of many terms that some document has."""
-        found = {term for row in self._rows.values() for term in row[0] if term in terms}
+        found = {term for impacts in self._impacts for term in impacts if term in terms}
         return found.union(filter(self._segments.holders, terms)) if self._segments else found
 
     def scored(
         self, rarities: Mapping[str, int], require: Sequence[Sequence[str]]
     ) -> Iterator[Iterator[tuple[int, str]]]:
         """Sorted runs of (-score, id)."""
-        recent = []
-        for name, (impacts, _, filters) in self._rows.items():
-            score = sum(rarities[term] * impacts[term] for term in impacts.keys() & rarities.keys())
-            if score and all(any(value in filters for value in group) for group in require):
-                recent.append((-score, name))
-        yield iter(sorted(recent))
+        scores: dict[str, int] = {}
+        for term, rarity in rarities.items():
+            holding = map(contains, self._impacts, repeat(term))
+            for name, (impacts, _, _) in compress(self._rows.items(), holding):
+                scores[name] = scores.get(name, 0) + rarity * impacts[term]
+        for group in map(set, require):
+            scores = {n: s for n, s in scores.items() if not group.isdisjoint(self._rows[n][2])}
+        if scores:
+            yield iter(sorted([(-score, name) for name, score in scores.items()]))
         if self._segments:
             yield self._segments.scored(rarities, require)
 

@@ -53,7 +53,10 @@ class Views:
         return iter((*self.here, self.personal) if self.personal else self.here)
 
     def row(self, id_: str) -> Row | None:
-        return next(filter(None, (view.row(id_) for view in self)), None)
+        for view in self:
+            if row := view.row(id_):
+                return row
+        return None
 
 
 class Project:

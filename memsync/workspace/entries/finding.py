@@ -105,13 +105,14 @@ class Finding(Project):
         entries: dict[str, Entry] = {}
         stored: dict[str, tuple[View, Row]] = {}  # most that are accepted are never shown
         with self._reading() as views:
+            filled = [view for view in views if view.log.last]
             target = None if path is None else self._target(views, path)
             if target:
                 require.append(["layer:" + layer for layer in layers_above(target[0])])
 
             @cache
             def accept(id_: str) -> bool:
-                rows = [(view, row) for view in views if (row := view.row(id_)) and row.active]
+                rows = [(view, row) for view in filled if (row := view.row(id_)) and row.active]
                 if span and not any(row.created in span for _, row in rows):
                     return False
                 if rows and not target:
@@ -144,7 +145,7 @@ class Finding(Project):
             by_keyword = partial(search, indexes, query, require=require, accept=accept)
             depth = max(limit, _WEIGHED)
             used, hits, note = self._ranked(views, query, mode, depth, by_keyword, require, accept)
-            hits = self._weighed(views, hits)
+            hits = self._tiers(views).weighed(hits, {id_: each[1] for id_, each in stored.items()})
             if kind in (None, "episode"):
                 hits = in_time(views, query, hits, depth, by_keyword, accept)
             hits = hits[:limit]
@@ -158,8 +159,8 @@ class Finding(Project):
 
         return [*brain_indexes(self._store, views), repo_index(self._checkout, self._repo)]
 
-    def _weighed(self, views: Views, hits: Iterable[Match]) -> list[Match]:
-        return Tiers(self._checkout, views).weighed(hits)
+    def _tiers(self, views: Views) -> Tiers:
+        return Tiers(self._checkout, views)
 
     def _ranked(
         self,

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from itertools import chain, islice
 
 from memsync.brain.entry import Entry
-from memsync.brain.linked import Links
 from memsync.workspace.project import Project, Views
 from memsync.workspace.results import Hit
 
@@ -16,6 +15,8 @@ _MOST_TRIED = 50  # each way from a hit, so that a hub costs no more than any ot
 
 def links_of(project: Project, entry: Entry) -> tuple[list[Entry], list[Entry]]:
     """The entries that it links to, in the text's order, and those that link to it."""
+    from memsync.brain.linked import Links
+
     with project._reading() as views:
         links = Links(*views)
         leaving = links.leaving(entry.id, vars(entry), entry.scope)
@@ -29,7 +30,12 @@ def with_neighbours(
     views: Views, hits: list[Hit], limit: int, allowed: Callable[[str], Entry | None]
 ) -> list[Hit]:
     """Neighbours fill what room there is, and take at most a third of the places from hits."""
-    links, best = Links(*views), hits[:_BEST]
+    best = hits[:_BEST]
+    if not any("[[" in hit.text for hit in best) and not any(view.has_links() for view in views):
+        return hits
+    from memsync.brain.linked import Links
+
+    links = Links(*views)
     room = max(limit - len(hits), min(limit // 3, limit - len(best)))
     seen, more = {hit.id for hit in hits}, []
     for hit in best:

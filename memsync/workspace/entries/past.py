@@ -76,10 +76,10 @@ class Past(Reading, Finding):
         note = "searched by keyword only, as only today's texts are embedded"
         return "keyword", by_keyword(limit=limit), note if mode == "hybrid" else None
 
-    def _weighed(self, views: Views, hits: Iterable[Hit]) -> list[Hit]:
+    def _tiers(self, views: Views) -> Tiers:
         tiers = _Unused(self._checkout, views)
         tiers._now = min(self._moment, now())
-        return tiers.weighed(hits)
+        return tiers
 
 
 class _Unused(Tiers):

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from memsync.brain.state import State, field
@@ -34,7 +34,7 @@ def brain_indexes(store: Store, views: Views) -> list[TextIndex]:
     for view in views:
         if view.log.last:
             with _store_of(view, store) as own, ExitStack() as reading:
-                index = _index(TextIndex, own, own.folder / _FOLDERS[view.log.name])
+                index = _index(TextIndex, own, _FOLDERS[view.log.name])
                 index.catch_up(_position(view), partial(_changes, own, view.log.name, reading))
                 indexes.append(index)
     return indexes
@@ -79,7 +79,7 @@ def repo_vectors(
     version = repo.glance()
     if not repo.sections():
         return []
-    index = _index(VectorIndex, store, checkout.cache / "vectors")
+    index = _index(VectorIndex, store, os.path.join(checkout.cache, "vectors"))
     index.catch_up(version, partial(_sections, repo, version), model)
     return [index]
 
@@ -87,7 +87,7 @@ def repo_vectors(
 def clear(store: Store) -> None:
     """Delete the brain's full-text indexes, with whatever old text lingers in them."""
     for name in _FOLDERS.values():
-        _index(TextIndex, store, store.folder / name).clear()
+        _index(TextIndex, store, name).clear()
 
 
 def clear_vectors(store: Store) -> None:
@@ -114,17 +114,17 @@ def scrub(store: Store) -> None:
 def _vectors(store: Store, view: View, model: Model | None) -> VectorIndex:
     from memsync.search.vectors import VectorIndex
 
-    index = _index(VectorIndex, store, store.folder / _VECTOR_FOLDERS[view.log.name])
+    index = _index(VectorIndex, store, _VECTOR_FOLDERS[view.log.name])
     with ExitStack() as reading:
         changes = partial(_changes, store, view.log.name, reading, oldest_first=True)
         index.catch_up(_position(view), changes, model)
     return index
 
 
-def _index(kind: type[_Index], store: Store, folder: Path) -> _Index:
+def _index(kind: type[_Index], store: Store, name: str) -> _Index:
     """One for as long as the store is open, so that a long-lived process opens it once."""
-    with store.read() as txn:
-        index: _Index = txn.memo.setdefault(folder, kind(folder))
+    memo, key = store.memo, (store.folder, name)
+    index: _Index = memo.get(key) or memo.setdefault(key, kind(store.folder / name))
     return index
 
 

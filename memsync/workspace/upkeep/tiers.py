@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -35,17 +35,21 @@ class Tiers:
         self._uses = Uses(checkout.store)
         self._promoted: dict[str, list[Row]] = {}
 
-    def weighed(self, hits: Iterable[Hit]) -> list[Hit]:
-        """Best first, once decay has lowered them. What is read in place does not decay."""
+    def weighed(self, hits: Iterable[Hit], rows: Mapping[str, Row] | None = None) -> list[Hit]:
+        """Best first, once decay has lowered them. What is read in place does not decay.
+
+        `rows` are those that the caller has read already.
+        """
         lowered = []
         for hit in hits:
-            weight = self.earned(row).weight if (row := self._row(hit.id)) else 1
-            lowered.append(hit._replace(score=hit.score * weight))
+            row = (rows and rows.get(hit.id)) or self._views.row(hit.id)
+            weight = self.earned(row).weight if row else 1
+            lowered.append(hit if weight == 1 else hit._replace(score=hit.score * weight))
         return sorted(lowered, key=lambda hit: -hit.score)
 
     def of(self, id_: str) -> Standing | None:
         """None for one that is read in place."""
-        row = self._row(id_)
+        row = self._views.row(id_)
         return self.standing(row) if row else None
 
     def earned(self, row: Row) -> Standing:
@@ -87,7 +91,7 @@ class Tiers:
 
     @cached_property
     def _contenders(self) -> list[Row]:
-        rows = (row for id_ in self._uses.often() if (row := self._row(id_)) and row.active)
+        rows = (row for id_ in self._uses.often() if (row := self._views.row(id_)) and row.active)
         ranked = [(self.earned(row), row) for row in rows if not lifecycle.is_core(row.state)]
         ranked.sort(key=lambda pair: (-pair[0].score, pair[1].id))
         return [row for found, row in ranked if found.tier == ALWAYS]
@@ -114,9 +118,6 @@ class Tiers:
             write_file(path, pack((place, signatures, found)), durable=False)
         return found
 
-    def _row(self, id_: str) -> Row | None:
-        return self._views.row(id_)
-
 
 def half_lives(checkout: Checkout) -> dict[str, int]:
     """By kind, those that the settings change."""
@@ -131,7 +132,7 @@ def half_lives(checkout: Checkout) -> dict[str, int]:
 
 
 def last_change(row: Row) -> int:
-    return max(head.credit.time for head in row.heads)
+    return max([head.credit.time for head in row.heads])
 
 
 def crowding(folder: str, lines: int) -> str | None:

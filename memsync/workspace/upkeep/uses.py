@@ -16,6 +16,8 @@ from memsync.brain.lifecycle import FOR_ALWAYS, Use
 from memsync.log.chains import now
 
 _OFTEN = "often"  # has an empty file for each entry that was used enough to be always loaded
+_APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT
+_UNUSED = Use()
 _is_counting = ContextVar("is_counting", default=True)
 
 
@@ -44,8 +46,8 @@ class Uses:
         try:
             found = os.stat(f"{self._folder}/{_name(id_)}")
         except OSError:
-            return Use()
-        return Use(found.st_size, found.st_mtime_ns // 1_000_000) if found.st_size else Use()
+            return _UNUSED
+        return Use(found.st_size, found.st_mtime_ns // 1_000_000) if found.st_size else _UNUSED
 
     def often(self) -> list[str]:
         ids = []
@@ -62,10 +64,17 @@ def _name(id_: str) -> str:
 
 
 def _grown(folder: str, id_: str, by: bytes) -> int:
-    with suppress(FileExistsError):
-        os.mkdir(folder, 0o700)
     path, moment = f"{folder}/{_name(id_)}", now() * 1_000_000
-    with open(path, "ab", buffering=0) as file:
-        file.write(by)
-        os.utime(path, ns=(moment, moment))  # a file server's clock may differ from ours
-        return file.tell()
+    try:
+        handle = os.open(path, _APPEND, 0o600)
+    except FileNotFoundError:
+        with suppress(FileExistsError):
+            os.mkdir(folder, 0o700)
+        handle = os.open(path, _APPEND, 0o600)
+    try:
+        os.write(handle, by)
+        # A file server's clock may differ from ours.
+        os.utime(handle if os.utime in os.supports_fd else path, ns=(moment, moment))
+        return os.lseek(handle, 0, os.SEEK_END)
+    finally:
+        os.close(handle)
