@@ -9,10 +9,9 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 from heapq import merge
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,44 +21,28 @@ from memsync.files import locked
 from memsync.search.documents import Changes, Hit
 from memsync.search.model import Counted, Model
 from memsync.search.passages import passages
+from memsync.search.vector_file import VectorFile
 from memsync.signature import Signature, sign, still_holds
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from memsync.search.signs import Signs
+    from memsync.search.matrix import Matrix
 
-FORMAT = 1
 FLOOR = 0.32  # unrelated texts seldom reach this cosine
 BATCH = 64  # passages
 SHORTLIST = 256
 SPARE_VECTORS = 5000  # kept without a document; in a larger index, one for each document
 TIDY_EVERY = 1024  # new vectors
-MOST_DROPPED = 10_000  # past this, processes load the signs afresh
+MOST_DROPPED = 10_000  # past this, processes load the vectors afresh
+_LOADED_AT_ONCE = 16_384
 
-_FILE = "vectors.db"
-_SCHEMA = """
-    PRAGMA auto_vacuum = FULL;
-    BEGIN;
-    CREATE TABLE state (model TEXT, cursor TEXT, epoch BLOB);
-    CREATE TABLE vectors (number INTEGER PRIMARY KEY AUTOINCREMENT, key BLOB UNIQUE, data BLOB);
-    CREATE TABLE waiting (
-        number INTEGER PRIMARY KEY, id TEXT UNIQUE, filters TEXT, key BLOB, passages TEXT);
-    CREATE INDEX waiting_by_key ON waiting (key);
-    CREATE TABLE ready (
-        number INTEGER PRIMARY KEY AUTOINCREMENT,
-        id TEXT UNIQUE, filters TEXT, vector INTEGER, signs BLOB);
-    CREATE TABLE dropped (number INTEGER PRIMARY KEY, document INTEGER);
-    CREATE TRIGGER dropping AFTER DELETE ON ready
-        BEGIN INSERT INTO dropped (document) VALUES (old.number); END;
-    INSERT INTO state VALUES (NULL, NULL, randomblob(8));
-    PRAGMA user_version = {};
-    COMMIT;
-"""
 _UNUSED = "SELECT number FROM vectors WHERE number NOT IN (SELECT vector FROM ready)"
-_SIGN_DIGITS = b"0" * 128 + b"1" * 128
-_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_CONSTRAINT")
+_READY = """
+    SELECT ready.number, id, filters, data FROM ready JOIN vectors ON vectors.number = vector
+    WHERE ready.number > ? ORDER BY ready.number
+"""
 
 
 class VectorIndex:
@@ -67,7 +50,8 @@ class VectorIndex:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._signs: Signs | None = None
+        self._file = VectorFile(folder)
+        self._loaded: tuple[Signature, Matrix | None] = None, None  # and the file as it was then
         # The file, cursor and model when nothing was last left to do. It spares opening the file.
         self._settled: tuple[Signature, str, str | None] = (None, "", None)
 
@@ -84,7 +68,7 @@ class VectorIndex:
             return
         for is_retry in (False, True):
             try:
-                with self._open() as db:
+                with self._file.open() as db:
                     [(held, own)] = db.execute("SELECT model, cursor FROM state")
                     if wanted not in (None, held):
                         db.execute("DELETE FROM vectors")
@@ -93,7 +77,7 @@ class VectorIndex:
                     if own != cursor:
                         _apply(db, changes(own), afresh=own is None)
                     elif not db.execute("SELECT 1 FROM waiting LIMIT 1").fetchall():
-                        self._settled = sign(str(self.folder / _FILE)), cursor, wanted
+                        self._settled = sign(self._file.path), cursor, wanted
                 return
             except MemsyncError as error:
                 if is_retry or error.code != "index_damaged":
@@ -103,7 +87,7 @@ class VectorIndex:
         """How many documents are not embedded yet."""
         if self._is_settled():
             return 0
-        with self._open() as db:
+        with self._file.open() as db:
             count: int = db.execute("SELECT count(*) FROM waiting").fetchone()[0]
         return count
 
@@ -121,12 +105,12 @@ class VectorIndex:
         """
         if not (total := self.missing()):
             return 0
-        from memsync.search.signs import packed
+        from memsync.search.matrix import packed
 
         done, fingerprint = 0, model.fingerprint
         with ExitStack() as held:
             try:
-                with self._explained():
+                with self._file.explained():
                     held.enter_context(locked(self.folder / "embedding", wait=limit is None))
             except BlockingIOError:
                 return 0
@@ -144,71 +128,52 @@ class VectorIndex:
 
     def vectors(self) -> dict[str, bytes]:
         """The packed vectors of every document that is embedded, by id."""
-        with self._open() as db:
+        with self._file.open() as db:
             joined = "SELECT id, data FROM ready JOIN vectors ON vectors.number = vector"
             return dict(db.execute(joined))
 
     def scrub(self) -> None:
         """Leave no trace of documents that are gone: neither text nor vector."""
-        with self._open() as db:
+        with self._file.open() as db:
             db.execute(f"DELETE FROM vectors WHERE number IN ({_UNUSED})")
             _new_epoch(db)
             db.commit()
             db.execute("VACUUM")
 
     def clear(self) -> None:
-        """Delete everything. The empty lock files stay, as others may wait on them."""
-        if self.folder.exists():
-            with self._explained(), locked(self.folder / "lock"):
-                self._delete()
+        """Delete everything."""
+        self._loaded = None, None
+        self._file.clear()
 
-    def ranked(
-        self, query: NDArray[np.float32], require: Sequence[Sequence[str]], floor: float, size: int
-    ) -> Iterator[tuple[float, str]]:
-        """(-cosine, id), in order within each of ever longer shortlists that the signs give."""
-        from memsync.search.signs import packed, similarities
+    def matrix(self) -> Matrix:
+        """All that is embedded, in memory: a byte for each dimension of each passage."""
+        from memsync.search.matrix import Matrix
 
-        signs, seen = _signs_of(packed(query[None])), set[int]()
-        while True:
-            with self._open() as db:
-                db.execute("PRAGMA cache_size = 16")  # no row is read twice, and new memory is slow
-                numbers, is_all = self._current_signs(db).shortlist(signs, size, require)
-                rows = db.execute(
-                    "SELECT ready.id, data FROM json_each(?) JOIN ready ON ready.number = value "
-                    "JOIN vectors ON vectors.number = vector",
-                    (json.dumps([number for number in numbers if number not in seen]),),
-                ).fetchall()
-                scores = similarities([data for _, data in rows], query)
-            near = [(-s, row[0]) for s, row in zip(scores, rows, strict=True) if s >= floor]
-            yield from sorted(near)
-            if is_all or 2 * len(near) < len(rows):  # the rest are likely under the floor too
-                return
-            seen.update(numbers)
-            size *= 8
+        signature, matrix = self._loaded
+        if matrix and still_holds(signature, self._file.path):
+            return matrix
+        with self._file.open() as db:
+            [(epoch,)] = db.execute("SELECT epoch FROM state")
+            matrix, self._loaded = self._loaded[1], (None, None)  # half an update is not kept
+            if matrix is None or matrix.epoch != epoch:
+                matrix = Matrix(epoch)
+            added = db.execute(_READY, (matrix.last_added,))
+            while rows := added.fetchmany(_LOADED_AT_ONCE):
+                matrix.add(rows)
+            since = "SELECT * FROM dropped WHERE number > ? ORDER BY number"
+            if rows := db.execute(since, (matrix.last_dropped,)).fetchall():
+                matrix.drop(rows)
+            self._loaded = sign(self._file.path), matrix
+        return matrix
 
     def _is_settled(self) -> bool:
-        return still_holds(self._settled[0], str(self.folder / _FILE))
-
-    def _current_signs(self, db: sqlite3.Connection) -> Signs:
-        from memsync.search.signs import Signs
-
-        [(epoch,)] = db.execute("SELECT epoch FROM state")
-        signs, self._signs = self._signs, None  # half an update is not kept
-        if signs is None or signs.epoch != epoch:
-            signs = Signs(epoch)
-        since = "WHERE number > ? ORDER BY number"
-        signs.add(
-            db.execute(f"SELECT number, filters, signs FROM ready {since}", (signs.last_added,))
-        )
-        signs.drop(db.execute(f"SELECT * FROM dropped {since}", (signs.last_dropped,)).fetchall())
-        self._signs = signs
-        return signs
+        return still_holds(self._settled[0], self._file.path)
 
     def _next(self, fingerprint: str, room: int) -> dict[bytes, list[str]]:
         """The newest texts that wait, by key."""
         batch: dict[bytes, list[str]] = {}
         newest = "SELECT key, passages FROM waiting ORDER BY number DESC"
-        with self._open() as db, closing(db.execute(newest)) as rows:
+        with self._file.open() as db, closing(db.execute(newest)) as rows:
             for key, text in rows if _is_for(db, fingerprint) else ():
                 if room <= 0:
                     break
@@ -219,7 +184,7 @@ class VectorIndex:
 
     def _save(self, fingerprint: str, made: dict[bytes, bytes]) -> int:
         count = 0
-        with self._open() as db:
+        with self._file.open() as db:
             for key, data in made.items() if _is_for(db, fingerprint) else ():
                 wanting = db.execute("SELECT id, filters FROM waiting WHERE key = ?", (key,))
                 if documents := wanting.fetchall():  # or else it was erased meanwhile
@@ -227,50 +192,11 @@ class VectorIndex:
                     added = db.execute("INSERT INTO vectors VALUES (NULL, ?, ?)", (key, data))
                     number = added.lastrowid or 0
                     for id_, filters in documents:
-                        _make_ready(db, id_, filters, number, data)
+                        _make_ready(db, id_, filters, number)
                     count += len(documents)
                     if number % TIDY_EVERY == 0:
                         _tidy(db)
         return count
-
-    @contextmanager
-    def _open(self) -> Iterator[sqlite3.Connection]:
-        """One transaction. Nobody has the file open without the lock, so it can be deleted."""
-        with self._explained():
-            self.folder.mkdir(mode=0o700, exist_ok=True)  # never a store that was deleted
-            with locked(self.folder / "lock"):
-                try:
-                    with closing(sqlite3.connect(self.folder / _FILE)) as db, db:
-                        if db.execute("PRAGMA user_version").fetchone()[0] != FORMAT:
-                            db.executescript(_SCHEMA.format(FORMAT))  # fails on another version
-                        yield db
-                except (sqlite3.DatabaseError, ValueError, TypeError) as error:
-                    if not getattr(error, "sqlite_errorname", _DAMAGE[0]).startswith(_DAMAGE):
-                        raise
-                    self._delete()
-                    raise MemsyncError(
-                        "index_damaged",
-                        "the vector index was damaged",
-                        "run `memsync index --embed` to rebuild it",
-                    ) from error
-
-    def _delete(self) -> None:
-        for name in (_FILE + "-journal", _FILE):
-            with suppress(FileNotFoundError):
-                os.unlink(self.folder / name)
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except BlockingIOError:
-            raise
-        except (OSError, sqlite3.Error) as error:
-            raise MemsyncError(
-                "index_failed",
-                f"cannot update the vector index in {self.folder}: {error}",
-                "check the disk's space and the folder's permissions, or delete it to start again",
-            ) from error
 
 
 def nearest(
@@ -289,7 +215,7 @@ def nearest(
     hits: list[Hit] = []
     seen = set()
     size = max(SHORTLIST, 4 * limit)
-    runs = (index.ranked(query, require, floor, size) for index in indexes)
+    runs = (index.matrix().ranked(query, require, floor, size) for index in indexes)
     for score, name in merge(*runs) if limit > 0 else ():
         if name not in seen:
             seen.add(name)
@@ -315,7 +241,7 @@ def _apply(db: sqlite3.Connection, changes: Changes, *, afresh: bool) -> None:
         if text := "\n".join(passages(document)):
             key = hashlib.blake2b(text.encode(), digest_size=16).digest()
             filters = json.dumps(document.filters)
-            known = db.execute("SELECT number, data FROM vectors WHERE key = ?", (key,)).fetchone()
+            known = db.execute("SELECT number FROM vectors WHERE key = ?", (key,)).fetchone()
             if known:
                 _make_ready(db, document.id, filters, *known)
             else:
@@ -326,13 +252,8 @@ def _apply(db: sqlite3.Connection, changes: Changes, *, afresh: bool) -> None:
     db.execute("UPDATE state SET cursor = ?", (changes.cursor,))
 
 
-def _make_ready(db: sqlite3.Connection, id_: str, filters: str, vector: int, data: bytes) -> None:
-    row = id_, filters, vector, _signs_of(data)
-    db.execute("INSERT INTO ready VALUES (NULL, ?, ?, ?, ?)", row)
-
-
-def _signs_of(data: bytes) -> bytes:
-    return int(data.translate(_SIGN_DIGITS), 2).to_bytes(len(data) // 8)
+def _make_ready(db: sqlite3.Connection, id_: str, filters: str, vector: int) -> None:
+    db.execute("INSERT INTO ready VALUES (NULL, ?, ?, ?)", (id_, filters, vector))
 
 
 def _is_for(db: sqlite3.Connection, fingerprint: str) -> bool:

@@ -5,8 +5,8 @@ import pytest
 
 from memsync.search.claims import read
 from memsync.search.likeness import compare
+from memsync.search.matrix import packed
 from memsync.search.pairing import close_pairs
-from memsync.search.signs import packed
 
 CONTRADICTIONS = """
 timeout is 30 s | timeout is 5 s

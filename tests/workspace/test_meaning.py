@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from memsync.errors import MemsyncError
-from memsync.search.signs import packed
+from memsync.search.matrix import packed
 from memsync.workspace.indexes import meaning
 
 DEPLOY, HASHED = "We deploy to production on Tuesdays.", "Passwords are hashed with argon2."

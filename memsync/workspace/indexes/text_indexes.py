@@ -71,12 +71,11 @@ def repo_index(checkout: Checkout, repo: RepoEntries) -> TextIndex:
 
 
 def repo_vectors(
-    store: Store, checkout: Checkout, repo: RepoEntries, model: Model
+    store: Store, checkout: Checkout, repo: RepoEntries, model: Model, version: str
 ) -> list[VectorIndex]:
-    """None where there are no instruction files."""
+    """None where there are no instruction files. `version` is that of the last look at them."""
     from memsync.search.vectors import VectorIndex
 
-    version = repo.glance()
     if not repo.sections():
         return []
     index = _index(VectorIndex, store, os.path.join(checkout.cache, "vectors"))
