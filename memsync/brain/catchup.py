@@ -47,7 +47,7 @@ class _Builder:
                 table.clear()
             view.meta.put(b"basis", basis)
             view.meta.put(b"epoch", os.urandom(8))  # views of this view start again too
-        self._change = int.from_bytes(view.meta.get(b"change") or b"")
+        self._change = view.change
         self._changes = count(self._change + 1)
         self._unsettled: set[str] = set()
         self._latest: tuple[int, int] = view.meta.load(b"latest", (0, 0))

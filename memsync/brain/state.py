@@ -136,6 +136,8 @@ def _line(name: str, value: object) -> str | None:
 
 
 def _lines(name: str, values: object) -> tuple[str, ...]:
+    if values == ():
+        return ()
     if isinstance(values, str):
         values = [values]
     if not isinstance(values, Iterable) or isinstance(values, Mapping):

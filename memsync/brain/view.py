@@ -1,7 +1,7 @@
 """The view of one log as entries: its tables, and reading them. `catchup` fills them."""
 
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import groupby, islice
 from typing import NamedTuple, Self
 
@@ -128,16 +128,31 @@ def _mark(text: str) -> bytes:
 _layer_mark = lru_cache(1024)(_mark)
 
 
+@lru_cache(4)
+def _unpacked_names(data: bytes | None) -> dict[bytes, str]:
+    return dict(unpack(data)) if data else {}
+
+
+@cache
+def _prefixes(log: bytes) -> list[bytes]:
+    return [b"v%b%c" % (log, letter) for letter in b"menxcu"]
+
+
 class View:
     def __init__(self, log: Log) -> None:
         self.log = log
         self.scope = "private" if log.name == LOCAL else "team"
-        self.tables = [log.txn.table(b"v" + log.name + bytes([letter])) for letter in b"menxcu"]
+        self.tables = [*map(log.txn.table, _prefixes(log.name))]
         self.meta, self.rows, self.nodes, self.index, self.changes, self.unusable = self.tables
 
     @property
     def is_current(self) -> bool:
         return self.meta.get(b"seen") == self.position()
+
+    @property
+    def change(self) -> int:
+        """The number of the latest change to a row."""
+        return int.from_bytes(self.meta.get(b"change") or b"")
 
     def position(self) -> bytes:
         return LAYOUT + number_key(self.log.last) + self.log.stamp
@@ -282,7 +297,7 @@ class View:
     def _names(self) -> dict[bytes, str]:
         if self.log.name == LOCAL:
             return {b"": self.log.meta.load(b"owner", "you")}
-        return dict(self.meta.load(b"names", ()))
+        return _unpacked_names(self.meta.get(b"names"))
 
     def _listed(self, under: bytes, skip: int) -> Iterator[Row]:
         for rest, _ in self.index.items(under):

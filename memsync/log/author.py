@@ -49,7 +49,6 @@ class Author:
     def __init__(self, log: Log, device: KeyPair) -> None:
         self.log = log
         self.device = device
-        self._standing: tuple[bytes, bytes | None, bytes] | None = None
 
     def seat(self) -> Seat:
         roster = roster_of(self.log)
@@ -66,12 +65,12 @@ class Author:
 
     def write(self, kind: str, body: dict[str, object]) -> int:
         """Append a record that does not bear on membership, and return its number."""
-        if self._standing is None or self._standing[0] != self.log.stamp:
-            seat = None if self.log.name == LOCAL else self._writing_seat().id
-            key = self._key()
-            self._standing = self.log.stamp, seat, key
-        _, seat, key = self._standing
-        return self.log.put(self.compose(kind, seat, None, body, key))
+        log, name = self.log, (Author, self.log.name, self.device.public)
+        stamp, seat, key = log.txn.memo.get(name, (None, None, None))
+        if stamp != log.stamp:
+            seat, key = None if log.name == LOCAL else self._writing_seat().id, self._key()
+            log.txn.memo[name] = log.stamp, seat, key
+        return log.put(self.compose(kind, seat, None, body, key))
 
     def declare(
         self, kind: str, clear: dict[str, object], body: dict[str, object] | None = None

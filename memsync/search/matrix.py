@@ -94,7 +94,7 @@ class Matrix:
         for start in range(0, len(distances), _BLOCK):
             counts = np.bitwise_count(self._bits[:, start : start + _BLOCK] ^ signs)
             halves = counts[:2] + counts[2:4] + counts[4:]  # each still fits a byte
-            np.add(*halves, out=distances[start : start + _BLOCK], dtype=np.uint16)
+            np.add(halves[0], halves[1], out=distances[start : start + _BLOCK], dtype=np.uint16)
         distances[self._dropped] = _NOWHERE
         if require:
             distances[~self._allowed(require)[self._sets][self._owners]] = _NOWHERE

@@ -19,9 +19,9 @@ class Plan:
         for term, lists in by_term.items():
             lists.sort(reverse=True)
             price, size = 0.0, 0
-            for each, below in zip(lists, [*lists[1:], (0,)], strict=False):
-                price = max(price, each[1] / (each[0] - below[0]))  # a term's best comes first
-                steps.append((price, -each[0], each, term, below[0]))
+            for each, below in zip(lists, [*(each[0] for each in lists[1:]), 0], strict=False):
+                price = max(price, each[1] / (each[0] - below))  # a term's best comes first
+                steps.append((price, -each[0], each, term, below))
                 size += each[1]
             if lists:
                 self.sizes[term], self._best[term] = size, lists[0][0]

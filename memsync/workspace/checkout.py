@@ -25,12 +25,13 @@ class Checkout(NamedTuple):
     def relative(self, typed: str | os.PathLike[str]) -> str:
         """A path typed in the working directory, as we show and store it."""
         text = os.fspath(typed)
-        parts: tuple[str, ...] | None = None
+        parts: list[str] | None = None
         if "\0" not in text and _can_name_a_file(text):
-            real = Path(os.path.realpath(self.cwd / text))
-            parts = real.relative_to(self.root).parts if real.is_relative_to(self.root) else None
+            real, root = os.path.realpath(os.path.join(self.cwd, text)), os.path.join(self.root, "")
+            if os.path.normcase(real + os.sep).startswith(os.path.normcase(root)):
+                parts = [part for part in real[len(root) :].split(os.sep) if part]
         if parts and sys.platform == "darwin":
-            parts = tuple(_as_on_disk(self.root, parts))
+            parts = list(_as_on_disk(self.root, parts))
         if parts is None or ".git" in parts:
             raise MemsyncError(
                 "bad_layer",
@@ -41,7 +42,7 @@ class Checkout(NamedTuple):
 
     def layer(self, typed: str | os.PathLike[str]) -> str:
         layer = self.relative(typed)
-        if os.path.isfile(self.root / layer):
+        if os.path.isfile(os.path.join(self.root, layer)):
             raise MemsyncError(
                 "bad_layer",
                 f"{layer} is a file, and a layer is a folder",
@@ -52,7 +53,7 @@ class Checkout(NamedTuple):
     def has_folder(self, layer: str) -> bool:
         if sys.platform == "win32" and ":" in layer:  # a teammate's `C:/x` is no folder of ours
             return False
-        return os.path.isdir(self.root / layer)
+        return os.path.isdir(os.path.join(self.root, layer))
 
     def git(self, *arguments: str) -> str:
         """What a quick, local git command prints; nothing if it fails or there is no git."""
@@ -98,7 +99,7 @@ def _home_folder() -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / usual) / "memsync"
 
 
-def _as_on_disk(folder: Path, parts: tuple[str, ...]) -> Iterator[str]:
+def _as_on_disk(folder: Path, parts: list[str]) -> Iterator[str]:
     """macOS finds a name in any letter case, but a teammate on Linux needs the true one."""
 
     def folded(name: str) -> str:

@@ -140,15 +140,16 @@ class Project:
             views = Views.of(txn)
             for view in views:
                 catch_up(view)
-            starts = [int.from_bytes(view.meta.get(b"change") or b"") for view in views]
+            starts = [view.change for view in views]
             yield views
             if undo:
                 raise _Rehearsed
             for view, start in zip(views, starts, strict=True):
                 catch_up(view)
-                rows = filter(None, map(view.row, view.changed_since(start)))
-                if any(r.state["kind"] == "preference" for r in rows) and not self._checkout.token:
-                    self._home.note_store(self._checkout.store)
+                if view.change > start and not self._checkout.token:
+                    rows = filter(None, map(view.row, view.changed_since(start)))
+                    if any(row.state["kind"] == "preference" for row in rows):
+                        self._home.note_store(self._checkout.store)
 
     @contextmanager
     def _changing(self, *, personal: bool = False) -> Iterator[Views]:

@@ -44,9 +44,11 @@ class Writing(Finding):
         `date` is when it happened, and becomes its `created`. For a resource, `text` may be the
         `Path` of a text, Markdown or PDF file. A string is never taken for a file's name.
         """
-        from memsync.workspace.entries.dated import happened
+        when = None
+        if date is not None:
+            from memsync.workspace.entries.dated import happened
 
-        when = None if date is None else happened(date)
+            when = happened(date)
         if personal and (private or lock or layer is not None):
             raise MemsyncError(
                 "invalid",
@@ -68,7 +70,8 @@ class Writing(Finding):
             view = views.private if private else views.team
             view = self._personal.required(views.personal) if personal else view
             editor = self._editor(views, view, allow_secret)
-            state = changed(state, key=self._key(views, field(state, "key")))
+            if "key" in state:
+                state = changed(state, key=self._key(views, state["key"]))
             if supersedes is not None:
                 home, old = self._stored(views, supersedes)
                 check_superseding(view, home, old, state)

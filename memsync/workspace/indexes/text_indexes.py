@@ -139,8 +139,7 @@ def _sections(repo: RepoEntries, version: str, _: str | None) -> Changes:
 
 
 def _position(view: View) -> str:
-    epoch, change = view.meta.get(b"epoch") or b"", view.meta.get(b"change") or b""
-    return f"{epoch.hex()}:{int.from_bytes(change)}"
+    return f"{(view.meta.get(b'epoch') or b'').hex()}:{view.change}"
 
 
 def _changes(
