@@ -44,4 +44,4 @@ def served(person):
     try:
         yield client
     finally:
-        server._running.pop(str(person.repo)).server.should_exit = True
+        server._running.pop(str(person.repo)).server.end()

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import secrets
 import socket
 import threading
+from concurrent.futures import Future
 from typing import NamedTuple
 
 import uvicorn
@@ -15,8 +17,22 @@ from memsync.daemon.web.routes import application
 from memsync.errors import MemsyncError
 
 
+class _Server(uvicorn.Server):
+    """Uvicorn's own wakes ten times a second, to see whether it should end."""
+
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self._ended: Future[None] = Future()
+
+    def end(self) -> None:
+        self._ended.set_result(None)
+
+    async def main_loop(self) -> None:
+        await asyncio.wrap_future(self._ended)
+
+
 class _Running(NamedTuple):
-    server: uvicorn.Server
+    server: _Server
     port: int
     url: str
 
@@ -40,7 +56,7 @@ def serve(root: str, port: int) -> str:
         ) from None
     # New each time, so that whoever takes the port after us learns nothing from an open page.
     port, token = listener.getsockname()[1], secrets.token_urlsafe(32)
-    server = uvicorn.Server(
+    server = _Server(
         uvicorn.Config(
             Guard(app, port, token),
             ws="none",
@@ -54,6 +70,6 @@ def serve(root: str, port: int) -> str:
     )
     threading.Thread(target=server.run, args=([listener],), daemon=True).start()
     if old:
-        old.server.should_exit = True
+        old.server.end()
     _running[root] = _Running(server, port, f"http://127.0.0.1:{port}/#token={token}")
     return _running[root].url
