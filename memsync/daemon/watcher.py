@@ -9,9 +9,8 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
-# The library cannot wait for a change: it looks at each step, which is most of what an idle daemon
-# costs. So we set the pace: slow until it has seen something, then quick until a step adds nothing.
-_LOOK, _SETTLE, _DEBOUNCE_MS = 0.25, 0.025, 1000
+# The library wakes at each step to look. It reports after a quiet step, or after the debounce.
+_STEP_MS, _DEBOUNCE_MS = 100, 1000
 # Linux watches a folder at a time, so we leave out the ignored ones. macOS and Windows watch a
 # tree for the price of a folder, and macOS fails in silence when it is given many folders.
 _BY_TREE = sys.platform in ("darwin", "win32")
@@ -28,7 +27,7 @@ class Watcher:
         self._heard, self._broke = heard, broke
         self._loop = asyncio.get_running_loop()
         self._settled = asyncio.Event()
-        self._ending, self._step, self._is_armed = threading.Event(), _LOOK, False
+        self._is_armed = self._is_ending = False
         self._error: Exception | None = None
         self._thread = threading.Thread(target=self._watch, args=(folders,), daemon=True)
         self._thread.start()
@@ -39,7 +38,7 @@ class Watcher:
         return self._error
 
     async def end(self) -> None:
-        self._ending.set()
+        self._is_ending = True
         await asyncio.to_thread(self._thread.join)
 
     def is_set(self) -> bool:
@@ -47,8 +46,7 @@ class Watcher:
         if not self._is_armed:
             self._is_armed = True
             self._tell(self._settled.set)
-        step, self._step = self._step, _SETTLE  # only a change keeps it from coming back to us
-        return self._ending.wait(step)
+        return self._is_ending
 
     def _watch(self, folders: Collection[str]) -> None:
         try:
@@ -58,17 +56,14 @@ class Watcher:
                 *(_outermost(folders) if _BY_TREE else folders),
                 watch_filter=None,
                 debounce=_DEBOUNCE_MS,
-                step=0,
+                step=_STEP_MS,
                 stop_event=self,
-                rust_timeout=1,
-                yield_on_timeout=True,
+                rust_timeout=0,
                 recursive=_BY_TREE,
                 ignore_permission_denied=False,  # or it would hide that a limit was reached
             ):
-                self._step = _LOOK
-                if changes:
-                    events = [(path, change != Change.modified) for change, path in changes]
-                    self._tell(self._heard, events)
+                events = [(path, change != Change.modified) for change, path in changes]
+                self._tell(self._heard, events)
         except Exception as error:  # once armed, a file whose name is not UTF-8 is enough
             if self._is_armed:
                 self._tell(self._broke)

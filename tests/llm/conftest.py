@@ -1,6 +1,8 @@
 import json
 import threading
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from operator import length_hint
 
 import pytest
 
@@ -20,11 +22,15 @@ class Handler(BaseHTTPRequestHandler):
             step = server.reply(step)
         status, data, headers = step
         self.send_response(status)
-        usual = {"content-type": "application/json", "content-length": len(data)}
+        usual = {"content-type": "application/json", "content-length": length_hint(data)}
         for name, value in (usual | headers).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(data)
+        with suppress(ConnectionError):
+            for chunk in [data] if isinstance(data, bytes) else data:
+                self.wfile.write(chunk)
+                if chunk is not data and server.ended.wait(0.05):
+                    break
 
     def log_message(self, *_):
         pass
@@ -34,7 +40,7 @@ class Server(ThreadingHTTPServer):
     """Speaks both APIs on loopback. It takes its steps in turn, and repeats the last.
 
     A step is what the model says, a status with a body and headers, None for silence, or a
-    function of the request that gives one of those.
+    function of the request that gives one of those. A body may be chunks, which trickle.
     """
 
     def __init__(self, person):
@@ -63,14 +69,22 @@ class Server(ThreadingHTTPServer):
         return 200, json.dumps(body).encode(), {}
 
 
-@pytest.fixture
-def llm(ana, monkeypatch):
-    monkeypatch.setattr("memsync.agents.llm.client.FIRST_PAUSE", 0)
-    server = Server(ana)
+@contextmanager
+def mock_model(person):
+    server = Server(person)
     server.configure("openai")
     server.says([])
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    yield server
-    server.ended.set()
-    server.shutdown()
-    server.server_close()
+    try:
+        yield server
+    finally:
+        server.ended.set()
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture
+def llm(ana, monkeypatch):
+    monkeypatch.setattr("memsync.agents.llm.client.FIRST_PAUSE", 0)
+    with mock_model(ana) as server:
+        yield server

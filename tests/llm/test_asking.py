@@ -1,7 +1,9 @@
 """Both SDKs against a server on loopback, through `extract`."""
 
+import gzip
 import json
 import sys
+from itertools import repeat
 
 import pytest
 
@@ -13,6 +15,7 @@ TOKEN = "ghp_" + "x7Kq2LmN9pRs4TuV8wYz1AbC5dEf3GhJ6kMn"
 PNPM = {"kind": "rule", "text": "Install packages with pnpm.", "quote": "Always install with pnpm"}
 SAID = "User: Always install with pnpm. Packages time out after 30 s.\n"
 LONG = SAID + "Assistant: " + "Looking at the code. " * 500
+BOMB = gzip.compress(b'{"choices": [{"message": {}}], "content": []}' + b" " * (2 << 20), mtime=0)
 both = pytest.mark.parametrize("provider", ["anthropic", "openai"])
 
 
@@ -55,8 +58,11 @@ def test_what_is_drawn_has_no_effect_until_approved_and_is_proposed_once(ana, ll
         ((200, b"<html>", {}), "model_protocol", 1),
         ((200, b'{"choices": [], "content": null}', {}), "model_protocol", 1),
         ((200, b"", {}), "model_protocol", 1),
+        ((500, b"oops " * 300_000, {}), "model_protocol", 1),
+        ((200, BOMB, {"content-encoding": "gzip"}), "model_protocol", 1),
         ((200, b'{"cho', {"content-length": "99"}), "model_unreachable", 1),
     ],
+    ids=lambda value: str(value)[:40],
 )
 def test_a_failure_is_named_and_keeps_what_was_found(ana, llm, provider, step, code, tries):
     llm.configure(provider, timeout=1 if step is None else 60)
@@ -86,6 +92,35 @@ def test_an_empty_wordy_or_cut_reply_is_an_error_and_its_whole_items_are_kept(an
     assert len(ana.brain.proposals()) == 1
     llm.says("", [])
     assert extract(ana, LONG).skipped == ("request 1: the model's reply is empty",)
+
+
+@both
+def test_an_answer_that_trickles_is_given_up(ana, llm, provider):
+    llm.configure(provider, timeout=1)
+    llm.says((200, repeat(b" "), {"content-length": 1 << 19}))
+    assert failure(ana).code == "model_timeout"
+
+
+@both
+def test_a_refusal_and_a_servers_own_words_are_passed_on(ana, llm, provider):
+    llm.configure(provider)
+    declined = {"choices": [{"message": {"content": None, "refusal": "Not that."}}]}
+    declined |= {"content": [{"type": "text", "text": "Not that."}], "stop_reason": "refusal"}
+    for step, said in (
+        ((200, json.dumps(declined).encode(), {}), "is a refusal: Not that."),
+        (f"Sorry, {TOKEN}", "Sorry, "),
+        ((200, f'{{"error": "no credit for {TOKEN}"}}'.encode(), {}), "no credit for"),
+    ):
+        llm.says(step)
+        assert said in (message := failure(ana).message) and TOKEN not in message
+
+
+def test_a_draft_in_unfinished_thinking_is_not_proposed_and_blocks_are_read(ana, llm):
+    llm.says(llm.reply(f"<think>Perhaps {json.dumps(PNPM)}, or", cut=True))
+    assert "thinking" in failure(ana).hint and ana.brain.proposals() == []
+    blocks = [{"type": "thinking"}, {"type": "text", "text": json.dumps([PNPM])}]
+    llm.says((200, json.dumps({"choices": [{"message": {"content": blocks}}]}).encode(), {}))
+    assert len(extract(ana).proposals) == 1
 
 
 @both

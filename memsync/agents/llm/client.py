@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import importlib
 import ipaddress
-import json
 import os
 import re
 import time
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 from urllib.parse import urlsplit
 
-from memsync.agents.llm import failures
+from memsync.agents.llm import answers, failures
 from memsync.brain.secrets import masked
 from memsync.errors import MemsyncError
+from memsync.files import size_name
 
 MOST_TOKENS = 4096  # of a reply
 TRIES, FIRST_PAUSE = 3, 0.5
+_LARGEST_BODY = 1 << 20
 
 
 class _Vendor(NamedTuple):
@@ -88,10 +90,12 @@ class LanguageModel:
         # The SDKs' own retries would repeat a timeout, and Anthropic's waits out any Retry-After.
         while True:
             try:
-                return _text_of(self.provider, self._post(system, prompt))
+                return answers.text_of(self.provider, self._post(system, prompt), self._masked)
             except self._sdk.APITimeoutError:
                 raise failures.timed_out(self.url, self._timeout) from None
             except self._sdk.APIConnectionError as error:
+                if isinstance(error.__cause__, MemsyncError):
+                    raise error.__cause__ from None
                 cause = self._masked(str(error.__cause__ or error))
                 raise failures.unreachable(self.url, cause) from None
             except self._sdk.APIStatusError as error:
@@ -118,6 +122,7 @@ class LanguageModel:
             # OpenAI has renamed it, and compatible servers all know the old name.
             limit = "max_completion_tokens" if self._is_vendor else "max_tokens"
             calls, given = self._client.chat.completions, {limit: MOST_TOKENS}
+        self._began = time.monotonic()
         reply = calls.with_raw_response.create(model=self.name, messages=messages, **given)
         return bytes(reply.http_response.content)
 
@@ -128,7 +133,10 @@ class LanguageModel:
             http = self._sdk.DefaultHttpxClient(
                 follow_redirects=False,
                 trust_env=not _is_loopback(self.url),  # a proxy has no business with a local model
-                event_hooks={"request": [] if self._is_vendor else [self._strip]},
+                event_hooks={
+                    "request": [] if self._is_vendor else [self._strip],
+                    "response": [self._bound],
+                },
             )
             return getattr(self._sdk, _VENDORS[self.provider].client)(
                 api_key=self._key or "none",
@@ -140,6 +148,21 @@ class LanguageModel:
         except Exception as error:  # of many types, for a bad proxy, certificate file or host
             raise failures.unreachable(self.url, self._masked(str(error))) from None
 
+    def _bound(self, response: Any) -> None:
+        """The SDKs read a body whole, and their timeout starts again with each byte."""
+        chunks, deadline = response.iter_bytes(), self._began + self._timeout
+
+        def within_bounds() -> Iterator[bytes]:
+            size = 0
+            for chunk in chunks:
+                if (size := size + len(chunk)) > _LARGEST_BODY:
+                    raise failures.alien(self.provider, f"it is over {size_name(_LARGEST_BODY)}")
+                if time.monotonic() > deadline:
+                    raise failures.timed_out(self.url, self._timeout)
+                yield chunk
+
+        response.iter_bytes = within_bounds
+
     def _strip(self, request: Any) -> None:
         """The SDKs add headers from the environment, which are meant for the vendor."""
         for name in [name for name in request.headers if name not in _PLAIN_HEADERS]:
@@ -148,29 +171,6 @@ class LanguageModel:
             request.headers["authorization"] = f"Bearer {self._key}"
             if self.provider == "anthropic":
                 request.headers["x-api-key"] = self._key
-
-
-def _text_of(provider: str, body: bytes) -> str:
-    try:
-        reply = json.loads(body)
-        if provider == "anthropic":
-            parts = [block["text"] for block in reply["content"] if block["type"] == "text"]
-            is_cut = reply.get("stop_reason") in ("max_tokens", "model_context_window_exceeded")
-        else:
-            parts = [reply["choices"][0]["message"].get("content") or ""]
-            is_cut = reply["choices"][0].get("finish_reason") == "length"
-        text = "".join(parts)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise MemsyncError(
-            "model_protocol",
-            f"the server's answer is not one of the {provider} API",
-            f"check llm.provider and llm.url: {failures.URL_FORMS}",
-        ) from None
-    if is_cut:
-        raise failures.Unusable("was cut off at its limit of tokens", text)
-    if not text.strip():
-        raise failures.Unusable("is empty")
-    return text
 
 
 def _checked_url(url: str) -> str:

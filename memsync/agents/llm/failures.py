@@ -9,15 +9,26 @@ from memsync.brain.entry import clipped
 from memsync.errors import MemsyncError
 
 URL_FORMS = "an OpenAI-compatible address usually ends in /v1, and an Anthropic one does not"
+REFUSING = "if it objects to this text, leave that out, or name another model with llm.model"
+THINKING = "a model's thinking counts too: switch that off, or name another model with llm.model"
+_TRY_AGAIN = "try again, or name a more capable model with llm.model"
 
 
 class Unusable(MemsyncError):
     """A fault of one reply, which the next may not have. `text` is as much as arrived."""
 
-    def __init__(self, fault: str, text: str = "") -> None:
-        hint = "try again, or name a more capable model with llm.model"
+    def __init__(self, fault: str, text: str = "", hint: str = _TRY_AGAIN) -> None:
         super().__init__("model_reply", f"the model's reply {fault}", hint)
         self.text = text
+
+
+def excerpt(said: str) -> str:
+    return clipped(" ".join(said[:2000].split()), 300)
+
+
+def alien(provider: str, detail: str) -> MemsyncError:
+    message = f"the server's answer is not one of the {provider} API: {detail}"
+    return MemsyncError("model_protocol", message, f"check llm.provider and llm.url: {URL_FORMS}")
 
 
 def timed_out(url: str, seconds: float) -> MemsyncError:
@@ -49,7 +60,7 @@ def refused(url: str, status: int, said: str, wait: float | None) -> MemsyncErro
         code, hint = "model_refused", "redirects are not followed: set llm.url to the new address"
     else:
         code, hint = "model_refused", f"check llm.model and llm.url: {URL_FORMS}"
-    said = clipped(" ".join(said[:2000].split()), 300)
+    said = excerpt(said)
     return MemsyncError(code, f"{url} answered HTTP {status}{': ' * bool(said)}{said}", hint)
 
 

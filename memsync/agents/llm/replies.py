@@ -28,15 +28,20 @@ def ask_for_items(
 ) -> tuple[list[Any], Unusable | None]:
     """The items that arrived whole, and what was wrong with the reply, if anything."""
     try:
-        items, is_whole = items_in(model.ask(system, prompt))
+        reply = model.ask(system, prompt)
     except Unusable as fault:
         return items_in(fault.text)[0], fault
-    return items, None if items or is_whole else Unusable("is not the JSON that was asked for")
+    items, says_none = items_in(reply)
+    if items or says_none:
+        return items, None
+    return [], Unusable(f"is not the JSON that was asked for: {named({'text': reply})}")
 
 
 def items_in(reply: str) -> tuple[list[Any], bool]:
     """The items, wherever the JSON stands, and whether there was a list that says "none"."""
     text = reply.rpartition("</think>")[2][:_LONGEST_REPLY]
+    if text.lstrip().startswith("<think>"):  # it never got past its drafts
+        return [], False
     decoder = json.JSONDecoder(strict=False)
     items: list[Any] = []
     at, says_none, is_broken = 0, False, False
