@@ -124,6 +124,8 @@ def test_an_entry_is_added_edited_and_archived(ana, page, visit):
         "rule",
         {"ops", "deploy"},
     )
+    press(page, "Revert to this")
+    expect(main.locator("article strong")).to_have_text("10")
     press(page, "Archive")
     expect(page.get_by_role("button", name="Restore")).to_be_visible()
     assert ana.brain.list() == []
@@ -205,7 +207,7 @@ def test_layers_the_graph_and_packets_say_why(ana, page, visit):
     ana.brain.add("Log as JSON", key="logs", layer=".")
     ana.brain.disable("logs", layer="api")
     main = visit("layers?path=api")
-    expect(main.locator(".struck", has_text="JSON")).to_contain_text("Switched off in api")
+    expect(main.locator(".struck", has_text="JSON")).to_contain_text("Disabled in api")
     expect(main.locator(".struck", has_text="vitest")).to_contain_text(
         "Overridden in api by “Test with pytest”"
     )
@@ -221,6 +223,37 @@ def test_layers_the_graph_and_packets_say_why(ana, page, visit):
     expect(main).not_to_contain_text("undefined")
     expect(main.locator(".row").first).to_contain_text(packet.items[0].reason, ignore_case=True)
     expect(visit("learning").get_by_role("img", name="Success rate, from 100%")).to_be_visible()
+
+
+def test_an_inherited_entry_is_disabled_enabled_and_overridden(ana, page, visit):
+    write(ana.repo, {"api/app.py": ""})
+    for number in range(20):
+        ana.brain.add(f"Fact {number}")
+    main = visit("layers?path=api/app.py")
+    page.get_by_role("link", name="5 more").click()
+    row = main.locator(".actionable", has_text="Fact 19")
+    press(row, "Disable")
+    expect(row).to_contain_text("Disabled in api")
+    assert [each.entry.text for each in ana.brain.effective("api").hidden] == ["Fact 19"]
+    press(row, "Enable")
+    row.get_by_role("link", name="Override").click()
+    page.get_by_role("textbox", name="Text", exact=True).fill("Not here")
+    press(page, "Add entry")
+    expect(page.locator("h1")).to_have_text("Not here")
+    (hidden,) = ana.brain.effective("api").hidden
+    assert (hidden.entry.text, hidden.reason) == ("Fact 19", "overridden")
+
+
+def test_a_clash_of_keys_is_settled_from_either_entry(ana, ben, page, visit):
+    ids = [who.brain.add(f"Ask {who.name}", key="owner").entry.id for who in (ana, ben)]
+    ben.brain.sync(), ana.brain.sync()
+    for id_ in ids:
+        visit(f"entry?id={id_}").get_by_role("link", name="Write your own").click()
+        expect(page.locator("h1")).to_have_text("Settle a conflict")
+        expect(page.locator(".version")).to_have_count(2)
+    press(visit(f"entry?id={ids[0]}"), "Keep ben")
+    expect(page.get_by_role("button", name="Restore")).to_be_visible()
+    assert [each.text for each in ana.brain.list()] == ["Ask ben"]
 
 
 def test_a_wrong_token_or_entry_says_what_to_do(page, visit):

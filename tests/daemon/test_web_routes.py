@@ -75,14 +75,69 @@ def test_what_is_hidden_comes_with_its_reason(ana, api):
     assert [each["layer"] for each in api.get("layers")] == [".", "lib"]
 
 
+def test_lists_follow_every_kind_of_change(ana, ben, api):
+    write(ana.repo, CODE)
+    ids = [ana.brain.add(f"note {n}").entry.id for n in range(4)]
+    ana.brain.sync(), ben.brain.sync()
+    changes = [
+        lambda: ana.brain.edit(ids[0], layer="lib", kind="gotcha"),
+        lambda: ana.brain.archive(ids[0]),
+        lambda: ana.brain.add("yours", personal=True),
+        lambda: (ben.brain.edit(ids[1], layer="lib"), ben.brain.sync()),
+        lambda: (ana.brain.edit(ids[1], layer="web"), ana.brain.sync()),
+        lambda: ana.brain.erase(ids[2]),
+        ana.brain.reindex,
+    ]
+    for change in changes:
+        api.get("entries")
+        change()
+        assert api.get("layers") == [each.to_json() for each in ana.brain.layers()]
+        for which in ({}, {"layer": "lib"}, {"layer": "web"}, {"kind": "gotcha"}):
+            listed = {each["id"]: each for each in api.get("entries", **which)["entries"]}
+            assert listed == {each.id: each.to_json() for each in ana.brain.list(**which)}
+        bens = {each["id"] for each in api.get("entries", author="Ben")["entries"]}
+        assert bens == {each.id for each in ana.brain.list() if each.author == "ben"}
+
+
+def test_each_layer_of_what_is_effective_is_paged_with_keys_first(ana, api):
+    write(ana.repo, CODE)
+    for text, layer in (("a", "."), ("b", "."), ("c", "lib")):
+        ana.brain.add(text, layer=layer)
+    ana.brain.add("d", key="kept"), ana.brain.add("e", key="off")
+    off = api.post("disable", key="off", layer="lib")["entry"]
+    first = api.get("effective", path="lib/tax.py", limit=1)
+    assert [each["text"] for each in first["entries"]] == ["d", "c"]
+    assert [tuple(each.values()) for each in first["totals"]] == [(".", 3, 1), ("lib", 1, 0)]
+    assert (first["folder"], first["causes"]) == ("lib", [off])
+    rest = api.get("effective", path="lib", layer=".", offset=1)
+    assert {each["text"] for each in rest["entries"]} == {"a", "b"} and rest["hidden"] == []
+    assert api.post("disable", 404, key="none", layer="lib") == "unknown_id"
+    assert api.post("disable", 400, layer="lib") == "invalid"
+
+
+def test_a_history_is_paged_from_its_end_and_can_be_reverted_to(ana, api):
+    id_ = ana.brain.add("0").entry.id
+    for text in "1234":
+        ana.brain.edit(id_, text=text)
+    pages = [api.get(f"entries/{id_}", limit=2, offset=at) for at in (0, 2, 4, 6)]
+    assert ["".join(v["text"] for v in page["history"]) for page in pages] == ["34", "12", "0", ""]
+    assert pages[0]["revisions"] == 5 and marked(pages[0]["history"][0]["diff"]) == ["-2", "+3"]
+    rev = pages[1]["history"][0]["rev"]
+    assert api.post(f"entries/{id_}/revert", rev=rev)["entry"]["text"] == "1"
+    assert api.post(f"entries/{id_}/revert", 400) == "invalid"
+
+
 def test_a_conflict_is_shown_as_diffs_and_resolved(ana, ben, api):
     id_ = ana.brain.add("same\n30 s").entry.id
     ana.brain.sync(), ben.brain.sync()
     ana.brain.edit(id_, text="same\n10 s"), ben.brain.edit(id_, text="same\n60 s")
     ben.brain.sync(), ana.brain.sync()
-    status = api.get("status")
-    assert status["conflicts"] == 1 and status["remotes"][0]["name"] == "origin"
-    assert {each["name"] for each in status["members"]} == {"ana", "ben"}
+    summary = api.get("summary")
+    assert summary["conflicts"] == 1 and summary["remotes"][0]["name"] == "origin"
+    assert {each["name"] for each in summary["members"]} == {"ana", "ben"}
+    assert api.get("status") == ana.brain.status().to_json()
+    assert api.get(f"entries/{id_}")["versions"] == api.get("conflicts")[0]["versions"]
+    assert api.get("conflicts", offset=1) == []
     (bens,) = (each for each in api.get("conflicts")[0]["versions"] if each["author"] == "ben")
     assert marked(bens["diff"]) == [" same", "-10 s", "+60 s"]
     assert api.post(f"entries/{id_}/resolve", take=bens["rev"])["entry"]["text"] == "same\n60 s"
@@ -105,7 +160,7 @@ def test_a_preview_and_a_search_count_as_no_use(ana, api):
     id_ = ana.brain.add("The tax rate is set by finance").entry.id
     packet = api.get("context", task="change the tax rate")
     assert id_ in [item.get("id") for item in packet["items"]]
-    assert api.get("search", q="finance")["results"][0]["id"] == id_
+    assert api.get("search", query="finance")["results"][0]["id"] == id_
     assert not Uses(ana.store).of(id_)[0] and api.get("stats")["days"] == []
     real = ana.brain.context("change the tax rate")
     assert real.text == packet["text"] and Uses(ana.store).of(id_)[0]

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import builtins
 import os
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import memsync
-from memsync.brain.entry import Entry, headline
+from memsync.brain.entry import Entry, Version, headline
 from memsync.brain.kinds import KINDS
-from memsync.brain.state import SCOPES, STATUSES, checked, field, one_of
 from memsync.context.packet import Packet
 from memsync.daemon import control
 from memsync.daemon.web.graph import drawing
+from memsync.daemon.web.listing import PAGE, Json, Listing
 from memsync.daemon.web.texts import html, line_diff
 from memsync.errors import MemsyncError
 from memsync.workspace.entries.neighbours import links_of
@@ -22,12 +23,9 @@ from memsync.workspace.packets.usage import Usage
 from memsync.workspace.project import silent
 from memsync.workspace.results import Added, Change, Found
 from memsync.workspace.upkeep.uses import uncounted
-from memsync.workspace.whole import Workspace
-
-Json = dict[str, Any]
 
 
-class Dashboard(Workspace):
+class Dashboard(Listing):
     @cached_property
     def _live(self) -> LiveWorkspace:
         return LiveWorkspace(self._checkout, via=self._via, progress=silent)
@@ -39,69 +37,34 @@ class Dashboard(Workspace):
     def remote_states(self) -> tuple[control.RemoteState, ...]:
         return control.status(self._live).remotes
 
-    def overview(self) -> Json:
-        return self.status().to_json() | {
+    def summary(self) -> Json:
+        """What every view needs. Unlike `status`, it does not read every entry."""
+        with self._reading() as views:
+            conflicts = sum(len(view.disputes()) for view in views)
+        return {
             "root": str(self.root),
             "version": memsync.__version__,
             "kinds": [*KINDS],
+            "conflicts": conflicts,
+            "proposals": len(self.proposals()),
             "members": self.members(),
             "remotes": self.remote_states(),
         }
 
-    def found(self, q: str = "", limit: int = 20, **how: Any) -> Found:
-        return self._search(q, limit=limit, **how)
+    def found(self, query: str = "", limit: int = 20, **how: Any) -> Found:
+        return self._search(query, limit=limit, **how)
 
-    def activity(self, limit: int = 50, **which: Any) -> builtins.list[Change]:
+    def activity(self, limit: int = PAGE, **which: Any) -> builtins.list[Change]:
         return self.log(limit=limit, **which)
 
-    def page(
-        self,
-        *,
-        kind: str | None = None,
-        layer: str | None = None,
-        tag: str | None = None,
-        scope: str | None = None,
-        author: str | None = None,
-        status: str = "active",
-        offset: int = 0,
-        limit: int = 50,
-    ) -> Json:
-        """Chosen and sorted as rows: making an Entry of each would take most of the time."""
-        status = one_of("status", status, (*STATUSES, "all"))
-        scope = scope and one_of("scope", scope, SCOPES)
-        kind = kind and checked(kind=kind)["kind"]
-        layer = layer and self._checkout.layer(layer)
-        tags = set(checked(tags=tag or ())["tags"])
-        if scope == "repo":
-            listed = self.list(all=True, kind=kind, layer=layer, tags=tags, scope=scope)
-            listed = [
-                e for e in listed if status in ("all", e.status) and author in (None, e.author)
-            ]
-            return {"total": len(listed), "entries": listed[offset : offset + limit]}
-        with self._reading() as views:
-            rows = [
-                (view, row)
-                for view in views
-                if scope in (None, view.scope)
-                for row in (view.in_layer(layer) if layer and status == "active" else view.all())
-                if status in ("all", field(row.state, "status"))
-                and kind in (None, field(row.state, "kind"))
-                and (not layer or any(layer == each["layer"] for each in row.states()))
-                and tags.issubset(field(row.state, "tags"))
-                and (not author or author == view.entry(row).author)
-            ]
-            rows.sort(key=lambda pair: max(head.credit[0] for head in pair[1].heads), reverse=True)
-            shown = [view.entry(row) for view, row in rows[offset : offset + limit]]
-        return {"total": len(rows), "entries": shown}
-
-    def detail(self, id: str) -> Json:
+    def detail(self, id: str, offset: int = 0, limit: int = PAGE) -> Json:
         entry = self.show(id)
         versions = [] if entry.scope == "repo" else self.history(entry.id)
         texts = {version.rev: version.text for version in versions}
         history = [
             each.to_json()
             | {"diff": line_diff(texts.get(each.parents[0], "") if each.parents else "", each.text)}
-            for each in versions
+            for each in versions[-offset - limit : -offset or None]
         ]
         ties = {"link": links_of(self, entry), "supersedes": self._succession(entry)}
         links = [
@@ -110,7 +73,9 @@ class Dashboard(Workspace):
             for direction, linked in zip(("out", "in"), both_ways, strict=True)
             for each in linked
         ]
-        return entry.to_json() | {"html": html(entry.text), "links": links, "history": history}
+        more = {"links": links, "revisions": len(versions), "history": history}
+        more |= {"versions": _compared(entry.versions)} if entry.versions else {}
+        return entry.to_json() | {"html": html(entry.text)} | more
 
     def _succession(self, entry: Entry) -> tuple[builtins.list[Entry], builtins.list[Entry]]:
         with self._reading() as views:
@@ -118,22 +83,13 @@ class Dashboard(Workspace):
             older = [v.entry(row) for v in own for row in map(v.row, entry.supersedes) if row]
             return older, [v.entry(row) for v in own for row in v.successors(entry.id)]
 
-    def disputes(self) -> builtins.list[Json]:
-        return [
-            {
-                "id": conflict.id,
-                "versions": [
-                    each.to_json()
-                    | {"diff": line_diff(conflict.versions[0 if at else -1].text, each.text)}
-                    for at, each in enumerate(conflict.versions)
-                ],
-            }
-            for conflict in self.conflicts()
-        ]
+    def disputes(self, offset: int = 0, limit: int = PAGE) -> builtins.list[Json]:
+        shown = self.conflicts()[offset : offset + limit]
+        return [{"id": each.id, "versions": _compared(each.versions)} for each in shown]
 
-    def queue(self) -> builtins.list[Json]:
+    def queue(self, offset: int = 0, limit: int = PAGE) -> builtins.list[Json]:
         shown = []
-        for proposal in self.proposals():
+        for proposal in self.proposals()[offset : offset + limit]:
             with self._reading() as views:
                 replaced = [proposal.target] if proposal.target else proposal.supersedes
                 rows = (view.row(id_) for id_ in replaced for view in views)
@@ -178,3 +134,22 @@ class Dashboard(Workspace):
             hint = "give the text that you started from, so that nobody's edit is undone"
             raise MemsyncError("invalid", "a new `text` needs `based_on`", hint)
         return self.edit(id, **fields)
+
+    def go_back(self, id: str, rev: str = "") -> Entry:
+        return self.revert(id, _needed("rev", rev))
+
+    def switch_off(self, key: str = "", **where: Any) -> Entry:
+        return self.disable(_needed("key", key), **where)
+
+
+def _needed(name: str, value: str) -> str:
+    if not value.strip():
+        raise MemsyncError("invalid", f"this route needs `{name}`", "add it, and try again")
+    return value
+
+
+def _compared(versions: Sequence[Version]) -> builtins.list[Json]:
+    return [
+        each.to_json() | {"diff": line_diff(versions[0 if at else -1].text, each.text)}
+        for at, each in enumerate(versions)
+    ]

@@ -22,12 +22,12 @@ from memsync.daemon.web import wire
 from memsync.daemon.web.answers import Dashboard
 from memsync.errors import MemsyncError
 from memsync.workspace.checkout import locate
-from memsync.workspace.project import silent
 
 _STATIC = Path(__file__).with_name("static")
-_LOOK_EVERY, _LOOKS_FOR_REMOTES, _LATEST = 0.2, 5, 20
+_LOOK_EVERY, _LOOKS_FOR_REMOTES = 0.2, 5
 
-_PATH = {"path": str}
+_PATH, _PAGED = {"path": str}, {"offset": int, "limit": int}
+_SEARCH: wire.Fields = {"query": str, **_PATH, "kind": str, "limit": int, "mode": str}
 _FILTERS = dict.fromkeys(("kind", "layer", "tag", "scope", "author", "status"), str)
 _CONTENT: dict[str, type] = {
     **dict.fromkeys(("text", "kind", "title", "layer", "key"), str),
@@ -41,14 +41,15 @@ def _table(brain: Dashboard) -> dict[str, tuple[Callable[..., Any], wire.Fields]
         return lambda **fields: {"entry": change(**fields)}
 
     return {
-        "GET status": (brain.overview, {}),
-        "GET layers": (brain.layers, {}),
-        "GET effective": (brain.effective, _PATH),
-        "GET search": (brain.found, {"q": str, **_PATH, "kind": str, "limit": int, "mode": str}),
-        "GET entries": (brain.page, {**_FILTERS, "offset": int, "limit": int}),
-        "GET entries/{id}": (brain.detail, {}),
-        "GET conflicts": (brain.disputes, {}),
-        "GET proposals": (brain.queue, {}),
+        "GET summary": (brain.summary, {}),
+        "GET status": (brain.status, {}),
+        "GET layers": (brain.tree, {}),
+        "GET effective": (brain.strata, {**_PATH, "layer": str, **_PAGED}),
+        "GET search": (brain.found, _SEARCH),
+        "GET entries": (brain.page, {**_FILTERS, **_PAGED}),
+        "GET entries/{id}": (brain.detail, _PAGED),
+        "GET conflicts": (brain.disputes, _PAGED),
+        "GET proposals": (brain.queue, _PAGED),
         "GET activity": (brain.activity, {"limit": int, "author": str, "via": str, "since": str}),
         "GET graph": (brain.drawn, _PATH),
         "GET impact": (brain.blast, _PATH),
@@ -59,15 +60,17 @@ def _table(brain: Dashboard) -> dict[str, tuple[Callable[..., Any], wire.Fields]
         "PATCH entries/{id}": (entry(brain.amend), {**_CONTENT, "untags": list, "based_on": str}),
         "POST entries/{id}/archive": (entry(brain.archive), {}),
         "POST entries/{id}/restore": (entry(brain.restore), {}),
+        "POST entries/{id}/revert": (entry(brain.go_back), {"rev": str}),
         "POST entries/{id}/resolve": (entry(brain.resolve), {"take": str, "text": str}),
         "POST entries/{id}/approve": (entry(brain.approve), {}),
         "POST entries/{id}/dismiss": (entry(brain.dismiss), {}),
         "POST entries/{id}/incorrect": (entry(partial(brain.dismiss, incorrect=True)), {}),
+        "POST disable": (entry(brain.switch_off), {"key": str, "layer": str, "private": bool}),
     }
 
 
 def application(root: str) -> Starlette:
-    brain = Dashboard(locate(root), via="cli", progress=silent)  # a person, as on the command line
+    brain = Dashboard(locate(root))
     # The system's own table may say otherwise, and a browser runs no module of another type.
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("text/css", ".css")
@@ -117,7 +120,7 @@ async def _events(brain: Dashboard) -> AsyncIterator[str]:
     for look in count():
         if (position := await run_in_threadpool(brain.position)) != seen:
             seen = position
-            yield _event("change", changes=await run_in_threadpool(brain.activity, _LATEST))
+            yield _event("change")
         if look % _LOOKS_FOR_REMOTES == 0:
             remotes = await run_in_threadpool(brain.remote_states)
             if (states := [each._replace(lag_seconds=0) for each in remotes]) != told:

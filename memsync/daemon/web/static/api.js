@@ -17,9 +17,10 @@ const failure = (fields) => Object.assign(new Error(), fields);
 /** Moves a token from the address to storage, so that no bookmark or shared screen shows it. */
 export function takeToken() {
   const found = location.hash.match(/^#token=([^&]*)/);
-  if (!found) return;
+  if (!found) return false;
   localStorage.setItem("token", found[1]);
   history.replaceState(null, "", "#/");
+  return true;
 }
 
 export function query(parameters = {}) {

@@ -1,6 +1,6 @@
 // The frame: which view the address names, and keeping it up to date.
 //
-// A view is an async function of {params, status}. It returns {node}, and may add to it.
+// A view is an async function of {params, summary}. It returns {node}, and may add to it.
 // `refresh` is called before the view is shown and after each change, and never rebuilds a form.
 // `under` is its place in the menu; `keepsPlace` spares the scroll position on links to itself;
 // `showsAtOnce` does not wait for `refresh`, so that what is typed after "/" lands in the field.
@@ -27,7 +27,7 @@ const PLACES = [
   { name: "entries", title: "Entries", key: "e", group: "Memory" },
   { name: "layers", title: "Layers", key: "l" },
   { name: "conflicts", title: "Conflicts", key: "c", group: "To settle", waiting: (s) => s.conflicts },
-  { name: "review", title: "Review", key: "r", waiting: (s) => s.health.proposals },
+  { name: "review", title: "Review", key: "r", waiting: (s) => s.proposals },
   { name: "graph", title: "Code graph", key: "g", group: "Insight" },
   { name: "packet", title: "Packet", key: "p" },
   { name: "learning", title: "Savings", key: "s" },
@@ -37,35 +37,35 @@ const AGEING_MS = 60_000; // "2 min ago" and the tokens saved change without any
 
 const $ = (selector) => document.querySelector(selector);
 const main = $("main");
-const status = {}; // one object for all views, updated in place
+const summary = {}; // one object for all views, updated in place
 let shown = { name: null, view: null };
 let navigations = 0;
 
 function drawFrame() {
-  const known = "team" in status;
+  const known = "root" in summary;
   const here = shown.view?.under ?? shown.name;
   refill($("nav"), PLACES.map(({ name, title, group, waiting }) => [
     group && h("h2", group),
     h("a", { href: link(name), "aria-current": name === here && "page" },
-      icon(name), title, known && waiting?.(status) > 0 && badge(number(waiting(status)), "warn")),
+      icon(name), title, known && waiting?.(summary) > 0 && badge(number(waiting(summary)), "warn")),
   ]));
   if (!known) return;
-  const [state, tone] = $("#offline").hasChildNodes() ? ["Offline", "bad"] : syncState(status);
+  const [state, tone] = $("#offline").hasChildNodes() ? ["Offline", "bad"] : syncState(summary);
   refill($("#pulse"), h("span.dot", { class: tone }, state));
-  refill($("#project"), status.root.split(/[\\/]/).pop());
+  refill($("#project"), summary.root.split(/[\\/]/).pop());
 }
 
 async function open(name, params) {
-  if (!("team" in status)) Object.assign(status, await get("status"));
+  if (!("root" in summary)) Object.assign(summary, await get("summary"));
   if (!Object.hasOwn(VIEWS, name)) throw new Error("There is no such page");
-  const view = await VIEWS[name]({ params, status });
+  const view = await VIEWS[name]({ params, summary });
   const loading = view.refresh?.();
   await (view.showsAtOnce ? void loading.catch(lost) : loading);
   return view;
 }
 
 async function navigate() {
-  takeToken();
+  if (takeToken()) delete summary.root; // so that it is tried before anything is shown
   const [, named, search] = location.hash.match(/^#?\/?([^?]*)(.*)/);
   const name = named || "overview";
   const turn = ++navigations;
@@ -105,7 +105,7 @@ async function update() {
   while (stale) {
     stale = false;
     try {
-      Object.assign(status, await get("status"));
+      Object.assign(summary, await get("summary"));
       fill($("#offline"));
       drawFrame();
       while (main.ariaBusy === "true") await new Promise((done) => setTimeout(done, BETWEEN_UPDATES_MS));

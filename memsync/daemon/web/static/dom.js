@@ -45,7 +45,7 @@ export function refill(element, ...children) {
   if (place < 0) return;
   // A button is never found by its place: by now that may be another proposal's "Approve".
   const mark = (each) => each.dataset.key ?? each.getAttribute("href");
-  const same = mark(focused) && stops().find((each) => mark(each) === mark(focused));
+  const same = focused.matches("h1") ? element.querySelector("h1") : mark(focused) && stops().find((each) => mark(each) === mark(focused));
   (same || element.querySelector("[data-item]"))?.focus({ preventScroll: true });
 }
 

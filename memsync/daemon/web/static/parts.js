@@ -2,7 +2,7 @@
 
 import { query } from "./api.js";
 import { fill, h, icon } from "./dom.js";
-import { ago, capital, headline, layerName } from "./words.js";
+import { ago, capital, headline, layerName, number } from "./words.js";
 
 const MEMORY_TYPES = {
   core: ["identity", "rule", "preference"],
@@ -29,6 +29,14 @@ const titled = (selector) => (title, body, aside) =>
   h(selector, h("header.line.spread", h("h2", title), aside), body);
 export const card = titled("section.card");
 export const listCard = titled("section.card.flush");
+
+/** Links to the pages before and after, if there are any. `href(offset)` is a page's address. */
+export function pager(total, offset, size, href, [back, on] = ["Newer", "Older"]) {
+  const turn = (text, to) => h("a.button", { href: href(to) }, text);
+  return total > size && h(".line.spread",
+    h("span.soft", `${number(offset + 1)}–${number(Math.min(offset + size, total))} of ${number(total)}`),
+    h(".line", offset > 0 && turn(back, Math.max(offset - size, 0)), offset + size < total && turn(on, offset + size)));
+}
 
 export const empty = (picture, title, about, action) =>
   h(".empty", icon(picture), h("h2", title), about && h("p", sentence(about)), action);

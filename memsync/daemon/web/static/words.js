@@ -10,6 +10,10 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const layerName = (layer) => (layer === "." ? "root" : layer);
 export const day = (time) => new Date(time).toLocaleDateString("en", { month: "short", day: "numeric" });
 
+const FIELDS = ["title", "kind", "layer", "key", "mode", "locked", "pinned", "status", "tags", "files"];
+export const fieldText = (value) => (typeof value === "boolean" ? (value ? "yes" : "no") : [value].flat().join(", ") || "none");
+export const differing = (versions) => FIELDS.filter((name) => new Set(versions.map((each) => fieldText(each[name]))).size > 1);
+
 export function ago(time) {
   const minutes = Math.floor((Date.now() - new Date(time)) / 60000);
   if (Math.abs(minutes) <= 1) return "just now";

@@ -1,8 +1,7 @@
 import { entryRoute, get, send } from "../api.js";
 import { h, refill } from "../dom.js";
 import { action, avatar, diff, empty, entryLink, facts, heading, kind, link, when } from "../parts.js";
-import { count, headline, layerName } from "../words.js";
-import { differing, fieldText } from "./entry.js";
+import { count, differing, fieldText, headline, layerName } from "../words.js";
 
 const AT_ONCE = 25;
 
@@ -16,7 +15,7 @@ export function versions(conflict, footer) {
     footer?.(version))));
 }
 
-function dispute(conflict) {
+export function dispute(conflict) {
   const { id, versions: [first] } = conflict;
   const keep = ({ rev, author }) => action("button.primary", author ? `Keep ${author}’s version` : "Keep this version",
     () => send("POST", entryRoute(id, "resolve"), { take: rev }), "Conflict settled.");
@@ -27,13 +26,13 @@ function dispute(conflict) {
     versions(conflict, keep));
 }
 
-export default function conflicts() {
+export default function conflicts({ summary }) {
   const list = h(".stack");
   async function refresh() {
-    const all = await get("conflicts");
+    const all = await get("conflicts", { limit: AT_ONCE });
     refill(list,
-      all.slice(0, AT_ONCE).map(dispute),
-      all.length > AT_ONCE && h("p.soft", `${count(all.length - AT_ONCE, "more conflict")} after these.`),
+      all.map(dispute),
+      summary.conflicts > AT_ONCE && h("p.soft", `${count(summary.conflicts - AT_ONCE, "more conflict")} after these.`),
       !all.length && h(".card", empty("check", "No conflicts", "Edits to different lines merge by themselves. When two people change the same line, both versions wait here.")));
   }
   const about = "Edits that could not be merged without a guess. Whichever you keep, what merged cleanly stays.";

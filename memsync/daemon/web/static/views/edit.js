@@ -65,23 +65,23 @@ function details(values, kinds, layers, isNew) {
     isNew && tick("private", "Private: never synced"));
 }
 
-export default async function edit({ params: { id, layer = "." }, status }) {
-  const blank = { id: "", text: "", kind: "note", layer, tags: [], files: [], locked: false, pinned: false };
+export default async function edit({ params: { id, layer = ".", key, kind = "note" }, summary }) {
+  const blank = { id: "", text: "", kind, layer, key, tags: [], files: [], locked: false, pinned: false };
   const [current, layers] = await Promise.all([id ? get(entryRoute(id)) : blank, get("layers")]);
-  const draft = drafts.get(current.id) ?? { base: current, values: valuesOf(current) };
+  const place = id ? current.id : link("edit", { layer, key }); // an override's draft is not another's
+  const draft = drafts.get(place) ?? { base: current, values: valuesOf(current) };
   const { disputed } = draft.base;
   const [meanwhile, trouble] = [h(".stack.unless-empty", { "aria-live": "polite" }), h(".unless-empty")];
 
   function oninput({ target }) {
     draft.values[target.name] = target.type === "checkbox" ? target.checked : target.value;
-    drafts.set(current.id, draft);
+    drafts.set(place, draft);
   }
 
   async function refresh() {
     if (!id) return;
     const now = await get(entryRoute(id));
-    const clash = now.disputed && (await get("conflicts")).find((each) => each.id === now.id);
-    if (disputed) return refill(meanwhile, clash ? h(".card", versions(clash)) : h("p.notice", "Someone has settled this conflict meanwhile."));
+    if (disputed) return refill(meanwhile, now.disputed ? h(".card", versions(now)) : h("p.notice", "Someone has settled this conflict meanwhile."));
     const accept = () => {
       draft.base = { ...draft.base, text: now.text };
       fill(trouble);
@@ -100,7 +100,7 @@ export default async function edit({ params: { id, layer = "." }, status }) {
     save.ariaDisabled = "true";
     try {
       const entry = await (id ? (disputed ? resolve : change)(draft.base, draft.values) : add(draft.values));
-      drafts.delete(current.id);
+      drafts.delete(place);
       location.replace(entryLink(entry.id));
     } catch (error) {
       fill(trouble, problem(error));
@@ -109,14 +109,14 @@ export default async function edit({ params: { id, layer = "." }, status }) {
   }
 
   const save = h("button.primary", disputed ? "Settle with this text" : id ? "Save" : "Add entry");
-  const cancel = h("a.button", { href: id ? entryLink(id) : link("entries"), onclick: () => drafts.delete(current.id) }, "Cancel");
+  const cancel = h("a.button", { href: id ? entryLink(id) : link("entries"), onclick: () => drafts.delete(place) }, "Cancel");
   const form = h("form", { class: !disputed && "split", oninput, onsubmit },
     h(".card.stack",
       !disputed && field("Title (optional)", h("input", { name: "title", value: draft.values.title, autocomplete: "off" })),
       field("Text", h("textarea", { name: "text", rows: 14, required: current.mode !== "disable", "data-start": true }, draft.values.text), "Markdown. Ctrl+Enter saves."),
       trouble,
       h(".line", save, cancel)),
-    !disputed && details(draft.values, status.kinds, layers, !id));
+    !disputed && details(draft.values, summary.kinds, layers, !id));
   const title = disputed ? "Settle a conflict" : id ? "Edit entry" : "New entry";
   const about = id ? headline(current) : "One fact, rule or decision that an assistant should know.";
   return { node: h(".stack", heading(title, about), meanwhile, form), refresh, under: disputed ? "conflicts" : "entries" };

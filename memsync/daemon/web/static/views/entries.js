@@ -1,14 +1,14 @@
 import { get } from "../api.js";
 import { fill, h, icon, refill } from "../dom.js";
-import { badge, empty, entryRow, heading, latest, link, listCard, problem, rows, select } from "../parts.js";
-import { capital, count, layerName, number } from "../words.js";
+import { badge, empty, entryRow, heading, latest, link, listCard, pager, problem, rows, select } from "../parts.js";
+import { capital, count, layerName } from "../words.js";
 
 const PAGE = 50;
 const TYPING_MS = 120;
 const STATUSES = [["", "Active"], ["archived", "Archived"], ["superseded", "Superseded"], ["all", "Any status"]];
 
 async function found({ q, kind, layer }) {
-  const { results, mode, note } = await get("search", { q, kind, path: layer, limit: PAGE });
+  const { results, mode, note } = await get("search", { query: q, kind, path: layer, limit: PAGE });
   if (!results.length) return h(".card", empty("entries", "Nothing matches", note ? capital(note) : "Try fewer words, or take off a filter."));
   const title = results.length < PAGE ? count(results.length, "result") : `The best ${PAGE} results`;
   const how = (mode === "hybrid" ? "By words and meaning" : "By words") + (layer ? `, among what applies in ${layerName(layer)}` : "");
@@ -23,17 +23,14 @@ async function listed(filters) {
     const hint = kind || layer || status || tag || offset ? "None fits these filters." : "Add one, or run `memsync import` to bring in your instruction files.";
     return h(".card", empty("entries", "No entries", hint));
   }
-  const turn = (text, to) => h("a.button", { href: link("entries", { ...filters, offset: to }) }, text);
   return [
     listCard([count(total, "entry", "entries"), tag && [" ", badge(`#${tag}`, "accent")]],
       rows(entries.map((each) => entryRow(each))), h("span.soft.small", "Latest change first")),
-    total > PAGE && h(".line.spread",
-      h("span.soft", `${number(offset + 1)}–${number(offset + entries.length)} of ${number(total)}`),
-      h(".line", offset > 0 && turn("Newer", Math.max(offset - PAGE, 0)), offset + PAGE < total && turn("Older", offset + PAGE))),
+    pager(total, offset, PAGE, (to) => link("entries", { ...filters, offset: to })),
   ];
 }
 
-export default function entries({ params: { find, ...filters }, status }) {
+export default function entries({ params: { find, ...filters }, summary }) {
   const results = h(".stack", h("p.empty.soft", "Loading…"));
   const refresh = latest(() => (filters.q?.trim() ? found(filters) : listed(filters)), (content) => refill(results, content));
   const layerChoices = (layers) => [["", "Any layer"], ...[...new Set([...layers, filters.layer].filter(Boolean))].map((each) => [each, layerName(each)])];
@@ -57,7 +54,7 @@ export default function entries({ params: { find, ...filters }, status }) {
 
   const form = h("form.line.filters", { role: "search", oninput, onsubmit },
     h("input.grow", { type: "search", name: "q", value: filters.q, placeholder: "Search what the team knows", "aria-label": "Search", autocomplete: "off", "data-start": Boolean(find) }),
-    choice("Kind", "kind", [["", "Any kind"], ...status.kinds], filters.kind),
+    choice("Kind", "kind", [["", "Any kind"], ...summary.kinds], filters.kind),
     choice("Layer", "layer", layerChoices([]), filters.layer),
     choice("Status", "status", STATUSES, filters.status));
   form.elements.status.disabled = Boolean(filters.q);

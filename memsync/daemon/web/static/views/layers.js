@@ -1,9 +1,10 @@
-import { entryRoute, get } from "../api.js";
+import { entryRoute, get, send } from "../api.js";
 import { h, icon, refill } from "../dom.js";
-import { badge, entryRow, heading, latest, link, listCard, rows } from "../parts.js";
+import { action, badge, entryRow, heading, latest, link, listCard, pager, rows } from "../parts.js";
 import { count, headline, layerName, number } from "../words.js";
 
-const PER_LAYER = 40;
+const PER_LAYER = 15;
+const PAGE = 50;
 
 const isAbove = (upper, lower) => upper !== lower && (upper === "." || lower.startsWith(`${upper}/`));
 const depth = (layer) => (layer === "." ? 0 : layer.split("/").length);
@@ -25,18 +26,24 @@ function tree(layers, path) {
   return h("ul.tree", branch(root));
 }
 
-async function explained({ path, layers, entries, hidden }) {
-  // An entry that disables another is in neither list.
-  const disabling = new Set(hidden.filter((each) => each.reason === "disabled").map((each) => each.by));
-  const switches = await Promise.all([...disabling].slice(0, PER_LAYER).map((id) => get(entryRoute(id))));
-  const byId = new Map([...entries, ...switches, ...hidden.map((each) => each.entry)].map((each) => [each.id, each]));
+function explained({ path, folder, totals, entries, hidden, causes }, only, offset) {
+  const byId = new Map(causes.map((each) => [each.id, each]));
   const overriders = new Set(hidden.filter((each) => each.reason === "overridden").map((each) => each.by));
+  const ownKeys = new Set(entries.filter((each) => each.layer === folder).map((each) => each.key));
   const keyOf = (entry) => [entry.key && h("span.mono", `key: ${entry.key}`), entry.files.length > 0 && h("span.mono", entry.files.join(" "))];
+  const withActions = (row, ...actions) => h(".actionable", row, h(".line", actions));
 
   function applying(entry) {
     const verb = entry.mode === "disable" ? "disables" : entry.mode === "extend" ? "extends" : overriders.has(entry.id) && "overrides";
-    const aside = verb ? badge(verb, "accent") : entry.layer === path ? badge("set here", "accent") : badge("inherited");
-    return entryRow(entry, { detail: keyOf(entry), aside });
+    const aside = verb ? badge(verb, "accent") : entry.layer === folder && badge("set here", "accent");
+    const row = entryRow(entry, { detail: keyOf(entry), aside });
+    // These write for the team, which has no business with a private or personal entry.
+    if (entry.layer === folder || entry.locked || entry.mode === "disable" || !["team", "repo"].includes(entry.scope)) return row;
+    // By a key that this layer has too, it would replace the layer's own entry.
+    const key = entry.key && !ownKeys.has(entry.key) ? entry.key : entry.id;
+    return withActions(row,
+      h("a.button.quiet.small", { href: link("edit", { layer: folder, key, kind: entry.kind }) }, "Override"),
+      action("button.quiet.small", "Disable", () => send("POST", "disable", { key, layer: folder }), `Disabled in ${layerName(folder)} and below, for the team.`));
   }
 
   function struck({ entry, reason, by }) {
@@ -44,33 +51,42 @@ async function explained({ path, layers, entries, hidden }) {
     const where = cause ? ` in ${layerName(cause.layer)}` : "";
     const why = {
       overridden: `Overridden${where}${cause ? ` by “${headline(cause, 50)}”` : ""}`,
-      disabled: `Switched off${where}`,
+      disabled: `Disabled${where}`,
       locked: `Ignored, as the key is locked${where}`,
       files: "Its globs match other files",
     }[reason];
     const label = { locked: "locked out", files: "other files" }[reason] ?? reason;
-    return entryRow(entry, { struck: true, detail: [keyOf(entry), h("span", why)], aside: badge(label, reason === "files" ? null : "bad") });
+    const row = entryRow(entry, { struck: true, detail: [keyOf(entry), h("span", why)], aside: badge(label, reason === "files" ? null : "bad") });
+    if (reason !== "disabled" || cause.layer !== folder) return row;
+    return withActions(row, action("button.quiet.small", "Enable", () => send("POST", entryRoute(by, "archive")), "Enabled again."));
   }
 
-  // What needs explaining comes first, so that a long layer cannot push it out of sight.
-  const interest = (entry) => overriders.has(entry.id) * 2 + (entry.mode !== "override" || entry.locked) + Boolean(entry.key);
-  const strata = [...new Set([...layers, ...[...byId.values()].map((each) => each.layer)])].map((layer) => {
-    const off = hidden.filter((each) => each.entry.layer === layer);
-    const on = [...switches, ...entries].filter((each) => each.layer === layer).sort((a, b) => interest(b) - interest(a));
-    const shown = [...off.slice(0, PER_LAYER).map(struck), ...on.slice(0, PER_LAYER).map(applying)];
-    const more = off.length + on.length - shown.length;
-    if (more) shown.push(h("a.row.soft", { href: link("entries", { layer }) }, `${number(more)} more: see all in this layer`));
-    return shown.length > 0 && h("li", listCard(layerName(layer), rows(shown), h("span.soft.small", `${number(on.length)} in effect`)));
-  });
+  function stratum({ layer, ...total }) {
+    const on = entries.filter((each) => each.layer === layer).sort((a, b) => overriders.has(b.id) - overriders.has(a.id));
+    const shown = [...hidden.filter((each) => each.entry.layer === layer).map(struck), ...on.map(applying)];
+    const more = total.entries + total.hidden - shown.length;
+    if (!shown.length) return null;
+    if (more && !only) shown.push(h("a.row.soft", { href: link("layers", { path, layer }) }, `${number(more)} more: see all in this layer`));
+    return h("li.stack", listCard(layerName(layer), rows(shown), h("span.soft.small", `${number(total.entries)} in effect`)),
+      only && pager(Math.max(total.entries, total.hidden), offset, PAGE, (to) => link("layers", { path, layer, offset: to }), ["Previous", "Next"]));
+  }
+
+  const [on, off] = ["entries", "hidden"].map((name) => totals.reduce((sum, each) => sum + each[name], 0));
   return [
-    h("p", h("b", count(entries.length, "entry applies", "entries apply")), " in ", h("code", layerName(path)), hidden.length > 0 && h("span.soft", `, and ${count(hidden.length, "is", "are")} hidden`), ". ", h("span.soft", "The nearest layer comes first.")),
-    h("ol.strata.stack", strata.reverse()),
+    h("p", h("b", count(on, "entry applies", "entries apply")), " in ", h("code", layerName(path)), off > 0 && h("span.soft", `, and ${count(off, "is", "are")} hidden`), ". ",
+      only ? h("a", { href: link("layers", { path }) }, "Show every layer") : h("span.soft", "The nearest layer comes first.")),
+    h("ol.strata.stack", totals.toReversed().map(stratum)),
   ];
 }
 
-export default function layers({ params: { path = "." } }) {
+export default function layers({ params: { path = ".", layer, offset = 0 } }) {
   const [side, body] = [h("aside.card.branches", { "aria-label": "Layers" }), h(".stack")];
-  const effective = latest(async () => explained(await get("effective", { path })), (content) => refill(body, content));
+  const add = h("a.button", { href: link("edit", { layer: path }) }, icon("add"), "Add here");
+  const effective = latest(async () => {
+    const found = await get("effective", { path, layer, offset, limit: layer ? PAGE : PER_LAYER });
+    add.href = link("edit", { layer: found.folder });
+    return explained(found, layer, Number(offset));
+  }, (content) => refill(body, content));
   const refresh = () => Promise.all([effective(), get("layers").then((all) => refill(side, tree(all, path)))]);
 
   function onsubmit(event) {
@@ -79,12 +95,11 @@ export default function layers({ params: { path = "." } }) {
   }
 
   const node = h(".stack",
-    heading("Layers", "A folder inherits from every folder above it. See what applies where, and why.",
-      h("a.button", { href: link("edit", { layer: path }) }, icon("add"), "Add here")),
+    heading("Layers", "A folder inherits from every folder above it. See what applies where, and why.", add),
     h(".split.led",
       h(".stack.tight",
         h("form.line", { onsubmit }, h("input.grow", { name: "path", placeholder: "Any file or folder, then Enter", "aria-label": "Path", autocomplete: "off" })),
         side),
       body));
-  return { node, refresh, keepsPlace: true };
+  return { node, refresh, keepsPlace: !layer };
 }

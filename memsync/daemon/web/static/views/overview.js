@@ -1,7 +1,23 @@
 import { get } from "../api.js";
 import { h, icon, refill } from "../dom.js";
-import { avatar, card, empty, entryLink, facts, figures, heading, link, listCard, meter, rows, sentence, when } from "../parts.js";
+import { avatar, card, empty, entryLink, facts, figures, heading, link, listCard, meter, problem, rows, sentence, when } from "../parts.js";
 import { brief, capital, count, dollars, number, syncState } from "../words.js";
+
+const REST = 10; // times as long as the health took to work out, before it is asked for again
+const QUICK_MS = 200;
+
+// Working it out reads every entry, so no view waits for it, and it outlasts this one.
+const checkup = { status: null, due: 0, done: null };
+
+function examine() {
+  const began = performance.now();
+  if (began < checkup.due) return checkup.done;
+  checkup.due = Infinity;
+  return (checkup.done = get("status").then((status) => (checkup.status = status)).finally(() => {
+    const took = performance.now() - began;
+    checkup.due = took < QUICK_MS ? 0 : began + took * REST;
+  }));
+}
 
 const change = ({ id, author, via, time, summary }) =>
   h("a.row.centred", { href: entryLink(id), "data-item": true },
@@ -14,12 +30,12 @@ const remote = ({ name, state, lag, last_sync, last_error }) => [
   state === "retrying" && last_error && h("p.notice.bad.small", last_error),
 ];
 
-function sync(status) {
-  const [state, tone] = syncState(status);
-  const people = [...new Set(status.members.filter((each) => !each.removed).map((each) => each.name))];
+function sync(summary) {
+  const [state, tone] = syncState(summary);
+  const people = [...new Set(summary.members.filter((each) => !each.removed).map((each) => each.name))];
   return card("Sync", h(".stack.tight",
-    status.remotes.map(remote),
-    !status.remotes.length && h("p.soft", sentence("Share this memory with `memsync remote add`, then `memsync invite`.")),
+    summary.remotes.map(remote),
+    !summary.remotes.length && h("p.soft", sentence("Share this memory with `memsync remote add`, then `memsync invite`.")),
     h(".line.people", people.slice(0, 5).map(avatar), h("span.soft.small", people.length > 3 ? count(people.length, "member") : people.join(", ")))),
   h("span.dot.small", { class: tone }, state));
 }
@@ -37,28 +53,41 @@ function health({ health, tiers, unreadable }) {
     health.warning && h("p.notice.small", sentence(capital(health.warning)))));
 }
 
-export default function overview({ status }) {
+export default function overview({ summary }) {
   const node = h(".stack");
-  async function refresh() {
-    const [activity, stats] = await Promise.all([get("activity", { limit: 10 }), get("stats")]);
-    const { conflicts, health: { proposals } } = status;
+  let [activity, stats, listed] = [];
+
+  function draw() {
+    const { conflicts, proposals } = summary;
+    const { status } = checkup;
     const waiting = [conflicts && count(conflicts, "conflict"), proposals && count(proposals, "proposal")].filter(Boolean);
+    const loading = () => h("p.empty.soft", "Loading…");
     refill(node,
       heading("Overview", waiting.length ? `Waiting for a decision: ${waiting.join(" and ")}.` : "Nothing is waiting for you.",
         h("a.button", { href: link("entries", { find: 1 }) }, icon("entries"), "Search", h("kbd", { "aria-hidden": "true" }, "/")),
         h("a.button.primary", { href: link("edit") }, icon("add"), "New entry")),
-      status.warning && h("p.notice", sentence(capital(status.warning))),
+      status?.warning && h("p.notice", sentence(capital(status.warning))),
       figures([
-        { label: "Entries", value: number(status.entries), note: `${number(status.tiers.always.entries)} always loaded`, href: link("entries") },
+        { label: "Entries", value: listed ? number(listed.total) : "…", note: status && `${number(status.tiers.always.entries)} always loaded`, href: link("entries") },
         { label: "Conflicts", value: number(conflicts), note: conflicts ? "Choose a version" : "Everyone agrees", href: link("conflicts"), tone: conflicts ? "warn" : null },
         { label: "To review", value: number(proposals), note: proposals ? "From assistants and agents" : "The queue is empty", href: link("review"), tone: proposals ? "warn" : null },
-        { label: "Tokens saved", value: brief(stats.total.saved), note: `${dollars(stats.total.dollars)} over ${count(stats.total.packets, "packet")}`, href: link("learning") },
+        { label: "Tokens saved", value: stats ? brief(stats.total.saved) : "…", note: stats && `${dollars(stats.total.dollars)} over ${count(stats.total.packets, "packet")}`, href: link("learning") },
       ]),
       h(".split",
-        listCard("Team activity", activity.length
+        listCard("Team activity", !activity ? loading() : activity.length
           ? rows(activity.map(change))
           : empty("overview", "Nothing has been written yet", "Add an entry, or run `memsync import` to bring in your instruction files.")),
-        h(".stack", sync(status), health(status))));
+        h(".stack", sync(summary), status ? health(status) : card("Health", loading()))));
   }
-  return { node, refresh };
+
+  // One after another: on a large brain, they would only slow each other down.
+  async function refresh() {
+    draw();
+    [stats, activity] = [await get("stats"), await get("activity", { limit: 10 })];
+    draw();
+    listed = await get("entries", { limit: 1 });
+    draw();
+    if (node.isConnected) examine().then(draw, (error) => error.code === "gone" || node.append(problem(error)));
+  }
+  return { node, refresh, showsAtOnce: true };
 }

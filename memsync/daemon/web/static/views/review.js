@@ -28,13 +28,13 @@ function proposal(each) {
         each.target && h("a", { href: entryLink(each.target) }, "See the entry it changes"))));
 }
 
-export default function review() {
+export default function review({ summary }) {
   const list = h(".stack");
   async function refresh() {
-    const all = await get("proposals");
+    const all = await get("proposals", { limit: AT_ONCE });
     refill(list,
-      all.slice(0, AT_ONCE).map(proposal),
-      all.length > AT_ONCE && h("p.soft", `${count(all.length - AT_ONCE, "more proposal")} after these.`),
+      all.map(proposal),
+      summary.proposals > AT_ONCE && h("p.soft", `${count(summary.proposals - AT_ONCE, "more proposal")} after these.`),
       !all.length && h(".card", empty("check", "Nothing to review", "What assistants, hooks and local agents propose waits here. Try `memsync scan` to find your code’s conventions.")));
   }
   return { node: h(".stack", heading("Review", "No assistant sees a proposal until a person approves it."), list), refresh };
