@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from memsync.errors import MemsyncError
@@ -45,19 +47,23 @@ class Tool(NamedTuple):
         }
 
     def checked(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Models fill what they do not need with null or "", and give a list of one bare."""
+        """Models fill what they do not need with null or "", give a list of one bare, and put
+        other values in quotes."""
         values = {}
         for name, value in given.items():
             if (arg := self.args.get(name)) is None:
                 raise self._misuse(f"there is no argument {name[:50]!r}")
             if value is None or (value in ("", []) and not arg.required):
                 continue
-            if arg.type is list and type(value) is str:
-                value = [value]
+            if arg.type is not str and type(value) is str:
+                value = _unquoted(value, arg.type)
             if arg.type is int and type(value) is float and value.is_integer():
                 value = int(value)
             if type(value) is not arg.type:
                 raise self._misuse(f"{name} must be of type {_SCHEMAS[arg.type]['type']}")
+            if arg.choices and str(value).strip().lower() not in arg.choices:
+                hint = f"use one of: {', '.join(arg.choices)}"
+                raise MemsyncError("usage", f"{name} cannot be {value!r:.50}", hint)
             values[name] = value
         for name, arg in self.args.items():
             if arg.required and name not in values:
@@ -67,6 +73,13 @@ class Tool(NamedTuple):
     def _misuse(self, message: str) -> MemsyncError:
         takes = ", ".join(name + "?" * (not arg.required) for name, arg in self.args.items())
         return MemsyncError("usage", message, f"call {self.run.__name__}({takes})")
+
+
+def _unquoted(text: str, wanted: type) -> Any:
+    with suppress(ValueError, RecursionError):
+        if type(value := json.loads(text)) is wanted:
+            return value
+    return [text] if wanted is list else text
 
 
 TOOLS: dict[str, Tool] = {}

@@ -8,6 +8,7 @@ from typing import Any
 
 from memsync.brain.entry import Entry, headline
 from memsync.brain.kinds import KINDS
+from memsync.brain.moves import place_here
 from memsync.context.learning.ledger import VERDICTS
 from memsync.context.tokens import estimate
 from memsync.context.wording import in_brief, in_full, verbatim
@@ -47,7 +48,7 @@ def memory_search(
     limit = min(max(limit, 1), _MOST_HITS)
     found = brain.search(query, path=path and brain.root / path, kind=kind, limit=limit, **dates)
     text = ""
-    for count, hit in enumerate(found.results):
+    for count, hit in enumerate(_placed(brain, each) for each in found.results):
         whole = in_full(hit)
         part = whole if estimate(whole) <= _HIT else in_brief(hit)
         if text and estimate(text + part) > _HITS:
@@ -64,7 +65,7 @@ def memory_get(brain: Assistant, id: str, offset: int = 0) -> str:
     entry = brain.show(id)
     if offset <= 0:  # its further pages are the same use
         brain._consult(entry)
-    return _page(entry, max(offset, 0))
+    return _page(_placed(brain, entry), max(offset, 0))
 
 
 @tool(
@@ -108,7 +109,8 @@ def context(brain: Assistant, task: str, path: str | None = None, budget: int | 
     """The team's memory and the code that bear on a task. Call it when starting one."""
     budget = min(budget or settings.load(brain._checkout)["context.budget"], _PACKET)
     packet = brain.context(task, path=brain.root / path if path else ".", budget=budget)
-    text = packet.text.rstrip() or "Nothing bears on that task."
+    nothing = "The packet is empty." if packet.warnings else "Nothing bears on that task."
+    text = packet.text.rstrip() or nothing
     return _with_notes(f"{text}\n\ncontext_id: {packet.id}", packet.warnings)
 
 
@@ -169,6 +171,16 @@ def status(brain: Assistant) -> str:
     return _with_notes("\n".join(lines), [now.warning] if now.warning else [])
 
 
+def _placed(brain: Assistant, entry: Entry) -> Entry:
+    """With the paths that this checkout has, if its branch is from before `layers move`."""
+    with brain._reading() as views:
+        row = None if entry.scope == "repo" else views.row(entry.id)
+    if row is None or "moved" not in row.state:
+        return entry
+    layer, files = place_here(row.state, brain._checkout.has_folder)
+    return entry._replace(layer=layer, files=files)
+
+
 def _page(entry: Entry, offset: int) -> str:
     whole = verbatim(entry) + f"tags: {', '.join(entry.tags)}" * bool(entry.tags)
     page = whole[offset:]
@@ -188,6 +200,8 @@ def _told(brain: Assistant, done: Written) -> str:
             "It has no effect until a person approves it. "
             f"Tell the user: `memsync review approve {entry.id[:8]}` is theirs to run."
         )
+    if not brain._checkout.has_folder(_placed(brain, entry).layer):
+        lines.append("There is no such folder here, so it applies to nothing. Tell the user.")
     if entry.scope == "team" and (refusal := brain._refusal()):
         lines.append(f"This may never reach the team: {refusal}")
     if done.similar:

@@ -119,3 +119,30 @@ def test_a_store_that_is_replaced_gets_the_next_write(ana):
 )
 def test_a_client_s_name_is_made_harmless(client, name):
     assert via_of(client) == f"mcp:{name}"
+
+
+def test_values_in_quotes_are_read_and_choices_are_held_to(ana):
+    call(ana, "memory_add", text="Quoted", tags='["a", "b"]', files="[ab].py", private="false")
+    (entry,) = ana.brain.list()
+    assert (entry.tags, entry.files, entry.scope) == (("a", "b"), ("[ab].py",), "team")
+    assert "Quoted" in call(ana, "memory_search", query="quoted", limit="5")
+    assert "one of" in call(ana, "memory_add", text="Done", kind="handoff", fails=True)
+
+
+def test_it_says_when_a_layer_is_no_folder_or_a_budget_too_small(ana):
+    assert "no such folder" in call(ana, "memory_add", text="Lost", layer="sevrices")
+    ana.brain.add("Always round the tax half up, and never down", kind="rule")
+    assert "Nothing bears" not in call(ana, "context", task="round the tax", budget=5)
+
+
+def test_a_branch_from_before_a_move_sees_the_paths_that_it_has(ana):
+    write(ana.repo, {"old/a.py": ""})
+    id_ = ana.brain.add("Retry twice", layer="old", files=["old/*.py"]).entry.id
+    ana.brain.move_layer("old", "new")
+    for folder in ("old", "new"):
+        (entry,) = ana.brain.effective(folder).entries
+        place = f"in {entry.layer}, for {entry.files[0]}"
+        assert place == f"in {folder}, for {folder}/*.py"
+        assert place in call(ana, "memory_search", query="retry")
+        assert place in call(ana, "memory_get", id=id_)
+        (ana.repo / folder).rename(ana.repo / "new")
