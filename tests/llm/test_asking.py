@@ -91,7 +91,7 @@ def test_an_empty_wordy_or_cut_reply_is_an_error_and_its_whole_items_are_kept(an
         assert said in failure(ana).message
     assert len(ana.brain.proposals()) == 1
     llm.says("", [])
-    assert extract(ana, LONG).skipped == ("request 1: the model's reply is empty",)
+    assert [*map(str, extract(ana, LONG).skipped)] == ["request 1: the model's reply is empty"]
 
 
 @both

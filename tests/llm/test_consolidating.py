@@ -45,7 +45,7 @@ def test_a_merge_is_refused_whole_if_a_source_has_changed(ana, llm, which):
 def test_an_edit_while_the_model_thinks_is_not_merged_away(ana, llm):
     ids = pair(ana)
     llm.says(lambda _: ana.brain.edit(ids[0], text="Retry by hand.") and MERGE)
-    assert "changed meanwhile" in ana.brain.consolidate().skipped[0]
+    assert "changed meanwhile" in ana.brain.consolidate().skipped[0].reason
 
 
 def test_a_dismissed_merge_is_not_asked_for_again(ana, llm):
@@ -113,7 +113,7 @@ def test_a_bad_merge_is_skipped_with_its_reason(ana, llm, item, said):
     pair(ana)
     llm.says([item, *MERGE])
     done = ana.brain.consolidate()
-    assert [each.text for each in done.proposals] == [BOTH] and said in done.skipped[0]
+    assert [each.text for each in done.proposals] == [BOTH] and said in done.skipped[0].reason
 
 
 def test_a_merge_that_loses_code_or_turns_the_sense_is_flagged(ana, llm):

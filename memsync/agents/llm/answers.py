@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
+from typing import Any
 
 from memsync.agents.llm import failures
 
@@ -12,6 +13,7 @@ _DECLINED = ("refusal", "content_filter")
 
 
 def text_of(provider: str, body: bytes, masked: Callable[[str], str]) -> str:
+    content: Any
     try:
         reply, refusal = json.loads(body), ""
         if provider == "anthropic":
@@ -32,4 +34,4 @@ def text_of(provider: str, body: bytes, masked: Callable[[str], str]) -> str:
         raise failures.Unusable("was cut off at its limit of tokens", content, failures.THINKING)
     if not content.strip():
         raise failures.Unusable("is empty")
-    return content
+    return str(content)

@@ -21,7 +21,7 @@ from memsync.search.likeness import compare
 from memsync.workspace import settings
 from memsync.workspace.entries.proposing import Proposing, earlier, is_unchanged
 from memsync.workspace.project import Views
-from memsync.workspace.runs.consulting import Proposed
+from memsync.workspace.runs.consulting import Proposed, Unused
 from memsync.workspace.runs.merge_groups import Group, groups
 from memsync.workspace.upkeep.relating import is_standing
 
@@ -47,7 +47,7 @@ class Consultation:
             )
         self._project, self._model, self._dry_run, self._limit = project, model, dry_run, limit
         self._made: list[Proposal] = []
-        self._skipped: list[str] = []
+        self._skipped: list[Unused] = []
 
     def extract(self, path: Path) -> Proposed:
         layer, waiting = self._project._layer(None), self._project.proposals()
@@ -95,7 +95,7 @@ class Consultation:
                 usable = usable or not fault
                 self._take(request, items)
                 if fault:
-                    self._skipped.append(f"request {asked}: {fault.message}")
+                    self._skipped.append(Unused(item=f"request {asked}", reason=fault.message))
                     if in_a_row == _MOST_FAULTS:
                         raise fault
             if fault and not usable:
@@ -116,9 +116,10 @@ class Consultation:
             except MemsyncError as error:
                 if error.code not in ("model_reply", "invalid", "secret", "too_large"):
                     raise
-                self._skipped.append(f"{replies.named(item)}: {masked(error.message)}")
+                self._skipped.append(Unused(item=replies.named(item), reason=masked(error.message)))
         if items[replies.MOST_ITEMS :]:
-            self._skipped.append(f"the items of a reply after the first {replies.MOST_ITEMS}")
+            reason = f"only its first {replies.MOST_ITEMS} items are read"
+            self._skipped.append(Unused(item="the rest of a reply", reason=reason))
 
     def _so_far(self) -> str:
         if not self._made:

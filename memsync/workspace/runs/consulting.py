@@ -11,9 +11,17 @@ from memsync.workspace.entries.proposing import Proposing
 MOST_REQUESTS = 50
 
 
+class Unused(Value):
+    item: str  # the start of its text, or which request it was
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.item}: {self.reason}"
+
+
 class Proposed(Value):
     proposals: tuple[Proposal, ...]  # in a dry run, those that would be made
-    skipped: tuple[str, ...]  # what the model said that was not taken, and why
+    skipped: tuple[Unused, ...]  # what the model said that was not taken
     requests: int
     unfinished: bool  # the limit of requests was reached
 
