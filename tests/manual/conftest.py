@@ -15,3 +15,10 @@ def scene(staged, tmp_path):
     copy = Scene.copied(*staged, tmp_path / "scene")
     yield copy
     copy.end()
+
+
+@pytest.fixture
+def other_scene(staged, tmp_path):
+    copy = Scene.copied(*staged, tmp_path / "other")
+    yield copy
+    copy.end()

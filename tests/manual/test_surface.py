@@ -18,32 +18,13 @@ from memsync.daemon.web import routes
 from memsync.mcp import server
 from memsync.mcp.spec import TOOLS
 from memsync.workspace.settings import SETTINGS
-from tests.kit import BIN, write
+from tests.kit import BIN
+from tests.manual.answers import outputs, responses
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
 HEADER = """\
 # The public surface, written by test_surface.py. A removal is a break.
 # ! is required, = takes a value, ... repeats, 1: is a position, and <Entry> is an entry's fields.
-"""
-# Run in this order with --json. A command's fields are those of all its lines.
-SCRIPT = """
-init; add 'Use pnpm.' --key pm --title Packages; add 'Run the linter.' --private; show {entry}
-show {entry} --usage; show {disputed}; list; search retry; effective services/billing --explain
-context 'round the tax'; outcome last pass --model small; stats; learn; learn history; profile
-layers; layers move packages/web packages/shop; disable pm --layer packages/api; log
-edit {entry} --tag http; archive {entry}; restore {entry}; history {entry} --learned
-revert {entry} {revision}; audit; conflicts; resolve {disputed} --take {version}; review
-review approve {proposal}; review dismiss {another}; validate; prune --dry-run; agents list
-agents run security --all; scan; index; outline services/billing/src/billing/invoice.py
-callers vat_cents; callees vat_cents; impact services/billing/src/billing/tax.py; graph; dna
-risk services/billing; handoff write Done; handoff; handoff show; handoff accept
-handoff finalize --transcript chat.md; install claude; uninstall claude; import release.md
-export --agents-md; export --wiki wiki; export --jsonl all.jsonl; promote {entry}; eject --dry-run
-vault; vault set a b; vault get a; vault list; vault remove a; bundle all.bundle; merge all.bundle
-remote add origin git+origin; remote; remote list; push; pull; sync; invite; invite --list
-invite --revoke {invite_id}; token ci; members; members remove ben; team recovery-key
-remote remove origin; erase {entry} --yes; daemon status; daemon stop; status; doctor; reindex
-run -- codex; completion bash
 """
 
 
@@ -111,39 +92,16 @@ def commands():
             for param in command.params:
                 shown = param.flag + "=" * bool(param.value) if param.flag else param.value
                 parts.append(shown + "..." * param.many + "!" * param.required)
-                parts += (f"{shown}{choice}" for choice in param.choices)
+                parts += (f"{shown.rstrip('=')}={choice}" for choice in param.choices)
             yield " ".join(path), parts
     for name in ("", "list", "backup", "drop"):
         said = subprocess.check_output([BIN / "memsync-relay", *name.split(), "--help"], text=True)
         yield f"memsync-relay {name}".strip(), re.findall(r"^  (?:-h, )?(--[a-z-]+)", said, re.M)
 
 
-def keys(data, entry, prefix=""):
-    for each in data if isinstance(data, list) else [data]:
-        if not isinstance(each, dict):
-            continue
-        is_entry = bool(entry) and entry <= each.keys()
-        yield from [prefix + "<Entry>"] * is_entry
-        for name, value in each.items():
-            if not (is_entry and name in entry):
-                yield prefix + name
-                yield from keys(value, entry, f"{prefix}{name}.")
-
-
-def outputs(scene):
-    write(scene.ana.repo, {"run.py": "eval(input())\n", "CLAUDE.md": "See `src/gone.ts`.\n"})
-    entry = scene.ana.open().show(scene.values["entry"]).to_json().keys() & memsync.Entry._names
-    yield "<Entry>", sorted(entry)
-    yield "an error", keys(scene.json("show ffffffff", status=1), ())
-    for line in re.split("; |\n", SCRIPT.strip()):
-        first, second = [*line.split(), ""][:2]
-        path = f"{first} {second}" if (first, second) in commands_under(first) else first
-        yield path, keys(scene.json(line), entry)
-    yield "join", keys(scene.json("join --from ../shop/team.bundle {invite}", scene.newcomer), ())
-
-
 def tools():
     assert server  # importing it defines them
+    yield "tools", sorted(TOOLS)
     for name, tool in sorted(TOOLS.items()):
         args = tool.args.items()
         yield name, [f"{arg}:{how.type.__name__}" + "!" * how.required for arg, how in args]
@@ -154,8 +112,11 @@ def http(scene):
     with scene.ana.acting():
         served = routes.application(str(scene.ana.repo)).routes
     yield "paths", [route.path for route in served]
+    yield "GET events", ["answers"]
     for name, (_, fields) in routes._table(mock.Mock()).items():
         yield name, ["answers", *(f"{field}:{kind.__name__}" for field, kind in fields.items())]
+    for name, fields in responses(scene):
+        yield f"{name} gives", fields
 
 
 def settings():
@@ -168,15 +129,25 @@ def facts(text):
     return {f"{subject}: {part}" for subject, parts in rows for part in parts.split()}
 
 
-def test_the_public_surface_is_as_it_was_released(scene):
+def unrecorded(text):
+    """The commands and routes whose answers have no fields in the snapshot."""
+    subjects = {line.partition(": ")[0] for line in text.splitlines()}
+    with_json = re.findall(r"^command (.*?):.* --json", text, re.M)
+    needed = {f"json {name}" for name in with_json if name != "mcp"}  # it speaks only MCP
+    needed |= {f"{name} gives" for name in re.findall(r"^(http [A-Z]+ \S+):", text, re.M)}
+    return sorted(needed - subjects)
+
+
+def test_the_public_surface_is_as_it_was_released(scene, other_scene):
     areas = {"command": commands(), "json": outputs(scene), "python": python()}
-    areas |= {"mcp": tools(), "http": http(scene), "setting": settings()}
+    areas |= {"mcp": tools(), "http": http(other_scene), "setting": settings()}
     now = HEADER
     for area, rows in areas.items():
         merged = {}
         for subject, parts in rows:
             merged.setdefault(subject, {}).update(dict.fromkeys(parts))
         now += "\n" + "".join(f"{area} {k}: {' '.join(v)}\n" for k, v in merged.items() if v)
+    assert not unrecorded(now), "Run these in answers.py, so that their fields are recorded."
     before = facts(SNAPSHOT.read_text(encoding="utf-8"))
     gone, new = sorted(before - facts(now)), sorted(facts(now) - before)
     assert not gone, "This breaks users. Put these back:\n" + "\n".join(gone)
