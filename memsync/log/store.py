@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import _thread
 import errno
 import os
 import struct
 import sys
-import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,73 +17,21 @@ from memsync.errors import MemsyncError
 from memsync.files import FULL, disk_error, flush_folder, locked, replacing
 from memsync.log import bell
 from memsync.log.codec import Malformed
+from memsync.log.data_files import (
+    DataFile,
+    close_unused,
+    data_file,
+    generation,
+    generations,
+    opening,
+    rewrite,
+)
 from memsync.log.tables import Txn
 
 FORMAT = 1
 _MARKER = "FORMAT"
-_MAP_SIZE = 32 << 30  # address space, not disk
-_LOCK_SIZE = 36 << 10  # room for 512 readers
 _WORTH_TRIMMING = 1 << 20
 _MOVED = b"\0moved"
-
-
-class _DataFile:
-    """One open environment. LMDB's locks break if a process opens the same file twice."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.identity = _identity(path)
-        self.is_whole = False  # until its length has been checked
-        # LMDB would make it sparse, and touching a hole on a full disk kills the process.
-        if not os.path.exists(lock := Path(f"{path}-lock")):
-            with replacing(lock, durable=False) as stream:
-                stream.write(bytes(_LOCK_SIZE))
-        self.memo: dict[Any, Any] = {}
-        self.env = lmdb.open(
-            str(path), map_size=_MAP_SIZE, subdir=False, mode=0o600, max_readers=512, lib_version=0
-        )
-        self.env.reader_check()
-
-
-def _identity(path: Path) -> tuple[int, int] | None:
-    try:
-        status = os.stat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    return status.st_dev, status.st_ino
-
-
-# An environment is closed here, not left to the collector: a traceback that someone keeps holds
-# a finished transaction, which would keep it open with nobody able to find it.
-_open_files: dict[object, tuple[weakref.ref[_DataFile], lmdb.Environment]] = {}
-_opening = _thread.allocate_lock()
-
-
-def _data_file(path: Path) -> _DataFile:
-    """This process's one environment for a file. The caller holds `_opening`."""
-    known = _open_files.get(_identity(path))
-    file = known[0]() if known else None
-    if file is None:
-        _close_unused()
-        file = _DataFile(path)
-        _open_files[file.identity] = weakref.ref(file, _released), file.env
-    file.path = path  # the folder may have been renamed since it was first opened
-    return file
-
-
-def _released(_: object) -> None:
-    if _opening.acquire(blocking=False):  # if not, the next one to open or release a file does it
-        try:
-            _close_unused()
-        finally:
-            _opening.release()
-
-
-def _close_unused() -> None:
-    for identity, (file, env) in list(_open_files.items()):
-        if file() is None:
-            env.close()
-            del _open_files[identity]
 
 
 class Store:
@@ -106,7 +51,7 @@ class Store:
 
     @staticmethod
     def exists(folder: Path) -> bool:
-        return os.path.exists(folder / _MARKER) or bool(_generations(folder))
+        return os.path.exists(folder / _MARKER) or bool(generations(folder))
 
     @contextmanager
     def read(self) -> Iterator[Txn]:
@@ -127,17 +72,17 @@ class Store:
 
     def is_in_place(self) -> bool:
         """Whether the file that is open is still the one in the folder."""
-        return _identity(self._file.path) == self._file.identity
+        return self._file.is_in_place()
 
     def size(self) -> int:
         with self.read():
-            return self._used(self._file)
+            return self._file.used()
 
     def copy_to(self, folder: Path) -> None:
         """Make a consistent copy that opens as a store."""
         with self.read(), self._file.env.begin() as txn:
             folder.mkdir(mode=0o700, parents=True)
-            _rewrite(txn, folder / "log-1.mdb")
+            rewrite(txn, folder / "log-1.mdb")
             _write_marker(folder)
 
     def compact(self) -> None:
@@ -148,7 +93,7 @@ class Store:
                 if txn.get(_MOVED) is None:
                     for draft in self.folder.glob(".log-*.tmp"):  # from a copy that was killed
                         draft.unlink()
-                    _rewrite(txn, self.folder / f"log-{_generation(old.path.name) + 1}.mdb")
+                    rewrite(txn, self.folder / f"log-{generation(old.path.name) + 1}.mdb")
                     txn.put(_MOVED, b"")
                     break
             self._follow()
@@ -159,7 +104,7 @@ class Store:
     def trim(self) -> None:
         """After bulk work, give back the pages that it freed. LMDB would only reuse them."""
         with self.read():
-            used, pages = self._used(self._file), self._file.env.stat()
+            used, pages = self._file.used(), self._file.env.stat()
         held = pages["branch_pages"] + pages["leaf_pages"] + pages["overflow_pages"]
         if used - held * pages["psize"] > max(used // 16, _WORTH_TRIMMING):
             with suppress(MemsyncError):  # there may be no room for the copy
@@ -172,7 +117,7 @@ class Store:
                 file = self._file
                 with file.env.begin(write=write) as txn:
                     if txn.get(_MOVED) is None:
-                        if write and _identity(file.path) != file.identity:
+                        if write and not file.is_in_place():
                             raise self._replaced()
                         yield Txn(txn, file.memo, write)
                         return
@@ -184,8 +129,8 @@ class Store:
 
     def _create(self) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with _opening, locked(self.folder / "open.lock"):
-            if not _generations(self.folder):
+        with opening, locked(self.folder / "open.lock"):
+            if not generations(self.folder):
                 # Made under another name, so that a crash leaves no half-made store.
                 draft = self.folder / "new.mdb"
                 draft.unlink(missing_ok=True)
@@ -211,52 +156,27 @@ class Store:
                 f"upgrade memsync: this version reads format {FORMAT}, and changed nothing",
             )
 
-    def _open(self) -> _DataFile:
-        with _opening, locked(self.folder / "open.lock"):
+    def _open(self) -> DataFile:
+        with opening, locked(self.folder / "open.lock"):
             passed = 0
             # Listed again each time: another process may compact the newest while we look.
-            while later := _generations(self.folder, after=passed):
-                path, passed = later[0], _generation(later[0].name)
+            while later := generations(self.folder, after=passed):
+                path, passed = later[0], generation(later[0].name)
                 # LMDB would take an empty file for a new store.
                 if path.stat().st_size == 0:
                     raise self._damaged("its data file is empty")
-                file = _data_file(path)
-                if not file.is_whole:
-                    self._check_length(file)
-                    file.is_whole = True
+                file = data_file(path)
+                if file.is_cut_short():
+                    raise self._damaged("its data file is cut short")
                 with file.env.begin() as txn:
                     if txn.get(_MOVED) is None:
                         return file
                 del file
-                _close_unused()
+                close_unused()
                 for leftover in (Path(f"{path}-lock"), path):
                     with suppress(OSError):  # Windows cannot delete it while anyone has it open
                         leftover.unlink()
         raise self._damaged("its data file is missing")
-
-    def _check_length(self, file: _DataFile) -> None:
-        """Refuse a file that was cut short: touching a page past its end kills the process.
-
-        A sound file can be short too, when its last pages are free. Only reading every page
-        tells the two apart, so a child process does it.
-        """
-        if self._used(file) <= file.path.stat().st_size:
-            return
-        import subprocess
-
-        probe = (
-            "import lmdb, os, sys; env = lmdb.open(sys.argv[1], subdir=False, readonly=True); "
-            "env.copyfd(os.open(os.devnull, os.O_WRONLY), compact=True)"
-        )
-        command = [sys.executable, "-P", "-c", probe, str(file.path)]
-        if subprocess.run(command, capture_output=True, check=False).returncode:
-            del _open_files[file.identity]
-            file.env.close()
-            raise self._damaged("its data file is cut short")
-
-    @staticmethod
-    def _used(file: _DataFile) -> int:
-        return (file.env.info()["last_pgno"] + 1) * file.env.stat()["psize"]
 
     def _damaged(self, cause: str, first: str = "") -> MemsyncError:
         return MemsyncError(
@@ -310,41 +230,6 @@ class Store:
             raise disk_error(error.errno or errno.EIO, self.folder) from None
 
 
-def _rewrite(source: lmdb.Transaction[bytes], path: Path) -> None:
-    """Put every key into a new file.
-
-    LMDB's own compacting copy will not do. It copies the last page of a large value whole, and
-    the rest of that page holds whatever the writer's buffer held before.
-    """
-    draft, rows = path.with_name(f".{path.name}.tmp"), iter(source.cursor())
-    try:
-        with lmdb.open(
-            str(draft), _MAP_SIZE, subdir=False, mode=0o600, lock=False, sync=False, lib_version=0
-        ) as env:
-            taken = True
-            while taken:  # in parts, as a transaction is held in memory
-                with env.begin(write=True) as txn:
-                    taken = txn.cursor().putmulti(islice(rows, 4096), append=True)[0] > 0
-            env.sync(True)
-        draft.rename(path)
-    finally:
-        draft.unlink(missing_ok=True)
-    flush_folder(path.parent)
-
-
 def _write_marker(folder: Path) -> None:
     with replacing(folder / _MARKER) as stream:
         stream.write(b"memsync store %d\n" % FORMAT)
-
-
-def _generation(name: str) -> int:
-    number = name.removeprefix("log-").removesuffix(".mdb")
-    return int(number) if number.isdecimal() and name == f"log-{number}.mdb" else 0
-
-
-def _generations(folder: Path, after: int = 0) -> list[Path]:
-    try:
-        names = os.listdir(folder)
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-    return [folder / name for name in sorted(names, key=_generation) if _generation(name) > after]
