@@ -88,7 +88,7 @@ def by_meaning(
         )
     from memsync.search.vectors import nearest
 
-    indexes, missing = _indexes(project, views, model, project._repo._version), 0
+    indexes, missing = _indexes(project, views, model, project._repo._files.version), 0
     for index in indexes:
         if waiting := index.missing():
             missing += max(0, waiting - index.embed(model, limit=READERS_SHARE[mode]))
