@@ -63,6 +63,21 @@ class Checkout(NamedTuple):
 
 def locate(path: str | os.PathLike[str]) -> Checkout:
     """Found without running git, which would cost more than the rest of most commands."""
+    found = _found(path)
+    for folder in (found.root, found.store, found.home):
+        try:
+            str(folder).encode()
+        except UnicodeEncodeError:  # LMDB, tantivy and libgit2 are all given their paths as UTF-8
+            raise MemsyncError(
+                "unusable_path",
+                f"cannot use {os.fsencode(folder).decode(errors='replace')}: "
+                "the path is not valid UTF-8",
+                "rename that folder; or, if its name is sound, choose a UTF-8 locale",
+            ) from None
+    return found
+
+
+def _found(path: str | os.PathLike[str]) -> Checkout:
     try:
         cwd = Path(os.path.realpath(path))
     except (OSError, ValueError):

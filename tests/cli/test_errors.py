@@ -1,5 +1,7 @@
 import json
+import os
 import subprocess
+import sys
 
 import pytest
 
@@ -128,3 +130,12 @@ def test_a_credential_typed_in_the_wrong_place_is_not_repeated(me):
         done = me.run(*words, "--json", status=status)
         assert token[4:] not in done.stdout + done.stderr and "GitHub token" in done.stderr
     assert me.json("add", token, "--allow-secret")["entry"]["text"] == token
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_checkout_or_home_whose_path_is_not_utf8_is_refused_by_name(me, tmp_path):
+    (odd := tmp_path / os.fsdecode(b"caf\xe9")).mkdir()
+    for words, env in ((("-C", odd, "init"), {}), (("list",), {"MEMSYNC_HOME": str(odd)})):
+        error = me.error(*words, env=env)
+        assert error["code"] == "unusable_path" and "not valid UTF-8" in error["message"]
+    assert not any(odd.iterdir())
