@@ -19,10 +19,9 @@ from memsync.guides.tree import Tree
 from memsync.signature import Signature, is_older, unchanged
 
 # Raise this whenever the same files would be read differently, or the cache's shape changes.
-_CACHE_FORMAT = 3
+_CACHE_FORMAT = 4
 # A watch can be deaf, as on a network drive, so its word is not taken for ever.
 _VOUCHED_NS = 600 * 10**9
-_VERSION_SIZE = 32
 
 
 class InPlace:
@@ -42,7 +41,6 @@ class InPlace:
         self._signatures: dict[str, Signature] = {}
         self._skipped: tuple[tuple[str, str], ...] = ()
         self._sections: dict[str, Section] | None = None
-        self._ahead: int | None = None  # the pipe from `look_ahead`'s child
 
     def refresh(self) -> str:
         """Catch up with the disk. The result changes exactly when the sections do."""
@@ -63,32 +61,31 @@ class InPlace:
             self._save("glance", (self.version, began, word, found[0] | self._signatures, found[1]))
         return self.version
 
-    def look_ahead(self) -> None:
-        """Has a child refresh a large tree for the next `glance`, while this process loads more.
+    def presume(self) -> Callable[[], bool] | None:
+        """Takes a large tree to be as it last was, while a child process looks everywhere.
 
-        Only for a short-lived process that has no threads yet. Only Linux forks safely.
+        The result waits for the child, and says whether that was right. It is None if there is no
+        need for this, or no safe fork. Only for a short-lived process that has no threads yet.
         """
-        if sys.platform == "linux" and (self._cache / "glance").exists() and not self._witness():
-            with suppress(OSError):
-                self._ahead, writer = os.pipe()
-                with open(writer, "wb", buffering=0) as pipe:
-                    if not os.fork():
-                        try:
-                            pipe.write(self.refresh().encode())
-                        finally:
-                            os._exit(0)
+        if sys.platform != "linux" or self._witness() or not (stored := self._load("glance")):
+            return None
+        self._forget(stored[0])
+        with suppress(OSError):
+            reader, writer = os.pipe()
+            if not os.fork():
+                try:
+                    os.write(writer, b"y" * (self.refresh() == stored[0]))
+                finally:
+                    os._exit(0)
+            os.close(writer)
+            return lambda: bool(os.read(reader, 1))
+        return None
 
     def glance(self, near: Iterable[str] = (), *, vouched: bool = True) -> str:
         """As `refresh`, but a large tree's likely places and the folders `near` come first.
 
         If nothing changed there it stops: with `vouched`, only if a daemon heard nothing either.
         """
-        if self._ahead is not None:
-            with open(self._ahead, "rb", buffering=0) as pipe:
-                self._ahead, version = None, pipe.read(_VERSION_SIZE).decode()
-            if version:
-                self._forget(version)
-                return version
         word = self._witness() if vouched else b""
         if (word or not vouched) and (stored := self._load("glance")):
             version, looked, said, signatures, index = stored
@@ -148,7 +145,7 @@ class InPlace:
         reading = assemble(gatherer.sources.values(), gatherer.skipped())
         sections = {section.id_in("repo"): section for section in reading.sections}
         packed = _pack(sections)
-        self.version = hashlib.sha256(packed).hexdigest()[:_VERSION_SIZE]
+        self.version = hashlib.sha256(packed).hexdigest()[:32]
         self._sections, self._skipped = sections, tuple(reading.skipped)
         self._signatures, self._is_loaded = gatherer.signatures, True
         documents = {source.digest: source.document for source in gatherer.sources.values()}

@@ -39,18 +39,12 @@ class Tree:
         self._retry_at = 0.0
 
     def dump(self) -> tuple[Any, ...]:
-        return (
-            self._folders,
-            self._listings,
-            self._ignored,
-            self._rules,
-            self._index,
-            self._retry_at,
-        )
+        folders = tuple(self._folders), tuple(self._folders.values())  # a map is slower to load
+        return folders, self._listings, self._ignored, self._rules, self._index, self._retry_at
 
     def load(self, state: tuple[Any, ...]) -> None:
-        self._folders, self._listings, self._ignored = state[:3]
-        self._rules, self._index, self._retry_at = state[3:]
+        folders, self._listings, self._ignored, self._rules, self._index, self._retry_at = state
+        self._folders = dict(zip(*folders, strict=True))
 
     def files(self) -> list[str]:
         return sorted(

@@ -102,28 +102,28 @@ def test_what_a_hook_misses_reaches_the_next_one(ana, monkeypatch):
     assert (hook(), hook()) == ([], [FAR])
 
 
-@pytest.mark.parametrize("cache", ["kept", "garbled", "unwritable"])
-def test_a_look_ahead_sees_a_far_file_at_once(checkout, glance, tmp_path, cache):
-    checkout.write({FAR: "New."})
-    if cache == "garbled":
-        (tmp_path / "c" / "state").write_text("junk")
-    elif cache == "unwritable":
-        (tmp_path / "c" / "sections").unlink()
-        (tmp_path / "c" / "sections").mkdir()
+@pytest.mark.skipif(sys.platform != "linux", reason="no other system forks for it")
+def test_a_presumption_is_right_until_a_far_file_comes(checkout, glance, tmp_path):
     program = (
         "import sys, pathlib; from memsync.guides import InPlace; "
-        "files = InPlace(*map(pathlib.Path, sys.argv[1:])); files.look_ahead(); files.glance(); "
-        "print(*(s.text for s in files.sections()), 'memsync.guides.gather' in sys.modules)"
+        "files = InPlace(*map(pathlib.Path, sys.argv[1:])); print(files.presume()())"
     )
     command = [sys.executable, "-c", program, checkout.root, tmp_path / "c"]
-    *texts, read_here = subprocess.check_output(command, text=True).split()
-    assert sorted(texts) == ["New.", "Old."]
-    assert read_here == str(cache == "unwritable" or sys.platform != "linux")
+    checkout.write({"z/deep/y": ""})
+    assert subprocess.check_output(command) == b"True\n"
+    checkout.write({FAR: "New."})
+    assert subprocess.check_output(command) == b"False\n"
 
 
-def test_a_search_in_a_large_tree_finds_a_far_file_at_once(ana):
+def test_a_search_in_a_large_tree_follows_a_far_file_at_once(ana):
+    def found():
+        return sorted(hit["text"] for hit in ana.json("search", "retry")["results"])
+
     write(ana.repo, {f"z/{n}/x": "" for n in range(1001)} | {"AGENTS.md": "Retry once."})
-    assert len(ana.json("search", "retry")["results"]) == 1
+    assert found() == found() == ["Retry once."]
     assert (ana.store / "worktree" / "glance").exists()
     write(ana.repo, {"z/999/AGENTS.md": "Retry twice."})
-    assert len(ana.json("search", "retry")["results"]) == 2
+    assert found() == ["Retry once.", "Retry twice."]
+    (ana.repo / "z/999/AGENTS.md").unlink()
+    (ana.store / "worktree" / "sections").write_text("junk")
+    assert found() == ["Retry once."]

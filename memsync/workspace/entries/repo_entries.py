@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import _thread
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -37,8 +37,11 @@ class RepoEntries:
         with self._lock:
             return self._files.refresh()
 
-    def look_ahead(self) -> None:
-        self._files.look_ahead()
+    def presume(self) -> Callable[[], bool] | None:
+        """See `InPlace.presume`. If it does, the entries are held."""
+        was_right = self._files.presume()
+        self.is_held = was_right is not None
+        return was_right
 
     def glance(self, near: Iterable[str] = (), *, vouched: bool = True) -> str:
         """A refresh for when someone waits: see `InPlace.glance`."""
