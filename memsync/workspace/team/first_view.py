@@ -82,9 +82,9 @@ def _build(store: Store) -> None:
     with store.write() as txn:
         for table, built in zip(View(Log(txn)).tables, caught_up(txn).tables, strict=True):
             table.clear()
-            rows = list(built.items())
-            Random(0).shuffle(rows)  # in order, they would leave LMDB's pages half empty
-            table.put_all(rows)
+            keys = [key for key, _ in built.items()]
+            Random(0).shuffle(keys)  # in order, they would leave LMDB's pages half empty
+            table.put_all((key, built.get(key) or b"") for key in keys)
     store.trim()  # no page could be reused while we were reading
 
 
