@@ -130,7 +130,7 @@ def _grouped(paths: list[str]) -> dict[str, list[str]]:
 def _area(view: CodeView, folder: str, files: list[str]) -> Area:
     def weight(path: str) -> float:
         """Much depends on a small file of helpers, but it says little of its folder."""
-        return view.centrality.get(path, 0) * view.paths[path].symbols
+        return view.centrality[path] * view.roster.symbols(path)
 
     main = nlargest(_FEW, files, key=weight)
     return Area(folder, len(files), tuple(path.removeprefix(folder) for path in main))

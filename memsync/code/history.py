@@ -36,7 +36,6 @@ class Summary(NamedTuple):
 
 class FileHistory(NamedTuple):
     commits: int
-    last_changed: int | None
     authors: tuple[str, ...]  # the most recent first
     summaries: tuple[Summary, ...]  # the latest few
     changes_with: tuple[tuple[str, int], ...]  # the few files most often in the same commit
@@ -106,7 +105,6 @@ class History:
         )
         return FileHistory(
             len(commits),
-            commits[0].time if commits else None,
             tuple(dict.fromkeys(commit.author for commit in commits if commit.author)),
             tuple(Summary(commit.id[:8], commit.time, commit.summary) for commit in commits[:_FEW]),
             tuple(partners.most_common(_FEW)),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -24,7 +24,7 @@ Rule = tuple[int, str, bool]  # the length of its folder's path, the glob, and w
 def listed(root: str, ignore: Sequence[str]) -> tuple[set[str], set[str]]:
     """The source files, and the files that say how imports resolve. Some may be gone by now."""
     with ignores.listing(root) as kept:
-        return sorted_out(root, kept(), ignore, ())
+        return sorted_out(root, kept(), ignore, {})[:2]
 
 
 def every_file(root: str, ignore: Sequence[str]) -> list[str]:
@@ -50,26 +50,29 @@ def ours(root: str, paths: Iterable[str], ignore: Sequence[str]) -> list[str]:
 
 
 def sorted_out(
-    root: str, kept: list[str] | None, ignore: Sequence[str], known: Collection[str]
-) -> tuple[set[str], set[str]]:
-    """The same, from git's list. The `known` paths are sources that `ignore` spares."""
-    sources = set(_walked(root) if kept is None else kept)
-    others = sources.difference(known)
+    root: str, kept: list[str] | None, ignore: Sequence[str], known: dict[str, int]
+) -> tuple[set[str], set[str], set[str]]:
+    """From git's list: the sources that are not `known`, the configs, and the known that left.
+
+    Nearly all are known, and those are taken to be sources that `ignore` spares.
+    """
+    left = known.copy()
+    paths = _walked(root) if kept is None else kept
+    others = {path for path in paths if left.pop(path, None) is None and path not in known}
     ours = [path for path in others if _INSTALLED.isdisjoint(path.split("/")[:-1])]
-    new = [path for path in ours if language_of(path)]
-    if any(not glob.startswith("!") for glob in ignore):
-        new = [path for path in new if not matches(ignore, path)]
-    sources -= others.difference(new)
-    configs = set(filter(is_config, ours))
+    marked = (path for path in ours if path.endswith(_ENVIRONMENTS))
     if foreign := tuple(
         path.removesuffix(mark)
-        for path in ours
+        for path in marked
         for mark in _ENVIRONMENTS
         if path.endswith("/" + mark)
     ):
-        sources = {path for path in sources if not path.startswith(foreign)}
-        configs = {path for path in configs if not path.startswith(foreign)}
-    return sources, configs
+        ours = [path for path in ours if not path.startswith(foreign)]
+        left |= {path: number for path, number in known.items() if path.startswith(foreign)}
+    sources = {path for path in ours if language_of(path)}
+    if any(not glob.startswith("!") for glob in ignore):
+        sources = {path for path in sources if not matches(ignore, path)}
+    return sources, set(filter(is_config, ours)), set(left)
 
 
 def _walked(root: str) -> Iterator[str]:

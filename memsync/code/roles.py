@@ -1,21 +1,30 @@
 """What a file is for, judged by its path."""
 
 import re
+from functools import lru_cache
 
-_TESTS = re.compile(
-    r"(^|/)(tests?|__tests__|specs?|testdata|e2e|integration.tests|bench(es|marks?)?)/"
-    r"|(^|/)(test_[^/]*|conftest\.py|tests?\.\w+)$|([._-](test|spec|bench)|[a-z]Tests?)\.\w+$"
+_TEST_FOLDER = re.compile(
+    r"/(tests?|__tests__|specs?|testdata|e2e|integration.tests|bench(es|marks?)?)/"
 )
-_ASIDES = re.compile(
-    r"(^|/)(examples?|samples?|docs?|demos?|vendor|third.party|(__)?(fixtures|mocks)(__)?)/"
-    r"|\.(d\.[cm]?ts|pyi)$"
+_TEST_NAME = re.compile(
+    r"test_|(conftest\.py|tests?\.\w+)$|(?s:.*)([._-](test|spec|bench)|[a-z]Tests?)\.\w+$"
 )
+_ASIDE_FOLDER = re.compile(
+    r"/(examples?|samples?|docs?|demos?|vendor|third.party|(__)?(fixtures|mocks)(__)?)/"
+)
+_STUBS = (".d.ts", ".d.cts", ".d.mts", ".pyi")
 
 
 def is_test(path: str) -> bool:
-    return bool(_TESTS.search(path))
+    folder, _, name = path.rpartition("/")
+    return _roles_of(folder)[0] or bool(_TEST_NAME.match(name))
 
 
 def is_aside(path: str) -> bool:
     """Examples, stubs and other people's code."""
-    return bool(_ASIDES.search(path))
+    return _roles_of(path.rpartition("/")[0])[1] or path.endswith(_STUBS)
+
+
+@lru_cache(1 << 14)
+def _roles_of(folder: str) -> tuple[bool, bool]:
+    return bool(_TEST_FOLDER.search(f"/{folder}/")), bool(_ASIDE_FOLDER.search(f"/{folder}/"))

@@ -58,6 +58,9 @@ class Roster:
         """Whether it is indexed."""
         return path in self.numbers and self.units[self.numbers[path]] > 0
 
+    def symbols(self, path: str) -> int:
+        return self.units[self.numbers[path]] - 1
+
     def is_untouched(self, shard: int, prefix: str) -> bool:
         """Whether the signatures of all its files surely hold. With a link in it, it never is."""
         paths = filter(None, self.paths[shard * SLOTS : (shard + 1) * SLOTS])

@@ -31,10 +31,12 @@ def survey(view: CodeView, ignore: Sequence[str]) -> Differences:
     # Git takes about as long to list the files as we take to look at them.
     with ignores.listing(view.root) as kept:
         doubted, known = set(_doubted(view, prefix)), view.roster.numbers
-        is_sifted = view.is_linked and view.ignore == tuple(ignore)
-        sources, configs = sorted_out(view.root, kept(), ignore, known if is_sifted else ())
-    changed, touched, new = {}, {}, sources.difference(known)
-    gone = known.keys() - sources if len(sources) - len(new) < len(known) else set()
+        if view.is_linked and view.ignore == tuple(ignore):
+            new, configs, gone = sorted_out(view.root, kept(), ignore, known)
+        else:
+            sources, configs, _ = sorted_out(view.root, kept(), ignore, {})
+            new, gone = sources.difference(known), known.keys() - sources
+    changed, touched = {}, {}
     for path in new | (doubted - gone):
         file, signature = view.file(path), sign(prefix + path)
         if signature == ():

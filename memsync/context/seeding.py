@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from heapq import nsmallest
 
 from memsync.code.codebase import Codebase
 from memsync.code.facts import CALLABLE, Symbol
@@ -73,12 +74,11 @@ def in_folder(prefix: str, matches: Candidates) -> Candidates:
 
 def overview(prefix: str, centrality: Mapping[str, float]) -> Candidates:
     """With nothing else to go by: the skeletons of the files that most depends on."""
-    files = {
-        Spot(path, WHOLE_FILE): Candidate(
-            rank / (10 if is_test(path) or is_aside(path) else 1),
-            f"is central in {prefix.rstrip('/') or 'the repository'}",
-        )
-        for path, rank in centrality.items()
+    worths = {
+        path: centrality[path] / (10 if is_test(path) or is_aside(path) else 1)
+        for path in centrality
         if path.startswith(prefix)
     }
-    return scaled(best(files, _MAP_FILES), 1)
+    reason = f"is central in {prefix.rstrip('/') or 'the repository'}"
+    chosen = nsmallest(_MAP_FILES, worths, key=lambda path: (-worths[path], path))
+    return scaled({Spot(path, WHOLE_FILE): Candidate(worths[path], reason) for path in chosen}, 1)

@@ -44,10 +44,10 @@ def test_a_file_has_its_commits_authors_and_partners(repo, cache):
     history = History(repo, cache)
     found = history.of("a.py")
     assert (found.commits, found.authors) == (3, ("Ben", "Ana"))
-    assert found.last_changed == int(git(repo, "log", "-1", "--format=%ct"))
-    assert found.summaries[0] == (git(repo, "rev-parse", "HEAD")[:8], found.last_changed, "Third")
+    time = int(git(repo, "log", "-1", "--format=%ct"))
+    assert found.summaries[0] == (git(repo, "rev-parse", "HEAD")[:8], time, "Third")
     assert found.changes_with == (("src/b.py", 2), ("c.py", 1))
-    assert history.of("never.py") == FileHistory(0, None, (), (), ())
+    assert history.of("never.py") == FileHistory(0, (), (), ())
     assert {folder.stat().st_mode & 0o777 for folder in (cache, cache.parent)} == {0o700}
 
 

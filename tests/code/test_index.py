@@ -110,6 +110,8 @@ def test_ignored_files_and_installed_code_stay_out(tmp_path, in_git):
     assert indexed(ana) == ["a.py", "gen/keep.py", "sub/deep/only.py", "sub/only.py"]
     write(ana.repo, {"memsync.toml": 'index.ignore = ["sub/"]'})
     assert indexed(ana) == ["a.py", "gen/keep.py", "old/c.py"]
+    write(ana.repo, {"old/pyvenv.cfg": ""})
+    assert indexed(ana) == ["a.py", "gen/keep.py"]
 
 
 def test_what_cannot_be_indexed_is_listed_with_its_reason(ana, tmp_path):

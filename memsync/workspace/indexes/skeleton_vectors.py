@@ -47,7 +47,7 @@ def near(project: Project, view: CodeView, model: Model, task: str) -> tuple[Can
     found = {}
     for hit in nearest([index], model.embed([task])[0], limit=_NEAREST):
         number, _, path = hit.id.partition(":")
-        if path in view.paths and int(number) < view.paths[path].symbols:
+        if path in view.paths and int(number) < view.roster.symbols(path):
             worth = math.exp(_SHARPNESS * hit.score) / (4 if is_test(path) else 1)
             found[Spot(path, int(number))] = Candidate(worth, "is close to the task in meaning")
     return found, max(0, missing)
@@ -56,7 +56,8 @@ def near(project: Project, view: CodeView, model: Model, task: str) -> tuple[Can
 def _changes(view: CodeView, folder: Path, since: str | None) -> Changes:
     """The index keeps no past, so what the vectors have is noted beside them, under its cursor."""
     cursor = view.version.hex()
-    now: Manifest = {p: (f.digest, f.symbols) for p, f in view.paths.items() if p.isprintable()}
+    files = (f for shard in view.roster.shards for f in view.files_in(shard).values() if f.digest)
+    now: Manifest = {f.path: (f.digest, f.symbols) for f in files if f.path.isprintable()}
     before: Manifest | None = None
     with suppress(OSError):
         data = (folder / "files").read_bytes()
@@ -74,7 +75,7 @@ def _changes(view: CodeView, folder: Path, since: str | None) -> Changes:
     )
     changed = [path for path in now if not before or before.get(path) != now[path]]
     # The last are embedded first.
-    changed.sort(key=lambda path: (not is_test(path), view.centrality.get(path, 0)))
+    changed.sort(key=lambda path: (not is_test(path), view.centrality[path], path))
     return Changes(cursor, before is None, _documents(view, changed), removed)
 
 

@@ -143,7 +143,7 @@ def shape(view: CodeView) -> results.Graph:
 
     def weight(path: str) -> tuple[float, int]:
         """A Go package's files are imported together, so their sizes tell them apart."""
-        return round(view.centrality.get(path, 0) * len(edges), 3), view.paths[path].symbols
+        return round(view.centrality.get(path, 0) * len(edges), 3), view.roster.symbols(path)
 
     return results.Graph(
         files=len(edges),
