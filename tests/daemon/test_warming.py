@@ -16,7 +16,7 @@ from memsync.code.view import CodeView
 from memsync.daemon.warming import Warming
 from memsync.guides import witness
 from memsync.log.store import Store
-from memsync.search.vectors import VectorIndex
+from memsync.search.vector_file import VectorFile
 from memsync.workspace.checkout import locate
 from tests.daemon.running import is_alive, is_warm, live, status
 from tests.kit import git, until, write
@@ -147,7 +147,7 @@ def test_a_new_entry_and_a_new_function_are_embedded(person, daemon, model):
     def vectors():
         counts = {}
         for file in ana.store.rglob("vectors.db"):
-            with VectorIndex(file.parent)._open() as db:
+            with VectorFile(file.parent).open() as db:
                 counts[file.parent.name] = db.execute("SELECT count(*) FROM ready").fetchone()[0]
         return counts
 
