@@ -75,16 +75,15 @@ def verify_and_decrypt(user):
 
 
 def watched(user, *words):
-    """A process's seconds and peak heap, which leaves out mapped files. Only Linux tells it."""
+    """A process's seconds, and its peak heap with its children's, which only Linux tells."""
     began, heap = time.perf_counter(), 0
     command = [BIN / "memsync", *words]
     with subprocess.Popen(command, env=user.env, cwd=user.repo, stdout=subprocess.DEVNULL) as child:
         while child.poll() is None:
             with suppress(OSError):
-                found = re.findall(
-                    r"RssAnon:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text()
-                )
-                heap = max([heap, *(int(size) * 1024 for size in found)])
+                pids = Path(f"/proc/{child.pid}/task/{child.pid}/children").read_text().split()
+                status = "".join(Path(f"/proc/{p}/status").read_text() for p in (child.pid, *pids))
+                heap = max(heap, sum(map(int, re.findall(r"RssAnon:\s*(\d+)", status))) * 1024)
             time.sleep(0.01)
     assert child.returncode == 0
     return time.perf_counter() - began, heap
