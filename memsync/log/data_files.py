@@ -13,8 +13,9 @@ from typing import Any
 import lmdb
 
 from memsync.files import flush_folder, replacing
+from memsync.log.tables import Rows
 
-_MAP_SIZE = 32 << 30  # address space, not disk
+MAP_SIZE = 32 << 30  # address space, not disk
 _LOCK_SIZE = 36 << 10  # room for 512 readers
 _READ_ALL = (
     "import lmdb, os, sys; env = lmdb.open(sys.argv[1], subdir=False, readonly=True); "
@@ -35,7 +36,7 @@ class DataFile:
                 stream.write(bytes(_LOCK_SIZE))
         self.memo: dict[Any, Any] = {}
         self.env = lmdb.open(
-            str(path), map_size=_MAP_SIZE, subdir=False, mode=0o600, max_readers=512, lib_version=0
+            str(path), map_size=MAP_SIZE, subdir=False, mode=0o600, max_readers=512, lib_version=0
         )
         self.env.reader_check()
 
@@ -104,16 +105,16 @@ def close_unused() -> None:
             del _open_files[identity]
 
 
-def rewrite(source: lmdb.Transaction[bytes], path: Path) -> None:
-    """Put every key into a new file.
+def rewrite(source: Rows, path: Path) -> None:
+    """Put rows, in the order of their keys, into a new file.
 
     LMDB's own compacting copy will not do. It copies the last page of a large value whole, and
     the rest of that page holds whatever the writer's buffer held before.
     """
-    draft, rows = path.with_name(f".{path.name}.tmp"), iter(source.cursor())
+    draft, rows = path.with_name(f".{path.name}.tmp"), iter(source)
     try:
         with lmdb.open(
-            str(draft), _MAP_SIZE, subdir=False, mode=0o600, lock=False, sync=False, lib_version=0
+            str(draft), MAP_SIZE, subdir=False, mode=0o600, lock=False, sync=False, lib_version=0
         ) as env:
             taken = True
             while taken:  # in parts, as a transaction is held in memory

@@ -6,7 +6,7 @@ import errno
 import os
 import struct
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,7 @@ from memsync.log.data_files import (
     opening,
     rewrite,
 )
-from memsync.log.tables import Txn
+from memsync.log.tables import Rows, Txn
 
 FORMAT = 1
 _MARKER = "FORMAT"
@@ -82,18 +82,22 @@ class Store:
         """Make a consistent copy that opens as a store."""
         with self.read(), self._file.env.begin() as txn:
             folder.mkdir(mode=0o700, parents=True)
-            rewrite(txn, folder / "log-1.mdb")
+            rewrite(txn.cursor(), folder / "log-1.mdb")
             _write_marker(folder)
 
-    def compact(self) -> None:
-        """Rewrite the file without its free pages, where deleted bytes linger."""
+    def compact(self, edited: Callable[[Txn], Rows] | None = None) -> None:
+        """Rewrite the file without its free pages, where deleted bytes linger.
+
+        `edited` gives all the rows that the new file is to hold, if they differ.
+        """
         while True:
             old = self._file
             with self._explained(), old.env.begin(write=True) as txn:
                 if txn.get(_MOVED) is None:
                     for draft in self.folder.glob(".log-*.tmp"):  # from a copy that was killed
                         draft.unlink()
-                    rewrite(txn, self.folder / f"log-{generation(old.path.name) + 1}.mdb")
+                    rows = edited(Txn(txn, old.memo, False)) if edited else txn.cursor()
+                    rewrite(rows, self.folder / f"log-{generation(old.path.name) + 1}.mdb")
                     txn.put(_MOVED, b"")
                     break
             self._follow()

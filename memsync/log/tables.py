@@ -9,6 +9,8 @@ import lmdb
 
 from memsync.log.codec import pack, unpack
 
+Rows = Iterable[tuple[bytes, bytes]]
+
 
 class Table:
     """The keys under one prefix, inside one transaction."""

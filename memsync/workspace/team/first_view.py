@@ -10,19 +10,21 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain, takewhile
 from pathlib import Path
 
 import lmdb
 
 from memsync.brain.view import View
 from memsync.log.chains import Log
+from memsync.log.data_files import MAP_SIZE
 from memsync.log.store import Store
-from memsync.log.tables import Txn
+from memsync.log.tables import Rows, Txn
 
 WORTH_A_PROCESS = 3000  # records
 _IS_POSSIBLE = os.name == "posix" and (os.cpu_count() or 1) > 1
-_MAP_SIZE = 32 << 30
 _PAUSE = 0.01
+_VIEW_START, _VIEW_END = b"vt", b"vu"  # the keys of the team's view lie between
 
 
 @contextmanager
@@ -55,7 +57,6 @@ def _builder(folder: Path) -> Iterator[None]:
 
 def _build(store: Store) -> None:
     """Follow the log until stdin says that it is whole. If stdin only closes, change nothing."""
-    from random import Random
     from select import select
     from tempfile import NamedTemporaryFile
 
@@ -63,7 +64,7 @@ def _build(store: Store) -> None:
 
     # It holds entries in the clear, so it loses its name at once: no crash can leave it behind.
     with NamedTemporaryFile(dir=store.folder) as file:
-        env = lmdb.open(file.name, _MAP_SIZE, subdir=False, lock=False, writemap=True)
+        env = lmdb.open(file.name, MAP_SIZE, subdir=False, lock=False, writemap=True)
     scratch = Txn(env.begin(write=True), {}, True)
 
     def caught_up(txn: Txn) -> View:
@@ -79,13 +80,14 @@ def _build(store: Store) -> None:
         return
     with store.read() as txn:  # so that the write lock is held for little but the copy
         caught_up(txn)
-    with store.write() as txn:
-        for table, built in zip(View(Log(txn)).tables, caught_up(txn).tables, strict=True):
-            table.clear()
-            keys = [key for key, _ in built.items()]
-            Random(0).shuffle(keys)  # in order, they would leave LMDB's pages half empty
-            table.put_all((key, built.get(key) or b"") for key in keys)
-    store.trim()  # no page could be reused while we were reading
+
+    def with_view(txn: Txn) -> Rows:
+        caught_up(txn)
+        whole = txn.table(b"")
+        before = takewhile(lambda row: row[0] < _VIEW_START, whole.items())
+        return chain(before, scratch.table(b"").items(), whole.items(start=_VIEW_END))
+
+    store.compact(with_view)
 
 
 if __name__ == "__main__":
