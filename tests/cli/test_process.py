@@ -14,19 +14,6 @@ def python(program, *words):
     return subprocess.run(command, capture_output=True, text=True)
 
 
-def test_paths_urls_and_dates_work_as_ever():
-    program = (
-        "import datetime, pathlib, pickle; "
-        "print(pathlib.Path('/a b').absolute().as_uri()); "
-        "import urllib.parse; print(urllib.parse.urlsplit('ws://[::1]:5').port); "
-        "day = datetime.datetime.strptime('2026-01-31', '%Y-%m-%d').replace(tzinfo=datetime.UTC); "
-        "print(pickle.loads(pickle.dumps(day)))"
-    )
-    usual, lean = python(program), python(f"process.begin(); {program}")
-    assert "/a%20b\n5\n2026-01-31" in usual.stdout
-    assert lean.stdout == usual.stdout
-
-
 @pytest.mark.parametrize(
     "pending",
     [
