@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import threading
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, chain, repeat
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,7 @@ from memsync.search.model import DIMENSIONS
 
 _WORDS = DIMENSIONS // 64
 _NOWHERE = DIMENSIONS + 1  # farther than any vector can be
-_BLOCK = 8192  # passages at a time, so that the work stays in the processor's cache
+_BLOCK = 16_384  # passages at a time, so that the work stays in the processor's cache
 
 
 class Matrix:
@@ -28,7 +29,7 @@ class Matrix:
         self._bits = np.empty((_WORDS, 0), np.uint64)  # on its side, which is quicker to scan
         self._owners = np.empty(0, np.int32)  # each passage's document, by its place in these:
         self._ids: list[str] = []
-        self._starts = [0]
+        self._starts = np.zeros(1, np.int64)  # its first passage; and then the end
         self._numbers = np.empty(0, np.int64)
         self._sets = np.empty(0, np.int32)
         self._dropped = np.empty(0, np.int64)  # passages
@@ -42,13 +43,13 @@ class Matrix:
         data, counts = b"".join(packs), [len(pack) // DIMENSIONS for pack in packs]
         bits = _signs(np.frombuffer(data, np.int8).reshape(sum(counts), DIMENSIONS))
         with self._lock:
-            owners = chain.from_iterable(map(repeat, range(len(self._ids), 1 << 31), counts))
+            owners = np.repeat(np.arange(len(ids), dtype=np.int32) + len(self._ids), counts)
             sets = [self._codes.get(each) or self._new_code(each) for each in filters]
             self._vectors += data
             self._bits = np.ascontiguousarray(np.concatenate((self._bits, bits.T), axis=1))
-            self._owners = np.concatenate((self._owners, np.fromiter(owners, np.int32)))
+            self._owners = np.concatenate((self._owners, owners))
             self._ids += ids
-            self._starts[-1:] = accumulate(counts, initial=self._starts[-1])
+            self._starts = np.concatenate((self._starts, self._starts[-1] + np.cumsum(counts)))
             self._numbers = np.concatenate((self._numbers, numbers))
             self._sets = np.concatenate((self._sets, np.array(sets, np.int32)))
             self.last_added = numbers[-1]
@@ -69,22 +70,24 @@ class Matrix:
         """
         with self._lock:
             distances, owners = self._distances(query, require), self._owners
-        seen = set[int]()
+        seen = owners[:0]
         while True:
             reach = DIMENSIONS
             if size <= len(distances):
                 reach = min(reach, int(np.partition(distances, size - 1)[size - 1]))
             passages = np.flatnonzero(distances <= reach)
-            fresh = list(set(owners[passages].tolist()) - seen)
-            cosines = zip(self._cosines(fresh, query), fresh, strict=True)
-            near = [(-cosine, self._ids[at]) for cosine, at in cosines if cosine >= floor]
-            yield from sorted(near)
+            listed = np.unique(owners[passages])
+            fresh = np.setdiff1d(listed, seen, assume_unique=True) if len(seen) else listed
+            cosines = self._cosines(fresh, query)
+            near = np.argsort(-cosines)[: np.count_nonzero(cosines >= floor)]
+            pairs = zip(cosines[near].tolist(), fresh[near].tolist(), strict=True)
+            for _, tie in groupby(pairs, itemgetter(0)):
+                yield from sorted([(-cosine, self._ids[at]) for cosine, at in tie])
             if 2 * len(near) < len(fresh):  # the rest are likely under the floor too
                 return
             if len(passages) == np.count_nonzero(distances < _NOWHERE):
                 return
-            seen.update(fresh)
-            size *= 8
+            seen, size = listed, size * 8
 
     def _distances(
         self, query: NDArray[np.float32], require: Sequence[Sequence[str]]
@@ -100,20 +103,21 @@ class Matrix:
             distances[~self._allowed(require)[self._sets][self._owners]] = _NOWHERE
         return distances
 
-    def _cosines(self, documents: list[int], query: NDArray[np.float32]) -> list[float]:
+    def _cosines(
+        self, documents: NDArray[np.int32], query: NDArray[np.float32]
+    ) -> NDArray[np.float64]:
         """That of each one's closest passage."""
-        if not documents:
-            return []
-        spans = [range(*self._starts[at : at + 2]) for at in documents]
+        firsts = self._starts[documents]
+        counts = self._starts[documents + 1] - firsts
+        places = np.cumsum(counts) - counts
+        passages = np.repeat(firsts - places, counts) + np.arange(counts.sum())
         with self._lock:  # the bytes cannot grow while an array looks at them
             rows = np.frombuffer(self._vectors, np.int8).reshape(-1, DIMENSIONS)
-            vectors = rows.take([*chain.from_iterable(spans)], axis=0).astype(np.float32)
+            vectors = rows.take(passages, axis=0).astype(np.float32)
             del rows
         lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors)).clip(1)
         cosines = np.einsum("ij,j->i", vectors, query) / lengths
-        starts = [*accumulate(map(len, spans[:-1]), initial=0)]
-        best: list[float] = np.maximum.reduceat(cosines, starts).astype(float).round(4).tolist()
-        return best
+        return np.maximum.reduceat(cosines, places).astype(float).round(4)
 
     def _allowed(self, require: Sequence[Sequence[str]]) -> NDArray[np.bool_]:
         allowed = np.ones(len(self._codes) + 1, np.bool_)
