@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import median, quantiles
@@ -25,7 +26,7 @@ import tantivy
 
 from benchmarks.large import acting, large, opened
 from benchmarks.rig import BIN, Prose, prepare, ratio
-from memsync.search import vectors
+from memsync.search import search, vectors
 from memsync.search.model import Model, usual_folder
 from memsync.workspace.indexes.meaning import embed_entries
 
@@ -99,7 +100,7 @@ def processes(brains, prose, rounds):
         ratio(f"{name} / with a tenth of the entries", big[name], small[name], 1.5)
 
 
-def compare(what, ours, baseline, queries):
+def compare(what, ours, baseline, queries, most=2):
     """The first tenth of the queries only warm up. No query is asked twice."""
     runs = [], []
     for words in queries:
@@ -108,7 +109,7 @@ def compare(what, ours, baseline, queries):
             ask(words)
             seconds.append(time.perf_counter() - began)
     cuts = [quantiles(seconds[len(queries) // 10 :], n=100) for seconds in runs]
-    ratio(f"{what}, p99", cuts[0][98], cuts[1][98], 2)
+    ratio(f"{what}, p99", cuts[0][98], cuts[1][98], most)
     ratio("  at the median", cuts[0][49], cuts[1][49])
 
 
@@ -125,11 +126,11 @@ def tantivy_alone(folder, texts):
     searcher = index.searcher()
     assert searcher.num_docs == len(texts)
 
-    def search(words):
+    def ask(words):
         hits = searcher.search(index.parse_query(words, ["text"]), 10, count=False).hits
         return [searcher.doc(address)["text"][0] for _, address in hits]
 
-    return search
+    return ask
 
 
 def fill_vectors(workspace, model, texts):
@@ -154,7 +155,11 @@ def in_process(folder, user, texts, model, queries):
     user.env["MEMSYNC_MODEL"] = str(model.folder)
     with acting(user):
         workspace = opened(user)
-        compare("keyword / tantivy", by_keyword, tantivy_alone(folder / "alone", texts), queries())
+        alone = tantivy_alone(folder / "alone", texts)
+        compare("keyword / tantivy", by_keyword, alone, queries())
+        with workspace._reading() as views:
+            ranking = partial(search, workspace._text_indexes(views), limit=20)
+        compare("its ranking alone / tantivy", ranking, alone, queries(), None)
         fill_vectors(workspace, model, texts)
         compare("hybrid / embedding the query", hybrid, lambda q: model.embed([q]), queries())
 
