@@ -48,7 +48,7 @@ def memory_search(
     limit = min(max(limit, 1), _MOST_HITS)
     found = brain.search(query, path=path and brain.root / path, kind=kind, limit=limit, **dates)
     text = ""
-    for count, hit in enumerate(_placed(brain, each) for each in found.results):
+    for count, hit in enumerate(found.results):
         whole = in_full(hit)
         part = whole if estimate(whole) <= _HIT else in_brief(hit)
         if text and estimate(text + part) > _HITS:
@@ -172,13 +172,10 @@ def status(brain: Assistant) -> str:
 
 
 def _placed(brain: Assistant, entry: Entry) -> Entry:
-    """With the paths that this checkout has, if its branch is from before `layers move`."""
     with brain._reading() as views:
-        row = None if entry.scope == "repo" else views.row(entry.id)
-    if row is None or "moved" not in row.state:
-        return entry
-    layer, files = place_here(row.state, brain._checkout.has_folder)
-    return entry._replace(layer=layer, files=files)
+        view = next((each for each in views if each.scope == entry.scope), None)
+        row = view and view.row(entry.id)
+        return brain._here(view, row) if view and row and "moved" in row.state else entry
 
 
 def _page(entry: Entry, offset: int) -> str:

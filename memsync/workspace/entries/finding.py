@@ -131,7 +131,7 @@ class Finding(Project):
                 return id_ in entries
 
             def entry(id_: str) -> Entry:
-                return entries.get(id_) or stored[id_][0].entry(stored[id_][1])
+                return entries.get(id_) or self._here(*stored[id_])
 
             def allowed(id_: str) -> Entry | None:
                 return found if accept(id_) and kind in (None, (found := entry(id_)).kind) else None
@@ -233,6 +233,13 @@ class Finding(Project):
         is_layer = any(any(view.in_layer(target)) for view in views)
         has_suffix = "." in target.rpartition("/")[2][1:]
         return target, has_suffix and not is_layer and not os.fspath(typed).endswith("/")
+
+    def _here(self, view: View, row: Row) -> Entry:
+        """With the paths that this checkout has, if its branch is from before `layers move`."""
+        if "moved" not in row.state:
+            return view.entry(row)
+        layer, files = place_here(row.state, self._checkout.has_folder)
+        return view.entry(row)._replace(layer=layer, files=files)
 
     def _placed(self, rows: Iterable[tuple[View, Row]], above: list[str]) -> list[Entry]:
         """The entries, each in the nearest of these layers that it claims in this checkout."""
