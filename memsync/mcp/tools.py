@@ -8,7 +8,6 @@ from typing import Any
 
 from memsync.brain.entry import Entry, headline
 from memsync.brain.kinds import KINDS
-from memsync.brain.moves import place_here
 from memsync.context.learning.ledger import VERDICTS
 from memsync.context.tokens import estimate
 from memsync.context.wording import in_brief, in_full, verbatim

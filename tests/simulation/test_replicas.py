@@ -122,9 +122,12 @@ def removals_are_undone(patch):
     def diff(old, new):
         return [h for h in original(old, new) if h.lines or set(old[h.start : h.end]) & set(new)]
 
+    def doubled(texts, *_):
+        return [line for line in texts[0] if texts[0].count(line) > 1]
+
     original = threeway.diff
     patch.setattr(threeway, "diff", diff)
-    patch.setattr(threeway, "_miscounted", lambda lines, *_: [x for x in lines if lines[x] > 1])
+    patch.setattr(threeway, "_miscounted", doubled)
 
 
 BREAKAGES = {
