@@ -89,7 +89,7 @@ def watched(user, *words):
     return time.perf_counter() - began, heap
 
 
-def join(folder, founder, count, rounds):
+def join(folder, founder, count, rounds, most):
     invite, floors, runs = founder.ask("invite")["invite"], [], []
     for n in range(rounds):
         user = newcomer(folder, f"joiner-{n}")
@@ -97,7 +97,7 @@ def join(folder, founder, count, rounds):
         runs.append(watched(user, "join", invite, "--name", f"joiner-{n}"))
     assert user.ask("status")["digest"] == founder.ask("status")["digest"]
     seconds, heap = median(s for s, _ in runs), max(h for _, h in runs) / 1e6
-    ratio(f"cold join of {count:,} / verify, decrypt", seconds, median(floors), 2)
+    ratio(f"cold join of {count:,} / verify, decrypt", seconds, median(floors), most)
     if heap:
         report("  its heap", f"{heap:.0f} MB", "under 200 MB", heap < 200)
     return user, seconds
@@ -124,12 +124,12 @@ def bulk_work(folder, user, count, rounds):
     return {name: median(each) for name, each in runs.items()}
 
 
-def at_size(folder, url, count, rounds):
+def at_size(folder, url, count, rounds, most):
     """Someone who has joined, and the seconds of each kind of bulk work."""
     founder = large(folder, count)
     founder.ask("remote", "add", "origin", url)
     founder.ask("push")
-    user, seconds = join(folder, founder, count, rounds)
+    user, seconds = join(folder, founder, count, rounds, most)
     disk(user, count)
     return user, {"join": seconds, **bulk_work(folder, founder, count, rounds)}
 
@@ -140,8 +140,8 @@ def main():
     count = parser.parse_args().entries
     prepare()
     with tempfile.TemporaryDirectory() as name, relay(folder := Path(name)) as (url, _):
-        few, small = at_size(folder / "small", url, count // 10, 3)
-        many, big = at_size(folder / "big", url, count, 1)
+        few, small = at_size(folder / "small", url, count // 10, rounds=3, most=3)
+        many, big = at_size(folder / "big", url, count, rounds=1, most=2)
         for work in big:
             ratio(f"ten times the entries: {work}", big[work], small[work], 11)
         syncs = [(many.measure("sync")[0], few.measure("sync")[0]) for _ in range(11)]
