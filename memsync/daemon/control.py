@@ -49,12 +49,12 @@ class DaemonStatus(Value):
     pid: int | None
     version: str | None
     listening: str | None
-    log: str
+    log_file: str
     remotes: tuple[RemoteState, ...]
     watched: tuple[Watched, ...]
     indexing: bool
     watch_error: str | None
-    model: str  # ready, missing or off
+    model_state: str  # ready, missing or off
     model_error: str | None
 
 
@@ -136,9 +136,10 @@ def command_line(root: Path, listen: str | None) -> list[str]:
     return run + (["--listen", listen] if listen else [])
 
 
-def status(workspace: LiveWorkspace) -> DaemonStatus:
+def status(workspace: LiveWorkspace, state: dict[str, Any] | None = None) -> DaemonStatus:
+    """By default of the daemon that is running, if one is. An empty `state` is of none."""
     files = Files(workspace.store_folder)
-    state = files.running_state()
+    state = files.running_state() if state is None else state
     remotes = []
     for remote, lag, waited in workspace.lags():
         link = state.get("links", {}).get(remote.url, {})
@@ -157,12 +158,12 @@ def status(workspace: LiveWorkspace) -> DaemonStatus:
         pid=state.get("pid"),
         version=state.get("version"),
         listening=state.get("listening"),
-        log=str(files.log),
+        log_file=str(files.log),
         remotes=tuple(remotes),
         watched=tuple(Watched(**each) for each in state.get("watched", ())),
         indexing=state.get("indexing", False),
         watch_error=state.get("watch_error"),
-        model=workspace.model_state(),
+        model_state=workspace.model_state(),
         model_error=state.get("model_error"),
     )
 

@@ -57,13 +57,13 @@ def test_an_item_that_keeps_failing_is_suppressed_until_a_rollback(shop):
     assert not {note, "refund_payment"} & names(steered) and not steered.warnings
     assert f"policy 1: suppress {REFUND}" in shop.run("context", MONEY, "--explain").stdout
     assert "refund_payment" in names(shop.brain.context("fix `refund_payment`"))
-    assert shop.json("learn", "rollback")["version"] == 0 and shop.brain.context(MONEY) == plain
+    assert shop.json("learn", "rollback") == {"policy": None} and shop.brain.context(MONEY) == plain
     assert shop.brain.roll_back(1).active and shop.brain.context(MONEY) == steered
     assert refusal(shop.brain.roll_back, 2) == "not_found"
     assert shop.brain.status().digest == digest
     curve = shop.brain._learning_curve()
     assert [point["outcomes"] for point in curve["points"]] == [1, 2, 3, 4, 5, 6]
-    assert [policy["version"] for policy in curve["policies"]] == [1]
+    assert [policy.version for policy in curve["policies"]] == [1]
     shop.brain.edit(note, text="Give money back by transfer.")
     assert note in names(shop.brain.context(MONEY))
 

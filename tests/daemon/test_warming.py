@@ -154,7 +154,7 @@ def test_a_new_entry_and_a_new_function_are_embedded(person, daemon, model):
     ana = person("ana").init()
     process = daemon(ana)
     until(lambda: "code-vectors" in vectors() and len(children(process)) == 1)
-    assert not any(vectors().values()) and status(ana).model == "ready"
+    assert not any(vectors().values()) and status(ana).model_state == "ready"
     process.send_signal(signal.SIGSTOP)  # so that one round sees both
     ana.brain.add("Deploys go out on Tuesdays")
     write(ana.repo, {"a.py": "def refund_order(): ...\n"})

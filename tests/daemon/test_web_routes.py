@@ -43,7 +43,7 @@ def test_an_entry_is_added_edited_archived_and_restored(ana, api):
     assert marked(shown["history"][1]["diff"]) == ["-**one**", "+**two**", " see [[ports]]"]
     assert api.post(f"entries/{id_}/archive")["entry"]["status"] == "archived"
     assert api.post(f"entries/{id_}/restore")["entry"]["status"] == "active"
-    assert len(api.get("activity")) == 5
+    assert len(api.get("log")) == 5
     heir = api.post("entries", text="New ports", supersedes=other)["entry"]["id"]
     ties = [(e["id"], e["relation"], e["direction"]) for e in api.get(f"entries/{other}")["links"]]
     assert (heir, "supersedes", "in") in ties
@@ -171,12 +171,12 @@ def test_a_preview_and_a_search_count_as_no_use(ana, api):
 
 def test_the_graph_leads_to_a_blast_radius(ana, api):
     write(ana.repo, CODE)
-    graph = api.get("graph")
+    graph = api.get("diagram")
     assert graph["edges"] == [{"from": "app.py", "to": "lib/tax.py", "imports": 1}]
     blast = api.get("impact", path=graph["hot_spots"][0]["path"])
     assert [each["path"] for each in blast["files"]] == ["app.py"] and blast["risk"]["reasons"]
-    assert [node["path"] for node in api.get("graph", path="app.py")["nodes"]] == ["app.py"]
-    assert api.get("graph", 404, path="nowhere") == "not_found"
+    assert [node["path"] for node in api.get("diagram", path="app.py")["nodes"]] == ["app.py"]
+    assert api.get("diagram", 404, path="nowhere") == "not_found"
 
 
 def test_a_large_graph_is_folded_into_folders():

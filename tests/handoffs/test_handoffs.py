@@ -173,7 +173,7 @@ def test_a_command_that_fails_to_start_does_not_use_up_the_handoff(ana):
     entry = ana.brain.write_handoff("Half done")
     assert ana.error("run", "--json", "no-such-assistant")["code"] == "not_found"
     result = ana.run("run", "--json", "--", "sh", "-c", "echo noise; exit 3", status=3)
-    assert result.stdout.startswith('{"status": 3') and "noise" in result.stderr
+    assert result.stdout.startswith('{"exit_code": 3') and "noise" in result.stderr
     assert ana.brain._open_handoff().id == entry.id
 
 

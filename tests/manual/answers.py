@@ -17,7 +17,7 @@ SCRIPT = """
 init; add 'Use pnpm.' --key pm --title Packages; add 'Run the linter.' --private; show {entry}
 show {entry} --usage; show {disputed}; list; search retry; effective services/billing --explain
 context 'round the tax'; outcome last pass --model small; stats; learn; learn history; profile
-context 'round the tax'
+context 'round the tax'; outcome last -- pytest; context 'round the tax'
 layers; layers move packages/web packages/shop; disable pm --layer packages/api; log
 edit {entry} --tag http; archive {entry}; restore {entry}; history {entry} --learned
 revert {entry} {revision}; audit; conflicts; resolve {disputed} --take {version}; review
@@ -39,9 +39,9 @@ run -- codex; completion bash; extract chat.md; consolidate; learn rollback 1
 """
 # Asked in this order of the dashboard's server. A route's fields are those of all its lines.
 REQUESTS = """
-GET summary; GET status; GET layers; GET effective?path=services/billing; GET activity
+GET summary; GET status; GET layers; GET effective?path=services/billing; GET log
 GET search?query=hops&mode=hybrid; GET search?query=wait; GET entries; GET conflicts; GET proposals
-GET entries/{disputed}; GET entries/{linked}; GET graph; GET impact?path=run.py; GET stats
+GET entries/{disputed}; GET entries/{linked}; GET diagram; GET impact?path=run.py; GET stats
 GET impact?path=services/billing/src/billing/tax.py; GET context?task=round+the+tax; GET learning
 POST entries text=Retry failed webhook deliveries 5 times.; PATCH entries/{entry} title=Retries
 POST entries/{entry}/archive; POST entries/{entry}/restore
@@ -72,7 +72,9 @@ def enrich(scene):
     texts = ("Flush the cache nightly.", "Flush the cache nightly, gently.", "Refund by cheque.")
     for text in (*texts, "Retry failed webhook deliveries 3 times."):
         brain.add(text)
-    for task, verdict in [("deploy", "pass"), *[("cheque", "rejected")] * 5]:
+    brain.add("Vouchers expire in a year.")  # its one pass is a canary against suppressing it
+    judged = [("deploy", "pass"), ("vouchers expire", "pass")]
+    for task, verdict in judged + [("cheque", "rejected"), ("vouchers", "rejected")] * 8:
         brain.outcome(brain.context(task, budget=600).id, verdict)
     return brain.show(scene.values["entry"]).to_json().keys() & memsync.Entry._names
 

@@ -54,9 +54,9 @@ def test_a_name_means_all_its_devices_and_an_id_only_one(founder, recruit, devic
         other.name = "ben"
         founder.brain.merge(other.join_from(founder, laptop.invite).repo)
     done = founder.brain.remove_member(laptop.key.public.hex()[:8].upper())
-    assert [m.device for m in done.removed] == [laptop.key.public.hex()]
+    assert [m.device for m in done if m.just_removed] == [laptop.key.public.hex()]
     assert current(founder) == ["ana", "ben", "ben"]
-    assert len(founder.brain.remove_member(" Ben ").removed) == 2
+    assert sum(each.just_removed for each in founder.brain.remove_member(" Ben ")) == 2
     assert current(founder) == ["ana"]
     assert {refusal(founder.brain.remove_member, who) for who in ("ben", "", "x")} == {"unknown_id"}
 
@@ -88,8 +88,8 @@ def test_invites_are_listed_and_revoked_by_id_or_pasted_whole(ana, ben, person):
     first, second = ana.brain.invite(role="reader", expires="8d"), ana.brain.invite(expires="9d")
     person("cho").join(first.invite)
     assert "used by cho" in ana.run("invite", "--revoke", first.id[:8]).stderr
-    assert ana.json("invite", "--revoke", second.invite)["invite"]["id"] == second.id
-    assert [(i["role"], i["state"], i["joined"]) for i in ana.json("invite", "--list")] == [
+    assert ana.json("invite", "--revoke", second.invite)["id"] == second.id
+    assert [(i["role"], i["state"], i["used_by"]) for i in ana.json("invite", "--list")] == [
         ("member", "live", ["ben"]),
         ("reader", "revoked", ["cho"]),
         ("member", "revoked", []),

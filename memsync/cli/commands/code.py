@@ -30,7 +30,7 @@ def index(embed: bool) -> Reply:
             screen.line((f"skipped {more:,} more, which --json lists", "dim"))
 
     by_keyword = "search is by keyword only; `memsync index --embed` adds search by meaning"
-    return Reply(found, render, [by_keyword] if found.search == "keyword" else [])
+    return Reply(found, render, [by_keyword] if found.mode == "keyword" else [])
 
 
 @command("outline", argument("PATH"), examples=["src/orders.ts"])

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import sys
+from contextlib import suppress
 
 from memsync.cli import present
-from memsync.cli.output import Reply, Rows, Screen
+from memsync.cli.output import Reply, Rows, Screen, plural
 from memsync.cli.spec import command, option
 from memsync.daemon import control
+from memsync.errors import MemsyncError
 from memsync.sync.addresses import parse_listen
 from memsync.workspace.live import LiveWorkspace
 
@@ -20,12 +22,12 @@ def _code(screen: Screen, found: control.DaemonStatus) -> None:
         screen.line(("cannot watch the code: ", "red"), found.watch_error)
     for each in found.watched:
         if each.folders:
-            count = "1 folder" if each.folders == 1 else f"{each.folders:,} folders"
+            count = plural(each.folders, "folder")
             when = f", indexed {present.when(each.last_indexed)}" if each.last_indexed else ""
             screen.line(f"watching {each.root}", (f" ({count}{when})", "dim"))
         if each.last_error:
             screen.line((f"cannot index {each.root}: ", "red"), each.last_error)
-    screen.line(f"the model for search by meaning {_MODEL[found.model]}")
+    screen.line(f"the model for search by meaning {_MODEL[found.model_state]}")
     if found.model_error:
         screen.line(("last error on the model: ", "red"), found.model_error)
 
@@ -102,8 +104,12 @@ def run(listen: str | None) -> Reply:
         Screen(stream).line(line)
         stream.flush()
 
-    run(LiveWorkspace.here(), listen, announce)
-    return Reply({"running": False, "pid": None}, lambda _: None)
+    workspace = LiveWorkspace.here()
+    last = control.status(workspace, state={})  # now: its store may be gone when it ends
+    run(workspace, listen, announce)
+    with suppress(MemsyncError):
+        last = control.status(workspace, state={})
+    return Reply(last, lambda _: None)
 
 
 @command("daemon install", _LISTEN, examples=[""])

@@ -89,7 +89,7 @@ def run(words: tuple[str, ...]) -> Reply:
     )
     notes = [f"no handoff was drafted: {ran.problem}"] if ran.problem else []
     notes += ["`memsync handoff` shows where this session left off"] if ran.handoff else []
-    data = {"status": ran.status, "accepted": ran.accepted, "entry": ran.handoff}
+    data = {"exit_code": ran.status, "accepted_entry": ran.accepted, "entry": ran.handoff}
     return Reply(data, lambda screen: None, notes, ran.status)
 
 

@@ -58,7 +58,7 @@ def outcome(
             data, note = made.to_json(), _recorded(made)
         except MemsyncError as error:  # the command's status matters more
             note = f"nothing is recorded: {error.message}"
-    return Reply({**data, "status": status}, lambda screen: None, [note], status)
+    return Reply({**data, "exit_code": status}, lambda screen: None, [note], status)
 
 
 def _recorded(made: Outcome) -> str:
@@ -111,7 +111,7 @@ def history() -> Reply:
 
     def row(each: Policy) -> list[Span]:
         score = "-" if each.score is None else f"{each.score:.1%}"
-        counts = map(str, (len(each.rules), each.accepted, each.refused))
+        counts = map(str, (len(each.rules), each.accepted_count, each.refused_count))
         state = ("in force" * each.active, "green")
         return [str(each.version), present.when(each.time), score, *counts, state]
 
@@ -132,8 +132,7 @@ def rollback(version: str | None) -> Reply:
         raise usage_error("VERSION must be a number", "learn rollback")
     found = workspace().roll_back(None if version is None else int(version))
     said = f"Policy {found.version} is in force" if found else "No policy is in force"
-    data = {"version": found.version if found else 0, "policy": found}
-    return Reply(data, lambda screen: screen.line(said))
+    return Reply({"policy": found}, lambda screen: screen.line(said))
 
 
 def worded(rule: Rule) -> str:

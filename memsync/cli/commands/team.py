@@ -84,11 +84,11 @@ def invite(role: str, expires: str, listing: bool, revoke: str | None) -> Reply:
         return _invites(workspace().invites())
     if revoke is not None:
         done = workspace().revoke_invite(text_of(revoke))
-        said = f"invite {done.invite.id[:8]}"
+        said = f"invite {done.id[:8]}"
         notes = [done.warning] if done.warning else []
-        if done.invite.joined:
+        if done.used_by:
             notes.append(
-                f"it was used by {', '.join(dict.fromkeys(done.invite.joined))}. "
+                f"it was used by {', '.join(dict.fromkeys(done.used_by))}. "
                 "Revoking removes nobody; `memsync members remove NAME` does"
             )
         return Reply(done, lambda screen: screen.line(("revoked ", "bold"), said), notes)
@@ -107,10 +107,17 @@ def invite(role: str, expires: str, listing: bool, revoke: str | None) -> Reply:
 
 def _invites(found: list[Invite]) -> Reply:
     rows: Rows = (
-        [(i.id[:8], "yellow"), i.role, i.state, present.when(i.expires), i.by, ", ".join(i.joined)]
+        [
+            (i.id[:8], "yellow"),
+            i.role,
+            i.state,
+            present.when(i.expires),
+            i.author,
+            ", ".join(i.used_by),
+        ]
         for i in found
     )
-    header = ("ID", "ROLE", "STATE", "EXPIRES", "BY", "JOINED")
+    header = ("ID", "ROLE", "STATE", "EXPIRES", "AUTHOR", "USED BY")
     return Reply(found, lambda screen: screen.table(header, rows))
 
 
@@ -144,13 +151,14 @@ def remove(who: str, recovery_key: str | None) -> Reply:
     """
     brain = workspace()
     key = None if recovery_key is None else text_of(recovery_key)
-    done = brain.remove_member(who, recovery_key=key)
+    everyone = brain.remove_member(who, recovery_key=key)
+    gone = [member for member in everyone if member.just_removed]
 
     def render(screen: Screen) -> None:
-        for member in done.removed:
+        for member in gone:
             screen.line(("removed ", "bold"), f"{member.name} ({member.device[:12]})")
 
-    return Reply(brain.members(), render, done.warnings)
+    return Reply(everyone, render, gone[0].warnings)
 
 
 @command(

@@ -41,6 +41,6 @@ class Policy(Value):
     time: str
     active: bool
     score: float | None
-    accepted: int
-    refused: int
+    accepted_count: int
+    refused_count: int
     rules: tuple[Rule, ...]

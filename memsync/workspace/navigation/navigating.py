@@ -33,7 +33,7 @@ class Navigating(Project):
                 parsed=parsed,
                 skipped=tuple(Skipped(path=path, reason=reason) for path, reason in skipped),
                 embedded=0,
-                search="hybrid" if embed or meaning.model_for(self._checkout) else "keyword",
+                mode="hybrid" if embed or meaning.model_for(self._checkout) else "keyword",
             )
 
         found = self._index.read(

@@ -12,7 +12,7 @@ class Indexed(Value):
     parsed: int  # files, by this call
     skipped: tuple[Skipped, ...]
     embedded: int  # entries and skeletons, by this call
-    search: str  # hybrid if the model is there, and otherwise keyword
+    mode: str  # of search: hybrid if the model is there, and otherwise keyword
 
 
 class Symbol(Value):

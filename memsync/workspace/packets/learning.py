@@ -52,7 +52,9 @@ class Learning(Compiling):
         with self._ledger() as ledger:
             return [
                 Policy(
-                    **{n: row[n] for n in ("version", "parent", "score", "accepted", "refused")},
+                    **{n: row[n] for n in ("version", "parent", "score")},
+                    accepted_count=row["accepted"],
+                    refused_count=row["refused"],
                     time=iso(row["time"]),
                     active=row["version"] == ledger.active,
                     rules=tuple(Rule(type=t, subject=s, weight=w) for t, s, w in row["rules"]),
@@ -74,15 +76,14 @@ class Learning(Compiling):
         return self.policies()[version - 1] if version else None
 
     def _learning_curve(self) -> dict[str, Any]:
-        """A point's `outcomes` is the count so far, its rate is of the latest 20, and a `policy`
-        of 0 is none. A policy's `score` is None if there were no canaries."""
+        """A point's `outcomes` is the count so far, and its rate is of the latest 20."""
         from memsync.context.learning.comparing import curve
 
         with self._ledger() as ledger:
             points = curve(ledger.judgements())
-        names = ("version", "time", "score", "accepted", "refused")
-        policies = [{name: getattr(each, name) for name in names} for each in self.policies()]
-        return {"points": points, "policies": policies}
+        for point in points:
+            point["policy_version"] = point.pop("policy")
+        return {"points": points, "policies": self.policies()}
 
     def _use(self, context_id: str) -> Use:
         with self._ledger() as ledger:

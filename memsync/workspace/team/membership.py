@@ -68,8 +68,8 @@ class Membership(Syncing):
                         role=each.role,
                         expires=iso(each.expires),
                         state="revoked" if is_revoked else "live" if is_live else "expired",
-                        by=name(each.maker),
-                        joined=tuple(name(seat) for seat in joins if seat in roster.valid),
+                        author=name(each.maker),
+                        used_by=tuple(name(seat) for seat in joins if seat in roster.valid),
                     )
                 )
         return found

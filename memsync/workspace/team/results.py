@@ -31,8 +31,8 @@ class Invite(Value):
     role: str
     expires: str
     state: str  # live, expired or revoked
-    by: str
-    joined: tuple[str, ...]
+    author: str
+    used_by: tuple[str, ...]
 
 
 class Token(Value):
@@ -42,8 +42,7 @@ class Token(Value):
     warning: str | None
 
 
-class Revoked(Value):
-    invite: Invite
+class Revoked(Invite):
     warning: str | None
 
 
@@ -61,6 +60,6 @@ class Member(Value):
     joined: str
 
 
-class Removal(Value):
-    removed: tuple[Member, ...]
-    warnings: tuple[str, ...]
+class AfterRemoval(Member):
+    just_removed: bool
+    warnings: tuple[str, ...]  # what the removal leaves open; none on the other devices

@@ -11,7 +11,7 @@ from memsync.log.chains import Log, now
 from memsync.sync import remotes
 from memsync.workspace.project import Views
 from memsync.workspace.team.membership import Membership
-from memsync.workspace.team.results import Erased, Member, Removal, Revoked
+from memsync.workspace.team.results import AfterRemoval, Erased, Member, Revoked
 
 if TYPE_CHECKING:
     from memsync.log.author import Author
@@ -19,14 +19,16 @@ if TYPE_CHECKING:
 
 
 class Trust(Membership):
-    def remove_member(self, who: str, *, recovery_key: str | None = None) -> Removal:
-        """Remove the devices called `who`, or the one whose id starts so, and change keys."""
+    def remove_member(self, who: str, *, recovery_key: str | None = None) -> list[AfterRemoval]:
+        """Remove the devices called `who`, or the one whose id starts so, and change keys.
+
+        Returns every device, as `members` does.
+        """
         from memsync.log import team
         from memsync.log.roster import roster_of
 
         unheard = self._hear_latest()
-        leaving = self._devices_called(who)
-        devices = {bytes.fromhex(member.device) for member in leaving}
+        devices = {bytes.fromhex(member.device) for member in self._devices_called(who)}
         with self._writing() as views:
             author = self._authority(views, recovery_key)
             # Not even with the recovery key: the team's next key would be made, and stay, here.
@@ -42,9 +44,12 @@ class Trust(Membership):
             seats = [seat for seat in roster.members if seat.device in devices]
             team.remove(author, seats)
             loose_ends = list(_loose_ends(views, roster, seats))
-        warnings = [unheard, self._announce(), *loose_ends]
-        removed = tuple(member._replace(removed=True) for member in leaving)
-        return Removal(removed=removed, warnings=tuple(filter(None, warnings)))
+        warnings = tuple(filter(None, [unheard, self._announce(), *loose_ends]))
+        return [
+            AfterRemoval(**vars(member), just_removed=is_gone, warnings=warnings * is_gone)
+            for member in self.members()
+            for is_gone in [bytes.fromhex(member.device) in devices]
+        ]
 
     def revoke_invite(self, id: str) -> Revoked:
         """Close an invite, named by its id or pasted whole, and change keys.
@@ -80,7 +85,7 @@ class Trust(Membership):
             team.revoke(self._author(views.team), found[0])
         warning = self._announce() or unheard
         invite = next(each for each in self.invites() if each.id == found[0].id.hex())
-        return Revoked(invite=invite, warning=warning)
+        return Revoked(**vars(invite), warning=warning)
 
     def erase(self, id: str, *, keep_current: bool = False, mine: bool = False) -> Erased:
         """Destroy an entry's revisions on every replica: all, or only this device's."""

@@ -8,7 +8,7 @@ const MOST_LISTED = 100;
 
 export default async function graph({ params: { path, file } }) {
   const [{ nodes, edges, hot_spots, omitted }, impact] = await Promise.all([
-    get("graph", { path }),
+    get("diagram", { path }),
     file && get("impact", { path: file }).catch((error) => ({ error, files: [] })),
   ]);
   const href = (node) => link("graph", node.type === "folder" ? { path: node.path } : { path, file: node.path });

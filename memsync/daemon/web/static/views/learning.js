@@ -43,9 +43,9 @@ function curve(all) {
   const x = (n) => LEFT + 8 + (WIDTH - LEFT - 16) * (points.length > 1 ? n / (points.length - 1) : 0.5);
   const [first, last] = [points[0], points.at(-1)];
   return chart(`Success rate, from ${percent(first.success_rate)} to ${percent(last.success_rate)}`, percent, [first, last].map((each) => `${day(each.time)}, outcome ${number(each.outcomes)}`), [
-    points.map((each, n) => n > 0 && each.policy !== points[n - 1].policy && [
+    points.map((each, n) => n > 0 && each.policy_version !== points[n - 1].policy_version && [
       svg("line.policy", { x1: x(n), x2: x(n), y1: y(0), y2: y(1) }),
-      svg("text", { x: x(n) - 5, y: y(0) - 6, "text-anchor": "end" }, `v${each.policy}`),
+      svg("text", { x: x(n) - 5, y: y(0) - 6, "text-anchor": "end" }, `v${each.policy_version}`),
     ]),
     svg("polyline", { points: points.map((each, n) => `${x(n)},${y(each.success_rate)}`).join(" ") }),
     points.map((each, n) => svg("circle", { cx: x(n), cy: y(each.success_rate), r: 3 },
@@ -55,8 +55,8 @@ function curve(all) {
 
 const policyTable = (policies) => h(".scroll", h("table",
   h("thead", h("tr", ["Version", "Made", "Score on canaries", "Accepted", "Refused"].map((name) => h("th", { scope: "col" }, name)))),
-  h("tbody", policies.toReversed().map(({ version, time, score, accepted, refused }) =>
-    h("tr", [`v${version}`, when(time), score?.toFixed(3) ?? "–", accepted, refused].map((cell) => h("td", cell)))))));
+  h("tbody", policies.toReversed().map(({ version, time, score, accepted_count, refused_count }) =>
+    h("tr", [`v${version}`, when(time), score?.toFixed(3) ?? "–", accepted_count, refused_count].map((cell) => h("td", cell)))))));
 
 export default function learning() {
   const node = h(".stack");

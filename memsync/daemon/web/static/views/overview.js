@@ -83,7 +83,7 @@ export default function overview({ summary }) {
   // One after another: on a large brain, they would only slow each other down.
   async function refresh() {
     draw();
-    [stats, activity] = [await get("stats"), await get("activity", { limit: 10 })];
+    [stats, activity] = [await get("stats"), await get("log", { limit: 10 })];
     draw();
     listed = await get("entries", { limit: 1 });
     draw();
