@@ -1,7 +1,10 @@
 """A new replica's view, built by a second process during the transfer."""
 
 import os
+import subprocess
 import sys
+import time
+from multiprocessing import get_context
 
 import pytest
 
@@ -9,7 +12,10 @@ from memsync.brain import catchup
 from memsync.brain.view import View
 from memsync.log.chains import Log
 from memsync.workspace.team import first_view
+from tests.daemon.running import foreground
+from tests.kit import until
 from tests.log.forging import agree, raws, replica, texts
+from tests.transports.carriers import contents
 
 
 @pytest.fixture(autouse=True)
@@ -74,3 +80,77 @@ def test_a_second_process_that_fails_costs_only_time(ana, ben, news, monkeypatch
     ana.brain.push()
     monkeypatch.setattr(sys, "executable", program)
     assert ben.brain.pull().received == 40 and agree(ana, ben)
+
+
+def test_what_is_written_erased_or_voided_during_the_transfer_holds_afterwards(ana, ben, person):
+    cho = person("cho").join(ana.brain.invite().invite)
+    cho.brain.add("voided")
+    own = ben.brain.add("hunter3", private=True).entry.id
+    secret = ana.brain.add("hunter2").entry.id
+    ours = replica(ben)
+    with first_view.built_alongside(ours.store) as arrived:
+        ours.receive(raws(ana) + raws(cho))
+        arrived(30)
+        ben.brain.add("shared meanwhile"), ben.brain.add("private meanwhile", private=True)
+        assert ben.brain.search("hunter2").results and ben.brain.search("voided").results
+        ben.brain.erase(own)  # which moves the store to another file
+        ana.brain.erase(secret), ana.brain.remove_member("cho")
+        ours.receive(raws(ana))
+    assert is_current(ben)
+    assert {entry.text for entry in ben.brain.list()} == {"shared meanwhile", "private meanwhile"}
+    assert len(ben.brain.search("meanwhile").results) == 2
+    assert not ben.brain.search("hunter2 voided", mode="keyword").results
+    ben.brain.pull()
+    assert b"hunter" not in contents(ben.store)
+
+
+def test_a_daemon_follows_the_store_to_its_new_file(ana, ben, news):
+    ours = replica(ben)
+    with foreground(ben):
+        with first_view.built_alongside(ours.store) as arrived:
+            arrived(ours.receive(news).changes)
+        ben.brain.add("afterwards")
+        until(lambda: ana.brain.pull() and "afterwards" in texts(ana))
+    assert agree(ana, ben)
+
+
+@pytest.mark.parametrize("failure", [ConnectionError, KeyboardInterrupt])
+def test_a_transfer_that_fails_ends_a_busy_second_process(ben, tmp_path, monkeypatch, failure):
+    busy, pid, finished = (tmp_path / name for name in ("busy", "pid", "finished"))
+    busy.write_text(
+        f"#!{sys.executable}\nimport os, time\nos.symlink(str(os.getpid()), {str(pid)!r})\n"
+        f"time.sleep(20)\nos.mkdir({str(finished)!r})"
+    )
+    busy.chmod(0o700)
+    monkeypatch.setattr(sys, "executable", str(busy))
+    with pytest.raises(failure), first_view.built_alongside(replica(ben).store) as arrived:
+        arrived(30)
+        until(pid.is_symlink)
+        raise failure
+    assert not finished.exists()
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(os.readlink(pid)), 0)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_transfer_does_not_wait_for_a_worker_that_the_program_forked_meanwhile(ben, news):
+    ours, worker = replica(ben), get_context("fork").Process(target=time.sleep, args=[20])
+    with first_view.built_alongside(ours.store) as arrived:
+        arrived(ours.receive(news).changes)
+        worker.start()
+    was_alive = worker.join(0.1) or worker.is_alive()
+    worker.kill(), worker.join()
+    assert was_alive and is_current(ben)
+
+
+def test_the_second_process_ends_when_the_first_is_killed_and_changes_nothing(ana, ben, news):
+    replica(ben).receive(news)
+    program = (
+        "import os, pathlib, subprocess, sys; from memsync.workspace.team import first_view\n"
+        "subprocess.DEVNULL = None\n"  # so that our pipe closes only once both have ended
+        "with first_view._builder(pathlib.Path(sys.argv[1])): os.kill(os.getpid(), 9)"
+    )
+    files = os.listdir(ben.store)
+    ran = subprocess.run([sys.executable, "-c", program, ben.store], capture_output=True)
+    assert (ran.returncode, ran.stderr) == (-9, b"")
+    assert os.listdir(ben.store) == files and not is_current(ben) and agree(ana, ben)

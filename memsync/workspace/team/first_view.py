@@ -51,8 +51,13 @@ def _builder(folder: Path) -> Iterator[None]:
 
     command = [sys.executable, "-P", "-m", __name__]
     with Popen(command, cwd=folder, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL) as child:
-        yield
-        child.communicate(b"done")
+        try:
+            yield
+        except BaseException:
+            child.kill()  # so far it has only read, and it may be far behind
+            child.wait()
+            raise
+        child.communicate(b"!")
 
 
 def _build(store: Store) -> None:
@@ -76,7 +81,7 @@ def _build(store: Store) -> None:
     while not select([sys.stdin], [], [], _PAUSE)[0]:
         with store.read() as txn:
             caught_up(txn)
-    if not sys.stdin.read():
+    if not sys.stdin.read(1):  # not to its end: a fork of the parent may hold it open
         return
     with store.read() as txn:  # so that the write lock is held for little but the copy
         caught_up(txn)
