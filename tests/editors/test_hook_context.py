@@ -11,6 +11,7 @@ from memsync.editors.hooks.payload import Event
 from memsync.log.chains import now
 from memsync.workspace.packets import usage
 from memsync.workspace.sessions.assisting import Assistant
+from memsync.workspace.team import first_view
 from tests.editors.hooking import told
 from tests.kit import write
 
@@ -111,6 +112,23 @@ def test_a_start_tells_what_others_changed_since_the_last_one(ana, ben):
     ana.brain.add("After the rebuild")
     ana.brain.sync(), ben.brain.sync(), ben.brain.reindex()
     assert "After the rebuild" in (text := start(ben)) and "Refunds" not in text
+
+
+@pytest.mark.parametrize("rebuilt_by", ["a large pull", "reindex"])
+def test_what_arrives_late_is_news_though_the_view_is_rebuilt(ana, ben, monkeypatch, rebuilt_by):
+    ana.brain.add("Told before")
+    ana.brain.sync(), ben.brain.sync()
+    ana.brain.add("Written on the plane")
+    start(ben)
+    ana.brain.sync()
+    if rebuilt_by == "a large pull":
+        monkeypatch.setattr(first_view, "_IS_POSSIBLE", True)
+        with first_view.built_alongside(ben.brain._store) as arrived:
+            arrived(first_view.WORTH_A_PROCESS)
+            ben.brain.pull()
+    else:
+        ben.brain.pull(), ben.brain.reindex()
+    assert "Written on the plane" in (text := start(ben)) and "Told before" not in text
 
 
 def test_a_proposal_is_never_news_whatever_becomes_of_it(ana, ben):

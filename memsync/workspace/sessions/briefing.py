@@ -16,7 +16,7 @@ from memsync.brain.layers import effective, layers_above
 from memsync.brain.lifecycle import SEARCH
 from memsync.brain.moves import is_within
 from memsync.brain.state import State, field
-from memsync.brain.view import Row
+from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.workspace.checkout import Checkout
@@ -103,12 +103,12 @@ class Briefing(Finding):
     def news(self, views: Views, since: Cursor) -> Iterator[Entry]:
         """What others changed in, above or below the folder, newest first; withdrawn ones too."""
         team, (epoch, latest, _) = views.team, self.cursor(views)
-        is_rebuilt = epoch != since[0]  # then its numbers mean nothing, and clocks have to do
+        is_rebuilt = epoch != since[0]  # then its numbers mean nothing, and our clock has to do
         start = max(0 if is_rebuilt else since[1], latest - _CHANGES)
         me = views.private.name(b"")
         for row in filter(None, map(team.row, reversed(list(team.changed_since(start))))):
             if (
-                (is_rebuilt and last_change(row) <= since[2])
+                (is_rebuilt and _last_arrival(team, row) <= since[2])
                 or all(team.name(head.credit.seat) == me for head in row.heads)
                 or row.state["kind"] == "handoff"
             ):
@@ -202,6 +202,11 @@ def _is_said_here(views: Views, id_: str) -> bool:
     twins = (twin for view in views.here for twin in view.with_text(".", row.state["text"]))
     plain = (twin for twin in twins if twin.state.keys().isdisjoint(("key", "files")))
     return any(twin.state["kind"] == row.state["kind"] for twin in plain)
+
+
+def _last_arrival(view: View, row: Row) -> int:
+    numbers = view.nodes.items(row.id.encode() + b"\0")
+    return max(view.log.arrived(int.from_bytes(number)) for number, _ in numbers)
 
 
 def _was_known(row: Row, since: Cursor) -> bool:
