@@ -15,7 +15,7 @@ from memsync.brain.entry import iso
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.sync import live
-from memsync.sync.addresses import is_git, shown
+from memsync.sync.addresses import is_websocket, shown
 from memsync.sync.room import Room
 from memsync.workspace.live import LiveWorkspace
 
@@ -50,10 +50,10 @@ class Link:
     async def _keep(self) -> None:
         while True:
             try:
-                await (self._poll() if is_git(self._url) else self._hold())
+                await (self._hold() if is_websocket(self._url) else self._poll())
                 continue
             except MemsyncError as error:
-                await asyncio.to_thread(self._workspace.note_refusal, error)
+                await asyncio.to_thread(self._workspace._note_refusal, error)
                 message, refused = f"{error.message} ({error.hint})", error.code != "unreachable"
             except Exception as error:  # one remote's surprise must not end the others
                 _log.exception("%s: unexpected failure", shown(self._url))
@@ -71,7 +71,7 @@ class Link:
         with suppress(TimeoutError):
             async with (
                 asyncio.timeout(LONGEST_CONNECTION * random.uniform(0.8, 1.2)),
-                live.connected(self._url, self._room.replica, self._workspace.device) as socket,
+                live.connected(self._url, self._room.replica, self._workspace._device) as socket,
             ):
                 stay = live.Stay(socket, self._room, self._url)
                 noting = asyncio.create_task(self._note(stay))
@@ -87,7 +87,7 @@ class Link:
             stay.stirred.clear()
             if (held := stay.session.held_if_level()) is not None and held != noted:
                 with suppress(MemsyncError):  # a full disk shows when records are stored
-                    await asyncio.to_thread(self._workspace.note_sync, self._url, held)
+                    await asyncio.to_thread(self._workspace._note_sync, self._url, held)
                     noted = held
                 self._working("live")
             await asyncio.sleep(_NOTE_DELAY)

@@ -91,7 +91,7 @@ class _Daemon:
     ) -> None:
         self._workspace, self._files, self._announce = workspace, files, announce
         self._listen, self._listening = listen, None if listen is None else ""
-        self._room = Room(workspace.replica, workspace.tidy)
+        self._room = Room(workspace.replica, workspace._scrub)
         self._links: dict[str, Link] = {}
         self._embedding = Embedding(workspace, self._report)
         self._warming = Warming(workspace, self._report, self._embedding.nudge)

@@ -59,6 +59,10 @@ def is_git(url: str) -> bool:
     return url.startswith("git+")
 
 
+def is_websocket(url: str) -> bool:
+    return url.lower().startswith(("ws://", "wss://"))
+
+
 def is_git_remote_name(target: str) -> bool:
     return not re.search(r"[:/\\]|^\.", target)
 

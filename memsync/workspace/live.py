@@ -13,7 +13,6 @@ from pathlib import Path
 from memsync import workspace
 from memsync.errors import MemsyncError
 from memsync.log.chains import Log, now
-from memsync.log.crypto import KeyPair
 from memsync.sync import remotes
 from memsync.sync.replica import Replica
 from memsync.sync.transports import Site
@@ -22,6 +21,7 @@ from memsync.workspace.checkout import locate
 from memsync.workspace.indexes import meaning, text_indexes
 from memsync.workspace.navigation.navigating import Navigating
 from memsync.workspace.project import Views, silent
+from memsync.workspace.team.exchange import exchange
 from memsync.workspace.team.remote_list import described
 from memsync.workspace.team.results import Remote
 from memsync.workspace.team.syncing import Syncing
@@ -64,10 +64,6 @@ class LiveWorkspace(Syncing, Navigating):
     def home_folder(self) -> Path:
         return self._checkout.home
 
-    @property
-    def device(self) -> KeyPair:
-        return self._device
-
     @cached_property
     def replica(self) -> Replica:
         return self._replica()
@@ -94,19 +90,10 @@ class LiveWorkspace(Syncing, Navigating):
                 found.append((described(name, known), len(behind), waited))
         return found
 
-    def note_sync(self, url: str, held: list[bytes]) -> None:
-        self._note_sync(url, held)
-
-    def note_refusal(self, error: MemsyncError) -> None:
-        self._note_refusal(error)
-
     def poll(self, url: str) -> bool:
         """Sync with one remote, and say whether anything moved."""
-        done = self._exchange([url], send=True, receive=True)
+        done = exchange(self, [url], send=True, receive=True)
         return bool(done.sent or done.received or done.membership)
-
-    def tidy(self) -> None:
-        self._scrub()
 
     def tend(self, informed: bool) -> None:
         """Bring the views and indexes up to date and, if `informed`, do a member's duties."""

@@ -1,11 +1,10 @@
-"""Exchanging records with teammates: through remotes, bundles and other checkouts."""
+"""When a workspace exchanges records, and its duties around that. `exchange` moves them."""
 
 from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +16,7 @@ from memsync.workspace.team.remote_list import RemoteList
 from memsync.workspace.team.results import Synced
 
 if TYPE_CHECKING:
-    from memsync.sync.replica import Replica, Tally
+    from memsync.sync.replica import Replica
     from memsync.sync.transports import Site
 
 
@@ -27,7 +26,9 @@ class Syncing(RemoteList):
 
     def pull(self, remote: str | None = None, *, dry_run: bool = False) -> Synced:
         if dry_run:
-            return self._preview(remote)
+            from memsync.workspace.team.exchange import preview
+
+            return preview(self, self._urls(remote))
         return self._call_on(remote, send=False, receive=True)
 
     def sync(self, remote: str | None = None) -> Synced:
@@ -48,95 +49,26 @@ class Syncing(RemoteList):
 
     def merge(self, source: str | os.PathLike[str]) -> Synced:
         """Take in a bundle, or the team's records in another checkout's folder."""
-        from memsync.sync.frames import pooled
-        from memsync.sync.replica import Tally
-        from memsync.workspace.team.sources import source_at
+        from memsync.workspace.team.exchange import merge
 
-        path, replica, received = self._checkout.cwd / source, self._replica(), Tally()
-        with source_at(path, replica.tips(), replica.missing_bodies()) as (team, batches):
-            if team != replica.team:
-                raise MemsyncError(
-                    "wrong_team",
-                    f"{os.fspath(source)} belongs to another team",
-                    "to join that team, ask for an invite: `memsync join INVITE --from BUNDLE`",
-                )
-            with self._transfer("merging") as progress:
-                for batch in pooled(batches):
-                    received.add(replica.receive(batch))
-                    progress(received.changes)
-        self._release_locks()
-        result = self._settle(Tally(), received)
-        received.check(f"in {os.fspath(source)}")
-        return result
+        return merge(self, source)
 
     def _replica(self) -> Replica:
         from memsync.sync.replica import Replica
 
         return Replica(self._store, self._device)
 
-    @contextmanager
-    def _transfer(self, doing: str) -> Iterator[Callable[[int], None]]:
-        """Yields what to call with the number of records that have moved so far."""
-        from memsync.workspace.team.first_view import built_alongside
-
-        def progress(count: int) -> None:
-            arrived(count)
-            self._progress(doing, count)
-
-        with built_alongside(self._store) as arrived:
-            yield progress
-
     def _call_on(self, remote: str | None, *, send: bool, receive: bool) -> Synced:
+        from memsync.workspace.team.exchange import exchange
+
         urls = self._urls(remote)
         self._remember()
         try:
-            return self._exchange(urls, send=send, receive=receive)
+            return exchange(self, urls, send=send, receive=receive)
         except MemsyncError as error:
             if error.code in remotes.SHUT_OUT:
                 error.hint = f"{remotes.UNSHARED}; {error.hint}"
             raise (as_for_a_bot(error) if self._checkout.token else error) from None
-
-    def _exchange(self, urls: list[str], *, send: bool, receive: bool) -> Synced:
-        from memsync.sync.addresses import shown
-        from memsync.sync.replica import Tally
-        from memsync.sync.transports import Visit, visit
-
-        replica, sent, received = self._replica(), Tally(), Tally()
-        take, site = replica.receive_together, self._site()
-        failures = {}
-
-        def call(url: str, *, receive: bool) -> None:
-            try:
-                with self._transfer("syncing") as progress:
-                    wanted = Visit(replica, self._device, send, receive, take, progress, site)
-                    outcome = visit(url, wanted)
-                sent.add(outcome.sent)
-                received.add(outcome.received)
-                self._note_sync(url, outcome.held)
-                outcome.received.check(f"from {shown(url)}")
-                outcome.sent.check(f"sent to {shown(url)}")
-            except MemsyncError as error:
-                failures[url] = error
-
-        for url in urls:
-            call(url, receive=receive)
-        if receive and len(failures) < len(urls):
-            self._release_locks()
-        if send and len(failures) < len(urls):
-            # Only now, so that no key goes to someone whose removal we had not yet heard of.
-            self._upkeep()
-            for url in urls:
-                if url not in failures and self._is_behind(url):
-                    call(url, receive=False)
-        for url, error in failures.items():
-            self._note_refusal(error)  # last, or a remote that has not heard would clear the note
-            if len(urls) > 1 and shown(url) not in error.message:
-                error.message = f"{shown(url)}: {error.message}"
-        result = self._settle(sent, received)
-        if failures:
-            raise _together(list(failures.values()), len(urls))
-        self._check_membership()  # a git host, unlike a relay, does not say
-        return result
 
     def _note_sync(self, url: str, held: list[bytes]) -> None:
         with self._store.write() as txn:
@@ -153,12 +85,6 @@ class Syncing(RemoteList):
 
     def _site(self) -> Site:
         return site_of(self._checkout, self._store.folder / "git")
-
-    def _check_membership(self) -> None:
-        from memsync.sync.door import is_member, refusal
-
-        if not is_member(replica := self._replica(), self._device.public):
-            raise refusal(replica, self._device.public)
 
     def _changed(self) -> None:
         """A bot's store is about to be thrown away, so its writes cannot wait."""
@@ -177,33 +103,6 @@ class Syncing(RemoteList):
             return bool(
                 remotes.unpushed(log, [k for k in remotes.load(log).values() if k.url == url])
             )
-
-    def _preview(self, remote: str | None) -> Synced:
-        """Pull into a transaction that is then undone."""
-        from memsync.brain.catchup import catch_up
-        from memsync.log.admission import Intake, admit, verify
-        from memsync.sync.transports import Visit, visit
-
-        replica, intake = self._replica(), Intake()
-        raws: list[bytes] = []
-
-        def keep(batches: Sequence[Sequence[bytes]]) -> list[Intake]:
-            raws.extend(raw for batch in batches for raw in batch)
-            return [Intake() for _ in batches]
-
-        for url in self._urls(remote):
-            visit(
-                url, Visit(replica, self._device, False, True, keep, lambda _: None, self._site())
-            )
-        with self._writing(undo=True) as views:
-            log = views.team.log
-            admit(log, verify(log, raws, intake), intake)
-            replica.collect_keys(log)
-            catch_up(views.team)
-            conflicts = sum(len(view.disputes()) for view in views)
-        return Synced(
-            sent=0, received=intake.changes, membership=intake.membership, conflicts=conflicts
-        )
 
     def _upkeep(self) -> None:
         from memsync.brain.carry import carry_voided_work
@@ -247,17 +146,6 @@ class Syncing(RemoteList):
         with suppress(MemsyncError), self._writing() as views:
             release_locks(self._author(views.team))
 
-    def _settle(self, sent: Tally, received: Tally) -> Synced:
-        self._scrub()
-        with self._reading() as views:
-            conflicts = sum(len(view.disputes()) for view in views)
-        return Synced(
-            sent=sent.changes,
-            received=received.changes,
-            membership=sent.membership + received.membership,
-            conflicts=conflicts,
-        )
-
     def _pull_once(self) -> None:
         """A bot's first look at a checkout. After that it pulls when it is told to."""
         mark = b"pulled" + self._device.public
@@ -298,11 +186,3 @@ def site_of(checkout: Checkout, mirrors: Path) -> Site:
     from memsync.sync.transports import Site
 
     return Site(checkout.root, mirrors, all(s and s.isatty() for s in (sys.stdin, sys.stderr)))
-
-
-def _together(failures: Sequence[MemsyncError], tried: int) -> MemsyncError:
-    """One error that names every remote that failed."""
-    causes = [error.message for error in failures]
-    if others := tried - len(failures):
-        causes.append("the other remote worked" if others == 1 else "the other remotes worked")
-    return MemsyncError(failures[0].code, "; ".join(causes), failures[0].hint)
