@@ -12,6 +12,7 @@ from pathlib import Path
 from memsync.errors import MemsyncError
 from memsync.log.chains import Log
 from memsync.sync import git_processes, remotes
+from memsync.sync.addresses import is_websocket
 from memsync.workspace.sessions.assisting import Assistant
 
 # In seconds: between looks at the store; between pulls while tools are called, and while not.
@@ -65,8 +66,8 @@ class Keeper:
         try:
             if urls and not self._has_daemon(brain._store.folder):
                 brain.sync()
-            has_git = any(url.startswith("git+") for url in urls)
-            self.failure, self._pause = None, _IDLE if has_git else _IDLE_ON_A_RELAY
+            self.failure = None
+            self._pause = _IDLE_ON_A_RELAY if all(map(is_websocket, urls)) else _IDLE
         except MemsyncError as error:
             self.failure, self._pause = error.message, min(2 * self._pause, _LONGEST)
         finally:

@@ -123,9 +123,6 @@ class Dashboard(Listing):
         ]
         return self.stats().to_json() | {"days": days}
 
-    def curve(self) -> Json:
-        return self._learning_curve()
-
     def create(self, text: str = "", **fields: Any) -> Added:
         return self.add(text, **fields)
 

@@ -30,7 +30,7 @@ class Catalog:
 
     def groups(self, view: View) -> dict[Traits, Times]:
         """Every entry, with those that no filter tells apart together."""
-        epoch, change = view.meta.get(b"epoch"), int.from_bytes(view.meta.get(b"change") or b"")
+        epoch, change = view.meta.get(b"epoch"), view.change
         rows: Iterable[Row]
         if epoch != self._epoch or change < self._change:
             self._epoch, self._groups, self._group_of = None, {}, {}

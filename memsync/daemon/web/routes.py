@@ -55,7 +55,7 @@ def _table(brain: Dashboard) -> dict[str, tuple[Callable[..., Any], wire.Fields]
         "GET impact": (brain.blast, _PATH),
         "GET context": (brain.preview, {"task": str, **_PATH, "budget": int}),
         "GET stats": (brain.spending, {}),
-        "GET learning": (brain.curve, {}),
+        "GET learning": (brain._learning_curve, {}),
         "POST entries": (brain.create, {**_CONTENT, "private": bool, "supersedes": str}),
         "PATCH entries/{id}": (entry(brain.amend), {**_CONTENT, "untags": list, "based_on": str}),
         "POST entries/{id}/archive": (entry(brain.archive), {}),

@@ -97,8 +97,7 @@ class Briefing(Finding):
         return self._effective(views, (row.id for row in rows if tiers.earned(row).tier != SEARCH))
 
     def cursor(self, views: Views) -> Cursor:
-        meta = views.team.meta
-        return meta.get(b"epoch") or b"", int.from_bytes(meta.get(b"change") or b""), now()
+        return views.team.meta.get(b"epoch") or b"", views.team.change, now()
 
     def news(self, views: Views, since: Cursor) -> Iterator[Entry]:
         """What others changed in, above or below the folder, newest first; withdrawn ones too."""

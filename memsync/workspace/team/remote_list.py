@@ -20,11 +20,18 @@ class RemoteList(Project):
 
     def add_remote(self, name: str, url: str, *, secret: str | None = None) -> list[Remote]:
         """`secret` is a relay operator's. Only a ticket made from it, for this team, is kept."""
-        from memsync.sync.addresses import check_url, is_git, is_git_remote_name, shown, ticket
+        from memsync.sync.addresses import (
+            check_url,
+            is_git,
+            is_git_remote_name,
+            is_websocket,
+            shown,
+            ticket,
+        )
 
         name, url = remotes.check_name(name), check_url(url.strip())
-        if secret is not None and (is_git(url) or not secret.strip()):
-            cause = "a git remote takes no secret" if is_git(url) else "the secret is empty"
+        if secret is not None and not (is_websocket(url) and secret.strip()):
+            cause = "only a relay takes a secret" if secret.strip() else "the secret is empty"
             raise MemsyncError("invalid", cause, "give the secret of a relay's operator, or none")
         target = url.removeprefix("git+")
         if is_git(url) and ":" not in target and not is_git_remote_name(target):

@@ -175,13 +175,15 @@ class Trust(Membership):
         return Author(log, KeyPair(given.seed))
 
     def _survivors(self, is_shared: bool, source: str | None, mine: bool) -> Iterator[str]:
+        from memsync.sync.addresses import is_git
+
         if mine:
             yield "in teammates' revisions of this entry, each of which holds its whole text"
         if is_shared:
             yield "on teammates' machines until they sync, and on those of removed members"
             yield "encrypted, in old bundles and in backups of a relay"
         for remote in self.remotes() if is_shared else ():
-            if remote.url.startswith("git+"):
+            if is_git(remote.url):
                 yield f"encrypted, at {remote.url} until the host prunes what no ref reaches"
         if source:
             yield f"in {source}, which it was imported from, and in git's history of that file"
