@@ -1,37 +1,73 @@
-"""A view's revisions as a feed, each with a line that says what it did."""
+"""What changed lately in a view, found without reading the rest, and its revisions as a feed."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from heapq import heappop, heappush
+from typing import TypeVar
 
+from memsync.brain.catchup import MILESTONE
 from memsync.brain.entry import Version, headline
-from memsync.brain.history import History, Node
+from memsync.brain.history import History, nodes_of
 from memsync.brain.state import field
 from memsync.brain.view import Credit, View
 from memsync.log.codec import unpack
 
+Dated = TypeVar("Dated", bound=tuple[int, *tuple[object, ...]])  # first comes its time, negated
+
 _VERBS = {"active": "restored", "archived": "archived", "superseded": "superseded"}
+
+
+def _milestones(view: View, known: bool = False) -> list[tuple[int, int]]:
+    """Changes in order, each with a time that nothing up to it was written, or `known`, after."""
+    noted = () if view.scope == "personal" else view.meta.items(MILESTONE)  # it may be garbled
+    return [(0, -1), *((int.from_bytes(change), unpack(at)[known]) for change, at in noted)]
+
+
+def changed_after(view: View, time: int, *, known: bool = False) -> Iterator[str]:
+    """Every entry with a revision that was written, or `known` here, later; and some others."""
+    early = (change for change, latest in _milestones(view, known) if latest <= time)
+    return view.changed_since(max(early, default=0))
+
+
+def newest_first(view: View, since: int, of: Callable[[str], Iterable[Dated]]) -> Iterator[Dated]:
+    """In order, what `of` gives for each entry, reading back no further than it takes.
+
+    Each has the time of one of the entry's revisions. Some from before `since` may be left out.
+    """
+    waiting: list[Dated] = []
+    end = view.change
+    for change, latest in reversed(_milestones(view)):
+        for entry in view.changed_since(change, until=end):
+            for each in of(entry):
+                heappush(waiting, each)
+        while waiting and -waiting[0][0] > latest:
+            yield heappop(waiting)
+        if latest < since:
+            return
+        end = change
 
 
 def recent(
     view: View, since: int, author: str | None, via: str | None
 ) -> Iterator[tuple[Version, str]]:
     """Newest first."""
-    found = []
-    for key, data in view.nodes.items():
-        node = Node(*unpack(data))
-        credit = Credit(*node.credit)
-        if (
+
+    def is_wanted(credit: Credit) -> bool:
+        return (
             credit.time >= since
             and (via is None or via.lower() in (credit.via.lower(), credit.via.partition(":")[0]))
             and (author is None or author.casefold() == view.author(credit).casefold())
-        ):
-            name, _, number = key.partition(b"\0")
-            found.append((credit.time, number, name.decode(), node.id, credit))
+        )
+
+    def revisions(entry: str) -> list[tuple[int, int, str, bytes, Credit]]:
+        nodes = (each for each in nodes_of(view, entry) if is_wanted(each[1].credit))
+        return [(-node.credit.time, -at, entry, node.id, node.credit) for at, node in nodes]
+
     history_of = lru_cache(256)(lambda entry: History(view, entry))
     told = set()
-    for _, _, entry, id_, credit in sorted(found, reverse=True):
+    for _, _, entry, id_, credit in newest_first(view, since, revisions):
         history = history_of(entry)
         if id_ in history.nodes and history.nodes[id_].credit == credit and id_ not in told:
             told.add(id_)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from memsync.brain import revision
@@ -13,7 +13,7 @@ from memsync.brain.history import History
 from memsync.brain.importing import import_fields
 from memsync.brain.revision import Revision
 from memsync.brain.state import changed, checked, field, is_active
-from memsync.brain.view import Row, View
+from memsync.brain.view import Credit, Row, View
 from memsync.errors import MemsyncError
 from memsync.log.codec import is_count
 
@@ -24,19 +24,17 @@ _HISTORY_PER_ROW = 1 << 20  # more goes in rows of its own, so that a line stays
 def rows_of(view: View, row: Row) -> Iterator[dict[str, Any]]:
     shown = view.entry(row).to_json()
     shown.pop("versions", None)
-    history = History(view, row.id)
     part: list[dict[str, Any]] = []
     size = 0
-    for id_ in history.oldest_first():
+    for each, credit in _revisions(view, row):
         if size > _HISTORY_PER_ROW:
             yield {"id": row.id, "scope": view.scope, "partial": True, "revisions": part}
             part, size = [], 0
-        each, credit = history.revision(id_), history.nodes[id_].credit
         size += len(each.raw) + 200
         flags = {"resolves": each.resolves, "imported": each.imported, "salt": each.salt}
         part.append(
             {
-                "rev": id_.hex(),
+                "rev": each.id.hex(),
                 "parents": [parent.hex() for parent in each.parents],
                 "author": view.author(credit),
                 "via": credit.via,
@@ -46,6 +44,15 @@ def rows_of(view: View, row: Row) -> Iterator[dict[str, Any]]:
             }
         )
     yield shown | {"heads": [head.hex() for head in row.parents], "revisions": part}
+
+
+def _revisions(view: View, row: Row) -> Iterable[tuple[Revision, Credit]]:
+    """Oldest first. The row of an entry that was never changed spares decrypting its record."""
+    head, *others = row.heads
+    if not others and (only := revision.as_root(head.id, row.id, row.state)):
+        return [(only, head.credit)]
+    history = History(view, row.id)
+    return ((history.revision(id_), history.nodes[id_].credit) for id_ in history.oldest_first())
 
 
 class Restorer:

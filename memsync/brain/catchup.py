@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import os
+from functools import lru_cache
 from itertools import count
 
 from memsync.brain.history import History, Node, read_revision
 from memsync.brain.judge import Judge
-from memsync.brain.view import LAYOUT, Head, Row, View
+from memsync.brain.kinds import KINDS
+from memsync.brain.links import folded, targets
+from memsync.brain.state import State
+from memsync.brain.view import END_OF_TIME, FINDING, GROUPS, LAYOUT, Head, Row, View, mark
 from memsync.log.chains import LOCAL, number_key
 from memsync.log.codec import Malformed
 from memsync.log.keyring import names_of
 from memsync.log.record import decode
 
 # Every so many changes, the view notes the latest times that it has met so far: when a revision
-# was written, and when one arrived. Reading the past skips the changes before such a mark.
-MARK, _CHANGES_PER_MARK = b"mark", 64
+# was written, and when one arrived. Whoever looks for later ones skips the changes before it.
+MILESTONE, _CHANGES_PER_MILESTONE = b"mark", 64
+_LAST_SECOND = 0xFFFF_FFFF
+_layer_mark = lru_cache(1024)(mark)
 
 
 def catch_up(view: View, *, afresh: bool = False) -> None:
@@ -35,6 +41,40 @@ def settled(history: History, change: int) -> Row:
     roots = (n for n in history.nodes.values() if history.nodes.keys().isdisjoint(n.parents))
     created = min((node.credit.time for node in roots), default=0)
     return Row(history.entry, heads, state, disputed, created, history.regular, change)
+
+
+def index_keys(row: Row) -> list[bytes]:
+    """Where the index lists it: by layer and text, group, claims, names and links' targets."""
+    state = row.state
+    keys = [b"D"] if row.disputed else []
+    keys += [b"F" + mark(name) for name in state if name.startswith(FINDING)]
+    if state.get("status") == "proposed":
+        keys.append(b"P")
+    if "verdict" in state and "rule" in state:
+        keys.append(b"V")
+    if row.active:
+        plain = not row.disputed and "moved" not in state
+        text = mark(state["text"])
+        layers = [_layer_mark(x) for x in ([state["layer"]] if plain else row.layers())]
+        keys += [b"L" + layer + text for layer in layers]
+        if group := _group_of(state):
+            age = (_LAST_SECOND - min(row.created // 1000, _LAST_SECOND)).to_bytes(4)
+            keys += [b"G" + group + layer + age for layer in layers]
+        if state["kind"] == "episode":  # both ways, as a table is read only forwards
+            time = min(max(row.created, 0), END_OF_TIME)
+            keys += [b"T" + time.to_bytes(8), b"U" + (END_OF_TIME - time).to_bytes(8)]
+        keys += row.claims()
+        keys += [b"N" + mark(folded(name)) for name in row.names()]
+        keys += [b"R" + mark(folded(target)) for target in targets(state["text"])]
+    return [key + row.id.encode() for key in keys]
+
+
+def _group_of(state: State) -> bytes:
+    kind = KINDS.get(state["kind"])
+    memory = "core" if "pinned" in state else kind.memory if kind else ""
+    if memory == "core":
+        return GROUPS["core"]
+    return GROUPS.get("files" if "files" in state else state["kind"]) or GROUPS.get(memory, b"")
 
 
 class _Builder:
@@ -108,12 +148,12 @@ class _Builder:
         view = self._view
         if old:
             view.changes.delete(number_key(old.change))
-            for key in old.index_keys():
+            for key in index_keys(old):
                 view.index.delete(key)
         self._change = row.change
-        if row.change % _CHANGES_PER_MARK == 0:
-            view.meta.save(MARK + number_key(row.change), self._latest)
+        if row.change % _CHANGES_PER_MILESTONE == 0:
+            view.meta.save(MILESTONE + number_key(row.change), self._latest)
         view.changes.put(number_key(self._change), row.id.encode())
         view.rows.put(row.id.encode(), row.encode())
-        for key in row.index_keys():
+        for key in index_keys(row):
             view.index.put(key)

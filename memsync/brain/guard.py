@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from memsync.brain.layers import layers_above
 from memsync.brain.secrets import find_secrets
 from memsync.brain.state import State, field, is_active
-from memsync.brain.view import View
+from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 
 _WORDS = {name: name for name in ("text", "title", "key", "layer", "source")}
@@ -78,3 +78,20 @@ def check_key(view: View, team: View, entry: str, state: State, before: Sequence
 
 def _claim(state: State) -> tuple[object, ...]:
     return is_active(state), state.get("key"), state["layer"], field(state, "mode")
+
+
+def check_superseding(view: View, home: View, old: Row, state: State) -> None:
+    if home is not view:
+        raise MemsyncError(
+            "invalid",
+            f"a {view.scope} entry cannot supersede a {home.scope} one",
+            f"override it instead, with --key {old.id[:8]}",
+        )
+    if field(old.state, "status") == "superseded" and not old.disputed:
+        for heir in view.successors(old.id):
+            if heir.state["text"] != state["text"]:
+                raise MemsyncError(
+                    "invalid",
+                    f"entry {old.id[:8]} is already superseded, by {heir.id[:8]}",
+                    f"supersede that one instead: --supersedes {heir.id[:8]}",
+                )

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from heapq import merge
 from itertools import takewhile
 
-from memsync.brain.catchup import MARK, settled
+from memsync.brain.activity import changed_after
+from memsync.brain.catchup import index_keys, settled
 from memsync.brain.history import History, Node, nodes_of
 from memsync.brain.view import Row, View
-from memsync.log.codec import unpack
 from memsync.log.tables import Table
 
 
@@ -22,24 +22,19 @@ class PastView(View):
 
     def __init__(self, present: View, then: int, *, known: bool) -> None:
         super().__init__(present.log)
-        self.scope, self.present, self._then, self._known = present.scope, present, then, known
+        self.scope, self.present, self._known = present.scope, present, known
         self.earlier: dict[str, Row | None] = {}  # of those that differ; None if not there yet
         rows: dict[bytes, bytes | None] = {}
         index: dict[bytes, bytes | None] = {}
-        for entry in present.changed_since(self._last_change_by_then()):
+        for entry in changed_after(present, then, known=known):
             carriers = list(nodes_of(present, entry))
             kept = [each for each in carriers if self._time(*each) <= then]
             if len(kept) < len(carriers) and (now := present.row(entry)):
                 row = self.earlier[entry] = self._row(now, kept) if kept else None
                 rows[entry.encode()] = row.encode() if row else None
-                index |= dict.fromkeys(now.index_keys())
-                index |= dict.fromkeys(row.index_keys() if row else (), b"")
+                index |= dict.fromkeys(index_keys(now))
+                index |= dict.fromkeys(index_keys(row) if row else (), b"")
         self.rows, self.index = _Overlay(self.rows, rows), _Overlay(self.index, index)
-
-    def _last_change_by_then(self) -> int:
-        marks = self.meta.items(MARK)
-        early = takewhile(lambda mark: unpack(mark[1])[self._known] <= self._then, marks)
-        return max((int.from_bytes(change) for change, _ in early), default=0)
 
     def _time(self, number: int, node: Node) -> int:
         return self.log.arrived(number) if self._known else node.credit.time

@@ -46,6 +46,15 @@ def make(
     return parse(pack({name: value for name, value in fields.items() if value}))
 
 
+def as_root(id_: bytes, entry: str, state: State) -> Revision | None:
+    """The revision with that id, if it is a first one that says no more than `state`."""
+    for flags in ({}, {"imported": True}):
+        raw = pack({"entry": entry, **flags, "state": state})
+        if digest("revision-id", raw) == id_:
+            return Revision(id_, raw, entry, (), state, False, bool(flags), "")
+    return None
+
+
 def parse(raw: bytes) -> Revision:
     fields = unpack(raw)
     if type(fields) is not dict:

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import Any, ClassVar, Self, dataclass_transform
 
+_set = object.__setattr__
+_PLAIN = frozenset((str, bool, int, float, type(None)))
+
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
 class Value:
@@ -16,7 +19,7 @@ class Value:
         cls._names = (*cls._names, *cls.__annotations__)
 
     def __init__(self, **fields: Any) -> None:
-        vars(self).update(fields)
+        _set(self, "__dict__", fields)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a {type(self).__name__} cannot be changed")
@@ -32,7 +35,10 @@ class Value:
 
     def to_json(self) -> dict[str, Any]:
         """As the command line prints it with `--json`."""
-        return {name: jsonable(value) for name, value in self._items()}
+        return {
+            name: value if type(value := getattr(self, name)) in _PLAIN else jsonable(value)
+            for name in self._names
+        }
 
     def _replace(self, **changes: Any) -> Self:
         return type(self)(**vars(self) | changes)

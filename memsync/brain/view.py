@@ -1,13 +1,13 @@
 """The view of one log as entries: its tables, and reading them. `catchup` fills them."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache, cached_property, lru_cache
 from itertools import groupby, islice
 from typing import NamedTuple, Self
 
 from memsync.brain.entry import Entry, Version, content_of, iso
-from memsync.brain.kinds import KINDS
-from memsync.brain.links import folded, targets
+from memsync.brain.links import folded
 from memsync.brain.moves import former_places
 from memsync.brain.state import State, is_active
 from memsync.log.chains import LOCAL, Log, number_key
@@ -19,7 +19,6 @@ LAYOUT = b"9"  # of these tables. Another one is rebuilt, never migrated.
 GROUPS = {"core": b"c", "files": b"f", "gotcha": b"g", "procedural": b"p", "episodic": b"e"}
 FINDING = "finding:"  # starts the name of a field that says what finding an entry came from
 GROUPS["handoff"] = b"h"  # a session's start looks for the open one
-_LAST_SECOND = 0xFFFF_FFFF
 END_OF_TIME = 2**63 - 1
 _new = tuple.__new__  # a named tuple from a plain one, with no call into Python
 
@@ -52,9 +51,11 @@ class Row(NamedTuple):
 
     @classmethod
     def decode(cls, entry: str, data: bytes) -> Self:
-        heads, *rest = unpack(data)
-        made = [_new(Head, (id_, to, _new(Credit, by), state)) for id_, to, by, state in heads]
-        return cls(entry, tuple(made), *rest)
+        heads, state, disputed, created, regular, change = unpack(data)
+        made: tuple[Head, ...] = ()
+        for id_, parents, credit, own in heads:
+            made += (_new(Head, (id_, parents, _new(Credit, credit), own)),)
+        return _new(cls, (entry, made, state, disputed, created, regular, change))
 
     @property
     def active(self) -> bool:
@@ -75,31 +76,6 @@ class Row(NamedTuple):
             layers.update(layer for layer, _ in former_places(self.state, lambda _: False))
         return layers
 
-    def index_keys(self) -> list[bytes]:
-        """Where the index lists it: by layer and text, group, claims, names and links' targets."""
-        state = self.state
-        keys = [b"D"] if self.disputed else []
-        keys += [b"F" + _mark(name) for name in state if name.startswith(FINDING)]
-        if state.get("status") == "proposed":
-            keys.append(b"P")
-        if "verdict" in state and "rule" in state:
-            keys.append(b"V")
-        if self.active:
-            plain = not self.disputed and "moved" not in state
-            text = _mark(state["text"])
-            layers = [_layer_mark(x) for x in ([state["layer"]] if plain else self.layers())]
-            keys += [b"L" + layer + text for layer in layers]
-            if group := _group_of(state):
-                age = (_LAST_SECOND - min(self.created // 1000, _LAST_SECOND)).to_bytes(4)
-                keys += [b"G" + group + layer + age for layer in layers]
-            if state["kind"] == "episode":  # both ways, as a table is read only forwards
-                time = min(max(self.created, 0), END_OF_TIME)
-                keys += [b"T" + time.to_bytes(8), b"U" + (END_OF_TIME - time).to_bytes(8)]
-            keys += self.claims()
-            keys += [b"N" + _mark(folded(name)) for name in self.names()]
-            keys += [b"R" + _mark(folded(target)) for target in targets(state["text"])]
-        return [key + self.id.encode() for key in keys]
-
     def names(self) -> list[str]:
         """What a link may call it, besides its id."""
         names = (self.state.get("key"), self.state.get("title"))
@@ -107,25 +83,14 @@ class Row(NamedTuple):
 
     def claims(self) -> list[bytes]:
         """What no other active entry should claim too."""
-        claims = [b"S" + _mark(old) + bytes(8) for old in self.state.get("supersedes", ())]
+        claims = [b"S" + mark(old) + bytes(8) for old in self.state.get("supersedes", ())]
         if "key" in self.state:
-            claims.append(b"K" + _mark(self.state["key"]) + _mark(self.state["layer"]))
+            claims.append(b"K" + mark(self.state["key"]) + mark(self.state["layer"]))
         return claims
 
 
-def _group_of(state: State) -> bytes:
-    kind = KINDS.get(state["kind"])
-    memory = "core" if "pinned" in state else kind.memory if kind else ""
-    if memory == "core":
-        return GROUPS["core"]
-    return GROUPS.get("files" if "files" in state else state["kind"]) or GROUPS.get(memory, b"")
-
-
-def _mark(text: str) -> bytes:
+def mark(text: str) -> bytes:
     return digest("view", text.encode(errors="replace"), 8)
-
-
-_layer_mark = lru_cache(1024)(_mark)
 
 
 @lru_cache(4)
@@ -170,14 +135,41 @@ class View:
             if (row := Row.decode(prefix + rest.decode(), data)).heads:
                 yield row
 
+    def holding(self, word: str) -> Iterator[Row]:
+        """Every row with `word` as the name or a value of a field, and perhaps others.
+
+        It decodes no more than those, which makes it far quicker than `all`.
+        """
+        packed = pack(word)
+        for entry, data in self.rows.items():
+            if packed in data and (row := Row.decode(entry.decode(), data)).heads:
+                yield row
+
+    def layer_sizes(self) -> Counter[str]:
+        """How many active entries show in each layer. The index tells, but for a few."""
+        places: dict[bytes, bytes] = {}
+        unclear = {entry for entry, _ in self.index.items(b"D")}
+        for rest, _ in self.index.items(b"L"):
+            if (entry := rest[16:]) in places:
+                unclear.add(entry)
+            places[entry] = rest[:8]
+        weights = {entry: 1 for entry in unclear if places.pop(entry, None)}
+        samples = dict(zip(places.values(), places, strict=True))
+        weights |= {samples[place]: size for place, size in Counter(places.values()).items()}
+        sizes: Counter[str] = Counter()
+        for entry, weight in weights.items():
+            if row := self.row(entry.decode()):
+                sizes[row.state["layer"]] += weight
+        return sizes
+
     def in_layer(self, layer: str) -> Iterator[Row]:
-        return self._listed(b"L" + _mark(layer), 8)
+        return self._listed(b"L" + mark(layer), 8)
 
     def in_group(self, group: str, layer: str | None) -> Iterator[Row]:
         """Newest first in a layer. With None, a row comes once for each of its layers."""
         if layer is None:
             return self._listed(b"G" + GROUPS[group], 12)
-        return self._listed(b"G" + GROUPS[group] + _mark(layer), 4)
+        return self._listed(b"G" + GROUPS[group] + mark(layer), 4)
 
     def episodes(self, time: int, *, is_later: bool) -> Iterator[tuple[int, str]]:
         """The time and id of each active episode from `time` on, or from it back."""
@@ -188,25 +180,25 @@ class View:
                 yield at if is_later else END_OF_TIME - at, rest[8:].decode()
 
     def with_text(self, layer: str, text: str) -> Iterator[Row]:
-        return self._listed(b"L" + _mark(layer) + _mark(text), 0)
+        return self._listed(b"L" + mark(layer) + mark(text), 0)
 
     def with_key(self, key: str, layer: str | None = None) -> Iterator[Row]:
         if layer is None:
-            return self._listed(b"K" + _mark(key), 8)
-        return self._listed(b"K" + _mark(key) + _mark(layer), 0)
+            return self._listed(b"K" + mark(key), 8)
+        return self._listed(b"K" + mark(key) + mark(layer), 0)
 
     def named(self, name: str) -> Iterator[Row]:
-        return self._listed(b"N" + _mark(folded(name)), 0)
+        return self._listed(b"N" + mark(folded(name)), 0)
 
     def linking_to(self, target: str) -> Iterator[Row]:
-        return self._listed(b"R" + _mark(folded(target)), 0)
+        return self._listed(b"R" + mark(folded(target)), 0)
 
     def has_links(self) -> bool:
         return any(self._listed(b"R", 8))
 
     def with_finding(self, name: str) -> Iterator[Row]:
         """Of any status."""
-        return self._listed(b"F" + _mark(name), 0)
+        return self._listed(b"F" + mark(name), 0)
 
     def proposed(self) -> Iterator[Row]:
         return self._listed(b"P", 0)
@@ -216,7 +208,7 @@ class View:
         return self._listed(b"V", 0)
 
     def successors(self, entry: str) -> Iterator[Row]:
-        return self._listed(b"S" + _mark(entry), 8)
+        return self._listed(b"S" + mark(entry), 8)
 
     def rivals(self, row: Row) -> list[Row]:
         """The other active entries with its key in its layer, or that supersede what it does."""
@@ -237,8 +229,11 @@ class View:
             groups.setdefault(frozenset(r.id for r in (row, *self.rivals(row))), row)
         return sorted(groups.values(), key=lambda row: row.id)
 
-    def changed_since(self, change: int) -> Iterator[str]:
-        return (entry.decode() for _, entry in self.changes.items(start=number_key(change + 1)))
+    def changed_since(self, change: int, until: int = END_OF_TIME) -> Iterator[str]:
+        for number, entry in self.changes.items(start=number_key(change + 1)):
+            if int.from_bytes(number) > until:
+                return
+            yield entry.decode()
 
     def unreadable(self) -> int:
         """The records that should have an effect and cannot be used."""

@@ -10,6 +10,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+from memsync.brain.entry import Entry
+from memsync.brain.moves import place_here
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 from memsync.files import on_disk, replacing
@@ -51,6 +53,9 @@ class Views:
 
     def __iter__(self) -> Iterator[View]:
         return iter((*self.here, self.personal) if self.personal else self.here)
+
+    def active(self) -> Iterator[tuple[View, Row]]:
+        return ((view, row) for view in self for row in view.all() if row.active)
 
     def row(self, id_: str) -> Row | None:
         for view in self:
@@ -226,6 +231,13 @@ class Project:
             or "`memsync list --all` and `memsync search` show ids; "
             "`memsync pull` fetches a teammate's new entries",
         )
+
+    def _here(self, view: View, row: Row) -> Entry:
+        """With the paths that this checkout has, if its branch is from before `layers move`."""
+        if "moved" not in row.state:
+            return view.entry(row)
+        layer, files = place_here(row.state, self._checkout.has_folder)
+        return view.entry(row)._replace(layer=layer, files=files)
 
     def _stored(self, views: Views, typed: str) -> tuple[View, Row]:
         found = self._lookup(views, typed)

@@ -86,7 +86,7 @@ def act(rng, brain):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_answer_as_of_a_time_is_what_was_shown_then(seed, clock, person, monkeypatch):
-    monkeypatch.setattr(catchup, "_CHANGES_PER_MARK", 3)
+    monkeypatch.setattr(catchup, "_CHANGES_PER_MILESTONE", 3)
     monkeypatch.setattr(Uses, "note", lambda *_: None)  # the past is ranked without uses
     rng, ana = random.Random(seed), person("ana").init()
     people = [ana, joined(person, ana, "ben"), joined(person, ana, "cy")]

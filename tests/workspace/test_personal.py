@@ -178,6 +178,8 @@ def test_the_team_s_brain_works_with_a_note_when_the_personal_store_does_not(ana
     brain.add("The walrus service is slow.")
     found = brain.search("walrus")
     assert texts(found.results) == texts(brain.list()) == ["The walrus service is slow."]
+    assert texts(brain.list(kind="note")) == texts(brain.search(since="1d").results)
+    assert [each.entries for each in brain.layers() if each.entries] == [1]
     assert "personal entries are left out" in found.note
     assert "personal entries are left out" in brain.status().warning
     assert "personal entries are left out" in ana.run("list").stderr

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from heapq import merge
+from itertools import groupby, islice
+from sys import maxsize
 
 from memsync.brain.entry import Entry
 from memsync.brain.view import View
@@ -37,12 +39,19 @@ def newest(
     views: Iterable[View], span: range, limit: int, allowed: Callable[[str], Entry | None]
 ) -> tuple[Hit, ...]:
     """What a search with no words finds."""
-    rows = (row for view in views for row in view.all() if row.created in span)
-    ranked = sorted({(-row.created, row.id) for row in rows if row.state["text"]})
-    entries = filter(None, (allowed(id_) for _, id_ in ranked))
-    return tuple(
-        Hit(**vars(entry), score=0.0) for entry in islice(entries, min(limit, len(ranked)))
-    )
+    ranked = groupby(merge(*(_created_in(view, span) for view in views)))
+    entries = filter(None, (allowed(id_) for (_, id_), _ in ranked))
+    return tuple(Hit(**vars(entry), score=0.0) for entry in islice(entries, min(limit, maxsize)))
+
+
+def _created_in(view: View, span: range) -> Iterator[tuple[int, str]]:
+    from memsync.brain.activity import newest_first
+
+    def dated(id_: str) -> list[tuple[int, str]]:
+        row = view.row(id_)
+        return [(-row.created, id_)] if row and row.created in span and row.state["text"] else []
+
+    return newest_first(view, span.start, dated)
 
 
 def happened(typed: str) -> int:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING
 
 from memsync.brain.entry import Entry
 from memsync.brain.layers import Effective, effective, layers_above
@@ -94,7 +94,6 @@ class Finding(Project):
         from memsync.context.excerpts import abridged
         from memsync.search import search
         from memsync.workspace.entries.neighbours import with_neighbours
-        from memsync.workspace.entries.repo_entries import is_shadowed
         from memsync.workspace.results import Found, Hit
 
         one_of("search mode", mode, ("auto", "keyword", "hybrid"))
@@ -102,55 +101,27 @@ class Finding(Project):
             raise MemsyncError("invalid", "the limit must be at least 1", "try --limit 10")
         kind = None if kind is None else checked(kind=kind)["kind"]
         require = [] if kind is None else [["kind:" + kind]]
-        entries: dict[str, Entry] = {}
-        stored: dict[str, tuple[View, Row]] = {}  # most that are accepted are never shown
         with self._reading() as views:
-            filled = [view for view in views if view.log.last]
             target = None if path is None else self._target(views, path)
             if target:
                 require.append(["layer:" + layer for layer in layers_above(target[0])])
-
-            @cache
-            def accept(id_: str) -> bool:
-                rows = [(view, row) for view in filled if (row := view.row(id_)) and row.active]
-                if span and not any(row.created in span for _, row in rows):
-                    return False
-                if rows and not target:
-                    stored[id_] = rows[-1]
-                    return True
-                section = None if rows else self._repo.sections().get(id_)
-                in_place = section is not None and not is_shadowed(section, views.team)
-                found = [self._repo.entry(id_)] if in_place else []
-                if target and (rows or found):
-                    aliases = self._repo.aliases(view.entry(row) for view, row in rows)
-                    tied = related(views, {id_, aliases.get(id_, id_)})
-                    found += self._placed(tied, layers_above(target[0]))
-                    shown = effective(found, target[0], is_file=target[1], aliases=aliases)
-                    found = list(shown.entries)
-                entries.update((each.id, each) for each in found if each.id == id_)
-                return id_ in entries
-
-            def entry(id_: str) -> Entry:
-                return entries.get(id_) or self._here(*stored[id_])
-
-            def allowed(id_: str) -> Entry | None:
-                return found if accept(id_) and kind in (None, (found := entry(id_)).kind) else None
-
-            if span and not query.strip():
+            sieve = _Sieve(self, views, target, kind, span)
+            accept = sieve.accepts
+            if span is not None and not query.strip():
                 from memsync.workspace.entries.dated import newest
 
-                latest = tuple(map(abridged, newest(views, span, limit, allowed)))
+                latest = tuple(map(abridged, newest(views, span, limit, sieve.allowed)))
                 return Found(mode="keyword", results=latest, note=None)
             indexes = self._text_indexes(views)
             by_keyword = partial(search, indexes, query, require=require, accept=accept)
             depth = max(limit, _WEIGHED)
             used, hits, note = self._ranked(views, query, mode, depth, by_keyword, require, accept)
-            hits = self._tiers(views).weighed(hits, {id_: each[1] for id_, each in stored.items()})
+            hits = self._tiers(views).weighed(hits, sieve.rows())
             if kind in (None, "episode"):
                 hits = in_time(views, query, hits, depth, by_keyword, accept)
             hits = hits[:limit]
-            results = [Hit(**vars(entry(hit.id)), score=hit.score) for hit in hits]
-            results = with_neighbours(views, results, limit, allowed)
+            results = [Hit(**vars(sieve.entry(hit.id)), score=hit.score) for hit in hits]
+            results = with_neighbours(views, results, limit, sieve.allowed)
         shown = tuple(abridged(hit, query) for hit in results)
         return Found(mode=used, results=shown, note=note or self._personal.note)
 
@@ -198,32 +169,6 @@ class Finding(Project):
         hits = fuse(by_keyword(limit=depth), close)[:limit]
         return "hybrid", hits, meaning.backlog(missing)
 
-    def _similar(self, text: str) -> list[Match]:
-        from memsync.search.ranking import SIMILARITY, similar
-        from memsync.workspace.indexes.text_indexes import brain_indexes
-
-        # In a short text, "do not" for "always" is most of the words.
-        floor = 0.25 if len(text) <= 60 else SIMILARITY
-        with self._reading() as views:
-            try:
-                return similar(brain_indexes(self._store, views), text, limit=8, floor=floor)
-            except MemsyncError:  # only ever a suggestion, so it must not stand in a write's way
-                return []
-
-    def _relations(self, entry: Entry, hits: Sequence[Match]) -> dict[str, Any]:
-        """`similar` and `relations` for a new entry, with what needs a decision first."""
-        scores = {h.id: h.score for h in hits if h.id != entry.id and h.id not in entry.supersedes}
-        if not scores:
-            return {"similar": (), "relations": ()}
-        from memsync.search.ranking import SIMILARITY
-        from memsync.workspace.upkeep.relating import relations
-
-        found = [
-            r for r in relations(self, entry, [*scores]) if r.command or scores[r.id] >= SIMILARITY
-        ]
-        found = sorted(found, key=lambda each: each.relation)[:3]
-        return {"similar": tuple(each.id for each in found), "relations": tuple(found)}
-
     def _target(self, views: Views, typed: str | os.PathLike[str]) -> tuple[str, bool]:
         """A path from the root, and whether it is a file. It need not exist yet."""
         target = self._checkout.relative(typed)
@@ -233,13 +178,6 @@ class Finding(Project):
         is_layer = any(any(view.in_layer(target)) for view in views)
         has_suffix = "." in target.rpartition("/")[2][1:]
         return target, has_suffix and not is_layer and not os.fspath(typed).endswith("/")
-
-    def _here(self, view: View, row: Row) -> Entry:
-        """With the paths that this checkout has, if its branch is from before `layers move`."""
-        if "moved" not in row.state:
-            return view.entry(row)
-        layer, files = place_here(row.state, self._checkout.has_folder)
-        return view.entry(row)._replace(layer=layer, files=files)
 
     def _placed(self, rows: Iterable[tuple[View, Row]], above: list[str]) -> list[Entry]:
         """The entries, each in the nearest of these layers that it claims in this checkout."""
@@ -261,6 +199,62 @@ class Finding(Project):
         tags = row.state.get("tags", ()) if view.scope == "private" else ()
         places = [tag for tag in tags if tag.startswith(FOLDER)]
         return bool(places) and worktree_of(self._checkout) not in places
+
+
+class _Sieve:
+    """Which of one search's matches may be shown, and as what."""
+
+    def __init__(
+        self,
+        project: Finding,
+        views: Views,
+        target: tuple[str, bool] | None,
+        kind: str | None,
+        span: range | None,
+    ) -> None:
+        self._project, self._views = project, views
+        self._target, self._kind, self._span = target, kind, span
+        self._filled = [view for view in views if view.log.last]
+        # Most that are accepted are never shown, so a row stays a row if it can.
+        self._seen: dict[str, Entry | tuple[View, Row] | None] = {}
+
+    def accepts(self, id_: str) -> bool:
+        """The kind aside, which the indexes see to."""
+        if id_ not in self._seen:
+            self._seen[id_] = self._look(id_)
+        return self._seen[id_] is not None
+
+    def entry(self, id_: str) -> Entry:
+        found = self._seen[id_]
+        assert found  # it was accepted
+        return self._project._here(*found) if isinstance(found, tuple) else found
+
+    def allowed(self, id_: str) -> Entry | None:
+        """For one that no index gave."""
+        found = self.entry(id_) if self.accepts(id_) else None
+        return found if found and self._kind in (None, found.kind) else None
+
+    def rows(self) -> dict[str, Row]:
+        return {id_: each[1] for id_, each in self._seen.items() if isinstance(each, tuple)}
+
+    def _look(self, id_: str) -> Entry | tuple[View, Row] | None:
+        rows = [(view, row) for view in self._filled if (row := view.row(id_)) and row.active]
+        if self._span is not None and not any(row.created in self._span for _, row in rows):
+            return None
+        if rows and not self._target:
+            return rows[-1]
+        from memsync.workspace.entries.repo_entries import is_shadowed
+
+        repo, views = self._project._repo, self._views
+        section = None if rows else repo.sections().get(id_)
+        found = [repo.entry(id_)] if section and not is_shadowed(section, views.team) else []
+        if self._target and (rows or found):
+            path, is_file = self._target
+            aliases = repo.aliases(view.entry(row) for view, row in rows)
+            tied = related(views, {id_, aliases.get(id_, id_)})
+            found += self._project._placed(tied, layers_above(path))
+            found = list(effective(found, path, is_file=is_file, aliases=aliases).entries)
+        return next((each for each in reversed(found) if each.id == id_), None)
 
 
 def in_time(

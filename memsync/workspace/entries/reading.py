@@ -9,6 +9,7 @@ from os import PathLike
 
 from memsync.brain.entry import Entry, Version, iso
 from memsync.brain.state import SCOPES, checked, one_of
+from memsync.brain.view import Row, View
 from memsync.workspace.project import Project
 from memsync.workspace.results import Change, Conflict, Layer, Learned
 
@@ -55,8 +56,11 @@ class Reading(Project):
             entries = [entry for entry in entries if is_within(entry, span)]
             for view in views:
                 if scope in (None, view.scope):
-                    rows = (row for row in view.all() if row.created in span)
-                    entries += (view.entry(row) for row in rows if all or row.active)
+                    entries += (
+                        view.entry(row)
+                        for row in _candidates(view, all, folder, [*wanted, kind], span)
+                        if row.created in span and (all or row.active)
+                    )
         chosen = (
             entry
             for entry in entries
@@ -111,10 +115,28 @@ class Reading(Project):
         from memsync.workspace.packages import find_packages
 
         with self._reading() as views:
-            own = Counter(row.state["layer"] for view in views for row in view.all() if row.active)
+            own = sum((view.layer_sizes() for view in views), Counter[str]())
             repo = Counter(e.layer for e in self._repo.shown(views.team) if e.status == "active")
         packages = set(find_packages(self.root))
         return [
             Layer(layer=name, entries=own[name], repo_entries=repo[name], package=name in packages)
             for name in [".", *sorted({*own, *repo, *packages} - {"."}, key=lambda n: n.split("/"))]
         ]
+
+
+def _candidates(
+    view: View, inactive: bool, layer: str | None, words: list[str | None], span: range
+) -> Iterable[Row]:
+    """By id, a view's rows less many that are not in the layer or span, or lack one of `words`."""
+    if layer is not None:
+        # An entry in a conflict is in the layer of each side.
+        disputed = [row for one in view.disputes() for row in (one, *view.rivals(one))]
+        rows = [*(view.holding(layer) if inactive else view.in_layer(layer)), *disputed]
+        return [row for _, row in sorted({row.id: row for row in rows}.items())]
+    if word := next(filter(None, words), None):
+        return view.holding(word)
+    if span.start > 0:
+        from memsync.brain.activity import changed_after
+
+        return filter(None, map(view.row, sorted(changed_after(view, span.start - 1))))
+    return view.all()

@@ -112,7 +112,8 @@ class Resource:
 
 
 def _resources(editor: Editor) -> list[Row]:
-    return [r for r in editor.view.all() if r.state["kind"] == "resource" and "source" in r.state]
+    rows = editor.view.holding("resource")
+    return [r for r in rows if r.state["kind"] == "resource" and "source" in r.state]
 
 
 def _whole(source: str) -> str:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from memsync.brain.entry import Entry
 from memsync.brain.state import State, changed, checked, field
@@ -14,6 +14,9 @@ from memsync.errors import MemsyncError
 from memsync.workspace.entries.finding import Finding
 from memsync.workspace.project import Views, pick_revision
 from memsync.workspace.results import Added
+
+if TYPE_CHECKING:
+    from memsync.search import Hit
 
 Folder = str | PathLike[str]
 
@@ -73,6 +76,8 @@ class Writing(Finding):
             if "key" in state:
                 state = changed(state, key=self._key(views, state["key"]))
             if supersedes is not None:
+                from memsync.brain.guard import check_superseding
+
                 home, old = self._stored(views, supersedes)
                 check_superseding(view, home, old, state)
                 editor.retire(old, "superseded")
@@ -227,6 +232,28 @@ class Writing(Finding):
             )
         return entries
 
+    def _similar(self, text: str) -> list[Hit]:
+        from memsync.search.ranking import SIMILARITY, similar
+        from memsync.workspace.indexes.text_indexes import brain_indexes
+
+        # In a short text, "do not" for "always" is most of the words.
+        floor = 0.25 if len(text) <= 60 else SIMILARITY
+        with self._reading() as views:
+            try:
+                return similar(brain_indexes(self._store, views), text, limit=8, floor=floor)
+            except MemsyncError:  # only ever a suggestion, so it must not stand in a write's way
+                return []
+
+    def _relations(self, entry: Entry, hits: Sequence[Hit]) -> dict[str, Any]:
+        """`similar` and `relations` for a new entry."""
+        scores = {h.id: h.score for h in hits if h.id != entry.id and h.id not in entry.supersedes}
+        if not scores:
+            return {"similar": (), "relations": ()}
+        from memsync.workspace.upkeep.relating import relations
+
+        found = relations(self, entry, scores)
+        return {"similar": tuple(each.id for each in found), "relations": found}
+
     def _change(
         self, id_: str, change: Callable[[Views, View, Row], State], allow_secret: bool
     ) -> Entry:
@@ -273,20 +300,3 @@ def entry_in(view: View, id_: str) -> Entry:
             "erased", "an admin erased that very revision", "word it differently, or leave it out"
         )
     return view.entry(row)
-
-
-def check_superseding(view: View, home: View, old: Row, state: State) -> None:
-    if home is not view:
-        raise MemsyncError(
-            "invalid",
-            f"a {view.scope} entry cannot supersede a {home.scope} one",
-            f"override it instead, with --key {old.id[:8]}",
-        )
-    if field(old.state, "status") == "superseded" and not old.disputed:
-        for heir in view.successors(old.id):
-            if heir.state["text"] != state["text"]:
-                raise MemsyncError(
-                    "invalid",
-                    f"entry {old.id[:8]} is already superseded, by {heir.id[:8]}",
-                    f"supersede that one instead: --supersedes {heir.id[:8]}",
-                )

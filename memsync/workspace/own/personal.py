@@ -7,12 +7,13 @@ wrong with it leaves it out, with the cause in `trouble`: the team's brain does 
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 import lmdb
 
-from memsync.brain.view import Row, View
+from memsync.brain.view import END_OF_TIME, Row, View
 from memsync.errors import MemsyncError
 from memsync.files import disk_error
 from memsync.log.chains import LOCAL, Log
@@ -44,6 +45,16 @@ class PersonalView(View):
     def all(self, prefix: str = "") -> Iterator[Row]:
         with self._guarded():
             yield from super().all(prefix)
+
+    def holding(self, word: str) -> Iterator[Row]:
+        return self.all()
+
+    def layer_sizes(self) -> Counter[str]:
+        return Counter(row.state["layer"] for row in self.all() if row.active)
+
+    def changed_since(self, change: int, until: int = END_OF_TIME) -> Iterator[str]:
+        with self._guarded():
+            yield from super().changed_since(change, until)
 
     def disputes(self) -> list[Row]:
         with self._guarded():

@@ -133,7 +133,7 @@ class Importer:
         names = {}
         with self._transaction() as editors:
             texts = defaultdict(set)
-            for row in editors["team"].view.all():
+            for row in editors["team"].view.holding("source"):
                 texts[row.state.get("source")].add(row.state["text"])
             memory = editors["private"].view.log.meta
             for source in reading.sources:
@@ -168,7 +168,7 @@ class Importer:
 
         return [
             row.id
-            for row in view.all()
+            for row in view.holding("source")
             if row.active
             and row.id not in present
             and (row.state["layer"], row.state["text"]) not in texts

@@ -40,7 +40,7 @@ class Stores:
 
     def relate(self, view: View) -> None:
         """Earlier imports count too, so one file comes out as it does with its whole store."""
-        for row in view.all():
+        for row in view.holding("source"):
             if (source := row.state.get("source", "")).startswith(TOOLS):
                 if "title" in row.state and row.id not in self.memories:
                     self._targets.add(source, row.state["title"], row.id)

@@ -83,15 +83,15 @@ class Transfer(Project):
 
         from memsync.brain.backup import rows_of
 
-        count = 0
+        count, encode = 0, json.JSONEncoder(ensure_ascii=False).encode
         with self._reading() as views, self._saving(file) as stream:
             wanted = {"team": True, "private": private, "personal": personal}
             for view in (view for view in views if wanted[view.scope]):
                 for row in view.all():
                     for line in rows_of(view, row):
-                        text = json.dumps(line, ensure_ascii=False)
+                        text = encode(line)
                         # Many readers take these for line ends.
-                        for char in "\x85\u2028\u2029":
+                        for char in "" if text.isascii() else "\x85\u2028\u2029":
                             text = text.replace(char, f"\\u{ord(char):04x}")
                         stream.write(text.encode() + b"\n")
                     count += 1

@@ -25,7 +25,7 @@ from memsync.errors import MemsyncError
 from memsync.sync.transports import Site
 from memsync.workspace import settings
 from memsync.workspace.entries.proposing import earlier
-from memsync.workspace.entries.writing import Folder, check_superseding, entry_in
+from memsync.workspace.entries.writing import Folder, entry_in
 from memsync.workspace.project import Views, silent
 from memsync.workspace.results import Relation
 
@@ -68,7 +68,7 @@ class Assistant(workspace.Workspace):
             twin = editor.twin(state)
             if supersedes is not None:
                 home, old = self._stored(views, supersedes)
-                check_superseding(view, home, old, state)
+                guard.check_superseding(view, home, old, state)
                 if twin and old.id in (twin.id, *field(twin.state, "supersedes")):
                     return Written(action="unchanged", entry=view.entry(twin))
                 done = self._suggest(views, view, state, "supersede", _in_use(old))

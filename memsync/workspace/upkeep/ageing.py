@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from memsync.brain.entry import Entry, headline
 from memsync.brain.lifecycle import (
@@ -25,7 +25,8 @@ from memsync.workspace.results import Flaw, Pruned, Tier, TierCosts, Vitals
 from memsync.workspace.upkeep.tiers import Tiers, crowding, half_lives
 from memsync.workspace.upkeep.uses import Uses
 
-_LABEL = 18  # tokens, about, in the line that names an entry to an assistant
+if TYPE_CHECKING:
+    from memsync.workspace.upkeep.census import Census
 
 
 class Ageing(Proposing):
@@ -39,7 +40,12 @@ class Ageing(Proposing):
         with self._reading() if dry_run else self._changing() as views:
             tiers, may_share = Tiers(self._checkout, views), self._may_share(views)
             if ids is None:
-                rows = _active(views)
+                rows = (
+                    (census.view, row)
+                    for census in self._censuses(views)
+                    for id_, _, found in tiers.of_all(census)
+                    if found.score < PRUNABLE and (row := census.view.row(id_))
+                )
             else:
                 rows = (self._stored(views, id_) for id_ in dict.fromkeys(ids))
             offered = []
@@ -78,21 +84,28 @@ class Ageing(Proposing):
         with self._reading() as views:
             return crowding(entry.layer, Tiers(self._checkout, views).core_lines(entry.layer))
 
-    def _vitals(self, views: Views, proposals: int) -> tuple[Vitals, TierCosts]:
-        from memsync.context.tokens import estimate
+    def _censuses(self, views: Views) -> list[Census]:
+        """The team's comes first. Only that is large enough to be worth keeping."""
+        from memsync.workspace.upkeep.census import Census
 
+        file = self._checkout.cache / "census"
+        return [Census(view, file if view is views.team else None) for view in views]
+
+    def _vitals(
+        self, views: Views, counted: list[Census], proposals: int
+    ) -> tuple[Vitals, TierCosts]:
         tiers, may_share = Tiers(self._checkout, views), self._may_share(views)
-        entries: Counter[str] = Counter()
-        tokens: Counter[str] = Counter()
-        stale, prunable, with_core = 0, 0, {"."}
-        for view, row in _active(views):
-            found, state = tiers.standing(row), row.state
-            entries[found.tier] += 1
-            tokens[found.tier] += _LABEL + estimate(state.get("title", "") + state["text"])
-            stale += found.is_stale
-            prunable += self._is_prunable(views, view, row, found, may_share)
-            if is_core(state):
-                with_core.add(state["layer"])
+        entries, tokens = dict.fromkeys(TIERS, 0), dict.fromkeys(TIERS, 0)
+        stale, prunable = 0, 0
+        for census in counted:
+            for id_, cost, found in tiers.of_all(census):
+                entries[found.tier] += 1
+                tokens[found.tier] += cost
+                stale += found.is_stale
+                if found.score < PRUNABLE and (row := census.view.row(id_)):
+                    prunable += self._is_prunable(views, census.view, row, found, may_share)
+        core = (row for view in views for row in view.in_group("core", None))
+        with_core = sorted({".", *(row.state["layer"] for row in core)})
         loads = {layer: tiers.core_lines(layer) for layer in sorted(with_core, key=len)}
         fullest = max(loads, key=loads.__getitem__)
         vitals = Vitals(
@@ -127,10 +140,6 @@ class Ageing(Proposing):
         # Without it, what it overrides would hold again, or what names it would name nothing.
         key = state.get("key")
         return len(related(views, {row.id})) == 1 and not (key and key in self._repo.ids())
-
-
-def _active(views: Views) -> Iterator[tuple[View, Row]]:
-    return ((view, row) for view in views for row in view.all() if row.active)
 
 
 def _flaw(entry: Entry, found: Standing) -> Flaw:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from functools import cache
 
-from memsync.brain.moves import place_here
 from memsync.workspace.entries.finding import Finding
 from memsync.workspace.results import Flaw
 
@@ -21,12 +20,15 @@ class Auditing(Finding):
         """Notes on entries that a renamed folder left behind, as nothing else shows their loss."""
         has_folder = cache(self._checkout.has_folder)
         with self._reading() as views:
-            entries = [
-                view.entry(row)._replace(layer=layer)
+            rows = [
+                (view, row)
                 for view in views
-                for row in view.all()
-                if row.active and not has_folder(layer := place_here(row.state, has_folder)[0])
+                for layer in view.layer_sizes()
+                if not has_folder(layer)
+                for row in view.in_layer(layer)
+                if row.state["layer"] == layer
             ]
+            entries = [e for each in rows if not has_folder((e := self._here(*each)).layer)]
         if not entries:
             return []
         from memsync.workspace.upkeep.audit_layers import gone_layers
@@ -41,11 +43,9 @@ class Auditing(Finding):
         from memsync.workspace.upkeep.relating import handle
 
         with self._reading() as views:
-            entries = []
-            rows = ((view, row) for view in views for row in view.all() if row.active)
-            for view, row in sorted(rows, key=lambda each: (each[1].created, each[1].change)):
-                layer, files = place_here(row.state, self._checkout.has_folder)
-                entries.append(view.entry(row)._replace(layer=layer, files=files))
+            rows = sorted(views.active(), key=lambda each: (each[1].created, each[1].change))
+            entries = [self._here(*each) for each in rows]
+            del rows
             sections = [each for each in self._repo.shown(views.team) if each.status == "active"]
             flaws = [
                 Flaw(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from memsync.brain.entry import iso
-from memsync.log.codec import digest, pack
 from memsync.sync import remotes
 from memsync.workspace.results import Check, Status
 from memsync.workspace.upkeep.ageing import Ageing
@@ -16,7 +15,8 @@ class Health(Ageing):
 
         proposals = len(self.proposals())
         with self._reading() as views:
-            health, tiers = self._vitals(views, proposals)
+            counted = self._censuses(views)
+            health, tiers = self._vitals(views, counted, proposals)
             log = views.team.log
             seat = roster_of(log).seat_of(self._device.public)
             refusal = remotes.refusal(log)
@@ -25,23 +25,19 @@ class Health(Ageing):
                 refusal = f"{error.message}; {error.hint}"
             known = remotes.load(log).values()
             last_sync = max((each.last_sync or 0 for each in known), default=0)
-            own = (row for view in views if view is not views.team for row in view.all())
-            entries, shown = sum(row.active for row in own), digest("shown", b"")
-            for row in views.team.all():
-                entries += row.active
-                states = sorted({pack(each) for each in row.states()})
-                shown = digest("shown", pack((shown, row.id, row.state, row.disputed, states)))
+            is_any_held = any(each.held for each in known)
+            unpushed = remotes.unpushed(log, known) if is_any_held else range(1, log.last + 1)
             return Status(
                 team=log.team.hex(),
                 device=self._device.public.hex(),
                 name=views.team.name(seat.id) if seat else None,
                 role=seat.role if seat else None,
-                entries=entries,
+                entries=sum(len(each.facts) for each in counted),
                 conflicts=sum(len(view.disputes()) for view in views),
-                unpushed=sum(not log.is_membership(n) for n in remotes.unpushed(log, known)),
+                unpushed=len(set(unpushed).difference(log.membership())),
                 unreadable=sum(view.unreadable() for view in views),
                 last_sync=iso(last_sync) if last_sync else None,
-                digest=shown.hex(),
+                digest=counted[0].digest,
                 warning=f"{remotes.UNSHARED}: {refusal}" if refusal else self._personal.note,
                 health=health,
                 tiers=tiers,

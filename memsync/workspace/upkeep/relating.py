@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from memsync.brain.entry import Entry, clipped
@@ -14,6 +14,7 @@ from memsync.brain.layers import effective, layers_above
 from memsync.brain.moves import is_within
 from memsync.search.claims import Reading, read
 from memsync.search.likeness import Likeness, compare
+from memsync.search.ranking import SIMILARITY
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.entries.finding import Finding, related
 from memsync.workspace.project import Views
@@ -50,15 +51,16 @@ def typed_path(checkout: Checkout, path: str) -> str:
     return shlex.quote("./" * relative.startswith("-") + relative)
 
 
-def relations(project: Finding, entry: Entry, ids: Sequence[str]) -> list[Relation]:
-    """How a new entry stands to each of those that look like it."""
+def relations(project: Finding, entry: Entry, scores: Mapping[str, float]) -> tuple[Relation, ...]:
+    """How a new entry stands to a few of those that look like it; first, what needs a decision."""
     new, found = Read.of(entry), []
     with project._reading() as views:
-        for view, row in ((v, row) for id_ in ids for v in views if (row := v.row(id_))):
+        for view, row in ((v, row) for id_ in scores for v in views if (row := v.row(id_))):
             old = Read.of(view.entry(row))
             plain = Relation(id=row.id, relation="similar", suggestion="add")
             found.append(relate(project, views, old, new) or plain)
-    return found
+    found = [each for each in found if each.command or scores[each.id] >= SIMILARITY]
+    return tuple(sorted(found, key=lambda each: each.relation)[:3])
 
 
 def relate(

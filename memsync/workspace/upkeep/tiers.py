@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -25,6 +25,7 @@ from memsync.workspace.upkeep.uses import Uses
 
 if TYPE_CHECKING:
     from memsync.search import Hit
+    from memsync.workspace.upkeep.census import Census
 
 _OF_A_LAYER = 300  # core entries, which is twice what fills the tier
 
@@ -64,6 +65,16 @@ class Tiers:
             return found
         has_room = any(each.id == row.id for each in self.most_used(row.state["layer"]))
         return found if has_room else found._replace(tier=TOPIC)
+
+    def of_all(self, census: Census) -> Iterator[tuple[str, int, Standing]]:
+        """Each entry's id, tokens and standing. Unused ones of one sort and age stand alike."""
+        used = set(self._uses.ever())
+        alike: dict[object, Standing] = {}
+        for id_, (sort, changed, tokens) in census.facts.items():
+            key = id_ if id_ in used else (sort, (self._now - changed) // DAY)
+            if key not in alike and (row := census.view.row(id_)):
+                alike[key] = self.standing(row)
+            yield id_, tokens, alike[key]
 
     def most_used(self, folder: str) -> list[Row]:
         """Those promoted to be always loaded, best first, in the lines that the core leaves."""
@@ -132,6 +143,8 @@ def half_lives(checkout: Checkout) -> dict[str, int]:
 
 
 def last_change(row: Row) -> int:
+    if len(row.heads) == 1:
+        return row.heads[0].credit.time
     return max([head.credit.time for head in row.heads])
 
 

@@ -49,13 +49,20 @@ class Uses:
             return _UNUSED
         return Use(found.st_size, found.st_mtime_ns // 1_000_000) if found.st_size else _UNUSED
 
+    def ever(self) -> list[str]:
+        return _ids_in(self._folder)
+
     def often(self) -> list[str]:
-        ids = []
-        with suppress(OSError):
-            for name in os.listdir(os.path.join(self._folder, _OFTEN)):
-                with suppress(ValueError):  # such as .DS_Store
-                    ids.append(bytes.fromhex(name).decode())
-        return ids
+        return _ids_in(os.path.join(self._folder, _OFTEN))
+
+
+def _ids_in(folder: str) -> list[str]:
+    ids = []
+    with suppress(OSError):
+        for name in os.listdir(folder):
+            with suppress(ValueError):  # such as .DS_Store
+                ids.append(bytes.fromhex(name).decode())
+    return ids
 
 
 def _name(id_: str) -> str:
