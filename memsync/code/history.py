@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import os
-import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgpack
-
-from memsync.files import make_private, replacing
+from memsync.caches import load, pack, save, unpack
 
 # Raise this whenever the same commits would be read differently, or the cache's shape changes.
-_CACHE_FORMAT = 1
+_CACHE_FORMAT = b"2"
 _SWEEPING = 30  # files in one commit, beyond which they did not change for each other's sake
 _FEW = 5
 
@@ -44,8 +41,7 @@ class FileHistory(NamedTuple):
 class History:
     """Answers are as of the latest refresh. What git cannot tell is an empty history.
 
-    The cache is the file `history` in the folder `cache`. It is replaced whole and checked when
-    read, so processes need no lock. Each of its parts is unpacked only when it is asked for.
+    The cache is the file `history` in the folder `cache`. Each part is unpacked when asked for.
     """
 
     def __init__(self, root: Path, cache: Path) -> None:
@@ -59,7 +55,7 @@ class History:
         stamp = head_stamp(self._root)
         if self._packed.get("stamp") == stamp:
             return
-        self._packed = self._load() or self._packed
+        self._packed = load(self._file, _CACHE_FORMAT) or self._packed
         self._churn = self._commits = None
         if self._packed.get("stamp") != stamp:
             self._packed = self._read() if stamp else {}
@@ -67,7 +63,7 @@ class History:
             if head_stamp(self._root) == stamp:
                 self._packed["stamp"] = stamp
                 if stamp:
-                    self._save()
+                    save(self._file, _CACHE_FORMAT, self._packed)
 
     def churn(self) -> Mapping[str, int]:
         """In how many of the latest commits each file changed."""
@@ -113,12 +109,12 @@ class History:
     def _part(self, name: str) -> Any:
         if not self._packed:
             self.refresh()
-        return _unpack(self._packed[name]) if name in self._packed else None
+        return unpack(self._packed[name]) if name in self._packed else None
 
     def _read(self) -> dict[str, bytes]:
         from memsync.code.commits import Change, latest
 
-        stored = _unpack(self._packed["changes"]) if "changes" in self._packed else {}
+        stored = unpack(self._packed["changes"]) if "changes" in self._packed else {}
         known = {name: Change(*row) for name, row in stored.items()}
         boundary = set(_line(_git_folders(self._root)[1] / "shallow", 1 << 24).split())
         log = latest(self._root, known, boundary)
@@ -133,21 +129,7 @@ class History:
             churn.update(paths)
             rows.append((*facts, [numbers.setdefault(path, len(numbers)) for path in paths]))
         changes = {commit.id: commit.change for commit in log if commit.change}
-        return {"churn": _pack(churn), "commits": _pack(rows), "changes": _pack(changes)}
-
-    def _load(self) -> Any:
-        with suppress(OSError):
-            data = self._file.read_bytes()
-            if len(data) > 4 and data[:4] == _seal(body := data[4:]):
-                return _unpack(body)
-        return None
-
-    def _save(self) -> None:
-        body = _pack(self._packed)
-        with suppress(OSError):
-            make_private(self._file.parent)
-            with replacing(self._file, durable=False) as stream:
-                stream.write(_seal(body) + body)
+        return {"churn": pack(churn), "commits": pack(rows), "changes": pack(changes)}
 
 
 def head_stamp(root: Path) -> bytes:
@@ -178,16 +160,3 @@ def _line(file: Path, limit: int = 8192) -> str:
             with file.open("rb") as stream:
                 return os.fsdecode(stream.read(limit)).strip()
     return ""
-
-
-def _seal(body: bytes) -> bytes:
-    return zlib.crc32(body, _CACHE_FORMAT).to_bytes(4)
-
-
-# A file's name need not be UTF-8.
-def _pack(value: object) -> bytes:
-    return bytes(msgpack.packb(value, unicode_errors="surrogatepass"))
-
-
-def _unpack(data: bytes) -> Any:
-    return msgpack.unpackb(data, use_list=False, unicode_errors="surrogatepass")

@@ -5,21 +5,18 @@ from __future__ import annotations
 import os
 import sys
 import time
-import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import msgpack
-
-from memsync.files import make_private, replacing
+from memsync.caches import load, pack, save, unpack
 from memsync.guides.section import Section, Skipped
 from memsync.guides.tree import Tree
 from memsync.signature import Signature, is_older, unchanged
 
 # Raise this whenever the same files would be read differently, or the cache's shape changes.
-_CACHE_FORMAT = 4
+_CACHE_FORMAT = 5
 # A watch can be deaf, as on a network drive, so its word is not taken for ever.
 _VOUCHED_NS = 600 * 10**9
 
@@ -29,13 +26,13 @@ class InPlace:
 
     In the cache, `state` tells whether anything changed. `sections` is opened only when they are
     asked for, and `documents` when they must be redone. A large tree also has `glance`, the part of
-    `state` that matters most. Each is replaced whole and checked when read, so processes need no
-    lock: a damaged or mismatched file only costs a fresh read.
+    `state` that matters most. A damaged or mismatched file only costs a fresh read.
     """
 
     def __init__(self, root: Path, cache: Path, witness: Callable[[], bytes] = bytes) -> None:
         self._root = os.path.realpath(root)
         self._cache, self._witness = cache, witness
+        self._label = b"%d %s" % (_CACHE_FORMAT, os.fsencode(self._root))
         self._tree = Tree(self._root)
         self.version, self._is_loaded = "", False
         self._signatures: dict[str, Signature] = {}
@@ -114,9 +111,7 @@ class InPlace:
         if self._sections is None:
             stored = self._load("sections")
             if stored and stored[0] == self.version:
-                self._sections = {
-                    id_: Section._make(row) for id_, row in _unpack(stored[1]).items()
-                }
+                self._sections = {id_: Section._make(row) for id_, row in unpack(stored[1]).items()}
             else:
                 self._tree.update()
                 self._read()
@@ -144,7 +139,7 @@ class InPlace:
         gatherer.run()
         reading = assemble(gatherer.sources.values(), gatherer.skipped())
         sections = {section.id_in("repo"): section for section in reading.sections}
-        packed = _pack(sections)
+        packed = pack(sections)
         self.version = hashlib.sha256(packed).hexdigest()[:32]
         self._sections, self._skipped = sections, tuple(reading.skipped)
         self._signatures, self._is_loaded = gatherer.signatures, True
@@ -159,31 +154,8 @@ class InPlace:
         self._save("state", (self._tree.dump(), self.version, self._signatures, self._skipped))
         self._tree.touched = False
 
-    def _seal(self, body: bytes) -> bytes:
-        """A checksum that also fails for another format's or another worktree's cache."""
-        label = b"%d %s" % (_CACHE_FORMAT, os.fsencode(self._root))
-        return zlib.crc32(body, zlib.crc32(label)).to_bytes(4)
-
     def _load(self, name: str) -> Any:
-        with suppress(OSError):
-            data = (self._cache / name).read_bytes()
-            if len(data) > 4 and data[:4] == self._seal(body := data[4:]):
-                return _unpack(body)
-        return None
+        return load(self._cache / name, self._label)
 
     def _save(self, name: str, value: object) -> None:
-        body = _pack(value)
-        with suppress(OSError):
-            make_private(self._cache)
-            with replacing(self._cache / name, durable=False) as stream:
-                stream.write(self._seal(body))
-                stream.write(body)
-
-
-# A file's name need not be UTF-8.
-def _pack(value: object) -> bytes:
-    return bytes(msgpack.packb(value, unicode_errors="surrogatepass"))
-
-
-def _unpack(data: bytes) -> Any:
-    return msgpack.unpackb(data, use_list=False, unicode_errors="surrogatepass")
+        save(self._cache / name, self._label, value)

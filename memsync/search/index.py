@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from memsync.errors import MemsyncError
-from memsync.files import locked, replacing
+from memsync.files import locked, write_file
 from memsync.search.documents import Changes
 from memsync.search.scoring import Row, row_of
 from memsync.search.snapshot import Snapshot, Tail, encode, is_damage
@@ -99,8 +99,7 @@ class TextIndex:
             data = encode(changes.cursor, base, tail)
             fresh = Snapshot(self.folder, data)
             # No flush: a state that a power cut loses or tears is caught up or rebuilt.
-            with replacing(self.folder / _STATE, durable=False) as stream:
-                stream.write(data)
+            write_file(self.folder / _STATE, data, durable=False)
             self._held, in_use = fresh, base
         finally:
             self._sweep(in_use)

@@ -9,15 +9,15 @@ from __future__ import annotations
 
 import marshal
 import os
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress, islice, repeat
 from operator import contains
 from pathlib import Path
 
+from memsync.caches import sealed, unsealed
 from memsync.search.scoring import Row
 
-FORMAT = b"memsync text 2\n"
+FORMAT = b"memsync text 3"
 
 Tail = dict[str, Row | None]  # None stands for a removal
 
@@ -25,11 +25,7 @@ Tail = dict[str, Row | None]  # None stands for a removal
 def encode(cursor: str, base: Path | None, tail: Tail) -> bytes:
     # marshal needs no import and loads fastest. The checksum keeps damaged bytes from it.
     body = marshal.dumps((cursor, base.name if base else None, _stamps(base), tail), 4)
-    return _header(body) + body
-
-
-def _header(body: bytes) -> bytes:
-    return FORMAT + zlib.crc32(body).to_bytes(4)
+    return sealed(body, FORMAT)
 
 
 def _stamps(base: Path | None) -> dict[str, tuple[int, int]]:
@@ -51,13 +47,10 @@ class Snapshot:
     """Never changes, and still answers after its files are gone."""
 
     def __init__(self, folder: Path, data: bytes) -> None:
-        body = data[len(FORMAT) + 4 :]
-        if not data.startswith(_header(body)) or not body:
-            raise ValueError("damaged, or of another version")
         self.data = data
         self.cursor: str
         self.tail: Tail
-        self.cursor, name, self._stamps, self.tail = marshal.loads(body)
+        self.cursor, name, self._stamps, self.tail = marshal.loads(unsealed(data, FORMAT))
         self.base: Path | None = folder / name if name else None
         self._rows = {name: row for name, row in self.tail.items() if row}
         self._impacts = [row[0] for row in self._rows.values()]

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import marshal
 import math
 import re
-import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
+from memsync import caches
 from memsync.code import skeletons
 from memsync.code.roles import is_test
 from memsync.code.view import CodeView
 from memsync.context.candidates import WHOLE_FILE, Candidate, Candidates, Spot
-from memsync.files import write_file
 from memsync.search import Changes, Document
 from memsync.search.model import Model
 from memsync.search.vectors import VectorIndex, nearest
@@ -58,15 +55,8 @@ def _changes(view: CodeView, folder: Path, since: str | None) -> Changes:
     cursor = view.version.hex()
     files = (f for shard in view.roster.shards for f in view.files_in(shard).values() if f.digest)
     now: Manifest = {f.path: (f.digest, f.symbols) for f in files if f.path.isprintable()}
-    before: Manifest | None = None
-    with suppress(OSError):
-        data = (folder / "files").read_bytes()
-        if since and data[:4] == zlib.crc32(since.encode() + data[4:]).to_bytes(4):
-            before = marshal.loads(data[4:])
-    body = marshal.dumps(now)
-    write_file(
-        folder / "files", zlib.crc32(cursor.encode() + body).to_bytes(4) + body, durable=False
-    )
+    before: Manifest | None = caches.load(folder / "files", since.encode()) if since else None
+    caches.save(folder / "files", cursor.encode(), now)
     removed = (
         f"{number}:{path}"
         for path, old in (before or {}).items()
