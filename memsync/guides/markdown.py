@@ -2,6 +2,7 @@
 
 It follows CommonMark except where instruction files are looser: headings count inside XML-like
 tags, and a fence in a list item may hold lines, or end on one, that are not indented.
+markdown-it allows neither, so it is not used.
 """
 
 from __future__ import annotations
@@ -10,6 +11,8 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
+
+from memsync.brain import fences
 
 TEXT, CODE, COMMENT, HEADING, BEGIN, END = range(6)
 
@@ -23,7 +26,6 @@ _ATX = re.compile(r"(#{1,6})(?:\s|$)")
 _UNDERLINE = re.compile(r"\n {0,3}(={2,}+|-{2,}+)[^\S\n]*+(?=\n|\Z)")
 _RULER = re.compile(r"(?:-\s*-\s*-[-\s]*|\*\s*\*\s*\*[*\s]*|_\s*_\s*_[_\s]*)$")
 _MARKER = re.compile(r"(?:[-*+•]|[0-9]{1,9}[.)])(?: {1,4}(?! )|\s|$)")
-_FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}+")
 _FENCE_MARK = re.compile(r"```|~~~")
 _RAW = re.compile(r"<!--|<(pre|script|style|table)(?=[\s>]|$)", re.IGNORECASE | re.ASCII)
 
@@ -106,7 +108,7 @@ class _Scanner:
             return Line(TEXT, at, end)
         depth = bisect_right(self.items, indent)
         if indent - (self.items[depth - 1] if depth else 0) >= 4:
-            if self.paragraph and not _FENCE.match(content):
+            if self.paragraph and not fences.opening(content):
                 return Line(TEXT, at, end)
             if not self.paragraph:
                 del self.items[depth:]
@@ -128,8 +130,8 @@ class _Scanner:
         if content.startswith(">"):
             return Line(self._quoted(content), at, end, top and (taken > 0 or not continues))
         self.quoted_fence = ""
-        if fence := _FENCE.match(content):
-            self.fence = fence[0]
+        if fence := fences.opening(content):
+            self.fence = fence
             self.fence_margin = indent + taken
             return Line(CODE, at, end, top)
         if (raw := _RAW.match(content)) and (role := self._raw(raw, content, at)) is not None:
@@ -151,7 +153,7 @@ class _Scanner:
 
     def _in_fence(self, content: str, indent: int, at: int) -> bool:
         margin = self.items[-1] if self.items else 0
-        if indent < max(margin + 4, self.fence_margin + 1) and _closes(self.fence, content):
+        if indent < max(margin + 4, self.fence_margin + 1) and fences.closes(self.fence, content):
             self.fence = ""
             return True
         if indent >= margin or at < self.fence_ends:
@@ -161,7 +163,7 @@ class _Scanner:
         if mark := _FENCE_MARK.search(self.text, at):
             start = self.text.rfind("\n", 0, mark.start()) + 1
             line = _LINE.match(self.text, start)
-            if line and _indent(line[0]) >= margin and _closes(self.fence, line[0].strip()):
+            if line and _indent(line[0]) >= margin and fences.closes(self.fence, line[0].strip()):
                 self.fence_ends = start
                 return True
         self.fence = ""
@@ -170,11 +172,11 @@ class _Scanner:
     def _quoted(self, content: str) -> int:
         inner = content.lstrip("> \t")
         if self.quoted_fence:
-            if _closes(self.quoted_fence, inner):
+            if fences.closes(self.quoted_fence, inner):
                 self.quoted_fence = ""
             return CODE
-        if fence := _FENCE.match(inner):
-            self.quoted_fence = fence[0]
+        if fence := fences.opening(inner):
+            self.quoted_fence = fence
             return CODE
         self.paragraph = True
         return TEXT
@@ -198,14 +200,10 @@ def _indent(line: str) -> int:
     return len(line[: len(line) - len(line.lstrip(" \t\xa0"))].expandtabs(4))
 
 
-def _closes(fence: str, content: str) -> bool:
-    return content.startswith(fence) and not content.strip(fence[0])
-
-
 def _interrupts(content: str) -> bool:
     """Whether a line starts a block even straight after a paragraph's line."""
     if content[0].isalpha():
         return False
-    return content[0] == ">" or any(
-        pattern.match(content) for pattern in (_MARKER, _ATX, _FENCE, _RULER, _RAW)
-    )
+    if content[0] == ">" or fences.opening(content):
+        return True
+    return any(pattern.match(content) for pattern in (_MARKER, _ATX, _RULER, _RAW))

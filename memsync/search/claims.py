@@ -12,6 +12,7 @@ from functools import cache, lru_cache
 from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 
+from memsync.brain import fences
 from memsync.search import lexicon
 from memsync.search.analysis import fold, stems
 from memsync.search.lexicon import CHOOSING, FILLERS, NEGATIONS, QUALIFIERS, RIVALS, UNITS
@@ -87,12 +88,10 @@ def _alternatives() -> dict[str, int]:
 def _sentences(text: str) -> Iterator[tuple[str, bool, bool]]:
     """Each sentence, whether it opens the text, a paragraph or a bullet, and if it is prose."""
     blocks: list[tuple[list[str], bool, bool]] = []
-    fenced, is_open, introduced = False, False, False
-    for line in fold(text).split("\n"):
+    is_open = introduced = False
+    for line, fenced, goes_on in fences.marked(fold(text)):
         bare, item = line.strip(), _ITEM.match(line)
-        if bare.startswith(("```", "~~~")):
-            fenced, is_open = not fenced, False
-        elif not bare:
+        if fenced != goes_on or not bare:
             is_open = False
         elif fenced or bare.startswith(("|", "# ", "##")):
             blocks.append(([bare], False, False))

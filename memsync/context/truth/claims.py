@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from memsync.brain import fences
+
 _LONGEST, _NEARBY = 300, 160  # characters: of a claim, and of the words around it that count
 
-_FENCE = re.compile(r"[\s>]*(`{3,}|~{3,})\s*(\w*)")
 _SHELLS = ("", "sh", "bash", "zsh", "shell", "console", "fish", "powershell")
 _PIECE = re.compile(
     r"(?P<ticks>``?)(?P<span>[^`]{1,300}+)(?P=ticks)"
@@ -67,11 +68,11 @@ class Claim(NamedTuple):
 
 
 def claims(text: str) -> Iterator[Claim]:
-    fence, is_shell, moves, lead = "", False, "", ""
-    for number, line in enumerate(text.split("\n")):
-        mark = _FENCE.match(line)
-        if fence and mark and mark[1].startswith(fence) and not mark[2]:
-            fence = ""
+    is_shell, moves, lead = False, "", ""
+    for number, (line, fence, goes_on) in enumerate(fences.marked(text)):
+        if fence != goes_on:
+            language = re.split(r"\W", line.partition(goes_on or fence)[2].strip())[0]
+            is_shell, moves = language.lower() in _SHELLS, ""
         elif fence:
             command = line.strip().removeprefix("$ ")
             if not command or command.startswith("#"):
@@ -81,8 +82,6 @@ def claims(text: str) -> Iterator[Claim]:
                 yield Claim("command", moves + command, number, is_firm)
                 if command.startswith("cd "):
                     moves = command.partition("&&")[0].partition(" #")[0] + " && "
-        elif mark and "`" not in line[mark.end() :]:
-            fence, is_shell, moves = mark[1], mark[2].lower() in _SHELLS, ""
         elif line.strip():
             is_item = line.lstrip()[0] in "-*+0123456789"
             yield from _in_prose(line, number, lead if is_item or lead[-1:] != ":" else "")

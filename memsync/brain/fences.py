@@ -1,0 +1,58 @@
+"""Where Markdown has code: between fences, or between backticks. All in linear time.
+
+markdown-it takes too long to import in a hook, and gives no offsets within a line.
+"""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterator
+
+# Left for `re` to compile and cache: most texts have no code.
+_MARGIN = r"(?:[ \t>]|(?:[-*+]|[0-9]{1,9}[.)])[ \t])*+"
+_OPENING = r"`{3,}+(?!.*`)|~{3,}+"
+
+
+def marked(text: str) -> Iterator[tuple[str, str, str]]:
+    """Each line, with the fence that is open before it and after it. In prose both are empty."""
+    fence = ""
+    for line in text.split("\n"):
+        yield line, fence, (fence := after(fence, line))
+
+
+def after(fence: str, line: str) -> str:
+    """The fence that is open after a line, given the one that was open before it."""
+    if "```" not in line and "~~~" not in line:
+        return fence
+    if fence:
+        return "" if closes(fence, line.lstrip(" \t>").strip()) else fence
+    return opening(without_margin(line).lstrip())
+
+
+def without_margin(line: str) -> str:
+    """Without its indent and the marks of quotations and list items."""
+    return re.compile(_MARGIN).sub("", line, 1)
+
+
+def opening(content: str) -> str:
+    """The fence that a line opens, if any. Here and in `closes` its margin is already gone."""
+    found = content.startswith(("```", "~~~")) and re.match(_OPENING, content)
+    return found[0] if found else ""
+
+
+def closes(fence: str, content: str) -> bool:
+    return content.startswith(fence) and not content.strip(fence[0])
+
+
+def outside_spans(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """The stretches of a paragraph that are not code. Backticks with no twin are only text."""
+    runs = [run.span() for run in re.compile("`+").finditer(text, start, end)]
+    by_length: defaultdict[int, deque[int]] = defaultdict(deque)
+    for opens, past in runs:
+        by_length[past - opens].append(past)
+    for opens, past in runs:
+        later = by_length[past - opens]
+        later.popleft()
+        if later and opens >= start and text[opens - 1 : opens] != "\\":
+            yield start, opens
+            start = later[0]
+    yield start, end
