@@ -151,6 +151,8 @@ class InPlace:
         self._save_state()
 
     def _save_state(self) -> None:
+        with suppress(OSError):  # it is a part of the state that this replaces
+            (self._cache / "glance").unlink()
         self._save("state", (self._tree.dump(), self.version, self._signatures, self._skipped))
         self._tree.touched = False
 

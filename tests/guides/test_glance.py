@@ -1,5 +1,6 @@
 """The shortcut through a large tree, and what it may and may not miss."""
 
+import shutil
 import subprocess
 import sys
 import time
@@ -105,7 +106,7 @@ def test_what_a_hook_misses_reaches_the_next_one(ana, monkeypatch):
 @pytest.mark.skipif(sys.platform != "linux", reason="no other system forks for it")
 def test_a_presumption_is_right_until_a_far_file_comes(checkout, glance, tmp_path):
     program = (
-        "import sys, pathlib; from memsync.guides import InPlace; "
+        "import sys, pathlib; from memsync.guides import InPlace, tree; tree._LARGE = 3; "
         "files = InPlace(*map(pathlib.Path, sys.argv[1:])); print(files.presume()())"
     )
     command = [sys.executable, "-c", program, checkout.root, tmp_path / "c"]
@@ -127,3 +128,16 @@ def test_a_search_in_a_large_tree_follows_a_far_file_at_once(ana):
     (ana.repo / "z/999/AGENTS.md").unlink()
     (ana.store / "worktree" / "sections").write_text("junk")
     assert found() == ["Retry once."]
+
+
+def test_a_tree_that_is_no_longer_large_forgets_its_last_glance(
+    checkout, glance, tmp_path, monkeypatch
+):
+    checkout.write({"z/deep/one/x": ""})
+    time.sleep(0.1)
+    monkeypatch.setattr(tree, "_LARGE", 8)  # of 9 folders
+    before = InPlace(checkout.root, tmp_path / "c").refresh()
+    shutil.rmtree(checkout.root / "z/deep/one")
+    checkout.write({FAR: "New."})
+    after = InPlace(checkout.root, tmp_path / "c").refresh()
+    assert before != after == InPlace(checkout.root, tmp_path / "c").glance(vouched=False)
