@@ -236,24 +236,38 @@ def test_an_index_kept_up_step_by_step_equals_one_rebuilt(tmp_path, monkeypatch,
 
 
 @pytest.mark.parametrize("expected, share, cost", [(2, 0.2, 2), (8, 0.05, 0.5), (24, 0.1, 0.01)])
+@pytest.mark.parametrize("page", [32, 256])
 def test_skipping_the_common_words_lists_changes_no_hit_and_no_order(
-    tmp_path, monkeypatch, expected, share, cost
+    tmp_path, monkeypatch, expected, share, cost, page
 ):
-    chance, words = random.Random(1), [f"w{n}" for n in range(60)]
+    chance, words = random.Random(page), [f"w{n}" for n in range(60)]
     weights = [1 / rank for rank in range(1, 61)]
 
     def text(most):
         return " ".join(chance.choices(words, weights, k=chance.randint(1, most)))
 
-    index = built(tmp_path, [document(str(n), text(20), filters=(str(n % 2),)) for n in range(900)])
-    index.catch_up("2", lambda _: Changes("2", False, (), map(str, range(0, 900, 20))))
-    asked = [(text(5), chance.choice([[], [["1"]]])) for _ in range(25)]
-    monkeypatch.setattr(segments_module, "EXPECTED", expected)
-    monkeypatch.setattr(segments_module, "SAMPLE_SHARE", share)
-    monkeypatch.setattr(segments_module, "_LOOK_UP", cost)
-    answers = []
-    for many in (0, 10**9):
-        monkeypatch.setattr(segments_module, "MANY_POSTINGS", many)
-        answers.append([search([index], q, limit=900, require=require) for q, require in asked])
-    assert answers[0] == answers[1]
-    assert all(answers[0])
+    def some(names):
+        titles = (text(3) * (chance.random() < 0.3) for _ in names)
+        return [
+            document(name, text(20), title, filters=(chance.choice("ab"), chance.choice("xyz")))
+            for name, title in zip(names, titles, strict=True)
+        ]
+
+    names = [str(n) for n in range(900)]
+    live = {each.id: each for each in some(names)}
+    index = built(tmp_path / "pruned", list(live.values()))
+    for size in (200, 200, 30):  # more segments, with deletions in them, and then a tail
+        removed, documents = chance.sample(names, size // 2), some(chance.sample(names, size))
+        live = {n: d for n, d in live.items() if n not in removed} | {d.id: d for d in documents}
+        changes = Changes(str(chance.random()), False, documents, removed)
+        index.catch_up(changes.cursor, lambda _, changes=changes: changes)
+    monkeypatch.setattr(index_module, "TAIL_ROWS", 10**9)  # plain Python, which reads everything
+    monkeypatch.setattr(index_module, "TAIL_TERMS", 10**9)
+    exhaustive = built(tmp_path / "exhaustive", list(live.values()))
+    tuning = {"EXPECTED": expected, "SAMPLE_SHARE": share, "_LOOK_UP": cost, "FIRST_PAGE": page}
+    for name, value in (tuning | {"MANY_POSTINGS": 0, "_FEW": 5}).items():
+        monkeypatch.setattr(segments_module, name, value)
+    for _ in range(40):
+        query, require = text(5), chance.choice([[], [["a"]], [["b"], ["x", "y"]]])
+        hits = search([index], query, limit=900, require=require)
+        assert hits and hits == search([exhaustive], query, limit=900, require=require)

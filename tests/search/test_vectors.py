@@ -1,4 +1,5 @@
 import random
+import threading
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
@@ -211,3 +212,33 @@ def test_many_at_once_embed_each_text_once(source):
     with ThreadPoolExecutor(4) as pool:
         counts = pool.map(source.follow, [VectorIndex(source.index.folder) for _ in range(4)])
     assert sum(counts) == len(source.model.embedded) == 300
+
+
+def test_threads_that_share_an_index_while_it_grows_see_all_that_was_saved(source, monkeypatch):
+    monkeypatch.setattr(vectors, "MOST_DROPPED", 20)
+    saved, finished = [], threading.Event()
+
+    def ask(seed):
+        chance, asked = random.Random(seed), 0
+        while not finished.is_set() or not asked:
+            n = chance.choice([saved[-1], chance.choice(saved)])
+            assert source.find(f"word{n}", limit=1, require=[[f"kind:{n % 7}"]]) == [f"d{n}"]
+            assert not source.find(f"gone{n}")
+            asked += 1
+
+    def grow(n):
+        source.put(f"d{n}", f"gone{n}", f"kind:{n % 7}")
+        source.follow()
+        source.put(f"d{n}", f"word{n}", f"kind:{n % 7}")
+        source.follow()
+        saved.append(n)
+
+    grow(0)
+    with ThreadPoolExecutor(3) as pool:
+        readers = pool.map(ask, range(3))
+        try:
+            for n in range(1, 50):
+                grow(n)
+        finally:
+            finished.set()
+        list(readers)
