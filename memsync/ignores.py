@@ -10,6 +10,8 @@ from contextlib import contextmanager
 
 MIRROR = ".memsync-mirror"
 NEVER_ENTERED = {".git", ".hg", ".svn", ".jj", ".memsync", MIRROR, "node_modules", "__pycache__"}
+# A folder that holds one of these is another repository, or an installed environment.
+FOREIGN = (".git", "pyvenv.cfg", "conda-meta")
 # Where git cannot say what is ignored.
 USUALLY_IGNORED = {
     *("venv", ".venv", "site-packages", ".tox", ".nox", ".mypy_cache", ".pytest_cache"),
@@ -18,6 +20,7 @@ USUALLY_IGNORED = {
 }
 # A git hook exports these for its own repository or a temporary index.
 _REDIRECTS = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
+_UNTRACKED = ["--others", "--exclude-standard", *(f"--exclude={n}/" for n in sorted(NEVER_ENTERED))]
 _TIMEOUT = 20
 
 
@@ -30,6 +33,11 @@ def git_program() -> str:
         if os.path.isabs(program) and os.path.isfile(program):
             return program
     raise FileNotFoundError(errno.ENOENT, "it is not on the PATH")
+
+
+def in_git(root: str) -> bool:
+    """Git itself would also answer for a repository somewhere above."""
+    return os.path.lexists(os.path.join(root, ".git"))
 
 
 def settings(root: str) -> tuple[str, list[str]] | None:
@@ -59,19 +67,17 @@ def listing(root: str) -> Iterator[Callable[[], list[str] | None]]:
 
     Call what it yields to wait for them. That gives None if git cannot say.
     """
-    if not os.path.lexists(os.path.join(root, ".git")):
+    if not in_git(root):
         yield lambda: None
         return
-    skip = [f"--exclude={name}/" for name in sorted(NEVER_ENTERED)]
-    arguments = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", *skip]
+    arguments = ["ls-files", "-z", "--cached", *_UNTRACKED]
     with _started(root, arguments) as finish:
         yield lambda: None if (answer := finish("")) is None else answer.split("\0")[:-1]
 
 
 def untracked_files(root: str) -> list[str]:
     """Those that are not ignored."""
-    skip = [f"--exclude={name}/" for name in sorted(NEVER_ENTERED)]
-    answer = ask(root, ["ls-files", "-z", "--others", "--exclude-standard", *skip]) or ""
+    answer = ask(root, ["ls-files", "-z", *_UNTRACKED]) or ""
     return [path for path in answer.split("\0")[:-1] if not path.endswith("/")]
 
 
@@ -96,14 +102,14 @@ def untracked(root: str, matched: Collection[str]) -> set[str]:
 
 
 def ignored(root: str, paths: Collection[str]) -> set[str]:
-    if not os.path.lexists(os.path.join(root, ".git")):
+    if not in_git(root):
         return set()
     return untracked(root, matching(root, paths) or ())
 
 
 def tracks(root: str, path: str) -> bool | None:
     """Whether git tracks anything at or under a path, in any letter case. None if it cannot say."""
-    if not os.path.lexists(os.path.join(root, ".git")):
+    if not in_git(root):
         return False
     answer = ask(root, ["ls-files", "--", f":(icase,literal){path}"])
     return None if answer is None else bool(answer)

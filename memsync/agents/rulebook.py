@@ -18,7 +18,6 @@ from memsync.errors import MemsyncError
 
 _OURS = Path(__file__).with_name("rules")
 _PATTERN_MEMORY = 2 << 20
-_WITH_RULES = ("conventions", "decisions", "security")
 
 
 class Source(NamedTuple):
@@ -92,14 +91,15 @@ def rules_of(agent: str, sources: Iterable[Source] = (), off: Iterable[str] = ()
 
 def refuse_strays(source: Source) -> None:
     """Rules under a misspelt heading would silently do nothing."""
+    known = sorted(path.stem for path in _OURS.glob("*.toml"))
     for top, section in tomllib.loads(source.text).items():
         if top.lower() not in ("rule", "rules"):
             continue
         for name, tables in section.items() if isinstance(section, dict) else [("", section)]:
-            if name.lower() != "off" and tables and (top != "rules" or name not in _WITH_RULES):
+            if name.lower() != "off" and tables and (top != "rules" or name not in known):
                 heading = f"{top}.{name}".rstrip(".")
                 place = f"{source.name}:{_lines(source, top, name)[0]}"
-                hint = "start a rule with " + " or ".join(f"[[rules.{n}]]" for n in _WITH_RULES)
+                hint = "start a rule with " + " or ".join(f"[[rules.{n}]]" for n in known)
                 raise MemsyncError("bad_rule", f"{place}: no agent reads {heading[:80]!r}", hint)
 
 

@@ -132,8 +132,7 @@ def is_in_head(root: str, commit: str) -> bool:
 def commit_named(root: str, revision: str) -> str | None:
     """Its id. Only HEAD may name none."""
     asked = ["rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}"]
-    in_git = os.path.lexists(os.path.join(root, ".git"))
-    name = ignores.ask(root, asked) if in_git and "\0" not in revision else None
+    name = ignores.ask(root, asked) if ignores.in_git(root) and "\0" not in revision else None
     if not name and revision != "HEAD":
         message = f"git knows no commit {revision[:100]!r} here"
         raise MemsyncError("not_found", message, "give a branch or a commit; fetch it first")

@@ -78,7 +78,10 @@ def cycles(edges: Edges) -> list[tuple[str, ...]]:
 
 
 def impact(users: Callable[[str], Iterable[str]], starts: Iterable[str]) -> list[Affected]:
-    """Every other file that depends on one of `starts`, nearest first."""
+    """Every other file that depends on one of `starts`, nearest first.
+
+    networkx would need the whole graph, and is too slow to import in a query.
+    """
     layer: dict[str, tuple[str, ...]] = {path: (path,) for path in starts}
     found: list[Affected] = []
     reached, depth = set(layer), 0
@@ -96,7 +99,10 @@ def impact(users: Callable[[str], Iterable[str]], starts: Iterable[str]) -> list
 
 
 def _shortest_cycle(graph: DiGraph[str], knot: set[str]) -> tuple[str, ...]:
-    """Searches from each file in turn, never deeper than the best cycle so far."""
+    """Searches from each file in turn, never deeper than the best cycle so far.
+
+    networkx finds some cycle, or all of them, but not a shortest directed one.
+    """
     best: list[str] = []
     left = set(knot)
     for start in sorted(knot):

@@ -40,11 +40,7 @@ _QUOTED = rb""""[^"]*"|'[^']*'|`[^`]*`"""
 
 
 class Unfit(Exception):
-    """A file that is left out of the index."""
-
-    def __init__(self, reason: str) -> None:
-        super().__init__(reason)
-        self.reason = reason
+    """A file that is left out of the index. Its message says why."""
 
 
 def read_source(root: str, path: str) -> bytes:

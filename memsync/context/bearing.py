@@ -46,8 +46,7 @@ class Prompt:
         self._total = max(total, _SAMPLE)
         self._names = set(filter(_is_name, map(_name_in, text.split())))
         words: dict[frozenset[str], None] = {}  # a name counts once, however many parts it has
-        # With one word that is not a stop word, none of those is kept.
-        telling, filler, known = query_words(f"x {text}"), _filler(), dict[str, str]()
+        telling, filler, known = query_words(text, stop_words=False), _filler(), dict[str, str]()
         for chunk in dict.fromkeys(text.split()):
             found = query_words(chunk)
             own = [t for t in found if t in telling and t not in filler and _is_word(t)]
@@ -96,7 +95,7 @@ def _subject(entry: Entry, labels: str, own: set[str]) -> set[str]:
         for before, chunk in zip([".", *chunks], chunks, strict=False):
             is_capital = chunk != chunk.lower() and before[-1] not in ".:!?-*#"
             if opening < _OPENING or is_capital or chunk.startswith("`"):
-                found = query_words(f"x {chunk}").keys() - _filler()
+                found = query_words(chunk, stop_words=False).keys() - _filler()
                 subject |= found
                 opening += any(map(_is_word, found))
     return subject

@@ -35,9 +35,7 @@ _VAGUE = """
 class Work(NamedTuple):
     kind: str  # feature, fix, refactor or test
     phrase: str  # the same, to follow "look like"
-    spots: Sequence[
-        tuple[str, int, str]
-    ]  # each changed symbol's path and number, and what was done
+    spots: Sequence[tuple[str, int, str]]  # each changed symbol's path, number, and what was done
 
     @property
     def why(self) -> str:
@@ -82,7 +80,7 @@ class Work(NamedTuple):
 
 def _is_vague(task: Task) -> bool:
     """Whether it names nothing, like "finish this"."""
-    return not task.places and query_words(f"x {task.text}").keys() <= {"x", *stems(_VAGUE)}
+    return not task.places and query_words(task.text, stop_words=False).keys() <= {*stems(_VAGUE)}
 
 
 def _is_close(routed: Routed) -> bool:

@@ -18,6 +18,7 @@ from memsync.code.roles import is_test
 from memsync.code.view import CodeView
 from memsync.context.candidates import WHOLE_FILE, Candidate, Spot
 from memsync.context.task import Task
+from memsync.search.scoring import exact_rarity
 
 K1, B, USUAL_LENGTH, NAME_COUNTS = 0.8, 0.6, 120, 2
 MOST_TERMS = 32
@@ -114,7 +115,7 @@ def _terms(view: CodeView, task: Task) -> list[_Term]:
     return [
         _Term(
             task.words[term],
-            _rarity(holders[term], total),
+            exact_rarity(holders[term], total),
             {
                 first * UNITS + (posting >> UNIT_SHIFT): posting & TRAITS
                 for first, some in shards[term]
@@ -123,10 +124,6 @@ def _terms(view: CodeView, task: Task) -> list[_Term]:
         )
         for term in sorted(filter(holders.get, holders), key=lambda t: (holders[t], t))[:MOST_TERMS]
     ]
-
-
-def _rarity(holders: int, total: int) -> float:
-    return math.log(1 + (max(0, total - holders) + 0.5) / (holders + 0.5))
 
 
 @cache

@@ -13,8 +13,7 @@ from memsync.guides.formats import classify, holds_rules
 from memsync.signature import Signature, changed_folders, sign, unchanged
 
 PAGES_MARK = ".memsync-pages"
-# A folder that holds one of these is another repository, an installed environment or our wiki's.
-_FOREIGN = {".git", "pyvenv.cfg", "conda-meta", PAGES_MARK}
+_FOREIGN = {*ignores.FOREIGN, PAGES_MARK}  # the last marks our wiki's folder
 _GIT_RETRY_SECONDS = 60
 _LARGE, _SHALLOWEST = 1000, 300  # folders
 
@@ -98,7 +97,7 @@ class Tree:
 
     def _find_git(self) -> None:
         self._ignored, self._rules, self._index, self._retry_at = {}, {}, {}, 0.0
-        if os.path.lexists(os.path.join(self._root, ".git")):
+        if ignores.in_git(self._root):
             if found := ignores.settings(self._root):
                 self._index = {found[0]: sign(found[0])}
                 self._rules = {path: sign(path) for path in found[1]}

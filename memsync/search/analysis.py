@@ -95,11 +95,12 @@ def terms(text: str) -> list[str]:
     return list(chain.from_iterable(map(_TERMS.__getitem__, text.split())))
 
 
-def query_words(query: str) -> dict[str, str]:
-    """Each term to look for, with the word it came from. Stop words count only when alone."""
+def query_words(query: str, *, stop_words: bool = True) -> dict[str, str]:
+    """Each term to look for, with the word it came from. `stop_words` count only when alone."""
     words = [word for chunk in query.split() for word in _words(chunk, asking=True)]
     found = {term: word for word in words for term in stems(word)}
-    return {term: word for term, word in found.items() if term not in _stop_terms()} or found
+    telling = {term: word for term, word in found.items() if term not in _stop_terms()}
+    return telling or (found if stop_words else {})
 
 
 def respellings(word: str) -> set[str]:

@@ -36,7 +36,11 @@ def row_of(document: Document) -> Row:
 
 
 def rarity(holders: int, total: int) -> int:
-    return max(1, round(RARITY_STEPS * math.log(1 + (total - holders + 0.5) / (holders + 0.5))))
+    return max(1, round(RARITY_STEPS * exact_rarity(holders, total)))
+
+
+def exact_rarity(holders: int, total: int) -> float:
+    return math.log(1 + (max(0, total - holders) + 0.5) / (holders + 0.5))
 
 
 class _Impacts(dict[int, int]):

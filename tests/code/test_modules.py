@@ -3,9 +3,9 @@ import random
 
 import pytest
 
+from memsync.code.configs import read_jsonc
 from memsync.code.facts import Import
 from memsync.code.modules import Modules, is_config
-from memsync.code.modules.layout import read_jsonc
 
 
 def repository(paths, configs=None):

@@ -16,7 +16,7 @@ def read(folder, data, name="a.py"):
 def reason(action, *arguments):
     with pytest.raises(Unfit) as caught:
         action(*arguments)
-    return caught.value.reason
+    return str(caught.value)
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])

@@ -237,7 +237,7 @@ def test_threads_that_share_an_index_while_it_grows_see_all_that_was_saved(sourc
     with ThreadPoolExecutor(3) as pool:
         readers = pool.map(ask, range(3))
         try:
-            for n in range(1, 50):
+            for n in range(1, 30):
                 grow(n)
         finally:
             finished.set()

@@ -9,39 +9,18 @@ from functools import cache
 
 from memsync.agents.agent import Draft, Scene, Signal
 from memsync.agents.conventions.claims import claimed
-from memsync.agents.conventions.counting import (
-    Count,
-    Counts,
-    counted,
-    pooled,
-    sources,
-    tally,
-    upwards,
-)
+from memsync.agents.conventions.counting import Count, Counts, counted, pooled, sources, tally
 from memsync.agents.conventions.rules import Convention, Side, checked
+from memsync.brain.layers import layers_above
 from memsync.code.sources import Unfit, read_source
 
 __all__ = ["Count", "claimed", "run", "tally"]
 
 MAJORITY = 0.85
 FEWEST, ENOUGH = 3, 10  # cases: in a tiny repository, and from 60 files up
+_PRETTIER_ENDS = ("", ".json", ".json5", ".yaml", ".yml", ".toml", ".js", ".cjs", ".mjs", ".ts")
 _SCRIPT_FORMATTERS = {
-    **{
-        f"{stem}{suffix}": b""
-        for stem in (".prettierrc", "prettier.config")
-        for suffix in (
-            "",
-            ".json",
-            ".json5",
-            ".yaml",
-            ".yml",
-            ".toml",
-            ".js",
-            ".cjs",
-            ".mjs",
-            ".ts",
-        )
-    },
+    **{stem + end: b"" for stem in (".prettierrc", "prettier.config") for end in _PRETTIER_ENDS},
     **dict.fromkeys(("biome.json", "biome.jsonc", "dprint.json", ".oxfmtrc.json"), b""),
     "package.json": rb'"(?:prettier|standard)"\s*:',
 }
@@ -75,12 +54,13 @@ def run(scene: Scene) -> Iterator[Signal]:
         followed: dict[str, Side] = {}
         proposed: set[str] = set()
         for layer, side, counts in _verdicts(each, own, needed):
-            above = next((folder for folder in upwards(layer) if folder in followed), None)
+            upwards = layers_above(layer)[::-1]
+            above = next((folder for folder in upwards if folder in followed), None)
             if above and followed[above] is side:
                 continue
             followed[layer] = side
             if each.formatted and any(
-                has_formatter(folder, name) for folder in upwards(layer) for name in each.languages
+                has_formatter(folder, name) for folder in upwards for name in each.languages
             ):
                 reason = "a formatter enforces it"
             elif side.usual and above not in proposed:

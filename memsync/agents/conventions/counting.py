@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from memsync.agents.conventions.blanking import LANGUAGES, blanked
 from memsync.agents.conventions.rules import Convention, checked
 from memsync.agents.rulebook import Rule
+from memsync.brain.layers import layers_above
 from memsync.code.languages import language_of
 from memsync.code.roles import is_aside, is_test
 from memsync.code.sources import Unfit, read_source
@@ -47,7 +48,7 @@ def tally(code: CodeView, rules: Sequence[Rule], folders: Sequence[str]) -> dict
     own = counted(code, conventions, folders)
     return {
         folder: {
-            each.id: pooled(each, (own[below] for below in own if folder in upwards(below)))
+            each.id: pooled(each, (own[below] for below in own if folder in layers_above(below)))
             for each in conventions
         }
         for folder in folders
@@ -77,7 +78,7 @@ def counted(
         ]
 
     for path, language in sources(code):
-        counts = next((found[folder] for folder in upwards(path) if folder in found), None)
+        counts = next((found[at] for at in layers_above(path)[::-1] if at in found), None)
         wanted = looking(language, "tests" if is_test(path) else "source")
         if counts is None or not wanted:
             continue
@@ -102,13 +103,6 @@ def sources(code: CodeView) -> Iterator[tuple[str, str]]:
         name = row.name.replace("tsx", "typescript") if row else ""
         if name in LANGUAGES and not is_aside(path) and "/." not in f"/{path}":
             yield path, name
-
-
-def upwards(path: str) -> Iterator[str]:
-    while path not in ("", "."):
-        yield path
-        path = path.rpartition("/")[0]
-    yield "."
 
 
 def _cases(

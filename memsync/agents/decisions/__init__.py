@@ -9,7 +9,7 @@ from memsync.agents.agent import Draft, Scene, Signal
 from memsync.agents.decisions.stock import Stock
 from memsync.agents.decisions.tools import Sighting, Tool, Tools
 from memsync.agents.decisions.usage import Usage
-from memsync.code.modules.layout import upwards
+from memsync.brain.layers import layers_above
 
 WIDESPREAD = 4  # packages; a tool that so many use is the repository's choice
 MOST_UNKNOWN = 5  # dependencies; more at once are a paste, a template or a first look
@@ -29,21 +29,17 @@ def run(scene: Scene) -> Iterator[Signal]:
         is_widespread = len(layers) >= WIDESPREAD and "." not in layers
         merged: dict[str, list[Sighting]] = defaultdict(list)
         for layer in sorted(layers):
-            outermost = [each for each in _above(layer) if each in layers][-1]
+            outermost = next(each for each in layers_above(layer) if each in layers)
             merged["." if is_widespread else outermost] += layers[layer]
         for layer, sightings in merged.items():
             yield _signal(stock, tool, layer, sightings)
-
-
-def _above(layer: str) -> list[str]:
-    return [*filter(None, upwards(layer)), "."]
 
 
 def _was_there(stock: Stock, tool: Tool, layer: str) -> bool:
     """Here or above; or it is the house's habit; or it has only moved."""
     had = stock.before.tools.get(tool.id, set())
     return bool(
-        not had.isdisjoint(_above(layer))
+        not had.isdisjoint(layers_above(layer))
         or len(had) >= WIDESPREAD - 1
         or (had and layer == "." and tool.dev)
         or had - stock.after.tools.get(tool.id, set())

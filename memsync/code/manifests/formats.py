@@ -8,6 +8,7 @@ import tomllib
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from memsync.code.configs import table
 from memsync.code.manifests.dependency import Dependency, canonical, lines_of
 
 COMPOSE_LIMIT = 1 << 18  # characters; YAML is slow to read
@@ -30,16 +31,10 @@ def reader_of(path: str) -> tuple[str, Callable[[str], _Read]] | None:
     return ("image", _compose) if _COMPOSE.fullmatch(name) else _READERS.get(name)
 
 
-def _table(value: object, *names: str) -> dict[str, Any]:
-    for name in names:
-        value = value.get(name) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
-
-
-def _named(table: object, runtime: bool) -> Iterator[Dependency]:
-    for name, how in _table(table).items():
+def _named(listed: object, runtime: bool) -> Iterator[Dependency]:
+    for name, how in table(listed).items():
         local = "path" in how if isinstance(how, dict) else str(how).startswith(_LOCAL)
-        yield Dependency(name, runtime and not _table(how).get("optional"), local=local)
+        yield Dependency(name, runtime and not table(how).get("optional"), local=local)
 
 
 def _specified(specs: object, runtime: bool) -> Iterator[Dependency]:
@@ -49,7 +44,7 @@ def _specified(specs: object, runtime: bool) -> Iterator[Dependency]:
 
 
 def _package_json(text: str) -> _Read:
-    data = _table(json.loads(text))
+    data = table(json.loads(text))
     found = list(_named(data.get("dependencies"), True))
     for section in ("devDependencies", "peerDependencies", "optionalDependencies"):
         found += _named(data.get(section), False)
@@ -58,38 +53,36 @@ def _package_json(text: str) -> _Read:
 
 
 def _composer(text: str) -> _Read:
-    data = _table(json.loads(text))
+    data = table(json.loads(text))
     found = (*_named(data.get("require"), True), *_named(data.get("require-dev"), False))
     return data.get("name"), [each for each in found if "/" in each.name], []  # not PHP itself
 
 
 def _pyproject(text: str) -> _Read:
     data = tomllib.loads(text)
-    project, tool = _table(data, "project"), _table(data, "tool")
-    poetry = _table(tool, "poetry")
+    project, tool = table(data, "project"), table(data, "tool")
+    poetry = table(tool, "poetry")
     found = list(_specified(project.get("dependencies"), True))
     for specs in (
-        *_table(project, "optional-dependencies").values(),
-        *_table(data, "dependency-groups").values(),
-        *_table(tool, "pdm", "dev-dependencies").values(),
-        *(_table(env).get("dependencies") for env in _table(tool, "hatch", "envs").values()),
-        _table(tool, "uv").get("dev-dependencies"),
+        *table(project, "optional-dependencies").values(),
+        *table(data, "dependency-groups").values(),
+        *table(tool, "pdm", "dev-dependencies").values(),
+        *(table(env).get("dependencies") for env in table(tool, "hatch", "envs").values()),
+        table(tool, "uv").get("dev-dependencies"),
     ):
         found += _specified(specs, False)
     found += _named(poetry.get("dependencies"), True)
     found += _named(poetry.get("dev-dependencies"), False)
-    for name, group in _table(poetry, "group").items():
-        found += _named(_table(group, "dependencies"), name == "main")
-    sources = _table(tool, "uv", "sources").items()
-    near = {
-        canonical("pypi", n) for n, how in sources if _table(how).keys() & {"workspace", "path"}
-    }
+    for name, group in table(poetry, "group").items():
+        found += _named(table(group, "dependencies"), name == "main")
+    sources = table(tool, "uv", "sources").items()
+    near = {canonical("pypi", n) for n, how in sources if table(how).keys() & {"workspace", "path"}}
     found = [
         each._replace(local=each.local or canonical("pypi", each.name) in near)
         for each in found
         if each.name.lower() != "python"
     ]
-    builders = _specified(_table(data, "build-system").get("requires"), False)
+    builders = _specified(table(data, "build-system").get("requires"), False)
     return project.get("name") or poetry.get("name"), found, [*tool, *(b.name for b in builders)]
 
 
@@ -113,14 +106,14 @@ def requirements(text: str) -> _Read:
 def _cargo(text: str) -> _Read:
     data = tomllib.loads(text)
     found = []
-    for holder in (data, _table(data, "workspace"), *_table(data, "target").values()):
+    for holder in (data, table(data, "workspace"), *table(data, "target").values()):
         for section in ("dependencies", "dev-dependencies", "build-dependencies"):
-            table = _table(holder, section)
-            for each in _named(table, section == "dependencies"):
+            listed = table(holder, section)
+            for each in _named(listed, section == "dependencies"):
                 found.append(
-                    each._replace(name=str(_table(table, each.name).get("package", each.name)))
+                    each._replace(name=str(table(listed, each.name).get("package", each.name)))
                 )
-    return _table(data, "package").get("name"), found, []
+    return table(data, "package").get("name"), found, []
 
 
 def _go_mod(text: str) -> _Read:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from functools import cache, cached_property
 
+from memsync.code.configs import strings, table
 from memsync.code.facts import Import
-from memsync.code.modules.layout import Layout, folder_of, join, nearest, strings, table, upwards
+from memsync.code.modules.layout import Layout, folder_of, join, nearest, upwards
 
 # An import does not say whether it stood in angle brackets.
 _STANDARD = frozenset(

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from functools import cache, cached_property
 
+from memsync.code.configs import strings, table, tables
 from memsync.code.facts import Import
-from memsync.code.modules.layout import Layout, folder_of, join, strings, table, tables, upwards
+from memsync.code.modules.layout import Layout, folder_of, join, upwards
 
 # Each kind of target, and the folder in which Cargo finds them by itself.
 _TARGETS = {"bin": "src/bin", "test": "tests", "example": "examples", "bench": "benches"}

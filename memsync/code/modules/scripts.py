@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 
+from memsync.code.configs import strings, table, tables
 from memsync.code.facts import Import
 from memsync.code.modules import tsconfig
-from memsync.code.modules.layout import Layout, folder_of, join, nearest, strings, table, tables
+from memsync.code.modules.layout import Layout, folder_of, join, nearest
 from memsync.code.modules.tsconfig import Patterns
 
 _SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".d.ts")

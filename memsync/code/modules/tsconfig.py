@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from memsync.code.modules.layout import Layout, folder_of, join, strings, table
+from memsync.code.configs import strings, table
+from memsync.code.modules.layout import Layout, folder_of, join
 
 _OWN_FOLDER = "${configDir}"
 

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import posixpath
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync import ignores
+from memsync import caches, ignores
 from memsync.brain.entry import Entry
 from memsync.brain.kinds import KINDS
 from memsync.code.history import head_stamp
@@ -18,9 +16,9 @@ from memsync.context.truth import paths, symbols
 from memsync.context.truth.claims import Claim, claims
 from memsync.context.truth.commands import Manifests, Run, runs
 from memsync.context.truth.worktree import Worktree
-from memsync.files import write_file
 
 _THOROUGH, _QUICK = 96 << 20, 1 << 20  # bytes of former files to read
+_NOTES_FORMAT = b"1"
 
 
 class Doubt(NamedTuple):
@@ -111,12 +109,7 @@ class Checker:
             there = symbols.elsewhere(tree, new, self._guides())
             absent |= {name: name not in there for name in new}
         if before != (len(homes), len(sought), len(absent)):
-            with suppress(OSError):
-                write_file(
-                    self._notes,
-                    json.dumps([head, homes, sorted(sought), absent]).encode(),
-                    durable=False,
-                )
+            caches.save(self._notes, _NOTES_FORMAT, (head, homes, sorted(sought), absent))
         for entry, claim, name in ours:
             if absent[name]:
                 clue = f"{name} was in {homes[name]}" if name in homes else None
@@ -125,10 +118,7 @@ class Checker:
 
     def _noted(self, head: str) -> tuple[dict[str, str], set[str], dict[str, bool]]:
         """Where names once were; and as of this commit, those sought and those in no other file."""
-        with suppress(OSError, ValueError, TypeError):
-            if not self._thorough:
-                noted, homes, sought, absent = json.loads(self._notes.read_bytes())
-                if noted == head:
-                    return dict(homes), set(sought), dict(absent)
-                return dict(homes), set(), {}
-        return {}, set(), {}
+        if self._thorough or not (stored := caches.load(self._notes, _NOTES_FORMAT)):
+            return {}, set(), {}
+        noted, homes, sought, absent = stored
+        return (homes, set(sought), absent) if noted == head else (homes, set(), {})

@@ -138,5 +138,4 @@ class Worktree:
         return {next(fields): next(fields) if it[0] == "R" else "" for it in fields if it}
 
     def _git(self, *arguments: str) -> str | None:
-        in_git = os.path.lexists(f"{self.root}/.git")
-        return ignores.ask(self.root, list(arguments)) if in_git else None
+        return ignores.ask(self.root, list(arguments)) if ignores.in_git(self.root) else None

@@ -19,7 +19,6 @@ from memsync.guides.stores.memory import LARGEST_FILE, Memory, fault
 from memsync.guides.stores.pages import Page
 
 _HOMES = {".memex": "archive", ".memix": "brain"}  # each with its folder of entries
-_FOREIGN = (".git", "pyvenv.cfg", "conda-meta")
 
 
 class Finder:
@@ -63,7 +62,7 @@ class Finder:
                     if _home(folder / "any"):
                         self._skip(folder, f"cannot read it: {error.strerror}")
                     continue
-                if is_inside and folder != top and any(each.name in _FOREIGN for each in paths):
+                if is_inside and folder != top and any(p.name in ignores.FOREIGN for p in paths):
                     continue
                 for link in set(paths).difference(plain) if _home(folder / "any") else ():
                     self._skip(link, "it is a link")
