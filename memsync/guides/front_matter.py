@@ -17,10 +17,7 @@ _KNOWN = {"description", "globs", "alwaysapply", "paths", "applyto", "trigger", 
 
 
 def split(text: str) -> tuple[Fields, int]:
-    """Each top-level key's raw lines, and the offset where the body starts.
-
-    Keys are lower case, without `-` or `_`.
-    """
+    """Each top-level key's raw lines, by its `plain` name, and where the body starts."""
     opening = _OPENING.match(text)
     closing = opening and _CLOSING.search(text, opening.end(), opening.end() + _LIMIT)
     if not opening or not closing:
@@ -36,7 +33,7 @@ def split(text: str) -> tuple[Fields, int]:
         if content.startswith("#"):
             continue
         if key and (values is None or indent <= margin):
-            name = key[1].lower().replace("-", "").replace("_", "")
+            name = plain(key[1])
             margin, first = indent, key[2].strip()
             values = fields[name] = [] if not first or first in _BLOCK_MARKS else [first]
         elif values is None:
@@ -47,6 +44,10 @@ def split(text: str) -> tuple[Fields, int]:
     if (lines and not fields) or (stray and _KNOWN.isdisjoint(fields)):
         return {}, 0
     return fields, min(closing.end() + 1, len(text))
+
+
+def plain(key: str) -> str:
+    return key.lower().replace("-", "").replace("_", "")
 
 
 def scalar(fields: Fields, key: str) -> str:

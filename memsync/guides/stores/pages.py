@@ -36,7 +36,7 @@ class Page:
             parsed: dict[str, Any] = {key: front_matter.scalar(fields, key) for key in fields}
             # A key at a time, as a colon in a title is enough to spoil the whole.
             for piece in _NEXT_KEY.split(inside):
-                parsed |= {_plain(key): value for key, value in _yaml(piece).items()}
+                parsed |= {front_matter.plain(key): value for key, value in _yaml(piece).items()}
             if "tags" in fields and not parsed.get("tags"):  # YAML takes `#tag` for a comment
                 parsed["tags"] = [tag for line in fields["tags"] for tag in line.split("#")[1:]]
             elif isinstance(parsed.get("tags"), str):
@@ -71,10 +71,6 @@ class Page:
                     body = body[line.end :]
                 break
         return title or self.path.stem, body
-
-
-def _plain(key: str) -> str:
-    return key.lower().replace("-", "").replace("_", "")
 
 
 def _yaml(text: str) -> dict[str, Any]:
