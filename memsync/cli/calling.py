@@ -8,13 +8,13 @@ from contextlib import suppress
 
 from memsync import __version__
 from memsync.cli import quick
-from memsync.cli.output import Reply, report, show
+from memsync.cli.output import Reply, report, show, wants_json
 from memsync.cli.spec import Call
 from memsync.errors import MemsyncError
 
 
 def status_of(words: list[str]) -> int:
-    as_json = "--json" in words[: words.index("--") if "--" in words else None]
+    as_json = wants_json()
     try:
         if words == ["--version"]:  # click knows it too, but only once it has every command
             return show(lambda: Reply(None, lambda s: s.line(f"memsync {__version__}")), False)

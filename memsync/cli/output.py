@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple, TextIO
 
 from memsync.brain.value import jsonable
@@ -129,6 +130,11 @@ class _Meter:
 
 
 meter = _Meter()
+
+
+def wants_json() -> bool:
+    """What follows `--` is another program's."""
+    return "--json" in takewhile("--".__ne__, sys.argv)
 
 
 def show(run: Callable[[], Reply], as_json: bool) -> int:

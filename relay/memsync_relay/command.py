@@ -132,7 +132,7 @@ def _described(teams: Teams, team: bytes) -> _Facts:
     try:
         return teams.describe(team)
     except MemsyncError as error:  # one damaged store must not hide the rest, or resist dropping
-        return {"team": team.hex(), "error": error.message}
+        return {"team": team.hex(), "warning": error.message}
 
 
 def _run() -> None:

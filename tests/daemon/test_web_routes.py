@@ -37,7 +37,7 @@ def test_an_entry_is_added_edited_archived_and_restored(ana, api):
     assert api.ask("PATCH", f"/api/entries/{id_}", {"text": "x"}, 400) == "invalid"
     shown = api.get(f"entries/{id_[:8]}")
     assert "<strong>two</strong>" in shown["html"]
-    assert shown["links"] == [
+    assert shown["linked"] == [
         {"id": other, "relation": "link", "direction": "out", "headline": "Ports"}
     ]
     assert marked(shown["history"][1]["diff"]) == ["-**one**", "+**two**", " see [[ports]]"]
@@ -45,7 +45,7 @@ def test_an_entry_is_added_edited_archived_and_restored(ana, api):
     assert api.post(f"entries/{id_}/restore")["entry"]["status"] == "active"
     assert len(api.get("log")) == 5
     heir = api.post("entries", text="New ports", supersedes=other)["entry"]["id"]
-    ties = [(e["id"], e["relation"], e["direction"]) for e in api.get(f"entries/{other}")["links"]]
+    ties = [(e["id"], e["relation"], e["direction"]) for e in api.get(f"entries/{other}")["linked"]]
     assert (heir, "supersedes", "in") in ties
     assert api.get("entries/ffffffff", 404) == "unknown_id"
 

@@ -15,7 +15,8 @@ from tests.llm.conftest import mock_model
 # Run in this order with --json. A command's fields are those of all its lines.
 SCRIPT = """
 init; add 'Use pnpm.' --key pm --title Packages; add 'Run the linter.' --private; show {entry}
-show {entry} --usage; show {disputed}; list; search retry; effective services/billing --explain
+show {entry} --usage; show {disputed}; show {linked}; show {target}; list
+search retry; effective services/billing --explain
 context 'round the tax'; outcome last pass --model small; stats; learn; learn history; profile
 context 'round the tax'; outcome last -- pytest; context 'round the tax'
 layers; layers move packages/web packages/shop; disable pm --layer packages/api; log
@@ -69,6 +70,7 @@ def enrich(scene):
         "third": brain._propose("Indent with tabs.", kind="rule", via="agent:test").id,
         "linked": brain.add("Count the hops, as in [[deploy]].", layer=".").entry.id,
     }
+    scene.values["target"] = next(each.id for each in brain.list() if each.key == "deploy")
     texts = ("Flush the cache nightly.", "Flush the cache nightly, gently.", "Refund by cheque.")
     for text in (*texts, "Retry failed webhook deliveries 3 times."):
         brain.add(text)
@@ -104,6 +106,10 @@ def outputs(scene):
             if line == "daemon start":
                 until(lambda: is_warm(scene.ana))
             yield path, keys(scene.json(line), entry)
+    write(scene.ana.repo, {"memsync.toml": "[rules]\nsecurity = 1\nconventions = 1\n"})
+    for line, name in (("agents run security", "agents run"), ("scan", "scan")):
+        yield name, keys(scene.json(line, status=1), ())
+    (scene.ana.repo / "memsync.toml").unlink()
     yield "hook", keys(json.loads(scene.script("memsync hook prompt --json < event.json")), ())
     yield "daemon run", keys(_run_daemon(scene), ())
     yield from _tend_relay(scene)

@@ -176,7 +176,7 @@ def test_a_damaged_team_hides_no_other_and_keeps_its_earlier_backup(person, rela
     relay.kill()
     operate(relay.data, "backup", tmp_path / "copy", teams[0][:12])
     (relay.data / teams[0] / "log-1.mdb").write_bytes(b"")
-    assert ["error" in row for row in listed(relay.data).values()] == [True, False]
+    assert ["warning" in row for row in listed(relay.data).values()] == [True, False]
     said = operate(relay.data, "backup", tmp_path / "copy", status=1).stderr
     assert f"copied 1 of 2 teams, but not {teams[0]}" in said
     assert [row["devices"] for row in listed(tmp_path / "copy").values()] == [1, 1]

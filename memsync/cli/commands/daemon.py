@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 
 from memsync.cli import present
-from memsync.cli.output import Reply, Rows, Screen, plural
+from memsync.cli.output import Reply, Rows, Screen, plural, wants_json
 from memsync.cli.spec import command, option
 from memsync.daemon import control
 from memsync.errors import MemsyncError
@@ -100,7 +100,7 @@ def run(listen: str | None) -> Reply:
     from memsync.daemon.run import run
 
     def announce(line: str) -> None:
-        stream = sys.stderr if "--json" in sys.argv else sys.stdout
+        stream = sys.stderr if wants_json() else sys.stdout
         Screen(stream).line(line)
         stream.flush()
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import sys
-from itertools import takewhile
 
 from memsync.brain.entry import Entry
 from memsync.cli import present
 from memsync.cli.inputs import file_named, text_of, workspace
-from memsync.cli.output import Reply, Screen
+from memsync.cli.output import Reply, Screen, wants_json
 from memsync.cli.spec import argument, command, option
 
 _NONE_OPEN = "no handoff is open here"
@@ -80,12 +79,11 @@ def run(words: tuple[str, ...]) -> Reply:
     """
     from memsync.editors import running
 
-    as_json = "--json" in takewhile("--".__ne__, sys.argv)
     ran = running.run(
         workspace(),
         words,
         lambda entry: _render(Screen(sys.stderr), "accepted", entry),
-        stdout=2 if as_json else None,
+        stdout=2 if wants_json() else None,
     )
     notes = [f"no handoff was drafted: {ran.problem}"] if ran.problem else []
     notes += ["`memsync handoff` shows where this session left off"] if ran.handoff else []

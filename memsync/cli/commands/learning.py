@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from memsync.cli import present
 from memsync.cli.inputs import workspace
-from memsync.cli.output import Reply, Screen, Span, plural
+from memsync.cli.output import Reply, Screen, Span, plural, wants_json
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.errors import MemsyncError
 
@@ -50,7 +50,7 @@ def outcome(
 
     brain, given = workspace(), labels(model, kind, tokens)
     use = brain._use(context_id)  # now, since the command may compile others
-    status = status_of(words, stdout=2 if "--json" in sys.argv[:split] else None)
+    status = status_of(words, stdout=2 if wants_json() else None)
     data, note = {"id": use.id, "verdict": None}, "the command was stopped, so nothing is recorded"
     if status not in _STOPPED:
         try:

@@ -73,7 +73,7 @@ class Dashboard(Listing):
             for direction, linked in zip(("out", "in"), both_ways, strict=True)
             for each in linked
         ]
-        more = {"links": links, "revisions": len(versions), "history": history}
+        more = {"linked": links, "revisions": len(versions), "history": history}
         more |= {"versions": _compared(entry.versions)} if entry.versions else {}
         return entry.to_json() | {"html": html(entry.text)} | more
 

@@ -66,7 +66,7 @@ function page(entry, offset) {
           entry.scope !== "repo" && ["Created", when(entry.created)],
           ["Id", h("code", entry.id.slice(0, 12))],
         ])),
-        entry.links.length > 0 && listCard("Linked", rows(entry.links.map((each) =>
+        entry.linked.length > 0 && listCard("Linked", rows(entry.linked.map((each) =>
           h("a.row", { href: entryLink(each.id) }, h(".what", each.headline, h(".line", TIES[each.relation][each.direction])))))))),
   ];
 }
