@@ -43,8 +43,8 @@ def test_the_view_is_whole_when_the_transfer_ends_and_no_file_is_left(ana, ben, 
         for count, raw in enumerate(news):
             ours.receive([raw])
             arrived(count)
-    assert is_current(ben) and agree(ana, ben)
     assert len(os.listdir(ben.store)) == files
+    assert is_current(ben) and agree(ana, ben)
 
 
 @pytest.mark.parametrize("by_bundle", [False, True])
