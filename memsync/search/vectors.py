@@ -10,6 +10,7 @@ from __future__ import annotations
 import hashlib
 import json
 import sqlite3
+import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from heapq import merge
@@ -37,6 +38,7 @@ SPARE_VECTORS = 5000  # kept without a document; in a larger index, one for each
 TIDY_EVERY = 1024  # new vectors
 MOST_DROPPED = 10_000  # past this, processes load the vectors afresh
 _LOADED_AT_ONCE = 16_384
+_PAUSE = 0.2  # seconds between looks at what another process has embedded
 
 _UNUSED = "SELECT number FROM vectors WHERE number NOT IN (SELECT vector FROM ready)"
 _READY = """
@@ -109,11 +111,12 @@ class VectorIndex:
 
         done, fingerprint = 0, model.fingerprint
         with ExitStack() as held:
-            try:
-                with self._file.explained():
-                    held.enter_context(locked(self.folder / "embedding", wait=limit is None))
-            except BlockingIOError:
-                return 0
+            while not self._has_turn(held):
+                if limit is not None or not (left := self.missing()):
+                    return 0
+                progress(Counted("embedding in another process", total), max(0, total - left))
+                time.sleep(_PAUSE)
+            total = self.missing()
             while batch := self._next(fingerprint, BATCH if limit is None else min(BATCH, limit)):
                 progress(Counted("embedding", max(total, done)), done)
                 vectors = model.embed([passage for each in batch.values() for passage in each])
@@ -165,6 +168,14 @@ class VectorIndex:
                 matrix.drop(rows)
             self._loaded = sign(self._file.path), matrix
         return matrix
+
+    def _has_turn(self, held: ExitStack) -> bool:
+        try:
+            with self._file.explained():
+                held.enter_context(locked(self.folder / "embedding", wait=False))
+        except BlockingIOError:
+            return False
+        return True
 
     def _is_settled(self) -> bool:
         return still_holds(self._settled[0], self._file.path)

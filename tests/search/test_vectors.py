@@ -2,11 +2,13 @@ import random
 import threading
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
 
 from memsync.errors import MemsyncError
+from memsync.files import locked
 from memsync.search import Changes, Document, vectors
 from memsync.search.passages import LENGTH, MOST, passages
 from memsync.search.vectors import VectorIndex, nearest
@@ -212,6 +214,19 @@ def test_many_at_once_embed_each_text_once(source):
     with ThreadPoolExecutor(4) as pool:
         counts = pool.map(source.follow, [VectorIndex(source.index.folder) for _ in range(4)])
     assert sum(counts) == len(source.model.embedded) == 300
+
+
+def test_whoever_waits_for_another_embedder_shows_how_far_that_one_is(source):
+    def report(doing, count):
+        shown.append((doing, doing.total, count))
+        other.close()
+
+    source.put("d", "word")
+    source.follow(limit=0)
+    shown, other = [], ExitStack()
+    other.enter_context(locked(source.index.folder / "embedding"))
+    assert source.follow(progress=report) == 1
+    assert shown[0] == ("embedding in another process", 1, 0)
 
 
 def test_threads_that_share_an_index_while_it_grows_see_all_that_was_saved(source, monkeypatch):
