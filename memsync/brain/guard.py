@@ -53,12 +53,7 @@ def check_key(view: View, team: View, entry: str, state: State, before: Sequence
         raise MemsyncError("invalid", "an entry cannot override itself", "choose another key")
     for row in view.with_key(key, layer):
         if row.id != entry:
-            raise MemsyncError(
-                "key_taken",
-                f"the layer {layer} already has an entry with the key {key!r}: {row.id[:8]}",
-                f"change that one with `memsync edit {row.id[:8]}`, "
-                f"or replace it with --supersedes {row.id[:8]}",
-            )
+            raise key_taken(layer, row)
     if view.scope == "personal":  # it lies under every lock, and replaces none
         return
     named = team.row(key) if key.isascii() else None
@@ -74,6 +69,15 @@ def check_key(view: View, team: View, entry: str, state: State, before: Sequence
                 f"add to it with --extend, or ask an admin to run "
                 f"`memsync edit {row.id[:8]} --unlock`",
             )
+
+
+def key_taken(layer: str, by: Row) -> MemsyncError:
+    return MemsyncError(
+        "key_taken",
+        f"the layer {layer} already has an entry with the key {by.state['key']!r}: {by.id[:8]}",
+        f"change that one with `memsync edit {by.id[:8]}`, "
+        f"or replace it with --supersedes {by.id[:8]}",
+    )
 
 
 def _claim(state: State) -> tuple[object, ...]:

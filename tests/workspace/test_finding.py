@@ -81,6 +81,26 @@ def test_a_branch_with_only_the_old_folder_keeps_its_entries_after_a_move(ana):
     git(ana.repo, "switch", "old")
     assert applying(brain, "packages/api/db/a.sql") == both
     assert found(brain, "note", path="packages/api/db/a.sql") == both
+    assert [hit.layer for hit in brain.search("deep").results] == ["packages/api/db"]
+
+
+def test_a_key_stays_taken_in_the_old_folder_on_a_branch_from_before_a_move(ana):
+    write(ana.repo, {"old/a": ""})
+    first = ana.brain.add("Use vitest", key="runner", layer="old").entry
+    ana.brain.move_layer("old", "new")
+    other = ana.brain.add("Use jest", layer="old").entry
+    for taking in (
+        lambda: ana.brain.add("Use mocha", key="runner", layer="old"),
+        lambda: ana.brain.edit(other.id, key="runner"),
+    ):
+        with pytest.raises(MemsyncError, match=first.id[:8]) as refusal:
+            taking()
+        assert refusal.value.code == "key_taken"
+    ana.brain.edit(first.id, layer="old")
+    ana.brain.add("Use mocha", key="runner", layer="old", supersedes=first.id)
+    ana.brain.add("Use ava", key="runner", layer="new")
+    with pytest.raises(MemsyncError, match=r"cannot move entry .*the layer new already has"):
+        ana.brain.move_layer("old", "new")
 
 
 def test_worktrees_share_one_brain_and_each_reads_its_own_files(ana, tmp_path):

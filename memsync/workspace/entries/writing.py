@@ -8,7 +8,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from memsync.brain.entry import Entry
-from memsync.brain.state import State, changed, checked, field
+from memsync.brain.state import State, changed, checked, field, is_active
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 from memsync.workspace.entries.finding import Finding
@@ -82,6 +82,7 @@ class Writing(Finding):
                 check_superseding(view, home, old, state)
                 editor.retire(old, "superseded")
                 state = changed(state, supersedes=[old.id])
+            self._check_moved_key(view, state)
             if resource:
                 id_, action = resource.keep(views, editor, state, when)
             else:
@@ -222,7 +223,13 @@ class Writing(Finding):
                 editor = self._editor(views, view)
                 rows = [r for r in view.all() if moved(r.state, source, target) != r.state]
                 for row in sorted(rows, key=lambda row: len(row.state["layer"])):
-                    editor.edit(row, moved(row.state, source, target))
+                    try:
+                        editor.edit(row, moved(row.state, source, target))
+                    except MemsyncError as error:
+                        error.message = f"cannot move entry {row.id[:8]}: {error.message}"
+                        if error.code == "key_taken":
+                            error.hint = "`memsync archive ID` one of the two, and move it again"
+                        raise
                     entries.append(entry_in(view, row.id))
         if not entries:
             raise MemsyncError(
@@ -259,8 +266,20 @@ class Writing(Finding):
     ) -> Entry:
         with self._changing() as views:
             view, row = self._stored(views, id_)
-            self._editor(views, view, allow_secret).edit(row, change(views, view, row))
+            state = change(views, view, row)
+            if any(state.get(name) != row.state.get(name) for name in ("key", "layer", "status")):
+                self._check_moved_key(view, state, row.id)
+            self._editor(views, view, allow_secret).edit(row, state)
             return entry_in(view, row.id)
+
+    def _check_moved_key(self, view: View, state: State, own: str = "") -> None:
+        """On a branch from before `layers move`, the old folder's keys are still taken."""
+        layer = state["layer"]
+        for row in view.with_key(state["key"]) if "key" in state and is_active(state) else ():
+            if row.id != own and row.state["layer"] != layer == self._here(view, row).layer:
+                from memsync.brain.guard import key_taken
+
+                raise key_taken(layer, row)
 
     def _layer(self, typed: Folder | None) -> str:
         if typed is not None:
