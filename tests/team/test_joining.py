@@ -4,6 +4,8 @@ from memsync.brain import revision
 from memsync.errors import MemsyncError
 from memsync.log import team
 from memsync.log.crypto import KeyPair
+from memsync.workspace.checkout import locate
+from memsync.workspace.team.arrival import join_team
 from tests.kit import git
 from tests.log.forging import agree, authoring, texts
 
@@ -199,3 +201,17 @@ def test_another_user_of_the_checkout_cannot_write_as_the_team(ana, person):
     eve = person("eve")
     eve.repo = ana.repo
     assert code_of(eve.open().add, "sly") == "not_a_member"
+
+
+def test_a_join_that_was_cut_short_says_so_until_a_sync_ends(ana, person, online):
+    def warnings():
+        checks = (check.detail for check in ben.brain.doctor() if check.status != "ok")
+        return [each for each in (ben.brain.status().warning, *checks) if each]
+
+    ben = person("ben")
+    with ben.acting():
+        join_team(locate(ben.repo), ana.brain.invite().invite, "ben", None)
+    ben.brain = ben.open()
+    assert ["never finished a sync" in each for each in warnings()] == [True, True]
+    ben.brain.sync()
+    assert warnings() == []

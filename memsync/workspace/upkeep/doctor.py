@@ -23,6 +23,7 @@ from memsync.workspace.own.personal import Personal
 from memsync.workspace.project import Views, silent
 from memsync.workspace.results import Check
 from memsync.workspace.sessions import hook_log
+from memsync.workspace.upkeep.health import UNSYNCED, is_unsynced
 
 _NETWORK_DISKS = ("nfs", "nfs4", "cifs", "smb3", "smbfs", "9p", "fuse.sshfs", "vboxsf", "afs")
 
@@ -84,7 +85,9 @@ def examine(
         yield _warn(
             "disk", f"the store is on {disk}, where LMDB is unsafe", "use a clone on a local disk"
         )
-    if urls := remotes.urls(log):
+    if is_unsynced(log):
+        yield _warn("remotes", *UNSYNCED)
+    elif urls := remotes.urls(log):
         yield _ok("remotes", ", ".join(f"{name} ({shown(url)})" for name, url in urls.items()))
     else:
         yield _warn(

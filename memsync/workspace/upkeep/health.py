@@ -3,9 +3,21 @@
 from __future__ import annotations
 
 from memsync.brain.entry import iso
+from memsync.log.chains import Log
 from memsync.sync import remotes
 from memsync.workspace.results import Check, Status
 from memsync.workspace.upkeep.ageing import Ageing
+
+UNSYNCED = "this clone has never finished a sync, so it may lack entries", "run `memsync sync`"
+
+
+def is_unsynced(log: Log) -> bool:
+    """As after a `join` that was interrupted. A team of one has nobody to lack entries from."""
+    from memsync.log.roster import roster_of
+
+    known = remotes.load(log).values()
+    has_company = len({seat.device for seat in roster_of(log).members if seat.parent}) > 1
+    return bool(known) and has_company and not any(each.last_sync for each in known)
 
 
 class Health(Ageing):
@@ -27,6 +39,7 @@ class Health(Ageing):
             last_sync = max((each.last_sync or 0 for each in known), default=0)
             is_any_held = any(each.held for each in known)
             unpushed = remotes.unpushed(log, known) if is_any_held else range(1, log.last + 1)
+            warning = "; ".join(UNSYNCED) if is_unsynced(log) else self._personal.note
             return Status(
                 team=log.team.hex(),
                 device=self._device.public.hex(),
@@ -38,7 +51,7 @@ class Health(Ageing):
                 unreadable=sum(view.unreadable() for view in views),
                 last_sync=iso(last_sync) if last_sync else None,
                 digest=counted[0].digest,
-                warning=f"{remotes.UNSHARED}: {refusal}" if refusal else self._personal.note,
+                warning=f"{remotes.UNSHARED}: {refusal}" if refusal else warning,
                 health=health,
                 tiers=tiers,
             )
