@@ -55,6 +55,12 @@ class RepoEntries:
         with self._lock:
             return self._files.by_id()
 
+    def seen(self) -> tuple[str, dict[str, Section]]:
+        """The last refresh's version, and its sections. Another thread may refresh at any time."""
+        with self._lock:
+            sections = self._files.by_id()
+            return self._files.version, sections
+
     def aliases(self, entries: Iterable[Entry]) -> dict[str, str]:
         """An imported entry answers to its section's id, so importing undoes no override."""
         sources = {entry.source for entry in entries if entry.source and entry.scope == "team"}

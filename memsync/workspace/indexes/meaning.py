@@ -88,7 +88,7 @@ def by_meaning(
         )
     from memsync.search.vectors import nearest
 
-    indexes, missing = _indexes(project, views, model, project._repo._files.version), 0
+    indexes, missing = _indexes(project, views, model, look=False), 0
     for index in indexes:
         if waiting := index.missing():
             missing += max(0, waiting - index.embed(model, limit=READERS_SHARE[mode]))
@@ -102,12 +102,14 @@ def backlog(missing: int) -> str | None:
     return note if missing else None
 
 
-def _indexes(project: Project, views: Views, model: Model, seen: str = "") -> list[VectorIndex]:
-    """`seen` is the version of the instruction files, if the caller has just looked at them."""
+def _indexes(project: Project, views: Views, model: Model, look: bool = True) -> list[VectorIndex]:
+    """A caller that has just looked at the instruction files need not `look` again."""
     store, checkout, repo = project._store, project._checkout, project._repo
+    if look:
+        repo.glance()
     return [
         *text_indexes.brain_vectors(store, views, model),
-        *text_indexes.repo_vectors(store, checkout, repo, model, seen or repo.glance()),
+        *text_indexes.repo_vectors(store, checkout, repo, model),
     ]
 
 

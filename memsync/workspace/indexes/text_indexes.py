@@ -66,20 +66,21 @@ def _store_of(view: View, store: Store) -> Iterator[Store]:
 def repo_index(checkout: Checkout, repo: RepoEntries) -> TextIndex:
     version = repo.glance()
     repo.index = repo.index or TextIndex(checkout.cache / "text")
-    repo.index.catch_up(version, partial(_sections, repo, version))
+    repo.index.catch_up(version, partial(_sections, repo))
     return repo.index
 
 
 def repo_vectors(
-    store: Store, checkout: Checkout, repo: RepoEntries, model: Model, version: str
+    store: Store, checkout: Checkout, repo: RepoEntries, model: Model
 ) -> list[VectorIndex]:
-    """None where there are no instruction files. `version` is that of the last look at them."""
+    """As of the last look at the instruction files. None where there are none."""
     from memsync.search.vectors import VectorIndex
 
-    if not repo.sections():
+    version, sections = repo.seen()
+    if not sections:
         return []
     index = _index(VectorIndex, store, os.path.join(checkout.cache, "vectors"))
-    index.catch_up(version, partial(_sections, repo, version), model)
+    index.catch_up(version, partial(_sections, repo), model)
     return [index]
 
 
@@ -127,12 +128,13 @@ def _index(kind: type[_Index], store: Store, name: str) -> _Index:
     return index
 
 
-def _sections(repo: RepoEntries, version: str, _: str | None) -> Changes:
+def _sections(repo: RepoEntries, _: str | None) -> Changes:
     from memsync.workspace.entries.repo_entries import state_of
 
+    version, sections = repo.seen()
     documents = (
         _document(id_, [state_of(section)], {section.layer})
-        for id_, section in repo.sections().items()
+        for id_, section in sections.items()
         if section.status == "active"
     )
     return Changes(version, True, documents, ())
