@@ -39,7 +39,7 @@ def gone_layers(checkout: Checkout, entries: Sequence[Entry]) -> Iterator[Flaw]:
         yield Flaw(
             type="missing_layer",
             id=ids[0],
-            message=f"the folder {layer} is gone, so {count} nowhere"
+            message=f"there is no folder {layer}, so {count} nowhere"
             + (f"; it seems to be {new} now" if new else ""),
             suggestion=f"memsync layers move {typed_path(checkout, layer)} {target}",
             related=tuple(ids[1:]),

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from memsync import caches
 from memsync.brain import lifecycle
 from memsync.brain.entry import Entry
 from memsync.brain.layers import effective, layers_above
 from memsync.brain.lifecycle import ALWAYS, DAY, MOST_LINES, TOPIC, Standing
 from memsync.brain.view import Row
 from memsync.errors import MemsyncError
-from memsync.files import write_file
 from memsync.log.chains import now
-from memsync.log.codec import Malformed, pack, unpack
 from memsync.signature import sign, unchanged
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.project import Views
@@ -111,22 +109,18 @@ class Tiers:
     def _half_lives(self) -> dict[str, int]:
         """Kept in the cache, which spares a search or a hook the import of a TOML parser."""
         checkout, path = self._checkout, self._checkout.cache / "half-lives"
-        place = os.fsencode(checkout.root), os.fsencode(checkout.home)
-        with suppress(OSError, Malformed, ValueError, TypeError):
-            where, signed, known = unpack(path.read_bytes())
-            if where == place and unchanged({os.fsdecode(file): was for file, was in signed}):
-                return dict(known)
+        label = b"%b\0%b" % (os.fsencode(checkout.root), os.fsencode(checkout.home))
+        if (stored := caches.load(path, label)) and unchanged(stored[0]):
+            return dict(stored[1])
         from memsync.workspace.settings import TEAM_FILE, USER_FILE
 
         files = checkout.root / TEAM_FILE, checkout.home / USER_FILE
-        signatures = [(os.fsencode(file), sign(str(file))) for file in files]
+        signatures = {str(file): sign(str(file)) for file in files}
         try:
             found = half_lives(checkout)
         except MemsyncError:  # reading goes on with the usual ones; `doctor` names the mistake
             found = {}
-        with suppress(OSError):
-            path.parent.mkdir(exist_ok=True)
-            write_file(path, pack((place, signatures, found)), durable=False)
+        caches.save(path, label, (signatures, found))
         return found
 
 
