@@ -297,6 +297,29 @@ def test_a_promoted_entry_shows_once_and_stays_for_other_branches(team, text):
     assert hit.scope == "repo" and hit.title.startswith("Note: Queues") and "<!--" not in hit.title
 
 
+@pytest.mark.parametrize("keep_current", [False, True])
+def test_erasing_names_the_instruction_files_that_still_hold_the_text(ana, keep_current):
+    def named(entry):
+        places = ana.brain.erase(entry.id, keep_current=keep_current).survives
+        return [place.partition(":")[0] for place in places if "by hand" in place]
+
+    write(ana.repo, {"CLAUDE.md": "# Access\n\nNote: the door code is pear otter.\n"})
+    edited, kept, pasted, alone = (
+        ana.brain.add(text, kind="rule").entry
+        for text in (
+            "The login is lime heron",
+            "Use tabs",
+            "the door code is pear otter",
+            "Be kind",
+        )
+    )
+    for entry in (edited, kept):
+        Exporter.of(ana.brain).promote(entry.id)
+    ana.brain.edit(edited.id, text="The login is in the vault")
+    assert (named(edited), named(alone)) == (["in AGENTS.md"], [])
+    assert named(kept) + named(pasted) == ([] if keep_current else ["in AGENTS.md", "in CLAUDE.md"])
+
+
 def test_a_private_entry_is_not_promoted(ana):
     with pytest.raises(MemsyncError, match="private"):
         Exporter.of(ana.brain).promote(ana.brain.add("Mine.", private=True).entry.id)

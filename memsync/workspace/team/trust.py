@@ -14,6 +14,7 @@ from memsync.workspace.team.membership import Membership
 from memsync.workspace.team.results import AfterRemoval, Erased, Member, Revoked
 
 if TYPE_CHECKING:
+    from memsync.brain.view import Row
     from memsync.log.author import Author
     from memsync.log.roster import Roster, Seat
 
@@ -111,7 +112,11 @@ class Trust(Membership):
             self._changed()
         elif is_shared:
             warning = self._announce()
-        survives = tuple(self._survivors(is_shared, source, mine))
+        files = sorted(self._files_holding(row, keep_current) - {source})
+        survives = (
+            *(f"in {file}: take it out by hand; git keeps what was committed" for file in files),
+            *self._survivors(is_shared, source, mine),
+        )
         if row.state["kind"] == "preference" and views.personal not in (None, view):
             survives += ("in your personal entries, if you reviewed `profile`'s proposal of it",)
         return Erased(erased=count, survives=survives, warning=warning)
@@ -174,6 +179,20 @@ class Trust(Membership):
         keyring.collect(log, KeyPair(given.seed))
         return Author(log, KeyPair(given.seed))
 
+    def _files_holding(self, row: Row, keep_current: bool) -> set[str]:
+        """The instruction files that it was promoted into, or that have its text."""
+        from memsync.guides.promoted import is_part_of, mark
+
+        self._repo.refresh()
+        text, label, files = row.state["text"], mark(row.id), set()
+        for section in self._repo.sections().values():
+            if label and label in " ".join(section.headings):
+                is_held = not (keep_current and is_part_of(section.text, text))
+            else:
+                is_held = bool(text) and not keep_current and text in section.text
+            files |= {section.source} if is_held else set()
+        return files
+
     def _survivors(self, is_shared: bool, source: str | None, mine: bool) -> Iterator[str]:
         from memsync.sync.addresses import is_git
 
@@ -187,6 +206,7 @@ class Trust(Membership):
                 yield f"encrypted, at {remote.url} until the host prunes what no ref reaches"
         if source:
             yield f"in {source}, which it was imported from, and in git's history of that file"
+        yield "in the tasks that `context` has recorded, on any machine where one quoted it"
         yield "in exports, backups of a store, shell history and assistants' transcripts"
         yield "in the disk's free blocks, until they are reused"
 
