@@ -16,6 +16,8 @@ from memsync.errors import MemsyncError
 def status_of(words: list[str]) -> int:
     as_json = wants_json()
     try:
+        if not (sys.stdin and sys.stdout and sys.stderr):
+            _mend_streams()
         if words == ["--version"]:  # click knows it too, but only once it has every command
             return show(lambda: Reply(None, lambda s: s.line(f"memsync {__version__}")), False)
         call = quick.parse(words)
@@ -40,6 +42,17 @@ def status_of(words: list[str]) -> int:
         with suppress(OSError):
             report(_unexpected(error), as_json)
         return 1
+
+
+def _mend_streams() -> None:
+    """For those that were closed from the start, whose numbers a store's file would get."""
+    had_stdout = sys.stdout is not None
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+    if not had_stdout:  # a key that is printed only once would be lost
+        message = "standard output is closed, so nothing was done"
+        raise MemsyncError("unusable_path", message, f"to drop the output, send it to {os.devnull}")
 
 
 def _run(call: Call) -> int:

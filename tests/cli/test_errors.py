@@ -119,6 +119,20 @@ def test_a_reader_that_goes_away_is_no_error(ana):
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
+@pytest.mark.parametrize("flags", ["", "--json"])
+def test_a_closed_stdout_is_refused_first_and_other_closed_streams_do_no_harm(ana, flags):
+    def add(text, closing):
+        command = ["sh", "-c", f'"$0" add {text} {flags} {closing}', BIN / "memsync"]
+        return subprocess.run(command, cwd=ana.repo, env=ana.env, capture_output=True, text=True)
+
+    refused = add("first", ">&-")
+    assert refused.returncode == 1
+    assert refused.stderr.startswith("error: standard output is closed")
+    assert "Traceback" not in refused.stderr
+    assert (add("second", "<&- 2>&-").returncode, add("-", "<&- 2>&-").returncode) == (0, 1)
+    assert [entry.text for entry in ana.brain.list()] == ["second"]
+
+
 def test_a_credential_typed_in_the_wrong_place_is_not_repeated(me):
     token = "ghp_" + "pKvURIxJVi2CgRXROhM6pJUrTVRZKXLQQtqJ"
     for status, *words in (
