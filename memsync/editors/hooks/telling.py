@@ -63,7 +63,7 @@ class Telling:
 
         brain, views, session = self._brain, self._views, self._session
         found = self._new(filter(None, [open_handoff(brain, views)]))
-        handoff = Part("The open handoff on this branch:", found, room=3200, longest=3000)
+        handoff = Part("The open handoff:", found, room=3200, longest=3000)
         focus = Part("The current focus:", self._new(brain.focus(views)), room=1200, longest=600)
         changed = brain.news(views, session.news) if session.news else ()
         news = Part(
