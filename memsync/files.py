@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from memsync.errors import MemsyncError
+from memsync.words import size_name
 
 # LMDB reports a short write as EIO.
 FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
@@ -103,13 +104,6 @@ def on_disk(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise disk_error(error.errno or 0, path) from None
-
-
-def size_name(size: int) -> str:
-    for unit, name in ((1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")):
-        if size >= unit:
-            return f"{size / unit:.4g} {name}"
-    return f"{size} bytes"
 
 
 @contextmanager

@@ -4,7 +4,8 @@ import stat
 import pytest
 
 from memsync.errors import MemsyncError
-from memsync.files import decode, locked, read_text, replacing, size_name
+from memsync.files import decode, locked, read_text, replacing
+from memsync.words import size_name
 
 TEXT = "# Café 日本語\n\nUse tabs, not spaces.\n"
 

@@ -35,10 +35,6 @@ def escape(text: str) -> str:
     )
 
 
-def plural(count: int, noun: str, many: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else many or noun + 's'}"
-
-
 class Screen:
     def __init__(self, stream: TextIO) -> None:
         if isinstance(stream, io.TextIOWrapper):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from memsync.code.risk import counted
+from memsync.words import plural
 
 _MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "go.mod", "Cargo.toml", "composer.json")
 _EDGE = "controllers controller routes routers handlers api resolvers"
@@ -38,9 +38,9 @@ def _of_packages(configs: Collection[str]) -> Iterator[Style]:
     manifests = (path.rpartition("/") for path in configs)
     homes = sorted({folder for folder, _, name in manifests if folder and name in _MANIFESTS})
     if len(homes) > 1:
-        yield Style("monorepo", f"{counted(len(homes), 'package')}: {_some(homes)}")
+        yield Style("monorepo", f"{plural(len(homes), 'package')}: {_some(homes)}")
     if len(services := [home for home in homes if "services" in home.split("/")[:-1]]) > 1:
-        yield Style("services", f"{counted(len(services), 'service')}: {_some(services)}")
+        yield Style("services", f"{plural(len(services), 'service')}: {_some(services)}")
 
 
 def _of_names(sources: Collection[str]) -> Iterator[Style]:
@@ -71,7 +71,7 @@ def _plain(sources: Collection[str], configs: Collection[str]) -> Style:
     if manifests := [name for name in _MANIFESTS if name in configs]:
         return Style("library", f"{manifests[0]}, and no entry point")
     folders = len({path.rpartition("/")[0] for path in sources})
-    size = f"{counted(len(sources), 'file')} in {counted(folders, 'folder')}"
+    size = f"{plural(len(sources), 'file')} in {plural(folders, 'folder')}"
     return Style("flat" if folders <= _FEW else "modular", size)
 
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from memsync.code.architecture import Style, styles
 from memsync.code.facts import Symbol
 from memsync.code.languages import language_of
-from memsync.code.risk import counted
 from memsync.code.roles import is_aside, is_test
 from memsync.code.view import CodeView
+from memsync.words import plural
 
 _MOST_AREAS, _MOST_ZONES, _FEW = 24, 5, 3
 _LEAST_SHARE = 0.02
@@ -51,7 +51,7 @@ class Profile(NamedTuple):
         main = (f"{name} {share:.0%}" for name, share in shares if share >= _LEAST_SHARE)
         tests = f", {self.tests:,} of them tests" * bool(self.tests)
         lines = [
-            f"{counted(total, 'source file')}{tests}: {', '.join(main)}.",
+            f"{plural(total, 'source file')}{tests}: {', '.join(main)}.",
             f"Architecture: {'; '.join(f'{s.name} ({s.evidence})' for s in self.styles[:2])}.",
         ]
         for label, zones in (("Changes most", self.hot), ("Stable", self.stable)):

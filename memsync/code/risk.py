@@ -15,6 +15,7 @@ from memsync.code.graph import Affected
 from memsync.code.history import Commit
 from memsync.code.roles import is_test
 from memsync.code.view import CodeView
+from memsync.words import plural
 
 _FAINT = 0.25  # the count of a test or an indirect dependent, where a direct one has 1
 _PLAIN = 3  # complexity that adds nothing
@@ -45,8 +46,8 @@ def dependents(affected: Sequence[Affected], *, is_code: bool) -> Factor:
     direct = sum(each.depth == 1 for each in affected)
     tests = sum(is_test(each.path) for each in affected)
     close = sum(each.depth == 1 and not is_test(each.path) for each in affected)
-    reason = f"{counted(len(affected), 'dependent')}: {direct:,} direct"
-    reason += f", {counted(tests, 'test')}" * bool(tests)
+    reason = f"{plural(len(affected), 'dependent')}: {direct:,} direct"
+    reason += f", {plural(tests, 'test')}" * bool(tests)
     return Factor(_points(0.35, close + _FAINT * (len(affected) - close), half=6), reason)
 
 
@@ -54,7 +55,7 @@ def churn(commits: Sequence[Commit], path: str) -> Factor:
     if not commits:
         return Factor(0, "churn unknown: 0 commits of history")
     count = sum(any(is_within(each, path) for each in commit.paths) for commit in commits)
-    reason = f"churn: changed in {count:,} of the last {counted(len(commits), 'commit')}"
+    reason = f"churn: changed in {count:,} of the last {plural(len(commits), 'commit')}"
     # One commit wrote it. In a long history, a few changes are few.
     return Factor(_points(0.25, count - 1, half=max(5, len(commits) / 50)), reason)
 
@@ -76,13 +77,9 @@ def complexity(view: CodeView, files: Sequence[str]) -> Factor:
 def issues(known: Sequence[Issue]) -> Factor:
     first = sorted(known, key=lambda each: not each.is_direct)[:_SHOWN_ISSUES]
     labels = [each.label for each in first] + ["…"] * (len(known) > len(first))
-    reason = counted(len(known), "known issue") + f": {'; '.join(labels)}" * bool(known)
+    reason = plural(len(known), "known issue") + f": {'; '.join(labels)}" * bool(known)
     direct = sum(each.is_direct for each in known)
     return Factor(_points(0.2, direct + min(1, _FAINT * (len(known) - direct)), half=1), reason)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _points(most: float, amount: float, *, half: float) -> float:

@@ -7,7 +7,8 @@ import os
 import re
 import stat
 
-from memsync.files import encoding_of, size_name
+from memsync.files import encoding_of
+from memsync.words import size_name
 
 SIZE_LIMIT = 2 << 20
 HEADER_SIZE = 4096

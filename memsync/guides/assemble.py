@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memsync.files import size_name
 from memsync.guides import front_matter
 from memsync.guides.document import Document
 from memsync.guides.formats import ADR, FORMATS, NOTE, Format
 from memsync.guides.placement import KINDS, Placement, combine
 from memsync.guides.promoted import MARK
 from memsync.guides.section import Reading, Section, Skipped
+from memsync.words import size_name
 
 MAX_TEXT = 256 << 10
 MAX_TITLE = 500

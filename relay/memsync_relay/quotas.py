@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from memsync.errors import MemsyncError
-from memsync.files import size_name
+from memsync.words import size_name
 
 _SAVED = "your work is saved, and goes out with a later sync"
 

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from memsync.agents.llm import answers, failures
 from memsync.brain.secrets import masked
 from memsync.errors import MemsyncError
-from memsync.files import size_name
+from memsync.words import size_name
 
 MOST_TOKENS = 4096  # of a reply
 TRIES, FIRST_PAUSE = 3, 0.5

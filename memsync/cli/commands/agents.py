@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 
 from memsync.cli import present
 from memsync.cli.inputs import workspace
-from memsync.cli.output import Reply, Screen, plural, report
+from memsync.cli.output import Reply, Screen, report
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.errors import MemsyncError
+from memsync.words import plural
 from memsync.workspace.results import AgentFailure, AgentFinding
 from memsync.workspace.runs.watching import AgentsFailed
 

@@ -8,9 +8,10 @@ from memsync.brain.entry import clipped
 from memsync.cli import present
 from memsync.cli.commands.learning import worded
 from memsync.cli.inputs import text_of, workspace
-from memsync.cli.output import Reply, Screen, Span, plural
+from memsync.cli.output import Reply, Screen, Span
 from memsync.cli.spec import argument, command, option
 from memsync.context.packet import Item
+from memsync.words import plural
 from memsync.workspace.results import ModelRecord
 
 

@@ -6,11 +6,12 @@ import sys
 from contextlib import suppress
 
 from memsync.cli import present
-from memsync.cli.output import Reply, Rows, Screen, plural, wants_json
+from memsync.cli.output import Reply, Rows, Screen, wants_json
 from memsync.cli.spec import command, option
 from memsync.daemon import control
 from memsync.errors import MemsyncError
 from memsync.sync.addresses import parse_listen
+from memsync.words import plural
 from memsync.workspace.live import LiveWorkspace
 
 _LISTEN = option("--listen HOST:PORT", "Also let teammates sync with this machine directly.")

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from memsync.cli.inputs import file_named, workspace
-from memsync.cli.output import Reply, Screen, plural
+from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option, usage_error
+from memsync.words import plural
 
 if TYPE_CHECKING:
     from memsync.workspace.results import FileChange

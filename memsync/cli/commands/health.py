@@ -6,8 +6,9 @@ from pathlib import Path
 
 from memsync.cli import present
 from memsync.cli.inputs import workspace
-from memsync.cli.output import Reply, Screen, Span, plural
+from memsync.cli.output import Reply, Screen, Span
 from memsync.cli.spec import argument, command
+from memsync.words import plural
 
 _MARKS = {"ok": ("ok   ", "green"), "warning": ("warn ", "yellow"), "failed": ("FAIL ", "red")}
 

@@ -9,9 +9,10 @@ from memsync.brain.entry import clipped, headline
 from memsync.brain.layers import Effective, Hidden
 from memsync.cli import present
 from memsync.cli.inputs import workspace
-from memsync.cli.output import Reply, Screen, plural
+from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
 from memsync.cli.timing import AS_OF, workspace_at
+from memsync.words import plural
 
 _REASONS = {"overridden": "overridden", "disabled": "disabled", "locked": "ignored: locked"}
 

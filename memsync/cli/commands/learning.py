@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 from memsync.cli import present
 from memsync.cli.inputs import workspace
-from memsync.cli.output import Reply, Screen, Span, plural, wants_json
+from memsync.cli.output import Reply, Screen, Span, wants_json
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.errors import MemsyncError
+from memsync.words import plural
 
 if TYPE_CHECKING:
     from memsync.context.learning.results import Outcome, Policy, Tried

@@ -5,8 +5,9 @@ from __future__ import annotations
 import memsync
 from memsync.cli.commands.review import show_proposal
 from memsync.cli.inputs import workspace
-from memsync.cli.output import Reply, Screen, plural
+from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
+from memsync.words import plural
 from memsync.workspace.runs.consulting import MOST_REQUESTS, Proposed
 
 _OPTIONS = (

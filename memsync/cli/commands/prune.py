@@ -6,8 +6,9 @@ import sys
 
 from memsync.cli import present
 from memsync.cli.inputs import workspace
-from memsync.cli.output import Reply, Screen, plural
+from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import command, option
+from memsync.words import plural
 
 _NOTHING = "nothing to prune"
 

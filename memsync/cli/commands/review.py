@@ -11,9 +11,10 @@ from memsync.brain.entry import Entry
 from memsync.brain.proposals import Proposal
 from memsync.cli import keys, present
 from memsync.cli.inputs import edited, workspace
-from memsync.cli.output import Reply, Screen, Span, plural, report
+from memsync.cli.output import Reply, Screen, Span, report
 from memsync.cli.spec import argument, command, option
 from memsync.errors import MemsyncError
+from memsync.words import plural
 
 _IDS = argument("ID", name="ids", many=True)
 _CHOICES: list[Span] = [

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from memsync.cli import present
 from memsync.cli.inputs import workspace
-from memsync.cli.output import Reply, Screen, plural
+from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command
+from memsync.words import plural
 
 _COLOURS = {"low": "green", "medium": "yellow", "high": "red"}
 _MOST_CYCLES = 5

@@ -5,8 +5,9 @@ from __future__ import annotations
 import memsync
 from memsync.cli import present
 from memsync.cli.inputs import text_of, workspace
-from memsync.cli.output import Reply, Rows, Screen, meter, plural
+from memsync.cli.output import Reply, Rows, Screen, meter
 from memsync.cli.spec import argument, command, option, usage_error
+from memsync.words import plural
 from memsync.workspace.team.results import Invite
 
 _NAME = option("--name NAME", "What teammates call you. Default: git's user.name.")

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from memsync.cli import present
 from memsync.cli.inputs import workspace
-from memsync.cli.output import Reply, Screen, plural
+from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
 from memsync.errors import MemsyncError
+from memsync.words import plural
 
 
 @command("team recovery-key", examples=[""])

@@ -9,9 +9,10 @@ from memsync.brain.kinds import KINDS
 from memsync.brain.state import SCOPES
 from memsync.cli import present
 from memsync.cli.inputs import text_of
-from memsync.cli.output import Reply, Screen, meter, plural
+from memsync.cli.output import Reply, Screen, meter
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.cli.timing import AS_OF, PERIOD, workspace_at
+from memsync.words import plural
 
 _KIND = option("--kind K", "Only this kind.", choices=tuple(KINDS))
 

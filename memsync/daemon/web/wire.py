@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from memsync.brain.value import jsonable
 from memsync.errors import MemsyncError
-from memsync.files import size_name
+from memsync.words import size_name
 
 Fields = Mapping[str, type]
 

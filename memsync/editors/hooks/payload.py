@@ -9,7 +9,8 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from memsync.files import encoding_of, size_name
+from memsync.files import encoding_of
+from memsync.words import size_name
 
 if TYPE_CHECKING:
     from memsync.workspace.checkout import Checkout

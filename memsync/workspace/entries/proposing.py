@@ -20,7 +20,8 @@ from memsync.brain.state import State, changed, checked, field
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 from memsync.log.codec import digest, pack
-from memsync.workspace.entries.writing import Writing, entry_in
+from memsync.workspace.entries.adding import entry_in
+from memsync.workspace.entries.writing import Writing
 from memsync.workspace.project import Views
 
 _MOST_EVIDENCE, _LONGEST_EVIDENCE = 20, 1000

@@ -24,8 +24,8 @@ from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 from memsync.sync.transports import Site
 from memsync.workspace import settings
+from memsync.workspace.entries.adding import Folder, entry_in
 from memsync.workspace.entries.proposing import earlier
-from memsync.workspace.entries.writing import Folder, entry_in
 from memsync.workspace.project import Views, silent
 from memsync.workspace.results import Relation
 
