@@ -3,10 +3,12 @@ import random
 import re
 import stat
 import tarfile
+from contextlib import suppress
 
 import pytest
 from markdown_it import MarkdownIt
 
+from memsync.brain.view import View
 from memsync.editors.exports import FORMATS, Exporter
 from memsync.editors.exports.escaping import contained
 from memsync.errors import MemsyncError
@@ -401,3 +403,54 @@ def test_a_note_names_an_editors_own_file_until_it_stops_repeating_agents_md(ana
     assert "from .claude/rules/a.md, CLAUDE.md;" in exporter.export(["agents-md"]).notes[0]
     write(ana.repo, {"CLAUDE.md": "@AGENTS.md\n", ".claude/rules/a.md": ""})
     assert not exporter.export().notes
+
+
+def test_with_nothing_exported_only_the_entries_that_bear_on_the_job_are_read(team, monkeypatch):
+    for n in range(3):
+        team.brain.add(f"Unrelated fact {n}.", layer="api")
+    (entry,) = team.brain.list(layer="api", kind="rule")
+    seen, whole = set(), View.entry
+    monkeypatch.setattr(View, "entry", lambda v, row: seen.add(row.state["text"]) or whole(v, row))
+    assert export(team, check=True) == {} and not seen
+    Exporter.of(team.brain).promote(entry.id)
+    assert seen == {"Timeouts are 30 s.", "Timeouts are 5 s."}
+    assert "overrides `timeout` from the root" in read(team, "api/AGENTS.md")
+
+
+def test_an_entry_reads_the_same_among_its_relatives_as_among_all(ana):
+    rng, ids = random.Random(4), []
+    for n in range(80):
+        with suppress(MemsyncError):  # the key is taken or locked
+            key, layer = rng.choice([None, "a", "b", *ids[-4:]]), rng.choice([".", "x", "x/y", "z"])
+            how = {"lock": rng.random() < 0.2, "extend": bool(key) and rng.random() < 0.3}
+            ids.append(ana.brain.add(f"Fact {n}.", key=key, layer=layer, **how).entry.id)
+    exporter = Exporter.of(ana.brain)
+
+    def shown(items, id_):
+        return [item.render(2, ".") for item in items if item.entry.id == id_]
+
+    every = exporter._team_items()
+    assert len(every) < len(ids) and any(item.relation for item in every)
+    assert all(shown(exporter._team_items(id_), id_) == shown(every, id_) for id_ in ids)
+
+
+@pytest.mark.parametrize("archived", [False, True])
+def test_a_block_in_an_ignored_file_is_still_found(team, archived):
+    write(team.repo, {".gitignore": "api/\n"})
+    export(team, "agents-md")
+    if archived:
+        team.brain.archive(team.brain.list(layer="api")[0].id)
+    assert export(team, remove=True) == {"AGENTS.md": "removed", "api/AGENTS.md": "removed"}
+
+
+def test_eject_counts_the_entries_that_it_leaves_in_the_store(team):
+    team.brain.add("Mine alone.", private=True)
+    team.brain.add("Stopped halfway.", kind="episode", private=True)
+    team.brain.add("The outage of May.", kind="episode")
+    team.brain.add("I like tabs.", personal=True)
+    assert any("(4 here)" in note for note in Exporter.of(team.brain).eject(dry_run=True).notes)
+
+
+def test_an_entry_with_the_longest_key_is_promoted(ana):
+    Exporter.of(ana.brain).promote(ana.brain.add("Smile.", key="🙂" * 200).entry.id)
+    assert "Smile." in read(ana)

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache, cached_property
 from typing import Self
 
 from memsync.brain.entry import Entry
@@ -13,6 +14,7 @@ from memsync.brain.layers import layers_above
 from memsync.brain.moves import place_here
 from memsync.brain.state import is_active
 from memsync.brain.value import Value
+from memsync.brain.view import Row, View
 from memsync.editors.exports.budget import CAP
 from memsync.editors.exports.items import NEVER, Item, items_of
 from memsync.editors.exports.pages import Page, Pages
@@ -68,7 +70,8 @@ class Exporter(Workspace):
         _check_promotable(entry)
         with self._alone(True):
             run = _Run(self)
-            item = next((item for item in run.items if item.entry.id == entry.id), None)
+            items = (item for item in self._team_items(entry.id) if item.entry.id == entry.id)
+            item = next((item for item in items if run.has_folder(item.entry.layer)), None)
             if item is None:
                 raise MemsyncError(
                     "invalid",
@@ -94,7 +97,8 @@ class Exporter(Workspace):
             run.promote(run.items)
             run.export(set(), remove=True)
             run.point_claude()
-            others = sum(e.scope != "team" or e.kind in NEVER for e in self.list())
+            others = sum(len(self.list(scope=scope)) for scope in ("private", "personal"))
+            others += sum(len(self.list(scope="team", kind=kind)) for kind in NEVER)
             run.notes.append(
                 f"private entries, resources, handoffs and episodes ({others:,} here), proposals "
                 "and history are not written to shared files; they stay in the store, and "
@@ -112,12 +116,17 @@ class Exporter(Workspace):
     def _alone(self, writes: bool) -> AbstractContextManager[None]:
         return locked(self._checkout.store / "export.lock") if writes else nullcontext()
 
-    def _team_items(self) -> tuple[list[Item], set[str]]:
-        """Each in every layer that it claims here; and all layers that ever had a block."""
-        entries, layers = [], set()
+    def _team_layers(self) -> set[str]:
+        """Those that may have a block, even in a file that git ignores."""
         with self._reading() as views:
-            for row in views.team.all():
-                layers.add(row.state["layer"])
+            inactive = views.team.holding("status")
+            return {*views.team.layer_sizes(), *(row.state["layer"] for row in inactive)}
+
+    def _team_items(self, around: str | None = None) -> list[Item]:
+        """Each in every layer that it claims here. All, or one entry and those that bear on it."""
+        entries = []
+        with self._reading() as views:
+            for row in _relatives(views.team, around) if around else views.team.all():
                 states = [state for state in (*row.states(), row.state) if is_active(state)]
                 places = dict(place_here(state, self._checkout.has_folder) for state in states)
                 for layer, files in places.items() if row.active else ():
@@ -128,7 +137,7 @@ class Exporter(Workspace):
             for id_, section in self._repo.sections().items()
             if not ((form := classify(section.source)) and form[0].personal)
         }
-        return items_of(entries, sections), layers
+        return items_of(entries, sections)
 
 
 class _Run:
@@ -136,17 +145,23 @@ class _Run:
 
     def __init__(self, exporter: Exporter, keep_homeless: bool = False) -> None:
         self.pages, self.notes = Pages(exporter.root), list[str]()
-        self._has_folder = exporter._checkout.has_folder
-        self.items, layers = exporter._team_items()
-        missing = {at for at in {i.entry.layer for i in self.items} if not self._has_folder(at)}
-        if missing and not keep_homeless:
-            self.items = [item for item in self.items if item.entry.layer not in missing]
-            self.notes.append(f"left out, as this checkout lacks them: {_some(missing)}")
+        self._exporter, self._keep_homeless = exporter, keep_homeless
+        self.has_folder = cache(exporter._checkout.has_folder)
         tree = Tree(str(exporter.root))
         tree.update()
         self._files = tree.files()
         self._folders = {_folder(f) for f in self._files if posixpath.basename(f) == AGENTS}
-        self._layers = {".", *filter(self._has_folder, layers)}
+        self._layers = {".", *filter(self.has_folder, exporter._team_layers())}
+
+    @cached_property
+    def items(self) -> list[Item]:
+        """This reads every team entry, so only a job that needs them all asks."""
+        items = self._exporter._team_items()
+        missing = {item.entry.layer for item in items if not self.has_folder(item.entry.layer)}
+        if self._keep_homeless or not missing:
+            return items
+        self.notes.append(f"left out, as this checkout lacks them: {_some(missing)}")
+        return [item for item in items if item.entry.layer not in missing]
 
     def export(self, asked: set[str], remove: bool) -> None:
         found = dict(self._exported())
@@ -156,7 +171,7 @@ class _Run:
         # What these hold depends on each other. Nothing depends on Cursor's or Copilot's.
         tied = {"agents-md", "claude", "cursor", "copilot"}
         touched = asked | tied if asked & ({"agents-md", "claude"} if remove else tied) else asked
-        plan = Plan(self.pages, self.items, kept, self._folders)
+        plan = Plan(self.pages, self.items if kept else (), kept, self._folders)
         for page in {*found, *plan.formats}:
             if touched.intersection([*found.get(page, ()), *plan.formats.get(page, ())]):
                 plan.apply(page)
@@ -171,7 +186,7 @@ class _Run:
     def promote(self, items: list[Item]) -> None:
         homes: dict[str, list[Item]] = {}
         for item in items:
-            homes.setdefault(self._home(item), []).append(item)
+            homes.setdefault(self._home(item.entry.layer), []).append(item)
         for layer, own in homes.items():
             page = self.pages.at(file_in(layer, AGENTS))
             page.check_open_end()
@@ -184,7 +199,8 @@ class _Run:
 
     def point_claude(self) -> None:
         """Where Claude Code would miss the promoted entries, have a CLAUDE.md import them."""
-        for folder in filter(self._is_hidden, {self._home(item) for item in self.items}):
+        layers = {item.entry.layer for item in self.items}
+        for folder in filter(self._is_hidden, set(map(self._home, layers))):
             page = self.pages.at(file_in(folder, CLAUDE))
             page.check_open_end()
             page.wanted = True
@@ -212,8 +228,8 @@ class _Run:
                     if page.is_generated:
                         yield page, [form]
 
-    def _home(self, item: Item) -> str:
-        return [at for at in layers_above(item.entry.layer) if self._has_folder(at)][-1]
+    def _home(self, layer: str) -> str:
+        return [at for at in layers_above(layer) if self.has_folder(at)][-1]
 
     def _is_hidden(self, folder: str) -> bool:
         """Claude Code loads no AGENTS.md unasked where it finds a CLAUDE.md, there or above."""
@@ -250,6 +266,18 @@ class _Run:
             yield f"with the files above them, these pass Codex's limit of 32 KiB: {_some(full)}"
         if replaced:
             yield f"Codex reads AGENTS.override.md in place of: {_some(replaced)}"
+
+
+def _relatives(view: View, entry: str) -> list[Row]:
+    """In id order, the rows that a chain of keys and ids ties to an entry, and its own."""
+    rows: dict[str, Row] = {}
+    names, known = [entry], {entry}
+    for name in names:
+        for row in filter(None, (view.row(name), *view.with_key(name))):
+            rows[row.id] = row
+            names += (new := {row.id, row.state.get("key", row.id)} - known)
+            known |= new
+    return [rows[id_] for id_ in sorted(rows)]
 
 
 def _check_promotable(entry: Entry) -> None:

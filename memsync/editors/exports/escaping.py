@@ -46,12 +46,15 @@ def contained(text: str, depth: int) -> str:
             return fenced(text)
         if words.count("`") % 2 and "@" in text:
             return fenced(text)
-        if mentions.find(escaped):
+        if "@" in escaped and mentions.find(escaped):
             return fenced(text)
         pieces += [text[done : line.start], escaped]
         done = line.end
     result = "".join([*pieces, text[done:]])
-    return result if markers(result + "\n\n<!-- memsync:end -->") else fenced(text)
+    may_stay_open = any(opener in result for opener in ("```", "~~~", "<"))
+    if may_stay_open and not markers(result + "\n\n<!-- memsync:end -->"):
+        return fenced(text)
+    return result
 
 
 def _unmarked(text: str) -> str:

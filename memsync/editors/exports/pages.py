@@ -213,7 +213,7 @@ class Pages:
 
 def _markers(text: str) -> list[tuple[int, int, int]]:
     """Role, start and end of each marker line."""
-    if "<!-- memsync:" not in text:
+    if "<!-- memsync:begin" not in text and END_MARK not in text:
         return []
     same_length = text.replace("\r\n", " \n").replace("\r", "\n")
     found = markers(same_length)
