@@ -241,6 +241,18 @@ def test_the_uncommitted_work_followed_edit_by_edit_is_what_a_fresh_look_finds(a
     assert len(kinds) > 2
 
 
+def test_a_damaged_note_of_the_uncommitted_work_is_not_believed(ana):
+    def check(view):
+        found, note = work_in(ana.brain._checkout, view), ana.brain._checkout.cache / "intent"
+        assert b"a.py" in note.read_bytes()
+        note.write_bytes(note.read_bytes().replace(b"a.py", b"b.py"))
+        assert work_in(ana.brain._checkout, view) == found
+
+    git(ana.repo, "commit", "--allow-empty", "-m", "first")
+    write(ana.repo, {"a.py": "def refund():\n    return 1\n"})
+    ana.brain._with_code(check)
+
+
 def test_imports_are_resolved_again_when_a_config_or_the_set_of_files_changes(ana):
     write(ana.repo, {"a.ts": "import {x} from '@/x'\nx()\n", "one/x.ts": "export const x = 1\n"})
     assert ana.brain.impact("one/x.ts").files == ()

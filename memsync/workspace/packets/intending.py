@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import marshal
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from memsync import caches
 from memsync.code import records
 from memsync.code.history import head_stamp
 from memsync.code.view import CodeView
-from memsync.files import write_file
 from memsync.workspace.checkout import Checkout
 
 if TYPE_CHECKING:
     from memsync.code.changes import Change
 
-_LAYOUT = 2
+_LAYOUT = b"intent 3"
 _MOST_FILES = 40  # a sweeping change says nothing of where the work is
 
 Former = dict[tuple[str, bytes], tuple[bytes, bytes]]  # by path and digest, facts as of HEAD
@@ -26,22 +24,21 @@ def work_in(checkout: Checkout, view: CodeView) -> Any:
     if not (head := head_stamp(checkout.root)):
         return None
     (since, edited), suspects, former = view.edits, None, Former()
-    file, key = checkout.cache / "intent", (_LAYOUT, view.meta.get(b"layout"), head, since)
-    with suppress(OSError, ValueError, TypeError, EOFError):
-        known, version, work, paths, parsed = marshal.loads(file.read_bytes())
+    file, key = checkout.cache / "intent", (view.meta.get(b"layout"), head, since)
+    if saved := caches.load(file, _LAYOUT):
+        known, version, work, paths, parsed = saved
         if (known, version) == (key, view.version):
             return work
-        former = parsed if known[:2] == key[:2] else {}
-        suspects = edited | paths if known == key and paths is not None else None
+        former = dict(parsed) if known[0] == key[0] else {}
+        suspects = edited.union(paths) if known == key and paths is not None else None
     changed = _changed(checkout, suspects)
     work, paths, parsed = None, None, {}
     if len(changed) <= _MOST_FILES:
-        paths = {*changed, *(change.old_path for change in changed.values())}
+        paths = [*changed, *(change.old_path for change in changed.values())]
         parsed = _parse_former(changed, former | view.replaced)
         work = _worked_out(view, changed)
     if head_stamp(checkout.root) == head:
-        with suppress(OSError):
-            write_file(file, marshal.dumps((key, view.version, work, paths, parsed)), durable=False)
+        caches.save(file, _LAYOUT, (key, view.version, work, paths, [*parsed.items()]))
     return work
 
 
@@ -80,4 +77,4 @@ def _worked_out(view: CodeView, changed: dict[str, Change]) -> Any:
         return None
     spots = [(edit.path, edit.number, edit.action) for edit in edits if edit.number >= 0]
     rest = sorted(set(filter(view.roster.has, changed)) - {path for path, _, _ in spots})
-    return kind, intent.KINDS[kind], spots + [(path, -1, "changed") for path in rest]
+    return kind, intent.KINDS[kind], (*spots, *((path, -1, "changed") for path in rest))
