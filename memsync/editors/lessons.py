@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from memsync.guides.transcripts import Turn
 from memsync.search.analysis import terms
+from memsync.workspace.sessions.drafting import unfenced
 
 _LONGEST_SENTENCE = 300
 _LONGEST_PROMPT = 2000  # more prose than this is a pasted document, or one task's specification
@@ -186,16 +187,7 @@ def _lesson(sentence: str, role: str, objects: bool) -> Lesson | None:
 
 def _as_sentence(text: str) -> str:
     """Only a plain word gets a capital: `pnpm` or `orders.ts` would become another name."""
-    first = text.split()[0]
-    if first in _PLAIN.split() or first in (
-        "don't",
-        "let's",
-        "every",
-        "we're",
-        "we'll",
-        "we've",
-        "all",
-    ):
+    if text.split()[0] in f"{_PLAIN} all every don't let's we're we'll we've".split():
         text = text[0].upper() + text[1:]
     return text.rstrip(".! ") + "."
 
@@ -207,11 +199,8 @@ def _after(pattern: re.Pattern[str], text: str) -> str:
 
 def _sentences(text: str) -> Iterator[str]:
     """Of prose alone: no code, quotation, heading or table."""
-    fenced = False
-    for line in text.split("\n"):
-        if line.lstrip().startswith(("```", "~~~")):
-            fenced = not fenced
-        elif not fenced and not line.startswith(("    ", "\t")):
+    for line in unfenced(text):
+        if not line.startswith(("    ", "\t")):
             line = _after(_BULLET, " ".join(line.replace("**", "").replace("’", "'").split()))
             if not line.startswith((">", "#", "|", "$", "/", '"', "“", "+")):
                 yield from _BREAK.split(line)

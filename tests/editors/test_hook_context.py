@@ -167,6 +167,8 @@ FILES = {
         ("claude", None, {"agents"}),
         ("claude", "claude-rule\n", {"claude"}),
         ("claude", "claude-rule\r\n\r\n@AGENTS.md\r\n", {"claude", "agents"}),
+        ("claude", "claude-rule\n\n~~~\n@AGENTS.md\n~~~\n", {"claude"}),
+        ("claude", "claude-rule: fence with ```.\n\n@AGENTS.md\n", {"claude", "agents"}),
         ("claude", "agents-rule\n", {"agents"}),
         ("cursor", "claude-rule\n", {"agents", "cursor"}),
         ("codex", "claude-rule\n", {"agents"}),

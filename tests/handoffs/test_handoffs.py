@@ -8,7 +8,10 @@ import sys
 import pytest
 
 from memsync.errors import MemsyncError
+from memsync.guides.transcripts import Turn
 from memsync.workspace.sessions import handoffs
+from memsync.workspace.sessions.drafting import followed
+from memsync.workspace.sessions.handoff_text import Notes
 from tests.handoffs.sessions import KEY, append, said, used
 from tests.kit import BIN, git, write
 
@@ -215,3 +218,10 @@ def test_the_assistant_gets_the_terminal_and_each_ctrl_c_once(ana):
 def test_a_text_that_labels_its_own_parts_is_not_labelled_twice(ana):
     parts = "Goal: Ship refunds\n\nState: Half done\n\nNext steps:\n- Test it"
     assert ana.brain.write_handoff(parts).text.partition("\n\n")[2] == parts
+
+
+@pytest.mark.parametrize("code", ["~~~\nNext: no\n~~~", "````\n```\nNext: no\n```\n````"])
+def test_a_draft_leaves_out_fenced_code_and_nothing_else(ana, code):
+    turn = Turn("assistant", f"Split on ``` now.\n{code}\nNext: test it")
+    notes = followed(Notes(), turn, ana.brain._checkout)
+    assert (notes.state, notes.next_steps) == ("Split on ``` now.", ("test it",))

@@ -80,6 +80,8 @@ NEAR_MISSES = {
         "Fix the bug and don't change the API.",
         "It silently drops the rest.",
         "```\n# Always call close() first\nNever reuse the handle.\n```",
+        "````md\n```\nNever reuse the socket.\n```\n````",
+        "```\n~~~\nNever reuse the cursor.\n```",
         "> Never commit to main.",
         "    Always flush the buffer before exit",
         "WARNING: pip cannot verify the certificate",

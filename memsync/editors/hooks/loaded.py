@@ -129,9 +129,11 @@ def _depth(line: str) -> int:
 
 
 def _includes(text: str) -> list[str]:
+    from memsync.brain.fences import marked
     from memsync.guides.mentions import find
 
-    blocks = (block for prose in text.split("```")[::2] for block in prose.split("\n\n"))
+    prose = ("" if before or after else line for line, before, after in marked(text))
+    blocks = "\n".join(prose).split("\n\n")
     return [path for block in blocks if "@" in block for path in find(block) if "\0" not in path]
 
 

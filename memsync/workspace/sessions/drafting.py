@@ -78,6 +78,15 @@ def changed_files(checkout: Checkout) -> list[str]:
     return [path for line in status.split("\0")[1:] if (path := line[3:]) not in ("", ".memsync/")]
 
 
+def unfenced(text: str) -> list[str]:
+    """The lines outside code fences."""
+    if "```" not in text and "~~~" not in text:  # which spares a hook the import
+        return text.split("\n")
+    from memsync.brain.fences import marked
+
+    return [line for line, before, after in marked(text) if not (before or after)]
+
+
 def _state_and_steps(text: str) -> tuple[str, tuple[str, ...]]:
     state, steps, listing = [], [], False
     for line in _prose(text):
@@ -93,8 +102,7 @@ def _state_and_steps(text: str) -> tuple[str, tuple[str, ...]]:
 
 
 def _prose(text: str) -> Iterable[str]:
-    lines = "\n".join(text.split("```")[::2]).split("\n")
-    return filter(None, map(str.strip, lines))
+    return filter(None, map(str.strip, unfenced(text)))
 
 
 def _line(text: str, width: int) -> str:
