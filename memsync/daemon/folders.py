@@ -12,7 +12,6 @@ from memsync.code.modules import is_config
 from memsync.guides.formats import classify
 from memsync.workspace.settings import TEAM_FILE
 
-_FOREIGN = (".git", "pyvenv.cfg", "conda-meta")  # another repository, or installed code
 # Not `index`, which every `git status` may write.
 _GIT_NAMES = {"HEAD", "packed-refs", "tables.list", "exclude", "gitdir", "worktrees"}
 # Besides sources, what agents' rules look at. Logs and databases change too often to be among them.
@@ -29,7 +28,7 @@ _LEFTOVERS = ("~", ".swp", ".swx", ".swo", ".tmp", ".bak", ".ds_store")
 def of_worktree(root: str) -> list[str]:
     """Every folder that is not ignored. An empty one too, or its first file would go unseen."""
     never = ignores.NEVER_ENTERED
-    if not os.path.lexists(os.path.join(root, ".git")):
+    if not ignores.in_git(root):
         never = never | ignores.USUALLY_IGNORED
     found, level = [], [""]
     while level:
@@ -37,7 +36,7 @@ def of_worktree(root: str) -> list[str]:
         for folder in level:
             with suppress(OSError), os.scandir(os.path.join(root, folder)) as listing:
                 entries = {entry.name: entry.is_dir(follow_symlinks=False) for entry in listing}
-                if not folder or entries.keys().isdisjoint(_FOREIGN):
+                if not folder or entries.keys().isdisjoint(ignores.FOREIGN):
                     if _is_unicode("".join((root, folder, *entries))):
                         found.append(os.path.join(root, *folder.split("/")) if folder else root)
                     names = (name for name in entries if entries[name] and name not in never)

@@ -6,7 +6,7 @@
 // `showsAtOnce` does not wait for `refresh`, so that what is typed after "/" lands in the field.
 
 import { get, listen, takeToken } from "./api.js";
-import { fill, h, icon, refill } from "./dom.js";
+import { $, fill, h, icon, refill } from "./dom.js";
 import { bindKeys } from "./keys.js";
 import { badge, empty, link, sentence } from "./parts.js";
 import conflicts from "./views/conflicts.js";
@@ -35,7 +35,6 @@ const PLACES = [
 const BETWEEN_UPDATES_MS = 300;
 const AGEING_MS = 60_000; // "2 min ago" and the tokens saved change without any event
 
-const $ = (selector) => document.querySelector(selector);
 const main = $("main");
 const summary = {}; // one object for all views, updated in place
 let shown = { name: null, view: null };

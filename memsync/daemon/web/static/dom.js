@@ -1,5 +1,7 @@
 // Builds elements. A string is always a text node, so nobody's words can become markup.
 
+export const $ = (selector) => document.querySelector(selector);
+
 function build(element, classes, attributes, children) {
   if (classes.length) element.setAttribute("class", classes.join(" "));
   if (attributes?.constructor !== Object) children.unshift(attributes);

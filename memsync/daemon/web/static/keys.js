@@ -1,9 +1,7 @@
 // The keyboard, and the two buttons that belong with it.
 
-import { fill, h, icon } from "./dom.js";
+import { $, fill, h, icon } from "./dom.js";
 import { facts, link } from "./parts.js";
-
-const $ = (selector) => document.querySelector(selector);
 
 function switchTheme() {
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";

@@ -1,7 +1,7 @@
 // What several views are made of.
 
 import { query } from "./api.js";
-import { fill, h, icon } from "./dom.js";
+import { $, fill, h, icon } from "./dom.js";
 import { ago, capital, headline, layerName, number } from "./words.js";
 
 const MEMORY_TYPES = {
@@ -120,7 +120,7 @@ export function diff(lines, { oneSide } = {}) {
 let toastTimer;
 
 export function toast(text) {
-  const place = fill(document.querySelector("#toast"), h("p", text));
+  const place = fill($("#toast"), h("p", text));
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => fill(place), 7000);
 }

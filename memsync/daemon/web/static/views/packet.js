@@ -20,7 +20,7 @@ async function preview(parameters) {
   return [
     card(`${number(packet.tokens)} of ${count(packet.budget, "token")}`, meter(...spent.map((each) => each / packet.budget)),
       h(".line.legend", Object.entries(TYPES).map(([type, label], n) => h("span.dot.small", { class: tone(type) }, `${label} ${number(spent[n])}`)))),
-    packet.warnings?.map((each) => h("p.notice", each.message ?? each)),
+    packet.warnings.map((each) => h("p.notice", each)),
     h(".abreast.tops",
       listCard("What is in it, and why", packet.items.length ? rows(packet.items.map(item)) : empty("packet", "Nothing was found", "Try other words, or a larger budget.")),
       card("What the assistant reads", h("pre", packet.text))),
