@@ -12,6 +12,7 @@ from memsync.code import postings, records
 from memsync.code.extract import extract
 from memsync.code.languages import language_of
 from memsync.code.sources import Unfit, read_source
+from memsync.errors import MemsyncError
 
 MOST_SECONDS = 20  # of the processor's time, for one file
 
@@ -37,9 +38,11 @@ def _parsed(root: str, slot: int, path: str, posted: postings.Postings) -> recor
     assert language
     try:
         source = read_source(root, path)
-    except Unfit as unfit:
-        return records.Parsed(str(unfit))
-    facts = extract(language, source)
+        facts = extract(language, source)
+    except (Unfit, MemsyncError) as error:
+        return records.Parsed(str(error))
+    except LookupError as error:  # such as a pattern that lacks a capture, or an unknown grammar
+        return records.Parsed(f"the parser failed on it with {type(error).__name__}: {error}")
     if path.endswith(("__init__.py", "__init__.pyi")):  # its imports are the package's names
         facts = facts._replace(imports=tuple(each._replace(dead=False) for each in facts.imports))
     terms = postings.add(posted, slot, path, source, facts)

@@ -11,6 +11,7 @@ import pytest
 
 from memsync.code import catchup, postings, workers
 from memsync.code.graph import centrality
+from memsync.code.languages import language_of
 from memsync.code.modules import Modules
 from memsync.errors import MemsyncError
 from memsync.workspace.packets.intending import work_in
@@ -349,6 +350,41 @@ def test_a_grammar_that_crashes_costs_only_its_file(ana, monkeypatch):
     found = ana.brain.index()
     assert (found.files, [each.path for each in found.skipped]) == (2, ["b.py"])
     assert "def one" in ana.brain.context("one").text
+
+
+QUERYING = """
+from memsync.code import worker
+from memsync.code.extraction import syntax
+syntax._QUERIES = {folder!r}
+worker.main()
+"""
+
+
+@pytest.mark.parametrize(
+    ("query", "said"),
+    [
+        ("(comment) @comment\n(no_such_node) @call", "python.scm: Invalid node type at row 1"),
+        ("(comment @comment", "python.scm: "),
+        (None, "python.scm: "),
+        ("(call) @call", "KeyError: 'name'"),
+    ],
+)
+def test_a_bad_query_is_named_with_its_error(ana, monkeypatch, tmp_path, query, said):
+    write(tmp_path / "queries", {"python.scm": query} if query else {})
+    run_as_parser(monkeypatch, QUERYING.format(folder=str(tmp_path / "queries")))
+    write(ana.repo, {"a.py": "one()\n"})
+    [skipped] = ana.brain.index().skipped
+    assert said in skipped.reason
+
+
+def test_of_a_language_s_query_files_only_the_bad_one_is_named(ana, monkeypatch, tmp_path):
+    *good, bad = language_of("a.ts").queries.split()
+    queries = {f"{name}.scm": "(comment) @comment\n" for name in good}
+    write(tmp_path / "queries", queries | {f"{bad}.scm": "(no_such_node) @call"})
+    run_as_parser(monkeypatch, QUERYING.format(folder=str(tmp_path / "queries")))
+    write(ana.repo, {"a.ts": "one()\n"})
+    [skipped] = ana.brain.index().skipped
+    assert good and skipped.reason.startswith(f"bad query in {bad}.scm: Invalid node type at row 0")
 
 
 def test_a_parser_that_cannot_start_is_an_error_and_blames_no_file(ana, monkeypatch):

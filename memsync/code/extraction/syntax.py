@@ -12,6 +12,7 @@ from itertools import accumulate
 from typing import TYPE_CHECKING, Any, cast
 
 from memsync.code.languages import Language
+from memsync.errors import MemsyncError
 
 if TYPE_CHECKING:
     from tree_sitter import Language as Grammar
@@ -29,15 +30,28 @@ _QUERIES = os.path.join(os.path.dirname(os.path.dirname(__file__)), "queries")
 
 @cache
 def _load(language: Language) -> tuple[Grammar, Query, bool]:
-    from tree_sitter import Query
     from tree_sitter_language_pack import get_language
 
-    text = ""
-    for name in (language.queries or language.name).split():
-        with open(os.path.join(_QUERIES, f"{name}.scm"), encoding="utf-8") as stream:
-            text += stream.read()
     grammar = get_language(cast("Any", language.name))
-    return grammar, Query(grammar, text), "@branch" in text
+    files = [f"{name}.scm" for name in (language.queries or language.name).split()]
+    return grammar, *_query(grammar, files)
+
+
+def _query(grammar: Grammar, files: list[str]) -> tuple[Query, bool]:
+    """The files as one query, and whether it counts branches."""
+    from tree_sitter import Query, QueryError
+
+    try:
+        text = ""
+        for file in files:
+            with open(os.path.join(_QUERIES, file), encoding="utf-8") as stream:
+                text += stream.read()
+        return Query(grammar, text), "@branch" in text
+    except (FileNotFoundError, QueryError) as error:
+        for file in files if len(files) > 1 else ():  # alone, so that the row is the file's own
+            _query(grammar, [file])
+        message = f"bad query in {' + '.join(files)}: {error}"
+        raise MemsyncError("index_failed", message, "correct it in memsync/code/queries") from None
 
 
 def _end_of_sense(root: Node) -> int:
