@@ -54,7 +54,9 @@ def read(text: str) -> Reading:
         names |= {
             _term(word): None
             for at, (word, raw) in enumerate(zip(words, written, strict=True))
-            if _is_content(word) and (_NAME.search(raw) or (at and raw[0].isupper()))
+            if not (raw.islower() and raw.isalpha())  # as most are, and no name is
+            and _is_content(word)
+            and (_NAME.search(raw) or (at and raw[0].isupper()))
         }
         if is_prose and len(words) <= _LONGEST_SENTENCE and len(claims) < MOST_CLAIMS:
             alone = leads and lexicon.PRONOUNS.isdisjoint(words[:2])
@@ -209,6 +211,10 @@ def _claim(words: list[str], alone: bool, text: str) -> Claim:
     for word, after in zip(words, [*words[1:], ""], strict=False):
         if is_unit:
             is_unit = False
+        elif term := _subject(word):
+            topic[term] = None
+            if qualified:
+                conditions.append(term)
         elif word in NEGATIONS:
             denied = not denied
         elif word in QUALIFIERS or word == ",":
@@ -220,10 +226,14 @@ def _claim(words: list[str], alone: bool, text: str) -> Claim:
         elif number := _number(lexicon.NUMBERS.get(word, word), after):
             values.append(number[0])
             is_unit = number[1]
-        elif _is_content(word):
-            topic[term := _term(word)] = None
-            conditions += [term] * qualified
     return Claim(tuple(topic), denied, tuple(values), tuple(conditions), alone, text)
+
+
+@lru_cache(100_000)
+def _subject(word: str) -> str:
+    """Its term, unless it is grammar or a value."""
+    is_value = word in RIVALS or _number(lexicon.NUMBERS.get(word, word), "")
+    return _term(word) if _is_content(word) and not is_value else ""
 
 
 def _number(word: str, after: str) -> tuple[tuple[str, str], bool] | None:

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from memsync.agents.agent import Scene
-from memsync.agents.conventions import claimed, run, tally
+from memsync.agents.conventions import Claims, run, tally
 from memsync.agents.conventions.blanking import LANGUAGES, blanked
 from memsync.agents.conventions.rules import checked
 from memsync.agents.rulebook import Source, rules_of
@@ -48,7 +48,7 @@ def test_an_example_counts_for_its_side_alone_and_a_near_miss_for_none(tmp_path,
     assert sides(rule.fields["near_miss"]) == []
     for name, side in rule.fields["sides"].items():
         assert sides(side["match"]) == [name]
-        assert claimed(CONVENTIONS, side["text"], None) == [(rule.id, name)]
+        assert Claims(CONVENTIONS).of(side["text"], None) == [(rule.id, name)]
 
 
 def test_a_package_that_differs_gets_an_override_and_one_that_agrees_gets_nothing(tmp_path):
@@ -162,7 +162,7 @@ def test_blanking_moves_no_offset_or_line():
     ],
 )
 def test_an_entry_claims_the_side_that_its_words_take(text, sides):
-    assert [side for _, side in claimed(CONVENTIONS, text, None)] == sides
+    assert [side for _, side in Claims(CONVENTIONS).of(text, None)] == sides
 
 
 @pytest.mark.parametrize(
@@ -179,6 +179,18 @@ def test_a_bad_rule_is_named_with_its_file_and_line(tmp_path, fields):
     mine = Source("memsync.toml", f'\n[[rules.conventions]]\nid = "mine"\n{fields}')
     with pytest.raises(MemsyncError, match=r"memsync\.toml:2: rule 'mine"):
         tally(code_of(tmp_path, {"a.go": "package a"}), rules_of("conventions", [mine]), ["."])
+
+
+def test_sides_are_claimed_even_if_their_patterns_are_too_large_to_join():
+    rule = """[[rules.conventions]]
+        id = "r{n}"
+        languages = ["go"]
+        sides.a = {{pattern = "a", text = "A", says = 'style{n}\\b|{n}\\pL{{30}}'}}
+        sides.b = {{pattern = "b", text = "B"}}
+    """
+    mine = Source("memsync.toml", "".join(rule.format(n=n) for n in range(10)))
+    claims = Claims([checked(rule) for rule in rules_of("conventions", [mine])])
+    assert claims.of("Always use style7.", None) == [("r7", "a")] and claims._says is None
 
 
 def test_a_scan_proposes_a_convention_and_its_override_once(ana):

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 
 from memsync.agents.agent import Draft, Scene, Signal
-from memsync.agents.conventions.claims import claimed
+from memsync.agents.conventions.claims import Claims
 from memsync.agents.conventions.counting import Count, Counts, counted, pooled, sources, tally
 from memsync.agents.conventions.rules import Convention, Side, checked
 from memsync.brain.layers import layers_above
 from memsync.code.sources import Unfit, read_source
 
-__all__ = ["Count", "claimed", "run", "tally"]
+__all__ = ["Claims", "run", "tally"]
 
 MAJORITY = 0.85
 FEWEST, ENOUGH = 3, 10  # cases: in a tiny repository, and from 60 files up

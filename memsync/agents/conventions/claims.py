@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
 
 from memsync.agents.conventions.rules import Convention
+from memsync.agents.rulebook import Rule
+from memsync.errors import MemsyncError
 
 _LONGEST = 2000
 _SENTENCE = re.compile(rb"[.!?;](?:\s|$)|\n")
@@ -65,24 +69,50 @@ _NAMED = {
 }
 
 
-def claimed(conventions: Sequence[Convention], text: str, key: str | None) -> list[tuple[str, str]]:
-    """The id of each convention that the text takes a side of, with that side's name."""
-    text = text.strip()
-    ours = [(each.id, s.name) for each in conventions for s in each.sides if s.text == text]
-    if ours:
-        return ours
-    words = re.sub(r"[`*]", "", text[:_LONGEST].lower().replace("\u2019", "'"))
-    plain = words.encode(errors="replace")
-    named = {language for language, pattern in _NAMED.items() if re.search(pattern, plain)}
-    sentences = [_ASIDE.sub(b"", s).strip() for s in _SENTENCE.split(plain) if _is_general(s)]
-    orders = [each for each in sentences if _ORDER.search(each)]
-    return [
-        (each.id, side)
-        for each in conventions
-        if (orders or key == each.id)
-        and (not named or named.intersection(each.languages))
-        and (side := _taken(each, sentences if key == each.id else orders))
-    ]
+class Claims:
+    def __init__(self, conventions: Sequence[Convention]) -> None:
+        self._conventions = conventions
+        self._ours: dict[str, list[tuple[str, str]]] = {}
+        for each in conventions:
+            for side in each.sides:
+                self._ours.setdefault(side.text, []).append((each.id, side.name))
+
+    def of(self, text: str, key: str | None) -> list[tuple[str, str]]:
+        """The id of each convention that the text takes a side of, with that side's name."""
+        text = text.strip()
+        if text in self._ours:
+            return [*self._ours[text]]
+        words = text[:_LONGEST].lower().replace("\u2019", "'").replace("`", "").replace("*", "")
+        plain = words.encode(errors="replace")
+        parts = ((each, _bare(each)) for each in _SENTENCE.split(plain))
+        sentences = [bare for each, bare in parts if self._may_name(bare) and _is_general(each)]
+        if not sentences:
+            return []
+        named = {language for language, pattern in _NAMED.items() if re.search(pattern, plain)}
+        orders = [each for each in sentences if _ORDER.search(each)]
+        return [
+            (each.id, side)
+            for each in self._conventions
+            if (orders or key == each.id)
+            and (not named or named.intersection(each.languages))
+            and (side := _taken(each, sentences if key == each.id else orders))
+        ]
+
+    def _may_name(self, sentence: bytes) -> bool:
+        return bool(sentence) and (not self._says or bool(self._says.search(sentence)))
+
+    @cached_property
+    def _says(self) -> re.Pattern[bytes] | None:
+        """Finds the name of any side, which most texts lack. None if the patterns do not join."""
+        rules = (side.rule for each in self._conventions for side in each.sides)
+        joined = "|".join(f"(?:{rule.text('says')})" for rule in rules if rule.pattern("says"))
+        with suppress(MemsyncError):
+            return Rule("", {"says": joined}, "", 0).pattern("says")
+        return None
+
+
+def _bare(sentence: bytes) -> bytes:
+    return (_ASIDE.sub(b"", sentence) if b"(" in sentence else sentence).strip()
 
 
 def _is_general(sentence: bytes) -> bool:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from functools import cache
 
-from memsync.agents.conventions import claimed, tally
+from memsync.agents.conventions import Claims, tally
 from memsync.agents.conventions.rules import checked
 from memsync.agents.rulebook import Rule
 from memsync.brain.entry import Entry
@@ -22,7 +22,7 @@ def contradicted(
 ) -> Iterator[Doubt]:
     """An entry with globs is left out: the code is counted by folder."""
     by_id = {rule.id: rule for rule in rules}
-    sides = cache(partial(claimed, [checked(rule) for rule in rules]))
+    sides = cache(Claims([checked(rule) for rule in rules]).of)
     stated = [
         (entry, by_id[id_], side)
         for entry in entries
