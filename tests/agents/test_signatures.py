@@ -10,6 +10,7 @@ from tests.kit import git, write
 
 PY = "from lib import f\n"
 TS = "import { f } from './lib'\n"
+RS = "use crate::lib2::f;\n"
 CLASS = "class A:\n    def {}: ...\n"
 # The definition before and after, its user, and what is said: nothing, if it is None.
 CASES = {
@@ -21,6 +22,8 @@ CASES = {
         ("def f(a=1): ...", "def f(a): ...", PY + "f()", "now requires `a`"),
         ("def f(a=1): ...", "def f(a): ...", PY + "f(2)", None),
         ("def f(a, b): ...", "def f(a, *, b): ...", PY + "f(1, 2)", "only by keyword"),
+        ("def f(a, b): ...", "def f(a, *, c=1, b): ...", PY + "f(1, 2)", "`b` only by keyword"),
+        ("def f(a, b, *, c=1): ...", "def f(a, *, c=1): ...", PY + "f(1, 2)", "only 1 argument"),
         ("def f(a, b): ...", "def f(b, a): ...", PY + "f(1, 2)", "`b` where it took `a`"),
         ("def f(a, b): ...", "def f(b, a): ...", PY + "f(a=1, b=2)", None),
         ("def f(a): ...", "def f(a, b): ...", PY + "f(*x)", None),
@@ -84,6 +87,9 @@ CASES = {
     "js": [
         ("export function f(a, b) {}", "export function f(a) {}", TS + "f(1, 2)", None),
         ("export function f() {}", "export function f(b) { return b.c }", TS + "f()", "`b`"),
+        ("export function f() {}", "export function f($b) { return $b.c }", TS + "f()", "`$b`"),
+        ("export function f() {}", "export function f($b) { $b && $b.c }", TS + "f()", None),
+        ("export function f() {}", "export function f(b) { return $b.c }", TS + "f()", None),
         ("export function f() {}", "export function f(b) { if (b) b() }", TS + "f()", None),
         (
             "exports.f = () => 1",
@@ -107,16 +113,18 @@ CASES = {
         (
             "pub fn f() {}",
             "pub fn f(b: u8) {}",
-            "use crate::lib2::f;\nfn g() { assert!(f()); }",
+            RS + "fn g() { assert!(f()); }",
             "`b`",
         ),
         (
             "pub fn f() {}",
             "fn f() {}",
-            "use crate::lib2::f;\nfn g() { f(); }",
+            RS + "fn g() { f(); }",
             "no longer exported",
         ),
-        ("pub fn f() {}", "wrap! { pub fn f() {} }", "use crate::lib2::f;\nfn g() { f(); }", None),
+        ("pub fn f(a: u8) {}", "pub fn f(itself: u8) {}", RS + "fn g() { f(1); }", None),
+        ("pub fn f() {}", "pub fn f(itself: u8) {}", RS + "fn g() { f(); }", "`itself`"),
+        ("pub fn f() {}", "wrap! { pub fn f() {} }", RS + "fn g() { f(); }", None),
         (
             "pub struct T;\nimpl T { pub fn m(&self) {} }",
             "pub struct T;\nimpl T { pub fn m(&self, b: u8) {} }",
@@ -148,6 +156,8 @@ CASES = {
     ],
     "php": [
         ("function f($a) {}", "function f($a, $b) {}", "<?php\nf(1);", "`b`"),
+        ("function f($a, $b) {}", "function f($b, $a) {}", "<?php\nf($a, $b);", "it took `a`"),
+        ("function f($a, $b) {}", "function f($b, $a) {}", "<?php\nf($b, $a);", None),
         ("function f($a) {}", "function f($a, $b = 1) {}", "<?php\nf(1);", None),
     ],
 }
@@ -216,6 +226,17 @@ def test_a_file_that_is_gone_is_one_finding_for_all_of_its_names(ana, what):
     git(ana.repo, *(("rm", "lib.ts") if what == "was removed" else ("mv", "lib.ts", "new.ts")))
     [found] = ana.brain.run_agents(["signatures"])
     assert found.message == f"`lib.ts` {what}, which breaks a.ts:1, b.ts:1, b.ts:2"
+
+
+@pytest.mark.parametrize("crate", ["shop", "shop.rs"])
+def test_a_rust_module_hides_nothing_from_its_children(ana, crate):
+    user = "use crate::a::f;\n"
+    files = {"lib.rs": "mod a;\nmod c;\n", "a.rs": "mod b;\npub fn f() {}\n"}
+    files |= {"a/b.rs": user, "c.rs": user, "../Cargo.toml": '[package]\nname = "shop"\n'}
+    commit(ana, {f"{crate}/src/{path}": text for path, text in files.items()})
+    write(ana.repo, {f"{crate}/src/a.rs": "mod b;\nfn f() {}\n"})
+    [found] = ana.brain.run_agents(["signatures"])
+    assert found.evidence == (f"{crate}/src/c.rs:1",)
 
 
 def test_only_imports_that_the_change_left_unused_are_reported(ana):

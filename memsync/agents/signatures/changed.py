@@ -92,7 +92,7 @@ def _verdict(
     if not fitted:
         return ""
     if not fits:
-        return misfit(news[0], call)
+        return misfit(news[0], call, fitted[0])
     old, new = fitted[0], fits[0]
     waits = "chained" if language in SCRIPTS else "awaited"  # a script may await any value
     if old.is_async and new.is_async is False and call.use == waits:

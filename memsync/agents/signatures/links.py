@@ -66,16 +66,10 @@ class Links(Linker):
             if item.name == name and item.module
         ]
 
-    def called(self, path: str, call: Call) -> Meanings:
-        return self._meanings(path, call)
-
-    def taken(self, path: str, item: Import) -> Meanings:
-        return self._imported(path, item)
-
     def is_on_type(self, path: str, call: Call) -> bool:
         """Whether a method is called on its class, and so is given its object as an argument."""
         before, _, last = call.receiver.replace("::", ".").rpartition(".")
-        found = self._meanings(path, call._replace(name=last, receiver=before))
+        found = self.called(path, call._replace(name=last, receiver=before))
         return any(m.kind == "symbol" and self._file(m.path).kind(m.scope) in TYPES for m in found)
 
     def ancestors(self, place: Place) -> Meanings:

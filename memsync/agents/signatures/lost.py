@@ -99,8 +99,12 @@ class Lost:
             self._restored[path] = now._replace(symbols=tuple(symbols), imports=imports)
 
     @cached_property
+    def _codebase(self) -> Restored:
+        return Restored(self._scene.code, self._restored)
+
+    @cached_property
     def _then(self) -> Links:
-        return Links(Restored(self._scene.code, self._restored))
+        return Links(self._codebase)
 
     def breaks(self) -> Iterator[Break]:
         """A file that is gone is one change, however many names went with it."""
@@ -114,10 +118,7 @@ class Lost:
             for user, at in self._needing(place, symbol):
                 explained.add((user, at, symbol.name))
                 yield Break(place.path, line, symbol.qualified, what, user, at)
-        modules = Modules(
-            Restored(self._scene.code, self._restored).paths if self._imports else (),
-            self._scene.code.configs,
-        )
+        modules = Modules(self._codebase.paths if self._imports else (), self._scene.code.configs)
         for path, dropped in self._imports:
             for user, item in self._then.importers(dropped.alias):
                 if (
@@ -194,7 +195,7 @@ class Lost:
         is_top = symbol.parent < 0 and not symbol.owner
         inside = ""
         if facts.language == "rust":  # a module's children see what it keeps to itself
-            inside = re.sub(r"(?:(?<=/)|^)(?:mod|lib|main)\.rs$", "", path).replace(".rs", "/")
+            inside = re.sub(r"(?<![^/])(?:mod|lib|main)/$", "", path.removesuffix(".rs") + "/")
             if not inside or symbol.parent >= 0:
                 return []
         elif not is_private and not (

@@ -42,11 +42,12 @@ class Arguments(NamedTuple):
     lines: range
 
 
-def misfit(header: Header, call: Arguments) -> str:
-    """Why the call is refused, as words to follow the function's name; "" if it is not."""
+def misfit(header: Header, call: Arguments, old: Header | None = None) -> str:
+    """Why a call that fitted `old` is refused, as words to follow the function's name, or ""."""
     slots = header.positional
     if len(call.positional) > len(slots) and not header.more:
-        if named := [p for p in header.parameters if not p.by_position]:
+        taken = {p.name for p in old.positional[: len(call.positional)]} if old else set()
+        if named := [p for p in header.parameters if not p.by_position and p.name in taken]:
             return f"takes `{named[0].name}` only by keyword"
         return f"takes only {len(slots)} argument{'s' * (len(slots) != 1)}"
     given = {parameter.name for parameter in slots[: len(call.positional)]}
@@ -67,6 +68,7 @@ def shift(old: Header, new: Header, call: Arguments) -> str:
     for written, was, now in zip(call.positional, old.positional, new.positional, strict=False):
         # A parameter that only has another name is in neither of the other's.
         moved = was[:2] in has or now[:2] in had
-        if moved and was.name != now.name and now.name not in (written, "_") and was.name != "_":
+        is_updated = written in (now.name, f"${now.name}")
+        if moved and not is_updated and was.name != now.name and "_" not in (was.name, now.name):
             return f"takes `{now.name}` where it took `{was.name}`"
     return ""

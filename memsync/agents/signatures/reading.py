@@ -63,11 +63,16 @@ _CONTAINERS = frozenset(
     }
 )
 # Signs that a JavaScript function copes without an argument.
-_TESTED = r"(?:!|typeof |(?:if|while) ?\(|\|\| |&& |\[){0}\b(?![.(])|\b{0} ?(?:\|\||&&|\?|[!=]=|= )"
+_TESTED = r"(?:!|typeof |(?:if|while) ?\(|\|\| |&& |\[){0}(?![.(])|{0} ?(?:\|\||&&|\?|[!=]=|= )"
 
 
 def _text(node: Node | None) -> str:
     return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def _word(name: str) -> str:
+    """A pattern for the whole name, which may start or end with a dollar sign."""
+    return rf"(?<![\w$]){re.escape(name)}(?![\w$])"
 
 
 def _field(node: Node, *names: str) -> Node | None:
@@ -134,7 +139,7 @@ class Source:
         return found
 
     def _words(self, name: str, first: int, last: int) -> Iterator[Node]:
-        word = re.compile(rb"(?<![\w$])%b(?![\w$])" % re.escape(name.encode()))
+        word = re.compile(_word(name).encode())
         start, end = (self._starts[min(at, len(self._starts) - 1)] for at in (first - 1, last))
         for found in islice(word.finditer(self._text, start, end), _MOST_NAMESAKES):
             node = self._root.descendant_for_byte_range(*found.span())
@@ -196,7 +201,7 @@ class Source:
                 found.append(Parameter(name, written, required, by_position, by_name))
         first = found[0].name if found and found[0].by_position else ""
         takes_self = (
-            first.endswith("self")
+            bool(re.search(r"\bself$", first))
             if language == "rust"
             else language == "python" and symbol.kind == "method" and not static and bool(first)
         )
@@ -277,5 +282,5 @@ def _needs(body: str, parameter: Node) -> bool:
     """JavaScript lets any argument be left out, so only the function's code can tell."""
     if parameter.type != "identifier":
         return True
-    name = re.escape(_text(parameter))
-    return bool(re.search(rf"\b{name}\b", body)) and not re.search(_TESTED.format(name), body)
+    word = _word(_text(parameter))
+    return bool(re.search(word, body)) and not re.search(_TESTED.format(word), body)

@@ -36,7 +36,7 @@ class Linker:
 
     def is_external(self, path: str, call: Call) -> bool:
         """Whether a call is known to be of a builtin, or of something outside the repository."""
-        return {meaning.kind for meaning in self._meanings(path, call)} == {"outside"}
+        return {meaning.kind for meaning in self.called(path, call)} == {"outside"}
 
     def callees(self, place: Place) -> list[tuple[Call, Place | None]]:
         """The calls in a symbol's text, with those of the symbols inside it."""
@@ -107,7 +107,7 @@ class Linker:
 
     def origin(self, path: str, imported: Import) -> str | None:
         """The file that defines an imported name, however many files pass it on."""
-        found = self._imported(path, imported)
+        found = self.taken(path, imported)
         return next((file for meaning in found for file in self._names.files(meaning)), None)
 
     def neighbours(self, path: str) -> list[str]:
@@ -132,20 +132,22 @@ class Linker:
                     found.add(other)
         return sorted(found - {path})
 
-    def _meanings(self, path: str, call: Call) -> Meanings:
+    def called(self, path: str, call: Call) -> Meanings:
+        """All that the callee may stand for."""
         try:
             return self._receivers.callee(path, call)
         except TooDeep:
             return UNKNOWN
 
-    def _imported(self, path: str, imported: Import) -> Meanings:
+    def taken(self, path: str, imported: Import) -> Meanings:
+        """All that an imported name may stand for."""
         try:
             return self._names.imported(path, imported)
         except TooDeep:
             return UNKNOWN
 
     def _candidates(self, path: str, call: Call) -> list[Place]:
-        places = self._places(self._meanings(path, call))
+        places = self._places(self.called(path, call))
         is_local = not call.receiver and all(at.path == path for at in places)
         if len(places) > 1 and is_local and not self._file(path).dialect.overloads:
             # A name that one scope declares again and again means what it was last given.
@@ -200,9 +202,7 @@ class Linker:
             if imported.name in taken
             and imported.alias
             and (imported.alias != name or name == "default")
-            and (
-                not imported.name or set(self._places(self._imported(path, imported))) & {*targets}
-            )
+            and (not imported.name or set(self._places(self.taken(path, imported))) & {*targets})
         ]
 
     def _calls(

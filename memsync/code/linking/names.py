@@ -172,14 +172,13 @@ class Names:
 
     def macro(self, path: str, name: str) -> Meanings:
         """A macro needs no import in the crate that defines it."""
-        crate = self._rust_file(path, "crate") or (Meaning("module", path),)
+        crate = self._rust_start(path, -1, "crate")
         return union(
             symbols(
                 other, [i for i in self.at_top(other, name) if self.file(other).kind(i) == "macro"]
             )
             for other in self.defining(name)
-            if family_of(other) == "rust"
-            and (self._rust_file(other, "crate") or (Meaning("module", other),)) == crate
+            if family_of(other) == "rust" and self._rust_start(other, -1, "crate") == crate
         )
 
     def _rust_path(self, path: str, imported: Import) -> Meanings:

@@ -135,9 +135,9 @@ class Receivers:
                 found = tuple([member for member in members if member.path])
             if found:
                 return found
-        if file.family == "rust" and (found := self._names.rust_head(path, scope, name)):
-            return found
-        if file.family == "rust" and (found := self._names.macro(path, name)):
+        if file.family == "rust" and (
+            found := self._names.rust_head(path, scope, name) or self._names.macro(path, name)
+        ):
             return found
         return OUTSIDE if name in dialect.builtin else UNKNOWN
 
