@@ -6,7 +6,7 @@ import re
 import subprocess
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -35,7 +35,7 @@ def store_of(user):
 def durable_writes(folder, user, rounds=500):
     """In turns with an LMDB file that holds nothing but the same records."""
     brain, prose, device, key = opened(user), Prose(2), KeyPair(), os.urandom(32)
-    ours, commits, sealings = [], [], []
+    ours, own_commits, commits, sealings = [], [], [], []
 
     def seal(record):
         encrypt(key, record.header.team, record.body)
@@ -45,7 +45,15 @@ def durable_writes(folder, user, rounds=500):
         with bare.begin(write=True) as txn:
             txn.put(number.to_bytes(6), raw)
 
+    @contextmanager
+    def writing(begin=brain._store.write):
+        with begin() as txn:
+            yield txn
+            began = time.perf_counter()
+        own_commits.append(time.perf_counter() - began)
+
     with (
+        mock.patch.object(brain._store, "write", writing),
         lmdb.open(str(folder / "bare.mdb"), subdir=False, lib_version=0) as bare,
         mock.patch.object(brain, "_similar", lambda _: []),
     ):
@@ -60,6 +68,7 @@ def durable_writes(folder, user, rounds=500):
     allowed = flush + 10 * sealing
     figure = f"{write / allowed:.1f}x ({write:.2f} / {flush:.2f} + 10 x {sealing:.3f} ms)"
     report("durable write / commit + 10 x sealing", figure, "at most 1x", write <= allowed)
+    ratio("  its commit alone / the same", median(own_commits), allowed / 1000)
 
 
 def verify_and_decrypt(user):
