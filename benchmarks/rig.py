@@ -124,5 +124,6 @@ def report(what, figure, target="", met=None):
 
 
 def ratio(what, seconds, baseline, most=None):
-    figure = f"{seconds / baseline:.1f}x ({seconds * 1000:.{int(seconds < 0.02)}f} / {baseline * 1000:.1f} ms)"
+    ours = f"{seconds * 1000:.1f}" if seconds < 0.02 else f"{seconds * 1000:.0f}"
+    figure = f"{seconds / baseline:.1f}x ({ours} / {baseline * 1000:.1f} ms)"
     report(what, figure, f"at most {most}x" if most else "", most and seconds <= most * baseline)

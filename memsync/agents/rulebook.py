@@ -58,6 +58,12 @@ class Rule(NamedTuple):
             raise self.error(f"{name} must be a string or a list of strings")
         return tuple(values)
 
+    def flag(self, name: str, default: bool = False) -> bool:
+        value = self.fields.get(name, default)
+        if not isinstance(value, bool):
+            raise self.error(f"{name} must be true or false")
+        return value
+
     def fraction(self, name: str, default: float) -> float:
         value = self.fields.get(name, default)
         if type(value) not in (int, float) or not 0 <= value <= 1:

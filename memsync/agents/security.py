@@ -77,10 +77,7 @@ def run(scene: Scene) -> Iterator[Signal]:
 def _check(rule: Rule) -> _Check:
     switches = {"credentials": False, "strings": True, "comments": False, "tests": False}
     rule.only("severity", "message", "fix", "pattern", "unless", "languages", "files", *switches)
-    for name, default in switches.items():
-        switches[name] = rule.fields.get(name, default)
-        if not isinstance(switches[name], bool):
-            raise rule.error(f"{name} must be true or false")
+    switches = {name: rule.flag(name, default) for name, default in switches.items()}
     pattern = rule.pattern("pattern")
     if switches["credentials"] == (pattern is not None):
         raise rule.error("it needs either a pattern or credentials = true")

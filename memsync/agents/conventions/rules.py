@@ -43,7 +43,7 @@ def checked(rule: Rule) -> Convention:
         view,
         rule.text("count", "cases", ("cases", "files")) == "files" or view == "path",
         rule.pattern("skip"),
-        _flag(rule, "formatted"),
+        rule.flag("formatted"),
         tuple(_side(rule, name, fields) for name, fields in sides.items()),
     )
 
@@ -53,11 +53,4 @@ def _side(rule: Rule, name: str, fields: object) -> Side:
     own.only("pattern", "text", "says", "usual")
     if not own.text("pattern") or not own.text("text").strip():
         raise own.error("its pattern and text must not be empty")
-    return Side(name, own.text("text"), _flag(own, "usual"), own)
-
-
-def _flag(rule: Rule, name: str) -> bool:
-    value = rule.fields.get(name, False)
-    if not isinstance(value, bool):
-        raise rule.error(f"{name} must be true or false")
-    return value
+    return Side(name, own.text("text"), own.flag("usual"), own)

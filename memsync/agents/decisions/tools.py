@@ -54,7 +54,7 @@ class Tools:
         for rule in rules:
             tool = _tool(rule)
             names = [(kind, canonical(kind, n)) for kind in ECOSYSTEMS for n in rule.texts(kind)]
-            if _switch(rule, "any_dependency"):
+            if rule.flag("any_dependency"):
                 self.fallback = tool
             elif not (names or tool.files or tool.pattern or tool.sentences):
                 raise rule.error("it needs a dependency, files, a pattern or sentences")
@@ -91,7 +91,7 @@ def _tool(rule: Rule) -> Tool:
         rule.text("category", ""),
         rule.text("text", ""),
         rule.fraction("confidence", 0.85),
-        _switch(rule, "dev"),
+        rule.flag("dev"),
         rule.texts("comes_with"),
         rule.texts("files"),
         rule.pattern("pattern"),
@@ -99,10 +99,3 @@ def _tool(rule: Rule) -> Tool:
         rule.texts("sentences"),
         rule.fraction("threshold", THRESHOLD),
     )
-
-
-def _switch(rule: Rule, name: str) -> bool:
-    value = rule.fields.get(name, False)
-    if not isinstance(value, bool):
-        raise rule.error(f"{name} must be true or false")
-    return value
