@@ -33,7 +33,8 @@ from memsync.workspace.results import Imported, Skipped
 
 _MOST_SKIPPED = 1000
 # A transaction holds its pages in memory, and keeps other writers waiting.
-_STEPS_PER_COMMIT, _BYTES_PER_COMMIT = 2000, 4 << 20
+# Later ones are longer, since each step then changes pages of its own, which a commit must write.
+_STEPS_PER_COMMIT, _MOST_STEPS_PER_COMMIT, _BYTES_PER_COMMIT = 2000, 8000, 4 << 20
 # What is wrong with one section or row. Anything else ends the import.
 _OWN_FAULTS = ("secret", "invalid", "too_large", "bad_layer", "key_taken", "locked")
 
@@ -205,9 +206,9 @@ class Importer:
 
     def _perform(self, steps: Iterator[_Step]) -> None:
         for first in steps:
-            size = 0
+            size, most = 0, min(self._counts.total() // 4, _MOST_STEPS_PER_COMMIT)
             with self._transaction() as editors:
-                for step in chain([first], islice(steps, _STEPS_PER_COMMIT)):
+                for step in chain([first], islice(steps, max(most, _STEPS_PER_COMMIT))):
                     self._attempt(step, editors)
                     if (size := size + step.size) > _BYTES_PER_COMMIT:
                         break
