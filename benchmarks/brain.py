@@ -121,26 +121,30 @@ def disk(user, count):
     )
 
 
-def bulk_work(folder, user, count, rounds):
+def bulk_work(folder, user, count):
+    """By name, what does that work once more and gives its seconds."""
     Prose(3).write_rows(rows := folder / "rows.jsonl", count)
-    runs = {"import": [], "reindex": [], "export": []}
-    for n in range(rounds):
-        importer = newcomer(folder, f"importer-{n}")
+
+    def importing():
+        importer = newcomer(Path(tempfile.mkdtemp(dir=folder)), "importer")
         importer.ask("init", "--name", "importer")
-        runs["import"].append(importer.measure("import", rows)[0])
-        runs["reindex"].append(user.measure("reindex")[0])
-        runs["export"].append(user.measure("export", "--jsonl", folder / f"out-{n}.jsonl")[0])
-    return {name: median(each) for name, each in runs.items()}
+        return importer.measure("import", rows)[0]
+
+    return {
+        "import": importing,
+        "reindex": lambda: user.measure("reindex")[0],
+        "export": lambda: user.measure("export", "--jsonl", folder / "out.jsonl")[0],
+    }
 
 
 def at_size(folder, url, count, rounds, most):
-    """Someone who has joined, and the seconds of each kind of bulk work."""
+    """Someone who has joined, the seconds that took, and the other bulk work."""
     founder = large(folder, count)
     founder.ask("remote", "add", "origin", url)
     founder.ask("push")
     user, seconds = join(folder, founder, count, rounds, most)
     disk(user, count)
-    return user, {"join": seconds, **bulk_work(folder, founder, count, rounds)}
+    return user, seconds, bulk_work(folder, founder, count)
 
 
 def main():
@@ -149,10 +153,12 @@ def main():
     count = parser.parse_args().entries
     prepare()
     with tempfile.TemporaryDirectory() as name, relay(folder := Path(name)) as (url, _):
-        few, small = at_size(folder / "small", url, count // 10, rounds=3, most=3)
-        many, big = at_size(folder / "big", url, count, rounds=1, most=2)
-        for work in big:
-            ratio(f"ten times the entries: {work}", big[work], small[work], 11)
+        few, few_joining, small = at_size(folder / "small", url, count // 10, rounds=3, most=3)
+        many, many_joining, big = at_size(folder / "big", url, count, rounds=1, most=2)
+        ratio("ten times the entries: join", many_joining, few_joining, 11)
+        for work, run in small.items():  # on both sides of the long run, as the machine drifts
+            before, seconds, after = (run(), run()), big[work](), (run(), run())
+            ratio(f"ten times the entries: {work}", seconds, median(before + after), 11)
         syncs = [(many.measure("sync")[0], few.measure("sync")[0]) for _ in range(11)]
         ratio("ten times the entries: idle sync", *map(median, zip(*syncs, strict=True)), 1.5)
         durable_writes(folder, many)

@@ -24,8 +24,8 @@ def resident(pid):
 
 
 def cpu_seconds(pid):
-    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+    """By Linux's clock for that process, as /proc counts only in steps of 10 ms."""
+    return time.clock_gettime(~pid << 3 | 2)
 
 
 def disk_flush(folder):
