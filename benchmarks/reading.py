@@ -10,6 +10,7 @@ usual work, but says nothing of how good its hits are.
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -103,6 +104,7 @@ def processes(brains, prose, rounds):
 def compare(what, ours, baseline, queries, most=2):
     """The first tenth of the queries only warm up. No query is asked twice."""
     runs = [], []
+    os.sync()  # or the writing of what was just built would stall some of them
     for words in queries:
         for seconds, ask in zip(runs, (ours, baseline), strict=True):
             began = time.perf_counter()
