@@ -14,7 +14,7 @@ from memsync.signature import Signature, sign, still_holds
 from memsync.workspace.live import LiveWorkspace
 from memsync.workspace.settings import USER_FILE
 
-LOOK_EVERY = 1.0  # a few `stat` calls, where a watch would wake ten times as often
+LOOK_EVERY = 1.0  # a few `stat` calls
 _LINGER, _RETRY = 10, 30  # in looks
 
 _log = logging.getLogger("memsync.daemon")

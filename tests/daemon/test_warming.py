@@ -13,6 +13,7 @@ import pytest
 import watchfiles
 
 from memsync.code.view import CodeView
+from memsync.daemon import inotify
 from memsync.daemon.warming import Warming
 from memsync.guides import witness
 from memsync.log.store import Store
@@ -20,6 +21,11 @@ from memsync.search.vector_file import VectorFile
 from memsync.workspace.checkout import locate
 from tests.daemon.running import is_alive, is_warm, live, status
 from tests.kit import git, until, write
+
+either_watcher = pytest.mark.parametrize(
+    "env", [{}, {"WATCHFILES_FORCE_POLLING": "false"}], ids=["usual", "library"]
+)
+on_inotify = pytest.mark.skipif(not inotify.IS_USABLE, reason="needs Linux")
 
 
 @pytest.fixture
@@ -47,11 +53,12 @@ def children(process):
     return {int(pid): int(nice) for parent, pid, nice in numbers if int(parent) == process.pid}
 
 
-def test_saves_new_folders_branches_and_worktrees_are_indexed_with_no_reader(ana, daemon):
+@either_watcher
+def test_saves_new_folders_branches_and_worktrees_are_indexed_with_no_reader(ana, daemon, env):
     def comes_to_hold(*names, root=ana.repo):
         until(lambda: indexed(root) == set(names) and is_warm(ana))
 
-    daemon(ana)
+    daemon(ana, env=env)
     comes_to_hold("first")
     git(ana.repo, "switch", "-c", "topic/one")
     until(lambda: is_warm(ana))
@@ -114,8 +121,9 @@ def test_what_is_ignored_causes_no_work_and_a_kill_leaves_no_child(ana, daemon):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a name that is not UTF-8")
-def test_a_name_that_breaks_the_watch_costs_only_its_folder(ana, daemon):
-    daemon(ana)
+@either_watcher
+def test_a_name_that_breaks_the_watch_costs_only_its_folder(ana, daemon, env):
+    daemon(ana, env=env)
     until(lambda: is_warm(ana))
     write(ana.repo, {os.fsdecode(b"odd/caf\xe9.py"): "", "odd/below/b.py": "def below(): ...\n"})
     until(lambda: "below" in indexed(ana.repo) and is_warm(ana))
@@ -137,10 +145,34 @@ def test_where_watching_is_impossible_it_says_so_once_and_still_indexes(ana, mon
         return warming.report
 
     monkeypatch.setattr(watchfiles, "watch", refuse)
+    monkeypatch.setattr(inotify, "IS_USABLE", False)
     monkeypatch.setattr("memsync.daemon.warming.LINGER", 0)
     monkeypatch.setattr("memsync.daemon.warming.RETRY", 0)
     assert "limit" in asyncio.run(keep())["watch_error"]
     assert caplog.text.count("cannot watch") == 1 and indexed(ana.repo) == {"first"}
+
+
+@on_inotify
+def test_a_watch_says_if_it_cannot_start_or_has_lost_events(tmp_path):
+    async def watch():
+        broke, heard = asyncio.Event(), []
+        for folder in (tmp_path / "gone", tmp_path):
+            watcher = inotify.Inotify([str(folder)], heard.append, broke.set)
+            if error := await watcher.armed():
+                heard.append(str(error))
+            else:
+                for number in range(most + 1):  # the kernel joins equal events that are adjacent
+                    os.utime(tmp_path / "ab"[number % 2])
+                await broke.wait()
+            await watcher.end()
+        return heard
+
+    with open("/proc/sys/fs/inotify/max_queued_events") as setting:
+        most = int(setting.read())
+    write(tmp_path, {"a": "", "b": ""})
+    assert asyncio.run(asyncio.wait_for(watch(), 60)) == [
+        f"{tmp_path}/gone: No such file or directory"
+    ]
 
 
 def test_a_new_entry_and_a_new_function_are_embedded(person, daemon, model):
