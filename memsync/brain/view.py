@@ -66,6 +66,13 @@ class Row(NamedTuple):
         """Those of the next revision."""
         return tuple(head.id for head in self.heads)
 
+    @property
+    def credit(self) -> Credit:
+        """That of the version which is shown or, of heads that merged, the latest."""
+        if self.disputed or len(self.heads) == 1:
+            return self.heads[0].credit
+        return max((head.credit for head in self.heads), key=lambda c: (*c[:3], c.claimed or ""))
+
     def states(self) -> list[State]:
         return [head.state for head in self.heads if head.state] or [self.state]
 
@@ -241,15 +248,11 @@ class View:
         return counted + sum(bool(flag) for _, flag in self.unusable.items())
 
     def entry(self, row: Row) -> Entry:
-        rivals, latest = self.rivals(row), row.heads[0].credit
-        credit, versions = latest, []
+        rivals, credit, versions = self.rivals(row), row.credit, []
         if row.disputed or rivals:
             versions = [version for each in (row, *rivals) for version in self.versions(each)]
             versions.sort(key=lambda version: version.rev)
-        if len(row.heads) > 1:
-            latest = max((h.credit for h in row.heads), key=lambda c: (*c[:3], c.claimed or ""))
-            credit = credit if row.disputed else latest
-        created = iso(row.created)
+        created, latest = iso(row.created), max([head.credit.time for head in row.heads])
         return Entry(
             **content_of(row.state),
             id=row.id,
@@ -260,7 +263,7 @@ class View:
             author=self.author(credit),
             via=credit.via,
             created=created,
-            updated=created if latest.time == row.created else iso(latest.time),
+            updated=created if latest == row.created else iso(latest),
             versions=tuple(versions),
         )
 

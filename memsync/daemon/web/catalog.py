@@ -48,8 +48,7 @@ class Catalog:
 
 
 def _traits(row: Row) -> Traits:
-    state, credits = row.state, [head.credit for head in row.heads]
-    by = credits[0] if row.disputed else max(credits, key=lambda c: (*c[:3], c.claimed or ""))
+    state, by = row.state, row.credit
     layers = (state["layer"], *(each["layer"] for each in row.states() if row.disputed))
     tags = tuple(field(state, "tags"))
     return Traits(field(state, "status"), state["kind"], layers, tags, Credit(0, *by[1:]))

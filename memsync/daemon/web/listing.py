@@ -16,9 +16,7 @@ from memsync.brain.state import SCOPES, STATUSES, checked, one_of
 from memsync.brain.view import View
 from memsync.daemon.web.catalog import Catalog, Times, Traits
 from memsync.workspace.checkout import Checkout
-from memsync.workspace.packages import find_packages
 from memsync.workspace.project import silent
-from memsync.workspace.results import Layer
 from memsync.workspace.whole import Workspace
 
 Json = dict[str, Any]
@@ -80,19 +78,12 @@ class Listing(Workspace):
             shown = [views[at].entry(row) for _, id_, at in latest if (row := views[at].row(id_))]
             return {"total": sum(len(times) for _, times in chosen), "entries": shown}
 
-    def tree(self) -> builtins.list[Layer]:
-        """As `layers`, which reads every entry."""
+    def _layer_sizes(self) -> Counter[str]:
         own: Counter[str] = Counter()
         with self._grouped() as groups:
             for _, traits, times in groups:
                 own[traits.layers[0]] += len(times) * (traits.status == "active")
-        with self._reading() as views:
-            repo = Counter(e.layer for e in self._repo.shown(views.team) if e.status == "active")
-        packages = set(find_packages(self.root))
-        return [
-            Layer(layer=name, entries=own[name], repo_entries=repo[name], package=name in packages)
-            for name in [".", *sorted({*+own, *repo, *packages} - {"."}, key=layers_above)]
-        ]
+        return +own
 
     def strata(
         self, path: str = ".", layer: str | None = None, offset: int = 0, limit: int = PAGE

@@ -43,7 +43,7 @@ def _table(brain: Dashboard) -> dict[str, tuple[Callable[..., Any], wire.Fields]
     return {
         "GET summary": (brain.summary, {}),
         "GET status": (brain.status, {}),
-        "GET layers": (brain.tree, {}),
+        "GET layers": (brain.layers, {}),
         "GET effective": (brain.strata, {**_PATH, "layer": str, **_PAGED}),
         "GET search": (brain.found, _SEARCH),
         "GET entries": (brain.page, {**_FILTERS, **_PAGED}),

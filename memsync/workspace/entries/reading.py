@@ -114,14 +114,18 @@ class Reading(Project):
         """The root, every package, and every other folder that has entries."""
         from memsync.workspace.packages import find_packages
 
+        own = self._layer_sizes()
         with self._reading() as views:
-            own = sum((view.layer_sizes() for view in views), Counter[str]())
             repo = Counter(e.layer for e in self._repo.shown(views.team) if e.status == "active")
         packages = set(find_packages(self.root))
         return [
             Layer(layer=name, entries=own[name], repo_entries=repo[name], package=name in packages)
             for name in [".", *sorted({*own, *repo, *packages} - {"."}, key=lambda n: n.split("/"))]
         ]
+
+    def _layer_sizes(self) -> Counter[str]:
+        with self._reading() as views:
+            return sum((view.layer_sizes() for view in views), Counter[str]())
 
 
 def _candidates(
