@@ -57,6 +57,8 @@ class Inotify:
             os.close(self._handle)
 
     def _arm(self) -> None:
+        if sys.platform != "linux":
+            raise OSError("only Linux has inotify")
         libc, mask = ctypes.CDLL(None, use_errno=True), _MODIFIED | _CAME_OR_WENT
         self._handle = _checked(libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC), "inotify")
         for folder in self._wanted:

@@ -64,7 +64,9 @@ class InPlace:
         The result waits for the child, and says whether that was right. It is None if there is no
         need for this, or no safe fork. Only for a short-lived process that has no threads yet.
         """
-        if sys.platform != "linux" or self._witness() or not (stored := self._load("glance")):
+        if sys.platform != "linux":
+            return None
+        if self._witness() or not (stored := self._load("glance")):
             return None
         self._forget(stored[0])
         with suppress(OSError):
