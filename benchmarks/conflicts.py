@@ -10,10 +10,11 @@ from benchmarks.rig import Prose, User, report
 from memsync.brain import revision
 from memsync.brain.catchup import catch_up
 from memsync.brain.state import MAX_TEXT, changed
+from memsync.brain.view import View
 from memsync.log.author import Author
+from memsync.log.chains import Log
 from memsync.log.store import Store
 from memsync.workspace.home import Home
-from memsync.workspace.project import Views
 
 REVISIONS = 5000
 
@@ -63,7 +64,7 @@ def merged(folder, history):
     store, device = Store(user.repo / ".git" / "memsync"), Home(user.home).device()
     for news in (revisions, [made(["a third opinion"], revisions[-1])]):
         with store.write() as txn:
-            view = Views.of(txn).team
+            view = View(Log(txn))
             author = Author(view.log, device)
             for each in news:
                 author.write("revision", {"revision": each.raw, "via": "cli"})

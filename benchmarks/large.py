@@ -10,14 +10,14 @@ from benchmarks.rig import ROOT, Prose, User
 from memsync.brain import revision
 from memsync.brain.catchup import catch_up
 from memsync.brain.state import changed
+from memsync.brain.view import View
 from memsync.files import locked
 from memsync.log import team
 from memsync.log.author import Author
-from memsync.log.chains import now
+from memsync.log.chains import Log, now
 from memsync.log.crypto import KeyPair
 from memsync.log.store import Store
 from memsync.workspace.home import Home
-from memsync.workspace.project import Views
 
 DEVICES = 50
 KINDS = ("note", "gotcha", "decision", "pattern")
@@ -51,7 +51,7 @@ def _cached(count):
     with locked(CACHE / f"{count}.lock"):
         if built.exists():
             with Store(built / "founder" / ".git" / "memsync").read() as txn:
-                if Views.of(txn).team.is_current:
+                if View(Log(txn)).is_current:
                     return built
         for stale in (built, draft):
             shutil.rmtree(stale, ignore_errors=True)
@@ -74,13 +74,13 @@ def _build(user, count):
     store, prose = Store(user.repo / ".git" / "memsync"), Prose(1)
     devices = [Home(user.home).device(), *(KeyPair() for _ in range(DEVICES - 1))]
     with store.write() as txn:
-        log = Views.of(txn).team.log
+        log = View(Log(txn)).log
         _, invite = team.invite(Author(log, devices[0]), "member", now() + 86_400_000)
         for n, device in enumerate(devices[1:], 1):
             team.join(Author(log, device), invite, f"device-{n}")
     for start in range(0, count, 2000):
         with store.write() as txn:
-            view = Views.of(txn).team
+            view = View(Log(txn))
             authors = [Author(view.log, device) for device in devices]
             for n in range(start, min(start + 2000, count)):
                 fields = {

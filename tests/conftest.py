@@ -1,5 +1,6 @@
 import itertools
 import os
+import subprocess
 
 import pytest
 
@@ -7,7 +8,7 @@ pytest.register_assert_rewrite("tests.kit")
 
 from memsync.errors import MemsyncError  # noqa: E402
 from memsync.search.model import Model, usual_folder  # noqa: E402
-from tests.kit import Person, Relay, git  # noqa: E402
+from tests.kit import ROOT, Person, Relay, git  # noqa: E402
 
 os.environ["MEMSYNC_MODEL"] = "off"  # for fixtures that are set up before `own_home`
 os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.null.Keyring"  # never the user's own
@@ -35,6 +36,18 @@ def model():
             raise
         pytest.skip(error.message)
     return real
+
+
+@pytest.fixture(scope="session")
+def first_release(tmp_path_factory):
+    """The `env` with which a person's `run` starts the first release, taken from git's history."""
+    folder = tmp_path_factory.mktemp("first-release")
+    try:
+        git(ROOT, "archive", "-o", folder / "code.tar", "be2822f", "memsync", "relay")
+    except subprocess.CalledProcessError:
+        pytest.skip("this copy of the project lacks the first release's commit")
+    subprocess.run(["tar", "-xf", "code.tar"], cwd=folder, check=True)
+    return {"PYTHONPATH": f"{folder}{os.pathsep}{folder / 'relay'}"}
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from unittest import mock
 import pytest
 
 import memsync
+from memsync.workspace.checkout import locate
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent
@@ -67,8 +68,17 @@ class Person:
         return {**os.environ, "MEMSYNC_HOME": str(self.home)}
 
     @property
+    def checkout(self):
+        with self.acting():
+            return locate(self.repo)
+
+    @property
     def store(self):
-        return self.repo / ".git" / "memsync"
+        return self.checkout.store
+
+    @property
+    def local(self):
+        return self.checkout.local
 
     @contextmanager
     def acting(self):

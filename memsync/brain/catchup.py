@@ -12,7 +12,7 @@ from memsync.brain.kinds import KINDS
 from memsync.brain.links import folded, targets
 from memsync.brain.state import State
 from memsync.brain.view import END_OF_TIME, FINDING, GROUPS, LAYOUT, Head, Row, View, mark
-from memsync.log.chains import LOCAL, number_key
+from memsync.log.chains import number_key
 from memsync.log.codec import Malformed
 from memsync.log.keyring import names_of
 from memsync.log.record import decode
@@ -118,7 +118,7 @@ class _Builder:
             record = decode(raw)
             if record.header.membership or self._judge.verdicts.roster.is_erased(record):
                 return
-            if record.hollow and self._log.name == LOCAL:  # erased, with nobody else to tell
+            if record.hollow and self._log.is_local:  # erased, with nobody else to tell
                 return
             counts = self._judge.counts(number, record)
             revision, credit = read_revision(self._log, record)

@@ -16,7 +16,7 @@ from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 from memsync.log import team
 from memsync.log.author import Author
-from memsync.log.chains import LOCAL, Log
+from memsync.log.chains import Log
 
 _REVISIONS_PER_RECORD = 10_000
 
@@ -26,7 +26,7 @@ def erase(editor: Editor, row: Row, *, keep_current: bool, mine: bool) -> int:
     view, author = editor.view, editor.author
     history = History(view, row.id)
     carriers = history.carriers
-    is_local = view.log.name == LOCAL
+    is_local = view.log.is_local
     is_admin = is_local or author.seat().role == "admin"
     own = [c for c in carriers if view.log.get(c[0]).header.signer == author.device.public]
     if mine and not own:

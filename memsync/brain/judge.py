@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from memsync.log.chains import LOCAL, Log
+from memsync.log.chains import Log
 from memsync.log.codec import Malformed, digest, is_ids, pack
 from memsync.log.keyring import read_body
 from memsync.log.record import Record
@@ -60,7 +60,7 @@ class Judge:
         return self.verdicts.fingerprint + bytes(bool(self._log.find(tip)) for tip in tips)
 
     def counts(self, number: int, record: Record) -> bool:
-        if self._log.name == LOCAL:
+        if self._log.is_local:
             return True
         seat = self._roster.seats.get(record.header.seat or b"")
         if seat is None or seat.id not in self._roster.valid or seat.role == "reader":

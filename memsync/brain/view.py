@@ -10,7 +10,7 @@ from memsync.brain.entry import Entry, Version, content_of, iso
 from memsync.brain.links import folded
 from memsync.brain.moves import former_places
 from memsync.brain.state import State, is_active
-from memsync.log.chains import LOCAL, Log, number_key
+from memsync.log.chains import Log, number_key
 from memsync.log.codec import digest, pack, unpack
 
 LAYOUT = b"9"  # of these tables. Another one is rebuilt, never migrated.
@@ -113,7 +113,7 @@ def _prefixes(log: bytes) -> list[bytes]:
 class View:
     def __init__(self, log: Log) -> None:
         self.log = log
-        self.scope = "private" if log.name == LOCAL else "team"
+        self.scope = "private" if log.is_local else "team"
         self.tables = [*map(log.txn.table, _prefixes(log.name))]
         self.meta, self.rows, self.nodes, self.index, self.changes, self.unusable = self.tables
 
@@ -293,7 +293,7 @@ class View:
 
     @cached_property
     def _names(self) -> dict[bytes, str]:
-        if self.log.name == LOCAL:
+        if self.log.is_local:
             return {b"": self.log.meta.load(b"owner", "you")}
         return _unpacked_names(self.meta.get(b"names"))
 

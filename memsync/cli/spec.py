@@ -19,7 +19,9 @@ SECTIONS = {
     },
     "Share with a team": {
         "remote": "remotes",
-        **dict.fromkeys(("invite", "join", "members"), "team"),
+        "invite": "members",
+        "join": "team",
+        "members": "members",
         "daemon": "daemon",
         **dict.fromkeys(("log", "conflicts", "resolve"), "versions"),
         **dict.fromkeys(("push", "pull", "bundle", "merge"), "remotes"),
@@ -58,7 +60,7 @@ SECTIONS = {
         "profile": "personal",
         **dict.fromkeys(("extract", "consolidate"), "model"),
     },
-    "Secrets and access": {"vault": "vault", "erase": "trust", "token": "team", "team": "trust"},
+    "Secrets and access": {"vault": "vault", "erase": "trust", "token": "members", "team": "trust"},
     "This installation": dict.fromkeys(("status", "doctor", "reindex", "completion"), "health"),
 }
 # The help of commands that do nothing without a subcommand.

@@ -20,7 +20,7 @@ FOLDER = "capture"
 
 
 def queue(
-    store_folder: Path,
+    local: Path,
     *,
     cwd: str | os.PathLike[str],
     editor: str,
@@ -45,7 +45,7 @@ def queue(
                 else "",
                 "last_message": _safe(last_message) if last_message else "",
             }
-            folder = store_folder.absolute() / FOLDER
+            folder = local.absolute() / FOLDER
             make_private(folder)
             file = folder / f"{time.time_ns():020}-{os.getpid()}.job"
             write_file(file, json.dumps(job).encode(), durable=False)

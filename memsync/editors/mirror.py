@@ -26,8 +26,8 @@ class Mirror(Assistant):
 
     @property
     def journal(self) -> Path:
-        """In the store, where no checkout can put one."""
-        return self._store.folder / "mirror.json"
+        """In the data folder, where no checkout can put one."""
+        return self._checkout.notes.with_suffix(".mirror.json")
 
     def position(self) -> list[int]:
         """It moves with every write."""

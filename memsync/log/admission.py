@@ -10,7 +10,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-from memsync.log.chains import LOCAL, Log
+from memsync.log.chains import Log
 from memsync.log.clear import device_seated_by, fields_of
 from memsync.log.codec import Malformed
 from memsync.log.crypto import is_signed
@@ -177,7 +177,7 @@ class _Gate:
 
     def _is_entitled(self, record: Record) -> bool:
         header = record.header
-        if self._log.name == LOCAL:
+        if self._log.is_local:
             return True
         if header.type == "root":
             is_root = header.seat is None and team_id(header.signer) == self._team

@@ -6,7 +6,7 @@ import os
 
 from memsync.errors import MemsyncError
 from memsync.log import keyring
-from memsync.log.chains import LOCAL, Log, now
+from memsync.log.chains import Log, now
 from memsync.log.codec import digest, pack
 from memsync.log.crypto import KeyPair, encrypt, seal
 from memsync.log.record import MAX_RECORD, VERSION, Header, Record, body_hash
@@ -68,7 +68,7 @@ class Author:
         log, name = self.log, (Author, self.log.name, self.device.public)
         stamp, seat, key = log.txn.memo.get(name, (None, None, None))
         if stamp != log.stamp:
-            seat, key = None if log.name == LOCAL else self._writing_seat().id, self._key()
+            seat, key = None if log.is_local else self._writing_seat().id, self._key()
             log.txn.memo[name] = log.stamp, seat, key
         return log.put(self.compose(kind, seat, None, body, key))
 
@@ -167,7 +167,7 @@ class Author:
         return next(filter(self.log.keys.get, roster_of(self.log).safe_keys), None)
 
     def _key(self) -> bytes:
-        if self.log.name == LOCAL:
+        if self.log.is_local:
             return next((name for name, _ in self.log.keys.items()), None) or keyring.make_key(
                 self.log
             )

@@ -12,7 +12,8 @@ from memsync.log.record import Record, decode
 from memsync.log.tables import Txn
 
 TEAM = b"t"
-LOCAL = b"l"  # the private log in a checkout's store; the personal one in the user's
+LOCAL = b"l"  # the one log of the personal store
+PRIVATE = b"r"  # with a repository's 8-byte id after it, names that repository's private log
 
 # Before each stored record: its parent's number (0 for none), when it arrived, and whether it
 # bears on membership. A view cannot rebuild the arrival time, so it is kept here.
@@ -27,6 +28,13 @@ def now() -> int:
     return max(0, time.time_ns() // 1_000_000)
 
 
+def local_logs(txn: Txn) -> list[bytes]:
+    """The names of the logs in a store that never leave it."""
+    marks = (key for key, _ in txn.table(b"m" + PRIVATE).items() if key[8:] == b"team")
+    names = [LOCAL, *(PRIVATE + mark[:8] for mark in marks)]
+    return [name for name in names if Log(txn, name).team]
+
+
 class Log:
     """One log of a store, inside one transaction.
 
@@ -36,6 +44,7 @@ class Log:
     def __init__(self, txn: Txn, name: bytes = TEAM) -> None:
         self.txn = txn
         self.name = name
+        self.is_local = name != TEAM
         self.meta = txn.table(b"m" + name)
         self.keys = txn.table(b"k" + name)
         self._ids = txn.table(b"i" + name)

@@ -34,7 +34,7 @@ def open(
 
     checkout = locate(path)
     if checkout.token:
-        from memsync.workspace.team.arrival import arrive_as_bot
+        from memsync.workspace.team.arrival import arrive_as_bot, pull_once
         from memsync.workspace.team.syncing import as_for_a_bot
 
         try:
@@ -43,7 +43,7 @@ def open(
             raise as_for_a_bot(error) from None
     workspace = Workspace(checkout, via=via, progress=progress)
     if checkout.token:
-        workspace._pull_once()
+        pull_once(workspace)
     with suppress(MemsyncError):  # finish an erase that was cut short, if the disk allows
         workspace._scrub()
     return workspace
@@ -70,7 +70,7 @@ def join(
 
     A fresh clone of a repository whose team this user is on needs no invite.
     """
-    from memsync.workspace.team.arrival import join_team
+    from memsync.workspace.team.arrival import first_sync, join_team
 
     checkout = locate(path)
     source = None if bundle is None else checkout.cwd / bundle
@@ -79,5 +79,5 @@ def join(
     elif invite is not None:
         raise MemsyncError("invalid", "a bot cannot use an invite", "unset MEMSYNC_TOKEN")
     workspace = open(path, progress=progress)
-    workspace._first_sync(source)
+    first_sync(workspace, source)
     return workspace

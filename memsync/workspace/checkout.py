@@ -10,17 +10,26 @@ from typing import NamedTuple
 
 from memsync import ignores
 from memsync.errors import MemsyncError
+from memsync.log.chains import LOCAL
 from memsync.log.store import Store
 
 
 class Checkout(NamedTuple):
     cwd: Path
     root: Path
-    store: Path  # shared by all worktrees
-    cache: Path  # this worktree's own
-    in_git: bool
+    git_dir: Path | None  # the one that all worktrees of the clone share
+    store: Path  # the team's log, and the private logs of its repositories
+    private_log: bytes  # the name of this repository's, in `store`
+    local: Path  # what else is kept for this repository: its vault, counts and capture
+    cache: Path  # what can be rebuilt from this worktree's files alone, so nothing of an entry
+    main_cache: Path  # the same, of the clone's main worktree
+    notes: Path  # this worktree's caches that depend on entries
     home: Path  # the user's own folder
     token: str  # a bot's, which then stands in for the user
+
+    @property
+    def in_git(self) -> bool:
+        return self.git_dir is not None
 
     def relative(self, typed: str | os.PathLike[str]) -> str:
         """A path typed in the working directory, as we show and store it."""
@@ -84,25 +93,27 @@ def _found(path: str | os.PathLike[str]) -> Checkout:
         cwd = None
     if cwd is None or not os.path.isdir(cwd):
         raise MemsyncError("not_found", f"there is no folder {os.fspath(path)}", "check the path")
-    user = _home_folder(), os.environ.get("MEMSYNC_TOKEN", "").strip()
     for folder in (cwd, *cwd.parents):
         git = git_folder(folder)
         store = _common_folder(git) / "memsync" if git else None
         plain = folder / ".memsync"
         # It may have been made before `git init`. One that a clone brought along is not private.
         if not (store and Store.exists(store)) and Store.exists(plain) and _is_private(plain):
-            return Checkout(cwd, folder, plain, plain / "worktree", git is not None, *user)
+            return _at(cwd, folder, git and _common_folder(git), plain, plain / "worktree")
         if git and store:
             cache = store / "worktree" if store.parent == git else git / "memsync-worktree"
-            return Checkout(cwd, folder, store, cache, True, *user)
+            return _at(cwd, folder, store.parent, store, cache)
     for folder in (cwd, *cwd.parents):  # outside git, a copy may have lost its permissions
         if Store.exists(folder / ".memsync"):
             break
     else:
         folder = cwd
-    return Checkout(
-        cwd, folder, folder / ".memsync", folder / ".memsync" / "worktree", False, *user
-    )
+    return _at(cwd, folder, None, folder / ".memsync", folder / ".memsync" / "worktree")
+
+
+def _at(cwd: Path, root: Path, git: Path | None, store: Path, cache: Path) -> Checkout:
+    user = _home_folder(), os.environ.get("MEMSYNC_TOKEN", "").strip()
+    return Checkout(cwd, root, git, store, LOCAL, store, cache, store / "worktree", cache, *user)
 
 
 def _home_folder() -> Path:

@@ -77,7 +77,7 @@ class LiveWorkspace(Syncing, Navigating):
     def records(self) -> int:
         """How many the team's log and the private one hold."""
         with self._store.read() as txn:
-            return sum(view.log.last for view in Views.of(txn))
+            return sum(view.log.last for view in Views.of(txn, self._checkout.private_log))
 
     def lags(self) -> list[tuple[Remote, int, int]]:
         """Each remote, how many records it lacks, and the seconds that the oldest has waited."""

@@ -15,11 +15,11 @@ from memsync.brain.moves import place_here
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 from memsync.files import on_disk, replacing
-from memsync.log.chains import LOCAL, Log
-from memsync.log.store import Store
+from memsync.log.chains import Log
 from memsync.log.tables import Txn
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.own.personal import Personal
+from memsync.workspace.stores import open_store
 
 if TYPE_CHECKING:
     from memsync.brain.editor import Editor
@@ -48,8 +48,8 @@ class Views:
         self.here = team, private
 
     @classmethod
-    def of(cls, txn: Txn, personal: View | None = None) -> Views:
-        return cls(View(Log(txn)), View(Log(txn, LOCAL)), personal)
+    def of(cls, txn: Txn, private_log: bytes) -> Views:
+        return cls(View(Log(txn)), View(Log(txn, private_log)))
 
     def __iter__(self) -> Iterator[View]:
         return iter((*self.here, self.personal) if self.personal else self.here)
@@ -67,17 +67,7 @@ class Views:
 class Project:
     def __init__(self, checkout: Checkout, *, via: str, progress: Progress) -> None:
         self._checkout, self._via, self._progress = checkout, via, progress
-        if Store.exists(checkout.store):
-            self._store = Store(checkout.store)
-            with self._store.read() as txn:
-                if Log(txn).team:
-                    return
-        raise MemsyncError(
-            "not_initialised",
-            f"memsync is not set up in {checkout.root}",
-            "run `memsync init` to start a team, or `memsync join INVITE` to join one "
-            "(in a new clone of your team's repository, just `memsync join`)",
-        )
+        self._store = open_store(checkout)
 
     @property
     def root(self) -> Path:
@@ -117,7 +107,7 @@ class Project:
     @contextmanager
     def _reading_here(self) -> Iterator[Views]:
         with self._store.read() as txn:
-            views = Views.of(txn)
+            views = Views.of(txn, self._checkout.private_log)
             if all(view.is_current for view in views):
                 yield views
                 return
@@ -131,7 +121,7 @@ class Project:
                 yield views
         else:
             with self._store.read() as txn:
-                yield Views.of(txn)
+                yield Views.of(txn, self._checkout.private_log)
 
     @contextmanager
     def _writing(self, *, undo: bool = False) -> Iterator[Views]:
@@ -142,19 +132,14 @@ class Project:
         from memsync.brain.catchup import catch_up
 
         with suppress(_Rehearsed), self._store.write() as txn:
-            views = Views.of(txn)
+            views = Views.of(txn, self._checkout.private_log)
             for view in views:
                 catch_up(view)
-            starts = [view.change for view in views]
             yield views
             if undo:
                 raise _Rehearsed
-            for view, start in zip(views, starts, strict=True):
+            for view in views:
                 catch_up(view)
-                if view.change > start and not self._checkout.token:
-                    rows = filter(None, map(view.row, view.changed_since(start)))
-                    if any(row.state["kind"] == "preference" for row in rows):
-                        self._home.note_store(self._checkout.store)
 
     @contextmanager
     def _changing(self, *, personal: bool = False) -> Iterator[Views]:

@@ -9,7 +9,7 @@ from memsync.workspace.porting.transfer import Transfer
 from memsync.workspace.runs.consulting import Consulting
 from memsync.workspace.runs.watching import Watching
 from memsync.workspace.sessions.handoffs import Handoffs
-from memsync.workspace.team.trust import Trust
+from memsync.workspace.team.erasure import Erasure
 from memsync.workspace.upkeep.auditing import Auditing
 from memsync.workspace.upkeep.health import Health
 from memsync.workspace.upkeep.validating import Validating
@@ -23,7 +23,7 @@ class Workspace(
     Validating,
     Shaping,
     Transfer,
-    Trust,
+    Erasure,
     Handoffs,
     Health,
     Consulting,

@@ -85,7 +85,7 @@ def test_each_request_gets_its_own_answer_and_no_secret_is_echoed(ana):
     ]
     assert all(each["error"]["hint"] for each in results[4:])
     assert mirrored(ana) == ["Good.", "New."]
-    kept = [*folder(ana).iterdir(), ana.store / "mirror.json"]
+    kept = [*folder(ana).iterdir(), ana.checkout.notes.with_suffix(".mirror.json")]
     assert not any(SECRET[:20] in path.read_text() for path in kept)
 
 

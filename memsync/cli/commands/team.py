@@ -1,14 +1,12 @@
-"""init, join, invite, members, token."""
+"""init, join."""
 
 from __future__ import annotations
 
 import memsync
-from memsync.cli import present
-from memsync.cli.inputs import text_of, workspace
-from memsync.cli.output import Reply, Rows, Screen, meter
-from memsync.cli.spec import argument, command, option, usage_error
+from memsync.cli.inputs import text_of
+from memsync.cli.output import Reply, Screen, meter
+from memsync.cli.spec import argument, command, option
 from memsync.words import plural
-from memsync.workspace.team.results import Invite
 
 _NAME = option("--name NAME", "What teammates call you. Default: git's user.name.")
 
@@ -62,123 +60,3 @@ def join(invite: str | None, name: str | None, bundle: str | None) -> Reply:
         {"team": status.team, "device": status.device},
         lambda screen: screen.line(("joined ", "bold"), said),
     )
-
-
-@command(
-    "invite",
-    option(
-        "--role ROLE", "What they may do.", choices=("admin", "member", "reader"), default="member"
-    ),
-    option("--expires TIME", "How long it can be used: a span, or ISO 8601.", default="7d"),
-    option("--list", "List the invites instead.", name="listing"),
-    option("--revoke ID", "Revoke that one, by its id or pasted whole. Whoever has joined stays."),
-    examples=["", "--role reader --expires 24h", "--list", "--revoke 7c1e"],
-)
-def invite(role: str, expires: str, listing: bool, revoke: str | None) -> Reply:
-    """Make an invite for teammates. Admins only.
-
-    Anyone who has it can join until it expires, so send it as you would a password.
-    """
-    if listing and revoke is not None:
-        raise usage_error("give one of --list and --revoke ID", "invite")
-    if listing:
-        return _invites(workspace().invites())
-    if revoke is not None:
-        done = workspace().revoke_invite(text_of(revoke))
-        said = f"invite {done.id[:8]}"
-        notes = [done.warning] if done.warning else []
-        if done.used_by:
-            notes.append(
-                f"it was used by {', '.join(dict.fromkeys(done.used_by))}. "
-                "Revoking removes nobody; `memsync members remove NAME` does"
-            )
-        return Reply(done, lambda screen: screen.line(("revoked ", "bold"), said), notes)
-    made = workspace().invite(role=role, expires=expires)
-
-    def render(screen: Screen) -> None:
-        if screen.is_terminal:
-            screen.line(f"Until {present.when(made.expires)}, this joins the team as {made.role}:")
-            screen.line()
-            screen.line("  memsync join ", (made.invite, "cyan"))
-        else:
-            screen.line(made.invite)
-
-    return Reply(made, render, [made.warning] if made.warning else [])
-
-
-def _invites(found: list[Invite]) -> Reply:
-    rows: Rows = (
-        [
-            (i.id[:8], "yellow"),
-            i.role,
-            i.state,
-            present.when(i.expires),
-            i.author,
-            ", ".join(i.used_by),
-        ]
-        for i in found
-    )
-    header = ("ID", "ROLE", "STATE", "EXPIRES", "AUTHOR", "USED BY")
-    return Reply(found, lambda screen: screen.table(header, rows))
-
-
-@command("members", examples=["", "remove ben"])
-def members() -> Reply:
-    """List the team's devices, or remove someone."""
-    found = workspace().members()
-    rows: Rows = (
-        [
-            m.name,
-            (m.device[:12], "yellow"),
-            present.when(m.joined),
-            (m.role + " (removed)" * m.removed, "dim" * m.removed),
-        ]
-        for m in found
-    )
-    return Reply(found, lambda screen: screen.table(("NAME", "DEVICE", "JOINED", "ROLE"), rows))
-
-
-@command(
-    "members remove",
-    argument("NAME_OR_DEVICE", name="who"),
-    option("--recovery-key KEY", "Act as the recovery key; - reads standard input."),
-    examples=["ben", "2da26cc7", "ana --recovery-key - < recovery.txt"],
-)
-def remove(who: str, recovery_key: str | None) -> Reply:
-    """Remove a device, or all the devices with a name. Admins only.
-
-    What they wrote so far stays. They can read nothing written from now on, and the invites that
-    they made or joined through are revoked. An admin can be removed only from above.
-    """
-    brain = workspace()
-    key = None if recovery_key is None else text_of(recovery_key)
-    everyone = brain.remove_member(who, recovery_key=key)
-    gone = [member for member in everyone if member.just_removed]
-
-    def render(screen: Screen) -> None:
-        for member in gone:
-            screen.line(("removed ", "bold"), f"{member.name} ({member.device[:12]})")
-
-    return Reply(everyone, render, gone[0].warnings)
-
-
-@command(
-    "token",
-    argument("NAME"),
-    option("--role ROLE", "What it may do.", choices=("member", "reader"), default="member"),
-    examples=["ci --role reader"],
-)
-def token(name: str, role: str) -> Reply:
-    """Make a token for a bot, such as a CI job. Admins only.
-
-    With it in MEMSYNC_TOKEN, a fresh checkout acts as that bot and its writes push at once.
-    `members remove NAME` ends it.
-    """
-    made = workspace().token(name, role=role)
-
-    def render(screen: Screen) -> None:
-        if screen.is_terminal:
-            screen.line("It is shown only now. Keep it as the secret MEMSYNC_TOKEN:")
-        screen.line((made.token, "cyan"))
-
-    return Reply(made, render, [made.warning] if made.warning else [])

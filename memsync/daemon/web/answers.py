@@ -119,7 +119,7 @@ class Dashboard(Listing):
     def spending(self) -> Json:
         days = [
             {"day": day, "packets": packets, "compiled": compiled, "saved": saved}
-            for day, (packets, compiled, saved) in Usage(self._store.folder).days().items()
+            for day, (packets, compiled, saved) in Usage(self._checkout.local).days().items()
         ]
         return self.stats().to_json() | {"days": days}
 

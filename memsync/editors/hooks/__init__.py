@@ -46,4 +46,4 @@ def _note(event: Event, error: BaseException | str) -> None:
     with suppress(Exception):
         from memsync.workspace.sessions import hook_log
 
-        hook_log.note(event.checkout().store, event.name[:40] or "(no event)", error)
+        hook_log.note(event.checkout().local, event.name[:40] or "(no event)", error)

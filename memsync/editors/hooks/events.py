@@ -42,7 +42,7 @@ def _tell(event: Event, checkout: Checkout, deliver: Callable[[str], None]) -> N
     if not event.takes_context or (event.name == "prompt" and not event.prompt):
         return
     brain = Briefing(checkout)
-    with brain.reading() as views, _session(event, checkout.store) as session:
+    with brain.reading() as views, _session(event, checkout.local) as session:
         telling = Telling(brain, views, event.editor, session)
         is_prompt = event.name == "prompt"
         deliver(telling.at_prompt(event.prompt) if is_prompt else telling.at_start(event.source))
@@ -53,7 +53,7 @@ def _hand_over(event: Event, checkout: Checkout) -> None:
     from memsync.editors.capture import queue
 
     queue(
-        checkout.store,
+        checkout.local,
         cwd=checkout.cwd,
         editor=event.editor,
         event=event.name,
@@ -63,18 +63,18 @@ def _hand_over(event: Event, checkout: Checkout) -> None:
     )
     # Gemini fires this before it has checked whether to compact, so mostly for nothing.
     if event.name == "pre-compact" and (event.editor != "gemini" or event.source == "manual"):
-        with _session(event, checkout.store) as session:
+        with _session(event, checkout.local) as session:
             session.is_compacted = True
 
 
 @contextmanager
-def _session(event: Event, store: Path) -> Iterator[Session]:
+def _session(event: Event, local: Path) -> Iterator[Session]:
     """A blank one if it has no name, or at a start if the record of usage is out of order."""
     with ExitStack() as stack:
         session = Session()
         try:
             if event.session:
-                session = stack.enter_context(Usage(store).session(event.session))
+                session = stack.enter_context(Usage(local).session(event.session))
         except MemsyncError:
             if event.name == "session-start":
                 yield session

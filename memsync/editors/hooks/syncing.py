@@ -45,14 +45,14 @@ def _sync() -> None:
     from memsync import workspace
     from memsync.workspace.sessions import hook_log
 
-    store = locate(".").store
+    checkout = locate(".")
     try:
         brain = workspace.open()
-        with locked(store / _LOCK):
+        with locked(checkout.store / _LOCK):
             brain.sync()
         brain.search("", mode="keyword")  # so that the next prompt finds the index ready
     except Exception as error:
-        hook_log.note(store, "background sync", error)
+        hook_log.note(checkout.local, "background sync", error)
 
 
 if __name__ == "__main__":

@@ -74,7 +74,7 @@ class Finding(Project):
         return found
 
     def _count_uses(self, found: Found) -> None:
-        Uses(self._checkout.store).note(
+        Uses(self._checkout.local).note(
             hit.id
             for hit in found.results[:_USED]
             if hit.scope != "repo" and hit.score >= _AS_GOOD * found.results[0].score

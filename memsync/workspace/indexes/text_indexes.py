@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 from memsync.brain.state import State, field
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
-from memsync.log.chains import LOCAL, TEAM, Log
+from memsync.log.chains import TEAM, Log, local_logs
 from memsync.log.store import Store
 from memsync.search import Changes, Document, TextIndex
 from memsync.workspace.checkout import Checkout
@@ -25,8 +25,14 @@ if TYPE_CHECKING:
 
     _Index = TypeVar("_Index", TextIndex, VectorIndex)
 
-_FOLDERS = {TEAM: "text-team", LOCAL: "text-private"}
-_VECTOR_FOLDERS = {TEAM: "vectors-team", LOCAL: "vectors-private"}
+
+def _folder(kind: str, log: bytes) -> str:
+    return f"{kind}-team" if log == TEAM else f"{kind}-private{log[1:].hex()}"
+
+
+def _folders(kind: str, store: Store) -> list[str]:
+    with store.read() as txn:
+        return [_folder(kind, log) for log in (TEAM, *local_logs(txn))]
 
 
 def brain_indexes(store: Store, views: Views) -> list[TextIndex]:
@@ -34,7 +40,7 @@ def brain_indexes(store: Store, views: Views) -> list[TextIndex]:
     for view in views:
         if view.log.last:
             with _store_of(view, store) as own, ExitStack() as reading:
-                index = _index(TextIndex, own, _FOLDERS[view.log.name])
+                index = _index(TextIndex, own, _folder("text", view.log.name))
                 index.catch_up(_position(view), partial(_changes, own, view.log.name, reading))
                 indexes.append(index)
     return indexes
@@ -86,14 +92,14 @@ def repo_vectors(
 
 def clear(store: Store) -> None:
     """Delete the brain's full-text indexes, with whatever old text lingers in them."""
-    for name in _FOLDERS.values():
+    for name in _folders("text", store):
         _index(TextIndex, store, name).clear()
 
 
 def clear_vectors(store: Store) -> None:
     from memsync.search.vectors import VectorIndex
 
-    for name in _VECTOR_FOLDERS.values():
+    for name in _folders("vectors", store):
         VectorIndex(store.folder / name).clear()
 
 
@@ -103,8 +109,8 @@ def scrub(store: Store) -> None:
 
     clear(store)
     with store.read() as txn:
-        for view in Views.of(txn):
-            if (folder := store.folder / _VECTOR_FOLDERS[view.log.name]).exists():
+        for view in (View(Log(txn, name)) for name in (TEAM, *local_logs(txn))):
+            if (folder := store.folder / _folder("vectors", view.log.name)).exists():
                 try:
                     _vectors(store, view, None).scrub()
                 except MemsyncError:  # deleting needs no room on the disk
@@ -114,7 +120,7 @@ def scrub(store: Store) -> None:
 def _vectors(store: Store, view: View, model: Model | None) -> VectorIndex:
     from memsync.search.vectors import VectorIndex
 
-    index = _index(VectorIndex, store, _VECTOR_FOLDERS[view.log.name])
+    index = _index(VectorIndex, store, _folder("vectors", view.log.name))
     with ExitStack() as reading:
         changes = partial(_changes, store, view.log.name, reading, oldest_first=True)
         index.catch_up(_position(view), changes, model)

@@ -86,7 +86,7 @@ class Navigating(Project):
     def _index(self) -> CodeIndex:
         from memsync.code.index import CodeIndex
 
-        return CodeIndex(self.root, self._checkout.cache, self._checkout.store / "worktree")
+        return CodeIndex(self.root, self._checkout.cache, self._checkout.main_cache)
 
     def _with_code(self, ask: Callable[[CodeView], T]) -> T:
         from memsync.workspace import settings

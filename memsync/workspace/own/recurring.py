@@ -134,8 +134,8 @@ def _relation(one: _Written, text: str, reading: Reading) -> str | None:
 def _clones(project: Project) -> Iterator[_Clone]:
     for store in project._home.stores():
         root = store.parent.parent if store.parent.name == ".git" else store.parent
-        in_git = store.name != ".memsync" or (root / ".git").exists()
-        checkout = project._checkout._replace(cwd=root, root=root, store=store, in_git=in_git)
+        git = root / ".git" if (root / ".git").exists() else None
+        checkout = project._checkout._replace(cwd=root, root=root, store=store, git_dir=git)
         rows: list[Row] = []
         with suppress(MemsyncError):  # it is gone or damaged, which is for its own commands to say
             other = Project(checkout, via=VIA, progress=silent)

@@ -18,7 +18,7 @@ _HEADER = re.compile(rb"memsync vault 1 ([0-9a-f]{32})\n")
 
 class VaultFile:
     def __init__(self, checkout: Checkout) -> None:
-        self._path, self._home = checkout.store / "vault", checkout.home
+        self._path, self._home = checkout.local / "vault", checkout.home
         self.note: str | None = None  # for the user, if a key was made that no keyring took
 
     def read(self) -> dict[str, str]:

@@ -63,7 +63,7 @@ class Compiling(Navigating, Recalling):
         with self._reading() as views:
             request = Request(read_task(task), *self._target(views, path), budget)
         usage, version, weights = None, 0, {}
-        with suppress(MemsyncError), (usage := Usage(self._store.folder)).ledger() as ledger:
+        with suppress(MemsyncError), (usage := Usage(self._checkout.local)).ledger() as ledger:
             version, weights = ledger.active, ledger.weights()
         packet, use, saved = self._with_code(
             lambda view: self._compile(view, request, mode, version, weights)
@@ -82,7 +82,7 @@ class Compiling(Navigating, Recalling):
         from memsync.workspace.packets.usage import Usage
 
         price = settings.load(self._checkout)["stats.price"]
-        with (usage := Usage(self._store.folder)).ledger() as ledger:
+        with (usage := Usage(self._checkout.local)).ledger() as ledger:
             outcomes = ledger.judgements()
         today, total = (
             Spending(
@@ -158,7 +158,7 @@ class Compiling(Navigating, Recalling):
         asked = storable(path), is_file, min(budget, _LARGEST)
         use = Use(packet.id, now(), "", *asked, packet.tokens, kind, version, credits)
         matched = {r.entry.id for r in recalled.entries if r.entry.scope != "repo" and is_match(r)}
-        Uses(self._checkout.store).note(matched.intersection(item.id for item in packet.items))
+        Uses(self._checkout.local).note(matched.intersection(item.id for item in packet.items))
         return packet, use, _saved(view, compiled)
 
     def _near(

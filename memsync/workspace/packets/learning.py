@@ -119,7 +119,7 @@ class Learning(Compiling):
     def _ledger(self, *, write: bool = False) -> Iterator[Ledger]:
         from memsync.workspace.packets.usage import Usage
 
-        with Usage(self._store.folder).ledger(write=write) as ledger:
+        with Usage(self._checkout.local).ledger(write=write) as ledger:
             yield ledger
 
 

@@ -35,8 +35,8 @@ class Session:
 
 
 class Usage:
-    def __init__(self, store_folder: Path) -> None:
-        self._store = Store(store_folder / "usage", create=True)
+    def __init__(self, local: Path) -> None:
+        self._store = Store(local / "usage", create=True)
 
     def note_packet(self, use: Use, saved: int, worktree: bytes) -> None:
         from memsync.context.learning.ledger import Ledger

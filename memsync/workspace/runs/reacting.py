@@ -125,9 +125,9 @@ def _for_a_session() -> None:
             os.nice(10)
         brain = Reacting(checkout, via="cli", progress=silent)
         for error in brain.react(["session"], slow=True).errors:
-            hook_log.note(checkout.store, "agents", error)
+            hook_log.note(checkout.local, "agents", error)
     except Exception as error:
-        hook_log.note(checkout.store, "agents", error)
+        hook_log.note(checkout.local, "agents", error)
 
 
 if __name__ == "__main__":

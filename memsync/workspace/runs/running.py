@@ -177,10 +177,10 @@ def switched_off(chosen: settings.Settings) -> set[str]:
 @contextmanager
 def notes(checkout: Checkout) -> Iterator[dict[str, Any]]:
     """What this worktree's runs remember of one another. Losing it loses nothing else."""
-    file = checkout.cache / "agents-1.json"
+    file = checkout.notes / "agents-1.json"
     kept: dict[str, Any] = {"uncommitted": {}, "ran": {}, "heads": {}, "owed": [], "causes": {}}
     with on_disk(file):
-        make_private(checkout.cache)
+        make_private(checkout.notes)
         with locked(file.with_suffix(".lock")):
             kept |= read_notes(file)
             before = json.dumps(kept)

@@ -32,8 +32,8 @@ def worktree_of(checkout: Checkout) -> str:
 
 
 def worktrees(checkout: Checkout) -> set[str]:
-    """The places of all that share the store."""
-    linked = (folder.name for folder in checkout.store.parent.glob("worktrees/*"))
+    """The places of all the worktrees of this clone."""
+    linked = [f.name for f in checkout.git_dir.glob("worktrees/*")] if checkout.git_dir else []
     return {worktree_of(checkout), *(tag(FOLDER, name) for name in (".", *linked))}
 
 

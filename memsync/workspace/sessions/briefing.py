@@ -80,7 +80,7 @@ class Briefing(Finding):
         yield from self._effective(views, (row.id for row in most_used))
 
     def note_used(self, entries: Iterable[Entry]) -> None:
-        Uses(self._checkout.store).note(entry.id for entry in entries if entry.scope != "repo")
+        Uses(self._checkout.local).note(entry.id for entry in entries if entry.scope != "repo")
 
     def focus(self, views: Views) -> Iterator[Entry]:
         """What is being worked on, newest first."""

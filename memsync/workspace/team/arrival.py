@@ -15,7 +15,7 @@ from memsync.errors import MemsyncError
 from memsync.log import keyring, passes, team
 from memsync.log.admission import Intake, admit, verify
 from memsync.log.author import Author, not_a_member
-from memsync.log.chains import LOCAL, Log
+from memsync.log.chains import Log
 from memsync.log.clear import ROLES
 from memsync.log.codec import Malformed
 from memsync.log.crypto import KeyPair
@@ -29,8 +29,9 @@ from memsync.sync.transports import fetch_membership
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.home import Home
 from memsync.workspace.project import Views
+from memsync.workspace.team.remote_list import site_of
 from memsync.workspace.team.sources import source_at
-from memsync.workspace.team.syncing import site_of
+from memsync.workspace.team.syncing import Syncing
 
 
 def found_team(checkout: Checkout, name: str | None) -> None:
@@ -134,6 +135,30 @@ def arrive_as_bot(checkout: Checkout) -> None:
             _note_owner(views, device)
 
 
+def pull_once(brain: Syncing) -> None:
+    """A bot's first look at a checkout. After that it pulls when it is told to."""
+    mark = b"pulled" + brain._device.public
+    with brain._store.read() as txn:
+        if Log(txn).meta.get(mark) is not None:
+            return
+    brain.pull()
+    with brain._store.write() as txn:
+        Log(txn).meta.put(mark)
+
+
+def first_sync(brain: Syncing, bundle: Path | None) -> None:
+    brain._remember()
+    if bundle is not None:
+        brain.merge(bundle)
+    elif brain.remotes():
+        try:
+            brain.sync()
+        except MemsyncError as error:
+            error.message = f"you have joined, but {error.message}"
+            error.hint = f"run `memsync sync` to finish; {error.hint}"
+            raise
+
+
 def _take(log: Log, raws: Sequence[bytes], device: KeyPair) -> None:
     intake = Intake()
     admit(log, verify(log, raws, intake), intake)
@@ -154,9 +179,9 @@ def _setting_up(checkout: Checkout) -> Iterator[Views]:
     if checkout.store.name == ".memsync" and not (checkout.store / ".gitignore").exists():
         (checkout.store / ".gitignore").write_text("*\n")  # in case git comes later
     with store.write() as txn:
-        if not Log(txn, LOCAL).team:
-            Log(txn, LOCAL).start(os.urandom(16))
-        views = Views.of(txn)
+        if not (private := Log(txn, checkout.private_log)).team:
+            private.start(os.urandom(16))
+        views = Views.of(txn, checkout.private_log)
         catch_up(views.team)
         yield views
         for view in views:

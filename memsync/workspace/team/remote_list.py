@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import os
+import sys
 from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memsync.brain.entry import iso
 from memsync.errors import MemsyncError
 from memsync.log.chains import Log
 from memsync.sync import remotes
+from memsync.workspace.checkout import Checkout
 from memsync.workspace.project import Project
 from memsync.workspace.team.results import Remote
+
+if TYPE_CHECKING:
+    from memsync.sync.transports import Site
 
 
 class RemoteList(Project):
@@ -74,6 +81,9 @@ class RemoteList(Project):
             )
         return list(dict.fromkeys(urls.values())) if name is None else [urls[name]]
 
+    def _site(self) -> Site:
+        return site_of(self._checkout, self._store.folder / "git")
+
     def _remember(self) -> None:
         if self._checkout.token:
             return
@@ -81,6 +91,12 @@ class RemoteList(Project):
             team, urls = Log(txn).team, remotes.urls(Log(txn))
         with suppress(MemsyncError):  # a convenience, which must not fail the work it follows
             self._home.remember(self._checkout, team, urls)
+
+
+def site_of(checkout: Checkout, mirrors: Path) -> Site:
+    from memsync.sync.transports import Site
+
+    return Site(checkout.root, mirrors, all(s and s.isatty() for s in (sys.stdin, sys.stderr)))
 
 
 def described(name: str, known: remotes.Known) -> Remote:

@@ -46,12 +46,6 @@ class Revoked(Invite):
     warning: str | None
 
 
-class Erased(Value):
-    erased: int  # records
-    survives: tuple[str, ...]  # where copies may remain
-    warning: str | None
-
-
 class Member(Value):
     name: str
     device: str

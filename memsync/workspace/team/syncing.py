@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 import os
-import sys
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memsync.errors import MemsyncError
 from memsync.log.chains import Log
 from memsync.sync import remotes
-from memsync.workspace.checkout import Checkout
 from memsync.workspace.team.remote_list import RemoteList
 from memsync.workspace.team.results import Synced
+from memsync.workspace.team.scrub import Scrubbing
 
 if TYPE_CHECKING:
     from memsync.sync.replica import Replica
-    from memsync.sync.transports import Site
 
 
-class Syncing(RemoteList):
+class Syncing(RemoteList, Scrubbing):
     def push(self, remote: str | None = None) -> Synced:
         return self._call_on(remote, send=True, receive=False)
 
@@ -83,9 +80,6 @@ class Syncing(RemoteList):
         with self._store.read() as txn:
             return remotes.refusal(Log(txn))
 
-    def _site(self) -> Site:
-        return site_of(self._checkout, self._store.folder / "git")
-
     def _changed(self) -> None:
         """A bot's store is about to be thrown away, so its writes cannot wait."""
         if self._checkout.token and any(map(self._is_behind, self._urls(None))):
@@ -118,24 +112,6 @@ class Syncing(RemoteList):
                 catch_up(views.team)
                 erase_late_copies(views.team, author)
 
-    def _scrub(self) -> None:
-        """After an erase, here or by a teammate: leave its text in no view, cache or free page."""
-        self._personal.scrub()
-        with self._store.read() as txn:  # every command asks, so before anything is imported
-            if Log(txn).meta.get(b"scrub") is None:
-                return
-        from memsync.sync.git import discard_mirrors
-        from memsync.sync.replica import Replica
-        from memsync.workspace.indexes import text_indexes
-
-        def clear_views() -> None:
-            with self._writing():
-                pass
-            text_indexes.scrub(self._store)
-            discard_mirrors(self._site())
-
-        Replica(self._store).scrub(clear_views)
-
     def _release_locks(self) -> None:
         from memsync.brain.carry import has_carried_locks, release_locks
 
@@ -145,28 +121,6 @@ class Syncing(RemoteList):
         # A device that may not write just now tries again after its next pull.
         with suppress(MemsyncError), self._writing() as views:
             release_locks(self._author(views.team))
-
-    def _pull_once(self) -> None:
-        """A bot's first look at a checkout. After that it pulls when it is told to."""
-        mark = b"pulled" + self._device.public
-        with self._store.read() as txn:
-            if Log(txn).meta.get(mark) is not None:
-                return
-        self.pull()
-        with self._store.write() as txn:
-            Log(txn).meta.put(mark)
-
-    def _first_sync(self, bundle: Path | None) -> None:
-        self._remember()
-        if bundle is not None:
-            self.merge(bundle)
-        elif self.remotes():
-            try:
-                self.sync()
-            except MemsyncError as error:
-                error.message = f"you have joined, but {error.message}"
-                error.hint = f"run `memsync sync` to finish; {error.hint}"
-                raise
 
 
 def as_for_a_bot(error: MemsyncError) -> MemsyncError:
@@ -180,9 +134,3 @@ def as_for_a_bot(error: MemsyncError) -> MemsyncError:
     elif error.code == "bad_token":
         error.message = error.message.replace("that is", "MEMSYNC_TOKEN is", 1)
     return error
-
-
-def site_of(checkout: Checkout, mirrors: Path) -> Site:
-    from memsync.sync.transports import Site
-
-    return Site(checkout.root, mirrors, all(s and s.isatty() for s in (sys.stdin, sys.stderr)))

@@ -74,7 +74,7 @@ class Ageing(Proposing):
             found = Tiers(self._checkout, views).of(entry.id)
         if found is None:
             return Standing(tier=ALWAYS if entry.kind == "rule" else TOPIC)
-        Uses(self._checkout.store).note([entry.id])
+        Uses(self._checkout.local).note([entry.id])
         return found
 
     def _crowding(self, entry: Entry) -> str | None:
@@ -88,7 +88,7 @@ class Ageing(Proposing):
         """The team's comes first. Only that is large enough to be worth keeping."""
         from memsync.workspace.upkeep.census import Census
 
-        file = self._checkout.cache / "census"
+        file = self._checkout.notes / "census"
         return [Census(view, file if view is views.team else None) for view in views]
 
     def _vitals(

@@ -104,11 +104,11 @@ def examine(
         yield _warn("settings", detail, hint)
     if not any(chosen.mistakes()):
         yield from _rules(chosen)
-    if failed := hook_log.recent(checkout.store):
+    if failed := hook_log.recent(checkout.local):
         yield _warn(
             "hooks",
             f"{len(failed)} failed in the last day; the latest: {failed[-1]}",
-            f"{checkout.store / hook_log.NAME} lists them; no editor was blocked",
+            f"{checkout.local / hook_log.NAME} lists them; no editor was blocked",
         )
     yield _model(checkout)
 

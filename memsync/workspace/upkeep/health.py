@@ -66,13 +66,14 @@ class Health(Ageing):
 
         with self._store.write() as txn:
             self._progress("reading the log", 0)
-            for view in Views.of(txn):
+            for view in Views.of(txn, self._checkout.private_log):
                 catch_up(view, afresh=True)
         self._store.trim()
         self._personal.reindex()
         text_indexes.clear(self._store)
         text_indexes.clear_vectors(self._store)
-        shutil.rmtree(self._checkout.cache, ignore_errors=True)
+        for folder in (self._checkout.cache, self._checkout.notes):
+            shutil.rmtree(folder, ignore_errors=True)
         vars(self).pop("_repo", None)
         self._progress("indexing", 0)
         self.search("")

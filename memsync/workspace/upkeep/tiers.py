@@ -31,7 +31,7 @@ _OF_A_LAYER = 300  # core entries, which is twice what fills the tier
 class Tiers:
     def __init__(self, checkout: Checkout, views: Views) -> None:
         self._checkout, self._views, self._now = checkout, views, now()
-        self._uses = Uses(checkout.store)
+        self._uses = Uses(checkout.local)
         self._promoted: dict[str, list[Row]] = {}
 
     def weighed(self, hits: Iterable[Hit], rows: Mapping[str, Row] | None = None) -> list[Hit]:
@@ -108,7 +108,7 @@ class Tiers:
     @cached_property
     def _half_lives(self) -> dict[str, int]:
         """Kept in the cache, which spares a search or a hook the import of a TOML parser."""
-        checkout, path = self._checkout, self._checkout.cache / "half-lives"
+        checkout, path = self._checkout, self._checkout.notes / "half-lives"
         label = b"%b\0%b" % (os.fsencode(checkout.root), os.fsencode(checkout.home))
         if (stored := caches.load(path, label)) and unchanged(stored[0]):
             return dict(stored[1])

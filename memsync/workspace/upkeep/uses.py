@@ -32,8 +32,8 @@ def uncounted() -> Iterator[None]:
 
 
 class Uses:
-    def __init__(self, store_folder: Path) -> None:
-        self._folder = os.path.join(store_folder, "uses")
+    def __init__(self, local: Path) -> None:
+        self._folder = os.path.join(local, "uses")
 
     def note(self, ids: Iterable[str]) -> None:
         """On a full or read-only disk, the uses are not counted."""

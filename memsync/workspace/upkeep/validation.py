@@ -66,7 +66,7 @@ def of_files_alone(path: str, progress: Progress) -> list[Flaw]:
 
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         checkout = locate(path)._replace(cache=Path(folder))
-        index = CodeIndex(checkout.root, checkout.cache, checkout.store / "worktree")
+        index = CodeIndex(checkout.root, checkout.cache, checkout.main_cache)
         return flaws(checkout, index, RepoEntries(checkout), [], progress)
 
 
@@ -82,7 +82,7 @@ def _checker(checkout: Checkout, tree: Worktree, repo: RepoEntries, *, thorough:
     def guides() -> set[str]:
         return {section.source for section in repo.sections().values()}
 
-    return Checker(tree, guides, checkout.cache / "doubts", thorough=thorough)
+    return Checker(tree, guides, checkout.notes / "doubts", thorough=thorough)
 
 
 def _line_of(doubt: Doubt, start: int, lines: list[str]) -> int:
