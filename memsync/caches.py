@@ -11,7 +11,7 @@ from typing import Any
 
 import msgpack
 
-from memsync.files import make_private, write_file
+from memsync.files import decode, encoding_of, make_private, read_bytes, write_file
 
 
 def load(path: Path, label: bytes) -> Any:
@@ -26,6 +26,19 @@ def save(path: Path, label: bytes, value: object) -> None:
     with suppress(OSError):
         make_private(path.parent)
         write_file(path, sealed(pack(value), label), durable=False)
+
+
+def read_text_often(path: Path, limit: int, name: str, cache: Path) -> str:
+    """As `read_text`, for a file that every hook or search reads.
+
+    Its encoding is remembered until it changes, which saves loading the library that tells it.
+    """
+    data = read_bytes(path, limit, name)
+    note = cache / "encodings" / f"{zlib.crc32(bytes(path)):08x}"
+    if (encoding := load(note, data)) is None:
+        encoding = encoding_of(data, name)
+        save(note, data, encoding)
+    return decode(data, name, encoding)
 
 
 def sealed(body: bytes, label: bytes) -> bytes:

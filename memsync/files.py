@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import errno
 import os
 import sys
@@ -17,43 +16,38 @@ from memsync.words import size_name
 
 # LMDB reports a short write as EIO.
 FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
-# UTF-32 comes first: its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
-def encoding_of(start: bytes) -> str:
-    """The Unicode encoding that a file's first bytes suggest."""
-    for mark, name in _MARKS:
-        if start.startswith(mark):
-            return name
-    # UTF-16 with no mark: spaces and line ends leave zeros in every other place.
-    sample = start[:4096]
-    even, odd = sample[0::2].count(0), sample[1::2].count(0)
-    if max(even, odd) * 16 > max(len(sample), 16) and min(even, odd) * 8 <= max(even, odd):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return "utf-8-sig"
+def encoding_of(data: bytes, name: str) -> str:
+    """The codec that turns a file into text and back into the same bytes, byte-order mark too."""
+    from charset_normalizer import from_bytes  # here, since it doubles the start-up time
+
+    # Left alone, the library prefers Windows-1252 to valid UTF-8 that looks odd, such as "a✅✅".
+    # It takes no sample of a Unicode text that is shorter than a chunk, so with this chunk size
+    # valid Unicode always wins, and only Windows-1252 must look like text. `steps` under 1 stops
+    # it from shrinking the chunk. A `coding:` comment does not overrule the bytes.
+    match = from_bytes(
+        data,
+        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+        chunk_size=len(data) + 9,
+        steps=0.01,  # type: ignore[arg-type]
+        threshold=0.35,  # curly quotes and dashes pass; Cyrillic or Japanese bytes do not
+        preemptive_behaviour=False,
+    ).best()
+    if match is None or str(match).count("\0") > 2 + len(data) // 100:  # a stray NUL is harmless
+        cause = "is not in UTF-8, UTF-16, UTF-32 or Windows-1252"
+        if b"\0" in data:
+            cause = "is binary, or is UTF-16 with no byte-order mark"
+        raise MemsyncError("bad_encoding", f"{name} {cause}", "save it as UTF-8 text")
+    if match.encoding in ("utf_16", "utf_32"):  # these would write this machine's byte order
+        return match.encoding + ("_le" if data[0] == 0xFF else "_be")
+    return match.encoding
 
 
-def decode(data: bytes, name: str) -> str:
-    """Text with LF line ends. An encoding that could only be guessed is an error."""
-    encoding = encoding_of(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
-        raise MemsyncError(
-            "bad_encoding",
-            f"{name} is not valid {encoding.removesuffix('-sig').upper()} text (line {line})",
-            "save it with the UTF-8 encoding",
-        ) from None
-    if "\0" in text:
-        raise MemsyncError("bad_encoding", f"{name} is binary, not text", "give a text file")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def decode(data: bytes, name: str, encoding: str | None = None) -> str:
+    """Text with LF line ends, no byte-order mark and no NUL."""
+    text = data.decode(encoding or encoding_of(data, name)).removeprefix("\ufeff")
+    return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path, limit: int, name: str | None = None) -> str:

@@ -1,28 +1,59 @@
 import os
+import random
 import stat
 
 import pytest
 
 from memsync.errors import MemsyncError
-from memsync.files import decode, locked, read_text, replacing
+from memsync.files import decode, encoding_of, locked, read_text, replacing
 from memsync.words import size_name
 
 TEXT = "# Café 日本語\n\nUse tabs, not spaces.\n"
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_text_reads_the_same_however_it_was_saved_and_can_be_written_back(encoding, ending):
+    data = ("\ufeff" + TEXT).replace("\n", ending).encode(encoding)
+    assert decode(data, "f") == TEXT
+    assert data.decode(codec := encoding_of(data, "f")).encode(codec) == data
+
+
+def test_valid_utf8_comes_out_exactly_whatever_it_holds():
+    chance = random.Random(1)
+    anything = "".join(map(chr, chance.sample([*range(14, 0xD800), *range(0xE000, 0xFEFF)], 500)))
+    pools = ["abc def \n\t", "{}();=,", "😀🚀✅", "数据库加锁", "éüñÃ©", "→≤—…│", "Привет", "ไทย"]
+    pools += ["AbCdEF09+/v8", anything]
+    texts = ["", "a", "# coding: cp1252\né\n", "var a=f(b);" * 5000 + "✅"]
+    for _ in range(3000):
+        pool = "".join(chance.sample(pools, chance.randint(1, 3)))
+        texts.append("".join(chance.choices(pool, k=chance.choice([1, 2, 3, 5, 9, 20, 100, 3000]))))
+    assert [text for text in texts if decode(text.encode(), "f") != text] == []
+
+
 @pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+    "text", ["café", "Don’t use “npm” – 5 €.\n", '{"text": "Größe", "tags": ["a"]}', "x=f(1) # é\n"]
 )
-def test_text_reads_the_same_however_it_was_saved(encoding, ending):
-    assert decode(TEXT.replace("\n", ending).encode(encoding), "f") == TEXT
+def test_windows_1252_is_read(text):
+    assert decode(text.encode("cp1252"), "f") == text
+
+
+def test_a_stray_nul_costs_nothing_but_itself():
+    assert decode(b"Use\0 tabs.\n\0", "f") == "Use tabs.\n"
 
 
 @pytest.mark.parametrize(
     ("data", "cause"),
-    [("one\ncafé".encode("latin-1"), "line 2"), (bytes(64), "binary"), (b"\xff\xfea", "UTF-16")],
+    [
+        ("Используйте pnpm, а не npm.".encode("cp1251"), "not in UTF-8"),
+        ("# これは表です\n".encode("shift_jis"), "not in UTF-8"),
+        ("数据库需要加锁，使用 pnpm。".encode("gbk"), "not in UTF-8"),
+        (bytes(64), "binary"),
+        ("Use tabs.".encode("utf-16-le"), "no byte-order mark"),
+        (TEXT.encode("utf-16-be"), "no byte-order mark"),
+    ],
 )
-def test_an_encoding_is_never_guessed(data, cause):
+def test_what_cannot_be_read_is_refused_with_the_cause(data, cause):
     with pytest.raises(MemsyncError, match=cause):
         decode(data, "f")
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 import re
 import stat
 
-from memsync.files import encoding_of
+from memsync.errors import MemsyncError
+from memsync.files import decode
 from memsync.words import size_name
 
 SIZE_LIMIT = 2 << 20
@@ -34,9 +34,6 @@ _MARK = (
     rb"[^\n]*(?:\n[^\n]*){0,2}?do not (?:edit|modify)"
     rb"|do not (?:edit|modify)[^\n]*generated\b)"
 )
-_COOKIE = rb"(?:[^\n]*\n)?[ \t]*#[^\n]*?coding[:=][ \t]*([-\w.]+)"
-_CONTROLS = bytes([*range(9), *range(14, 27)])
-_KANA = "[\u3041-\u30ff]{2}"
 _QUOTED = rb""""[^"]*"|'[^']*'|`[^`]*`"""
 
 
@@ -59,9 +56,10 @@ def read_source(root: str, path: str) -> bytes:
 
 def cleaned(data: bytes) -> bytes:
     """The same, from a file's bytes."""
-    source = _as_utf8(data)
-    if b"\r" in source:
-        source = source.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    try:
+        source = decode(data, "it").encode()
+    except MemsyncError as error:
+        raise Unfit(error.message.removeprefix("it is ")) from None
     if _is_generated(source):
         raise Unfit("generated")
     if _is_minified(source):
@@ -99,45 +97,6 @@ def _link_reason(root: str, path: str) -> str:
     if not os.path.join(target, "").startswith(inside):
         return "a link that leaves the repository"
     return f"a link to {target[len(inside) :].replace(os.sep, '/') or '.'}"
-
-
-def _as_utf8(data: bytes) -> bytes:
-    encoding = encoding_of(data)
-    if encoding != "utf-8-sig":
-        data = data.decode(encoding, "replace").encode()
-    data = data.removeprefix(codecs.BOM_UTF8)
-    if b"\0" in data:
-        # Hand-written code may hold a few in its strings.
-        if (len(data) - len(data.translate(None, _CONTROLS))) * 100 > len(data):
-            raise Unfit("binary")
-        data = data.replace(b"\0", b" ")
-    if not data.isascii():
-        try:
-            data.decode()
-        except UnicodeDecodeError:
-            return _legacy_text(data).encode(errors="replace")
-    return data
-
-
-def _legacy_text(data: bytes) -> str:
-    """A wrong guess garbles only comments and strings, which is better than losing the file."""
-    if cookie := re.match(_COOKIE, data[:512]):
-        try:
-            encoding = cookie[1].decode()
-            if b"#\\n\n".decode(encoding) == "#\\n\n":  # not one that would move lines
-                return data.decode(encoding, "replace")
-        except (LookupError, ValueError):
-            pass
-    damaged = data.decode(errors="replace")
-    lost = damaged.count("\ufffd")
-    if len(damaged) - len(damaged.encode("ascii", "ignore")) > 3 * lost:
-        return damaged
-    try:
-        if re.search(_KANA, japanese := data.decode("cp932")):
-            return japanese
-    except UnicodeDecodeError:
-        pass
-    return data.decode("cp1252", "replace")
 
 
 def _is_generated(source: bytes) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import hashlib
 import json
 import os
@@ -14,7 +13,7 @@ from typing import NamedTuple
 from memsync.editors.catalog import EDITORS, Editor, Place, user_path
 from memsync.editors.configs import Had, Want, hook_wants, server_want
 from memsync.errors import MemsyncError
-from memsync.files import encoding_of, make_private, read_notes, read_text, unreadable, write_file
+from memsync.files import encoding_of, make_private, read_bytes, read_notes, write_file
 
 MAX_CONFIG = 8 << 20
 
@@ -70,14 +69,8 @@ class Target(NamedTuple):
             )
         if not os.path.lexists(self.path):
             return Saved(None)
-        read_text(self.path, MAX_CONFIG, self.name)  # refuses what is not text of a fair size
-        try:
-            data = self.path.read_bytes()
-        except OSError as error:
-            raise unreadable(self.name, error) from None
-        encoding = encoding_of(data).removesuffix("-sig")
-        if encoding in ("utf-16", "utf-32"):
-            encoding += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
+        data = read_bytes(self.path, MAX_CONFIG, self.name)
+        encoding = encoding_of(data, self.name)
         text = data.decode(encoding)
         return Saved(text.removeprefix("\ufeff"), "\ufeff" * text.startswith("\ufeff"), encoding)
 

@@ -16,7 +16,7 @@ from memsync.guides.tree import Tree
 from memsync.signature import Signature, is_older, unchanged
 
 # Raise this whenever the same files would be read differently, or the cache's shape changes.
-_CACHE_FORMAT = 5
+_CACHE_FORMAT = 6
 # A watch can be deaf, as on a network drive, so its word is not taken for ever.
 _VOUCHED_NS = 600 * 10**9
 

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from memsync.brain.secrets import masked
 from memsync.errors import MemsyncError
-from memsync.files import encoding_of, read_text, unreadable
+from memsync.files import read_text, unreadable
 
 LONGEST_LINE, LARGEST_WHOLE = 8 << 20, 32 << 20
 _LONGEST_TURN = 100_000
@@ -104,7 +104,7 @@ def _without_injected(text: str) -> str:
 
 
 def _is_lines(path: Path, start: bytes) -> bool:
-    if encoding_of(start) != "utf-8-sig":
+    if not json.detect_encoding(start).startswith("utf-8"):
         return False
     start, suffix = start.removeprefix(b"\xef\xbb\xbf").lstrip(), path.suffix.lower()
     if suffix == ".jsonl":

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from memsync.caches import read_text_often
 from memsync.errors import MemsyncError
-from memsync.files import read_text
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.setting_list import SETTINGS as SETTINGS
 from memsync.workspace.setting_list import Setting
@@ -104,7 +104,7 @@ class Settings:
             path = root / TEAM_FILE if is_team else home / USER_FILE
             name = TEAM_FILE if is_team else str(path)
             try:
-                values, text = _read(path, name, root if is_team else None)
+                values, text = _read(path, name, root if is_team else None, self._checkout.cache)
                 self._files[is_team] = _File(name, values, is_team, text=text)
             except MemsyncError as error:
                 self._files[is_team] = _File(name, {}, is_team, error)
@@ -116,7 +116,7 @@ def load(checkout: Checkout) -> Settings:
     return Settings(checkout)
 
 
-def _read(path: Path, name: str, inside: Path | None) -> tuple[dict[str, Any], str]:
+def _read(path: Path, name: str, inside: Path | None, cache: Path) -> tuple[dict[str, Any], str]:
     if not os.path.exists(path):
         return {}, ""
     if inside and not Path(os.path.realpath(path)).is_relative_to(inside):
@@ -124,7 +124,7 @@ def _read(path: Path, name: str, inside: Path | None) -> tuple[dict[str, Any], s
         raise MemsyncError("bad_settings", message, "replace it with a file")
     import tomllib
 
-    text = read_text(path, LARGEST_FILE, name)
+    text = read_text_often(path, LARGEST_FILE, name, cache)
     try:
         tables = tomllib.loads(_without_deep_keys(text))
     except (ValueError, RecursionError) as error:

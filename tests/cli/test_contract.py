@@ -166,7 +166,7 @@ def test_typed_paths_start_at_the_working_directory_and_shown_ones_at_the_root(m
     assert (me.json("add", "e", cwd="packages")["entry"]["layer"]) == "."
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 def test_standard_input_is_read_however_it_was_saved(me, encoding):
     data = "\r\nCafe\u0301:\r\n  1. build\r\n\r\n".encode(encoding)
     assert me.json("add", "-", stdin=data)["entry"]["text"] == "Café:\n  1. build"

@@ -100,7 +100,7 @@ def test_endless_input_is_refused_without_being_read(ana):
     assert done.returncode == 1 and b"256 KiB" in done.stderr
 
 
-@pytest.mark.parametrize("data", [b"caf\xe9", b"\x89PNG\0\0\0\r"])
+@pytest.mark.parametrize("data", ["Кофе с молоком".encode("cp1251"), b"\x89PNG\0\0\0\r"])
 def test_input_that_is_not_text_is_refused(me, data):
     assert me.error("add", "-", stdin=data)["code"] == "bad_encoding"
 

@@ -20,9 +20,7 @@ def reason(action, *arguments):
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_files_as_people_save_them_read_the_same(tmp_path, encoding, ending):
     assert read(tmp_path, TEXT.replace("\n", ending).encode(encoding)) == TEXT.encode()
 
@@ -30,8 +28,6 @@ def test_files_as_people_save_them_read_the_same(tmp_path, encoding, ending):
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        ("# これは表です\n", "shift_jis"),
-        ("#!/bin/python\n# coding: koi8-r\n# Привет\n", "koi8-r"),
         ("# coding: nonsense\n# é\n", "latin-1"),
         ("# coding: unicode_escape\n'é\\n'\n", "latin-1"),
         ("a = '\f\u2028\x85'\n", "utf-8"),
@@ -45,6 +41,7 @@ def test_older_encodings_are_read_and_no_line_moves(tmp_path, text, encoding):
     ("name", "data", "expected"),
     [
         ("a.py", b"a" * (SIZE_LIMIT + 1), "over 2 MiB"),
+        ("a.py", "# これは表です\n".encode("shift_jis"), "not in UTF-8"),
         ("a.ts", b"G@\0\x10\0\0\xb0\r" * 50 + b"\0" * 64, "binary"),
         ("a.ts", random.Random(1).randbytes(50000), "binary"),
         ("a.MIN.js", "a()", "minified"),
@@ -58,7 +55,7 @@ def test_older_encodings_are_read_and_no_line_moves(tmp_path, text, encoding):
     ids=lambda value: repr(value[:20]),
 )
 def test_what_nobody_wrote_by_hand_is_left_out(tmp_path, name, data, expected):
-    assert reason(read, tmp_path, data, name) == expected
+    assert reason(read, tmp_path, data, name).startswith(expected)
 
 
 @pytest.mark.parametrize(

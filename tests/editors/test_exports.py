@@ -150,6 +150,8 @@ def test_imported_text_is_not_repeated_beside_its_source(ana):
         b"Blank lines\n\n\n",
         b"\xef\xbb\xbfA mark\r\nand CRLF\r\n",
         b"Old\rMac\r",
+        "Règles de l’équipe\n".encode("cp1252"),
+        b"A stray\0 byte\n",
         b"Mixed\r\nends\n",
         "Wide é\r\n".encode("utf-16"),
         "\ufeffWide é\n".encode("utf-16-be"),
@@ -179,7 +181,7 @@ def test_the_users_bytes_and_mode_survive_an_export_and_its_removal(team, data):
         (b"Mine\n<!-- memsync:end -->\n", "markers"),
         (b"<!-- memsync:begin -->\n<!-- memsync:end -->\n" * 2, "markers"),
         (b"```\nNever closed\n", "code fence"),
-        (b"Caf\xe9\n", "UTF-8"),
+        ("Используйте pnpm.\n".encode("cp1251"), "UTF-8"),
     ],
 )
 def test_a_file_that_cannot_be_edited_safely_is_left_alone(team, data, reason):
@@ -190,6 +192,14 @@ def test_a_file_that_cannot_be_edited_safely_is_left_alone(team, data, reason):
     with pytest.raises(MemsyncError, match=reason):
         exporter.eject()
     assert (team.repo / "AGENTS.md").read_bytes() == data
+
+
+def test_a_file_whose_encoding_lacks_a_character_of_an_entry_is_left_alone(team):
+    (team.repo / "AGENTS.md").write_bytes(b"Caf\xe9\n")
+    team.brain.add("Deploy staging → production.")
+    root = Exporter.of(team.brain).export(["agents-md"]).files[0]
+    assert root.action == "skipped" and "Windows-1252, which has no →" in root.reason
+    assert (team.repo / "AGENTS.md").read_bytes() == b"Caf\xe9\n"
 
 
 def test_a_rule_of_the_same_name_that_is_not_ours_is_never_overwritten(team):

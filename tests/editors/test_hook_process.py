@@ -16,7 +16,7 @@ from memsync.log import bell
 from memsync.log.store import Store
 from memsync.workspace.sessions import hook_log
 from tests.editors.hooking import called, context_of, told
-from tests.kit import BIN, until
+from tests.kit import BIN, until, write
 
 
 @pytest.fixture
@@ -192,6 +192,7 @@ def test_a_bots_fresh_checkout_is_set_up_in_the_background(ana, relay, person, m
 
 @pytest.mark.parametrize(("event", "told"), [("session-start", "pnpm"), ("prompt", "twice")])
 def test_a_hook_imports_nothing_slow(ana, event, told):
+    write(ana.repo, {"CLAUDE.md": "Use tabs — always.", "memsync.toml": "context.budget = 900"})
     program = (
         "import sys; from memsync.cli import process, run; process.begin(); "
         "from memsync.editors import hooks; "
@@ -204,7 +205,7 @@ def test_a_hook_imports_nothing_slow(ana, event, told):
         """git is asked for its ignore files until a new repository's times can be trusted."""
         payload = json.dumps({"session_id": str(next(sessions)), "prompt": "webhooks"})
         words = subprocess.check_output(command, input=payload, cwd=ana.repo, text=True).split()
-        return "subprocess" not in words and set(words)
+        return {"subprocess", "charset_normalizer"}.isdisjoint(words) and set(words)
 
     words = until(settled, 20)
     assert {told, "memsync.workspace.sessions.briefing"} <= words

@@ -215,7 +215,7 @@ def test_a_shared_skill_goes_with_the_last_editor(repo):
         (".mcp.json", b'{\n"a": 1\n"b": 2}', "line 3"),
         (".mcp.json", b"[]", "object"),
         (".mcp.json", b'{"mcpServers": null}', "mcpServers is not an object"),
-        (".mcp.json", b'{"a": "\xe9"}', "UTF-8"),
+        (".mcp.json", b'{"a": "\x81"}', "UTF-8"),
         (".claude/settings.json", b'{"hooks": {"Stop": {}}}', "hooks.Stop is not a list"),
         (".codex/config.toml", b"a = ", "config.toml"),
         (".codex/config.toml", b"[[mcp_servers]]", "mcp_servers is not"),
@@ -301,8 +301,17 @@ def test_the_commands_work_from_any_folder(ana):
 def test_eject_names_the_configs_that_it_leaves(ana):
     write(ana.repo, {".mcp.json": '{"mcpServers": {"memsync": {"command": "mine"}}}'})
     write(ana.repo, {".zed/settings.json": ""})
-    (ana.repo / ".zed/settings.json").write_bytes(b'{"memsync": "\xe9"}')
+    (ana.repo / ".zed/settings.json").write_bytes(b'{"memsync": "\x81"}')
     assert "skipped" in ana.run("install", "zed", "windsurf", status=1).stdout
     notes = "\n".join(ana.json("eject")["notes"])
     assert ".mcp.json is customised" in notes and ".zed/settings.json" in notes
     assert "memsync uninstall windsurf --user" in notes
+
+
+def test_a_windows_1252_config_keeps_its_bytes(ana):
+    file, data = ana.repo / ".mcp.json", '{"note": "Jürgen’s own servers"}'.encode("cp1252")
+    file.write_bytes(data)
+    ana.run("install", "claude")
+    assert file.read_bytes().startswith(data[:-1]) and b"memsync" in file.read_bytes()
+    ana.run("uninstall", "claude")
+    assert file.read_bytes() == data

@@ -95,7 +95,7 @@ def test_mentions_in_code_comments_and_addresses_are_not_includes():
     assert document.parse(text, "x.md").mentions == ["a.md", "b.md", "my c.md", "j.md"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("newline", ["\r\n", "\r"])
 def test_line_ends_encodings_and_accents_do_not_matter(checkout, encoding, newline):
     name, text = ".cursor/rules/x.mdc", "---\nglobs: *.py\n---\n# Café\n\n- a\n- thé\n"

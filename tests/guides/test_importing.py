@@ -120,7 +120,7 @@ def test_a_repository_reached_through_a_symlink_keeps_its_paths(checkout, tmp_pa
 @pytest.mark.parametrize(
     ("make", "code"),
     [
-        (lambda path: path.write_bytes(b"caf\xe9"), "bad_encoding"),
+        (lambda path: path.write_bytes("Кофе с молоком".encode("cp1251")), "bad_encoding"),
         (lambda path: path.write_bytes(b"a" * ((8 << 20) + 1)), "too_large"),
         (lambda path: path.symlink_to("missing.md"), "unreadable_file"),
         (os.mkfifo, "unreadable_file"),

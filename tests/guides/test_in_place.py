@@ -132,7 +132,7 @@ def test_a_damaged_cache_is_harmless(checkout, cache, look, name):
 
 
 def test_a_cache_that_cannot_be_written_is_harmless(checkout):
-    checkout.write({"AGENTS.md": "one", "file": "", "a/CLAUDE.md": b"\xff"})
+    checkout.write({"AGENTS.md": "one", "file": "", "a/CLAUDE.md": b"\x81"})
     guides = InPlace(checkout.root, checkout.root / "file/cache")
     assert [section.text for section in guides.sections()] == ["one"]
     assert [skip.path for skip in guides.skipped()] == ["a/CLAUDE.md"]

@@ -83,7 +83,7 @@ def test_a_title_and_a_summary_come_from_the_file(ana, name, text, title, summar
 
 def test_the_same_file_is_unchanged_in_any_encoding_and_a_changed_one_updates(ana):
     first = add(ana, "a.md", SPEC, tags=["pay"], layer="api").entry
-    for encoding in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32"):
+    for encoding in ("utf-8-sig", "utf-16", "utf-32"):
         assert add(ana, "a.md", SPEC.replace("\n", "\r\n").encode(encoding)).action == "unchanged"
     again = add(ana, "a.md", "# Refunds\nNew.")
     assert (again.action, again.entry.id, again.entry.title) == ("updated", first.id, "Refunds")
@@ -154,7 +154,7 @@ BAD = {
     "page.pdf": (lambda: "<html>Not found</html>", "damaged_pdf"),
     "big.txt": (lambda: b"a" * ((8 << 20) + 1), "too_large"),
     "empty.md": (lambda: " \n", "no_text"),
-    "old.txt": (lambda: "café au lait".encode("cp1252"), "bad_encoding"),
+    "old.txt": (lambda: "Кофе с молоком".encode("cp1251"), "bad_encoding"),
     "secret.md": (lambda: "Use ghp_" + "k3Jd8sLq0ZxV7bNm2WcR5tYh9UeA1oPi4GfD", "secret"),
 }
 

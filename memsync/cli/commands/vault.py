@@ -93,9 +93,8 @@ def _piped() -> str:
     data = sys.stdin.buffer.read(most + 1) if sys.stdin else b""
     if len(data) > most:
         raise too_long()
-    try:
-        value = data.decode(encoding_of(data))
-    except UnicodeDecodeError:
-        raise not_text() from None
+    if (encoding := encoding_of(data, "the value")) == "cp1252":  # a secret must not be a guess
+        raise not_text()
+    value = data.decode(encoding).removeprefix("\ufeff")
     line, end, rest = value.partition("\n")
     return line.removesuffix("\r") if end and not rest else value

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memsync.errors import MemsyncError
-from memsync.files import encoding_of, read_text, write_file
+from memsync.files import encoding_of, read_bytes, write_file
 from memsync.guides import front_matter
 from memsync.guides.formats import MARKDOWN, classify
 from memsync.guides.gather import MAX_FILE, relative
@@ -40,14 +40,11 @@ class Page:
         try:
             if not os.path.lexists(file):
                 return
-            read_text(file, MAX_FILE, self.path)  # for its refusals
-            data = file.read_bytes()
+            data = read_bytes(file, MAX_FILE, self.path)
+            self._codec = encoding_of(data, self.path)
         except (MemsyncError, OSError) as error:
             self.problem = str(error).removeprefix(self.path + " ")
             return
-        self._codec = encoding_of(data).removesuffix("-sig")
-        if self._codec in ("utf-16", "utf-32"):
-            self._codec += "-le" if data[0] == 0xFF else "-be"
         text = data.decode(self._codec)
         self._bom = "\ufeff" * text.startswith("\ufeff")
         self.text = self._saved = text.removeprefix(self._bom)
@@ -108,14 +105,18 @@ class Page:
             return FileChange(path=self.path, action="unchanged", reason=None)
         action = "created" if self._saved is None else "removed" if self.text is None else "updated"
         try:
+            data = (self._bom + (self.text or "")).encode(self._codec)
             if write:
-                self._write(root)
+                self._write(root, data)
+        except UnicodeEncodeError as error:
+            reason = f"is Windows-1252, which has no {error.object[error.start]}: save it as UTF-8"
+            return FileChange(path=self.path, action="skipped", reason=reason)
         except OSError as error:
             reason = f"cannot be written: {error.strerror}"
             return FileChange(path=self.path, action="skipped", reason=reason)
         return FileChange(path=self.path, action=action, reason=None)
 
-    def _write(self, root: Path) -> None:
+    def _write(self, root: Path, data: bytes) -> None:
         file = root / self.path
         if self.text is None:
             file.unlink()
@@ -127,7 +128,6 @@ class Page:
             return
         mode = None if self._saved is None else stat.S_IMODE(file.stat().st_mode)
         file.parent.mkdir(parents=True, exist_ok=True)
-        data = (self._bom + self.text).encode(self._codec)
         write_file(file, data, mode=0o666 if mode is None else mode)
         if mode is not None:
             file.chmod(mode)  # the umask may have narrowed it

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from memsync.brain.entry import Entry
 from memsync.brain.layers import layers_above
+from memsync.caches import read_text_often
 from memsync.errors import MemsyncError
-from memsync.files import read_text
 from memsync.guides.formats import classify
+from memsync.workspace.checkout import Checkout
 
 _CLAUDE = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 # By editor: the files of each folder from the root down, and the folders of rules there.
@@ -31,8 +32,9 @@ _MARK, _GENERATED = "<!-- memsync:", "<!-- memsync:generated"
 
 
 class Loaded:
-    def __init__(self, editor: str, root: Path, folder: str) -> None:
-        self._editor, self._root, self._above = editor, root, layers_above(folder)
+    def __init__(self, editor: str, checkout: Checkout, folder: str) -> None:
+        self._editor, self._above = editor, layers_above(folder)
+        self._root, self._cache = checkout.root, checkout.cache
 
     def shows(self, entry: Entry) -> bool:
         if entry.scope == "repo" and entry.source in self._texts:
@@ -58,7 +60,7 @@ class Loaded:
                 if (name := real.relative_to(self._root).as_posix()) in texts:
                     continue
                 try:
-                    text = read_text(real, _MAX_FILE)
+                    text = read_text_often(real, _MAX_FILE, name, self._cache)
                 except MemsyncError:
                     continue
                 if room is not None and (room := room - len(text.encode())) < 0:

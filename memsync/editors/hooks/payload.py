@@ -9,7 +9,6 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from memsync.files import encoding_of
 from memsync.words import size_name
 
 if TYPE_CHECKING:
@@ -128,7 +127,7 @@ def _is_ready() -> bool:
 
 def _parsed(data: bytearray) -> dict[str, Any] | None:
     try:
-        text = data.decode(encoding_of(bytes(data[:4096])), errors="replace")
+        text = data.decode(json.detect_encoding(data), errors="replace")
         payload = json.loads(text, strict=False)
     except (ValueError, RecursionError):
         return None

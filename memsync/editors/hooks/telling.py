@@ -25,7 +25,7 @@ _MORE = "More entries hold here than fit: `memsync effective` lists them.\n\n"
 class Telling:
     def __init__(self, brain: Briefing, views: Views, editor: str, session: Session) -> None:
         self._brain, self._views, self._session = brain, views, session
-        self._loaded = Loaded(editor, brain.root, brain.folder)
+        self._loaded = Loaded(editor, brain._checkout, brain.folder)
 
     def at_start(self, source: str) -> str:
         session = self._session

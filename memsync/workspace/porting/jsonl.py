@@ -13,7 +13,7 @@ from typing import Any
 
 from memsync.brain.editor import Dates
 from memsync.errors import MemsyncError
-from memsync.files import encoding_of, read_text, unreadable
+from memsync.files import decode, read_text, unreadable
 from memsync.guides.stores.dates import milliseconds
 from memsync.log.chains import now
 
@@ -64,15 +64,16 @@ def _start(path: Path) -> str:
         if path.is_file():
             with path.open("rb") as stream:
                 data = stream.read(4096)
-            return data.decode(encoding_of(data), "replace").lstrip()
+            return data.decode(json.detect_encoding(data), "replace").lstrip()
     return ""
 
 
 def _lines(path: Path, name: str) -> Rows:
     try:
         with path.open("rb") as raw:
-            encoding = encoding_of(raw.peek(4096))
-            errors = "surrogateescape" if encoding == "utf-8-sig" else "strict"
+            # This only finds line ends. Rows are decoded apart, so a bad one spoils no other.
+            encoding = json.detect_encoding(raw.peek(4))
+            errors = "surrogateescape" if encoding.startswith("utf-8") else "strict"
             text = io.TextIOWrapper(raw, encoding, errors)
             for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
                 if len(line) > MAX_LINE:
@@ -94,10 +95,9 @@ def _lines(path: Path, name: str) -> Rows:
 
 def _parsed(line: str) -> dict[str, Any] | str:
     try:
-        line.encode()
-        return _row(json.loads(line, strict=False))
-    except UnicodeEncodeError:
-        return "it is not UTF-8; save the file with that encoding"
+        return _row(json.loads(decode(line.encode(errors="surrogateescape"), "it"), strict=False))
+    except MemsyncError as error:
+        return f"{error.message}; {error.hint}"
     except json.JSONDecodeError as error:
         return f"it is not JSON ({error.msg.lower()}, column {error.colno})"
     except (ValueError, RecursionError):
