@@ -7,7 +7,9 @@ It is made from the operator's secret, which itself is neither stored nor sent.
 from __future__ import annotations
 
 import ipaddress
+import os
 import re
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from memsync.errors import MemsyncError
@@ -65,6 +67,21 @@ def is_websocket(url: str) -> bool:
 
 def is_git_remote_name(target: str) -> bool:
     return not re.search(r"[:/\\]|^\.", target)
+
+
+def anchored(git_url: str, checkout: Path) -> str:
+    """A git remote's URL that works from any folder."""
+    return git_url if re.match(r"~|[^/]*:", git_url) else os.path.normpath(checkout / git_url)
+
+
+def without_credentials(git_url: str) -> str:
+    return re.sub(r"(?i)^(https?://)[^/]*@", r"\1", git_url)
+
+
+def repository_of(git_url: str) -> str:
+    """Names a repository in the same way by https and by ssh, and never holds a password."""
+    place = git_url.split("://")[-1].rpartition("@")[2].replace(":", "/")
+    return place.rstrip("/").removesuffix(".git").rstrip("/")
 
 
 def shown(url: str) -> str:

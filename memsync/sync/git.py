@@ -105,7 +105,7 @@ def _mirror(url: str, team: bytes, site: Site) -> Iterator[Mirror]:
     site.mirrors.mkdir(mode=0o700, exist_ok=True)
     with locked(site.mirrors / f"{name}.lock"):
         ref = f"refs/memsync/{team.hex()}"
-        yield Mirror(url, ref, site.mirrors / name, site.checkout, site.interactive)
+        yield Mirror(url, ref, site.mirrors / name, site)
 
 
 class _Line:

@@ -20,7 +20,8 @@ from memsync.errors import MemsyncError
 from memsync.files import remove_folder
 from memsync.ignores import git_program
 from memsync.sync import git_processes
-from memsync.sync.addresses import check_url, is_git_remote_name
+from memsync.sync.addresses import anchored, check_url, is_git_remote_name, repository_of
+from memsync.sync.transports import Site
 
 LOOK_TIMEOUT = 20.0
 TRANSFER_TIMEOUT = 600.0
@@ -54,20 +55,21 @@ class Overtaken(MemsyncError):
 
 
 class Mirror:
-    def __init__(self, url: str, ref: str, folder: Path, checkout: Path, interactive: bool) -> None:
+    def __init__(self, url: str, ref: str, folder: Path, site: Site) -> None:
         self._url, self._ref, self._folder = check_url(url), ref, folder
-        self._interactive = interactive
+        self._other_hint: str | None = None
+        self._interactive = site.interactive
         self._env = {
             name: value for name, value in os.environ.items() if name not in _OF_THE_CALLER
         }
-        self._env |= {"LC_ALL": "C"} | ({} if interactive else _NO_PROMPTS)
+        self._env |= {"LC_ALL": "C"} | ({} if site.interactive else _NO_PROMPTS)
         target = url.removeprefix("git+")
         if not is_git_remote_name(target):
             # An invite can name any URL, and git's other protocols run commands.
             allowed = self._env.get("GIT_ALLOW_PROTOCOL", ":".join(_PROTOCOLS)).split(":")
             self._env["GIT_ALLOW_PROTOCOL"] = ":".join(p for p in allowed if p in _PROTOCOLS)
-        self._fetch_from, self._push_to = self._places(target, checkout)
-        self._borrow_settings(checkout)
+        self._fetch_from, self._push_to = self._places(target, site)
+        self._borrow_settings(site.checkout)
         self._is_new = False  # made during this visit
         self._is_calling = False  # so that a host being down does not cost a check of our copy
 
@@ -193,9 +195,15 @@ class Mirror:
         for stale in (*self._folder.glob("*.lock"), *self._folder.glob("refs/*.lock")):
             stale.unlink(missing_ok=True)
 
-    def _places(self, target: str, checkout: Path) -> tuple[str, str]:
+    def _places(self, target: str, site: Site) -> tuple[str, str]:
+        """Where to fetch from and to push to.
+
+        A git remote's name goes on meaning the repository that it was resolved to. This clone's
+        own URLs, which may hold its credentials, are used only if they lead there too.
+        """
         if not is_git_remote_name(target):
             return target, target
+        checkout, resolved = site.checkout, site.resolved.get(self._url)
         try:
             places = [
                 self._run(
@@ -206,14 +214,20 @@ class Mirror:
         except MemsyncError as error:
             if "git failed" not in error.message:
                 raise
+            if resolved:
+                return resolved, resolved
             raise MemsyncError(
                 "bad_remote",
                 f"{self._url} needs a git remote called {target}, and this clone has none",
                 f"add it with `git remote add {target} URL`",
             ) from None
-        fetch, push = (
-            place if re.match(r"~|[^/]*:", place) else str(checkout / place) for place in places
-        )
+        fetch, push = (anchored(place, checkout) for place in places)
+        if resolved and repository_of(resolved) != repository_of(fetch):
+            self._other_hint = (
+                f"{self._url} means {resolved} on this machine. If the team's repository is now "
+                f"this clone's {target}, run `memsync remote add NAME {self._url}` again"
+            )
+            return resolved, resolved
         return fetch, push
 
     def _borrow_settings(self, checkout: Path) -> None:
@@ -234,7 +248,9 @@ class Mirror:
         )
 
     def _run(self, *words: str, quick: bool = False, stdin: IO[bytes] | None = None) -> str:
-        hint = "check that `git fetch` and `git push` work there without asking for anything"
+        hint = self._other_hint or (
+            "check that `git fetch` and `git push` work there without asking for anything"
+        )
         # Files, not pipes: ssh may leave a process behind that holds them open.
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             try:

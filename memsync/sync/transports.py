@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ class Site(NamedTuple):
     checkout: Path
     mirrors: Path
     interactive: bool  # whether git may ask for a password
+    resolved: Mapping[str, str] = {}  # the repository that each `git+NAME` was found to mean
 
 
 class Visit(NamedTuple):

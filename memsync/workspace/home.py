@@ -12,6 +12,7 @@ from memsync.errors import MemsyncError
 from memsync.files import disk_error, locked, on_disk, write_file
 from memsync.log.codec import digest
 from memsync.log.crypto import KeyPair
+from memsync.sync.addresses import repository_of
 from memsync.workspace.checkout import Checkout
 
 _KEY_PREFIX = "memsync-device-1-"
@@ -116,9 +117,7 @@ class Home:
 def marks_of(checkout: Checkout, *, commits: bool) -> Iterator[str]:
     """What tells this repository from others, the surest first."""
     if checkout.in_git and (origin := checkout.git("config", "--get", "remote.origin.url")):
-        # The same repository by https and by ssh, and never a password.
-        place = origin.split("://")[-1].rpartition("@")[2].replace(":", "/")
-        yield "place:" + place.rstrip("/").removesuffix(".git").rstrip("/")
+        yield "place:" + repository_of(origin)
     if checkout.in_git and commits:
         yield from (
             "commit:" + c for c in checkout.git("rev-list", "--max-parents=0", "HEAD").split()

@@ -136,6 +136,34 @@ class Ledger:
         self.activate(version)
         return int(version)
 
+    def absorb(self, other: "Ledger") -> None:
+        """Add another ledger's rows after ours. Its policy is in force only if we have none."""
+        uses, versions = self._marks.load(b"uses", 0), self._marks.load(b"versions", 0)
+
+        def renumbered(row: dict[str, Any]) -> dict[str, Any]:
+            steps = {"number": uses, "policy": versions, "version": versions, "parent": versions}
+            return row | {name: row[name] + step for name, step in steps.items() if row.get(name)}
+
+        for ours, theirs, step in (
+            (self._outcomes, other._outcomes, uses),
+            (self._judged, other._judged, uses),
+            (self._policies, other._policies, versions),
+        ):
+            for key, row in theirs.items():
+                ours.save(_key(int.from_bytes(key) + step), renumbered(unpack(row)))
+        for id_, row in other._packets.items():
+            if self._packets.get(id_) is None:
+                use = renumbered(unpack(row))
+                self._packets.save(id_, use)
+                self._in_order.save(_key(use["number"]), (use["id"], use["time"]))
+        for key, mark in other._marks.items():
+            if len(key) == 16:  # a worktree's last packet
+                self._marks.put(key, mark)
+        if other.active and not self.active:
+            self.activate(other.active + versions)
+        self._marks.save(b"uses", uses + other._marks.load(b"uses", 0))
+        self._marks.save(b"versions", versions + other._marks.load(b"versions", 0))
+
 
 def _key(number: int) -> bytes:
     return number.to_bytes(8)

@@ -66,6 +66,21 @@ class Usage:
         ever = tuple(map(sum, zip(none, *days.values(), strict=True)))
         return days.get(_today().decode(), none), ever
 
+    def absorb(self, other: Usage, name: bytes) -> None:
+        """Add what another clone recorded. Under the same `name` it is added only once."""
+        from memsync.context.learning.ledger import Ledger
+
+        with other._store.read() as theirs, self._store.write() as ours:
+            if ours.table(_NOTES).get(b"absorbed" + name) is not None:
+                return
+            ours.table(_NOTES).put(b"absorbed" + name)
+            Ledger(ours).absorb(Ledger(theirs))
+            for day, _ in theirs.table(_DAYS).items():
+                counts = (txn.table(_DAYS).load(day, (0, 0, 0)) for txn in (ours, theirs))
+                ours.table(_DAYS).save(day, tuple(map(sum, zip(*counts, strict=True))))
+            for table in (_SESSIONS, _BY_AGE, _NOTES):
+                ours.table(table).put_all(theirs.table(table).items())
+
     @contextmanager
     def session(self, name: str) -> Iterator[Session]:
         """Saved when the block ends. Any other caller waits until then."""

@@ -19,6 +19,8 @@ from memsync.workspace.team.results import Remote
 if TYPE_CHECKING:
     from memsync.sync.transports import Site
 
+_RESOLVED = b"resolved git names"
+
 
 class RemoteList(Project):
     def remotes(self) -> list[Remote]:
@@ -55,6 +57,7 @@ class RemoteList(Project):
             if secret is not None:
                 urls[name] = f"{shown(url)}#{ticket(secret, log.team)}"
             remotes.set_urls(log, urls)
+            resolve_git_names(log, self._checkout, again=url)
         self._remember()
         return self.remotes()
 
@@ -63,6 +66,7 @@ class RemoteList(Project):
         with self._store.write() as txn:
             log = Log(txn)
             remotes.set_urls(log, {n: url for n, url in remotes.urls(log).items() if n != name})
+            resolve_git_names(log, self._checkout)
         self._remember()
         return self.remotes()
 
@@ -82,7 +86,13 @@ class RemoteList(Project):
         return list(dict.fromkeys(urls.values())) if name is None else [urls[name]]
 
     def _site(self) -> Site:
-        return site_of(self._checkout, self._store.folder / "git")
+        with self._store.read() as txn:
+            resolved = resolved_git_names(Log(txn))
+            is_due = _git_names(Log(txn)) - resolved.keys()
+        if is_due:  # the clone had no such git remote when it was added
+            with suppress(MemsyncError), self._store.write() as txn:
+                resolved = resolve_git_names(Log(txn), self._checkout)
+        return site_of(self._checkout, self._store.folder / "git")._replace(resolved=resolved)
 
     def _remember(self) -> None:
         if self._checkout.token:
@@ -97,6 +107,36 @@ def site_of(checkout: Checkout, mirrors: Path) -> Site:
     from memsync.sync.transports import Site
 
     return Site(checkout.root, mirrors, all(s and s.isatty() for s in (sys.stdin, sys.stderr)))
+
+
+def resolved_git_names(log: Log) -> dict[str, str]:
+    """The URL that each remote of the form `git+NAME` stands for on this machine."""
+    return dict(log.meta.load(_RESOLVED, {}))
+
+
+def resolve_git_names(log: Log, checkout: Checkout, again: str | None = None) -> dict[str, str]:
+    """Look up in this clone each `git+NAME` that has no URL yet, and the one named by `again`.
+
+    A store serves many clones, and in another the same name may be a fork or another repository.
+    """
+    from memsync.sync.addresses import anchored, without_credentials
+
+    names = _git_names(log)
+    before = resolved_git_names(log)
+    resolved = {url: place for url, place in before.items() if url in names}
+    for url in names:
+        is_due = checkout.in_git and (url == again or url not in resolved)
+        if is_due and (own := checkout.git("remote", "get-url", "--", url.removeprefix("git+"))):
+            resolved[url] = without_credentials(anchored(own, checkout.root))
+    if resolved != before:
+        log.meta.save(_RESOLVED, resolved)
+    return resolved
+
+
+def _git_names(log: Log) -> set[str]:
+    from memsync.sync.addresses import is_git, is_git_remote_name
+
+    return {url for url in remotes.urls(log).values() if is_git(url) and is_git_remote_name(url)}
 
 
 def described(name: str, known: remotes.Known) -> Remote:

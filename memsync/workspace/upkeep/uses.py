@@ -42,6 +42,16 @@ class Uses:
                 if _grown(self._folder, id_, b".") > FOR_ALWAYS:
                     _grown(os.path.join(self._folder, _OFTEN), id_, b"")
 
+    def absorb(self, other: Uses) -> None:
+        """Move another clone's counts here, each with the later of the two last uses."""
+        for id_ in other.ever():
+            theirs, ours = other.of(id_), self.of(id_)
+            if _grown(self._folder, id_, b"." * theirs.times) > FOR_ALWAYS:
+                _grown(os.path.join(self._folder, _OFTEN), id_, b"")
+            moment = max(theirs.last, ours.last) * 1_000_000
+            os.utime(f"{self._folder}/{_name(id_)}", ns=(moment, moment))
+            os.unlink(f"{other._folder}/{_name(id_)}")
+
     def of(self, id_: str) -> Use:
         try:
             found = os.stat(f"{self._folder}/{_name(id_)}")
