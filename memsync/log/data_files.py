@@ -3,45 +3,139 @@
 from __future__ import annotations
 
 import _thread
+import errno
 import os
 import sys
+import time
 import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import lmdb
 
-from memsync.files import flush_folder, replacing
+from memsync.files import FULL, flush_folder, replacing
+from memsync.log import address_space
 from memsync.log.tables import Rows
 
-MAP_SIZE = 32 << 30  # address space, not disk
+CANNOT_WRITE = (errno.EROFS, errno.EACCES, errno.EPERM, *FULL)
+_ROWS_AT_ONCE = 4096
+_RESIZE_PAUSES = (0, 0.01, 0.1, 0.5, 1, 2)  # seconds, for other threads to end their transactions
 _LOCK_SIZE = 36 << 10  # room for 512 readers
 _READ_ALL = (
-    "import lmdb, os, sys; env = lmdb.open(sys.argv[1], subdir=False, readonly=True); "
+    "import lmdb, os, sys; env = lmdb.open(sys.argv[1], subdir=False, readonly=True, "
+    "lock=sys.argv[2] == '0'); "
     "env.copyfd(os.open(os.devnull, os.O_WRONLY), compact=True)"
 )
 
 
 class DataFile:
-    """One open environment. LMDB's locks break if a process opens the same file twice."""
+    """One open environment. LMDB's locks break if a process opens the same file twice.
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    `refusal` is the system's error number if this process may only read the file, and otherwise 0.
+    """
+
+    def __init__(self, path: Path, refusal: int = 0) -> None:
+        self.path, self.refusal = path, refusal
         self.identity = _identity(path)
         self._is_whole = False  # until its length has been checked
+        self.memo: dict[Any, Any] = {}
+        # With little address space, the map has room to spare only while the file is in use.
+        self.is_limited = address_space.is_limited()
+        self._users, self._users_lock = 0, _thread.RLock()
+        try:
+            self.env = self._environment()
+        except (OSError, lmdb.Error) as error:
+            self.refusal = getattr(error, "errno", 0) or getattr(error, "code", 0)
+            if refusal or self.refusal not in CANNOT_WRITE:
+                raise
+            self.env = self._environment()
+
+    def _environment(self) -> lmdb.Environment:
+        name, size = str(self.path), address_space.map_size(self.path.stat().st_size, write=False)
+        if self.refusal:
+            env = lmdb.open(name, size, subdir=False, readonly=True, lock=False, lib_version=0)
+            # py-lmdb notes the lock file's inode all the same, and would refuse a later file
+            # that got its number. Holding it open keeps the number taken.
+            with suppress(OSError):
+                weakref.finalize(self, os.close, os.open(f"{name}-lock", os.O_RDONLY))
+            return env
         # LMDB would make it sparse, and touching a hole on a full disk kills the process.
-        if not os.path.exists(lock := Path(f"{path}-lock")):
+        if not os.path.exists(lock := Path(f"{name}-lock")):
             with replacing(lock, durable=False) as stream:
                 stream.write(bytes(_LOCK_SIZE))
-        self.memo: dict[Any, Any] = {}
-        self.env = lmdb.open(
-            str(path), map_size=MAP_SIZE, subdir=False, mode=0o600, max_readers=512, lib_version=0
-        )
-        self.env.reader_check()
+        env = lmdb.open(name, size, subdir=False, mode=0o600, max_readers=512, lib_version=0)
+        env.reader_check()
+        return env
+
+    @contextmanager
+    def begin(self, *, write: bool = False) -> Iterator[lmdb.Transaction[bytes]]:
+        """With a `refusal`, writers wait for this transaction, so keep it short."""
+        if write and self.refusal:
+            raise OSError(self.refusal, os.strerror(self.refusal), str(self.path))
+        with ExitStack() as stack:
+            if self.refusal:
+                stack.enter_context(_gate(self.path, shared=True))
+            txn = (
+                self._begin_with_room(stack, write)
+                if self.is_limited
+                else self.env.begin(write=write)
+            )
+            with txn:
+                if write:
+                    with _gate(self.path, shared=False):
+                        pass
+                yield txn
+
+    def _begin_with_room(self, stack: ExitStack, write: bool) -> lmdb.Transaction[bytes]:
+        for pause in _RESIZE_PAUSES:
+            with suppress(lmdb.MapResizedError), ExitStack() as attempt:
+                attempt.enter_context(self._room(write))
+                txn = self.env.begin(write=write)
+                stack.push(attempt.pop_all())
+                return txn
+            time.sleep(pause)  # another process grew the file beyond our map
+        raise lmdb.MapResizedError(str(self.path))
+
+    @contextmanager
+    def _room(self, write: bool) -> Iterator[None]:
+        """Resizing ends this process's open transactions, so only the first and last do it."""
+        with self._users_lock:
+            if not self._users:
+                self.env.set_mapsize(address_space.map_size(_used(self.env), write=write))
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._users_lock:
+                self._users -= 1
+                if not self._users:
+                    with suppress(lmdb.Error):  # closed, under a reader that was abandoned
+                        self.env.set_mapsize(1)  # LMDB rounds it up to what is in use
+
+    def rows(self, txn: lmdb.Transaction[bytes]) -> dict[bytes, bytes | None] | None:
+        """All of them; or None if a writer that ignores `_gate` may have reused their pages."""
+        rows: dict[bytes, bytes | None] = {}
+        cursor, count = iter(txn.cursor()), -1
+        while count < len(rows):
+            count = len(rows)
+            try:
+                rows.update(islice(cursor, 256))
+            except lmdb.Error:
+                if not self._is_overtaken(txn):
+                    raise
+            if self._is_overtaken(txn):
+                return None
+        return rows
+
+    def _is_overtaken(self, txn: lmdb.Transaction[bytes]) -> bool:
+        return bool(self.refusal) and self.env.info()["last_txnid"] > txn.id() + 1
 
     def used(self) -> int:
-        return (self.env.info()["last_pgno"] + 1) * self.env.stat()["psize"]
+        with self._users_lock:
+            return _used(self.env)
 
     def is_in_place(self) -> bool:
         return _identity(self.path) == self.identity
@@ -55,13 +149,37 @@ class DataFile:
         if not self._is_whole and self.used() > self.path.stat().st_size:
             import subprocess
 
-            command = [sys.executable, "-P", "-c", _READ_ALL, str(self.path)]
-            if subprocess.run(command, capture_output=True, check=False).returncode:
+            command = [sys.executable, "-P", "-c", _READ_ALL, str(self.path), str(self.refusal)]
+            with self.begin():
+                failed = subprocess.run(command, capture_output=True, check=False).returncode
+            if failed:
                 del _open_files[self.identity]
                 self.env.close()
                 return True
         self._is_whole = True
         return False
+
+
+def _used(env: lmdb.Environment) -> int:
+    return (env.info()["last_pgno"] + 1) * env.stat()["psize"]
+
+
+@contextmanager
+def _gate(path: Path, *, shared: bool) -> Iterator[None]:
+    """A lock on the data file itself, which needs no right to write.
+
+    LMDB reuses a snapshot's pages from the third commit after it, unless a reader has claimed the
+    snapshot in the lock file. A reader that cannot do so holds this lock, and each writer passes
+    through it when its turn comes. So at most one commit happens under that reader.
+    """
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            import fcntl
+
+            with suppress(OSError):  # it was compacted away, so nobody writes to it any more
+                stack.callback(os.close, handle := os.open(path, os.O_RDONLY))
+                fcntl.flock(handle, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
+        yield
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
@@ -78,13 +196,13 @@ _open_files: dict[object, tuple[weakref.ref[DataFile], lmdb.Environment]] = {}
 opening = _thread.allocate_lock()
 
 
-def data_file(path: Path) -> DataFile:
+def data_file(path: Path, refusal: int = 0) -> DataFile:
     """This process's one environment for a file. The caller holds `opening`."""
     known = _open_files.get(_identity(path))
     file = known[0]() if known else None
     if file is None:
         close_unused()
-        file = DataFile(path)
+        file = DataFile(path, refusal)
         _open_files[file.identity] = weakref.ref(file, _released), file.env
     file.path = path  # the folder may have been renamed since it was first opened
     return file
@@ -114,12 +232,13 @@ def rewrite(source: Rows, path: Path) -> None:
     draft, rows = path.with_name(f".{path.name}.tmp"), iter(source)
     try:
         with lmdb.open(
-            str(draft), MAP_SIZE, subdir=False, mode=0o600, lock=False, sync=False, lib_version=0
+            str(draft), subdir=False, mode=0o600, lock=False, sync=False, lib_version=0
         ) as env:
             taken = True
             while taken:  # in parts, as a transaction is held in memory
+                env.set_mapsize(address_space.map_size(_used(env), write=True))
                 with env.begin(write=True) as txn:
-                    taken = txn.cursor().putmulti(islice(rows, 4096), append=True)[0] > 0
+                    taken = txn.cursor().putmulti(islice(rows, _ROWS_AT_ONCE), append=True)[0] > 0
             env.sync(True)
         draft.rename(path)
     finally:

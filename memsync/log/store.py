@@ -7,17 +7,18 @@ import os
 import struct
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import lmdb
 
 from memsync.errors import MemsyncError
 from memsync.files import FULL, disk_error, flush_folder, locked, replacing
-from memsync.log import bell
+from memsync.log import address_space, bell
 from memsync.log.codec import Malformed
 from memsync.log.data_files import (
+    CANNOT_WRITE,
     DataFile,
     close_unused,
     data_file,
@@ -28,10 +29,23 @@ from memsync.log.data_files import (
 )
 from memsync.log.tables import Rows, Txn
 
+if TYPE_CHECKING:
+    from memsync.log.memory import MemoryStore
+
 FORMAT = 1
 _MARKER = "FORMAT"
 _WORTH_TRIMMING = 1 << 20
 _MOVED = b"\0moved"
+_COPY_ATTEMPTS = 200
+
+
+def is_unwritable(error: MemsyncError) -> bool:
+    """Whether a write failed for want of room or of the right to write."""
+    return error.code in ("disk_full", "unusable_path")
+
+
+class _Rehearsed(Exception):
+    """Undoes a transaction."""
 
 
 class Store:
@@ -39,10 +53,14 @@ class Store:
 
     `compact` copies the data to the next N and leaves a note in the old file. Every transaction
     looks for that note first, so a process that has the old file open follows before it writes.
+
+    A process that may not write to the folder reads from a copy in its memory, which is made
+    again whenever the file has changed.
     """
 
     def __init__(self, folder: Path, *, create: bool = False) -> None:
         self.folder = folder
+        self._copy: tuple[object, MemoryStore] | None = None  # and the commit that it was made at
         with self._explained():
             if create and not (folder / _MARKER).exists():
                 self._create()
@@ -55,15 +73,64 @@ class Store:
 
     @contextmanager
     def read(self) -> Iterator[Txn]:
-        with self._begin(write=False) as txn:
-            yield txn
+        if self._file.refusal:
+            with self.in_memory().read() as txn, self._explained():
+                yield txn
+        else:
+            with self._begin(write=False) as (file, raw):
+                yield Txn(raw, file.memo, False)
 
     @contextmanager
     def write(self) -> Iterator[Txn]:
         """A transaction that is on disk when the block ends, and undone if it raises."""
-        with self._begin(write=True) as txn:
-            yield txn
+        with self._begin(write=True) as (file, raw):
+            yield Txn(raw, file.memo, True)
+        self._copy = None
         bell.ring(self.folder)
+
+    @contextmanager
+    def read_updated(
+        self, is_current: Callable[[Txn], bool], update: Callable[[Txn], object]
+    ) -> Iterator[Txn]:
+        """Reads views, updated first if need be: on disk where that works, or else in memory."""
+        with self.read() as txn:
+            if is_current(txn):
+                yield txn
+                return
+        source: Store | MemoryStore = self
+        try:
+            with self.write() as txn:
+                update(txn)
+        except MemsyncError as error:
+            if not is_unwritable(error):
+                raise
+            source = self.in_memory()
+            with self._explained(), source.write() as txn:
+                update(txn)
+        with self._explained(), source.read() as txn:
+            yield txn
+
+    @contextmanager
+    def rehearse(self) -> Iterator[Txn]:
+        """A write transaction that is always undone, so it needs no right to write."""
+        source = self.in_memory() if self._file.refusal else self
+        with suppress(_Rehearsed), self._explained(), source.write() as txn:
+            yield txn
+            raise _Rehearsed
+
+    def in_memory(self) -> MemoryStore:
+        """A copy of the store. It keeps what is written to it until the store itself changes."""
+        from memsync.log.memory import MemoryStore
+
+        for _ in range(_COPY_ATTEMPTS):
+            with self._begin(write=False) as (file, raw):
+                copy, commit = self._copy, (file.path, raw.id())
+                if copy and copy[0] == commit:
+                    return copy[1]
+                if (rows := file.rows(raw)) is not None:
+                    self._copy = copy = commit, MemoryStore(rows)
+                    return copy[1]
+        raise self._busy("keeps changing while it is read")
 
     @property
     def memo(self) -> dict[Any, Any]:
@@ -80,9 +147,9 @@ class Store:
 
     def copy_to(self, folder: Path) -> None:
         """Make a consistent copy that opens as a store."""
-        with self.read(), self._file.env.begin() as txn:
+        with self.read() as txn:
             folder.mkdir(mode=0o700, parents=True)
-            rewrite(txn.cursor(), folder / "log-1.mdb")
+            rewrite(txn.table(b"").items(), folder / "log-1.mdb")
             _write_marker(folder)
 
     def compact(self, edited: Callable[[Txn], Rows] | None = None) -> None:
@@ -92,7 +159,7 @@ class Store:
         """
         while True:
             old = self._file
-            with self._explained(), old.env.begin(write=True) as txn:
+            with self._explained(), old.begin(write=True) as txn:
                 if txn.get(_MOVED) is None:
                     for draft in self.folder.glob(".log-*.tmp"):  # from a copy that was killed
                         draft.unlink()
@@ -115,15 +182,15 @@ class Store:
                 self.compact()
 
     @contextmanager
-    def _begin(self, *, write: bool) -> Iterator[Txn]:
+    def _begin(self, *, write: bool) -> Iterator[tuple[DataFile, lmdb.Transaction[bytes]]]:
         with self._explained():
             while True:
                 file = self._file
-                with file.env.begin(write=write) as txn:
+                with file.begin(write=write) as txn:
                     if txn.get(_MOVED) is None:
                         if write and not file.is_in_place():
                             raise self._replaced()
-                        yield Txn(txn, file.memo, write)
+                        yield file, txn
                         return
                 self._follow()
 
@@ -161,18 +228,29 @@ class Store:
             )
 
     def _open(self) -> DataFile:
-        with opening, locked(self.folder / "open.lock"):
-            passed = 0
+        with opening, ExitStack() as stack:
+            passed = refusal = 0
+            try:
+                stack.enter_context(locked(self.folder / "open.lock"))
+            except OSError as error:
+                if error.errno not in CANNOT_WRITE:
+                    raise
+                refusal = error.errno
             # Listed again each time: another process may compact the newest while we look.
             while later := generations(self.folder, after=passed):
                 path, passed = later[0], generation(later[0].name)
-                # LMDB would take an empty file for a new store.
-                if path.stat().st_size == 0:
-                    raise self._damaged("its data file is empty")
-                file = data_file(path)
-                if file.is_cut_short():
-                    raise self._damaged("its data file is cut short")
-                with file.env.begin() as txn:
+                try:
+                    # LMDB would take an empty file for a new store.
+                    if path.stat().st_size == 0:
+                        raise self._damaged("its data file is empty")
+                    file = data_file(path, refusal)
+                    if file.is_cut_short():
+                        raise self._damaged("its data file is cut short")
+                except (OSError, lmdb.Error):
+                    if refusal and not path.exists():  # with no lock, it can go at any moment
+                        continue
+                    raise
+                with file.begin() as txn:
                     if txn.get(_MOVED) is None:
                         return file
                 del file
@@ -198,6 +276,10 @@ class Store:
             "nothing was written. Open it again, or restart the program that has it open",
         )
 
+    def _busy(self, cause: str) -> MemsyncError:
+        message = f"the store at {self.folder} {cause}"
+        return MemsyncError("in_use", message, "try again, with fewer programs using it")
+
     def _free_readers(self) -> None:
         """A reader that is killed keeps its place in LMDB's table until someone looks."""
         if file := vars(self).get("_file"):
@@ -209,14 +291,19 @@ class Store:
             yield
         except lmdb.ReadersFullError:
             self._free_readers()
-            raise MemsyncError(
-                "in_use",
-                f"the store at {self.folder} has too many readers at once",
-                "try again, with fewer programs using it",
-            ) from None
+            raise self._busy("has too many readers at once") from None
+        except lmdb.MapResizedError:
+            raise self._busy("grew faster than this process could follow") from None
         except lmdb.Error as error:
             code = getattr(error, "code", 0)
-            if isinstance(error, lmdb.MapFullError):
+            is_full = isinstance(error, lmdb.MapFullError)
+            if code == errno.ENOMEM or (is_full and address_space.is_limited()):
+                raise MemsyncError(
+                    "too_large",
+                    f"this process has too little address space for the store at {self.folder}",
+                    "nothing was changed; raise the limit that `ulimit -v` shows, and try again",
+                ) from None
+            if is_full:
                 code = errno.EFBIG
             elif sys.platform == "win32" and code > 0:  # its numbers there are not errno's
                 code = OSError(0, "", None, code).errno or 0

@@ -61,6 +61,7 @@ class Txn:
     """One consistent sight of a store."""
 
     __slots__ = ("_txn", "memo", "writable")
+    is_in_memory = False  # if it is, it may differ from the disk: save nothing that is made from it
 
     def __init__(self, txn: lmdb.Transaction[bytes], memo: dict[Any, Any], writable: bool) -> None:
         self._txn = txn

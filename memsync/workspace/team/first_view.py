@@ -16,8 +16,8 @@ from pathlib import Path
 import lmdb
 
 from memsync.brain.view import View
+from memsync.log.address_space import map_size
 from memsync.log.chains import Log
-from memsync.log.data_files import MAP_SIZE
 from memsync.log.store import Store
 from memsync.log.tables import Rows, Txn
 
@@ -69,7 +69,7 @@ def _build(store: Store) -> None:
 
     # It holds entries in the clear, so it loses its name at once: no crash can leave it behind.
     with NamedTemporaryFile(dir=store.folder) as file:
-        env = lmdb.open(file.name, MAP_SIZE, subdir=False, lock=False, writemap=True)
+        env = lmdb.open(file.name, map_size(0, write=True), subdir=False, lock=False, writemap=True)
     scratch = Txn(env.begin(write=True), {}, True)
 
     def caught_up(txn: Txn) -> View:
