@@ -15,7 +15,6 @@ from memsync.brain.view import END_OF_TIME, FINDING, GROUPS, LAYOUT, Head, Row, 
 from memsync.log.chains import number_key
 from memsync.log.codec import Malformed
 from memsync.log.keyring import names_of
-from memsync.log.record import decode
 
 # Every so many changes, the view notes the latest times that it has met so far: when a revision
 # was written, and when one arrived. Whoever looks for later ones skips the changes before it.
@@ -82,7 +81,7 @@ class _Builder:
         self._view, self._log = view, view.log
         self._judge = Judge(view.log)
         basis = LAYOUT + self._judge.basis()
-        if afresh or view.meta.get(b"basis") != basis:
+        if afresh or not view.meta.holds(b"basis", basis):
             for table in view.tables:
                 table.clear()
             view.meta.put(b"basis", basis)
@@ -97,14 +96,14 @@ class _Builder:
         if view.meta.get(b"stamp") != log.stamp:  # a key or a body may have come
             for key in [key for key, _ in view.unusable.items()]:
                 view.unusable.delete(key)
-                self._take(int.from_bytes(key), log.raw(int.from_bytes(key)))
+                self._take(int.from_bytes(key))
             roster = self._judge.verdicts.roster
             view.meta.put(b"stamp", log.stamp)
             view.meta.save(b"names", [(seat[:8], name) for seat, name in names_of(log).items()])
             unreadable = [r for r in roster.unreadable if roster.is_current(r.header.seat or b"")]
             view.meta.save(b"unreadable", len(unreadable))
         for number in range(int.from_bytes(view.meta.get(b"cursor") or b"") + 1, log.last + 1):
-            self._take(number, log.raw(number))
+            self._take(number)
         for entry in sorted(self._unsettled):
             self._put(view.stored(entry), settled(History(view, entry), next(self._changes)))
         view.meta.save(b"latest", self._latest)
@@ -112,10 +111,9 @@ class _Builder:
         view.meta.put(b"change", number_key(self._change))
         view.meta.put(b"seen", view.position())
 
-    def _take(self, number: int, raw: bytes) -> None:
-        view, counts = self._view, True
+    def _take(self, number: int) -> None:
+        view, record, counts = self._view, self._log.get(number), True
         try:
-            record = decode(raw)
             if record.header.membership or self._judge.verdicts.roster.is_erased(record):
                 return
             if record.hollow and self._log.is_local:  # erased, with nobody else to tell

@@ -17,6 +17,7 @@ from memsync.brain.view import Credit, Head, View
 from memsync.errors import MemsyncError
 from memsync.log.chains import Log
 from memsync.log.codec import Malformed, is_count, unpack
+from memsync.log.damage import REPAIR
 from memsync.log.keyring import read_body
 from memsync.log.record import VERSION, Record
 
@@ -105,7 +106,7 @@ class History:
             raise MemsyncError(
                 "damaged_store",
                 f"a revision of entry {self.entry} can no longer be read: {error}",
-                "run `memsync doctor`",
+                REPAIR,
             ) from None
         return raw
 

@@ -11,7 +11,7 @@ from memsync.brain.activity import changed_after
 from memsync.brain.catchup import index_keys, settled
 from memsync.brain.history import History, Node, nodes_of
 from memsync.brain.view import Row, View
-from memsync.log.tables import Table
+from memsync.log.damage import CheckedTable
 
 
 class PastView(View):
@@ -49,10 +49,10 @@ class PastView(View):
         return row if row.heads else None
 
 
-class _Overlay(Table):
+class _Overlay(CheckedTable):
     """For reading a table as if it had these values. None stands for no such key."""
 
-    def __init__(self, base: Table, values: dict[bytes, bytes | None]) -> None:
+    def __init__(self, base: CheckedTable, values: dict[bytes, bytes | None]) -> None:
         self._base, self._values = base, values
         self._own = sorted((key, value) for key, value in values.items() if value is not None)
 

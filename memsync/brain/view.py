@@ -12,8 +12,9 @@ from memsync.brain.moves import former_places
 from memsync.brain.state import State, is_active
 from memsync.log.chains import Log, number_key
 from memsync.log.codec import digest, pack, unpack
+from memsync.log.damage import CheckedTable
 
-LAYOUT = b"9"  # of these tables. Another one is rebuilt, never migrated.
+LAYOUT = b"10"  # of these tables. Another one is rebuilt, never migrated.
 # Entries that a packet may need with no word of the task in them: by memory type or kind, or for
 # having globs. Pins count as core. Listing them apart saves reading a whole layer.
 GROUPS = {"core": b"c", "files": b"f", "gotcha": b"g", "procedural": b"p", "episodic": b"e"}
@@ -114,12 +115,12 @@ class View:
     def __init__(self, log: Log) -> None:
         self.log = log
         self.scope = "private" if log.is_local else "team"
-        self.tables = [*map(log.txn.table, _prefixes(log.name))]
+        self.tables = [CheckedTable(log.txn, prefix) for prefix in _prefixes(log.name)]
         self.meta, self.rows, self.nodes, self.index, self.changes, self.unusable = self.tables
 
     @property
     def is_current(self) -> bool:
-        return self.meta.get(b"seen") == self.position()
+        return self.meta.holds(b"seen", self.position())
 
     @property
     def change(self) -> int:

@@ -9,7 +9,7 @@ from memsync.log import keyring
 from memsync.log.chains import Log, now
 from memsync.log.codec import digest, pack
 from memsync.log.crypto import KeyPair, encrypt, seal
-from memsync.log.record import MAX_RECORD, VERSION, Header, Record, body_hash
+from memsync.log.record import MAX_RECORD, VERSION, Header, Record, body_hash, key_id
 from memsync.log.roster import Roster, Seat, roster_of
 
 _SEALS_PER_RECORD = 4000
@@ -94,9 +94,9 @@ class Author:
             fields["after"] = sorted(roster.closings)
         seals = [
             (name, recipient, box)
-            for name, key in self.log.keys.items()
+            for name, _ in self.log.keys.items()
             for recipient in sorted(roster.trusted - roster.sealed_to.get(name, set()))
-            if (box := seal(recipient, key))
+            if (box := seal(recipient, keyring.held(self.log, name)))
         ]
         for start in range(0, len(seals), _SEALS_PER_RECORD):
             self.declare("keys", {"seals": seals[start : start + _SEALS_PER_RECORD], **fields})
@@ -124,7 +124,7 @@ class Author:
         head = self._head_key(clear is not None)
         previous = log.meta.get(head)
         parent = log.get(log.find(previous)).header if previous else None
-        sealed = encrypt(log.keys.get(key) or b"", team, pack(body)) if key else None
+        sealed = encrypt(keyring.held(log, key), team, pack(body)) if key else None
         header = Header(
             version=VERSION,
             team=team,
@@ -168,9 +168,8 @@ class Author:
 
     def _key(self) -> bytes:
         if self.log.is_local:
-            return next((name for name, _ in self.log.keys.items()), None) or keyring.make_key(
-                self.log
-            )
+            own = keyring.private_key(self.log, self.device)
+            return key_id(own) if self.log.keys.get(key_id(own)) else keyring.hold(self.log, own)
         while (key := self._safe_key()) is None:
             self.share_keys()
         return key

@@ -7,7 +7,8 @@ import struct
 import time
 from collections.abc import Iterable, Iterator
 
-from memsync.log.codec import digest
+from memsync.log.codec import Malformed, digest
+from memsync.log.damage import damaged
 from memsync.log.record import Record, decode
 from memsync.log.tables import Txn
 
@@ -68,6 +69,11 @@ class Log:
         """Changes with the membership records, and with the keys and bodies that are held."""
         return self.meta.get(b"stamp") or b""
 
+    @property
+    def repaired(self) -> bytes:
+        """Changes with each repair, which gives the records new numbers."""
+        return self.meta.get(b"repaired") or b""
+
     def restamp(self, cause: bytes) -> None:
         self.meta.put(b"stamp", digest("stamp", self.stamp + cause, 16))
 
@@ -87,7 +93,14 @@ class Log:
         return self._stored(number)[_PREFIX.size :]
 
     def get(self, number: int) -> Record:
-        return decode(self.raw(number))
+        """Its header is held against the index of ids, so a damaged one is never believed."""
+        try:
+            record = decode(self.raw(number))
+        except Malformed:
+            raise damaged(f"record {number} cannot be read") from None
+        if self.find(record.id) != number:
+            raise damaged(f"record {number} is not the one that was stored")
+        return record
 
     def parent(self, number: int) -> int:
         parent: int = _PREFIX.unpack_from(self._stored(number))[0]
@@ -128,6 +141,8 @@ class Log:
         header = record.header
         number = self.last + 1
         key = number_key(number)
+        if self._stored(number):
+            raise damaged("its count of records is wrong")
         parent = self.find(header.previous) if header.previous else 0
         self._records.put(key, _PREFIX.pack(parent, now(), header.membership) + record.encode())
         self._ids.put(record.id, key)

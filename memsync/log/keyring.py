@@ -6,9 +6,10 @@ import os
 from typing import Any
 
 from memsync.log.chains import Log
-from memsync.log.codec import Malformed, unpack
+from memsync.log.codec import Malformed, digest, unpack
 from memsync.log.crypto import KeyPair, decrypt
-from memsync.log.record import Record, key_id
+from memsync.log.damage import damaged
+from memsync.log.record import Record, body_hash, key_id
 from memsync.log.roster import roster_of
 
 
@@ -21,6 +22,19 @@ def hold(log: Log, key: bytes) -> bytes:
 
 def make_key(log: Log) -> bytes:
     return hold(log, os.urandom(32))
+
+
+def held(log: Log, name: bytes) -> bytes:
+    """A key that the log holds. What a damaged one encrypted could never be read again."""
+    key = log.keys.get(name) or b""
+    if key_id(key) != name:
+        raise damaged("one of its keys has changed")
+    return key
+
+
+def private_key(log: Log, device: KeyPair) -> bytes:
+    """The key of a log that never leaves this device. A repair can derive it again."""
+    return digest("private-key", device.seed + log.team)
 
 
 def collect(log: Log, holder: KeyPair) -> None:
@@ -40,6 +54,10 @@ def read_body(log: Log, record: Record) -> dict[str, Any]:
     if key is None:
         raise Malformed("its key has not arrived")
     plain = decrypt(key, record.header.team, record.body)
+    if plain is None:  # its author's mistake, unless the key or the body has changed here
+        held(log, record.header.key or b"")
+        if body_hash(record.body) != record.header.body_hash:
+            raise damaged("a record's body has changed")
     body = None if plain is None else unpack(plain)
     if type(body) is not dict:
         raise Malformed("its body cannot be decoded")

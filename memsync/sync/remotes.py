@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from memsync.errors import MemsyncError
 from memsync.log.chains import Log, now
-from memsync.log.codec import split
+from memsync.log.codec import digest, split
+from memsync.log.damage import damaged
 
 SHUT_OUT = ("removed", "voided")
 UNSHARED = "what you write here does not reach the team"
@@ -29,7 +30,19 @@ def check_name(name: str) -> str:
 
 
 def load(log: Log) -> dict[str, Known]:
+    if log.meta.get(b"checksum of remotes") not in (None, _checksum(log)):
+        raise damaged("its list of remotes has changed")
     return {name: Known(*rest) for name, rest in log.meta.load(b"remotes", {}).items()}
+
+
+def save(log: Log, known: dict[str, Known]) -> None:
+    """With a checksum, as one changed bit in an address would send the log to a stranger."""
+    log.meta.save(b"remotes", known)
+    log.meta.put(b"checksum of remotes", _checksum(log))
+
+
+def _checksum(log: Log) -> bytes:
+    return digest("remotes", log.meta.get(b"remotes") or b"", 8)
 
 
 def urls(log: Log) -> dict[str, str]:
@@ -38,7 +51,7 @@ def urls(log: Log) -> dict[str, str]:
 
 def set_urls(log: Log, wanted: dict[str, str]) -> None:
     before = {known.url: known for known in load(log).values()}
-    log.meta.save(b"remotes", {name: before.get(url, Known(url)) for name, url in wanted.items()})
+    save(log, {name: before.get(url, Known(url)) for name, url in wanted.items()})
 
 
 def note_refusal(log: Log, error: MemsyncError) -> None:
@@ -55,7 +68,7 @@ def refusal(log: Log) -> str | None:
 def note_sync(log: Log, url: str, held: Iterable[bytes]) -> None:
     log.meta.delete(b"shut out")
     after = Known(url, b"".join(held), max(1, now()))
-    log.meta.save(b"remotes", {n: after if k.url == url else k for n, k in load(log).items()})
+    save(log, {n: after if k.url == url else k for n, k in load(log).items()})
 
 
 def unpushed(log: Log, among: Iterable[Known]) -> list[int]:

@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import islice
 
+from memsync.errors import MemsyncError
 from memsync.log.admission import Intake, missing_bodies
 from memsync.log.chains import Log
 from memsync.log.codec import Malformed, split
@@ -48,7 +49,7 @@ class Session:
         self._theirs: set[int] = set()  # past the cursor, but not worth sending back
         with replica.store.read() as txn:
             log = Log(txn)
-            self._cursor, self._tips = log.last, log.tips()
+            self._cursor, self._tips, self._repaired = log.last, log.tips(), log.repaired
         self._queue = deque([frames.encode("tips", tips=b"".join(c + t for c, t in self._tips))])
 
     @property
@@ -129,6 +130,8 @@ class Session:
     def _frame(self, source: Callable[[Log], Iterator[bytes]]) -> bytes | None:
         with self.replica.store.read() as txn:
             log = Log(txn)
+            if log.repaired != self._repaired:  # the cursor and the plan are in the old numbers
+                raise MemsyncError("unreachable", "the store was repaired meanwhile", "sync again")
             batch = frames.take_batch(source(log))
             self._behind = self._cursor < log.last
         return frames.encode("records", records=batch) if batch else None
@@ -195,7 +198,8 @@ class Session:
             return None
         with self.replica.store.read() as txn:
             log = Log(txn)
-            return log.tip_ids() if log.last == self._cursor else None
+            is_level = (log.last, log.repaired) == (self._cursor, self._repaired)
+            return log.tip_ids() if is_level else None
 
     def known_held(self) -> list[bytes]:
         """Once settled: tips that the other side holds, ours included if it took them all."""
