@@ -62,6 +62,8 @@ def standing(
     steps = 1 + (use.times > FOR_ALWAYS) if is_promoted else 0
     # What is new has had no chance to be used, so it starts one step up.
     steps = max(steps - (idle >= IDLE_DAYS), age < IDLE_DAYS) if score >= STALE else 0
+    if is_lasting(name) and state.get("confidence", 100) >= STALE * 100:
+        steps = max(steps, 1)  # age does not make it less true
     return Standing(score, use.times, idle, ALWAYS if is_core(state) else TIERS[2 - steps])
 
 
@@ -69,6 +71,11 @@ def is_core(state: State) -> bool:
     """Whether a person chose that it is always loaded, by its kind or by a pin."""
     kind = KINDS.get(state["kind"])
     return bool(state.get("pinned")) or (kind is not None and kind.memory == "core")
+
+
+def is_lasting(kind: str) -> bool:
+    """Whether entries of this kind stay true until someone changes them, unlike episodic ones."""
+    return kind not in KINDS or KINDS[kind].memory != "episodic"
 
 
 def lines(text: str) -> int:

@@ -47,7 +47,7 @@ def test_a_second_outcome_replaces_the_first_until_the_packet_is_compiled_again(
 
 def test_an_item_that_keeps_failing_is_suppressed_until_a_rollback(shop):
     succeed_elsewhere(shop)
-    note = shop.brain.add("Give money back by cheque.").entry.id
+    note = shop.brain.add("Give money back by cheque.", private=True).entry.id
     plain, digest = shop.brain.context(MONEY), shop.brain.status().digest
     assert {note, "refund_payment"} <= names(plain) and "policy" not in plain.to_json()
     judge(shop.brain, MONEY, "rejected")
@@ -68,16 +68,16 @@ def test_an_item_that_keeps_failing_is_suppressed_until_a_rollback(shop):
     assert note in names(shop.brain.context(MONEY))
 
 
-def test_rules_and_locked_entries_are_never_suppressed_even_if_locked_later(shop):
+def test_rules_pins_and_the_teams_lessons_are_never_suppressed_even_if_pinned_later(shop):
     succeed_elsewhere(shop)
     rule = shop.brain.add("Give money back within a week.", kind="rule").entry.id
-    locked = shop.brain.add("Money goes back to the card.", lock=True).entry.id
-    later = shop.brain.add("Log the money that we give back.").entry.id
+    lesson = shop.brain.add("Money goes back to the card.", kind="gotcha").entry.id
+    later = shop.brain.add("Log the money that we give back.", private=True).entry.id
     judge(shop.brain, MONEY, "fail")
     suppressed = {each.subject.partition("@")[0] for each in shop.brain.learn().accepted}
-    assert suppressed & {rule, locked, later} == {later}
-    shop.brain.edit(later, lock=True)
-    assert {rule, locked, later} <= names(shop.brain.context(MONEY))
+    assert suppressed & {rule, lesson, later} == {later}
+    shop.brain.edit(later, pin=True)
+    assert {rule, lesson, later} <= names(shop.brain.context(MONEY))
 
 
 def test_nothing_is_accepted_until_there_is_a_canary(shop):

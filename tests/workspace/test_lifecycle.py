@@ -33,6 +33,10 @@ def aged(person, days, **rows):
     assert (done.added, done.skipped) == (len(rows), ())
 
 
+def episode(text, **fields):
+    return {"text": text, "kind": "episode", **fields}
+
+
 def imported(person, *rows):
     (person.repo / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
     return person.brain.import_files("rows.jsonl")
@@ -79,16 +83,17 @@ def test_a_score_is_confidence_times_use_times_decay(given, score):
     ("given", "tier"),
     [
         ({"age": 29}, "topic"),
-        ({"age": 30}, "search"),
-        ({"age": 40, "uses": 3, "idle": 0}, "search"),
-        ({"age": 40, "uses": 4, "idle": 0}, "topic"),
-        ({"age": 40, "uses": 4, "idle": 0, "confidence": 70}, "search"),
-        ({"age": 40, "uses": 4, "idle": 30}, "search"),
+        ({"age": 9000}, "topic"),
+        ({"kind": "episode", "age": 30}, "search"),
+        ({"kind": "episode", "age": 40, "uses": 3, "idle": 0}, "search"),
+        ({"kind": "episode", "age": 40, "uses": 4, "idle": 0}, "topic"),
+        ({"kind": "episode", "age": 40, "uses": 4, "idle": 0, "confidence": 70}, "search"),
+        ({"kind": "episode", "age": 40, "uses": 4, "idle": 30}, "search"),
         ({"uses": 10}, "topic"),
         ({"uses": 11}, "always"),
         ({"uses": 11, "kind": "handoff"}, "topic"),
         ({"uses": 11, "age": 30}, "topic"),
-        ({"uses": 11, "age": 120}, "search"),
+        ({"uses": 11, "age": 120, "kind": "episode"}, "search"),
         ({"confidence": 29}, "search"),
         ({"age": 900, "kind": "rule", "confidence": 5}, "always"),
         ({"age": 900, "pinned": True}, "always"),
@@ -122,9 +127,33 @@ def test_decay_lowers_rank_and_hides_no_match(ana):
     assert 0 < said.index("arrive late") < said.index("arrive twice")
 
 
+def test_age_neither_archives_nor_hides_a_lasting_team_entry(ana, ben):
+    write(ben.repo, {"api/a.py": "x = 1\n"})
+    kinds = ("gotcha", "pattern", "tool", "decision", "note")
+    aged(ana, 2000, **{kind: {"text": f"An old {kind}", "kind": kind} for kind in kinds})
+    aged(ana, 0, unsure={"text": "Perhaps", "confidence": 0.05})
+    aged(ana, 2000, over={"text": "A finished task", "kind": "task"})
+    use(ana, "gotcha", 1)
+    for who in (ana, ben):
+        who.brain.sync()
+    assert [flaw["id"] for flaw in ben.json("prune", "--yes")["findings"]] == ["over"]
+    with pytest.raises(MemsyncError, match="no longer on offer"):
+        ben.brain.prune(ids=["gotcha"])
+    assert {entry.id for entry in ben.brain.list()} == {*kinds, "unsure"}
+    assert "gotcha" in packed(ben, path="api/a.py")
+
+
+def test_prune_leaves_a_handoff_to_the_person_whom_it_is_for(ana, ben):
+    aged(ana, 400, a={"text": "Yours now", "kind": "handoff", "tags": ["to:ben"]})
+    for who in (ana, ben):
+        who.brain.sync()
+    assert (offered(ana), offered(ben)) == (set(), {"a"})
+
+
 def test_what_is_search_only_needs_a_match_or_its_own_package(ana):
     write(ana.repo, {"api/a.py": "x = 1\n"})
-    aged(ana, 400, old="Kafka offsets reset", near={"text": "Mind the pool", "layer": "api"})
+    near = {"text": "Mind the pool", "layer": "api", "kind": "warning"}
+    aged(ana, 400, old={"text": "Kafka offsets reset", "kind": "warning"}, near=near)
     aged(ana, 400, task={"text": "Migrate to Vite", "kind": "task"})
     aged(ana, 0, new="Redis evicts keys")
     assert set(packed(ana, path="api/a.py")) == {"new", "near"}
@@ -190,8 +219,8 @@ def test_a_core_that_is_nine_tenths_full_is_warned_of(ana):
 
 
 def test_status_counts_health_and_what_each_tier_costs(ana):
-    aged(ana, 60, stale="word " * 300)
-    aged(ana, 400, faded="Two", rule={"text": "Three", "kind": "rule"})
+    aged(ana, 60, stale=episode("word " * 300))
+    aged(ana, 400, faded=episode("Two"), rule={"text": "Three", "kind": "rule"})
     aged(ana, 0, new="Four", waiting={"text": "Five", "status": "proposed"})
     status = ana.json("status")
     assert [status["health"][name] for name in ("stale", "prunable", "proposals")] == [2, 1, 1]
@@ -203,23 +232,23 @@ def test_prune_never_offers_what_governs_the_team(ana):
     aged(
         ana,
         2000,
-        faded="Faded",
-        keyed={"text": "Its key names nothing else", "key": "alone"},
+        faded=episode("Faded"),
+        keyed=episode("Its key names nothing else", key="alone"),
         mine={"text": "My decision", "kind": "decision", "scope": "private"},
         decision={"text": "Decision", "kind": "decision"},
         rule={"text": "Rule", "kind": "rule", "confidence": 0.01},
-        pinned={"text": "Pinned", "pinned": True, "confidence": 0.01},
-        locked={"text": "Locked", "locked": True},
-        outer={"text": "Outer", "key": "k"},
-        inner={"text": "Inner", "key": "k", "layer": "api"},
+        pinned=episode("Pinned", pinned=True, confidence=0.01),
+        locked=episode("Locked", locked=True),
+        outer=episode("Outer", key="k"),
+        inner=episode("Inner", key="k", layer="api"),
         off={"text": "", "key": "rule", "mode": "disable", "layer": "api"},
     )
-    aged(ana, 99, stale="Only stale")
+    aged(ana, 99, stale=episode("Only stale"))
     assert offered(ana) == {"faded", "keyed", "mine"}
 
 
 def test_prune_leaves_disputes_and_offers_a_reader_only_their_own(ana, ben, person):
-    aged(ana, 400, a="One", b="Two")
+    aged(ana, 400, a=episode("One"), b=episode("Two"))
     for who in (ana, ben):
         who.brain.sync()
     for who in (ana, ben):
@@ -233,7 +262,7 @@ def test_prune_leaves_disputes_and_offers_a_reader_only_their_own(ana, ben, pers
 
 
 def test_prune_archives_exactly_what_was_shown_or_nothing(ana):
-    aged(ana, 400, a="One", b="Two", c="Three")
+    aged(ana, 400, a=episode("One"), b=episode("Two"), c=episode("Three"))
     use(ana, "b", 1)
     with pytest.raises(MemsyncError, match="no longer on offer"):
         ana.brain.prune(ids=["a", "b"])
@@ -254,20 +283,20 @@ def test_prune_needs_a_yes(ana):
         os.close(screen)
         return shown
 
-    aged(ana, 400, a="Faded away")
+    aged(ana, 400, a=episode("Faded away"))
     done = ana.run("prune", stdin="y\n")
     assert "Faded away" in done.stdout and "--yes" in done.stderr
     assert ana.json("prune", "--yes", "--dry-run")["findings"][0]["id"] == "a"
     assert "Faded away" in answering(b"\n") and offered(ana) == {"a"}
     answering(b"y\n")
     assert ana.brain.show("a").status == "archived"
-    aged(ana, 400, b="Another")
+    aged(ana, 400, b=episode("Another"))
     assert ana.json("prune", "--yes")["archived"] == 1 and not ana.brain.list()
 
 
 def test_the_team_sets_half_lives_and_a_mistake_in_them_stops_only_prune(ana):
-    aged(ana, 400, gotcha="One", note={"text": "Two", "kind": "note"})
-    write(ana.repo, {"memsync.toml": "[half_life]\ngotcha = 0\nnote = 20\n"})
+    aged(ana, 400, one=episode("One"), note={"text": "Two", "kind": "note", "scope": "private"})
+    write(ana.repo, {"memsync.toml": "[half_life]\nepisode = 0\nnote = 20\n"})
     until(lambda: sign(str(ana.repo / "memsync.toml")))  # old enough to be cached
     assert offered(ana) == offered(ana) == {"note"}
     write(ana.repo, {"memsync.toml": '[half_life]\ngotcha = "long"\n'})

@@ -22,9 +22,9 @@ _NOTHING = "nothing to prune"
 def prune(dry_run: bool, yes: bool) -> Reply:
     """Archive entries that have faded, to a score under 0.1.
 
-    It lists them and asks first. Team entries are archived for everyone, and `restore` brings one
-    back. It never offers the team's rules or decisions, nor what is pinned, locked, disputed or
-    part of an override.
+    It lists them and asks first. Of the team's entries it offers only episodic ones, such as old
+    tasks, and archives those for everyone. It never offers what is pinned, locked, disputed or
+    part of an override. `restore` brings an entry back.
     """
     brain = workspace()
     done = brain.prune(dry_run=dry_run or not yes)

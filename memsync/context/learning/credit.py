@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from memsync.brain.entry import Entry
 from memsync.brain.kinds import KINDS, Kind
+from memsync.brain.lifecycle import is_lasting
 from memsync.code.view import CodeView
 from memsync.context.packet import Form, Item
 from memsync.context.task import Task
@@ -93,6 +94,8 @@ def credit_of(item: Item, view: CodeView, entries: Mapping[str, Entry]) -> Credi
         # An entry that was corrected starts with a clean record.
         subject = f"{entry.id}@{zlib.crc32(entry.text.encode(errors='replace')):08x}"
         is_protected = is_core or entry.locked or entry.pinned
+        # One machine's outcomes must not hide what the team chose to keep.
+        is_protected |= entry.scope == "team" and is_lasting(entry.kind)
         layer = storable(entry.layer)
         return Credit(subject, reason, item.detail, layer, item.tokens, is_protected)
     path, place = item.path or "", (item.start_line, item.name)

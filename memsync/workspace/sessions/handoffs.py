@@ -47,6 +47,13 @@ def without_closed(project: Project, views: Views, entries: list[Entry]) -> list
     return [entry for entry in entries if entry.id not in placed]
 
 
+def is_for_someone_else(views: Views, row: Row) -> bool:
+    """Whether it is a handoff that waits for a teammate."""
+    tags = field(row.state, "tags") if row.state["kind"] == "handoff" else ()
+    me = _addressee(views.private.name(b""))
+    return me not in tags and any(each.startswith(_TO) for each in tags)
+
+
 class Handoffs(Project):
     def write_handoff(
         self,

@@ -14,6 +14,7 @@ from memsync.brain.lifecycle import (
     TOPIC,
     Standing,
     is_core,
+    is_lasting,
 )
 from memsync.brain.state import field
 from memsync.brain.view import Row, View
@@ -22,6 +23,7 @@ from memsync.workspace.entries.finding import related
 from memsync.workspace.entries.proposing import Proposing
 from memsync.workspace.project import Views
 from memsync.workspace.results import Flaw, Pruned, Tier, TierCosts, Vitals
+from memsync.workspace.sessions.handoffs import is_for_someone_else
 from memsync.workspace.upkeep.tiers import Tiers, crowding, half_lives
 from memsync.workspace.upkeep.uses import Uses
 
@@ -127,7 +129,7 @@ class Ageing(Proposing):
     def _is_prunable(
         self, views: Views, view: View, row: Row, found: Standing, may_share: bool
     ) -> bool:
-        """That one person did not read it is no reason to change what governs a team."""
+        """Uses are counted on this machine only, so they never retire a lasting team entry."""
         state = row.state
         if view is views.personal:  # it may be in use in another repository
             return False
@@ -135,7 +137,9 @@ class Ageing(Proposing):
             return False
         if field(state, "pinned") or field(state, "locked") or field(state, "mode") == "disable":
             return False
-        if view is views.team and (not may_share or is_core(state) or state["kind"] == "decision"):
+        if view is views.team and (not may_share or is_lasting(state["kind"])):
+            return False
+        if view is views.team and is_for_someone_else(views, row):
             return False
         # Without it, what it overrides would hold again, or what names it would name nothing.
         key = state.get("key")
