@@ -1,26 +1,23 @@
-"""Taking revisions along on joining: from a team of one, or from a join that turned out void."""
+"""Taking revisions along on joining: from a team of one, or from a seat that was lost."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from memsync.brain import revision
 from memsync.brain.catchup import catch_up
-from memsync.brain.history import History, nodes_of, read_revision
+from memsync.brain.held import PrivateCopies, held_work
+from memsync.brain.history import History
 from memsync.brain.revision import Revision
 from memsync.brain.state import changed
 from memsync.brain.view import Credit, View
 from memsync.errors import MemsyncError
 from memsync.log.author import Author
 from memsync.log.chains import Log
-from memsync.log.clear import fields_of
-from memsync.log.codec import Malformed
 from memsync.log.roster import roster_of
 
 _LOCKS = b"carried locks"
-_DONE = b"carried record"
 _LOOKED = b"carried until"
 
 
@@ -51,35 +48,38 @@ def entries_of(view: View) -> list[Carried]:
 
 
 def carry_voided_work(team: Author, private: Author) -> None:
-    """Write again, once, what this device wrote under a seat that turned out void.
+    """Keep this device's held work readable: as private entries, or back on the team.
 
-    Any of its clones may hold some, and it may have had another seat all along, so this is for
-    each sync as well as for `join`. What it wrote after its own removal stays void.
+    Once it has a seat again, what it wrote under a void join returns to the team, and so does what
+    it wrote under its old seat after taking the new one. The rest waits for an admin to adopt it.
     """
     log, device = team.log, team.device.public
-    roster = roster_of(log)
-    own = {seat.id for seat in roster.seats.values() if seat.device == device}
-    void = own - roster.valid - roster.removals.keys()
-    if not void or log.meta.get(_LOOKED + device) == log.stamp:
+    if not has_work_to_keep(log, private.log, device):
         return
     catch_up(view := View(log))
-    carried, erased = [], set()
-    for record in map(log.get, log.between(log.tip_ids(device), ())):
-        if record.header.type == "erase":  # these come first, and may be void too
-            erased.update((fields_of(record) or {}).get("records", ()))
-        if record.header.seat not in void or record.id in erased:
-            continue
-        with suppress(Malformed):
-            each = Carried(*read_revision(log, record), log.arrived(log.find(record.id)))
-            if log.meta.get(_DONE + record.id) is None and not _counts(view, each.revision):
-                log.meta.put(_DONE + record.id)
-                carried.append(each)
-    carry_in(carried, team, private)
-    log.meta.put(_LOOKED + device, log.stamp)
+    roster, copies, work = roster_of(log), PrivateCopies(private), held_work(view, device)
+    seat = roster.seat_of(device)
+    if seat and seat.role != "reader" and not roster.needs_upgrade:
+        returning = [
+            Carried(each.revision, each.credit, log.arrived(each.number))
+            for held in work.values()
+            for each in held
+            if each.header.seat not in roster.removals or each.header.time >= seat.time
+            if not copies.was_changed(each)
+        ]
+        if returning:
+            carry_in(returning, team, private)
+            catch_up(view)
+            work = held_work(view, device)
+    copies.match(work)
+    private.log.meta.put(_LOOKED, View(log).position())
 
 
-def _counts(view: View, written: Revision) -> bool:
-    return any(node.counts and node.id == written.id for _, node in nodes_of(view, written.entry))
+def has_work_to_keep(team: Log, private: Log, device: bytes) -> bool:
+    """Whether the device has lost a seat, and the log has changed since its work was last kept."""
+    looked = private.meta.get(_LOOKED)
+    has_lost_a_seat = looked is not None or device in roster_of(team).devices_with_lost_seats()
+    return has_lost_a_seat and looked != View(team).position()
 
 
 def carry_in(carried: Sequence[Carried], team: Author, private: Author) -> None:

@@ -12,7 +12,7 @@ have arrived. Whoever can pass a safe key on therefore knows whom to leave out.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 from memsync.log.chains import Log
@@ -50,6 +50,7 @@ class Roster:
         self.revoked: dict[bytes, frozenset[bytes]] = {}  # invite: the joins that all keep
         self.expired: set[bytes] = set()
         self.closings: set[bytes] = set()  # removals and revocations, and what they wait for
+        self.last_removal = 0  # its time, by the remover's clock
         self.names: list[tuple[int, bytes, Record]] = []  # (serial, seat, record)
         self.erases: list[Record] = []
         self.unreadable: list[Record] = []
@@ -110,6 +111,18 @@ class Roster:
             key=lambda seat: (ROLES.index(seat.role), seat.depth, seat.id),
             default=None,
         )
+
+    def devices_with_lost_seats(self) -> set[bytes]:
+        """The devices with a seat that was removed or is void, even if they have another."""
+        return {seat.device for seat in self.seats.values() if not self.is_current(seat.id)}
+
+    def tokens_made_by(self, devices: Collection[bytes]) -> list[Seat]:
+        """The seats of the bots that these devices admitted, under any seat of theirs."""
+        return [
+            seat
+            for seat in self.members
+            if seat.parent and seat.invite is None and self.seats[seat.parent].device in devices
+        ]
 
     def may_remove(self, admin: Seat, target: Seat) -> bool:
         return admin.role == "admin" and (
@@ -192,6 +205,7 @@ class Roster:
                 target = self.seats.get(fields["seat"])
                 if target and self.may_remove(seat, target):
                     self.removals.setdefault(target.id, []).append(fields["tips"])
+                    self.last_removal = max(self.last_removal, record.header.time)
                     self.closings.update((record.id, *_awaited(record, fields)))
                     for closed in self.invites_closed_with(target):
                         self._revoke(closed, fields["joins"])

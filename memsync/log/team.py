@@ -74,8 +74,8 @@ def join(author: Author, key: KeyPair, name: str) -> None:
     rename(author, name)
 
 
-def upkeep(author: Author) -> str | None:
-    """What a member owes the team at each sync: expired invites marked, and keys passed on.
+def upkeep(author: Author, *, has_pulled: bool) -> str | None:
+    """What a member owes the team at each sync: expired invites closed, and keys passed on.
 
     Returns the author's role, or None if it may not write.
     """
@@ -86,8 +86,27 @@ def upkeep(author: Author) -> str | None:
     for live in roster.live_invites:
         if seat.role == "admin" and live.expires <= now():
             author.declare("expire", {"invite": live.id})
+    if has_pulled:  # a revocation voids the joins that it has not seen
+        log = author.log
+        for each in expired_invites(roster):
+            if log.get(log.find(each.id)).header.time <= roster.last_removal:
+                _revoke_if_allowed(author, each)
     author.share_keys()
     return seat.role
+
+
+def expired_invites(roster: Roster) -> list[Invite]:
+    """The invites that have expired and are not revoked.
+
+    A device that joined through one while it was live, and stayed offline, can still turn up. After
+    a removal that may be another device of the person who was removed.
+    """
+    return [
+        each
+        for each in roster.invites.values()
+        if each.id in roster.valid and each.id not in roster.revoked
+        if each.id in roster.expired or each.expires <= now()
+    ]
 
 
 def require_admin(author: Author, action: str) -> Seat:
@@ -109,13 +128,18 @@ def revoke(author: Author, target: Invite) -> None:
             "an invite for admins can be revoked only by its maker, or by an admin above them",
             "ask one of them",
         )
-    if target.id not in roster.revoked:
-        author.declare("revoke", {"invite": target.id, "joins": _joins(roster, [target.id])})
+    _revoke_if_allowed(author, target)
     author.share_keys()
 
 
+def _revoke_if_allowed(author: Author, target: Invite) -> None:
+    roster = roster_of(author.log)
+    if target.id not in roster.revoked and roster.may_revoke(author.seat(), target):
+        author.declare("revoke", {"invite": target.id, "joins": _joins(roster, [target.id])})
+
+
 def remove(author: Author, targets: Sequence[Seat]) -> None:
-    """Keep all that this replica has seen from the targets, and void whatever comes after."""
+    """Keep all that this replica has seen from the targets, and hold whatever comes after."""
     admin = require_admin(author, "remove people")
     roster = roster_of(author.log)
     for target in targets:
@@ -131,6 +155,8 @@ def remove(author: Author, targets: Sequence[Seat]) -> None:
         # Without these it would name nobody, or seem to void the target's own removals.
         after = [target.id, *(t for t in tips if author.log.is_membership(author.log.find(t)))]
         author.declare("remove", {"seat": target.id, "tips": tips, "joins": joins, "after": after})
+    for each in expired_invites(roster_of(author.log)):
+        _revoke_if_allowed(author, each)
     author.share_keys()
 
 

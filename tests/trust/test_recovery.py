@@ -18,7 +18,7 @@ def test_a_member_removes_a_lost_founder_with_it(ana, ben):
     ana.brain.token("ci")
     assert ben.error("members", "remove", "ana")["code"] == "forbidden"
     done = ben.run("members", "remove", "ana", "--recovery-key", "-", stdin=key + "\r\n")
-    assert "tokens that they made still work" in done.stderr and "recovery key" in done.stderr
+    assert "tokens that they made no longer work" in done.stderr and "recovery key" in done.stderr
     assert ana.error("sync")["code"] == "removed"
     ben.brain.add("after")
     assert not opens(loot(records(ben), [ana]), records(ben)[-1])

@@ -1,8 +1,11 @@
 """Who may remove whom, and what becomes of keys, invites and work."""
 
+from unittest import mock
+
 import pytest
 
 from memsync import MemsyncError
+from memsync.log.chains import now
 from tests.kit import Relay
 from tests.log.forging import agree, authoring, texts
 from tests.trust.devices import hand, loot, meet, opens, records, tend
@@ -21,6 +24,10 @@ def refusal(action, *arguments, **options):
 def written(person, text):
     person.brain.add(text)
     return records(person)[-1]
+
+
+def two_hours_later():
+    return mock.patch("memsync.log.team.now", lambda: now() + 7_200_000)
 
 
 def test_an_admin_is_removed_only_from_above(founder, recruit):
@@ -47,18 +54,67 @@ def test_no_two_admins_can_remove_each_other_whatever_they_write(founder, recrui
     assert current(founder) == current(ben) == current(cho) == ["ana", "ben", "cho"]
 
 
-def test_a_name_means_all_its_devices_and_an_id_only_one(founder, recruit, device):
-    laptop = recruit(founder, "ben")
-    others = [device(f"ben{number}") for number in range(2)]
-    for other in others:
-        other.name = "ben"
-        founder.brain.merge(other.join_from(founder, laptop.invite).repo)
-    done = founder.brain.remove_member(laptop.key.public.hex()[:8].upper())
-    assert [m.device for m in done if m.just_removed] == [laptop.key.public.hex()]
-    assert current(founder) == ["ana", "ben", "ben"]
-    assert sum(each.just_removed for each in founder.brain.remove_member(" Ben ")) == 2
-    assert current(founder) == ["ana"]
+def test_a_name_that_several_devices_have_is_refused_with_their_ids(founder, device):
+    invite, ids = founder.brain.invite().invite, []
+    for number, name in enumerate(["Alex", "Alex", "alex", "Alex Chen", "ben"]):
+        each = device(f"d{number}")
+        each.name = name
+        founder.brain.merge(each.join_from(founder, invite).repo)
+        ids.append(each.key.public.hex()[:12])
+    error = founder.error("members", "remove", "ben", "Alex", "--force")
+    assert error["code"] == "ambiguous_id" and len(current(founder)) == 6
+    assert [id_ in error["message"] for id_ in ids] == [True, True, True, True, False]
+    done = founder.run("members", "remove", ids[0].upper(), ids[1], " Ben ")
+    assert current(founder) == ["Alex Chen", "alex", "ana"]
+    assert ids[2] in done.stderr and ids[3] in done.stderr
+    founder.brain.remove_member("Alex")
+    assert current(founder) == ["Alex Chen", "ana"]
     assert {refusal(founder.brain.remove_member, who) for who in ("ben", "", "x")} == {"unknown_id"}
+
+
+def test_closing_a_door_is_refused_while_the_pull_fails(ana, ben, relay, person):
+    made = ana.brain.invite()
+    person("cy").join(made.invite)
+    relay.kill()
+    size = len(records(ana))
+    for words in (["members", "remove", "ben"], ["invite", "--revoke", made.id]):
+        error = ana.error(*words)
+        assert error["code"] == "unreachable" and "--force" in error["hint"]
+    assert len(records(ana)) == size
+    assert "members held" in ana.run("invite", "--revoke", made.id, "--force").stderr
+
+
+@pytest.mark.parametrize("is_marked", [False, True], ids=["by the clock", "by a record"])
+def test_a_laptop_that_joined_unseen_through_an_expired_invite_is_shut_out(
+    founder, recruit, device, is_marked
+):
+    cy, _ = recruit(founder, "cy"), recruit(founder, "ben")
+    laptop = device("laptop").join_from(founder, founder.brain.invite(expires="1h").invite)
+    laptop.brain.add("written on the train")
+    with two_hours_later():
+        if is_marked:
+            tend(founder)
+        founder.brain.remove_member("ben")
+    secret = written(founder, "after")
+    meet(cy, laptop)  # an ordinary member hears of the join first
+    meet(founder, cy, laptop)
+    assert current(founder) == ["ana", "cy"]
+    assert not opens(loot(records(founder), [laptop]), secret)
+    assert texts(laptop) == [e.text for e in founder.brain.held()] == ["written on the train"]
+
+
+def test_an_invite_that_was_live_at_a_removal_admits_nobody_once_it_has_expired(
+    founder, recruit, device
+):
+    recruit(founder, "ben")
+    invite = founder.brain.invite(expires="1h").invite
+    laptop = device("laptop").join_from(founder, invite)
+    founder.brain.remove_member("ben")
+    founder.brain.merge(device("cy").join_from(founder, invite).repo)
+    with two_hours_later():
+        tend(founder)
+    meet(founder, laptop)
+    assert current(founder) == ["ana", "cy"]
 
 
 def test_someone_who_leaves_keeps_their_credit_and_is_shut_out(ana, ben):

@@ -109,3 +109,44 @@ def test_a_removed_bot_fails_over_git_too(ana, person, tmp_path):
         with pytest.raises(MemsyncError) as caught:
             brain.add("too late")
     assert caught.value.code == "removed"
+
+
+@pytest.fixture
+def deputy(ana, token, person):
+    return person("dee").join(ana.brain.invite(role="admin").invite)
+
+
+@pytest.mark.parametrize("flags", [[], ["--keep-tokens"]])
+def test_a_removed_admins_tokens_go_too_unless_they_are_kept(ana, token, deputy, person, flags):
+    env = {"MEMSYNC_TOKEN": deputy.brain.token("deploy").token}
+    done = ana.json("members", "remove", "dee", *flags)
+    assert [m["name"] for m in done if m["removed"]] == ["dee"] + ["deploy"] * (not flags)
+    person("bot").run("list", env=env, status=0 if flags else 1)
+    person("bot").run("list", env={"MEMSYNC_TOKEN": token})
+
+
+def test_a_token_or_invite_from_an_admin_who_had_not_pulled_opens_everything(ana, deputy, person):
+    ana.brain.remove_member("ci")
+    ana.brain.add("under a new key")
+    ana.brain.push()
+    with job(person("bot"), deputy.brain.token("docs").token) as brain:
+        assert len(brain.list()) == 2
+    ana.brain.remove_member("docs")
+    ana.brain.add("under a newer key")
+    ana.brain.push()
+    assert len(texts(person("cy").join(deputy.brain.invite().invite))) == 3
+
+
+def test_a_bot_that_lacks_a_key_fails_until_a_teammate_syncs(ana, deputy, person, relay):
+    ana.brain.remove_member("ci")
+    ana.brain.add("under a new key")
+    relay.kill()
+    bot, env = person("bot"), {"MEMSYNC_TOKEN": deputy.brain.token("docs").token}
+    relay.start()
+    ana.brain.push()
+    with mock.patch("memsync.log.author.Author.share_keys"):  # as a push by the first release
+        deputy.brain.push()
+    for _ in range(2):
+        assert bot.error("list", env=env)["code"] == "missing_keys"
+    ana.brain.sync()
+    assert len(bot.json("list", env=env)) == 2

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from memsync.cli import present
 from memsync.cli.inputs import text_of, workspace
 from memsync.cli.output import Reply, Rows, Screen
@@ -17,19 +19,22 @@ from memsync.workspace.team.results import Invite
     option("--expires TIME", "How long it can be used: a span, or ISO 8601.", default="7d"),
     option("--list", "List the invites instead.", name="listing"),
     option("--revoke ID", "Revoke that one, by its id or pasted whole. Whoever has joined stays."),
+    option("--force", "With --revoke, go on even if the pull fails."),
     examples=["", "--role reader --expires 24h", "--list", "--revoke 7c1e"],
 )
-def invite(role: str, expires: str, listing: bool, revoke: str | None) -> Reply:
+def invite(role: str, expires: str, listing: bool, revoke: str | None, force: bool) -> Reply:
     """Make an invite for teammates. Admins only.
 
     Anyone who has it can join until it expires, so send it as you would a password.
     """
     if listing and revoke is not None:
         raise usage_error("give one of --list and --revoke ID", "invite")
+    if force and revoke is None:
+        raise usage_error("--force goes with --revoke ID", "invite")
     if listing:
         return _invites(workspace().invites())
     if revoke is not None:
-        done = workspace().revoke_invite(text_of(revoke))
+        done = workspace().revoke_invite(text_of(revoke), force=force)
         said = f"invite {done.id[:8]}"
         notes = [done.warning] if done.warning else []
         if done.used_by:
@@ -67,7 +72,7 @@ def _invites(found: list[Invite]) -> Reply:
     return Reply(found, lambda screen: screen.table(header, rows))
 
 
-@command("members", examples=["", "remove ben"])
+@command("members", examples=["", "remove ben", "held"])
 def members() -> Reply:
     """List the team's devices, or remove someone."""
     found = workspace().members()
@@ -85,19 +90,22 @@ def members() -> Reply:
 
 @command(
     "members remove",
-    argument("NAME_OR_DEVICE", name="who"),
+    argument("NAME_OR_DEVICE", name="who", many=True),
+    option("--force", "Go on even if the pull fails. Their work that you lack is then held."),
+    option("--keep-tokens", "Leave the tokens that they made working."),
     option("--recovery-key KEY", "Act as the recovery key; - reads standard input."),
-    examples=["ben", "2da26cc7", "ana --recovery-key - < recovery.txt"],
+    examples=["ben", "2da26cc7 91f0b3e2", "ana --recovery-key - < recovery.txt"],
 )
-def remove(who: str, recovery_key: str | None) -> Reply:
-    """Remove a device, or all the devices with a name. Admins only.
+def remove(who: Sequence[str], force: bool, keep_tokens: bool, recovery_key: str | None) -> Reply:
+    """Remove devices, and the tokens that they made. Admins only.
 
-    What they wrote so far stays. They can read nothing written from now on, and the invites that
-    they made or joined through are revoked. An admin can be removed only from above.
+    It pulls first, and what they wrote so far stays. They can read nothing written from now on,
+    and the invites that they made or joined through are revoked. A name that several devices have
+    is refused: give their ids. An admin can be removed only from above.
     """
     brain = workspace()
     key = None if recovery_key is None else text_of(recovery_key)
-    everyone = brain.remove_member(who, recovery_key=key)
+    everyone = brain.remove_member(*who, recovery_key=key, force=force, keep_tokens=keep_tokens)
     gone = [member for member in everyone if member.just_removed]
 
     def render(screen: Screen) -> None:
@@ -105,6 +113,33 @@ def remove(who: str, recovery_key: str | None) -> Reply:
             screen.line(("removed ", "bold"), f"{member.name} ({member.device[:12]})")
 
     return Reply(everyone, render, gone[0].warnings)
+
+
+@command(
+    "members held",
+    argument("ID", name="ids", required=False, many=True),
+    option("--adopt", "Give effect to the entries with these ids. Admins only."),
+    examples=["", "--adopt 3f2a 9c41"],
+)
+def held(ids: Sequence[str], adopt: bool) -> Reply:
+    """List the work that a removal or a revoked invite left without effect, or adopt it.
+
+    An adopted entry keeps its author's credit, and reaches the team with the next sync.
+    """
+    if adopt != bool(ids):
+        raise usage_error("to adopt entries, give --adopt and their ids", "members held")
+    found = workspace().held(adopt=ids)
+
+    def render(screen: Screen) -> None:
+        for entry in found:
+            present.one_line(screen, "adopted" if adopt else "held", entry)
+            if not adopt:  # whole, since an admin has to judge it
+                screen.line((f"  {present.credit(entry)}, {present.when(entry.updated)}", "dim"))
+                screen.text("\n".join(filter(None, (entry.title, entry.text))), "  ")
+        if not found:
+            screen.line(("no work is held", "dim"))
+
+    return Reply(found, render)
 
 
 @command(

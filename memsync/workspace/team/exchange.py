@@ -117,6 +117,7 @@ def _transfer(brain: Syncing, doing: str) -> Iterator[Callable[[int], None]]:
 
 
 def _settle(brain: Syncing, sent: Tally, received: Tally) -> Synced:
+    brain._follow_removals()
     brain._scrub()
     with brain._reading() as views:
         conflicts = sum(len(view.disputes()) for view in views)

@@ -42,6 +42,7 @@ class Membership(Syncing):
         role, until = one_of("role", role, ROLES), moment(expires, ahead=True)
         if until <= now():
             raise MemsyncError("invalid", "that expiry is not in the future", "try --expires 7d")
+        self._hear_latest()
         with self._writing() as views:
             log = views.team.log
             id_, key = team.invite(self._author(views.team), role, until)
@@ -84,6 +85,7 @@ class Membership(Syncing):
         if shown is None:
             raise MemsyncError("invalid", "the name is empty", "try `memsync token ci`")
         self._urls(None)  # without one, the bot could never find the team
+        self._hear_latest()
         bot = KeyPair()
         with self._writing() as views:
             log = views.team.log
@@ -95,6 +97,15 @@ class Membership(Syncing):
         """Whether this user is on another team for the same repository."""
         known = None if self._checkout.token else self._home.team_for(self._checkout)
         return known is not None and known[0] != self._replica().team
+
+    def _hear_latest(self) -> MemsyncError | None:
+        """Pull before a change to the team. Returns why that failed, if there is a remote."""
+        try:
+            self.pull()
+        except MemsyncError as error:
+            if error.code != "no_remote":
+                return error
+        return None
 
     def _announce(self) -> str | None:
         """Push a change to the team. It stands whether or not that works, so say why not."""

@@ -26,17 +26,17 @@ class Syncing(RemoteList, Scrubbing):
             from memsync.workspace.team.exchange import preview
 
             return preview(self, self._urls(remote))
-        return self._call_on(remote, send=False, receive=True)
+        return self._fetch(remote, send=False)
 
     def sync(self, remote: str | None = None) -> Synced:
         """Pull and push. If one remote fails, the others are still tried before it is raised."""
-        return self._call_on(remote, send=True, receive=True)
+        return self._fetch(remote, send=True)
 
     def bundle(self, file: str | os.PathLike[str]) -> int:
         """Write the team's whole log, still encrypted. Returns how many changes it holds."""
         from memsync.sync import bundle
 
-        self._upkeep()
+        self._upkeep(has_pulled=False)
         with self._store.read() as txn:
             changes = Log(txn).last - len(Log(txn).membership())
         with self._saving(file) as stream:
@@ -54,6 +54,12 @@ class Syncing(RemoteList, Scrubbing):
         from memsync.sync.replica import Replica
 
         return Replica(self._store, self._device)
+
+    def _fetch(self, remote: str | None, *, send: bool) -> Synced:
+        done = self._call_on(remote, send=send, receive=True)
+        if self._checkout.token:
+            self._require_keys()
+        return done
 
     def _call_on(self, remote: str | None, *, send: bool, receive: bool) -> Synced:
         from memsync.workspace.team.exchange import exchange
@@ -84,7 +90,7 @@ class Syncing(RemoteList, Scrubbing):
         """A bot's store is about to be thrown away, so its writes cannot wait."""
         if self._checkout.token and any(map(self._is_behind, self._urls(None))):
             try:
-                self.sync()  # only by pulling does it learn from a git host that it was removed
+                self._call_on(None, send=True, receive=True)
             except MemsyncError as error:
                 error.message = f"the change is saved only in this checkout: {error.message}"
                 if error.code not in remotes.SHUT_OUT:
@@ -98,19 +104,43 @@ class Syncing(RemoteList, Scrubbing):
                 remotes.unpushed(log, [k for k in remotes.load(log).values() if k.url == url])
             )
 
-    def _upkeep(self) -> None:
-        from memsync.brain.carry import carry_voided_work
+    def _upkeep(self, *, has_pulled: bool = True) -> None:
         from memsync.brain.catchup import catch_up
         from memsync.brain.erasing import erase_late_copies
         from memsync.log.team import upkeep
 
         with self._writing() as views:
             author = self._author(views.team)
-            if role := upkeep(author):
-                carry_voided_work(author, self._author(views.private))
-            if role == "admin":
+            if upkeep(author, has_pulled=has_pulled) == "admin":
                 catch_up(views.team)
                 erase_late_copies(views.team, author)
+        self._follow_removals()
+
+    def _follow_removals(self) -> None:
+        """After records have arrived, keep readable what this device wrote under a lost seat."""
+        from memsync.brain.carry import carry_voided_work, has_work_to_keep
+
+        with self._store.read() as txn:
+            private = Log(txn, self._checkout.private_log)
+            if not has_work_to_keep(Log(txn), private, self._device.public):
+                return
+        with self._writing() as views:
+            carry_voided_work(self._author(views.team), self._author(views.private))
+
+    def _require_keys(self) -> None:
+        """Fail if entries cannot be read for want of a key, since nobody reads a bot's warnings."""
+        from memsync.log.roster import roster_of
+
+        with self._reading_here() as views:
+            log = views.team.log
+            lacking = {key for key in roster_of(log).sealed_to if log.keys.get(key) is None}
+            unread = (int.from_bytes(n) for n, counts in views.team.unusable.items() if counts)
+            if lacking and any(log.get(number).header.key in lacking for number in unread):
+                raise MemsyncError(
+                    "missing_keys",
+                    "the bot in MEMSYNC_TOKEN has not been given the key to some of the entries",
+                    "ask anyone on the team to run `memsync sync`, then run `memsync pull` here",
+                )
 
     def _release_locks(self) -> None:
         from memsync.brain.carry import has_carried_locks, release_locks

@@ -1,17 +1,18 @@
-"""Taking back: removing people, revoking invites, and the recovery key."""
+"""Taking back: removing people, revoking invites, held work, and the recovery key."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from memsync.brain.entry import Entry
 from memsync.errors import MemsyncError
 from memsync.files import read_text
 from memsync.log.chains import Log, now
 from memsync.sync import remotes
 from memsync.workspace.project import Views
 from memsync.workspace.team.membership import Membership
-from memsync.workspace.team.results import AfterRemoval, Member, Revoked
+from memsync.workspace.team.results import AfterRemoval, Revoked
 
 if TYPE_CHECKING:
     from memsync.log.author import Author
@@ -19,20 +20,33 @@ if TYPE_CHECKING:
 
 
 class Trust(Membership):
-    def remove_member(self, who: str, *, recovery_key: str | None = None) -> list[AfterRemoval]:
-        """Remove the devices called `who`, or the one whose id starts so, and change keys.
+    def remove_member(
+        self,
+        who: str,
+        *others: str,
+        recovery_key: str | None = None,
+        force: bool = False,
+        keep_tokens: bool = False,
+    ) -> list[AfterRemoval]:
+        """Remove devices, each given by its name or the start of its id, and change keys.
 
-        Returns every device, as `members` does.
+        The tokens that they made go too. Returns every device, as `members` does.
         """
         from memsync.log import team
         from memsync.log.roster import roster_of
+        from memsync.workspace.team.naming import device_called, look_alikes
 
-        unheard = self._hear_latest()
-        devices = {bytes.fromhex(member.device) for member in self._devices_called(who)}
+        unheard = self._pull_before_closing(force)
+        members = self.members()
+        chosen = [device_called(members, typed) for typed in (who, *others)]
+        devices = {bytes.fromhex(member.device) for member in chosen}
         with self._writing() as views:
             author = self._authority(views, recovery_key)
             # Not even with the recovery key: the team's next key would be made, and stay, here.
             self._author(views.team).seat()
+            roster = roster_of(author.log)
+            if not keep_tokens:
+                devices |= {seat.device for seat in roster.tokens_made_by(devices)}
             if self._device.public in devices:
                 raise MemsyncError(
                     "forbidden",
@@ -40,18 +54,42 @@ class Trust(Membership):
                     "name your other device by its id, from `memsync members`; "
                     "or have this one removed from a device that stays",
                 )
-            roster = roster_of(author.log)
             seats = [seat for seat in roster.members if seat.device in devices]
             team.remove(author, seats)
             loose_ends = list(_loose_ends(views, roster, seats))
-        warnings = tuple(filter(None, [unheard, self._announce(), *loose_ends]))
+        announced, members = self._announce(), self.members()
+        warnings = tuple(
+            filter(None, [unheard, announced, *loose_ends, look_alikes(members, chosen)])
+        )
         return [
             AfterRemoval(**vars(member), just_removed=is_gone, warnings=warnings * is_gone)
-            for member in self.members()
+            for member in members
             for is_gone in [bytes.fromhex(member.device) in devices]
         ]
 
-    def revoke_invite(self, id: str) -> Revoked:
+    def held(self, *, adopt: Sequence[str] = ()) -> list[Entry]:
+        """The work that a removal or a revocation left without effect, as its author left it.
+
+        With `adopt`, an admin gives effect to those entries, and they are returned instead.
+        """
+        from memsync.brain import held
+        from memsync.log.team import require_admin
+
+        if not adopt:
+            with self._reading() as views:
+                work = held.held_work(views.team)
+                return [held.as_entry(views.team, revisions) for revisions in work.values()]
+        with self._changing() as views:
+            view, admin = views.team, self._author(views.team)
+            require_admin(admin, "adopt held work")
+            work = held.held_work(view)
+            typed = [adopt] if isinstance(adopt, str) else adopt
+            ids = dict.fromkeys(_held_id(work, each) for each in typed)
+            for id_ in ids:
+                held.adopt(view, admin, work[id_])
+            return [self._here(view, row) for row in map(view.row, ids) if row]
+
+    def revoke_invite(self, id: str, *, force: bool = False) -> Revoked:
         """Close an invite, named by its id or pasted whole, and change keys.
 
         Whoever has joined through it stays.
@@ -62,7 +100,7 @@ class Trust(Membership):
 
         prefix = id.strip().lower()
         key = KeyPair(passes.decode(id, "invite").seed).public if "memsync" in prefix else None
-        unheard = self._hear_latest()
+        unheard = self._pull_before_closing(force)
         with self._writing() as views:
             roster = roster_of(views.team.log)
             found = [
@@ -83,7 +121,7 @@ class Trust(Membership):
                     "`memsync invite --list` shows them",
                 )
             team.revoke(self._author(views.team), found[0])
-        warning = self._announce() or unheard
+        warning = ". ".join(filter(None, [unheard, self._announce()])) or None
         invite = next(each for each in self.invites() if each.id == found[0].id.hex())
         return Revoked(**vars(invite), warning=warning)
 
@@ -104,33 +142,27 @@ class Trust(Membership):
     def forget_recovery_key(self) -> None:
         self._home.recovery_file(self._replica().team).unlink(missing_ok=True)
 
-    def _hear_latest(self) -> str | None:
-        """Pull first: a removal voids what it has not seen, and that should be little."""
-        try:
-            self.pull()
-        except MemsyncError as error:
-            if error.code != "no_remote":
-                return f"what had not reached this replica is void, as it could not pull: {error}"
-        return None
+    def _pull_before_closing(self, force: bool) -> str | None:
+        """A removal or revocation holds back whatever it has not seen, so it needs a fresh view.
 
-    def _devices_called(self, who: str) -> list[Member]:
-        members, typed = self.members(), who.strip()
-        named = [m for m in members if m.name == typed]
-        named = named or [m for m in members if m.name.casefold() == typed.casefold()]
-        by_id = [m for m in members if len(typed) >= 4 and m.device.startswith(typed.lower())]
-        if len(typed) == 64 and by_id:  # nobody can take this from a device by renaming
-            named = []
-        if (named and by_id and named != by_id) or (not named and len(by_id) > 1):
+        If the pull fails this raises or, with `force`, returns a warning.
+        """
+        error = self._hear_latest()
+        if error is None:
+            return None
+        if error.code in remotes.SHUT_OUT:
+            raise error
+        if not force:
             raise MemsyncError(
-                "ambiguous_id",
-                f"{typed[:64]!r} could mean several devices",
-                "give a device's whole id, from `memsync members --json`",
+                error.code,
+                f"nothing was changed, because the pull failed: {error.message}",
+                "try again when `memsync pull` works. If it cannot wait, add --force: joins that "
+                "have not reached you are then void, and such work waits in `memsync members held`",
             )
-        current = [member for member in named or by_id if not member.removed]
-        if not current:
-            cause = "was removed already" if named or by_id else "is not on the team"
-            raise MemsyncError("unknown_id", f"{typed[:64]!r} {cause}", "see `memsync members`")
-        return current
+        return (
+            "the pull failed, so joins that had not reached this replica may be void, and work "
+            f"may be held. Run `memsync members held` after the next sync. The cause: {error}"
+        )
 
     def _authority(self, views: Views, recovery_key: str | None) -> Author:
         from memsync.log import keyring, passes
@@ -146,11 +178,25 @@ class Trust(Membership):
         return Author(log, KeyPair(given.seed))
 
 
+def _held_id(ids: Collection[str], typed: str) -> str:
+    prefix = typed.strip()
+    found = [id_ for id_ in ids if prefix and id_.startswith((prefix, prefix.lower()))]
+    if prefix in found or len(found) == 1:
+        return prefix if prefix in found else found[0]
+    raise MemsyncError(
+        "ambiguous_id" if found else "unknown_id",
+        f"{'several held entries have' if found else 'no held entry has'} "
+        f"an id that starts with {typed[:64]!r}",
+        "`memsync members held` shows them",
+    )
+
+
 def _loose_ends(views: Views, before: Roster, removed: Sequence[Seat]) -> Iterator[str]:
     """What a removal has closed besides, and the ways back in that it leaves open."""
     from memsync.log.roster import roster_of
+    from memsync.log.team import expired_invites
 
-    after, gone = roster_of(views.team.log), {seat.id for seat in removed}
+    after, gone = roster_of(views.team.log), {seat.device for seat in removed}
     usable = [invite.id for invite in before.live_invites if invite.expires > now()]
     if closed := [id_.hex()[:8] for id_ in usable if not after.is_live(id_)]:
         yield (
@@ -162,11 +208,17 @@ def _loose_ends(views: Views, before: Roster, removed: Sequence[Seat]) -> Iterat
             f"these invites still work: {', '.join(still)}. "
             "If they may have seen one, run `memsync invite --revoke ID`"
         )
-    below = [seat for seat in after.members if seat.parent in gone]
-    if bots := [views.team.name(seat.id) for seat in below if seat.invite is None]:
+    if beyond := [invite.id.hex()[:8] for invite in expired_invites(after)]:
         yield (
-            "the tokens that they made still work, and they may have kept them: "
-            f"{', '.join(bots)}. Remove those too, and make new ones"
+            f"these expired invites for admins are not yours to revoke: {', '.join(beyond)}. "
+            "Ask their makers to run `memsync sync`, which shuts out any device that joined unseen"
+        )
+    if bots := [views.team.name(seat.id) for seat in after.tokens_made_by(gone)]:
+        yield f"the tokens that they made still work, and they may have copies: {', '.join(bots)}"
+    if bots := [views.team.name(s.id) for s in before.tokens_made_by(gone) if s.device in gone]:
+        yield (
+            f"the tokens that they made no longer work: {', '.join(bots)}. "
+            "Make new ones with `memsync token NAME`"
         )
     if any(seat.depth == 1 and seat.invite is None for seat in removed):
         yield "they once had the recovery key. If they kept a copy, only a new team shuts them out"

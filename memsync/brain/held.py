@@ -1,0 +1,140 @@
+"""Held work: revisions that have no effect because their seat was removed or its join was void."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from memsync.brain import revision
+from memsync.brain.catchup import catch_up, settled
+from memsync.brain.entry import Entry
+from memsync.brain.history import History, nodes_of, read_revision
+from memsync.brain.judge import Judge
+from memsync.brain.revision import Revision
+from memsync.brain.state import changed
+from memsync.brain.view import Credit, View
+from memsync.log.author import Author
+from memsync.log.chains import Log
+from memsync.log.clear import fields_of
+from memsync.log.codec import Malformed, digest
+from memsync.log.record import Header
+from memsync.log.roster import roster_of
+
+# In a private log's meta table, followed by a team entry's id, a NUL and the id of a held
+# revision. The value is the id of that revision's private copy.
+_COPY = b"held copy "
+
+
+class Held(NamedTuple):
+    revision: Revision
+    credit: Credit
+    header: Header
+    number: int
+
+
+def held_work(view: View, device: bytes | None = None) -> dict[str, list[Held]]:
+    """The held revisions of each entry, parents first: all of them, or those of one device."""
+    devices = roster_of(view.log).devices_with_lost_seats()
+    if device is not None:
+        devices &= {device}
+    by_entry: dict[str, dict[bytes, Held]] = {}
+    for each in sorted(_without_effect(view.log, devices), key=lambda each: each.number):
+        by_entry.setdefault(each.revision.entry, {}).setdefault(each.revision.id, each)
+    found = {}
+    for entry, revisions in by_entry.items():
+        history = History(view, entry)
+        # A revision has effect after all once it is adopted, or a teammate has built on it.
+        settled_ids = history.nodes.keys() | history.hidden
+        if held := [each for id_, each in revisions.items() if id_ not in settled_ids]:
+            found[entry] = held
+    return found
+
+
+def _without_effect(log: Log, devices: Iterable[bytes]) -> Iterator[Held]:
+    judge, seats = Judge(log), roster_of(log).seats
+    for device in devices:
+        erased: set[bytes] = set()  # by their author, whose erase may have no effect either
+        for number in log.between(log.tip_ids(device), ()):  # membership records come first
+            record = log.get(number)
+            seat = seats.get(record.header.seat or b"")
+            if record.header.type == "erase":
+                erased.update((fields_of(record) or {}).get("records", ()))
+            if record.header.membership or record.id in erased:
+                continue
+            if seat and seat.role != "reader" and not judge.counts(number, record):
+                with suppress(Malformed):
+                    yield Held(*read_revision(log, record), record.header, number)
+
+
+def as_entry(view: View, held: Sequence[Held]) -> Entry:
+    """One entry as its held revisions left it."""
+    entry, ids = held[0].revision.entry, {each.revision.id for each in held}
+    nodes = [(n, node._replace(counts=node.id in ids)) for n, node in nodes_of(view, entry)]
+    return view.entry(settled(History(view, entry, nodes), 0))
+
+
+def adopt(view: View, admin: Author, held: Sequence[Held]) -> None:
+    """Write held revisions again under the admin's seat, with their author's credit."""
+    for each in held:
+        body = {"revision": each.revision.raw, "via": each.credit.via, "time": each.credit.time}
+        admin.write("revision", body | {"author": view.author(each.credit)})
+    catch_up(view)
+
+
+class PrivateCopies:
+    """The private entries in which a device keeps its own held work readable."""
+
+    def __init__(self, author: Author) -> None:
+        self._author, self._log, self._view = author, author.log, View(author.log)
+        catch_up(self._view)
+        self._copies: dict[str, dict[bytes, bytes]] = {}
+        for key, copy in self._log.meta.items(_COPY):
+            entry, _, original = key.partition(b"\0")
+            self._copies.setdefault(entry.decode(), {})[original] = copy
+
+    def was_changed(self, held: Held) -> bool:
+        """Whether this revision has a copy, in an entry that its owner has edited or erased."""
+        entry = held.revision.entry
+        return held.revision.id in self._copies.get(entry, ()) and not self._is_untouched(entry)
+
+    def match(self, work: dict[str, list[Held]]) -> None:
+        """Copy what is held, and drop each untouched copy of what no longer is."""
+        spare = [entry for entry in self._copies if entry not in work and self._is_untouched(entry)]
+        for entry in spare:
+            for number, _ in nodes_of(self._view, _copy_id(entry)):
+                self._log.set_body(number, None)
+            for original in self._copies.pop(entry):
+                self._log.meta.delete(_key(entry, original))
+        if spare:  # the original may have been erased
+            Log(self._log.txn).meta.put(b"scrub", os.urandom(8))
+        for held in work.values():
+            for each in held:
+                self._copy(each)
+        catch_up(self._view, afresh=bool(spare))
+
+    def _copy(self, held: Held) -> None:
+        original, credit = held.revision, held.credit
+        copies = self._copies.setdefault(original.entry, {})
+        if original.id in copies:
+            return
+        parents = tuple(copies[parent] for parent in original.parents if parent in copies)
+        state = changed(original.state, locked=False, supersedes=())
+        copy = revision.make(_copy_id(original.entry), parents, state)
+        body = {"revision": copy.raw, "via": credit.via, "time": credit.time}
+        self._author.write("revision", body)
+        copies[original.id] = copy.id
+        self._log.meta.put(_key(original.entry, original.id), copy.id)
+
+    def _is_untouched(self, entry: str) -> bool:
+        present = {node.id for _, node in nodes_of(self._view, _copy_id(entry))}
+        return present == set(self._copies[entry].values())
+
+
+def _copy_id(entry: str) -> str:
+    return digest("held-id", entry.encode(), 10).hex()
+
+
+def _key(entry: str, original: bytes) -> bytes:
+    return _COPY + entry.encode() + b"\0" + original
