@@ -143,6 +143,9 @@ def _named(kind: str, keywords: str, name: str, judge: str, match: str, near_mis
     return Rule(kind, tuple(keywords.split(",")), pattern, judge, match, near_miss)
 
 
+# What may stand between a private key's lines: quotes, escapes, comment marks, concatenation.
+_GAP = r"""(?:\\[nr]|b["']|//[ ]|[\s"'`>#+,.;*\\])"""
+
 _KEY_USES = ("api", "secret", "access", "private", "signing", "encryption", "master", "auth", "app")
 
 # Keywords here are looked for in the lower-cased text.
@@ -150,11 +153,18 @@ _KEY_USES = ("api", "secret", "access", "private", "signing", "encryption", "mas
 CONTEXT_RULES = (
     Rule("private key", ("private key-", "private key block-"),
          r"(?P<secret>-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-         r"""(?:\\[nr]|[\s"'`>#+,\\]|[A-Z][\w-]{1,20}: [^\n\\]{0,100}+){0,200}+"""
-         r"(?P<body>[A-Za-z0-9+/]{16}[A-Za-z0-9+/=\s\\]*+)(?:-----END [A-Z0-9 ]{1,40}-----)?)",
+         rf"(?:{_GAP}|[A-Z][\w-]{{1,20}}: [^\n\\]{{0,100}}+){{0,200}}+"
+         r"(?P<body>[A-Za-z0-9+/]{16}[A-Za-z0-9+/=\s\\]*+)(?:[^-]{0,16000}+-----END [A-Z0-9 ]{1,40}"
+         rf"-----|(?:{_GAP}{{1,200}}+[A-Za-z0-9+/=]{{40,}}+)*+))",
          "key block",
          "-----BEGIN {label:1} KEY-----\n{base64:64}\n{base64:64}\n-----END {label:1} KEY-----",
          "-----BEGIN {label:1} KEY-----\n...\n-----END {label:1} KEY-----"),
+    Rule("private key", ("private key-",),  # its end alone, as when a text is split
+         r"(?<![A-Za-z0-9+/])(?P<secret>(?P<body>[A-Za-z0-9+/]{60,76}+)"
+         r"(?:\s{1,20}+[A-Za-z0-9+/=]{1,76}+){0,200}+\s{1,20}+"
+         r"-----END [A-Z0-9 ]{0,20}PRIVATE KEY-----)", "token",
+         "{base64:64}\n{base64:20}\n-----END {label:1} KEY-----",
+         "...\n-----END {label:1} KEY-----"),
     Rule("private key", ("private-lines:",),
          r"Private-Lines: \d{1,3}\s{1,20}(?P<secret>[A-Za-z0-9+/]{40,})", "token",
          "Private-Lines: 1\n{base64:48}", "Public-Lines: 2\n{base64:64}\nPrivate-Lines: 1"),

@@ -140,7 +140,7 @@ def _token(match: re.Match[str]) -> bool:
 def _key_block(match: re.Match[str]) -> bool:
     body = match["body"][:_ENOUGH]
     # A key's first line is mostly the same for all keys, so documents show it and then stop.
-    cut_short = len(body) < 80 and match.string.startswith(("...", "…"), match.end())
+    cut_short = len(body) < 80 and match.string.startswith(("...", "…"), match.end("body"))
     return not (cut_short or _is_made_up(body) or _is_name(body.split()[0]))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from memsync.brain.entry import clipped
+from memsync.brain.secrets import masked
 from memsync.code.facts import CALLABLE, Facts, Symbol
 
 _DOC = 120
@@ -12,7 +13,8 @@ _DOC = 120
 
 def gist(doc: str) -> str:
     """The first sentence."""
-    return clipped(" ".join(doc.partition("\n\n")[0].split()).partition(". ")[0], _DOC)
+    first = " ".join(doc.partition("\n\n")[0].split()).partition(". ")[0]
+    return first if len(first) <= _DOC else clipped(masked(first), _DOC)
 
 
 def of_symbol(symbol: Symbol) -> str:

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from memsync.brain.entry import headline
 from memsync.code.facts import CALLABLE
 from memsync.code.view import CodeView
 from memsync.context import seeding, wording
@@ -18,7 +17,6 @@ from memsync.context.duplicates import distinct, idle_skeletons, nested
 from memsync.context.excerpts import without_pointer
 from memsync.context.expanding import neighbours, reachable
 from memsync.context.fitting import fit
-from memsync.context.masking import masked
 from memsync.context.offering import offers
 from memsync.context.packet import Form, Offer, form
 from memsync.context.pruning import Recalled
@@ -187,7 +185,7 @@ def _fit_entries(
 def _entry_offer(routed: Routed) -> Offer:
     entry = routed.entry
     item = {"type": "entry", "reason": routed.reason, "id": entry.id, "kind": entry.kind}
-    item["name"] = headline(entry)
+    item["name"] = wording.first_words(entry, 72)
     detail = "full" if without_pointer(entry) == entry.text else "summary"
     whole = form(routed.worth, wording.in_full(entry), detail=detail, **item)
     brief = form(routed.worth * _BRIEF, wording.in_brief(entry), detail="summary", **item)
@@ -207,7 +205,7 @@ def _fit_code(view: CodeView, offered: list[Offer], room: int) -> list[Form]:
         chosen += fit(others, room - sum(each.tokens for each in chosen))
         inner = {id(each) for each in nested(chosen)}
     inner.update(map(id, idle_skeletons(view, chosen)))
-    kept = [safe for each in chosen if id(each) not in inner and (safe := masked(each))]
+    kept = [each for each in chosen if id(each) not in inner]
     ranks: dict[str | None, int] = {}
     for each in sorted(kept, key=lambda each: -each.worth):
         ranks.setdefault(each.item.path, len(ranks))

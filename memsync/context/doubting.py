@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 
 from memsync.brain.entry import Entry, clipped
+from memsync.brain.masking import masked_entry
 from memsync.context.packet import Form
 from memsync.context.tokens import estimate
 
@@ -15,7 +16,7 @@ _MOST, _LONGEST = 3, 120
 
 def marked(forms: list[Form], entries: Mapping[str, Entry], doubter: Doubter) -> list[Form]:
     doubts: dict[str | None, list[str]] = {}
-    for id_, doubt in doubter(entries[each.item.id or ""] for each in forms):
+    for id_, doubt in doubter(masked_entry(entries[each.item.id or ""]) for each in forms):
         doubts.setdefault(id_, []).append(clipped(" ".join(doubt.split()), _LONGEST))
     return [_marked(f, doubts[f.item.id]) if f.item.id in doubts else f for f in forms]
 

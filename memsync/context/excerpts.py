@@ -22,8 +22,10 @@ def abridged(entry: AnyEntry, query: str = "") -> AnyEntry:
     def cut(text: str) -> str:
         if len(text) <= _WHOLE:
             return text
+        from memsync.brain.secrets import masked
         from memsync.guides.resources import summary
 
+        text = masked(text)  # now, as half a credential could not be recognised later
         return f"{_passage(text, query) or summary(text, entry.title)}\n{_more(entry)}"
 
     versions = tuple(each._replace(text=cut(each.text)) for each in entry.versions)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
+from memsync.brain.secrets import masked
 from memsync.code import skeletons
 from memsync.code.facts import TYPES, Facts, Symbol
 from memsync.code.view import CodeView
@@ -57,12 +58,19 @@ def _of_symbol(
         for first, share in {symbol.doc_line: 1, start: _BARE_BODY}.items():
             body = "\n".join(lines[first - 1 : end])
             if len(body) <= budget * _BYTES_A_TOKEN:
-                text = f"{_heading(spot.path, first, symbol, reason)}\n{fenced(body)}\n"
+                text = f"{_heading(spot.path, first, symbol, reason)}{_code(body)}"
                 yield form(worth * share, text, detail="body", **item)
         if end - start > _OPENING and len(body) > budget * 3:  # it is unlikely to fit
-            opening = fenced("\n".join(lines[start - 1 : start + _OPENING])) + "\n"
-            text = f"{_heading(spot.path, start, symbol, reason)}, of which the start\n{opening}"
+            opening = _code("\n".join(lines[start - 1 : start + _OPENING]))
+            text = f"{_heading(spot.path, start, symbol, reason)}, of which the start{opening}"
             yield form(worth * _MEMBERS, text, detail="signature", **item)
+
+
+def _code(source: str) -> str:
+    """What follows a heading. It says so if the code is not as in the file, as it may be edited."""
+    safe = masked(source)
+    note = "" if safe == source else " (credentials are masked: never copy a [mask] to the file)"
+    return f"{note}\n{fenced(safe)}\n"
 
 
 def _heading(path: str, first: int, symbol: Symbol, reason: str) -> str:
@@ -73,7 +81,7 @@ def _heading(path: str, first: int, symbol: Symbol, reason: str) -> str:
 
 def _of_file(facts: Facts, path: str, candidate: Candidate) -> Iterator[Form]:
     item = {"type": "skeleton", "reason": candidate.reason, "path": path, "detail": "signature"}
-    about = f": {' '.join(facts.doc.split())[:400]}" if facts.doc else ""
+    about = f": {' '.join(masked(facts.doc).split())[:400]}" if facts.doc else ""
     heading = f"{shown(path)}{about or ':'}\n"
     for share, docs in ((1, True), (_BARE_SKELETON, False)):
         lines = list(islice(skeletons.members(facts, docs=docs), _MOST_MEMBERS + 1))

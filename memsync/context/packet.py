@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from memsync.brain.secrets import masked
 from memsync.brain.value import Value
 from memsync.context.tokens import estimate
 
@@ -64,7 +65,8 @@ Offer = Sequence[Form]  # at most one of them goes in
 
 
 def form(worth: float, text: str, **item: Any) -> Form:
-    tokens = estimate(text)
+    """All of a packet's text is made here, so it is masked before it is counted."""
+    tokens = estimate(text := masked(text))
     return Form(worth, tokens, text, Item(tokens=tokens, **item))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from memsync.brain.entry import Entry, clipped, headline
 from memsync.brain.kinds import KINDS
+from memsync.brain.masking import masked_entry
 from memsync.context.excerpts import abridged, without_pointer
 
 _SUMMARY = 200
@@ -15,6 +16,8 @@ def in_full(entry: Entry) -> str:
 
 
 def verbatim(entry: Entry) -> str:
+    """All of it but its credentials, which are masked."""
+    entry = masked_entry(entry)
     if entry.disputed:
         said = dict.fromkeys((version.author, version.text) for version in entry.versions)
         text = "\n".join(f"{author} wrote: {text}" for author, text in said)
@@ -24,8 +27,12 @@ def verbatim(entry: Entry) -> str:
 
 
 def in_brief(entry: Entry) -> str:
-    start = headline(_opening(entry), _SUMMARY)
-    return f"{_label(entry)}\n{start} (more: memsync show {entry.id[:8]})\n\n"
+    start = first_words(_opening(entry), _SUMMARY)
+    return f"{_label(masked_entry(entry))}\n{start} (more: memsync show {entry.id[:8]})\n\n"
+
+
+def first_words(entry: Entry, width: int) -> str:
+    return headline(masked_entry(entry), width)
 
 
 def _opening(entry: Entry) -> Entry:

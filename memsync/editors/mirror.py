@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from memsync import ignores
+from memsync.brain.masking import masked_json
 from memsync.errors import MemsyncError
 from memsync.files import replacing
 from memsync.workspace.sessions.assisting import Assistant
@@ -58,7 +59,7 @@ class Mirror(Assistant):
         with self._reading() as views, self.writing(ENTRIES) as stream:
             stream.write(b'{"format": 1, "entries": [')
             for number, row in enumerate(row for row in views.team.all() if row.active):
-                line = json.dumps(views.team.entry(row).to_json(), ensure_ascii=False)
+                line = json.dumps(masked_json(views.team.entry(row).to_json()), ensure_ascii=False)
                 stream.write((b",\n" if number else b"\n") + line.encode())
             stream.write(b"\n]}\n")
 

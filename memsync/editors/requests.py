@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from memsync.brain.masking import masked_json
 from memsync.brain.secrets import find_secrets
 from memsync.errors import MemsyncError
 from memsync.workspace.sessions.assisting import Assistant
@@ -66,7 +67,8 @@ def failure(error: MemsyncError) -> dict[str, Any]:
     hint = _HINTS.get(error.code, error.hint)
     if "`memsync" in hint or " --" in hint:  # this agent runs no commands
         hint = f"pass this on to the user: {hint}"
-    return {"ok": False, "error": {"code": error.code, "message": error.message, "hint": hint}}
+    said = {"code": error.code, "message": error.message, "hint": hint}
+    return {"ok": False, "error": masked_json(said)}
 
 
 def _checked(request: object) -> tuple[str, dict[str, Any]]:

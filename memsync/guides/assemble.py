@@ -28,6 +28,7 @@ class Source(NamedTuple):
     document: Document
     forms: set[Format]
     placements: set[Placement]
+    personal: tuple[str, ...] = ()  # as in `Section`
 
 
 def assemble(sources: Iterable[Source], skipped: Iterable[Skipped]) -> Reading:
@@ -61,6 +62,7 @@ def assemble(sources: Iterable[Source], skipped: Iterable[Skipped]) -> Reading:
                         tags=tags,
                         status=document.status,
                         line=line,
+                        personal=source.personal,
                     )
                 )
     sections.sort(key=lambda section: section.source)
@@ -70,7 +72,7 @@ def assemble(sources: Iterable[Source], skipped: Iterable[Skipped]) -> Reading:
 def _precedence(source: Source, placement: Placement) -> tuple[bool, int, int, str]:
     """Of files with the same text, the first in this order gives the section."""
     return (
-        all(form.personal for form in source.forms),
+        bool(source.personal) or all(form.personal for form in source.forms),
         KINDS.index(placement.kind),
         min(map(_PRECEDENCE.index, source.forms)),
         source.name,

@@ -15,7 +15,7 @@ class Format(NamedTuple):
     glob_keys: tuple[str, ...] = ()  # the front matter keys that narrow it to some files
     on_demand: bool = False  # unless its front matter says when, the editor does not load it
     includes: bool = False  # `@path` pulls in another file
-    personal: bool = False
+    personal: bool = False  # even if git does not ignore it
 
 
 ADR = Format((), (), kind="decision")
@@ -25,7 +25,8 @@ NOTE = Format((), (), kind="note")
 # ids, so new rows go last.
 FORMATS = (
     Format((), ("agents.md",), includes=True),
-    Format((), ("agents.override.md", "agent.md"), includes=True),
+    Format((), ("agent.md",), includes=True),
+    Format((), ("agents.override.md",), includes=True),
     Format((), ("claude.md",), includes=True),
     Format((".claude",), ("claude.md",), includes=True),
     Format((), ("gemini.md",), includes=True),
@@ -47,6 +48,20 @@ FORMATS = (
     Format((), ("claude.local.md",), includes=True, personal=True),
     Format((".claude",), ("claude.local.md",), includes=True, personal=True),
 )
+
+ANY_TOOL = "*"
+# Each tool, with how the names of its own files and folders start, and how it names itself in MCP.
+_TOOLS = {
+    "claude": (("claude.", ".claude"), ("claude-code",)),
+    "codex": (("agents.override.",), ("codex",)),
+    "cursor": ((".cursor",), ("cursor",)),
+    "gemini": (("gemini.",), ("gemini-cli",)),
+    "vscode": ((".github",), ("visual-studio-code", "copilot")),
+    "windsurf": ((".windsurf", ".devin"), ("windsurf", "devin")),
+    "cline": ((".cline",), ("cline",)),
+    "zed": ((".rules",), ("zed",)),
+    "aider": (("conventions.",), ()),
+}
 
 _MOST_SPECIFIC_FIRST = sorted(FORMATS, key=lambda form: -len(form.folder))
 _ENDINGS = (*MARKDOWN, *(name for form in FORMATS for name in form.names))
@@ -79,6 +94,17 @@ def classify(path: str) -> tuple[Format, str] | None:
                 return form, _layer(path, depth)
     depth = _adr_depth(folders, name)
     return None if depth is None else (ADR, _layer(path, depth))
+
+
+def tool_of(form: Format) -> str:
+    """The tool that a file of this format is written for. AGENTS.md is for `ANY_TOOL`."""
+    name = (*form.folder, *form.names, "")[0]
+    return next((tool for tool, (own, _) in _TOOLS.items() if name.startswith(own)), ANY_TOOL)
+
+
+def tool_of_client(client: str) -> str:
+    """The tool that gives this name to an MCP server. It is empty for an unknown one."""
+    return next((tool for tool, (_, names) in _TOOLS.items() if client.startswith(names)), "")
 
 
 def holds_rules(folder: str) -> bool:

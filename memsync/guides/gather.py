@@ -14,7 +14,7 @@ from memsync.errors import MemsyncError
 from memsync.files import read_text
 from memsync.guides.assemble import Source
 from memsync.guides.document import MAX_MENTIONS, Document, parse
-from memsync.guides.formats import ADR, MARKDOWN, NOTE, Format, classify
+from memsync.guides.formats import ADR, MARKDOWN, NOTE, Format, classify, tool_of
 from memsync.guides.placement import Placement, place
 from memsync.guides.section import Skipped
 from memsync.guides.tree import Tree
@@ -40,6 +40,15 @@ class Visit(NamedTuple):
     depth: int = 0
 
 
+class _Route(NamedTuple):
+    """How a file was reached: as an instruction file of `form`, or through an `includer`."""
+
+    real: str
+    listed: str
+    form: Format
+    includer: str
+
+
 class Gatherer:
     """Collects `sources` and `skipped`, and in `signatures` all that they depend on.
 
@@ -59,6 +68,7 @@ class Gatherer:
         self._skips: dict[Skipped, str] = {}
         self._waiting: list[Visit] = []
         self._followed: set[tuple[str, Placement]] = set()
+        self._routes: list[_Route] = []
         self.sources: dict[str, Source] = {}  # by real path
         self.signatures: dict[str, Signature] = {}
 
@@ -84,6 +94,28 @@ class Gatherer:
                     if error.code == "unreadable_file" and os.path.isfile(real):
                         self.signatures[visit.path] = None  # the failure may pass by itself
                     self._skip(visit, error.message)
+
+    def paths(self) -> set[str]:
+        """From the root, the files that were read and the links that led to them."""
+        paths = {path for route in self._routes for path in (route.real, route.listed)}
+        return {inner for path in paths if (inner := relative(path, self._root))}
+
+    def mark_personal(self, ignored: Collection[str]) -> None:
+        """Notes the tools of each file that is personal or `ignored`, or only included by such."""
+        team = ""
+        tools: dict[str, set[str]] = {source.name: set() for source in self.sources.values()}
+        for _ in range(MAX_DEPTH + 1):  # each round follows the includes one step further
+            for real, listed, form, includer in self._routes:
+                is_personal = any(
+                    relative(path, self._root) in ignored or self._own(path)[0].personal
+                    for path in (real, listed)
+                )
+                own = tool_of(form) if is_personal else team
+                found = [tool or own for tool in tools[includer]] if includer else [own]
+                tools[self.sources[real].name].update(found)
+        for real, source in self.sources.items():
+            if team not in tools[source.name]:
+                self.sources[real] = source._replace(personal=tuple(sorted(tools[source.name])))
 
     def skipped(self) -> list[Skipped]:
         """Without the files that were refused one way but read another."""
@@ -148,6 +180,8 @@ class Gatherer:
         placed = [(form, place(form, layer, source.document.fields)) for form, layer in roles]
         depth = 0 if roles else visit.depth
         for form, placement in sorted(placed) or [visit.inherited or (NOTE, place(NOTE, ".", {}))]:
+            includer = "" if roles else visit.includer
+            self._routes.append(_Route(real, _as_listed(visit.path), form, includer))
             source.forms.add(form)
             source.placements.add(placement)
             if form.includes and (real, placement) not in self._followed:

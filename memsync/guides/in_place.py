@@ -10,13 +10,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from memsync import ignores
 from memsync.caches import load, pack, save, unpack
 from memsync.guides.section import Section, Skipped
 from memsync.guides.tree import Tree
 from memsync.signature import Signature, is_older, unchanged
 
 # Raise this whenever the same files would be read differently, or the cache's shape changes.
-_CACHE_FORMAT = 6
+_CACHE_FORMAT = 7
 # A watch can be deaf, as on a network drive, so its word is not taken for ever.
 _VOUCHED_NS = 600 * 10**9
 
@@ -139,6 +140,11 @@ class InPlace:
         gatherer = Gatherer(self._root, parsed)
         gatherer.add_tree(self._tree, self._root)
         gatherer.run()
+        index = self._tree.git_index()
+        matched = ignores.matching(self._root, gatherer.paths()) if index else None
+        if matched:  # `git add --force` would make such a file the team's
+            gatherer.signatures |= index
+        gatherer.mark_personal(ignores.untracked(self._root, matched or ()))
         reading = assemble(gatherer.sources.values(), gatherer.skipped())
         sections = {section.id_in("repo"): section for section in reading.sections}
         packed = pack(sections)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from memsync.brain.revision import section_id
+from memsync.guides.formats import ANY_TOOL
 
 
 class Section(NamedTuple):
@@ -19,6 +20,10 @@ class Section(NamedTuple):
     tags: tuple[str, ...]
     status: str
     line: int
+    personal: tuple[str, ...] = ()  # if its file is not the team's, the tools that it is for
+
+    def is_for(self, tool: str) -> bool:
+        return not self.personal or tool in self.personal or ANY_TOOL in self.personal
 
     def id_in(self, scope: str) -> str:
         source = self.source.encode(errors="backslashreplace").decode()

@@ -50,6 +50,10 @@ class Tree:
             _join(folder, name) for folder, listing in self._listings.items() for name in listing[1]
         )
 
+    def git_index(self) -> dict[str, Signature]:
+        """Git's index as it is now. Empty if git is not in use."""
+        return {path: sign(path) for path in self._index}
+
     def unreadable(self) -> dict[str, str]:
         return {folder: listing[3] for folder, listing in self._listings.items() if listing[3]}
 
@@ -85,7 +89,7 @@ class Tree:
         if new_rules:
             self._find_git()
         elif self._ignored and not unchanged(self._index):
-            self._index = {path: sign(path) for path in self._index}
+            self._index = self.git_index()
             before = dict(self._ignored)
             self._note_matches(set(before))
             self.touched = True

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from memsync.brain.entry import clipped
-from memsync.brain.secrets import masked
 from memsync.errors import MemsyncError
 
 _HINTS = {
@@ -34,8 +33,4 @@ def explained(error: MemsyncError) -> str:
         hint = "pass the newer entry's id as supersedes"
     elif "the user" not in hint and ("`memsync" in hint or "--" in hint):
         hint = f"pass this on to the user: {hint}"
-    # It may quote an argument, and that may be a credential in the wrong place.
-    return "\n".join(
-        clipped(masked(line), 1000).encode(errors="replace").decode()
-        for line in (f"error: {error.message}", f"next: {hint}")
-    )
+    return "\n".join(clipped(line, 1000) for line in (f"error: {error.message}", f"next: {hint}"))

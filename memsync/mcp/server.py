@@ -16,6 +16,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 import memsync
+from memsync.brain.secrets import masked
 from memsync.errors import MemsyncError
 from memsync.mcp import tools
 from memsync.mcp.advice import explained
@@ -41,13 +42,21 @@ def via_of(client: str) -> str:
     return "mcp:" + ("-".join(re.findall(r"[a-z0-9._]+", client[:200].lower()))[:40] or "unknown")
 
 
-def answer(tool: Tool, given: Mapping[str, Any], folder: Path, via: str) -> tuple[str, bool]:
-    """The text, and whether it is an error. The store may come and go between two calls."""
+def answer(
+    tool: Tool, given: Mapping[str, Any], folder: Path, via: str, sync_failure: str | None = None
+) -> tuple[str, bool]:
+    """The text, and whether it is an error. All that a tool says is masked here."""
+    text, failed = _run(tool, given, folder, via)
+    if sync_failure and tool.run is tools.status:
+        text += f"\nThe last sync failed, and will be tried again: {sync_failure}"
+    return masked(text.encode(errors="replace").decode()), failed
+
+
+def _run(tool: Tool, given: Mapping[str, Any], folder: Path, via: str) -> tuple[str, bool]:
+    """The store may come and go between two calls."""
     try:
         values = tool.checked(given)
-        return tool.run(Assistant.at(folder, via), **values).encode(
-            errors="replace"
-        ).decode(), False
+        return tool.run(Assistant.at(folder, via), **values), False
     except MemsyncError as error:
         return explained(error), True
     except Exception as error:
@@ -71,10 +80,9 @@ def serve(folder: Path, has_daemon: Callable[[Path], bool]) -> NoReturn:
             raise MCPError(types.INVALID_PARAMS, f"no such tool; use one of {', '.join(TOOLS)}")
         client = context.session.client_params
         via = via_of(client.client_info.name if client else "")
-        text, failed = await asyncio.to_thread(answer, tool, call.arguments or {}, folder, via)
+        given = call.arguments or {}
+        text, failed = await asyncio.to_thread(answer, tool, given, folder, via, keeper.failure)
         keeper.stir()
-        if keeper.failure and tool.run is tools.status:
-            text += f"\nThe last sync failed, and will be tried again: {keeper.failure}"
         content = types.TextContent(type="text", text=text)
         return types.CallToolResult(content=[content], is_error=failed)
 

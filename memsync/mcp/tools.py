@@ -6,11 +6,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from memsync.brain.entry import Entry, headline
+from memsync.brain.entry import Entry
 from memsync.brain.kinds import KINDS
 from memsync.context.learning.ledger import VERDICTS
 from memsync.context.tokens import estimate
-from memsync.context.wording import in_brief, in_full, verbatim
+from memsync.context.wording import first_words, in_brief, in_full, verbatim
 from memsync.errors import MemsyncError
 from memsync.mcp.spec import Arg, tool
 from memsync.workspace import settings
@@ -204,7 +204,7 @@ def _told(brain: Assistant, done: Written) -> str:
         lines.append("Similar entries; if one is now wrong, correct it with memory_update:")
         for each in done.relations:
             verdict = f" (likely {each.relation}; suggested: {each.suggestion})"
-            said = headline(brain.show(each.id), 160)
+            said = first_words(brain.show(each.id), 160)
             lines.append(f"{each.id[:8]} {said}{verdict if each.command else ''}")
     return "\n".join(lines)
 

@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, NamedTuple
 
+from memsync.brain.secrets import masked
 from memsync.code.extraction.comments import DOC_LENGTH, FILE_DOC_LENGTH, Comments, docstring
 from memsync.code.extraction.syntax import Match, Nesting, Syntax
 from memsync.code.facts import CALLABLE, TYPES, Symbol
@@ -138,6 +139,8 @@ class Outline:
         text = text.rstrip(" :;={([")
         if body and item.name_start > body.start_byte:  # C's `typedef struct {…} Name`
             text += f" {item.name}"
+        if len(text) > SIGNATURE_LENGTH:
+            text = masked(text)  # now, as half a credential could not be recognised later
         return text if len(text) <= SIGNATURE_LENGTH else text[: SIGNATURE_LENGTH - 1] + "…"
 
 

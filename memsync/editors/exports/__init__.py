@@ -11,6 +11,7 @@ from typing import Self
 
 from memsync.brain.entry import Entry
 from memsync.brain.layers import layers_above
+from memsync.brain.masking import masked_entry
 from memsync.brain.moves import place_here
 from memsync.brain.state import is_active
 from memsync.brain.value import Value
@@ -31,7 +32,6 @@ from memsync.editors.exports.plan import (
 )
 from memsync.errors import MemsyncError
 from memsync.files import locked
-from memsync.guides.formats import classify
 from memsync.guides.promoted import comparable
 from memsync.guides.tree import Tree
 from memsync.workspace import Workspace
@@ -130,13 +130,10 @@ class Exporter(Workspace):
                 states = [state for state in (*row.states(), row.state) if is_active(state)]
                 places = dict(place_here(state, self._checkout.has_folder) for state in states)
                 for layer, files in places.items() if row.active else ():
-                    entries.append(views.team.entry(row)._replace(layer=layer, files=files))
+                    entry = masked_entry(views.team.entry(row))
+                    entries.append(entry._replace(layer=layer, files=files))
         self._repo.refresh()
-        sections = {
-            id_: section
-            for id_, section in self._repo.sections().items()
-            if not ((form := classify(section.source)) and form[0].personal)
-        }
+        sections = {id_: each for id_, each in self._repo.sections().items() if not each.personal}
         return items_of(entries, sections)
 
 

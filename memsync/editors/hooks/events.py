@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from memsync.brain.secrets import masked
 from memsync.editors.hooks.payload import Event
 from memsync.errors import MemsyncError
 from memsync.log.store import Store
@@ -24,7 +25,7 @@ def respond(event: Event, deliver: Callable[[str], None]) -> None:
             syncing.start(checkout)  # a bot's first sync sets its checkout up
         return
     if event.name in ("session-start", "prompt"):
-        _tell(event, checkout, deliver)
+        _tell(event, checkout, lambda text: deliver(masked(text)))
     else:
         _hand_over(event, checkout)
     from memsync.editors.hooks import syncing

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from memsync.brain.entry import Entry
 from memsync.brain.layers import layers_above
+from memsync.brain.masking import masked_entry
 from memsync.caches import read_text_often
 from memsync.errors import MemsyncError
 from memsync.guides.formats import classify
@@ -42,7 +43,7 @@ class Loaded:
         if entry.status != "active" or entry.disputed or not entry.text:
             return False
         if places := self._exported.get(entry.id[:8]):
-            return any(_reads_the_same(entry, self._lines, at) for at in places)
+            return any(_reads_the_same(masked_entry(entry), self._lines, at) for at in places)
         # It was imported from such a file, or one of them has the same section as its source.
         return f"\n{entry.text}\n" in self._all
 

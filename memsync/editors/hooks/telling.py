@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from memsync.brain.entry import Entry, headline
-from memsync.context.wording import in_full
+from memsync.brain.entry import Entry
+from memsync.context.wording import first_words, in_full
 from memsync.editors.hooks.loaded import Loaded
 from memsync.editors.hooks.message import Part, mark, room_beside, wrapped
 from memsync.log.chains import now
@@ -25,6 +25,8 @@ _MORE = "More entries hold here than fit: `memsync effective` lists them.\n\n"
 class Telling:
     def __init__(self, brain: Briefing, views: Views, editor: str, session: Session) -> None:
         self._brain, self._views, self._session = brain, views, session
+        # Claude Code loads all of its own files, and an unknown editor is taken for Claude Code.
+        brain._repo.reader = "" if editor == "claude" else editor
         self._loaded = Loaded(editor, brain._checkout, brain.folder)
 
     def at_start(self, source: str) -> str:
@@ -106,7 +108,7 @@ def _as_news(entry: Entry) -> str:
         return f"[{state} in {entry.layer}, by {entry.author}] {entry.key}\n\n"
     if entry.status != "active":
         said = f"{entry.status} by {entry.author}, and no longer holds"
-        return f"[{entry.kind} {entry.id[:8]}, {said}] {headline(entry, 120)}\n\n"
+        return f"[{entry.kind} {entry.id[:8]}, {said}] {first_words(entry, 120)}\n\n"
     return in_full(entry)
 
 

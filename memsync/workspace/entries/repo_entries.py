@@ -31,6 +31,8 @@ class RepoEntries:
         self._files = InPlace(checkout.root, checkout.cache, witness)
         self._lock = _thread.allocate_lock()
         self.index: TextIndex | None = None
+        self.reader: str | None = None  # the tool that asks, "" if unknown; None for the person
+        self._readable: tuple[object, dict[str, Section]] = (None, {})
         self.is_held = False  # whether `glance` keeps to what was last seen
 
     def refresh(self) -> str:
@@ -51,12 +53,18 @@ class RepoEntries:
             )
 
     def sections(self) -> dict[str, Section]:
-        """By id, as of the last refresh."""
+        """By id, as of the last refresh. A tool is not given another tool's personal files."""
         with self._lock:
-            return self._files.by_id()
+            sections = self._files.by_id()
+            if self.reader is None:
+                return sections
+            if self._readable[0] is not sections:
+                readable = {id_: each for id_, each in sections.items() if each.is_for(self.reader)}
+                self._readable = sections, readable
+            return self._readable[1]
 
     def seen(self) -> tuple[str, dict[str, Section]]:
-        """The last refresh's version, and its sections. Another thread may refresh at any time."""
+        """The last refresh's version with all its sections, as another thread may refresh."""
         with self._lock:
             sections = self._files.by_id()
             return self._files.version, sections

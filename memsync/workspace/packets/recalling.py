@@ -43,7 +43,8 @@ class Recalling(Finding):
 
         with self._reading() as views:
             found, used, note = self._matching(views, task, path, files, mode, is_file)
-            sections = self._repo.sections()
+            reader = self._repo.reader or ""  # a person's packet may be piped to any tool
+            sections = {id_: s for id_, s in self._repo.sections().items() if s.is_for(reader)}
             rows = [(view, row) for id_ in found for view in views if (row := view.row(id_))]
             homes = {row.state["layer"] for _, row in rows}
             homes.update(sections[id_].layer for id_ in found if id_ in sections)

@@ -16,12 +16,14 @@ from memsync.brain import guard
 from memsync.brain.entry import Entry
 from memsync.brain.kinds import KINDS
 from memsync.brain.layers import layers_above
+from memsync.brain.masking import with_credentials_of
 from memsync.brain.proposals import Terms, finding_field, with_content
 from memsync.brain.revision import is_entry_id
 from memsync.brain.state import State, changed, checked, field
 from memsync.brain.value import Value
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
+from memsync.guides.formats import tool_of_client
 from memsync.sync.transports import Site
 from memsync.workspace import settings
 from memsync.workspace.entries.adding import Folder, entry_in
@@ -40,7 +42,9 @@ class Written(Value):
 class Assistant(workspace.Workspace):
     @classmethod
     def at(cls, path: str | PathLike[str], via: str) -> Self:
-        return cls(workspace.open(path)._checkout, via=via, progress=silent)
+        assistant = cls(workspace.open(path)._checkout, via=via, progress=silent)
+        assistant._repo.reader = tool_of_client(via.removeprefix("mcp:"))
+        return assistant
 
     def remember(
         self,
@@ -68,6 +72,8 @@ class Assistant(workspace.Workspace):
             twin = editor.twin(state)
             if supersedes is not None:
                 home, old = self._stored(views, supersedes)
+                state = _unmasked(state, old.state)
+                twin = editor.twin(state)
                 guard.check_superseding(view, home, old, state)
                 if twin and old.id in (twin.id, *field(twin.state, "supersedes")):
                     return Written(action="unchanged", entry=view.entry(twin))
@@ -103,7 +109,7 @@ class Assistant(workspace.Workspace):
         with self._changing() as views:
             view, row = self._stored(views, id)
             now = checked(tags={*field(_in_use(row).state, "tags"), *more} - set(fewer))
-            state = changed(row.state, **fields, **now)
+            state = _unmasked(changed(row.state, **fields, **now), row.state)
             if state == row.state:
                 return Written(action="unchanged", entry=view.entry(row))
             if self._needs_review(views, view, state, row.state):
@@ -172,6 +178,12 @@ class Assistant(workspace.Workspace):
 
     def _site(self) -> Site:
         return super()._site()._replace(interactive=False)
+
+
+def _unmasked(new: State, old: State) -> State:
+    """The assistant saw masks where `old` has credentials, and must not write those over them."""
+    names = [name for name in ("text", "title") if name in new and name in old]
+    return changed(new, **{name: with_credentials_of(old[name], new[name]) for name in names})
 
 
 def _in_use(row: Row) -> Row:

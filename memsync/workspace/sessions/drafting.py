@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memsync.brain.entry import clipped
+from memsync.brain.secrets import masked
 from memsync.errors import MemsyncError
 from memsync.guides.transcript_places import latest
 from memsync.guides.transcripts import Transcript, Turn
@@ -106,4 +107,4 @@ def _prose(text: str) -> Iterable[str]:
 
 
 def _line(text: str, width: int) -> str:
-    return clipped(" ".join(text.split()), width)
+    return clipped(" ".join(masked(text).split()), width)
