@@ -10,7 +10,7 @@ from memsync.brain.history import History, Node, read_revision
 from memsync.brain.judge import Judge
 from memsync.brain.kinds import KINDS
 from memsync.brain.links import folded, targets
-from memsync.brain.state import State
+from memsync.brain.state import State, wording
 from memsync.brain.view import END_OF_TIME, FINDING, GROUPS, LAYOUT, Head, Row, View, mark
 from memsync.log.chains import number_key
 from memsync.log.codec import Malformed
@@ -39,7 +39,9 @@ def settled(history: History, change: int) -> Row:
     # Roots only: an edit made by a slow clock must not backdate the entry.
     roots = (n for n in history.nodes.values() if history.nodes.keys().isdisjoint(n.parents))
     created = min((node.credit.time for node in roots), default=0)
-    return Row(history.entry, heads, state, disputed, created, history.regular, change)
+    writer = history.writer(ids[:1] if disputed else ids, state) if ids else None
+    writer = None if len(heads) == 1 and writer == heads[0].credit else writer
+    return Row(history.entry, heads, state, disputed, created, history.regular, change, writer)
 
 
 def index_keys(row: Row) -> list[bytes]:
@@ -47,6 +49,7 @@ def index_keys(row: Row) -> list[bytes]:
     state = row.state
     keys = [b"D"] if row.disputed else []
     keys += [b"F" + mark(name) for name in state if name.startswith(FINDING)]
+    keys += [b"M" + mark(move) for move in state.get("moved", ())]
     if state.get("status") == "proposed":
         keys.append(b"P")
     if "verdict" in state and "rule" in state:
@@ -56,9 +59,13 @@ def index_keys(row: Row) -> list[bytes]:
         text = mark(state["text"])
         layers = [_layer_mark(x) for x in ([state["layer"]] if plain else row.layers())]
         keys += [b"L" + layer + text for layer in layers]
-        if group := _group_of(state):
+        for group in filter(None, (_group_of(state), _first_group_of(state))):
             age = (_LAST_SECOND - min(row.created // 1000, _LAST_SECOND)).to_bytes(4)
             keys += [b"G" + group + layer + age for layer in layers]
+        if state["kind"] == "handoff":
+            keys += [b"H" + mark(tag) for tag in state.get("tags", ())]
+        if "section" in state:
+            keys.append(b"A")
         if state["kind"] == "episode":  # both ways, as a table is read only forwards
             time = min(max(row.created, 0), END_OF_TIME)
             keys += [b"T" + time.to_bytes(8), b"U" + (END_OF_TIME - time).to_bytes(8)]
@@ -74,6 +81,11 @@ def _group_of(state: State) -> bytes:
     if memory == "core":
         return GROUPS["core"]
     return GROUPS.get("files" if "files" in state else state["kind"]) or GROUPS.get(memory, b"")
+
+
+def _first_group_of(state: State) -> bytes:
+    is_first = "locked" in state or "pinned" in state or state["kind"] == "identity"
+    return GROUPS["first"] if is_first else b""
 
 
 class _Builder:
@@ -132,13 +144,15 @@ class _Builder:
         view.nodes.save(entry.encode() + b"\0" + number_key(number), node)
         if counts and entry not in self._unsettled and entry not in self._judge.verdicts.erased:
             old = view.stored(entry)
-            if (old.regular and old.parents == node.parents) if old else not node.parents:
+            follows = old and old.regular and old.parents == node.parents and len(old.heads) == 1
+            if follows or not (old or node.parents):
                 heads = (Head(node.id, node.parents, credit, None),)
                 created = old.created if old else credit.time
-                self._put(
-                    old,
-                    Row(entry, heads, revision.state, False, created, True, next(self._changes)),
-                )
+                row = Row(entry, heads, revision.state, False, created, True, next(self._changes))
+                if old and wording(old.state) == wording(row.state):
+                    writer = old.writer or old.heads[0].credit
+                    row = row._replace(writer=None if writer == credit else writer)
+                self._put(old, row)
                 return
         self._unsettled.add(entry)
 

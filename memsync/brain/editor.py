@@ -10,6 +10,7 @@ from memsync.brain import guard, revision
 from memsync.brain.catchup import catch_up
 from memsync.brain.history import History
 from memsync.brain.judge import verdicts_of
+from memsync.brain.moves import destinations
 from memsync.brain.revision import Revision
 from memsync.brain.state import State, changed, field
 from memsync.brain.view import Row, View
@@ -79,15 +80,18 @@ class Editor:
         return None
 
     def edit(self, row: Row, state: State) -> bool:
+        self.check_undisputed(row, state)
+        if state != row.state:
+            self.commit(revision.make(row.id, row.parents, state), [row.state])
+        return state != row.state
+
+    def check_undisputed(self, row: Row, state: State) -> None:
         if row.disputed or (self.view.rivals(row) and not _only_retires(row.state, state)):
             raise MemsyncError(
                 "disputed",
                 f"entry {row.id[:8]} is disputed, and an edit would hide one side",
                 f"see `memsync conflicts`, then `memsync resolve {row.id[:8]} --take REV`",
             )
-        if state != row.state:
-            self.commit(revision.make(row.id, row.parents, state), [row.state])
-        return state != row.state
 
     def retire(self, row: Row, status: str) -> None:
         """Archive or supersede."""
@@ -101,6 +105,9 @@ class Editor:
         if text is not None:
             state = changed(state, text=text, status=field(row.state, "status"))
         rivals = self.view.rivals(row._replace(state=state))
+        ahead = destinations(state, self.view.moves())
+        # If a move left it behind, it follows to the layer of the entry that it replaces.
+        state = next((ahead[at] for r in rivals if (at := r.state["layer"]) in ahead), state)
         for rival in rivals:
             lost = changed(rival.state, status="archived")
             archive = revision.make(rival.id, rival.parents, lost, resolves=rival.disputed)

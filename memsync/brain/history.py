@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from memsync.brain import revision
@@ -12,8 +12,8 @@ from memsync.brain.graph import Graph
 from memsync.brain.judge import verdicts_of
 from memsync.brain.merge import Merged, Merger
 from memsync.brain.revision import Revision
-from memsync.brain.state import State, changed, is_active
-from memsync.brain.view import Credit, Head, View
+from memsync.brain.state import State, changed, is_active, wording
+from memsync.brain.view import Credit, Head, View, latest_credit
 from memsync.errors import MemsyncError
 from memsync.log.chains import Log
 from memsync.log.codec import Malformed, is_count, unpack
@@ -89,6 +89,23 @@ class History:
         state = self.state(min(heads))
         active = any(is_active(self.state(head)) for head in heads)
         return Merged(changed(state, status="active") if active else state, True)
+
+    def writer(self, heads: tuple[bytes, ...], state: State) -> Credit:
+        """Credits the revision that gave `state`, which `heads` come to, its wording."""
+        wording_of = cache(lambda id_: wording(self.state(id_)))
+        waiting = [head for head in heads if wording_of(head) == wording(state)] or list(heads)
+        seen, origins = set(waiting), []
+        for id_ in waiting:
+            parents = self.graph.parents[id_]
+            same = [parent for parent in parents if wording_of(parent) == wording_of(id_)]
+            if not same and len(parents) > 1:  # it may say just what they merge to
+                merged = self.shown(tuple(parents)).state
+                same = parents if wording(merged) == wording_of(id_) else []
+            if not same:
+                origins.append(self.nodes[id_].credit)
+            waiting += (parent for parent in same if parent not in seen)
+            seen.update(same)
+        return latest_credit(origins)
 
     def revision(self, id_: bytes) -> Revision:
         return revision.parse(self._raw(id_))

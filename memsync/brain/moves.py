@@ -33,6 +33,42 @@ def former_places(state: State, exists: Callable[[str], bool]) -> Iterator[Place
     return ((layer, ()) for layer in dict.fromkeys(layer for layer, _ in earlier))
 
 
+def former_layers(layer: str, moves: list[list[str]]) -> set[str]:
+    """What a layer was called before any of these moves."""
+    return {earlier for earlier, _ in _walk_back(layer, _swap, moves)}
+
+
+def destinations(state: State, moves: list[list[str]]) -> dict[str, State]:
+    """For an entry that moves of its folder left behind, its state in each layer that they lead to.
+
+    One that was itself moved into the old folder is in a new folder of that name, and has none.
+    """
+    arrivals = [move.partition("\t")[2] for move in field(state, "moved")]
+    arrivals = [folder for folder in arrivals if is_within(state["layer"], folder)]
+    states = [state]
+    for each in states:
+        for old, new in moves:
+            has_arrived = each is state and any(is_within(folder, old) for folder in arrivals)
+            if has_arrived or f"{old}\t{new}" in field(each, "moved"):
+                continue
+            layer = _swap(each["layer"], old, new)
+            if all(layer != known["layer"] for known in states) and len(states) < _MOST_PLACES:
+                states.append(moved(each, old, new))
+    return {each["layer"]: each for each in states[1:]}
+
+
+def kept_apart(state: State) -> State:
+    """Notes that the entry's folder is in use beside one that it was moved to or from.
+
+    The note is a move of the layer to itself, which changes nothing else.
+    """
+    return changed(state, moved=[*field(state, "moved"), f"{state['layer']}\t{state['layer']}"])
+
+
+def is_kept_apart(state: State) -> bool:
+    return f"{state['layer']}\t{state['layer']}" in field(state, "moved")
+
+
 def place_here(state: State, exists: Callable[[str], bool]) -> Place:
     """Its former place if this checkout has only the old folder, and otherwise its own."""
     layer, files = state["layer"], field(state, "files")

@@ -54,6 +54,12 @@ def is_active(state: State) -> bool:
     return bool(state.get("status", "active") == "active")
 
 
+def wording(state: State) -> tuple[object, ...]:
+    """What an entry says. Whoever changes this, or approves a proposal, becomes its author."""
+    said = (state.get(name) for name in ("kind", "title", "text", "key", "mode"))
+    return *said, state.get("status") == "proposed"
+
+
 def changed(state: State, **changes: Any) -> State:
     """`state` with other values in some fields, in canonical form."""
     merged = dict(state)

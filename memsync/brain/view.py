@@ -1,25 +1,26 @@
 """The view of one log as entries: its tables, and reading them. `catchup` fills them."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property, lru_cache
 from itertools import groupby, islice
 from typing import NamedTuple, Self
 
 from memsync.brain.entry import Entry, Version, content_of, iso
 from memsync.brain.links import folded
-from memsync.brain.moves import former_places
+from memsync.brain.moves import destinations, former_layers, former_places, is_kept_apart
 from memsync.brain.state import State, is_active
 from memsync.log.chains import Log, number_key
 from memsync.log.codec import digest, pack, unpack
 from memsync.log.damage import CheckedTable
 
-LAYOUT = b"10"  # of these tables. Another one is rebuilt, never migrated.
+LAYOUT = b"11"  # of these tables. Another one is rebuilt, never migrated.
 # Entries that a packet may need with no word of the task in them: by memory type or kind, or for
 # having globs. Pins count as core. Listing them apart saves reading a whole layer.
 GROUPS = {"core": b"c", "files": b"f", "gotcha": b"g", "procedural": b"p", "episodic": b"e"}
 FINDING = "finding:"  # starts the name of a field that says what finding an entry came from
-GROUPS["handoff"] = b"h"  # a session's start looks for the open one
+GROUPS["handoff"] = b"h"
+GROUPS["first"] = b"1"  # locks, pins and identities again, so that no number of others hides one
 END_OF_TIME = 2**63 - 1
 _new = tuple.__new__  # a named tuple from a plain one, with no call into Python
 
@@ -46,17 +47,19 @@ class Row(NamedTuple):
     created: int
     regular: bool  # every revision counts and has its parents, so a child of the heads is the head
     change: int
+    writer: Credit | None = None  # who wrote what it says, if later revisions left that alone
 
     def encode(self) -> bytes:
         return pack(self[1:])
 
     @classmethod
     def decode(cls, entry: str, data: bytes) -> Self:
-        heads, state, disputed, created, regular, change = unpack(data)
+        heads, state, disputed, created, regular, change, writer = unpack(data)
         made: tuple[Head, ...] = ()
         for id_, parents, credit, own in heads:
             made += (_new(Head, (id_, parents, _new(Credit, credit), own)),)
-        return _new(cls, (entry, made, state, disputed, created, regular, change))
+        writer = writer and _new(Credit, writer)
+        return _new(cls, (entry, made, state, disputed, created, regular, change, writer))
 
     @property
     def active(self) -> bool:
@@ -69,10 +72,12 @@ class Row(NamedTuple):
 
     @property
     def credit(self) -> Credit:
-        """That of the version which is shown or, of heads that merged, the latest."""
+        """Who wrote what an active entry says. For any other, who last changed it."""
+        if self.writer and self.active:
+            return self.writer
         if self.disputed or len(self.heads) == 1:
             return self.heads[0].credit
-        return max((head.credit for head in self.heads), key=lambda c: (*c[:3], c.claimed or ""))
+        return latest_credit(head.credit for head in self.heads)
 
     def states(self) -> list[State]:
         return [head.state for head in self.heads if head.state] or [self.state]
@@ -95,6 +100,10 @@ class Row(NamedTuple):
         if "key" in self.state:
             claims.append(b"K" + mark(self.state["key"]) + mark(self.state["layer"]))
         return claims
+
+
+def latest_credit(credits: Iterable[Credit]) -> Credit:
+    return max(credits, key=lambda credit: (*credit[:3], credit.claimed or ""))
 
 
 def mark(text: str) -> bytes:
@@ -179,6 +188,28 @@ class View:
             return self._listed(b"G" + GROUPS[group], 12)
         return self._listed(b"G" + GROUPS[group] + mark(layer), 4)
 
+    def group_size(self, group: str, layer: str) -> int:
+        """Counts a layer's entries in a group without reading them."""
+        return sum(1 for _ in self.index.items(b"G" + GROUPS[group] + mark(layer)))
+
+    def handoffs(self, tag: str) -> Iterator[Row]:
+        """The active handoffs that have this tag."""
+        return self._listed(b"H" + mark(tag), 0)
+
+    def about_sections(self) -> Iterator[Row]:
+        """The active entries that note which section of an instruction file their key means."""
+        return self._listed(b"A", 0)
+
+    def moves(self) -> list[list[str]]:
+        """The old and the new folder of every move of a layer that some entry notes."""
+        moves: set[str] = set()
+        start = b""
+        while found := next(self.index.items(b"M", start), None):
+            row = self.row(found[0][8:].decode())
+            moves.update(row.state["moved"] if row else ())
+            start = found[0][:8] + b"\xff"  # skips the other entries that note this move
+        return [move.split("\t") for move in sorted(moves)]
+
     def episodes(self, time: int, *, is_later: bool) -> Iterator[tuple[int, str]]:
         """The time and id of each active episode from `time` on, or from it back."""
         if time >= 0 or is_later:
@@ -223,7 +254,20 @@ class View:
         if "key" not in row.state and "supersedes" not in row.state:
             return []
         found = {r.id: r for c in row.claims() if row.active for r in self._listed(c, 0)}
+        found |= {rival.id: rival for rival in self.across_moves(row.state)}
         return [rival for _, rival in sorted(found.items()) if rival.id != row.id]
+
+    def across_moves(self, state: State) -> Iterator[Row]:
+        """The active entries that have its key on the other side of a move of its layer."""
+        if "key" not in state or not is_active(state) or is_kept_apart(state):
+            return
+        moves, layer = self.moves(), state["layer"]
+        ahead = destinations(state, moves)
+        for other in sorted({*ahead, *former_layers(layer, moves)} - {layer}):
+            for row in self.with_key(state["key"], other):
+                is_linked = other in ahead or layer in destinations(row.state, moves)
+                if is_linked and not is_kept_apart(row.state):
+                    yield row
 
     def disputes(self) -> list[Row]:
         """One entry for each open conflict."""
@@ -232,6 +276,11 @@ class View:
             for claim, keys in groupby(self.index.items(letter), lambda item: item[0][:16]):
                 if len(list(islice(keys, 2))) > 1:
                     rows += self._listed(letter + claim, 0)
+        if self.moves():
+            for key, keys in groupby(self.index.items(b"K"), lambda item: item[0][:8]):
+                if len(list(islice(keys, 2))) > 1:
+                    sharing = self._listed(b"K" + key, 8)
+                    rows += (row for row in sharing if any(self.across_moves(row.state)))
         groups: dict[frozenset[str], Row] = {}
         for row in sorted(rows, key=lambda row: row.heads[0].id):
             groups.setdefault(frozenset(r.id for r in (row, *self.rivals(row))), row)

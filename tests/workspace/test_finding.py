@@ -98,6 +98,7 @@ def test_a_key_stays_taken_in_the_old_folder_on_a_branch_from_before_a_move(ana)
         assert refusal.value.code == "key_taken"
     ana.brain.edit(first.id, layer="old")
     ana.brain.add("Use mocha", key="runner", layer="old", supersedes=first.id)
+    write(ana.repo, {"new/a": ""})
     ana.brain.add("Use ava", key="runner", layer="new")
     with pytest.raises(MemsyncError, match=r"cannot move entry .*the layer new already has"):
         ana.brain.move_layer("old", "new")

@@ -116,7 +116,8 @@ def show(id: str, usage: bool, as_of: str | None, known: bool) -> Reply:
             "tier": present.TIERS[life.tier] if life else "",
             "source": entry.source if entry.scope != "repo" else "",
             "supersedes": ", ".join(map(present.short, entry.supersedes)),
-            "updated": f"{present.when(entry.updated)}, {present.credit(entry)}",
+            "author": present.credit(entry),
+            "updated": present.when(entry.updated),
         }
         for name, value in facts.items():
             if value:

@@ -94,8 +94,6 @@ def credit_of(item: Item, view: CodeView, entries: Mapping[str, Entry]) -> Credi
         # An entry that was corrected starts with a clean record.
         subject = f"{entry.id}@{zlib.crc32(entry.text.encode(errors='replace')):08x}"
         is_protected = is_core or entry.locked or entry.pinned
-        # One machine's outcomes must not hide what the team chose to keep.
-        is_protected |= entry.scope == "team" and is_lasting(entry.kind)
         layer = storable(entry.layer)
         return Credit(subject, reason, item.detail, layer, item.tokens, is_protected)
     path, place = item.path or "", (item.start_line, item.name)
@@ -109,7 +107,10 @@ def credits_of(forms: Iterable[Form], view: CodeView, entries: Mapping[str, Entr
     ranked = sorted(forms, key=lambda each: -each.worth)
     code = [each for each in ranked if not each.item.id and each.item.path != "."][:_LEADING]
     leading = [each for each in code if each.worth >= code[0].worth * _LEADING_SHARE]
-    found = ((each, credit_of(each.item, view, entries)) for each in ranked)
+    found = [(each, credit_of(each.item, view, entries)) for each in ranked]
+    # One machine's outcomes must not hide what the team keeps, so they are not held against it.
+    kept = {id_ for id_, each in entries.items() if each.scope == "team" and is_lasting(each.kind)}
+    found = [(f, c._replace(is_protected=c.is_protected or f.item.id in kept)) for f, c in found]
     return [
         credit._replace(is_leading=credit.reason in _CALLED_FOR if f.item.id else f in leading)
         for f, credit in found

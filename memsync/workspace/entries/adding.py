@@ -8,6 +8,8 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from memsync.brain.entry import Entry
+from memsync.brain.guard import key_taken
+from memsync.brain.moves import kept_apart
 from memsync.brain.state import State, changed, checked, field, is_active
 from memsync.brain.view import View
 from memsync.errors import MemsyncError
@@ -82,7 +84,7 @@ class Adding(Finding):
                 check_superseding(view, home, old, state)
                 editor.retire(old, "superseded")
                 state = changed(state, supersedes=[old.id])
-            self._check_moved_key(view, state)
+            state = self._with_free_key(view, state)
             if resource:
                 id_, action = resource.keep(views, editor, state, when)
             else:
@@ -111,7 +113,7 @@ class Adding(Finding):
                     return view.entry(own)
                 editor.retire(own, "superseded")
                 state = changed(state, supersedes=[*field(state, "supersedes"), own.id])
-            return entry_in(view, editor.add(state)[0])
+            return entry_in(view, editor.add(self._with_free_key(view, state))[0])
 
     def _similar(self, text: str) -> list[Hit]:
         from memsync.search.ranking import SIMILARITY, similar
@@ -135,14 +137,20 @@ class Adding(Finding):
         found = relations(self, entry, scores)
         return {"similar": tuple(each.id for each in found), "relations": found}
 
-    def _check_moved_key(self, view: View, state: State, own: str = "") -> None:
-        """On a branch from before `layers move`, the old folder's keys are still taken."""
-        layer = state["layer"]
+    def _with_free_key(self, view: View, state: State, own: str = "") -> State:
+        """Refuses a key that is taken on the other side of a `layers move`.
+
+        Where both folders are in use each may have the key, and the state that is returned says so.
+        """
+        layer, has_folder = state["layer"], self._checkout.has_folder
         for row in view.with_key(state["key"]) if "key" in state and is_active(state) else ():
             if row.id != own and row.state["layer"] != layer == self._here(view, row).layer:
-                from memsync.brain.guard import key_taken
-
                 raise key_taken(layer, row)
+        others = [row for row in view.across_moves(state) if row.id != own]
+        for row in others:
+            if not (has_folder(layer) and has_folder(row.state["layer"])):
+                raise key_taken(row.state["layer"], row)
+        return kept_apart(state) if others else state
 
     def _layer(self, typed: Folder | None) -> str:
         if typed is not None:

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from memsync.brain import revision
 from memsync.brain.entry import Entry
+from memsync.brain.moves import is_within, moved
 from memsync.brain.state import State, changed, checked, field
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
@@ -70,12 +72,19 @@ class Writing(Adding):
         return self._change(id, lambda _, __, row: changed(row.state, status="active"), False)
 
     def revert(self, id: str, rev: str, *, allow_secret: bool = False) -> Entry:
-        """Write an earlier revision's state as a new revision."""
+        """Write an earlier revision's state as a new revision. It follows later `layers move`s."""
         from memsync.brain.history import History
 
         def change(_: Views, view: View, row: Row) -> State:
             history = History(view, row.id)
-            return history.state(pick_revision([*history.nodes], rev, f"history {row.id[:8]}"))
+            chosen = pick_revision([*history.nodes], rev, f"history {row.id[:8]}")
+            state, later = history.state(chosen), history.graph.progeny([chosen])
+            followed = set(field(state, "moved"))
+            for id_ in (id_ for id_ in history.oldest_first() if id_ in later):
+                for move in sorted(set(field(history.state(id_), "moved")) - followed):
+                    state = moved(state, *move.split("\t"))
+                    followed.add(move)
+            return state
 
         return self._change(id, change, allow_secret)
 
@@ -109,8 +118,6 @@ class Writing(Adding):
 
     def move_layer(self, old: Folder, new: Folder) -> list[Entry]:
         """After a folder was renamed: move the entries in and below it, and globs that name it."""
-        from memsync.brain.moves import is_within, moved
-
         source, target = (checked(layer=self._checkout.layer(f))["layer"] for f in (old, new))
         if is_within(target, source):
             raise MemsyncError(
@@ -123,9 +130,12 @@ class Writing(Adding):
             for view in views.here:
                 editor = self._editor(views, view)
                 rows = [r for r in view.all() if moved(r.state, source, target) != r.state]
+                for row in rows:  # beforehand, as a move that is half done has conflicts of its own
+                    editor.check_undisputed(row, moved(row.state, source, target))
                 for row in sorted(rows, key=lambda row: len(row.state["layer"])):
                     try:
-                        editor.edit(row, moved(row.state, source, target))
+                        state = moved(row.state, source, target)
+                        editor.commit(revision.make(row.id, row.parents, state), [row.state])
                     except MemsyncError as error:
                         error.message = f"cannot move entry {row.id[:8]}: {error.message}"
                         if error.code == "key_taken":
@@ -147,6 +157,6 @@ class Writing(Adding):
             view, row = self._stored(views, id_)
             state = change(views, view, row)
             if any(state.get(name) != row.state.get(name) for name in ("key", "layer", "status")):
-                self._check_moved_key(view, state, row.id)
+                state = self._with_free_key(view, state, row.id)
             self._editor(views, view, allow_secret).edit(row, state)
             return entry_in(view, row.id)
