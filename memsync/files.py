@@ -16,6 +16,7 @@ from memsync.words import size_name
 
 # LMDB reports a short write as EIO.
 FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+DENIED = (errno.EROFS, errno.EACCES, errno.EPERM)
 
 
 def encoding_of(data: bytes, name: str) -> str:
@@ -84,11 +85,10 @@ def disk_error(code: int, path: object) -> MemsyncError:
             f"cannot write to {path}: the disk is full or failing ({os.strerror(code)})",
             "free some space and try again; everything saved before is intact",
         )
-    return MemsyncError(
-        "unusable_path",
-        f"cannot use {path}: {os.strerror(code)}",
-        "check that it exists, is on a local disk and is yours to write",
-    )
+    hint = "check that it exists, is on a local disk and is yours to write"
+    if code in DENIED:
+        hint = f"make {path} writable; a sandbox must allow it, as with Codex's `--add-dir`"
+    return MemsyncError("unusable_path", f"cannot use {path}: {os.strerror(code)}", hint)
 
 
 @contextmanager

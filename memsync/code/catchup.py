@@ -18,6 +18,7 @@ from memsync.code.records import File, Parsed
 from memsync.code.roster import columns_of
 from memsync.code.survey import Differences
 from memsync.code.view import CodeView, key_of
+from memsync.log.memory import MemoryStore
 from memsync.log.store import Store
 from memsync.signature import Signature
 
@@ -27,7 +28,10 @@ _SIZE = 2  # where a signature has it
 
 
 def catch_up(
-    store: Store, root: str, differences: Differences, progress: Callable[[str, int], None]
+    store: Store | MemoryStore,
+    root: str,
+    differences: Differences,
+    progress: Callable[[str, int], None],
 ) -> int:
     """Returns how many files were parsed. The caller keeps other writers out."""
     with store.read() as txn:

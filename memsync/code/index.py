@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import _thread
 import os
 import zlib
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from memsync.code.survey import Differences, survey
 from memsync.code.view import CodeView, Damaged
 from memsync.errors import MemsyncError
 from memsync.files import locked, make_private, on_disk
-from memsync.log.store import Store
+from memsync.log.store import Store, is_unwritable
+
+if TYPE_CHECKING:
+    from memsync.log.memory import MemoryStore
 
 T = TypeVar("T")
 Progress = Callable[[str, int], None]
@@ -30,26 +34,40 @@ class CodeIndex:
         self._root, self._folder = str(root), cache / "code"
         self._seed = main_cache / "code" if main_cache and main_cache != cache else None
         self._store: Store | None = None
+        self._memory: MemoryStore | None = None
+        self._memory_lock = _thread.allocate_lock()
 
     def read(
-        self, ask: Callable[[CodeView, int], T], ignore: Sequence[str], progress: Progress
+        self,
+        ask: Callable[[CodeView, int], T],
+        ignore: Sequence[str],
+        progress: Progress,
+        *,
+        must_save: bool = False,
     ) -> T:
-        """`ask` gets the index as the files are now, and how many it took parsing."""
+        """`ask` gets the index as the files are now, and how many it took parsing.
+
+        Where it cannot be written it catches up in memory, unless it `must_save`.
+        """
         try:
-            return self._read(ask, ignore, progress)
+            return self._read(self._opened(must_save), ask, ignore, progress, must_save)
         except Damaged:
             pass
         except MemsyncError as error:
             if error.code not in _UNUSABLE or str(self._folder) not in error.message:
                 raise
         self._seed = None  # the damage may have come from there
-        self._discard()
-        return self._read(ask, ignore, progress)
+        store = self._opened(must_save) if self._discard() or must_save else self._blank()
+        return self._read(store, ask, ignore, progress, must_save)
 
     def _read(
-        self, ask: Callable[[CodeView, int], T], ignore: Sequence[str], progress: Progress
+        self,
+        store: Store | MemoryStore,
+        ask: Callable[[CodeView, int], T],
+        ignore: Sequence[str],
+        progress: Progress,
+        must_save: bool,
     ) -> T:
-        store = self._opened()
         with store.read() as txn:
             view = CodeView(self._root, txn)
             seen, differences = view.version, None
@@ -58,14 +76,28 @@ class CodeIndex:
                 if _is_current(view, differences):
                     return ask(view, 0)
         with ExitStack() as reading:
-            with locked(self._folder.with_suffix(".lock")):
+
+            def caught_up(store: Store | MemoryStore) -> tuple[CodeView, int]:
+                """Its transaction begins before the next writer is half done."""
                 parsed = self._catch_up(store, seen, differences, ignore, progress)
-                txn = reading.enter_context(store.read())  # before the next writer is half done
-            return ask(CodeView(self._root, txn), parsed)
+                return CodeView(self._root, reading.enter_context(store.read())), parsed
+
+            if isinstance(store, Store):
+                try:
+                    with on_disk(self._folder), locked(self._folder.with_suffix(".lock")):
+                        answer = caught_up(store)
+                except MemsyncError as error:
+                    if must_save or not is_unwritable(error):
+                        raise
+                    store = store.in_memory()
+            if not isinstance(store, Store):
+                with self._memory_lock:
+                    answer = caught_up(store)
+            return ask(*answer)
 
     def _catch_up(
         self,
-        store: Store,
+        store: Store | MemoryStore,
         seen: bytes,
         differences: Differences | None,
         ignore: Sequence[str],
@@ -90,7 +122,7 @@ class CodeIndex:
                 return 0
         return catch_up(store, self._root, differences, progress)
 
-    def _copy_seed(self, store: Store) -> None:
+    def _copy_seed(self, store: Store | MemoryStore) -> None:
         """The survey then holds each file's text against the copy, as after a change of branch."""
         if not (self._seed and Store.exists(self._seed)):
             return
@@ -100,19 +132,32 @@ class CodeIndex:
                 for source, table in zip(seed.tables, view.tables, strict=True):
                     table.put_all(source.items())
 
-    def _opened(self) -> Store:
-        if self._store is None or not self._store.is_in_place():
-            with on_disk(self._folder):
-                make_private(self._folder.parent)
-            self._store = Store(self._folder, create=True)
+    def _opened(self, must_save: bool) -> Store | MemoryStore:
+        try:
+            if self._store is None or not self._store.is_in_place():
+                with on_disk(self._folder):
+                    make_private(self._folder.parent)
+                self._store = Store(self._folder, create=True)
+        except MemsyncError as error:
+            if must_save or not is_unwritable(error):
+                raise
+            return self._blank()
         return self._store
 
-    def _discard(self) -> None:
+    def _blank(self) -> MemoryStore:
+        """For when there is no index on disk to start from, and none can be made."""
+        from memsync.log.memory import MemoryStore
+
+        self._memory = self._memory or MemoryStore()
+        return self._memory
+
+    def _discard(self) -> bool:
         import shutil
 
         self._store = None
         with suppress(OSError), locked(self._folder.with_suffix(".lock")):
             shutil.rmtree(self._folder)
+        return not self._folder.exists()
 
 
 def _is_current(view: CodeView, differences: Differences) -> bool:

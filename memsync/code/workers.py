@@ -12,7 +12,7 @@ import threading
 from collections.abc import Generator, Sequence
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import Any
+from typing import IO, Any
 
 from memsync.code.records import Parsed
 from memsync.errors import MemsyncError
@@ -115,7 +115,7 @@ class _Worker:
     def _start(self) -> subprocess.Popen[bytes]:
         if self._is_dismissed:
             raise _failed("it was stopped")
-        with tempfile.TemporaryFile() as complaints:
+        with _scratch_file() as complaints:
             pipe = subprocess.PIPE
             try:
                 self._process = subprocess.Popen(COMMAND, -1, None, pipe, pipe, complaints)
@@ -155,6 +155,13 @@ class _Spare:
 
 
 SPARE = _Spare()
+
+
+def _scratch_file() -> IO[bytes]:
+    """Where nothing is writable, what a worker complains of is lost."""
+    with suppress(OSError):
+        return tempfile.TemporaryFile()
+    return open(os.devnull, "w+b")
 
 
 def _failed(cause: str) -> MemsyncError:

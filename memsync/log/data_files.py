@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import _thread
-import errno
 import os
 import sys
 import time
@@ -16,11 +15,11 @@ from typing import Any
 
 import lmdb
 
-from memsync.files import FULL, flush_folder, replacing
+from memsync.files import DENIED, FULL, flush_folder, replacing
 from memsync.log import address_space
 from memsync.log.tables import Rows
 
-CANNOT_WRITE = (errno.EROFS, errno.EACCES, errno.EPERM, *FULL)
+CANNOT_WRITE = DENIED + FULL
 _ROWS_AT_ONCE = 4096
 _RESIZE_PAUSES = (0, 0.01, 0.1, 0.5, 1, 2)  # seconds, for other threads to end their transactions
 _LOCK_SIZE = 36 << 10  # room for 512 readers

@@ -28,6 +28,26 @@ class TextIndex:
         self.folder = folder
         self._state = os.path.join(folder, _STATE)
         self._held: Snapshot | None = None
+        self._unsaved: Snapshot | None = None  # newer than the files, which could not be written
+
+    def catch_up_to_read(
+        self, cursor: str, changes: Callable[[str | None], Changes], *, save: bool = True
+    ) -> None:
+        """As `catch_up`, but in memory if the files cannot be written, or without `save`."""
+        if save:
+            try:
+                return self.catch_up(cursor, changes)
+            except MemsyncError as error:
+                if error.code not in ("disk_full", "index_failed"):
+                    raise
+        found = self._unsaved or self._load()
+        if not found or found.cursor != cursor:
+            news = changes(found.cursor if found else None)
+            if not found or news.reset:
+                found = Snapshot(self.folder, encode("", None, {}))
+            found = found.with_changes(news.cursor, dict(_rows(news)))
+        self._unsaved = found
+        return None
 
     def catch_up(self, cursor: str, changes: Callable[[str | None], Changes]) -> None:
         """Reach the source's `cursor`, asking for the `changes` since this index's own.
@@ -35,8 +55,11 @@ class TextIndex:
         They are asked for since None if the index is absent, damaged or of another version.
         """
         found = self._load()
-        if found and found.cursor == cursor:
-            return
+        if not found or found.cursor != cursor:
+            self._update(cursor, changes)
+        self._unsaved = None
+
+    def _update(self, cursor: str, changes: Callable[[str | None], Changes]) -> None:
         with self._writing():
             found = self._load()
             if found and found.cursor == cursor:
@@ -50,7 +73,7 @@ class TextIndex:
 
     def clear(self) -> None:
         """Delete all that was indexed. The empty lock file stays, as others may wait on it."""
-        self._held = None
+        self._held = self._unsaved = None
         if self.folder.exists():
             with self._writing():
                 (self.folder / _STATE).unlink(missing_ok=True)
@@ -58,7 +81,7 @@ class TextIndex:
 
     def snapshot(self) -> Snapshot | None:
         """The newest state or, while another process rebuilds, the last one seen."""
-        found = self._load(check=False) or self._held
+        found = self._unsaved or self._load(check=False) or self._held
         if not found and (self.folder / _STATE).exists():
             with self._writing():  # a writer may have just retired the segments that we read of
                 return self._load()
@@ -83,10 +106,7 @@ class TextIndex:
         kept = None if changes.reset else found
         base = kept.base if kept else None
         tail = dict(kept.tail) if kept else {}
-        rows: Iterator[tuple[str, Row | None]] = chain(
-            ((name, None) for name in changes.removed),
-            ((document.id, row_of(document)) for document in changes.documents),
-        )
+        rows = _rows(changes)
         in_use = found.base if found else None
         try:
             if not _fill(tail, rows):
@@ -137,6 +157,13 @@ class TextIndex:
                 f"cannot update the search index in {self.folder}: {error}",
                 "check the folder's permissions, or delete it to have it rebuilt",
             ) from error
+
+
+def _rows(changes: Changes) -> Iterator[tuple[str, Row | None]]:
+    return chain(
+        ((name, None) for name in changes.removed),
+        ((document.id, row_of(document)) for document in changes.documents),
+    )
 
 
 def _fill(tail: Tail, rows: Iterator[tuple[str, Row | None]]) -> bool:

@@ -123,12 +123,28 @@ def _scoring(query: Query, score: int) -> Query:
     return Query.const_score_query(query, score)
 
 
-class Segments:
-    """Reads a folder as if the `hidden` ids were not in it. It outlives the folder's files."""
+def open_searcher(folder: Path) -> tantivy.Searcher:
+    """It outlives the folder's files.
 
-    def __init__(self, folder: Path, hidden: Iterable[str]) -> None:
-        index = tantivy.Index.open(str(folder))
-        self._searcher = searcher = index.searcher()
+    Even to read, tantivy makes a lock file in the folder. Where it may not, it is shown a
+    temporary folder of links to the files.
+    """
+    with suppress(ValueError):
+        return tantivy.Index.open(str(folder)).searcher()
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory(prefix="memsync-") as links:
+        for name in os.listdir(folder):
+            if not name.endswith(".lock"):
+                os.symlink(os.path.abspath(folder / name), os.path.join(links, name))
+        return tantivy.Index.open(links).searcher()
+
+
+class Segments:
+    """Reads through a searcher as if the `hidden` ids were not there."""
+
+    def __init__(self, searcher: tantivy.Searcher, hidden: Iterable[str]) -> None:
+        self._searcher = searcher
         held = [name for name in hidden if searcher.doc_freq("id", name)]
         self._hidden = Query.term_set_query(_SCHEMA, "id", held) if held else None
         self.total = searcher.num_docs - (self._count(self._hidden) if self._hidden else 0)

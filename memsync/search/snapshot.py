@@ -48,18 +48,33 @@ class Snapshot:
 
     def __init__(self, folder: Path, data: bytes) -> None:
         self.data = data
-        self.cursor: str
-        self.tail: Tail
-        self.cursor, name, self._stamps, self.tail = marshal.loads(unsealed(data, FORMAT))
+        cursor, name, self._stamps, tail = marshal.loads(unsealed(data, FORMAT))
         self.base: Path | None = folder / name if name else None
-        self._rows = {name: row for name, row in self.tail.items() if row}
-        self._impacts = [row[0] for row in self._rows.values()]
-        self._segments = None
+        self._searcher = None
         self.check()
         if self.base:
+            from memsync.search.segments import open_searcher
+
+            self._searcher = open_searcher(self.base)
+        self._set_tail(cursor, tail)
+
+    def with_changes(self, cursor: str, rows: Tail) -> Snapshot:
+        """The same with `rows` laid over it, in memory only."""
+        from copy import copy
+
+        changed = copy(self)
+        changed._set_tail(cursor, self.tail | rows)
+        return changed
+
+    def _set_tail(self, cursor: str, tail: Tail) -> None:
+        self.cursor, self.tail = cursor, tail
+        self._rows = {name: row for name, row in tail.items() if row}
+        self._impacts = [row[0] for row in self._rows.values()]
+        self._segments = None
+        if self._searcher:
             from memsync.search.segments import Segments
 
-            self._segments = Segments(self.base, self.tail)
+            self._segments = Segments(self._searcher, tail)
         self.total = len(self._rows) + (self._segments.total if self._segments else 0)
 
     def check(self) -> None:

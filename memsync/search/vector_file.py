@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 import sqlite3
+import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from memsync.errors import MemsyncError
 from memsync.files import locked
+from memsync.signature import Signature, sign, still_holds
 
 FORMAT = 2
 
@@ -52,11 +55,13 @@ class VectorFile:
                     if not getattr(error, "sqlite_errorname", _DAMAGE[0]).startswith(_DAMAGE):
                         raise
                     self._delete()
-                    raise MemsyncError(
-                        "index_damaged",
-                        "the vector index was damaged",
-                        "run `memsync index --embed` to rebuild it",
-                    ) from error
+                    raise _damaged() from error
+
+    def signature(self) -> Signature:
+        return sign(self.path)
+
+    def is_unchanged(self, signature: Signature) -> bool:
+        return still_holds(signature, self.path)
 
     def clear(self) -> None:
         """The empty lock files stay, as others may wait on them."""
@@ -81,3 +86,39 @@ class VectorFile:
                 f"cannot update the vector index in {self._folder}: {error}",
                 "check the disk's space and the folder's permissions, or delete it to start again",
             ) from error
+
+
+class VectorsInMemory:
+    """A private copy of a `VectorFile` that cannot be written. Empty if it cannot be read."""
+
+    def __init__(self, file: VectorFile) -> None:
+        self._lock = threading.Lock()
+        self._db = sqlite3.connect(":memory:", check_same_thread=False)
+        weakref.finalize(self, self._db.close)
+        address = f"{Path(file.path).absolute().as_uri()}?mode=ro"
+        with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as saved:
+            saved.execute("BEGIN")  # SQLite's own read lock needs no right to write
+            if saved.execute("PRAGMA user_version").fetchone()[0] == FORMAT:
+                saved.backup(self._db)
+        if self._db.execute("PRAGMA user_version").fetchone()[0] != FORMAT:
+            self._db.executescript(_SCHEMA.format(FORMAT))
+        self._db.execute("PRAGMA temp_store = MEMORY")
+
+    @contextmanager
+    def open(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._lock, self._db:
+                yield self._db
+        except sqlite3.DatabaseError as error:
+            raise _damaged() from error
+
+    def signature(self) -> Signature:
+        return None
+
+    def is_unchanged(self, signature: Signature) -> bool:
+        return False
+
+
+def _damaged() -> MemsyncError:
+    hint = "run `memsync index --embed` to rebuild it"
+    return MemsyncError("index_damaged", "the vector index was damaged", hint)

@@ -22,8 +22,8 @@ from memsync.files import locked
 from memsync.search.documents import Changes, Hit
 from memsync.search.model import Counted, Model
 from memsync.search.passages import passages
-from memsync.search.vector_file import VectorFile
-from memsync.signature import Signature, sign, still_holds
+from memsync.search.vector_file import VectorFile, VectorsInMemory
+from memsync.signature import Signature
 
 if TYPE_CHECKING:
     import numpy as np
@@ -52,7 +52,8 @@ class VectorIndex:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._file = VectorFile(folder)
+        self._saved = VectorFile(folder)
+        self._file: VectorFile | VectorsInMemory = self._saved
         self._loaded: tuple[Signature, Matrix | None] = None, None  # and the file as it was then
         # The file, cursor and model when nothing was last left to do. It spares opening the file.
         self._settled: tuple[Signature, str, str | None] = (None, "", None)
@@ -65,12 +66,47 @@ class VectorIndex:
         They are asked for since None if the index is absent, damaged or another model's; with no
         `model`, it stays whose it was. Documents that come later count as newer.
         """
+        self._update(self._saved, cursor, changes, model)
+        self._file = self._saved
+
+    def catch_up_to_read(
+        self,
+        cursor: str,
+        changes: Callable[[str | None], Changes],
+        model: Model,
+        *,
+        save: bool = True,
+    ) -> None:
+        """As `catch_up`, but in memory if the file cannot be written, or without `save`."""
+        if save:
+            try:
+                return self.catch_up(cursor, changes, model)
+            except MemsyncError as error:
+                if error.code != "index_failed":
+                    raise
+        self._move_to_memory()
+        return self._update(self._file, cursor, changes, model)
+
+    def _move_to_memory(self) -> None:
+        if self._file is self._saved:
+            copy = VectorsInMemory(self._saved)
+            with copy.open() as db:
+                _new_epoch(db)  # from here on its rows are numbered apart from the file's
+            self._file = copy
+
+    def _update(
+        self,
+        file: VectorFile | VectorsInMemory,
+        cursor: str,
+        changes: Callable[[str | None], Changes],
+        model: Model | None,
+    ) -> None:
         wanted = model.fingerprint if model else None
-        if self._settled[1:] == (cursor, wanted) and self._is_settled():
+        if self._settled[1:] == (cursor, wanted) and file.is_unchanged(self._settled[0]):
             return
         for is_retry in (False, True):
             try:
-                with self._file.open() as db:
+                with file.open() as db:
                     [(held, own)] = db.execute("SELECT model, cursor FROM state")
                     if wanted not in (None, held):
                         db.execute("DELETE FROM vectors")
@@ -79,7 +115,7 @@ class VectorIndex:
                     if own != cursor:
                         _apply(db, changes(own), afresh=own is None)
                     elif not db.execute("SELECT 1 FROM waiting LIMIT 1").fetchall():
-                        self._settled = sign(self._file.path), cursor, wanted
+                        self._settled = file.signature(), cursor, wanted
                 return
             except MemsyncError as error:
                 if is_retry or error.code != "index_damaged":
@@ -87,7 +123,7 @@ class VectorIndex:
 
     def missing(self) -> int:
         """How many documents are not embedded yet."""
-        if self._is_settled():
+        if self._file.is_unchanged(self._settled[0]):
             return 0
         with self._file.open() as db:
             count: int = db.execute("SELECT count(*) FROM waiting").fetchone()[0]
@@ -103,15 +139,27 @@ class VectorIndex:
         """Embed what is missing, newest first, and say how many documents that was.
 
         A reader gives a `limit` in passages, of which a document has one or a few. It embeds
-        nothing while another process is at it; without a limit, this waits its turn.
+        nothing while another process is at it; without a limit, this waits its turn. What a reader
+        cannot save, it keeps in memory.
         """
+        if limit is None:
+            self._file = self._saved
+        try:
+            return self._embed(model, limit, progress)
+        except MemsyncError as error:
+            if limit is None or error.code != "index_failed":
+                raise
+        self._move_to_memory()
+        return self._embed(model, limit, progress)
+
+    def _embed(self, model: Model, limit: int | None, progress: Callable[[str, int], None]) -> int:
         if not (total := self.missing()):
             return 0
         from memsync.search.matrix import packed
 
         done, fingerprint = 0, model.fingerprint
         with ExitStack() as held:
-            while not self._has_turn(held):
+            while self._file is self._saved and not self._has_turn(held):
                 if limit is not None or not (left := self.missing()):
                     return 0
                 progress(Counted("embedding in another process", total), max(0, total - left))
@@ -145,15 +193,15 @@ class VectorIndex:
 
     def clear(self) -> None:
         """Delete everything."""
-        self._loaded = None, None
-        self._file.clear()
+        self._file, self._loaded = self._saved, (None, None)
+        self._saved.clear()
 
     def matrix(self) -> Matrix:
         """All that is embedded, in memory: a byte for each dimension of each passage."""
         from memsync.search.matrix import Matrix
 
         signature, matrix = self._loaded
-        if matrix and still_holds(signature, self._file.path):
+        if matrix and self._file.is_unchanged(signature):
             return matrix
         with self._file.open() as db:
             [(epoch,)] = db.execute("SELECT epoch FROM state")
@@ -166,19 +214,16 @@ class VectorIndex:
             since = "SELECT * FROM dropped WHERE number > ? ORDER BY number"
             if rows := db.execute(since, (matrix.last_dropped,)).fetchall():
                 matrix.drop(rows)
-            self._loaded = sign(self._file.path), matrix
+            self._loaded = self._file.signature(), matrix
         return matrix
 
     def _has_turn(self, held: ExitStack) -> bool:
         try:
-            with self._file.explained():
+            with self._saved.explained():
                 held.enter_context(locked(self.folder / "embedding", wait=False))
         except BlockingIOError:
             return False
         return True
-
-    def _is_settled(self) -> bool:
-        return still_holds(self._settled[0], self._file.path)
 
     def _next(self, fingerprint: str, room: int) -> dict[bytes, list[str]]:
         """The newest texts that wait, by key."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice
 from os import PathLike
@@ -36,10 +36,6 @@ def silent(doing: str, count: int) -> None:
     """Progress that nobody is watching."""
 
 
-class _Rehearsed(Exception):
-    """Undoes a transaction."""
-
-
 class Views:
     """The checkout's two views and, from a store of its own, the personal one if there is one."""
 
@@ -53,6 +49,12 @@ class Views:
 
     def __iter__(self) -> Iterator[View]:
         return iter((*self.here, self.personal) if self.personal else self.here)
+
+    def catch_up(self) -> None:
+        from memsync.brain.catchup import catch_up
+
+        for view in self.here:
+            catch_up(view)
 
     def active(self) -> Iterator[tuple[View, Row]]:
         return ((view, row) for view in self for row in view.all() if row.active)
@@ -106,22 +108,14 @@ class Project:
 
     @contextmanager
     def _reading_here(self) -> Iterator[Views]:
-        with self._store.read() as txn:
-            views = Views.of(txn, self._checkout.private_log)
-            if all(view.is_current for view in views):
-                yield views
-                return
-        try:
-            with self._writing():
-                pass
-        except MemsyncError as error:
-            if error.code != "disk_full":
-                raise
-            with self._writing(undo=True) as views:  # caught up in memory, just for this reader
-                yield views
-        else:
-            with self._store.read() as txn:
-                yield Views.of(txn, self._checkout.private_log)
+        def here(txn: Txn) -> Views:
+            return Views.of(txn, self._checkout.private_log)
+
+        with self._store.read_updated(
+            lambda txn: all(view.is_current for view in here(txn)),
+            lambda txn: here(txn).catch_up(),
+        ) as txn:
+            yield here(txn)
 
     @contextmanager
     def _writing(self, *, undo: bool = False) -> Iterator[Views]:
@@ -129,17 +123,12 @@ class Project:
 
         It has no personal view, so nothing that syncs can reach one.
         """
-        from memsync.brain.catchup import catch_up
-
-        with suppress(_Rehearsed), self._store.write() as txn:
+        with self._store.rehearse() if undo else self._store.write() as txn:
             views = Views.of(txn, self._checkout.private_log)
-            for view in views:
-                catch_up(view)
+            views.catch_up()
             yield views
-            if undo:
-                raise _Rehearsed
-            for view in views:
-                catch_up(view)
+            if not undo:
+                views.catch_up()
 
     @contextmanager
     def _changing(self, *, personal: bool = False) -> Iterator[Views]:

@@ -6,7 +6,7 @@ from memsync.brain.past import PastView
 from memsync.log.store import Store
 from memsync.search import TextIndex
 from memsync.search.scoring import row_of
-from memsync.search.snapshot import Snapshot, Tail, encode, is_damage
+from memsync.search.snapshot import Snapshot, Tail
 from memsync.workspace.indexes.text_indexes import brain_indexes, documents_of
 from memsync.workspace.project import Views
 
@@ -26,15 +26,5 @@ class _PastIndex(TextIndex):
             self._tail[document.id] = row_of(document)
 
     def snapshot(self) -> Snapshot | None:
-        try:
-            return self._overlaid()
-        except BaseException as error:
-            if not is_damage(error):
-                raise
-        with self._writing():  # a writer has just retired the segments, and now none can
-            return self._overlaid()
-
-    def _overlaid(self) -> Snapshot | None:
-        if not (found := self._present._load()):
-            return None
-        return Snapshot(self.folder, encode(found.cursor, found.base, found.tail | self._tail))
+        found = self._present.snapshot()
+        return found and found.with_changes(found.cursor, self._tail)

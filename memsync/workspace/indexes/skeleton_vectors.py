@@ -32,7 +32,7 @@ def caught_up(project: Project, view: CodeView, model: Model) -> VectorIndex:
     folder = folder_of(project)
     with project._store.read() as txn:
         index: VectorIndex = txn.memo.setdefault(folder, VectorIndex(folder))
-    index.catch_up(view.version.hex(), lambda since: _changes(view, folder, since), model)
+    index.catch_up_to_read(view.version.hex(), lambda since: _changes(view, folder, since), model)
     return index
 
 

@@ -40,18 +40,25 @@ def brain_indexes(store: Store, views: Views) -> list[TextIndex]:
     for view in views:
         if view.log.last:
             with _store_of(view, store) as own, ExitStack() as reading:
-                index = _index(TextIndex, own, _folder("text", view.log.name))
-                index.catch_up(_position(view), partial(_changes, own, view.log.name, reading))
+                index = _index_of(view, TextIndex, own, "text")
+                changes = partial(_changes, own, view, reading)
+                index.catch_up_to_read(_position(view), changes, save=not view.log.txn.is_in_memory)
                 indexes.append(index)
     return indexes
 
 
 def brain_vectors(store: Store, views: Views, model: Model) -> list[VectorIndex]:
+    from memsync.search.vectors import VectorIndex
+
     indexes = []
     for view in views:
         if view.log.last:
-            with _store_of(view, store) as own:
-                indexes.append(_vectors(own, view, model))
+            with _store_of(view, store) as own, ExitStack() as reading:
+                index = _index_of(view, VectorIndex, own, "vectors")
+                changes = partial(_changes, own, view, reading, oldest_first=True)
+                is_saved = not view.log.txn.is_in_memory
+                index.catch_up_to_read(_position(view), changes, model, save=is_saved)
+                indexes.append(index)
     return indexes
 
 
@@ -72,7 +79,7 @@ def _store_of(view: View, store: Store) -> Iterator[Store]:
 def repo_index(checkout: Checkout, repo: RepoEntries) -> TextIndex:
     version = repo.glance()
     repo.index = repo.index or TextIndex(checkout.cache / "text")
-    repo.index.catch_up(version, partial(_sections, repo))
+    repo.index.catch_up_to_read(version, partial(_sections, repo))
     return repo.index
 
 
@@ -86,7 +93,7 @@ def repo_vectors(
     if not sections:
         return []
     index = _index(VectorIndex, store, os.path.join(checkout.cache, "vectors"))
-    index.catch_up(version, partial(_sections, repo), model)
+    index.catch_up_to_read(version, partial(_sections, repo), model)
     return [index]
 
 
@@ -112,18 +119,28 @@ def scrub(store: Store) -> None:
         for view in (View(Log(txn, name)) for name in (TEAM, *local_logs(txn))):
             if (folder := store.folder / _folder("vectors", view.log.name)).exists():
                 try:
-                    _vectors(store, view, None).scrub()
+                    _scrub_vectors(store, view)
                 except MemsyncError:  # deleting needs no room on the disk
                     VectorIndex(folder).clear()
 
 
-def _vectors(store: Store, view: View, model: Model | None) -> VectorIndex:
+def _scrub_vectors(store: Store, view: View) -> None:
     from memsync.search.vectors import VectorIndex
 
     index = _index(VectorIndex, store, _folder("vectors", view.log.name))
     with ExitStack() as reading:
-        changes = partial(_changes, store, view.log.name, reading, oldest_first=True)
-        index.catch_up(_position(view), changes, model)
+        changes = partial(_changes, store, view, reading, oldest_first=True)
+        index.catch_up(_position(view), changes, None)
+    index.scrub()
+
+
+def _index_of(view: View, kind: type[_Index], store: Store, prefix: str) -> _Index:
+    """A view in memory numbers its changes in its own way, so it has indexes of its own."""
+    name, txn = _folder(prefix, view.log.name), view.log.txn
+    if not txn.is_in_memory:
+        return _index(kind, store, name)
+    memo = {} if txn.writable else txn.memo  # what a rehearsal wrote is undone
+    index: _Index = memo.setdefault(name, kind(store.folder / name))
     return index
 
 
@@ -151,10 +168,11 @@ def _position(view: View) -> str:
 
 
 def _changes(
-    store: Store, name: bytes, reading: ExitStack, cursor: str | None, oldest_first: bool = False
+    store: Store, view: View, reading: ExitStack, cursor: str | None, oldest_first: bool = False
 ) -> Changes:
-    # Read afresh: another process may have taken the index past what our caller can see.
-    view = View(Log(reading.enter_context(store.read()), name))
+    if not view.log.txn.is_in_memory:
+        # Read afresh: another process may have taken the index past what our caller can see.
+        view = View(Log(reading.enter_context(store.read()), view.log.name))
     position = _position(view)
     epoch, _, change = (cursor or "").partition(":")
     if epoch != position.partition(":")[0] or int(change) > int(position.partition(":")[2]):

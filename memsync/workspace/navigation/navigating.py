@@ -36,9 +36,8 @@ class Navigating(Project):
                 mode="hybrid" if embed or meaning.model_for(self._checkout) else "keyword",
             )
 
-        found = self._index.read(
-            count, settings.load(self._checkout)["index.ignore"], self._progress
-        )
+        ignore = settings.load(self._checkout)["index.ignore"]
+        found = self._index.read(count, ignore, self._progress, must_save=True)
         if not embed:
             return found
         from memsync.workspace.indexes.skeleton_vectors import caught_up

@@ -116,12 +116,11 @@ class Personal:
             view = None
             with self.noting():
                 if store := self._store():
-                    with store.read() as txn:
-                        is_current = PersonalView(txn, store, self).is_current
-                    if not is_current:
-                        with store.write() as txn:
-                            self._caught_up(txn, store)
-                    view = PersonalView(stack.enter_context(store.read()), store, self)
+                    reading = store.read_updated(
+                        lambda txn: PersonalView(txn, store, self).is_current,
+                        lambda txn: self._caught_up(txn, store),
+                    )
+                    view = PersonalView(stack.enter_context(reading), store, self)
             yield view
 
     @contextmanager
@@ -132,7 +131,7 @@ class Personal:
             view = None
             with self.noting(), ExitStack() as begun:
                 if store := self._store(create=owner is not None):
-                    txn = begun.enter_context(store.write())
+                    txn = begun.enter_context(store.rehearse() if undo else store.write())
                     if owner is not None and not (log := Log(txn, LOCAL)).team:
                         log.start(os.urandom(16))
                         log.meta.save(b"owner", owner)

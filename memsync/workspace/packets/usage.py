@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.log.codec import digest, pack
-from memsync.log.store import Store
+from memsync.log.store import Store, is_unwritable
 from memsync.log.tables import Txn
 
 if TYPE_CHECKING:
@@ -36,7 +38,22 @@ class Session:
 
 class Usage:
     def __init__(self, local: Path) -> None:
-        self._store = Store(local / "usage", create=True)
+        self._folder = local / "usage"
+
+    @cached_property
+    def _store(self) -> Store:
+        return Store(self._folder, create=True)
+
+    def _read(self) -> AbstractContextManager[Txn]:
+        """It is empty if there is none yet, and none can be made."""
+        try:
+            return self._store.read()
+        except MemsyncError as error:
+            if not is_unwritable(error) or Store.exists(self._folder):
+                raise
+        from memsync.log.memory import MemoryStore
+
+        return MemoryStore().read()
 
     def note_packet(self, use: Use, saved: int, worktree: bytes) -> None:
         from memsync.context.learning.ledger import Ledger
@@ -51,12 +68,12 @@ class Usage:
     def ledger(self, *, write: bool = False) -> Iterator[Ledger]:
         from memsync.context.learning.ledger import Ledger
 
-        with self._store.write() if write else self._store.read() as txn:
+        with self._store.write() if write else self._read() as txn:
             yield Ledger(txn)
 
     def days(self) -> dict[str, tuple[int, ...]]:
         """Packets, tokens compiled and tokens saved, by local date, oldest first."""
-        with self._store.read() as txn:
+        with self._read() as txn:
             days = txn.table(_DAYS)
             return {day.decode(): days.load(day) for day, _ in days.items()}
 
@@ -83,16 +100,26 @@ class Usage:
 
     @contextmanager
     def session(self, name: str) -> Iterator[Session]:
-        """Saved when the block ends. Any other caller waits until then."""
+        """Saved when the block ends. Any other caller waits until then.
+
+        Where nothing can be saved, it is as it last was, so an entry may be sent twice.
+        """
         key = digest("session", name.encode(errors="replace"), 16)
-        with self._store.write() as txn:
+        with ExitStack() as stack:
+            try:
+                txn = stack.enter_context(self._store.write())
+                _expire(txn)
+            except MemsyncError as error:
+                if not is_unwritable(error):
+                    raise
+                txn = stack.enter_context(self._read())
             sessions, notes, session = txn.table(_SESSIONS), txn.table(_NOTES), Session()
-            _expire(txn)
             saved, fields = sessions.load(key, (0, {}))
             vars(session).update(fields, news=notes.load(b"news"))
             before = pack(vars(session))
             yield session
-            if pack(vars(session)) != before:  # most prompts bring nothing, and cost no flush
+            # Most prompts bring nothing, and cost no flush.
+            if txn.writable and pack(vars(session)) != before:
                 session.sent = dict(list(session.sent.items())[-_MOST_SENT:])
                 fields, moment = dict(vars(session)), now()
                 notes.save(b"news", fields.pop("news"))

@@ -30,7 +30,7 @@ class Census:
         if change == view.change:
             return
         self.digest = self._count(set(view.changed_since(change)) if change else None)
-        if file and not view.log.txn.writable:  # or it is caught up only in memory
+        if file and not (view.log.txn.writable or view.log.txn.is_in_memory):
             self._save(file)
 
     def _count(self, changed: set[str] | None) -> str:
