@@ -9,11 +9,22 @@ from memsync.log.codec import Malformed, pack, unpack
 from memsync.log.tables import Txn
 
 REPAIR = "run `memsync doctor --repair`"
+KEPT = "damaged-"  # starts the name of each folder in which a repair keeps a store's old files
 
 
 def damaged(cause: str) -> MemsyncError:
     """Not a `Malformed`, which callers take to mean that a record's author wrote it so."""
     return MemsyncError("damaged_store", f"the store is damaged: {cause}", REPAIR)
+
+
+def bit_flips(data: bytes) -> Iterator[bytes]:
+    """The bytes with each bit flipped in turn, to be tried against a hash or a signature."""
+    trial = bytearray(data)
+    for at, byte in enumerate(data):
+        for bit in range(8):
+            trial[at] = byte ^ 1 << bit
+            yield bytes(trial)
+        trial[at] = byte
 
 
 def checked(key: bytes, stored: bytes) -> bytes:
@@ -57,6 +68,12 @@ class CheckedTable:
         prefix = self.prefix + under
         for key, stored in self._table.items(under, start):
             yield key, checked(prefix + key, stored)
+
+    def unchecked_items(self) -> Iterator[tuple[bytes, bytes, bool]]:
+        """Every row, and whether it is sound. A value with no true checksum is given whole."""
+        for key, stored in self._table.items():
+            is_sound = stored == self._stored(key, stored[:-4])
+            yield key, stored[:-4] if is_sound else stored, is_sound
 
     def clear(self) -> None:
         self._table.clear()

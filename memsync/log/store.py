@@ -17,6 +17,7 @@ from memsync.errors import MemsyncError
 from memsync.files import FULL, disk_error, flush_folder, locked, replacing
 from memsync.log import address_space, bell
 from memsync.log.codec import Malformed
+from memsync.log.damage import REPAIR
 from memsync.log.data_files import (
     CANNOT_WRITE,
     DataFile,
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 _MARKER = "FORMAT"
 _WORTH_TRIMMING = 1 << 20
-_MOVED = b"\0moved"
+MOVED = b"\0moved"
 _COPY_ATTEMPTS = 200
 
 
@@ -160,12 +161,12 @@ class Store:
         while True:
             old = self._file
             with self._explained(), old.begin(write=True) as txn:
-                if txn.get(_MOVED) is None:
+                if not self._is_repaired(old) and txn.get(MOVED) is None:
                     for draft in self.folder.glob(".log-*.tmp"):  # from a copy that was killed
                         draft.unlink()
                     rows = edited(Txn(txn, old.memo, False)) if edited else txn.cursor()
                     rewrite(rows, self.folder / f"log-{generation(old.path.name) + 1}.mdb")
-                    txn.put(_MOVED, b"")
+                    txn.put(MOVED, b"")
                     break
             self._follow()
         self._follow()
@@ -187,12 +188,17 @@ class Store:
             while True:
                 file = self._file
                 with file.begin(write=write) as txn:
-                    if txn.get(_MOVED) is None:
+                    if not self._is_repaired(file) and txn.get(MOVED) is None:
                         if write and not file.is_in_place():
                             raise self._replaced()
                         yield file, txn
                         return
                 self._follow()
+
+    def _is_repaired(self, file: DataFile) -> bool:
+        """A damaged file cannot take the note, so a repair unlinks it and leaves a later one."""
+        own = generation(file.path.name)
+        return not file.is_in_place() and bool(generations(self.folder, after=own))
 
     def _follow(self) -> None:
         with self._explained():
@@ -251,7 +257,7 @@ class Store:
                         continue
                     raise
                 with file.begin() as txn:
-                    if txn.get(_MOVED) is None:
+                    if txn.get(MOVED) is None:
                         return file
                 del file
                 close_unused()
@@ -260,12 +266,11 @@ class Store:
                         leftover.unlink()
         raise self._damaged("its data file is missing")
 
-    def _damaged(self, cause: str, first: str = "") -> MemsyncError:
+    def _damaged(self, cause: str) -> MemsyncError:
         return MemsyncError(
             "damaged_store",
             f"the store at {self.folder} is damaged: {cause}",
-            f"nothing was changed; {first}restore that folder from a backup, or move it aside "
-            "and run `memsync join` to fetch the team's entries again",
+            f"nothing was changed; {REPAIR}",
         )
 
     def _replaced(self) -> MemsyncError:
@@ -313,8 +318,7 @@ class Store:
             ) from None
         except (Malformed, struct.error):
             # What comes from outside is checked where it enters, so these bytes were stored.
-            first = "try `memsync reindex`, and if that is not enough, "
-            raise self._damaged("part of its data is garbled", first) from None
+            raise self._damaged("part of its data is garbled") from None
         except OSError as error:
             if error.errno not in FULL and not str(error.filename).startswith(str(self.folder)):
                 raise

@@ -146,7 +146,7 @@ def test_a_garbled_view_is_a_clear_error_that_reindex_repairs(ana):
         views.team.rows.put(entry.id.encode(), b"\xc1")
     with pytest.raises(MemsyncError) as caught:
         ana.brain.list()
-    assert caught.value.code == "damaged_store" and "reindex" in caught.value.hint
+    assert caught.value.code == "damaged_store" and "doctor --repair" in caught.value.hint
     ana.brain.reindex()
     assert texts(ana) == ["precious"]
 
