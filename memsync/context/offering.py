@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 from memsync.brain.secrets import masked
 from memsync.code import skeletons
@@ -58,19 +59,21 @@ def _of_symbol(
         for first, share in {symbol.doc_line: 1, start: _BARE_BODY}.items():
             body = "\n".join(lines[first - 1 : end])
             if len(body) <= budget * _BYTES_A_TOKEN:
-                text = f"{_heading(spot.path, first, symbol, reason)}{_code(body)}"
-                yield form(worth * share, text, detail="body", **item)
+                heading = _heading(spot.path, first, symbol, reason)
+                yield _code(worth * share, heading, body, detail="body", **item)
         if end - start > _OPENING and len(body) > budget * 3:  # it is unlikely to fit
-            opening = _code("\n".join(lines[start - 1 : start + _OPENING]))
-            text = f"{_heading(spot.path, start, symbol, reason)}, of which the start{opening}"
-            yield form(worth * _MEMBERS, text, detail="signature", **item)
+            opening = "\n".join(lines[start - 1 : start + _OPENING])
+            heading = f"{_heading(spot.path, start, symbol, reason)}, of which the start"
+            yield _code(worth * _MEMBERS, heading, opening, detail="signature", **item)
 
 
-def _code(source: str) -> str:
-    """What follows a heading. It says so if the code is not as in the file, as it may be edited."""
-    safe = masked(source)
-    note = "" if safe == source else " (credentials are masked: never copy a [mask] to the file)"
-    return f"{note}\n{fenced(safe)}\n"
+def _code(worth: float, heading: str, source: str, **item: Any) -> Form:
+    """The heading says so if the code is not as in the file, since an assistant may edit it."""
+    block = f"\n{fenced(source)}\n"
+    if (plain := form(worth, heading + block, **item)).text.endswith(block):
+        return plain
+    note = "credentials are masked: never copy a [mask] to the file"
+    return form(worth, f"{heading} ({note}){block}", **item)
 
 
 def _heading(path: str, first: int, symbol: Symbol, reason: str) -> str:

@@ -211,7 +211,12 @@ def test_a_hook_imports_nothing_slow(ana, event, told):
     assert {told, "memsync.workspace.sessions.briefing"} <= words
     assert not words & {"click", "rich", "pycrdt", "dataclasses", "numpy", "nacl", "tomlkit"}
     assert not words & {"fastembed", "tree_sitter", "memsync.code.index"}
-    assert not words & {"memsync.workspace.whole", "memsync.brain.secret_values", "hashlib", "sqlite3"}
+    assert not words & {
+        "memsync.workspace.whole",
+        "memsync.brain.secret_values",
+        "hashlib",
+        "sqlite3",
+    }
     assert not words & {"memsync.cli.spec", "memsync.cli.output", "memsync.workspace.results"}
     assert not words & {"threading", "atexit", "tomllib"}
     assert ("tantivy" in words) == (event == "prompt")

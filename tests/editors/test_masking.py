@@ -135,3 +135,10 @@ def test_an_assistant_that_writes_masked_text_back_keeps_the_credentials(ana):
     assert turn(ana)["ok"] and ana.brain.show(entry.id).text == f"Staging takes {TOKEN}.\nAsk Di."
     call(ana, "memory_add", text=f"{seen[0]}\nAsk Ed.", supersedes=entry.id)
     assert [each.text for each in ana.brain.proposals()] == [f"Staging takes {TOKEN}.\nAsk Ed."]
+
+
+def test_an_assistant_cannot_write_a_shortened_entry_over_the_whole(ana):
+    entry = ana.brain.add("Deploy in many steps. " * 400).entry
+    seen = call(ana, "memory_search", query="deploy").split("\n")[1]
+    assert "shortened" in call(ana, "memory_update", id=entry.id, text=f"{seen} Ask.", fails=True)
+    assert ana.brain.show(entry.id).text == entry.text

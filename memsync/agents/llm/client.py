@@ -83,6 +83,10 @@ class LanguageModel:
                 "or `uv tool install --force '.[llm]'`",
             ) from None
 
+    @property
+    def is_local(self) -> bool:
+        return _is_loopback(self.url)
+
     def ask(self, system: str, prompt: str) -> str:
         """The whole reply, which is untrusted, or a MemsyncError."""
         system, prompt = self._masked(system), self._masked(prompt)

@@ -36,8 +36,9 @@ def extract(transcript: str, dry_run: bool, limit: int) -> Reply:
 def consolidate(dry_run: bool, limit: int) -> Reply:
     """Have your language model propose merges of overlapping entries.
 
-    It also shortens an overfull core. The entries in question, private ones too, are sent to the
-    model under [llm] in your config.toml. Approving a merge supersedes all its sources.
+    It also shortens an overfull core. The entries in question are sent to the model under [llm]
+    in your config.toml; private ones only if it is on this machine.
+    Approving a merge supersedes all its sources.
     """
     brain = workspace()
     return _reply(brain, brain.consolidate(dry_run=dry_run, limit=limit), dry_run)

@@ -18,6 +18,7 @@ from memsync.errors import MemsyncError
 from memsync.guides.transcripts import Transcript
 from memsync.search.claims import read
 from memsync.search.likeness import compare
+from memsync.words import plural
 from memsync.workspace import settings
 from memsync.workspace.entries.proposing import Proposing, earlier, is_unchanged
 from memsync.workspace.project import Views
@@ -74,6 +75,15 @@ class Consultation:
                 for group in groups(self._project, views)
                 if not earlier(_view_of(views, group), {_finding(group, group.entries): True})
             ]
+        own = [group for group in found if group.entries[0].scope != "team"]
+        if own and not self._model.is_local:
+            found = [group for group in found if group not in own]
+            item = plural(
+                sum(len(group.entries) for group in own), "private entry", "private entries"
+            )
+            self._skipped.append(
+                Unused(item=item, reason="only a model on this machine gets those")
+            )
         return self._run(
             _Request(
                 merging.CORE if group.is_core else merging.OVERLAP,

@@ -7,6 +7,7 @@ never passes the secret check.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from os import PathLike
 from typing import Any, Self
@@ -30,6 +31,8 @@ from memsync.workspace.entries.adding import Folder, entry_in
 from memsync.workspace.entries.proposing import earlier
 from memsync.workspace.project import Views, silent
 from memsync.workspace.results import Relation
+
+_MORE = re.compile(r"\(more: (?:memory_get|memsync show) \w{8}(?: with offset \d+)?\)")
 
 
 class Written(Value):
@@ -72,7 +75,7 @@ class Assistant(workspace.Workspace):
             twin = editor.twin(state)
             if supersedes is not None:
                 home, old = self._stored(views, supersedes)
-                state = _unmasked(state, old.state)
+                state = _without_loss(state, old.state)
                 twin = editor.twin(state)
                 guard.check_superseding(view, home, old, state)
                 if twin and old.id in (twin.id, *field(twin.state, "supersedes")):
@@ -109,7 +112,7 @@ class Assistant(workspace.Workspace):
         with self._changing() as views:
             view, row = self._stored(views, id)
             now = checked(tags={*field(_in_use(row).state, "tags"), *more} - set(fewer))
-            state = _unmasked(changed(row.state, **fields, **now), row.state)
+            state = _without_loss(changed(row.state, **fields, **now), row.state)
             if state == row.state:
                 return Written(action="unchanged", entry=view.entry(row))
             if self._needs_review(views, view, state, row.state):
@@ -180,8 +183,11 @@ class Assistant(workspace.Workspace):
         return super()._site()._replace(interactive=False)
 
 
-def _unmasked(new: State, old: State) -> State:
-    """The assistant saw masks where `old` has credentials, and must not write those over them."""
+def _without_loss(new: State, old: State) -> State:
+    """An assistant may have seen `old` masked or shortened, and must not write that over it."""
+    if _MORE.search(new["text"]) and not _MORE.search(old["text"]):
+        hint = "read all of it with memory_get, and change that text"
+        raise MemsyncError("invalid", "that is a shortened form, and would lose the rest", hint)
     names = [name for name in ("text", "title") if name in new and name in old]
     return changed(new, **{name: with_credentials_of(old[name], new[name]) for name in names})
 
