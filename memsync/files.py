@@ -78,7 +78,7 @@ def unreadable(name: str, error: OSError) -> MemsyncError:
     return MemsyncError("unreadable_file", message, "check the path and its permissions")
 
 
-def disk_error(code: int, path: object) -> MemsyncError:
+def disk_error(code: int, path: Path | str) -> MemsyncError:
     if code in FULL:
         return MemsyncError(
             "disk_full",
@@ -87,7 +87,8 @@ def disk_error(code: int, path: object) -> MemsyncError:
         )
     hint = "check that it exists, is on a local disk and is yours to write"
     if code in DENIED:
-        hint = f"make {path} writable; a sandbox must allow it, as with Codex's `--add-dir`"
+        folder = next(filter(os.path.isdir, (path, *Path(path).parents)), path)
+        hint = f"make {folder} writable; a sandbox must allow it, as with Codex's `--add-dir`"
     return MemsyncError("unusable_path", f"cannot use {path}: {os.strerror(code)}", hint)
 
 
@@ -187,12 +188,18 @@ def flush_folder(folder: Path) -> None:
 
 
 @contextmanager
-def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
+def locked(path: Path, *, wait: bool = True, or_read_only: bool = False) -> Iterator[None]:
     """Exclude other processes and threads. The system frees the lock when its holder dies.
 
-    Without `wait`, a lock that is taken raises BlockingIOError.
+    Without `wait`, a lock that is taken raises BlockingIOError. With `or_read_only` it needs no
+    right to write, and raises FileNotFoundError if the file is missing and cannot be made.
     """
-    handle = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        handle = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    except OSError:
+        if not or_read_only:
+            raise
+        handle = os.open(path, os.O_RDONLY)
     try:
         if sys.platform == "win32":
             import msvcrt

@@ -69,15 +69,17 @@ class Files:
         self._turn = store / "daemon-turn.lock"
 
     def is_running(self) -> bool:
-        while True:
-            with locked(self._turn):
-                try:
-                    with locked(self.lock, wait=False):
-                        if not self._is_restarting():
-                            return False
-                except BlockingIOError:
-                    return True
-            time.sleep(0.02)
+        with suppress(FileNotFoundError):  # none has ever run, and we may not write here
+            while True:
+                with locked(self._turn, or_read_only=True):
+                    try:
+                        with locked(self.lock, wait=False, or_read_only=True):
+                            if not self._is_restarting():
+                                break
+                    except BlockingIOError:
+                        return True
+                time.sleep(0.02)
+        return False
 
     def running_state(self) -> dict[str, Any]:
         """What the daemon says of itself, if there is one. One that is starting is waited for."""

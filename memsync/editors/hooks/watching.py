@@ -20,6 +20,9 @@ def start_if_due(checkout: Checkout) -> None:
         if abs(time.time() - stamp.stat().st_mtime) < _INTERVAL:
             return
     if not bell.ring(checkout.store):
-        make_private(checkout.cache)
-        stamp.touch(0o600)
+        try:
+            make_private(stamp.parent)
+            stamp.touch(0o600)
+        except OSError:  # the agents could not save what they find
+            return
         detach(["memsync.workspace.runs.reacting"], checkout.root)

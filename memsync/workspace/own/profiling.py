@@ -5,6 +5,8 @@ from __future__ import annotations
 from memsync.brain.entry import Entry
 from memsync.brain.proposals import Proposal, as_proposal
 from memsync.brain.value import Value
+from memsync.errors import MemsyncError
+from memsync.log.store import is_unwritable
 from memsync.workspace.entries.proposing import Proposing
 
 
@@ -22,7 +24,11 @@ class Profiling(Proposing):
         from memsync.workspace.own import recurring
 
         if not self._checkout.token:
-            recurring.propose(self)
+            try:
+                recurring.propose(self)
+            except MemsyncError as error:
+                if not is_unwritable(error):  # if it is, the next run proposes them
+                    raise
         with self._reading() as views:
             view = views.personal
             rows = sorted(view.all(), key=lambda row: row.created) if view else []
