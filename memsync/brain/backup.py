@@ -90,9 +90,11 @@ class Restorer:
             raise _invalid("its revisions are malformed", "or leave out that field") from None
         news = []
         for new, credit, intact in parsed:
+            if new.id in history.nodes:
+                continue
             if not history.hidden.isdisjoint((new.id, *new.parents)):
                 history.hidden.add(new.id)
-            elif new.id not in history.nodes:
+            else:
                 # What comes out of a brain unaltered has passed the secret check once.
                 editor.check(new.state, current.states() if current else (), secrets=not intact)
                 news.append((new, credit))

@@ -2,83 +2,151 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 
 from memsync.brain import revision
 from memsync.brain.catchup import catch_up
 from memsync.brain.editor import Editor
-from memsync.brain.graph import Graph
 from memsync.brain.history import History, Node, read_revision
 from memsync.brain.judge import verdicts_of
-from memsync.brain.revision import Revision
+from memsync.brain.proposals import Terms
+from memsync.brain.state import State, field
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
-from memsync.log import team
+from memsync.log.admission import drop_body, drop_erased
 from memsync.log.author import Author
 from memsync.log.chains import Log
 
-_REVISIONS_PER_RECORD = 10_000
+Carriers = Sequence[tuple[int, Node]]
+
+_IDS_PER_RECORD = 2000
+_CHECKED = b"checked for late proposals"  # the view's change, up to which they were
 
 
-def erase(editor: Editor, row: Row, *, keep_current: bool, mine: bool) -> int:
-    """Returns how many records lost their bodies."""
+def erase(
+    editor: Editor, row: Row, *, keep_current: bool, mine: bool, find_copies: bool = False
+) -> int:
+    """Returns how many records lost their bodies.
+
+    With `find_copies`, every replica also removes its text from whatever else memsync keeps. That
+    is not for an entry which only repeats other erased text, as the rest of it is no secret.
+    """
     view, author = editor.view, editor.author
     history = History(view, row.id)
-    carriers = history.carriers
-    is_local = view.log.is_local
-    is_admin = is_local or author.seat().role == "admin"
-    own = [c for c in carriers if view.log.get(c[0]).header.signer == author.device.public]
+    is_admin = view.log.is_local or author.seat().role == "admin"
+    going = _allowed(editor, row, history, keep_current=keep_current, mine=mine)
+    kept = [_single_head(editor, row, history)] if keep_current else []
+    going = [(number, node) for number, node in going if node.id not in kept]
+    if view.log.is_local:
+        for number, _ in going:
+            drop_body(view.log, number, is_copy=not find_copies)
+    elif going:
+        if is_admin and not mine:
+            ids = sorted(set(_ids_of_copies(view.log, going)) - set(kept))
+            _describe(author, row.id, "history" if kept else "revisions", ids, kept)
+        if kept or mine or row.id in verdicts_of(view.log).erasures:
+            parents = sorted({(node.id, *node.parents) for _, node in going})
+            _describe(author, row.id, "parents", parents, kept)
+        _declare(author, going, is_copy=not find_copies)
+    catch_up(view, afresh=view.log.is_local)
+    return len(going)
+
+
+def _allowed(
+    editor: Editor, row: Row, history: History, *, keep_current: bool, mine: bool
+) -> Carriers:
+    """The records that were asked for, or an error that says why this device may not erase them."""
+    log, author, name = editor.view.log, editor.author, f"entry {row.id[:8]}"
+    if log.is_local:
+        return history.carriers
+    role, roster = author.seat().role, verdicts_of(log).roster
+    if role == "reader":
+        raise MemsyncError("forbidden", "a reader cannot erase the team's entries", "ask an admin")
+    is_admin, is_locked = role == "admin", any(field(state, "locked") for state in row.states())
+    if is_locked and not is_admin:
+        raise MemsyncError("locked", f"{name} is locked, so only an admin can erase it", "ask one")
+    own = [
+        (number, node)
+        for number, node in history.carriers
+        if (record := log.get(number)).header.signer == author.device.public
+        and (is_admin or not roster.is_by_an_admin(record))
+    ]
+    is_shared = len(own) < len(history.carriers)
     if mine and not own:
         raise MemsyncError(
             "not_found",
-            f"this device wrote no revision of entry {row.id[:8]}",
+            f"this device wrote no revision of {name}" + ("" if is_admin else " as a member"),
             "leave out --mine" if is_admin else "ask an admin to erase it",
         )
-    if not mine and not is_admin and len(own) < len(carriers):
+    if is_shared and not mine and not is_admin:
         raise MemsyncError(
             "forbidden",
-            f"entry {row.id[:8]} has revisions from other devices, which only an admin can erase",
-            "ask an admin" + ", or erase only your own with --mine" * bool(own),
+            f"{name} has revisions from other devices or from an admin, "
+            "which only an admin can erase",
+            "ask an admin, or erase only your own with --mine" if own else "ask an admin",
         )
-    if keep_current:
-        if row.disputed:
-            raise MemsyncError(
-                "disputed",
-                f"entry {row.id[:8]} is disputed, so it has no one current version to keep",
-                f"run `memsync resolve {row.id[:8]}` first",
-            )
-        editor.check(row.state, [row.state])
-        editor.write(_kept(history, row, own if mine else carriers))
-    carriers = own if mine else carriers
-    if is_local:
-        for number, _ in carriers:
-            view.log.set_body(number, None)
-        Log(view.log.txn).meta.put(b"scrub", os.urandom(8))
-    else:
-        _declare(author, row.id, carriers, hide_copies=is_admin and not mine)
-    catch_up(view, afresh=is_local)
-    return len(carriers)
+    takes_a_head = not keep_current and any(node.id in row.parents for _, node in own)
+    if is_locked and mine and is_shared and takes_a_head:
+        raise MemsyncError(
+            "locked",
+            f"{name} is locked, and erasing your revisions would bring back an older one",
+            "add --keep-current, or leave out --mine",
+        )
+    return own if mine else history.carriers
+
+
+def _single_head(editor: Editor, row: Row, history: History) -> bytes:
+    """The revision to keep. It stays as it is, so that teammates' edits of it still merge."""
+    if row.disputed:
+        raise MemsyncError(
+            "disputed",
+            f"entry {row.id[:8]} is disputed, so it has no one current version to keep",
+            f"run `memsync resolve {row.id[:8]}` first",
+        )
+    if len(row.parents) == 1:
+        return row.parents[0]
+    imported = all(history.nodes[head].imported for head in row.parents)
+    editor.write(merged := revision.make(row.id, row.parents, row.state, imported=imported))
+    return merged.id
 
 
 def erase_late_copies(view: View, author: Author) -> None:
     """An admin's part: erase what was written on top of an erased revision, or copies it."""
-    for entry in list(filter(view.stored, verdicts_of(view.log).erased)):
+    verdicts = verdicts_of(view.log)
+    if not verdicts.erased:
+        return
+    late: dict[str, Carriers] = {}
+    for entry in filter(view.stored, verdicts.erased):
         history = History(view, entry)
-        if late := [(n, node) for n, node in history.carriers if node.id in history.hidden]:
-            _declare(author, entry, late, hide_copies=True)
+        late[entry] = [(n, node) for n, node in history.carriers if node.id in history.hidden]
+    bases = {id_.hex() for ids in verdicts.erased.values() for id_ in ids}
+    spared = {entry for each in verdicts.erasures.values() for entry in each.spared}
+    for row in filter(None, map(view.row, view.changed_since(view.meta.load(_CHECKED, 0)))):
+        if row.id not in spared and is_rewrite_of(row.state, bases):
+            late[row.id] = History(view, row.id).carriers
+    view.meta.save(_CHECKED, view.change)
+    for entry, going in late.items():
+        # A late copy may be of the kept revision's own parent.
+        keeps = entry in verdicts.erasures and verdicts.erasures[entry].kept and view.row(entry)
+        ids = sorted(set(_ids_of_copies(view.log, going)))
+        _describe(author, entry, "history" if keeps else "revisions", ids)
+        _declare(author, going, is_copy=True)
 
 
-def _kept(history: History, row: Row, going: Sequence[tuple[int, Node]]) -> Revision:
-    """The entry as it is now, following whatever stays of its history: it would clash with that."""
-    gone = {number for number, _ in going}
-    stay = {node.id for n, node in history.carriers if n not in gone} & history.nodes.keys()
-    parents = Graph({id_: history.nodes[id_].parents for id_ in stay}).heads()
-    imported = all(history.nodes[head].imported for head in row.parents)
-    return revision.make(row.id, parents, row.state, imported=imported, salt=os.urandom(8).hex())
+def is_rewrite_of(state: State, revisions: set[str]) -> bool:
+    """Whether it proposes to edit or merge one of these revisions, and so repeats its text."""
+    if "proposal" not in state:
+        return False
+    terms = Terms.of(state)
+    return terms.action in ("edit", "merge") and not revisions.isdisjoint(terms.base)
 
 
-def _copies(log: Log, carriers: Sequence[tuple[int, Node]]) -> Iterator[bytes]:
+def spare(author: Author, entry: str, proposals: Sequence[str]) -> None:
+    """Tell all admins that these proposals about `entry` hold none of its erased text."""
+    _describe(author, entry, "spared", proposals)
+
+
+def _ids_of_copies(log: Log, carriers: Carriers) -> Iterator[bytes]:
     """The ids under which these revisions could come back."""
     for number, node in carriers:
         yield node.id
@@ -87,12 +155,20 @@ def _copies(log: Log, carriers: Sequence[tuple[int, Node]]) -> Iterator[bytes]:
             yield revision.make(old.entry, (), old.state, imported=True).id
 
 
-def _declare(
-    author: Author, entry: str, carriers: Sequence[tuple[int, Node]], *, hide_copies: bool
+def _describe(
+    author: Author, entry: str, name: str, items: Sequence[object], kept: Sequence[bytes] = ()
 ) -> None:
-    ids = sorted(set(_copies(author.log, carriers))) if hide_copies else []
-    bodies: list[dict[str, object]] = [
-        {"entry": entry, "revisions": ids[start : start + _REVISIONS_PER_RECORD]}
-        for start in range(0, len(ids), _REVISIONS_PER_RECORD)
-    ]
-    team.erase(author, [author.log.get(number).id for number, _ in carriers], bodies)
+    """Write a field of `judge.Erasure`, in as many erase records as it takes."""
+    for start in range(0, len(items), _IDS_PER_RECORD):
+        body = {"entry": entry, name: items[start : start + _IDS_PER_RECORD], "kept": kept}
+        author.declare("erase", {"records": []}, {key: v for key, v in body.items() if v})
+
+
+def _declare(author: Author, carriers: Carriers, *, is_copy: bool) -> None:
+    """Name the records for everyone to drop."""
+    ids = [author.log.get(number).id for number, _ in carriers]
+    for start in range(0, len(ids), _IDS_PER_RECORD):
+        clear: dict[str, object] = {"records": ids[start : start + _IDS_PER_RECORD]}
+        author.declare("erase", clear, {"copies": True} if is_copy else None)
+    if ids:
+        drop_erased(author.log)

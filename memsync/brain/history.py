@@ -9,10 +9,10 @@ from typing import NamedTuple
 from memsync.brain import revision
 from memsync.brain.entry import Version
 from memsync.brain.graph import Graph
-from memsync.brain.judge import verdicts_of
+from memsync.brain.judge import Erasure, Parents, verdicts_of
 from memsync.brain.merge import Merged, Merger
 from memsync.brain.revision import Revision
-from memsync.brain.state import State, changed, is_active, wording
+from memsync.brain.state import State, changed, field, is_active, wording
 from memsync.brain.view import Credit, Head, View, latest_credit
 from memsync.errors import MemsyncError
 from memsync.log.chains import Log
@@ -63,20 +63,45 @@ class History:
         self._numbers: dict[bytes, int] = {}
         for number, node in sorted(self.carriers, key=_claim_to_credit, reverse=True):
             self.nodes[node.id], self._numbers[node.id] = node, number
-        erased = verdicts_of(view.log).erased.get(entry, ())
+        erasure = verdicts_of(view.log).erasures.get(entry)
         counted = [node.id for node in self.nodes.values() if node.counts]
         parents = {id_: node.parents for id_, node in self.nodes.items()}
+        is_whole = all(parent in parents for named in parents.values() for parent in named)
         self.hidden: set[bytes] = set()
-        self.regular = not erased and len(counted) == len(parents)
+        self.regular = not erasure and len(counted) == len(parents)
+        if erasure:
+            self.hidden, parents = erasure.hidden(parents), erasure.bridged(parents)
         if not self.regular:
-            self.hidden = Graph(dict.fromkeys(erased, ()) | parents).progeny(erased)
-            shown = Graph(parents).ancestry(set(counted) - self.hidden)
+            shown = Graph(parents).ancestry(set(counted) - self.hidden) - self.hidden
             self.nodes = {id_: node for id_, node in self.nodes.items() if id_ in shown}
-        self.regular &= all(parent in parents for named in parents.values() for parent in named)
-        self.graph = Graph(
-            {id_: node.parents for id_, node in self.nodes.items()},
-            {id_ for id_, node in self.nodes.items() if node.resolves},
-        )
+            parents = {id_: parents[id_] for id_ in self.nodes}
+        self.regular &= is_whole
+        if not is_whole and verdicts_of(view.log).roster.erases:
+            parents |= self._under_locks(parents, erasure)
+        self.graph = Graph(parents, {id_ for id_, node in self.nodes.items() if node.resolves})
+
+    def _under_locks(self, parents: Parents, erasure: Erasure | None) -> Parents:
+        """New parents that keep a locked head in force, where an erase left a gap before it.
+
+        If the erase did not say what the gap led back to, the revisions before it look like
+        rivals. An unlocked head counts as one of those, unless it follows the same gap.
+        """
+        graph, explained = Graph(parents), erasure.parents if erasure else {}
+        if len(heads := graph.heads()) < 2:
+            return {}
+
+        def gaps(head: bytes) -> dict[bytes, bytes]:
+            """Each missing revision that leads up to `head`, with one that follows it."""
+            pairs = ((p, id_) for id_ in sorted(graph.ancestry([head])) for p in parents[id_])
+            return {p: id_ for p, id_ in pairs if p not in parents and p not in explained}
+
+        locked = [head for head in heads if field(self.state(head), "locked")]
+        for head in locked:
+            if own := gaps(head):
+                older = [h for h in heads if h not in locked and own.keys().isdisjoint(gaps(h))]
+                follower = own[min(own)]
+                return {follower: (*parents[follower], *older)}
+        return {}
 
     def merger(self) -> Merger:
         return Merger(self.graph, lru_cache(64)(self.state))

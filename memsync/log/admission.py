@@ -10,12 +10,13 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-from memsync.log.chains import Log
+from memsync.log.chains import Log, now
 from memsync.log.clear import device_seated_by, fields_of
-from memsync.log.codec import Malformed
+from memsync.log.codec import Malformed, unpack
 from memsync.log.crypto import is_signed
-from memsync.log.record import Header, Record, body_hash, decode, team_id
+from memsync.log.record import DROPPED, Header, Record, body_hash, decode, team_id
 from memsync.log.roster import roster_of
+from memsync.log.tables import Txn
 
 _WORTH_THREADS = 200
 _THREADS = min(os.cpu_count() or 1, 4)
@@ -98,8 +99,34 @@ def drop_erased(log: Log) -> None:
     for number in filter(None, map(log.find, roster.erased_ids())):
         record = log.get(number)
         if record.body is not None and roster.is_erased(record):
-            log.set_body(number, None)
-            log.meta.put(b"scrub", log.stamp)
+            drop_body(log, number)
+
+
+def drop_body(log: Log, number: int, *, is_copy: bool = False) -> None:
+    """Take an erased record's body out of the log, and mark the store for scrubbing.
+
+    Where it can be read, it is set aside until the scrub, which needs it to find its copies.
+    """
+    record, meta = log.get(number), Log(log.txn).meta
+    if not is_copy and log.keys.get(record.header.key or b""):
+        meta.save(DROPPED + record.id, (log.name, now(), record.encode()))
+    log.set_body(number, None)
+    meta.put(b"scrub", os.urandom(8))
+
+
+def dropped_records(log: Log) -> Iterator[tuple[Record, int]]:
+    """The log's records that are set aside, whole, each with the time at which it was dropped."""
+    for _, row in Log(log.txn).meta.items(DROPPED):
+        name, time, raw = unpack(row)
+        if name == log.name:
+            yield decode(raw), time
+
+
+def forget_dropped(txn: Txn, ids: Iterable[bytes]) -> None:
+    meta = Log(txn).meta
+    for id_ in ids:
+        meta.delete(DROPPED + id_)
+        meta.put(b"scrub", os.urandom(8))  # they are in free pages now
 
 
 def missing_bodies(log: Log) -> Iterator[bytes]:

@@ -7,6 +7,7 @@ from memsync.log.codec import Malformed, digest, pack, unpack
 
 VERSION = 1
 MAX_RECORD = 1 << 20
+DROPPED = b"dropped "  # in a store's meta table, starts the key of an erased record set aside
 
 
 class Header(NamedTuple):

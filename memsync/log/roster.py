@@ -142,8 +142,14 @@ class Roster:
         return self._erasers.keys()
 
     def is_erased(self, record: Record) -> bool:
+        """A member can erase only what their device wrote as a member, so never a lock."""
         erasers = self._erasers.get(record.id, ())
-        return not record.header.membership and (None in erasers or record.header.signer in erasers)
+        is_own = record.header.signer in erasers and not self.is_by_an_admin(record)
+        return not record.header.membership and (None in erasers or is_own)
+
+    def is_by_an_admin(self, record: Record) -> bool:
+        seat = self.seats.get(record.header.seat or b"")
+        return seat is not None and seat.role == "admin"
 
     def _place(self, record: Record, fields: dict[str, Any]) -> None:
         """Note what a record claims, before anything is judged."""
@@ -209,7 +215,7 @@ class Roster:
                     self.closings.update((record.id, *_awaited(record, fields)))
                     for closed in self.invites_closed_with(target):
                         self._revoke(closed, fields["joins"])
-            case "erase":
+            case "erase" if seat.role != "reader":
                 self.erases.append(record)
                 for erased in fields["records"]:
                     self._erasers[erased].add(None if admin else seat.device)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from memsync.errors import MemsyncError
 from memsync.log import keyring
-from memsync.log.admission import drop_erased
 from memsync.log.author import Author
 from memsync.log.chains import Log, now
 from memsync.log.crypto import KeyPair
@@ -158,15 +157,6 @@ def remove(author: Author, targets: Sequence[Seat]) -> None:
     for each in expired_invites(roster_of(author.log)):
         _revoke_if_allowed(author, each)
     author.share_keys()
-
-
-def erase(author: Author, records: Sequence[bytes], bodies: Sequence[dict[str, object]]) -> None:
-    """Name `records` for everyone to drop. `bodies` say, encrypted, what they held."""
-    for body in bodies:
-        author.declare("erase", {"records": []}, body)
-    for start in range(0, len(records), _IDS_PER_RECORD):
-        author.declare("erase", {"records": records[start : start + _IDS_PER_RECORD]})
-    drop_erased(author.log)
 
 
 def _joins(roster: Roster, invites: Sequence[bytes]) -> list[bytes]:

@@ -284,7 +284,9 @@ class Story:
         self.edit(admin, entry := self.add(admin))
         editor = self.newcomer(admin)
         self.edit(editor, entry)
-        self.erase(admin, entry, keep_current).texts.add(self.writes[-1].text)
+        erase = self.erase(admin, entry, keep_current)
+        if not keep_current:  # an edit of the kept version survives
+            erase.texts.add(self.writes[-1].text)
 
     def keep_current_during_edit(self, admin):
         self.erase_during_edit(admin, keep_current=True)

@@ -7,13 +7,13 @@ from unittest import mock
 import pytest
 
 from memsync import MemsyncError
+from memsync.log.admission import drop_erased
 from memsync.log.store import Store
 from tests.kit import git
 from tests.log.forging import agree, texts
-from tests.trust.devices import files_holding, meet, records
+from tests.trust.devices import files_holding, hand, meet, records, tend
+from tests.trust.secret import SLIP, WORD, traces_left
 
-WORD = "zq7xkcd9vw"
-SLIP = f"the vault opens with {WORD}"
 WRITER = """
 import itertools, select, sys, memsync
 brain = memsync.open()
@@ -211,3 +211,189 @@ def test_an_erase_that_was_cut_short_is_finished_by_the_next_command(founder, st
     assert files_holding(needles, founder.store)
     assert founder.json("list") == []
     assert files_holding(needles, founder.store) == []
+
+
+def cleaned(founder, recruit):
+    """An entry whose secret Ana has edited out, and Ben, who has seen that."""
+    entry = founder.brain.add(f"Deploy on Fridays.\n{SLIP}\nAsk Ana first.").entry
+    founder.brain.edit(entry.id, text="Deploy on Fridays.\nAsk Ana first.")
+    return entry.id, recruit(founder, "ben")
+
+
+def add_line(person, entry, line="Tag the release."):
+    person.brain.edit(entry, text=f"{person.brain.show(entry).text}\n{line}")
+
+
+@pytest.mark.parametrize("role", ["admin", "member"])
+def test_an_edit_of_the_kept_text_made_meanwhile_survives(founder, recruit, role):
+    ana = recruit(founder, "amy", role)
+    entry = ana.brain.add(f"Deploy on Fridays.\n{SLIP}").entry.id
+    ana.brain.edit(entry, text="Deploy on Fridays.")
+    meet(founder, ana)
+    add_line(founder, entry)
+    ana.brain.erase(entry, keep_current=True)
+    add_line(ana, entry, "Never on Mondays.")
+    meet(ana, founder)
+    lines = {"Deploy on Fridays.", "Tag the release.", "Never on Mondays."}
+    assert set(ana.brain.show(entry).text.split("\n")) == lines
+    assert not ana.brain.conflicts() and agree(ana, founder) and not traces_left(ana, founder)
+
+
+@pytest.mark.parametrize("admin_hears_first", [False, True])
+@pytest.mark.parametrize("ben_saw", ["the secret", "a clean version that is not the last"])
+def test_a_late_edit_of_an_erased_version_keeps_its_new_line(
+    founder, recruit, ben_saw, admin_hears_first
+):
+    entry = founder.brain.add(f"Deploy on Fridays.\n{SLIP}\nAsk Ana first.").entry.id
+    ben = recruit(founder, "ben")
+    founder.brain.edit(entry, text="Deploy on Fridays.\nAsk Ana first.")
+    if ben_saw != "the secret":
+        meet(founder, ben)
+    founder.brain.edit(entry, text="Deploy on Tuesdays.\nAsk Ana first.")
+    add_line(ben, entry)
+    founder.brain.erase(entry, keep_current=True)
+    if admin_hears_first:
+        hand(founder, records(ben))
+        assert texts(founder) == ["Deploy on Tuesdays.\nAsk Ana first."]
+        tend(founder)
+    meet(founder, ben)
+    assert texts(founder) == texts(ben) == ["Deploy on Tuesdays.\nAsk Ana first.\nTag the release."]
+    assert not founder.brain.conflicts() and not traces_left(founder, ben)
+
+
+def test_a_late_edit_of_the_secrets_own_line_is_kept_privately_without_it(founder, recruit):
+    entry = founder.brain.add(f"Deploy on Fridays.\n{SLIP}").entry.id
+    ben = recruit(founder, "ben")
+    ben.brain.edit(entry, text=f"Deploy on Fridays.\n{SLIP}, except in staging")
+    founder.brain.edit(entry, text="Deploy on Fridays.")
+    founder.brain.erase(entry, keep_current=True)
+    meet(founder, ben)
+    assert texts(founder) == ["Deploy on Fridays."] and not traces_left(founder, ben)
+    assert texts(ben, scope="private") == ["[erased], except in staging"]
+
+
+def test_a_late_copy_of_the_first_version_does_not_take_the_kept_one_with_it(founder, recruit):
+    ben = recruit(founder, "ben")
+    entry = founder.brain.add(SLIP).entry.id
+    assert ben.brain.add(SLIP).entry.id == entry
+    founder.brain.edit(entry, text="clean")
+    founder.brain.erase(entry, keep_current=True)
+    meet(founder, ben)
+    assert texts(founder) == texts(ben) == ["clean"] and not traces_left(founder, ben)
+
+
+def test_an_erase_of_the_whole_entry_wins_over_one_that_keeps_it(founder, recruit):
+    entry = founder.brain.add("first").entry.id
+    deputy = recruit(founder, "di", "admin")
+    for text in ("second", SLIP):
+        deputy.brain.edit(entry, text=text)
+    deputy.brain.erase(entry, keep_current=True)
+    founder.brain.erase(entry)
+    meet(founder, deputy)
+    assert texts(founder) == texts(deputy) == [] and not traces_left(founder, deputy)
+
+
+def test_a_backup_restores_the_edits_of_a_kept_version(founder, recruit, tmp_path):
+    entry, ben = cleaned(founder, recruit)
+    add_line(ben, entry)
+    ben.brain.export_jsonl(tmp_path / "ben.jsonl")
+    founder.brain.erase(entry, keep_current=True)
+    founder.brain.import_files([tmp_path / "ben.jsonl"])
+    assert texts(founder) == texts(ben) and not traces_left(founder)
+
+
+def demoted(founder, person, role):
+    meet(founder, person)
+    founder.brain.remove_member(person.key.public.hex())
+    person.join_from(founder, founder.brain.invite(role=role).invite)
+    meet(founder, person)
+
+
+def declare_erase(person, *gone):
+    """As a program does that makes no checks, and says nothing of the revisions."""
+    with person.brain._writing() as views:
+        person.brain._author(views.team).declare("erase", {"records": [each.id for each in gone]})
+        drop_erased(views.team.log)
+
+
+@pytest.mark.parametrize(("role", "code"), [("reader", "forbidden"), ("member", "locked")])
+def test_a_former_admin_cannot_erase_a_rule_that_they_locked(founder, recruit, role, code):
+    ben = recruit(founder, "ben", "admin")
+    entry = ben.brain.add("Review every change.", kind="rule", lock=True).entry
+    written = records(ben)[-1]
+    demoted(founder, ben, role)
+    for flags in ((), ("--mine",), ("--keep-current",)):
+        assert ben.error("erase", entry.id, "--yes", *flags)["code"] == code
+    declare_erase(ben, written)
+    meet(founder, ben)
+    assert founder.brain.show(entry.id).locked and agree(founder, ben)
+
+
+def test_a_reader_erases_private_entries_and_none_that_they_wrote_as_a_member(founder, recruit):
+    ben = recruit(founder, "ben")
+    entry, written = ben.brain.add("stays").entry, records(ben)[-1]
+    demoted(founder, ben, "reader")
+    with pytest.raises(MemsyncError, match="a reader cannot"):
+        ben.brain.erase(entry.id)
+    declare_erase(ben, written)
+    ben.brain.erase(ben.brain.add(SLIP, private=True).entry.id)
+    meet(founder, ben)
+    assert texts(founder) == texts(ben) == ["stays"] and not traces_left(ben)
+
+
+@pytest.mark.parametrize("how", ["after the lock", "meanwhile", "with no word of the parents"])
+def test_a_members_erase_neither_unlocks_an_entry_nor_brings_back_old_text(founder, recruit, how):
+    entry = founder.brain.add("oldest", kind="rule").entry.id
+    ben = recruit(founder, "ben")
+    ben.brain.edit(entry, text="ben's wording")
+    written = records(ben)[-1]
+    meet(founder, ben)
+    founder.brain.edit(entry, lock=True)
+    if how == "after the lock":
+        meet(founder, ben)
+        assert ben.error("erase", entry, "--yes", "--mine")["code"] == "locked"
+    elif how == "meanwhile":
+        ben.brain.erase(entry, mine=True)
+    else:
+        declare_erase(ben, written)
+    meet(founder, ben)
+    for shown in (founder.brain.show(entry), ben.brain.show(entry)):
+        assert (shown.text, shown.locked, shown.disputed) == ("ben's wording", True, False)
+
+
+def test_an_admin_does_not_unlock_an_entry_by_erasing_their_own_revisions(founder, recruit):
+    ben = recruit(founder, "ben")
+    entry = ben.brain.add("ben's wording", kind="rule").entry.id
+    meet(founder, ben)
+    founder.brain.edit(entry, lock=True)
+    with pytest.raises(MemsyncError, match="is locked"):
+        founder.brain.erase(entry, mine=True)
+
+
+def test_erasing_ones_own_revisions_from_the_middle_leaves_no_conflict(founder, recruit):
+    entry = founder.brain.add("first").entry.id
+    ben = recruit(founder, "ben")
+    for text in (SLIP, SLIP + " too"):
+        ben.brain.edit(entry, text=text)
+    meet(founder, ben)
+    founder.brain.edit(entry, text="last")
+    meet(founder, ben)
+    assert ben.brain.erase(entry, mine=True).erased == 2
+    meet(founder, ben)
+    assert [version.text for version in founder.brain.history(entry)] == ["first", "last"]
+    assert not founder.brain.conflicts() and not traces_left(founder, ben)
+
+
+def test_an_erase_record_with_false_parents_harms_nothing(founder, recruit):
+    entry, ben = cleaned(founder, recruit)
+    ben.brain.edit(entry, text="last")
+    ben.brain.edit(entry, text="very last")
+    _, _, middle, last = (bytes.fromhex(version.rev) for version in ben.brain.history(entry))
+    gone = records(ben)[-2]
+    with ben.brain._writing() as views:
+        body = {"entry": entry, "parents": [[middle, last], [], 7, [b"short"]], "kept": 3}
+        ben.brain._author(views.team).declare("erase", {"records": [gone.id]}, body)
+        drop_erased(views.team.log)
+    meet(founder, ben)
+    assert "very last" in {version.text for version in founder.brain.history(entry)}
+    assert agree(founder, ben)

@@ -41,8 +41,8 @@ def recovery_key() -> Reply:
 def erase(id: str, yes: bool, keep_current: bool, mine: bool) -> Reply:
     """Destroy an entry and its history on every replica.
 
-    It is for a secret that got in; otherwise use `archive`. You can erase what this device
-    wrote, and an admin can erase anything. Rotate the secret too: copies may survive.
+    It is for a secret that got in; otherwise use `archive`. A member can erase what this device
+    wrote unless it is locked, and an admin anything. Rotate the secret too: copies may survive.
     """
     brain = workspace()
     if not yes:
@@ -52,16 +52,8 @@ def erase(id: str, yes: bool, keep_current: bool, mine: bool) -> Reply:
         what = f"this device's revisions of entry {name}" if mine else what
         message = f"this would destroy {what}" + " for everyone" * (entry.scope == "team")
         raise MemsyncError("unconfirmed", message, "add --yes, or use `memsync archive` instead")
-    from memsync.editors.exports import Exporter
-
     done = brain.erase(id, keep_current=keep_current, mine=mine)
     notes = [done.warning] if done.warning else []
-    # Otherwise the next commit would publish the text, in the clear.
-    for file in Exporter.of(brain).export().files:
-        if file.action == "skipped":
-            notes.append(f"{file.path} may still hold the text, as it {file.reason}")
-        elif file.action != "unchanged":
-            notes.append(f"{file.action} the export {file.path}; git keeps what was committed")
 
     def render(screen: Screen) -> None:
         screen.line(("erased ", "bold"), f"{plural(done.erased, 'record')}. Copies may survive:")

@@ -1,6 +1,6 @@
 """This machine's packets, outcomes and policies, as tables. Rows are maps, so they can grow."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
@@ -108,6 +108,13 @@ class Ledger:
         """The latest uses that have an outcome, newest first, and whether each was a success."""
         for key, row in list(self._outcomes.items())[: -most - 1 : -1]:
             yield _use(self._judged.load(key)), _judgement(unpack(row)).is_success
+
+    def rewrite_tasks(self, rewritten: Callable[[Use], str]) -> None:
+        for table in (self._packets, self._judged):
+            for key, data in list(table.items()):
+                row = unpack(data)
+                if (task := rewritten(_use(row))) != row["task"]:
+                    table.save(key, row | {"task": task})
 
     @property
     def active(self) -> int:

@@ -57,6 +57,12 @@ class Page:
         return "" if self.is_generated else _lf(self._without_block() or "")
 
     @property
+    def generated(self) -> str:
+        """The text that is ours: our block, or all of a file that we made."""
+        start, end = self._span() or (0, None if self.is_generated else 0)
+        return (self.text or "")[start:end]
+
+    @property
     def is_generated(self) -> bool:
         text = _lf(self.text or "")
         return text[front_matter.split(text)[1] :].lstrip().startswith(GENERATED)

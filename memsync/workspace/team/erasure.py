@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memsync.brain.value import Value
+from memsync.workspace.stores import local_folders
 from memsync.workspace.team.trust import Trust
 
 if TYPE_CHECKING:
-    from memsync.brain.view import Row
+    from memsync.brain.dropped import Dropped
+
+_MOST_NAMED = 20
 
 
 class Erased(Value):
@@ -21,7 +25,10 @@ class Erased(Value):
 class Erasure(Trust):
     def erase(self, id: str, *, keep_current: bool = False, mine: bool = False) -> Erased:
         """Destroy an entry's revisions on every replica: all, or only this device's."""
+        from memsync.brain.copies import erase_team_copies
+        from memsync.brain.dropped import Dropped
         from memsync.brain.erasing import erase
+        from memsync.workspace.team.erased_copies import files_holding
 
         with self._reading() as views:
             view, row = self._stored(views, id)
@@ -30,7 +37,12 @@ class Erasure(Trust):
             self._hear_latest()
         with self._writing() as here, self._with_personal(here) as views:
             view, row = self._stored(views, row.id)
-            count = erase(self._editor(views, view), row, keep_current=keep_current, mine=mine)
+            editor = self._editor(views, view)
+            count = erase(editor, row, keep_current=keep_current, mine=mine, find_copies=True)
+            dropped = Dropped([view], self._device.public)
+            if is_shared:
+                erase_team_copies(editor, dropped, is_eraser=True)
+        before = files_holding(self, dropped)
         self._scrub()
         if view.scope == "personal" and self._personal.trouble:  # the next command tries again
             raise self._personal.trouble
@@ -43,28 +55,37 @@ class Erasure(Trust):
             self._changed()
         elif is_shared:
             warning = self._announce()
-        files = sorted(self._files_holding(row, keep_current) - {source})
+        left = files_holding(self, dropped) if before else before
         survives = (
-            *(f"in {file}: take it out by hand; git keeps what was committed" for file in files),
+            *self._entries_holding(dropped),
+            *(
+                f"in {file}: take it out by hand; git keeps what was committed"
+                for file in self._shown(left)
+                if file != source
+            ),
+            *(
+                f"in git's history of {file}, now cleared of it"
+                for file in self._shown(before - left)
+            ),
             *self._survivors(is_shared, source, mine),
         )
-        if row.state["kind"] == "preference" and views.personal not in (None, view):
-            survives += ("in your personal entries, if you reviewed `profile`'s proposal of it",)
         return Erased(erased=count, survives=survives, warning=warning)
 
-    def _files_holding(self, row: Row, keep_current: bool) -> set[str]:
-        """The instruction files that it was promoted into, or that have its text."""
-        from memsync.guides.promoted import is_part_of, mark
+    def _entries_holding(self, dropped: Dropped) -> list[str]:
+        from memsync.brain.copies import quoting
 
-        self._repo.refresh()
-        text, label, files = row.state["text"], mark(row.id), set()
-        for section in self._repo.sections().values():
-            if label and label in " ".join(section.headings):
-                is_held = not (keep_current and is_part_of(section.text, text))
-            else:
-                is_held = bool(text) and not keep_current and text in section.text
-            files |= {section.source} if is_held else set()
-        return files
+        with self._reading() as views:
+            found = [
+                f"perhaps in the {view.scope} entry {row.id[:8]} or its history: erase that too"
+                for view in views
+                for row in quoting(view, dropped.text)
+            ]
+        more = len(found) - _MOST_NAMED
+        return found[:_MOST_NAMED] + ([f"in {more:,} more entries"] if more > 0 else [])
+
+    def _shown(self, files: set[Path]) -> list[str]:
+        paths = (f.relative_to(self.root) if f.is_relative_to(self.root) else f for f in files)
+        return sorted(path.as_posix().encode(errors="backslashreplace").decode() for path in paths)
 
     def _survivors(self, is_shared: bool, source: str | None, mine: bool) -> Iterator[str]:
         from memsync.sync.addresses import is_git
@@ -73,12 +94,17 @@ class Erasure(Trust):
             yield "in teammates' revisions of this entry, each of which holds its whole text"
         if is_shared:
             yield "on teammates' machines until they sync, and on those of removed members"
+            yield "in what teammates wrote themselves: private entries, wiki edits and other files"
             yield "encrypted, in old bundles and in backups of a relay"
         for remote in self.remotes() if is_shared else ():
             if is_git(remote.url):
                 yield f"encrypted, at {remote.url} until the host prunes what no ref reaches"
         if source:
             yield f"in {source}, which it was imported from, and in git's history of that file"
-        yield "in the tasks that `context` has recorded, on any machine where one quoted it"
-        yield "in exports, backups of a store, shell history and assistants' transcripts"
+        usage = (local / "usage" for local in local_folders(self._checkout))
+        for store in (self._store.folder, self._personal.folder, *usage):
+            for folder in sorted(store.glob("damaged-*")):
+                yield f"in {folder}, which `doctor --repair` set aside: delete it"
+        yield "in JSON Lines exports, backups of a store, shell history and assistants' transcripts"
+        yield "in a recorded task or a draft that rewords it, or is made from a transcript later"
         yield "in the disk's free blocks, until they are reused"

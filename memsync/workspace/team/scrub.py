@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from memsync.log.chains import Log
+from memsync.log.record import DROPPED
 from memsync.workspace.project import Project
 from memsync.workspace.team.remote_list import site_of
 
@@ -10,6 +11,7 @@ from memsync.workspace.team.remote_list import site_of
 class Scrubbing(Project):
     def _scrub(self) -> None:
         """After an erase, here or by a teammate: leave its text in no view, cache or free page."""
+        self._remove_copies()
         self._personal.scrub()
         with self._store.read() as txn:  # every command asks, so before anything is imported
             if Log(txn).meta.get(b"scrub") is None:
@@ -25,3 +27,13 @@ class Scrubbing(Project):
             discard_mirrors(site_of(self._checkout, self._store.folder / "git"))
 
         Replica(self._store).scrub(clear_views)
+
+    def _remove_copies(self) -> None:
+        """The first half of a scrub, which may write to the team's log."""
+        with self._personal.reading() as personal, self._store.read() as txn:
+            txns = [txn, personal.log.txn] if personal else [txn]
+            if not any(any(Log(each).meta.items(DROPPED)) for each in txns):
+                return
+        from memsync.workspace.team.erased_copies import remove_copies
+
+        remove_copies(self)

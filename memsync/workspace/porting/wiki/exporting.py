@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,39 +17,66 @@ from memsync.brain.revision import is_entry_id
 from memsync.brain.state import tidy_text
 from memsync.brain.view import Row
 from memsync.errors import MemsyncError
-from memsync.files import disk_error, write_file
+from memsync.files import disk_error, read_notes, write_file
 from memsync.guides.tree import PAGES_MARK
+from memsync.ignores import NEVER_ENTERED, USUALLY_IGNORED
 from memsync.log.codec import digest
+from memsync.workspace.checkout import Checkout
 from memsync.workspace.porting.wiki.edits import Edits, short
-from memsync.workspace.porting.wiki.folder import INDEX, INDEX_MARK, LISTING, Folder
+from memsync.workspace.porting.wiki.folder import INDEX, INDEX_MARK, LISTING, Folder, is_wiki
 from memsync.workspace.porting.wiki.names import FOLDERS, name_in, on_any_disk, paths_of
 from memsync.workspace.porting.wiki.page import Page, render, values_of
 from memsync.workspace.project import Project, Views
 from memsync.workspace.results import FileChange
 
+_EXPORTED = "wikis.json"
 _NOT_OURS = "it is not one of this team's pages; import it, or move it"
 _INDEX_LINK = re.compile(r"\[\[[^\[\]\n]*+\]\]")
 
 
-def export(project: Project, path: Path, *, check: bool, remove: bool) -> list[FileChange]:
+def export(
+    project: Project, path: Path, *, check: bool, remove: bool, erased: Collection[str] = ()
+) -> list[FileChange]:
+    """`erased` names entries that have just lost revisions, whose pages are out of date."""
     with project._reading() as views:
         folder = Folder(path, project.root, views.team.log.team or b"")
-        plan = _Plan(folder, views, remove)
+        plan = _Plan(folder, views, remove, erased)
     changes = [
         FileChange(path=folder.shown(name), action=action, reason=reason)
         for name, (action, reason) in sorted(plan.actions.items())
     ]
     try:
         if not check:
+            if not remove:
+                _remember(project._checkout, folder.path)
             plan.carry_out()
     except OSError as error:
         raise disk_error(error.errno or 0, error.filename or path) from None
     return changes
 
 
+def wikis_of(checkout: Checkout) -> set[Path]:
+    """The wikis in a worktree, and those that its repository has exported anywhere else."""
+    found = {Path(path) for path in read_notes(checkout.local / _EXPORTED)}
+    for at, folders, files in os.walk(checkout.root):
+        folders[:] = set(folders) - NEVER_ENTERED - USUALLY_IGNORED
+        if LISTING in files:
+            found.add(Path(at))
+    return set(filter(is_wiki, found))
+
+
+def _remember(checkout: Checkout, path: Path) -> None:
+    """So that an erase finds it."""
+    known = read_notes(file := checkout.local / _EXPORTED)
+    if str(path) not in known:
+        with suppress(OSError):
+            write_file(file, json.dumps(known | {str(path): True}).encode())
+
+
 class _Plan:
-    def __init__(self, folder: Folder, views: Views, remove: bool) -> None:
+    def __init__(self, folder: Folder, views: Views, remove: bool, erased: Collection[str]) -> None:
         self._folder, self._team, self._remove = folder, views.team, remove
+        self._erased = {*erased, *verdicts_of(views.team.log).erasures}
         self._edits = Edits(folder, views.team, views.private.log.meta)
         self._links = Links(views.team)
         rows = [] if remove else [r for r in views.team.all() if r.active and r.state["text"]]
@@ -103,7 +131,7 @@ class _Plan:
             return True
         known = {short(node.id) for _, node in nodes_of(self._team, entry)}
         is_known = known.issuperset(page.values.get("memsync-revision", "").split())
-        return not is_known and entry not in verdicts_of(self._team.log).erased
+        return not is_known and entry not in self._erased
 
     def _place(self, row: Row) -> None:
         folder, name = self._folder, self._paths[row.id]

@@ -1,0 +1,146 @@
+"""The revisions that were just erased, which a store sets aside until their copies are gone."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from memsync.brain.erased_text import ErasedText
+from memsync.brain.graph import Graph
+from memsync.brain.history import History, read_revision
+from memsync.brain.judge import Erasure, verdicts_of
+from memsync.brain.merge import Merger
+from memsync.brain.proposals import Terms
+from memsync.brain.revision import Revision, is_entry_id
+from memsync.brain.state import State, field
+from memsync.brain.view import View
+from memsync.log.admission import dropped_records
+from memsync.log.chains import now
+from memsync.log.codec import Malformed
+from memsync.log.record import Record
+
+_LONGEST_WAIT = 86_400_000
+
+
+class _Aside(NamedTuple):
+    record: Record
+    revision: Revision
+    time: int
+
+
+class LateEdit(NamedTuple):
+    """What this device wrote on top of a revision, not knowing that it was erased."""
+
+    entry: str
+    merged: State | None  # with the entry as it is now; None if the two clash
+    new_lines: list[str]
+
+
+class Dropped:
+    """All that the erases in some logs mean for this replica."""
+
+    def __init__(self, views: Iterable[View], device: bytes) -> None:
+        self.text = ErasedText()
+        self.entries: set[str] = set()  # those that lost some revisions
+        self.shared: set[str] = set()  # of these, the team's
+        self.gone: set[str] = set()  # and those that lost all
+        self.revisions: set[str] = set()  # ids, in hex
+        self.tainted: set[str] = set()  # those of them that had words which were not kept
+        self.late_edits: list[LateEdit] = []
+        self.records: list[bytes] = []  # the ids of those that all this accounts for
+        self._device = device
+        for view in views:
+            by_entry: dict[str, list[_Aside]] = defaultdict(list)
+            for record, time in dropped_records(view.log):
+                try:
+                    found, _ = read_revision(view.log, record)
+                    by_entry[found.entry].append(_Aside(record, found, time))
+                except Malformed:  # what we could never read, we have not copied
+                    self.records.append(record.id)
+            for entry, aside in by_entry.items():
+                self._read(view, History(view, entry), aside)
+
+    def _read(self, view: View, history: History, aside: list[_Aside]) -> None:
+        verdicts = verdicts_of(view.log)
+        erasure = verdicts.erasures.get(history.entry, Erasure())
+        known = {each.revision.id: each.revision for each in aside}
+        # An erase travels ahead of the revision that it keeps, whose text is no secret.
+        accounted = {
+            *known,
+            *erasure.parents,
+            *history.hidden,
+            *(n.id for _, n in history.carriers),
+        }
+        if erasure.awaited - accounted and abs(now() - aside[0].time) < _LONGEST_WAIT:
+            return
+        self.records += [each.record.id for each in aside]
+        erased = {each.revision.id for each in aside if each.record.id not in verdicts.copies}
+        if not erased:
+            return
+        own = {each.revision.id for each in aside if each.record.header.signer == self._device}
+        for number, node in history.carriers:
+            known[node.id] = history.revision(node.id)
+            if view.log.get(number).header.signer == self._device:
+                own.add(node.id)
+        erased -= self._find_late_edits(history, erasure, known, own)
+        self.revisions.update(id_.hex() for id_ in erased)
+        self._learn(view, history, [known[id_].state for id_ in erased])
+        self.tainted.update(
+            id_.hex() for id_ in erased if self.text.shares_a_word(all_text(known[id_].state))
+        )
+
+    def _learn(self, view: View, history: History, erased: list[State]) -> None:
+        self.entries.add(history.entry)
+        if not view.log.is_local:
+            self.shared.add(history.entry)
+        if not history.nodes:
+            self.gone.add(history.entry)
+        kept = [history.state(id_) for id_ in history.nodes]
+        for target in filter(is_entry_id, {Terms.of(state).target for state in erased}):
+            kept += [row.state] if (row := view.row(target)) else []  # an edit repeats its target
+        self.text.add(
+            map(_own_words, erased),
+            (label for state in erased if state["kind"] != "handoff" for label in _labels(state)),
+            map(all_text, kept),
+        )
+
+    def _find_late_edits(
+        self, history: History, erasure: Erasure, known: dict[bytes, Revision], own: set[bytes]
+    ) -> set[bytes]:
+        """Notes this device's edits that the eraser had not seen. Returns those of any device."""
+        if not (heads := history.graph.heads()) or not history.hidden:
+            return set()
+        parents = erasure.bridged({id_: each.parents for id_, each in known.items()})
+        for id_ in history.nodes:
+            if known[id_].salt:  # it stands for an erased revision with the same state
+                erased = known.keys() & history.hidden
+                parents[id_] += tuple(old for old in erased if known[old].state == known[id_].state)
+        graph = Graph(parents)
+        seen = graph.ancestry(heads)
+        late = (graph.progeny(seen) - seen) & history.hidden
+        merger = Merger(graph, lambda id_: known[id_].state)
+        old_lines = {line for id_ in seen for line in known[id_].state["text"].split("\n")}
+        own = own & late
+        for tip in sorted(own - graph.ancestry(p for id_ in own for p in graph.parents[id_])):
+            state, is_disputed = merger.merge((*heads, tip))
+            lines = [line for line in known[tip].state["text"].split("\n") if line not in old_lines]
+            self.late_edits.append(LateEdit(history.entry, None if is_disputed else state, lines))
+        return late
+
+
+def all_text(state: State) -> str:
+    """Every field in which someone may have typed a secret."""
+    return "\n".join((state["text"], *_labels(state)))
+
+
+def _labels(state: State) -> Iterator[str]:
+    yield from filter(None, (state.get("title"), state.get("key"), *field(state, "tags")))
+    if "proposal" in state:
+        yield from Terms.of(state).evidence
+
+
+def _own_words(state: State) -> str:
+    """Its text, less the heading that all handoffs of a branch share."""
+    text: str = state["text"]
+    return (text.partition("\n\n")[2] or text) if state["kind"] == "handoff" else text

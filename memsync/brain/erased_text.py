@@ -1,0 +1,143 @@
+"""Recognises erased text where it is quoted, whatever its case, punctuation or escaping.
+
+Nobody tells us which part of an entry was the secret. So we look for its sentences, for what was
+edited out of it, and for words that look like a credential, but not for its ordinary words.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import Any
+
+from memsync.brain.secrets import find_secrets
+
+PLACEHOLDER = "[erased]"
+
+Phrase = tuple[str, ...]
+
+_WORD = re.compile(r"[^\W_]+")
+_SENTENCE_END = re.compile(r"\n|(?<=[.!?])\s|[。！？]")
+_NAMED_SECRET = re.compile(
+    r"\b(?:pass(?:word|phrase)|secret|token|key|code|pin)\s*(?:is\s|[:=])\s*(\S+(?: \S+)?)$", re.I
+)
+_SHORTEST_SENTENCE, _WINDOW = 4, 8  # words; a longer sentence is also found by any run of 8
+_SHORTEST_PHRASE, _SHORTEST_CODE, _SHORTEST_RANDOM = 7, 6, 10  # characters
+
+
+class ErasedText:
+    def __init__(self) -> None:
+        self._phrases: dict[str, set[Phrase]] = defaultdict(set)  # by first word
+        self._unmistakable: set[Phrase] = set()
+        self._words: set[str] = set()
+        self._lines: set[str] = set()
+
+    def add(self, texts: Iterable[str], labels: Iterable[str], kept: Iterable[str]) -> None:
+        """Learn one entry's erased texts, and its titles and tags, less what is in `kept`."""
+        texts, labels, kept = set(texts), set(labels), set(kept)
+        still_said = " | ".join(f" {' '.join(_words(text))} " for text in kept)
+        kept_words = set(still_said.split())
+        lines = _lines(texts | labels) - _lines(kept)
+        sure = {words for text in texts if len(words := _words(text)) >= _SHORTEST_SENTENCE}
+        likely = {words for text in texts if _length(words := _words(text)) >= _SHORTEST_PHRASE}
+        for text in texts | labels:
+            sure.update(_words(text[found.start : found.end]) for found in find_secrets(text))
+        for sentence in (part for line in lines for part in _SENTENCE_END.split(line)):
+            words = _words(sentence)
+            sure.update((word,) for word in words if _is_code(word, _SHORTEST_RANDOM))
+            likely.update(_runs(words), _odd_phrases(sentence))
+            for is_kept, group in groupby(words, kept_words.__contains__) if kept else ():
+                if not is_kept and _length(run := tuple(group)) >= _SHORTEST_PHRASE:
+                    likely.add(run)
+            self._words.update(set(words) - kept_words)
+        for phrase in sure | likely:
+            if phrase and f" {' '.join(phrase)} " not in still_said:
+                self._phrases[phrase[0]].add(phrase)
+        self._unmistakable |= sure
+        self._lines |= lines
+
+    def is_in(self, text: str) -> bool:
+        return any(self._matches(_words(text)))
+
+    def is_copied_in(self, text: str) -> bool:
+        """Whether `text` surely has the secret, or is mostly made of erased text."""
+        words, covered = _words(text), set[int]()
+        for start, end in self._matches(words):
+            if words[start:end] in self._unmistakable:
+                return True
+            covered.update(range(start, end))
+        return 2 * len(covered) > len(words)
+
+    def shares_a_word(self, text: str) -> bool:
+        return not self._words.isdisjoint(_words(text))
+
+    def shares_a_line(self, text: str) -> bool:
+        return not self._lines.isdisjoint(_lines([text]))
+
+    def redact(self, text: str, *, every_word: bool = False) -> str:
+        """`text` with a placeholder for each quotation or, if asked, for every erased word."""
+        words = _words(text)
+        hit = {at for start, end in self._matches(words) for at in range(start, end)}
+        hit.update(at for at, word in enumerate(words) if every_word and word in self._words)
+        places = [found.span() for found in _WORD.finditer(text)] if hit else []
+        parts: list[str] = []
+        done = 0
+        for at in sorted(hit):
+            start, end = places[at]
+            if at - 1 not in hit or "\n" in text[done:start]:
+                parts += text[done:start], PLACEHOLDER
+            done = end
+        return "".join(parts) + text[done:]
+
+    def redact_all(self, value: Any) -> Any:
+        """The same, for every string in nested lists and maps."""
+        if isinstance(value, dict):
+            return {name: self.redact_all(each) for name, each in value.items()}
+        if isinstance(value, list | tuple):
+            return type(value)(map(self.redact_all, value))
+        return self.redact(value) if isinstance(value, str) else value
+
+    def _matches(self, words: Phrase) -> Iterator[tuple[int, int]]:
+        for start, word in enumerate(words):
+            for phrase in self._phrases.get(word, ()):
+                if words[start : start + len(phrase)] == phrase:
+                    yield start, start + len(phrase)
+
+
+def _words(text: str) -> Phrase:
+    return tuple(map(str.casefold, _WORD.findall(text)))
+
+
+def _lines(texts: Iterable[str]) -> set[str]:
+    return {line.strip() for text in texts for line in text.split("\n") if _WORD.search(line)}
+
+
+def _length(words: Phrase) -> int:
+    return sum(map(len, words))
+
+
+def _runs(sentence: Phrase) -> Iterator[Phrase]:
+    # Chinese and Japanese have no spaces, so that a whole clause counts as one word.
+    if len(sentence) >= _SHORTEST_SENTENCE or not "".join(sentence).isascii():
+        for start in range(max(len(sentence) - _WINDOW, 0) + 1):
+            if _length(run := sentence[start : start + _WINDOW]) >= _SHORTEST_PHRASE:
+                yield run
+
+
+def _is_code(word: str, shortest: int) -> bool:
+    return len(word) >= shortest and word.isascii() and any(map(str.isdigit, word))
+
+
+def _odd_phrases(sentence: str) -> Iterator[Phrase]:
+    """What may be a password: `hunter2`, `lime-heron-lamp`, or whatever follows "password is"."""
+    if named := _NAMED_SECRET.search(sentence):
+        yield _words(named[1])
+    for chunk in sentence.split():
+        words, bare = _words(chunk), chunk.strip(".,:;()`'\"")
+        yield from ((word,) for word in words if _is_code(word, _SHORTEST_CODE))
+        is_odd = len(words) > 2 or bare.isupper() or _is_code(bare, _SHORTEST_RANDOM)
+        is_path_or_date = "/" in bare or "." in bare or not any(map(str.isalpha, bare))
+        if is_odd and not is_path_or_date and len(bare) >= _SHORTEST_RANDOM:
+            yield words

@@ -1,0 +1,55 @@
+"""After an erase, takes its text out of the files that we keep for editors."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from memsync.brain.erased_text import ErasedText
+from memsync.editors.capture import FOLDER
+from memsync.editors.exports import Exporter
+from memsync.editors.exports.pages import Pages
+from memsync.editors.mirror import ACK, ENTRIES, Mirror
+from memsync.files import read_notes, write_file
+from memsync.workspace.checkout import Checkout
+from memsync.workspace.project import silent
+
+
+def refresh_exports(checkout: Checkout, is_outdated: Callable[[str], bool]) -> None:
+    """Export again, but only if what we wrote in some file is outdated."""
+    exporter, pages = Exporter(checkout, via="cli", progress=silent), Pages(checkout.root)
+    if any(
+        is_outdated(pages.at(file.path).generated) for file in exporter.export(check=True).files
+    ):
+        exporter.export()
+
+
+def scrub_mirror(checkout: Checkout, text: ErasedText) -> None:
+    mirror = Mirror(checkout, via="cli", progress=silent)
+    _redact(mirror.journal, text, "acks")
+    if mirror.folder.exists():
+        mirror.check()
+        if (mirror.folder / ENTRIES).exists():
+            mirror.publish()
+        if not (mirror.folder / ACK).is_symlink():
+            _redact(mirror.folder / ACK, text, "id", "error", "results", "earlier")
+
+
+def scrub_capture(local: Path, text: ErasedText) -> None:
+    """What is noted of each session, and the last messages that wait to be read."""
+    with suppress(FileNotFoundError):
+        for file in list((local / FOLDER).iterdir()):
+            if file.suffix in (".session", ".job", ".begun"):
+                _redact(file, text, "notes", "last_message")
+            elif file.suffix == ".tmp":  # from a write that was cut short
+                file.unlink(missing_ok=True)
+
+
+def _redact(file: Path, text: ErasedText, *names: str) -> None:
+    """In those fields of a JSON object."""
+    old = read_notes(file)
+    new = old | {name: text.redact_all(old[name]) for name in names if name in old}
+    if new != old:
+        write_file(file, json.dumps(new).encode())

@@ -1,0 +1,160 @@
+"""Finds and removes the copies of erased text that memsync keeps outside the erased records.
+
+Every step can be repeated, and the erased records are forgotten only after the last one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memsync import ignores
+from memsync.brain.catchup import catch_up
+from memsync.brain.copies import erase_local_copies, erase_team_copies, keep_late_edits
+from memsync.brain.dropped import Dropped
+from memsync.brain.view import View
+from memsync.editors import scrubbing
+from memsync.errors import MemsyncError
+from memsync.files import FULL, disk_error, read_text
+from memsync.guides.gather import MAX_FILE
+from memsync.guides.promoted import mark
+from memsync.guides.tree import Tree
+from memsync.log.admission import dropped_records, forget_dropped
+from memsync.log.chains import Log, local_logs
+from memsync.log.store import Store
+from memsync.workspace.checkout import Checkout
+from memsync.workspace.packets.usage import Usage
+from memsync.workspace.porting.wiki.exporting import export, wikis_of
+from memsync.workspace.porting.wiki.folder import INDEX, Folder
+from memsync.workspace.project import Project, silent
+from memsync.workspace.sessions import hook_log
+from memsync.workspace.stores import checkouts_of, local_folders
+
+if TYPE_CHECKING:
+    from memsync.context.learning.ledger import Use
+
+
+def remove_copies(project: Project) -> None:
+    dropped = _scrub_entries(project)
+    if dropped.revisions:
+        for local in local_folders(project._checkout):
+            _scrub_local(local, dropped)
+        for checkout in checkouts_of(project._checkout):
+            _scrub_checkout(checkout, dropped)
+        _scrub_logs(project._store.folder, "daemon.log*", dropped)
+    if dropped.records:
+        with project._store.write() as txn, project._personal.writing() as personal:
+            forget_dropped(txn, dropped.records)
+            if personal and any(dropped_records(personal.log)):
+                forget_dropped(personal.log.txn, dropped.records)
+
+
+def _scrub_entries(project: Project) -> Dropped:
+    device = project._device.public
+    with project._writing() as here, project._with_personal(here) as views:
+        txn = views.team.log.txn
+        local = [View(Log(txn, name)) for name in local_logs(txn)]
+        local += [views.personal] if views.personal and not project._personal.trouble else []
+        for view in local:
+            catch_up(view)
+        editor = partial(project._editor, views, allow_secret=True)
+        # Private text is no reason to write to the team's log.
+        if (shared := Dropped([views.team], device)).revisions:
+            erase_team_copies(editor(views.team), shared, is_eraser=False)
+            keep_late_edits(editor(views.team), editor(views.private), shared)
+        dropped = Dropped([views.team, *local], device)  # with the copies that were just erased
+        for view in local if dropped.revisions else ():
+            erase_local_copies(editor(view), dropped)
+    return dropped
+
+
+def _scrub_local(local: Path, dropped: Dropped) -> None:
+    """One repository's recorded tasks, capture state and log."""
+
+    def task_of(use: Use) -> str:
+        brought = {credit.subject.partition("@")[0] for credit in use.credits}
+        return dropped.text.redact(use.task, every_word=not brought.isdisjoint(dropped.entries))
+
+    with _if_possible(local):
+        if Store.exists(local / "usage"):
+            with Usage(local).ledger(write=True) as ledger:
+                ledger.rewrite_tasks(task_of)
+            Store(local / "usage").compact()
+    with _if_possible(local):
+        scrubbing.scrub_capture(local, dropped.text)
+    _scrub_logs(local, hook_log.NAME, dropped)
+
+
+def _scrub_logs(folder: Path, pattern: str, dropped: Dropped) -> None:
+    for file in folder.glob(pattern):
+        with _if_possible(file):
+            old = file.read_text("utf-8", "replace")
+            if (new := dropped.text.redact(old)) != old:
+                file.write_text(new, "utf-8")  # in place, as the daemon keeps its log open
+
+
+def _scrub_checkout(checkout: Checkout, dropped: Dropped) -> None:
+    """One worktree's caches, mirror, exports and wikis."""
+
+    def is_outdated(block: str) -> bool:
+        marks = filter(None, map(mark, dropped.shared))
+        return any(each in block for each in marks) or dropped.text.is_in(block)
+
+    with _if_possible(checkout.notes):
+        (checkout.notes / "doubts").unlink(missing_ok=True)  # it has names from entries
+    with _if_possible(checkout.root):
+        scrubbing.scrub_mirror(checkout, dropped.text)
+    if not dropped.shared:  # only the team's are ever exported
+        return
+    with _if_possible(checkout.root):
+        scrubbing.refresh_exports(checkout, is_outdated)
+    for path in wikis_of(checkout):
+        with _if_possible(path):
+            project = Project(checkout, via="cli", progress=silent)
+            if not dropped.shared.isdisjoint(_wiki(project, path).exported):
+                export(project, path, check=False, remove=False, erased=dropped.shared)
+
+
+def files_holding(project: Project, dropped: Dropped) -> set[Path]:
+    """The instruction files, wiki pages and mirror requests that have the text, in any worktree."""
+    files: set[Path] = set()
+    for checkout in checkouts_of(project._checkout):
+        (tree := Tree(str(checkout.root))).update()
+        names = (*tree.files(), f"{ignores.MIRROR}/pending.json")
+        files.update(checkout.root / name for name in names)
+        for path in wikis_of(checkout):
+            with suppress(MemsyncError):
+                wiki = _wiki(project, path)
+                files.update(wiki.path / name for name in (*wiki.pages, *wiki.faults, INDEX))
+    project._repo.refresh()
+    files.update(project.root / section.source for section in project._repo.sections().values())
+    marks = [*filter(None, map(mark, dropped.gone))]  # by which `promote` names an entry
+
+    def holds(file: Path) -> bool:
+        with suppress(MemsyncError):
+            text = "" if file.is_symlink() else read_text(file, MAX_FILE)
+            return dropped.text.is_in(text) or any(each in text for each in marks)
+        return False
+
+    return set(filter(holds, files))
+
+
+def _wiki(project: Project, path: Path) -> Folder:
+    with project._store.read() as txn:
+        return Folder(path, project.root, Log(txn).team)
+
+
+@contextmanager
+def _if_possible(place: Path) -> Iterator[None]:
+    """A damaged or read-only place stops no other. After a full disk, it is all tried again."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in FULL:
+            raise disk_error(error.errno, place) from None
+    except MemsyncError as error:
+        if error.code == "disk_full":
+            raise
