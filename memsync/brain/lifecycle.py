@@ -73,6 +73,11 @@ def is_core(state: State) -> bool:
     return bool(state.get("pinned")) or (kind is not None and kind.memory == "core")
 
 
+def is_binding(state: State) -> bool:
+    """Whether it is locked or pinned. Where room is short, such an entry gives way to no other."""
+    return bool(state.get("locked") or state.get("pinned"))
+
+
 def is_lasting(kind: str) -> bool:
     """Whether entries of this kind stay true until someone changes them, unlike episodic ones."""
     return kind not in KINDS or KINDS[kind].memory != "episodic"

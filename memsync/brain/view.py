@@ -188,9 +188,11 @@ class View:
             return self._listed(b"G" + GROUPS[group], 12)
         return self._listed(b"G" + GROUPS[group] + mark(layer), 4)
 
-    def group_size(self, group: str, layer: str) -> int:
-        """Counts a layer's entries in a group without reading them."""
-        return sum(1 for _ in self.index.items(b"G" + GROUPS[group] + mark(layer)))
+    def ids_in_group(self, group: str, layer: str) -> list[str]:
+        """For counting entries without reading them."""
+        return [
+            rest[4:].decode() for rest, _ in self.index.items(b"G" + GROUPS[group] + mark(layer))
+        ]
 
     def handoffs(self, tag: str) -> Iterator[Row]:
         """The active handoffs that have this tag."""

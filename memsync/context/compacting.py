@@ -16,7 +16,13 @@ def compacted(routed: Iterable[Routed]) -> list[Routed]:
     kept = []
     for each in sorted(routed, key=lambda r: (r.entry.updated, r.entry.id), reverse=True):
         kind = each.entry.kind
-        if kind not in _KEPT or each.reason.startswith("matches"):
+        is_addressed = kind == "handoff" and any(tag.startswith("to:") for tag in each.entry.tags)
+        if (
+            kind not in _KEPT
+            or each.is_binding
+            or is_addressed
+            or each.reason.startswith("matches")
+        ):
             kept.append(each)
             continue
         whole, most = _KEPT[kind]

@@ -109,7 +109,9 @@ def pack(
     entries: Sequence[Recalled],
     doubter: Doubter = lambda _: (),
     steering: Steering | None = None,
+    unread: int = 0,
 ) -> Compiled:
+    """`unread` is how many core entries are not even among `entries`."""
     budget = request.budget - min(_MARGIN, request.budget // 8)
     routed = route(entries, request.task)
     routed = compacted(request.work.with_gotchas(routed, entries) if request.work else routed)
@@ -133,9 +135,9 @@ def pack(
         for forms in (remembered, shown)
         if forms
     )
-    core = {each.entry.id for each in routed if each.worth >= ALWAYS}
+    core = {each.entry.id for each in routed if each.worth >= ALWAYS or each.is_binding}
     core.difference_update(each.item.id for each in chosen)
-    left_out = sum(offer[0].item.id in core for offer in of_entries)
+    left_out = unread + sum(offer[0].item.id in core for offer in of_entries)
     lacking = [f"{left_out:,} of the core entries"] * bool(left_out)
     lacking += _too_long(view, code, shown, steering)
     warnings = [f"{what} did not fit; give a larger budget" for what in lacking]
@@ -161,15 +163,20 @@ def _too_long(
 def _fit_entries(
     routed: list[Routed], room: int, for_code: int, has_task: bool, offered: list[Offer]
 ) -> list[Form]:
-    """The core first, then what the task calls for, then the rest."""
+    """Locks and pins first, then the core, then what the task calls for, then the rest."""
     by_id = {each.entry.id: each for each in routed}
-    groups: tuple[list[Offer], ...] = ([], [], [])
+    groups: tuple[list[Offer], ...] = ([], [], [], [])
     for offer in offered:
         each = by_id[offer[0].item.id or ""]
-        groups[0 if each.worth >= ALWAYS else 1 if each.is_asked_for else 2].append(offer)
-    core, asked, rest = groups
+        place = (each.is_binding, each.worth >= ALWAYS, each.is_asked_for, True).index(True)
+        groups[place].append(offer)
+    binding, core, asked, rest = groups
     spared = min(for_code, max(0, room - _FOR_ENTRIES))
-    chosen = fit(core, room - min(spared, int(room * _FOR_CODE_BESIDE_CORE)))
+    chosen = _fit_all(binding, room)
+    if len(chosen) < len(binding):
+        return chosen
+    left = room - sum(each.tokens for each in chosen)
+    chosen += fit(core, left - min(spared, int(room * _FOR_CODE_BESIDE_CORE)))
     spare = room - sum(each.tokens for each in chosen)
     left = spare - min(spared, int(room * _FOR_CODE))
     # However large the core, what bears on this very task gets in.
@@ -180,6 +187,18 @@ def _fit_entries(
             left, max(int(room * _FOR_THE_UNASKED), min(room // 3, _FOR_ENTRIES), left - for_code)
         )
     return chosen + more + fit(rest, left)
+
+
+def _fit_all(offered: list[Offer], room: int) -> list[Form]:
+    """As many entries as fit in their shortest form, and then as many of those whole."""
+    chosen = fit([offer[-1:] for offer in offered], room)
+    room -= sum(each.tokens for each in chosen)
+    wholes = {offer[0].item.id: offer[0] for offer in offered}
+    for at, short in enumerate(chosen):
+        whole = wholes[short.item.id]
+        if whole.tokens - short.tokens <= room:
+            chosen[at], room = whole, room - whole.tokens + short.tokens
+    return chosen
 
 
 def _entry_offer(routed: Routed) -> Offer:

@@ -23,6 +23,10 @@ class Routed(NamedTuple):
     is_asked_for: bool = True  # if not, it only fills a small share of the packet
     in_brief: bool = False
 
+    @property
+    def is_binding(self) -> bool:
+        return self.entry.locked or self.entry.pinned
+
 
 def route(recalled: Iterable[Recalled], task: Task) -> list[Routed]:
     routed = []

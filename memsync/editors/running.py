@@ -20,7 +20,7 @@ from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.workspace import Workspace
 from memsync.workspace.sessions.drafting import changed_files, notes_after
-from memsync.workspace.sessions.handoffs import ACCEPTED
+from memsync.workspace.sessions.handoffs import ACCEPTED, more_open
 
 _TYPED, _SENT = ("SIGINT", "SIGQUIT"), ("SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
 
@@ -52,7 +52,10 @@ def run(
         }
         try:
             # If it is pasted into a prompt, capture will not take it for the user's words.
-            file.write_text(wrapped(inert(accepted.text)) if accepted else "", "utf-8")
+            more = more_open(len(workspace._open_handoffs()))
+            file.write_text(
+                wrapped(inert(accepted.text), "\n\n", more) if accepted else "", "utf-8"
+            )
             if accepted:
                 show(accepted)
             status = _wait_for(program, command, env, stdout)
@@ -81,7 +84,10 @@ def status_of(command: Sequence[str], *, stdout: int | None = None) -> int:
 
 def _reopened(workspace: Workspace, accepted: Entry) -> Entry:
     """The command failed before it did anything, so the work is still to be taken over."""
-    return workspace._open_handoff() or workspace.restore(accepted.id)
+    private = [each for each in workspace._open_handoffs() if each.scope == "private"]
+    if accepted.scope == "private" and private:  # it was replaced meanwhile
+        return private[0]
+    return workspace.restore(accepted.id)
 
 
 def _wait_for(program: str, command: Sequence[str], env: dict[str, str], stdout: int | None) -> int:

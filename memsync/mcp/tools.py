@@ -152,7 +152,11 @@ def handoff(brain: Assistant, accept: bool = False, **notes: Any) -> str:
     found = brain.accept_handoff() if accept else brain._open_handoff()
     if found is None:
         return "There is no open handoff."
-    return "Accepted.\n" * accept + _page(found._replace(status="active"), 0)
+    others = [each.id[:8] for each in brain._open_handoffs() if each.id != found.id]
+    more = (
+        f"\n\n{len(others)} more open, for memory_get: {', '.join(others[:50])}" if others else ""
+    )
+    return "Accepted.\n" * accept + _page(found._replace(status="active"), 0) + more
 
 
 @tool(reads_only=True)

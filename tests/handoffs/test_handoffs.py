@@ -1,6 +1,7 @@
 import os
 import pty
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from memsync.guides.transcripts import Turn
 from memsync.workspace.sessions import handoffs
 from memsync.workspace.sessions.drafting import followed
 from memsync.workspace.sessions.handoff_text import Notes
+from tests.editors.hooking import told
 from tests.handoffs.sessions import KEY, append, said, used
 from tests.kit import BIN, git, write
 
@@ -77,7 +79,6 @@ def test_detached_worktrees_and_folders_outside_git_have_their_own(ana, tmp_path
 def test_an_addressed_handoff_is_open_only_to_that_teammate_on_any_branch(ana, ben):
     ana.brain.sync()
     git(ana.repo, "checkout", "-q", "-b", "refunds")
-    ana.brain.write_handoff("First try", to="ben")
     entry = ana.brain.write_handoff("Yours now", to="BEN")
     assert ana.brain._open_handoff() is None and "Yours now" not in ana.brain.context().text
     ana.brain.sync(), ben.brain.sync()
@@ -86,6 +87,54 @@ def test_an_addressed_handoff_is_open_only_to_that_teammate_on_any_branch(ana, b
     assert taken.id == entry.id and "from ana to ben on branch refunds" in taken.text
     ben.brain.sync(), ana.brain.sync()
     assert active(ana) == []
+
+
+def test_every_addressed_handoff_stays_open_until_it_is_accepted(ana, ben, person):
+    cy = person("cy").join(ana.brain.invite().invite)
+    ana.brain.sync()
+    write(ben.repo, {"own.py": ""})
+    ben.brain.finalize_handoff()
+    cy.brain.write_handoff("From cy", to="ben")
+    for text in ("Rotate keys", "Fix refunds"):
+        ana.brain.write_handoff(text, to="ben")
+    for number in range(201):
+        ana.brain.write_handoff(f"Job {number}", to="cy")
+    for who in (ana, cy, ben):
+        who.brain.sync()
+    texts = ("Fix refunds", "Rotate keys", "From cy", "own.py")
+    for shown in (told(ben, "session-start"), ben.run("handoff").stdout, ben.brain.context().text):
+        assert all(text in shown for text in texts[:3]) and "Job" not in shown
+    assert "own.py" in told(ben, "session-start", "another")
+    assert re.search(
+        r"Up to 1\d\d more entries did not fit: see `memsync handoff`", told(cy, "session-start")
+    )
+    assert len(ben.json("handoff")["others"]) == 3
+    failed = ben.run("run", "--", "sh", "-c", 'cat "$MEMSYNC_HANDOFF"; exit 3', status=3)
+    assert texts[0] in failed.stdout and "3 more handoffs are open" in failed.stdout
+    assert "3 more handoffs are open" in ben.run("handoff", "accept").stderr
+    assert all(text in ben.brain.accept_handoff().text for text in texts[1:])
+    assert ben.brain.accept_handoff() is None
+
+
+@pytest.mark.parametrize("leave", [("-b", "work"), ("--detach",)])
+def test_two_clones_that_share_a_private_log_keep_their_own_handoffs(ana, tmp_path, leave):
+    commit(ana)
+    git(tmp_path, "clone", "-q", ana.repo, "second")
+    git(ana.repo, "checkout", "-q", "-b", "only-here")
+    draft = ana.brain.finalize_handoff()
+    other = ana.open()
+    clone = tmp_path / "second"
+    other._checkout = other._checkout._replace(cwd=clone, root=clone, git_dir=clone / ".git")
+    for repo in (ana.repo, clone):
+        git(repo, "checkout", "-q", *leave)
+    ours, theirs = (brain.finalize_handoff() for brain in (ana.brain, other))
+    assert ours.text == theirs.text and set(active(ana)) == {draft.id, ours.id, theirs.id}
+    ours = ana.brain.write_handoff("First clone")
+    assert other._open_handoff().id == theirs.id
+    theirs = other.write_handoff("Second clone")
+    assert [each.id for each in ana.brain._open_handoffs()] == [ours.id]
+    shutil.rmtree(clone)
+    assert [each.id for each in ana.brain._open_handoffs()] == [theirs.id, ours.id]
 
 
 @pytest.mark.parametrize(

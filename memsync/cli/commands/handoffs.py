@@ -21,8 +21,17 @@ def handoff() -> Reply:
 
 @command("handoff show", examples=[""])
 def show() -> Reply:
-    """Show the open handoff, and leave it open."""
-    return _shown("open", workspace()._open_handoff(), _NONE_OPEN)
+    """Show the open handoffs, and leave them open."""
+    found = workspace()._open_handoffs()
+
+    def render(screen: Screen) -> None:
+        for entry in found:
+            if entry is not found[0]:
+                screen.line()
+            _render(screen, "open", entry)
+
+    data = {"entry": found[0] if found else None, "others": found[1:]}
+    return Reply(data, render, [] if found else [_NONE_OPEN])
 
 
 @command(
@@ -50,8 +59,13 @@ def write(
 
 @command("handoff accept", examples=[""])
 def accept() -> Reply:
-    """Print the open handoff, and close it."""
-    return _shown("accepted", workspace().accept_handoff(), _NONE_OPEN)
+    """Print the first open handoff, and close it."""
+    from memsync.workspace.sessions.handoffs import more_open
+
+    brain = workspace()
+    reply = _shown("accepted", brain.accept_handoff(), _NONE_OPEN)
+    more = more_open(sum(each.status == "active" for each in brain._open_handoffs()))
+    return reply._replace(notes=[more]) if more else reply
 
 
 @command(

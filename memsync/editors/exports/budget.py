@@ -32,13 +32,15 @@ def body(layer: str, items: Sequence[Item], room: int = CAP, *, usage: bool = Tr
     parts += [_USAGE] * (usage and layer == ".")
     room -= MARKERS + size("\n\n".join([*parts, _left_out(len(items))]))
     lines, left = _MOST_LINES - _USAGE.count("\n"), 0
-    for item in items:
+    texts: dict[Item, str] = {}
+    for item in sorted(items, key=lambda item: not item.is_binding):
         text = item.render(3, layer) if len(item.entry.text) < room and lines > 3 else None
         if text and size(text) + 4 <= room and text.count("\n") + 2 <= lines:
-            parts.append(text)
+            texts[item] = text
             room, lines = room - size(text) - 4, lines - text.count("\n") - 2
         else:
             left += 1
+    parts += (texts[item] for item in items if item in texts)
     return "\n\n".join(parts + [_left_out(left)] * bool(left))
 
 
@@ -51,10 +53,15 @@ def chained(layers: Mapping[str, Sequence[Item]], own: Mapping[str, int]) -> dic
     """A body for each layer, so that every chain from the root down fits with the user's text.
 
     `own` is the size of that text in each folder. Blocks in one chain share its room evenly, and
-    one that needs less leaves the rest to the others.
+    one that needs less leaves the rest to the others. Locks and pins get their room first.
     """
     bodies = {layer: body(layer, items) for layer, items in layers.items()}
     needs = {layer: size(text) + MARKERS + 100 for layer, text in bodies.items()}
+    binding = {
+        layer: size(body(layer, kept)) + MARKERS + 100 if kept else 0
+        for layer, items in layers.items()
+        for kept in [[item for item in items if item.is_binding]]
+    }
     chains: dict[str, list[list[str]]] = {}
     for chain in map(layers_above, {*layers, *own}):
         for folder in chain:
@@ -67,8 +74,16 @@ def chained(layers: Mapping[str, Sequence[Item]], own: Mapping[str, int]) -> dic
             if free < _LEAST and chain[-1] != layer:
                 shares.append(_CROWDED)  # that folder is over anyway, and must not starve the rest
             else:
-                waiting = [needs[at] for at in chain if at in needs and at not in used]
-                shares.append(_share(free - sum(used.get(at, 0) for at in chain), waiting))
+                waiting = [at for at in chain if at in needs and at not in used]
+                free -= sum(used.get(at, 0) for at in chain)
+                spare = free - sum(binding[at] for at in waiting)
+                if spare < 0:
+                    shares.append(
+                        _share(free, [binding[at] for at in waiting]) * bool(binding[layer])
+                    )
+                else:
+                    rest = [max(needs[at] - binding[at], 0) for at in waiting]
+                    shares.append(binding[layer] + _share(spare, rest))
         # Past Codex's cut a block costs it nothing, and other editors still read it.
         is_past = sum(own.get(at, 0) + used.get(at, 0) for at in layers_above(layer)) >= CAP
         if min(shares) < needs[layer] and not is_past:

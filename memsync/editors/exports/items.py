@@ -28,6 +28,10 @@ class Item:
         self._rendered: dict[tuple[int, str], str] = {}
 
     @property
+    def is_binding(self) -> bool:
+        return self.entry.locked or self.entry.pinned
+
+    @property
     def rank(self) -> tuple[object, ...]:
         entry = self.entry
         kind = _ORDER.index(entry.kind) if entry.kind in _ORDER else len(_ORDER)

@@ -22,7 +22,8 @@ def mark(entry: Entry) -> bytes:
 class Part:
     """Entries under a heading, as many as fit in `room` bytes.
 
-    One that is over `longest`, or does not fit whole, is cut to its first line.
+    One that is over `longest`, or does not fit whole, is cut to its first line. With no
+    `longest`, every entry gets a line before any gets more.
     """
 
     def __init__(
@@ -31,27 +32,37 @@ class Part:
         entries: Iterable[Entry],
         *,
         room: int,
-        longest: int,
+        longest: int | None = None,
         whole: Callable[[Entry], str] = in_full,
     ) -> None:
-        self._heading = f"{heading}\n\n"
+        self._heading = heading and f"{heading}\n\n"
         self.blocks: dict[str, str] = {}  # by id
         self.whole: list[Entry] = []
         self.misses = 0
         room -= size(self._heading)
+        shortened = []
         for entry in entries:
             if entry.id in self.blocks:
                 continue
-            block = inert(whole(entry))
-            if size(block) <= min(room, longest):
-                self.whole.append(entry)
-            elif size(block := inert(in_brief(entry))) > room:
+            block = full = inert(whole(entry))
+            if size(full) > min(room, longest or 0):
+                block = min(full, inert(in_brief(entry)), key=size)
+            if size(block) > room:
                 self.misses += 1
                 if self.misses == _MISSES:
                     break
                 continue
             self.blocks[entry.id] = block
             room -= size(block)
+            if block is full:
+                self.whole.append(entry)
+            elif longest is None:
+                shortened.append((entry, full))
+        for entry, full in shortened:
+            if (more := size(full) - size(self.blocks[entry.id])) <= room:
+                self.blocks[entry.id] = full
+                self.whole.append(entry)
+                room -= more
 
     def drop(self, ids: Iterable[str]) -> None:
         for id_ in ids:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import Any
 
 from memsync.brain.entry import Entry
 from memsync.context.wording import first_words, in_full
 from memsync.editors.hooks.loaded import Loaded
-from memsync.editors.hooks.message import Part, mark, room_beside, wrapped
+from memsync.editors.hooks.message import MAX_BYTES, Part, mark, room_beside, wrapped
 from memsync.log.chains import now
 from memsync.log.codec import digest
+from memsync.words import plural
 from memsync.workspace.packets.usage import Session
 from memsync.workspace.project import Views
 from memsync.workspace.sessions.briefing import MOST_COUNTED, Briefing
@@ -19,7 +21,8 @@ _FORGETTING = ("compact", "clear")
 _TWIN = 10_000  # milliseconds within which a second start is the same one, told twice
 _AT_A_PROMPT = 3
 _INTRO = "These entries are from the team's shared memory, memsync.\n\n"
-_MORE = "More entries hold here than fit: `memsync effective` lists them.\n\n"
+_CORE = "What holds in this folder, most important first:"
+_COUNTS = " " * 200  # room that is kept for saying what did not fit
 
 
 class Telling:
@@ -50,45 +53,61 @@ class Telling:
         asked = self._hash(prompt)
         brought = session.prompt[1] if session.prompt[0] == asked else ()
         found = self._brain.bearing_on(self._views, prompt)
+        binding = list(self._new(self._brain.binding_for(self._views, prompt)))
         best = islice((e for e in found if e.id in brought or self._is_new(e)), _AT_A_PROMPT)
-        fresh = list(self._new(best))
+        fresh = list({e.id: e for e in (*binding, *self._new(best))}.values())
         heading = "These entries in the team's shared memory, memsync, may bear on this prompt."
-        part = Part(heading, fresh, room=room_beside() // 2, longest=1500)
+        if binding:
+            part = Part(heading, fresh, room=room_beside(_COUNTS))
+        else:
+            part = Part(heading, fresh, room=room_beside() // 2, longest=1500)
         if part.blocks:
             session.prompt = asked, (*brought, *part.blocks)
             session.sent.update((e.id, mark(e)) for e in fresh if e.id in part.blocks)
             self._brain.note_used(entry for entry in fresh if entry.id in part.blocks)
-        return wrapped(part)
+        return wrapped(part, _left_out(len(fresh) - len(part.blocks), "search WORDS"))
 
     def _briefing(self) -> str:
-        from memsync.workspace.sessions.handoffs import open_handoff
+        from memsync.workspace.sessions.handoffs import open_handoffs
 
         brain, views, session = self._brain, self._views, self._session
-        found = self._new(filter(None, [open_handoff(brain, views)]))
-        handoff = Part("The open handoff:", found, room=3200, longest=3000)
-        focus = Part("The current focus:", self._new(brain.focus(views)), room=1200, longest=600)
-        changed = brain.news(views, session.news) if session.news else ()
-        news = Part(
-            "What teammates changed since this user's last session:",
-            self._new(entry for entry in changed if entry.id not in focus.blocks),
-            room=1500,
-            longest=500,
-            whole=_as_news,
-        )
+        core = brain.always_loaded(views)
+        binding_ids, other_ids = iter(core.binding), iter(core.others)
         waiting = _waiting(*brain.waiting(views))
-        core = Part(
-            "What holds in this folder, most important first:",
-            self._new(brain.always_loaded(views)),
-            room=room_beside(_INTRO, _MORE, handoff, focus, news, waiting),
+        parts: list[Part] = []
+
+        def add(heading: str, entries: Iterable[Entry], room: int, **how: Any) -> Part:
+            """Each part takes its room from what the earlier ones left."""
+            room = min(room, room_beside(_INTRO, _COUNTS, waiting, *parts))
+            unsaid = (e for e in entries if all(e.id not in part.blocks for part in parts))
+            parts.append(Part(heading, self._new(unsaid), room=room, **how))
+            return parts[-1]
+
+        binding = add(_CORE, brain.in_effect(views, binding_ids), MAX_BYTES)
+        handoffs = list(self._new(open_handoffs(brain, views)))
+        handoff = add(f"The open handoff{'s' * (len(handoffs) > 1)}:", handoffs, 3200)
+        focus = add("The current focus:", brain.focus(views), 1200, longest=600)
+        changed = brain.news(views, session.news) if session.news else ()
+        heading = "What teammates changed since this user's last session:"
+        news = add(heading, changed, 1500, longest=500, whole=_as_news)
+        others = Part(
+            "" if binding.blocks else _CORE,
+            self._new(brain.in_effect(views, other_ids)),
+            room=0 if binding.misses else room_beside(_INTRO, _COUNTS, waiting, *parts),
             longest=3000,
         )
-        parts = (core, handoff, focus, news)
-        for part in parts:
-            part.drop(() if part is core else core.blocks)
+        for part in (*parts, others):
+            part.drop(() if part is others else others.blocks)
             session.sent.update((e.id, mark(e)) for e in part.whole if e.id in part.blocks)
         session.news = brain.cursor(views)
-        intro = _INTRO * any(part.blocks for part in parts)
-        return wrapped(intro, core, _MORE * bool(core.misses), handoff, focus, news, waiting)
+        left_out = core.unread + binding.misses + others.misses + len([*binding_ids, *other_ids])
+        unsaid = sum(all(each.id not in part.blocks for part in parts) for each in handoffs)
+        return wrapped(
+            _INTRO * any(part.blocks for part in (*parts, others)),
+            *(binding, others, _left_out(left_out, "effective")),
+            *(handoff, _left_out(unsaid, "handoff")),
+            *(focus, news, waiting),
+        )
 
     def _new(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         return filter(self._is_new, entries)
@@ -100,6 +119,11 @@ class Telling:
     @staticmethod
     def _hash(prompt: str) -> bytes:
         return digest("prompt", prompt.encode(errors="replace"), 8)
+
+
+def _left_out(count: int, command: str) -> str:
+    more = plural(count, "more entry", "more entries")
+    return f"Up to {more} did not fit: see `memsync {command}`.\n\n" if count else ""
 
 
 def _as_news(entry: Entry) -> str:

@@ -137,7 +137,9 @@ class Compiling(Navigating, Recalling):
         doubts = doubter(self._checkout, view, history, self._repo)
         entries = {each.entry.id: each.entry for each in recalled.entries}
         steering = Steering(weights, view, entries) if weights else None
-        compiled = compiler.pack(view, rest, code, recalled.entries, doubts, steering)
+        compiled = compiler.pack(
+            view, rest, code, recalled.entries, doubts, steering, recalled.unread
+        )
         compiled = headed(compiled, about) if about else compiled
         warnings = (*compiled.warnings, recalled.note, backlog)
         packet = Packet(

@@ -14,7 +14,7 @@ from memsync.brain.moves import is_within
 from memsync.brain.view import Row, View
 from memsync.workspace.entries.finding import Finding, in_time, related
 from memsync.workspace.project import Views
-from memsync.workspace.sessions.handoffs import without_closed
+from memsync.workspace.sessions.handoffs import open_rows, without_closed
 from memsync.workspace.upkeep.tiers import Tiers
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ class Recollection(NamedTuple):
     entries: list[Recalled]
     mode: str
     note: str | None
+    unread: int  # how many older core entries were not looked at
 
 
 class Recalling(Finding):
@@ -52,6 +53,7 @@ class Recalling(Finding):
             at_hand = list(dict.fromkeys(at for p in (path, *files) for at in layers_above(p)))
             layers = list({*at_hand, *(at for folder in folders for at in layers_above(folder))})
             rows += _standing(views, at_hand, files, task)
+            rows += open_rows(self, views)
             tiers = Tiers(self._checkout, views)
             most_used = {row.id for at in (path, *files) for row in tiers.most_used(at)}
             rows += ((view, row) for id_ in most_used for view in views if (row := view.row(id_)))
@@ -71,7 +73,8 @@ class Recalling(Finding):
                 each._replace(life=tiers.of(each.entry.id) or each.life)
                 for each in applicable(entries, found, folders, files, aliases)
             ]
-        return Recollection(recalled, used, note or self._personal.note)
+            unread = _unread_core(views, at_hand, {row.id for _, row in tied})
+        return Recollection(recalled, used, note or self._personal.note, unread)
 
     def _matching(
         self, views: Views, task: Task, path: str, files: Sequence[str], mode: str, is_file: bool
@@ -106,6 +109,11 @@ class Recalling(Finding):
         return found, used, note
 
 
+def _unread_core(views: Views, layers: list[str], read: set[str]) -> int:
+    ids = (id_ for view in views for layer in layers for id_ in view.ids_in_group("core", layer))
+    return len(set(ids) - read)
+
+
 def _standing(
     views: Views, layers: list[str], files: Sequence[str], task: Task
 ) -> Iterator[tuple[View, Row]]:
@@ -114,6 +122,7 @@ def _standing(
     for view in views:
         for layer in layers:
             rows = [row for g in groups for row in islice(view.in_group(g, layer), _MOST[g])]
+            rows += view.in_group("first", layer)
             if layer != "." or not task.text:
                 rows += islice(view.in_layer(layer), _OF_A_LAYER)
             for row in islice(view.in_group("files", layer), _MOST["files"] if files else 0):

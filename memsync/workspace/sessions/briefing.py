@@ -3,17 +3,15 @@
 Everything is lazy and bounded, so that a hook's time does not grow with the brain.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
-from itertools import count, islice
-from typing import TYPE_CHECKING
+from itertools import count, islice, product
+from typing import TYPE_CHECKING, NamedTuple
 
 from memsync.brain.entry import Entry
 from memsync.brain.layers import effective, layers_above
-from memsync.brain.lifecycle import SEARCH
+from memsync.brain.lifecycle import SEARCH, is_binding, is_core
 from memsync.brain.moves import is_within
 from memsync.brain.state import State, field
 from memsync.brain.view import Row, View
@@ -27,6 +25,7 @@ from memsync.workspace.upkeep.tiers import Tiers, last_change
 from memsync.workspace.upkeep.uses import Uses
 
 if TYPE_CHECKING:
+    from memsync.context.bearing import Prompt
     from memsync.search import Hit, TextIndex
 
 Cursor = tuple[bytes, int, int]  # the team view's epoch and change, and the time
@@ -35,6 +34,14 @@ _OF_A_LAYER, _OF_FOCUS, _CHANGES = 300, 60, 300
 _MATCHES, _TRIED = 12, 200
 _NEAR_THE_BEST = 0.5
 MOST_COUNTED = 100
+
+
+class Core(NamedTuple):
+    """The ids of what every session starts with, best first."""
+
+    binding: list[str]  # locks and pins
+    others: list[str]
+    unread: int  # how many older ones were not looked at
 
 
 class Briefing(Finding):
@@ -59,25 +66,42 @@ class Briefing(Finding):
             return self._checkout.relative(".")
         return "."
 
-    def always_loaded(self, views: Views) -> Iterator[Entry]:
+    def always_loaded(self, views: Views) -> Core:
         """The tier that every session starts with, best first: core kinds, pins, the most used."""
         above = layers_above(self.folder)
-        ranked = [
-            (_rank(row.state, depth), row.id)
-            for view in views
-            for depth, layer in enumerate(above)
-            for row in islice(view.in_group("core", layer), _OF_A_LAYER)
-        ]
-        ranked = [pair for pair in ranked if not _is_said_here(views, pair[1])]
-        ranked += (
-            (_rank({"files": section.files}, above.index(section.layer), in_place=True), id_)
-            for id_, section in self._repo.sections().items()
-            if section.kind == "rule" and section.layer in above
-        )
-        ranked.sort(key=lambda pair: pair[0])
-        yield from self._effective(views, (id_ for _, id_ in ranked))
-        most_used = Tiers(self._checkout, views).most_used(self.folder)
-        yield from self._effective(views, (row.id for row in most_used))
+        ranks: dict[str, tuple[int, ...]] = {}
+        binding, unread = set(), 0
+        for view, (depth, layer) in product(views, enumerate(above)):
+            newest = list(islice(view.in_group("core", layer), _OF_A_LAYER))
+            rows = {row.id: row for row in (*newest, *view.in_group("first", layer))}
+            rows = {id_: row for id_, row in rows.items() if is_core(row.state)}
+            if len(newest) == _OF_A_LAYER:
+                unread += len(view.ids_in_group("core", layer)) - len(rows)
+            for id_, row in rows.items():
+                if not _is_said_here(views, id_):
+                    ranks[id_] = _rank(row.state, depth)
+                    binding.update([id_] if is_binding(row.state) else [])
+        for id_, section in self._repo.sections().items():
+            if section.kind == "rule" and section.layer in above:
+                depth = above.index(section.layer)
+                ranks[id_] = _rank({"files": section.files}, depth, in_place=True)
+        ranked = sorted(ranks, key=ranks.__getitem__)
+        most_used = [row.id for row in Tiers(self._checkout, views).most_used(self.folder)]
+        others = [id_ for id_ in ranked if id_ not in binding] + most_used
+        return Core([id_ for id_ in ranked if id_ in binding], others, unread)
+
+    def binding_for(self, views: Views, text: str) -> Iterator[Entry]:
+        """The locked and pinned entries that a prompt is about, however many others match it."""
+        from memsync.context.excerpts import abridged
+        from memsync.workspace.indexes.text_indexes import brain_indexes
+
+        rows = [(view, row) for view in views for row in view.in_group("first", None)]
+        rows = [(v, r) for v, r in rows if is_binding(r.state) and self._is_near(r.layers())]
+        if rows and (prompt := _prompt(text, brain_indexes(self._store, views))):
+            met = dict.fromkeys(row.id for view, row in rows if prompt.is_met_by(view.entry(row)))
+            for entry in self.in_effect(views, met):
+                if entry.kind != "handoff":
+                    yield abridged(entry, prompt.query)
 
     def note_used(self, entries: Iterable[Entry]) -> None:
         Uses(self._checkout.local).note(entry.id for entry in entries if entry.scope != "repo")
@@ -94,7 +118,7 @@ class Briefing(Finding):
         ]
         rows.sort(key=lambda row: -last_change(row))
         tiers = Tiers(self._checkout, views)
-        return self._effective(views, (row.id for row in rows if tiers.earned(row).tier != SEARCH))
+        return self.in_effect(views, (row.id for row in rows if tiers.earned(row).tier != SEARCH))
 
     def cursor(self, views: Views) -> Cursor:
         return views.team.meta.get(b"epoch") or b"", views.team.change, now()
@@ -113,7 +137,7 @@ class Briefing(Finding):
             ):
                 continue
             if row.active and field(row.state, "mode") != "disable":
-                yield from self._effective(views, [row.id])
+                yield from self.in_effect(views, [row.id])
             elif self._is_near([row.state["layer"]]) and _was_known(row, since):
                 yield team.entry(row)
 
@@ -136,22 +160,17 @@ class Briefing(Finding):
         yield from (entry for _, entry in self._matching(views, text, in_place))
 
     def _matching(
-        self, views: Views, text: str, indexes: Sequence[TextIndex]
-    ) -> Iterator[tuple[Hit, Entry]]:
-        from memsync.context.bearing import Prompt
+        self, views: Views, text: str, indexes: Sequence["TextIndex"]
+    ) -> Iterator[tuple["Hit", Entry]]:
         from memsync.context.excerpts import abridged
         from memsync.search import search
 
-        parts = [snapshot for index in indexes if (snapshot := index.snapshot())]
-        if not (total := sum(part.total for part in parts)):
-            return
-        prompt = Prompt(text, lambda term: sum(part.holders(term) for part in parts), total)
-        if not prompt.query:
+        if not (prompt := _prompt(text, indexes)):
             return
         tried = count()
 
         def accept(id_: str) -> bool:
-            if next(tried) > _TRIED:  # ends the search; `_effective` turns these away
+            if next(tried) > _TRIED:  # ends the search; `in_effect` turns these away
                 return True
             row = views.row(id_)
             return not row or (row.state["kind"] != "handoff" and self._is_near(row.layers()))
@@ -160,7 +179,7 @@ class Briefing(Finding):
         for hit in search(indexes, prompt.query, limit=_MATCHES, accept=accept):
             if hit.score < _NEAR_THE_BEST * best:
                 break
-            for entry in self._effective(views, [hit.id]):
+            for entry in self.in_effect(views, [hit.id]):
                 if entry.kind != "handoff" and prompt.is_met_by(entry):
                     best = best or hit.score
                     yield hit, abridged(entry, prompt.query)
@@ -168,7 +187,7 @@ class Briefing(Finding):
     def _is_near(self, layers: Iterable[str]) -> bool:
         return any(is_within(self.folder, at) or is_within(at, self.folder) for at in layers)
 
-    def _effective(self, views: Views, ids: Iterable[str]) -> Iterator[Entry]:
+    def in_effect(self, views: Views, ids: Iterable[str]) -> Iterator[Entry]:
         """Those that hold in the folder or, if their layer lies below it, in that layer."""
         for id_ in ids:
             rows = [(view, row) for view in views if (row := view.row(id_)) and row.active]
@@ -187,11 +206,21 @@ class Briefing(Finding):
                     break
 
 
+def _prompt(text: str, indexes: Sequence["TextIndex"]) -> "Prompt | None":
+    """None if it has no telling word, or there is nothing to match."""
+    from memsync.context.bearing import Prompt
+
+    parts = [snapshot for index in indexes if (snapshot := index.snapshot())]
+    if not (total := sum(part.total for part in parts)):
+        return None
+    prompt = Prompt(text, lambda term: sum(part.holders(term) for part in parts), total)
+    return prompt if prompt.query else None
+
+
 def _rank(state: State, depth: int, *, in_place: bool = False) -> tuple[int, ...]:
     """Lower is better. Within a rank the newest stays first."""
-    is_chosen = field(state, "locked") or field(state, "pinned")
     is_identity = state.get("kind") == "identity"
-    return not is_chosen, bool(field(state, "files")), not is_identity, -depth, in_place
+    return bool(field(state, "files")), not is_identity, -depth, in_place
 
 
 def _is_said_here(views: Views, id_: str) -> bool:

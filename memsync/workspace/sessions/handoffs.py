@@ -1,19 +1,20 @@
 """Handoffs: where work on a branch stands, for the next session or for a teammate.
 
 One is an entry of kind `handoff`, tagged with its branch and, in the team's log, its addressee.
+A person's clones share their private log, so a private one also names its clone.
 """
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable
 
 from memsync.brain.entry import Entry, clipped
 from memsync.brain.state import State, changed, checked, field
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
+from memsync.workspace.checkout import Checkout
 from memsync.workspace.project import Project, Views
 from memsync.workspace.sessions.branches import BRANCH, FOLDER, branches, place_of, tag
 from memsync.workspace.sessions.handoff_text import Notes
@@ -21,30 +22,38 @@ from memsync.workspace.sessions.handoff_text import Notes
 DRAFTER = "agent:handoff"
 ACCEPTED = "MEMSYNC_HANDOFF_ID"  # what `run` accepted is still open to the command that it runs
 _TO = "to:"
-_MOST = 200  # of each log's newest handoffs are looked at
 _MINUTE, _DAY = 60_000, 86_400_000
 _DRAFT_LASTS, _DRAFT_RESTS = 14 * _DAY, 10 * _MINUTE
 
 
-def open_handoff(project: Project, views: Views) -> Entry | None:
-    """The newest written for this branch or addressed to this user; else the branch's draft."""
-    place, me = place_of(project._checkout), _addressee(views.private.name(b""))
-    found = [(views.private, row) for row in _tagged(views.private, place) if not _expired(row)]
-    found += [(views.team, row) for row in _tagged(views.team, me)]
+def open_rows(project: Project, views: Views) -> list[tuple[View, Row]]:
+    """Those addressed to this user or written for this branch, newest first, and then its draft."""
+    rows = _of_this_branch(project._checkout, views.private)
+    found = [(views.private, row) for row in rows if not _expired(row)]
+    if not all(_is_draft(row) for _, row in found):
+        found = [(view, row) for view, row in found if not _is_draft(row)]
+    found += [(views.team, row) for row in views.team.handoffs(_addressee(views.private.name(b"")))]
     if (accepted := os.environ.get(ACCEPTED, "")).isalnum() and accepted.isascii():
-        found += [(view, row) for view in views if (row := view.row(accepted[:64]))]
-    if not found:
-        return None
-    view, row = max(found, key=lambda pair: (not _is_draft(pair[1]), _time(pair[1])))
-    return view.entry(row)
+        found += [(v, row) for v in views if (row := v.row(accepted[:64])) and not row.active]
+    return sorted(found, key=lambda pair: (_is_draft(pair[1]), -_time(pair[1])))
+
+
+def open_handoffs(project: Project, views: Views) -> list[Entry]:
+    return [view.entry(row) for view, row in open_rows(project, views)]
 
 
 def without_closed(project: Project, views: Views, entries: list[Entry]) -> list[Entry]:
-    """Leaves out the handoffs of other branches and other people, and stale drafts."""
+    """Leaves out the handoffs of other branches, clones and people, and stale drafts."""
     placed = {e.id for e in entries if e.kind == "handoff" and _place_in(e.tags)}
-    if placed and (current := open_handoff(project, views)):
-        placed.discard(current.id)
+    if placed:
+        placed.difference_update(row.id for _, row in open_rows(project, views))
     return [entry for entry in entries if entry.id not in placed]
+
+
+def more_open(count: int) -> str:
+    """A line for whoever has accepted one handoff, if others still wait."""
+    said = "1 more handoff is" if count == 1 else f"{count:,} more handoffs are"
+    return f"{said} open: see `memsync handoff`" if count else ""
 
 
 def is_for_someone_else(views: Views, row: Row) -> bool:
@@ -64,9 +73,10 @@ class Handoffs(Project):
         tasks: Iterable[str] = (),
         to: str | None = None,
     ) -> Entry:
-        """Say where the work on this branch stands, in place of your last handoff for it.
+        """Say where the work on this branch stands, in place of your last private handoff for it.
 
-        It is private, unless `to` names a teammate. Files that git has as changed are listed.
+        One that is addressed `to` a teammate is a team entry, and stays until they accept it.
+        Files that git has as changed are listed.
         """
         from memsync.brain.secrets import find_secrets, masked
         from memsync.workspace.sessions.drafting import changed_files
@@ -84,28 +94,32 @@ class Handoffs(Project):
             raise MemsyncError("secret", message, "say where the secret is kept, not what it is")
         place = place_of(self._checkout)
         with self._changing() as views:
-            view, tags, heading = views.private, [place], "Handoff"
-            earlier = [(view, row) for row in _tagged(view, place) if to is None or _is_draft(row)]
-            if to is not None:
-                name, me = _teammate(views.team, to), views.private.name(b"")
-                view, heading = views.team, f"Handoff from {me} to {name}"
-                tags.append(_addressee(name))
-                rows = _tagged(view, *tags)
-                earlier += [(view, r) for r in rows if view.author(r.heads[0].credit) == me]
-            id_, _ = self._editor(views, view).add(_state(notes, heading, tags))
-            for home, row in earlier:
+            private, earlier = views.private, _of_this_branch(self._checkout, views.private)
+            if to is None:
+                view, state = private, _state(notes, "Handoff", [place])
+                editor, state = self._editor(views, view), _in_clone(state, self._checkout)
+                same = (row.id for row in earlier if row.state == state and not _is_draft(row))
+                id_ = next(same, None) or editor.create(state)
+            else:
+                name, me = _teammate(views.team, to), private.name(b"")
+                state = _state(notes, f"Handoff from {me} to {name}", [place, _addressee(name)])
+                view, earlier = views.team, [row for row in earlier if _is_draft(row)]
+                id_, _ = self._editor(views, view).add(state)
+            for row in earlier:
                 if row.id != id_ and not row.disputed:
-                    self._editor(views, home).retire(row, "superseded")
+                    self._editor(views, private).retire(row, "superseded")
             return _entry(view, id_)
 
     def accept_handoff(self) -> Entry | None:
-        """Take over the open handoff, which closes it. `restore` opens it again."""
+        """Take over the first of the open handoffs, which closes it. `restore` opens it again."""
         if self._open_handoff() is None:
             return None
         with self._changing() as views:
-            if (entry := open_handoff(self, views)) is None:
+            found = open_rows(self, views)
+            if not found:
                 return None
-            view, row = self._stored(views, entry.id)
+            # Inside `run`, the one that it accepted is still listed.
+            view, row = min(found, key=lambda pair: not pair[1].active or _is_draft(pair[1]))
             self._editor(views, view).retire(row, "archived")
             return _entry(view, row.id)
 
@@ -123,8 +137,8 @@ class Handoffs(Project):
     def _draft_after(self, notes: Notes, accepted: Entry | None = None) -> Entry | None:
         """Git alone does not know what the work is for, so that is kept from the last handoff."""
         if not notes.goal:
-            last = self._open_handoff()
-            if last and last.via == DRAFTER and (old := Notes.read(last.text)).goal:
+            last = next((each for each in self._open_handoffs() if each.via == DRAFTER), None)
+            if last and (old := Notes.read(last.text)).goal:
                 notes = old._replace(files=notes.files) if notes.files else Notes()
             elif accepted and ((old := Notes.read(accepted.text)).goal or accepted.via != DRAFTER):
                 goal = old.goal or clipped(" ".join(old.state.split()), 300)
@@ -132,8 +146,11 @@ class Handoffs(Project):
         return self._draft(notes)
 
     def _open_handoff(self) -> Entry | None:
+        return next(iter(self._open_handoffs()), None)
+
+    def _open_handoffs(self) -> list[Entry]:
         with self._reading() as views:
-            return open_handoff(self, views)
+            return open_handoffs(self, views)
 
     def _draft(self, notes: Notes, *, midway: bool = False, aside: bool = False) -> Entry | None:
         """The branch's handoff, after replacing its draft.
@@ -143,19 +160,19 @@ class Handoffs(Project):
         """
         place = place_of(self._checkout)
         state = _state(notes, "Drafted handoff", [place], mask=True)
+        state = _in_clone(state, self._checkout)
         alive = branches(self._checkout) if self._checkout.in_git else set()
         with self._writing() as views:
             view = views.private
             editor = self._editor(views, view, allow_secret=True, via=DRAFTER)  # it is masked
-            for row in list(filter(_is_draft, _tagged(view))):
+            for row in list(filter(_is_draft, view.in_group("handoff", "."))):
                 own = _place_in(field(row.state, "tags"))
-                if _expired(row) or (
-                    alive and own.startswith(BRANCH) and own not in {*alive, place}
-                ):
+                is_gone = alive and own.startswith(BRANCH) and own not in {*alive, place}
+                if _expired(row) or (is_gone and row.state.get("clone") == state["clone"]):
                     editor.retire(row, "archived")
-            last = min(_tagged(view, place), key=_is_draft, default=None)
+            last = min(_of_this_branch(self._checkout, view), key=_is_draft, default=None)
             if last is None:
-                return _entry(view, editor.add(state)[0]) if any(notes) else None
+                return _entry(view, editor.create(state)) if any(notes) else None
             old, new = Notes.read(last.state["text"]), Notes.read(state["text"])
             age = now() - _time(last)
             same_work = (old.goal, old.tasks, old.files) == (new.goal, new.tasks, new.files)
@@ -181,9 +198,25 @@ def _items(given: Iterable[str]) -> tuple[str, ...]:
     return tuple(text for item in items if (text := checked(text=item)["text"]))
 
 
-def _tagged(view: View, *tags: str) -> Iterator[Row]:
-    rows = islice(view.in_group("handoff", "."), _MOST)
-    return (row for row in rows if all(each in field(row.state, "tags") for each in tags))
+def _in_clone(state: State, checkout: Checkout) -> State:
+    return changed(state, clone=_clone(checkout))
+
+
+def _clone(checkout: Checkout) -> str:
+    return os.fsencode(checkout.git_dir or checkout.root).decode(errors="replace")
+
+
+def _of_this_branch(checkout: Checkout, private: View) -> list[Row]:
+    """This clone's handoffs for its branch, and those of clones that were moved or deleted.
+
+    Another clone on a branch of the same name has other uncommitted work, and keeps its own.
+    """
+    here = _clone(checkout)
+    return [
+        row
+        for row in private.handoffs(place_of(checkout))
+        if (clone := str(row.state.get("clone", here))) == here or not os.path.isdir(clone)
+    ]
 
 
 def _place_in(tags: Iterable[str]) -> str:
