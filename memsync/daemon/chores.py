@@ -26,11 +26,10 @@ _MOST_CHECKED = 200
 
 def plan(root: str) -> dict[str, Any]:
     """The folders to watch: each worktree's, and git's own."""
-    workspace = LiveWorkspace.at(root)
-    git = workspace.git_folder
+    trees = LiveWorkspace.at(root).worktrees()
     return {
-        "trees": {str(tree): folders.of_worktree(str(tree)) for tree in workspace.worktrees()},
-        "git": folders.of_git(git) if git else [],
+        "trees": {str(tree.root): folders.of_worktree(str(tree.root)) for tree in trees},
+        "git": {str(git): folders.of_git(git) for tree in trees if (git := tree.git_dir)},
     }
 
 

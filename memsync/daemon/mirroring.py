@@ -6,6 +6,7 @@ import asyncio
 import logging
 import os
 from contextlib import suppress
+from pathlib import Path
 
 from memsync import ignores
 from memsync.daemon.children import Child
@@ -21,9 +22,10 @@ _log = logging.getLogger("memsync.daemon")
 
 
 class Mirroring:
-    def __init__(self, workspace: LiveWorkspace) -> None:
+    def __init__(self, workspace: LiveWorkspace, root: Path) -> None:
         self._workspace, self._child = workspace, Child(workspace.home_folder)
-        folder = workspace.root / ignores.MIRROR
+        self._root = str(root)
+        folder = root / ignores.MIRROR
         self._entries, self._pending = str(folder / "entries.json"), str(folder / "pending.json")
         self._settings = str(workspace.home_folder / USER_FILE)
         self._settings_seen: Signature = None
@@ -70,7 +72,7 @@ class Mirroring:
             await asyncio.sleep(LOOK_EVERY)
 
     async def _turn(self, is_stale: bool) -> bool:
-        root = str(self._workspace.root)
+        root = self._root
         try:
             more = await self._child.ask("mirror", root=root, is_on=self._is_on, is_stale=is_stale)
         except MemsyncError as error:

@@ -12,6 +12,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
 from logging.handlers import RotatingFileHandler
+from pathlib import Path
 from typing import Any
 
 from websockets.asyncio.server import ServerConnection
@@ -61,9 +62,9 @@ def run(workspace: LiveWorkspace, listen: str | None, announce: Callable[[str], 
                 files.state.unlink(missing_ok=True)
                 bell.remove(workspace.store_folder)
     if again and sys.platform == "win32":  # where execv would split a path at its spaces
-        subprocess.Popen(command_line(workspace.root, again[0]))
+        subprocess.Popen(again)
     elif again:
-        os.execv(sys.executable, command_line(workspace.root, again[0]))
+        os.execv(sys.executable, again)
 
 
 class _Peer(Host):
@@ -95,15 +96,15 @@ class _Daemon:
         self._links: dict[str, Link] = {}
         self._embedding = Embedding(workspace, self._report)
         self._warming = Warming(workspace, self._report, self._embedding.nudge)
-        self._mirroring = Mirroring(workspace)
+        self._mirrors: dict[Path, tuple[Mirroring, asyncio.Task[None]]] = {}
         self._serving = Serving(workspace)
         self._rung, self._untended = asyncio.Event(), asyncio.Event()
         self._stopping = False
         self._code = _code_stamp()
         self._trials, self._next_trial = 0, 0.0
 
-    async def serve(self) -> tuple[str | None] | None:
-        """Returns None to end, or the address with which to begin again."""
+    async def serve(self) -> list[str] | None:
+        """Returns None to end, or the command with which to begin again."""
         loop = asyncio.get_running_loop()
         for number in (signal.SIGINT, signal.SIGTERM):
             with suppress(NotImplementedError):  # Windows
@@ -121,8 +122,8 @@ class _Daemon:
                 loop.add_reader(handle, self._hear, handle)
             stack.callback(asyncio.create_task(self._tend()).cancel)
             stack.callback(self._set_links, [])
-            parts = (self._warming, self._warming.reacting, self._embedding, self._mirroring)
-            for part in (*parts, self._serving):
+            stack.push_async_callback(self._set_clones, [])
+            for part in (self._warming, self._warming.reacting, self._embedding, self._serving):
                 stack.push_async_callback(_end, asyncio.create_task(_logged(part.keep)))
             _log.info("memsync %s started, as process %d", memsync.__version__, os.getpid())
             self._report()
@@ -131,22 +132,31 @@ class _Daemon:
             self._announce(f"running as process {os.getpid()}; its log is {self._files.log}")
             again = await self._follow(TICK if handle is not None else _TICK_WITH_NO_BELL)
         _log.info("starting again" if again else "stopped")
-        return (self._listening and self._listening.removeprefix("ws://"),) if again else None
+        listen = self._listening and self._listening.removeprefix("ws://")
+        return command_line(again, listen) if again else None
 
-    async def _follow(self, tick: float) -> bool:
-        seen, counted, woke = None, None, time.time()
+    async def _follow(self, tick: float) -> Path | None:
+        """Returns None to end, or the clone in which to begin again."""
+        seen, counted, bound, woke = None, None, None, time.time()
         while not self._stopping and not self._files.stop.exists():
             if not (self._files.is_ours() and Store.exists(self._workspace.store_folder)):
                 _log.info("the store was deleted or moved")
-                return False
-            team, last, stamp, urls = self._workspace.position()
-            if team != self._room.replica.team or await self._is_upgraded():
-                return True
+                return None
+            if bound != (bound := self._workspace.clones_stamp()):
+                clones = await asyncio.to_thread(self._workspace.clones)
+                if self._workspace.root not in clones:
+                    _log.info("its clone was deleted or moved, or has left the team")
+                    return next(iter(clones), None)
+                await self._set_clones(clones)
+            last, stamp, urls = self._workspace.position()
+            if await self._is_upgraded():
+                return self._workspace.root
             if abs(time.time() - woke) > 6 * TICK:
                 _log.info("the machine slept, or its clock was set: connecting again")
                 self._set_links([])
             self._set_links(urls)
-            self._mirroring.nudge((last, stamp))
+            for mirroring, _ in self._mirrors.values():
+                mirroring.nudge((last, stamp))
             self._serving.nudge()
             if seen != (last, stamp):
                 self._room.wake(membership=seen is not None and seen[1] != stamp)
@@ -159,7 +169,17 @@ class _Daemon:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._rung.wait(), tick)
             self._rung.clear()
-        return False
+        return None
+
+    async def _set_clones(self, roots: list[Path]) -> None:
+        """Watch the code of these clones, and keep a JSON mirror in each if that is on."""
+        if self._mirrors and set(roots) - self._mirrors.keys():
+            self._warming.plan_again()
+        for root in self._mirrors.keys() - set(roots):
+            await _end(self._mirrors.pop(root)[1])
+        for root in set(roots) - self._mirrors.keys():
+            mirroring = Mirroring(self._workspace, root)
+            self._mirrors[root] = mirroring, asyncio.create_task(_logged(mirroring.keep))
 
     async def _tend(self) -> None:
         """Do now what a reader or the next sync would otherwise have to."""

@@ -24,11 +24,10 @@ class Service(NamedTuple):
 
 
 def describe(workspace: LiveWorkspace, listen: str | None, platform: str = sys.platform) -> Service:
-    """Named after the store, so that every worktree means the same service."""
-    store = workspace.store_folder
-    project = store.parent.parent if store.parent.name == ".git" else store.parent
-    label = re.sub(r"[^A-Za-z0-9]+", "-", project.name).strip("-")[:40]
-    name = f"memsync-{label}-{digest('service', os.fsencode(store), 4).hex()}"
+    """Named after the clone, so that every worktree means the same service."""
+    clone = workspace._checkout.clone
+    label = re.sub(r"[^A-Za-z0-9]+", "-", clone.anchor.name).strip("-")[:40]
+    name = f"memsync-{label}-{digest('service', os.fsencode(clone.folder), 4).hex()}"
     command = command_line(workspace.root, listen)
     env = {"MEMSYNC_HOME": str(workspace.home_folder), "PATH": os.environ.get("PATH", os.defpath)}
     if platform == "darwin":
@@ -40,6 +39,12 @@ def describe(workspace: LiveWorkspace, listen: str | None, platform: str = sys.p
             "have Task Scheduler run `memsync daemon start` at login",
         )
     return _systemd(name, command, env)
+
+
+def of_other_clones(workspace: LiveWorkspace) -> list[Service]:
+    """They would start the same daemon, as a store has only one."""
+    roots = (root for root in workspace.clones() if root != workspace.root)
+    return [describe(LiveWorkspace.at(str(root)), None) for root in roots]
 
 
 def install(service: Service) -> None:

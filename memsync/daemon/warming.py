@@ -32,7 +32,8 @@ class Warming:
     def __init__(
         self, workspace: LiveWorkspace, changed: Callable[[], None], warmed: Callable[[str], None]
     ) -> None:
-        self._root, self._git = str(workspace.root), workspace.git_folder
+        self._root = str(workspace.root)
+        self._git: dict[str, str] = {}  # each watched folder of git's, and the clone's git folder
         self._changed, self._warmed = changed, warmed
         self._child = Child(workspace.home_folder)
         self.reacting = Reacting(workspace.home_folder)
@@ -100,7 +101,8 @@ class Warming:
             return
         self._trees = plan["trees"]
         self._saved = {root: paths for root, paths in self._saved.items() if root in self._trees}
-        owners: dict[str, str | None] = dict.fromkeys(plan["git"])
+        self._git = {folder: git for git, found in plan["git"].items() for folder in found}
+        owners: dict[str, str | None] = dict.fromkeys(self._git)
         owners.update((folder, root) for root, found in self._trees.items() for folder in found)
         if self._must_arm or owners != self._owners:
             self._must_arm, self._owners = False, owners
@@ -117,7 +119,7 @@ class Warming:
         self._suspect = set(self._trees)  # for a moment, nobody was watching
         if error is None:
             self._watch_error = None
-            self._plan_again()  # and a folder may have been made in that moment
+            self.plan_again()  # and a folder may have been made in that moment
             return
         await self._disarm()
         if all(map(os.path.isdir, self._owners)):
@@ -163,13 +165,13 @@ class Warming:
             elif folder not in self._owners or path in self._ignored:
                 continue
             elif (root := self._owners[folder]) is None:
-                if self._git and folders.matters_in_git(_within(self._git, path)):
+                if folders.matters_in_git(_within(self._git.get(folder, ""), path)):
                     self._rules_changed(list(self._trees))
             elif name == ".gitignore":
                 self._rules_changed([root])
             elif came_or_went and os.path.isdir(path):
                 if name not in ignores.NEVER_ENTERED:
-                    self._plan_again()
+                    self.plan_again()
             elif folders.matters_in_worktree(relative := _within(root, path)):
                 self._saved.setdefault(root, set()).add(relative)
                 self._stirred.set()
@@ -183,13 +185,13 @@ class Warming:
     def _rules_changed(self, roots: list[str]) -> None:
         self._ignored.clear()
         self._suspect.update(roots)
-        self._plan_again()
+        self.plan_again()
 
     def _start_over(self) -> None:
         self._must_arm = True
-        self._plan_again()
+        self.plan_again()
 
-    def _plan_again(self) -> None:
+    def plan_again(self) -> None:
         self._must_plan, self._is_planned = True, False
         self._witness.withdraw()
         self._stirred.set()

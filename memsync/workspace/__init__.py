@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -34,16 +35,14 @@ def open(
 
     checkout = locate(path)
     if checkout.token:
-        from memsync.workspace.team.arrival import arrive_as_bot, pull_once
+        from memsync.workspace.team.arrival import arrive_as_bot
         from memsync.workspace.team.syncing import as_for_a_bot
 
         try:
-            arrive_as_bot(checkout)
+            checkout = arrive_as_bot(checkout, partial(Workspace, via=via, progress=progress))
         except MemsyncError as error:
             raise as_for_a_bot(error) from None
     workspace = Workspace(checkout, via=via, progress=progress)
-    if checkout.token:
-        pull_once(workspace)
     with suppress(MemsyncError):  # finish an erase that was cut short, if the disk allows
         workspace._scrub()
     return workspace
@@ -53,7 +52,7 @@ def init(path: str | PathLike[str] = ".", *, name: str | None = None) -> Workspa
     """Start a team of one in the checkout that holds `path`, unless it has a team."""
     from memsync.workspace.team.arrival import found_team
 
-    if not (checkout := locate(path)).token:
+    if not (checkout := locate(path, is_joining=True)).token:
         found_team(checkout, name)
     return open(path)
 
@@ -64,20 +63,22 @@ def join(
     *,
     name: str | None = None,
     bundle: str | PathLike[str] | None = None,
+    publish: bool = False,
     progress: Progress = silent,
 ) -> Workspace:
     """Join a team and fetch its entries, from its remotes or from `bundle`.
 
-    A fresh clone of a repository whose team this user is on needs no invite.
+    A fresh clone of a repository whose team this user is on needs no invite. Entries written as
+    a team of one become private, unless `publish` shares their current text.
     """
     from memsync.workspace.team.arrival import first_sync, join_team
 
-    checkout = locate(path)
+    checkout = locate(path, is_joining=True)
     source = None if bundle is None else checkout.cwd / bundle
     if not checkout.token:
         join_team(checkout, invite, name, source)
     elif invite is not None:
         raise MemsyncError("invalid", "a bot cannot use an invite", "unset MEMSYNC_TOKEN")
     workspace = open(path, progress=progress)
-    first_sync(workspace, source)
+    first_sync(workspace, source, publish=publish)
     return workspace

@@ -8,28 +8,69 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync import ignores
 from memsync.errors import MemsyncError
-from memsync.log.chains import LOCAL
-from memsync.log.store import Store
+from memsync.log.chains import LOCAL, PRIVATE
+from memsync.log.codec import digest
+from memsync.workspace import data_folder
+from memsync.workspace.bindings import MOVED_OUT, Binding, Bindings
+from memsync.workspace.clone import Clone, find_clone
+
+UNBOUND = Binding("none", "00" * 8)
+_OLD_FILES = ("log-", "text-", "vault", "uses", "usage", "capture")
 
 
 class Checkout(NamedTuple):
     cwd: Path
-    root: Path
-    git_dir: Path | None  # the one that all worktrees of the clone share
+    clone: Clone
+    home: Path  # the user's data folder
+    token: str  # a bot's, which then stands in for the user
+    disk: Path  # where the stores are: `home`, unless that is on a network disk
     store: Path  # the team's log, and the private logs of its repositories
     private_log: bytes  # the name of this repository's, in `store`
     local: Path  # what else is kept for this repository: its vault, counts and capture
-    cache: Path  # what can be rebuilt from this worktree's files alone, so nothing of an entry
-    main_cache: Path  # the same, of the clone's main worktree
-    notes: Path  # this worktree's caches that depend on entries
-    home: Path  # the user's own folder
-    token: str  # a bot's, which then stands in for the user
+
+    @property
+    def root(self) -> Path:
+        return self.clone.root
+
+    @property
+    def git_dir(self) -> Path | None:
+        return self.clone.git_dir
 
     @property
     def in_git(self) -> bool:
-        return self.git_dir is not None
+        return self.clone.git_dir is not None
+
+    @property
+    def cache(self) -> Path:
+        """What can be rebuilt from this worktree's files alone, so nothing of an entry."""
+        return self.clone.cache
+
+    @property
+    def main_cache(self) -> Path:
+        """The same, of the clone's main worktree."""
+        return self.clone.folder / "worktree"
+
+    @property
+    def notes(self) -> Path:
+        """This worktree's caches that depend on entries."""
+        return self.local / f"worktree-{digest('worktree', os.fsencode(self.root), 6).hex()}"
+
+    @property
+    def bindings(self) -> Bindings:
+        return Bindings(self.disk, self.token)
+
+    def on(self, binding: Binding) -> "Checkout":
+        """This checkout, with that binding's store and repository."""
+        return self._replace(
+            store=self.disk / "stores" / binding.store,
+            private_log=PRIVATE + bytes.fromhex(binding.repository),
+            local=self.disk / "repositories" / binding.repository,
+        )
+
+    def in_place(self) -> "Checkout":
+        """This checkout, with the store that the first release kept inside the clone."""
+        return self._replace(store=self.clone.folder, private_log=LOCAL, local=self.clone.folder)
 
     def relative(self, typed: str | os.PathLike[str]) -> str:
         """A path typed in the working directory, as we show and store it."""
@@ -65,64 +106,64 @@ class Checkout(NamedTuple):
         return os.path.isdir(os.path.join(self.root, layer))
 
     def git(self, *arguments: str) -> str:
-        """What a quick, local git command prints; nothing if it fails or there is no git."""
-        answer = ignores.ask(str(self.root), list(arguments)) or ""
-        return os.fsencode(answer).decode(errors="replace").strip()
+        return self.clone.git(*arguments)
 
 
-def locate(path: str | os.PathLike[str]) -> Checkout:
-    """Found without running git, which would cost more than the rest of most commands."""
-    found = _found(path)
-    for folder in (found.root, found.store, found.home):
-        try:
-            str(folder).encode()
-        except UnicodeEncodeError:  # LMDB, tantivy and libgit2 are all given their paths as UTF-8
-            raise MemsyncError(
-                "unusable_path",
-                f"cannot use {os.fsencode(folder).decode(errors='replace')}: "
-                "the path is not valid UTF-8",
-                "rename that folder; or, if its name is sound, choose a UTF-8 locale",
-            ) from None
-    return found
+def locate(
+    path: str | os.PathLike[str], *, migrate: bool = True, is_joining: bool = False
+) -> Checkout:
+    """The checkout that holds `path`. If it is on no team, its `store` does not exist.
 
-
-def _found(path: str | os.PathLike[str]) -> Checkout:
+    A store that the first release left in the clone is moved to the data folder first. Without
+    `migrate` it is left unopened, and is the checkout's store whoever it belongs to.
+    """
     try:
         cwd = Path(os.path.realpath(path))
     except (OSError, ValueError):
         cwd = None
     if cwd is None or not os.path.isdir(cwd):
         raise MemsyncError("not_found", f"there is no folder {os.fspath(path)}", "check the path")
-    for folder in (cwd, *cwd.parents):
-        git = git_folder(folder)
-        store = _common_folder(git) / "memsync" if git else None
-        plain = folder / ".memsync"
-        # It may have been made before `git init`. One that a clone brought along is not private.
-        if not (store and Store.exists(store)) and Store.exists(plain) and _is_private(plain):
-            return _at(cwd, folder, git and _common_folder(git), plain, plain / "worktree")
-        if git and store:
-            cache = store / "worktree" if store.parent == git else git / "memsync-worktree"
-            return _at(cwd, folder, store.parent, store, cache)
-    for folder in (cwd, *cwd.parents):  # outside git, a copy may have lost its permissions
-        if Store.exists(folder / ".memsync"):
-            break
-    else:
-        folder = cwd
-    return _at(cwd, folder, None, folder / ".memsync", folder / ".memsync" / "worktree")
+    clone, token = find_clone(cwd), os.environ.get("MEMSYNC_TOKEN", "").strip()
+    home = data_folder.choose(clone.folder, is_bot=bool(token), is_joining=is_joining)
+    disk = data_folder.disk_of(home)
+    for folder in (clone.root, clone.folder, disk):
+        _check_encoding(folder)
+    binding = Bindings(disk, token).of(clone)
+    checkout = Checkout(cwd, clone, home, token, disk, disk, b"", disk).on(binding or UNBOUND)
+    if disk != home:
+        data_folder.keep_from_cleaners(checkout.store, checkout.local, disk / "personal")
+    if (binding and binding.skips_old_store) or not has_old_store(clone, bool(binding)):
+        return checkout
+    if not migrate:
+        return checkout.in_place()
+    from memsync.workspace.migration import migrated  # needed once in a clone's life
+
+    return migrated(checkout)
 
 
-def _at(cwd: Path, root: Path, git: Path | None, store: Path, cache: Path) -> Checkout:
-    user = _home_folder(), os.environ.get("MEMSYNC_TOKEN", "").strip()
-    return Checkout(cwd, root, git, store, LOCAL, store, cache, store / "worktree", cache, *user)
+def has_old_store(clone: Clone, is_bound: bool = False) -> bool:
+    """Whether the clone holds a store of the first release, or the rest of one being moved."""
+    try:
+        names = os.listdir(clone.folder)
+    except OSError:
+        return False
+    if is_bound:
+        return any(name.startswith(_OLD_FILES) for name in names)
+    with suppress(OSError):
+        return (clone.folder / "FORMAT").read_bytes() != MOVED_OUT
+    return any(name.startswith("log-") for name in names)
 
 
-def _home_folder() -> Path:
-    if chosen := os.environ.get("MEMSYNC_HOME"):
-        return Path(os.path.abspath(os.path.expanduser(chosen)))
-    if sys.platform == "win32":
-        return Path(os.environ.get("LOCALAPPDATA") or Path.home()) / "memsync"
-    usual = "Library/Application Support" if sys.platform == "darwin" else ".local/share"
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / usual) / "memsync"
+def _check_encoding(folder: Path) -> None:
+    try:
+        str(folder).encode()
+    except UnicodeEncodeError:  # LMDB, tantivy and libgit2 are all given their paths as UTF-8
+        raise MemsyncError(
+            "unusable_path",
+            f"cannot use {os.fsencode(folder).decode(errors='replace')}: "
+            "the path is not valid UTF-8",
+            "rename that folder; or, if its name is sound, choose a UTF-8 locale",
+        ) from None
 
 
 def _as_on_disk(folder: Path, parts: list[str]) -> Iterator[str]:
@@ -137,44 +178,6 @@ def _as_on_disk(folder: Path, parts: list[str]) -> Iterator[str]:
                 part = next((name for name in names if folded(name) == folded(part)), part)
         folder /= part
         yield part
-
-
-def _is_private(folder: Path) -> bool:
-    if sys.platform == "win32":  # which has no such modes, so git says if a clone brought it
-        return ignores.tracks(str(folder.parent), folder.name) is False
-    try:
-        return folder.stat().st_mode & 0o077 == 0
-    except OSError:
-        return False
-
-
-def git_folder(folder: Path) -> Path | None:
-    mark = folder / ".git"
-    if os.path.isdir(mark):
-        return mark
-    if not os.path.isfile(mark):
-        return None
-    target = _pointer(mark)
-    if target is None or not os.path.isdir(target):
-        raise MemsyncError(
-            "not_found",
-            f"{mark} points to a git folder that is not there",
-            "if the worktree or its repository was moved, run `git worktree repair`",
-        )
-    return target
-
-
-def _common_folder(git: Path) -> Path:
-    return _pointer(git / "commondir") or git
-
-
-def _pointer(file: Path) -> Path | None:
-    try:
-        with file.open("rb") as stream:
-            line = os.fsdecode(stream.read(8192)).removeprefix("gitdir:").strip()
-        return Path(os.path.realpath(file.parent / line))
-    except (OSError, ValueError):
-        return None
 
 
 def _can_name_a_file(text: str) -> bool:

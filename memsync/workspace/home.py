@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from memsync.errors import MemsyncError
 from memsync.files import disk_error, locked, on_disk, write_file
-from memsync.log.codec import digest
 from memsync.log.crypto import KeyPair
 from memsync.sync.addresses import repository_of
 from memsync.workspace.checkout import Checkout
@@ -66,29 +65,24 @@ class Home:
                 teams[team.hex()] = after
                 write_file(self.folder / "teams.json", json.dumps(teams, indent=1).encode())
 
-    def team_for(self, checkout: Checkout) -> tuple[bytes, dict[str, str]] | None:
+    def team_for(self, checkout: Checkout) -> bytes | None:
         teams = self._teams()
         for mark in marks_of(checkout, commits=True) if teams else ():
             for team, known in reversed(teams.items()):
                 if mark in known["marks"]:
-                    return bytes.fromhex(team), known["remotes"]
+                    return bytes.fromhex(team)
         return None
 
-    def note_store(self, store: Path) -> None:
-        """Note a store that holds preferences, for the profile. No write fails for this."""
-        path = os.fsencode(store)
-        file = self.folder / "repositories" / digest("store", path, 10).hex()
-        if not os.path.exists(file):
-            with suppress(OSError):
-                file.parent.mkdir(mode=0o700, exist_ok=True)
-                write_file(file, path, durable=False)
+    def remotes_of(self, team: bytes) -> dict[str, str]:
+        """Those that the team had at this user's last sync."""
+        return dict(self._teams().get(team.hex(), {}).get("remotes", {}))
 
-    def stores(self) -> list[Path]:
-        found = set()
-        for file in (self.folder / "repositories").glob("[0-9a-f]*"):
-            with suppress(OSError):
-                found.add(os.fsdecode(file.read_bytes()))
-        return sorted(Path(path) for path in found if os.path.isabs(path) and os.path.isdir(path))
+    def vouched_remotes(self, team: bytes, checkout: Checkout) -> set[str] | None:
+        """The URLs that a store found in this checkout may name. None if it may name any."""
+        known = self._teams().get(team.hex())
+        if known is None or f"place:{checkout.root}" in known["marks"]:
+            return None
+        return set(known["remotes"].values())
 
     def _teams(self) -> dict[str, Any]:
         """Only a convenience, so a damaged file counts as empty."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import subprocess
 import sys
 from collections.abc import Callable
@@ -17,10 +16,11 @@ from memsync.sync import remotes
 from memsync.sync.replica import Replica
 from memsync.sync.transports import Site
 from memsync.workspace import settings
-from memsync.workspace.checkout import locate
+from memsync.workspace.checkout import Checkout, locate
 from memsync.workspace.indexes import meaning, text_indexes
 from memsync.workspace.navigation.navigating import Navigating
 from memsync.workspace.project import Views, silent
+from memsync.workspace.stores import all_checkouts, checkouts_of
 from memsync.workspace.team.exchange import exchange
 from memsync.workspace.team.remote_list import described
 from memsync.workspace.team.results import Remote
@@ -36,8 +36,8 @@ class LiveWorkspace(Syncing, Navigating):
     def here(cls) -> LiveWorkspace:
         """Opened in the main worktree, where there is one: the others come and go."""
         checkout = workspace.open()._checkout
-        if checkout.store.parent.name == ".git":
-            main = locate(checkout.store.parent.parent)
+        if checkout.clone.anchor != checkout.git_dir:
+            main = locate(checkout.clone.anchor)
             checkout = main if main.store == checkout.store else checkout
         return cls(checkout, via="cli", progress=silent)
 
@@ -48,13 +48,6 @@ class LiveWorkspace(Syncing, Navigating):
         if checkout.root != checkout.cwd:
             raise MemsyncError("not_found", f"{root} is not a worktree now", "check the path")
         return cls(checkout, via="cli", progress=silent)
-
-    @property
-    def git_folder(self) -> Path | None:
-        """The one that all worktrees share."""
-        store = self._checkout.store
-        folder = self.root / ".git" if store.name == ".memsync" else store.parent
-        return folder if folder.is_dir() else None
 
     @property
     def store_folder(self) -> Path:
@@ -68,11 +61,11 @@ class LiveWorkspace(Syncing, Navigating):
     def replica(self) -> Replica:
         return self._replica()
 
-    def position(self) -> tuple[bytes, int, bytes, list[str]]:
-        """The team, its last record and stamp, and the remotes: all that the daemon follows."""
+    def position(self) -> tuple[int, bytes, list[str]]:
+        """The log's last record and stamp, and the remotes: all that the daemon follows."""
         with self._store.read() as txn:
             log = Log(txn)
-            return log.team, log.last, log.stamp, list(remotes.urls(log).values())
+            return log.last, log.stamp, list(remotes.urls(log).values())
 
     def records(self) -> int:
         """How many the team's log and the private one hold."""
@@ -105,17 +98,26 @@ class LiveWorkspace(Syncing, Navigating):
         with self._reading() as views:
             text_indexes.brain_indexes(self._store, views)
 
-    def worktrees(self) -> list[Path]:
-        """Those that share this store."""
-        found = {self.root: None}
-        for pointer in sorted(
-            self.git_folder.glob("worktrees/*/gitdir") if self.git_folder else ()
-        ):
-            with suppress(OSError, MemsyncError):
-                mark = pointer.parent / os.fsdecode(pointer.read_bytes()).rstrip("\r\n")
-                if (other := locate(mark.parent)).store == self._checkout.store:
-                    found[other.root] = None
-        return list(found)
+    def worktrees(self) -> list[Checkout]:
+        """Those that share this store, in every clone."""
+        return checkouts_of(self._checkout)
+
+    def clones(self) -> list[Path]:
+        """One worktree of each clone that is on this store now, ours if it still is."""
+        here = self._checkout
+        if here == here.in_place():
+            return [here.root] if here.root.is_dir() else []
+        roots: dict[Path, Path] = {}
+        for each in sorted(all_checkouts(here), key=lambda each: each.root != here.root):
+            if each.store == here.store:
+                roots.setdefault(each.clone.anchor, each.root)
+        return list(roots.values())
+
+    def clones_stamp(self) -> object:
+        """Changes when a clone is bound, or this one is deleted."""
+        bindings = self._checkout.bindings.folder
+        bound_at = bindings.stat().st_mtime_ns if bindings.exists() else 0
+        return bound_at, self._checkout.clone.folder.is_dir()
 
     def warm(self) -> None:
         """Do now what the next question about the code would have to."""

@@ -123,6 +123,7 @@ class Status(Value):
     unreadable: int
     last_sync: str | None
     digest: str
+    store: str  # the folder that holds this team's log
     warning: str | None
     health: Vitals
     tiers: TierCosts

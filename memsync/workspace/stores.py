@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from memsync.errors import MemsyncError
 from memsync.log.chains import Log
 from memsync.log.store import Store
-from memsync.workspace.checkout import Checkout
+from memsync.workspace.checkout import Checkout, has_old_store
+from memsync.workspace.clone import worktrees_of
 
 
 def open_store(checkout: Checkout) -> Store:
@@ -16,19 +18,36 @@ def open_store(checkout: Checkout) -> Store:
         with store.read() as txn:
             if Log(txn).team:
                 return store
-    raise MemsyncError(
-        "not_initialised",
-        f"memsync is not set up in {checkout.root}",
+    hint = (
         "run `memsync init` to start a team, or `memsync join INVITE` to join one "
-        "(in a new clone of your team's repository, just `memsync join`)",
+        "(in a new clone or a copy of your team's repository, just `memsync join`)"
     )
+    if has_old_store(checkout.clone):
+        hint += (
+            f". The store in {checkout.clone.folder} was another device's. If it is yours, check "
+            "MEMSYNC_HOME; if your key is lost, add --name with the name that you had"
+        )
+    raise MemsyncError("not_initialised", f"memsync is not set up in {checkout.root}", hint)
+
+
+def all_checkouts(checkout: Checkout) -> Iterator[Checkout]:
+    """Every worktree on this machine that the same user, or bot, has on any team."""
+    bindings = checkout.bindings
+    for binding in bindings.all():
+        for clone in worktrees_of(Path(binding.anchor), Path(binding.root)):
+            if found := bindings.of(clone):  # another folder may have taken its place
+                yield checkout._replace(cwd=clone.root, clone=clone).on(found)
 
 
 def checkouts_of(checkout: Checkout) -> list[Checkout]:
     """Every worktree on this machine that uses the same store, this one first."""
-    return [checkout]
+    others = (each for each in all_checkouts(checkout) if each.store == checkout.store)
+    return [checkout, *(each for each in others if each.root != checkout.root)]
 
 
 def local_folders(checkout: Checkout) -> list[Path]:
     """The `local` folder of each repository that uses the same store, even with no clone left."""
-    return [checkout.local]
+    from memsync.workspace.repositories import identities
+
+    names = (name for name, each in identities(checkout.disk) if each.store == checkout.store.name)
+    return [*{checkout.local, *(checkout.disk / "repositories" / name for name in names)}]

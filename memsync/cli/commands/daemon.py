@@ -68,7 +68,7 @@ def _status(found: control.DaemonStatus, *, remotes: bool = False) -> Reply:
 
 @command("daemon", examples=["start", "status"])
 def daemon() -> Reply:
-    """Keep this store in sync in the background."""
+    """Keep this team in sync in the background, for all your clones."""
     return _status(control.status(LiveWorkspace.here()), remotes=True)
 
 
@@ -120,7 +120,10 @@ def install(listen: str | None) -> Reply:
 
     if listen is not None:
         parse_listen(listen)
-    made = service.describe(LiveWorkspace.here(), listen)
+    workspace = LiveWorkspace.here()
+    made = service.describe(workspace, listen)
+    for other in service.of_other_clones(workspace):
+        service.uninstall(other)
     service.install(made)
 
     def render(screen: Screen) -> None:
@@ -136,8 +139,9 @@ def uninstall() -> Reply:
     from memsync.daemon import service
 
     workspace = LiveWorkspace.here()
-    made = service.describe(workspace, None)
+    services = [service.describe(workspace, None), *service.of_other_clones(workspace)]
     control.stop(workspace)
-    removed = service.uninstall(made)
+    gone = [each for each in services if service.uninstall(each)]
+    made, removed = (gone or services)[0], bool(gone)
     said = f"removed {made.path}" if removed else "it was not installed"
     return Reply({"path": str(made.path), "removed": removed}, lambda screen: screen.line(said))

@@ -7,6 +7,8 @@ from memsync.cli.inputs import text_of
 from memsync.cli.output import Reply, Screen, meter
 from memsync.cli.spec import argument, command, option
 from memsync.words import plural
+from memsync.workspace.team import solo
+from memsync.workspace.team.arrival import belongs_elsewhere
 
 _NAME = option("--name NAME", "What teammates call you. Default: git's user.name.")
 
@@ -32,7 +34,7 @@ def init(name: str | None) -> Reply:
             screen.line(('next: memsync add "something worth remembering"', "dim"))
 
     notes = []
-    if brain._belongs_elsewhere():
+    if belongs_elsewhere(brain._checkout):
         notes.append(
             "you are on a team for this repository already: `memsync join` goes back to it"
         )
@@ -44,19 +46,31 @@ def init(name: str | None) -> Reply:
     argument("INVITE", required=False),
     _NAME,
     option("--from BUNDLE", "Read the team from a bundle, not its remotes.", name="bundle"),
+    option("--publish", "Share the current text of what you wrote as a team of one."),
     examples=["memsync-invite-… --name ben", "memsync-invite-… --from team.bundle", ""],
 )
-def join(invite: str | None, name: str | None, bundle: str | None) -> Reply:
+def join(invite: str | None, name: str | None, bundle: str | None, publish: bool) -> Reply:
     """Join a team and fetch its entries.
 
-    It needs no `init`, and brings along what you wrote as a team of one. A fresh clone of a
-    repository whose team you are on needs no INVITE. An INVITE of - is read from standard input.
-    The team's recovery key, given as INVITE, makes you an admin.
+    It needs no `init`. What you wrote as a team of one becomes private, unless you publish it.
+    A fresh clone of a repository whose team you are on needs no INVITE. An INVITE of - is read
+    from standard input. The team's recovery key, given as INVITE, makes you an admin.
     """
     invite = None if invite is None else text_of(invite)
-    status = memsync.join(invite, name=name, bundle=bundle, progress=meter.update).status()
+    brain = memsync.join(invite, name=name, bundle=bundle, publish=publish, progress=meter.update)
+    status, notes = brain.status(), []
+    with brain._reading() as views:
+        if count := len(solo.waiting(views.private)):
+            why = (
+                "the team has another version or that key, or you may not write them there"
+                if publish
+                else "`memsync join --publish` shares their current text"
+            )
+            entries = plural(count, "entry", "entries")
+            notes.append(f"{entries} from your team of one stayed private; {why}")
     said = f"as {status.name}, {status.role}: {plural(status.entries, 'entry', 'entries')}"
     return Reply(
         {"team": status.team, "device": status.device},
         lambda screen: screen.line(("joined ", "bold"), said),
+        notes,
     )

@@ -46,4 +46,5 @@ def _note(event: Event, error: BaseException | str) -> None:
     with suppress(Exception):
         from memsync.workspace.sessions import hook_log
 
-        hook_log.note(event.checkout().local, event.name[:40] or "(no event)", error)
+        # The editor may be waiting, and moving a store takes time.
+        hook_log.note(event.checkout(migrate=False).local, event.name[:40] or "(no event)", error)

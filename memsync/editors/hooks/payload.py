@@ -42,7 +42,7 @@ class Event:
         is_cascade = "agent_action_name" in self._payload
         return not is_cascade and (self.editor, self.name) != ("cursor", "prompt")
 
-    def checkout(self) -> Checkout:
+    def checkout(self, *, migrate: bool = True) -> Checkout:
         """Of several folders, the first where memsync is set up."""
         from memsync.errors import MemsyncError
         from memsync.log.store import Store
@@ -50,9 +50,9 @@ class Event:
 
         for folder in self._folders[:-1]:
             with suppress(MemsyncError):
-                if Store.exists((found := locate(folder)).store):
+                if Store.exists((found := locate(folder, migrate=migrate)).store):
                     return found
-        return locate(self._folders[-1])
+        return locate(self._folders[-1], migrate=migrate)
 
     def reply(self, text: str) -> dict[str, object]:
         if self.editor == "cursor":

@@ -1,7 +1,6 @@
 """Finds the preferences that the user wrote in several repositories.
 
-The home folder holds only where those stores are. They are read afresh each time, so what was
-archived or erased there stops counting.
+Their stores are read afresh each time, so what was archived or erased there stops counting.
 """
 
 from __future__ import annotations
@@ -22,6 +21,7 @@ from memsync.search.claims import Reading, read
 from memsync.search.likeness import compare
 from memsync.workspace.home import marks_of
 from memsync.workspace.project import Project, silent
+from memsync.workspace.stores import all_checkouts
 
 if TYPE_CHECKING:
     from memsync.workspace.entries.proposing import Proposing
@@ -51,9 +51,6 @@ class _Clone(NamedTuple):
 
 
 def propose(project: Proposing) -> None:
-    with project._reading_here() as here:
-        if any(any(_preferences(view)) for view in here):
-            project._home.note_store(project._checkout.store)
     groups = _recurring(project)
     _withdraw(project, groups)
     if not groups:
@@ -132,10 +129,7 @@ def _relation(one: _Written, text: str, reading: Reading) -> str | None:
 
 
 def _clones(project: Project) -> Iterator[_Clone]:
-    for store in project._home.stores():
-        root = store.parent.parent if store.parent.name == ".git" else store.parent
-        git = root / ".git" if (root / ".git").exists() else None
-        checkout = project._checkout._replace(cwd=root, root=root, store=store, git_dir=git)
+    for checkout in {each.local: each for each in all_checkouts(project._checkout)}.values():
         rows: list[Row] = []
         with suppress(MemsyncError):  # it is gone or damaged, which is for its own commands to say
             other = Project(checkout, via=VIA, progress=silent)
@@ -152,7 +146,7 @@ def _clones(project: Project) -> Iterator[_Clone]:
             commits = {mark for mark in marks if mark.startswith("commit:")}
             rows = sorted(rows, key=lambda row: -row.created)[:_MOST]
             places = marks - commits
-            yield _Clone(root, places | {team.hex()}, commits, len(places) > 1, rows)
+            yield _Clone(checkout.root, places | {team.hex()}, commits, len(places) > 1, rows)
 
 
 def _preferences(view: View) -> Iterator[Row]:

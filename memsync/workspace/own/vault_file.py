@@ -6,6 +6,8 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, count
+from pathlib import Path
 
 from memsync.errors import MemsyncError
 from memsync.files import disk_error, locked, write_file
@@ -16,6 +18,11 @@ from memsync.workspace.own import vault_key
 _HEADER = re.compile(rb"memsync vault 1 ([0-9a-f]{32})\n")
 
 
+def incoming_vaults(folder: Path) -> list[Path]:
+    """The vaults of other clones that wait to be merged into the one in `folder`."""
+    return sorted(folder.glob("vault-incoming-*"))
+
+
 class VaultFile:
     def __init__(self, checkout: Checkout) -> None:
         self._path, self._home = checkout.local / "vault", checkout.home
@@ -23,18 +30,35 @@ class VaultFile:
 
     def read(self) -> dict[str, str]:
         with self._on_disk():
-            return self._opened()[1]
+            return self._merged()[1]
 
     @contextmanager
     def changing(self) -> Iterator[dict[str, str]]:
         with self._on_disk(), locked(self._path.with_name("vault.lock")):
-            key, secrets = self._opened()
+            key, secrets, merged = self._merged()
             yield secrets
             key = key or self._new_key()
             for draft in self._path.parent.glob(".vault.*.tmp"):  # a crash left old values there
                 draft.unlink()
             header = f"memsync vault 1 {vault_key.id_of(key)}\n".encode()
             write_file(self._path, header + encrypt(key, header, json.dumps(secrets).encode()))
+            for file in merged:
+                file.unlink()
+
+    def _merged(self) -> tuple[bytes | None, dict[str, str], list[Path]]:
+        """With the vaults that came from other clones. Two values of one name are both kept."""
+        # They are read first: a change that ends meanwhile has then put them in the main one.
+        incoming = {}
+        for file in incoming_vaults(self._path.parent):
+            try:
+                incoming[file] = self._opened(file)[1]
+            except MemsyncError as error:
+                self.note = f"another clone's secrets are left out for now, as {error.message}"
+        key, secrets = self._opened(self._path)
+        for name, value in (pair for each in incoming.values() for pair in each.items()):
+            names = chain([name], (f"{name[:190]}-{number}" for number in count(2)))
+            secrets[next(each for each in names if secrets.get(each, value) == value)] = value
+        return key, secrets, list(incoming)
 
     def _new_key(self) -> bytes:
         key, is_in_keyring = vault_key.make(self._home)
@@ -43,22 +67,22 @@ class VaultFile:
             self.note = f"no system keyring answered, so the vault's key is in {file}"
         return key
 
-    def _opened(self) -> tuple[bytes | None, dict[str, str]]:
+    def _opened(self, path: Path) -> tuple[bytes | None, dict[str, str]]:
         try:
-            data = self._path.read_bytes()
+            data = path.read_bytes()
         except FileNotFoundError:
             return None, {}
         if header := _HEADER.match(data):
-            key = vault_key.load(self._home, header[1].decode(), self._path)
+            key = vault_key.load(self._home, header[1].decode(), path)
             if plain := decrypt(key, header[0], data[header.end() :]):
                 return key, json.loads(plain)
         elif re.match(rb"memsync vault (?!1 )[1-9][0-9]*\s", data):
             raise MemsyncError(
-                "newer_version", f"{self._path} is from a newer version", "upgrade memsync"
+                "newer_version", f"{path} is from a newer version", "upgrade memsync"
             )
         raise MemsyncError(
             "damaged_vault",
-            f"the vault {self._path} is damaged",
+            f"the vault {path} is damaged",
             "restore it from a backup; to start an empty vault instead, move it aside",
         )
 

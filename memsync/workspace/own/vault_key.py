@@ -17,6 +17,7 @@ from typing import Any
 from memsync.errors import MemsyncError
 from memsync.files import make_private, write_file
 from memsync.log.codec import digest
+from memsync.workspace.data_folder import is_dev_container
 
 _SERVICE = "memsync vault"
 _IN_FILE, _IN_KEYRING = "memsync-vault-1-key-", "memsync-vault-1-keyring-"
@@ -41,7 +42,8 @@ def make(home: Path) -> tuple[bytes, bool]:
         return keyring.get_password(_SERVICE, account)  # the null backend takes it, and forgets
 
     make_private(home)
-    is_kept = _ask(keep) == key.hex()
+    # A dev container's keyring goes with its home.
+    is_kept = not is_dev_container() and _ask(keep) == key.hex()
     line = _IN_KEYRING + account if is_kept else _IN_FILE + key.hex()
     write_file(file_of(home, id_of(key)), f"{line}\n".encode())
     return key, is_kept

@@ -17,7 +17,8 @@ from typing import NamedTuple
 
 from memsync.agents.roster import AGENTS
 from memsync.code import changes
-from memsync.workspace.checkout import git_folder, locate
+from memsync.workspace.checkout import locate
+from memsync.workspace.clone import git_folder
 from memsync.workspace.packets import intending
 from memsync.workspace.project import silent
 from memsync.workspace.runs import lasting, warning

@@ -5,7 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from memsync.log.codec import digest
-from memsync.workspace.checkout import Checkout, git_folder
+from memsync.workspace.checkout import Checkout
+from memsync.workspace.clone import git_folder
 
 BRANCH, FOLDER = "branch:", "worktree:"
 _LONGEST = 100  # of a tag

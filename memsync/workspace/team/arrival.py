@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from memsync.brain.carry import Carried, carry_in, carry_voided_work, entries_of
+from memsync.brain.carry import carry_voided_work
 from memsync.brain.catchup import catch_up
 from memsync.brain.state import checked
 from memsync.errors import MemsyncError
+from memsync.files import make_private, remove_folder
 from memsync.log import keyring, passes, team
 from memsync.log.admission import Intake, admit, verify
 from memsync.log.author import Author, not_a_member
@@ -26,10 +27,14 @@ from memsync.sync import remotes
 from memsync.sync.addresses import check_url
 from memsync.sync.addresses import shown as shown_url
 from memsync.sync.transports import fetch_membership
-from memsync.workspace.checkout import Checkout
+from memsync.workspace import migration, settling
+from memsync.workspace.bindings import Binding, Bindings
+from memsync.workspace.checkout import Checkout, has_old_store
 from memsync.workspace.home import Home
 from memsync.workspace.project import Views
-from memsync.workspace.team.remote_list import site_of
+from memsync.workspace.repositories import matching
+from memsync.workspace.team import solo
+from memsync.workspace.team.remote_list import resolve_git_names, resolved_git_names, site_of
 from memsync.workspace.team.sources import source_at
 from memsync.workspace.team.syncing import Syncing
 
@@ -38,16 +43,23 @@ def found_team(checkout: Checkout, name: str | None) -> None:
     """Safe to repeat: with a team already there, it at most changes this device's name."""
     home, shown = Home(checkout.home), _name(checkout, name)
     device = home.device()
-    with _setting_up(checkout) as views:
-        log = views.team.log
-        if not log.team:
-            recovery = KeyPair()
-            secret = passes.Pass("recovery", team_id(recovery.public), recovery.seed, {})
-            home.keep_recovery_key(secret.team, secret.encode())
-            team.found(log, recovery, device, shown)
-        elif name is not None:
-            _rename(Author(log, device), shown)
-        _note_owner(views, device)
+    with settling.arranging(checkout) as checkout:
+        if binding := checkout.bindings.of(checkout.clone):  # another `init` may have been first
+            checkout = checkout.on(binding) if not _team_in(checkout) else checkout
+        if _team_in(checkout):
+            with Store(checkout.store).write() as txn:
+                if name is not None:
+                    _rename(Author(Log(txn), device), shown)
+                _note_owner(Views.of(txn, checkout.private_log), device)
+            return
+        recovery = KeyPair()
+        secret = passes.Pass("recovery", team_id(recovery.public), recovery.seed, {})
+        home.keep_recovery_key(secret.team, secret.encode())
+        place = settling.place_for(checkout, secret.team, device)
+        with _setting_up(checkout.on(place), secret.team) as views:
+            team.found(views.team.log, recovery, device, shown)
+            _note_owner(views, device)
+        _move_in(checkout, place, device, name)
 
 
 def join_team(
@@ -55,108 +67,203 @@ def join_team(
 ) -> None:
     """Take a seat. The entries come with the sync that follows."""
     ticket = None if invite is None else passes.decode(invite, "invite", "recovery")
-    home, shown = Home(checkout.home), _name(checkout, name)
-    device = home.device()
-    present = _present_team(checkout, device, ticket.team if ticket else None)
-    known = (ticket.team, ticket.remotes) if ticket else home.team_for(checkout) or present
-    if ticket and ticket.kind == "recovery" and present and present[1]:
-        known = ticket.team, present[1]  # the key may be years older than the team's remotes
-    key = KeyPair(ticket.seed) if ticket else None
+    device = Home(checkout.home).device()
+    if checkout == checkout.in_place():  # it could not be moved, and this says why
+        checkout = migration.take_over(checkout, device)
+    target, urls, raws = _find_team(checkout, ticket, device, bundle)
+    urls = {remotes.check_name(remote): check_url(url) for remote, url in urls.items()}
+    key, shown = KeyPair(ticket.seed) if ticket else None, _name(checkout, name)
+    earlier = None
+    if _team_in(checkout):
+        with Store(checkout.store).read() as txn:
+            if Log(txn).team != target:
+                solo.check_may_leave(Log(txn), device)
+            earlier = _known_name(Log(txn), device, None)
+    with settling.arranging(checkout) as checkout:
+        place = settling.place_for(checkout, target, device)
+        with _setting_up(checkout.on(place), target) as views:
+            log = views.team.log
+            _take(log, raws, device)
+            author = Author(log, device)
+            if name is None:
+                shown = _known_name(log, device, key) or earlier or shown
+            if key and ticket and ticket.kind == "recovery":
+                _recover(author, key, shown)
+            elif key and _gains_by(author, key):
+                team.join(author, key, shown)
+            elif name is not None:
+                _rename(author, shown)
+            # Someone who was removed may still come back to what is theirs on this machine.
+            is_returning = not key and checkout.on(place).local.exists()
+            if roster_of(log).seat_of(device.public) is None and not is_returning:
+                raise not_a_member(roster_of(log), device.public)
+            carry_voided_work(author, Author(views.private.log, device))
+            remotes.set_urls(log, remotes.urls(log) | urls)
+            resolve_git_names(log, checkout)
+            _note_owner(views, device)
+        _move_in(checkout, place, device, name)
+
+
+def first_sync(brain: Syncing, bundle: Path | None, *, publish: bool) -> None:
+    """Fetch the team's entries after `join_team`, and settle those from a team of one."""
+    brain._remember()
+    try:
+        if bundle is not None:
+            brain.merge(bundle)
+        elif brain.remotes():
+            brain.sync()
+        with brain._writing() as views:
+            editors = (brain._editor(views, view) for view in views.here)
+            before = views.team.log.last
+            solo.settle(*editors, publish=publish)
+            has_news = views.team.log.last > before
+        if has_news and bundle is None and brain.remotes():
+            brain.push()
+    except MemsyncError as error:
+        if bundle is None and error.code not in remotes.SHUT_OUT:
+            finish = "join --publish" if publish else "sync"
+            error.message = f"you have joined, but {error.message}"
+            error.hint = f"run `memsync {finish}` to finish; {error.hint}"
+        raise
+
+
+def arrive_as_bot(checkout: Checkout, opened: Callable[[Checkout], Syncing]) -> Checkout:
+    """Give the token a store, and pull once in each new checkout. After that it pulls when told."""
+    token = passes.decode(checkout.token, "token")
+    device = KeyPair(token.seed)
+    if _team_in(checkout):
+        return checkout
+    users = Bindings(checkout.disk, "").of(checkout.clone)
+    if users and settling.team_of(users.store) != token.team:
+        raise MemsyncError(
+            "wrong_team", "MEMSYNC_TOKEN is for another team than this checkout's", "unset it"
+        )
+    urls = {remotes.check_name(name): check_url(url) for name, url in token.remotes.items()}
+    with settling.arranging(checkout) as checkout:
+        place = settling.place_for(checkout, token.team, device)
+        target = checkout.on(place)
+        is_known = bool(_team_in(target))
+        raws = [] if is_known else _fetch(checkout, token.team, urls, None, device, False)
+        with _setting_up(target, token.team) as views:
+            log = views.team.log
+            remotes.set_urls(log, urls | remotes.urls(log))
+            resolve_git_names(log, checkout)
+            _take(log, raws, device)
+            _note_owner(views, device)
+        make_private(target.local)
+    opened(target).pull()
+    with settling.arranging(checkout):
+        for earlier in checkout.bindings.all():
+            if not os.path.exists(earlier.anchor):  # a job's folder, long gone
+                checkout.bindings.forget(earlier)
+        skips = has_old_store(checkout.clone)
+        return settling.bind(checkout, place._replace(skips_old_store=skips))
+
+
+def belongs_elsewhere(checkout: Checkout) -> bool:
+    """Whether this user is on another team for the same repository."""
+    return not checkout.token and _suggested_team(checkout) != _team_in(checkout)
+
+
+def _find_team(
+    checkout: Checkout, ticket: passes.Pass | None, device: KeyPair, bundle: Path | None
+) -> tuple[bytes, dict[str, str], Sequence[bytes]]:
+    """The team to join, its remotes, and the membership records that our store may lack."""
+    present = _team_in(checkout)
+    target = ticket.team if ticket else _suggested_team(checkout)
+    raws: Sequence[bytes] = ()
     if bundle is not None:
-        found, raws = _membership_in(bundle)
-        if ticket and found != ticket.team:
+        target, raws = _membership_in(bundle)
+        if ticket and target != ticket.team:
             raise MemsyncError(
                 "wrong_team", "the bundle and the invite are from different teams", "check both"
             )
-        target, urls = known if known and known[0] == found else (found, {})
-    elif known is None:
+    if not target:
         raise MemsyncError(
             "no_invite",
             "this user is not known to be on a team for this repository",
             "ask an admin to run `memsync invite`, then run `memsync join INVITE`",
         )
-    else:
-        target, urls = known
-        is_here = present is not None and present[0] == target
-        if ticket and ticket.kind == "recovery" and not (urls or is_here):
-            raise MemsyncError(
-                "no_remote",
-                "this recovery key was printed before the team had a remote",
-                "run `memsync init` and `memsync remote add origin URL` here, then join again; "
-                "or add --from BUNDLE",
-            )
-        raws = [] if is_here and not key else _fetch(checkout, target, urls, key, device, is_here)
-    urls = {remotes.check_name(remote): check_url(url) for remote, url in urls.items()}
-    with _setting_up(checkout) as views:
-        log = views.team.log
-        carried: list[Carried] = []
-        earlier = _known_name(log, device, None)
-        if log.team != target:
-            _check_may_leave(log, device)
-            carried = entries_of(views.team)
-            log.start(target)
-        _take(log, raws, device)
-        author = Author(log, device)
-        if name is None:
-            shown = _known_name(log, device, key) or earlier or shown
-        if key and ticket and ticket.kind == "recovery":
-            _recover(author, key, shown)
-        elif key and _gains_by(author, key):
-            team.join(author, key, shown)
-        elif name is not None:
-            _rename(author, shown)
-        if roster_of(log).seat_of(device.public) is None:
-            raise not_a_member(roster_of(log), device.public)
-        private = Author(views.private.log, device)
-        carry_in(carried, author, private)
-        carry_voided_work(author, private)
-        remotes.set_urls(log, remotes.urls(log) | urls)
-        _note_owner(views, device)
-
-
-def arrive_as_bot(checkout: Checkout) -> None:
-    """Give a fresh checkout the token's team, with the membership records alone."""
-    token = passes.decode(checkout.token, "token")
-    device = KeyPair(token.seed)
-    present = _present_team(checkout, device, None)
-    if present and present[0] != token.team:
+    if present not in (b"", target):  # before anyone is kept waiting on the network
+        with Store(checkout.store).read() as txn:
+            solo.check_may_leave(Log(txn), device)
+    ours = checkout.on(settling.place_for(checkout, target, device))
+    is_here = bool(_team_in(ours))
+    is_recovery = bool(ticket and ticket.kind == "recovery")
+    urls = ticket.remotes if ticket else {} if is_here else Home(checkout.home).remotes_of(target)
+    if is_recovery and present:  # the key may be years older than the team's remotes
+        urls = _remotes_in(checkout) or urls
+    if bundle is not None or (is_here and not ticket):
+        return target, urls, raws
+    if is_recovery and not (urls or is_here):
         raise MemsyncError(
-            "wrong_team", "MEMSYNC_TOKEN is for another team than this checkout's", "unset it"
+            "no_remote",
+            "this recovery key was printed before the team had a remote",
+            "run `memsync init` and `memsync remote add origin URL` here, then join again; "
+            "or add --from BUNDLE",
         )
-    if present is None:
-        urls = {remotes.check_name(name): check_url(url) for name, url in token.remotes.items()}
-        raws = _fetch(checkout, token.team, urls, None, device, False)
-        with _setting_up(checkout) as views:
-            log = views.team.log
-            if not log.team:
-                log.start(token.team)
-                remotes.set_urls(log, urls)
-            _take(log, raws, device)
-            _note_owner(views, device)
+    key = KeyPair(ticket.seed) if ticket else None
+    return target, urls, _fetch(ours, target, urls, key, device, is_here)
 
 
-def pull_once(brain: Syncing) -> None:
-    """A bot's first look at a checkout. After that it pulls when it is told to."""
-    mark = b"pulled" + brain._device.public
-    with brain._store.read() as txn:
-        if Log(txn).meta.get(mark) is not None:
-            return
-    brain.pull()
-    with brain._store.write() as txn:
-        Log(txn).meta.put(mark)
+def _suggested_team(checkout: Checkout) -> bytes:
+    """The team that `join` with no invite means, going by the repository, or nothing."""
+    present = _team_in(checkout)
+    if present:
+        with Store(checkout.store).read() as txn:
+            if len({seat.device for seat in roster_of(Log(txn)).members if seat.parent}) > 1:
+                return present
+    known = matching(checkout.disk, checkout.clone)
+    stores = [each.store for like, _, each in known if like > 0 and "-bot-" not in each.store]
+    others = (team for team in map(settling.team_of, stores) if team != present)
+    return Home(checkout.home).team_for(checkout) or next(others, present)
 
 
-def first_sync(brain: Syncing, bundle: Path | None) -> None:
-    brain._remember()
-    if bundle is not None:
-        brain.merge(bundle)
-    elif brain.remotes():
-        try:
-            brain.sync()
-        except MemsyncError as error:
-            error.message = f"you have joined, but {error.message}"
-            error.hint = f"run `memsync sync` to finish; {error.hint}"
-            raise
+def _team_in(checkout: Checkout) -> bytes:
+    """The team whose records the checkout's store holds. Empty if there is none."""
+    if not Store.exists(checkout.store):
+        return b""
+    with Store(checkout.store).read() as txn:
+        return Log(txn).team
+
+
+def _remotes_in(checkout: Checkout) -> dict[str, str]:
+    with Store(checkout.store).read() as txn:
+        return remotes.urls(Log(txn))
+
+
+@contextmanager
+def _setting_up(checkout: Checkout, team: bytes) -> Iterator[Views]:
+    """A transaction in the checkout's store. If a new store's first one fails, none is left."""
+    is_new = not Store.exists(checkout.store)
+    try:
+        with Store(checkout.store, create=True).write() as txn:
+            settling.start_logs(txn, checkout, team)
+            views = Views.of(txn, checkout.private_log)
+            catch_up(views.team)
+            yield views
+            for view in views:
+                catch_up(view)
+    except MemsyncError:
+        if is_new:
+            remove_folder(checkout.store)
+        raise
+
+
+def _move_in(checkout: Checkout, place: Binding, device: KeyPair, name: str | None) -> None:
+    """Bind the checkout, and bring along what its repository had under another team or key."""
+    target, team_id = checkout.on(place), settling.team_of(place.store).hex()
+    sources = [checkout] if checkout.store != target.store and _team_in(checkout) else []
+    for likeness, repository, known in matching(checkout.disk, checkout.clone):
+        is_earlier_keys = known.store != place.store and known.store.rpartition("-")[0] == team_id
+        if likeness > 0 and is_earlier_keys and repository != checkout.local.name:
+            sources.append(checkout.on(Binding(known.store, repository)))
+    if name is not None and migration.is_claimed(checkout, bytes.fromhex(team_id), name):
+        sources.append(checkout.in_place())
+    for source in filter(_team_in, sources):
+        settling.move_repository(source, place, device)
+    if checkout.in_place() not in sources:
+        settling.bind(checkout, place._replace(skips_old_store=has_old_store(checkout.clone)))
 
 
 def _take(log: Log, raws: Sequence[bytes], device: KeyPair) -> None:
@@ -171,46 +278,6 @@ def _recover(author: Author, recovery: KeyPair, name: str) -> None:
     seat = roster_of(author.log).seat_of(author.device.public)
     if seat is None or seat.role != "admin" or seat.depth > 1:
         team.admit(Author(author.log, recovery), author.device, "admin", name)
-
-
-@contextmanager
-def _setting_up(checkout: Checkout) -> Iterator[Views]:
-    store = Store(checkout.store, create=True)
-    if checkout.store.name == ".memsync" and not (checkout.store / ".gitignore").exists():
-        (checkout.store / ".gitignore").write_text("*\n")  # in case git comes later
-    with store.write() as txn:
-        if not (private := Log(txn, checkout.private_log)).team:
-            private.start(os.urandom(16))
-        views = Views.of(txn, checkout.private_log)
-        catch_up(views.team)
-        yield views
-        for view in views:
-            catch_up(view)
-
-
-def _present_team(
-    checkout: Checkout, device: KeyPair, target: bytes | None
-) -> tuple[bytes, dict[str, str]] | None:
-    if not Store.exists(checkout.store):
-        return None
-    with Store(checkout.store).read() as txn:
-        log = Log(txn)
-        if target not in (None, log.team):
-            _check_may_leave(log, device)  # before anyone is kept waiting on the network
-        return (log.team, remotes.urls(log)) if log.team else None
-
-
-def _check_may_leave(log: Log, device: KeyPair) -> None:
-    roster = roster_of(log)
-    ever = {seat.device for seat in roster.seats.values() if seat.parent}
-    current = {seat.device for seat in roster.members if seat.parent}
-    if len(ever) > 1 and current != {device.public}:
-        raise MemsyncError(
-            "has_team",
-            f"this checkout belongs to another team, of {len(ever)} devices",
-            "join from a fresh clone; to take entries along, use `memsync export --jsonl FILE` "
-            "here and `memsync import FILE` there",
-        )
 
 
 def _gains_by(author: Author, invite: KeyPair) -> bool:
@@ -231,12 +298,16 @@ def _fetch(
     device: KeyPair,
     is_here: bool,
 ) -> list[bytes]:
-    failures = []
+    failures, resolved = [], {}
+    if is_here:
+        with Store(checkout.store).read() as txn:
+            resolved = resolved_git_names(Log(txn))
     for url in urls.values():
         for key in filter(None, (invite, device)):  # a member needs no live invite
             try:
                 with tempfile.TemporaryDirectory() as mirrors:  # there may be no store yet
-                    return fetch_membership(url, target, key, site_of(checkout, Path(mirrors)))
+                    site = site_of(checkout, Path(mirrors))._replace(resolved=resolved)
+                    return fetch_membership(url, target, key, site)
             except MemsyncError as error:
                 if error.code == "unknown_invite" and key is device:
                     error = MemsyncError(

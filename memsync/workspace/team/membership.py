@@ -93,11 +93,6 @@ class Membership(Syncing):
             text = Pass("token", log.team, bot.seed, remotes.urls(log)).encode()
         return Token(token=text, device=bot.public.hex(), role=role, warning=self._announce())
 
-    def _belongs_elsewhere(self) -> bool:
-        """Whether this user is on another team for the same repository."""
-        known = None if self._checkout.token else self._home.team_for(self._checkout)
-        return known is not None and known[0] != self._replica().team
-
     def _hear_latest(self) -> MemsyncError | None:
         """Pull before a change to the team. Returns why that failed, if there is a remote."""
         try:

@@ -11,6 +11,7 @@ from memsync.errors import MemsyncError
 from memsync.log.store import Store
 from memsync.sync.bundle import Bundle
 from memsync.sync.replica import Replica
+from memsync.workspace.bindings import read_mark
 from memsync.workspace.checkout import locate
 
 
@@ -20,12 +21,14 @@ def source_at(
 ) -> Iterator[tuple[bytes, Iterator[Sequence[bytes]]]]:
     """The team and the records, membership first, of a bundle or of another checkout."""
     if os.path.isdir(path):
-        folder = locate(path).store
-        other = Replica(Store(folder)) if Store.exists(folder) else None
+        there = locate(path, migrate=False)
+        # A teammate's store is in their data folder, and their clone says where.
+        folder = there.store if Store.exists(there.store) else Path(read_mark(there.clone)[1])
+        other = Replica(Store(folder)) if folder.is_absolute() and Store.exists(folder) else None
         if other is None or not other.team:  # a join that was refused leaves an empty store
             raise MemsyncError(
                 "not_found",
-                f"{path} has no memsync store",
+                f"{path} has no memsync store that you may read",
                 "give a teammate's checkout, or a bundle",
             )
         yield other.team, other.batches(held, bodies)

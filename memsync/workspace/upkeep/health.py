@@ -51,6 +51,7 @@ class Health(Ageing):
                 unreadable=sum(view.unreadable() for view in views),
                 last_sync=iso(last_sync) if last_sync else None,
                 digest=counted[0].digest,
+                store=str(self._checkout.store),
                 warning=f"{remotes.UNSHARED}: {refusal}" if refusal else warning,
                 health=health,
                 tiers=tiers,

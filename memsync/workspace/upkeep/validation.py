@@ -65,7 +65,8 @@ def of_files_alone(path: str, progress: Progress) -> list[Flaw]:
     from tempfile import TemporaryDirectory
 
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        checkout = locate(path)._replace(cache=Path(folder))
+        checkout, scratch = locate(path), Path(folder)
+        checkout = checkout._replace(clone=checkout.clone._replace(cache=scratch), local=scratch)
         index = CodeIndex(checkout.root, checkout.cache, checkout.main_cache)
         return flaws(checkout, index, RepoEntries(checkout), [], progress)
 
