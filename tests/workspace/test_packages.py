@@ -145,7 +145,7 @@ def test_neither_links_nor_globs_lead_out_of_the_root(tmp_path):
         ("package.json", b'{"workspaces": ["' + b"{a,b}" * 90 + b'"]}'),
         ("pnpm-workspace.yaml", b"packages: ['*', '!app'"),
         ("pnpm-workspace.yaml", b"packages:\n- '*'\n- '!app\n"),
-        ("pnpm-workspace.yaml", b"packages: ['*'] # \xff"),
+        ("pnpm-workspace.yaml", b"packages: ['*'] # \x81"),
         ("Cargo.toml", b'[workspace]\nmembers = "*"\nexclude = 1'),
         ("pyproject.toml", b"[tool.uv.workspace\nmembers = ['*']"),
         ("go.work", b"use (\n./docs\n"),
