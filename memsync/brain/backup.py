@@ -10,7 +10,7 @@ from memsync.brain.catchup import catch_up
 from memsync.brain.editor import Dates, Editor
 from memsync.brain.entry import content_of
 from memsync.brain.history import History
-from memsync.brain.importing import import_fields
+from memsync.brain.importing import File, import_fields, was_added
 from memsync.brain.revision import Revision
 from memsync.brain.state import changed, checked, field, is_active
 from memsync.brain.view import Credit, Row, View
@@ -62,24 +62,26 @@ class Restorer:
         self._renamed: dict[bytes, bytes] = {}  # revisions whose text was changed in the file
         self._begun: dict[str, str] = {}  # the outcome so far of entries with partial rows
 
-    def take(self, editor: Editor, row: dict[str, Any], dates: Dates) -> str | None:
+    def take(self, editor: Editor, row: dict[str, Any], file: File, dates: Dates) -> str | None:
         """Says what happened: added, updated or unchanged; nothing for a partial row."""
         entry = row.get("id")
         entry = str(entry) if type(entry) is int else entry
         if entry is not None and not revision.is_entry_id(entry):
             raise _invalid("the id must be up to 64 letters, digits or ._:-", "or leave it out")
         if entry is not None and "revisions" in row:
-            return self._restore(editor, entry, row)
+            return self._restore(editor, entry, row, file)
         fields = _fields_of(row)
         if entry is not None:
-            return import_fields(editor, entry, fields, dates)
+            return import_fields(editor, entry, fields, file, dates)
         state = changed({"kind": "note", "layer": "."}, **fields)
         if not is_active(state):  # `add` would not find it again, and so would add it each time
             entry = revision.added_id(editor.view.scope, state, 0)
-            return import_fields(editor, entry, fields, dates)
+            return import_fields(editor, entry, fields, file, dates)
+        if was_added(editor.view, state):
+            return "unchanged"
         return "added" if editor.add(state, dates)[1] else "unchanged"
 
-    def _restore(self, editor: Editor, entry: str, row: dict[str, Any]) -> str | None:
+    def _restore(self, editor: Editor, entry: str, row: dict[str, Any], file: File) -> str | None:
         view = editor.view
         current = view.row(entry)
         history = History(view, entry)
@@ -107,11 +109,11 @@ class Restorer:
         if row.get("partial"):
             self._begun[entry] = outcome
             return None
-        edited = self._apply_edits(editor, entry, heads, row)
+        edited = self._apply_edits(editor, entry, heads, row, file)
         return "updated" if edited and outcome == "unchanged" else outcome
 
     def _apply_edits(
-        self, editor: Editor, entry: str, heads: tuple[bytes, ...], row: dict[str, Any]
+        self, editor: Editor, entry: str, heads: tuple[bytes, ...], row: dict[str, Any], file: File
     ) -> bool:
         """Fields that someone changed in the file are an edit of the entry as it was exported."""
         history = History(editor.view, entry)
@@ -124,10 +126,16 @@ class Restorer:
             if name in row
             and (tuple(row[name]) if type(row[name]) is list else row[name]) != field(state, name)
         }
-        new = revision.make(entry, heads, changed(state, **checked(**differing)))
+        wanted = changed(state, **checked(**differing))
+        # A further edit of the row follows the last one, which it may undo.
+        last = file.last(entry)
+        if last and history.graph.progeny(heads).issuperset(last):
+            heads, state = last, history.shown(last).state
+        new = revision.make(entry, heads, wanted)
         if new.state == state or new.id in history.nodes:
             return False
         editor.commit(new, [state])
+        file.remember(entry, (new.id,))
         return True
 
     def _parse(self, entry: str, each: dict[str, Any]) -> tuple[Revision, dict[str, Any], bool]:

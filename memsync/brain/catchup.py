@@ -10,7 +10,7 @@ from memsync.brain.history import History, Node, read_revision
 from memsync.brain.judge import Judge
 from memsync.brain.kinds import KINDS
 from memsync.brain.links import folded, targets
-from memsync.brain.state import State, wording
+from memsync.brain.state import SECTION, State, wording
 from memsync.brain.view import END_OF_TIME, FINDING, GROUPS, LAYOUT, Head, Row, View, mark
 from memsync.log.chains import number_key
 from memsync.log.codec import Malformed
@@ -64,7 +64,7 @@ def index_keys(row: Row) -> list[bytes]:
             keys += [b"G" + group + layer + age for layer in layers]
         if state["kind"] == "handoff":
             keys += [b"H" + mark(tag) for tag in state.get("tags", ())]
-        if "section" in state:
+        if "key" in state and any(name.startswith(SECTION) for name in state):
             keys.append(b"A")
         if state["kind"] == "episode":  # both ways, as a table is read only forwards
             time = min(max(row.created, 0), END_OF_TIME)

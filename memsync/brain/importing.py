@@ -2,18 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import count, groupby
+from typing import Protocol
+
 from memsync.brain import revision
 from memsync.brain.editor import Dates, Editor
 from memsync.brain.history import History
 from memsync.brain.judge import verdicts_of
-from memsync.brain.state import State, changed
+from memsync.brain.state import State, changed, is_active
+from memsync.brain.view import View
 from memsync.errors import MemsyncError
+
+
+class File(Protocol):
+    """What is known of the past of the file that an entry is taken from."""
+
+    def last(self, entry: str) -> tuple[bytes, ...]:
+        """The revisions that this very file last gave the entry, if that is known."""
+
+    def remember(self, entry: str, revisions: tuple[bytes, ...]) -> None: ...
+
+    def went_through(self, states: Sequence[State]) -> bool:
+        """Whether it is known to have said each of these in turn."""
 
 
 def import_state(
     editor: Editor,
     entry: str,
     state: State,
+    file: File,
     *,
     created: int | None = None,
     updated: int | None = None,
@@ -31,10 +49,17 @@ def import_state(
     parents = history.latest_imports()
     if state == row.state and not parents:
         return "unchanged"
+    if not row.active and any(_keeps_its_text(history.state(id_), state) for id_ in parents):
+        return "unchanged"  # a new title or place is no reason to dispute that it was retired
     earlier = (id_ for id_, node in history.nodes.items() if node.imported or not parents)
-    if any(history.state(id_) == state for id_ in earlier):
-        return "unchanged"
-    if updated and any(updated < history.nodes[id_].credit.time for id_ in parents):
+    if same := {id_ for id_ in earlier if history.state(id_) == state}:
+        if current := tuple(sorted(same.intersection(parents))):
+            if history.nodes[current[0]].parents:
+                file.remember(entry, current)
+            return "unchanged"
+        if not (parents and (parents := _changed_back_from(history, same, file, updated))):
+            return "unchanged"
+    if updated and any(updated < history.nodes[id_].credit.time for id_ in parents if not same):
         raise MemsyncError(
             "invalid", "a newer version of it was imported before", "import the newer store"
         )
@@ -43,10 +68,38 @@ def import_state(
     parents = parents or (row.parents if history.regular else ())
     new = revision.make(entry, parents, state, imported=True)
     editor.commit(new, row.states(), **({"time": updated} if updated else {}))
+    file.remember(entry, (new.id,))
     return "updated"
 
 
-def import_fields(editor: Editor, entry: str, fields: dict[str, object], dates: Dates) -> str:
+def _changed_back_from(
+    history: History, same: set[bytes], file: File, updated: int | None
+) -> tuple[bytes, ...]:
+    """The imports that a file has undone, given those that it now repeats. An old copy has none."""
+    latest = history.latest_imports()
+    imported_at = max(history.nodes[id_].credit.time for id_ in latest)
+    if updated and updated != imported_at:
+        return latest if updated > imported_at else ()
+    imports = [history.state(id_) for id_ in history.oldest_first() if history.nodes[id_].imported]
+    steps = [next(alike) for _, alike in groupby(imports, _said)]
+    if _said(steps[-1]) != _said(history.state(min(same))) and file.went_through(steps):
+        return latest
+    last = file.last(history.entry)
+    is_behind = same.isdisjoint(history.graph.progeny(last))
+    return last if is_behind and history.nodes.keys() >= set(last) else ()
+
+
+def _keeps_its_text(old: State, new: State) -> bool:
+    return is_active(old) and is_active(new) and old["text"] == new["text"]
+
+
+def _said(state: State) -> tuple[object, ...]:
+    return state.get("title"), state["text"], state.get("status")
+
+
+def import_fields(
+    editor: Editor, entry: str, fields: dict[str, object], file: File, dates: Dates
+) -> str:
     """The same, for a row that gives only some fields. Its dates count only if it is new."""
     base: State = {"kind": "note", "layer": "."}
     if row := editor.view.row(entry):
@@ -54,4 +107,20 @@ def import_fields(editor: Editor, entry: str, fields: dict[str, object], dates: 
         imports = history.latest_imports()
         base = history.state(min(imports)) if imports else row.state
     created, updated = Dates() if row else dates
-    return import_state(editor, entry, changed(base, **fields), created=created, updated=updated)
+    state = changed(base, **fields)
+    return import_state(editor, entry, state, file, created=created, updated=updated)
+
+
+def was_added(view: View, state: State) -> bool:
+    """Whether an import added just this before, whatever the team has done with it since."""
+    erased = verdicts_of(view.log).erased
+    for generation in count():
+        entry = revision.added_id(view.scope, state, generation)
+        first = revision.make(entry, (), state).id
+        if first in erased.get(entry, ()):
+            return True
+        if entry not in erased and not view.stored(entry):
+            break
+        if (node := History(view, entry).nodes.get(first)) and node.credit.via == "import":
+            return True
+    return False

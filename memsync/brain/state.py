@@ -22,6 +22,7 @@ SCOPES = ("team", "private", "personal", "repo")
 
 REQUIRED = ("kind", "layer", "text")
 SETS = ("files", "moved", "supersedes", "tags")  # `moved` holds "OLD\tNEW" for each move of a layer
+SECTION = "section:"  # starts the name of a field that says which section of a file a key means
 DEFAULTS: dict[str, Any] = {
     "title": None,
     "key": None,

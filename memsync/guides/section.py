@@ -5,6 +5,8 @@ from typing import NamedTuple
 from memsync.brain.revision import section_id
 from memsync.guides.formats import ANY_TOOL
 
+SIMILAR = 0.6  # the `likeness` from which one text is taken for an edit of another
+
 
 class Section(NamedTuple):
     """One entry's worth of a file. `source`, `headings` and `ordinal` identify it for good."""
@@ -28,6 +30,12 @@ class Section(NamedTuple):
     def id_in(self, scope: str) -> str:
         source = self.source.encode(errors="backslashreplace").decode()
         return section_id(scope, source, self.headings, self.ordinal)
+
+
+def likeness(one: str, other: str) -> float:
+    """The share of their words that two texts have in common, from 0 to 1."""
+    ours, theirs = set(one.split()), set(other.split())
+    return 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
 
 
 class Skipped(NamedTuple):

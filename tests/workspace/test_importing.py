@@ -125,7 +125,7 @@ def test_a_row_keeps_its_id_and_a_later_one_updates_it(ana):
     first = '{"id": "ADR-7", "text": "one", "tags": ["a"]}'
     take(ana, first, "a.jsonl")
     assert counts(take(ana, '{"id": "ADR-7", "text": "two"}', "a.jsonl")) == (0, 1, 0)
-    assert counts(take(ana, first, "a.jsonl")) == (0, 0, 1)
+    assert counts(take(ana, first, "old-copy.jsonl")) == (0, 0, 1)
     assert (ana.brain.show("ADR-7").text, ana.brain.show("ADR-7").tags) == ("two", ("a",))
 
 
@@ -170,7 +170,9 @@ def test_importing_a_moved_folder_doubles_nothing(ana):
     assert len(ana.brain.effective("y").entries) == 1
 
 
-def test_text_that_is_still_in_the_file_is_not_reported_gone(ana):
+def test_only_text_that_has_left_the_file_is_reported_gone(ana):
     for sections in (["first", "second"], ["zero", "first", "second"], ["first", "second"]):
         (ana.repo / "AGENTS.md").write_text("".join(f"## Ex\n{text}\n" for text in sections))
-        assert ana.brain.import_files().removed == ()
+        gone = [ana.brain.show(id_).text for id_ in ana.brain.import_files().removed]
+        assert {*sections, *gone} == {entry.text for entry in ana.brain.list()}
+        assert set(gone).isdisjoint(sections)

@@ -132,8 +132,9 @@ class Exporter(Workspace):
                 for layer, files in places.items() if row.active else ():
                     entry = masked_entry(views.team.entry(row))
                     entries.append(entry._replace(layer=layer, files=files))
-        self._repo.refresh()
-        sections = {id_: each for id_, each in self._repo.sections().items() if not each.personal}
+            self._repo.refresh()
+            by_key = self._repo.by_key([views.team])
+        sections = {key: each for key, each in by_key.items() if not each.personal}
         return items_of(entries, sections)
 
 

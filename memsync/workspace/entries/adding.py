@@ -77,6 +77,7 @@ class Adding(Finding):
             editor = self._editor(views, view, allow_secret)
             if "key" in state:
                 state = changed(state, key=self._key(views, state["key"]))
+                state = self._repo.anchored(views, state)
             if supersedes is not None:
                 from memsync.brain.guard import check_superseding
 
@@ -99,16 +100,18 @@ class Adding(Finding):
 
         fields = checked(layer=self._layer(layer), key=key)
         folder, above = fields["layer"], layers_above(fields["layer"])
+        self._repo.refresh()
         with self._changing() as views:
             view = views.private if private else views.team
             name = fields["key"] or ""
             rows = [r for v in views for r in v.with_key(name) if r.state["layer"] in above]
+            rows = [row for row in rows if self._repo.key_now(row.state) == name]
             targets = [views.team.entry(row) for row in rows] or self._named(views, name, above)
             name = name if rows else targets[0].id
             kind = min(targets, key=lambda entry: above.index(entry.layer)).kind
             state = changed({}, text="", kind=kind, layer=folder, key=name, mode="disable")
-            editor = self._editor(views, view)
-            for own in list(view.with_key(name, folder)):
+            state, editor = self._repo.anchored(views, state), self._editor(views, view)
+            for own in list(view.with_key(state["key"], folder)):
                 if field(own.state, "mode") == "disable":
                     return view.entry(own)
                 editor.retire(own, "superseded")

@@ -38,8 +38,8 @@ class Finding(Project):
             target, is_file = self._target(views, path)
             above = layers_above(target)
             rows = {(v.scope, r.id): (v, r) for v in views for at in above for r in v.in_layer(at)}
-            entries = self._placed(rows.values(), above)
-            entries += (e for e in self._repo.shown(views.team, above) if e.status == "active")
+            in_place = [e for e in self._repo.shown(views.team, above) if e.status == "active"]
+            entries = self._placed(rows.values(), above) + in_place
         return effective(entries, target, is_file=is_file, aliases=self._repo.aliases(entries))
 
     def search(
@@ -189,7 +189,8 @@ class Finding(Project):
             places = [place_here(state, self._checkout.has_folder) for state in states]
             if places := [place for place in places if place[0] in above]:
                 layer, files = max(places, key=lambda place: above.index(place[0]))
-                entries.append(view.entry(row)._replace(layer=layer, files=files))
+                key = self._repo.key_now(row.state)
+                entries.append(view.entry(row)._replace(layer=layer, files=files, key=key))
         return entries
 
     def _is_elsewhere(self, view: View, row: Row) -> bool:
@@ -251,7 +252,7 @@ class _Sieve:
         if self._target and (rows or found):
             path, is_file = self._target
             aliases = repo.aliases(view.entry(row) for view, row in rows)
-            tied = related(views, {id_, aliases.get(id_, id_)})
+            tied = related(views, repo.names(views, {id_}, aliases))
             found += self._project._placed(tied, layers_above(path))
             found = list(effective(found, path, is_file=is_file, aliases=aliases).entries)
         return next((each for each in reversed(found) if each.id == id_), None)

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import _thread
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING
 
 from memsync.brain.entry import Entry, content_of, iso
-from memsync.brain.state import State, changed
+from memsync.brain.state import SECTION, State, changed
 from memsync.brain.view import View
 from memsync.guides import InPlace, Section, Skipped
+from memsync.guides.section import SIMILAR, likeness
 from memsync.guides.witness import testimony
 from memsync.workspace.checkout import Checkout
 
@@ -71,9 +73,64 @@ class RepoEntries:
 
     def aliases(self, entries: Iterable[Entry]) -> dict[str, str]:
         """An imported entry answers to its section's id, so importing undoes no override."""
-        sources = {entry.source for entry in entries if entry.source and entry.scope == "team"}
-        sections = self.sections().items() if sources else ()
-        return {each.id_in("team"): id_ for id_, each in sections if each.source in sources}
+        imported = [entry for entry in entries if entry.source and entry.scope == "team"]
+        sources = {entry.source for entry in imported}
+        by_place, by_text, by_title = {}, {}, defaultdict(list)
+        for id_, each in self.sections().items() if sources else ():
+            if each.source in sources:
+                by_place[each.id_in("team")] = id_, each.title
+                by_text[each.source, each.title, each.text.rstrip()] = id_
+                by_title[each.source, each.title].append((id_, each.text))
+        aliases = {}
+        for entry in imported:
+            own, title = by_place.get(entry.id, ("", entry.title))
+            group = by_title[entry.source or "", title]
+            if same := by_text.get((entry.source or "", entry.title, entry.text)):
+                aliases[entry.id] = same
+            elif len(group) == 1 and own:
+                aliases[entry.id] = own
+            elif group:  # among equal headings its place may have changed
+                score, id_ = max((likeness(text, entry.text), id_) for id_, text in group)
+                aliases |= {entry.id: id_} if score >= SIMILAR else {}
+        return aliases
+
+    def key_now(self, state: State) -> str | None:
+        """An entry's key or, if that names a section, the id which the section has now."""
+        if "key" not in state or not any(name.startswith(SECTION) for name in state):
+            return state.get("key")
+        from memsync.guides.anchors import key_now
+
+        return key_now(state, self.sections())
+
+    def followed(self, views: Iterable[View]) -> dict[str, str | None]:
+        """For each key that was written for a section, that section's id now."""
+        rows = (row for view in views for row in view.about_sections())
+        return {row.state["key"]: self.key_now(row.state) for row in rows}
+
+    def by_key(self, views: Iterable[View]) -> dict[str, Section]:
+        """The sections, each under the keys with which stored entries mean it."""
+        sections = self.sections()
+        ids = {id_: id_ for id_ in sections} | self.followed(views)
+        return {key: sections[id_] for key, id_ in ids.items() if id_ in sections}
+
+    def names(self, views: Iterable[View], ids: set[str], aliases: dict[str, str]) -> set[str]:
+        """All that an override or a disable may call these entries."""
+        names = ids | {aliases[id_] for id_ in ids & aliases.keys()}
+        return names | {key for key, id_ in self.followed(views).items() if id_ in names}
+
+    def anchored(self, views: Iterable[View], state: State) -> State:
+        """If its key is a section's id, `state` with what keeps it on that section."""
+        sections, id_ = self.sections(), state.get("key")
+        if id_ not in sections:
+            return state
+        from memsync.guides.anchors import anchor
+
+        section, followed = sections[id_], self.followed(views)
+        key = next((key for key in sorted(followed) if followed[key] == id_), id_)
+        if followed.get(key, id_) != id_:  # it was another section's id when that was overridden
+            key = section._replace(headings=(*section.headings, section.text)).id_in("repo")
+        plain = {name: value for name, value in state.items() if not name.startswith(SECTION)}
+        return changed(plain, key=key, **anchor(key, section, sections))
 
     def skipped(self) -> list[Skipped]:
         self.refresh()

@@ -54,10 +54,13 @@ class Writing(Adding):
                     f"entry {row.id[:8]} was changed while you were editing it",
                     "look at it again, and redo your edit",
                 )
+            if fields.get("key") == row.state.get("key"):
+                fields.pop("key", None)
             if fields.get("key"):
                 fields["key"] = self._key(views, fields["key"])
             now = checked(tags={*field(row.state, "tags"), *more} - set(fewer))
-            return changed(row.state, **fields, **now)
+            state = changed(row.state, **fields, **now)
+            return self._repo.anchored(views, state) if fields.get("key") else state
 
         return self._change(id, change, allow_secret)
 

@@ -66,7 +66,7 @@ class Recalling(Finding):
             ]
             aliases = self._repo.aliases(view.entry(r) for view, r in rows if "source" in r.state)
             ids = {row.id for _, row in rows} | {entry.id for entry in in_place}
-            tied = related(views, ids | {aliases[id_] for id_ in ids & aliases.keys()})
+            tied = related(views, self._repo.names(views, ids, aliases))
             entries: list[Entry] = self._placed(tied, sorted(layers, key=len)) + in_place
             entries = without_closed(self, views, entries)
             recalled = [

@@ -20,11 +20,13 @@ from memsync.brain.state import SCOPES, changed, checked, one_of
 from memsync.brain.view import View
 from memsync.errors import MemsyncError
 from memsync.guides import Reading, Section, read_paths
-from memsync.guides.stores.memory import TOOLS
+from memsync.guides.stores.memory import TOOLS, Memory
 from memsync.log.codec import digest
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.entries.repo_entries import is_promoted, state_of
 from memsync.workspace.porting import jsonl
+from memsync.workspace.porting.last_imports import Commits, ImportedFile
+from memsync.workspace.porting.section_entries import entries_of
 from memsync.workspace.porting.store_import import Stores
 from memsync.workspace.porting.wiki.folder import Folder
 from memsync.workspace.porting.wiki.importing import WikiImport, wiki_of
@@ -59,7 +61,7 @@ class Importer:
         self._checkout, self._transaction, self._progress = checkout, transaction, progress
         self._counts: Counter[str | None] = Counter()
         self._skipped: list[Skipped] = []
-        self._restorer = Restorer()
+        self._restorer, self._commits = Restorer(), Commits(checkout)
 
     def run(self, paths: Sequence[Path]) -> Imported:
         wikis = {path: wiki for path in paths if (wiki := wiki_of(path))}
@@ -86,7 +88,7 @@ class Importer:
     def _import_wiki(self, wiki: Path, path: Path) -> list[str]:
         with self._transaction() as editors:
             team = editors["team"].view.log.team
-        run = WikiImport(Folder(wiki, self._checkout.root, team or b""), wiki, path)
+        run = WikiImport(Folder(wiki, self._checkout.root, team or b""), wiki, path, self._commits)
         self._perform(
             _Step(run.folder.shown(name), "not imported", size, partial(run.take, name))
             for name, size in run.sizes.items()
@@ -97,13 +99,16 @@ class Importer:
             return run.deleted(editors["team"].view)
 
     def _import_stores(self, stores: Stores) -> list[str]:
+        def take(name: str, memory: Memory, editors: Editors) -> str:
+            return stores.take(memory, editors["team"], self._file(name, editors))
+
         for path, reason in stores.skipped:
             self._skip(path, reason)
         if stores.memories:
             with self._transaction() as editors:
                 stores.relate(editors["team"].view)
         self._perform(
-            _Step(name, "not imported", len(each.fields["text"]), partial(stores.take, each))
+            _Step(name, "not imported", len(each.fields["text"]), partial(take, name, each))
             for name, each in stores.memories.values()
         )
         with self._transaction() as editors:
@@ -118,13 +123,25 @@ class Importer:
         sections = [section for reading in readings for section in reading.sections]
         for path, reason in (each for reading in readings for each in reading.skipped):
             self._skip(path, reason)
-        self._perform(
-            _Step(each.source, f"line {each.line}", len(each.text), partial(_import_section, each))
-            for each in sections
-        )
         read = {source for reading in readings for source in reading.sources}
         with self._transaction() as editors:
-            return self._gone(editors["team"].view, sections, read, paths or [root])
+            ids = entries_of(sections, editors["team"].view, root, read)
+        by_id = dict(zip(ids, sections, strict=True))
+        self._perform(
+            _Step(s.source, f"line {s.line}", len(s.text), partial(self._import_section, id_, s))
+            for id_, s in by_id.items()
+        )
+        with self._transaction() as editors:
+            return self._gone(editors["team"].view, by_id, read, paths or [root])
+
+    def _import_section(self, entry: str, section: Section, editors: Editors) -> str:
+        state = changed({}, **checked(**state_of(section)))
+        if is_promoted(section, editors["team"].view):
+            return "unchanged"
+        return import_state(editors["team"], entry, state, self._file(section.source, editors))
+
+    def _file(self, path: str | Path, editors: Editors) -> ImportedFile:
+        return ImportedFile(self._commits, editors["private"].view.log.meta, path)
 
     def _named_apart(self, path: Path, reading: Reading) -> Reading:
         """A file from outside is known by its name, and must not replace another of that name.
@@ -154,11 +171,10 @@ class Importer:
         return Reading(sections, reading.skipped, list(names.values()))
 
     def _gone(
-        self, view: View, sections: list[Section], read: set[str], paths: list[Path]
+        self, view: View, present: dict[str, Section], read: set[str], paths: list[Path]
     ) -> list[str]:
         """Entries from files that were read, or deleted, and whose section is there no more."""
-        present = {section.id_in("team") for section in sections}
-        texts = {(section.layer, section.text) for section in sections}
+        texts = {(section.layer, section.text) for section in present.values()}
         root = self._checkout.root
         real = (Path(os.path.realpath(path)) for path in paths if os.path.isdir(path))
         folders = [path.relative_to(root).as_posix() for path in real if path.is_relative_to(root)]
@@ -191,7 +207,7 @@ class Importer:
                 self._skip(name, f"{place}: {row}")
             else:
                 any_row = True
-                yield _Step(name, place, size, partial(self._import_row, row))
+                yield _Step(name, place, size, partial(self._import_row, name, row))
         if first_fault and not any_row:
             raise MemsyncError(
                 "invalid",
@@ -199,10 +215,10 @@ class Importer:
                 'put one JSON object on each line, such as {"text": "…"}',
             )
 
-    def _import_row(self, row: dict[str, Any], editors: Editors) -> str | None:
+    def _import_row(self, name: str, row: dict[str, Any], editors: Editors) -> str | None:
         scope = one_of("scope", row.get("scope") or "team", SCOPES)
         editor = editors["team" if scope == "repo" else scope]
-        return self._restorer.take(editor, row, jsonl.dates_of(row))
+        return self._restorer.take(editor, row, self._file(name, editors), jsonl.dates_of(row))
 
     def _perform(self, steps: Iterator[_Step]) -> None:
         for first in steps:
@@ -230,15 +246,3 @@ class Importer:
 
 def _mark(text: str) -> bytes:
     return digest("import", text.encode(errors="surrogateescape"), 16)
-
-
-def _import_section(section: Section, editors: Editors) -> str:
-    state, entry = changed({}, **checked(**state_of(section))), section.id_in("team")
-    view = editors["team"].view
-    if is_promoted(section, view):
-        return "unchanged"
-    # After `layers move`, the file's new path gives a new id to what the team has already.
-    for row in () if view.stored(entry) else view.with_text(state["layer"], state["text"]):
-        if "moved" in row.state and row.state.get("title") == state.get("title"):
-            return "unchanged"
-    return import_state(editors["team"], entry, state)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from memsync.brain.editor import Editor
-from memsync.brain.importing import import_state
+from memsync.brain.importing import File, import_state
 from memsync.brain.state import changed, checked
 from memsync.brain.view import View
 from memsync.guides import Skipped
@@ -52,7 +52,7 @@ class Stores:
             if memory.successor:
                 self._replaced[memory.successor].add(entry)
 
-    def take(self, memory: Memory, editors: Mapping[str, Editor]) -> str:
+    def take(self, memory: Memory, editor: Editor, file: File) -> str:
         fields = checked(**memory.fields, source=memory.source)
         if fields.get("title") or memory.part:
             fields |= checked(text=self._targets.rewritten(memory.source, fields["text"]))
@@ -64,7 +64,7 @@ class Stores:
             for given in (memory.created, memory.updated)
         )
         updated = updated and max(updated, created or 0)
-        return import_state(editors["team"], memory.id, state, created=created, updated=updated)
+        return import_state(editor, memory.id, state, file, created=created, updated=updated)
 
     def gone(self, team: View, private: View) -> list[str]:
         """Active entries that one of these paths gave on this machine, and gives no more."""

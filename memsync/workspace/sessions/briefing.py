@@ -197,7 +197,7 @@ class Briefing(Finding):
             layers = {at for _, row in rows for at in row.layers()} | {e.layer for e in found}
             below = sorted(at for at in layers if is_within(at, self.folder))
             aliases = self._repo.aliases(view.entry(r) for view, r in rows if "source" in r.state)
-            tied = related(views, {id_, aliases.get(id_, id_)})
+            tied = related(views, self._repo.names(views, {id_}, aliases))
             for path in below or [self.folder]:
                 entries = found + self._placed(tied, layers_above(path))
                 shown = effective(entries, path, is_file=False, aliases=aliases).entries

@@ -107,8 +107,9 @@ def idle_overrides(project: Project, views: Views, entries: Sequence[Entry]) -> 
     keys, aliases = {entry.key for entry in keyed}, project._repo.aliases(entries)
     for entry in entries:
         for name in {entry.key, entry.id, aliases.get(entry.id)} & keys:
-            if name and entry.mode != "disable":
+            if name and entry.mode != "disable" and entry.scope != "repo":
                 named[name, entry.layer].append(entry)
+    sections = project._repo.by_key(views)
     former: dict[tuple[str, str], tuple[str, Version]] | None = None
     for entry in (each for each in keyed if each.scope != "personal"):  # nothing is above those
         key, above = entry.key or "", layers_above(entry.layer)
@@ -117,7 +118,7 @@ def idle_overrides(project: Project, views: Views, entries: Sequence[Entry]) -> 
         if lock := next((e for e in targets if e.locked and not e.files), None):
             if entry.mode != "extend":
                 yield _idle(entry, f"{handle(lock.id)} is locked", lock.id)
-        elif not (targets or entry.disputed or key in project._repo.sections()):
+        elif not (targets or entry.disputed or key in sections):
             former = _former_names(views, keys) if former is None else former
             outer = above if entry.scope == "private" or entry.mode != "override" else above[:-1]
             was = [former[key, at] for at in outer if (key, at) in former]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict, deque
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memsync.brain import revision
 from memsync.brain.history import History
@@ -14,8 +14,10 @@ from memsync.brain.links import Link, find, retargeted
 from memsync.brain.state import State, changed, checked, tidy_text
 from memsync.brain.view import View
 from memsync.errors import MemsyncError
+from memsync.log.chains import now
 from memsync.log.codec import digest, pack
 from memsync.log.tables import Table
+from memsync.workspace.porting.last_imports import Commits
 from memsync.workspace.porting.wiki.folder import Folder
 from memsync.workspace.porting.wiki.names import name_in, on_any_disk
 from memsync.workspace.porting.wiki.page import Page
@@ -34,15 +36,19 @@ class Edits:
     """`memory` is local. It holds the last import of each page, which the next one follows:
     as two children of the exported revision, a person's own edits would conflict."""
 
-    def __init__(self, folder: Folder, team: View, memory: Table) -> None:
-        self._folder, self._team, self._memory = folder, team, memory
+    def __init__(self, folder: Folder, team: View, memory: Table, commits: Commits) -> None:
+        self._folder, self._team, self._memory, self._commits = folder, team, memory, commits
         self._links = Links(team)
 
     def of(self, name: str) -> Edit:
         entry = self._folder.entry_of(name)
         edit = self._changed(name, entry) if entry else self._new(name)
         last = self._memory.load(self._mark(name))
-        if last and not edit.is_held and (row := self._team.row(last[0])):
+        if (
+            last
+            and (not edit.is_held or self._undoes(name, edit, last))
+            and (row := self._team.row(last[0]))
+        ):
             # Once a new page's entry has been exported, its old name is free for another page.
             is_same = entry or (row.active and row.id not in self._folder.exported)
             if is_same and History(self._team, row.id).nodes.keys() >= set(last[1]):
@@ -50,7 +56,23 @@ class Edits:
         return edit
 
     def remember(self, name: str, entry: str, heads: tuple[bytes, ...]) -> None:
-        self._memory.save(self._mark(name), (entry, heads, self._page(name).checksum))
+        when = self._commits.head(), now()
+        self._memory.save(self._mark(name), (entry, heads, self._page(name).checksum, *when))
+
+    def remembered(self, name: str) -> bytes | None:
+        """Where `memory` holds the last import of an exported page, if there was one."""
+        mark = self._mark(name)
+        return mark if self._folder.entry_of(name) and self._memory.get(mark) else None
+
+    def _undoes(self, name: str, edit: Edit, last: tuple[Any, ...]) -> bool:
+        """Whether the page was changed back since its last import, and not by git."""
+        entry, heads, checksum, *when = last
+        if not (when and entry == edit.entry) or checksum == self._page(name).checksum:
+            return False
+        history = History(self._team, entry)
+        if edit.state in map(history.state, history.graph.progeny(heads)):
+            return False
+        return not self._commits.has_turned_back(self._folder.path / name, *when)
 
     def _changed(self, name: str, entry: str) -> Edit:
         page, first = self._page(name), self._folder.by_entry[entry][0]

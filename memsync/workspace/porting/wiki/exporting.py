@@ -22,6 +22,7 @@ from memsync.guides.tree import PAGES_MARK
 from memsync.ignores import NEVER_ENTERED, USUALLY_IGNORED
 from memsync.log.codec import digest
 from memsync.workspace.checkout import Checkout
+from memsync.workspace.porting.last_imports import Commits
 from memsync.workspace.porting.wiki.edits import Edits, short
 from memsync.workspace.porting.wiki.folder import INDEX, INDEX_MARK, LISTING, Folder, is_wiki
 from memsync.workspace.porting.wiki.names import FOLDERS, name_in, on_any_disk, paths_of
@@ -40,7 +41,7 @@ def export(
     """`erased` names entries that have just lost revisions, whose pages are out of date."""
     with project._reading() as views:
         folder = Folder(path, project.root, views.team.log.team or b"")
-        plan = _Plan(folder, views, remove, erased)
+        plan = _Plan(folder, views, remove, erased, Commits(project._checkout))
     changes = [
         FileChange(path=folder.shown(name), action=action, reason=reason)
         for name, (action, reason) in sorted(plan.actions.items())
@@ -52,6 +53,12 @@ def export(
             plan.carry_out()
     except OSError as error:
         raise disk_error(error.errno or 0, error.filename or path) from None
+    if plan.outdated and not (
+        check or erased
+    ):  # or an old copy of a page would undo its own import
+        with project._writing() as views:
+            for mark in plan.outdated:
+                views.private.log.meta.delete(mark)
     return changes
 
 
@@ -74,10 +81,12 @@ def _remember(checkout: Checkout, path: Path) -> None:
 
 
 class _Plan:
-    def __init__(self, folder: Folder, views: Views, remove: bool, erased: Collection[str]) -> None:
+    def __init__(
+        self, folder: Folder, views: Views, remove: bool, erased: Collection[str], commits: Commits
+    ) -> None:
         self._folder, self._team, self._remove = folder, views.team, remove
         self._erased = {*erased, *verdicts_of(views.team.log).erasures}
-        self._edits = Edits(folder, views.team, views.private.log.meta)
+        self._edits = Edits(folder, views.team, views.private.log.meta, commits)
         self._links = Links(views.team)
         rows = [] if remove else [r for r in views.team.all() if r.active and r.state["text"]]
         self._rows, self._paths = {row.id: row for row in rows}, paths_of(rows)
@@ -95,6 +104,8 @@ class _Plan:
         for row in rows:
             self._place(row)
         self._index()
+        replaced = (n for n in folder.pages if self.actions.get(n, ("skipped",))[0] != "skipped")
+        self.outdated = [*filter(None, map(self._edits.remembered, replaced))]
 
     def _why_it_stays(self, name: str) -> str | None:
         """If nothing of the page would be lost, it is to be removed, unless it is placed later."""
@@ -102,7 +113,7 @@ class _Plan:
         if not entry and not folder.kind_at(name):
             return None
         reason = None
-        if not entry or page.is_edited:
+        if not entry or page.is_edited or self._edits.remembered(name):
             try:
                 edit = self._edits.of(name)
             except MemsyncError as error:

@@ -16,6 +16,7 @@ from memsync.guides import front_matter
 from memsync.guides.formats import classify
 from memsync.guides.gather import MAX_FILE
 from memsync.guides.tree import PAGES_MARK
+from memsync.workspace.porting.last_imports import Commits
 from memsync.workspace.porting.wiki.edits import Edits
 from memsync.workspace.porting.wiki.folder import Folder, is_wiki
 from memsync.workspace.porting.wiki.names import FOLDERS
@@ -41,9 +42,9 @@ def wiki_of(path: Path) -> Path | None:
 
 
 class WikiImport:
-    def __init__(self, folder: Folder, wiki: Path, path: Path) -> None:
+    def __init__(self, folder: Folder, wiki: Path, path: Path, commits: Commits) -> None:
         """Of `wiki`, the pages at or under `path`."""
-        self.folder = folder
+        self.folder, self._commits = folder, commits
         self._under = Path(os.path.abspath(path)).relative_to(wiki)
         self.sizes = {n: len(page.text) for n, page in folder.pages.items() if self._covers(n)}
         self.faults = {n: why for n, why in self.folder.faults.items() if self._covers(n)}
@@ -64,10 +65,11 @@ class WikiImport:
 
     def take(self, name: str, editors: dict[str, Editor]) -> str:
         """Says what happened: added, updated or unchanged."""
-        if self.folder.entry_of(name) and not self.folder.pages[name].is_edited:
-            return "unchanged"
         editor, view = editors["team"], editors["team"].view
-        edits = Edits(self.folder, view, editors["private"].view.log.meta)
+        edits = Edits(self.folder, view, editors["private"].view.log.meta, self._commits)
+        is_as_exported = self.folder.entry_of(name) and not self.folder.pages[name].is_edited
+        if is_as_exported and not edits.remembered(name):
+            return "unchanged"
         edit = edits.of(name)
         if edit.is_held:
             return "unchanged"
