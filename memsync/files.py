@@ -89,6 +89,8 @@ def disk_error(code: int, path: Path | str) -> MemsyncError:
     if code in DENIED:
         folder = next(filter(os.path.isdir, (path, *Path(path).parents)), path)
         hint = f"make {folder} writable; a sandbox must allow it, as with Codex's `--add-dir`"
+    elif code == errno.EAGAIN:
+        hint = "a program in another sandbox or container may have it open; try again when it ends"
     return MemsyncError("unusable_path", f"cannot use {path}: {os.strerror(code)}", hint)
 
 

@@ -7,10 +7,14 @@ import os
 import sys
 from contextlib import suppress
 
+from memsync.log import address_space
+
 
 def begin() -> None:
     # Imports and bulk work make many objects and next to no cycles.
     gc.set_threshold(50_000)
+    if address_space.is_limited():  # numpy would reserve some for a thread on every core
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def end(status: int) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import errno
 import os
 import sys
 import time
@@ -19,7 +20,8 @@ from memsync.files import DENIED, FULL, flush_folder, replacing
 from memsync.log import address_space
 from memsync.log.tables import Rows
 
-CANNOT_WRITE = DENIED + FULL
+# LMDB tells readers apart by process id, and says EAGAIN if one in another sandbox has ours.
+CANNOT_WRITE = (*DENIED, *FULL, errno.EAGAIN)
 _ROWS_AT_ONCE = 4096
 _RESIZE_PAUSES = (0, 0.01, 0.1, 0.5, 1, 2)  # seconds, for other threads to end their transactions
 _LOCK_SIZE = 36 << 10  # room for 512 readers
@@ -66,7 +68,12 @@ class DataFile:
             with replacing(lock, durable=False) as stream:
                 stream.write(bytes(_LOCK_SIZE))
         env = lmdb.open(name, size, subdir=False, mode=0o600, max_readers=512, lib_version=0)
-        env.reader_check()
+        try:
+            env.reader_check()
+            env.begin().abort()  # claims our process id
+        except lmdb.Error:
+            env.close()
+            raise
         return env
 
     @contextmanager

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from memsync.errors import MemsyncError
+from memsync.log import address_space
 
 if TYPE_CHECKING:
     import numpy as np
@@ -152,6 +153,7 @@ def _open(folder: Path, weights: str) -> Any:
     embedding: Any = TextEmbedding(
         name,
         cache_dir=str(folder),
+        threads=2 if address_space.is_limited() else None,  # each reserves about 70 MiB
         providers=["CPUExecutionProvider"],
         local_files_only=True,
         specific_model_path=str(folder),

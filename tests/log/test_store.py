@@ -23,9 +23,8 @@ for n in itertools.count():
     print(brain.add(f"note {sys.argv[2]} {n}").entry.id, flush=True)
 """
 COMPACTOR = """
-import pathlib, sys
-from memsync.log.store import Store
-store = Store(pathlib.Path(sys.argv[1], ".git", "memsync"))
+import memsync, sys
+store = memsync.open(sys.argv[1])._store
 while True:
     store.compact()
     print("compacted", flush=True)

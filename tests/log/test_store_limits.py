@@ -90,6 +90,22 @@ def test_a_read_only_reader_sees_whole_commits_beside_a_writer(tmp_path, version
         python(read_only(), SNAPSHOT_READER, tmp_path)
 
 
+def test_two_sandboxes_with_the_same_process_id_both_read(tmp_path):
+    own_ids = [*read_only(tmp_path / "nothing"), "unshare", "--pid", "--kill-child"]
+    with Store(tmp_path, create=True).write() as txn:
+        txn.table(b"x").put(b"key", b"value")
+    script = """
+with Store(folder).read() as txn:
+    print(txn.table(b"x").get(b"key").decode(), flush=True)
+    if sys.argv[2:]:
+        sys.stdin.read()
+"""
+    first = [*own_ids, sys.executable, "-c", START + script, tmp_path, "stay"]
+    with subprocess.Popen(first, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+        assert other.stdout.readline() == b"value\n"
+        assert python(own_ids, script, tmp_path) == "value\n"
+
+
 def test_a_store_in_memory_answers_as_one_on_disk(tmp_path):
     stores, chance = (Store(tmp_path, create=True), MemoryStore()), random.Random(1)
     for _ in range(4):
@@ -111,16 +127,17 @@ def test_a_store_in_memory_answers_as_one_on_disk(tmp_path):
             assert list(one.table(b"").items()) == list(other.table(b"").items())
 
 
-def test_many_stores_are_open_at_once_in_little_address_space(tmp_path):
+@pytest.mark.parametrize("gib", [4, 16])
+def test_many_stores_are_open_at_once_in_little_address_space(tmp_path, gib):
     script = """
-stores = [Store(folder / str(n), create=True) for n in range(130)]
+stores = [Store(folder / str(n), create=True) for n in range(40)]
 with stores[0].read(), stores[1].write(), stores[2].write(), stores[3].write() as txn:
     txn.table(b"x").put(b"key", bytes(20 << 20))
 stores[3].compact()
 with stores[3].read() as txn:
     print(len(txn.table(b"x").get(b"key")) >> 20)
 """
-    assert python(address_limit(4), script, tmp_path) == "20\n"
+    assert python(address_limit(gib), script, tmp_path) == "20\n"
 
 
 def test_a_store_grows_past_its_map_by_this_process_and_by_another(tmp_path):

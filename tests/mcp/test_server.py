@@ -11,6 +11,7 @@ from mcp import Client, StdioServerParameters, types
 
 from memsync.mcp import keeper
 from tests.kit import BIN, until
+from tests.sandbox import read_only
 
 SDK = "@modelcontextprotocol/sdk@1.32.3"
 NODE_CLIENT = """
@@ -34,10 +35,10 @@ def no_editor(monkeypatch):
 
 
 @contextmanager
-def raw_server(person, elsewhere):
+def raw_server(person, elsewhere, before=()):
     """Calls tools line by line. At the end it must exit cleanly, having written nothing else."""
     env = person.env | {"CLAUDE_PROJECT_DIR": str(elsewhere)}
-    command, pipe = [BIN / "memsync", "-C", person.repo, "mcp"], subprocess.PIPE
+    command, pipe = [*before, BIN / "memsync", "-C", person.repo, "mcp"], subprocess.PIPE
     with subprocess.Popen(command, env=env, stdin=pipe, stdout=pipe, text=True) as server:
 
         def ask(method, **params):
@@ -101,6 +102,14 @@ def test_it_pulls_and_pushes_by_itself(ana, ben, tmp_path):
         call("memory_add", text="Ana's gotcha")
         until(lambda: ben.brain.pull().received)
     assert len(ben.brain.list()) == 2
+
+
+def test_its_tools_read_where_nothing_is_writable(ana, ben, tmp_path):
+    ben.brain.add("Use pnpm")
+    with raw_server(ben, tmp_path, read_only()) as call:
+        assert "Use pnpm" in str(call("memory_search", query="pnpm"))
+        assert "Use pnpm" in str(call("context", task="install with pnpm"))
+        assert "writable" in str(call("memory_add", text="Not saved"))
 
 
 def test_a_remote_that_never_answers_holds_up_neither_a_tool_nor_the_exit(ana, tmp_path):

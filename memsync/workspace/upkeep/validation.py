@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
@@ -62,13 +63,10 @@ def flaws(
 
 def of_files_alone(path: str, progress: Progress) -> list[Flaw]:
     """For a checkout with no store, in which it leaves nothing behind."""
-    from tempfile import TemporaryDirectory
-
-    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        checkout, scratch = locate(path), Path(folder)
-        checkout = checkout._replace(clone=checkout.clone._replace(cache=scratch), local=scratch)
-        index = CodeIndex(checkout.root, checkout.cache, checkout.main_cache)
-        return flaws(checkout, index, RepoEntries(checkout), [], progress)
+    checkout, nowhere = locate(path), Path(os.devnull)  # so that every index stays in memory
+    checkout = checkout._replace(clone=checkout.clone._replace(cache=nowhere), local=nowhere)
+    index = CodeIndex(checkout.root, checkout.cache, checkout.main_cache)
+    return flaws(checkout, index, RepoEntries(checkout), [], progress)
 
 
 def doubter(
