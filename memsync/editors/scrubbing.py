@@ -28,13 +28,18 @@ def refresh_exports(checkout: Checkout, is_outdated: Callable[[str], bool]) -> N
 
 def scrub_mirror(checkout: Checkout, text: ErasedText) -> None:
     mirror = Mirror(checkout, via="cli", progress=silent)
-    _redact(mirror.journal, text, "acks")
     if mirror.folder.exists():
         mirror.check()
         if (mirror.folder / ENTRIES).exists():
             mirror.publish()
         if not (mirror.folder / ACK).is_symlink():
             _redact(mirror.folder / ACK, text, "id", "error", "results", "earlier")
+
+
+def scrub_journals(local: Path, text: ErasedText) -> None:
+    """The mirror's journal of each worktree, even of one that is gone."""
+    for file in local.glob("*.mirror.json"):
+        _redact(file, text, "acks")
 
 
 def scrub_capture(local: Path, text: ErasedText) -> None:

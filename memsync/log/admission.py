@@ -103,14 +103,18 @@ def drop_erased(log: Log) -> None:
 
 
 def drop_body(log: Log, number: int, *, is_copy: bool = False) -> None:
-    """Take an erased record's body out of the log, and mark the store for scrubbing.
-
-    Where it can be read, it is set aside until the scrub, which needs it to find its copies.
-    """
-    record, meta = log.get(number), Log(log.txn).meta
+    """Take an erased record's body out of the log, and mark the store for scrubbing."""
+    record = log.get(number)
     if not is_copy and log.keys.get(record.header.key or b""):
-        meta.save(DROPPED + record.id, (log.name, now(), record.encode()))
+        set_aside(log, record)
     log.set_body(number, None)
+    Log(log.txn).meta.put(b"scrub", os.urandom(8))
+
+
+def set_aside(log: Log, erased: Record) -> None:
+    """Keep an erased record until the next scrub, which needs it to find its copies."""
+    meta = Log(log.txn).meta
+    meta.save(DROPPED + erased.id, (log.name, now(), erased.encode()))
     meta.put(b"scrub", os.urandom(8))
 
 

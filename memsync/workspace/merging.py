@@ -18,13 +18,14 @@ from memsync.brain.view import Credit, View
 from memsync.errors import MemsyncError
 from memsync.files import flush_folder, locked, make_private, remove_folder, write_file
 from memsync.log import keyring
-from memsync.log.admission import Intake, admit, verify
+from memsync.log.admission import Intake, admit, set_aside, verify
 from memsync.log.author import Author
 from memsync.log.chains import Log
 from memsync.log.codec import Malformed, digest
 from memsync.log.crypto import KeyPair
 from memsync.log.damage import damaged
 from memsync.log.record import decode, key_id
+from memsync.log.roster import roster_of
 from memsync.log.store import Store
 from memsync.sync import remotes
 from memsync.workspace.own.vault_file import incoming_vaults
@@ -46,7 +47,9 @@ def merge_team_log(source: Log, store: Store, device: KeyPair) -> None:
             if intake.refused:
                 raise damaged(f"a record of the team's log is damaged: {intake.reason}")
             for number in part:
-                here = log.find(source.get(number).id)
+                here = log.find((record := source.get(number)).id)
+                if record.body and roster_of(log).is_erased(record):  # its copies move in too
+                    set_aside(log, record)
                 log.set_arrived(here, min(log.arrived(here), source.arrived(number)))
     if len(numbers) != source.last:
         raise damaged("some records of the team's log cannot be found")

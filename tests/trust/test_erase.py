@@ -34,7 +34,7 @@ def traces(person):
 def test_nothing_is_left_in_any_store_or_the_relay_while_others_write(ana, ben, relay):
     entry = ana.brain.add(SLIP, title=WORD, tags=[WORD]).entry
     ana.brain.edit(entry.id, text=SLIP + "\n" + "padding " * 2000)
-    needles, places = traces(ana), (ana.repo, ben.repo, relay.data)
+    needles, places = traces(ana), (ana.home, ben.home, relay.data)
     for each in (ana, ben):
         each.brain.sync()
         assert each.brain.search(WORD).results
@@ -58,7 +58,7 @@ def test_nothing_is_left_in_any_store_or_the_relay_while_others_write(ana, ben, 
             writer.kill()
             writer.wait()
             writer.stdout.close()
-    assert files_holding(needles, *places, ana.home, ben.home) == []
+    assert files_holding(needles, *places, ana.repo, ben.repo) == []
     for each in (ana, ben, ana):
         each.brain.sync()
     assert texts(ana) == texts(ben) == sorted(map(str.strip, acknowledged))
@@ -89,7 +89,7 @@ def test_a_private_entry_is_erased_without_a_word_to_the_team(founder):
     founder.brain.erase(founder.brain.search("too").results[0].id)
     done = founder.brain.erase(entry.id, keep_current=True)
     assert not any("teammates" in place for place in done.survives)
-    assert files_holding([WORD.encode()], founder.repo) == [] and records(founder) == before
+    assert not traces_left(founder) and records(founder) == before
     assert founder.brain.reindex().unreadable == 0 and texts(founder) == ["clean"]
     assert "failed" not in {check.status for check in founder.brain.doctor()}
 

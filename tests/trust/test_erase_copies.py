@@ -12,7 +12,7 @@ from memsync.editors.pending import turn
 from memsync.ignores import MIRROR
 from memsync.workspace.sessions import hook_log
 from memsync.workspace.sessions.assisting import Assistant
-from tests.kit import write
+from tests.kit import git, write
 from tests.log.forging import texts
 from tests.trust.devices import Device, files_holding, hand, meet, records, tend
 from tests.trust.secret import SLIP, WORD, traces_left
@@ -221,3 +221,33 @@ def test_a_clean_edit_survives_when_one_side_runs_the_first_release(
     for person in (ana, ben):
         assert run(person, "show", entry)["text"] == f"{CLEAN}\nTag the release."
     assert files_holding([WORD.encode()], ana.repo, ana.home, ben.repo, ben.home) == []
+
+
+def test_an_erase_reaches_every_repository_that_shares_the_store(person, tmp_path):
+    founder, other = person("ana"), person("ana")
+    for each in (founder, other):
+        git(each.repo, "commit", "--allow-empty", "-m", each.repo.name)
+        git(each.repo, "remote", "add", "origin", tmp_path / f"{each.repo.name}.git")
+    founder.init()
+    entry = founder.brain.add(RULE, kind="rule", title=f"Code {WORD}").entry.id
+    invite = founder.brain.invite().invite
+    founder.brain.bundle(tmp_path / "team.bundle")
+    other.join(invite, tmp_path / "team.bundle")
+    assert other.store == founder.store and other.local != founder.local
+    spread(other, entry, other.repo / "wiki")
+    founder.brain.erase(entry)
+    assert not traces_left(founder, other)
+
+
+def test_a_clone_that_is_upgraded_after_an_erase_brings_no_copy_along(first_release, person, relay):
+    first, second = person("ana"), person("ana")
+    first.run("init", env=first_release)
+    first.run("remote", "add", "relay", relay.url, env=first_release)
+    entry = first.json("add", RULE, "--kind", "rule", env=first_release)["entry"]["id"]
+    second.run("join", first.json("invite", env=first_release)["invite"], env=first_release)
+    second.run("export", "--agents-md", env=first_release)
+    second.run("context", f"what is {WORD} for?", env=first_release)
+    first.run("erase", entry, "--yes")
+    assert files_holding([WORD.encode()], second.repo)
+    second.run("list")
+    assert files_holding([WORD.encode()], first.repo, second.repo, first.home) == []

@@ -72,7 +72,7 @@ def _scrub_entries(project: Project) -> Dropped:
 
 
 def _scrub_local(local: Path, dropped: Dropped) -> None:
-    """One repository's recorded tasks, capture state and log."""
+    """One repository's recorded tasks, capture state, caches and log."""
 
     def task_of(use: Use) -> str:
         brought = {credit.subject.partition("@")[0] for credit in use.credits}
@@ -85,6 +85,9 @@ def _scrub_local(local: Path, dropped: Dropped) -> None:
             Store(local / "usage").compact()
     with _if_possible(local):
         scrubbing.scrub_capture(local, dropped.text)
+        scrubbing.scrub_journals(local, dropped.text)
+        for cache in local.glob("worktree*/doubts"):  # it has names from entries
+            cache.unlink()
     _scrub_logs(local, hook_log.NAME, dropped)
 
 
@@ -97,14 +100,12 @@ def _scrub_logs(folder: Path, pattern: str, dropped: Dropped) -> None:
 
 
 def _scrub_checkout(checkout: Checkout, dropped: Dropped) -> None:
-    """One worktree's caches, mirror, exports and wikis."""
+    """One worktree's mirror, exports and wikis."""
 
     def is_outdated(block: str) -> bool:
         marks = filter(None, map(mark, dropped.shared))
         return any(each in block for each in marks) or dropped.text.is_in(block)
 
-    with _if_possible(checkout.notes):
-        (checkout.notes / "doubts").unlink(missing_ok=True)  # it has names from entries
     with _if_possible(checkout.root):
         scrubbing.scrub_mirror(checkout, dropped.text)
     if not dropped.shared:  # only the team's are ever exported
