@@ -52,12 +52,12 @@ class Editor:
                 **{n: field(row.state, n) + field(state, n) for n in ("tags", "supersedes")},
             )
             return row.id, both != row.state and self.edit(row, both)
-        return self.create(state, dates or Dates(date)), True
+        return self.create(state, dates or Dates(date), date or 0), True
 
-    def create(self, state: State, dates: Dates | None = None) -> str:
-        """A new entry, even if it has a twin."""
+    def create(self, state: State, dates: Dates | None = None, first: int = 0) -> str:
+        """A new entry, even if it has a twin. Teammates get the same id for the same `first`."""
         erased = verdicts_of(self.view.log).erased
-        ids = (revision.added_id(self.view.scope, state, generation) for generation in count())
+        ids = (revision.added_id(self.view.scope, state, generation) for generation in count(first))
         entry = next(id_ for id_ in ids if id_ not in erased and not self.view.stored(id_))
         self.begin(revision.make(entry, (), state), dates or Dates())
         return entry

@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import select
+import shutil
 import subprocess
 import time
 
@@ -17,7 +18,7 @@ from memsync.workspace.project import silent
 from memsync.workspace.runs.reacting import MOST_PROPOSALS, Reacting
 from memsync.workspace.runs.warning import MOST_OF_AN_AGENT
 from tests.daemon.running import foreground, is_warm, live
-from tests.kit import BIN, git, until, write
+from tests.kit import BIN, Person, git, until, write
 from tests.workspace.test_proposing import level
 
 SAFE = "def load(text):\n    return text\n"
@@ -166,6 +167,22 @@ def test_a_warning_belongs_to_its_worktree_and_goes_with_it(ana, react):
     assert warning.text in there.context(path="a.py").text
     assert warning.text not in ana.brain.context("eval", path="a.py").text
     git(ana.repo, "worktree", "remove", "--force", tree)
+    react("interval")
+    assert not warnings(ana)
+
+
+def test_a_warning_belongs_to_its_clone(ana, ben, react):
+    clone = ana.repo.parent / "second"
+    git(ana.repo.parent, "clone", "-q", ana.repo, clone)
+    there = Person("ana", ana.home, clone).join(ana.brain.invite().invite).brain
+    write(clone, {"a.py": UNSAFE})
+    there.run_agents(["security"])
+    ana.brain.run_agents(["security"])
+    react("interval")
+    (warning,) = warnings(ana)
+    assert warning.text in there.context(path="a.py").text
+    assert warning.text not in ana.brain.context("eval", path="a.py").text
+    shutil.rmtree(clone)
     react("interval")
     assert not warnings(ana)
 

@@ -15,7 +15,7 @@ from memsync.workspace.sessions.drafting import followed
 from memsync.workspace.sessions.handoff_text import Notes
 from tests.editors.hooking import told
 from tests.handoffs.sessions import KEY, append, said, used
-from tests.kit import BIN, git, write
+from tests.kit import BIN, Person, git, write
 
 
 @pytest.fixture(autouse=True)
@@ -117,14 +117,13 @@ def test_every_addressed_handoff_stays_open_until_it_is_accepted(ana, ben, perso
 
 
 @pytest.mark.parametrize("leave", [("-b", "work"), ("--detach",)])
-def test_two_clones_that_share_a_private_log_keep_their_own_handoffs(ana, tmp_path, leave):
+def test_two_clones_that_share_a_private_log_keep_their_own_handoffs(ana, ben, tmp_path, leave):
     commit(ana)
     git(tmp_path, "clone", "-q", ana.repo, "second")
     git(ana.repo, "checkout", "-q", "-b", "only-here")
     draft = ana.brain.finalize_handoff()
-    other = ana.open()
     clone = tmp_path / "second"
-    other._checkout = other._checkout._replace(cwd=clone, root=clone, git_dir=clone / ".git")
+    other = Person("ana", ana.home, clone).join(ana.brain.invite().invite).brain
     for repo in (ana.repo, clone):
         git(repo, "checkout", "-q", *leave)
     ours, theirs = (brain.finalize_handoff() for brain in (ana.brain, other))

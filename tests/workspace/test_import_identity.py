@@ -206,3 +206,24 @@ def test_a_disabled_section_stays_disabled_once_it_is_imported_and_its_place_cha
     for text in (notes(KAFKA, REDIS), notes(REDIS, KAFKA)):
         take(ana, text)
         assert [entry.text for entry in ana.brain.effective().entries] == [REDIS]
+
+
+def test_adding_a_resource_again_keeps_the_teams_edits_to_it(ana):
+    def add(*lines):
+        write(ana.repo, {"spec.txt": "\n\n".join(lines)})
+        return ana.brain.add(ana.repo / "spec.txt", kind="resource")
+
+    entry = add("30 s", KAFKA, REDIS).entry
+    ana.brain.edit(entry.id, text=entry.text.replace(REDIS, DNS))
+    assert add("30 s", KAFKA, REDIS).action == "unchanged"
+    for first in ("5 s", "30 s"):
+        merged = add(first, KAFKA, REDIS).entry
+        assert (merged.text.split("\n\n"), merged.disputed) == ([first, KAFKA, DNS], False)
+    assert add("30 s", KAFKA, "Redis is gone.").entry.disputed
+
+
+def test_two_people_who_date_the_same_words_differently_record_two_events(ana, ben):
+    for who, day in ((ana, 12), (ben, 19), (ben, 12)):
+        who.brain.add("Failover", kind="episode", date=f"2020-01-{day}T09:00Z")
+    meet(ana, ben)
+    assert [entry.created[8:10] for entry in ana.brain.list()] == ["12", "19"]

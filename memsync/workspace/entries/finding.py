@@ -195,11 +195,12 @@ class Finding(Project):
 
     def _is_elsewhere(self, view: View, row: Row) -> bool:
         """Whether it is an agent's warning about another worktree."""
-        from memsync.workspace.sessions.branches import FOLDER, worktree_of
+        from memsync.workspace.sessions.branches import FOLDER, clone_of, worktree_of
 
         tags = row.state.get("tags", ()) if view.scope == "private" else ()
         places = [tag for tag in tags if tag.startswith(FOLDER)]
-        return bool(places) and worktree_of(self._checkout) not in places
+        is_ours = row.state.get("clone") in (None, clone_of(self._checkout))
+        return bool(places) and not (is_ours and worktree_of(self._checkout) in places)
 
 
 class _Sieve:

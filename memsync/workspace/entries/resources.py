@@ -6,7 +6,10 @@ import os
 from itertools import chain, count
 from pathlib import Path
 
+from memsync.brain import revision
 from memsync.brain.editor import Dates, Editor
+from memsync.brain.history import History
+from memsync.brain.proposals import without
 from memsync.brain.state import SETS, State, changed, checked, field
 from memsync.brain.view import Row
 from memsync.errors import MemsyncError
@@ -67,13 +70,13 @@ class Resource:
         id_, is_changed = "", False
         for number, text in reversed(list(enumerate(self.parts, 1))):
             text = resources.as_part(text, number, len(self.parts), id_)
-            state = changed(base, text=text, source=source)
+            state = changed(base, text=text, source=source, file_text=_hash(text))
             if number > 1:  # only one entry can have a key, or supersede another
                 state = changed(state, key=None, mode="override", supersedes=(), pinned=False)
                 title = f"{base['title'][:480]} (part {number})"
                 state = changed(state, title=title, source=f"{source}{_PART}{number}")
             if row := old.pop(state["source"], None):
-                id_, is_changed = row.id, editor.edit(row, state) or is_changed
+                id_, is_changed = row.id, _update(editor, row, state) or is_changed
             else:
                 id_, is_changed = editor.create(state, Dates(date)), True
         for row in old.values():
@@ -109,6 +112,29 @@ class Resource:
         name: str = memory.load(mark) or next(free)
         memory.save(mark, name)
         return name
+
+
+def _hash(text: str) -> str:
+    return digest("resource-text", text.encode(), 8).hex()
+
+
+def _update(editor: Editor, row: Row, state: State) -> bool:
+    """Merges the file's text with the edits made since it was last added. Says if it wrote."""
+    last = row.state.get("file_text")
+    if last is None and state["text"] == row.state["text"]:
+        state = without(state, "file_text")  # that alone is not worth a revision
+    if last in (None, _hash(row.state["text"])):
+        return editor.edit(row, state)
+    history = History(editor.view, row.id)
+    bases = [id_ for id_ in history.oldest_first() if _hash(history.state(id_)["text"]) == last]
+    if not bases:
+        return editor.edit(row, state)
+    is_written = editor.edit(row, changed(state, text=row.state["text"], file_text=last))
+    if state["file_text"] == last:
+        return is_written
+    new = changed(history.state(bases[-1]), text=state["text"], file_text=state["file_text"])
+    editor.commit(revision.make(row.id, (bases[-1],), new), row.states())
+    return True
 
 
 def _resources(editor: Editor) -> list[Row]:

@@ -94,16 +94,22 @@ class _Matcher:
             if self._by_place[at] in found.get(key(self._states[at]), ()):
                 self._give(at, self._by_place[at])
         for at in self._unpaired():
-            free = (id_ for id_ in found.get(key(self._states[at]), ()) if id_ not in self._taken)
-            if chosen := next(free, None):
-                self._give(at, chosen)
+            equal = found.get(key(self._states[at]), {})
+            while equal and at not in self._ids:
+                self._give(at, equal.popitem()[0])
 
     def pair_erased(self) -> None:
         """An erased text keeps its id, under which importing it writes nothing."""
-        for at in self._unpaired():
-            for id_, revisions in self._erased.items():
-                if revision.make(id_, (), self._states[at], imported=True).id in revisions:
-                    self._give(at, id_)
+        for group in self._groups.values() if self._erased else ():
+            first, waiting = self._sections[group[0]], [at for at in group if at not in self._ids]
+            for ordinal in count() if waiting else ():
+                id_ = first._replace(ordinal=ordinal).id_in("team")
+                for at in waiting if id_ in self._erased else ():
+                    copy = revision.make(id_, (), self._states[at], imported=True)
+                    if copy.id in self._erased[id_]:
+                        self._give(at, id_)
+                if ordinal > len(group) and id_ not in self._erased and id_ not in self.known:
+                    break
 
     def pair_edited(self, is_gone: Callable[[str], bool]) -> None:
         """Under each heading, pairs a changed section with the entry that it was."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -16,7 +17,7 @@ from memsync.brain.state import State, changed, checked
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 from memsync.workspace.project import Project
-from memsync.workspace.sessions.branches import FOLDER, worktree_of, worktrees
+from memsync.workspace.sessions.branches import FOLDER, clone_of, worktree_of, worktrees
 
 MOST_OF_AN_AGENT, _MOST_OF_A_FILE = 20, 5
 _LONGEST, _MOST_PLACES = 600, 5
@@ -26,14 +27,17 @@ _PLACE = r"([^\s:]{1,300}):\d"
 
 def renew(project: Project, found: Mapping[str, Sequence[Signal]]) -> None:
     """`found` is all that each of some agents sees now. If that is no news, nothing is written."""
-    place = worktree_of(project._checkout)
-    wanted = {agent: _wanted(place, agent, signals) for agent, signals in found.items()}
+    place, clone = worktree_of(project._checkout), clone_of(project._checkout)
+    wanted = {agent: _wanted(clone, place, agent, signals) for agent, signals in found.items()}
 
     def due(view: View) -> list[tuple[str, Row | None, State]]:
         return [
             (agent, *step)
             for agent, states in wanted.items()
-            for step in _steps(view, _standing(place, agent), states)
+            for step in (
+                *_steps(view, _standing(clone, place, agent), states),
+                *_steps(view, _standing(place, agent), {}),  # those that name no clone
+            )
         ]
 
     with project._reading() as views:
@@ -53,10 +57,12 @@ def clear_removed_worktrees(project: Project) -> None:
         for row in view.in_group("files", "."):
             if row.state["kind"] == "warning" and row.heads[0].credit.via.startswith(VIA):
                 places = {tag for tag in row.state.get("tags", ()) if tag.startswith(FOLDER)}
-                if places and places.isdisjoint(present):
+                clone = str(row.state.get("clone", here))
+                is_gone = places.isdisjoint(present) if clone == here else not os.path.isdir(clone)
+                if places and is_gone:
                     yield row
 
-    present = worktrees(project._checkout)
+    present, here = worktrees(project._checkout), clone_of(project._checkout)
     with project._reading() as views:
         if not any(orphans(views.private)):
             return
@@ -76,9 +82,9 @@ def cited(signal: Signal) -> list[str]:
     return sorted(paths - {signal.path})
 
 
-def _standing(place: str, agent: str) -> str:
+def _standing(*whose: str) -> str:
     """The field that a warning has while its cause lasts, even if a person archives it."""
-    return finding_field("warnings", place, agent)
+    return finding_field("warnings", *whose)
 
 
 def _steps(
@@ -92,7 +98,7 @@ def _steps(
         yield next(view.with_finding(name), None), state
 
 
-def _wanted(place: str, agent: str, signals: Sequence[Signal]) -> dict[str, State]:
+def _wanted(clone: str, place: str, agent: str, signals: Sequence[Signal]) -> dict[str, State]:
     """By the field that names each. The gravest are kept, whatever lines they are on."""
     texts = {
         (SEVERITIES.index(signal.severity), signal.path, _text(signal))
@@ -108,8 +114,9 @@ def _wanted(place: str, agent: str, signals: Sequence[Signal]) -> dict[str, Stat
         with suppress(MemsyncError):  # a file name that no entry can hold
             glob = escaped(path) if "/" in path else "/" + escaped(path)
             fields = checked(text=text, kind="warning", layer=".", files=[glob], tags=[place])
-            name = finding_field("warning", place, agent, fields["text"])
-            wanted[name] = changed({}, **fields, **{name: True, _standing(place, agent): True})
+            name = finding_field("warning", clone, place, agent, fields["text"])
+            marks = {name: True, _standing(clone, place, agent): True}
+            wanted[name] = changed({}, **fields, **marks, clone=clone)
             paths.append(path)
     return wanted
 

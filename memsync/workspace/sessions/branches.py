@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 from memsync.log.codec import digest
@@ -30,6 +31,11 @@ def place_of(checkout: Checkout) -> str:
 def worktree_of(checkout: Checkout) -> str:
     git = git_folder(checkout.root) if checkout.in_git else None
     return tag(FOLDER, git.name if git and git.parent.name == "worktrees" else ".")
+
+
+def clone_of(checkout: Checkout) -> str:
+    """What a private entry notes as its `clone`, as a person's clones share their private log."""
+    return os.fsencode(checkout.git_dir or checkout.root).decode(errors="replace")
 
 
 def worktrees(checkout: Checkout) -> set[str]:

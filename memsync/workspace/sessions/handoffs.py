@@ -16,7 +16,7 @@ from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.project import Project, Views
-from memsync.workspace.sessions.branches import BRANCH, FOLDER, branches, place_of, tag
+from memsync.workspace.sessions.branches import BRANCH, FOLDER, branches, clone_of, place_of, tag
 from memsync.workspace.sessions.handoff_text import Notes
 
 DRAFTER = "agent:handoff"
@@ -199,11 +199,7 @@ def _items(given: Iterable[str]) -> tuple[str, ...]:
 
 
 def _in_clone(state: State, checkout: Checkout) -> State:
-    return changed(state, clone=_clone(checkout))
-
-
-def _clone(checkout: Checkout) -> str:
-    return os.fsencode(checkout.git_dir or checkout.root).decode(errors="replace")
+    return changed(state, clone=clone_of(checkout))
 
 
 def _of_this_branch(checkout: Checkout, private: View) -> list[Row]:
@@ -211,7 +207,7 @@ def _of_this_branch(checkout: Checkout, private: View) -> list[Row]:
 
     Another clone on a branch of the same name has other uncommitted work, and keeps its own.
     """
-    here = _clone(checkout)
+    here = clone_of(checkout)
     return [
         row
         for row in private.handoffs(place_of(checkout))
