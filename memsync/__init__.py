@@ -16,10 +16,10 @@ from memsync.errors import MemsyncError
 
 TYPE_CHECKING = False  # as in `typing`, which the command imports later, when it costs less
 if TYPE_CHECKING:
-    from memsync.workspace import Entry, Workspace, init, join, open
+    from memsync.workspace import Entry, Workspace, doctor, init, join, open
 
 __version__ = "0.1.0"
-__all__ = ["Entry", "MemsyncError", "Workspace", "init", "join", "open"]
+__all__ = ["Entry", "MemsyncError", "Workspace", "doctor", "init", "join", "open"]
 
 
 def __getattr__(name: str) -> object:

@@ -14,6 +14,7 @@ from memsync.brain.state import SECTION, State, wording
 from memsync.brain.view import END_OF_TIME, FINDING, GROUPS, LAYOUT, Head, Row, View, mark
 from memsync.log.chains import number_key
 from memsync.log.codec import Malformed
+from memsync.log.damage import damaged
 from memsync.log.keyring import names_of
 
 # Every so many changes, the view notes the latest times that it has met so far: when a revision
@@ -91,6 +92,8 @@ def _first_group_of(state: State) -> bytes:
 class _Builder:
     def __init__(self, view: View, afresh: bool) -> None:
         self._view, self._log = view, view.log
+        if view.log.raw(view.log.last + 1):  # the view would quietly lose the later entries
+            raise damaged("its count of records is wrong")
         self._judge = Judge(view.log)
         basis = LAYOUT + self._judge.basis()
         if afresh or not view.meta.holds(b"basis", basis):

@@ -12,9 +12,10 @@ from memsync.errors import MemsyncError
 from memsync.workspace.checkout import locate
 from memsync.workspace.project import Progress, silent
 
-__all__ = ["Entry", "Workspace", "init", "join", "open"]
+__all__ = ["Entry", "Workspace", "doctor", "init", "join", "open"]
 
 if TYPE_CHECKING:
+    from memsync.workspace.results import Check
     from memsync.workspace.whole import Workspace
 else:
 
@@ -46,6 +47,15 @@ def open(
     with suppress(MemsyncError):  # finish an erase that was cut short, if the disk allows
         workspace._scrub()
     return workspace
+
+
+def doctor(
+    path: str | PathLike[str] = ".", *, repair: bool = False, progress: Progress = silent
+) -> list[Check]:
+    """The same as `Workspace.doctor`, and works where a store is too damaged for `open`."""
+    from memsync.workspace.upkeep.doctor import diagnose_path
+
+    return diagnose_path(path, repair=repair, progress=progress)
 
 
 def init(path: str | PathLike[str] = ".", *, name: str | None = None) -> Workspace:

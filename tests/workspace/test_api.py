@@ -24,7 +24,15 @@ for number in range(8):
 
 
 def test_the_public_names_are_few_and_fixed():
-    assert memsync.__all__ == ["Entry", "MemsyncError", "Workspace", "init", "join", "open"]
+    assert memsync.__all__ == [
+        "Entry",
+        "MemsyncError",
+        "Workspace",
+        "doctor",
+        "init",
+        "join",
+        "open",
+    ]
     assert all(getattr(memsync, name).__doc__ for name in memsync.__all__ if name != "Entry")
     assert not hasattr(memsync, "Store")
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
+import memsync
 from memsync.cli import present
 from memsync.cli.inputs import workspace
-from memsync.cli.output import Reply, Screen, Span
-from memsync.cli.spec import argument, command
+from memsync.cli.output import Reply, Screen, Span, meter
+from memsync.cli.spec import argument, command, option
 from memsync.words import plural
 
 _MARKS = {"ok": ("ok   ", "green"), "warning": ("warn ", "yellow"), "failed": ("FAIL ", "red")}
@@ -29,6 +30,7 @@ def status() -> Reply:
     facts: dict[str, Span] = {
         "you": f"{found.name}, {found.role}" if found.role else ("not on the team", "red"),
         "team": found.team,
+        "store": found.store,
         "entries": f"{found.entries:,}",
         "conflicts": count(found.conflicts, "memsync conflicts"),
         "unpushed": count(found.unpushed, "memsync push"),
@@ -54,12 +56,16 @@ def status() -> Reply:
     return Reply(found, render, notes)
 
 
-@command("doctor", examples=[""])
-def doctor() -> Reply:
-    """Check the set-up, the editors, and every hash and signature."""
+@command(
+    "doctor",
+    option("--repair", "Rebuild what is damaged, from what is sound here and on the remotes."),
+    examples=["", "--repair"],
+)
+def doctor(repair: bool) -> Reply:
+    """Check the set-up, the editors, and every page, hash and signature of the stores."""
     from memsync.editors.checks import editor_checks
 
-    checks = [*workspace().doctor(), *editor_checks(Path())]
+    checks = [*memsync.doctor(repair=repair, progress=meter.update), *editor_checks(Path())]
     sound = all(check.status != "failed" for check in checks)
 
     def render(screen: Screen) -> None:

@@ -18,6 +18,7 @@ from memsync.errors import MemsyncError
 from memsync.files import disk_error
 from memsync.log.chains import LOCAL, Log
 from memsync.log.codec import Malformed
+from memsync.log.damage import REPAIR
 from memsync.log.store import Store
 from memsync.log.tables import Txn
 from memsync.workspace.checkout import Checkout
@@ -88,16 +89,11 @@ class Personal:
         return f"personal entries are left out, as {error.message}; {error.hint}"
 
     def note_trouble(self, error: MemsyncError) -> None:
-        if error.code == "damaged_store":  # its usual hint is about a team's store
-            error.hint = (
-                "try `memsync reindex`; or restore that folder from a backup; or move it aside, "
-                "and import your last `memsync export --jsonl FILE --personal`"
-            )
         self.trouble = error
 
     def note_garbled(self) -> None:
         message = f"the store at {self.folder} is damaged: part of its data is garbled"
-        self.note_trouble(MemsyncError("damaged_store", message, ""))
+        self.note_trouble(MemsyncError("damaged_store", message, REPAIR))
 
     def required(self, view: View | None) -> View:
         """For what cannot do without it."""

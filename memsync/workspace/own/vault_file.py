@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import chain, count
 from pathlib import Path
 
 from memsync.errors import MemsyncError
 from memsync.files import disk_error, locked, write_file
 from memsync.log.crypto import decrypt, encrypt
+from memsync.log.damage import KEPT, bit_flips
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.own import vault_key
 
 _HEADER = re.compile(rb"memsync vault 1 ([0-9a-f]{32})\n")
+_MAX_CORRECTED = 32 << 10  # bytes; trying every bit of so many takes some seconds
 
 
 def incoming_vaults(folder: Path) -> list[Path]:
@@ -44,6 +48,29 @@ class VaultFile:
             write_file(self._path, header + encrypt(key, header, json.dumps(secrets).encode()))
             for file in merged:
                 file.unlink()
+
+    def correct(self) -> Path | None:
+        """Undo one flipped bit, if that is what is wrong. Returns where the old file is kept."""
+        if not self._path.exists():
+            return None
+        with self._on_disk(), locked(self._path.with_name("vault.lock")):
+            data, load_key = self._path.read_bytes(), cache(self._key_if_known)
+            for trial in chain([data], bit_flips(data) if len(data) <= _MAX_CORRECTED else ()):
+                header = _HEADER.match(trial)
+                key = header and load_key(header[1].decode())
+                if header and key and decrypt(key, header[0], trial[header.end() :]):
+                    if trial is data:
+                        return None
+                    kept = self._path.with_name(f"{KEPT}vault-{os.urandom(4).hex()}")
+                    write_file(kept, data)
+                    write_file(self._path, trial)
+                    return kept
+        return None
+
+    def _key_if_known(self, id_: str) -> bytes | None:
+        with suppress(MemsyncError):
+            return vault_key.load(self._home, id_, self._path)
+        return None
 
     def _merged(self) -> tuple[bytes | None, dict[str, str], list[Path]]:
         """With the vaults that came from other clones. Two values of one name are both kept."""
@@ -83,7 +110,8 @@ class VaultFile:
         raise MemsyncError(
             "damaged_vault",
             f"the vault {path} is damaged",
-            "restore it from a backup; to start an empty vault instead, move it aside",
+            "try `memsync doctor --repair`, or restore it from a backup; "
+            "to start an empty vault instead, move it aside",
         )
 
     @contextmanager

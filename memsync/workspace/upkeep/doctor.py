@@ -7,25 +7,30 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from memsync import workspace
 from memsync.brain.view import View
 from memsync.errors import MemsyncError
-from memsync.log.admission import faults
 from memsync.log.author import Author
 from memsync.log.crypto import KeyPair
+from memsync.log.data_files import generations
+from memsync.log.store import Store
 from memsync.sync import remotes
 from memsync.sync.addresses import shown
-from memsync.workspace import settings
-from memsync.workspace.checkout import Checkout
+from memsync.workspace import data_folder, settings
+from memsync.workspace.checkout import Checkout, locate
 from memsync.workspace.entries.repo_entries import RepoEntries
 from memsync.workspace.home import Home
 from memsync.workspace.indexes import meaning
 from memsync.workspace.own.personal import Personal
-from memsync.workspace.project import Views, silent
+from memsync.workspace.own.vault_file import VaultFile
+from memsync.workspace.project import Progress, Project, Views, silent
 from memsync.workspace.results import Check
 from memsync.workspace.sessions import hook_log
 from memsync.workspace.upkeep.health import UNSYNCED, is_unsynced
+from memsync.workspace.upkeep.inspection import Place, inspect
+from memsync.workspace.upkeep.repair import repair_place
 
-_NETWORK_DISKS = ("nfs", "nfs4", "cifs", "smb3", "smbfs", "9p", "fuse.sshfs", "vboxsf", "afs")
+_DAMAGE = ("damaged_store", "index_damaged")
 
 
 def _ok(name: str, detail: str) -> Check:
@@ -40,22 +45,82 @@ def _fail(name: str, detail: str, hint: str) -> Check:
     return Check(name=name, status="failed", detail=detail, hint=hint)
 
 
-def examine(
+def diagnose_path(path: str | os.PathLike[str], *, repair: bool, progress: Progress) -> list[Check]:
+    """Moving a clone's old store means reading it, so that store is inspected where it is."""
+    checkout, repairs = locate(path, migrate=False), list[Check]()
+    if checkout == checkout.in_place() and generations(checkout.store):
+        faults, repairs = _inspected(
+            [Place("store", "logs", checkout.store)], checkout, repair, progress
+        )
+        if faults:
+            return [*_failures(faults), *repairs]
+    checkout = locate(path)
+    if checkout.token and not Store.exists(checkout.store):  # a bot's first command sets it up
+        checkout = workspace.open(path, progress=progress)._checkout
+    return [*diagnose(checkout, repair=repair, progress=progress), *repairs]
+
+
+def diagnose(checkout: Checkout, *, repair: bool, progress: Progress) -> list[Check]:
+    """No store is opened in this process until a child process has found it sound."""
+    faults, repairs = _inspected(_places(checkout), checkout, repair, progress)
+    if repair:
+        repairs += _repair_vault(checkout)
+    checks = _failures(faults)
+    damaged = {place.folder for place in faults}
+    if checkout.store not in damaged:
+        project = Project(checkout, via="cli", progress=progress)
+        with project._reading_here() as views:
+            checks += _examine(checkout, project._home, project._device, views, project._repo)
+    if (personal := Personal(checkout)).folder not in damaged:
+        checks += _examine_personal(personal)
+    return [*checks, *_vault(checkout), *repairs]
+
+
+def _inspected(
+    places: list[Place], checkout: Checkout, repair: bool, progress: Progress
+) -> tuple[dict[Place, MemsyncError], list[Check]]:
+    """What is wrong in the end, and what any repairs had to say."""
+    progress("checking", 0)
+    faults, repairs = inspect(places), []
+    due = [place for place, fault in faults.items() if repair and fault.code in _DAMAGE]
+    for place in due:
+        try:
+            repairs += repair_place(place, checkout, progress)
+        except MemsyncError as error:
+            repairs.append(_fail("repair", error.message, error.hint))
+    return inspect([place for place in faults if place.folder.exists()]) if due else faults, repairs
+
+
+def _failures(faults: dict[Place, MemsyncError]) -> list[Check]:
+    return [_fail(place.name, fault.message, fault.hint) for place, fault in faults.items()]
+
+
+def _places(checkout: Checkout) -> list[Place]:
+    stores = [
+        Place("store", "logs", checkout.store),
+        Place("usage", "usage", checkout.local / "usage"),
+        Place("code index", "code", checkout.cache / "code"),
+    ]
+    if not checkout.token:
+        stores.insert(1, Place("personal log", "logs", Personal(checkout).folder))
+    indexes = [
+        Place("search index", kind, folder)
+        for parent in (checkout.cache, *(place.folder for place in stores if place.kind == "logs"))
+        for kind in ("text", "vectors")
+        for folder in parent.glob(f"{kind}*")
+    ]
+    return [*(place for place in stores if Store.exists(place.folder)), *indexes]
+
+
+def _sound(view: View) -> Check:
+    return _ok(f"{view.scope} log", f"{view.log.last} records, every hash and signature true")
+
+
+def _examine(
     checkout: Checkout, home: Home, device: KeyPair, views: Views, repo: RepoEntries
 ) -> Iterator[Check]:
     log = views.team.log
-    for view in views.here:
-        if found := list(faults(view.log)):
-            yield _fail(
-                f"{view.scope} log",
-                f"{len(found)} damaged; the first is record {found[0][0]}: {found[0][1]}",
-                "save what is readable with `memsync export --jsonl FILE --private`, move "
-                f"{checkout.store} aside, run `memsync join`, and import the file",
-            )
-        else:
-            yield _ok(
-                f"{view.scope} log", f"{view.log.last} records, every hash and signature true"
-            )
+    yield from map(_sound, views.here)
     if unreadable := sum(view.unreadable() for view in views.here):
         yield _warn(
             "readable",
@@ -81,9 +146,11 @@ def examine(
             "it is still on this machine, and would be lost or stolen with it",
             "run `memsync team recovery-key`, and keep what it prints somewhere else",
         )
-    if (disk := _file_system(checkout.store)) in _NETWORK_DISKS:
+    if (disk := data_folder.file_system(checkout.store)) in data_folder.NETWORK_DISKS:
         yield _warn(
-            "disk", f"the store is on {disk}, where LMDB is unsafe", "use a clone on a local disk"
+            "disk",
+            f"the store is on {disk}, where LMDB is unsafe",
+            f"make {checkout.home / 'local-disk'} a link to a folder on a local disk",
         )
     if is_unsynced(log):
         yield _warn("remotes", *UNSYNCED)
@@ -113,18 +180,28 @@ def examine(
     yield _model(checkout)
 
 
-def examine_personal(personal: Personal, view: View | None) -> Iterator[Check]:
-    if view:
-        with personal.noting():
-            sum(1 for _ in view.all())
-            if any(faults(view.log)) or view.unreadable():
-                personal.note_garbled()
-    if personal.trouble:
-        yield _fail("personal log", personal.trouble.message, personal.trouble.hint)
-    elif view and os.name == "posix" and personal.folder.stat().st_mode & 0o077:
-        yield _fail("personal log", f"other users can read {personal.folder}", "`chmod 700` it")
-    elif view:
-        yield _ok("personal log", f"{view.log.last} records, every hash and signature true")
+def _examine_personal(personal: Personal) -> Iterator[Check]:
+    with personal.reading() as view:
+        if personal.trouble:
+            yield _fail("personal log", personal.trouble.message, personal.trouble.hint)
+        elif view and os.name == "posix" and personal.folder.stat().st_mode & 0o077:
+            yield _fail("personal log", f"other users can read {personal.folder}", "`chmod 700` it")
+        elif view:
+            yield _sound(view)
+
+
+def _vault(checkout: Checkout) -> Iterator[Check]:
+    try:
+        VaultFile(checkout).read()
+    except MemsyncError as error:
+        said = _fail if error.code == "damaged_vault" else _warn  # a keyring may just be locked
+        yield said("vault", error.message, error.hint)
+
+
+def _repair_vault(checkout: Checkout) -> Iterator[Check]:
+    with suppress(MemsyncError):  # the check that follows tells of it
+        if kept := VaultFile(checkout).correct():
+            yield _ok("repair", f"a flipped bit in the vault was corrected; the old file is {kept}")
 
 
 def _rules(chosen: settings.Settings) -> Iterator[Check]:
@@ -165,11 +242,3 @@ def _model(checkout: Checkout) -> Check:
             return _ok("model", f"{error.message}, so search is by keyword; {error.hint}")
         return _warn("model", error.message, error.hint)
     return _ok("model", str(model.folder))
-
-
-def _file_system(path: Path) -> str:
-    """The type of the disk that holds `path`, where the system says."""
-    with suppress(OSError, ValueError):
-        mounts = [line.split()[1:3] for line in Path("/proc/mounts").read_text().splitlines()]
-        return max((len(at), kind) for at, kind in mounts if path.is_relative_to(at))[1]
-    return ""

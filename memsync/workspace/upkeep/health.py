@@ -80,11 +80,11 @@ class Health(Ageing):
         self.search("")
         return self.status()
 
-    def doctor(self) -> list[Check]:
-        """Check every hash and signature, and the set-up. It calls no remote."""
-        from memsync.workspace.upkeep.doctor import examine, examine_personal
+    def doctor(self, *, repair: bool = False) -> list[Check]:
+        """Check every page, hash and signature, and the set-up.
 
-        with self._reading() as views:
-            self._progress("checking", 0)
-            checks = list(examine(self._checkout, self._home, self._device, views, self._repo))
-            return [*checks, *examine_personal(self._personal, views.personal)]
+        With `repair`, first rebuild what is damaged. Only then is a remote called.
+        """
+        from memsync.workspace.upkeep.doctor import diagnose
+
+        return diagnose(self._checkout, repair=repair, progress=self._progress)
