@@ -28,10 +28,6 @@ def timed(work, *arguments):
     return time.perf_counter() - began
 
 
-def store_of(user):
-    return user.repo / ".git" / "memsync"
-
-
 def durable_writes(folder, user, rounds=500):
     """In turns with an LMDB file that holds nothing but the same records."""
     brain, prose, device, key = opened(user), Prose(2), KeyPair(), os.urandom(32)
@@ -59,7 +55,7 @@ def durable_writes(folder, user, rounds=500):
     ):
         for number in range(rounds):
             ours.append(timed(partial(brain.add, prose.entry(), layer="packages/p7")))
-            with Store(store_of(user)).read() as txn:
+            with Store(user.checkout.store).read() as txn:
                 record = Log(txn).get(Log(txn).last)
             commits.append(timed(commit, number, record.encode()))
             seal(record)  # warm, which makes the allowance smaller
@@ -73,7 +69,7 @@ def durable_writes(folder, user, rounds=500):
 
 def verify_and_decrypt(user):
     """The least that a join could cost: one thread, with the records already parsed."""
-    with Store(store_of(user)).read() as txn:
+    with Store(user.checkout.store).read() as txn:
         log = Log(txn)
         records, keys = [log.get(n + 1) for n in range(log.last)], dict(log.keys.items())
     began = time.perf_counter()
@@ -115,7 +111,7 @@ def join(folder, founder, count, rounds, most):
 def disk(user, count):
     """All that a teammate keeps, once a search has made the keyword index."""
     user.ask("search", "once")
-    size = sum(file.stat().st_size for file in store_of(user).rglob("*")) / count
+    size = sum(file.stat().st_size for file in user.checkout.store.rglob("*")) / count
     report(
         "  disk for each entry, with its index", f"{size:.0f} bytes", "2,048 bytes", size <= 2048
     )

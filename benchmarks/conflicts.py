@@ -61,7 +61,7 @@ def merged(folder, history):
     user, revisions, seconds = User(folder, history.__name__), list(history()), []
     with acting(user):
         memsync.init(user.repo, name="ana")
-    store, device = Store(user.repo / ".git" / "memsync"), Home(user.home).device()
+    store, device = Store(user.checkout.store), Home(user.home).device()
     for news in (revisions, [made(["a third opinion"], revisions[-1])]):
         with store.write() as txn:
             view = View(Log(txn))

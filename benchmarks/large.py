@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 from unittest import mock
 
@@ -32,6 +33,7 @@ def large(folder, count, name="founder"):
     built, user = _cached(count), User(folder, name)
     shutil.copytree(built / "founder-home", user.home)
     shutil.copytree(built / "founder", user.repo, dirs_exist_ok=True)
+    user.ask("join")
     return user
 
 
@@ -49,8 +51,8 @@ def _cached(count):
     CACHE.mkdir(parents=True, exist_ok=True)
     built, draft = CACHE / str(count), CACHE / f"{count}.draft"
     with locked(CACHE / f"{count}.lock"):
-        if built.exists():
-            with Store(built / "founder" / ".git" / "memsync").read() as txn:
+        for store in built.glob("founder-home/stores/*-*"):
+            with Store(store).read() as txn:
                 if View(Log(txn)).is_current:
                     return built
         for stale in (built, draft):
@@ -70,8 +72,10 @@ def newcomer(folder, name):
 
 def _build(user, count):
     with acting(user):
+        # A copy of the checkout is known again by its origin.
+        subprocess.run(["git", "-C", user.repo, "remote", "add", "origin", "/shop"], check=True)
         memsync.init(user.repo, name="founder")
-    store, prose = Store(user.repo / ".git" / "memsync"), Prose(1)
+    store, prose = Store(user.checkout.store), Prose(1)
     devices = [Home(user.home).device(), *(KeyPair() for _ in range(DEVICES - 1))]
     with store.write() as txn:
         log = View(Log(txn)).log

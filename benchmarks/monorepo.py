@@ -113,7 +113,7 @@ def reading(user, rounds):
         "search": (["search", words, "--json"], 6),
     }
     beside_bare(user, rounds, commands)
-    assert not (user.repo / ".git" / "memsync" / "hooks.log").exists()
+    assert not (user.checkout.local / "hooks.log").exists()
 
 
 def code(user, rounds):

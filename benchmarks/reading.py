@@ -90,7 +90,7 @@ def processes(brains, prose, rounds):
         assert all(said for _, said in each["session-start"])
         for name in ("search", "prompt that matches"):
             assert sum(bool(said) for _, said in each[name]) > rounds / 2, name
-        assert not (user.repo / ".git" / "memsync" / "hooks.log").exists()
+        assert not (user.checkout.local / "hooks.log").exists()
     small, big = (
         {name: median(seconds for seconds, _ in timings) for name, timings in each.items()}
         for each in runs.values()

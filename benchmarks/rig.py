@@ -11,6 +11,9 @@ import time
 from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path
+from unittest import mock
+
+from memsync.workspace.checkout import locate
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent
@@ -73,6 +76,11 @@ class User:
         self.repo, self.home = folder / name, folder / f"{name}-home"
         self.env = {**os.environ, "MEMSYNC_HOME": str(self.home), "MEMSYNC_MODEL": "off"}
         subprocess.run(["git", "init", "-q", self.repo], check=True)
+
+    @property
+    def checkout(self):
+        with mock.patch.dict(os.environ, self.env):
+            return locate(self.repo)
 
     def ask(self, *words):
         command = [BIN / "memsync", *words, "--json"]

@@ -94,9 +94,9 @@ class Person:
             self.brain = memsync.init(self.repo, name=self.name)
         return self
 
-    def join(self, invite=None, bundle=None):
+    def join(self, invite=None, bundle=None, **how):
         with self.acting():
-            self.brain = memsync.join(invite, self.repo, name=self.name, bundle=bundle)
+            self.brain = memsync.join(invite, self.repo, name=self.name, bundle=bundle, **how)
         return self
 
     def run(self, *words, status=0, cwd=".", stdin=b"", env=None):

@@ -36,7 +36,7 @@ def old(person, request):
     unpack("checkout.tar.gz", ana.repo)
     git(ana.repo, "add", ".")
     git(ana.repo, "commit", "-q", "-m", "Start")
-    unpack("store.tar.gz", ana.store)
+    unpack("store.tar.gz", ana.repo / ".git" / "memsync")
     ana.brain = ana.open()
     if request.param == "reindexed":
         ana.brain.reindex()

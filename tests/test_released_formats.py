@@ -120,7 +120,7 @@ def founder(person):
 
 @pytest.fixture
 def stored(founder):
-    unpack("store.tar.gz", founder.store)
+    unpack("store.tar.gz", founder.repo / ".git" / "memsync")
     return founder.open()
 
 

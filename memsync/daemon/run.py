@@ -49,7 +49,7 @@ def run(workspace: LiveWorkspace, listen: str | None, announce: Callable[[str], 
     with files.claimed(), _logging_to(files):
         try:
             again = asyncio.run(_Daemon(workspace, files, listen, announce).serve())
-            if again:
+            if again and files.is_ours():
                 files.restart.touch(0o600)
         except MemsyncError as error:
             _log.error("%s", error.message)
@@ -139,13 +139,16 @@ class _Daemon:
         """Returns None to end, or the clone in which to begin again."""
         seen, counted, bound, woke = None, None, None, time.time()
         while not self._stopping and not self._files.stop.exists():
+            if self._workspace.has_left():
+                _log.info("its clone has joined another team")
+                return self._workspace.root
             if not (self._files.is_ours() and Store.exists(self._workspace.store_folder)):
                 _log.info("the store was deleted or moved")
                 return None
             if bound != (bound := self._workspace.clones_stamp()):
                 clones = await asyncio.to_thread(self._workspace.clones)
                 if self._workspace.root not in clones:
-                    _log.info("its clone was deleted or moved, or has left the team")
+                    _log.info("its clone was deleted or moved")
                     return next(iter(clones), None)
                 await self._set_clones(clones)
             last, stamp, urls = self._workspace.position()

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memsync import caches
+from memsync.errors import MemsyncError
 from memsync.files import make_private, on_disk, write_file
 from memsync.log.codec import digest
 from memsync.workspace.clone import PLAIN, Clone
@@ -42,7 +43,7 @@ class Bindings:
 
     def of(self, clone: Clone) -> Binding | None:
         """The clone's binding. It follows a clone that was renamed, or made again in its place."""
-        mark, known = read_mark(clone)[0], self._load(self._file(str(clone.anchor)))
+        mark, known = read_mark(clone)[0], self.at(clone.anchor)
         if known and known.mark == mark:
             is_current = self._bot or known.stamp == _stamp(clone, len(known.stamp) > 1)
             return known if is_current else self._renewed(clone, known)
@@ -60,6 +61,10 @@ class Bindings:
             if was and identity_of(clone, known.store).could_replace(was):
                 return self._renewed(clone, known._replace(skips_old_store=False))
         return None
+
+    def at(self, anchor: Path) -> Binding | None:
+        """The binding last made for that path, whatever is there now."""
+        return self._load(self._file(str(anchor)))
 
     def all(self) -> Iterator[Binding]:
         for file in sorted(self.folder.glob("[0-9a-f]*")):
@@ -100,8 +105,6 @@ class Bindings:
         self._file(binding.anchor).unlink(missing_ok=True)
 
     def _renewed(self, clone: Clone, binding: Binding) -> Binding:
-        from memsync.errors import MemsyncError
-
         with suppress(MemsyncError, OSError):  # reading needs no right to write
             self.bind(clone, binding)
             if not os.path.exists(binding.anchor):

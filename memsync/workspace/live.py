@@ -113,6 +113,12 @@ class LiveWorkspace(Syncing, Navigating):
                 roots.setdefault(each.clone.anchor, each.root)
         return list(roots.values())
 
+    def has_left(self) -> bool:
+        """Whether this clone is now bound to another store, as after a `join`."""
+        here = self._checkout
+        binding = here.bindings.of(here.clone) if here.root.is_dir() else None
+        return bool(binding and here.on(binding).store != here.store)
+
     def clones_stamp(self) -> object:
         """Changes when a clone is bound, or this one is deleted."""
         bindings = self._checkout.bindings.folder

@@ -8,6 +8,7 @@ from pathlib import Path
 from memsync.errors import MemsyncError
 from memsync.log.chains import Log
 from memsync.log.store import Store
+from memsync.workspace.bindings import Bindings, read_mark
 from memsync.workspace.checkout import Checkout, has_old_store
 from memsync.workspace.clone import worktrees_of
 
@@ -27,7 +28,19 @@ def open_store(checkout: Checkout) -> Store:
             f". The store in {checkout.clone.folder} was another device's. If it is yours, check "
             "MEMSYNC_HOME; if your key is lost, add --name with the name that you had"
         )
+    elif other := _other_data_folder(checkout):
+        hint = f"it was set up with the data folder {other}, so set MEMSYNC_HOME to that; or {hint}"
     raise MemsyncError("not_initialised", f"memsync is not set up in {checkout.root}", hint)
+
+
+def _other_data_folder(checkout: Checkout) -> Path | None:
+    """The one in which the clone is bound, as when an editor was started without MEMSYNC_HOME."""
+    mark, store = read_mark(checkout.clone)
+    other = Path(store).parent.parent
+    if checkout.token or not other.is_absolute() or other.is_relative_to(checkout.clone.anchor):
+        return None
+    binding = Bindings(other, "").at(checkout.clone.anchor)
+    return other if other != checkout.disk and binding and binding.mark == mark else None
 
 
 def all_checkouts(checkout: Checkout) -> Iterator[Checkout]:

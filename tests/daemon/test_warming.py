@@ -178,7 +178,7 @@ def test_a_watch_says_if_it_cannot_start_or_has_lost_events(tmp_path):
 def test_a_new_entry_and_a_new_function_are_embedded(person, daemon, model):
     def vectors():
         counts = {}
-        for file in ana.store.rglob("vectors.db"):
+        for file in (*ana.store.rglob("vectors.db"), *ana.repo.rglob("vectors.db")):
             with VectorFile(file.parent).open() as db:
                 counts[file.parent.name] = db.execute("SELECT count(*) FROM ready").fetchone()[0]
         return counts

@@ -27,7 +27,7 @@ def ana(ana):
 
 
 def failures(person):
-    return "\n".join(hook_log.recent(person.store))
+    return "\n".join(hook_log.recent(person.local))
 
 
 def test_each_editor_is_answered_in_its_own_form(ana, tmp_path):
@@ -87,7 +87,8 @@ def test_input_that_never_ends_is_not_waited_for(ana, data):
     reader, writer = os.pipe()
     os.write(writer, data)
     command = [BIN / "memsync", "hook", "session-start"]
-    assert b"pnpm" in subprocess.check_output(command, stdin=reader, cwd=ana.repo, timeout=60)
+    how = {"stdin": reader, "cwd": ana.repo, "env": ana.env, "timeout": 60}
+    assert b"pnpm" in subprocess.check_output(command, **how)
     os.close(reader), os.close(writer)
 
 
@@ -118,12 +119,12 @@ def test_a_broken_store_is_logged_and_blocks_nothing(ana):
 
 
 def test_a_broken_record_of_usage_does_not_cost_the_briefing(ana):
-    (ana.store / "usage").write_text("")
+    (ana.local / "usage").write_text("")
     assert "pnpm" in context_of(called(ana, "session-start", session_id="s"))
 
 
 def test_a_locked_store_blocks_nothing_and_the_entry_comes_next_time(ana):
-    with Store(ana.store / "usage", create=True).write():
+    with Store(ana.local / "usage", create=True).write():
         assert called(ana, "prompt", session_id="s", prompt="webhooks") is None
     assert "locked" in failures(ana)
     assert "twice" in context_of(called(ana, "prompt", session_id="s", prompt="webhooks"))
@@ -141,8 +142,8 @@ def test_a_crash_in_the_work_is_survived():
 def test_the_log_is_bounded_and_holds_no_credential(ana):
     token = "ghp_" + "aB3dE5fG7h" * 3 + "J9kL2m"
     for n in range(60):
-        hook_log.note(ana.store, "prompt", f"{n} {token}\n" + "x" * 1000)
-    text = (ana.store / hook_log.NAME).read_text()
+        hook_log.note(ana.local, "prompt", f"{n} {token}\n" + "x" * 1000)
+    text = (ana.local / hook_log.NAME).read_text()
     assert len(text.splitlines()) == 50 and len(text) < 25_000 and token not in text
 
 
@@ -204,7 +205,8 @@ def test_a_hook_imports_nothing_slow(ana, event, told):
     def settled():
         """git is asked for its ignore files until a new repository's times can be trusted."""
         payload = json.dumps({"session_id": str(next(sessions)), "prompt": "webhooks"})
-        words = subprocess.check_output(command, input=payload, cwd=ana.repo, text=True).split()
+        how = {"input": payload, "cwd": ana.repo, "env": ana.env, "text": True}
+        words = subprocess.check_output(command, **how).split()
         return {"subprocess", "charset_normalizer"}.isdisjoint(words) and set(words)
 
     words = until(settled, 20)

@@ -16,14 +16,14 @@ def hook(ana, tmp_path, monkeypatch):
         with ana.acting():
             queue(ana, event, file, last)
             if work:
-                capturing.work(ana.store / "capture")
+                capturing.work(ana.local / "capture")
 
     return call
 
 
 def queue(who, event, file, last=None):
     given = {"editor": "claude", "event": event, "session": "s", "last_message": last}
-    capture.queue(who.store, cwd=who.repo, transcript=file, **given)
+    capture.queue(who.local, cwd=who.repo, transcript=file, **given)
 
 
 def proposed(who):
@@ -33,7 +33,7 @@ def proposed(who):
 def test_a_detached_worker_proposes_privately_and_drafts(ana, tmp_path):
     with ana.acting():
         queue(ana, "session-end", append(tmp_path / "s.jsonl", said("user", "Never commit dist/.")))
-    until(lambda: list((ana.store / "capture").glob("*.session")))
+    until(lambda: list((ana.local / "capture").glob("*.session")))
     (proposal,) = ana.brain.proposals()
     assert (proposal.scope, proposal.via) == ("private", "agent:capture")
     assert ana.brain._open_handoff().via == "agent:handoff"
@@ -43,11 +43,11 @@ def test_a_detached_worker_proposes_privately_and_drafts(ana, tmp_path):
 def test_a_secret_reaches_no_job_entry_or_file(ana, hook):
     todo = used("TodoWrite", todos=[{"content": f"Rotate {KEY}"}])
     hook(said("user", f"Always deploy with `{KEY}` set."), todo, last=f"Set {KEY}", work=False)
-    assert KEY not in next((ana.store / "capture").glob("*.job")).read_text()
+    assert KEY not in next((ana.local / "capture").glob("*.job")).read_text()
     hook()
     assert "Rotate [" in ana.brain._open_handoff().text
     assert not any(KEY in entry.text for entry in ana.brain.list(all=True))
-    assert not any(KEY.encode() in f.read_bytes() for f in (ana.store / "capture").iterdir())
+    assert not any(KEY.encode() in f.read_bytes() for f in (ana.local / "capture").iterdir())
 
 
 def test_what_was_injected_known_or_dismissed_is_not_proposed(ana, hook):
@@ -87,7 +87,7 @@ def test_turns_that_only_talk_do_not_grow_the_log_and_the_end_has_the_last_word(
 
 
 def test_bad_jobs_a_crash_and_a_busy_lock_lose_nothing(ana, hook):
-    folder = ana.store / "capture"
+    folder = ana.local / "capture"
     hook(said("user", "Never commit binaries."), work=False)
     (job,) = folder.glob("*.job")
     job.rename(job.with_suffix(".begun"))
@@ -105,7 +105,7 @@ def test_a_late_job_drafts_nothing_for_another_branch(ana, hook):
     hook(said("user", "Never commit binaries."), work=False)
     git(ana.repo, "checkout", "-q", "-b", "other")
     with ana.acting():
-        capturing.work(ana.store / "capture")
+        capturing.work(ana.local / "capture")
     assert proposed(ana) and ana.brain._open_handoff() is None
 
 
@@ -113,4 +113,4 @@ def test_a_late_job_drafts_nothing_for_another_branch(ana, hook):
 def test_capture_can_be_turned_off(ana, hook, config):
     write(ana.home, {"config.toml": config})
     hook(said("user", "Never commit binaries."))
-    assert not (ana.store / "capture").exists()
+    assert not (ana.local / "capture").exists()

@@ -107,7 +107,7 @@ def test_private_entries_are_in_no_push_or_bundle(ana, ben, person):
     ana.brain.edit(entry.id, text="still only mine")
     assert ana.brain.status().unpushed == ana.brain.push().sent == ana.brain.bundle("after") == 0
     assert (ana.repo / "before").read_bytes() == (ana.repo / "after").read_bytes()
-    assert texts(person("ana").join(ana.brain.invite().invite), all=True) == []
+    assert texts(person("cleo").join(ana.brain.invite().invite), all=True) == []
 
 
 def test_a_clone_that_is_far_behind_deletes_and_revives_nothing(ana, ben):

@@ -88,6 +88,7 @@ class ByPeer(Carrier):
 
     def lose(self):
         self.close()
+        shutil.rmtree(self.owner.store)
         self.owner = self.person("pat").join(bundle=self.place)
         self._listen(self.url.removeprefix("ws://"))
 

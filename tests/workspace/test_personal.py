@@ -236,11 +236,11 @@ def test_clones_count_once_and_a_teammate_s_entries_never(ana, ben, other, perso
 def test_an_archived_or_erased_source_drops_out(ana, other):
     source = ana.brain.add(TERSE, kind="preference").entry
     other.brain.add(TERSE, kind="preference")
-    assert not holders(ana.home, "walrus")
+    assert not holders(ana.home / "personal", "walrus")
     assert ana.brain.profile().proposals
     ana.brain.archive(source.id)
     assert not other.brain.profile().proposals
     ana.brain.restore(source.id)
     assert other.brain.profile().proposals
     ana.brain.erase(source.id)
-    assert not other.brain.proposals() and not holders(ana.home, "walrus")
+    assert not other.brain.proposals() and not holders(ana.home / "personal", "walrus")

@@ -14,7 +14,7 @@ from memsync.mcp.server import answer
 from memsync.mcp.spec import TOOLS
 from memsync.workspace.own import vault_key
 from tests.editors.hooking import told
-from tests.kit import BIN, ROOT, Person, git
+from tests.kit import BIN, ROOT, git
 
 VALUE = "quokka-marmalade-lighthouse"
 
@@ -53,10 +53,10 @@ def key_file(person):
 
 
 def assert_shut(person, code, brain=None):
-    brain, before = brain or person.brain, (person.store / "vault").read_bytes()
+    brain, before = brain or person.brain, (person.local / "vault").read_bytes()
     assert refusal(brain.vault_get, "db") == refusal(brain.vault_set, "other", VALUE) == code
     assert refusal(brain.vault_remove, "db") == refusal(brain.vault_list) == code
-    assert (person.store / "vault").read_bytes() == before
+    assert (person.local / "vault").read_bytes() == before
 
 
 def test_the_commands_give_a_value_back_exactly(ana):
@@ -117,7 +117,7 @@ def test_nothing_else_shows_a_secret_and_no_file_holds_it(ana, ben, tmp_path):
     files = [file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()]
     assert any(b"reset nightly" in data for data in files)
     assert not any(VALUE.encode() in data for data in files)
-    assert b"staging-db" not in (ana.store / "vault").read_bytes()
+    assert b"staging-db" not in (ana.local / "vault").read_bytes()
 
 
 def test_it_survives_reindex_erase_git_clean_and_joining_a_team(ana, person, relay):
@@ -141,9 +141,9 @@ def test_concurrent_sets_lose_nothing(ana):
 
 def test_an_old_value_leaves_no_bytes_even_in_what_a_crash_left(ana):
     ana.brain.vault_set("a", VALUE * 100), ana.brain.vault_set("b", VALUE * 100)
-    shutil.copy(ana.store / "vault", ana.store / ".vault.0a.tmp")
+    shutil.copy(ana.local / "vault", ana.local / ".vault.0a.tmp")
     ana.brain.vault_set("a", "short"), ana.brain.vault_remove("b")
-    assert sum(file.stat().st_size for file in ana.store.glob("*vault*")) < 150
+    assert sum(file.stat().st_size for file in ana.local.glob("*vault*")) < 150
 
 
 def test_a_missing_or_damaged_key_is_never_replaced(ana):
@@ -162,7 +162,7 @@ def test_a_missing_or_damaged_key_is_never_replaced(ana):
 
 def test_a_damaged_or_newer_vault_is_never_overwritten(ana):
     ana.brain.vault_set("db", VALUE)
-    file = ana.store / "vault"
+    file = ana.local / "vault"
     saved = file.read_bytes()
     for damaged in (b"", saved[:20], saved[:60], saved[:-1], saved[:-1] + bytes([saved[-1] ^ 1])):
         file.write_bytes(damaged)
@@ -171,11 +171,14 @@ def test_a_damaged_or_newer_vault_is_never_overwritten(ana):
     assert_shut(ana, "newer_version")
 
 
-def test_a_keyring_holds_the_key_for_one_home(ana, ring, tmp_path):
+def test_a_keyring_holds_the_key_under_a_name_that_only_its_home_knows(ana, ring, tmp_path):
     ana.brain.vault_set("db", VALUE)
     (key,) = ring.kept.values()
     assert key not in key_file(ana).read_text() and ana.open().vault_get("db") == VALUE
-    assert_shut(ana, "vault_key", Person("eve", tmp_path / "eve", ana.repo).open())
+    kept = key_file(ana)
+    kept.rename(tmp_path / "key")
+    assert_shut(ana, "vault_key")
+    (tmp_path / "key").rename(kept)
     ring.kept.clear()
     assert_shut(ana, "vault_key")
     assert not ring.kept
@@ -197,6 +200,6 @@ def test_a_keyring_that_fails_or_waits_counts_as_none(ana, person, ring, monkeyp
 
 def test_a_vault_of_the_first_format_opens(ana):
     for file in (ROOT / "tests/fixtures/vault-1").iterdir():
-        shutil.copy(file, ana.home if file.suffix else ana.store)
+        shutil.copy(file, ana.home if file.suffix else ana.local)
     held = {name: ana.brain.vault_get(name) for name in ana.brain.vault_list()}
     assert held == {"door": "open sesame", "café": "one\r\n日本語\n"}
