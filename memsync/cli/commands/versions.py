@@ -15,7 +15,7 @@ from memsync.workspace.results import Conflict, Learned
 @command(
     "history",
     argument("ID"),
-    option("--learned", "Also say when each revision reached this clone."),
+    option("--learned", "Also say when each revision reached this machine."),
     examples=["3f2a", "3f2a --learned"],
 )
 def history(id: str, learned: bool) -> Reply:

@@ -313,7 +313,7 @@ def _fetch(
                     error = MemsyncError(
                         "not_a_member",
                         f"{shown_url(url)} does not know this device",
-                        "run `memsync push` in the clone where you joined, or give an invite",
+                        "give an invite, or add --from BUNDLE",
                     )
                 failures.append(error)
                 if error.code == "unreachable":

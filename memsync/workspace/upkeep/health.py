@@ -8,7 +8,7 @@ from memsync.sync import remotes
 from memsync.workspace.results import Check, Status
 from memsync.workspace.upkeep.ageing import Ageing
 
-UNSYNCED = "this clone has never finished a sync, so it may lack entries", "run `memsync sync`"
+UNSYNCED = "this machine has never finished a sync, so it may lack entries", "run `memsync sync`"
 
 
 def is_unsynced(log: Log) -> bool:
