@@ -11,6 +11,7 @@ import pytest
 from tests.kit import BIN, Person, git, until, write
 from tests.log.forging import replica
 from tests.sandbox import address_limit, full_disk, read_only
+from tests.trust.test_erase_copies import RULE, WORD, end_session, propose_line
 
 # One process asks everything, as starting one for each question would take long.
 QUESTIONS = """
@@ -127,7 +128,7 @@ def test_commands_and_hooks_read_where_nothing_is_writable_and_a_write_names_the
         assert "Retry 429s with jitter" in run(ana, read_only(), BIN / "memsync", *words)
     for event in ("session-start", "prompt"):
         assert "Retry 429s with jitter" in hook(ana, read_only(), event)
-    for words in (["stats"], ["daemon", "status"]):
+    for words in (["stats"], ["daemon", "status"], ["doctor"]):
         run(ana, read_only(), BIN / "memsync", *words)
     refusal = run(ana, read_only(), BIN / "memsync", "add", "More", status=1)
     assert f"hint: make {ana.store} writable" in refusal
@@ -172,16 +173,23 @@ def test_search_by_meaning_embeds_in_memory_what_the_vectors_lack(model, person)
 
 
 def test_text_that_was_erased_is_not_served_before_it_can_be_scrubbed(ana, ben):
-    secret = ana.brain.add("Retry with the word swordfish", kind="rule").entry
+    secret = ana.brain.add(RULE, kind="rule").entry
     ana.brain.sync()
     ben.brain.sync()
-    assert "swordfish" in ben.brain.context("swordfish retry").text
+    propose_line(ben, secret.id, "Tag the release.")
+    end_session(ben, f"I tried {WORD}.")
+    questions = ["brain.list()", "brain.search('deploy')", "brain.context('deploy').text"]
+    questions += ["brain.proposals()", "brain._open_handoff()"]
+    assert all(WORD in answer for answer in answers(ben, read_only(), questions))
     ana.brain.erase(secret.id)
     for batch in replica(ana).batches():  # as when a pull is cut short
         replica(ben).receive(batch)
-    questions = ["brain.list()", "brain.search('retry')", "brain.context('retry').text"]
-    said = "".join(answers(ben, read_only(), questions)) + hook(ben, read_only(), "session-start")
-    assert "Retry 429s" in said and "swordfish" not in said
+    tips = "brain._replica().tips()"
+    before, *found, after = answers(ben, read_only(), [tips, *questions, tips])
+    assert before == after  # so a push has nothing new to send
+    said = "".join(found)
+    said += hook(ben, read_only(), "session-start") + hook(ben, [], "session-start")
+    assert "Retry 429s" in said and WORD not in said
 
 
 def test_a_program_that_cannot_write_sees_what_others_write_while_it_runs(ana):

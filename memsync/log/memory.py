@@ -22,6 +22,11 @@ class MemoryStore:
         self._memo: dict[Any, Any] = {}
         self._write_lock = _thread.allocate_lock()
 
+    def copy(self) -> MemoryStore:
+        other = MemoryStore()
+        other._rows = self._rows  # a write replaces them, and never changes them
+        return other
+
     @contextmanager
     def read(self) -> Iterator[Txn]:
         yield _MemoryTxn(self._rows, self._memo, False)

@@ -16,6 +16,7 @@ from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 from memsync.files import on_disk, replacing
 from memsync.log.chains import Log
+from memsync.log.record import DROPPED
 from memsync.log.tables import Txn
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.own.personal import Personal
@@ -115,6 +116,12 @@ class Project:
             lambda txn: all(view.is_current for view in here(txn)),
             lambda txn: here(txn).catch_up(),
         ) as txn:
+            if not any(Log(txn).meta.items(DROPPED)):
+                yield here(txn)
+                return
+        from memsync.workspace.team.erased_copies import scrubbed_in_memory
+
+        with scrubbed_in_memory(self).read() as txn:
             yield here(txn)
 
     @contextmanager

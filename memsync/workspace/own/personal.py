@@ -78,6 +78,8 @@ class PersonalView(View):
 class Personal:
     def __init__(self, checkout: Checkout) -> None:
         self.folder = checkout.home / "personal"
+        if checkout.disk != checkout.home and not os.path.exists(self.folder):
+            self.folder = checkout.disk / "personal"  # the home is on a network disk
         self.trouble: MemsyncError | None = None  # since the last transaction began
         self._is_bot = bool(checkout.token)
         self._open: Store | None = None

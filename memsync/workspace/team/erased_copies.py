@@ -24,12 +24,13 @@ from memsync.guides.promoted import mark
 from memsync.guides.tree import Tree
 from memsync.log.admission import dropped_records, forget_dropped
 from memsync.log.chains import Log, local_logs
+from memsync.log.memory import MemoryStore
 from memsync.log.store import Store
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.packets.usage import Usage
 from memsync.workspace.porting.wiki.exporting import export, wikis_of
 from memsync.workspace.porting.wiki.folder import INDEX, Folder
-from memsync.workspace.project import Project, silent
+from memsync.workspace.project import Project, Views, silent
 from memsync.workspace.sessions import hook_log
 from memsync.workspace.stores import checkouts_of, local_folders
 
@@ -52,22 +53,44 @@ def remove_copies(project: Project) -> None:
                 forget_dropped(personal.log.txn, dropped.records)
 
 
+def scrubbed_in_memory(project: Project) -> MemoryStore:
+    """The store as it will be once its entries are scrubbed, for whoever reads before then.
+
+    It is a copy of its own, as the records that scrubbing writes to it must never be synced.
+    """
+    unscrubbed = project._store.in_memory()
+    with unscrubbed.read() as txn:
+        memo = txn.memo
+    if (copy := memo.get("scrubbed")) is None:
+        with (copy := unscrubbed.copy()).write() as txn:
+            views = Views.of(txn, project._checkout.private_log)
+            views.catch_up()
+            with suppress(MemsyncError):  # the real scrub reports it
+                _erase_copies(project, views)
+            views.catch_up()
+        memo["scrubbed"] = copy
+    return copy
+
+
 def _scrub_entries(project: Project) -> Dropped:
-    device = project._device.public
     with project._writing() as here, project._with_personal(here) as views:
-        txn = views.team.log.txn
-        local = [View(Log(txn, name)) for name in local_logs(txn)]
-        local += [views.personal] if views.personal and not project._personal.trouble else []
-        for view in local:
-            catch_up(view)
-        editor = partial(project._editor, views, allow_secret=True)
-        # Private text is no reason to write to the team's log.
-        if (shared := Dropped([views.team], device)).revisions:
-            erase_team_copies(editor(views.team), shared, is_eraser=False)
-            keep_late_edits(editor(views.team), editor(views.private), shared)
-        dropped = Dropped([views.team, *local], device)  # with the copies that were just erased
-        for view in local if dropped.revisions else ():
-            erase_local_copies(editor(view), dropped)
+        return _erase_copies(project, views)
+
+
+def _erase_copies(project: Project, views: Views) -> Dropped:
+    device, txn = project._device.public, views.team.log.txn
+    local = [View(Log(txn, name)) for name in local_logs(txn)]
+    local += [views.personal] if views.personal and not project._personal.trouble else []
+    for view in local:
+        catch_up(view)
+    editor = partial(project._editor, views, allow_secret=True)
+    # Private text is no reason to write to the team's log.
+    if (shared := Dropped([views.team], device)).revisions:
+        erase_team_copies(editor(views.team), shared, is_eraser=False)
+        keep_late_edits(editor(views.team), editor(views.private), shared)
+    dropped = Dropped([views.team, *local], device)  # with the copies that were just erased
+    for view in local if dropped.revisions else ():
+        erase_local_copies(editor(view), dropped)
     return dropped
 
 

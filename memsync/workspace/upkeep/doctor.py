@@ -206,8 +206,6 @@ def _repair_vault(checkout: Checkout) -> Iterator[Check]:
 
 def _rules(chosen: settings.Settings) -> Iterator[Check]:
     """An agent checks its rules before it looks, so each is shown an empty folder."""
-    from tempfile import TemporaryDirectory
-
     from memsync.agents.agent import Scene
     from memsync.agents.roster import AGENTS
     from memsync.code.index import CodeIndex
@@ -225,8 +223,8 @@ def _rules(chosen: settings.Settings) -> Iterator[Check]:
                 failed.append(_fail("rules", error.message, error.hint))
         return failed or [_ok("rules", f"{count} for the local agents")]
 
-    with TemporaryDirectory() as folder:
-        yield from CodeIndex(Path(folder, "empty"), Path(folder)).read(tried, (), silent)
+    nowhere = Path(os.devnull)  # so that the index stays in memory
+    yield from CodeIndex(nowhere / "empty", nowhere).read(tried, (), silent)
     for name in sorted(switched_off(chosen) - AGENTS.keys()):
         detail = f"agents.off: there is no agent {name[:80]!r}"
         yield _warn("settings", detail, f"use one of {', '.join(AGENTS)}")
