@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 _PAGE = struct.Struct("=Q2xHH2x")  # its number, its kind, and where the offsets of its nodes end
 _NODE = struct.Struct("=HHHH")  # a value's size and flags or a child's number, then the key's size
-_META = struct.Struct("=16xI20xI36xQ40xQQQ")
+_META = struct.Struct("=16xI20xI36xQ4xH34xQQQ")
 _MAGIC, _NO_PAGE = 0xBEEFC0DE, 2**64 - 1
 _BRANCH, _LEAF, _ON_OVERFLOW_PAGES = 1, 2, 1
 _PAGE_SIZES = [1 << power for power in range(12, 16)]
@@ -25,6 +25,7 @@ class _Meta(NamedTuple):
     magic: int
     page_size: int
     free_root: int
+    flags: int  # we set none, and each would change how keys are stored
     root: int
     last_page: int
     commit: int
@@ -114,10 +115,12 @@ def _are_in_step(metas: list[_Meta]) -> bool:
     return len(metas) == 2 and abs(metas[0].commit - metas[1].commit) <= 1
 
 
-def may_hide_a_commit(path: Path) -> bool:
+def has_sound_meta_pages(path: Path) -> bool:
+    """Checks what `lmdb.verify` cannot, as it is true of our files alone."""
     with path.open("rb") as file:
         data = file.read(2 * _PAGE_SIZES[-1])
-    return not _are_in_step([meta for size in _PAGE_SIZES for meta in _metas(data, size)])
+    metas = [meta for size in _PAGE_SIZES for meta in _metas(data, size)]
+    return _are_in_step(metas) and not any(meta.flags for meta in metas)
 
 
 def readable_bytes(path: Path) -> bytes:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+import sqlite3
 import subprocess
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +18,7 @@ from memsync.brain.catchup import catch_up, index_keys
 from memsync.brain.parked import PARKED
 from memsync.brain.view import END_OF_TIME, View
 from memsync.errors import MemsyncError
+from memsync.files import disk_error
 from memsync.log import keyring
 from memsync.log.admission import faults
 from memsync.log.chains import Log, local_logs
@@ -23,7 +26,7 @@ from memsync.log.codec import unpack
 from memsync.log.damage import REPAIR
 from memsync.log.data_files import generations
 from memsync.log.memory import MemoryStore
-from memsync.log.pages import may_hide_a_commit
+from memsync.log.pages import has_sound_meta_pages
 from memsync.log.record import DROPPED
 from memsync.log.store import Store
 from memsync.log.tables import Txn
@@ -63,6 +66,8 @@ def _fault(kind: str, folder: Path) -> MemsyncError | None:
         cause = next(_CHECKS[kind](folder), None)
     except MemsyncError as error:
         return error
+    except PermissionError as error:
+        return disk_error(error.errno or 0, folder)
     except Exception as error:  # bytes that decode to the wrong shape can raise anything
         cause = f"part of its data is garbled ({type(error).__name__})"
     return _damaged(folder, cause) if cause else None
@@ -74,22 +79,30 @@ def _damaged(folder: Path, cause: str) -> MemsyncError:
 
 def _pages(folder: Path) -> Iterator[str]:
     """Every page, the list of free ones, and the way from the root to every key."""
-    store = Store(folder)
+    try:
+        store = Store(folder)
+    except MemsyncError as error:
+        if error.code not in ("damaged_store", "newer_version") and generations(folder):
+            yield from _structure(folder)  # a false size in the file reads as a lack of memory
+        raise
     for _ in range(_ATTEMPTS):  # a writer may grow or compact the file while we look
         with store.read():  # which keeps writers from reusing its pages
-            try:
-                file = generations(folder)[0]
-                problems = verify(str(file), subdir=False)  # type: ignore[no-untyped-call]
-                problems += ["its latest commit may be hidden"] if may_hide_a_commit(file) else []
-            except (VerifyError, FileNotFoundError) as error:
-                problems = [str(error)]
-        if not problems:
-            break
+            if not (problems := _structure(folder)):
+                break
     yield from problems
     with store.read() as txn:
         whole = txn.table(b"")
         if any(whole.get(key) is None for key, _ in whole.items()):
             yield "a row cannot be found by its key"
+
+
+def _structure(folder: Path) -> list[str]:
+    file = generations(folder)[0]
+    try:
+        problems: list[str] = verify(str(file), subdir=False)  # type: ignore[no-untyped-call]
+        return problems or ([] if has_sound_meta_pages(file) else ["a meta page has changed"])
+    except (VerifyError, FileNotFoundError) as error:
+        return [str(error)]
 
 
 def _logs(folder: Path) -> Iterator[str]:
@@ -188,11 +201,10 @@ def _text_index(folder: Path) -> Iterator[str]:
 
 
 def _vectors(folder: Path) -> Iterator[str]:
-    from memsync.search.vector_file import VectorFile
-
-    if (folder / "vectors.db").exists():
-        with VectorFile(folder).open() as db:
-            yield from (row[0] for row in db.execute("PRAGMA integrity_check") if row[0] != "ok")
+    address = f"{(folder / 'vectors.db').as_uri()}?mode=ro"
+    # A file that is absent or busy is not damaged, and damage raises another class of error.
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(address, uri=True)) as db:
+        yield from (row[0] for row in db.execute("PRAGMA integrity_check") if row[0] != "ok")
 
 
 _CHECKS: dict[str, Callable[[Path], Iterator[str]]] = {
