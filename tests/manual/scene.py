@@ -95,7 +95,10 @@ class Scene:
     def copied(cls, staged, values, folder):
         shutil.copytree(staged, folder, ignore=shutil.ignore_patterns("*.mdb-lock"))
         (folder / ".config/fish/completions").mkdir(parents=True)
-        return cls(folder, values)
+        scene = cls(folder, values)
+        scene.ana.join()  # a copy of a clone is on no team
+        AtKeyboard("ben", folder / "home-ben", folder / "other-checkout").join()
+        return scene
 
     def start_afresh(self):
         """Ana is in a clone where memsync was never used."""
