@@ -1,4 +1,4 @@
-"""Taking revisions along on joining: from a team of one, or from a seat that was lost."""
+"""What a device does with its own work after it has lost the seat that it wrote it under."""
 
 from __future__ import annotations
 
@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 from memsync.brain import revision
 from memsync.brain.catchup import catch_up
-from memsync.brain.held import PrivateCopies, held_work
+from memsync.brain.held import Held, PrivateCopies, held_work, write_again
 from memsync.brain.history import History
 from memsync.brain.revision import Revision
 from memsync.brain.state import changed
 from memsync.brain.view import Credit, View
-from memsync.errors import MemsyncError
 from memsync.log.author import Author
 from memsync.log.chains import Log
 from memsync.log.roster import roster_of
@@ -22,29 +21,11 @@ _LOOKED = b"carried until"
 
 
 class Carried(NamedTuple):
+    """A revision that is to be written again, with its credit and when this store learned it."""
+
     revision: Revision
     credit: Credit
     learned: int
-
-
-def entries_of(view: View) -> list[Carried]:
-    if view.unreadable():
-        raise MemsyncError(
-            "has_team",
-            "this checkout has records that cannot be read, and joining would leave them behind",
-            "upgrade memsync, or join from a fresh clone",
-        )
-    carried = []
-    current = {seat.id[:8] for seat in roster_of(view.log).members}
-    for row in view.all():
-        history = History(view, row.id)
-        learned = history.learned()
-        for id_ in history.oldest_first():
-            credit = history.nodes[id_].credit
-            if credit.seat not in current:  # someone who has left keeps the credit
-                credit = credit._replace(claimed=view.author(credit))
-            carried.append(Carried(history.revision(id_), credit, learned[id_]))
-    return carried
 
 
 def carry_voided_work(team: Author, private: Author) -> None:
@@ -61,14 +42,14 @@ def carry_voided_work(team: Author, private: Author) -> None:
     seat = roster.seat_of(device)
     if seat and seat.role != "reader" and not roster.needs_upgrade:
         returning = [
-            Carried(each.revision, each.credit, log.arrived(each.number))
+            each
             for held in work.values()
             for each in held
             if each.header.seat not in roster.removals or each.header.time >= seat.time
             if not copies.was_changed(each)
         ]
         if returning:
-            carry_in(returning, team, private)
+            carry_in(returning, team)
             catch_up(view)
             work = held_work(view, device)
     copies.match(work)
@@ -82,23 +63,16 @@ def has_work_to_keep(team: Log, private: Log, device: bytes) -> bool:
     return has_lost_a_seat and looked != View(team).position()
 
 
-def carry_in(carried: Sequence[Carried], team: Author, private: Author) -> None:
-    """Write them again under the new seat. A reader's become private; only an admin's lock."""
-    if not carried:
-        return
-    role = team.seat().role
-    author = private if role == "reader" else team
-    for each, credit, learned in carried:
-        body = {"revision": each.raw, "via": credit.via, "time": credit.time}
-        body |= {"author": credit.claimed} if credit.claimed else {}
-        author.log.set_arrived(author.write("revision", body), learned)
-    locked = sorted({each.entry for each, *_ in carried if "locked" in each.state})
-    if locked and role != "admin":
+def carry_in(held: Sequence[Held], author: Author) -> None:
+    """Write revisions again under the device's current seat. Only an admin's stay locked."""
+    log = author.log
+    for each in held:
+        log.set_arrived(write_again(author, each.revision, each.credit), log.arrived(each.number))
+    locked = sorted({each.revision.entry for each in held if "locked" in each.revision.state})
+    if locked and author.seat().role != "admin":
         # The team may have the very same entries, locked by an admin, and they are not here yet.
-        waiting = author.log.meta.get(_LOCKS) or b""
-        author.log.meta.put(_LOCKS, waiting + " ".join(["", *locked]).encode())
-        if author is private:
-            release_locks(private)
+        waiting = log.meta.get(_LOCKS) or b""
+        log.meta.put(_LOCKS, waiting + " ".join(["", *locked]).encode())
 
 
 def has_carried_locks(log: Log) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from memsync.brain.judge import Judge
 from memsync.brain.revision import Revision
 from memsync.brain.state import changed
 from memsync.brain.view import Credit, View
+from memsync.log.admission import drop_body
 from memsync.log.author import Author
 from memsync.log.chains import Log
 from memsync.log.clear import fields_of
@@ -78,9 +78,14 @@ def as_entry(view: View, held: Sequence[Held]) -> Entry:
 def adopt(view: View, admin: Author, held: Sequence[Held]) -> None:
     """Write held revisions again under the admin's seat, with their author's credit."""
     for each in held:
-        body = {"revision": each.revision.raw, "via": each.credit.via, "time": each.credit.time}
-        admin.write("revision", body | {"author": view.author(each.credit)})
+        write_again(admin, each.revision, each.credit._replace(claimed=view.author(each.credit)))
     catch_up(view)
+
+
+def write_again(author: Author, written: Revision, credit: Credit) -> int:
+    """Append a revision with the credit that it had, and return its record's number."""
+    body = {"revision": written.raw, "via": credit.via, "time": credit.time}
+    return author.write("revision", body | ({"author": credit.claimed} if credit.claimed else {}))
 
 
 class PrivateCopies:
@@ -104,26 +109,23 @@ class PrivateCopies:
         spare = [entry for entry in self._copies if entry not in work and self._is_untouched(entry)]
         for entry in spare:
             for number, _ in nodes_of(self._view, _copy_id(entry)):
-                self._log.set_body(number, None)
+                drop_body(self._log, number, is_copy=True)
             for original in self._copies.pop(entry):
                 self._log.meta.delete(_key(entry, original))
-        if spare:  # the original may have been erased
-            Log(self._log.txn).meta.put(b"scrub", os.urandom(8))
         for held in work.values():
             for each in held:
                 self._copy(each)
         catch_up(self._view, afresh=bool(spare))
 
     def _copy(self, held: Held) -> None:
-        original, credit = held.revision, held.credit
+        original = held.revision
         copies = self._copies.setdefault(original.entry, {})
         if original.id in copies:
             return
         parents = tuple(copies[parent] for parent in original.parents if parent in copies)
         state = changed(original.state, locked=False, supersedes=())
         copy = revision.make(_copy_id(original.entry), parents, state)
-        body = {"revision": copy.raw, "via": credit.via, "time": credit.time}
-        self._author.write("revision", body)
+        write_again(self._author, copy, held.credit)
         copies[original.id] = copy.id
         self._log.meta.put(_key(original.entry, original.id), copy.id)
 

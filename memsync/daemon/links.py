@@ -9,7 +9,8 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from memsync.brain.entry import iso
 from memsync.errors import MemsyncError
@@ -18,12 +19,15 @@ from memsync.sync import live
 from memsync.sync.addresses import is_websocket, shown
 from memsync.sync.room import Room
 from memsync.workspace.live import LiveWorkspace
+from memsync.workspace.team.exchange import exchange
 
 FIRST_WAIT, LONGEST_WAIT, LONGEST_WAIT_IF_REFUSED = 0.25, 20.0, 120.0
 SHORTEST_POLL, LONGEST_POLL = 2.0, 30.0
 # Behind a balancer, a team that failed over to a spare relay has to find its way back.
 LONGEST_CONNECTION = 600.0
 _NOTE_DELAY = 0.2  # so that a burst of records costs one note of what the remote holds
+
+T = TypeVar("T")
 
 _log = logging.getLogger("memsync.daemon")
 
@@ -41,7 +45,9 @@ class Link:
         self.report: dict[str, Any] = {"state": "connecting"}
         self._failures = 0
         self._nudged = asyncio.Event()
+        room.unheard.add(self)
         self.task = asyncio.create_task(self._keep())
+        self.task.add_done_callback(lambda _: self._heard())
 
     def nudge(self) -> None:
         """There is something new to send, so do not wait out a pause."""
@@ -94,6 +100,12 @@ class Link:
 
     async def _poll(self) -> None:
         interval = SHORTEST_POLL
+        while self._room.unheard - {self}:  # only pull, until the others have told their news
+            pull = partial(exchange, self._workspace, [self._url], send=False, receive=True)
+            await _in_background(pull)
+            self._heard()
+            if self._room.unheard:
+                await asyncio.sleep(SHORTEST_POLL)
         while True:
             self._nudged.clear()
             moved = await _in_background(lambda: self._workspace.poll(self._url))
@@ -113,12 +125,19 @@ class Link:
 
     def _set(self, state: str, **more: str) -> None:
         self.report |= {"state": state, **more}
+        self._heard()
         self._changed()
 
+    def _heard(self) -> None:
+        """The remote has answered or failed, so the other links need not wait for its news."""
+        if self in self._room.unheard:
+            self._room.unheard.remove(self)
+            self._room.wake()
 
-async def _in_background(work: Callable[[], bool]) -> bool:
+
+async def _in_background(work: Callable[[], T]) -> T:
     """Like `asyncio.to_thread`, but a git host that hangs cannot hold up the daemon's exit."""
-    done: Future[bool] = Future()
+    done: Future[T] = Future()
     done.set_running_or_notify_cancel()
 
     def run() -> None:

@@ -13,6 +13,9 @@ from memsync.log.record import MAX_RECORD, VERSION, Header, Record, body_hash, k
 from memsync.log.roster import Roster, Seat, roster_of
 
 _SEALS_PER_RECORD = 4000
+# The membership records that wait to be sent, as revisions do: they have a body, and no other
+# record names their ids. The rest must be free to leave first, and are never rewritten.
+_WAITING_TYPES = ("name", "erase")
 
 
 def sign(header: Header, signer: KeyPair, body: bytes | None) -> Record:
@@ -68,18 +71,25 @@ class Author:
         log, name = self.log, (Author, self.log.name, self.device.public)
         stamp, seat, key = log.txn.memo.get(name, (None, None, None))
         if stamp != log.stamp:
-            seat, key = None if log.is_local else self._writing_seat().id, self._key()
+            seat, key = None if log.is_local else self._writing_seat().id, self.key()
             log.txn.memo[name] = log.stamp, seat, key
-        return log.put(self.compose(kind, seat, None, body, key))
+        return log.put(self.compose(kind, seat, None, body, key), is_unsent=not log.is_local)
 
     def declare(
         self, kind: str, clear: dict[str, object], body: dict[str, object] | None = None
     ) -> Record:
         """Append a membership record."""
         seat = None if kind in ("root", "join") else self.seat().id
-        record = self.compose(kind, seat, clear, body, None if body is None else self._key())
-        self.log.put(record)
+        record = self.compose(kind, seat, clear, body, None if body is None else self.key())
+        self.log.put(record, is_unsent=kind in _WAITING_TYPES)
         return record
+
+    def replace(self, number: int, record: Record) -> None:
+        """Put a rewritten record in the place of one of this device's unsent ones."""
+        head = self._head_key(record.header.membership)
+        if self.log.meta.get(head) == self.log.get(number).id:
+            self.log.meta.put(head, record.id)
+        self.log.replace(number, record)
 
     def share_keys(self) -> None:
         """Seal every key held to each member and live invite that lacks it.
@@ -123,6 +133,8 @@ class Author:
         log, team = self.log, self.log.team
         head = self._head_key(clear is not None)
         previous = log.meta.get(head)
+        if previous and clear is not None and kind not in _WAITING_TYPES:
+            previous = log.last_sent(previous)  # the chain forks, if records are waiting at its end
         parent = log.get(log.find(previous)).header if previous else None
         sealed = encrypt(keyring.held(log, key), team, pack(body)) if key else None
         header = Header(
@@ -166,7 +178,8 @@ class Author:
     def _safe_key(self) -> bytes | None:
         return next(filter(self.log.keys.get, roster_of(self.log).safe_keys), None)
 
-    def _key(self) -> bytes:
+    def key(self) -> bytes:
+        """The name of a key that is safe to write with, which is made if there is none."""
         if self.log.is_local:
             own = keyring.private_key(self.log, self.device)
             return key_id(own) if self.log.keys.get(key_id(own)) else keyring.hold(self.log, own)

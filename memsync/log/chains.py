@@ -52,6 +52,7 @@ class Log:
         self._tips = txn.table(b"p" + name)
         self._membership = txn.table(b"s" + name)
         self._hollow = txn.table(b"h" + name)
+        self._unsent = txn.table(b"u" + name)  # see `memsync.log.unsent`
         # The team's records sort last in the file, where LMDB fills pages to the brim.
         self._records = txn.table(b"~" + name)
 
@@ -80,7 +81,7 @@ class Log:
     def start(self, team: bytes) -> None:
         """Begin an empty log for `team`, in place of whatever was here."""
         tables = (self._ids, self._tips, self._membership, self._hollow, self._records)
-        for table in (self.meta, self.keys, *tables):
+        for table in (self.meta, self.keys, self._unsent, *tables):
             table.clear()
         self.meta.put(b"team", team)
         self.restamp(team)
@@ -136,7 +137,46 @@ class Log:
     def tip_ids(self, signer: bytes = b"") -> list[bytes]:
         return [tip for _, tip in self.tips(signer)]
 
-    def put(self, record: Record) -> int:
+    @property
+    def has_unsent(self) -> bool:
+        return next(self._unsent.items(), None) is not None
+
+    def unsent(self) -> list[int]:
+        """The records that were written here and have never left. Each chain's are at its end."""
+        return [int.from_bytes(key) for key, _ in self._unsent.items()]
+
+    def is_unsent(self, number: int) -> bool:
+        return self._unsent.get(number_key(number)) is not None
+
+    def mark_sent(self, number: int) -> None:
+        """Note that a record may have left, and so may those before it in its chain."""
+        while self.is_unsent(number):
+            self._unsent.delete(number_key(number))
+            number = self.parent(number)
+
+    def mark_all_sent(self) -> None:
+        self._unsent.clear()
+
+    def last_sent(self, record_id: bytes) -> bytes | None:
+        """The record itself or, if it is unsent, the last one before it that is not."""
+        number = start = self.find(record_id)
+        while self.is_unsent(number):
+            number = self.parent(number)
+        if number == start:
+            return record_id
+        return self.get(number).id if number else None
+
+    def sent_tips(self) -> list[tuple[bytes, bytes]]:
+        """The tips that the log has without its unsent records."""
+        if not self.has_unsent:
+            return self.tips()
+        tips = ((chain, self.last_sent(tip)) for chain, tip in self.tips())
+        return list(dict.fromkeys((chain, tip) for chain, tip in tips if tip))
+
+    def sent_tip_ids(self) -> list[bytes]:
+        return [tip for _, tip in self.sent_tips()]
+
+    def put(self, record: Record, *, is_unsent: bool = False) -> int:
         """Store a record that has been admitted."""
         header = record.header
         number = self.last + 1
@@ -155,7 +195,24 @@ class Log:
             self.restamp(record.id)
         if record.hollow:
             self._hollow.put(key)
+        if is_unsent:
+            self._unsent.put(key)
+        else:
+            self.mark_sent(parent)
         return number
+
+    def replace(self, number: int, record: Record) -> None:
+        """Put a rewritten record in the place of an unsent one."""
+        key, old = number_key(number), self.get(number)
+        self._records.put(key, self._stored(number)[: _PREFIX.size] + record.encode())
+        self._ids.delete(old.id)
+        self._ids.put(record.id, key)
+        chain = old.header.signer + old.header.chain
+        if self._tips.get(chain + old.id) is not None:
+            self._tips.delete(chain + old.id)
+            self._tips.put(chain + record.id)
+        if record.header.membership:
+            self.restamp(record.id)
 
     def set_body(self, number: int, body: bytes | None) -> None:
         """Drop a body that was erased, or take one that was missing."""

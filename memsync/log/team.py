@@ -27,6 +27,7 @@ def admit(author: Author, device: KeyPair, role: str, name: str) -> None:
     author.declare("admit", {"device": device.public, "role": role})
     author.share_keys()
     rename(Author(author.log, device), name)
+    author.log.mark_sent(author.log.last)  # a bot's key is not kept, so it cannot be signed again
 
 
 def rename(author: Author, name: str) -> None:

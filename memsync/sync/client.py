@@ -6,7 +6,7 @@ import logging
 import os
 import ssl
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -225,15 +225,29 @@ def visit(url: str, wanted: Visit) -> Outcome:
                 line.send(proof)
             frames.decode(line.receive(), "welcome")
         session = Session(replica, send=wanted.send, receive=wanted.receive, patient=True)
-        while not session.settled:
-            # Two batches in flight keep the link busy, and the acks show that it is alive.
-            data = session.outgoing() if session.unacknowledged < 2 or session.backlog else None
-            if data is not None:
-                line.send(data)
-            elif not session.settled:
-                _hear(line, session, wanted)
-                wanted.progress(session.sent.changes + session.received.changes)
+        _run(line, session, wanted, until=lambda: session.has_heard_all)
+        if not wanted.receive and replica.lacks(session.held):
+            # Tips do not say which chains are about membership, so ask as a guest would.
+            membership = fetch_membership(url, replica.team, wanted.device)
+            session.received.add(wanted.take([membership])[0])
+        if wanted.release and session.awaits_release:
+            replica.release(session.held)
+        _run(line, session, wanted, until=lambda: False)
         return Outcome(session.sent, session.received, session.known_held())
+
+
+def _run(line: _Line, session: Session, wanted: Visit, until: Callable[[], bool]) -> None:
+    """Send and receive until that is true, or neither side has more."""
+    while not until():
+        # Two batches in flight keep the link busy, and the acks show that it is alive.
+        data = session.outgoing() if session.unacknowledged < 2 or session.backlog else None
+        if data is not None:
+            line.send(data)
+        elif session.settled:
+            return
+        else:
+            _hear(line, session, wanted)
+            wanted.progress(session.sent.changes + session.received.changes)
 
 
 def _hear(line: _Line, session: Session, wanted: Visit) -> None:

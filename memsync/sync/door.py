@@ -52,7 +52,7 @@ def check_hello(data: bytes | str, team: bytes, nonce: bytes) -> frames.Frame:
 def membership_frames(replica: Replica) -> list[bytes]:
     with replica.store.read() as txn:
         log = Log(txn)
-        batches = frames.batches(map(log.raw, log.membership()))
+        batches = frames.batches(log.raw(n) for n in log.membership() if not log.is_unsent(n))
         return [*(frames.encode("records", records=b) for b in batches), frames.encode("end")]
 
 

@@ -70,8 +70,9 @@ def _attempt(url: str, mirror: Mirror, wanted: Visit, received: Tally) -> Outcom
     head = mirror.fetch()
     with mirror.objects() as objects:
         line = _Line(objects, head, url)
-        if wanted.receive:
-            _receive(line, wanted, received)
+        _receive(line, wanted, received)
+        if wanted.release:
+            wanted.replica.release(line.tips)
         with wanted.replica.store.read() as txn:
             if wanted.send and wanted.receive and line.audit(Log(txn), mirror.audited):
                 mirror.audited = head
@@ -179,7 +180,8 @@ def _receive(line: _Line, wanted: Visit, received: Tally) -> None:
     def take(commits: list[str]) -> None:
         # Months of small commits share a few flushes of the disk.
         for batch in frames.pooled(line.batches(commits)):
-            received.add(wanted.take([batch])[0])
+            raws = batch if wanted.receive else list(filter(is_membership, batch))
+            received.add(wanted.take([raws])[0])
             wanted.progress(received.changes)
 
     with wanted.replica.store.read() as txn:
@@ -187,7 +189,7 @@ def _receive(line: _Line, wanted: Visit, received: Tally) -> None:
     take(news)
     with wanted.replica.store.read() as txn:
         lacking = set(missing_bodies(Log(txn))).difference(line.hollow)
-    if lacking:
+    if lacking and wanted.receive:
         take(line.commits())
 
 
@@ -196,10 +198,10 @@ class _Offer:
 
     def __init__(self, log: Log, line: _Line, *, has_read_all: bool) -> None:
         self._log = log
-        ours, unknown = log.tip_ids(), [t for t in line.tips if not log.find(t)]
+        ours, unknown = log.sent_tip_ids(), [t for t in line.tips if not log.find(t)]
         self._numbers = log.between(ours, line.held(log))
         fresh, listed = set(self._numbers), set(line.hollow)
-        hollow = {number: log.get(number) for number in log.hollow()}
+        hollow = {number: log.get(number) for number in log.hollow() if not log.is_unsent(number)}
         self.holds_erased = any(
             number not in fresh and record.id not in listed and roster_of(log).is_erased(record)
             for number, record in hollow.items()
@@ -209,7 +211,9 @@ class _Offer:
         self.replaces = broken or (self.holds_erased and not unknown)
         # Among the records that we have not read may be the erase that explains a missing body.
         gaps = map(log.find, () if unknown else line.hollow)
-        mended = [n for n in gaps if n and n not in hollow and n not in fresh]
+        mended = [
+            n for n in gaps if n and n not in hollow and n not in fresh and not log.is_unsent(n)
+        ]
         self.tally = Tally()
         self.tally.membership = sum(map(log.is_membership, self._numbers))
         self.tally.changes = len(self._numbers) - self.tally.membership + len(mended)

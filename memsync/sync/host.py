@@ -130,6 +130,10 @@ class Host:
             self.check_new_team(socket, team, hello)
         if room is None or not door.is_member(room.replica, device):
             room = await self._hear_proof(socket, team, hello)
+        elif room.replica.has_unsent():  # the caller may know of a removal that we do not
+            await self._hear_proof(socket, team, hello)
+        if room.replica.has_unsent():
+            await room.release()
         await _allow(socket, frames.MAX_FRAME)
         await self.seat(socket, room, device)
 

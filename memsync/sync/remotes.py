@@ -1,7 +1,7 @@
 """The remotes that a store syncs with, and what each is known to hold."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from memsync.errors import MemsyncError
@@ -65,10 +65,17 @@ def refusal(log: Log) -> str | None:
     return said
 
 
-def note_sync(log: Log, url: str, held: Iterable[bytes]) -> None:
+def note_sync(log: Log, url: str, held: Sequence[bytes]) -> None:
     log.meta.delete(b"shut out")
+    note_held(log, held)
     after = Known(url, b"".join(held), max(1, now()))
     save(log, {n: after if k.url == url else k for n, k in load(log).items()})
+
+
+def note_held(log: Log, held: Iterable[bytes]) -> None:
+    """Records that another replica holds have left, perhaps from a copy of this store."""
+    for tip in held if log.has_unsent else ():
+        log.mark_sent(log.find(tip))
 
 
 def unpushed(log: Log, among: Iterable[Known]) -> list[int]:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from memsync.errors import MemsyncError
-from memsync.log import keyring
+from memsync.log import keyring, unsent
 from memsync.log.admission import Intake, admit, missing_bodies, verify
 from memsync.log.chains import Log
 from memsync.log.crypto import KeyPair
 from memsync.log.store import Store
-from memsync.sync import frames
+from memsync.sync import frames, remotes
 
 
 class Replica:
@@ -48,21 +48,46 @@ class Replica:
         with self.store.read() as txn:
             return Log(txn).tip_ids()
 
+    def lacks(self, ids: Iterable[bytes]) -> bool:
+        with self.store.read() as txn:
+            return not all(map(Log(txn).find, ids))
+
     def missing_bodies(self) -> list[bytes]:
         with self.store.read() as txn:
             return list(missing_bodies(Log(txn)))
 
+    def has_unsent(self) -> bool:
+        with self.store.read() as txn:
+            return Log(txn).has_unsent
+
+    def release(self, held: Iterable[bytes] = ()) -> bool:
+        """Let the unsent records leave, for a reader whose tips are `held`. False if some stay.
+
+        Call it once that reader's membership records are here.
+        """
+        if not self.has_unsent():
+            return True
+        with self.store.write() as txn:
+            remotes.note_held(Log(txn), held)
+            return unsent.release(Log(txn), self.device)
+
     def batches(
-        self, held: Iterable[bytes] = (), bodies: Iterable[bytes] = ()
+        self, held: Sequence[bytes] = (), bodies: Iterable[bytes] = ()
     ) -> Iterator[list[bytes]]:
         """Every record that does not lead up to `held`, in an order that a log can take.
 
         Then those named in `bodies`, which the reader has only as headers.
         """
+        is_writable = True
+        try:
+            self.release(held)
+        except MemsyncError:  # it may be a teammate's store
+            is_writable = False
         with self.store.read() as txn:
             log = Log(txn)
-            numbers = log.between(log.tip_ids(), held)
-            numbers += filter(None, map(log.find, bodies))
+            takes_unsent = not is_writable and unsent.is_safe(log)
+            numbers = log.between(log.tip_ids() if takes_unsent else log.sent_tip_ids(), held)
+            numbers += (n for n in map(log.find, bodies) if n and not log.is_unsent(n))
             yield from frames.batches(map(log.raw, numbers))
 
     def scrub(self, first: Callable[[], object] = lambda: None) -> None:

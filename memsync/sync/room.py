@@ -42,6 +42,7 @@ class Room:
         self.on_intake: Callable[[Intake], None] = lambda _: None
         self.wakers: set[asyncio.Event] = set()
         self.made: Made = {}
+        self.unheard: set[object] = set()  # a daemon's links that are still on their first try
         self.tidy = tidy or replica.scrub
         self._waiting: list[tuple[Sequence[bytes], asyncio.Future[Intake]]] = []
         self._committer: asyncio.Task[None] | None = None
@@ -68,6 +69,12 @@ class Room:
     async def drain(self) -> None:
         if self._committer:
             await self._committer
+
+    async def release(self) -> None:
+        """Let the unsent records leave, unless another remote may be about to tell of a removal."""
+        await asyncio.shield(self.drain())
+        if not self.unheard and await asyncio.to_thread(self.replica.release):
+            self.wake()
 
     async def _commit_all(self) -> None:
         while self._waiting:
@@ -105,6 +112,7 @@ class Conversation:
     def __init__(self, socket: Connection, room: Room, session: Session) -> None:
         self.socket, self.room, self.session = socket, room, session
         self._waker = asyncio.Event()
+        self._release_due = asyncio.Event()
         self._unstored = 0
         self._failure: BaseException | None = None
 
@@ -121,12 +129,13 @@ class Conversation:
         """Until the other side closes the connection, or something fails."""
         self.room.wakers.add(self._waker)
         tasks = [asyncio.create_task(self._write()), asyncio.create_task(self._read())]
+        if self.room.replica.device:  # a relay writes nothing of its own
+            tasks.append(asyncio.create_task(self._release()))
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             if all(isinstance(task.exception(), ConnectionClosed) for task in done):
-                done, _ = await asyncio.wait(
-                    tasks, timeout=1
-                )  # a refusal may be waiting to be read
+                # A refusal may be waiting to be read.
+                done |= (await asyncio.wait(tasks[:2], timeout=1))[0]
         finally:
             self.room.wakers.discard(self._waker)
             for task in tasks:
@@ -157,8 +166,18 @@ class Conversation:
                         self._waker.clear()
                         await self._waker.wait()
             else:
+                if session.awaits_release:
+                    self._release_due.set()
                 self.at_rest()
                 await self._waker.wait()
+
+    async def _release(self) -> None:
+        while True:
+            await self._release_due.wait()
+            self._release_due.clear()
+            # A connection that died unnoticed has not told us of a removal, and answers no ping.
+            await (await self.socket.ping())
+            await self.room.release()
 
     async def _read(self) -> None:
         session = self.session

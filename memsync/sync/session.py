@@ -2,7 +2,8 @@
 
 Each side sends `tips`, answers the other's with `want`, and answers the other's `want` with
 `records` and `end`. Every `records` is answered by an `ack` once it is on disk. A side that
-asked for `live` goes on getting `records` after the `end`.
+asked for `live` goes on getting `records` after the `end`. The log's unsent records are left out
+until the driver has them released, and then go to a side that asked for `live`, as every host does.
 """
 
 from __future__ import annotations
@@ -49,13 +50,25 @@ class Session:
         self._theirs: set[int] = set()  # past the cursor, but not worth sending back
         with replica.store.read() as txn:
             log = Log(txn)
-            self._cursor, self._tips, self._repaired = log.last, log.tips(), log.repaired
+            self._cursor, self._tips, self._repaired = log.last, log.sent_tips(), log.repaired
+            self._unsent = log.unsent()  # up to the cursor, and still to be sent
         self._queue = deque([frames.encode("tips", tips=b"".join(c + t for c, t in self._tips))])
 
     @property
     def settled(self) -> bool:
         """Whether both sides have all that was asked for."""
-        return self._ended and self._heard_end and not self.unacknowledged and not self._queue
+        is_busy = self.unacknowledged or self._queue or self._plan
+        return self._ended and self._heard_end and not is_busy
+
+    @property
+    def has_heard_all(self) -> bool:
+        """Whether the other side has sent all that it had at the start."""
+        return self._heard_end
+
+    @property
+    def awaits_release(self) -> bool:
+        """Whether it has passed over unsent records that the other side would take now."""
+        return bool(self._unsent) and self._forward and self._heard_end
 
     @property
     def backlog(self) -> int:
@@ -116,13 +129,13 @@ class Session:
             return frames.encode("end")
         elif not (self._forward and self._behind):
             return None
-        elif made is None or self._theirs:
+        elif made is None or self._theirs or self._unsent:
             data = self._frame(self._news)
         elif (start := self._cursor) in made:
             data, self._cursor, self._behind = made[start]
         else:
             data = self._frame(self._news)
-            if len(data or b"") <= frames.PIECE:
+            if len(data or b"") <= frames.PIECE and not self._unsent:
                 made[start] = data, self._cursor, self._behind
         self.unacknowledged += data is not None
         return data
@@ -132,19 +145,32 @@ class Session:
             log = Log(txn)
             if log.repaired != self._repaired:  # the cursor and the plan are in the old numbers
                 raise MemsyncError("unreachable", "the store was repaired meanwhile", "sync again")
+            if self._forward and not all(map(log.is_unsent, self._unsent)):
+                self._plan_released(log)
             batch = frames.take_batch(source(log))
             self._behind = self._cursor < log.last
         return frames.encode("records", records=batch) if batch else None
+
+    def _plan_released(self, log: Log) -> None:
+        """Plan what was released, with all that came since: that may hold its new key."""
+        numbers = [*self._unsent, *range(self._cursor + 1, log.last + 1)]
+        self._cursor, self._unsent = log.last, list(filter(log.is_unsent, numbers))
+        ready = set(numbers).difference(self._unsent, self._theirs).union(self._plan or ())
+        self._plan = deque(sorted(ready, key=lambda n: (not log.is_membership(n), n)))
+        self._theirs.clear()
 
     def _planned(self, log: Log) -> Iterator[bytes]:
         while self._plan:
             yield log.raw(self._plan.popleft())
 
     def _news(self, log: Log) -> Iterator[bytes]:
+        yield from self._planned(log)
         for number, raw in log.since(self._cursor):
             self._cursor = number
             if number in self._theirs:
                 self._theirs.remove(number)
+            elif log.is_unsent(number):
+                self._unsent.append(number)
             else:
                 yield raw
 
@@ -180,6 +206,8 @@ class Session:
             plan = log.between(tips, self.held + have)
             asked = filter(None, map(log.find, dict.fromkeys(bodies)))
             plan += (number for number in asked if log.get(number).body is not None)
+            if log.has_unsent:
+                plan = [number for number in plan if not log.is_unsent(number)]
         # Set once and whole: a driver may run this in a thread, and an empty plan means `end`.
         self._plan = deque(plan)
 
@@ -199,12 +227,14 @@ class Session:
         with self.replica.store.read() as txn:
             log = Log(txn)
             is_level = (log.last, log.repaired) == (self._cursor, self._repaired)
-            return log.tip_ids() if is_level else None
+            is_level = is_level and all(map(log.is_unsent, self._unsent))
+            return log.sent_tip_ids() if is_level else None
 
     def known_held(self) -> list[bytes]:
         """Once settled: tips that the other side holds, ours included if it took them all."""
         delivered = self._send and not self.sent.refused
-        return list(dict.fromkeys(self.held + [tip for _, tip in self._tips if delivered]))
+        ours = (self.held_if_level() or [tip for _, tip in self._tips]) if delivered else []
+        return list(dict.fromkeys(self.held + ours))
 
 
 def _marks(log: Log, tip: bytes) -> Iterator[bytes]:

@@ -31,6 +31,9 @@ class Visit(NamedTuple):
     take: Callable[[Sequence[Sequence[bytes]]], list[Intake]]  # stores the batches that come
     progress: Callable[[int], None]
     site: Site
+    # Whether to send the unsent records too. The remote's membership records are taken in first,
+    # as they are by every visit, even one that is not to `receive`.
+    release: bool = False
 
 
 class Outcome(NamedTuple):

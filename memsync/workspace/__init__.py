@@ -44,6 +44,8 @@ def open(
         except MemsyncError as error:
             raise as_for_a_bot(error) from None
     workspace = Workspace(checkout, via=via, progress=progress)
+    if checkout.token and workspace._lacks_keys():
+        workspace.pull()  # which fails while it still does
     with suppress(MemsyncError):  # finish an erase that was cut short, if the disk allows
         workspace._scrub()
     return workspace

@@ -19,7 +19,10 @@ def device(person):
 
 
 def replica(person):
-    return Replica(Store(person.store), device(person))
+    """Ready to send all that the person has written."""
+    found = Replica(Store(person.store), device(person))
+    found.release()
+    return found
 
 
 def raws(person):

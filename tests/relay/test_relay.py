@@ -124,8 +124,9 @@ def test_a_replayed_greeting_or_junk_is_turned_away_and_the_relay_carries_on(ana
 
 def test_a_forged_record_is_refused_by_the_relay_and_stays_unpushed(ana, ben):
     ben.brain.add("sound")
+    forged = resigned(decode(raws(ben)[-1]), KeyPair(), chain=bytes(8))
     with authoring(ben) as author:
-        author.log.put(resigned(decode(raws(ben)[-1]), KeyPair(), chain=bytes(8)))
+        author.log.put(forged)
     with pytest.raises(MemsyncError, match="signature is false"):
         ben.brain.push()
     assert ana.brain.pull().received == 1 and ben.brain.status().unpushed

@@ -60,7 +60,13 @@ class Clone(Person):
         shutil.copytree(original.repo, repo, ignore=shutil.ignore_patterns("memsync"))
         Store(original.store).copy_to(self.store)
         self.brain = self.open()
-        self.replica = Replica(Store(self.store), Home(self.home).device())
+        self._replica = Replica(Store(self.store), Home(self.home).device())
+
+    @property
+    def replica(self):
+        """Ready to send all that was written in it."""
+        self._replica.release()
+        return self._replica
 
     def entries(self):
         return {e.id: e for e in sorted(self.brain.list(all=True), key=lambda entry: entry.id)}

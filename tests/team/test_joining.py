@@ -69,7 +69,7 @@ def test_a_client_that_skips_the_role_checks_has_no_effect(ana, person, online):
     made = revision.make("sly", (), {"kind": "note", "layer": ".", "text": "sly"})
     with authoring(rita) as author:
         body = {"revision": made.raw, "via": "cli"}
-        author.log.put(author.compose("revision", author.seat().id, None, body, author._key()))
+        author.log.put(author.compose("revision", author.seat().id, None, body, author.key()))
         author.declare("admit", {"device": author.device.public, "role": "admin"})
         author.declare("invite", {"key": KeyPair().public, "role": "admin", "expires": 1 << 62})
     rita.brain.push()

@@ -22,17 +22,13 @@ class Device(Person):
         self.repo.mkdir(parents=True)
         self.key = device(self)
 
-    @property
-    def store(self):
-        return self.repo / ".memsync"
-
     def join_from(self, source, invite=None):
         source.brain.bundle(self.repo.parent / "team.bundle")
         return self.join(invite, self.repo.parent / "team.bundle")
 
     @property
     def roster(self):
-        with replica(self).store.read() as txn:
+        with self.brain._store.read() as txn:
             return roster_of(Log(txn))
 
     @property
@@ -41,7 +37,10 @@ class Device(Person):
 
 
 def replica(person):
-    return person.brain._replica()
+    """Ready to send all that the person has written."""
+    found = person.brain._replica()
+    found.release()
+    return found
 
 
 def records(person):

@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING
 from memsync.brain.catchup import catch_up
 from memsync.errors import MemsyncError
 from memsync.log.admission import Intake, admit, verify
+from memsync.log.chains import Log
+from memsync.log.roster import roster_of
 from memsync.sync.addresses import shown
 from memsync.sync.door import is_member, refusal
 from memsync.sync.frames import pooled
-from memsync.sync.replica import Tally
+from memsync.sync.replica import Replica, Tally
 from memsync.sync.transports import Visit, visit
 from memsync.workspace.team.first_view import built_alongside
 from memsync.workspace.team.results import Synced
@@ -28,10 +30,10 @@ def exchange(brain: Syncing, urls: list[str], *, send: bool, receive: bool) -> S
     take, site = replica.receive_together, brain._site()
     failures = {}
 
-    def call(url: str, *, receive: bool) -> None:
+    def call(url: str, *, receive: bool, release: bool) -> None:
         try:
             with _transfer(brain, "syncing") as progress:
-                wanted = Visit(replica, brain._device, send, receive, take, progress, site)
+                wanted = Visit(replica, brain._device, send, receive, take, progress, site, release)
                 outcome = visit(url, wanted)
             sent.add(outcome.sent)
             received.add(outcome.received)
@@ -41,8 +43,10 @@ def exchange(brain: Syncing, urls: list[str], *, send: bool, receive: bool) -> S
         except MemsyncError as error:
             failures[url] = error
 
-    for url in urls:
-        call(url, receive=receive)
+    for url in urls:  # nothing new leaves until each has had its turn to tell of a removal
+        call(url, receive=receive, release=send and url == urls[-1])
+        if not receive and url not in failures and _lacks_kept_work(replica):
+            call(url, receive=True, release=False)
     if receive and len(failures) < len(urls):
         brain._release_locks()
     if send and len(failures) < len(urls):
@@ -50,7 +54,7 @@ def exchange(brain: Syncing, urls: list[str], *, send: bool, receive: bool) -> S
         brain._upkeep()
         for url in urls:
             if url not in failures and brain._is_behind(url):
-                call(url, receive=False)
+                call(url, receive=False, release=True)
     for url, error in failures.items():
         brain._note_refusal(error)  # last, or a remote that has not heard would clear the note
         if len(urls) > 1 and shown(url) not in error.message:
@@ -61,6 +65,13 @@ def exchange(brain: Syncing, urls: list[str], *, send: bool, receive: bool) -> S
     if not is_member(replica, brain._device.public):  # a git host, unlike a relay, does not say
         raise refusal(replica, brain._device.public)
     return result
+
+
+def _lacks_kept_work(replica: Replica) -> bool:
+    """Whether a removal keeps records that are not here. Until they are, it keeps too little."""
+    with replica.store.read() as txn:
+        removals = roster_of(Log(txn)).removals.values()
+    return replica.lacks(tip for each in removals for tips in each for tip in tips)
 
 
 def preview(brain: Syncing, urls: list[str]) -> Synced:

@@ -36,6 +36,9 @@ class Syncing(RemoteList, Scrubbing):
         """Write the team's whole log, still encrypted. Returns how many changes it holds."""
         from memsync.sync import bundle
 
+        if self._replica().has_unsent():  # they must not leave under a key that was given up
+            with suppress(MemsyncError):  # a bundle is also for when no remote can be reached
+                self._call_on(None, send=False, receive=False)
         self._upkeep(has_pulled=False)
         with self._store.read() as txn:
             changes = Log(txn).last - len(Log(txn).membership())
@@ -57,8 +60,12 @@ class Syncing(RemoteList, Scrubbing):
 
     def _fetch(self, remote: str | None, *, send: bool) -> Synced:
         done = self._call_on(remote, send=send, receive=True)
-        if self._checkout.token:
-            self._require_keys()
+        if self._checkout.token and self._lacks_keys():  # nobody would read a bot's warning
+            raise MemsyncError(
+                "missing_keys",
+                "the bot in MEMSYNC_TOKEN has not been given the key to some of the entries",
+                "ask anyone on the team to run `memsync sync`, then run the job again",
+            )
         return done
 
     def _call_on(self, remote: str | None, *, send: bool, receive: bool) -> Synced:
@@ -117,30 +124,31 @@ class Syncing(RemoteList, Scrubbing):
         self._follow_removals()
 
     def _follow_removals(self) -> None:
-        """After records have arrived, keep readable what this device wrote under a lost seat."""
+        """Keep this device's held work readable, and its unsent records under a safe key.
+
+        The second is done now because `merge FOLDER` reads this store without the device's key.
+        """
         from memsync.brain.carry import carry_voided_work, has_work_to_keep
+        from memsync.log import unsent
 
         with self._store.read() as txn:
-            private = Log(txn, self._checkout.private_log)
-            if not has_work_to_keep(Log(txn), private, self._device.public):
+            log, private = Log(txn), Log(txn, self._checkout.private_log)
+            if unsent.is_safe(log) and not has_work_to_keep(log, private, self._device.public):
                 return
         with self._writing() as views:
-            carry_voided_work(self._author(views.team), self._author(views.private))
+            author = self._author(views.team)
+            carry_voided_work(author, self._author(views.private))
+            unsent.reseal(author)
 
-    def _require_keys(self) -> None:
-        """Fail if entries cannot be read for want of a key, since nobody reads a bot's warnings."""
+    def _lacks_keys(self) -> bool:
+        """Whether some entries cannot be read for want of a key that teammates hold."""
         from memsync.log.roster import roster_of
 
         with self._reading_here() as views:
-            log = views.team.log
-            lacking = {key for key in roster_of(log).sealed_to if log.keys.get(key) is None}
-            unread = (int.from_bytes(n) for n, counts in views.team.unusable.items() if counts)
-            if lacking and any(log.get(number).header.key in lacking for number in unread):
-                raise MemsyncError(
-                    "missing_keys",
-                    "the bot in MEMSYNC_TOKEN has not been given the key to some of the entries",
-                    "ask anyone on the team to run `memsync sync`, then run `memsync pull` here",
-                )
+            log, unusable = views.team.log, views.team.unusable
+            unread = [int.from_bytes(number) for number, counts in unusable.items() if counts]
+            keys = {log.get(number).header.key or b"" for number in unread}
+            return any(key in roster_of(log).sealed_to and not log.keys.get(key) for key in keys)
 
     def _release_locks(self) -> None:
         from memsync.brain.carry import has_carried_locks, release_locks

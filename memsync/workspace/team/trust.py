@@ -57,6 +57,7 @@ class Trust(Membership):
             seats = [seat for seat in roster.members if seat.device in devices]
             team.remove(author, seats)
             loose_ends = list(_loose_ends(views, roster, seats))
+        self._follow_removals()
         announced, members = self._announce(), self.members()
         warnings = tuple(
             filter(None, [unheard, announced, *loose_ends, look_alikes(members, chosen)])
@@ -121,6 +122,7 @@ class Trust(Membership):
                     "`memsync invite --list` shows them",
                 )
             team.revoke(self._author(views.team), found[0])
+        self._follow_removals()
         warning = ". ".join(filter(None, [unheard, self._announce()])) or None
         invite = next(each for each in self.invites() if each.id == found[0].id.hex())
         return Revoked(**vars(invite), warning=warning)
