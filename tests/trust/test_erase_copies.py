@@ -216,7 +216,7 @@ def test_a_clean_edit_survives_when_one_side_runs_the_first_release(
     run(ben, "join", run(ana, "invite")["invite"], "--name", "ben")
     run(ben, "edit", entry, "--text", f"{CLEAN}\nTag the release.")
     run(ana, "erase", entry, "--yes", "--keep-current")
-    for person in (ben, ben, ana, ben):
+    for person in (ben, ana, ben):
         run(person, "sync")
     for person in (ana, ben):
         assert run(person, "show", entry)["text"] == f"{CLEAN}\nTag the release."

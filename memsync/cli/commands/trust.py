@@ -54,6 +54,7 @@ def erase(id: str, yes: bool, keep_current: bool, mine: bool) -> Reply:
         raise MemsyncError("unconfirmed", message, "add --yes, or use `memsync archive` instead")
     done = brain.erase(id, keep_current=keep_current, mine=mine)
     notes = [done.warning] if done.warning else []
+    notes += (f"updated the export {file}; commit that change" for file in done.cleared)
 
     def render(screen: Screen) -> None:
         screen.line(("erased ", "bold"), f"{plural(done.erased, 'record')}. Copies may survive:")

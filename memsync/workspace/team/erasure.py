@@ -19,6 +19,7 @@ _MOST_NAMED = 20
 class Erased(Value):
     erased: int  # records
     survives: tuple[str, ...]  # where copies may remain
+    cleared: tuple[str, ...]  # the exported files that were written again without it
     warning: str | None
 
 
@@ -56,6 +57,7 @@ class Erasure(Trust):
         elif is_shared:
             warning = self._announce()
         left = files_holding(self, dropped) if before else before
+        cleared = tuple(self._shown(before - left))
         survives = (
             *self._entries_holding(dropped),
             *(
@@ -63,13 +65,10 @@ class Erasure(Trust):
                 for file in self._shown(left)
                 if file != source
             ),
-            *(
-                f"in git's history of {file}, now cleared of it"
-                for file in self._shown(before - left)
-            ),
+            *(f"in git's history of {file}" for file in cleared),
             *self._survivors(is_shared, source, mine),
         )
-        return Erased(erased=count, survives=survives, warning=warning)
+        return Erased(erased=count, survives=survives, cleared=cleared, warning=warning)
 
     def _entries_holding(self, dropped: Dropped) -> list[str]:
         from memsync.brain.copies import quoting

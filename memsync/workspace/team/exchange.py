@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from memsync.brain.catchup import catch_up
@@ -52,6 +52,8 @@ def exchange(brain: Syncing, urls: list[str], *, send: bool, receive: bool) -> S
     if send and len(failures) < len(urls):
         # Only now, so that no key goes to someone whose removal we had not yet heard of.
         brain._upkeep()
+        with suppress(MemsyncError):  # now, so that its erases are pushed; `_settle` tries again
+            brain._remove_copies()
         for url in urls:
             if url not in failures and brain._is_behind(url):
                 call(url, receive=False, release=True)
