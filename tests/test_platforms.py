@@ -22,7 +22,7 @@ from memsync.editors.hooks import guard
 from memsync.errors import MemsyncError
 from memsync.guides import transcript_places
 from memsync.log.store import Store
-from memsync.workspace import checkout
+from memsync.workspace import checkout, clone
 from tests.kit import git, until, write
 
 
@@ -111,10 +111,10 @@ def test_without_file_modes_only_an_untracked_store_outlives_git_init(tmp_path, 
     plain = Store(tmp_path / ".memsync", create=True).folder
     plain.chmod(0o777)
     git(tmp_path, "init")
-    pretend("win32", checkout)
-    assert checkout.locate(tmp_path).store == plain
+    pretend("win32", clone)
+    assert clone.find_clone(tmp_path).folder == plain
     git(tmp_path, "add", "-f", ".memsync/FORMAT")
-    assert checkout.locate(tmp_path).store == tmp_path / ".git/memsync"
+    assert clone.find_clone(tmp_path).folder == tmp_path / ".git/memsync"
 
 
 def test_a_path_typed_in_another_case_is_stored_as_the_disk_has_it(tmp_path, pretend, monkeypatch):

@@ -81,7 +81,7 @@ def test_a_new_worktree_parses_only_what_differs_from_the_main_one(ana, tmp_path
     write(ana.repo, {"c.py": "def mine(): pass\n", "d.py": "from a import one\none()\n"})
     ana.run("index")
     if garbled:
-        (ana.store / "worktree" / "code" / "log-1.mdb").write_bytes(b"x" * 20_000)
+        (ana.checkout.cache / "code" / "log-1.mdb").write_bytes(b"x" * 20_000)
     found = ana.json("index", cwd=second)
     assert (found["files"], found["parsed"]) == (3, 3 if garbled else 1)
     assert [each.path for each in ana.open(second).callers("one")] == ["b.py"]
@@ -285,7 +285,7 @@ def test_a_tracked_file_that_comes_back_is_indexed_again(ana):
 def test_a_damaged_index_is_made_again(ana, harm):
     write(ana.repo, {"a.py": "def one(): pass\n"})
     ana.run("index")
-    folder = ana.store / "worktree" / "code"
+    folder = ana.checkout.cache / "code"
     if harm == "delete":
         shutil.rmtree(folder)
     elif harm == "newer":

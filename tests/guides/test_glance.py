@@ -11,7 +11,6 @@ from memsync import signature
 from memsync.guides import InPlace, tree
 from memsync.guides.witness import Witness
 from memsync.guides.witness import testimony as heard
-from memsync.workspace.checkout import locate
 from memsync.workspace.sessions.briefing import Briefing
 from tests.kit import write
 
@@ -87,7 +86,7 @@ def test_a_reader_that_stays_open_follows_what_another_process_found(checkout, g
 
 def test_what_a_hook_misses_reaches_the_next_one(ana, monkeypatch):
     def hook():
-        brain = Briefing(locate(ana.repo))
+        brain = Briefing(ana.checkout)
         with brain.reading():
             seen = [section.source for section in brain._repo.sections().values()]
         brain.look_everywhere()
@@ -122,11 +121,11 @@ def test_a_search_in_a_large_tree_follows_a_far_file_at_once(ana):
 
     write(ana.repo, {f"z/{n}/x": "" for n in range(1001)} | {"AGENTS.md": "Retry once."})
     assert found() == found() == ["Retry once."]
-    assert (ana.store / "worktree" / "glance").exists()
+    assert (ana.checkout.cache / "glance").exists()
     write(ana.repo, {"z/999/AGENTS.md": "Retry twice."})
     assert found() == ["Retry once.", "Retry twice."]
     (ana.repo / "z/999/AGENTS.md").unlink()
-    (ana.store / "worktree" / "sections").write_text("junk")
+    (ana.checkout.cache / "sections").write_text("junk")
     assert found() == ["Retry once."]
 
 

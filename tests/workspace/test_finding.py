@@ -179,6 +179,6 @@ def test_an_index_kept_step_by_step_equals_one_rebuilt(ana, ben, seed):
     before = answers(ana.brain)
     ana.brain.reindex()
     assert answers(ana.brain) == before and any(each.results for each in before[0])
-    for name in ("text-team", "worktree"):
-        shutil.rmtree(ana.store / name)
+    for folder in (ana.store / "text-team", ana.checkout.cache):
+        shutil.rmtree(folder)
     assert answers(ana.open()) == before

@@ -43,12 +43,12 @@ def imported(person, *rows):
 
 
 def uses(person, *ids):
-    return [Uses(person.store).of(id_).times for id_ in ids]
+    return [Uses(person.local).of(id_).times for id_ in ids]
 
 
 def use(person, id_, times):
     for _ in range(times):
-        Uses(person.store).note([id_])
+        Uses(person.local).note([id_])
 
 
 def offered(person):
@@ -184,12 +184,12 @@ def test_a_match_is_a_use_but_being_loaded_is_not_and_nothing_shared_changes(ana
 def test_uses_at_the_same_moment_are_all_counted(ana):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: use(ana, "..", 50), range(4)))
-    assert uses(ana, "..") == [200] and Uses(ana.store).often() == [".."]
+    assert uses(ana, "..") == [200] and Uses(ana.local).often() == [".."]
 
 
 def test_reading_works_where_uses_cannot_be_written(ana):
     aged(ana, 0, a="Kafka offsets reset")
-    (ana.store / "uses").write_text("in the way")
+    (ana.local / "uses").write_text("in the way")
     assert ana.brain.search("kafka").results and packed(ana, "kafka") == ["a"]
     assert "Kafka" in told(ana, "prompt", prompt="kafka offsets")
     assert ana.json("show", "a", "--usage")["uses"] == 0

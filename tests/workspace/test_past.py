@@ -183,8 +183,13 @@ def test_what_was_erased_or_made_void_is_not_in_the_past(pair, clock, known):
     ana.brain.edit(kept, text="later word")
     ben.brain.merge(ana.repo)
     for each in pair:
-        assert texts(each.brain.list(all=True, as_of=then, known=known)) == ["plain word"]
-        assert texts(each.brain.search("word", as_of=then, known=known).results) == ["plain word"]
+        asked = {"as_of": then, "known": known}
+        for found in (
+            each.brain.list(all=True, **asked),
+            each.brain.search("word", **asked).results,
+        ):
+            # Ben keeps his edit, as a private entry.
+            assert texts(entry for entry in found if entry.scope == "team") == ["plain word"]
 
 
 def test_only_recent_changes_are_read_and_old_texts_are_found_among_many(

@@ -77,7 +77,7 @@ def test_a_search_until_before_1970_finds_nothing(ana):
 
 def test_status_counts_each_entry_by_its_own_standing(ana, brain):
     for _ in range(5):
-        Uses(ana.store).note(f"e{n}" for n in range(0, 300, 7))
+        Uses(ana.local).note(f"e{n}" for n in range(0, 300, 7))
     found = brain.status()
     with brain._reading() as views:
         each = [brain._tiers(views).standing(row) for _, row in views.active()]
@@ -88,7 +88,7 @@ def test_status_counts_each_entry_by_its_own_standing(ana, brain):
 
 
 def test_status_is_the_same_whatever_it_remembers(ana, brain):
-    file, seen = ana.store / "worktree" / "census", [brain.status().digest]
+    file, seen = ana.checkout.notes / "census", [brain.status().digest]
     first, second, third = (entry.id for entry in brain.list()[:3])
     for change in (
         lambda: brain.add("Something new"),
@@ -110,7 +110,6 @@ def test_status_does_not_remember_a_store_that_a_backup_replaced(ana, tmp_path):
     shutil.copytree(ana.store, tmp_path / "backup")
     ana.json("add", "Lost")
     lost = ana.json("status")["digest"]
-    shutil.copytree(ana.store / "worktree", tmp_path / "backup" / "worktree", dirs_exist_ok=True)
     shutil.rmtree(ana.store)
     shutil.copytree(tmp_path / "backup", ana.store)
     ana.json("add", "Written instead")

@@ -62,7 +62,7 @@ def status() -> Reply:
     examples=["", "--repair"],
 )
 def doctor(repair: bool) -> Reply:
-    """Check the set-up, the editors, and every page, hash and signature of the stores."""
+    """Check the set-up, the editors, and every page of the stores."""
     from memsync.editors.checks import editor_checks
 
     checks = [*memsync.doctor(repair=repair, progress=meter.update), *editor_checks(Path())]
