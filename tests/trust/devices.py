@@ -67,7 +67,7 @@ def meet(first, *others):
 
 
 def hand(receiver, some):
-    return replica(receiver).receive([record.encode() for record in some])
+    return receiver.brain._replica().receive([record.encode() for record in some])
 
 
 def key_of(text):

@@ -37,6 +37,8 @@ RACES = (
     "erase_during_edit",
     "keep_current_during_edit",
     "erase_in_vain",
+    "write_unaware",
+    "adopt",
 )
 EVERYDAY = {"add": 6, "edit": 5, "sync": 4, "trickle": 9, "grow": 1, "remove": 1, "revoke": 1}
 # What a replica may answer when it has heard something that the script has not.
@@ -77,6 +79,7 @@ class Story:
         self._seed, self._numbers = seed, itertools.count()
         self.people, self.invites = [], []
         self.writes, self.closings, self.erases = [], [], []
+        self.adopted = set()  # texts
         self.overruled = set()  # closings that some replica held to be void
         founder = self.device().init()
         self.people.append(founder)
@@ -139,7 +142,9 @@ class Story:
         return self.note(person, person.brain.add(f"fact{next(self._numbers)}x").entry)
 
     def edit(self, person, entry=None):
-        entries = [entry] if entry else sorted(person.brain.list(), key=lambda e: e.text)
+        entries = (
+            [entry] if entry else sorted(person.brain.list(scope="team"), key=lambda e: e.text)
+        )
         if entries:
             chosen = self.random.choice(entries).id
             self.note(person, person.brain.edit(chosen, text=f"fact{next(self._numbers)}x"))
@@ -280,6 +285,22 @@ class Story:
         has_expired = bytes.fromhex(made.id) in admin.roster.expired
         self.met["a join outlives expiry"] += has_expired and late.seat in admin.roster.members
 
+    def write_unaware(self, admin):
+        """A member writes, and hears of a removal before the record has left."""
+        writer, target = self.newcomer(admin), self.newcomer(admin)
+        self.remove(admin, target)
+        entry = writer.brain.add(f"fact{next(self._numbers)}x").entry
+        hand(writer, records(admin))
+        record = next(r for r in reversed(records(writer)) if not r.header.membership)
+        self.writes.append(Write(writer, record, entry.id, entry.text, writer.roster.closings))
+
+    def adopt(self, admin):
+        target = self.newcomer(admin)
+        entry = self.add(target)
+        self.remove(admin, target)
+        self.sync(admin, target)
+        self.adopted |= {each.text for each in admin.brain.held(adopt=[entry.id])}
+
     def erase_during_edit(self, admin, keep_current=False):
         self.edit(admin, entry := self.add(admin))
         editor = self.newcomer(admin)
@@ -329,6 +350,7 @@ class Story:
         self.check_secrecy(last)
         self.check_agreement(last)
         self.check_survival(last, bodies)
+        self.check_authors_can_read()
 
     def check_secrecy(self, judge):
         everything, roster = records(judge), judge.roster
@@ -367,6 +389,16 @@ class Story:
             if not before == outlook(person) == expected:
                 raise Broken("diverged", person.name)
 
+    def check_authors_can_read(self):
+        tried = {erase.entry for erase in self.erases}
+        for person in self.people:
+            brain = person.brain
+            shown = {v.text for entry in brain.list(all=True) for v in brain.history(entry.id)}
+            for write in self.writes:
+                if write.by is person and write.entry not in tried and write.text not in shown:
+                    raise Broken("lost to its author", write.text, person.name)
+            self.met["held work kept by its author"] += len(brain.list(scope="private"))
+
     def check_survival(self, judge, bodies):
         roster, brain = judge.roster, judge.brain
         shown = {v.text for entry in brain.list(all=True) for v in brain.history(entry.id)}
@@ -388,7 +420,9 @@ class Story:
             removals = [c for c in self.closings if c.seats and c.people[0] is write.by]
             unseen = [c for c in removals if seat in c.seats and id_ not in c.saw]
             is_void = seat not in roster.valid
-            if any(c.ids <= roster.closings for c in unseen):
+            if write.text in self.adopted:
+                self.met["adopted work shown"] += write.text in shown
+            elif any(c.ids <= roster.closings for c in unseen):
                 if write.text in shown and edits[write.entry] == 1 and len(write.by.invites) == 1:
                     raise Broken("outstayed", write.text)
                 self.met["a write after removal"] += 1

@@ -25,6 +25,8 @@ SITUATIONS = {
     "a write kept from the removed",
     "a write that the removed can read",
     "voided work kept",
+    "held work kept by its author",
+    "adopted work shown",
     "an erase that stood",
     "a body came back",
 }
@@ -58,6 +60,8 @@ def _oldest_key(author):
             lambda *_: None,
             "diverged",
         ),
+        ("write_unaware", "memsync.log.unsent.is_safe", lambda _: True, "leaked"),
+        ("outstay", "memsync.brain.held.PrivateCopies.match", lambda *_: 0, "lost to its author"),
         ("erase_during_edit", "memsync.log.store.Store.compact", lambda _: None, "not erased"),
     ],
 )

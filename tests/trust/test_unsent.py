@@ -160,3 +160,19 @@ def test_a_removed_devices_last_work_is_kept_from_others_who_were_removed(ana, p
     assert [e.text for e in ana.brain.held()] == ["never pushed"] and not exposed(ana, cy, ben)
     ana.brain.add("after")
     assert not exposed(ana, ana, cy)
+
+
+def test_the_first_release_reads_rewritten_and_adopted_records(ana, person, relay, first_release):
+    ben, cy = team_on(relay.url, ana, person)
+    old = person("old")
+    old.run("join", ana.brain.invite().invite, "--name", "old", env=first_release)
+    kept = ben.brain.add("held").entry
+    ana.brain.remove_member("ben")
+    ana.brain.merge(ben.repo)
+    ana.brain.held(adopt=[kept.id])
+    cy.brain.add("rewritten")
+    for each in (ana, cy):
+        each.brain.push()
+    old.run("sync", env=first_release)
+    shown = {(entry["text"], entry["author"]) for entry in old.json("list", env=first_release)}
+    assert shown == {("held", "ben"), ("rewritten", "cy")}
