@@ -24,7 +24,7 @@ from memsync.workspace.results import Check
 
 
 def editor_checks(folder: Path) -> list[Check]:
-    root = locate(folder).root
+    root = locate(folder, migrate=False).root  # a damaged store could crash its move
     return [
         _check(editor, root, user)
         for editor in EDITORS.values()

@@ -5,7 +5,8 @@ from __future__ import annotations
 import heapq
 import struct
 import time
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator
 
 from memsync.log.codec import Malformed, digest
 from memsync.log.damage import damaged
@@ -18,7 +19,7 @@ PRIVATE = b"r"  # with a repository's 8-byte id after it, names that repository'
 
 # Before each stored record: its parent's number (0 for none), when it arrived, and whether it
 # bears on membership. A view cannot rebuild the arrival time, so it is kept here.
-_PREFIX = struct.Struct(">QQ?")
+PREFIX = struct.Struct(">QQ?")
 
 
 def number_key(number: int) -> bytes:
@@ -91,7 +92,7 @@ class Log:
         return int.from_bytes(self._ids.get(record_id) or b"")
 
     def raw(self, number: int) -> bytes:
-        return self._stored(number)[_PREFIX.size :]
+        return self._stored(number)[PREFIX.size :]
 
     def get(self, number: int) -> Record:
         """Its header is held against the index of ids, so a damaged one is never believed."""
@@ -104,17 +105,22 @@ class Log:
         return record
 
     def parent(self, number: int) -> int:
-        parent: int = _PREFIX.unpack_from(self._stored(number))[0]
+        parent: int = PREFIX.unpack_from(self._stored(number))[0]
         return parent
 
+    def links(self, number: int) -> tuple[int, bool]:
+        """Its parent's number, and whether it bears on membership."""
+        parent, _, membership = PREFIX.unpack_from(self._stored(number))
+        return parent, membership
+
     def arrived(self, number: int) -> int:
-        time: int = _PREFIX.unpack_from(self._stored(number))[1]
+        time: int = PREFIX.unpack_from(self._stored(number))[1]
         return time
 
     def set_arrived(self, number: int, time: int) -> None:
         """For a record that repeats what this store had learned earlier."""
-        parent, _, membership = _PREFIX.unpack_from(self._stored(number))
-        prefix = _PREFIX.pack(parent, time, membership)
+        parent, _, membership = PREFIX.unpack_from(self._stored(number))
+        prefix = PREFIX.pack(parent, time, membership)
         self._records.put(number_key(number), prefix + self.raw(number))
 
     def is_membership(self, number: int) -> bool:
@@ -122,7 +128,7 @@ class Log:
 
     def since(self, number: int) -> Iterator[tuple[int, bytes]]:
         for key, stored in self._records.items(start=number_key(number + 1)):
-            yield int.from_bytes(key), stored[_PREFIX.size :]
+            yield int.from_bytes(key), stored[PREFIX.size :]
 
     def membership(self) -> list[int]:
         return [int.from_bytes(key) for key, _ in self._membership.items()]
@@ -154,6 +160,14 @@ class Log:
             self._unsent.delete(number_key(number))
             number = self.parent(number)
 
+    def mark_unsent(self, ids: Container[bytes]) -> None:
+        """For a repair: mark those of these records that are at the end of their chains."""
+        parents = Counter(self.parent(number) for number in range(1, self.last + 1))
+        for number in map(self.find, self.tip_ids()):
+            while number and not parents[number] and self.get(number).id in ids:
+                self._unsent.put(number_key(number))
+                parents[number := self.parent(number)] -= 1
+
     def mark_all_sent(self) -> None:
         self._unsent.clear()
 
@@ -184,7 +198,7 @@ class Log:
         if self._stored(number):
             raise damaged("its count of records is wrong")
         parent = self.find(header.previous) if header.previous else 0
-        self._records.put(key, _PREFIX.pack(parent, now(), header.membership) + record.encode())
+        self._records.put(key, PREFIX.pack(parent, now(), header.membership) + record.encode())
         self._ids.put(record.id, key)
         self.meta.put(b"last", key)
         if header.previous:
@@ -204,7 +218,7 @@ class Log:
     def replace(self, number: int, record: Record) -> None:
         """Put a rewritten record in the place of an unsent one."""
         key, old = number_key(number), self.get(number)
-        self._records.put(key, self._stored(number)[: _PREFIX.size] + record.encode())
+        self._records.put(key, self._stored(number)[: PREFIX.size] + record.encode())
         self._ids.delete(old.id)
         self._ids.put(record.id, key)
         chain = old.header.signer + old.header.chain
@@ -217,7 +231,7 @@ class Log:
     def set_body(self, number: int, body: bytes | None) -> None:
         """Drop a body that was erased, or take one that was missing."""
         key, record = number_key(number), self.get(number)._replace(body=body)
-        self._records.put(key, self._stored(number)[: _PREFIX.size] + record.encode())
+        self._records.put(key, self._stored(number)[: PREFIX.size] + record.encode())
         if body is None:
             self._hollow.put(key)
         else:
@@ -238,7 +252,7 @@ class Log:
         rest: list[int] = []
         while open_ends:
             number = -heapq.heappop(queue)
-            parent, _, membership = _PREFIX.unpack_from(self._stored(number))
+            parent, _, membership = PREFIX.unpack_from(self._stored(number))
             flag = is_held.pop(number)
             if not flag:
                 open_ends -= 1

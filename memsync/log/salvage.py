@@ -15,8 +15,7 @@ from typing import NamedTuple
 
 from memsync.log import keyring
 from memsync.log.admission import Intake, admit, forgery
-from memsync.log.chains import _PREFIX as PREFIX
-from memsync.log.chains import LOCAL, PRIVATE, TEAM, Log, now
+from memsync.log.chains import LOCAL, PREFIX, PRIVATE, TEAM, Log, now
 from memsync.log.codec import Malformed
 from memsync.log.crypto import KeyPair
 from memsync.log.damage import bit_flips
@@ -71,6 +70,8 @@ class Salvage:
         erased.update(id_ for id_, _ in self.old_log(TEAM).meta.items(DROPPED))
         # With a whole index, a record that only free pages hold was deleted or never committed.
         is_index_whole = self._pages.is_latest and 0 < old.last == len(ids)
+        # An unsent record may have been replaced by one under a safer key, with the same place.
+        places = {_place(self._found[id_].record) for id_ in self._live}
         kept = []
         for id_, found in self._found.items():
             if found.record.header.team != self.teams.get(name):
@@ -79,13 +80,19 @@ class Salvage:
                 kept.append(found)
             elif id_ in erased:
                 kept.append(found._replace(record=found.record._replace(body=None)))
-            elif id_ in numbers or not is_index_whole:
+            elif id_ in numbers or not (is_index_whole or _place(found.record) in places):
                 kept.append(found)
         last = len(ids) + len(kept)
         return sorted(
             kept,
             key=lambda f: (numbers.get(f.record.id, last), f.arrived, f.record.header.position),
         )
+
+    def unsent_ids(self) -> set[bytes]:
+        """The team's records that are known never to have left the store."""
+        old, ids = self.old_log(TEAM), self.old_ids(TEAM)
+        records = (self._by_bytes.get(old.raw(number)) for number in old.unsent())
+        return {ids[n] for n in old.unsent() if n in ids} | {each.id for each in records if each}
 
     def restore_keys(self, log: Log, records: Iterable[Found], device: KeyPair) -> None:
         """Give `log` the keys that these records name."""
@@ -167,6 +174,10 @@ def take_in(log: Log, waiting: list[Found]) -> list[Found]:
         if len(left) == len(waiting):
             return left
         waiting = left
+
+
+def _place(record: Record) -> tuple[bytes, int, int]:
+    return record.header.chain, record.header.position, record.header.time
 
 
 def _sound(raw: bytes) -> Record | None:

@@ -17,7 +17,7 @@ from memsync.log.crypto import KeyPair, encrypt, seal
 from memsync.log.record import Record, body_hash
 from memsync.log.roster import Roster, roster_of
 
-_PARTING_KEY = b"parting key"
+PARTING_KEY = b"parting key"
 
 
 def release(log: Log, device: KeyPair | None) -> bool:
@@ -81,7 +81,7 @@ def _is_exposed(record: Record, safe: set[bytes]) -> bool:
 
 def _safe_keys(log: Log) -> set[bytes]:
     roster = roster_of(log)
-    key, made_for = log.meta.load(_PARTING_KEY, (None, None))
+    key, made_for = log.meta.load(PARTING_KEY, (None, None))
     return {*roster.safe_keys, *([key] if made_for == _fingerprint(roster) else [])}
 
 
@@ -95,7 +95,7 @@ def _make_parting_key(author: Author, seat: bytes | None) -> bytes:
     boxes = ((each, seal(each, keyring.held(log, key))) for each in sorted(roster.trusted))
     seals = [(key, recipient, box) for recipient, box in boxes if box]
     log.put(author.compose("keys", seat, {"seals": seals}, None, None))
-    log.meta.save(_PARTING_KEY, (key, _fingerprint(roster)))
+    log.meta.save(PARTING_KEY, (key, _fingerprint(roster)))
     return key
 
 

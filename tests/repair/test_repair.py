@@ -135,6 +135,11 @@ def test_unpushed_work_stays_readable_while_the_remote_is_down_and_then_goes_out
     assert any("nothing was fetched" in each for each in doctor(ben, repair=True))
     texts = {entry.text for entry in ben.open().list()}
     assert texts == {row[2] for row in before if not row[2].startswith("Pushed")}
+    relay.start()
+    ben.open().sync()
+    ana.brain.sync()
+    assert shown(ben.open()) == before and doctor(ben) == []
+    assert shown(ana.brain) == [row for row in before if row[0] == "team"]
 
 
 def test_a_team_of_one_survives_the_loss_of_its_first_record(ana):
@@ -259,3 +264,28 @@ def test_a_sound_store_and_a_newer_one_are_left_alone(ana):
     (ana.store / "FORMAT").write_text("memsync store 3\n")
     assert "newer version" in doctor(ana, repair=True)[0]
     assert not any(ana.store.glob("damaged-*"))
+
+
+def test_doctor_outlives_a_page_that_kills_its_reader(ana):
+    (ana.repo / "rows.jsonl").write_text("".join(f'{{"text": "row {n}"}}\n' for n in range(200)))
+    ana.brain.import_files("rows.jsonl")
+    before, data = shown(ana.brain), compacted(ana)
+    row = Pages(data).rows[b"vte" + before[100][1].encode()]
+    put_back(ana.store, zeroed(data, data.index(row) // PAGE))
+    assert not ana.json("doctor", status=1)["ok"]
+    assert ana.json("doctor", "--repair")["ok"] and shown(ana.open()) == before
+
+
+def test_repaired_work_that_never_left_still_waits_for_a_safe_key(ana, ben, person):
+    cy = person("cy").join(ana.brain.invite().invite)
+    cy.brain.sync()
+    cy.brain.add("Not for Ben.")
+    key = record_key(cy, b"t", "Not for Ben")
+    data = compacted(cy)
+    put_back(cy.store, flipped(data, data.index(b"Not for Ben")))
+    ana.brain.remove_member("ben")
+    assert doctor(cy, repair=True) == []
+    cy.open().sync()
+    ana.brain.sync()
+    assert [entry.text for entry in ana.brain.list()] == ["Not for Ben."]
+    assert Pages(data).rows[key][-40:] not in data_file(ana.store).read_bytes()

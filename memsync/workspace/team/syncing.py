@@ -114,11 +114,15 @@ class Syncing(RemoteList, Scrubbing):
     def _upkeep(self, *, has_pulled: bool = True) -> None:
         from memsync.brain.catchup import catch_up
         from memsync.brain.erasing import erase_late_copies
+        from memsync.brain.parked import has_parked, unpark
         from memsync.log.team import upkeep
 
         with self._writing() as views:
             author = self._author(views.team)
-            if upkeep(author, has_pulled=has_pulled) == "admin":
+            role = upkeep(author, has_pulled=has_pulled)
+            if has_pulled and role in ("admin", "member") and has_parked(views.private.log):
+                unpark(author, views.private.log)
+            if role == "admin":
                 catch_up(views.team)
                 erase_late_copies(views.team, author)
         self._follow_removals()

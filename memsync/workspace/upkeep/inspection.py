@@ -30,10 +30,11 @@ from memsync.log.pages import has_sound_meta_pages
 from memsync.log.record import DROPPED
 from memsync.log.store import Store
 from memsync.log.tables import Txn
+from memsync.log.unsent import PARTING_KEY
 from memsync.sync import remotes
 
 # The keys in a log's meta table whose values are msgpack, by how they start.
-PACKED_META = (b"owner", b"shut out", b"store", b"resolved git names", DROPPED, PARKED)
+PACKED_META = (b"owner", b"shut out", b"store", b"resolved git names", DROPPED, PARKED, PARTING_KEY)
 _ATTEMPTS = 3
 _YEAR_9999 = 253_370_764_800_000  # in milliseconds; no later time can be shown
 
@@ -135,13 +136,15 @@ def _log(log: Log) -> Iterator[str]:
         replay = Log(txn, log.name)
         for number, _ in log.since(0):
             replay.put(record := log.get(number))
-            if log.parent(number) != replay.parent(number) or log.arrived(number) > _YEAR_9999:
+            if log.links(number) != replay.links(number) or log.arrived(number) > _YEAR_9999:
                 yield f"record {number} has lost its place"
             if log.is_local and record.body is not None:
                 keyring.held(log, record.header.key or b"")
         for table in (letter + log.name for letter in (b"i", b"p", b"s", b"h")):
             if [*txn.table(table).items()] != [*log.txn.table(table).items()]:
                 yield "an index does not match the records"
+    if not all(0 < number <= log.last for number in log.unsent()):
+        yield "a record that is marked as unsent is not there"
     if not all(log.find(head) for _, head in log.meta.items(b"head")):
         yield "the end of this device's chain is lost"
     remotes.load(log)

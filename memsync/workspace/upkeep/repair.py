@@ -139,6 +139,13 @@ class _Rebuild:
                 f for f in found if f.record.hollow or log.keys.get(f.record.header.key or b"")
             ]
         self._stranded[log.name] = take_in(log, found)
+        self._mark_unsent(log)
+
+    def _mark_unsent(self, log: Log) -> None:
+        if not log.is_local:
+            log.mark_unsent(self._salvage.unsent_ids())
+            for known in remotes.load(log).values():
+                remotes.note_held(log, split(known.held, 32))
 
     def _old_remotes(self, log: Log) -> dict[str, remotes.Known]:
         checkout = self._checkout
@@ -185,6 +192,7 @@ class _Rebuild:
     def _rescue(self, log: Log) -> None:
         """Write again what this device wrote and the log still lacks, and say how it stands."""
         stranded = take_in(log, self._stranded[log.name])
+        self._mark_unsent(log)
         author, old = Author(log, self._device), View(self._salvage.old_log(log.name))
         own = [f for f in stranded if log.is_local or f.record.header.signer == self._device.public]
         if not log.is_local:
@@ -287,7 +295,8 @@ class _Rebuild:
             counts.append(f"{back - kept if kept else log.last} fetched")
         if rewritten:
             counts.append(f"{plural(rewritten, 'revision')} written again")
-        yield _saved(f"{label}: {', '.join(counts)}")
+        if log.last:
+            yield _saved(f"{label}: {', '.join(counts)}")
         hint = (
             "restore them from an export or a backup, if you have one"
             if log.is_local
