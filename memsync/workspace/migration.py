@@ -15,9 +15,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from memsync.brain.carry import carry_voided_work
 from memsync.errors import MemsyncError
 from memsync.files import locked, make_private, read_notes, remove_folder, write_file
 from memsync.log import bell, passes
+from memsync.log.author import Author
 from memsync.log.chains import LOCAL, Log
 from memsync.log.codec import digest
 from memsync.log.crypto import KeyPair
@@ -91,6 +93,8 @@ def take_over(checkout: Checkout, device: KeyPair) -> Checkout:
                 merge_private_log(Log(txn, LOCAL), Log(new, target.private_log), device)
                 merge_remotes(_trusted_remotes(checkout, Log(txn)), Log(new))
                 resolve_git_names(Log(new), checkout)
+                private = Author(Log(new, target.private_log), device)
+                carry_voided_work(Author(Log(new), device), private)
             settling.bind(checkout, place)
             close_for_good(Log(txn), old)
             write_file(old / "FORMAT", MOVED_OUT)

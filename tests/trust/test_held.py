@@ -4,6 +4,7 @@ import pytest
 
 from memsync.brain.revision import make
 from tests.log.forging import agree, authoring, texts
+from tests.transports.carriers import bare
 from tests.trust.devices import files_holding, hand, meet, records
 
 STATE = {"kind": "note", "layer": ".", "text": "from my other clone"}
@@ -101,3 +102,16 @@ def test_what_its_author_erased_is_not_offered_for_adoption(founder, recruit):
     ben.brain.erase(slip.id)
     hand(founder, records(ben))
     assert founder.brain.held() == []
+
+
+def test_work_that_the_first_release_had_dropped_comes_back_on_upgrading(
+    ana, person, tmp_path, first_release
+):
+    ana.brain.add_remote("origin", f"git+{bare(tmp_path / 'host.git')}")
+    ben = person("ben")
+    ben.run("join", ana.brain.invite().invite, "--name", "ben", env=first_release)
+    ben.run("add", "never pushed", env=first_release)
+    ana.brain.remove_member("ben")
+    ben.run("pull", env=first_release, status=1)
+    assert ben.json("list", env=first_release) == []
+    assert [(e["text"], e["scope"]) for e in ben.json("list")] == [("never pushed", "private")]
