@@ -23,22 +23,28 @@ def encoding_of(data: bytes, name: str) -> str:
     """The codec that turns a file into text and back into the same bytes, byte-order mark too."""
     from charset_normalizer import from_bytes  # here, since it doubles the start-up time
 
+    # The library cannot tell the byte order of UTF-16 with no mark, and takes some of it for UTF-8.
+    # Its spaces and line ends leave zeros in every other place, so then we offer only that order.
+    stray_nuls, even, odd = 2 + len(data) // 100, data[::2].count(0), data[1::2].count(0)
+    candidates = ["utf_8", "utf_16", "utf_32", "cp1252"]
+    if max(even, odd) > max(stray_nuls, 8 * min(even, odd)):
+        candidates = ["utf_16", "utf_32", "utf_16_le" if odd > even else "utf_16_be"]
     # Left alone, the library prefers Windows-1252 to valid UTF-8 that looks odd, such as "a✅✅".
     # It takes no sample of a Unicode text that is shorter than a chunk, so with this chunk size
     # valid Unicode always wins, and only Windows-1252 must look like text. `steps` under 1 stops
     # it from shrinking the chunk. A `coding:` comment does not overrule the bytes.
     match = from_bytes(
         data,
-        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+        cp_isolation=candidates,
         chunk_size=len(data) + 9,
         steps=0.01,  # type: ignore[arg-type]
         threshold=0.35,  # curly quotes and dashes pass; Cyrillic or Japanese bytes do not
         preemptive_behaviour=False,
     ).best()
-    if match is None or str(match).count("\0") > 2 + len(data) // 100:  # a stray NUL is harmless
+    if match is None or str(match).count("\0") > stray_nuls:
         cause = "is not in UTF-8, UTF-16, UTF-32 or Windows-1252"
         if b"\0" in data:
-            cause = "is binary, or is UTF-16 with no byte-order mark"
+            cause = "is binary, not text"
         raise MemsyncError("bad_encoding", f"{name} {cause}", "save it as UTF-8 text")
     if match.encoding in ("utf_16", "utf_32"):  # these would write this machine's byte order
         return match.encoding + ("_le" if data[0] == 0xFF else "_be")

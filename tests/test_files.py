@@ -38,6 +38,13 @@ def test_windows_1252_is_read(text):
     assert decode(text.encode("cp1252"), "f") == text
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("text", ["Use tabs.", TEXT, "Используйте pnpm, а не npm.\n" * 50])
+def test_utf16_with_no_byte_order_mark_is_read_and_can_be_written_back(text, encoding):
+    data = text.encode(encoding)
+    assert decode(data, "f") == text and text.encode(encoding_of(data, "f")) == data
+
+
 def test_a_stray_nul_costs_nothing_but_itself():
     assert decode(b"Use\0 tabs.\n\0", "f") == "Use tabs.\n"
 
@@ -49,8 +56,7 @@ def test_a_stray_nul_costs_nothing_but_itself():
         ("# これは表です\n".encode("shift_jis"), "not in UTF-8"),
         ("数据库需要加锁，使用 pnpm。".encode("gbk"), "not in UTF-8"),
         (bytes(64), "binary"),
-        ("Use tabs.".encode("utf-16-le"), "no byte-order mark"),
-        (TEXT.encode("utf-16-be"), "no byte-order mark"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x10\0\0\0\x10\x08\x06\0\0\0", "binary"),
     ],
 )
 def test_what_cannot_be_read_is_refused_with_the_cause(data, cause):
