@@ -107,6 +107,12 @@ def ignored(root: str, paths: Collection[str]) -> set[str]:
     return untracked(root, matching(root, paths) or ())
 
 
+def possibly_ignored(root: str, paths: Collection[str]) -> set[str]:
+    """As `ignored`, but all of them if git cannot say, so that no personal file is shared."""
+    matched = matching(root, paths) if in_git(root) else set()
+    return set(paths) if matched is None else untracked(root, matched)
+
+
 def tracks(root: str, path: str) -> bool | None:
     """Whether git tracks anything at or under a path, in any letter case. None if it cannot say."""
     if not in_git(root):

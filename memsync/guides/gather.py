@@ -165,7 +165,8 @@ class Gatherer:
             elif any(self._own(path)[0].personal for path in (visit.path, real)):
                 self._skip(visit, "is personal; name it to share it with the team")
             elif names[visit] & ignored:
-                self._skip(visit, "is ignored by git; name it to share it with the team")
+                cause = "is ignored by git, or git cannot run here"
+                self._skip(visit, f"{cause}; name it to share it with the team")
             else:
                 yield visit, real
 

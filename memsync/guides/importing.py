@@ -17,7 +17,7 @@ from memsync.guides.tree import Tree
 
 def read(root: Path, paths: Sequence[Path] | None, without: Collection[str]) -> Reading:
     top = os.path.realpath(root)
-    gatherer = Gatherer(top, ignored=partial(ignores.ignored, top))
+    gatherer = Gatherer(top, ignored=partial(ignores.possibly_ignored, top))
 
     def add_folder(tree: Tree, base: str) -> None:
         tree.update()

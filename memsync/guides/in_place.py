@@ -17,7 +17,7 @@ from memsync.guides.tree import Tree
 from memsync.signature import Signature, is_older, unchanged
 
 # Raise this whenever the same files would be read differently, or the cache's shape changes.
-_CACHE_FORMAT = 7
+_CACHE_FORMAT = 8
 # A watch can be deaf, as on a network drive, so its word is not taken for ever.
 _VOUCHED_NS = 600 * 10**9
 
@@ -144,7 +144,11 @@ class InPlace:
         matched = ignores.matching(self._root, gatherer.paths()) if index else None
         if matched:  # `git add --force` would make such a file the team's
             gatherer.signatures |= index
-        gatherer.mark_personal(ignores.untracked(self._root, matched or ()))
+        if matched is None and ignores.in_git(self._root):  # git cannot say, so any may be ignored
+            gatherer.signatures |= dict.fromkeys(index)  # ask again; with no index, the tree does
+            gatherer.mark_personal(gatherer.paths())
+        else:
+            gatherer.mark_personal(ignores.untracked(self._root, matched or ()))
         reading = assemble(gatherer.sources.values(), gatherer.skipped())
         sections = {section.id_in("repo"): section for section in reading.sections}
         packed = pack(sections)

@@ -87,3 +87,11 @@ def test_a_file_is_the_teams_once_git_tracks_it_or_the_team_includes_it(me):
     write(me.repo, {"GEMINI.md": "@notes/mine.md", ".gitignore": "CONVENTIONS.md\n.claude/\n"})
     expected = {"anyone", "override", "included", "cursorrules"}
     assert names(me.brain.context("deploy").text) == expected
+
+
+def test_where_git_cannot_run_no_ignored_file_is_shared(me, tmp_path):
+    no_git = {"PATH": str(tmp_path)}
+    briefing = me.run("hook", "session-start", "--editor", "gemini", env=no_git).stdout
+    assert names(briefing) == {"anyone"}
+    assert "git cannot run" in (done := me.run("import", env=no_git)).stdout + done.stderr
+    assert not me.brain.list(scope="team")

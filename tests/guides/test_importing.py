@@ -94,7 +94,8 @@ def test_discovery_stays_out_of_what_is_not_the_project(checkout, monkeypatch, g
         checkout.git("init")
     if git == "not installed":
         monkeypatch.setenv("PATH", str(checkout.root))
-    assert checkout.texts() == [":odd [name]", "src"]
+    # Only git can say which of a repository's files are not ignored.
+    assert checkout.texts() == ([] if git == "not installed" else [":odd [name]", "src"])
 
 
 def test_a_folder_gives_its_instruction_files_and_its_markdown(checkout):
