@@ -12,6 +12,7 @@ from memsync.context.learning.ledger import VERDICTS
 from memsync.context.tokens import estimate
 from memsync.context.wording import first_words, in_brief, in_full, verbatim
 from memsync.errors import MemsyncError
+from memsync.log.chains import now
 from memsync.mcp.spec import Arg, tool
 from memsync.workspace import settings
 from memsync.workspace.sessions.assisting import Assistant, Written
@@ -20,6 +21,11 @@ from memsync.workspace.sessions.assisting import Assistant, Written
 _HIT, _HITS, _PAGE, _PACKET = 500, 4000, 8000, 20_000
 _MOST_HITS = 25
 _MORE = re.compile(r"\(more: memsync show (\S{1,8})\)$", re.MULTILINE)
+
+# When this server's assistant last read each entry, by short id. One that no tool has shown it
+# came from a hook or an exported file, no earlier than about when the server started.
+_READ_AT: dict[str, int] = {}
+_STARTED = now()
 
 _ID = Arg(required=True)
 _PATH = Arg(help="File or folder")
@@ -45,6 +51,7 @@ def memory_search(
     """Search the team's decisions, gotchas, rules and procedures. Use before choosing an
     approach, and on a surprising error. With path, only what applies there."""
     limit = min(max(limit, 1), _MOST_HITS)
+    began = now()
     found = brain.search(query, path=path and brain.root / path, kind=kind, limit=limit, **dates)
     text = ""
     for count, hit in enumerate(found.results):
@@ -54,6 +61,7 @@ def memory_search(
             text += f"{len(found.results) - count} more did not fit; narrow the query."
             break
         text += part
+        _READ_AT[hit.id[:8]] = began
     text = text or "Nothing matches. Try other words, or `context` to search the code too."
     return _with_notes(text, [found.note] if found.note else [])
 
@@ -61,9 +69,10 @@ def memory_search(
 @tool(id=_ID, offset=Arg(int), reads_only=True)
 def memory_get(brain: Assistant, id: str, offset: int = 0) -> str:
     """Read one entry whole."""
-    entry = brain.show(id)
+    began, entry = now(), brain.show(id)
     if offset <= 0:  # its further pages are the same use
         brain._consult(entry)
+        _READ_AT[entry.id[:8]] = began
     return _page(_placed(brain, entry), max(offset, 0))
 
 
@@ -81,7 +90,9 @@ def memory_get(brain: Assistant, id: str, offset: int = 0) -> str:
 def memory_add(brain: Assistant, text: str, layer: str | None = None, **fields: Any) -> str:
     """Save one lasting fact that the code does not show, and why, for the whole team. No
     secrets. Rules, preferences, identity and overrides wait for a person's review."""
-    return _told(brain, brain.remember(text, layer=layer and brain.root / layer, **fields))
+    done = brain.remember(text, layer=layer and brain.root / layer, **fields)
+    _READ_AT[done.entry.id[:8]] = now()
+    return _told(brain, done)
 
 
 @tool(
@@ -100,14 +111,21 @@ def memory_update(brain: Assistant, id: str, archive: str | None = None, **field
         raise MemsyncError(
             "usage", "give either changes or archive", "pass text to correct it, or archive alone"
         )
-    return _told(brain, brain.retire(id, reason=archive) if archive else brain.update(id, **fields))
+    if archive:
+        return _told(brain, brain.retire(id, reason=archive))
+    done = brain.update(id, read_at=lambda id_: _READ_AT.get(id_[:8], _STARTED), **fields)
+    if "text" in fields:  # it knows the text that it has just written
+        _READ_AT[done.entry.id[:8]] = now()
+    return _told(brain, done)
 
 
 @tool(task=Arg(required=True), path=_PATH, budget=Arg(int, "In tokens"), reads_only=True)
 def context(brain: Assistant, task: str, path: str | None = None, budget: int | None = None) -> str:
     """The team's memory and the code that bear on a task. Call it when starting one."""
     budget = min(budget or settings.load(brain._checkout)["context.budget"], _PACKET)
+    began = now()
     packet = brain.context(task, path=brain.root / path if path else ".", budget=budget)
+    _READ_AT.update((id_, began) for id_ in re.findall(r"(?m)^\[\w+ (\w{8})\b", packet.text))
     nothing = "The packet is empty." if packet.warnings else "Nothing bears on that task."
     text = packet.text.rstrip() or nothing
     return _with_notes(f"{text}\n\ncontext_id: {packet.id}", packet.warnings)
@@ -162,16 +180,16 @@ def handoff(brain: Assistant, accept: bool = False, **notes: Any) -> str:
 @tool(reads_only=True)
 def status(brain: Assistant) -> str:
     """Entries, conflicts, proposals and the state of sync."""
-    now = brain.status()
-    sync = f"last sync: {now.last_sync or 'never'}, unpushed: {now.unpushed}"
+    state = brain.status()
+    sync = f"last sync: {state.last_sync or 'never'}, unpushed: {state.unpushed}"
     lines = (
         f"root: {brain.root}",
-        f"user: {now.name} ({now.role})" if now.name else "user: not on the team",
-        f"entries: {now.entries}, conflicts: {now.conflicts}, unreadable: {now.unreadable}",
+        f"user: {state.name} ({state.role})" if state.name else "user: not on the team",
+        f"entries: {state.entries}, conflicts: {state.conflicts}, unreadable: {state.unreadable}",
         f"proposals waiting for `memsync review`: {len(brain.proposals())}",
         sync if brain.remotes() else "no remote, so nothing leaves this machine",
     )
-    return _with_notes("\n".join(lines), [now.warning] if now.warning else [])
+    return _with_notes("\n".join(lines), [state.warning] if state.warning else [])
 
 
 def _placed(brain: Assistant, entry: Entry) -> Entry:

@@ -146,3 +146,24 @@ def test_a_branch_from_before_a_move_sees_the_paths_that_it_has(ana):
         assert place in call(ana, "memory_search", query="retry")
         assert place in call(ana, "memory_get", id=id_)
         (ana.repo / folder).rename(ana.repo / "new")
+
+
+@pytest.mark.parametrize("read_with", ["memory_get", "memory_search", "context", "the briefing"])
+def test_an_update_does_not_undo_an_edit_that_the_assistant_has_not_read(ana, read_with):
+    entry = ana.brain.add(f"Retry 429s, says {read_with}").entry.id
+    asked = {"memory_get": "id", "memory_search": "query", "context": "task"}.get(read_with)
+
+    def read():
+        about = entry if asked in ("id", None) else "Retry 429s"
+        call(ana, read_with if asked else "memory_get", **{asked or "id": about})
+
+    if asked:
+        read()
+    ana.run("edit", entry, "--text", "Retry 429s with jitter")
+    call(ana, "memory_update", id=entry, tags=["http"])
+    assert "since you read it" in call(ana, "memory_update", id=entry, text="Retry", fails=True)
+    assert ana.brain.show(entry).text == "Retry 429s with jitter"
+    read()
+    call(ana, "memory_update", id=entry, text="Retry 429s with jitter, twice")
+    call(ana, "memory_update", id=entry, text="Retry 429s with jitter, thrice")
+    assert ana.brain.show(entry).text.endswith("thrice")

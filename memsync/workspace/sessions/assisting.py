@@ -8,13 +8,14 @@ never passes the secret check.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from os import PathLike
 from typing import Any, Self
 
 from memsync import workspace
 from memsync.brain import guard
 from memsync.brain.entry import Entry
+from memsync.brain.history import History
 from memsync.brain.kinds import KINDS
 from memsync.brain.layers import layers_above
 from memsync.brain.masking import with_credentials_of
@@ -103,8 +104,9 @@ class Assistant(workspace.Workspace):
         untags: Iterable[str] = (),
         files: Iterable[str] | None = None,
         pin: bool | None = None,
+        read_at: Callable[[str], int] | None = None,
     ) -> Written:
-        """As `edit`."""
+        """As `edit`. `read_at` gives the time, in ms, at which the assistant last read an entry."""
         given: dict[str, Any] = {"text": text, "title": title, "kind": kind}
         given |= {"files": files, "pinned": pin}
         fields = checked(**{name: value for name, value in given.items() if value is not None})
@@ -115,6 +117,8 @@ class Assistant(workspace.Workspace):
             state = _without_loss(changed(row.state, **fields, **now), row.state)
             if state == row.state:
                 return Written(action="unchanged", entry=view.entry(row))
+            if read_at:
+                _check_was_read(History(view, row.id), row, fields, read_at(row.id))
             if self._needs_review(views, view, state, row.state):
                 return self._suggest(views, view, with_content({}, state), "edit", row)
             self._editor(views, view).edit(row, state)
@@ -190,6 +194,21 @@ def _without_loss(new: State, old: State) -> State:
         raise MemsyncError("invalid", "that is a shortened form, and would lose the rest", hint)
     names = [name for name in ("text", "title") if name in new and name in old]
     return changed(new, **{name: with_credentials_of(old[name], new[name]) for name in names})
+
+
+def _check_was_read(history: History, row: Row, names: Iterable[str], time: int) -> None:
+    """Refuses to replace a field that has changed here since that time."""
+    arrived = {id_: at for id_, at in history.learned().items() if id_ in history.nodes}
+    time = max(time, min(arrived.values()))  # it cannot have been read before it was here
+    known = {id_ for id_, at in arrived.items() if at <= time}
+    heads = known - {parent for id_ in known for parent in history.graph.parents[id_]}
+    read = history.shown(tuple(sorted(heads))).state
+    if any(read.get(name) != row.state.get(name) for name in names):
+        raise MemsyncError(
+            "changed_meanwhile",
+            f"entry {row.id[:8]} was changed since you read it",
+            "read it again with memory_get, and redo your edit",
+        )
 
 
 def _in_use(row: Row) -> Row:
