@@ -1,5 +1,6 @@
 import itertools
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -8,6 +9,8 @@ pytest.register_assert_rewrite("tests.kit")
 
 from memsync.errors import MemsyncError  # noqa: E402
 from memsync.search.model import Model, usual_folder  # noqa: E402
+from memsync.workspace import settling  # noqa: E402
+from memsync.workspace.bindings import Binding  # noqa: E402
 from tests.kit import ROOT, Person, Relay, git  # noqa: E402
 
 os.environ["MEMSYNC_MODEL"] = "off"  # for fixtures that are set up before `own_home`
@@ -60,6 +63,34 @@ def person(tmp_path):
         repo.mkdir()
         git(repo, "init", "-q", "-b", "main")
         return Person(name, tmp_path / f"home-{name}", repo)
+
+    return make
+
+
+@pytest.fixture
+def other_machine(person):
+    """Someone's device key on a second machine, so a second replica. It has not joined yet."""
+
+    def make(original):
+        made = person(original.name)
+        made.home = made.repo.with_name(f"home-{made.repo.name}")
+        made.home.mkdir(mode=0o700)
+        shutil.copy(original.home / "device.key", made.home)
+        return made
+
+    return make
+
+
+@pytest.fixture
+def copy_of(other_machine):
+    """The same, with a copy of their store as it is now, as from a backup."""
+
+    def make(original):
+        made = other_machine(original)
+        shutil.copytree(original.store, made.home / "stores" / original.store.name)
+        settling.bind(made.checkout, Binding(original.store.name, original.local.name))
+        made.brain = made.open()
+        return made
 
     return make
 

@@ -7,10 +7,10 @@ from tests.log.forging import device, memory_under, mutations, raws, replica, re
 
 
 @pytest.fixture
-def clone(person, ana):
-    """Ana's second clone, which lacks only the last of her records."""
+def clone(other_machine, ana):
+    """Ana's second machine, which lacks only the last of her records."""
     ana.brain.add("first")
-    other = person("ana").join(bundle=ana.repo)
+    other = other_machine(ana).join(bundle=ana.repo)
     ana.brain.add("second")
     return other
 

@@ -122,10 +122,10 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_a_store_that_cannot_be_opened_says_so_and_is_never_replaced(person, ana, damage):
+def test_a_store_that_cannot_be_opened_says_so_and_is_never_replaced(copy_of, ana, damage):
     ana.brain.add("precious " * 2000)
-    copy, (name, spoil) = person("ana"), DAMAGE[damage]
-    shutil.copytree(ana.store, copy.store)
+    copy, (name, spoil) = copy_of(ana), DAMAGE[damage]
+    del copy.brain
     file = copy.store / name
     file.write_bytes(spoil(file.read_bytes())) if spoil else file.unlink()
 

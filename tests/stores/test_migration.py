@@ -77,7 +77,7 @@ brain.outcome(brain.context("pushed").id, "fail")
     assert second.open().vault_list() == ["db", "same"]
     assert ana.json(*usage)["uses"] == uses == 4
     assert (brain.stats().total.packets, brain.stats().models[0].outcomes) == (2, 2)
-    [mine] = brain.search("mine first", scope="private", limit=1).results
+    [mine] = brain.search("mine first", limit=1).results
     assert [version.text for version in brain.history(mine.id)] == ["A draft", "Mine in the first"]
     assert brain.status().unpushed == 2 == brain.sync().sent
     assert not [check for check in brain.doctor() if check.status == "failed"]

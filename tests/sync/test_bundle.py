@@ -12,8 +12,8 @@ from tests.log.forging import agree, bundle_bytes, memory_under, mutations, raws
 
 
 @pytest.fixture
-def clone(person, ana):
-    made = person("ana").join(bundle=ana.repo)
+def clone(other_machine, ana):
+    made = other_machine(ana).join(bundle=ana.repo)
     ana.brain.add("news")
     return made
 

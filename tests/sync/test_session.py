@@ -1,5 +1,4 @@
 import random
-import shutil
 
 import pytest
 
@@ -8,17 +7,6 @@ from memsync.log.record import MAX_RECORD
 from memsync.sync import frames
 from memsync.sync.session import Session
 from tests.log.forging import agree, authoring, raws, replica, texts
-
-
-@pytest.fixture
-def copy_of(person):
-    def copy(original):
-        made = person(original.name)
-        shutil.copytree(original.store, made.store)
-        made.brain = made.open()
-        return made
-
-    return copy
 
 
 def add_many(person, prefix, count, text=""):
@@ -49,12 +37,12 @@ def records_in(said):
     return [raw for frame in every for raw in frame.get("records", ())]
 
 
-def test_an_idle_sync_costs_by_chains_and_not_by_records(ana, copy_of, person):
+def test_an_idle_sync_costs_by_chains_and_not_by_records(ana, copy_of, other_machine):
     add_many(ana, "a", 1)
     few = sum(map(len, talk(ana, copy_of(ana))))
     add_many(ana, "b", 500)
     assert sum(map(len, talk(ana, copy_of(ana)))) == few < 600
-    clone = person("ana").join(bundle=ana.repo)
+    clone = other_machine(ana).join(bundle=ana.repo)
     add_many(clone, "c", 1)
     talk(ana, clone)
     assert few < sum(map(len, talk(ana, clone))) < few + 100

@@ -9,7 +9,9 @@ from memsync.log.record import decode
 from tests.log.forging import agree, append_odd, authoring, raws, replica, texts
 
 
-def test_unusable_records_are_kept_passed_on_and_counted_and_hold_up_nothing(ana, ben, person):
+def test_unusable_records_are_kept_passed_on_and_counted_and_hold_up_nothing(
+    ana, ben, other_machine
+):
     ben.brain.add("before")
     for odd in ({"version": 2}, {"type": "novel"}, {"body": b"short"}, {"body": bytes(99)}):
         sound = {"version": 1, "type": "revision"}
@@ -20,7 +22,7 @@ def test_unusable_records_are_kept_passed_on_and_counted_and_hold_up_nothing(ana
             author.write("revision", body)
     ben.brain.add("after")
     assert ben.brain.push().sent == ana.brain.pull().received == 10
-    third = person("ana").join(bundle=ana.repo)
+    third = other_machine(ana).join(bundle=ana.repo)
     assert texts(third) == ["after", "before"] and agree(ana, ben, third)
     assert third.json("status")["unreadable"] == third.brain.reindex().unreadable == 8
     assert [hit.text for hit in third.brain.search("after").results] == ["after"]

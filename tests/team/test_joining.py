@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from memsync.brain import revision
@@ -8,6 +10,7 @@ from memsync.workspace.checkout import locate
 from memsync.workspace.team.arrival import join_team
 from tests.kit import git
 from tests.log.forging import agree, authoring, texts
+from tests.trust.devices import files_holding
 
 
 @pytest.fixture
@@ -77,19 +80,53 @@ def test_a_client_that_skips_the_role_checks_has_no_effect(ana, person, online):
     assert texts(ana) == [] and roles(ana) == [("ana", "admin"), ("rita", "reader")]
 
 
-def test_join_brings_a_team_of_one_with_its_history_and_keeps_private_entries(ana, person, online):
+@pytest.fixture
+def solo(ana, person, online):
+    """Ben as a team of one, with an entry out of which he has edited something."""
     ana.brain.add("from ana")
     ben = person("ben").init()
-    entry = ben.brain.add("draft").entry
-    ben.brain.edit(entry.id, text="from ben")
+    ben.entry = ben.brain.add("my salary is low").entry.id
+    ben.brain.edit(ben.entry, text="from ben")
+    ben.brain.archive(ben.brain.add("archived").entry.id)
     ben.brain.add("only mine", private=True)
+    ben.brain.vault_set("db", "hunter2")
     assert ben.brain.search("from").results
-    ben.join(ana.brain.invite().invite)
-    ana.brain.pull()
-    assert texts(ana) == ["from ana", "from ben"] and texts(ben) == [*texts(ana), "only mine"]
-    history = [(version.text, version.author) for version in ana.brain.history(entry.id)]
-    assert history == [("draft", "ben"), ("from ben", "ben")]
-    assert len(ben.brain.search("from").results) == 2 and agree(ana, ben)
+    return ben
+
+
+def history(person, id_):
+    return [(version.text, version.author) for version in person.brain.history(id_)]
+
+
+def test_a_team_of_ones_entries_stay_private_with_their_history(ana, solo):
+    before = solo.store
+    said = solo.run("join", ana.brain.invite().invite).stderr
+    solo.brain = solo.open()
+    assert "1 entry from your team of one stayed private" in said
+    assert solo.brain.sync().sent == ana.brain.pull().received == 0 and agree(ana, solo)
+    assert texts(solo, scope="private", all=True) == ["archived", "from ben", "only mine"]
+    assert history(solo, solo.entry) == [("my salary is low", "ben"), ("from ben", "ben")]
+    assert solo.brain.vault_get("db") == "hunter2" and not before.exists()
+
+
+@pytest.mark.parametrize("is_later", [False, True])
+def test_publishing_shares_the_current_text_alone(ana, solo, is_later):
+    solo.join(ana.brain.invite().invite, publish=not is_later)
+    solo.join(publish=True)
+    assert ana.brain.pull().received == 1 and agree(ana, solo)
+    assert texts(ana, all=True) == ["from ana", "from ben"]
+    assert history(ana, solo.entry) == [("from ben", "ben")]
+    assert texts(solo) == ["from ana", "from ben", "only mine"]
+    [kept] = [e for e in solo.brain.list(scope="private", all=True) if e.text == "from ben"]
+    assert history(solo, kept.id)[0] == ("my salary is low", "ben")
+
+
+def test_an_entry_that_the_team_has_in_another_version_gets_an_id_of_its_own(ana, solo):
+    ana.brain.add("my salary is low")
+    solo.join(ana.brain.invite().invite, publish=True)
+    [kept] = [entry for entry in solo.brain.list() if entry.text == "from ben"]
+    assert (kept.scope, solo.brain.show(solo.entry).text) == ("private", "my salary is low")
+    assert solo.brain.show(kept.id) == kept and not solo.brain.conflicts()
 
 
 @pytest.mark.parametrize("by_bundle", [False, True])
@@ -99,7 +136,7 @@ def test_a_member_brings_no_lock_along_and_lifts_none_of_the_teams(ana, person, 
         each.brain.add("both locked", lock=True)
         each.brain.add("ana left it open", lock=each is ben)
     ben.brain.add("ben alone", lock=True)
-    ben.join(ana.brain.invite().invite, bundle=ana.repo if by_bundle else None)
+    ben.join(ana.brain.invite().invite, bundle=ana.repo if by_bundle else None, publish=True)
     ana.brain.merge(ben.repo) if by_bundle else ana.brain.pull()
     locks = {entry.text: entry.locked for entry in ana.brain.list()}
     assert locks == {"both locked": True, "ana left it open": False, "ben alone": False}
@@ -109,7 +146,7 @@ def test_a_member_brings_no_lock_along_and_lifts_none_of_the_teams(ana, person, 
 def test_what_a_reader_brings_along_becomes_private(ana, person, online):
     rita = person("rita").init()
     rita.brain.add("hers", lock=True)
-    rita.join(ana.brain.invite(role="reader").invite)
+    rita.join(ana.brain.invite(role="reader").invite, publish=True)
     assert [(e.text, e.scope, e.locked) for e in rita.brain.list()] == [("hers", "private", False)]
     assert ana.brain.pull().received == 0
 
@@ -135,15 +172,18 @@ def test_a_fresh_clone_joins_with_no_invite_for_its_user_only(ana, person, relay
     assert code_of(stranger.join) == code_of(person("ana").join) == "no_invite"
 
 
-def test_a_fresh_clone_is_told_when_the_relay_never_heard_of_its_join(ana, person, online):
+def test_a_lost_store_is_fetched_again_once_the_relay_has_heard_of_the_join(ana, person, online):
     first, second = person("ben"), person("ben")
     git(first.repo, "remote", "add", "origin", "git@git.example:team/repo.git")
     git(second.repo, "remote", "add", "origin", "https://me:secret@git.example/team/repo")
     first.join(ana.brain.invite().invite, bundle=ana.repo)
+    aside = first.store.rename(first.home / "aside")
     assert code_of(second.join) == "not_a_member"
-    first.brain.push()
+    aside.rename(first.store)
+    first.run("push")
+    shutil.rmtree(first.store)
     assert second.join().brain.status().role == "member"
-    assert "secret" not in (second.home / "teams.json").read_text()
+    assert not files_holding([b"secret"], second.home)
 
 
 def test_a_team_can_live_on_bundles_alone(ana, person):
@@ -197,10 +237,10 @@ def test_a_damaged_device_key_is_never_replaced(ana):
     assert (ana.home / "device.key").read_bytes() == b"\xff junk"
 
 
-def test_another_user_of_the_checkout_cannot_write_as_the_team(ana, person):
+def test_another_user_of_the_checkout_cannot_open_the_team(ana, person):
     eve = person("eve")
     eve.repo = ana.repo
-    assert code_of(eve.open().add, "sly") == "not_a_member"
+    assert code_of(eve.open) == "not_initialised"
 
 
 def test_a_join_that_was_cut_short_says_so_until_a_sync_ends(ana, person, online):

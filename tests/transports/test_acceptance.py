@@ -1,7 +1,6 @@
 """What must hold whichever way the records travel."""
 
 import random
-import shutil
 from contextlib import ExitStack, suppress
 
 import pytest
@@ -54,11 +53,9 @@ def test_a_conflict_shows_on_both_sides_and_so_does_its_resolution(carrier, ana,
     assert texts(ana) == ["timeout is 20"]
 
 
-def test_both_branches_of_a_forked_chain_are_kept(carrier, ana, ben, person):
+def test_both_branches_of_a_forked_chain_are_kept(carrier, ana, ben, copy_of):
     ana.brain.add("trunk")
-    restored = person("ana")
-    shutil.copytree(ana.store, restored.store)
-    restored.brain = restored.open()
+    restored = copy_of(ana)
     for n in range(3):
         ana.brain.add(f"left {n}")
     restored.brain.add("right")

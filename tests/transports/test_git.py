@@ -84,7 +84,7 @@ def test_a_push_that_is_overtaken_keeps_what_came_first(ana, ben, person, monkey
         ana.brain.push()
     assert (body in reachable(ana.repo.parent / "host.git")) != erasing
     expected = ["slipped in"] if erasing else ["first", "second", "slipped in"]
-    assert texts(person("ben").join(ana.brain.invite().invite)) == expected
+    assert texts(person("cleo").join(ana.brain.invite().invite)) == expected
 
 
 def test_a_push_takes_nothing_in_and_a_dry_run_changes_nothing(ana, ben, host):

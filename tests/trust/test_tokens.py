@@ -24,7 +24,7 @@ def job(checkout, token):
         yield checkout.open()
 
 
-def test_a_fresh_checkout_reads_and_pushes_at_once_and_leaves_the_home_alone(ana, token, person):
+def test_a_fresh_checkout_reads_and_pushes_at_once_and_makes_no_device_key(ana, token, person):
     bot, env = person("bot"), {"MEMSYNC_TOKEN": token + "\n"}
     assert [entry["text"] for entry in bot.json("list", env=env)] == ["from ana"]
     assert bot.json("add", "from the job", env=env)["entry"]["author"] == "ci"
@@ -32,7 +32,7 @@ def test_a_fresh_checkout_reads_and_pushes_at_once_and_leaves_the_home_alone(ana
         bot.run(command, env=env)
     ana.brain.pull()
     assert texts(ana) == ["from ana", "from the job"]
-    assert not bot.home.exists()
+    assert not (bot.home / "device.key").exists()
 
 
 def test_a_readers_token_cannot_write_and_no_token_can_invite(ana, token, person):
