@@ -54,7 +54,7 @@ class Bindings:
             for other in self.all():
                 if (other.mark, other.inode) == (mark, inode):
                     return self._renewed(clone, other)
-        if known and (clone.git_dir or mark):
+        if known and clone.git_dir:
             from memsync.workspace.repositories import identity_of, load_identity
 
             was = load_identity(self.disk, known.repository)
@@ -74,8 +74,6 @@ class Bindings:
     def bind(self, clone: Clone, binding: Binding) -> Binding:
         from memsync.workspace.repositories import note_identity
 
-        with on_disk(self.disk):
-            has_commit = note_identity(self.disk, binding.repository, binding.store, clone)
         mark, store = read_mark(clone)
         mark = mark or os.urandom(16).hex()
         if not (self._bot and store):
@@ -84,6 +82,8 @@ class Bindings:
             _write_mark(clone, mark, store)
         except OSError:  # git's folder is read-only, so only the path will tell
             mark = read_mark(clone)[0]
+        with on_disk(self.disk):
+            has_commit = note_identity(self.disk, binding.repository, binding.store, clone)
         binding = binding._replace(
             bot=self._bot,
             anchor=str(clone.anchor),

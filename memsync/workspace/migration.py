@@ -40,13 +40,13 @@ from memsync.workspace.merging import (
     merge_team_log,
     move_local_files,
 )
-from memsync.workspace.team.remote_list import resolve_git_names
+from memsync.workspace.team.remote_list import ambiguous_git_names, resolve_git_names
 from memsync.workspace.team.solo import check_may_leave
 
 # How the names start of what is left to delete: indexes, mirrors, locks and logs of processes.
 _REBUILT = (
     *("log-", ".log-", "new.mdb", "text-", "vectors-", "git", "open.lock", "vault.lock", ".vault."),
-    *("daemon", "dashboard", "bell", "witness", "hook", "export.lock"),
+    *("daemon", "dashboard", "bell", "witness", "hook", "export.lock", "repair.lock"),
 )
 _ENTRY_CACHES = ("census", "doubts", "half-lives")  # in a worktree's cache
 _DAEMON_PATIENCE = 10.0
@@ -91,7 +91,7 @@ def take_over(checkout: Checkout, device: KeyPair) -> Checkout:
             merge_team_log(Log(txn), store, device)
             with store.write() as new:
                 merge_private_log(Log(txn, LOCAL), Log(new, target.private_log), device)
-                merge_remotes(_trusted_remotes(checkout, Log(txn)), Log(new))
+                merge_remotes(_old_remotes(checkout, Log(txn), Log(new)), Log(new))
                 resolve_git_names(Log(new), checkout)
                 private = Author(Log(new, target.private_log), device)
                 carry_voided_work(Author(Log(new), device), private)
@@ -138,10 +138,19 @@ def _own_device(checkout: Checkout, txn: Txn) -> KeyPair | None:
     return device if device.public in writers or not writers - bots else None
 
 
-def _trusted_remotes(checkout: Checkout, log: Log) -> list[tuple[str, remotes.Known]]:
-    """A folder that was never ours must not make the team's log go to a new address."""
-    vouched = Home(checkout.home).vouched_remotes(log.team, checkout)
-    return [row for row in remotes.load(log).items() if vouched is None or row[1].url in vouched]
+def _old_remotes(checkout: Checkout, old: Log, new: Log) -> Iterator[tuple[str, remotes.Known]]:
+    """Those to keep, with a full URL where another clone has given `git+NAME` another meaning.
+
+    A folder that was never ours must not make the team's log go to a new address.
+    """
+    vouched = Home(checkout.home).vouched_remotes(old.team, checkout)
+    full = {
+        url: f"git+{own}" for url, (_, own) in ambiguous_git_names(new, checkout).items() if own
+    }
+    for name, remote in remotes.load(old).items():
+        url = full.get(remote.url, remote.url)
+        if vouched is None or url in vouched:
+            yield name, remote._replace(url=url)
 
 
 def _clear_out(checkout: Checkout) -> None:

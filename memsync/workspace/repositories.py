@@ -9,6 +9,7 @@ from typing import NamedTuple
 from memsync import caches
 from memsync.files import make_private, write_file
 from memsync.sync.addresses import anchored, repository_of
+from memsync.workspace.bindings import read_mark
 from memsync.workspace.clone import Clone
 
 _FILE, _LABEL = "identity", b"repository 1"
@@ -20,7 +21,7 @@ class Identity(NamedTuple):
     store: str
     origins: tuple[str, ...] = ()
     commits: tuple[str, ...] = ()  # those with no parent
-    folders: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()  # their paths, and the marks of those with no origin
 
     def likeness(self, other: Identity) -> int:
         """Above 0 if they are one repository, below 0 if they are two, and 0 if nothing tells."""
@@ -35,8 +36,8 @@ class Identity(NamedTuple):
     def could_replace(self, other: Identity) -> bool:
         """Whether a clone in the very place of a bound one is that repository again."""
         pairs = (self.origins, other.origins), (self.commits, other.commits)
-        is_same_origin = set(self.origins) <= set(other.origins)
-        return is_same_origin and all(set(new) & set(old) for new, old in pairs if new and old)
+        shared = [set(new) & set(old) for new, old in pairs if new and old]
+        return bool(shared) and all(shared) and set(self.origins) <= set(other.origins)
 
 
 def identity_of(clone: Clone, store: str, *, commits: bool = True) -> Identity:
@@ -47,7 +48,8 @@ def identity_of(clone: Clone, store: str, *, commits: bool = True) -> Identity:
             origins = (repository_of(anchored(origin, clone.root)),)
         if commits and not (clone.git_dir / "shallow").exists():
             first = clone.git("rev-list", "--max-parents=0", "HEAD").split()
-    return Identity(store, origins, tuple(first), (str(clone.anchor),))
+    folders = filter(None, (str(clone.anchor), "" if origins else read_mark(clone)[0]))
+    return Identity(store, origins, tuple(first), tuple(folders))
 
 
 def load_identity(disk: Path, repository: str) -> Identity | None:

@@ -84,6 +84,28 @@ def test_another_repository_in_a_deleted_clones_place_is_on_no_team(ana, host, t
     assert listed(other) == [] and listed(host.clone("ana").join()) == ALL
 
 
+def test_a_new_project_in_a_deleted_clones_place_is_on_no_team(ana, tmp_path):
+    shutil.rmtree(ana.repo)
+    git(tmp_path, "init", "-q", ana.repo)
+    assert ana.error("add", "About the new project")["code"] == "not_initialised"
+    assert listed(ana.init()) == []
+
+
+def test_join_undoes_an_init_by_mistake_and_never_the_first_one(ana, host):
+    second = host.clone("ana").init()
+    assert "memsync join" not in ana.run("init").stderr
+    assert listed(ana.join()) == ALL == listed(second.join())
+
+
+def test_a_plain_folder_that_moves_to_another_disk_is_joined_again(tmp_path):
+    ana = Person("ana", tmp_path / "home", tmp_path / "plain")
+    ana.repo.mkdir()
+    ana.init().brain.add("Only mine", private=True)
+    moved = Person("ana", ana.home, shutil.copytree(ana.repo, tmp_path / "moved"))
+    shutil.rmtree(ana.repo)
+    assert listed(moved.join()) == [("private", "Only mine")]
+
+
 def test_a_process_with_another_data_folder_is_told_which_one_to_use(ana, tmp_path):
     assert str(ana.home) in Person("ana", tmp_path / "other", ana.repo).error("list")["hint"]
 
@@ -118,6 +140,18 @@ def test_a_second_repository_shares_the_log_but_no_private_entry_secret_or_host(
     assert [text for scope, text in listed(docs) if scope == "private"] == ["Docs only"]
     assert [hit.text for hit in ana.brain.search("only").results] == ["Only mine"]
     assert (len(host.team_refs()), docs_host.team_refs()) == (1, [])
+
+
+def test_an_invite_and_a_token_made_in_a_second_repository_work_there(ana, host):
+    ana.brain.add_remote("origin", "git+origin")
+    docs_host = Host(host.folder, "docs")
+    docs = docs_host.clone("ana").join(ana.brain.invite().invite)
+    ben = docs_host.clone("ben").join(docs.brain.invite().invite)
+    token = {"MEMSYNC_TOKEN": docs.brain.token("ci").token}
+    assert listed(ben) == listed(docs_host.clone("job"), env=token) == [("team", "Not pushed")]
+    assert [remote.url for remote in ben.brain.remotes()] == [f"git+{host.url}"]
+    cy = host.clone("cy").join(ana.brain.invite().invite)
+    assert [remote.url for remote in cy.brain.remotes()] == ["git+origin"]
 
 
 def test_git_origin_keeps_its_meaning_until_it_is_added_again(ana, host):

@@ -11,7 +11,7 @@ import pytest
 from memsync.workspace import merging, migration, settling
 from tests import sandbox
 from tests.daemon import running
-from tests.kit import BIN, Person, until
+from tests.kit import BIN, Person, git, until
 from tests.stores.clones import listed
 from tests.trust.devices import files_holding
 
@@ -85,6 +85,20 @@ brain.outcome(brain.context("pushed").id, "fail")
         assert set(os.listdir(folder(each))) <= {"FORMAT", "mark", "worktree"}
         assert not files_holding([b"Mine in", b"Unpushed", pushed["id"].encode()], each.repo)
         assert each.error("list", env=first_release)["hint"].startswith("upgrade memsync")
+
+
+def test_the_team_is_still_reached_when_a_clone_of_a_fork_moves_first(ana, host, old):
+    ben = host.clone("ben").join(old(ana, "print(brain.invite().invite)"))
+    forked, fork = host.clone("ana"), host.folder / "fork.git"
+    old(forked, "pass", "memsync.join()")
+    git(host.folder, "clone", "-q", "--bare", host.url, fork)
+    git(forked.repo, "remote", "set-url", "origin", fork)
+    old(forked, "brain.sync()")
+    forked.run("status")
+    ana.run("add", "After the move", "--sync")
+    ben.run("pull")
+    assert ("team", "After the move") in listed(ben)
+    assert [remote.name for remote in ana.open().remotes()] == ["origin", "origin-2"]
 
 
 @pytest.mark.parametrize(

@@ -215,8 +215,15 @@ def _suggested_team(checkout: Checkout) -> bytes:
                 return present
     known = matching(checkout.disk, checkout.clone)
     stores = [each.store for like, _, each in known if like > 0 and "-bot-" not in each.store]
-    others = (team for team in map(settling.team_of, stores) if team != present)
-    return Home(checkout.home).team_for(checkout) or next(others, present)
+    # Of two teams of one, the later was the `init` by mistake.
+    since = _created(checkout.store)
+    older = (name for name in stores if _created(checkout.disk / "stores" / name) < since)
+    return Home(checkout.home).team_for(checkout) or next(map(settling.team_of, older), present)
+
+
+def _created(store: Path) -> float:
+    """When the store was made. One that does not exist counts as later than any other."""
+    return os.path.getmtime(store / "FORMAT") if Store.exists(store) else float("inf")
 
 
 def _team_in(checkout: Checkout) -> bytes:

@@ -6,7 +6,7 @@ from memsync.brain.entry import iso
 from memsync.brain.state import checked, one_of
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
-from memsync.sync import remotes
+from memsync.workspace.team.remote_list import urls_to_share
 from memsync.workspace.team.results import Invitation, Invite, Member, Token
 from memsync.workspace.team.syncing import Syncing
 
@@ -46,7 +46,7 @@ class Membership(Syncing):
         with self._writing() as views:
             log = views.team.log
             id_, key = team.invite(self._author(views.team), role, until)
-            text = Pass("invite", log.team, key.seed, remotes.urls(log)).encode()
+            text = Pass("invite", log.team, key.seed, urls_to_share(log, self._checkout)).encode()
         return Invitation(
             id=id_.hex(), invite=text, role=role, expires=iso(until), warning=self._announce()
         )
@@ -90,7 +90,7 @@ class Membership(Syncing):
         with self._writing() as views:
             log = views.team.log
             team.admit(self._author(views.team), bot, role, shown)
-            text = Pass("token", log.team, bot.seed, remotes.urls(log)).encode()
+            text = Pass("token", log.team, bot.seed, urls_to_share(log, self._checkout)).encode()
         return Token(token=text, device=bot.public.hex(), role=role, warning=self._announce())
 
     def _hear_latest(self) -> MemsyncError | None:

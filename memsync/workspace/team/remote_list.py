@@ -119,18 +119,44 @@ def resolve_git_names(log: Log, checkout: Checkout, again: str | None = None) ->
 
     A store serves many clones, and in another the same name may be a fork or another repository.
     """
-    from memsync.sync.addresses import anchored, without_credentials
-
     names = _git_names(log)
     before = resolved_git_names(log)
     resolved = {url: place for url, place in before.items() if url in names}
     for url in names:
-        is_due = checkout.in_git and (url == again or url not in resolved)
-        if is_due and (own := checkout.git("remote", "get-url", "--", url.removeprefix("git+"))):
-            resolved[url] = without_credentials(anchored(own, checkout.root))
+        if (url == again or url not in resolved) and (own := _git_url(checkout, url)):
+            resolved[url] = own
     if resolved != before:
         log.meta.save(_RESOLVED, resolved)
     return resolved
+
+
+def ambiguous_git_names(log: Log, checkout: Checkout) -> dict[str, tuple[str, str]]:
+    """Each `git+NAME` that means one repository in the store, and another or none in this clone.
+
+    The two URLs come in that order.
+    """
+    from memsync.sync.addresses import repository_of
+
+    return {
+        url: (stored, own)
+        for url, stored in resolved_git_names(log).items()
+        if repository_of(own := _git_url(checkout, url)) != repository_of(stored)
+    }
+
+
+def urls_to_share(log: Log, checkout: Checkout) -> dict[str, str]:
+    """The remotes for an invite, token or recovery key that will be used in a clone like this."""
+    full = {url: f"git+{stored}" for url, (stored, _) in ambiguous_git_names(log, checkout).items()}
+    return {name: full.get(url, url) for name, url in remotes.urls(log).items()}
+
+
+def _git_url(checkout: Checkout, url: str) -> str:
+    """Where `git+NAME` leads in this clone. Empty if it has no such git remote."""
+    from memsync.sync.addresses import anchored, without_credentials
+
+    name = url.removeprefix("git+")
+    own = checkout.git("remote", "get-url", "--", name) if checkout.in_git else ""
+    return own and without_credentials(anchored(own, checkout.root))
 
 
 def _git_names(log: Log) -> set[str]:

@@ -12,6 +12,7 @@ from memsync.log.chains import Log, now
 from memsync.sync import remotes
 from memsync.workspace.project import Views
 from memsync.workspace.team.membership import Membership
+from memsync.workspace.team.remote_list import urls_to_share
 from memsync.workspace.team.results import AfterRemoval, Revoked
 
 if TYPE_CHECKING:
@@ -132,7 +133,8 @@ class Trust(Membership):
         from memsync.log import passes
 
         with self._store.read() as txn:
-            path, urls = self._home.recovery_file(Log(txn).team), remotes.urls(Log(txn))
+            path = self._home.recovery_file(Log(txn).team)
+            urls = urls_to_share(Log(txn), self._checkout)
         if not path.exists():
             raise MemsyncError(
                 "not_found",
