@@ -1,7 +1,8 @@
 """Recognises erased text where it is quoted, whatever its case, punctuation or escaping.
 
 Nobody tells us which part of an entry was the secret. So we look for its sentences, for what was
-edited out of it, and for words that look like a credential, but not for its ordinary words.
+edited out of it, for words that look like a credential, and for any three telling words in a row,
+but not for its ordinary words by themselves.
 """
 
 from __future__ import annotations
@@ -21,8 +22,13 @@ Phrase = tuple[str, ...]
 _WORD = re.compile(r"[^\W_]+")
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?])\s|[。！？]")
 _NAMED_SECRET = re.compile(
-    r"\b(?:pass(?:word|phrase)|secret|token|key|code|pin)\s*(?:is\s|[:=])\s*(\S+(?: \S+)?)$", re.I
+    r"\b(?:pass(?:word|phrase)|secret|token|key|code|pin)\s*(?:is\s|[:=])\s*(\S+(?: \S+)?)(?:,|$)",
+    re.I,
 )
+_LITTLE_WORDS = {
+    *("the", "and", "for", "with", "from", "that", "this", "not", "are", "was", "has", "have"),
+    *("you", "our", "all", "any", "use", "when", "then", "into", "before", "after", "must"),
+}
 _SHORTEST_SENTENCE, _WINDOW = 4, 8  # words; a longer sentence is also found by any run of 8
 _SHORTEST_PHRASE, _SHORTEST_CODE, _SHORTEST_RANDOM = 7, 6, 10  # characters
 
@@ -47,7 +53,7 @@ class ErasedText:
         for sentence in (part for line in lines for part in _SENTENCE_END.split(line)):
             words = _words(sentence)
             sure.update((word,) for word in words if _is_code(word, _SHORTEST_RANDOM))
-            likely.update(_runs(words), _odd_phrases(sentence))
+            likely.update(_runs(words), _passphrases(words), _odd_phrases(sentence))
             for is_kept, group in groupby(words, kept_words.__contains__) if kept else ():
                 if not is_kept and _length(run := tuple(group)) >= _SHORTEST_PHRASE:
                     likely.add(run)
@@ -124,6 +130,13 @@ def _runs(sentence: Phrase) -> Iterator[Phrase]:
         for start in range(max(len(sentence) - _WINDOW, 0) + 1):
             if _length(run := sentence[start : start + _WINDOW]) >= _SHORTEST_PHRASE:
                 yield run
+
+
+def _passphrases(sentence: Phrase) -> Iterator[Phrase]:
+    """Every three words in a row with no little word among them, as in "purple monkey lamp"."""
+    for run in zip(sentence, sentence[1:], sentence[2:], strict=False):
+        if all(len(word) > 2 and word not in _LITTLE_WORDS for word in run):
+            yield run
 
 
 def _is_code(word: str, shortest: int) -> bool:

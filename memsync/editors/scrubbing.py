@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,6 +23,12 @@ def refresh_exports(checkout: Checkout, is_outdated: Callable[[str], bool]) -> N
     if any(
         is_outdated(pages.at(file.path).generated) for file in exporter.export(check=True).files
     ):
+        exporter.export()
+
+
+def refresh_exports_of(checkout: Checkout, entries: Collection[str]) -> None:
+    """Export again, but only if some file is outdated about one of these entries."""
+    if (exporter := Exporter(checkout, via="cli", progress=silent))._is_behind_on(entries):
         exporter.export()
 
 

@@ -183,6 +183,14 @@ def test_a_scrub_that_was_cut_short_is_finished_by_the_next_command(founder, rec
     [
         ("The password is hunter2", "", "I typed hunter2, twice", "I typed [erased], twice"),
         ("The staging password is swordfish", "", "Try Swordfish.", "Try [erased]."),
+        ("The door code is purple monkey lamp", "", "Try purple monkey lamp", "Try [erased]"),
+        (
+            "Type red horse battery staple at the door",
+            "",
+            "Is red horse battery ok",
+            "Is [erased] ok",
+        ),
+        ("The password is pear otter, ask Ana", "", "I tried pear otter", "I tried [erased]"),
         ("Log in as lime-heron-lamp", "", r"lime\-heron\-lamp works", "[erased] works"),
         ("Say pear otter to enter", "Say hello to enter", "I said PEAR OTTER", "I said [erased]"),
         ("We hide it under the mat.\nBe kind.", "", "So we hide it under the mat!", "So [erased]!"),
@@ -251,3 +259,25 @@ def test_a_clone_that_is_upgraded_after_an_erase_brings_no_copy_along(first_rele
     assert files_holding([WORD.encode()], second.repo)
     second.run("list")
     assert files_holding([WORD.encode()], first.repo, second.repo, first.home) == []
+
+
+@pytest.mark.parametrize("keep_current", [False, True])
+def test_an_export_that_came_by_git_is_refreshed_by_who_never_held_the_text(
+    founder, device, keep_current
+):
+    entry = founder.brain.add(RULE, kind="rule").entry.id
+    Exporter.of(founder.brain).export(["agents-md"])
+    committed = (founder.repo / "AGENTS.md").read_text()
+    founder.brain.edit(entry, text=CLEAN)
+    founder.brain.erase(entry, keep_current=keep_current)
+    write((cy := device("cy")).repo, {"AGENTS.md": committed})
+    cy.join_from(founder, founder.brain.invite().invite)
+    file = cy.repo / "AGENTS.md"
+    assert WORD not in file.read_text() and (CLEAN in file.read_text()) == keep_current
+    file.write_text(committed)  # an old branch is merged
+    founder.brain.add("Use tabs.", kind="rule")
+    cy.brain.merge(founder.repo)
+    assert WORD not in file.read_text()
+    founder.brain.add("Use pnpm.", kind="rule")
+    cy.brain.merge(founder.repo)
+    assert "pnpm" not in file.read_text()  # nothing else is exported unasked

@@ -32,7 +32,7 @@ from memsync.editors.exports.plan import (
 )
 from memsync.errors import MemsyncError
 from memsync.files import locked
-from memsync.guides.promoted import comparable
+from memsync.guides.promoted import comparable, mark
 from memsync.guides.tree import Tree
 from memsync.workspace import Workspace
 from memsync.workspace.results import FileChange
@@ -58,6 +58,19 @@ class Exporter(Workspace):
             run = _Run(self)
             run.export(set(formats), remove)
             return run.finish(write=not check)
+
+    def _is_behind_on(self, entries: Collection[str]) -> bool:
+        """Whether an exported file says something of these entries that an export would not."""
+        run, marks = _Run(self), {*filter(None, map(mark, entries))}
+
+        def said(page: Page) -> list[str]:
+            sections = re.split(r"(?m)^(?=.*<!-- memsync:)", page.generated)
+            return [each.strip() for each in sections if any(m in each for m in marks)]
+
+        before = [(page, old) for page, _ in run.exported() if (old := said(page))]
+        if before:
+            run.export(set(), remove=False)
+        return any(said(page) != old for page, old in before)
 
     def promote(self, id: str) -> Exported:
         """Copy a team entry into its layer's AGENTS.md, outside our block.
@@ -162,7 +175,7 @@ class _Run:
         return [item for item in items if item.entry.layer not in missing]
 
     def export(self, asked: set[str], remove: bool) -> None:
-        found = dict(self._exported())
+        found = dict(self.exported())
         present = {form for forms in found.values() for form in forms}
         asked = asked or present
         kept = present - asked if remove else present | asked
@@ -209,7 +222,7 @@ class _Run:
         self.notes += self._warnings()
         return Exported(files=tuple(self.pages.save(write=write)), notes=tuple(self.notes))
 
-    def _exported(self) -> Iterator[tuple[Page, list[str]]]:
+    def exported(self) -> Iterator[tuple[Page, list[str]]]:
         """Each page that has a block of ours or is ours, with the formats that it serves."""
         names = {posixpath.basename(path).lower(): form for form, path in SHARED.items()}
         layered = (file_in(at, name) for at in self._layers for name in (AGENTS, CLAUDE))

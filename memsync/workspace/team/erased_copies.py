@@ -15,6 +15,7 @@ from memsync import ignores
 from memsync.brain.catchup import catch_up
 from memsync.brain.copies import erase_local_copies, erase_team_copies, keep_late_edits
 from memsync.brain.dropped import Dropped
+from memsync.brain.judge import verdicts_of
 from memsync.brain.view import View
 from memsync.editors import scrubbing
 from memsync.errors import MemsyncError
@@ -51,6 +52,14 @@ def remove_copies(project: Project) -> None:
             forget_dropped(txn, dropped.records)
             if personal and any(dropped_records(personal.log)):
                 forget_dropped(personal.log.txn, dropped.records)
+
+
+def refresh_received_exports(project: Project) -> None:
+    """Git can bring an export of an erased entry to a replica that never held its text."""
+    with project._store.read() as txn:
+        entries = set(verdicts_of(Log(txn)).erasures)
+    with _if_possible(project.root):
+        scrubbing.refresh_exports_of(project._checkout, entries)
 
 
 def scrubbed_in_memory(project: Project) -> MemoryStore:

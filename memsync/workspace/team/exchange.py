@@ -134,6 +134,11 @@ def _settle(brain: Syncing, sent: Tally, received: Tally) -> Synced:
     brain._scrub()
     with brain._reading() as views:
         conflicts = sum(len(view.disputes()) for view in views)
+        has_erases = bool(roster_of(views.team.log).erases)
+    if has_erases and (received.changes or received.membership):
+        from memsync.workspace.team.erased_copies import refresh_received_exports
+
+        refresh_received_exports(brain)
     return Synced(
         sent=sent.changes,
         received=received.changes,
