@@ -83,6 +83,10 @@ class Roster:
                 for record, fields in written[seat.id]:
                     if kept is None or record.id in kept:
                         self._apply(seat, record, fields)
+            else:  # a void seat keeps its name, so that its held work is credited to someone
+                for record, fields in written[seat.id]:
+                    if record.header.type == "name":
+                        self._apply(seat, record, fields)
 
         self.members = [seat for seat in self.seats.values() if self.is_current(seat.id)]
         self.live_invites = [i for i in self.invites.values() if self.is_live(i.id)]

@@ -294,3 +294,14 @@ def test_a_promotion_and_a_move_from_a_team_of_one_keep_the_name(ana, ben, perso
         each.run("join", invite)
         status = each.json("status")
         assert (status["name"], status["role"]) == (each.name, "admin")
+
+
+def test_work_under_a_void_join_is_held_and_adopted_in_its_authors_name(founder, device):
+    invite = founder.brain.invite().invite
+    eve = device("eve").join_from(founder, invite)
+    entry = eve.brain.add("Retry 429s.").entry
+    founder.run("invite", "--revoke", invite)
+    founder.brain.merge(eve.repo)
+    assert "eve via" in founder.run("members", "held").stdout
+    founder.run("members", "held", "--adopt", entry.id)
+    assert [(each.text, each.author) for each in founder.brain.list()] == [("Retry 429s.", "eve")]
