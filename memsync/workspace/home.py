@@ -77,6 +77,11 @@ class Home:
         """Those that the team had at this user's last sync."""
         return dict(self._teams().get(team.hex(), {}).get("remotes", {}))
 
+    def folders_of(self, team: bytes) -> list[Path]:
+        """The local paths that were noted for the team: those of its checkouts, among others."""
+        marks = self._teams().get(team.hex(), {}).get("marks", ())
+        return [path for mark in marks if (path := Path(mark.removeprefix("place:"))).is_absolute()]
+
     def vouched_remotes(self, team: bytes, checkout: Checkout) -> set[str] | None:
         """The URLs that a store found in this checkout may name. None if it may name any."""
         known = self._teams().get(team.hex())

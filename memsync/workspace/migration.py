@@ -30,8 +30,8 @@ from memsync.log.tables import Txn
 from memsync.sync import remotes
 from memsync.workspace import settling
 from memsync.workspace.bindings import MOVED_OUT
-from memsync.workspace.checkout import Checkout, has_old_store
-from memsync.workspace.clone import worktrees_of
+from memsync.workspace.checkout import UNBOUND, Checkout, has_old_store
+from memsync.workspace.clone import find_clone, worktrees_of
 from memsync.workspace.home import Home
 from memsync.workspace.merging import (
     close_for_good,
@@ -99,6 +99,15 @@ def take_over(checkout: Checkout, device: KeyPair) -> Checkout:
             close_for_good(Log(txn), old)
             write_file(old / "FORMAT", MOVED_OUT)
     return target
+
+
+def move_other_clones(checkout: Checkout, team: bytes) -> None:
+    """Move the old stores of the team's other clones, for a command that must miss none of them."""
+    for root in () if checkout.token else Home(checkout.home).folders_of(team):
+        with suppress(MemsyncError):
+            if (clone := find_clone(root)).root == root and has_old_store(clone):
+                binding = checkout.bindings.of(clone) or UNBOUND
+                migrated(checkout._replace(cwd=root, clone=clone).on(binding))
 
 
 def is_claimed(checkout: Checkout, team: bytes, name: str) -> bool:

@@ -87,6 +87,21 @@ brain.outcome(brain.context("pushed").id, "fail")
         assert each.error("list", env=first_release)["hint"].startswith("upgrade memsync")
 
 
+def test_an_erase_reaches_a_clone_that_was_not_used_since_the_upgrade(ana, host, old):
+    unused = host.clone("ana")
+    old(unused, "pass", "memsync.join()")
+    assert files_holding([b"Pushed"], unused.repo)
+    [pushed] = [entry for entry in ana.open().list() if entry.text == "Pushed"]
+    ana.open().erase(pushed.id)
+    assert not files_holding([b"Pushed"], unused.repo) + files_holding([b"Pushed"], ana.home)
+
+
+def test_a_new_clone_joins_with_all_that_an_unused_old_clone_had(ana, host):
+    new = host.clone("ana").join()
+    shutil.rmtree(ana.repo)
+    assert listed(new) == FIRST and new.brain.vault_get("db") == "first"
+
+
 def test_the_team_is_still_reached_when_a_clone_of_a_fork_moves_first(ana, host, old):
     ben = host.clone("ben").join(old(ana, "print(brain.invite().invite)"))
     forked, fork = host.clone("ana"), host.folder / "fork.git"

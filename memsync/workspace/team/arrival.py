@@ -70,6 +70,8 @@ def join_team(
     device = Home(checkout.home).device()
     if checkout == checkout.in_place():  # it could not be moved, and this says why
         checkout = migration.take_over(checkout, device)
+    for each in {_team_in(checkout), ticket.team if ticket else _suggested_team(checkout)}:
+        migration.move_other_clones(checkout, each)
     target, urls, raws = _find_team(checkout, ticket, device, bundle)
     urls = {remotes.check_name(remote): check_url(url) for remote, url in urls.items()}
     key, shown = KeyPair(ticket.seed) if ticket else None, _name(checkout, name)

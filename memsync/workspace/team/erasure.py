@@ -29,12 +29,15 @@ class Erasure(Trust):
         from memsync.brain.copies import erase_team_copies
         from memsync.brain.dropped import Dropped
         from memsync.brain.erasing import erase
+        from memsync.workspace.migration import move_other_clones
         from memsync.workspace.team.erased_copies import files_holding
 
         with self._reading() as views:
             view, row = self._stored(views, id)
+            team = views.team.log.team
             is_shared, source = view is views.team, row.state.get("source")
         if is_shared:
+            move_other_clones(self._checkout, team)
             self._hear_latest()
         with self._writing() as here, self._with_personal(here) as views:
             view, row = self._stored(views, row.id)
