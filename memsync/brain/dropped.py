@@ -109,7 +109,9 @@ class Dropped:
         self, history: History, erasure: Erasure, known: dict[bytes, Revision], own: set[bytes]
     ) -> set[bytes]:
         """Notes this device's edits that the eraser had not seen. Returns those of any device."""
-        if not (heads := history.graph.heads()) or not history.hidden:
+        heads = history.graph.heads()
+        is_still_awaited = erasure.kept and not erasure.whole  # the kept version, if none is here
+        if not (heads or is_still_awaited) or not history.hidden:
             return set()
         parents = erasure.bridged({id_: each.parents for id_, each in known.items()})
         for id_ in history.nodes:
@@ -117,7 +119,7 @@ class Dropped:
                 erased = known.keys() & history.hidden
                 parents[id_] += tuple(old for old in erased if known[old].state == known[id_].state)
         graph = Graph(parents)
-        seen = graph.ancestry(heads)
+        seen = graph.ancestry(heads or erasure.parents.keys() & known.keys())
         late = (graph.progeny(seen) - seen) & history.hidden
         merger = Merger(graph, lambda id_: known[id_].state)
         old_lines = {line for id_ in seen for line in known[id_].state["text"].split("\n")}

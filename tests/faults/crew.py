@@ -30,7 +30,7 @@ class Job:
         self.name = f"{person.name}-{type(self).__name__}"
         self.chance = random.Random(f"{seed} {self.name}")
         self.process, self.started, self.took = None, 0.0, 0.2
-        self._env, self.due = person.env | skewed(years), 0.0
+        self.env, self.due = person.env | skewed(years), 0.0
         self._out, self._err = (person.repo.parent / f"{self.name}.{end}" for end in ("out", "err"))
 
     def command(self):
@@ -49,7 +49,7 @@ class Job:
                 self.process = subprocess.Popen(
                     self.command(),
                     cwd=self.person.repo,
-                    env=self._env,
+                    env=self.env,
                     stdin=subprocess.DEVNULL,
                     stdout=out,
                     stderr=err,

@@ -42,9 +42,9 @@ class Promises:
                 yield "not erased", line
             if any(line.encode() in data for data in files):
                 yield "left on disk", line
-        checks = {check.name: check for check in brain.doctor()}
-        for name in ("team log", "private log", "membership"):
-            if checks[name].status != "ok":
-                yield "unsound", checks[name].detail
+        checks = brain.doctor()
+        sound = {check.name for check in checks if check.status == "ok"}
+        if not sound >= {"team log", "private log", "membership"}:
+            yield "unsound", [check.detail for check in checks if check.status != "ok"]
         if unreadable := brain.status().unreadable:
             yield "unreadable", unreadable

@@ -6,18 +6,14 @@ one lands is up to the scheduler, so a failure may take a few runs of its seed t
 
 import os
 import random
-import shutil
 import time
 from collections import Counter
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
-from unittest import mock
 
 from memsync.daemon.control import Files
-from tests.faults.crew import ApiWriter, CliWriter, Daemon, Eraser, Syncer, skewed
+from tests.faults.crew import ApiWriter, CliWriter, Daemon, Eraser, Syncer
 from tests.faults.promises import Promises
-from tests.faults.proxy import Proxy
 
 PATIENCE = 120
 # Years by which each clock is wrong, and what runs besides the writers.
@@ -29,42 +25,47 @@ TEAM = {
 
 
 class Storm:
-    def __init__(self, seed, relay):
-        self.seed, self.chance, self.relay = seed, random.Random(seed), relay
+    def __init__(self, seed, *, only_transfers=False):
+        self.seed, self.chance = seed, random.Random(seed)
         self.promises, self.happened = Promises(), Counter()
-        self.people, self.proxies, self.jobs = [], {}, []
-        self._cuts = {}
+        self.people, self.jobs, self.host = [], [], None
         # Each returns whether it struck: a process can finish just before its SIGKILL.
         self.faults = {
-            "API writer killed": self._kill_api_writer,
-            "CLI writer killed": self._kill_cli_writer,
             "sync killed": partial(self._kill_in_transfer, Syncer, "cy"),
             "daemon killed": partial(self._kill_in_transfer, Daemon, "ana", "ben"),
-            "relay killed": self._kill_relay,
-            "relay wiped": partial(self._kill_relay, wipe=True),
+            "host down": self._take_host_down,
+            "host wiped": partial(self._take_host_down, wipe=True),
             "upload cut": partial(self._cut, "up batch"),
             "download cut": partial(self._cut, "down batch"),
             "ack cut": partial(self._cut, "down ack"),
-            "replica's compaction killed": self._kill_compacting_replica,
-            "relay's compaction killed": self._kill_compacting_relay,
         }
+        if not only_transfers:
+            self.faults |= {
+                "API writer killed": self._kill_api_writer,
+                "CLI writer killed": self._kill_cli_writer,
+                "replica's compaction killed": self._kill_compacting_replica,
+                "host's compaction killed": self._kill_compacting_host,
+            }
 
-    def gather(self, person):
-        """Everyone has a proxy of their own, which tells whose records are on the move."""
+    def gather(self, person, kind_of_host):
         for name, (years, others) in TEAM.items():
             self.people.append(each := person(name))
-            self.proxies[name] = Proxy(self.relay.port, self._tamper)
             if name == "ana":
-                each.init().brain.add_remote("origin", self.proxies[name].url)
+                self.host = kind_of_host(each.repo.parent, each.init())
+                each.brain.add_remote("origin", self.host.url(name))
                 pages = [each.brain.add(f"Page {n}").entry.id for n in range(6)]
                 invite = each.brain.invite().invite
             else:
                 each.join(invite).brain.remove_remote("origin")
-                each.brain.add_remote("origin", self.proxies[name].url)
+                each.brain.add_remote("origin", self.host.url(name))
             kinds = (ApiWriter, CliWriter, *others)
             self.jobs += [kind(each, years, self.seed, self.promises) for kind in kinds]
+        for job in self.jobs:
+            job.env |= self.host.env
         for writer in self._jobs(ApiWriter):
             writer.pages = pages
+        if not self.host.store:  # a git host
+            self.faults.pop("host's compaction killed", None)
 
     def rage(self, seconds):
         """Rounds of every fault, each tried until it strikes, for at least this long."""
@@ -100,13 +101,13 @@ class Storm:
             job.reap()
 
     def complaints(self):
-        """What the daemons and the relay logged that no fault explains."""
+        """What the daemons and the host logged that no fault explains."""
         logs = [log for each in self.people for log in each.store.glob("daemon.log*")]
-        texts = (log.read_text() for log in (*logs, Path(f"{self.relay.data}.log")))
+        texts = (log.read_text() for log in (*logs, self.host.log) if log)
         signs = ("Traceback", "unexpected", "damaged", "protocol", "refused_records")
-        return [
-            line for text in texts for line in text.split("\n") if any(s in line for s in signs)
-        ]
+        # git has its own words for a broken connection.
+        lines = (line for text in texts for line in text.split("\n") if "git failed on" not in line)
+        return [line for line in lines if any(sign in line for sign in signs)]
 
     def close(self):
         running = [job.process for job in self.jobs if job.process]
@@ -114,8 +115,8 @@ class Storm:
             process.kill()
         for process in running:
             process.wait()
-        for proxy in self.proxies.values():
-            proxy.close()
+        if self.host:
+            self.host.close()
 
     def _kill_api_writer(self):
         job = self.chance.choice(self._jobs(ApiWriter))
@@ -131,25 +132,20 @@ class Storm:
 
     def _kill_in_transfer(self, kind, *names):
         name = self.chance.choice(names)
-        self._await_batch([self.proxies[name]], "up batch", "down batch")
+        self._await_batch([name], "up batch", "down batch")
         return self._end([job for job in self._jobs(kind) if job.person.name == name])
 
-    def _kill_relay(self, wipe=False):
-        self._await_batch(self.proxies.values(), "up batch")
-        self._stop_relay()
-        if wipe:
-            shutil.rmtree(self.relay.data)
-        self._start_relay()
+    def _take_host_down(self, wipe=False):
+        self._await_batch(TEAM, "up batch")
+        self.host.stop()
+        self._work_for(self.chance.uniform(0, 0.5))
+        self._start_host(wipe)
         return True
 
     def _cut(self, event):
-        self._cuts[event] = self.chance.random()
-        self._until(lambda: not self._cuts)
+        self.host.cut(event, self.chance.random())
+        self._until(self.host.has_cut)
         return True
-
-    def _tamper(self, event, frame):
-        share = self._cuts.pop(event, None)
-        return None if share is None else 1 + int(share * (len(frame) - 1))
 
     def _kill_compacting_replica(self):
         """There is no telling which of a teammate's processes it is, so all of them die."""
@@ -158,11 +154,11 @@ class Storm:
         self._end([job for job in self.jobs if job.person is stores[spare.parent]])
         return bool(_spare_files(spare.parent))
 
-    def _kill_compacting_relay(self):
-        spare = self._await_compaction([self.relay.data / self.people[0].brain.status().team])
-        self._stop_relay()
+    def _kill_compacting_host(self):
+        spare = self._await_compaction([self.host.store])
+        self.host.stop()
         struck = bool(_spare_files(spare.parent))
-        self._start_relay()
+        self._start_host()
         return struck
 
     def _await_compaction(self, stores):
@@ -176,25 +172,12 @@ class Storm:
         time.sleep(self.chance.choice([0, 0, 0, 0.003]))
         return spare
 
-    def _stop_relay(self):
-        assert self.relay.process.poll() is None, "the relay died by itself"
-        for proxy in self.proxies.values():
-            proxy.port = None  # another program may be given it
-        self.relay.kill()
+    def _start_host(self, wipe=False):
+        self.host.start(wipe=wipe, years=self.chance.choice([-5, 0, 5]))
 
-    def _start_relay(self):
-        self.relay.port = 0
-        with mock.patch.dict(os.environ, skewed(self.chance.choice([-5, 0, 5]))):
-            self.relay.start()
-        for proxy in self.proxies.values():
-            proxy.port = self.relay.port
-
-    def _await_batch(self, proxies, *events):
-        def count():
-            return sum(proxy.seen[event] for proxy in proxies for event in events)
-
-        before = count()
-        self._until(lambda: count() > before)
+    def _await_batch(self, names, *events):
+        before = self.host.seen(names, events)
+        self._until(lambda: self.host.seen(names, events) > before)
         time.sleep(self.chance.uniform(0, 0.01))
 
     def _jobs(self, kind):

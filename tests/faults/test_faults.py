@@ -8,22 +8,25 @@ import pytest
 
 from memsync.log.chains import Log
 from memsync.log.store import Store
+from tests.faults.hosts import GitHost, PeerHost, RelayHost
 from tests.faults.promises import Promises
 from tests.faults.proxy import Proxy
 from tests.faults.storm import TEAM, Storm
 from tests.faults.worker import word
 
 SOAK = os.environ.get("MEMSYNC_SOAK") == "1"
-SEEDS, SECONDS = (range(1, 6), 45) if SOAK else ([0], 0)  # one round
+SEEDS, SECONDS = (range(1, 4), 30) if SOAK else ([0], 0)  # one round
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_every_acknowledged_write_survives_every_fault_and_all_converge(seed, person, relay):
-    with closing(Storm(seed, relay)) as storm:
-        storm.gather(person)
+@pytest.mark.parametrize("host", [RelayHost, PeerHost, GitHost], ids=lambda host: host.name)
+def test_every_acknowledged_write_survives_every_fault_and_all_converge(host, seed, person):
+    # The other faults are alike whatever carries the records, so a quick run has them once.
+    with closing(Storm(seed, only_transfers=not SOAK and host is not RelayHost)) as storm:
+        storm.gather(person, host)
         storm.rage(SECONDS)
         storm.settle()
-        # She has only what the relay was refilled with.
+        # She has only what the host was refilled with.
         invite = storm.people[0].brain.invite(expires="100y").invite
         everyone = [*storm.people, person("dee").join(invite)]
     print(f"\nseed {seed}: {dict(storm.happened)}\nacknowledged: {dict(storm.promises.counts)}")

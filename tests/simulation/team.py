@@ -53,12 +53,13 @@ def found_team(folder):
 
 
 class Clone(Person):
-    """A copy of someone's checkout and store, used with their device key."""
+    """A copy of someone's data folder, with their store and device key, used in their checkout."""
 
-    def __init__(self, original, repo):
-        super().__init__(original.name, original.home, repo)
-        shutil.copytree(original.repo, repo, ignore=shutil.ignore_patterns("memsync"))
+    def __init__(self, original, home):
+        super().__init__(original.name, home, original.repo)
+        shutil.copytree(original.home, home, ignore=shutil.ignore_patterns(original.store.name))
         Store(original.store).copy_to(self.store)
+        self.last_import = getattr(original, "last_import", None)
         self.brain = self.open()
         self._replica = Replica(Store(self.store), Home(self.home).device())
 
@@ -200,8 +201,11 @@ class Run:
         held = person.records()
         earlier = [self.imports[receipt] for receipt in held if receipt in self.imports]
         result = person.brain.import_files(["notes.md"])
-        if result.skipped or result.unchanged != (lines in earlier):
+        # An earlier text is a stale copy, unless this person's own file was changed back to it.
+        may_be_changed_back = lines in earlier and person.last_import not in (None, lines)
+        if result.skipped or (result.unchanged != (lines in earlier) and not may_be_changed_back):
             raise Broken("import", result)
+        person.last_import = lines
         self.met["stale import" if result.unchanged else "import"] += 1
         if not result.unchanged:
             entry = self.pick(person, lambda entry: entry.source)

@@ -272,6 +272,31 @@ def test_a_late_edit_of_the_secrets_own_line_is_kept_privately_without_it(founde
     assert texts(ben, scope="private") == ["[erased], except in staging"]
 
 
+def test_a_push_that_hears_of_an_erase_brings_the_kept_version_and_keeps_a_late_edit(ana, ben):
+    entry = ana.brain.add(f"Deploy on Fridays.\n{SLIP}\nAsk Ana first.").entry.id
+    ana.brain.push()
+    ben.brain.pull()
+    add_line(ben, entry)
+    ana.brain.edit(entry, text="Deploy on Fridays.\nAsk Ana first.")
+    ana.brain.erase(entry, keep_current=True)
+    ben.brain.push()
+    ana.brain.pull()
+    assert texts(ana) == texts(ben) == ["Deploy on Fridays.\nAsk Ana first.\nTag the release."]
+
+
+def test_a_late_edit_is_kept_privately_if_the_kept_version_is_days_late(founder, recruit):
+    entry = founder.brain.add(f"Deploy on Fridays.\n{SLIP}").entry.id
+    ben = recruit(founder, "ben")
+    add_line(ben, entry, "Tag each release.")
+    founder.brain.edit(entry, text="Deploy on Fridays.")
+    founder.brain.erase(entry, keep_current=True)
+    hand(ben, [record for record in records(founder) if record.header.membership])
+    with mock.patch("memsync.brain.dropped._LONGEST_WAIT", 0):
+        tend(ben)
+    meet(founder, ben)
+    assert texts(ben, scope="private") == ["Tag each release."] and not traces_left(ben)
+
+
 def test_a_late_copy_of_the_first_version_does_not_take_the_kept_one_with_it(founder, recruit):
     ben = recruit(founder, "ben")
     entry = founder.brain.add(SLIP).entry.id

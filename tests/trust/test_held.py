@@ -1,5 +1,7 @@
 """Work that a removal leaves without effect: its author keeps it, and an admin can adopt it."""
 
+import shutil
+
 import pytest
 
 from memsync.brain.revision import make
@@ -115,3 +117,19 @@ def test_work_that_the_first_release_had_dropped_comes_back_on_upgrading(
     ben.run("pull", env=first_release, status=1)
     assert ben.json("list", env=first_release) == []
     assert [(e["text"], e["scope"]) for e in ben.json("list")] == [("never pushed", "private")]
+
+
+def test_work_under_a_void_second_join_is_credited_to_the_name_of_the_first(founder, leaver):
+    invite = founder.brain.invite().invite
+    leaver.join_from(founder, invite)
+    leaver.brain.add("back again")
+    founder.brain.revoke_invite(invite)
+    founder.brain.merge(leaver.repo)
+    assert [member.name for member in founder.brain.members()] == ["ana", "ben"]
+    assert ("back again", "ben") in credits(founder.brain.held())
+
+
+def test_someone_removed_who_gives_their_name_reaches_their_work_from_a_new_clone(leaver):
+    shutil.rmtree(leaver.repo)
+    leaver.repo.mkdir()
+    assert "a lesson" in texts(leaver.join(), scope="private")
