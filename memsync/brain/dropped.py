@@ -17,6 +17,7 @@ from memsync.brain.state import State, field
 from memsync.brain.view import View
 from memsync.log.admission import dropped_records
 from memsync.log.chains import now
+from memsync.log.clear import fields_of
 from memsync.log.codec import Malformed
 from memsync.log.record import Record
 
@@ -72,7 +73,9 @@ class Dropped:
             *history.hidden,
             *(n.id for _, n in history.carriers),
         }
-        if erasure.awaited - accounted and abs(now() - aside[0].time) < _LONGEST_WAIT:
+        # A device that was removed will never be given its key, and so does not wait.
+        may_come = erasure.awaited - accounted and verdicts.roster.seat_of(self._device)
+        if may_come and abs(now() - aside[0].time) < _LONGEST_WAIT:
             return
         self.records += [each.record.id for each in aside]
         erased = {each.revision.id for each in aside if each.record.id not in verdicts.copies}
@@ -83,7 +86,11 @@ class Dropped:
             known[node.id] = history.revision(node.id)
             if view.log.get(number).header.signer == self._device:
                 own.add(node.id)
-        erased -= self._find_late_edits(history, erasure, known, own)
+        if verdicts.is_partial and erased - history.hidden - erasure.history - erasure.whole:
+            first = _erased_first(aside, verdicts.roster.erases)
+            erased -= self._guess_late_edits(history.entry, first, known, own)
+        else:
+            erased -= self._find_late_edits(history, erasure, known, own)
         self.revisions.update(id_.hex() for id_ in erased)
         self._learn(view, history, [known[id_].state for id_ in erased])
         self.tainted.update(
@@ -122,13 +129,43 @@ class Dropped:
         seen = graph.ancestry(heads or erasure.parents.keys() & known.keys())
         late = (graph.progeny(seen) - seen) & history.hidden
         merger = Merger(graph, lambda id_: known[id_].state)
-        old_lines = {line for id_ in seen for line in known[id_].state["text"].split("\n")}
-        own = own & late
-        for tip in sorted(own - graph.ancestry(p for id_ in own for p in graph.parents[id_])):
+        for tip, lines in _new_lines(graph, known, seen, own & late):
             state, is_disputed = merger.merge((*heads, tip))
-            lines = [line for line in known[tip].state["text"].split("\n") if line not in old_lines]
             self.late_edits.append(LateEdit(history.entry, None if is_disputed else state, lines))
         return late
+
+    def _guess_late_edits(
+        self, entry: str, seen: set[bytes], known: dict[bytes, Revision], own: set[bytes]
+    ) -> set[bytes]:
+        """The same for a device that was removed, and so cannot read what the erase keeps.
+
+        Whatever follows the revisions in `seen` may be a late edit.
+        """
+        graph = Graph({id_: each.parents for id_, each in known.items()})
+        late = graph.progeny(seen) - seen
+        for _, lines in _new_lines(graph, known, seen, own & late):
+            self.late_edits.append(LateEdit(entry, None, lines))
+        return late
+
+
+def _erased_first(aside: list[_Aside], erases: Iterable[Record]) -> set[bytes]:
+    """The revisions that were erased together with the oldest of them."""
+    revisions = {each.record.id: each.revision for each in aside}
+    ids, found = {revision.id for revision in revisions.values()}, set[bytes]()
+    for erase in erases:
+        named = revisions.keys() & (fields_of(erase) or {})["records"]
+        if any(ids.isdisjoint(revisions[id_].parents) for id_ in named):
+            found.update(revisions[id_].id for id_ in named)
+    return found
+
+
+def _new_lines(
+    graph: Graph, known: dict[bytes, Revision], seen: set[bytes], edits: set[bytes]
+) -> Iterator[tuple[bytes, list[str]]]:
+    """Yields each of the latest `edits`, with its lines that no revision in `seen` has."""
+    old = {line for id_ in seen for line in known[id_].state["text"].split("\n")}
+    for tip in sorted(edits - graph.ancestry(p for id_ in edits for p in graph.parents[id_])):
+        yield tip, [line for line in known[tip].state["text"].split("\n") if line not in old]
 
 
 def all_text(state: State) -> str:

@@ -73,11 +73,13 @@ class Verdicts:
         self.roster = roster = roster_of(log)
         self.erasures: dict[str, Erasure] = {}
         self.copies: set[bytes] = set()  # records that were erased for repeating erased text
+        self.is_partial = False  # whether we lack the key to what some erase keeps or hides
         readable = []
         for record in roster.erases:
             try:
                 body = read_body(log, record)
             except Malformed:
+                self.is_partial |= bool(record.header.key and not log.keys.get(record.header.key))
                 continue
             readable.append(record.id)
             if body.get("copies"):

@@ -65,14 +65,13 @@ def read_body(log: Log, record: Record) -> dict[str, Any]:
 
 
 def names_of(log: Log) -> dict[bytes, str]:
-    """What each seat is called, where that can be read. A void seat goes by its device's name."""
-    names, roster = {}, roster_of(log)
-    for _, seat, record in sorted(roster.names, key=lambda row: (row[0], row[2].id)):
+    """What each seat is called, where its name can be read."""
+    names = {}
+    for _, seat, record in sorted(roster_of(log).names, key=lambda row: (row[0], row[2].id)):
         try:
             name = read_body(log, record).get("name")
         except Malformed:
             continue
         if type(name) is str and name:
             names[seat] = name[:100]
-    known = {roster.seats[seat].device: name for seat, name in names.items()}
-    return {s.id: known[s.device] for s in roster.seats.values() if s.device in known} | names
+    return names

@@ -9,7 +9,7 @@ import memsync
 from memsync.cli.spec import commands_under
 from tests.daemon.running import is_warm
 from tests.daemon.web import Client
-from tests.kit import BIN, Relay, until, write
+from tests.kit import BIN, Person, Relay, until, write
 from tests.llm.conftest import mock_model
 
 # Run in this order with --json. A command's fields are those of all its lines.
@@ -32,9 +32,10 @@ export --agents-md; export --wiki wiki; export --jsonl all.jsonl; promote {entry
 vault; vault set a b; vault get a; vault list; vault remove a; bundle all.bundle; merge all.bundle
 remote add origin git+origin; remote; remote list; push; pull; sync; invite; invite --list
 ui --no-open; daemon start; daemon; daemon status; daemon stop; daemon install; daemon uninstall
-invite --revoke {invite_id}; token ci; members; members remove ben; team recovery-key
+invite --revoke {invite_id}; token ci; members; members remove ben
+merge ../other-checkout; members held; team recovery-key
 remote add spare git+../fresh; remote remove spare
-remote remove origin; erase {entry} --yes; status; doctor; reindex
+remote remove origin; erase {entry} --yes; status; doctor; doctor --repair; reindex
 add 'Retry failed webhook deliveries 5 times.'; search hops --mode hybrid; import rows.jsonl
 run -- codex; completion bash; extract chat.md; consolidate; learn rollback 1
 """
@@ -65,16 +66,19 @@ def enrich(scene):
         scene.ana.repo,
         files | {"rows.jsonl": '{"text": "A row."}\n{}\n', "big.py": "#" * (3 << 20)},
     )
+    ben = Person("ben", scene.folder / "home-ben", scene.folder / "other-checkout")
+    ben.open().add("Written as he was being removed.")
     brain = scene.ana.open()
     scene.values = scene.values | {
         "third": brain._propose("Indent with tabs.", kind="rule", via="agent:test").id,
         "linked": brain.add("Count the hops, as in [[deploy]].", layer=".").entry.id,
     }
     scene.values["target"] = next(each.id for each in brain.list() if each.key == "deploy")
-    texts = ("Flush the cache nightly.", "Flush the cache nightly, gently.", "Refund by cheque.")
+    texts = ("Flush the cache nightly.", "Flush the cache nightly, gently.")
     for text in (*texts, "Retry failed webhook deliveries 3 times."):
         brain.add(text)
-    brain.add("Vouchers expire in a year.")  # its one pass is a canary against suppressing it
+    brain.add("Refund by cheque.", private=True)  # a policy spares the team's
+    brain.add("Vouchers expire in a year.", private=True)  # its one pass is a canary
     judged = [("deploy", "pass"), ("vouchers expire", "pass")]
     for task, verdict in judged + [("cheque", "rejected"), ("vouchers", "rejected")] * 8:
         brain.outcome(brain.context(task, budget=600).id, verdict)

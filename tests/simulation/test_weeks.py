@@ -8,11 +8,11 @@ from collections import Counter
 
 import pytest
 
-from memsync.brain import copies, erasing
+from memsync.brain import erasing
 from memsync.brain.held import PrivateCopies
 from memsync.log import unsent
-from memsync.log.chains import Log
 from memsync.workspace import settling
+from memsync.workspace.team import erased_copies
 from memsync.workspace.team.trust import Trust
 from tests.simulation.ledger import Broken
 from tests.simulation.team import seeds
@@ -52,7 +52,7 @@ def play(folder, seed):
 
 @pytest.mark.timeout(300 + 30 * len(seeds(0)))
 def test_authors_keep_their_work_members_converge_and_the_removed_read_nothing_new(tmp_path):
-    met = sum((play(tmp_path, seed) for seed in seeds(len(HOSTS))), Counter())
+    met = sum((play(tmp_path, seed) for seed in seeds(2 * len(HOSTS))), Counter())
     print(dict(met))
     assert [situation for situation in SITUATIONS if not met[situation]] == []
 
@@ -66,15 +66,11 @@ def a_new_clone_is_a_new_repository(patch):
 
 
 def late_edits_go_with_the_erased_history(patch):
-    patch.setattr(copies, "keep_late_edits", lambda *_: None)
+    patch.setattr(erased_copies, "keep_late_edits", lambda *_: None)
 
 
 def records_leave_under_their_first_key(patch):
     patch.setattr(unsent, "_is_exposed", lambda *_: False)
-
-
-def a_removal_does_not_rebuild_the_view(patch):
-    patch.setattr(Log, "restamp", lambda *_: None)
 
 
 def an_erase_spares_what_it_had_not_seen(patch):
@@ -87,13 +83,12 @@ def a_removal_needs_no_pull(patch):
 
 # Each with the promise that it breaks, and a seed that shows it early.
 BREAKAGES = {
-    held_work_is_not_kept: ("lost", 0),
+    held_work_is_not_kept: ("lost", 3),
     a_new_clone_is_a_new_repository: ("lost", 0),
-    late_edits_go_with_the_erased_history: ("lost", 0),
+    late_edits_go_with_the_erased_history: ("lost", 3),
     records_leave_under_their_first_key: ("leaked", 0),
-    a_removal_does_not_rebuild_the_view: ("diverged", 0),
-    an_erase_spares_what_it_had_not_seen: ("revived", 0),
-    a_removal_needs_no_pull: ("unheard", 0),
+    an_erase_spares_what_it_had_not_seen: ("revived", 3),
+    a_removal_needs_no_pull: ("unheard", 6),
 }
 
 

@@ -54,6 +54,7 @@ class Weeks(ExitStack):
         self.erased_lines, self.erased_entries = set(), set()
         self.edited_out, self.erased_histories = set(), set()  # lines, and entries
         self.erased_for_all = set()  # the lines that the founder erased from team entries
+        self.kept = defaultdict(set)  # eraser's name: the lines of the versions that they kept
         self.left = set()  # the ids of the records that were seen outside their own store
         self.closed_to = defaultdict(list)  # seat: the records that left a store that knew it gone
 
@@ -108,8 +109,8 @@ class Weeks(ExitStack):
         with self.doing(person, f"{'private add' if private else 'add'}: {line}"):
             self.written[line] = person, person.brain.add(line, private=private).entry.id
 
-    def edit(self, person):
-        if entry := self.pick(person):
+    def edit(self, person, entry=None):
+        if entry := entry or self.pick(person):
             lines, line = entry.text.split("\n"), word(self.random)
             lines.insert(self.random.choice((0, len(lines))), line)
             with self.doing(person, f"{entry.scope} edit: {entry.id[:6]} to {lines}"):
@@ -135,6 +136,8 @@ class Weeks(ExitStack):
             join(person)
 
     def remove(self, _):
+        if not self.down and self.random.random() < 0.5:  # the hard case is a pull that fails
+            self.outage(None)
         admin, force = self.admin(), self.random.random() < 0.6
         others = [m for m in admin.brain.members() if m.name not in ("ana", admin.name)]
         if names := sorted(member.name for member in others if not member.removed):
@@ -189,6 +192,10 @@ class Weeks(ExitStack):
         person = self.random.choice((person, self.ana))
         if not (entry := self.pick(person)):
             return
+        for other in self.people:  # the hard case is an edit that the eraser has not seen
+            theirs = {each.id: each for each in other.brain.list() if not each.disputed}
+            if other is not person and entry.id in theirs and self.random.random() < 0.5:
+                self.edit(other, theirs[entry.id])
         lines, line = entry.text.split("\n"), word(self.random)
         slip, lines[at] = lines[at := self.random.randrange(len(lines))], line
         refusals = ("forbidden", "disputed", "unknown_id")
@@ -199,6 +206,7 @@ class Weeks(ExitStack):
             person.brain.erase(entry.id, keep_current=True)
             self.erased_histories.add(entry.id)
             self.note_erased(person, entry, [slip])
+            self.kept[person.name].update(lines)
 
     def note_erased(self, person, entry, lines):
         self.erased_lines.update(lines)
@@ -265,6 +273,8 @@ class Weeks(ExitStack):
             if author is person and entry not in self.erased_entries
             if not (line in self.edited_out and entry in self.erased_histories)
         }
+        if not seat_of(person):  # their revision was erased, and the kept one is under a new key
+            owed = owed.difference(*self.kept.values())
         if lost := owed - self.erased_lines - readable(person):
             raise Broken("lost", f"{person.name} cannot read their own {lost}")
 
@@ -279,7 +289,7 @@ class Weeks(ExitStack):
         for person in self.people:
             if person.name not in removed and outlook(person) != outlook(self.ana):
                 raise Broken("diverged", f"ana and {person.name}")
-        if revived := self.erased_for_all & readable(self.ana, scope="team"):
+        if revived := (self.erased_for_all - self.kept["ben"]) & readable(self.ana, scope="team"):
             raise Broken("revived", revived)
         for person in self.people:
             person.brain.reindex()
@@ -291,7 +301,10 @@ def join(person, invite=None):
     try:
         person.join(invite)
     finally:
-        person.brain = person.open()
+        try:
+            person.brain = person.open()
+        except MemsyncError as error:
+            raise Broken("lost", f"{person.name} cannot reach their store") from error
 
 
 def records(person):

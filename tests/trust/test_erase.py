@@ -422,3 +422,23 @@ def test_an_erase_record_with_false_parents_harms_nothing(founder, recruit):
     meet(founder, ben)
     assert "very last" in {version.text for version in founder.brain.history(entry)}
     assert agree(founder, ben)
+
+
+@pytest.mark.parametrize("is_pushed", [False, True])
+def test_someone_removed_keeps_a_late_edit_though_they_cannot_read_the_erase(
+    founder, recruit, is_pushed
+):
+    entry = founder.brain.add(f"Deploy on Fridays.\n{SLIP}").entry.id
+    ben = recruit(founder, "ben")
+    add_line(ben, entry, "Tag each release.")
+    if not is_pushed:
+        founder.brain.remove_member("ben")
+    founder.brain.edit(entry, text="Deploy on Fridays.")
+    founder.brain.erase(entry, keep_current=True)
+    if is_pushed:
+        founder.brain.merge(ben.repo)
+        founder.brain.remove_member("ben")
+    founder.brain.bundle(bundle := founder.repo / "team.bundle")
+    ben.brain.merge(bundle)
+    assert "Tag each release." in texts(ben, scope="private")
+    assert not is_pushed or not traces_left(ben)

@@ -93,7 +93,7 @@ def join_team(
                 _recover(author, key, shown)
             elif key and _gains_by(author, key):
                 team.join(author, key, shown)
-            elif name is not None:
+            elif name is not None and roster_of(log).seat_of(device.public):
                 _rename(author, shown)
             # Someone who was removed may still come back to what is theirs on this machine.
             is_returning = not key and checkout.on(place).local.exists()

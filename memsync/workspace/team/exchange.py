@@ -44,8 +44,9 @@ def exchange(brain: Syncing, urls: list[str], *, send: bool, receive: bool) -> S
             failures[url] = error
 
     for url in urls:  # nothing new leaves until each has had its turn to tell of a removal
+        erases = _count_erases(replica)
         call(url, receive=receive, release=send and url == urls[-1])
-        if not receive and url not in failures and _lacks_kept_work(replica):
+        if not receive and url not in failures and _lacks_kept_work(replica, erases):
             call(url, receive=True, release=False)
     if receive and len(failures) < len(urls):
         brain._release_locks()
@@ -69,11 +70,20 @@ def exchange(brain: Syncing, urls: list[str], *, send: bool, receive: bool) -> S
     return result
 
 
-def _lacks_kept_work(replica: Replica) -> bool:
-    """Whether a removal keeps records that are not here. Until they are, it keeps too little."""
+def _count_erases(replica: Replica) -> int:
+    with replica.store.read() as txn:
+        return len(roster_of(Log(txn)).erases)
+
+
+def _lacks_kept_work(replica: Replica, earlier_erases: int) -> bool:
+    """Whether a removal or a new erase keeps records that a push has not brought.
+
+    A push receives membership records only. Without the kept records, they would hide too much.
+    """
     with replica.store.read() as txn:
         removals = roster_of(Log(txn)).removals.values()
-    return replica.lacks(tip for each in removals for tips in each for tip in tips)
+    kept = (tip for each in removals for tips in each for tip in tips)
+    return _count_erases(replica) > earlier_erases or replica.lacks(kept)
 
 
 def preview(brain: Syncing, urls: list[str]) -> Synced:
