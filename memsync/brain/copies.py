@@ -9,7 +9,7 @@ from memsync.brain import revision
 from memsync.brain.catchup import catch_up
 from memsync.brain.dropped import Dropped, all_text
 from memsync.brain.editor import Editor
-from memsync.brain.erased_text import ErasedText
+from memsync.brain.erased_text import PLACEHOLDER, ErasedText
 from memsync.brain.erasing import erase, is_rewrite_of, spare
 from memsync.brain.history import History
 from memsync.brain.proposals import Terms, findings
@@ -86,7 +86,8 @@ def keep_late_edits(team: Editor, private: Editor, dropped: Dropped) -> None:
             with suppress(MemsyncError):  # it is locked or disputed, or we may no longer write
                 team.edit(row, merged)
                 continue
-        if lines := text.redact("\n".join(new_lines), every_word=True).strip():
+        lines = text.redact("\n".join(new_lines), every_word=True).strip()
+        if lines.replace(PLACEHOLDER, "").strip():
             title = f"Your edit of entry {entry[:8]}, whose history was erased meanwhile"
             private.add(changed({}, kind="note", layer=".", title=title, text=lines))
 

@@ -1,4 +1,4 @@
-"""The `memsync-relay` command. It uses argparse, so that a server needs only four packages."""
+"""The `memsync-relay` command. It uses argparse, so that a server needs only five packages."""
 
 from __future__ import annotations
 

@@ -18,6 +18,7 @@ NOT_RUN = {
     "needs a language model": r"memsync (extract|consolidate)",
     "needs another tool's store": r"import (\.mem|~/)",
     "needs policies that took many outcomes": r"learn rollback( 2)?$",
+    "needs work that a removal left": r"held --adopt",
     "asks at a terminal": r"vault set staging-db$",
     "is only where the reader stands": r"^cd ",
 }
@@ -31,7 +32,7 @@ FILLED = {
     r"\b9c01\b": "{revision}",
     r"\b3f9c\b": "{packet}",
     r"\b7c1e\b": "{invite_id}",
-    r"\b2da26cc7\b": "{device}",
+    r"\b2da26cc7( 91f0b3e2)?\b": "{device}",
     r"memsync-invite-…|\bINVITE\b": "{invite}",
     r"--from team.bundle": "--from ../shop/team.bundle",
     r"remove ana": "remove ben",

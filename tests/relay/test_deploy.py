@@ -26,7 +26,7 @@ def pins(file):
 
 def test_the_relays_pins_are_those_of_the_lock_file():
     wanted = pins(DEPLOY / "requirements.txt")
-    assert sorted(wanted) == ["lmdb", "msgpack", "pynacl", "websockets"]
+    assert sorted(wanted) == ["charset-normalizer", "lmdb", "msgpack", "pynacl", "websockets"]
     assert wanted.items() <= pins(ROOT / "requirements.lock").items()
 
 
@@ -41,7 +41,7 @@ def link_distribution(name, site):
             link_distribution(each.name, site)
 
 
-def test_the_relay_does_everything_with_only_its_four_packages(ana, person, hosted, tmp_path):
+def test_the_relay_does_everything_with_only_its_five_packages(ana, person, hosted, tmp_path):
     home = tmp_path / "venv"
     venv.create(home, symlinks=True)
     site = home / os.path.relpath(sysconfig.get_path("purelib"), sys.prefix)

@@ -255,7 +255,9 @@ def test_a_clone_that_is_upgraded_after_an_erase_brings_no_copy_along(first_rele
     second.run("join", first.json("invite", env=first_release)["invite"], env=first_release)
     second.run("export", "--agents-md", env=first_release)
     second.run("context", f"what is {WORD} for?", env=first_release)
+    away = second.repo.rename(second.repo.with_name("unmounted"))
     first.run("erase", entry, "--yes")
+    away.rename(second.repo)
     assert files_holding([WORD.encode()], second.repo)
     second.run("list")
     assert files_holding([WORD.encode()], first.repo, second.repo, first.home) == []

@@ -175,6 +175,6 @@ def test_any_text_can_be_checked(team):
 
 
 def test_an_instruction_file_that_cannot_be_read_fails_the_check(ana):
-    write(ana.repo, {"AGENTS.md": "\0\1" * 50, "CLAUDE.md": "See @~/mine.md\n"})
+    write(ana.repo, {"AGENTS.md": "\0\1\2" * 50, "CLAUDE.md": "See @~/mine.md\n"})
     (found,) = ana.json("validate", "--check", status=1)["findings"]
     assert found["type"] == "unread_file" and "AGENTS.md" in found["message"]

@@ -184,7 +184,7 @@ def test_a_deleted_page_is_reported_and_a_gone_entrys_page_removed(ana, page):
     assert ana.brain.import_files("wiki").removed == (ana.id,)
     assert export(ana) == {"decisions/Use Postgres.md": "created"}
     ana.brain.erase(ana.id)
-    assert export(ana) == {"decisions/Use Postgres.md": "removed", "index.md": "updated"}
+    assert not page.exists() and export(ana) == {}
     assert export(ana, remove=True) == {"index.md": "removed"}
     assert not (ana.repo / "wiki").exists()
 
