@@ -108,10 +108,33 @@ def unredirected() -> Iterator[None]:
         raise _Redirected(places[0].partition("?")[0][:200]) from None
 
 
-class _Connection(ClientConnection):
+class Connection(ClientConnection):
+    """Follows no redirect, and reads nothing until it has sent its request.
+
+    The library reads in a thread of its own. If that handles a TLS 1.3 session ticket while the
+    request is being written, OpenSSL can lose the request, and the connection hangs.
+    """
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self._may_read = threading.Event()
+        super().__init__(*args, **kwargs)
+
+    def recv_events(self) -> None:
+        self._may_read.wait()
+        super().recv_events()
+
+    def send_data(self) -> None:
+        try:
+            super().send_data()
+        finally:
+            self._may_read.set()
+
     def handshake(self, *args: Any, **kwargs: Any) -> None:
-        with unredirected():
-            super().handshake(*args, **kwargs)
+        try:
+            with unredirected():
+                super().handshake(*args, **kwargs)
+        finally:
+            self._may_read.set()
 
 
 class _Line:
@@ -188,7 +211,7 @@ def _greeted(url: str, team: bytes, key: KeyPair, *, guest: bool) -> Iterator[_L
         with dialling(url):
             call = connect(
                 target,
-                create_connection=_Connection,
+                create_connection=Connection,
                 ping_interval=None,
                 max_queue=(64, 48),  # by default, reading resumes only once it is nearly empty
                 **options(url),

@@ -13,8 +13,10 @@ from contextlib import contextmanager, suppress
 
 import pytest
 from packaging.requirements import Requirement
+from websockets.sync.client import connect
 
 from memsync.errors import MemsyncError
+from memsync.sync.client import Connection, team_url
 from tests.kit import BIN, ROOT, until
 from tests.log.forging import agree, texts
 from tests.relay.hosting import DEPLOY, PATIENCE, SECRET, journal, metrics, needed, refusal, team_of
@@ -195,3 +197,11 @@ def test_behind_nginx_teams_spread_out_and_outlive_their_relay(balanced, person)
         assert until(lambda: reaches(ben, "home again"))
     assert ana.brain.sync().received == 5 and agree(ana, ben, cleo)
     assert eve.brain.sync().sent == 1
+
+
+def test_no_call_through_tls_is_lost_to_a_session_ticket(balanced):
+    """nginx sends its tickets just as the request is written, so the two sometimes collide."""
+    url, secure = team_url(balanced[0], bytes(16)), ssl.create_default_context()
+    for _ in range(300):
+        with connect(url, ssl=secure, create_connection=Connection, proxy=None) as line:
+            assert line.recv(PATIENCE)
