@@ -42,14 +42,14 @@ def durable_writes(folder, user, rounds=500):
             txn.put(number.to_bytes(6), raw)
 
     @contextmanager
-    def writing(begin=brain._store.write):
+    def writing(begin=brain._project.store.write):
         with begin() as txn:
             yield txn
             began = time.perf_counter()
         own_commits.append(time.perf_counter() - began)
 
     with (
-        mock.patch.object(brain._store, "write", writing),
+        mock.patch.object(brain._project.store, "write", writing),
         lmdb.open(str(folder / "bare.mdb"), subdir=False, lib_version=0) as bare,
         mock.patch.object(brain, "_similar", lambda _: []),
     ):

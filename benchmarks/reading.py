@@ -29,6 +29,7 @@ from benchmarks.large import acting, large, opened
 from benchmarks.rig import BIN, Prose, prepare, ratio
 from memsync.search import search, vectors
 from memsync.search.model import Model, usual_folder
+from memsync.workspace.entries.finding import text_indexes_of
 from memsync.workspace.indexes.meaning import embed_entries
 
 RULES = 200  # at the root, which is more than a briefing holds
@@ -55,7 +56,7 @@ def brain(folder, prose, count):
     rows.write_text("".join(json.dumps(rule) + "\n" for rule in rules))
     user.ask("import", rows)
     user.ask("search", "once")
-    with acting(user), opened(user)._reading() as views:
+    with acting(user), opened(user)._project.reading() as views:
         return user, [row.state["text"] for row in views.team.all()]
 
 
@@ -159,8 +160,8 @@ def in_process(folder, user, texts, model, queries):
         workspace = opened(user)
         alone = tantivy_alone(folder / "alone", texts)
         compare("keyword / tantivy", by_keyword, alone, queries())
-        with workspace._reading() as views:
-            ranking = partial(search, workspace._text_indexes(views), limit=20)
+        with workspace._project.reading() as views:
+            ranking = partial(search, text_indexes_of(workspace._project, views), limit=20)
         compare("its ranking alone / tantivy", ranking, alone, queries(), None)
         fill_vectors(workspace, model, texts)
         compare("hybrid / embedding the query", hybrid, lambda q: model.embed([q]), queries())

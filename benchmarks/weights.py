@@ -15,6 +15,7 @@ from memsync.code.facts import CALLABLE
 from memsync.context.matching import Evidence, shortlist
 from memsync.context.task import read_task
 from memsync.context.tokens import estimate
+from memsync.workspace.navigation.navigating import with_code
 
 ROOM, HEADING = 3750, 20  # tokens: for bodies in a packet of 4,000, and before each
 RIDGE = 0.002
@@ -24,7 +25,9 @@ def examples(repo, count):
     """For each query: the evidence for each function on the shortlist, its size, and the answer."""
     queries = queries_for(repo, count)
     with history_free_copy(repo) as copy:
-        return memsync.init(copy)._with_code(lambda view: [_example(view, q) for q in queries])
+        return with_code(
+            memsync.init(copy)._project, lambda view: [_example(view, q) for q in queries]
+        )
 
 
 def _example(view, query):

@@ -57,6 +57,11 @@ def write(folder, files):
         (folder / name).write_bytes(text.encode())
 
 
+def project_behind(workspace):
+    """What a feature's functions take, for a test that calls one directly."""
+    return workspace._project
+
+
 class Person:
     """A home folder and a checkout. `run` and `json` start a process; `brain` is the Python API."""
 
@@ -71,6 +76,10 @@ class Person:
     def checkout(self):
         with self.acting():
             return locate(self.repo)
+
+    @property
+    def project(self):
+        return project_behind(self.brain)
 
     @property
     def store(self):

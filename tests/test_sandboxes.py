@@ -89,7 +89,7 @@ def leave_indexes_behind(ana):
 
 def outdate_views(ana):
     """As after an upgrade: they have another layout, so they must be built again."""
-    for store in (ana.brain._store, ana.brain._personal._store()):
+    for store in (ana.project.store, ana.project.personal._store()):
         with store.write() as txn:
             views = txn.table(b"v")
             for key in [key for key, _ in views.items()]:
@@ -179,12 +179,12 @@ def test_text_that_was_erased_is_not_served_before_it_can_be_scrubbed(ana, ben):
     propose_line(ben, secret.id, "Tag the release.")
     end_session(ben, f"I tried {WORD}.")
     questions = ["brain.list()", "brain.search('deploy')", "brain.context('deploy').text"]
-    questions += ["brain.proposals()", "brain._open_handoff()"]
+    questions += ["brain.proposals()", "open_handoff(brain._project)"]
     assert all(WORD in answer for answer in answers(ben, read_only(), questions))
     ana.brain.erase(secret.id)
     for batch in replica(ana).batches():  # as when a pull is cut short
         replica(ben).receive(batch)
-    tips = "brain._replica().tips()"
+    tips = "replica_of(brain._project).tips()"
     before, *found, after = answers(ben, read_only(), [tips, *questions, tips])
     assert before == after  # so a push has nothing new to send
     said = "".join(found)
@@ -206,7 +206,7 @@ for line in sys.stdin:
             ana.brain.add(word)
             if word == "buffalo":
                 ana.brain.reindex()
-                ana.brain._store.compact()
+                ana.project.store.compact()
             reader.stdin.write(word + "\n")
             assert reader.stdout.readline() == f"['{word}']\n"
 

@@ -8,19 +8,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import memsync
 from memsync.brain.state import MAX_TEXT, too_long
 from memsync.cli.output import meter
 from memsync.cli.spec import option, usage_error
 from memsync.errors import MemsyncError
 from memsync.files import decode, read_text
+from memsync.workspace import Workspace, open_project
+from memsync.workspace.project import Project
 
 ALLOW_SECRET = option("--allow-secret", "Keep text that only looks like a credential.")
 _MOST_BYTES = 4 * MAX_TEXT + 4  # the longest text, as UTF-32
 
 
-def workspace() -> memsync.Workspace:
-    return memsync.open(progress=meter.update)
+def workspace() -> Workspace:
+    return Workspace(project())
+
+
+def project() -> Project:
+    """For a command that needs more than the public API has."""
+    return open_project(progress=meter.update)
 
 
 def text_of(word: str) -> str:

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from memsync.cli.inputs import workspace
+from memsync.cli.inputs import project
 from memsync.cli.spec import option, usage_error
-
-if TYPE_CHECKING:
-    from memsync import Workspace
-    from memsync.workspace.entries.past import Past
+from memsync.workspace.entries.past import in_the_past
+from memsync.workspace.project import Project
 
 AS_OF = (
     option("--as-of TIME", "As it stood then: an age such as 3d, or ISO 8601."),
@@ -21,11 +17,11 @@ PERIOD = (
 )
 
 
-def workspace_at(as_of: str | None, known: bool, path: str) -> tuple[Workspace | Past, list[str]]:
-    """With notes on what it leaves out."""
-    if as_of is None:
-        if known:
-            raise usage_error("--known needs --as-of TIME", path)
-        return workspace(), []
-    past = workspace()._past(as_of, known)
-    return past, past.notes()
+def project_at(as_of: str | None, known: bool, path: str) -> tuple[Project, list[str]]:
+    """The project as it stood then, with notes on what that leaves out."""
+    if known and as_of is None:
+        raise usage_error("--known needs --as-of TIME", path)
+    present = project()
+    note = "instruction files are left out of the past; `git log` has their history"
+    notes = [note] if as_of is not None and present.repo.ids() else []
+    return in_the_past(present, as_of, known), notes

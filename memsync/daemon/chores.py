@@ -17,7 +17,6 @@ from memsync import ignores
 from memsync.daemon import folders
 from memsync.errors import MemsyncError
 from memsync.workspace.live import LiveWorkspace
-from memsync.workspace.project import silent
 
 # A reader may have to wait for a lock that we hold, so indexing must not starve on a busy machine.
 _NICENESS, _MORE_FOR_EMBEDDING = 5, 14
@@ -42,10 +41,9 @@ def warm(root: str) -> None:
 
 
 def react(root: str, triggers: list[str], slow: bool) -> tuple[float | None, list[str]]:
-    from memsync.workspace.runs.reacting import Reacting
+    from memsync.workspace.runs.reacting import run_due_agents
 
-    checkout = LiveWorkspace.at(root)._checkout
-    return Reacting(checkout, via="cli", progress=silent).react(triggers, slow=slow)
+    return run_due_agents(LiveWorkspace.at(root).project, triggers, slow=slow)
 
 
 def download(root: str) -> None:

@@ -20,6 +20,7 @@ from memsync.sync.addresses import is_websocket, shown
 from memsync.sync.room import Room
 from memsync.workspace.live import LiveWorkspace
 from memsync.workspace.team.exchange import exchange
+from memsync.workspace.team.syncing import note_refusal, note_sync
 
 FIRST_WAIT, LONGEST_WAIT, LONGEST_WAIT_IF_REFUSED = 0.25, 20.0, 120.0
 SHORTEST_POLL, LONGEST_POLL = 2.0, 30.0
@@ -59,7 +60,7 @@ class Link:
                 await (self._hold() if is_websocket(self._url) else self._poll())
                 continue
             except MemsyncError as error:
-                await asyncio.to_thread(self._workspace._note_refusal, error)
+                await asyncio.to_thread(partial(note_refusal, self._workspace.project), error)
                 message, refused = f"{error.message} ({error.hint})", error.code != "unreachable"
             except Exception as error:  # one remote's surprise must not end the others
                 _log.exception("%s: unexpected failure", shown(self._url))
@@ -77,7 +78,9 @@ class Link:
         with suppress(TimeoutError):
             async with (
                 asyncio.timeout(LONGEST_CONNECTION * random.uniform(0.8, 1.2)),
-                live.connected(self._url, self._room.replica, self._workspace._device) as socket,
+                live.connected(
+                    self._url, self._room.replica, self._workspace.project.device
+                ) as socket,
             ):
                 stay = live.Stay(socket, self._room, self._url)
                 noting = asyncio.create_task(self._note(stay))
@@ -93,7 +96,9 @@ class Link:
             stay.stirred.clear()
             if (held := stay.session.held_if_level()) is not None and held != noted:
                 with suppress(MemsyncError):  # a full disk shows when records are stored
-                    await asyncio.to_thread(self._workspace._note_sync, self._url, held)
+                    await asyncio.to_thread(
+                        partial(note_sync, self._workspace.project), self._url, held
+                    )
                     noted = held
                 self._working("live")
             await asyncio.sleep(_NOTE_DELAY)
@@ -101,7 +106,7 @@ class Link:
     async def _poll(self) -> None:
         interval = SHORTEST_POLL
         while self._room.unheard - {self}:  # only pull, until the others have told their news
-            pull = partial(exchange, self._workspace, [self._url], send=False, receive=True)
+            pull = partial(exchange, self._workspace.project, [self._url], send=False, receive=True)
             await _in_background(pull)
             self._heard()
             if self._room.unheard:

@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
+from functools import partial
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any
@@ -92,7 +93,9 @@ class _Daemon:
     ) -> None:
         self._workspace, self._files, self._announce = workspace, files, announce
         self._listen, self._listening = listen, None if listen is None else ""
-        self._room = Room(workspace.replica, workspace._scrub)
+        self._room = Room(
+            workspace.replica, partial(workspace.project.callbacks.scrub, workspace.project)
+        )
         self._links: dict[str, Link] = {}
         self._embedding = Embedding(workspace, self._report)
         self._warming = Warming(workspace, self._report, self._embedding.nudge)

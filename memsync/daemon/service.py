@@ -25,7 +25,7 @@ class Service(NamedTuple):
 
 def describe(workspace: LiveWorkspace, listen: str | None, platform: str = sys.platform) -> Service:
     """Named after the clone, so that every worktree means the same service."""
-    clone = workspace._checkout.clone
+    clone = workspace.project.checkout.clone
     label = re.sub(r"[^A-Za-z0-9]+", "-", clone.anchor.name).strip("-")[:40]
     name = f"memsync-{label}-{digest('service', os.fsencode(clone.folder), 4).hex()}"
     command = command_line(workspace.root, listen)

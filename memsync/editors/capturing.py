@@ -16,10 +16,14 @@ from memsync.errors import MemsyncError
 from memsync.files import locked, write_file
 from memsync.guides.transcripts import Transcript, Turn
 from memsync.workspace import Workspace
+from memsync.workspace.entries.adding import layer_for
+from memsync.workspace.entries.finding import find_entries
+from memsync.workspace.entries.proposing import propose_entry
 from memsync.workspace.sessions import hook_log
 from memsync.workspace.sessions.branches import place_of
 from memsync.workspace.sessions.drafting import followed, with_changes
 from memsync.workspace.sessions.handoff_text import Notes
+from memsync.workspace.sessions.handoffs import open_handoff, save_draft
 
 VIA = "agent:capture"
 MOST_A_SESSION = {"user": 3, "assistant": 2}
@@ -59,7 +63,7 @@ def _attempt(file: Path) -> None:
 
 def _capture(folder: Path, job: dict[str, Any]) -> None:
     workspace = memsync.open(job["cwd"], via=VIA)
-    checkout, file = workspace._checkout, folder / f"{job['session']}.session"
+    checkout, file = workspace._project.checkout, folder / f"{job['session']}.session"
     offset, notes, proposed = _progress(file, job["place"])
     transcript, before = Transcript(Path(job["transcript"]), offset), notes
     found: dict[str, Lesson] = {}
@@ -74,9 +78,14 @@ def _capture(folder: Path, job: dict[str, Any]) -> None:
             proposed.append(lesson.role)
     has_news = notes != before
     is_here = job["place"] == place_of(checkout)
-    if is_here and any(notes) and (has_news or workspace._open_handoff()):
+    if is_here and any(notes) and (has_news or open_handoff(workspace._project)):
         aside = not (has_news and (notes.files or notes.tasks))
-        workspace._draft(with_changes(notes, checkout), midway=job["event"] == "stop", aside=aside)
+        save_draft(
+            workspace._project,
+            with_changes(notes, checkout),
+            midway=job["event"] == "stop",
+            aside=aside,
+        )
     progress = {"offset": transcript.offset, "place": job["place"], "proposed": proposed}
     write_file(file, json.dumps(progress | {"notes": notes}).encode(), durable=False)
 
@@ -105,17 +114,18 @@ def _propose(workspace: Workspace, lesson: Lesson) -> bool:
     waiting = workspace.proposals()
     if sum(each.via == VIA for each in waiting) >= MOST_WAITING:
         return False
-    hits = workspace._search(lesson.text, mode="keyword", limit=20).results
+    hits = find_entries(workspace._project, lesson.text, mode="keyword", limit=20).results
     known = (each for each in (*hits, *waiting) if each.kind != "handoff")
     if any(repeats(lesson, f"{each.title or ''}\n{each.text}") for each in known):
         return False
     who = "You" if lesson.role == "user" else "Your assistant"
     with suppress(MemsyncError):  # what one sentence is refused for is no fault of the others
-        made = workspace._propose(
+        made = propose_entry(
+            workspace._project,
             lesson.text,
             kind=lesson.kind,
             via=VIA,
-            layer=workspace._layer(None),
+            layer=layer_for(workspace._project, None),
             evidence=[f"{who} said this in a session, read on {time.strftime('%Y-%m-%d')}."],
             rule=lesson.rule,
             confidence=lesson.confidence,

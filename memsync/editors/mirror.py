@@ -23,23 +23,23 @@ _IGNORE_ALL = b"# Made by memsync.\n*\n"
 class Mirror(Assistant):
     @property
     def folder(self) -> Path:
-        return self.root / ignores.MIRROR
+        return self.project.root / ignores.MIRROR
 
     @property
     def journal(self) -> Path:
         """In the data folder, where no checkout can put one."""
-        return self._checkout.notes.with_suffix(".mirror.json")
+        return self.project.checkout.notes.with_suffix(".mirror.json")
 
     def position(self) -> list[int]:
         """It moves with every write."""
-        with self._reading() as views:
+        with self.project.reading() as views:
             return [view.log.last for view in views]
 
     def check(self) -> None:
         """Refuse a folder that a checkout brought: nothing in it is read or written."""
         if self.folder.is_symlink() or (self.folder.exists() and not self.folder.is_dir()):
             raise MemsyncError("untrusted", f"{ignores.MIRROR} is not a folder", "delete it")
-        if (is_tracked := ignores.tracks(str(self.root), ignores.MIRROR)) is not False:
+        if (is_tracked := ignores.tracks(str(self.project.root), ignores.MIRROR)) is not False:
             raise MemsyncError(
                 "untrusted",
                 f"git {'tracks' if is_tracked else 'cannot say if it tracks'} {ignores.MIRROR}",
@@ -56,7 +56,7 @@ class Mirror(Assistant):
 
     def publish(self) -> None:
         """An entry to a line, so that a search of the file gives whole entries."""
-        with self._reading() as views, self.writing(ENTRIES) as stream:
+        with self.project.reading() as views, self.writing(ENTRIES) as stream:
             stream.write(b'{"format": 1, "entries": [')
             for number, row in enumerate(row for row in views.team.all() if row.active):
                 line = json.dumps(masked_json(views.team.entry(row).to_json()), ensure_ascii=False)

@@ -61,7 +61,7 @@ class Pending:
                 return True
             return self._refuse(path, stamp, error)
         # Git writes a branch's files before the index that lists them.
-        if (self._mirror.root / ".git" / "index.lock").exists():
+        if (self._mirror.project.root / ".git" / "index.lock").exists():
             return True
         self._mirror.check()
         if _stamp(path) != stamp:

@@ -20,7 +20,7 @@ from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.workspace import Workspace
 from memsync.workspace.sessions.drafting import changed_files, notes_after
-from memsync.workspace.sessions.handoffs import ACCEPTED, more_open
+from memsync.workspace.sessions.handoffs import ACCEPTED, draft_after, more_open, waiting_handoffs
 
 _TYPED, _SENT = ("SIGINT", "SIGQUIT"), ("SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
 
@@ -41,7 +41,7 @@ def run(
 ) -> Ran:
     if (program := shutil.which(command[0])) is None:
         raise _cannot_run(command[0], "there is no such program")
-    began, before = now(), tuple(changed_files(workspace._checkout))
+    began, before = now(), tuple(changed_files(workspace._project.checkout))
     with tempfile.TemporaryDirectory(prefix="memsync-", ignore_cleanup_errors=True) as folder:
         file = Path(folder, "handoff.md")
         accepted = workspace.accept_handoff()
@@ -52,7 +52,7 @@ def run(
         }
         try:
             # If it is pasted into a prompt, capture will not take it for the user's words.
-            more = more_open(len(workspace._open_handoffs()))
+            more = more_open(len(waiting_handoffs(workspace._project)))
             file.write_text(
                 wrapped(inert(accepted.text), "\n\n", more) if accepted else "", "utf-8"
             )
@@ -64,10 +64,10 @@ def run(
                 workspace.restore(accepted.id)
             raise _cannot_run(command[0], error.strerror or "it failed") from None
     try:
-        notes = notes_after(workspace._checkout, None, since=began)
+        notes = notes_after(workspace._project.checkout, None, since=began)
         if accepted and status and notes.files == before and not notes.goal:
             return Ran(status, accepted, _reopened(workspace, accepted), None)
-        return Ran(status, accepted, workspace._draft_after(notes, accepted), None)
+        return Ran(status, accepted, draft_after(workspace._project, notes, accepted), None)
     except MemsyncError as error:  # the command's status matters more
         return Ran(status, accepted, None, error.message)
 
@@ -84,7 +84,7 @@ def status_of(command: Sequence[str], *, stdout: int | None = None) -> int:
 
 def _reopened(workspace: Workspace, accepted: Entry) -> Entry:
     """The command failed before it did anything, so the work is still to be taken over."""
-    private = [each for each in workspace._open_handoffs() if each.scope == "private"]
+    private = [each for each in waiting_handoffs(workspace._project) if each.scope == "private"]
     if accepted.scope == "private" and private:  # it was replaced meanwhile
         return private[0]
     return workspace.restore(accepted.id)

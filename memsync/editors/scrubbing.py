@@ -13,27 +13,26 @@ from memsync.editors.exports import Exporter
 from memsync.editors.exports.pages import Pages
 from memsync.editors.mirror import ACK, ENTRIES, Mirror
 from memsync.files import read_notes, write_file
-from memsync.workspace.checkout import Checkout
-from memsync.workspace.project import silent
+from memsync.workspace.project import Project
 
 
-def refresh_exports(checkout: Checkout, is_outdated: Callable[[str], bool]) -> None:
+def refresh_exports(project: Project, is_outdated: Callable[[str], bool]) -> None:
     """Export again, but only if what we wrote in some file is outdated."""
-    exporter, pages = Exporter(checkout, via="cli", progress=silent), Pages(checkout.root)
+    exporter, pages = Exporter(project), Pages(project.root)
     if any(
         is_outdated(pages.at(file.path).generated) for file in exporter.export(check=True).files
     ):
         exporter.export()
 
 
-def refresh_exports_of(checkout: Checkout, entries: Collection[str]) -> None:
+def refresh_exports_of(project: Project, entries: Collection[str]) -> None:
     """Export again, but only if some file is outdated about one of these entries."""
-    if (exporter := Exporter(checkout, via="cli", progress=silent))._is_behind_on(entries):
+    if (exporter := Exporter(project)).is_behind_on(entries):
         exporter.export()
 
 
-def scrub_mirror(checkout: Checkout, text: ErasedText) -> None:
-    mirror = Mirror(checkout, via="cli", progress=silent)
+def scrub_mirror(project: Project, text: ErasedText) -> None:
+    mirror = Mirror(project)
     if mirror.folder.exists():
         mirror.check()
         if (mirror.folder / ENTRIES).exists():

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from memsync.errors import MemsyncError
@@ -14,6 +15,7 @@ from memsync.log.chains import Log
 from memsync.sync import git_processes, remotes
 from memsync.sync.addresses import is_websocket
 from memsync.workspace.sessions.assisting import Assistant
+from memsync.workspace.team.syncing import is_behind, sync_changes
 
 # In seconds: between looks at the store; between pulls while tools are called, and while not.
 _LOOK, _BUSY, _IDLE, _LONGEST = 2.0, 5.0, 30.0, 300.0
@@ -57,15 +59,15 @@ class Keeper:
             is_busy = self._stopping or self._stirred.wait(_LOOK)
 
     def _look(self, brain: Assistant, is_busy: bool, is_last: bool) -> None:
-        with brain._store.read() as txn:
+        with brain.project.store.read() as txn:
             length, urls = Log(txn).last, remotes.urls(Log(txn)).values()
-        has_news = length != self._offered and any(map(brain._is_behind, urls))
+        has_news = length != self._offered and any(map(partial(is_behind, brain.project), urls))
         pause = _BUSY if is_busy and not self.failure else self._pause
         if not has_news and (is_last or time.monotonic() - self._tried < pause):
             return
         try:
-            if urls and not self._has_daemon(brain._store.folder):
-                brain.sync()
+            if urls and not self._has_daemon(brain.project.store.folder):
+                sync_changes(brain.project)
             self.failure = None
             self._pause = _IDLE_ON_A_RELAY if all(map(is_websocket, urls)) else _IDLE
         except MemsyncError as error:

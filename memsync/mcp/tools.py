@@ -15,7 +15,22 @@ from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.mcp.spec import Arg, tool
 from memsync.workspace import settings
+from memsync.workspace.entries.finding import search_entries
+from memsync.workspace.entries.proposing import list_proposals
+from memsync.workspace.entries.reading import show_entry
+from memsync.workspace.packets.compiling import build_context
+from memsync.workspace.packets.learning import record_outcome
 from memsync.workspace.sessions.assisting import Assistant, Written
+from memsync.workspace.sessions.handoffs import (
+    accept_handoff,
+    open_handoff,
+    waiting_handoffs,
+    write_handoff,
+)
+from memsync.workspace.team.remote_list import list_remotes
+from memsync.workspace.team.syncing import last_refusal
+from memsync.workspace.upkeep.ageing import note_consulted
+from memsync.workspace.upkeep.health import replica_status
 
 # In tokens. Claude Code warns of an answer of 10,000, and cuts it at 25,000.
 _HIT, _HITS, _PAGE, _PACKET = 500, 4000, 8000, 20_000
@@ -52,7 +67,14 @@ def memory_search(
     approach, and on a surprising error. With path, only what applies there."""
     limit = min(max(limit, 1), _MOST_HITS)
     began = now()
-    found = brain.search(query, path=path and brain.root / path, kind=kind, limit=limit, **dates)
+    found = search_entries(
+        brain.project,
+        query,
+        path=path and brain.project.root / path,
+        kind=kind,
+        limit=limit,
+        **dates,
+    )
     text = ""
     for count, hit in enumerate(found.results):
         whole = in_full(hit)
@@ -69,9 +91,9 @@ def memory_search(
 @tool(id=_ID, offset=Arg(int), reads_only=True)
 def memory_get(brain: Assistant, id: str, offset: int = 0) -> str:
     """Read one entry whole."""
-    began, entry = now(), brain.show(id)
+    began, entry = now(), show_entry(brain.project, id)
     if offset <= 0:  # its further pages are the same use
-        brain._consult(entry)
+        note_consulted(brain.project, entry)
         _READ_AT[entry.id[:8]] = began
     return _page(_placed(brain, entry), max(offset, 0))
 
@@ -90,7 +112,7 @@ def memory_get(brain: Assistant, id: str, offset: int = 0) -> str:
 def memory_add(brain: Assistant, text: str, layer: str | None = None, **fields: Any) -> str:
     """Save one lasting fact that the code does not show, and why, for the whole team. No
     secrets. Rules, preferences, identity and overrides wait for a person's review."""
-    done = brain.remember(text, layer=layer and brain.root / layer, **fields)
+    done = brain.remember(text, layer=layer and brain.project.root / layer, **fields)
     _READ_AT[done.entry.id[:8]] = now()
     return _told(brain, done)
 
@@ -122,9 +144,11 @@ def memory_update(brain: Assistant, id: str, archive: str | None = None, **field
 @tool(task=Arg(required=True), path=_PATH, budget=Arg(int, "In tokens"), reads_only=True)
 def context(brain: Assistant, task: str, path: str | None = None, budget: int | None = None) -> str:
     """The team's memory and the code that bear on a task. Call it when starting one."""
-    budget = min(budget or settings.load(brain._checkout)["context.budget"], _PACKET)
+    budget = min(budget or settings.load(brain.project.checkout)["context.budget"], _PACKET)
     began = now()
-    packet = brain.context(task, path=brain.root / path if path else ".", budget=budget)
+    packet = build_context(
+        brain.project, task, path=brain.project.root / path if path else ".", budget=budget
+    )
     _READ_AT.update((id_, began) for id_ in re.findall(r"(?m)^\[\w+ (\w{8})\b", packet.text))
     nothing = "The packet is empty." if packet.warnings else "Nothing bears on that task."
     text = packet.text.rstrip() or nothing
@@ -141,7 +165,7 @@ def context(brain: Assistant, task: str, path: str | None = None, budget: int | 
 def outcome(brain: Assistant, context_id: str, verdict: str, **about: Any) -> str:
     """Report how a task that used `context` ended: its tests pass or fail, or the user accepted
     or rejected the work."""
-    made = brain.outcome(context_id, verdict, **about)
+    made = record_outcome(brain.project, context_id, verdict, **about)
     return f"Recorded {made.verdict} for {made.id}."
 
 
@@ -159,18 +183,18 @@ def handoff(brain: Assistant, accept: bool = False, **notes: Any) -> str:
         if accept or "text" not in notes:
             hint = "pass text to write a handoff, or accept alone to take one over"
             raise MemsyncError("usage", "give either text or accept", hint)
-        if "to" in notes and settings.load(brain._checkout)["assistant.review"]:
+        if "to" in notes and settings.load(brain.project.checkout)["assistant.review"]:
             raise MemsyncError(
                 "needs_review",
                 "here a person reviews all that an assistant sends to teammates",
                 "leave out `to`; the user can send one with `memsync handoff write`",
             )
-        entry = brain.write_handoff(**notes)
+        entry = write_handoff(brain.project, **notes)
         return f"Saved the {entry.scope} handoff {entry.id[:8]}."
-    found = brain.accept_handoff() if accept else brain._open_handoff()
+    found = accept_handoff(brain.project) if accept else open_handoff(brain.project)
     if found is None:
         return "There is no open handoff."
-    others = [each.id[:8] for each in brain._open_handoffs() if each.id != found.id]
+    others = [each.id[:8] for each in waiting_handoffs(brain.project) if each.id != found.id]
     more = (
         f"\n\n{len(others)} more open, for memory_get: {', '.join(others[:50])}" if others else ""
     )
@@ -180,23 +204,23 @@ def handoff(brain: Assistant, accept: bool = False, **notes: Any) -> str:
 @tool(reads_only=True)
 def status(brain: Assistant) -> str:
     """Entries, conflicts, proposals and the state of sync."""
-    state = brain.status()
+    state = replica_status(brain.project)
     sync = f"last sync: {state.last_sync or 'never'}, unpushed: {state.unpushed}"
     lines = (
-        f"root: {brain.root}",
+        f"root: {brain.project.root}",
         f"user: {state.name} ({state.role})" if state.name else "user: not on the team",
         f"entries: {state.entries}, conflicts: {state.conflicts}, unreadable: {state.unreadable}",
-        f"proposals waiting for `memsync review`: {len(brain.proposals())}",
-        sync if brain.remotes() else "no remote, so nothing leaves this machine",
+        f"proposals waiting for `memsync review`: {len(list_proposals(brain.project))}",
+        sync if list_remotes(brain.project) else "no remote, so nothing leaves this machine",
     )
     return _with_notes("\n".join(lines), [state.warning] if state.warning else [])
 
 
 def _placed(brain: Assistant, entry: Entry) -> Entry:
-    with brain._reading() as views:
+    with brain.project.reading() as views:
         view = next((each for each in views if each.scope == entry.scope), None)
         row = view and view.row(entry.id)
-        return brain._here(view, row) if view and row and "moved" in row.state else entry
+        return brain.project.here(view, row) if view and row and "moved" in row.state else entry
 
 
 def _page(entry: Entry, offset: int) -> str:
@@ -218,15 +242,15 @@ def _told(brain: Assistant, done: Written) -> str:
             "It has no effect until a person approves it. "
             f"Tell the user: `memsync review approve {entry.id[:8]}` is theirs to run."
         )
-    if not brain._checkout.has_folder(_placed(brain, entry).layer):
+    if not brain.project.checkout.has_folder(_placed(brain, entry).layer):
         lines.append("There is no such folder here, so it applies to nothing. Tell the user.")
-    if entry.scope == "team" and (refusal := brain._refusal()):
+    if entry.scope == "team" and (refusal := last_refusal(brain.project)):
         lines.append(f"This may never reach the team: {refusal}")
     if done.similar:
         lines.append("Similar entries; if one is now wrong, correct it with memory_update:")
         for each in done.relations:
             verdict = f" (likely {each.relation}; suggested: {each.suggestion})"
-            said = first_words(brain.show(each.id), 160)
+            said = first_words(show_entry(brain.project, each.id), 160)
             lines.append(f"{each.id[:8]} {said}{verdict if each.command else ''}")
     return "\n".join(lines)
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from memsync.brain.entry import Entry
 from memsync.brain.moves import place_here
@@ -24,9 +24,10 @@ from memsync.workspace.stores import open_store
 
 if TYPE_CHECKING:
     from memsync.brain.editor import Editor
+    from memsync.code.index import CodeIndex
     from memsync.log.author import Author
     from memsync.log.crypto import KeyPair
-    from memsync.workspace.entries.past import Past
+    from memsync.log.memory import MemoryStore
     from memsync.workspace.entries.repo_entries import RepoEntries
     from memsync.workspace.home import Home
 
@@ -57,6 +58,11 @@ class Views:
         for view in self.here:
             catch_up(view)
 
+    def at(self, past: Past) -> Views:
+        from memsync.brain.past import PastView
+
+        return Views(*(PastView(view, past.moment, known=past.known) for view in self))
+
     def active(self) -> Iterator[tuple[View, Row]]:
         return ((view, row) for view in self for row in view.all() if row.active)
 
@@ -67,124 +73,157 @@ class Views:
         return None
 
 
+class Past(NamedTuple):
+    """A time at which to read the entries."""
+
+    moment: int
+    known: bool  # whether to go by what had arrived here, and not by what had been written
+
+
+class Callbacks(NamedTuple):
+    """What a project needs of the features above it. `memsync.workspace` supplies them."""
+
+    after_change: Callable[[Project], None]  # entries were changed, or found to need no change
+    scrub: Callable[[Project], None]  # clears the copies of whatever was erased
+    scrubbed_copy: Callable[[Project], MemoryStore]  # the store as it will be after that
+
+
 class Project:
-    def __init__(self, checkout: Checkout, *, via: str, progress: Progress) -> None:
-        self._checkout, self._via, self._progress = checkout, via, progress
-        self._store = open_store(checkout)
+    """One checkout with its stores open. Every feature is a set of functions that take one."""
+
+    def __init__(
+        self,
+        checkout: Checkout,
+        callbacks: Callbacks,
+        *,
+        via: str = "cli",
+        progress: Progress = silent,
+        may_prompt: bool = True,
+    ) -> None:
+        """`via` is credited with what it writes. With `may_prompt`, git may ask for a password."""
+        self.checkout, self.callbacks, self.via, self.progress = checkout, callbacks, via, progress
+        self.may_prompt = may_prompt
+        self.store = open_store(checkout)
+        self.past: Past | None = None
+
+    def sibling(self, checkout: Checkout) -> Project:
+        """A new project for `checkout`, opened in the same way as this one."""
+        return Project(
+            checkout,
+            self.callbacks,
+            via=self.via,
+            progress=self.progress,
+            may_prompt=self.may_prompt,
+        )
 
     @property
     def root(self) -> Path:
-        return self._checkout.root
+        return self.checkout.root
 
     @cached_property
-    def _home(self) -> Home:
+    def home(self) -> Home:
         from memsync.workspace.home import Home
 
-        return Home(self._checkout.home)
+        return Home(self.checkout.home)
 
     @cached_property
-    def _personal(self) -> Personal:
-        return Personal(self._checkout)
+    def personal(self) -> Personal:
+        return Personal(self.checkout)
 
     @cached_property
-    def _device(self) -> KeyPair:
-        if not self._checkout.token:
-            return self._home.device()
+    def device(self) -> KeyPair:
+        if not self.checkout.token:
+            return self.home.device()
         from memsync.log import passes
         from memsync.log.crypto import KeyPair
 
-        return KeyPair(passes.decode(self._checkout.token, "token").seed)
+        return KeyPair(passes.decode(self.checkout.token, "token").seed)
 
     @cached_property
-    def _repo(self) -> RepoEntries:
+    def repo(self) -> RepoEntries:
         from memsync.workspace.entries.repo_entries import RepoEntries
 
-        return RepoEntries(self._checkout)
+        return RepoEntries(self.checkout)
+
+    @cached_property
+    def code_index(self) -> CodeIndex:
+        from memsync.code.index import CodeIndex
+
+        return CodeIndex(self.root, self.checkout.cache, self.checkout.main_cache)
 
     @contextmanager
-    def _reading(self) -> Iterator[Views]:
+    def reading(self) -> Iterator[Views]:
         """The views, caught up. If they are already, this takes no lock and writes nothing."""
-        with self._personal.reading() as personal, self._reading_here() as views:
-            yield Views(*views.here, personal)
+        with self.personal.reading() as personal, self.reading_here() as views:
+            present = Views(*views.here, personal)
+            yield present.at(self.past) if self.past else present
 
     @contextmanager
-    def _reading_here(self) -> Iterator[Views]:
+    def reading_here(self) -> Iterator[Views]:
         def here(txn: Txn) -> Views:
-            return Views.of(txn, self._checkout.private_log)
+            return Views.of(txn, self.checkout.private_log)
 
-        with self._store.read_updated(
+        with self.store.read_updated(
             lambda txn: all(view.is_current for view in here(txn)),
             lambda txn: here(txn).catch_up(),
         ) as txn:
             if not any(Log(txn).meta.items(DROPPED)):
                 yield here(txn)
                 return
-        from memsync.workspace.team.erased_copies import scrubbed_in_memory
-
-        with scrubbed_in_memory(self).read() as txn:
+        with self.callbacks.scrubbed_copy(self).read() as txn:
             yield here(txn)
 
     @contextmanager
-    def _writing(self, *, undo: bool = False) -> Iterator[Views]:
+    def writing(self, *, undo: bool = False) -> Iterator[Views]:
         """A transaction over the log and its views. With `undo` it is only a rehearsal.
 
         It has no personal view, so nothing that syncs can reach one.
         """
-        with self._store.rehearse() if undo else self._store.write() as txn:
-            views = Views.of(txn, self._checkout.private_log)
+        with self.store.rehearse() if undo else self.store.write() as txn:
+            views = Views.of(txn, self.checkout.private_log)
             views.catch_up()
             yield views
             if not undo:
                 views.catch_up()
 
     @contextmanager
-    def _changing(self, *, personal: bool = False) -> Iterator[Views]:
+    def changing(self, *, personal: bool = False) -> Iterator[Views]:
         """A transaction that changes entries. With `personal` there is sure to be such a view."""
-        with self._writing() as here, self._with_personal(here, create=personal) as views:
+        with self.writing() as here, self.with_personal(here, create=personal) as views:
             yield views
-        self._changed()
+        self.callbacks.after_change(self)
 
     @contextmanager
-    def _with_personal(
+    def with_personal(
         self, here: Views, *, create: bool = False, undo: bool = False
     ) -> Iterator[Views]:
         """Adds the personal view to a write. The stores commit apart, so change only one."""
         owner = here.private.name(b"") if create else None
-        with self._personal.writing(owner=owner, undo=undo) as view:
-            yield Views(*here.here, self._personal.required(view) if create else view)
-
-    def _past(self, as_of: str | None, known: bool) -> Past:
-        from memsync.workspace.entries.past import Past
-
-        return Past(self, as_of, known)
-
-    def _changed(self) -> None:
-        """Entries were changed here, or found to need no change."""
+        with self.personal.writing(owner=owner, undo=undo) as view:
+            yield Views(*here.here, self.personal.required(view) if create else view)
 
     @contextmanager
-    def _saving(self, file: str | PathLike[str]) -> Iterator[BinaryIO]:
+    def saving(self, file: str | PathLike[str]) -> Iterator[BinaryIO]:
         """A file that the user asked for, written whole or not at all."""
-        path = self._checkout.cwd / file
+        path = self.checkout.cwd / file
         with on_disk(path), replacing(path) as stream:
             yield stream
 
-    def _author(self, view: View) -> Author:
+    def author(self, view: View) -> Author:
         from memsync.log.author import Author
 
-        author = Author(view.log, self._device)
-        if self._checkout.token:  # or every CI job would add a chain for every sync to name
+        author = Author(view.log, self.device)
+        if self.checkout.token:  # or every CI job would add a chain for every sync to name
             author.adopt_chains()
         return author
 
-    def _editor(
-        self, views: Views, view: View, allow_secret: bool = False, via: str = ""
-    ) -> Editor:
+    def editor(self, views: Views, view: View, allow_secret: bool = False, via: str = "") -> Editor:
         from memsync.brain.editor import Editor
 
-        author = self._author(self._personal.required(view) if view is views.personal else view)
-        return Editor(view, views.team, author, via=via or self._via, allow_secret=allow_secret)
+        author = self.author(self.personal.required(view) if view is views.personal else view)
+        return Editor(view, views.team, author, via=via or self.via, allow_secret=allow_secret)
 
-    def _lookup(self, views: Views, typed: str) -> tuple[View, Row] | str:
+    def lookup(self, views: Views, typed: str) -> tuple[View, Row] | str:
         """The entry whose id starts with `typed`; for one read in place, only its id."""
         from memsync.brain.revision import is_entry_id
 
@@ -193,7 +232,7 @@ class Project:
             found = [(view, row) for view in views for row in islice(view.all(prefix), 6)]
             if exact := [pair for pair in found if pair[1].id == prefix]:
                 return exact[0]
-            in_place = [id_ for id_ in self._repo.ids() if id_.startswith(prefix)]
+            in_place = [id_ for id_ in self.repo.ids() if id_.startswith(prefix)]
             ids = [row.id for _, row in found] + in_place
             if len(ids) == 1:
                 return found[0] if found else ids[0]
@@ -205,25 +244,31 @@ class Project:
                     + ", ".join([id_[:width] for id_ in sorted(ids)[:5]] + ["…"] * (len(ids) > 5)),
                     "give more of the id",
                 )
+        if self.past:
+            raise MemsyncError(
+                "unknown_id",
+                f"at that time, no entry had an id that starts with {typed[:64]!r}",
+                "`memsync history ID --learned` shows when one was written and arrived",
+            )
         raise MemsyncError(
             "unknown_id",
             f"no entry has an id that starts with {typed[:64]!r}",
-            self._personal.note
+            self.personal.note
             or "`memsync list --all` and `memsync search` show ids; "
             "`memsync pull` fetches a teammate's new entries",
         )
 
-    def _here(self, view: View, row: Row) -> Entry:
+    def here(self, view: View, row: Row) -> Entry:
         """With the paths that this checkout has, if its branch is from before `layers move`."""
         if "moved" not in row.state:
             return view.entry(row)
-        layer, files = place_here(row.state, self._checkout.has_folder)
+        layer, files = place_here(row.state, self.checkout.has_folder)
         return view.entry(row)._replace(layer=layer, files=files)
 
-    def _stored(self, views: Views, typed: str) -> tuple[View, Row]:
-        found = self._lookup(views, typed)
+    def stored(self, views: Views, typed: str) -> tuple[View, Row]:
+        found = self.lookup(views, typed)
         if isinstance(found, str):
-            source = self._repo.entry(found).source
+            source = self.repo.entry(found).source
             raise MemsyncError(
                 "read_only",
                 f"entry {found[:8]} is read in place from {source}",

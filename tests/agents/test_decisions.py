@@ -9,6 +9,7 @@ from memsync.agents.rulebook import Source, rules_of
 from memsync.code import changes
 from memsync.code.manifests import ECOSYSTEMS
 from memsync.errors import MemsyncError
+from memsync.workspace.navigation.navigating import with_code
 from memsync.workspace.packages import find_packages
 from tests.kit import git, write
 
@@ -27,7 +28,7 @@ def signals(ana, rules=RULES, model=None):
         scene = Scene(view, changed, rules, lambda: model, packages=lambda: find_packages(ana.repo))
         return list(decisions.run(scene))
 
-    return ana.brain._with_code(look)
+    return with_code(ana.project, look)
 
 
 @pytest.fixture

@@ -14,8 +14,7 @@ from memsync.agents import roster
 from memsync.code import changes
 from memsync.daemon.folders import matters_in_worktree
 from memsync.errors import MemsyncError
-from memsync.workspace.project import silent
-from memsync.workspace.runs.reacting import MOST_PROPOSALS, Reacting
+from memsync.workspace.runs.reacting import MOST_PROPOSALS, run_due_agents
 from memsync.workspace.runs.warning import MOST_OF_AN_AGENT
 from tests.daemon.running import foreground, is_warm, live
 from tests.kit import BIN, Person, git, until, write
@@ -42,9 +41,8 @@ def ana(ana):
 def react(ana, monkeypatch):
     """With no cooldown, unless a test undoes that."""
     monkeypatch.setitem(roster.AGENTS, "decisions", roster.AGENTS["decisions"]._replace(cooldown=0))
-    brain = Reacting(ana.brain._checkout, via="cli", progress=silent)
-    assert brain.react(["session"], slow=True) == (None, [])
-    return lambda *triggers, slow=True: brain.react(triggers, slow=slow)
+    assert run_due_agents(ana.project, ["session"], slow=True) == (None, [])
+    return lambda *triggers, slow=True: run_due_agents(ana.project, triggers, slow=slow)
 
 
 def warnings(ana):

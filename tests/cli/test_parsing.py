@@ -129,5 +129,5 @@ def test_a_search_loads_neither_the_whole_workspace_nor_the_compiler(ana):
 
     words = until(settled, 20)
     assert {"Retry", "memsync.search"} <= words
-    assert not words & {"memsync.workspace.whole", "nacl", "json"}
+    assert not words & {"nacl", "json"}
     assert not words & {"threading", "atexit"}, "with these, the process takes the slow way out"

@@ -14,6 +14,7 @@ from memsync.code.graph import centrality
 from memsync.code.languages import language_of
 from memsync.code.modules import Modules
 from memsync.errors import MemsyncError
+from memsync.workspace.navigation.navigating import with_code
 from memsync.workspace.packets.intending import work_in
 from tests.kit import BIN, Person, git, write
 
@@ -23,7 +24,7 @@ def names(person, path):
 
 
 def indexed(person):
-    return person.brain._with_code(lambda view: list(view.paths))
+    return with_code(person.project, lambda view: list(view.paths))
 
 
 def test_a_reader_sees_an_edit_a_new_file_a_deletion_and_a_branch_switch(ana):
@@ -195,7 +196,7 @@ def test_the_graph_after_each_single_change_is_what_resolving_all_imports_gives(
         write(ana.repo, {path: "\0\1" if rng.random() < 0.1 else text})
         if rng.random() < 0.25:
             rng.choice(sorted(ana.repo.rglob(f"*.{suffix}"))).unlink()
-        linked += ana.brain._with_code(check)
+        linked += with_code(ana.project, check)
     assert linked
 
 
@@ -216,7 +217,7 @@ def test_the_uncommitted_work_followed_edit_by_edit_is_what_a_fresh_look_finds(a
         return f"def {name}():\n    return {rng.randrange(2)}\n" + "# the same\n" * 9
 
     def work():
-        return ana.brain._with_code(lambda view: work_in(ana.brain._checkout, view))
+        return with_code(ana.project, lambda view: work_in(ana.project.checkout, view))
 
     write(ana.repo, {f"[m{n}].py": text(f"f{n}") for n in range(4)})
     git(ana.repo, "add", ".")
@@ -233,7 +234,7 @@ def test_the_uncommitted_work_followed_edit_by_edit_is_what_a_fresh_look_finds(a
             git(ana.repo, "commit", "--allow-empty", "-am", "more")
         else:
             file.write_text(text(file.read_text()[4:].partition("(")[0]))
-        followed, note = work(), ana.brain._checkout.cache / "intent"
+        followed, note = work(), ana.project.checkout.cache / "intent"
         kept = note.read_bytes()
         note.unlink()
         assert work() == followed
@@ -244,14 +245,17 @@ def test_the_uncommitted_work_followed_edit_by_edit_is_what_a_fresh_look_finds(a
 
 def test_a_damaged_note_of_the_uncommitted_work_is_not_believed(ana):
     def check(view):
-        found, note = work_in(ana.brain._checkout, view), ana.brain._checkout.cache / "intent"
+        found, note = (
+            work_in(ana.project.checkout, view),
+            ana.project.checkout.cache / "intent",
+        )
         assert b"a.py" in note.read_bytes()
         note.write_bytes(note.read_bytes().replace(b"a.py", b"b.py"))
-        assert work_in(ana.brain._checkout, view) == found
+        assert work_in(ana.project.checkout, view) == found
 
     git(ana.repo, "commit", "--allow-empty", "-m", "first")
     write(ana.repo, {"a.py": "def refund():\n    return 1\n"})
-    ana.brain._with_code(check)
+    with_code(ana.project, check)
 
 
 def test_imports_are_resolved_again_when_a_config_or_the_set_of_files_changes(ana):
@@ -268,7 +272,7 @@ def test_an_inline_module_of_rust_reaches_its_own_file_through_super(ana):
     inner = "mod tests {\n use super::*;\n use super::leaf::x;\n use super::super::b::y;\n}\n"
     write(ana.repo, {"src/lib.rs": "mod a;\nmod b;\n", "src/a.rs": inner})
     write(ana.repo, {"src/a/leaf.rs": "pub fn x() {}\n", "src/b.rs": "pub fn y() {}\n"})
-    edges = ana.brain._with_code(lambda view: view.dependencies())
+    edges = with_code(ana.project, lambda view: view.dependencies())
     assert edges["src/a.rs"] == ["src/a/leaf.rs", "src/b.rs"]
 
 

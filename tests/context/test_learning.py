@@ -8,6 +8,7 @@ from memsync.errors import MemsyncError
 from memsync.mcp.server import answer
 from memsync.mcp.spec import TOOLS
 from memsync.workspace.packets import learning, trials
+from memsync.workspace.packets.learning import learning_curve
 from tests.context.shop import FILES
 from tests.kit import git, write
 
@@ -61,7 +62,7 @@ def test_an_item_that_keeps_failing_is_suppressed_until_a_rollback(shop):
     assert shop.brain.roll_back(1).active and shop.brain.context(MONEY) == steered
     assert refusal(shop.brain.roll_back, 2) == "not_found"
     assert shop.brain.status().digest == digest
-    curve = shop.brain._learning_curve()
+    curve = learning_curve(shop.project)
     assert [point["outcomes"] for point in curve["points"]] == [1, 2, 3, 4, 5, 6]
     assert [policy.version for policy in curve["policies"]] == [1]
     shop.brain.edit(note, text="Give money back by transfer.")

@@ -11,7 +11,6 @@ import pytest
 from memsync.daemon import control
 from memsync.workspace.checkout import locate
 from memsync.workspace.live import LiveWorkspace
-from memsync.workspace.project import silent
 from tests.kit import BIN
 
 needs_proc = pytest.mark.skipif(not Path("/proc/self/fd").exists(), reason="needs Linux's /proc")
@@ -19,7 +18,7 @@ needs_proc = pytest.mark.skipif(not Path("/proc/self/fd").exists(), reason="need
 
 def live(person):
     with person.acting():
-        return LiveWorkspace(locate(person.repo), via="cli", progress=silent)
+        return LiveWorkspace(locate(person.repo))
 
 
 def status(person):

@@ -6,6 +6,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from memsync.workspace.entries.proposing import propose_entry
 from tests.daemon.running import foreground
 from tests.daemon.web import served
 from tests.kit import write
@@ -149,7 +150,7 @@ def test_conflicts_and_proposals_are_settled_in_a_click(ana, ben, page, visit):
     assert ana.brain.show(ids[0]).text == "Wait 10 minutes, says ben" and not ana.brain.conflicts()
 
     for text in ("Prefer Postgres", "Indent with tabs"):
-        ana.brain._propose(text, kind="rule", via="agent:test")
+        propose_entry(ana.project, text, kind="rule", via="agent:test")
     visit("review")
     press(main.locator("article", has_text="Postgres"), "Approve")
     expect(main.locator("article")).to_have_count(1)
@@ -188,7 +189,7 @@ def test_the_keyboard_searches_moves_and_switches_the_theme(ana, page, visit):
 def test_markup_stays_text_in_every_view_and_none_overflows_a_narrow_window(ana, page, visit):
     write(ana.repo, CODE)
     id_ = ana.brain.add(MARKUP, title=MARKUP, kind="rule").entry.id
-    ana.brain._propose(f"{MARKUP}!", kind="rule", via="agent:test", evidence=[MARKUP])
+    propose_entry(ana.project, f"{MARKUP}!", kind="rule", via="agent:test", evidence=[MARKUP])
     page.set_viewport_size({"width": 380, "height": 700})
     views = ("entries", f"entry?id={id_}", f"edit?id={id_}", "layers", "review", "packet?task=tax")
     for view in (*views, ""):

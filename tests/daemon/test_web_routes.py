@@ -8,6 +8,7 @@ from memsync.daemon.web import routes
 from memsync.daemon.web.answers import Dashboard
 from memsync.daemon.web.graph import MOST_NODES, drawing
 from memsync.daemon.web.texts import html, line_diff
+from memsync.workspace.entries.proposing import propose_entry
 from memsync.workspace.upkeep.uses import Uses
 from tests.daemon.web import served
 from tests.kit import write
@@ -146,7 +147,7 @@ def test_a_conflict_is_shown_as_diffs_and_resolved(ana, ben, api):
 
 def test_proposals_are_settled(ana, api):
     for text in ("Use tabs", "Deploy on Fridays", "Prefer Postgres"):
-        ana.brain._propose(text, kind="rule", via="agent:test")
+        propose_entry(ana.project, text, kind="rule", via="agent:test")
     first, second, third = api.get("proposals")
     assert marked(first["diff"]) == ["+" + first["text"]]
     assert api.post(f"entries/{first['id']}/approve")["entry"]["status"] == "active"

@@ -19,7 +19,7 @@ OWN = "# Ours\n\nUse tabs.\n"
 
 
 def export(person, *formats, **how):
-    done = Exporter.of(person.brain).export(formats, **how)
+    done = Exporter(person.project).export(formats, **how)
     return {file.path: file.action for file in done.files}
 
 
@@ -91,7 +91,7 @@ def test_replicas_export_the_same_bytes_and_every_disputed_version(ana, ben):
     assert snapshot(ana.repo) == snapshot(ben.repo)
     assert all(words in read(ana) for words in ("DISPUTED", "Retry 4", "Retry 5"))
     with pytest.raises(MemsyncError, match="disputed"):
-        Exporter.of(ana.brain).promote(entry.id)
+        Exporter(ana.project).promote(entry.id)
 
 
 def test_no_editor_gets_an_entry_twice_as_formats_come_and_go(team):
@@ -186,7 +186,7 @@ def test_the_users_bytes_and_mode_survive_an_export_and_its_removal(team, data):
 )
 def test_a_file_that_cannot_be_edited_safely_is_left_alone(team, data, reason):
     (team.repo / "AGENTS.md").write_bytes(data)
-    exporter = Exporter.of(team.brain)
+    exporter = Exporter(team.project)
     root, nested = exporter.export(["agents-md"]).files
     assert (root.action, nested.action) == ("skipped", "created") and reason in root.reason
     with pytest.raises(MemsyncError, match=reason):
@@ -197,7 +197,7 @@ def test_a_file_that_cannot_be_edited_safely_is_left_alone(team, data, reason):
 def test_a_file_whose_encoding_lacks_a_character_of_an_entry_is_left_alone(team):
     (team.repo / "AGENTS.md").write_bytes(b"Caf\xe9\n")
     team.brain.add("Deploy staging → production.")
-    root = Exporter.of(team.brain).export(["agents-md"]).files[0]
+    root = Exporter(team.project).export(["agents-md"]).files[0]
     assert root.action == "skipped" and "Windows-1252, which has no →" in root.reason
     assert (team.repo / "AGENTS.md").read_bytes() == b"Caf\xe9\n"
 
@@ -293,7 +293,7 @@ def test_ordinary_markdown_is_exported_as_written():
 )
 def test_a_promoted_entry_shows_once_and_stays_for_other_branches(team, text):
     entry = team.brain.add(text, title="Queues", layer="api", files=["*.py"]).entry
-    exporter = Exporter.of(team.brain)
+    exporter = Exporter(team.project)
     export(team, "agents-md")
     exporter.promote(entry.id[:8])
     once = snapshot(team.repo)
@@ -326,7 +326,7 @@ def test_erasing_names_the_instruction_files_that_still_hold_the_text(ana, keep_
         )
     )
     for entry in (edited, kept):
-        Exporter.of(ana.brain).promote(entry.id)
+        Exporter(ana.project).promote(entry.id)
     ana.brain.edit(edited.id, text="The login is in the vault")
     assert (named(edited), named(alone)) == (["in AGENTS.md"], [])
     assert named(kept) + named(pasted) == ([] if keep_current else ["in AGENTS.md", "in CLAUDE.md"])
@@ -334,7 +334,7 @@ def test_erasing_names_the_instruction_files_that_still_hold_the_text(ana, keep_
 
 def test_a_private_entry_is_not_promoted(ana):
     with pytest.raises(MemsyncError, match="private"):
-        Exporter.of(ana.brain).promote(ana.brain.add("Mine.", private=True).entry.id)
+        Exporter(ana.project).promote(ana.brain.add("Mine.", private=True).entry.id)
     assert snapshot(ana.repo) == {}
 
 
@@ -351,7 +351,7 @@ def test_eject_leaves_plain_files_with_every_team_entry_and_keeps_the_store(team
     assert sorted(after) == ["AGENTS.md", "api", "api/AGENTS.md"]
     assert holders(team, "memsync:begin") == holders(team, "Mine alone") == []
     assert "only in `web/`.\n\nOn another branch." in read(team) and "30 s." in read(team)
-    Exporter.of(team.brain).eject()
+    Exporter(team.project).eject()
     assert snapshot(team.repo) == after and team.brain.list() == entries
 
 
@@ -360,11 +360,11 @@ def test_eject_leaves_plain_files_with_every_team_entry_and_keeps_the_store(team
 def test_after_eject_claude_code_still_loads_the_entries_past_a_claude_md(team, own, formats):
     write(team.repo, {own: OWN})
     export(team, *formats)
-    done = Exporter.of(team.brain).eject()
+    done = Exporter(team.project).eject()
     assert read(team, "CLAUDE.md") == f"{OWN}\n" * (own == "CLAUDE.md") + "@AGENTS.md\n"
     assert read(team, "api/CLAUDE.md") == "@AGENTS.md\n" and "hides" not in str(done.notes)
     after = snapshot(team.repo)
-    Exporter.of(team.brain).eject()
+    Exporter(team.project).eject()
     assert snapshot(team.repo) == after
 
 
@@ -407,7 +407,7 @@ def test_real_repositories_get_their_bytes_back(person, tmp_path, archive):
 def test_a_note_names_an_editors_own_file_until_it_stops_repeating_agents_md(ana):
     write(ana.repo, {"CLAUDE.md": "Use tabs.\n", ".claude/rules/a.md": "Use pnpm.\n"})
     ana.brain.import_files()
-    exporter = Exporter.of(ana.brain)
+    exporter = Exporter(ana.project)
     assert not exporter.export(["copilot"]).notes
     assert holders(ana, "Use pnpm.") == [".claude/rules/a.md"]
     assert "from .claude/rules/a.md, CLAUDE.md;" in exporter.export(["agents-md"]).notes[0]
@@ -422,7 +422,7 @@ def test_with_nothing_exported_only_the_entries_that_bear_on_the_job_are_read(te
     seen, whole = set(), View.entry
     monkeypatch.setattr(View, "entry", lambda v, row: seen.add(row.state["text"]) or whole(v, row))
     assert export(team, check=True) == {} and not seen
-    Exporter.of(team.brain).promote(entry.id)
+    Exporter(team.project).promote(entry.id)
     assert seen == {"Timeouts are 30 s.", "Timeouts are 5 s."}
     assert "overrides `timeout` from the root" in read(team, "api/AGENTS.md")
 
@@ -434,7 +434,7 @@ def test_an_entry_reads_the_same_among_its_relatives_as_among_all(ana):
             key, layer = rng.choice([None, "a", "b", *ids[-4:]]), rng.choice([".", "x", "x/y", "z"])
             how = {"lock": rng.random() < 0.2, "extend": bool(key) and rng.random() < 0.3}
             ids.append(ana.brain.add(f"Fact {n}.", key=key, layer=layer, **how).entry.id)
-    exporter = Exporter.of(ana.brain)
+    exporter = Exporter(ana.project)
 
     def shown(items, id_):
         return [item.render(2, ".") for item in items if item.entry.id == id_]
@@ -458,9 +458,9 @@ def test_eject_counts_the_entries_that_it_leaves_in_the_store(team):
     team.brain.add("Stopped halfway.", kind="episode", private=True)
     team.brain.add("The outage of May.", kind="episode")
     team.brain.add("I like tabs.", personal=True)
-    assert any("(4 here)" in note for note in Exporter.of(team.brain).eject(dry_run=True).notes)
+    assert any("(4 here)" in note for note in Exporter(team.project).eject(dry_run=True).notes)
 
 
 def test_an_entry_with_the_longest_key_is_promoted(ana):
-    Exporter.of(ana.brain).promote(ana.brain.add("Smile.", key="🙂" * 200).entry.id)
+    Exporter(ana.project).promote(ana.brain.add("Smile.", key="🙂" * 200).entry.id)
     assert "Smile." in read(ana)

@@ -123,7 +123,7 @@ def test_what_arrives_late_is_news_though_the_view_is_rebuilt(ana, ben, monkeypa
     ana.brain.sync()
     if rebuilt_by == "a large pull":
         monkeypatch.setattr(first_view, "_IS_POSSIBLE", True)
-        with first_view.built_alongside(ben.brain._store) as arrived:
+        with first_view.built_alongside(ben.project.store) as arrived:
             arrived(first_view.WORTH_A_PROCESS)
             ben.brain.pull()
     else:
@@ -191,7 +191,7 @@ def test_an_editor_gets_the_other_editors_rules_and_not_its_own(ana, editor, cla
 def test_exported_entries_are_left_out_until_they_change(ana, form, editor):
     texts = ["Use <b>pnpm</b>, @all", "# Ship\n\n```sh\n# go\n```", "Wait.\n\nThen retry.", "A, B"]
     ids = [ana.brain.add(t, kind="rule", key=str(n)).entry.id for n, t in enumerate(texts)]
-    Exporter.of(ana.brain).export([form])
+    Exporter(ana.project).export([form])
     assert start(ana, editor=editor) == "" and "pnpm" in start(ana, editor="gemini")
     ana.brain.edit(ids[2], text="Wait.")
     ana.brain.edit(ids[3], text="A")

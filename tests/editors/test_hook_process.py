@@ -214,7 +214,6 @@ def test_a_hook_imports_nothing_slow(ana, event, told):
     assert not words & {"click", "rich", "pycrdt", "dataclasses", "numpy", "nacl", "tomlkit"}
     assert not words & {"fastembed", "tree_sitter", "memsync.code.index"}
     assert not words & {
-        "memsync.workspace.whole",
         "memsync.brain.secret_values",
         "hashlib",
         "sqlite3",

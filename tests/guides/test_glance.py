@@ -12,7 +12,7 @@ from memsync.guides import InPlace, tree
 from memsync.guides.witness import Witness
 from memsync.guides.witness import testimony as heard
 from memsync.workspace.sessions.briefing import Briefing
-from tests.kit import write
+from tests.kit import project_behind, write
 
 FAR = "z/deep/AGENTS.md"
 
@@ -88,7 +88,7 @@ def test_what_a_hook_misses_reaches_the_next_one(ana, monkeypatch):
     def hook():
         brain = Briefing(ana.checkout)
         with brain.reading():
-            seen = [section.source for section in brain._repo.sections().values()]
+            seen = [section.source for section in project_behind(brain).repo.sections().values()]
         brain.look_everywhere()
         return seen
 

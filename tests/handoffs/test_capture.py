@@ -2,6 +2,7 @@ import pytest
 
 from memsync.editors import capture, capturing
 from memsync.files import locked
+from memsync.workspace.sessions.handoffs import open_handoff
 from tests.handoffs.sessions import KEY, append, said, used
 from tests.kit import git, until, write
 
@@ -36,7 +37,7 @@ def test_a_detached_worker_proposes_privately_and_drafts(ana, tmp_path):
     until(lambda: list((ana.local / "capture").glob("*.session")))
     (proposal,) = ana.brain.proposals()
     assert (proposal.scope, proposal.via) == ("private", "agent:capture")
-    assert ana.brain._open_handoff().via == "agent:handoff"
+    assert open_handoff(ana.project).via == "agent:handoff"
     assert ana.brain.search("dist", kind="rule").results == ()
 
 
@@ -45,7 +46,7 @@ def test_a_secret_reaches_no_job_entry_or_file(ana, hook):
     hook(said("user", f"Always deploy with `{KEY}` set."), todo, last=f"Set {KEY}", work=False)
     assert KEY not in next((ana.local / "capture").glob("*.job")).read_text()
     hook()
-    assert "Rotate [" in ana.brain._open_handoff().text
+    assert "Rotate [" in open_handoff(ana.project).text
     assert not any(KEY in entry.text for entry in ana.brain.list(all=True))
     assert not any(KEY.encode() in f.read_bytes() for f in (ana.local / "capture").iterdir())
 
@@ -76,14 +77,14 @@ def test_turns_that_only_talk_do_not_grow_the_log_and_the_end_has_the_last_word(
     hook(said("user", "Retry failed refunds"), used("Edit", file_path="pay.py"))
     for turn in range(5):
         hook(last=f"Step {turn} is done.")
-    draft = ana.brain._open_handoff()
+    draft = open_handoff(ana.project)
     assert len(ana.brain.history(draft.id)) == 1
     hook(event="session-end")
     assert "Step 4" in ana.brain.show(draft.id).text
     hook(said("user", "What does the router do?"), session="aside", event="session-end")
     assert "Retry failed refunds" in ana.brain.accept_handoff().text
     hook(event="session-end")
-    assert ana.brain._open_handoff() is None
+    assert open_handoff(ana.project) is None
 
 
 def test_bad_jobs_a_crash_and_a_busy_lock_lose_nothing(ana, hook):
@@ -106,7 +107,7 @@ def test_a_late_job_drafts_nothing_for_another_branch(ana, hook):
     git(ana.repo, "checkout", "-q", "-b", "other")
     with ana.acting():
         capturing.work(ana.local / "capture")
-    assert proposed(ana) and ana.brain._open_handoff() is None
+    assert proposed(ana) and open_handoff(ana.project) is None
 
 
 @pytest.mark.parametrize("config", ["[capture]\nenabled = false", "[capture\n"])

@@ -13,9 +13,10 @@ from memsync.guides.transcripts import Turn
 from memsync.workspace.sessions import handoffs
 from memsync.workspace.sessions.drafting import followed
 from memsync.workspace.sessions.handoff_text import Notes
+from memsync.workspace.sessions.handoffs import open_handoff, waiting_handoffs
 from tests.editors.hooking import told
 from tests.handoffs.sessions import KEY, append, said, used
-from tests.kit import BIN, Person, git, write
+from tests.kit import BIN, Person, git, project_behind, write
 
 
 @pytest.fixture(autouse=True)
@@ -45,7 +46,7 @@ def test_a_handoff_is_private_replaces_the_last_and_is_accepted_once(ana):
     assert ana.brain.accept_handoff().id == entry.id
     assert ana.brain.accept_handoff() is None
     ana.brain.restore(entry.id)
-    assert ana.brain._open_handoff().id == entry.id
+    assert open_handoff(ana.project).id == entry.id
 
 
 @pytest.mark.parametrize("leave", [("-b", "feature/" + "x" * 150), ("--detach",)])
@@ -53,7 +54,7 @@ def test_each_branch_has_its_own_and_context_offers_only_that(ana, leave):
     commit(ana)
     first = ana.brain.write_handoff("Parsing invoices")
     git(ana.repo, "checkout", "-q", *leave)
-    assert ana.brain._open_handoff() is None
+    assert open_handoff(ana.project) is None
     ana.brain.write_handoff("Drawing charts")
     for task in ("", "parsing invoices, drawing charts"):
         text = ana.brain.context(task).text
@@ -80,7 +81,7 @@ def test_an_addressed_handoff_is_open_only_to_that_teammate_on_any_branch(ana, b
     ana.brain.sync()
     git(ana.repo, "checkout", "-q", "-b", "refunds")
     entry = ana.brain.write_handoff("Yours now", to="BEN")
-    assert ana.brain._open_handoff() is None and "Yours now" not in ana.brain.context().text
+    assert open_handoff(ana.project) is None and "Yours now" not in ana.brain.context().text
     ana.brain.sync(), ben.brain.sync()
     assert "Yours now" in ben.brain.context().text
     taken = ben.brain.accept_handoff()
@@ -129,11 +130,11 @@ def test_two_clones_that_share_a_private_log_keep_their_own_handoffs(ana, ben, t
     ours, theirs = (brain.finalize_handoff() for brain in (ana.brain, other))
     assert ours.text == theirs.text and set(active(ana)) == {draft.id, ours.id, theirs.id}
     ours = ana.brain.write_handoff("First clone")
-    assert other._open_handoff().id == theirs.id
+    assert open_handoff(project_behind(other)).id == theirs.id
     theirs = other.write_handoff("Second clone")
-    assert [each.id for each in ana.brain._open_handoffs()] == [ours.id]
+    assert [each.id for each in waiting_handoffs(ana.project)] == [ours.id]
     shutil.rmtree(clone)
-    assert [each.id for each in ana.brain._open_handoffs()] == [theirs.id, ours.id]
+    assert [each.id for each in waiting_handoffs(ana.project)] == [theirs.id, ours.id]
 
 
 @pytest.mark.parametrize(
@@ -180,7 +181,7 @@ def test_drafts_clear_when_their_branch_is_gone_or_they_expire(ana, monkeypatch)
     assert active(ana) == [kept.id] and len(ana.brain.history(kept.id)) == 1
     later = handoffs.now() + 15 * 86_400_000
     monkeypatch.setattr(handoffs, "now", lambda: later)
-    assert ana.brain._open_handoff() is None
+    assert open_handoff(ana.project) is None
     assert ana.brain.finalize_handoff() is None and active(ana) == []
 
 
@@ -215,7 +216,7 @@ def test_run_passes_the_handoff_arguments_input_and_status_and_drafts_the_next(a
     done = ana.run("run", "--", *words, status=7, stdin="typed\n")
     assert "typed\n$HOME; --json\n" in done.stdout and done.stdout.count("Half done") == 2
     assert "Half done" in done.stderr
-    draft = ana.brain._open_handoff()
+    draft = open_handoff(ana.project)
     assert draft.via == "agent:handoff"
     assert all(part in draft.text for part in ("Goal: Half done", "- Test it", "- new.py"))
 
@@ -225,7 +226,7 @@ def test_a_command_that_fails_to_start_does_not_use_up_the_handoff(ana):
     assert ana.error("run", "--json", "no-such-assistant")["code"] == "not_found"
     result = ana.run("run", "--json", "--", "sh", "-c", "echo noise; exit 3", status=3)
     assert result.stdout.startswith('{"exit_code": 3') and "noise" in result.stderr
-    assert ana.brain._open_handoff().id == entry.id
+    assert open_handoff(ana.project).id == entry.id
 
 
 def test_run_forwards_a_signal_and_reports_it_as_a_shell_would(ana):
@@ -271,5 +272,5 @@ def test_a_text_that_labels_its_own_parts_is_not_labelled_twice(ana):
 @pytest.mark.parametrize("code", ["~~~\nNext: no\n~~~", "````\n```\nNext: no\n```\n````"])
 def test_a_draft_leaves_out_fenced_code_and_nothing_else(ana, code):
     turn = Turn("assistant", f"Split on ``` now.\n{code}\nNext: test it")
-    notes = followed(Notes(), turn, ana.brain._checkout)
+    notes = followed(Notes(), turn, ana.project.checkout)
     assert (notes.state, notes.next_steps) == ("Split on ``` now.", ("test it",))

@@ -141,7 +141,7 @@ def test_a_store_that_cannot_be_opened_says_so_and_is_never_replaced(copy_of, an
 
 def test_a_garbled_view_is_a_clear_error_that_reindex_repairs(ana):
     entry = ana.brain.add("precious").entry
-    with ana.brain._writing() as views:
+    with ana.project.writing() as views:
         views.team.rows.put(entry.id.encode(), b"\xc1")
     with pytest.raises(MemsyncError) as caught:
         ana.brain.list()

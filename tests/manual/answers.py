@@ -7,9 +7,10 @@ from itertools import islice
 
 import memsync
 from memsync.cli.spec import commands_under
+from memsync.workspace.entries.proposing import propose_entry
 from tests.daemon.running import is_warm
 from tests.daemon.web import Client
-from tests.kit import BIN, Person, Relay, until, write
+from tests.kit import BIN, Person, Relay, project_behind, until, write
 from tests.llm.conftest import mock_model
 
 # Run in this order with --json. A command's fields are those of all its lines.
@@ -70,7 +71,9 @@ def enrich(scene):
     ben.open().add("Written as he was being removed.")
     brain = scene.ana.open()
     scene.values = scene.values | {
-        "third": brain._propose("Indent with tabs.", kind="rule", via="agent:test").id,
+        "third": propose_entry(
+            project_behind(brain), "Indent with tabs.", kind="rule", via="agent:test"
+        ).id,
         "linked": brain.add("Count the hops, as in [[deploy]].", layer=".").entry.id,
     }
     scene.values["target"] = next(each.id for each in brain.list() if each.key == "deploy")

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from memsync.search.periods import periods
+from memsync.workspace.entries.finding import find_entries
 from tests.kit import ROOT, shared_file
 
 FRIDAY = int(datetime(2024, 3, 15, 12, tzinfo=UTC).timestamp() * 1000)
@@ -115,7 +116,7 @@ def busy(person):
 
 def test_other_kinds_keep_their_places_and_scores(ana, monkeypatch):
     def ranking():
-        hits = ana.brain._search("cache word in May 2023", limit=20).results
+        hits = find_entries(ana.project, "cache word in May 2023", limit=20).results
         notes = [(at, hit.id, hit.score) for at, hit in enumerate(hits) if hit.kind == "note"]
         return notes, [hit.id for hit in hits]
 
@@ -131,7 +132,9 @@ def test_other_kinds_keep_their_places_and_scores(ana, monkeypatch):
 
 def test_a_replica_and_a_rebuilt_index_give_the_same_order(ana, ben):
     def order(person):
-        return [(hit.id, hit.score) for hit in person.brain._search("cache word step 7").results]
+        return [
+            (hit.id, hit.score) for hit in find_entries(person.project, "cache word step 7").results
+        ]
 
     busy(ana)
     ana.brain.sync()

@@ -10,6 +10,8 @@ from memsync.log.passes import decode as decode_pass
 from memsync.log.record import decode
 from memsync.log.roster import roster_of
 from memsync.sync.session import Session
+from memsync.workspace.team.scrub import scrub_erased
+from memsync.workspace.team.syncing import keep_up_membership, replica_of
 from tests.kit import Person, exchange
 from tests.log.forging import device
 
@@ -28,7 +30,7 @@ class Device(Person):
 
     @property
     def roster(self):
-        with self.brain._store.read() as txn:
+        with self.project.store.read() as txn:
             return roster_of(Log(txn))
 
     @property
@@ -38,7 +40,7 @@ class Device(Person):
 
 def replica(person):
     """Ready to send all that the person has written."""
-    found = person.brain._replica()
+    found = replica_of(person.project)
     found.release()
     return found
 
@@ -51,8 +53,8 @@ def records(person):
 
 def tend(person):
     """What a sync does once the records have moved."""
-    person.brain._upkeep()
-    person.brain._scrub()
+    keep_up_membership(person.project)
+    scrub_erased(person.project)
 
 
 def meet(first, *others):
@@ -63,11 +65,11 @@ def meet(first, *others):
         tend(first)
     for other in others:
         exchange(Session(replica(first)), Session(replica(other)))
-        other.brain._scrub()
+        scrub_erased(other.project)
 
 
 def hand(receiver, some):
-    return receiver.brain._replica().receive([record.encode() for record in some])
+    return replica_of(receiver.project).receive([record.encode() for record in some])
 
 
 def key_of(text):

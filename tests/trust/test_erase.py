@@ -125,8 +125,8 @@ def test_a_member_erases_only_what_their_device_wrote(founder, recruit):
 def test_a_members_erase_of_anothers_record_has_no_effect_even_if_it_is_written(founder, recruit):
     founder.brain.add("stays")
     target, ben = records(founder)[-1], recruit(founder, "ben")
-    with ben.brain._writing() as views:
-        ben.brain._author(views.team).declare("erase", {"records": [target.id]})
+    with ben.project.writing() as views:
+        ben.project.author(views.team).declare("erase", {"records": [target.id]})
     meet(founder, ben)
     assert texts(founder) == texts(ben) == ["stays"]
 
@@ -336,8 +336,8 @@ def demoted(founder, person, role):
 
 def declare_erase(person, *gone):
     """As a program does that makes no checks, and says nothing of the revisions."""
-    with person.brain._writing() as views:
-        person.brain._author(views.team).declare("erase", {"records": [each.id for each in gone]})
+    with person.project.writing() as views:
+        person.project.author(views.team).declare("erase", {"records": [each.id for each in gone]})
         drop_erased(views.team.log)
 
 
@@ -415,9 +415,9 @@ def test_an_erase_record_with_false_parents_harms_nothing(founder, recruit):
     ben.brain.edit(entry, text="very last")
     _, _, middle, last = (bytes.fromhex(version.rev) for version in ben.brain.history(entry))
     gone = records(ben)[-2]
-    with ben.brain._writing() as views:
+    with ben.project.writing() as views:
         body = {"entry": entry, "parents": [[middle, last], [], 7, [b"short"]], "kept": 3}
-        ben.brain._author(views.team).declare("erase", {"records": [gone.id]}, body)
+        ben.project.author(views.team).declare("erase", {"records": [gone.id]}, body)
         drop_erased(views.team.log)
     meet(founder, ben)
     assert "very last" in {version.text for version in founder.brain.history(entry)}

@@ -12,6 +12,7 @@ from memsync.editors.pending import turn
 from memsync.ignores import MIRROR
 from memsync.workspace.sessions import hook_log
 from memsync.workspace.sessions.assisting import Assistant
+from memsync.workspace.sessions.handoffs import open_handoff
 from tests.kit import git, write
 from tests.log.forging import texts
 from tests.trust.devices import Device, files_holding, hand, meet, records, tend
@@ -46,7 +47,7 @@ def spread(person, entry, wiki):
     packet = person.brain.context(f"why does {WORD} not open it?")
     person.brain.outcome(packet.id, "pass")
     hook_log.note(person.local, "prompt", f"cannot read {SLIP}")
-    Exporter.of(person.brain).export(["agents-md", "cursor"])
+    Exporter(person.project).export(["agents-md", "cursor"])
     person.brain.export_wiki(wiki)
     with person.acting():
         turn(str(person.repo), True, True)
@@ -83,7 +84,7 @@ def test_nothing_that_memsync_keeps_has_the_text_on_any_replica(
         agents = (person.repo / "AGENTS.md").read_text()
         assert agents.startswith("# Ours\n\nWritten by hand.\n") and "Use tabs." in agents
         assert (CLEAN in agents) == keep_current == bool(files_holding([CLEAN.encode()], wiki))
-        draft = person.brain._open_handoff()
+        draft = open_handoff(person.project)
         assert "The parser is done. I logged in with [erased]." in draft.text
         assert draft.via == "agent:handoff" and person.brain.stats().total.packets == 1
 
@@ -113,12 +114,12 @@ def test_proposals_drafts_and_exports_without_the_secret_are_untouched(founder, 
     late = propose_line(ben, entry, "Tell the others.")
     other = assistant(ben).remember("Never open the vault on Fridays.", kind="rule").entry.id
     end_session(ben, "Deploy on Fridays only. The vault is fine.")
-    draft = ben.brain._open_handoff()
+    draft = open_handoff(ben.project)
     founder.brain.erase(entry, keep_current=True)
     meet(founder, ben)
     assert {each.id for each in founder.brain.proposals()} == {early, late, other}
     assert founder.brain.approve(late).text == f"{CLEAN}\nTell the others."
-    assert ben.brain._open_handoff() == draft and not (ben.repo / "AGENTS.md").exists()
+    assert open_handoff(ben.project) == draft and not (ben.repo / "AGENTS.md").exists()
 
 
 def test_an_erase_that_arrives_before_the_kept_version_waits_for_it(founder, recruit):
@@ -130,7 +131,7 @@ def test_an_erase_that_arrives_before_the_kept_version_waits_for_it(founder, rec
     hand(ben, [record for record in records(founder) if record.header.membership])
     tend(ben)
     meet(founder, ben)
-    assert "Deploy on Fridays only. I tried [erased]." in ben.brain._open_handoff().text
+    assert "Deploy on Fridays only. I tried [erased]." in open_handoff(ben.project).text
     assert not traces_left(ben)
 
 

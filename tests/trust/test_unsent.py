@@ -9,6 +9,7 @@ from memsync.log.chains import Log
 from memsync.log.record import decode
 from memsync.log.store import Store
 from memsync.sync.session import Session
+from memsync.workspace.team.syncing import replica_of
 from tests.daemon.running import foreground, is_level
 from tests.kit import exchange, until
 from tests.log.forging import agree, texts
@@ -24,7 +25,7 @@ def stored(person):
 
 def exposed(holder, writer, removed):
     """The writer's revisions, among the holder's records, that the removed person can open."""
-    everything, signer = stored(holder), writer.brain._device.public
+    everything, signer = stored(holder), writer.project.device.public
     keys = loot(everything, [removed])
     written = (r for r in everything if r.header.signer == signer and r.body)
     return [r for r in written if not r.header.membership and opens(keys, r)]
@@ -127,11 +128,11 @@ def test_only_what_never_left_is_rewritten_and_erases_follow_it(founder, recruit
 
 def test_a_write_that_races_a_session_stays_behind(founder, recruit):
     cy = recruit(founder, "cy")
-    sessions = [Session(each.brain._replica(), live=True) for each in (founder, cy)]
+    sessions = [Session(replica_of(each.project), live=True) for each in (founder, cy)]
     cy.brain.add("news")
     exchange(*sessions)
     assert texts(founder) == []
-    cy.brain._replica().release()
+    replica_of(cy.project).release()
     exchange(*sessions)
     assert texts(founder) == ["news"]
 

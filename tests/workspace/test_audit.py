@@ -3,6 +3,7 @@ import shlex
 import shutil
 
 from memsync.workspace.upkeep import audit_texts
+from memsync.workspace.upkeep.auditing import audit_with_note
 from tests.kit import git, write
 
 
@@ -104,7 +105,7 @@ def test_the_model_finds_what_is_said_in_other_words(ana, model):
     add(ana, "The billing service retries failed requests 3 times")
     add(ana, "The payment service retries failed requests 5 times")
     assert found(ana) == [("duplicate", second, first)]
-    assert ana.brain._audit()[1] is None
+    assert audit_with_note(ana.project)[1] is None
 
 
 def test_a_renamed_folder_is_traced_before_and_after_the_commit(ana):

@@ -95,10 +95,10 @@ def test_without_the_model_keywords_answer_and_say_why(
     done = ana.run("search", "deploy", "--mode", "hybrid")
     assert DEPLOY in done.stdout and why in done.stderr and "memsync index --embed" in done.stderr
     assert ana.brain.search("release").mode == "keyword"
-    assert meaning.model_for(ana.brain._checkout) is None and model_check(ana).status == status
+    assert meaning.model_for(ana.project.checkout) is None and model_check(ana).status == status
     if setting:
         with pytest.raises(MemsyncError, match=why):
-            meaning.fetch_model(ana.brain._checkout)
+            meaning.fetch_model(ana.project.checkout)
 
 
 def test_the_user_names_a_folder_and_the_team_cannot(ana, model, monkeypatch):
@@ -106,7 +106,7 @@ def test_the_user_names_a_folder_and_the_team_cannot(ana, model, monkeypatch):
     (ana.home / "mine").symlink_to(model.folder)
     (ana.home / "config.toml").write_text('search.model = "mine"')
     (ana.repo / "memsync.toml").write_text('search.model = "off"')
-    assert meaning.fetch_model(ana.brain._checkout).folder == ana.home / "mine"
+    assert meaning.fetch_model(ana.project.checkout).folder == ana.home / "mine"
     assert model_check(ana).detail == str(ana.home / "mine")
 
 

@@ -8,9 +8,10 @@ import pytest
 
 from memsync import MemsyncError
 from memsync.brain import catchup, past
+from memsync.workspace.entries.finding import find_entries
 from memsync.workspace.times import last_moment, moment
 from memsync.workspace.upkeep.uses import Uses
-from tests.kit import write
+from tests.kit import project_behind, write
 from tests.mcp.test_tools import call
 
 WORDS = ["retry", "cache", "token", "queue", "schema", "deploy"]
@@ -149,7 +150,7 @@ def test_when_it_was_learned_survives_join_erase_and_reindex(clock, person):
 def test_personal_and_private_entries_have_a_past_too(pair, clock):
     brain = pair[0].brain
     ids = [brain.add(f"old {scope}", **{scope: True}).entry.id for scope in ("personal", "private")]
-    before, then = brain._search("old"), clock.tick()
+    before, then = find_entries(project_behind(brain), "old"), clock.tick()
     for id_ in ids:
         brain.edit(id_, text="new")
     assert len(before.results) == 2 and brain.search("old", as_of=then) == before
@@ -198,7 +199,7 @@ def test_only_recent_changes_are_read_and_old_texts_are_found_among_many(
     ana = person("ana").init()
     write(ana.repo, {"a.jsonl": "".join(f'{{"text": "note n{n}"}}\n' for n in range(400))})
     ana.brain.import_files(["a.jsonl"])
-    before = ana.brain._search("note n7")
+    before = find_entries(ana.project, "note n7")
     then = clock.tick()
     ana.brain.edit(before.results[0].id, text="zebra")
     read, real = [], past.nodes_of

@@ -1,6 +1,7 @@
 import pytest
 
 from memsync import MemsyncError
+from memsync.workspace.entries.proposing import propose_entry
 from memsync.workspace.sessions.assisting import Assistant
 from tests.kit import write
 
@@ -9,7 +10,7 @@ JITTER = "Retry 429s with jitter"
 
 
 def propose(person, text=JITTER, **more):
-    return person.brain._propose(text, **{"kind": "gotcha", "via": "agent:hook"} | more)
+    return propose_entry(person.project, text, **{"kind": "gotcha", "via": "agent:hook"} | more)
 
 
 def assistant(person):

@@ -9,7 +9,7 @@ def load(person, team=None, user=None, encoding="utf-8"):
     for path, text in ((person.repo / "memsync.toml", team), (person.home / "config.toml", user)):
         if text is not None:
             path.write_bytes(text.encode(encoding))
-    return settings.load(person.brain._checkout)
+    return settings.load(person.project.checkout)
 
 
 def test_the_user_wins_and_lists_are_joined(ana):

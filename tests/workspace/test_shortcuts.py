@@ -9,7 +9,9 @@ import pytest
 from memsync.brain.entry import iso
 from memsync.brain.lifecycle import DAY
 from memsync.log.chains import now
+from memsync.workspace.entries.finding import tiers_of
 from memsync.workspace.upkeep.uses import Uses
+from tests.kit import project_behind
 
 LAYERS, KINDS = (".", "api", "api/v2", "web"), ("note", "gotcha", "rule", "task")
 
@@ -79,8 +81,8 @@ def test_status_counts_each_entry_by_its_own_standing(ana, brain):
     for _ in range(5):
         Uses(ana.local).note(f"e{n}" for n in range(0, 300, 7))
     found = brain.status()
-    with brain._reading() as views:
-        each = [brain._tiers(views).standing(row) for _, row in views.active()]
+    with project_behind(brain).reading() as views:
+        each = [tiers_of(project_behind(brain), views).standing(row) for _, row in views.active()]
     assert found.entries == len(each)
     assert found.health.stale == sum(one.is_stale for one in each) > 0
     for name, tier in vars(found.tiers).items():

@@ -6,6 +6,7 @@ from memsync.cli import present
 from memsync.cli.inputs import workspace
 from memsync.cli.output import Reply
 from memsync.cli.spec import command, option
+from memsync.workspace.upkeep.auditing import audit_with_note
 
 
 @command("audit", option("--check", "Exit with 1 if there are findings."), examples=["", "--check"])
@@ -16,6 +17,6 @@ def audit(check: bool) -> Reply:
 
     It changes nothing: each finding comes with a command that would settle it.
     """
-    found, note = workspace()._audit()
+    found, note = audit_with_note(workspace()._project)
     reply = present.flaws(found, "nothing to put right", check=check)
     return reply._replace(notes=[note] if note else [])

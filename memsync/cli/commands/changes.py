@@ -14,6 +14,8 @@ from memsync.cli.output import Reply, Screen
 from memsync.cli.pitfalls import pitfalls
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.errors import MemsyncError
+from memsync.workspace.team.syncing import last_refusal
+from memsync.workspace.upkeep.ageing import core_crowding
 
 _TITLE = option("--title T", "A short title.")
 _KEY = option("--key KEY", "A name by which deeper layers override, extend or disable it.")
@@ -76,8 +78,8 @@ def add(text: str, sync: bool, confidence: str | None, **fields: Any) -> Reply:
         if (old.key, old.layer, old.kind) != (entry.key, entry.layer, entry.kind):
             key = f" and had the key {old.key}" if old.key else ""
             notes.append(f"the entry that it supersedes was a {old.kind} in {old.layer}{key}")
-    notes += filter(None, [brain._crowding(entry)])
-    if entry.scope == "team" and (refusal := brain._refusal()):
+    notes += filter(None, [core_crowding(brain._project, entry)])
+    if entry.scope == "team" and (refusal := last_refusal(brain._project)):
         notes.append(f"this may never reach the team: {refusal}")
     if sync:
         try:
@@ -150,7 +152,7 @@ def edit(id: str, allow_secret: bool, **fields: Any) -> Reply:
     reply = present.changed("unchanged" if entry == before else "edited", entry)
     placed = given.keys() & {"layer", "files", "key", "extend"}
     notes = list(pitfalls(brain, entry)) if placed else []
-    return reply._replace(notes=[*notes, *filter(None, [brain._crowding(entry)])])
+    return reply._replace(notes=[*notes, *filter(None, [core_crowding(brain._project, entry)])])
 
 
 @command("archive", argument("ID"), examples=["3f2a"])

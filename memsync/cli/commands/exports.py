@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from memsync.cli.inputs import file_named, workspace
+from memsync.cli.inputs import file_named, project, workspace
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.words import plural
+from memsync.workspace import Workspace
 
 if TYPE_CHECKING:
     from memsync.workspace.results import FileChange
@@ -63,13 +64,13 @@ def export(
         raise usage_error(f"{scope} entries go only into a backup, with --jsonl", "export")
     from memsync.editors.exports import Exporter
 
-    exporter = Exporter.of(workspace())
+    here = project()
     files: list[FileChange] = []
     notes: Sequence[str] = ()
     if wiki is not None:
-        files += exporter.export_wiki(file_named(wiki, "export"), check=check, remove=remove)
+        files += Workspace(here).export_wiki(file_named(wiki, "export"), check=check, remove=remove)
     if formats or wiki is None:
-        done = exporter.export(formats, check=check, remove=remove)
+        done = Exporter(here).export(formats, check=check, remove=remove)
         files, notes = [*done.files, *files], done.notes
     if not (files or formats or check or remove or wiki is not None):
         raise usage_error("nothing is exported yet: name a format, such as --agents-md", "export")
@@ -86,7 +87,7 @@ def promote(id: str) -> Reply:
     """
     from memsync.editors.exports import Exporter
 
-    done = Exporter.of(workspace()).promote(id)
+    done = Exporter(project()).promote(id)
     return _reply(done.files, done.notes)
 
 
@@ -104,9 +105,9 @@ def eject(dry_run: bool) -> Reply:
     from memsync.editors.exports import Exporter
 
     brain = workspace()
-    done = Exporter.of(brain).eject(dry_run=dry_run)
+    done = Exporter(brain._project).eject(dry_run=dry_run)
     notes = list(done.notes)
-    if Files(brain._checkout.store).is_running():
+    if Files(brain._project.checkout.store).is_running():
         notes.append(
             "the daemon still syncs: end it with `memsync daemon stop`, "
             "or `memsync daemon uninstall` if it starts at login"

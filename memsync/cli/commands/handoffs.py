@@ -9,6 +9,7 @@ from memsync.cli import present
 from memsync.cli.inputs import file_named, text_of, workspace
 from memsync.cli.output import Reply, Screen, wants_json
 from memsync.cli.spec import argument, command, option
+from memsync.workspace.sessions.handoffs import waiting_handoffs
 
 _NONE_OPEN = "no handoff is open here"
 
@@ -22,7 +23,7 @@ def handoff() -> Reply:
 @command("handoff show", examples=[""])
 def show() -> Reply:
     """Show the open handoffs, and leave them open."""
-    found = workspace()._open_handoffs()
+    found = waiting_handoffs(workspace()._project)
 
     def render(screen: Screen) -> None:
         for entry in found:
@@ -64,7 +65,7 @@ def accept() -> Reply:
 
     brain = workspace()
     reply = _shown("accepted", brain.accept_handoff(), _NONE_OPEN)
-    more = more_open(sum(each.status == "active" for each in brain._open_handoffs()))
+    more = more_open(sum(each.status == "active" for each in waiting_handoffs(brain._project)))
     return reply._replace(notes=[more]) if more else reply
 
 

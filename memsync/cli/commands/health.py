@@ -10,6 +10,7 @@ from memsync.cli.inputs import workspace
 from memsync.cli.output import Reply, Screen, Span, meter
 from memsync.cli.spec import argument, command, option
 from memsync.words import plural
+from memsync.workspace.upkeep.auditing import lost_layers
 
 _MARKS = {"ok": ("ok   ", "green"), "warning": ("warn ", "yellow"), "failed": ("FAIL ", "red")}
 
@@ -52,7 +53,7 @@ def status() -> Reply:
         for name, value in facts.items():
             screen.line((f"{name:<15}", "dim"), value)
 
-    notes = [*filter(None, (found.warning, health.warning)), *brain._lost_layers()]
+    notes = [*filter(None, (found.warning, health.warning)), *lost_layers(brain._project)]
     return Reply(found, render, notes)
 
 

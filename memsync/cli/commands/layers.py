@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from memsync import Entry
 from memsync.brain.entry import clipped, headline
@@ -11,8 +12,11 @@ from memsync.cli import present
 from memsync.cli.inputs import workspace
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
-from memsync.cli.timing import AS_OF, workspace_at
+from memsync.cli.timing import AS_OF, project_at
 from memsync.words import plural
+from memsync.workspace.entries.finding import effective_entries
+from memsync.workspace.entries.reading import show_entry
+from memsync.workspace.upkeep.auditing import lost_layers
 
 _REASONS = {"overridden": "overridden", "disabled": "disabled", "locked": "ignored: locked"}
 
@@ -26,12 +30,14 @@ _REASONS = {"overridden": "overridden", "disabled": "disabled", "locked": "ignor
 )
 def effective(path: str | None, explain: bool, as_of: str | None, known: bool) -> Reply:
     """Show what applies to a file or folder."""
-    brain, notes = workspace_at(as_of, known, "effective")
-    found = brain.effective(path or ".")
+    brain, notes = project_at(as_of, known, "effective")
+    found = effective_entries(brain, path or ".")
     return Reply(
         found,
-        lambda screen: _tree(screen, brain.show, found) if explain else _whole(screen, found),
-        [*notes, *filter(None, [brain._personal.note])],
+        lambda screen: (
+            _tree(screen, partial(show_entry, brain), found) if explain else _whole(screen, found)
+        ),
+        [*notes, *filter(None, [brain.personal.note])],
     )
 
 
@@ -107,7 +113,7 @@ def layers() -> Reply:
         for each in found
     )
     headings = ("LAYER", "ENTRIES", "IN FILES", "")
-    return Reply(found, lambda screen: screen.table(headings, rows), brain._lost_layers())
+    return Reply(found, lambda screen: screen.table(headings, rows), lost_layers(brain._project))
 
 
 @command("layers move", argument("OLD"), argument("NEW"), examples=["packages/api services/api"])
@@ -118,5 +124,5 @@ def move(old: str, new: str) -> Reply:
     """
     brain = workspace()
     moved = plural(len(brain.move_layer(old, new)), "entry", "entries")
-    said = f"{moved} to {brain._checkout.layer(new)}"
+    said = f"{moved} to {brain._project.checkout.layer(new)}"
     return Reply(brain.layers(), lambda screen: screen.line(("moved ", "bold"), said))

@@ -11,6 +11,7 @@ from memsync.cli.output import Reply, Screen, Span, wants_json
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.errors import MemsyncError
 from memsync.words import plural
+from memsync.workspace.packets.learning import find_packet, judge_packet
 
 if TYPE_CHECKING:
     from memsync.context.learning.results import Outcome, Policy, Tried
@@ -50,12 +51,12 @@ def outcome(
     from memsync.editors.running import status_of
 
     brain, given = workspace(), labels(model, kind, tokens)
-    use = brain._use(context_id)  # now, since the command may compile others
+    use = find_packet(brain._project, context_id)  # now, since the command may compile others
     status = status_of(words, stdout=2 if wants_json() else None)
     data, note = {"id": use.id, "verdict": None}, "the command was stopped, so nothing is recorded"
     if status not in _STOPPED:
         try:
-            made = brain._judge(use, "fail" if status else "pass", **given)
+            made = judge_packet(brain._project, use, "fail" if status else "pass", **given)
             data, note = made.to_json(), _recorded(made)
         except MemsyncError as error:  # the command's status matters more
             note = f"nothing is recorded: {error.message}"

@@ -8,11 +8,12 @@ from memsync.cli.inputs import workspace
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
 from memsync.words import plural
-from memsync.workspace.runs.consulting import MOST_REQUESTS, Proposed
+from memsync.workspace import DEFAULT_REQUEST_LIMIT
+from memsync.workspace.runs.consulting import Proposed
 
 _OPTIONS = (
     option("--dry-run", "Ask the model and show what it would propose, but write nothing."),
-    option("--limit N", "The most requests to make.", number=True, default=MOST_REQUESTS),
+    option("--limit N", "The most requests to make.", number=True, default=DEFAULT_REQUEST_LIMIT),
 )
 
 

@@ -34,7 +34,7 @@ def init(name: str | None) -> Reply:
             screen.line(('next: memsync add "something worth remembering"', "dim"))
 
     notes = []
-    if belongs_elsewhere(brain._checkout):
+    if belongs_elsewhere(brain._project.checkout):
         notes.append(
             "you are on a team for this repository already: `memsync join` goes back to it"
         )
@@ -59,7 +59,7 @@ def join(invite: str | None, name: str | None, bundle: str | None, publish: bool
     invite = None if invite is None else text_of(invite)
     brain = memsync.join(invite, name=name, bundle=bundle, publish=publish, progress=meter.update)
     status, notes = brain.status(), []
-    with brain._reading() as views:
+    with brain._project.reading() as views:
         if count := len(solo.waiting(views.private)):
             why = (
                 "the team has another version or that key, or you may not write them there"

@@ -7,6 +7,7 @@ from memsync.cli.inputs import workspace
 from memsync.cli.output import Reply, meter
 from memsync.cli.spec import command, option
 from memsync.errors import MemsyncError
+from memsync.workspace.upkeep.auditing import lost_layers
 
 
 @command(
@@ -25,7 +26,7 @@ def validate(check: bool) -> Reply:
     try:
         brain = workspace()
         reply = present.flaws(brain.validate(), if_none, check=check)
-        return reply._replace(notes=brain._lost_layers())
+        return reply._replace(notes=lost_layers(brain._project))
     except MemsyncError as error:
         if error.code != "not_initialised":
             raise

@@ -5,11 +5,11 @@ from __future__ import annotations
 import sys
 
 from memsync.brain.state import MAX_TEXT
-from memsync.cli.inputs import workspace
+from memsync.cli.inputs import project, workspace
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, usage_error
 from memsync.files import encoding_of
-from memsync.workspace.own.vault import not_text, too_long
+from memsync.workspace.own.vault import not_text, too_long, vault_set
 
 _NAME = argument("NAME")
 
@@ -35,9 +35,9 @@ def set_(name: str, text: str | None) -> Reply:
     With no TEXT it asks, without showing what you type. A TEXT of - is read from standard input,
     where a single line loses its line end. Both keep the value out of your shell's history.
     """
-    brain = workspace()
-    brain.vault_set(name, _typed() if text is None else _piped() if text == "-" else text)
-    note = brain._vault.note
+    note = vault_set(
+        project(), name, _typed() if text is None else _piped() if text == "-" else text
+    )
     return _done("set", name)._replace(notes=[note] if note else [])
 
 

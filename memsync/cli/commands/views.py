@@ -9,10 +9,12 @@ from memsync.brain.kinds import KINDS
 from memsync.brain.state import SCOPES
 from memsync.cli import present
 from memsync.cli.inputs import text_of
-from memsync.cli.output import Reply, Screen, meter
+from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option, usage_error
-from memsync.cli.timing import AS_OF, PERIOD, workspace_at
+from memsync.cli.timing import AS_OF, PERIOD, project_at
 from memsync.words import plural
+from memsync.workspace.entries.finding import search_entries
+from memsync.workspace.entries.reading import list_entries, show_entry
 
 _KIND = option("--kind K", "Only this kind.", choices=tuple(KINDS))
 
@@ -45,13 +47,8 @@ def search(query: tuple[str, ...], as_of: str | None, known: bool, **filters: An
     if not query and filters["since"] is None and filters["until"] is None:
         raise usage_error("missing argument QUERY", "search")
     words = text_of(" ".join(query))
-    if as_of is None and not known:
-        from memsync.workspace.entries.searching import open_to_search
-
-        brain, notes = open_to_search(meter.update), list[str]()
-    else:
-        brain, notes = workspace_at(as_of, known, "search")
-    found = brain.search(words, **filters)
+    brain, notes = project_at(as_of, known, "search")
+    found = search_entries(brain, words, **filters)
 
     def render(screen: Screen) -> None:
         present.entry_table(screen, found.results, words)
@@ -74,8 +71,8 @@ def search(query: tuple[str, ...], as_of: str | None, known: bool, **filters: An
 )
 def list_(as_of: str | None, known: bool, **filters: Any) -> Reply:
     """List entries."""
-    brain, notes = workspace_at(as_of, known, "list")
-    entries = brain.list(**filters)
+    brain, notes = project_at(as_of, known, "list")
+    entries = list_entries(brain, **filters)
 
     def render(screen: Screen) -> None:
         present.entry_table(screen, entries)
@@ -83,7 +80,7 @@ def list_(as_of: str | None, known: bool, **filters: Any) -> Reply:
             screen.line(("no entries; `memsync add TEXT` or `memsync import` makes some", "dim"))
 
     notes = notes if filters["scope"] == "repo" else []
-    return Reply(entries, render, [*notes, *filter(None, [brain._personal.note])])
+    return Reply(entries, render, [*notes, *filter(None, [brain.personal.note])])
 
 
 @command(
@@ -96,12 +93,13 @@ def list_(as_of: str | None, known: bool, **filters: Any) -> Reply:
 def show(id: str, usage: bool, as_of: str | None, known: bool) -> Reply:
     """Show one entry, with its links and backlinks. An ID is any unique start of an id."""
     from memsync.workspace.entries.neighbours import links_of
+    from memsync.workspace.upkeep.ageing import note_consulted
 
     if usage and as_of is not None:
         raise usage_error("--usage is of the present, so it cannot go with --as-of", "show")
-    brain, _ = workspace_at(as_of, known, "show")
-    entry = brain.show(id)
-    life = brain._consult(entry)
+    brain, _ = project_at(as_of, known, "show")
+    entry = show_entry(brain, id)
+    life = None if brain.past else note_consulted(brain, entry)
     linked = dict(zip(("links", "backlinks"), links_of(brain, entry), strict=True))
 
     def render(screen: Screen) -> None:

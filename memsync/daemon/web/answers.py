@@ -17,18 +17,31 @@ from memsync.daemon.web.graph import drawing
 from memsync.daemon.web.listing import PAGE, Json, Listing
 from memsync.daemon.web.texts import html, line_diff
 from memsync.errors import MemsyncError
+from memsync.workspace.entries.adding import add_entry, disable_entry
+from memsync.workspace.entries.finding import find_entries
 from memsync.workspace.entries.neighbours import links_of
+from memsync.workspace.entries.proposing import list_proposals
+from memsync.workspace.entries.reading import (
+    entry_history,
+    list_conflicts,
+    recent_changes,
+    show_entry,
+)
+from memsync.workspace.entries.writing import edit_entry, revert_entry
 from memsync.workspace.live import LiveWorkspace
+from memsync.workspace.navigation.navigating import git_history, impact_of, with_code
+from memsync.workspace.navigation.shaping import risk_of
+from memsync.workspace.packets.compiling import build_packet, packet_stats
 from memsync.workspace.packets.usage import Usage
-from memsync.workspace.project import silent
 from memsync.workspace.results import Added, Change, Found
+from memsync.workspace.team.membership import list_members
 from memsync.workspace.upkeep.uses import uncounted
 
 
 class Dashboard(Listing):
     @cached_property
     def _live(self) -> LiveWorkspace:
-        return LiveWorkspace(self._checkout, via=self._via, progress=silent)
+        return LiveWorkspace(self.project.checkout)
 
     def position(self) -> object:
         """Differs after anything was written, erased or voided."""
@@ -39,34 +52,34 @@ class Dashboard(Listing):
 
     def summary(self) -> Json:
         """What every view needs. Unlike `status`, it does not read every entry."""
-        with self._reading() as views:
+        with self.project.reading() as views:
             conflicts = sum(len(view.disputes()) for view in views)
         return {
-            "root": str(self.root),
+            "root": str(self.project.root),
             "version": memsync.__version__,
             "kinds": [*KINDS],
             "conflicts": conflicts,
-            "proposals": len(self.proposals()),
-            "members": self.members(),
+            "proposals": len(list_proposals(self.project)),
+            "members": list_members(self.project),
             "remotes": self.remote_states(),
         }
 
     def found(self, query: str = "", limit: int = 20, **how: Any) -> Found:
-        return self._search(query, limit=limit, **how)
+        return find_entries(self.project, query, limit=limit, **how)
 
     def activity(self, limit: int = PAGE, **which: Any) -> builtins.list[Change]:
-        return self.log(limit=limit, **which)
+        return recent_changes(self.project, limit=limit, **which)
 
     def detail(self, id: str, offset: int = 0, limit: int = PAGE) -> Json:
-        entry = self.show(id)
-        versions = [] if entry.scope == "repo" else self.history(entry.id)
+        entry = show_entry(self.project, id)
+        versions = [] if entry.scope == "repo" else entry_history(self.project, entry.id)
         texts = {version.rev: version.text for version in versions}
         history = [
             each.to_json()
             | {"diff": line_diff(texts.get(each.parents[0], "") if each.parents else "", each.text)}
             for each in versions[-offset - limit : -offset or None]
         ]
-        ties = {"link": links_of(self, entry), "supersedes": self._succession(entry)}
+        ties = {"link": links_of(self.project, entry), "supersedes": self._succession(entry)}
         links = [
             {"id": each.id, "relation": name, "direction": direction, "headline": headline(each)}
             for name, both_ways in ties.items()
@@ -78,19 +91,19 @@ class Dashboard(Listing):
         return entry.to_json() | {"html": html(entry.text)} | more
 
     def _succession(self, entry: Entry) -> tuple[builtins.list[Entry], builtins.list[Entry]]:
-        with self._reading() as views:
+        with self.project.reading() as views:
             own = [view for view in views if view.scope == entry.scope]
             older = [v.entry(row) for v in own for row in map(v.row, entry.supersedes) if row]
             return older, [v.entry(row) for v in own for row in v.successors(entry.id)]
 
     def disputes(self, offset: int = 0, limit: int = PAGE) -> builtins.list[Json]:
-        shown = self.conflicts()[offset : offset + limit]
+        shown = list_conflicts(self.project)[offset : offset + limit]
         return [{"id": each.id, "versions": _compared(each.versions)} for each in shown]
 
     def queue(self, offset: int = 0, limit: int = PAGE) -> builtins.list[Json]:
         shown = []
-        for proposal in self.proposals()[offset : offset + limit]:
-            with self._reading() as views:
+        for proposal in list_proposals(self.project)[offset : offset + limit]:
+            with self.project.reading() as views:
                 replaced = [proposal.target] if proposal.target else proposal.supersedes
                 rows = (view.row(id_) for id_ in replaced for view in views)
                 before = "\n".join(row.state["text"] for row in rows if row)
@@ -99,44 +112,44 @@ class Dashboard(Listing):
         return shown
 
     def drawn(self, path: str = ".") -> Json:
-        target = self._checkout.relative(path)
-        imports = self._with_code(lambda view: view.dependencies())
-        shown = drawing(imports, self._history().churn(), target)
-        if not shown["nodes"] and not os.path.exists(self.root / target):
+        target = self.project.checkout.relative(path)
+        imports = with_code(self.project, lambda view: view.dependencies())
+        shown = drawing(imports, git_history(self.project).churn(), target)
+        if not shown["nodes"] and not os.path.exists(self.project.root / target):
             raise MemsyncError(
                 "not_found", f"there is no file or folder {target}", "check the path"
             )
         return shown
 
     def blast(self, path: str = ".") -> Json:
-        return self.impact(path).to_json() | {"risk": self.risk(path)}
+        return impact_of(self.project, path).to_json() | {"risk": risk_of(self.project, path)}
 
     def preview(self, task: str = "", path: str = ".", budget: int | None = None) -> Packet:
         """What `context` would give, with no trace in the counts or for `outcome` to judge."""
         with uncounted():
-            return self._packet(task, path, budget, "auto", is_noted=False)
+            return build_packet(self.project, task, path, budget, "auto", is_noted=False)
 
     def spending(self) -> Json:
         days = [
             {"day": day, "packets": packets, "compiled": compiled, "saved": saved}
-            for day, (packets, compiled, saved) in Usage(self._checkout.local).days().items()
+            for day, (packets, compiled, saved) in Usage(self.project.checkout.local).days().items()
         ]
-        return self.stats().to_json() | {"days": days}
+        return packet_stats(self.project).to_json() | {"days": days}
 
     def create(self, text: str = "", **fields: Any) -> Added:
-        return self.add(text, **fields)
+        return add_entry(self.project, text, **fields)
 
     def amend(self, id: str, **fields: Any) -> Entry:
         if "text" in fields and "based_on" not in fields:
             hint = "give the text that you started from, so that nobody's edit is undone"
             raise MemsyncError("invalid", "a new `text` needs `based_on`", hint)
-        return self.edit(id, **fields)
+        return edit_entry(self.project, id, **fields)
 
     def go_back(self, id: str, rev: str = "") -> Entry:
-        return self.revert(id, _needed("rev", rev))
+        return revert_entry(self.project, id, _needed("rev", rev))
 
     def switch_off(self, key: str = "", **where: Any) -> Entry:
-        return self.disable(_needed("key", key), **where)
+        return disable_entry(self.project, _needed("key", key), **where)
 
 
 def _needed(name: str, value: str) -> str:

@@ -15,23 +15,27 @@ from memsync.brain.layers import Hidden, layers_above
 from memsync.brain.state import SCOPES, STATUSES, checked, one_of
 from memsync.brain.view import View
 from memsync.daemon.web.catalog import Catalog, Times, Traits
+from memsync.workspace import project_of
 from memsync.workspace.checkout import Checkout
-from memsync.workspace.project import silent
-from memsync.workspace.whole import Workspace
+from memsync.workspace.entries.finding import effective_entries, target_path
+from memsync.workspace.entries.reading import list_entries, show_entry
 
 Json = dict[str, Any]
 PAGE = 50
 
 
-class Listing(Workspace):
+class Listing:
     def __init__(self, checkout: Checkout) -> None:
-        super().__init__(checkout, via="cli", progress=silent)  # a person, as on the command line
+        self.project = project_of(checkout)  # a person, as on the command line
         self._catalogs: dict[str, Catalog] = defaultdict(Catalog)
         self._turn = threading.Lock()
 
     @contextmanager
     def _grouped(self) -> Iterator[builtins.list[tuple[View, Traits, Times]]]:
-        with self._turn, self._reading() as views:  # in this order, so no catalog is ahead of them
+        with (
+            self._turn,
+            self.project.reading() as views,
+        ):  # in this order, so no catalog is ahead of them
             yield [
                 (v, *group) for v in views for group in self._catalogs[v.scope].groups(v).items()
             ]
@@ -51,10 +55,12 @@ class Listing(Workspace):
         status = one_of("status", status, (*STATUSES, "all"))
         scope = scope and one_of("scope", scope, SCOPES)
         kind = kind and checked(kind=kind)["kind"]
-        layer = layer and self._checkout.layer(layer)
+        layer = layer and self.project.checkout.layer(layer)
         tags = set(checked(tags=tag or ())["tags"])
         if scope == "repo":
-            listed = self.list(all=True, kind=kind, layer=layer, tags=tags, scope=scope)
+            listed = list_entries(
+                self.project, all=True, kind=kind, layer=layer, tags=tags, scope=scope
+            )
             listed = [
                 e for e in listed if status in ("all", e.status) and author in (None, e.author)
             ]
@@ -89,9 +95,9 @@ class Listing(Workspace):
         self, path: str = ".", layer: str | None = None, offset: int = 0, limit: int = PAGE
     ) -> Json:
         """`effective`, with a page of each layer. What can hide another entry comes first."""
-        found = self.effective(path)
-        with self._reading() as views:
-            is_file = self._target(views, path)[1]
+        found = effective_entries(self.project, path)
+        with self.project.reading() as views:
+            is_file = target_path(self.project, views, path)[1]
         entries, totals = [], []
         hidden: builtins.list[Hidden] = []
         for name in found.layers:
@@ -99,7 +105,7 @@ class Listing(Workspace):
             on.sort(key=lambda entry: not (entry.key or entry.locked))
             off = [each for each in found.hidden if each.entry.layer == name]
             totals.append({"layer": name, "entries": len(on), "hidden": len(off)})
-            if layer is None or name == self._checkout.relative(layer):
+            if layer is None or name == self.project.checkout.relative(layer):
                 entries += on[offset : offset + limit]
                 hidden += off[offset : offset + limit]
         return {
@@ -109,5 +115,7 @@ class Listing(Workspace):
             "totals": totals,
             "entries": entries,
             "hidden": hidden,
-            "causes": [self.show(id_) for id_ in dict.fromkeys(e.by for e in hidden) if id_],
+            "causes": [
+                show_entry(self.project, id_) for id_ in dict.fromkeys(e.by for e in hidden) if id_
+            ],
         }

@@ -22,6 +22,11 @@ from memsync.daemon.web import wire
 from memsync.daemon.web.answers import Dashboard
 from memsync.errors import MemsyncError
 from memsync.workspace.checkout import locate
+from memsync.workspace.entries.proposing import approve_proposal, dismiss_proposal, restore_entry
+from memsync.workspace.entries.reading import list_layers
+from memsync.workspace.entries.writing import archive_entry, resolve_conflict
+from memsync.workspace.packets.learning import learning_curve
+from memsync.workspace.upkeep.health import replica_status
 
 _STATIC = Path(__file__).with_name("static")
 _LOOK_EVERY, _LOOKS_FOR_REMOTES = 0.2, 5
@@ -42,8 +47,8 @@ def _table(brain: Dashboard) -> dict[str, tuple[Callable[..., Any], wire.Fields]
 
     return {
         "GET summary": (brain.summary, {}),
-        "GET status": (brain.status, {}),
-        "GET layers": (brain.layers, {}),
+        "GET status": (partial(replica_status, brain.project), {}),
+        "GET layers": (partial(list_layers, brain.project), {}),
         "GET effective": (brain.strata, {**_PATH, "layer": str, **_PAGED}),
         "GET search": (brain.found, _SEARCH),
         "GET entries": (brain.page, {**_FILTERS, **_PAGED}),
@@ -55,16 +60,22 @@ def _table(brain: Dashboard) -> dict[str, tuple[Callable[..., Any], wire.Fields]
         "GET impact": (brain.blast, _PATH),
         "GET context": (brain.preview, {"task": str, **_PATH, "budget": int}),
         "GET stats": (brain.spending, {}),
-        "GET learning": (brain._learning_curve, {}),
+        "GET learning": (partial(learning_curve, brain.project), {}),
         "POST entries": (brain.create, {**_CONTENT, "private": bool, "supersedes": str}),
         "PATCH entries/{id}": (entry(brain.amend), {**_CONTENT, "untags": list, "based_on": str}),
-        "POST entries/{id}/archive": (entry(brain.archive), {}),
-        "POST entries/{id}/restore": (entry(brain.restore), {}),
+        "POST entries/{id}/archive": (entry(partial(archive_entry, brain.project)), {}),
+        "POST entries/{id}/restore": (entry(partial(restore_entry, brain.project)), {}),
         "POST entries/{id}/revert": (entry(brain.go_back), {"rev": str}),
-        "POST entries/{id}/resolve": (entry(brain.resolve), {"take": str, "text": str}),
-        "POST entries/{id}/approve": (entry(brain.approve), {}),
-        "POST entries/{id}/dismiss": (entry(brain.dismiss), {}),
-        "POST entries/{id}/incorrect": (entry(partial(brain.dismiss, incorrect=True)), {}),
+        "POST entries/{id}/resolve": (
+            entry(partial(resolve_conflict, brain.project)),
+            {"take": str, "text": str},
+        ),
+        "POST entries/{id}/approve": (entry(partial(approve_proposal, brain.project)), {}),
+        "POST entries/{id}/dismiss": (entry(partial(dismiss_proposal, brain.project)), {}),
+        "POST entries/{id}/incorrect": (
+            entry(partial(partial(dismiss_proposal, brain.project), incorrect=True)),
+            {},
+        ),
         "POST disable": (entry(brain.switch_off), {"key": str, "layer": str, "private": bool}),
     }
 

@@ -7,7 +7,6 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, cached_property
-from typing import Self
 
 from memsync.brain.entry import Entry
 from memsync.brain.layers import layers_above
@@ -34,7 +33,8 @@ from memsync.errors import MemsyncError
 from memsync.files import locked
 from memsync.guides.promoted import comparable, mark
 from memsync.guides.tree import Tree
-from memsync.workspace import Workspace
+from memsync.workspace.entries.reading import list_entries
+from memsync.workspace.project import Project
 from memsync.workspace.results import FileChange
 
 __all__ = ["FORMATS", "Exported", "Exporter"]
@@ -45,10 +45,9 @@ class Exported(Value):
     notes: tuple[str, ...]
 
 
-class Exporter(Workspace):
-    @classmethod
-    def of(cls, workspace: Workspace) -> Self:
-        return cls(workspace._checkout, via=workspace._via, progress=workspace._progress)
+class Exporter:
+    def __init__(self, project: Project) -> None:
+        self.project = project
 
     def export(
         self, formats: Collection[str] = (), *, check: bool = False, remove: bool = False
@@ -59,7 +58,7 @@ class Exporter(Workspace):
             run.export(set(formats), remove)
             return run.finish(write=not check)
 
-    def _is_behind_on(self, entries: Collection[str]) -> bool:
+    def is_behind_on(self, entries: Collection[str]) -> bool:
         """Whether an exported file says something of these entries that an export would not."""
         run, marks = _Run(self), {*filter(None, map(mark, entries))}
 
@@ -77,8 +76,8 @@ class Exporter(Workspace):
 
         It stays active, for the branches that lack the commit.
         """
-        with self._reading() as views:
-            view, row = self._stored(views, id)
+        with self.project.reading() as views:
+            view, row = self.project.stored(views, id)
             entry = view.entry(row)
         _check_promotable(entry)
         with self._alone(True):
@@ -104,14 +103,18 @@ class Exporter(Workspace):
         """Promote every team entry, remove all exports and uninstall. The store stays as it is."""
         from memsync.editors.installing import uninstall_all
 
-        uninstall_all(self.root, dry_run=True)  # if it refuses, nothing has changed yet
+        uninstall_all(self.project.root, dry_run=True)  # if it refuses, nothing has changed yet
         with self._alone(not dry_run):
             run = _Run(self, keep_homeless=True)
             run.promote(run.items)
             run.export(set(), remove=True)
             run.point_claude()
-            others = sum(len(self.list(scope=scope)) for scope in ("private", "personal"))
-            others += sum(len(self.list(scope="team", kind=kind)) for kind in NEVER)
+            others = sum(
+                len(list_entries(self.project, scope=scope)) for scope in ("private", "personal")
+            )
+            others += sum(
+                len(list_entries(self.project, scope="team", kind=kind)) for kind in NEVER
+            )
             run.notes.append(
                 f"private entries, resources, handoffs and episodes ({others:,} here), proposals "
                 "and history are not written to shared files; they stay in the store, and "
@@ -122,31 +125,33 @@ class Exporter(Workspace):
             return done._replace(
                 notes=(*done.notes, "memsync stays installed until that is mended")
             )
-        undone = uninstall_all(self.root, dry_run=dry_run)
+        undone = uninstall_all(self.project.root, dry_run=dry_run)
         configs = (FileChange(path=c.path, action=c.action, reason=None) for c in undone.changes)
         return Exported(files=(*done.files, *configs), notes=(*done.notes, *undone.notes))
 
     def _alone(self, writes: bool) -> AbstractContextManager[None]:
-        return locked(self._checkout.store / "export.lock") if writes else nullcontext()
+        return locked(self.project.checkout.store / "export.lock") if writes else nullcontext()
 
     def _team_layers(self) -> set[str]:
         """Those that may have a block, even in a file that git ignores."""
-        with self._reading() as views:
+        with self.project.reading() as views:
             inactive = views.team.holding("status")
             return {*views.team.layer_sizes(), *(row.state["layer"] for row in inactive)}
 
     def _team_items(self, around: str | None = None) -> list[Item]:
         """Each in every layer that it claims here. All, or one entry and those that bear on it."""
         entries = []
-        with self._reading() as views:
+        with self.project.reading() as views:
             for row in _relatives(views.team, around) if around else views.team.all():
                 states = [state for state in (*row.states(), row.state) if is_active(state)]
-                places = dict(place_here(state, self._checkout.has_folder) for state in states)
+                places = dict(
+                    place_here(state, self.project.checkout.has_folder) for state in states
+                )
                 for layer, files in places.items() if row.active else ():
                     entry = masked_entry(views.team.entry(row))
                     entries.append(entry._replace(layer=layer, files=files))
-            self._repo.refresh()
-            by_key = self._repo.by_key([views.team])
+            self.project.repo.refresh()
+            by_key = self.project.repo.by_key([views.team])
         sections = {key: each for key, each in by_key.items() if not each.personal}
         return items_of(entries, sections)
 
@@ -155,10 +160,10 @@ class _Run:
     """One command's changes, which reach the disk only at the end."""
 
     def __init__(self, exporter: Exporter, keep_homeless: bool = False) -> None:
-        self.pages, self.notes = Pages(exporter.root), list[str]()
+        self.pages, self.notes = Pages(exporter.project.root), list[str]()
         self._exporter, self._keep_homeless = exporter, keep_homeless
-        self.has_folder = cache(exporter._checkout.has_folder)
-        tree = Tree(str(exporter.root))
+        self.has_folder = cache(exporter.project.checkout.has_folder)
+        tree = Tree(str(exporter.project.root))
         tree.update()
         self._files = tree.files()
         self._folders = {_folder(f) for f in self._files if posixpath.basename(f) == AGENTS}

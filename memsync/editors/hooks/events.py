@@ -10,6 +10,7 @@ from memsync.brain.secrets import masked
 from memsync.editors.hooks.payload import Event
 from memsync.errors import MemsyncError
 from memsync.log.store import Store
+from memsync.workspace import project_of
 from memsync.workspace.checkout import Checkout
 from memsync.workspace.packets.usage import Session, Usage
 from memsync.workspace.sessions.briefing import Briefing
@@ -42,7 +43,7 @@ def _tell(event: Event, checkout: Checkout, deliver: Callable[[str], None]) -> N
 
     if not event.takes_context or (event.name == "prompt" and not event.prompt):
         return
-    brain = Briefing(checkout)
+    brain = Briefing(project_of(checkout))
     with brain.reading() as views, _session(event, checkout.local) as session:
         telling = Telling(brain, views, event.editor, session)
         is_prompt = event.name == "prompt"

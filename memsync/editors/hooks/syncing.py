@@ -48,7 +48,7 @@ def _sync() -> None:
     checkout = locate(".")
     try:
         brain = workspace.open()
-        with locked(brain._checkout.store / _LOCK):  # a bot has a store only now
+        with locked(brain._project.checkout.store / _LOCK):  # a bot has a store only now
             brain.sync()
         brain.search("", mode="keyword")  # so that the next prompt finds the index ready
     except Exception as error:

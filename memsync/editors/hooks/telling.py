@@ -29,8 +29,8 @@ class Telling:
     def __init__(self, brain: Briefing, views: Views, editor: str, session: Session) -> None:
         self._brain, self._views, self._session = brain, views, session
         # Claude Code loads all of its own files, and an unknown editor is taken for Claude Code.
-        brain._repo.reader = "" if editor == "claude" else editor
-        self._loaded = Loaded(editor, brain._checkout, brain.folder)
+        brain.project.repo.reader = "" if editor == "claude" else editor
+        self._loaded = Loaded(editor, brain.project.checkout, brain.folder)
 
     def at_start(self, source: str) -> str:
         session = self._session
@@ -84,7 +84,7 @@ class Telling:
             return parts[-1]
 
         binding = add(_CORE, brain.in_effect(views, binding_ids), MAX_BYTES)
-        handoffs = list(self._new(open_handoffs(brain, views)))
+        handoffs = list(self._new(open_handoffs(brain.project, views)))
         handoff = add(f"The open handoff{'s' * (len(handoffs) > 1)}:", handoffs, 3200)
         focus = add("The current focus:", brain.focus(views), 1200, longest=600)
         changed = brain.news(views, session.news) if session.news else ()

@@ -13,8 +13,7 @@ from memsync.brain.moves import kept_apart
 from memsync.brain.state import State, changed, checked, field, is_active
 from memsync.brain.view import View
 from memsync.errors import MemsyncError
-from memsync.workspace.entries.finding import Finding
-from memsync.workspace.project import Views
+from memsync.workspace.project import Project, Views
 from memsync.workspace.results import Added
 
 if TYPE_CHECKING:
@@ -23,167 +22,177 @@ if TYPE_CHECKING:
 Folder = str | PathLike[str]
 
 
-class Adding(Finding):
-    def add(
-        self,
-        text: str | PathLike[str],
-        *,
-        kind: str = "note",
-        title: str | None = None,
-        layer: Folder | None = None,
-        key: str | None = None,
-        extend: bool = False,
-        lock: bool = False,
-        tags: Iterable[str] = (),
-        files: Iterable[str] = (),
-        private: bool = False,
-        personal: bool = False,
-        supersedes: str | None = None,
-        pin: bool = False,
-        confidence: float = 1.0,
-        date: str | None = None,
-        allow_secret: bool = False,
-    ) -> Added:
-        """Remember something, by default in the nearest package. It is on disk on return.
+def add_entry(
+    project: Project,
+    text: str | PathLike[str],
+    *,
+    kind: str = "note",
+    title: str | None = None,
+    layer: Folder | None = None,
+    key: str | None = None,
+    extend: bool = False,
+    lock: bool = False,
+    tags: Iterable[str] = (),
+    files: Iterable[str] = (),
+    private: bool = False,
+    personal: bool = False,
+    supersedes: str | None = None,
+    pin: bool = False,
+    confidence: float = 1.0,
+    date: str | None = None,
+    allow_secret: bool = False,
+) -> Added:
+    """Remember something, by default in the nearest package. It is on disk on return.
 
-        `date` is when it happened, and becomes its `created`. For a resource, `text` may be the
-        `Path` of a text, Markdown or PDF file. A string is never taken for a file's name.
-        """
-        when = None
-        if date is not None:
-            from memsync.workspace.entries.dated import happened
+    `date` is when it happened, and becomes its `created`. For a resource, `text` may be the
+    `Path` of a text, Markdown or PDF file. A string is never taken for a file's name.
+    """
+    when = None
+    if date is not None:
+        from memsync.workspace.entries.dated import happened
 
-            when = happened(date)
-        if personal and (private or lock or layer is not None):
-            raise MemsyncError(
-                "invalid",
-                "a personal entry holds everywhere, and cannot be private, locked or in a layer",
-                "leave out either --personal, or --private, --layer and --lock",
-            )
-        layer = self.root if personal else layer
-        resource = None
-        if isinstance(text, PathLike):
-            from memsync.workspace.entries.resources import Resource
-
-            resource = Resource(self._checkout, text, kind, is_placed=layer is not None)
-            text = resource.parts[0]
-        fields = checked(text=text, kind=kind, title=title, key=key, tags=tags, files=files)
-        fields |= checked(layer=self._layer(layer), locked=lock, pinned=pin, confidence=confidence)
-        state = changed({}, mode="extend" if extend else "override", **fields)
-        similar = self._similar(state["text"])
-        with self._changing(personal=personal) as views:
-            view = views.private if private else views.team
-            view = self._personal.required(views.personal) if personal else view
-            editor = self._editor(views, view, allow_secret)
-            if "key" in state:
-                state = changed(state, key=self._key(views, state["key"]))
-                state = self._repo.anchored(views, state)
-            if supersedes is not None:
-                from memsync.brain.guard import check_superseding
-
-                home, old = self._stored(views, supersedes)
-                check_superseding(view, home, old, state)
-                editor.retire(old, "superseded")
-                state = changed(state, supersedes=[old.id])
-            state = self._with_free_key(view, state)
-            if resource:
-                id_, action = resource.keep(views, editor, state, when)
-            else:
-                id_, written = editor.add(state, date=when)
-                action = "added" if written else "unchanged"
-            entry = entry_in(view, id_)
-        return Added(action=action, entry=entry, **self._relations(entry, similar))
-
-    def disable(self, key: str, *, layer: Folder | None = None, private: bool = False) -> Entry:
-        """Switch off an inherited entry, named by its key or id, from `layer` down."""
-        from memsync.brain.layers import layers_above
-
-        fields = checked(layer=self._layer(layer), key=key)
-        folder, above = fields["layer"], layers_above(fields["layer"])
-        self._repo.refresh()
-        with self._changing() as views:
-            view = views.private if private else views.team
-            name = fields["key"] or ""
-            rows = [r for v in views for r in v.with_key(name) if r.state["layer"] in above]
-            rows = [row for row in rows if self._repo.key_now(row.state) == name]
-            targets = [views.team.entry(row) for row in rows] or self._named(views, name, above)
-            name = name if rows else targets[0].id
-            kind = min(targets, key=lambda entry: above.index(entry.layer)).kind
-            state = changed({}, text="", kind=kind, layer=folder, key=name, mode="disable")
-            state, editor = self._repo.anchored(views, state), self._editor(views, view)
-            for own in list(view.with_key(state["key"], folder)):
-                if field(own.state, "mode") == "disable":
-                    return view.entry(own)
-                editor.retire(own, "superseded")
-                state = changed(state, supersedes=[*field(state, "supersedes"), own.id])
-            return entry_in(view, editor.add(self._with_free_key(view, state))[0])
-
-    def _similar(self, text: str) -> list[Hit]:
-        from memsync.search.ranking import SIMILARITY, similar
-        from memsync.workspace.indexes.text_indexes import brain_indexes
-
-        # In a short text, "do not" for "always" is most of the words.
-        floor = 0.25 if len(text) <= 60 else SIMILARITY
-        with self._reading() as views:
-            try:
-                return similar(brain_indexes(self._store, views), text, limit=8, floor=floor)
-            except MemsyncError:  # only ever a suggestion, so it must not stand in a write's way
-                return []
-
-    def _relations(self, entry: Entry, hits: Sequence[Hit]) -> dict[str, Any]:
-        """`similar` and `relations` for a new entry."""
-        scores = {h.id: h.score for h in hits if h.id != entry.id and h.id not in entry.supersedes}
-        if not scores:
-            return {"similar": (), "relations": ()}
-        from memsync.workspace.upkeep.relating import relations
-
-        found = relations(self, entry, scores)
-        return {"similar": tuple(each.id for each in found), "relations": found}
-
-    def _with_free_key(self, view: View, state: State, own: str = "") -> State:
-        """Refuses a key that is taken on the other side of a `layers move`.
-
-        Where both folders are in use each may have the key, and the state that is returned says so.
-        """
-        layer, has_folder = state["layer"], self._checkout.has_folder
-        for row in view.with_key(state["key"]) if "key" in state and is_active(state) else ():
-            if row.id != own and row.state["layer"] != layer == self._here(view, row).layer:
-                raise key_taken(layer, row)
-        others = [row for row in view.across_moves(state) if row.id != own]
-        for row in others:
-            if not (has_folder(layer) and has_folder(row.state["layer"])):
-                raise key_taken(row.state["layer"], row)
-        return kept_apart(state) if others else state
-
-    def _layer(self, typed: Folder | None) -> str:
-        if typed is not None:
-            return self._checkout.layer(typed)
-        here = self._checkout.relative(".")
-        if here == ".":
-            return here
-        from memsync.workspace.packages import nearest_package
-
-        return nearest_package(self.root, here)
-
-    def _key(self, views: Views, key: Any) -> Any:
-        """A key that is the start of an entry's id, as tables show it, means that entry."""
-        if key and len(key) >= 8 and not key.strip("0123456789abcdef"):
-            with suppress(MemsyncError):
-                found = self._lookup(views, key)
-                return found if isinstance(found, str) else found[1].id
-        return key
-
-    def _named(self, views: Views, typed: str, above: list[str]) -> list[Entry]:
-        with suppress(MemsyncError):
-            found = self._lookup(views, typed)
-            entry = self._repo.entry(found) if isinstance(found, str) else found[0].entry(found[1])
-            if entry.layer in above:
-                return [entry]
+        when = happened(date)
+    if personal and (private or lock or layer is not None):
         raise MemsyncError(
-            "unknown_id",
-            f"the layer {above[-1]} inherits no entry with the key or id {typed!r}",
-            "`memsync effective` shows what applies there",
+            "invalid",
+            "a personal entry holds everywhere, and cannot be private, locked or in a layer",
+            "leave out either --personal, or --private, --layer and --lock",
         )
+    layer = project.root if personal else layer
+    resource = None
+    if isinstance(text, PathLike):
+        from memsync.workspace.entries.resources import Resource
+
+        resource = Resource(project.checkout, text, kind, is_placed=layer is not None)
+        text = resource.parts[0]
+    fields = checked(text=text, kind=kind, title=title, key=key, tags=tags, files=files)
+    fields |= checked(
+        layer=layer_for(project, layer), locked=lock, pinned=pin, confidence=confidence
+    )
+    state = changed({}, mode="extend" if extend else "override", **fields)
+    similar = similar_entries(project, state["text"])
+    with project.changing(personal=personal) as views:
+        view = views.private if private else views.team
+        view = project.personal.required(views.personal) if personal else view
+        editor = project.editor(views, view, allow_secret)
+        if "key" in state:
+            state = changed(state, key=key_for(project, views, state["key"]))
+            state = project.repo.anchored(views, state)
+        if supersedes is not None:
+            from memsync.brain.guard import check_superseding
+
+            home, old = project.stored(views, supersedes)
+            check_superseding(view, home, old, state)
+            editor.retire(old, "superseded")
+            state = changed(state, supersedes=[old.id])
+        state = _with_free_key(project, view, state)
+        if resource:
+            id_, action = resource.keep(views, editor, state, when)
+        else:
+            id_, written = editor.add(state, date=when)
+            action = "added" if written else "unchanged"
+        entry = entry_in(view, id_)
+    return Added(action=action, entry=entry, **relations_to(project, entry, similar))
+
+
+def disable_entry(
+    project: Project, key: str, *, layer: Folder | None = None, private: bool = False
+) -> Entry:
+    """Switch off an inherited entry, named by its key or id, from `layer` down."""
+    from memsync.brain.layers import layers_above
+
+    fields = checked(layer=layer_for(project, layer), key=key)
+    folder, above = fields["layer"], layers_above(fields["layer"])
+    project.repo.refresh()
+    with project.changing() as views:
+        view = views.private if private else views.team
+        name = fields["key"] or ""
+        rows = [r for v in views for r in v.with_key(name) if r.state["layer"] in above]
+        rows = [row for row in rows if project.repo.key_now(row.state) == name]
+        targets = [views.team.entry(row) for row in rows] or _named(project, views, name, above)
+        name = name if rows else targets[0].id
+        kind = min(targets, key=lambda entry: above.index(entry.layer)).kind
+        state = changed({}, text="", kind=kind, layer=folder, key=name, mode="disable")
+        state, editor = project.repo.anchored(views, state), project.editor(views, view)
+        for own in list(view.with_key(state["key"], folder)):
+            if field(own.state, "mode") == "disable":
+                return view.entry(own)
+            editor.retire(own, "superseded")
+            state = changed(state, supersedes=[*field(state, "supersedes"), own.id])
+        return entry_in(view, editor.add(_with_free_key(project, view, state))[0])
+
+
+def similar_entries(project: Project, text: str) -> list[Hit]:
+    from memsync.search.ranking import SIMILARITY, similar
+    from memsync.workspace.indexes.text_indexes import brain_indexes
+
+    # In a short text, "do not" for "always" is most of the words.
+    floor = 0.25 if len(text) <= 60 else SIMILARITY
+    with project.reading() as views:
+        try:
+            return similar(brain_indexes(project.store, views), text, limit=8, floor=floor)
+        except MemsyncError:  # only ever a suggestion, so it must not stand in a write's way
+            return []
+
+
+def relations_to(project: Project, entry: Entry, hits: Sequence[Hit]) -> dict[str, Any]:
+    """`similar` and `relations` for a new entry."""
+    scores = {h.id: h.score for h in hits if h.id != entry.id and h.id not in entry.supersedes}
+    if not scores:
+        return {"similar": (), "relations": ()}
+    from memsync.workspace.upkeep.relating import relations
+
+    found = relations(project, entry, scores)
+    return {"similar": tuple(each.id for each in found), "relations": found}
+
+
+def _with_free_key(project: Project, view: View, state: State, own: str = "") -> State:
+    """Refuses a key that is taken on the other side of a `layers move`.
+
+    Where both folders are in use each may have the key, and the state that is returned says so.
+    """
+    layer, has_folder = state["layer"], project.checkout.has_folder
+    for row in view.with_key(state["key"]) if "key" in state and is_active(state) else ():
+        if row.id != own and row.state["layer"] != layer == project.here(view, row).layer:
+            raise key_taken(layer, row)
+    others = [row for row in view.across_moves(state) if row.id != own]
+    for row in others:
+        if not (has_folder(layer) and has_folder(row.state["layer"])):
+            raise key_taken(row.state["layer"], row)
+    return kept_apart(state) if others else state
+
+
+def layer_for(project: Project, typed: Folder | None) -> str:
+    if typed is not None:
+        return project.checkout.layer(typed)
+    here = project.checkout.relative(".")
+    if here == ".":
+        return here
+    from memsync.workspace.packages import nearest_package
+
+    return nearest_package(project.root, here)
+
+
+def key_for(project: Project, views: Views, key: Any) -> Any:
+    """A key that is the start of an entry's id, as tables show it, means that entry."""
+    if key and len(key) >= 8 and not key.strip("0123456789abcdef"):
+        with suppress(MemsyncError):
+            found = project.lookup(views, key)
+            return found if isinstance(found, str) else found[1].id
+    return key
+
+
+def _named(project: Project, views: Views, typed: str, above: list[str]) -> list[Entry]:
+    with suppress(MemsyncError):
+        found = project.lookup(views, typed)
+        entry = project.repo.entry(found) if isinstance(found, str) else found[0].entry(found[1])
+        if entry.layer in above:
+            return [entry]
+    raise MemsyncError(
+        "unknown_id",
+        f"the layer {above[-1]} inherits no entry with the key or id {typed!r}",
+        "`memsync effective` shows what applies there",
+    )
 
 
 def entry_in(view: View, id_: str) -> Entry:

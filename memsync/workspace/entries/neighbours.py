@@ -17,7 +17,7 @@ def links_of(project: Project, entry: Entry) -> tuple[list[Entry], list[Entry]]:
     """The entries that it links to, in the text's order, and those that link to it."""
     from memsync.brain.linked import Links
 
-    with project._reading() as views:
+    with project.reading() as views:
         links = Links(*views)
         leaving = links.leaving(entry.id, vars(entry), entry.scope)
         rows = (view.row(entry.id) for view in views if view.scope == entry.scope)

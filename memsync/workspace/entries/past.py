@@ -2,88 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from memsync.brain import lifecycle
-from memsync.brain.entry import Entry
-from memsync.brain.past import PastView
-from memsync.brain.view import Row, View
+from memsync.brain.view import Row
 from memsync.errors import MemsyncError
 from memsync.guides import Section
 from memsync.log.chains import now
-from memsync.workspace.entries.finding import Finding
-from memsync.workspace.entries.reading import Reading
+from memsync.workspace.checkout import Checkout
 from memsync.workspace.entries.repo_entries import RepoEntries
-from memsync.workspace.project import Project, Views
-from memsync.workspace.results import Found
+from memsync.workspace.project import Past, Project, Views
 from memsync.workspace.times import last_moment
 from memsync.workspace.upkeep.tiers import Tiers, last_change
 
 if TYPE_CHECKING:
-    from memsync.search import Hit, TextIndex
+    pass
 
 
-class Past(Reading, Finding):
-    def __init__(self, present: Project, as_of: str | None, known: bool) -> None:
-        if as_of is None:
+def in_the_past(project: Project, as_of: str | None, known: bool) -> Project:
+    """A project that reads the entries as they stood, or `project` itself if no time is given."""
+    if as_of is None:
+        if known:
             raise MemsyncError("invalid", "--known needs a time", "add --as-of, as in --as-of 3d")
-        vars(self).update(vars(present))
-        self._repo, self._present_repo = _NoFiles(present._checkout), present._repo
-        self._moment, self._known = last_moment(as_of), known
-
-    def notes(self) -> list[str]:
-        """What a person should know about these answers."""
-        note = "instruction files are left out of the past; `git log` has their history"
-        return [note] if self._present_repo.ids() else []
-
-    def _consult(self, entry: Entry) -> None:
-        """Reading the past is no use of an entry."""
-
-    def _count_uses(self, found: Found) -> None:
-        """Nor is finding it there."""
-
-    @contextmanager
-    def _reading(self) -> Iterator[Views]:
-        with super()._reading() as views:
-            yield Views(*(PastView(view, self._moment, known=self._known) for view in views))
-
-    def _lookup(self, views: Views, typed: str) -> tuple[View, Row] | str:
-        try:
-            return super()._lookup(views, typed)
-        except MemsyncError as error:
-            if error.code == "unknown_id":
-                error.message = f"at that time, no entry had an id that starts with {typed[:64]!r}"
-                error.hint = "`memsync history ID --learned` shows when one was written and arrived"
-            raise
-
-    def _text_indexes(self, views: Views) -> list[TextIndex]:
-        from memsync.workspace.entries.past_search import past_indexes
-
-        return past_indexes(self._store, views)
-
-    def _ranked(
-        self,
-        views: Views,
-        query: str,
-        mode: str,
-        limit: int,
-        by_keyword: Callable[..., list[Hit]],
-        require: Sequence[Sequence[str]],
-        accept: Callable[[str], bool],
-    ) -> tuple[str, list[Hit], str | None]:
-        note = "searched by keyword only, as only today's texts are embedded"
-        return "keyword", by_keyword(limit=limit), note if mode == "hybrid" else None
-
-    def _tiers(self, views: Views) -> Tiers:
-        tiers = _Unused(self._checkout, views)
-        tiers._now = min(self._moment, now())
-        return tiers
+        return project
+    past = project.sibling(project.checkout)
+    past.past, past.repo = Past(last_moment(as_of), known), _NoFiles(project.checkout)
+    return past
 
 
-class _Unused(Tiers):
+class PastTiers(Tiers):
     """Uses are counted, not dated one by one, so those of the past are not known."""
+
+    def __init__(self, checkout: Checkout, views: Views, moment: int) -> None:
+        super().__init__(checkout, views)
+        self._now = min(moment, now())
 
     def earned(self, row: Row) -> lifecycle.Standing:
         unused = lifecycle.Use()

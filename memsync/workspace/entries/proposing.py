@@ -21,148 +21,161 @@ from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 from memsync.log.codec import digest, pack
 from memsync.workspace.entries.adding import entry_in
-from memsync.workspace.entries.writing import Writing
-from memsync.workspace.project import Views
+from memsync.workspace.entries.writing import change_entry
+from memsync.workspace.project import Project, Views
 
 _MOST_EVIDENCE, _LONGEST_EVIDENCE = 20, 1000
 
 
-class Proposing(Writing):
-    def proposals(self) -> list[Proposal]:
-        """What waits for review, oldest first: the team's proposals, and this machine's."""
-        with self._reading() as views:
-            waiting = [
-                (row.created, as_proposal(view.entry(row), row.state))
-                for view in views
-                for row in view.proposed()
-                if not (Terms.of(row.state).publish and _answer(views.team, row.state))
-            ]
-        return [proposal for _, proposal in sorted(waiting, key=lambda pair: pair[0])]
+def list_proposals(project: Project) -> list[Proposal]:
+    """What waits for review, oldest first: the team's proposals, and this machine's."""
+    with project.reading() as views:
+        waiting = [
+            (row.created, as_proposal(view.entry(row), row.state))
+            for view in views
+            for row in view.proposed()
+            if not (Terms.of(row.state).publish and _answer(views.team, row.state))
+        ]
+    return [proposal for _, proposal in sorted(waiting, key=lambda pair: pair[0])]
 
-    def approve(self, id: str) -> Entry:
-        """Do what a proposal proposes. Returns the entry that it made or changed."""
-        with self._changing() as views:
-            view, row = self._waiting(views, id)
-            terms = Terms.of(row.state)
-            home = views.team if terms.publish else view
-            editor = self._editor(views, home, via=terms.via or view.entry(row).via)
-            # Without evidence and confidence, which differ from one machine to the next.
-            state = with_content({}, row.state)
-            if terms.action == "merge":
-                for source in _sources(home, row.state, terms):
-                    editor.retire(source, "superseded")
-            elif terms.action != "add":
-                target, base = _target(home, terms)
-                editor.edit(target, _applied(terms.action, base, target, state))
-            if terms.action in ("edit", "archive"):
-                made = terms.target
-            elif terms.publish:
-                known = _answer(home, row.state)
-                state = changed(state, **dict.fromkeys(findings(row.state), True))
-                made = known.id if known else editor.add(state)[0]
-            else:
-                replaced = [terms.target] if terms.target else field(row.state, "supersedes")
-                state = changed(state, supersedes=replaced)
-                if editor.twin(state) is None:  # in place, so that a teammate's dismissal clashes
-                    state = changed(without(row.state, "proposal"), **state)
-                    editor.edit(row, changed(state, status="active", verdict="approved"))
-                    return entry_in(view, row.id)
-                made = editor.add(state)[0]
-            self._close(views, view, row, "approved")
-            return entry_in(home, made)
 
-    def dismiss(self, id: str, *, incorrect: bool = False) -> Proposal:
-        """Turn a proposal down, as unwanted or as `incorrect`. It is not proposed again."""
-        with self._changing() as views:
-            view, row = self._waiting(views, id)
-            state = self._close(views, view, row, "incorrect" if incorrect else "dismissed")
-            return as_proposal(entry_in(view, row.id), state)
+def approve_proposal(project: Project, id: str) -> Entry:
+    """Do what a proposal proposes. Returns the entry that it made or changed."""
+    with project.changing() as views:
+        view, row = _waiting(project, views, id)
+        terms = Terms.of(row.state)
+        home = views.team if terms.publish else view
+        editor = project.editor(views, home, via=terms.via or view.entry(row).via)
+        # Without evidence and confidence, which differ from one machine to the next.
+        state = with_content({}, row.state)
+        if terms.action == "merge":
+            for source in _sources(home, row.state, terms):
+                editor.retire(source, "superseded")
+        elif terms.action != "add":
+            target, base = _target(home, terms)
+            editor.edit(target, _applied(terms.action, base, target, state))
+        if terms.action in ("edit", "archive"):
+            made = terms.target
+        elif terms.publish:
+            known = _answer(home, row.state)
+            state = changed(state, **dict.fromkeys(findings(row.state), True))
+            made = known.id if known else editor.add(state)[0]
+        else:
+            replaced = [terms.target] if terms.target else field(row.state, "supersedes")
+            state = changed(state, supersedes=replaced)
+            if editor.twin(state) is None:  # in place, so that a teammate's dismissal clashes
+                state = changed(without(row.state, "proposal"), **state)
+                editor.edit(row, changed(state, status="active", verdict="approved"))
+                return entry_in(view, row.id)
+            made = editor.add(state)[0]
+        _close(project, views, view, row, "approved")
+        return entry_in(home, made)
 
-    def restore(self, id: str) -> Entry:
-        """Bring back an archived or superseded entry. A dismissed proposal goes back to review."""
 
-        def change(_: Views, __: View, row: Row) -> State:
-            if row.state.get("verdict") != "approved":
-                status = "proposed" if "proposal" in row.state else "active"
-                if status == field(row.state, "status") == "proposed":
-                    raise MemsyncError(
-                        "proposed",
-                        f"entry {row.id[:8]} is a proposal that waits for review",
-                        f"accept it with `memsync review approve {row.id[:8]}`",
-                    )
-                return changed(without(row.state, "verdict"), status=status)
-            if "proposal" in row.state:
-                raise _not_waiting(row)
-            return changed(row.state, status="active")
+def dismiss_proposal(project: Project, id: str, *, incorrect: bool = False) -> Proposal:
+    """Turn a proposal down, as unwanted or as `incorrect`. It is not proposed again."""
+    with project.changing() as views:
+        view, row = _waiting(project, views, id)
+        state = _close(project, views, view, row, "incorrect" if incorrect else "dismissed")
+        return as_proposal(entry_in(view, row.id), state)
 
-        return self._change(id, change, False)
 
-    def _propose(
-        self,
-        text: str,
-        *,
-        kind: str,
-        via: str,
-        layer: str = ".",
-        title: str | None = None,
-        key: str | None = None,
-        tags: Iterable[str] = (),
-        files: Iterable[str] = (),
-        confidence: float = 1.0,
-        evidence: Sequence[str] = (),
-        rule: str = "",
-        finding: str = "",
-        shared: bool = False,
-        within: Views | None = None,
-    ) -> Entry | None:
-        """Propose a team entry, to this user or, if `shared`, to the team.
+def restore_entry(project: Project, id: str) -> Entry:
+    """Bring back an archived or superseded entry. A dismissed proposal goes back to review."""
 
-        Nothing is written if it is known already, or was reviewed before. `finding` names the
-        thing found, alike on every machine, where its wording may vary. `layer` is from the root.
-        `within` is a transaction that the caller has open.
-        """
-        fields = checked(text=text, kind=kind, title=title, key=key, tags=tags, files=files)
-        state = changed({}, **fields, **checked(layer=layer, confidence=confidence))
-        parts = (finding.encode(errors="replace"),) if finding else (state["layer"], state["text"])
-        state = changed(state, **{finding_field(*parts): True}, **({"rule": rule} if rule else {}))
-        terms = Terms(via, evidence=tuple(evidence), publish=not shared)
-        with nullcontext(within) if within else self._writing() as views:
-            if any(_answer(view, state) or earlier(view, state) for view in views):
-                return None
-            entry = self._submit(views, views.team if shared else views.private, state, terms)
-        if shared:
-            self._changed()
-        return entry
-
-    def _submit(
-        self, views: Views, view: View, state: State, terms: Terms, before: Sequence[State] = ()
-    ) -> Entry:
-        """Write a proposal. `before` is what it would replace."""
-        from memsync.brain import guard, revision
-        from memsync.brain.judge import verdicts_of
-
-        lines = [checked(text=line)["text"] for line in terms.evidence[:_MOST_EVIDENCE]]
-        for line in lines:  # before it is clipped, as half a credential is not recognised
-            guard.check_secrets({"text": line}, ())
-        terms = terms._replace(evidence=tuple(clipped(line, _LONGEST_EVIDENCE) for line in lines))
-        state = changed(state, status="proposed", proposal=terms.stored())
-        # From all of it, so that two who propose one thing on other evidence are not in dispute.
-        ids = (digest("proposal-id", pack((view.scope, state, n)), 10).hex() for n in count())
-        erased = verdicts_of(view.log).erased
-        id_ = next(id_ for id_ in ids if id_ not in erased and not view.stored(id_))
-        self._editor(views, view, via=terms.via).commit(revision.make(id_, (), state), before)
-        return entry_in(view, id_)
-
-    def _waiting(self, views: Views, typed: str) -> tuple[View, Row]:
-        view, row = self._stored(views, typed)
-        if field(row.state, "status") != "proposed":
+    def change(_: Views, __: View, row: Row) -> State:
+        if row.state.get("verdict") != "approved":
+            status = "proposed" if "proposal" in row.state else "active"
+            if status == field(row.state, "status") == "proposed":
+                raise MemsyncError(
+                    "proposed",
+                    f"entry {row.id[:8]} is a proposal that waits for review",
+                    f"accept it with `memsync review approve {row.id[:8]}`",
+                )
+            return changed(without(row.state, "verdict"), status=status)
+        if "proposal" in row.state:
             raise _not_waiting(row)
-        return view, row
+        return changed(row.state, status="active")
 
-    def _close(self, views: Views, view: View, row: Row, verdict: str) -> State:
-        state = changed(row.state, status="archived", verdict=verdict)
-        self._editor(views, view).edit(row, state)
-        return state
+    return change_entry(project, id, change, False)
+
+
+def propose_entry(
+    project: Project,
+    text: str,
+    *,
+    kind: str,
+    via: str,
+    layer: str = ".",
+    title: str | None = None,
+    key: str | None = None,
+    tags: Iterable[str] = (),
+    files: Iterable[str] = (),
+    confidence: float = 1.0,
+    evidence: Sequence[str] = (),
+    rule: str = "",
+    finding: str = "",
+    shared: bool = False,
+    within: Views | None = None,
+) -> Entry | None:
+    """Propose a team entry, to this user or, if `shared`, to the team.
+
+    Nothing is written if it is known already, or was reviewed before. `finding` names the
+    thing found, alike on every machine, where its wording may vary. `layer` is from the root.
+    `within` is a transaction that the caller has open.
+    """
+    fields = checked(text=text, kind=kind, title=title, key=key, tags=tags, files=files)
+    state = changed({}, **fields, **checked(layer=layer, confidence=confidence))
+    parts = (finding.encode(errors="replace"),) if finding else (state["layer"], state["text"])
+    state = changed(state, **{finding_field(*parts): True}, **({"rule": rule} if rule else {}))
+    terms = Terms(via, evidence=tuple(evidence), publish=not shared)
+    with nullcontext(within) if within else project.writing() as views:
+        if any(_answer(view, state) or earlier(view, state) for view in views):
+            return None
+        entry = submit_proposal(
+            project, views, views.team if shared else views.private, state, terms
+        )
+    if shared:
+        project.callbacks.after_change(project)
+    return entry
+
+
+def submit_proposal(
+    project: Project,
+    views: Views,
+    view: View,
+    state: State,
+    terms: Terms,
+    before: Sequence[State] = (),
+) -> Entry:
+    """Write a proposal. `before` is what it would replace."""
+    from memsync.brain import guard, revision
+    from memsync.brain.judge import verdicts_of
+
+    lines = [checked(text=line)["text"] for line in terms.evidence[:_MOST_EVIDENCE]]
+    for line in lines:  # before it is clipped, as half a credential is not recognised
+        guard.check_secrets({"text": line}, ())
+    terms = terms._replace(evidence=tuple(clipped(line, _LONGEST_EVIDENCE) for line in lines))
+    state = changed(state, status="proposed", proposal=terms.stored())
+    # From all of it, so that two who propose one thing on other evidence are not in dispute.
+    ids = (digest("proposal-id", pack((view.scope, state, n)), 10).hex() for n in count())
+    erased = verdicts_of(view.log).erased
+    id_ = next(id_ for id_ in ids if id_ not in erased and not view.stored(id_))
+    project.editor(views, view, via=terms.via).commit(revision.make(id_, (), state), before)
+    return entry_in(view, id_)
+
+
+def _waiting(project: Project, views: Views, typed: str) -> tuple[View, Row]:
+    view, row = project.stored(views, typed)
+    if field(row.state, "status") != "proposed":
+        raise _not_waiting(row)
+    return view, row
+
+
+def _close(project: Project, views: Views, view: View, row: Row, verdict: str) -> State:
+    state = changed(row.state, status="archived", verdict=verdict)
+    project.editor(views, view).edit(row, state)
+    return state
 
 
 def earlier(view: View, state: State) -> Row | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
 from collections import Counter
 from collections.abc import Iterable
 from os import PathLike
@@ -10,122 +9,129 @@ from os import PathLike
 from memsync.brain.entry import Entry, Version, iso
 from memsync.brain.state import SCOPES, checked, one_of
 from memsync.brain.view import Row, View
+from memsync.workspace.entries.past import in_the_past
 from memsync.workspace.project import Project
 from memsync.workspace.results import Change, Conflict, Layer, Learned
 
 
-class Reading(Project):
-    def show(self, id: str, *, as_of: str | None = None, known: bool = False) -> Entry:
-        """The entry whose id is `id`, or is the only one to start with it.
+def show_entry(
+    project: Project, id: str, *, as_of: str | None = None, known: bool = False
+) -> Entry:
+    """The entry whose id is `id`, or is the only one to start with it.
 
-        With `as_of`, as it stood then: by what had been written or, if `known`, had arrived here.
-        """
-        if as_of is not None or known:
-            return self._past(as_of, known).show(id)
-        with self._reading() as views:
-            found = self._lookup(views, id)
-            return self._repo.entry(found) if isinstance(found, str) else found[0].entry(found[1])
+    With `as_of`, as it stood then: by what had been written or, if `known`, had arrived here.
+    """
+    project = in_the_past(project, as_of, known)
+    with project.reading() as views:
+        found = project.lookup(views, id)
+        return project.repo.entry(found) if isinstance(found, str) else found[0].entry(found[1])
 
-    def list(
-        self,
-        *,
-        all: bool = False,
-        kind: str | None = None,
-        layer: str | PathLike[str] | None = None,
-        tags: Iterable[str] = (),
-        scope: str | None = None,
-        since: str | None = None,
-        until: str | None = None,
-        as_of: str | None = None,
-        known: bool = False,
-    ) -> builtins.list[Entry]:
-        """Active entries, or `all`, by layer and then age. Scope `repo` only when named.
 
-        `since` and `until` go by when an entry was created. `as_of` and `known` are as in `show`.
-        """
-        from memsync.workspace.entries.dated import is_within, period
+def list_entries(
+    project: Project,
+    *,
+    all: bool = False,
+    kind: str | None = None,
+    layer: str | PathLike[str] | None = None,
+    tags: Iterable[str] = (),
+    scope: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    as_of: str | None = None,
+    known: bool = False,
+) -> list[Entry]:
+    """Active entries, or `all`, by layer and then age. Scope `repo` only when named.
 
-        source = self._past(as_of, known) if as_of is not None or known else self
-        span = period(since, until)
-        scope = None if scope is None else one_of("scope", scope, SCOPES)
-        kind = None if kind is None else checked(kind=kind)["kind"]
-        folder = None if layer is None else self._checkout.layer(layer)
-        wanted = set(checked(tags=tags)["tags"])
-        with source._reading() as views:
-            entries = source._repo.shown(views.team) if scope == "repo" else []
-            entries = [entry for entry in entries if is_within(entry, span)]
-            for view in views:
-                if scope in (None, view.scope):
-                    entries += (
-                        view.entry(row)
-                        for row in _candidates(view, all, folder, [*wanted, kind], span)
-                        if row.created in span and (all or row.active)
-                    )
-        chosen = (
-            entry
-            for entry in entries
-            if (all or entry.status == "active")
-            and kind in (None, entry.kind)
-            and folder in (None, entry.layer, *(version.layer for version in entry.versions))
-            and wanted.issubset(entry.tags)
-        )
-        return sorted(chosen, key=lambda e: (e.layer != ".", e.layer.split("/"), e.created))
+    `since` and `until` go by when an entry was created. `as_of` and `known` are as in `show`.
+    """
+    from memsync.workspace.entries.dated import is_within, period
 
-    def history(self, id: str, *, learned: bool = False) -> builtins.list[Version]:
-        """An entry's revisions, oldest first. If asked, each says when it was `learned` here."""
-        from memsync.brain.history import History
+    project = in_the_past(project, as_of, known)
+    span = period(since, until)
+    scope = None if scope is None else one_of("scope", scope, SCOPES)
+    kind = None if kind is None else checked(kind=kind)["kind"]
+    folder = None if layer is None else project.checkout.layer(layer)
+    wanted = set(checked(tags=tags)["tags"])
+    with project.reading() as views:
+        entries = project.repo.shown(views.team) if scope == "repo" else []
+        entries = [entry for entry in entries if is_within(entry, span)]
+        for view in views:
+            if scope in (None, view.scope):
+                entries += (
+                    view.entry(row)
+                    for row in _candidates(view, all, folder, [*wanted, kind], span)
+                    if row.created in span and (all or row.active)
+                )
+    chosen = (
+        entry
+        for entry in entries
+        if (all or entry.status == "active")
+        and kind in (None, entry.kind)
+        and folder in (None, entry.layer, *(version.layer for version in entry.versions))
+        and wanted.issubset(entry.tags)
+    )
+    return sorted(chosen, key=lambda e: (e.layer != ".", e.layer.split("/"), e.created))
 
-        with self._reading() as views:
-            view, row = self._stored(views, id)
-            history = History(view, row.id)
-            versions = {each: history.version(each) for each in history.oldest_first()}
-            if not learned:
-                return [*versions.values()]
-            times = history.learned()
-            return [Learned(**vars(v), learned=iso(times[each])) for each, v in versions.items()]
 
-    def log(
-        self,
-        *,
-        limit: int | None = None,
-        author: str | None = None,
-        via: str | None = None,
-        since: str | None = None,
-    ) -> builtins.list[Change]:
-        """What the team changed, newest first. `via="mcp"` matches every `mcp:CLIENT`."""
-        from itertools import islice
+def entry_history(project: Project, id: str, *, learned: bool = False) -> list[Version]:
+    """An entry's revisions, oldest first. If asked, each says when it was `learned` here."""
+    from memsync.brain.history import History
 
-        from memsync.brain.activity import recent
-        from memsync.workspace.times import moment
+    with project.reading() as views:
+        view, row = project.stored(views, id)
+        history = History(view, row.id)
+        versions = {each: history.version(each) for each in history.oldest_first()}
+        if not learned:
+            return [*versions.values()]
+        times = history.learned()
+        return [Learned(**vars(v), learned=iso(times[each])) for each, v in versions.items()]
 
-        start = 0 if since is None else moment(since)
-        with self._reading() as views:
-            return [
-                Change(id=v.id, rev=v.rev, author=v.author, via=v.via, time=v.time, summary=summary)
-                for v, summary in islice(recent(views.team, start, author, via), limit)
-            ]
 
-    def conflicts(self) -> builtins.list[Conflict]:
-        with self._reading() as views:
-            entries = [view.entry(row) for view in views for row in view.disputes()]
-        return [Conflict(id=entry.id, versions=entry.versions) for entry in entries]
+def recent_changes(
+    project: Project,
+    *,
+    limit: int | None = None,
+    author: str | None = None,
+    via: str | None = None,
+    since: str | None = None,
+) -> list[Change]:
+    """What the team changed, newest first. `via="mcp"` matches every `mcp:CLIENT`."""
+    from itertools import islice
 
-    def layers(self) -> builtins.list[Layer]:
-        """The root, every package, and every other folder that has entries."""
-        from memsync.workspace.packages import find_packages
+    from memsync.brain.activity import recent
+    from memsync.workspace.times import moment
 
-        own = self._layer_sizes()
-        with self._reading() as views:
-            repo = Counter(e.layer for e in self._repo.shown(views.team) if e.status == "active")
-        packages = set(find_packages(self.root))
+    start = 0 if since is None else moment(since)
+    with project.reading() as views:
         return [
-            Layer(layer=name, entries=own[name], repo_entries=repo[name], package=name in packages)
-            for name in [".", *sorted({*own, *repo, *packages} - {"."}, key=lambda n: n.split("/"))]
+            Change(id=v.id, rev=v.rev, author=v.author, via=v.via, time=v.time, summary=summary)
+            for v, summary in islice(recent(views.team, start, author, via), limit)
         ]
 
-    def _layer_sizes(self) -> Counter[str]:
-        with self._reading() as views:
-            return sum((view.layer_sizes() for view in views), Counter[str]())
+
+def list_conflicts(project: Project) -> list[Conflict]:
+    with project.reading() as views:
+        entries = [view.entry(row) for view in views for row in view.disputes()]
+    return [Conflict(id=entry.id, versions=entry.versions) for entry in entries]
+
+
+def list_layers(project: Project) -> list[Layer]:
+    """The root, every package, and every other folder that has entries."""
+    from memsync.workspace.packages import find_packages
+
+    own = layer_sizes(project)
+    with project.reading() as views:
+        repo = Counter(e.layer for e in project.repo.shown(views.team) if e.status == "active")
+    packages = set(find_packages(project.root))
+    return [
+        Layer(layer=name, entries=own[name], repo_entries=repo[name], package=name in packages)
+        for name in [".", *sorted({*own, *repo, *packages} - {"."}, key=lambda n: n.split("/"))]
+    ]
+
+
+def layer_sizes(project: Project) -> Counter[str]:
+    with project.reading() as views:
+        return sum((view.layer_sizes() for view in views), Counter[str]())
 
 
 def _candidates(

@@ -58,7 +58,7 @@ def absence(checkout: Checkout) -> MemsyncError:
 
 def embed_entries(project: Project, model: Model, progress: Progress = silent) -> int:
     """Embed every entry that is not yet, and say how many that was. It can be interrupted."""
-    with project._reading() as views:
+    with project.reading() as views:
         indexes = _indexes(project, views, model)
     doing, done = Counted("embedding entries", sum(index.missing() for index in indexes)), 0
 
@@ -104,7 +104,7 @@ def backlog(missing: int) -> str | None:
 
 def _indexes(project: Project, views: Views, model: Model, look: bool = True) -> list[VectorIndex]:
     """A caller that has just looked at the instruction files need not `look` again."""
-    store, checkout, repo = project._store, project._checkout, project._repo
+    store, checkout, repo = project.store, project.checkout, project.repo
     if look:
         repo.glance()
     return [

@@ -25,12 +25,12 @@ Manifest = dict[str, tuple[bytes, int]]  # each file's digest and number of symb
 
 
 def folder_of(project: Project) -> Path:
-    return project._checkout.cache / "code-vectors"
+    return project.checkout.cache / "code-vectors"
 
 
 def caught_up(project: Project, view: CodeView, model: Model) -> VectorIndex:
     folder = folder_of(project)
-    with project._store.read() as txn:
+    with project.store.read() as txn:
         index: VectorIndex = txn.memo.setdefault(folder, VectorIndex(folder))
     index.catch_up_to_read(view.version.hex(), lambda since: _changes(view, folder, since), model)
     return index

@@ -19,12 +19,13 @@ from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 from memsync.search.claims import Reading, read
 from memsync.search.likeness import compare
+from memsync.workspace.entries.proposing import submit_proposal
 from memsync.workspace.home import marks_of
-from memsync.workspace.project import Project, silent
+from memsync.workspace.project import Project
 from memsync.workspace.stores import all_checkouts
 
 if TYPE_CHECKING:
-    from memsync.workspace.entries.proposing import Proposing
+    from memsync.workspace.project import Project
 
 VIA = "agent:profile"
 _MOST = 200  # of a clone's newest preferences, as each is compared with all the others
@@ -50,13 +51,13 @@ class _Clone(NamedTuple):
         return bool(self.places & other.places or is_cloned)
 
 
-def propose(project: Proposing) -> None:
+def propose(project: Project) -> None:
     groups = _recurring(project)
     _withdraw(project, groups)
     if not groups:
         return
-    with project._changing(personal=True) as views:
-        view = project._personal.required(views.personal)
+    with project.changing(personal=True) as views:
+        view = project.personal.required(views.personal)
         # Of any status: what was dismissed or archived stays away.
         known = [(row.state["text"], read(row.state["text"])) for row in view.all()]
         for group in groups:
@@ -66,12 +67,12 @@ def propose(project: Proposing) -> None:
                 state = changed(state, files=field(said, "files"), title=field(said, "title"))
                 state = changed(state, **{finding_field(VIA, said["text"]): True})
                 evidence = tuple(e.where for e in group if not any(find_secrets(e.where)))
-                project._submit(views, view, state, Terms(VIA, evidence=evidence))
+                submit_proposal(project, views, view, state, Terms(VIA, evidence=evidence))
 
 
 def withdraw(project: Project) -> None:
     """After a preference was erased: leave its text in no proposal that waits."""
-    with project._reading() as views:
+    with project.reading() as views:
         is_waiting = bool(views.personal and _waiting(views.personal))
     if is_waiting:
         _withdraw(project, _recurring(project))
@@ -79,12 +80,12 @@ def withdraw(project: Project) -> None:
 
 def _withdraw(project: Project, groups: Sequence[Sequence[_Written]]) -> None:
     texts = {each.state["text"] for group in groups for each in group}
-    with project._writing() as here, project._with_personal(here) as views:
+    with project.writing() as here, project.with_personal(here) as views:
         if view := views.personal:
             for row in _waiting(view):
                 if row.state["text"] not in texts:
-                    erase(project._editor(views, view), row, keep_current=False, mine=False)
-    project._personal.scrub()
+                    erase(project.editor(views, view), row, keep_current=False, mine=False)
+    project.personal.scrub()
 
 
 def _waiting(view: View) -> list[Row]:
@@ -129,17 +130,17 @@ def _relation(one: _Written, text: str, reading: Reading) -> str | None:
 
 
 def _clones(project: Project) -> Iterator[_Clone]:
-    for checkout in {each.local: each for each in all_checkouts(project._checkout)}.values():
+    for checkout in {each.local: each for each in all_checkouts(project.checkout)}.values():
         rows: list[Row] = []
         with suppress(MemsyncError):  # it is gone or damaged, which is for its own commands to say
-            other = Project(checkout, via=VIA, progress=silent)
-            with other._reading_here() as views:
+            other = project.sibling(checkout)
+            with other.reading_here() as views:
                 team, me = views.team.log.team, views.private.name(b"")
                 rows = [
                     row
                     for view in views
                     for row in _preferences(view)
-                    if _is_mine(view, row, project._device.public, me)
+                    if _is_mine(view, row, project.device.public, me)
                 ]
         if rows:
             marks = set(marks_of(checkout, commits=True))

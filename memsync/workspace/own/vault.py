@@ -3,50 +3,44 @@
 from __future__ import annotations
 
 import unicodedata
-from functools import cached_property
-from typing import TYPE_CHECKING
 
 from memsync.brain.state import MAX_TEXT
 from memsync.errors import MemsyncError
+from memsync.workspace.own.vault_file import VaultFile
 from memsync.workspace.project import Project
-
-if TYPE_CHECKING:
-    from memsync.workspace.own.vault_file import VaultFile
 
 _LONGEST_NAME = 200
 
 
-class Vault(Project):
-    def vault_set(self, name: str, value: str) -> None:
-        """Keep a secret for this repository on this machine, in place of any of that name."""
-        from memsync.brain.secrets import find_secrets
+def vault_set(project: Project, name: str, value: str) -> str | None:
+    """Keep a secret, in place of any of that name. Returns a note for the user, if there is one."""
+    from memsync.brain.secrets import find_secrets
 
-        name = _name(name)
-        if any(find_secrets(name)):
-            message = "the name looks like a credential"
-            raise MemsyncError("invalid", message, "give the name first, and then the value")
-        _check_value(value)
-        with self._vault.changing() as secrets:
-            secrets[name] = value
+    name = _name(name)
+    if any(find_secrets(name)):
+        message = "the name looks like a credential"
+        raise MemsyncError("invalid", message, "give the name first, and then the value")
+    _check_value(value)
+    vault = VaultFile(project.checkout)
+    with vault.changing() as secrets:
+        secrets[name] = value
+    return vault.note
 
-    def vault_get(self, name: str) -> str:
-        """The value, exactly as it was set."""
-        secrets = self._vault.read()
-        return secrets[_among(secrets, name)]
 
-    def vault_remove(self, name: str) -> None:
-        with self._vault.changing() as secrets:
-            del secrets[_among(secrets, name)]
+def vault_get(project: Project, name: str) -> str:
+    """The value, exactly as it was set."""
+    secrets = VaultFile(project.checkout).read()
+    return secrets[_among(secrets, name)]
 
-    def vault_list(self) -> list[str]:
-        """The names, sorted."""
-        return sorted(self._vault.read())
 
-    @cached_property
-    def _vault(self) -> VaultFile:
-        from memsync.workspace.own.vault_file import VaultFile
+def vault_remove(project: Project, name: str) -> None:
+    with VaultFile(project.checkout).changing() as secrets:
+        del secrets[_among(secrets, name)]
 
-        return VaultFile(self._checkout)
+
+def vault_list(project: Project) -> list[str]:
+    """The names, sorted."""
+    return sorted(VaultFile(project.checkout).read())
 
 
 def too_long() -> MemsyncError:

@@ -11,7 +11,8 @@ from memsync.brain.entry import iso
 from memsync.brain.state import one_of
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
-from memsync.workspace.packets.compiling import Compiling
+from memsync.workspace.navigation.navigating import git_history
+from memsync.workspace.project import Project
 
 if TYPE_CHECKING:
     from memsync.context.learning.ledger import Ledger, Use
@@ -21,106 +22,115 @@ if TYPE_CHECKING:
 _LONGEST_LABEL, _MOST_TOKENS = 100, 999_999_999
 
 
-class Learning(Compiling):
-    def outcome(
-        self,
-        context_id: str,
-        verdict: str,
-        *,
-        model: str | None = None,
-        kind: str | None = None,
-        tokens: int | None = None,
-    ) -> Outcome:
-        """Record whether a packet helped: pass, fail, accepted or rejected.
+def record_outcome(
+    project: Project,
+    context_id: str,
+    verdict: str,
+    *,
+    model: str | None = None,
+    kind: str | None = None,
+    tokens: int | None = None,
+) -> Outcome:
+    """Record whether a packet helped: pass, fail, accepted or rejected.
 
-        `context_id` is any unique prefix, or `last`. Until the packet is compiled again, a second
-        outcome replaces the first.
-        """
-        return self._judge(self._use(context_id), verdict, **labels(model, kind, tokens))
+    `context_id` is any unique prefix, or `last`. Until the packet is compiled again, a second
+    outcome replaces the first.
+    """
+    return judge_packet(
+        project, find_packet(project, context_id), verdict, **labels(model, kind, tokens)
+    )
 
-    def learn(self, *, dry_run: bool = False) -> Trial:
-        """Draw rules from the outcomes, and make a policy of those that lose no canary."""
-        from memsync.workspace.packets.trials import learn
 
-        return learn(self, dry_run=dry_run)
+def learn_policy(project: Project, *, dry_run: bool = False) -> Trial:
+    """Draw rules from the outcomes, and make a policy of those that lose no canary."""
+    from memsync.workspace.packets.trials import learn
 
-    def policies(self) -> list[Policy]:
-        """Every version, oldest first."""
-        from memsync.context.learning.results import Policy
-        from memsync.context.packet import Rule
+    return learn(project, dry_run=dry_run)
 
-        with self._ledger() as ledger:
-            return [
-                Policy(
-                    **{n: row[n] for n in ("version", "parent", "score")},
-                    accepted_count=row["accepted"],
-                    refused_count=row["refused"],
-                    time=iso(row["time"]),
-                    active=row["version"] == ledger.active,
-                    rules=tuple(Rule(type=t, subject=s, weight=w) for t, s, w in row["rules"]),
-                )
-                for row in ledger.policies()
-            ]
 
-    def roll_back(self, version: int | None = None) -> Policy | None:
-        """Put a version in force: by default the one that the present one grew from. 0 is none."""
-        hint = "`memsync learn history` lists the versions; 0 is no policy"
-        with self._ledger(write=True) as ledger:
-            if version is None:
-                if not ledger.active:
-                    raise MemsyncError("not_found", "no policy is in force", hint)
-                version = ledger.policy(ledger.active)["parent"]
-            if type(version) is not int or not 0 <= version <= len(ledger.policies()):
-                raise MemsyncError("not_found", f"there is no policy {version!r:.40}", hint)
-            ledger.activate(version)
-        return self.policies()[version - 1] if version else None
+def list_policies(project: Project) -> list[Policy]:
+    """Every version, oldest first."""
+    from memsync.context.learning.results import Policy
+    from memsync.context.packet import Rule
 
-    def _learning_curve(self) -> dict[str, Any]:
-        """A point's `outcomes` is the count so far, and its rate is of the latest 20."""
-        from memsync.context.learning.comparing import curve
+    with open_ledger(project) as ledger:
+        return [
+            Policy(
+                **{n: row[n] for n in ("version", "parent", "score")},
+                accepted_count=row["accepted"],
+                refused_count=row["refused"],
+                time=iso(row["time"]),
+                active=row["version"] == ledger.active,
+                rules=tuple(Rule(type=t, subject=s, weight=w) for t, s, w in row["rules"]),
+            )
+            for row in ledger.policies()
+        ]
 
-        with self._ledger() as ledger:
-            points = curve(ledger.judgements())
-        for point in points:
-            point["policy_version"] = point.pop("policy")
-        return {"points": points, "policies": self.policies()}
 
-    def _use(self, context_id: str) -> Use:
-        with self._ledger() as ledger:
-            return ledger.use(context_id, os.fsencode(self.root), now())
+def roll_back(project: Project, version: int | None = None) -> Policy | None:
+    """Put a version in force: by default the one that the present one grew from. 0 is none."""
+    hint = "`memsync learn history` lists the versions; 0 is no policy"
+    with open_ledger(project, write=True) as ledger:
+        if version is None:
+            if not ledger.active:
+                raise MemsyncError("not_found", "no policy is in force", hint)
+            version = ledger.policy(ledger.active)["parent"]
+        if type(version) is not int or not 0 <= version <= len(ledger.policies()):
+            raise MemsyncError("not_found", f"there is no policy {version!r:.40}", hint)
+        ledger.activate(version)
+    return list_policies(project)[version - 1] if version else None
 
-    def _judge(self, use: Use, verdict: str, **given: Any) -> Outcome:
-        """What a second outcome does not say stays as the first had it."""
-        from memsync.context.learning.ledger import VERDICTS, Judgement
-        from memsync.context.learning.results import Outcome
 
-        verdict = one_of("outcome", verdict, tuple(VERDICTS))
-        with self._ledger(write=True) as ledger:
-            before = ledger.judgement(use)
-            first = Judgement(0, "", None, use.kind, None, use.budget, use.tokens, use.policy)
-            made = (before or first)._replace(time=now(), verdict=verdict, **given)
-            ledger.judge(use, made)
-        return Outcome(
-            id=use.id,
-            verdict=verdict,
-            model=made.model,
-            kind=made.kind,
-            tokens=made.tokens,
-            credited=len(use.credits),
-            replaced=before.verdict if before else None,
-        )
+def learning_curve(project: Project) -> dict[str, Any]:
+    """A point's `outcomes` is the count so far, and its rate is of the latest 20."""
+    from memsync.context.learning.comparing import curve
 
-    def _answered(self, deadline: float) -> Iterable[Answered]:
-        from memsync.context.learning.queries import answered
+    with open_ledger(project) as ledger:
+        points = curve(ledger.judgements())
+    for point in points:
+        point["policy_version"] = point.pop("policy")
+    return {"points": points, "policies": list_policies(project)}
 
-        return answered(self.root, self._history().commits(), deadline)
 
-    @contextmanager
-    def _ledger(self, *, write: bool = False) -> Iterator[Ledger]:
-        from memsync.workspace.packets.usage import Usage
+def find_packet(project: Project, context_id: str) -> Use:
+    with open_ledger(project) as ledger:
+        return ledger.use(context_id, os.fsencode(project.root), now())
 
-        with Usage(self._checkout.local).ledger(write=write) as ledger:
-            yield ledger
+
+def judge_packet(project: Project, use: Use, verdict: str, **given: Any) -> Outcome:
+    """What a second outcome does not say stays as the first had it."""
+    from memsync.context.learning.ledger import VERDICTS, Judgement
+    from memsync.context.learning.results import Outcome
+
+    verdict = one_of("outcome", verdict, tuple(VERDICTS))
+    with open_ledger(project, write=True) as ledger:
+        before = ledger.judgement(use)
+        first = Judgement(0, "", None, use.kind, None, use.budget, use.tokens, use.policy)
+        made = (before or first)._replace(time=now(), verdict=verdict, **given)
+        ledger.judge(use, made)
+    return Outcome(
+        id=use.id,
+        verdict=verdict,
+        model=made.model,
+        kind=made.kind,
+        tokens=made.tokens,
+        credited=len(use.credits),
+        replaced=before.verdict if before else None,
+    )
+
+
+def answered_tasks(project: Project, deadline: float) -> Iterable[Answered]:
+    from memsync.context.learning.queries import answered
+
+    return answered(project.root, git_history(project).commits(), deadline)
+
+
+@contextmanager
+def open_ledger(project: Project, *, write: bool = False) -> Iterator[Ledger]:
+    from memsync.workspace.packets.usage import Usage
+
+    with Usage(project.checkout.local).ledger(write=write) as ledger:
+        yield ledger
 
 
 def labels(model: str | None, kind: str | None, tokens: int | None) -> dict[str, Any]:

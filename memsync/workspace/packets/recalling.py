@@ -12,8 +12,8 @@ from memsync.brain.globs import matches
 from memsync.brain.layers import layers_above
 from memsync.brain.moves import is_within
 from memsync.brain.view import Row, View
-from memsync.workspace.entries.finding import Finding, in_time, related
-from memsync.workspace.project import Views
+from memsync.workspace.entries.finding import _ranked, in_time, placed_entries, related
+from memsync.workspace.project import Project, Views
 from memsync.workspace.sessions.handoffs import open_rows, without_closed
 from memsync.workspace.upkeep.tiers import Tiers
 
@@ -34,79 +34,85 @@ class Recollection(NamedTuple):
     unread: int  # how many older core entries were not looked at
 
 
-class Recalling(Finding):
-    def _recall(
-        self, task: Task, path: str, files: Sequence[str], mode: str, *, is_file: bool
-    ) -> Recollection:
-        """What applies at `path` or to the `files` at hand, and what matches the task there."""
-        from memsync.context.pruning import applicable
-        from memsync.workspace.entries.repo_entries import is_shadowed
+def recall_entries(
+    project: Project, task: Task, path: str, files: Sequence[str], mode: str, *, is_file: bool
+) -> Recollection:
+    """What applies at `path` or to the `files` at hand, and what matches the task there."""
+    from memsync.context.pruning import applicable
+    from memsync.workspace.entries.repo_entries import is_shadowed
 
-        with self._reading() as views:
-            found, used, note = self._matching(views, task, path, files, mode, is_file)
-            reader = self._repo.reader or ""  # a person's packet may be piped to any tool
-            sections = {id_: s for id_, s in self._repo.sections().items() if s.is_for(reader)}
-            rows = [(view, row) for id_ in found for view in views if (row := view.row(id_))]
-            homes = {row.state["layer"] for _, row in rows}
-            homes.update(sections[id_].layer for id_ in found if id_ in sections)
-            folders = [] if is_file else [path, *sorted(h for h in homes if is_within(h, path))]
-            at_hand = list(dict.fromkeys(at for p in (path, *files) for at in layers_above(p)))
-            layers = list({*at_hand, *(at for folder in folders for at in layers_above(folder))})
-            rows += _standing(views, at_hand, files, task)
-            rows += open_rows(self, views)
-            tiers = Tiers(self._checkout, views)
-            most_used = {row.id for at in (path, *files) for row in tiers.most_used(at)}
-            rows += ((view, row) for id_ in most_used for view in views if (row := view.row(id_)))
-            in_place = [
-                self._repo.entry(id_)
-                for id_, section in sections.items()
-                if section.status == "active"
-                and (id_ in found or section.layer in at_hand)
-                and not is_shadowed(section, views.team)
-            ]
-            aliases = self._repo.aliases(view.entry(r) for view, r in rows if "source" in r.state)
-            ids = {row.id for _, row in rows} | {entry.id for entry in in_place}
-            tied = related(views, self._repo.names(views, ids, aliases))
-            entries: list[Entry] = self._placed(tied, sorted(layers, key=len)) + in_place
-            entries = without_closed(self, views, entries)
-            recalled = [
-                each._replace(life=tiers.of(each.entry.id) or each.life)
-                for each in applicable(entries, found, folders, files, aliases)
-            ]
-            unread = _unread_core(views, at_hand, {row.id for _, row in tied})
-        return Recollection(recalled, used, note or self._personal.note, unread)
+    with project.reading() as views:
+        found, used, note = _matching(project, views, task, path, files, mode, is_file)
+        reader = project.repo.reader or ""  # a person's packet may be piped to any tool
+        sections = {id_: s for id_, s in project.repo.sections().items() if s.is_for(reader)}
+        rows = [(view, row) for id_ in found for view in views if (row := view.row(id_))]
+        homes = {row.state["layer"] for _, row in rows}
+        homes.update(sections[id_].layer for id_ in found if id_ in sections)
+        folders = [] if is_file else [path, *sorted(h for h in homes if is_within(h, path))]
+        at_hand = list(dict.fromkeys(at for p in (path, *files) for at in layers_above(p)))
+        layers = list({*at_hand, *(at for folder in folders for at in layers_above(folder))})
+        rows += _standing(views, at_hand, files, task)
+        rows += open_rows(project, views)
+        tiers = Tiers(project.checkout, views)
+        most_used = {row.id for at in (path, *files) for row in tiers.most_used(at)}
+        rows += ((view, row) for id_ in most_used for view in views if (row := view.row(id_)))
+        in_place = [
+            project.repo.entry(id_)
+            for id_, section in sections.items()
+            if section.status == "active"
+            and (id_ in found or section.layer in at_hand)
+            and not is_shadowed(section, views.team)
+        ]
+        aliases = project.repo.aliases(view.entry(r) for view, r in rows if "source" in r.state)
+        ids = {row.id for _, row in rows} | {entry.id for entry in in_place}
+        tied = related(views, project.repo.names(views, ids, aliases))
+        entries: list[Entry] = placed_entries(project, tied, sorted(layers, key=len)) + in_place
+        entries = without_closed(project, views, entries)
+        recalled = [
+            each._replace(life=tiers.of(each.entry.id) or each.life)
+            for each in applicable(entries, found, folders, files, aliases)
+        ]
+        unread = _unread_core(views, at_hand, {row.id for _, row in tied})
+    return Recollection(recalled, used, note or project.personal.note, unread)
 
-    def _matching(
-        self, views: Views, task: Task, path: str, files: Sequence[str], mode: str, is_file: bool
-    ) -> tuple[dict[str, float], str, str | None]:
-        """By id, how well each matches. An entry that names a file at hand matches too."""
-        from memsync.search import search
-        from memsync.workspace.indexes.text_indexes import brain_indexes, repo_index
 
-        indexes = [*brain_indexes(self._store, views), repo_index(self._checkout, self._repo)]
-        above = layers_above(path)
-        require = [["layer:" + layer for layer in above]] if is_file else []
+def _matching(
+    project: Project,
+    views: Views,
+    task: Task,
+    path: str,
+    files: Sequence[str],
+    mode: str,
+    is_file: bool,
+) -> tuple[dict[str, float], str, str | None]:
+    """By id, how well each matches. An entry that names a file at hand matches too."""
+    from memsync.search import search
+    from memsync.workspace.indexes.text_indexes import brain_indexes, repo_index
 
-        def described(id_: str) -> tuple[set[str], str]:
-            if section := self._repo.sections().get(id_):
-                return {section.layer}, section.text
-            row = next(filter(None, (view.row(id_) for view in views)), None)
-            return (row.layers(), row.state["text"]) if row and row.active else (set(), "")
+    indexes = [*brain_indexes(project.store, views), repo_index(project.checkout, project.repo)]
+    above = layers_above(path)
+    require = [["layer:" + layer for layer in above]] if is_file else []
 
-        def accept(id_: str) -> bool:
-            return any(at in above or is_within(at, path) for at in described(id_)[0])
+    def described(id_: str) -> tuple[set[str], str]:
+        if section := project.repo.sections().get(id_):
+            return {section.layer}, section.text
+        row = next(filter(None, (view.row(id_) for view in views)), None)
+        return (row.layers(), row.state["text"]) if row and row.active else (set(), "")
 
-        by_keyword = partial(search, indexes, task.text, require=require, accept=accept)
-        used, hits, note = self._ranked(
-            views, task.text, mode, _MATCHES, by_keyword, require, accept
-        )
-        hits = in_time(views, task.text, hits, _MATCHES, by_keyword, accept)
-        found = {hit.id: hit.score / hits[0].score for hit in hits}
-        names = [file.rpartition("/")[2] for file in files if file.isprintable()]
-        for hit in search(indexes, " ".join(names), limit=_MATCHES, require=require):
-            if any(name in described(hit.id)[1] for name in names) and accept(hit.id):
-                found[hit.id] = max(found.get(hit.id, 0), _NAMES_THE_FILE)
-        return found, used, note
+    def accept(id_: str) -> bool:
+        return any(at in above or is_within(at, path) for at in described(id_)[0])
+
+    by_keyword = partial(search, indexes, task.text, require=require, accept=accept)
+    used, hits, note = _ranked(
+        project, views, task.text, mode, _MATCHES, by_keyword, require, accept
+    )
+    hits = in_time(views, task.text, hits, _MATCHES, by_keyword, accept)
+    found = {hit.id: hit.score / hits[0].score for hit in hits}
+    names = [file.rpartition("/")[2] for file in files if file.isprintable()]
+    for hit in search(indexes, " ".join(names), limit=_MATCHES, require=require):
+        if any(name in described(hit.id)[1] for name in names) and accept(hit.id):
+            found[hit.id] = max(found.get(hit.id, 0), _NAMES_THE_FILE)
+    return found, used, note
 
 
 def _unread_core(views: Views, layers: list[str], read: set[str]) -> int:

@@ -23,9 +23,12 @@ from memsync.context.task import read_task
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.workspace import settings
+from memsync.workspace.navigation.navigating import git_history, with_code
+from memsync.workspace.packets.learning import answered_tasks, open_ledger
+from memsync.workspace.packets.recalling import recall_entries
 
 if TYPE_CHECKING:
-    from memsync.workspace.packets.learning import Learning
+    from memsync.workspace.project import Project
 
 _MOST_OUTCOMES, _MOST_CANARIES = 2000, 40  # of each sort
 # Of the processor's time, so that a busy machine does not get a weaker gate. Each sort of canary
@@ -33,17 +36,17 @@ _MOST_OUTCOMES, _MOST_CANARIES = 2000, 40  # of each sort
 SECONDS = 30.0
 
 
-def learn(project: Learning, *, dry_run: bool) -> Trial:
-    with project._ledger() as ledger:
+def learn(project: Project, *, dry_run: bool) -> Trial:
+    with open_ledger(project) as ledger:
         judged = list(ledger.judged(_MOST_OUTCOMES))
         version, weights = ledger.active, ledger.weights()
     gate, before, tried = None, None, list[Tried]()
     if wanted := candidates(judged, weights):
-        gate, before, tried = project._with_code(partial(_gated, project, judged, weights, wanted))
+        gate, before, tried = with_code(project, partial(_gated, project, judged, weights, wanted))
     accepted = tuple(each for each in tried if not each.refusal)
     refused = tuple(each for each in tried if each.refusal)
     if gate and accepted and not dry_run:
-        with project._ledger(write=True) as ledger:
+        with open_ledger(project, write=True) as ledger:
             if ledger.active != version:
                 raise MemsyncError("busy", "the policy changed meanwhile", "run it again")
             counts = {"accepted": len(accepted), "refused": len(refused)}
@@ -61,7 +64,7 @@ def learn(project: Learning, *, dry_run: bool) -> Trial:
 
 
 def _gated(
-    project: Learning, judged: Judged, weights: Weights, wanted: Sequence[Tried], view: CodeView
+    project: Project, judged: Judged, weights: Weights, wanted: Sequence[Tried], view: CodeView
 ) -> tuple[Gate, float | None, list[Tried]]:
     gate, deadline = Gate(view, weights), time.thread_time() + SECONDS
     successes = [use for use, won in judged if won and any(c.is_leading for c in use.credits)]
@@ -71,7 +74,7 @@ def _gated(
     ):
         for canary in islice(canaries, _MOST_CANARIES):
             gate.add(canary)
-            project._progress("gathering canaries", len(gate.canaries))
+            project.progress("gathering canaries", len(gate.canaries))
     # These hold even for a success that is too old to replay, or was compiled by meaning.
     relied_on = {
         credit.subject: _name(use)
@@ -80,12 +83,12 @@ def _gated(
         if credit.is_leading and not credit.is_protected
     }
     before = gate.score
-    project._progress("trying candidates", 0)
+    project.progress("trying candidates", 0)
     return gate, before, gate.tried(wanted, relied_on, deadline)
 
 
-def _of_successes(project: Learning, view: CodeView, uses: Sequence[Use]) -> Iterator[Canary]:
-    deadline, churn, seen = time.thread_time() + SECONDS / 4, project._history().churn(), set()
+def _of_successes(project: Project, view: CodeView, uses: Sequence[Use]) -> Iterator[Canary]:
+    deadline, churn, seen = time.thread_time() + SECONDS / 4, git_history(project).churn(), set()
     for use in uses:
         if time.thread_time() > deadline:
             return
@@ -95,15 +98,17 @@ def _of_successes(project: Learning, view: CodeView, uses: Sequence[Use]) -> Ite
             matches = match(view, request.task, request.prefix)
             code = choose_code(view, request, matches, {}, churn, ())
             files = files_at_hand(request, code)
-            found = project._recall(request.task, use.path, files, "keyword", is_file=use.is_file)
+            found = recall_entries(
+                project, request.task, use.path, files, "keyword", is_file=use.is_file
+            )
             needs = frozenset((c.subject, c.is_whole) for c in use.credits if c.is_leading)
             yield Canary(_name(use), needs, True, request, code, found.entries)
 
 
-def _of_commits(project: Learning, view: CodeView, judged: Collection[str]) -> Iterator[Canary]:
+def _of_commits(project: Project, view: CodeView, judged: Collection[str]) -> Iterator[Canary]:
     """Compiled with no churn and no entries, since either may come from the very commit."""
-    budget, seen = settings.load(project._checkout)["context.budget"], set(judged)
-    for commit, subject, functions in project._answered(time.thread_time() + SECONDS / 4):
+    budget, seen = settings.load(project.checkout)["context.budget"], set(judged)
+    for commit, subject, functions in answered_tasks(project, time.thread_time() + SECONDS / 4):
         needs = frozenset(
             (symbol_subject(path, name), True)
             for path, name in functions

@@ -20,8 +20,15 @@ from memsync.search.claims import read
 from memsync.search.likeness import compare
 from memsync.words import plural
 from memsync.workspace import settings
-from memsync.workspace.entries.proposing import Proposing, earlier, is_unchanged
-from memsync.workspace.project import Views
+from memsync.workspace.entries.adding import layer_for, similar_entries
+from memsync.workspace.entries.proposing import (
+    earlier,
+    is_unchanged,
+    list_proposals,
+    propose_entry,
+    submit_proposal,
+)
+from memsync.workspace.project import Project, Views
 from memsync.workspace.runs.consulting import Proposed, Unused
 from memsync.workspace.runs.merge_groups import Group, groups
 from memsync.workspace.upkeep.relating import is_standing
@@ -36,14 +43,14 @@ class _Request(NamedTuple):
 
 
 class Consultation:
-    def __init__(self, project: Proposing, dry_run: bool, limit: int) -> None:
+    def __init__(self, project: Project, dry_run: bool, limit: int) -> None:
         if limit < 1:
             raise MemsyncError("invalid", "the limit must be at least 1", "try --limit 50")
-        if (model := configured(settings.load(project._checkout))) is None:
+        if (model := configured(settings.load(project.checkout))) is None:
             raise MemsyncError(
                 "no_language_model",
                 "no language model is configured",
-                f"under [llm] in {project._checkout.home / settings.USER_FILE}, set `model`, and "
+                f"under [llm] in {project.checkout.home / settings.USER_FILE}, set `model`, and "
                 'either `provider` ("anthropic" or "openai") or the `url` of a server',
             )
         self._project, self._model, self._dry_run, self._limit = project, model, dry_run, limit
@@ -51,7 +58,7 @@ class Consultation:
         self._skipped: list[Unused] = []
 
     def extract(self, path: Path) -> Proposed:
-        layer, waiting = self._project._layer(None), self._project.proposals()
+        layer, waiting = layer_for(self._project, None), list_proposals(self._project)
         done = self._run(
             _Request(
                 extraction.SYSTEM,
@@ -69,7 +76,7 @@ class Consultation:
         return done
 
     def consolidate(self) -> Proposed:
-        with self._project._reading() as views:
+        with self._project.reading() as views:
             found = [
                 group
                 for group in groups(self._project, views)
@@ -99,7 +106,7 @@ class Consultation:
             for request in requests:
                 if unfinished := asked == self._limit:
                     break
-                self._project._progress(f"asking {self._model.name}", asked)
+                self._project.progress(f"asking {self._model.name}", asked)
                 items, fault = replies.ask_for_items(self._model, request.system, request.prompt)
                 asked, in_a_row = asked + 1, in_a_row + 1 if fault else 0
                 usable = usable or not fault
@@ -141,8 +148,8 @@ class Consultation:
 
     def _draw(self, piece: str, path: Path, layer: str, waiting: list[Proposal], item: Any) -> None:
         drawn, project = extraction.accepted(item, piece), self._project
-        hits = project._similar(drawn.text)
-        with project._reading() as views:
+        hits = similar_entries(project, drawn.text)
+        with project.reading() as views:
             alike = [view.entry(row) for hit in hits for view in views if (row := view.row(hit.id))]
         reading = read(drawn.text)
         for other in (*alike, *waiting, *self._made):
@@ -154,8 +161,9 @@ class Consultation:
             if likeness and likeness.quotes:
                 drawn.evidence.append(f"Check: it may contradict {other.id[:8]}.")
         name = path.name.encode(errors="replace").decode()
-        with project._writing(undo=self._dry_run) as views:
-            entry = project._propose(
+        with project.writing(undo=self._dry_run) as views:
+            entry = propose_entry(
+                project,
                 drawn.text,
                 kind=drawn.kind,
                 via="agent:extract",
@@ -179,7 +187,7 @@ class Consultation:
             evidence=(f"Written by {self._model.name}.", *merge.doubts),
         )
         titles = {entry.title for entry in merge.sources} - {None}
-        with self._project._writing(undo=self._dry_run) as views:
+        with self._project.writing(undo=self._dry_run) as views:
             view = _view_of(views, group)
             rows = [row for id_ in ids if (row := view.row(id_)) and is_unchanged(row, terms)]
             if len(rows) < len(ids):
@@ -194,9 +202,9 @@ class Consultation:
             )
             if earlier(view, state):
                 raise replies.refusal("a merge of these entries was reviewed before")
-            self._keep(view, self._project._submit(views, view, state, terms))
+            self._keep(view, submit_proposal(self._project, views, view, state, terms))
         if not self._dry_run:
-            self._project._changed()
+            self._project.callbacks.after_change(self._project)
 
     def _keep(self, view: View, entry: Entry) -> None:
         if row := view.row(entry.id):

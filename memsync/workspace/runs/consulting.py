@@ -6,9 +6,7 @@ from os import PathLike
 
 from memsync.brain.proposals import Proposal
 from memsync.brain.value import Value
-from memsync.workspace.entries.proposing import Proposing
-
-MOST_REQUESTS = 50
+from memsync.workspace.project import Project
 
 
 class Unused(Value):
@@ -26,20 +24,24 @@ class Proposed(Value):
     unfinished: bool  # the limit of requests was reached
 
 
-class Consulting(Proposing):
-    def extract(
-        self, transcript: str | PathLike[str], *, dry_run: bool = False, limit: int = MOST_REQUESTS
-    ) -> Proposed:
-        """Propose the entries that your language model draws from a transcript.
+def extract_entries(
+    project: Project,
+    transcript: str | PathLike[str],
+    *,
+    dry_run: bool = False,
+    limit: int,
+) -> Proposed:
+    """Propose the entries that your language model draws from a transcript.
 
-        It makes at most `limit` requests. If one fails, the proposals so far are kept.
-        """
-        from memsync.workspace.runs.consultation import Consultation
+    It makes at most `limit` requests. If one fails, the proposals so far are kept.
+    """
+    from memsync.workspace.runs.consultation import Consultation
 
-        return Consultation(self, dry_run, limit).extract(self._checkout.cwd / transcript)
+    return Consultation(project, dry_run, limit).extract(project.checkout.cwd / transcript)
 
-    def consolidate(self, *, dry_run: bool = False, limit: int = MOST_REQUESTS) -> Proposed:
-        """Propose your language model's merges of overlapping entries and of an overfull core."""
-        from memsync.workspace.runs.consultation import Consultation
 
-        return Consultation(self, dry_run, limit).consolidate()
+def consolidate_entries(project: Project, *, dry_run: bool = False, limit: int) -> Proposed:
+    """Propose your language model's merges of overlapping entries and of an overfull core."""
+    from memsync.workspace.runs.consultation import Consultation
+
+    return Consultation(project, dry_run, limit).consolidate()

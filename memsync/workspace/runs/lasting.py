@@ -30,7 +30,7 @@ class _Cause(NamedTuple):
 
 def warn(run: Run, found: Found, off: Collection[str], commits: Mapping[str, Commits]) -> None:
     """Renew the warnings from what was `found` uncommitted, and what still stands in commits."""
-    with notes(run.project._checkout) as kept:
+    with notes(run.project.checkout) as kept:
         known = {name: [*map(_Cause._make, kept["causes"].get(name, ()))] for name in found}
     standing: Found = {name: [] for name in off}
     causes: dict[str, list[_Cause]] = {name: [] for name in off}
@@ -49,7 +49,7 @@ def warn(run: Run, found: Found, off: Collection[str], commits: Mapping[str, Com
         standing[name] = [signal for _, signal in seen]
         causes[name] = [*oldest.values()][:_MOST_CAUSES]
     warning.renew(run.project, standing)
-    with notes(run.project._checkout) as kept:
+    with notes(run.project.checkout) as kept:
         kept["causes"].update(causes)
 
 

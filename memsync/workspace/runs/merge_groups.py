@@ -18,9 +18,8 @@ from memsync.errors import MemsyncError
 from memsync.search.claims import Reading, read
 from memsync.search.likeness import compare
 from memsync.search.pairing import shared_keys
-from memsync.workspace.entries.finding import Finding
 from memsync.workspace.entries.proposing import is_unchanged
-from memsync.workspace.project import Views
+from memsync.workspace.project import Project, Views
 from memsync.workspace.upkeep.audit_texts import BUCKET, MOST_COMPARED, Close, closest
 from memsync.workspace.upkeep.relating import is_standing
 from memsync.workspace.upkeep.tiers import Tiers
@@ -36,7 +35,7 @@ class Group(NamedTuple):
     is_core: bool
 
 
-def groups(project: Finding, views: Views) -> list[Group]:
+def groups(project: Project, views: Views) -> list[Group]:
     """An overfull core first, then what overlaps. No entry is in two."""
     pairs = [(view, row) for view in views for row in _free(views, view)]
     pairs.sort(key=lambda pair: (pair[1].created, pair[1].change))
@@ -80,8 +79,8 @@ def _place(entry: Entry) -> tuple[object, ...]:
     return entry.scope, entry.layer, entry.key, entry.mode, entry.kind, entry.files, entry.pinned
 
 
-def _crowded_layers(project: Finding, views: Views) -> set[str]:
-    tiers = Tiers(project._checkout, views)
+def _crowded_layers(project: Project, views: Views) -> set[str]:
+    tiers = Tiers(project.checkout, views)
     folders = {
         row.state["layer"] for v in views for row in v.all() if row.active and is_core(row.state)
     }

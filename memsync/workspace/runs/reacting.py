@@ -17,13 +17,14 @@ from typing import NamedTuple
 
 from memsync.agents.roster import AGENTS
 from memsync.code import changes
+from memsync.workspace import project_of
 from memsync.workspace.checkout import locate
 from memsync.workspace.clone import git_folder
+from memsync.workspace.navigation.navigating import with_code
 from memsync.workspace.packets import intending
-from memsync.workspace.project import silent
+from memsync.workspace.project import Project
 from memsync.workspace.runs import lasting, warning
 from memsync.workspace.runs.running import Run, notes, switched_off
-from memsync.workspace.runs.watching import Watching
 from memsync.workspace.sessions import hook_log
 
 MOST_PROPOSALS, MOST_FILES = 5, 300
@@ -36,64 +37,61 @@ class Reaction(NamedTuple):
     errors: list[str]
 
 
-class Reacting(Watching):
-    def react(self, triggers: Collection[str], *, slow: bool) -> Reaction:
-        """Run the agents that are due. Without `slow`, those that take time stay owed."""
-        run, git = Run(self), git_folder(self.root)
-        if git and any((git / name).exists() for name in _UNDER_WAY):
-            return Reaction(None, [])  # the changes are other people's; its end is a trigger
-        off = switched_off(run.settings)
-        with notes(self._checkout) as kept:
-            heads = {name: kept["heads"].setdefault(name, run.head) for name in AGENTS}
-            moved = {name for name in AGENTS if heads[name] != run.head}
-            owed = kept["owed"] = [
-                name
-                for name, agent in AGENTS.items()
-                if name in kept["owed"]
-                or not {*triggers, *["commit"] * (name in moved)}.isdisjoint(agent.triggers)
-            ]
-            pending = {agent for agent, _ in kept["uncommitted"].values()}
-            waits = {name: _wait(name, kept["ran"]) for name in owed}
-        if not owed:
-            return Reaction(None, [])
-        changed = run.since("HEAD")
-        idle = [n for n in owed if n in off or not (changed or n in moved or n in pending)]
-        due = [
-            n for n in owed if n not in idle and not waits[n] and (slow or not AGENTS[n].is_slow)
+def run_due_agents(project: Project, triggers: Collection[str], *, slow: bool) -> Reaction:
+    """Run the agents that are due. Without `slow`, those that take time stay owed."""
+    run, git = Run(project), git_folder(project.root)
+    if git and any((git / name).exists() for name in _UNDER_WAY):
+        return Reaction(None, [])  # the changes are other people's; its end is a trigger
+    off = switched_off(run.settings)
+    with notes(project.checkout) as kept:
+        heads = {name: kept["heads"].setdefault(name, run.head) for name in AGENTS}
+        moved = {name for name in AGENTS if heads[name] != run.head}
+        owed = kept["owed"] = [
+            name
+            for name, agent in AGENTS.items()
+            if name in kept["owed"]
+            or not {*triggers, *["commit"] * (name in moved)}.isdisjoint(agent.triggers)
         ]
-        if _is_git_at_work(git) or changes.commit_named(run.root, "HEAD") != run.head:
-            return Reaction(1.0, [])
-        with notes(self._checkout) as kept:  # first, so that a trigger meanwhile is owed anew
-            kept["owed"] = [name for name in kept["owed"] if name not in (*idle, *due)]
-            kept["ran"].update((name, time.time()) for name in due if AGENTS[name].cooldown)
-        # Intent warns of nothing. It is worked out last, for the compiler, so no warning waits.
-        found = run.look([name for name in due if name != "intent"], _latest(self.root, changed))
-        here = cache(partial(changes.committed_here, run.root))
-        commits = {}
-        for name in moved.intersection(found):
+        pending = {agent for agent, _ in kept["uncommitted"].values()}
+        waits = {name: _wait(name, kept["ran"]) for name in owed}
+    if not owed:
+        return Reaction(None, [])
+    changed = run.since("HEAD")
+    idle = [n for n in owed if n in off or not (changed or n in moved or n in pending)]
+    due = [n for n in owed if n not in idle and not waits[n] and (slow or not AGENTS[n].is_slow)]
+    if _is_git_at_work(git) or changes.commit_named(run.root, "HEAD") != run.head:
+        return Reaction(1.0, [])
+    with notes(project.checkout) as kept:  # first, so that a trigger meanwhile is owed anew
+        kept["owed"] = [name for name in kept["owed"] if name not in (*idle, *due)]
+        kept["ran"].update((name, time.time()) for name in due if AGENTS[name].cooldown)
+    # Intent warns of nothing. It is worked out last, for the compiler, so no warning waits.
+    found = run.look([name for name in due if name != "intent"], _latest(project.root, changed))
+    here = cache(partial(changes.committed_here, run.root))
+    commits = {}
+    for name in moved.intersection(found):
+        base, paths = here(heads[name])
+        if base and not AGENTS[name].is_slow:
+            commits[name] = lasting.Commits(base, sorted(paths)[:MOST_FILES])
+    lasting.warn(run, found | {name: [] for name in idle}, off.intersection(idle), commits)
+    reported = run.propose(found, MOST_PROPOSALS)
+    if len(changed) <= MOST_FILES:
+        run.withdraw_undone(found, reported)
+    room = MOST_PROPOSALS - sum(bool(each.proposal) for each in reported)
+    for name in due:
+        if name in moved and AGENTS[name].is_slow:
             base, paths = here(heads[name])
-            if base and not AGENTS[name].is_slow:
-                commits[name] = lasting.Commits(base, sorted(paths)[:MOST_FILES])
-        lasting.warn(run, found | {name: [] for name in idle}, off.intersection(idle), commits)
-        reported = run.propose(found, MOST_PROPOSALS)
-        if len(changed) <= MOST_FILES:
-            run.withdraw_undone(found, reported)
-        room = MOST_PROPOSALS - sum(bool(each.proposal) for each in reported)
-        for name in due:
-            if name in moved and AGENTS[name].is_slow:
-                base, paths = here(heads[name])
-                brought = {p: c for p, c in run.since(base).items() if p in paths} if paths else {}
-                if brought:
-                    run.propose(run.look([name], _latest(self.root, brought)), max(room, 1))
-        with notes(self._checkout) as kept:
-            kept["heads"].update(dict.fromkeys((*idle, *due), run.head))
-        if "intent" in due:
-            self._with_code(lambda view: intending.work_in(self._checkout, view))
-        if not {"session", "interval"}.isdisjoint(triggers):
-            warning.clear_removed_worktrees(self)
-        left = [wait for name, wait in waits.items() if name not in (*idle, *due)]
-        errors = [f"{each.agent}: {each.message}" for each in run.failures.values()]
-        return Reaction(min(left, default=None), errors)
+            brought = {p: c for p, c in run.since(base).items() if p in paths} if paths else {}
+            if brought:
+                run.propose(run.look([name], _latest(project.root, brought)), max(room, 1))
+    with notes(project.checkout) as kept:
+        kept["heads"].update(dict.fromkeys((*idle, *due), run.head))
+    if "intent" in due:
+        with_code(project, lambda view: intending.work_in(project.checkout, view))
+    if not {"session", "interval"}.isdisjoint(triggers):
+        warning.clear_removed_worktrees(project)
+    left = [wait for name, wait in waits.items() if name not in (*idle, *due)]
+    errors = [f"{each.agent}: {each.message}" for each in run.failures.values()]
+    return Reaction(min(left, default=None), errors)
 
 
 def _wait(name: str, ran: Mapping[str, float]) -> float:
@@ -124,8 +122,7 @@ def _for_a_session() -> None:
     try:
         if sys.platform != "win32":
             os.nice(10)
-        brain = Reacting(checkout, via="cli", progress=silent)
-        for error in brain.react(["session"], slow=True).errors:
+        for error in run_due_agents(project_of(checkout), ["session"], slow=True).errors:
             hook_log.note(checkout.local, "agents", error)
     except Exception as error:
         hook_log.note(checkout.local, "agents", error)

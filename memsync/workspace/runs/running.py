@@ -21,21 +21,23 @@ from memsync.errors import MemsyncError
 from memsync.files import locked, make_private, on_disk, read_notes, write_file
 from memsync.workspace import settings
 from memsync.workspace.checkout import Checkout
+from memsync.workspace.entries.proposing import propose_entry
 from memsync.workspace.indexes import meaning
+from memsync.workspace.navigation.navigating import with_code
 from memsync.workspace.packages import find_packages
 from memsync.workspace.project import Views
 from memsync.workspace.results import AgentFailure, AgentFinding
 
 if TYPE_CHECKING:
-    from memsync.workspace.runs.watching import Watching
+    from memsync.workspace.project import Project
 
 Found = dict[str, list[Signal]]  # by agent; one that failed is left out
 
 
 class Run:
-    def __init__(self, project: Watching) -> None:
+    def __init__(self, project: Project) -> None:
         self.project, self.root = project, str(project.root)
-        self.settings = settings.load(project._checkout)
+        self.settings = settings.load(project.checkout)
         self.head = changes.commit_named(self.root, "HEAD")
         self.failures: dict[str, AgentFailure] = {}
 
@@ -52,7 +54,7 @@ class Run:
         def packages() -> list[str]:
             return find_packages(self.project.root)
 
-        model = partial(meaning.model_for, self.project._checkout)
+        model = partial(meaning.model_for, self.project.checkout)
 
         def ask(view: CodeView) -> Found:
             found: Found = {}
@@ -63,14 +65,14 @@ class Run:
                     found[name] = [*map(_without_secrets, AGENTS[name].run(scene))]
             return found
 
-        return self.project._with_code(ask) if names else {}
+        return with_code(self.project, ask) if names else {}
 
     def propose(self, found: Found, most: int | None = None) -> list[AgentFinding]:
         """All but what was settled before. Of these drafts, `most` may wait for review at once."""
         drafts = [(name, s) for name, signals in found.items() for s in signals if s.draft]
         made: dict[tuple[str, Signal], tuple[str, float]] = {}
         if drafts:
-            with self.project._writing() as views:
+            with self.project.writing() as views:
                 made = self._proposed(views, drafts, most)
         return [
             _finding(name, signal, *made.get((name, signal), (None, None)))
@@ -82,7 +84,7 @@ class Run:
     def withdraw_undone(self, found: Found, reported: Sequence[AgentFinding]) -> None:
         """Given all that is uncommitted, withdraw the proposals whose cause never got further."""
         seen = {each.proposal: each.agent for each in reported if each.proposal}
-        with notes(self.project._checkout) as kept:
+        with notes(self.project.checkout) as kept:
             before = {i: tuple(v) for i, v in kept["uncommitted"].items() if v[0] in found}
             kept["uncommitted"].update((id_, [agent, self.head]) for id_, agent in seen.items())
         for agent, base in {origin for id_, origin in before.items() if id_ not in seen}:
@@ -93,7 +95,7 @@ class Run:
                 if (signals := self.look([agent], self.since(base)).get(agent)) is None:
                     continue
                 self._withdraw(ids, signals)
-            with notes(self.project._checkout) as kept:
+            with notes(self.project.checkout) as kept:
                 for id_ in ids:
                     kept["uncommitted"].pop(id_, None)
 
@@ -121,7 +123,8 @@ class Run:
                 continue
             fields = signal.draft._replace(confidence=confidence((name, signal)))._asdict()
             try:
-                entry = self.project._propose(
+                entry = propose_entry(
+                    self.project,
                     **fields,
                     via=verdicts.VIA + name,
                     rule=signal.rule,
@@ -139,13 +142,13 @@ class Run:
     def _withdraw(self, ids: Sequence[str], signals: Sequence[Signal]) -> None:
         """Without its finding and with no verdict, a proposal can be made again."""
         lasting = {_name(signal) for signal in signals if signal.draft}
-        with self.project._writing() as views:
+        with self.project.writing() as views:
             for row in filter(None, map(views.private.row, ids)):
                 names = findings(row.state)
                 if field(row.state, "status") == "proposed" and lasting.isdisjoint(names):
                     via = row.heads[0].credit.via
                     state = changed(without(row.state, *names), status="archived")
-                    self.project._editor(views, views.private, via=via).edit(row, state)
+                    self.project.editor(views, views.private, via=via).edit(row, state)
 
     @contextmanager
     def _apart(self, name: str) -> Iterator[None]:

@@ -27,7 +27,7 @@ _PLACE = r"([^\s:]{1,300}):\d"
 
 def renew(project: Project, found: Mapping[str, Sequence[Signal]]) -> None:
     """`found` is all that each of some agents sees now. If that is no news, nothing is written."""
-    place, clone = worktree_of(project._checkout), clone_of(project._checkout)
+    place, clone = worktree_of(project.checkout), clone_of(project.checkout)
     wanted = {agent: _wanted(clone, place, agent, signals) for agent, signals in found.items()}
 
     def due(view: View) -> list[tuple[str, Row | None, State]]:
@@ -40,12 +40,12 @@ def renew(project: Project, found: Mapping[str, Sequence[Signal]]) -> None:
             )
         ]
 
-    with project._reading() as views:
+    with project.reading() as views:
         if not due(views.private):
             return
-    with project._writing() as views:
+    with project.writing() as views:
         for agent, row, state in due(views.private):
-            editor = project._editor(views, views.private, via=VIA + agent)
+            editor = project.editor(views, views.private, via=VIA + agent)
             if row:
                 editor.edit(row, state)
             else:
@@ -62,13 +62,13 @@ def clear_removed_worktrees(project: Project) -> None:
                 if places and is_gone:
                     yield row
 
-    present, here = worktrees(project._checkout), clone_of(project._checkout)
-    with project._reading() as views:
+    present, here = worktrees(project.checkout), clone_of(project.checkout)
+    with project.reading() as views:
         if not any(orphans(views.private)):
             return
-    with project._writing() as views:
+    with project.writing() as views:
         for row in list(orphans(views.private)):
-            editor = project._editor(views, views.private, via=row.heads[0].credit.via)
+            editor = project.editor(views, views.private, via=row.heads[0].credit.via)
             editor.edit(row, changed(without(row.state, *findings(row.state)), status="archived"))
 
 

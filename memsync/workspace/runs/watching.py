@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from memsync.brain.state import one_of
 from memsync.errors import MemsyncError
-from memsync.workspace.entries.proposing import Proposing
-from memsync.workspace.navigation.navigating import Navigating
+from memsync.workspace.project import Project
 from memsync.workspace.results import AdjustedRule, AgentFailure, AgentFinding, AgentInfo
 
 
@@ -20,66 +19,67 @@ class AgentsFailed(MemsyncError):
         self.errors, self.findings = errors, findings
 
 
-class Watching(Navigating, Proposing):
-    def run_agents(
-        self, names: Iterable[str] = (), *, since: str | None = "HEAD"
-    ) -> list[AgentFinding]:
-        """What they find in the changes since a commit or, with None, in every file.
+def run_agents(
+    project: Project, names: Iterable[str] = (), *, since: str | None = "HEAD"
+) -> list[AgentFinding]:
+    """What they find in the changes since a commit or, with None, in every file.
 
-        If some fail, the others still run, and the error has their `findings` and all `errors`.
-        """
-        from memsync.agents.roster import AGENTS
-        from memsync.workspace.runs import lasting
-        from memsync.workspace.runs.running import Run, switched_off
+    If some fail, the others still run, and the error has their `findings` and all `errors`.
+    """
+    from memsync.agents.roster import AGENTS
+    from memsync.workspace.runs import lasting
+    from memsync.workspace.runs.running import Run, switched_off
 
-        run = Run(self)
-        named = [names] if isinstance(names, str) else names
-        chosen = list(dict.fromkeys(one_of("agent", name, AGENTS) for name in named))
-        off = set() if chosen else switched_off(run.settings)
-        chosen = chosen or [n for n, agent in AGENTS.items() if agent.triggers and n not in off]
-        found = run.look(chosen, run.since(since))
-        run.check_sections()
-        reported = run.propose(found)
-        if since == "HEAD":
-            lasting.warn(run, found, off & AGENTS.keys(), {})
-            run.withdraw_undone(found, reported)
-        if run.failures:
-            raise AgentsFailed([*run.failures.values()], reported)
-        return reported
+    run = Run(project)
+    named = [names] if isinstance(names, str) else names
+    chosen = list(dict.fromkeys(one_of("agent", name, AGENTS) for name in named))
+    off = set() if chosen else switched_off(run.settings)
+    chosen = chosen or [n for n, agent in AGENTS.items() if agent.triggers and n not in off]
+    found = run.look(chosen, run.since(since))
+    run.check_sections()
+    reported = run.propose(found)
+    if since == "HEAD":
+        lasting.warn(run, found, off & AGENTS.keys(), {})
+        run.withdraw_undone(found, reported)
+    if run.failures:
+        raise AgentsFailed([*run.failures.values()], reported)
+    return reported
 
-    def scan(self) -> list[AgentFinding]:
-        """The conventions that every file shows, each as a proposal."""
-        return self.run_agents(["conventions"], since=None)
 
-    def agents(self) -> list[AgentInfo]:
-        """The agents, and the rules whose confidence your reviews have changed."""
-        from memsync.agents import verdicts
-        from memsync.agents.roster import AGENTS
-        from memsync.workspace import settings
-        from memsync.workspace.runs.running import switched_off
+def scan_conventions(project: Project) -> list[AgentFinding]:
+    """The conventions that every file shows, each as a proposal."""
+    return run_agents(project, ["conventions"], since=None)
 
-        off = switched_off(settings.load(self._checkout))
-        with self._reading() as views:
-            judged = sorted(verdicts.verdicts(views.private).items())
-        return [
-            AgentInfo(
-                name=name,
-                about=agent.about,
-                triggers=(*agent.triggers, "manual"),
-                cooldown=agent.cooldown,
-                enabled=name not in off,
-                adjusted=tuple(
-                    AdjustedRule(
-                        rule=rule,
-                        approved=counts["approved"],
-                        dismissed=counts["dismissed"],
-                        incorrect=counts["incorrect"],
-                        weight=verdicts.weight(counts),
-                        muted=verdicts.is_muted(counts),
-                    )
-                    for (owner, rule), counts in judged
-                    if owner == name
-                ),
-            )
-            for name, agent in AGENTS.items()
-        ]
+
+def list_agents(project: Project) -> list[AgentInfo]:
+    """The agents, and the rules whose confidence your reviews have changed."""
+    from memsync.agents import verdicts
+    from memsync.agents.roster import AGENTS
+    from memsync.workspace import settings
+    from memsync.workspace.runs.running import switched_off
+
+    off = switched_off(settings.load(project.checkout))
+    with project.reading() as views:
+        judged = sorted(verdicts.verdicts(views.private).items())
+    return [
+        AgentInfo(
+            name=name,
+            about=agent.about,
+            triggers=(*agent.triggers, "manual"),
+            cooldown=agent.cooldown,
+            enabled=name not in off,
+            adjusted=tuple(
+                AdjustedRule(
+                    rule=rule,
+                    approved=counts["approved"],
+                    dismissed=counts["dismissed"],
+                    incorrect=counts["incorrect"],
+                    weight=verdicts.weight(counts),
+                    muted=verdicts.is_muted(counts),
+                )
+                for (owner, rule), counts in judged
+                if owner == name
+            ),
+        )
+        for name, agent in AGENTS.items()
+    ]

@@ -26,11 +26,17 @@ from memsync.brain.value import Value
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 from memsync.guides.formats import tool_of_client
-from memsync.sync.transports import Site
 from memsync.workspace import settings
-from memsync.workspace.entries.adding import Folder, entry_in
-from memsync.workspace.entries.proposing import earlier
-from memsync.workspace.project import Views, silent
+from memsync.workspace.entries.adding import (
+    Folder,
+    entry_in,
+    key_for,
+    layer_for,
+    relations_to,
+    similar_entries,
+)
+from memsync.workspace.entries.proposing import earlier, submit_proposal
+from memsync.workspace.project import Project, Views
 from memsync.workspace.results import Relation
 
 _MORE = re.compile(r"\(more: (?:memory_get|memsync show) \w{8}(?: with offset \d+)?\)")
@@ -43,12 +49,15 @@ class Written(Value):
     relations: tuple[Relation, ...] = ()
 
 
-class Assistant(workspace.Workspace):
+class Assistant:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+
     @classmethod
     def at(cls, path: str | PathLike[str], via: str) -> Self:
-        assistant = cls(workspace.open(path)._checkout, via=via, progress=silent)
-        assistant._repo.reader = tool_of_client(via.removeprefix("mcp:"))
-        return assistant
+        project = workspace.open_project(path, via=via, may_prompt=False)
+        project.repo.reader = tool_of_client(via.removeprefix("mcp:"))
+        return cls(project)
 
     def remember(
         self,
@@ -66,16 +75,16 @@ class Assistant(workspace.Workspace):
     ) -> Written:
         """As `add`."""
         fields = checked(text=text, kind=kind, title=title, key=key, tags=tags, files=files)
-        state = changed({}, **fields, **checked(layer=self._layer(layer), pinned=pin))
+        state = changed({}, **fields, **checked(layer=layer_for(self.project, layer), pinned=pin))
         private = checked(pinned=private)["pinned"]
-        similar = self._similar(state["text"])
-        with self._changing() as views:
+        similar = similar_entries(self.project, state["text"])
+        with self.project.changing() as views:
             view = views.private if private else views.team
-            editor = self._editor(views, view)
-            state = changed(state, key=self._key(views, field(state, "key")))
+            editor = self.project.editor(views, view)
+            state = changed(state, key=key_for(self.project, views, field(state, "key")))
             twin = editor.twin(state)
             if supersedes is not None:
-                home, old = self._stored(views, supersedes)
+                home, old = self.project.stored(views, supersedes)
                 state = _without_loss(state, old.state)
                 twin = editor.twin(state)
                 guard.check_superseding(view, home, old, state)
@@ -91,7 +100,7 @@ class Assistant(workspace.Workspace):
             else:
                 guard.check_key(view, views.team, twin.id if twin else "", state, ())
                 done = self._suggest(views, view, state, "add")
-        return done._replace(**self._relations(done.entry, similar))
+        return done._replace(**relations_to(self.project, done.entry, similar))
 
     def update(
         self,
@@ -111,8 +120,8 @@ class Assistant(workspace.Workspace):
         given |= {"files": files, "pinned": pin}
         fields = checked(**{name: value for name, value in given.items() if value is not None})
         more, fewer = checked(tags=tags)["tags"], checked(tags=untags)["tags"]
-        with self._changing() as views:
-            view, row = self._stored(views, id)
+        with self.project.changing() as views:
+            view, row = self.project.stored(views, id)
             now = checked(tags={*field(_in_use(row).state, "tags"), *more} - set(fewer))
             state = _without_loss(changed(row.state, **fields, **now), row.state)
             if state == row.state:
@@ -121,13 +130,13 @@ class Assistant(workspace.Workspace):
                 _check_was_read(History(view, row.id), row, fields, read_at(row.id))
             if self._needs_review(views, view, state, row.state):
                 return self._suggest(views, view, with_content({}, state), "edit", row)
-            self._editor(views, view).edit(row, state)
+            self.project.editor(views, view).edit(row, state)
             return Written(action="updated", entry=entry_in(view, row.id))
 
     def retire(self, id: str, *, reason: str = "") -> Written:
         """Propose to archive an entry."""
-        with self._changing() as views:
-            view, row = self._stored(views, id)
+        with self.project.changing() as views:
+            view, row = self.project.stored(views, id)
             if field(row.state, "status") in ("archived", "superseded"):
                 return Written(action="unchanged", entry=view.entry(row))
             text = checked(text=reason)["text"] or f"Archive entry {row.id[:8]}."
@@ -136,7 +145,7 @@ class Assistant(workspace.Workspace):
 
     def _needs_review(self, views: Views, view: View, *states: State) -> bool:
         return any(self._is_guarded(views, view, state) for state in states) or bool(
-            settings.load(self._checkout)["assistant.review"]
+            settings.load(self.project.checkout)["assistant.review"]
         )
 
     def _is_guarded(self, views: Views, view: View, state: State) -> bool:
@@ -147,7 +156,7 @@ class Assistant(workspace.Workspace):
             return True
         if key is None or field(state, "mode") == "extend":
             return False
-        if is_entry_id(key) and (any(v.row(key) for v in views) or key in self._repo.ids()):
+        if is_entry_id(key) and (any(v.row(key) for v in views) or key in self.project.repo.ids()):
             return True
         *outer, own = layers_above(state["layer"])
         places = [(each, layer) for each in views for layer in outer]
@@ -159,7 +168,7 @@ class Assistant(workspace.Workspace):
         self, views: Views, view: View, state: State, action: str, target: Row | None = None
     ) -> Written:
         """It stays in the scope of what it is about, so that nothing private is shared."""
-        terms = Terms(self._via, action)
+        terms = Terms(self.project.via, action)
         if target:
             if target.disputed or view.rivals(target):
                 raise MemsyncError(
@@ -172,7 +181,10 @@ class Assistant(workspace.Workspace):
         state = changed(state, **{finding_field(action, terms.target, terms.base, *said): True})
         if (known := earlier(view, state)) is None:
             before = [changed(target.state, locked=False)] if target else []
-            return Written(action="proposed", entry=self._submit(views, view, state, terms, before))
+            return Written(
+                action="proposed",
+                entry=submit_proposal(self.project, views, view, state, terms, before),
+            )
         if known.active:
             return Written(action="unchanged", entry=view.entry(known))
         if field(known.state, "status") == "proposed":
@@ -182,9 +194,6 @@ class Assistant(workspace.Workspace):
             f"this was proposed before, as {known.id[:8]}, and a person has set it aside",
             f"leave it out; the user can bring it back with `memsync restore {known.id[:8]}`",
         )
-
-    def _site(self) -> Site:
-        return super()._site()._replace(interactive=False)
 
 
 def _without_loss(new: State, old: State) -> State:

@@ -17,10 +17,9 @@ from memsync.brain.state import State, field
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
-from memsync.workspace.checkout import Checkout
-from memsync.workspace.entries.finding import Finding, related
+from memsync.workspace.entries.finding import placed_entries, related
 from memsync.workspace.entries.repo_entries import is_shadowed
-from memsync.workspace.project import Views, silent
+from memsync.workspace.project import Project, Views
 from memsync.workspace.upkeep.tiers import Tiers, last_change
 from memsync.workspace.upkeep.uses import Uses
 
@@ -44,26 +43,26 @@ class Core(NamedTuple):
     unread: int  # how many older ones were not looked at
 
 
-class Briefing(Finding):
+class Briefing:
     """For the folder that it was opened in. Unlike `open`, it never calls a remote."""
 
-    def __init__(self, checkout: Checkout) -> None:
-        super().__init__(checkout, via="cli", progress=silent)
+    def __init__(self, project: Project) -> None:
+        self.project = project
 
     def reading(self) -> AbstractContextManager[Views]:
-        self._repo.glance(layers_above(self.folder), vouched=False)
-        self._repo.is_held = True
-        return self._reading()
+        self.project.repo.glance(layers_above(self.folder), vouched=False)
+        self.project.repo.is_held = True
+        return self.project.reading()
 
     def look_everywhere(self) -> None:
         """Once the editor has its answer, find what a glance at a large tree may have missed."""
-        self._repo.is_held = False
-        self._repo.glance()
+        self.project.repo.is_held = False
+        self.project.repo.glance()
 
     @cached_property
     def folder(self) -> str:
         with suppress(MemsyncError):  # inside .git
-            return self._checkout.relative(".")
+            return self.project.checkout.relative(".")
         return "."
 
     def always_loaded(self, views: Views) -> Core:
@@ -81,12 +80,12 @@ class Briefing(Finding):
                 if not _is_said_here(views, id_):
                     ranks[id_] = _rank(row.state, depth)
                     binding.update([id_] if is_binding(row.state) else [])
-        for id_, section in self._repo.sections().items():
+        for id_, section in self.project.repo.sections().items():
             if section.kind == "rule" and section.layer in above:
                 depth = above.index(section.layer)
                 ranks[id_] = _rank({"files": section.files}, depth, in_place=True)
         ranked = sorted(ranks, key=ranks.__getitem__)
-        most_used = [row.id for row in Tiers(self._checkout, views).most_used(self.folder)]
+        most_used = [row.id for row in Tiers(self.project.checkout, views).most_used(self.folder)]
         others = [id_ for id_ in ranked if id_ not in binding] + most_used
         return Core([id_ for id_ in ranked if id_ in binding], others, unread)
 
@@ -97,14 +96,16 @@ class Briefing(Finding):
 
         rows = [(view, row) for view in views for row in view.in_group("first", None)]
         rows = [(v, r) for v, r in rows if is_binding(r.state) and self._is_near(r.layers())]
-        if rows and (prompt := _prompt(text, brain_indexes(self._store, views))):
+        if rows and (prompt := _prompt(text, brain_indexes(self.project.store, views))):
             met = dict.fromkeys(row.id for view, row in rows if prompt.is_met_by(view.entry(row)))
             for entry in self.in_effect(views, met):
                 if entry.kind != "handoff":
                     yield abridged(entry, prompt.query)
 
     def note_used(self, entries: Iterable[Entry]) -> None:
-        Uses(self._checkout.local).note(entry.id for entry in entries if entry.scope != "repo")
+        Uses(self.project.checkout.local).note(
+            entry.id for entry in entries if entry.scope != "repo"
+        )
 
     def focus(self, views: Views) -> Iterator[Entry]:
         """What is being worked on, newest first."""
@@ -117,7 +118,7 @@ class Briefing(Finding):
             if row.state["kind"] in ("project", "task")
         ]
         rows.sort(key=lambda row: -last_change(row))
-        tiers = Tiers(self._checkout, views)
+        tiers = Tiers(self.project.checkout, views)
         return self.in_effect(views, (row.id for row in rows if tiers.earned(row).tier != SEARCH))
 
     def cursor(self, views: Views) -> Cursor:
@@ -153,10 +154,10 @@ class Briefing(Finding):
         """
         from memsync.workspace.indexes.text_indexes import brain_indexes, repo_index
 
-        met = dict(self._matching(views, text, brain_indexes(self._store, views)))
+        met = dict(self._matching(views, text, brain_indexes(self.project.store, views)))
         entries = {entry.id: entry for entry in met.values()}  # decay orders, and drops none
-        yield from (entries[hit.id] for hit in Tiers(self._checkout, views).weighed(met))
-        in_place = [repo_index(self._checkout, self._repo)]  # which never decay
+        yield from (entries[hit.id] for hit in Tiers(self.project.checkout, views).weighed(met))
+        in_place = [repo_index(self.project.checkout, self.project.repo)]  # which never decay
         yield from (entry for _, entry in self._matching(views, text, in_place))
 
     def _matching(
@@ -191,15 +192,17 @@ class Briefing(Finding):
         """Those that hold in the folder or, if their layer lies below it, in that layer."""
         for id_ in ids:
             rows = [(view, row) for view in views if (row := view.row(id_)) and row.active]
-            found, section = [], None if rows else self._repo.sections().get(id_)
+            found, section = [], None if rows else self.project.repo.sections().get(id_)
             if section and section.status == "active" and not is_shadowed(section, views.team):
-                found.append(self._repo.entry(id_))
+                found.append(self.project.repo.entry(id_))
             layers = {at for _, row in rows for at in row.layers()} | {e.layer for e in found}
             below = sorted(at for at in layers if is_within(at, self.folder))
-            aliases = self._repo.aliases(view.entry(r) for view, r in rows if "source" in r.state)
-            tied = related(views, self._repo.names(views, {id_}, aliases))
+            aliases = self.project.repo.aliases(
+                view.entry(r) for view, r in rows if "source" in r.state
+            )
+            tied = related(views, self.project.repo.names(views, {id_}, aliases))
             for path in below or [self.folder]:
-                entries = found + self._placed(tied, layers_above(path))
+                entries = found + placed_entries(self.project, tied, layers_above(path))
                 shown = effective(entries, path, is_file=False, aliases=aliases).entries
                 if own := [e for e in shown if e.id == id_ and e.mode != "disable"]:
                     yield own[0]

@@ -28,7 +28,7 @@ _DRAFT_LASTS, _DRAFT_RESTS = 14 * _DAY, 10 * _MINUTE
 
 def open_rows(project: Project, views: Views) -> list[tuple[View, Row]]:
     """Those addressed to this user or written for this branch, newest first, and then its draft."""
-    rows = _of_this_branch(project._checkout, views.private)
+    rows = _of_this_branch(project.checkout, views.private)
     found = [(views.private, row) for row in rows if not _expired(row)]
     if not all(_is_draft(row) for _, row in found):
         found = [(view, row) for view, row in found if not _is_draft(row)]
@@ -63,125 +63,134 @@ def is_for_someone_else(views: Views, row: Row) -> bool:
     return me not in tags and any(each.startswith(_TO) for each in tags)
 
 
-class Handoffs(Project):
-    def write_handoff(
-        self,
-        text: str,
-        *,
-        goal: str | None = None,
-        next_steps: Iterable[str] = (),
-        tasks: Iterable[str] = (),
-        to: str | None = None,
-    ) -> Entry:
-        """Say where the work on this branch stands, in place of your last private handoff for it.
+def write_handoff(
+    project: Project,
+    text: str,
+    *,
+    goal: str | None = None,
+    next_steps: Iterable[str] = (),
+    tasks: Iterable[str] = (),
+    to: str | None = None,
+) -> Entry:
+    """Say where the work on this branch stands, in place of your last private handoff for it.
 
-        One that is addressed `to` a teammate is a team entry, and stays until they accept it.
-        Files that git has as changed are listed.
-        """
-        from memsync.brain.secrets import find_secrets, masked
-        from memsync.workspace.sessions.drafting import changed_files
+    One that is addressed `to` a teammate is a team entry, and stays until they accept it.
+    Files that git has as changed are listed.
+    """
+    from memsync.brain.secrets import find_secrets, masked
+    from memsync.workspace.sessions.drafting import changed_files
 
-        if not (state := checked(text=text)["text"]):
-            raise MemsyncError("invalid", "the text is empty", "say where the work stands")
-        files = tuple(map(masked, changed_files(self._checkout)))
-        aim = checked(text="" if goal is None else goal)["text"]
-        if not aim and state.startswith("Goal: "):  # written out as we would show it
-            aim, _, state = state.removeprefix("Goal: ").partition("\n")
-        state = state.lstrip("\n").removeprefix("State: ")
-        notes = Notes(aim, state, _items(next_steps), _items(tasks), files)
-        if secret := next(find_secrets(notes.text("")), None):
-            message = f"the handoff has what looks like a credential: {secret.kind}"
-            raise MemsyncError("secret", message, "say where the secret is kept, not what it is")
-        place = place_of(self._checkout)
-        with self._changing() as views:
-            private, earlier = views.private, _of_this_branch(self._checkout, views.private)
-            if to is None:
-                view, state = private, _state(notes, "Handoff", [place])
-                editor, state = self._editor(views, view), _in_clone(state, self._checkout)
-                same = (row.id for row in earlier if row.state == state and not _is_draft(row))
-                id_ = next(same, None) or editor.create(state)
-            else:
-                name, me = _teammate(views.team, to), private.name(b"")
-                state = _state(notes, f"Handoff from {me} to {name}", [place, _addressee(name)])
-                view, earlier = views.team, [row for row in earlier if _is_draft(row)]
-                id_, _ = self._editor(views, view).add(state)
-            for row in earlier:
-                if row.id != id_ and not row.disputed:
-                    self._editor(views, private).retire(row, "superseded")
-            return _entry(view, id_)
+    if not (state := checked(text=text)["text"]):
+        raise MemsyncError("invalid", "the text is empty", "say where the work stands")
+    files = tuple(map(masked, changed_files(project.checkout)))
+    aim = checked(text="" if goal is None else goal)["text"]
+    if not aim and state.startswith("Goal: "):  # written out as we would show it
+        aim, _, state = state.removeprefix("Goal: ").partition("\n")
+    state = state.lstrip("\n").removeprefix("State: ")
+    notes = Notes(aim, state, _items(next_steps), _items(tasks), files)
+    if secret := next(find_secrets(notes.text("")), None):
+        message = f"the handoff has what looks like a credential: {secret.kind}"
+        raise MemsyncError("secret", message, "say where the secret is kept, not what it is")
+    place = place_of(project.checkout)
+    with project.changing() as views:
+        private, earlier = views.private, _of_this_branch(project.checkout, views.private)
+        if to is None:
+            view, state = private, _state(notes, "Handoff", [place])
+            editor, state = project.editor(views, view), _in_clone(state, project.checkout)
+            same = (row.id for row in earlier if row.state == state and not _is_draft(row))
+            id_ = next(same, None) or editor.create(state)
+        else:
+            name, me = _teammate(views.team, to), private.name(b"")
+            state = _state(notes, f"Handoff from {me} to {name}", [place, _addressee(name)])
+            view, earlier = views.team, [row for row in earlier if _is_draft(row)]
+            id_, _ = project.editor(views, view).add(state)
+        for row in earlier:
+            if row.id != id_ and not row.disputed:
+                project.editor(views, private).retire(row, "superseded")
+        return _entry(view, id_)
 
-    def accept_handoff(self) -> Entry | None:
-        """Take over the first of the open handoffs, which closes it. `restore` opens it again."""
-        if self._open_handoff() is None:
+
+def accept_handoff(project: Project) -> Entry | None:
+    """Take over the first of the open handoffs, which closes it. `restore` opens it again."""
+    if open_handoff(project) is None:
+        return None
+    with project.changing() as views:
+        found = open_rows(project, views)
+        if not found:
             return None
-        with self._changing() as views:
-            found = open_rows(self, views)
-            if not found:
-                return None
-            # Inside `run`, the one that it accepted is still listed.
-            view, row = min(found, key=lambda pair: not pair[1].active or _is_draft(pair[1]))
-            self._editor(views, view).retire(row, "archived")
-            return _entry(view, row.id)
+        # Inside `run`, the one that it accepted is still listed.
+        view, row = min(found, key=lambda pair: not pair[1].active or _is_draft(pair[1]))
+        project.editor(views, view).retire(row, "archived")
+        return _entry(view, row.id)
 
-    def finalize_handoff(self, transcript: str | os.PathLike[str] | None = None) -> Entry | None:
-        """Draft this branch's handoff from git and a transcript: by default, the folder's latest.
 
-        One that was written is kept, and returned. With nothing to say there is none.
-        """
-        from memsync.workspace.sessions.drafting import notes_after
+def finalize_handoff(
+    project: Project, transcript: str | os.PathLike[str] | None = None
+) -> Entry | None:
+    """Draft this branch's handoff from git and a transcript: by default, the folder's latest.
 
-        file = None if transcript is None else self._checkout.cwd / transcript
-        notes = notes_after(self._checkout, file, since=now() - _DAY)
-        return self._draft(notes) if file else self._draft_after(notes)
+    One that was written is kept, and returned. With nothing to say there is none.
+    """
+    from memsync.workspace.sessions.drafting import notes_after
 
-    def _draft_after(self, notes: Notes, accepted: Entry | None = None) -> Entry | None:
-        """Git alone does not know what the work is for, so that is kept from the last handoff."""
-        if not notes.goal:
-            last = next((each for each in self._open_handoffs() if each.via == DRAFTER), None)
-            if last and (old := Notes.read(last.text)).goal:
-                notes = old._replace(files=notes.files) if notes.files else Notes()
-            elif accepted and ((old := Notes.read(accepted.text)).goal or accepted.via != DRAFTER):
-                goal = old.goal or clipped(" ".join(old.state.split()), 300)
-                notes = old._replace(goal=goal, state=notes.state or old.state, files=notes.files)
-        return self._draft(notes)
+    file = None if transcript is None else project.checkout.cwd / transcript
+    notes = notes_after(project.checkout, file, since=now() - _DAY)
+    return save_draft(project, notes) if file else draft_after(project, notes)
 
-    def _open_handoff(self) -> Entry | None:
-        return next(iter(self._open_handoffs()), None)
 
-    def _open_handoffs(self) -> list[Entry]:
-        with self._reading() as views:
-            return open_handoffs(self, views)
+def draft_after(project: Project, notes: Notes, accepted: Entry | None = None) -> Entry | None:
+    """Git alone does not know what the work is for, so that is kept from the last handoff."""
+    if not notes.goal:
+        last = next((each for each in waiting_handoffs(project) if each.via == DRAFTER), None)
+        if last and (old := Notes.read(last.text)).goal:
+            notes = old._replace(files=notes.files) if notes.files else Notes()
+        elif accepted and ((old := Notes.read(accepted.text)).goal or accepted.via != DRAFTER):
+            goal = old.goal or clipped(" ".join(old.state.split()), 300)
+            notes = old._replace(goal=goal, state=notes.state or old.state, files=notes.files)
+    return save_draft(project, notes)
 
-    def _draft(self, notes: Notes, *, midway: bool = False, aside: bool = False) -> Entry | None:
-        """The branch's handoff, after replacing its draft.
 
-        The log only grows, so `midway` through a session a new state alone waits a while.
-        A session that is an `aside` changed nothing, and leaves a recent draft of other work.
-        """
-        place = place_of(self._checkout)
-        state = _state(notes, "Drafted handoff", [place], mask=True)
-        state = _in_clone(state, self._checkout)
-        alive = branches(self._checkout) if self._checkout.in_git else set()
-        with self._writing() as views:
-            view = views.private
-            editor = self._editor(views, view, allow_secret=True, via=DRAFTER)  # it is masked
-            for row in list(filter(_is_draft, view.in_group("handoff", "."))):
-                own = _place_in(field(row.state, "tags"))
-                is_gone = alive and own.startswith(BRANCH) and own not in {*alive, place}
-                if _expired(row) or (is_gone and row.state.get("clone") == state["clone"]):
-                    editor.retire(row, "archived")
-            last = min(_of_this_branch(self._checkout, view), key=_is_draft, default=None)
-            if last is None:
-                return _entry(view, editor.create(state)) if any(notes) else None
-            old, new = Notes.read(last.state["text"]), Notes.read(state["text"])
-            age = now() - _time(last)
-            same_work = (old.goal, old.tasks, old.files) == (new.goal, new.tasks, new.files)
-            waits = (midway and same_work and age < _DRAFT_RESTS) or (
-                aside and old.goal not in ("", new.goal) and age < _DAY
-            )
-            if _is_draft(last) and any(notes) and not waits:
-                editor.edit(last, state)
-            return _entry(view, last.id)
+def open_handoff(project: Project) -> Entry | None:
+    return next(iter(waiting_handoffs(project)), None)
+
+
+def waiting_handoffs(project: Project) -> list[Entry]:
+    with project.reading() as views:
+        return open_handoffs(project, views)
+
+
+def save_draft(
+    project: Project, notes: Notes, *, midway: bool = False, aside: bool = False
+) -> Entry | None:
+    """The branch's handoff, after replacing its draft.
+
+    The log only grows, so `midway` through a session a new state alone waits a while.
+    A session that is an `aside` changed nothing, and leaves a recent draft of other work.
+    """
+    place = place_of(project.checkout)
+    state = _state(notes, "Drafted handoff", [place], mask=True)
+    state = _in_clone(state, project.checkout)
+    alive = branches(project.checkout) if project.checkout.in_git else set()
+    with project.writing() as views:
+        view = views.private
+        editor = project.editor(views, view, allow_secret=True, via=DRAFTER)  # it is masked
+        for row in list(filter(_is_draft, view.in_group("handoff", "."))):
+            own = _place_in(field(row.state, "tags"))
+            is_gone = alive and own.startswith(BRANCH) and own not in {*alive, place}
+            if _expired(row) or (is_gone and row.state.get("clone") == state["clone"]):
+                editor.retire(row, "archived")
+        last = min(_of_this_branch(project.checkout, view), key=_is_draft, default=None)
+        if last is None:
+            return _entry(view, editor.create(state)) if any(notes) else None
+        old, new = Notes.read(last.state["text"]), Notes.read(state["text"])
+        age = now() - _time(last)
+        same_work = (old.goal, old.tasks, old.files) == (new.goal, new.tasks, new.files)
+        waits = (midway and same_work and age < _DRAFT_RESTS) or (
+            aside and old.goal not in ("", new.goal) and age < _DAY
+        )
+        if _is_draft(last) and any(notes) and not waits:
+            editor.edit(last, state)
+        return _entry(view, last.id)
 
 
 def _state(notes: Notes, heading: str, tags: list[str], *, mask: bool = False) -> State:

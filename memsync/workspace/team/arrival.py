@@ -31,12 +31,25 @@ from memsync.workspace import migration, settling
 from memsync.workspace.bindings import Binding, Bindings
 from memsync.workspace.checkout import Checkout, has_old_store
 from memsync.workspace.home import Home
-from memsync.workspace.project import Views
+from memsync.workspace.project import Project, Views
 from memsync.workspace.repositories import matching
 from memsync.workspace.team import solo
-from memsync.workspace.team.remote_list import resolve_git_names, resolved_git_names, site_of
+from memsync.workspace.team.remote_list import (
+    list_remotes,
+    remember_team,
+    resolve_git_names,
+    resolved_git_names,
+    site_of,
+)
 from memsync.workspace.team.sources import source_at
-from memsync.workspace.team.syncing import Syncing
+from memsync.workspace.team.syncing import (
+    as_for_a_bot,
+    lacks_keys,
+    merge_source,
+    pull_changes,
+    push_changes,
+    sync_changes,
+)
 
 
 def found_team(checkout: Checkout, name: str | None) -> None:
@@ -106,21 +119,21 @@ def join_team(
         _move_in(checkout, place, device, name)
 
 
-def first_sync(brain: Syncing, bundle: Path | None, *, publish: bool) -> None:
+def first_sync(brain: Project, bundle: Path | None, *, publish: bool) -> None:
     """Fetch the team's entries after `join_team`, and settle those from a team of one."""
-    brain._remember()
+    remember_team(brain)
     try:
         if bundle is not None:
-            brain.merge(bundle)
-        elif brain.remotes():
-            brain.sync()
-        with brain._writing() as views:
-            editors = (brain._editor(views, view) for view in views.here)
+            merge_source(brain, bundle)
+        elif list_remotes(brain):
+            sync_changes(brain)
+        with brain.writing() as views:
+            editors = (brain.editor(views, view) for view in views.here)
             before = views.team.log.last
             solo.settle(*editors, publish=publish)
             has_news = views.team.log.last > before
-        if has_news and bundle is None and brain.remotes():
-            brain.push()
+        if has_news and bundle is None and list_remotes(brain):
+            push_changes(brain)
     except MemsyncError as error:
         if bundle is None and error.code not in remotes.SHUT_OUT:
             finish = "join --publish" if publish else "sync"
@@ -129,7 +142,18 @@ def first_sync(brain: Syncing, bundle: Path | None, *, publish: bool) -> None:
         raise
 
 
-def arrive_as_bot(checkout: Checkout, opened: Callable[[Checkout], Syncing]) -> Checkout:
+def open_as_bot(checkout: Checkout, opened: Callable[[Checkout], Project]) -> Project:
+    """The project of a checkout that acts with a token, which must be able to read every entry."""
+    try:
+        project = opened(arrive_as_bot(checkout, opened))
+    except MemsyncError as error:
+        raise as_for_a_bot(error) from None
+    if lacks_keys(project):
+        pull_changes(project)  # which fails while it still does
+    return project
+
+
+def arrive_as_bot(checkout: Checkout, opened: Callable[[Checkout], Project]) -> Checkout:
     """Give the token a store, and pull once in each new checkout. After that it pulls when told."""
     token = passes.decode(checkout.token, "token")
     device = KeyPair(token.seed)
@@ -153,7 +177,7 @@ def arrive_as_bot(checkout: Checkout, opened: Callable[[Checkout], Syncing]) -> 
             _take(log, raws, device)
             _note_owner(views, device)
         make_private(target.local)
-    opened(target).pull()
+    pull_changes(opened(target))
     with settling.arranging(checkout):
         for earlier in checkout.bindings.all():
             if not os.path.exists(earlier.anchor):  # a job's folder, long gone

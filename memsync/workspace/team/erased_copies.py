@@ -27,11 +27,10 @@ from memsync.log.admission import dropped_records, forget_dropped
 from memsync.log.chains import Log, local_logs
 from memsync.log.memory import MemoryStore
 from memsync.log.store import Store
-from memsync.workspace.checkout import Checkout
 from memsync.workspace.packets.usage import Usage
 from memsync.workspace.porting.wiki.exporting import export, wikis_of
 from memsync.workspace.porting.wiki.folder import INDEX, Folder
-from memsync.workspace.project import Project, Views, silent
+from memsync.workspace.project import Project, Views
 from memsync.workspace.sessions import hook_log
 from memsync.workspace.stores import checkouts_of, local_folders
 
@@ -42,13 +41,14 @@ if TYPE_CHECKING:
 def remove_copies(project: Project) -> None:
     dropped = _scrub_entries(project)
     if dropped.revisions:
-        for local in local_folders(project._checkout):
+        for local in local_folders(project.checkout):
             _scrub_local(local, dropped)
-        for checkout in checkouts_of(project._checkout):
-            _scrub_checkout(checkout, dropped)
-        _scrub_logs(project._store.folder, "daemon.log*", dropped)
+        for checkout in checkouts_of(project.checkout):
+            with _if_possible(checkout.root):
+                _scrub_checkout(project.sibling(checkout), dropped)
+        _scrub_logs(project.store.folder, "daemon.log*", dropped)
     if dropped.records:
-        with project._store.write() as txn, project._personal.writing() as personal:
+        with project.store.write() as txn, project.personal.writing() as personal:
             forget_dropped(txn, dropped.records)
             if personal and any(dropped_records(personal.log)):
                 forget_dropped(personal.log.txn, dropped.records)
@@ -56,10 +56,10 @@ def remove_copies(project: Project) -> None:
 
 def refresh_received_exports(project: Project) -> None:
     """Git can bring an export of an erased entry to a replica that never held its text."""
-    with project._store.read() as txn:
+    with project.store.read() as txn:
         entries = set(verdicts_of(Log(txn)).erasures)
     with _if_possible(project.root):
-        scrubbing.refresh_exports_of(project._checkout, entries)
+        scrubbing.refresh_exports_of(project, entries)
 
 
 def scrubbed_in_memory(project: Project) -> MemoryStore:
@@ -67,12 +67,12 @@ def scrubbed_in_memory(project: Project) -> MemoryStore:
 
     It is a copy of its own, as the records that scrubbing writes to it must never be synced.
     """
-    unscrubbed = project._store.in_memory()
+    unscrubbed = project.store.in_memory()
     with unscrubbed.read() as txn:
         memo = txn.memo
     if (copy := memo.get("scrubbed")) is None:
         with (copy := unscrubbed.copy()).write() as txn:
-            views = Views.of(txn, project._checkout.private_log)
+            views = Views.of(txn, project.checkout.private_log)
             views.catch_up()
             with suppress(MemsyncError):  # the real scrub reports it
                 _erase_copies(project, views)
@@ -82,17 +82,17 @@ def scrubbed_in_memory(project: Project) -> MemoryStore:
 
 
 def _scrub_entries(project: Project) -> Dropped:
-    with project._writing() as here, project._with_personal(here) as views:
+    with project.writing() as here, project.with_personal(here) as views:
         return _erase_copies(project, views)
 
 
 def _erase_copies(project: Project, views: Views) -> Dropped:
-    device, txn = project._device.public, views.team.log.txn
+    device, txn = project.device.public, views.team.log.txn
     local = [View(Log(txn, name)) for name in local_logs(txn)]
-    local += [views.personal] if views.personal and not project._personal.trouble else []
+    local += [views.personal] if views.personal and not project.personal.trouble else []
     for view in local:
         catch_up(view)
-    editor = partial(project._editor, views, allow_secret=True)
+    editor = partial(project.editor, views, allow_secret=True)
     # Private text is no reason to write to the team's log.
     if (shared := Dropped([views.team], device)).revisions:
         erase_team_copies(editor(views.team), shared, is_eraser=False)
@@ -131,22 +131,22 @@ def _scrub_logs(folder: Path, pattern: str, dropped: Dropped) -> None:
                 file.write_text(new, "utf-8")  # in place, as the daemon keeps its log open
 
 
-def _scrub_checkout(checkout: Checkout, dropped: Dropped) -> None:
+def _scrub_checkout(project: Project, dropped: Dropped) -> None:
     """One worktree's mirror, exports and wikis."""
+    checkout = project.checkout
 
     def is_outdated(block: str) -> bool:
         marks = filter(None, map(mark, dropped.shared))
         return any(each in block for each in marks) or dropped.text.is_in(block)
 
     with _if_possible(checkout.root):
-        scrubbing.scrub_mirror(checkout, dropped.text)
+        scrubbing.scrub_mirror(project, dropped.text)
     if not dropped.shared:  # only the team's are ever exported
         return
     with _if_possible(checkout.root):
-        scrubbing.refresh_exports(checkout, is_outdated)
+        scrubbing.refresh_exports(project, is_outdated)
     for path in wikis_of(checkout):
         with _if_possible(path):
-            project = Project(checkout, via="cli", progress=silent)
             if not dropped.shared.isdisjoint(_wiki(project, path).exported):
                 export(project, path, check=False, remove=False, erased=dropped.shared)
 
@@ -154,7 +154,7 @@ def _scrub_checkout(checkout: Checkout, dropped: Dropped) -> None:
 def files_holding(project: Project, dropped: Dropped) -> set[Path]:
     """The instruction files, wiki pages and mirror requests that have the text, in any worktree."""
     files: set[Path] = set()
-    for checkout in checkouts_of(project._checkout):
+    for checkout in checkouts_of(project.checkout):
         (tree := Tree(str(checkout.root))).update()
         names = (*tree.files(), f"{ignores.MIRROR}/pending.json")
         files.update(checkout.root / name for name in names)
@@ -162,8 +162,8 @@ def files_holding(project: Project, dropped: Dropped) -> set[Path]:
             with suppress(MemsyncError):
                 wiki = _wiki(project, path)
                 files.update(wiki.path / name for name in (*wiki.pages, *wiki.faults, INDEX))
-    project._repo.refresh()
-    files.update(project.root / section.source for section in project._repo.sections().values())
+    project.repo.refresh()
+    files.update(project.root / section.source for section in project.repo.sections().values())
     marks = [*filter(None, map(mark, dropped.gone))]  # by which `promote` names an entry
 
     def holds(file: Path) -> bool:
@@ -176,7 +176,7 @@ def files_holding(project: Project, dropped: Dropped) -> set[Path]:
 
 
 def _wiki(project: Project, path: Path) -> Folder:
-    with project._store.read() as txn:
+    with project.store.read() as txn:
         return Folder(path, project.root, Log(txn).team)
 
 

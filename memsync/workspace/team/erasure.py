@@ -7,8 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memsync.brain.value import Value
+from memsync.workspace.project import Project
 from memsync.workspace.stores import local_folders
-from memsync.workspace.team.trust import Trust
+from memsync.workspace.team.membership import announce, pull_latest
+from memsync.workspace.team.remote_list import list_remotes
+from memsync.workspace.team.scrub import scrub_erased
 
 if TYPE_CHECKING:
     from memsync.brain.dropped import Dropped
@@ -23,90 +26,94 @@ class Erased(Value):
     warning: str | None
 
 
-class Erasure(Trust):
-    def erase(self, id: str, *, keep_current: bool = False, mine: bool = False) -> Erased:
-        """Destroy an entry's revisions on every replica: all, or only this device's."""
-        from memsync.brain.copies import erase_team_copies
-        from memsync.brain.dropped import Dropped
-        from memsync.brain.erasing import erase
-        from memsync.workspace.migration import move_other_clones
-        from memsync.workspace.team.erased_copies import files_holding
+def erase_entry(
+    project: Project, id: str, *, keep_current: bool = False, mine: bool = False
+) -> Erased:
+    """Destroy an entry's revisions on every replica: all, or only this device's."""
+    from memsync.brain.copies import erase_team_copies
+    from memsync.brain.dropped import Dropped
+    from memsync.brain.erasing import erase
+    from memsync.workspace.migration import move_other_clones
+    from memsync.workspace.team.erased_copies import files_holding
 
-        with self._reading() as views:
-            view, row = self._stored(views, id)
-            team = views.team.log.team
-            is_shared, source = view is views.team, row.state.get("source")
+    with project.reading() as views:
+        view, row = project.stored(views, id)
+        team = views.team.log.team
+        is_shared, source = view is views.team, row.state.get("source")
+    if is_shared:
+        move_other_clones(project.checkout, team)
+        pull_latest(project)
+    with project.writing() as here, project.with_personal(here) as views:
+        view, row = project.stored(views, row.id)
+        editor = project.editor(views, view)
+        count = erase(editor, row, keep_current=keep_current, mine=mine, find_copies=True)
+        dropped = Dropped([view], project.device.public)
         if is_shared:
-            move_other_clones(self._checkout, team)
-            self._hear_latest()
-        with self._writing() as here, self._with_personal(here) as views:
-            view, row = self._stored(views, row.id)
-            editor = self._editor(views, view)
-            count = erase(editor, row, keep_current=keep_current, mine=mine, find_copies=True)
-            dropped = Dropped([view], self._device.public)
-            if is_shared:
-                erase_team_copies(editor, dropped, is_eraser=True)
-        before = files_holding(self, dropped)
-        self._scrub()
-        if view.scope == "personal" and self._personal.trouble:  # the next command tries again
-            raise self._personal.trouble
-        if row.state["kind"] == "preference" and view.scope != "personal":
-            from memsync.workspace.own.recurring import withdraw
+            erase_team_copies(editor, dropped, is_eraser=True)
+    before = files_holding(project, dropped)
+    scrub_erased(project)
+    if view.scope == "personal" and project.personal.trouble:  # the next command tries again
+        raise project.personal.trouble
+    if row.state["kind"] == "preference" and view.scope != "personal":
+        from memsync.workspace.own.recurring import withdraw
 
-            withdraw(self)
-        warning = None
-        if is_shared and self._checkout.token:
-            self._changed()
-        elif is_shared:
-            warning = self._announce()
-        left = files_holding(self, dropped) if before else before
-        cleared = tuple(self._shown(before - left))
-        survives = (
-            *self._entries_holding(dropped),
-            *(
-                f"in {file}: take it out by hand; git keeps what was committed"
-                for file in self._shown(left)
-                if file != source
-            ),
-            *(f"in git's history of {file}" for file in cleared),
-            *self._survivors(is_shared, source, mine),
-        )
-        return Erased(erased=count, survives=survives, cleared=cleared, warning=warning)
+        withdraw(project)
+    warning = None
+    if is_shared and project.checkout.token:
+        project.callbacks.after_change(project)
+    elif is_shared:
+        warning = announce(project)
+    left = files_holding(project, dropped) if before else before
+    cleared = tuple(_shown(project, before - left))
+    survives = (
+        *_entries_holding(project, dropped),
+        *(
+            f"in {file}: take it out by hand; git keeps what was committed"
+            for file in _shown(project, left)
+            if file != source
+        ),
+        *(f"in git's history of {file}" for file in cleared),
+        *_survivors(project, is_shared, source, mine),
+    )
+    return Erased(erased=count, survives=survives, cleared=cleared, warning=warning)
 
-    def _entries_holding(self, dropped: Dropped) -> list[str]:
-        from memsync.brain.copies import quoting
 
-        with self._reading() as views:
-            found = [
-                f"perhaps in the {view.scope} entry {row.id[:8]} or its history: erase that too"
-                for view in views
-                for row in quoting(view, dropped.text)
-            ]
-        more = len(found) - _MOST_NAMED
-        return found[:_MOST_NAMED] + ([f"in {more:,} more entries"] if more > 0 else [])
+def _entries_holding(project: Project, dropped: Dropped) -> list[str]:
+    from memsync.brain.copies import quoting
 
-    def _shown(self, files: set[Path]) -> list[str]:
-        paths = (f.relative_to(self.root) if f.is_relative_to(self.root) else f for f in files)
-        return sorted(path.as_posix().encode(errors="backslashreplace").decode() for path in paths)
+    with project.reading() as views:
+        found = [
+            f"perhaps in the {view.scope} entry {row.id[:8]} or its history: erase that too"
+            for view in views
+            for row in quoting(view, dropped.text)
+        ]
+    more = len(found) - _MOST_NAMED
+    return found[:_MOST_NAMED] + ([f"in {more:,} more entries"] if more > 0 else [])
 
-    def _survivors(self, is_shared: bool, source: str | None, mine: bool) -> Iterator[str]:
-        from memsync.sync.addresses import is_git
 
-        if mine:
-            yield "in teammates' revisions of this entry, each of which holds its whole text"
-        if is_shared:
-            yield "on teammates' machines until they sync, and on those of removed members"
-            yield "in what teammates wrote themselves: private entries, wiki edits and other files"
-            yield "encrypted, in old bundles and in backups of a relay"
-        for remote in self.remotes() if is_shared else ():
-            if is_git(remote.url):
-                yield f"encrypted, at {remote.url} until the host prunes what no ref reaches"
-        if source:
-            yield f"in {source}, which it was imported from, and in git's history of that file"
-        usage = (local / "usage" for local in local_folders(self._checkout))
-        for store in (self._store.folder, self._personal.folder, *usage):
-            for folder in sorted(store.glob("damaged-*")):
-                yield f"in {folder}, which `doctor --repair` set aside: delete it"
-        yield "in JSON Lines exports, backups of a store, shell history and assistants' transcripts"
-        yield "in a recorded task or a draft that rewords it, or is made from a transcript later"
-        yield "in the disk's free blocks, until they are reused"
+def _shown(project: Project, files: set[Path]) -> list[str]:
+    paths = (f.relative_to(project.root) if f.is_relative_to(project.root) else f for f in files)
+    return sorted(path.as_posix().encode(errors="backslashreplace").decode() for path in paths)
+
+
+def _survivors(project: Project, is_shared: bool, source: str | None, mine: bool) -> Iterator[str]:
+    from memsync.sync.addresses import is_git
+
+    if mine:
+        yield "in teammates' revisions of this entry, each of which holds its whole text"
+    if is_shared:
+        yield "on teammates' machines until they sync, and on those of removed members"
+        yield "in what teammates wrote themselves: private entries, wiki edits and other files"
+        yield "encrypted, in old bundles and in backups of a relay"
+    for remote in list_remotes(project) if is_shared else ():
+        if is_git(remote.url):
+            yield f"encrypted, at {remote.url} until the host prunes what no ref reaches"
+    if source:
+        yield f"in {source}, which it was imported from, and in git's history of that file"
+    usage = (local / "usage" for local in local_folders(project.checkout))
+    for store in (project.store.folder, project.personal.folder, *usage):
+        for folder in sorted(store.glob("damaged-*")):
+            yield f"in {folder}, which `doctor --repair` set aside: delete it"
+    yield "in JSON Lines exports, backups of a store, shell history and assistants' transcripts"
+    yield "in a recorded task or a draft that rewords it, or is made from a transcript later"
+    yield "in the disk's free blocks, until they are reused"

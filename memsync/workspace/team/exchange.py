@@ -18,26 +18,37 @@ from memsync.sync.frames import pooled
 from memsync.sync.replica import Replica, Tally
 from memsync.sync.transports import Visit, visit
 from memsync.workspace.team.first_view import built_alongside
+from memsync.workspace.team.remote_list import git_site
 from memsync.workspace.team.results import Synced
+from memsync.workspace.team.scrub import remove_erased_copies
 from memsync.workspace.team.sources import source_at
+from memsync.workspace.team.syncing import (
+    follow_removals,
+    is_behind,
+    keep_up_membership,
+    note_refusal,
+    note_sync,
+    release_carried_locks,
+    replica_of,
+)
 
 if TYPE_CHECKING:
-    from memsync.workspace.team.syncing import Syncing
+    from memsync.workspace.project import Project
 
 
-def exchange(brain: Syncing, urls: list[str], *, send: bool, receive: bool) -> Synced:
-    replica, sent, received = brain._replica(), Tally(), Tally()
-    take, site = replica.receive_together, brain._site()
+def exchange(brain: Project, urls: list[str], *, send: bool, receive: bool) -> Synced:
+    replica, sent, received = replica_of(brain), Tally(), Tally()
+    take, site = replica.receive_together, git_site(brain)
     failures = {}
 
     def call(url: str, *, receive: bool, release: bool) -> None:
         try:
             with _transfer(brain, "syncing") as progress:
-                wanted = Visit(replica, brain._device, send, receive, take, progress, site, release)
+                wanted = Visit(replica, brain.device, send, receive, take, progress, site, release)
                 outcome = visit(url, wanted)
             sent.add(outcome.sent)
             received.add(outcome.received)
-            brain._note_sync(url, outcome.held)
+            note_sync(brain, url, outcome.held)
             outcome.received.check(f"from {shown(url)}")
             outcome.sent.check(f"sent to {shown(url)}")
         except MemsyncError as error:
@@ -49,24 +60,24 @@ def exchange(brain: Syncing, urls: list[str], *, send: bool, receive: bool) -> S
         if not receive and url not in failures and _lacks_kept_work(replica, erases):
             call(url, receive=True, release=False)
     if receive and len(failures) < len(urls):
-        brain._release_locks()
+        release_carried_locks(brain)
     if send and len(failures) < len(urls):
         # Only now, so that no key goes to someone whose removal we had not yet heard of.
-        brain._upkeep()
+        keep_up_membership(brain)
         with suppress(MemsyncError):  # now, so that its erases are pushed; `_settle` tries again
-            brain._remove_copies()
+            remove_erased_copies(brain)
         for url in urls:
-            if url not in failures and brain._is_behind(url):
+            if url not in failures and is_behind(brain, url):
                 call(url, receive=False, release=True)
     for url, error in failures.items():
-        brain._note_refusal(error)  # last, or a remote that has not heard would clear the note
+        note_refusal(brain, error)  # last, or a remote that has not heard would clear the note
         if len(urls) > 1 and shown(url) not in error.message:
             error.message = f"{shown(url)}: {error.message}"
     result = _settle(brain, sent, received)
     if failures:
         raise _together(list(failures.values()), len(urls))
-    if not is_member(replica, brain._device.public):  # a git host, unlike a relay, does not say
-        raise refusal(replica, brain._device.public)
+    if not is_member(replica, brain.device.public):  # a git host, unlike a relay, does not say
+        raise refusal(replica, brain.device.public)
     return result
 
 
@@ -86,9 +97,9 @@ def _lacks_kept_work(replica: Replica, earlier_erases: int) -> bool:
     return _count_erases(replica) > earlier_erases or replica.lacks(kept)
 
 
-def preview(brain: Syncing, urls: list[str]) -> Synced:
+def preview(brain: Project, urls: list[str]) -> Synced:
     """Pull into a transaction that is then undone."""
-    replica, intake = brain._replica(), Intake()
+    replica, intake = replica_of(brain), Intake()
     raws: list[bytes] = []
 
     def keep(batches: Sequence[Sequence[bytes]]) -> list[Intake]:
@@ -96,8 +107,8 @@ def preview(brain: Syncing, urls: list[str]) -> Synced:
         return [Intake() for _ in batches]
 
     for url in urls:
-        visit(url, Visit(replica, brain._device, False, True, keep, lambda _: None, brain._site()))
-    with brain._writing(undo=True) as views:
+        visit(url, Visit(replica, brain.device, False, True, keep, lambda _: None, git_site(brain)))
+    with brain.writing(undo=True) as views:
         log = views.team.log
         admit(log, verify(log, raws, intake), intake)
         replica.collect_keys(log)
@@ -108,8 +119,8 @@ def preview(brain: Syncing, urls: list[str]) -> Synced:
     )
 
 
-def merge(brain: Syncing, source: str | os.PathLike[str]) -> Synced:
-    path, replica, received = brain._checkout.cwd / source, brain._replica(), Tally()
+def merge(brain: Project, source: str | os.PathLike[str]) -> Synced:
+    path, replica, received = brain.checkout.cwd / source, replica_of(brain), Tally()
     with source_at(path, replica.tips(), replica.missing_bodies()) as (team, batches):
         if team != replica.team:
             raise MemsyncError(
@@ -121,28 +132,28 @@ def merge(brain: Syncing, source: str | os.PathLike[str]) -> Synced:
             for batch in pooled(batches):
                 received.add(replica.receive(batch))
                 progress(received.changes)
-    brain._release_locks()
+    release_carried_locks(brain)
     result = _settle(brain, Tally(), received)
     received.check(f"in {os.fspath(source)}")
     return result
 
 
 @contextmanager
-def _transfer(brain: Syncing, doing: str) -> Iterator[Callable[[int], None]]:
+def _transfer(brain: Project, doing: str) -> Iterator[Callable[[int], None]]:
     """Yields what to call with the number of records that have moved so far."""
 
     def progress(count: int) -> None:
         arrived(count)
-        brain._progress(doing, count)
+        brain.progress(doing, count)
 
-    with built_alongside(brain._store) as arrived:
+    with built_alongside(brain.store) as arrived:
         yield progress
 
 
-def _settle(brain: Syncing, sent: Tally, received: Tally) -> Synced:
-    brain._follow_removals()
-    brain._scrub()
-    with brain._reading() as views:
+def _settle(brain: Project, sent: Tally, received: Tally) -> Synced:
+    follow_removals(brain)
+    brain.callbacks.scrub(brain)
+    with brain.reading() as views:
         conflicts = sum(len(view.disputes()) for view in views)
         has_erases = bool(roster_of(views.team.log).erases)
     if has_erases and (received.changes or received.membership):

@@ -22,85 +22,90 @@ if TYPE_CHECKING:
 _RESOLVED = b"resolved git names"
 
 
-class RemoteList(Project):
-    def remotes(self) -> list[Remote]:
-        with self._store.read() as txn:
-            return [described(name, known) for name, known in remotes.load(Log(txn)).items()]
+def list_remotes(project: Project) -> list[Remote]:
+    with project.store.read() as txn:
+        return [described(name, known) for name, known in remotes.load(Log(txn)).items()]
 
-    def add_remote(self, name: str, url: str, *, secret: str | None = None) -> list[Remote]:
-        """`secret` is a relay operator's. Only a ticket made from it, for this team, is kept."""
-        from memsync.sync.addresses import (
-            check_url,
-            is_git,
-            is_git_remote_name,
-            is_websocket,
-            shown,
-            ticket,
-        )
 
-        name, url = remotes.check_name(name), check_url(url.strip())
-        if secret is not None and not (is_websocket(url) and secret.strip()):
-            cause = "only a relay takes a secret" if secret.strip() else "the secret is empty"
-            raise MemsyncError("invalid", cause, "give the secret of a relay's operator, or none")
-        target = url.removeprefix("git+")
-        if is_git(url) and ":" not in target and not is_git_remote_name(target):
-            url = "git+" + os.path.abspath(self._checkout.cwd / os.path.expanduser(target))
-        with self._store.write() as txn:
-            log = Log(txn)
-            urls = remotes.urls(log)
-            if shown(urls.setdefault(name, url)) != shown(url):
-                raise MemsyncError(
-                    "bad_remote",
-                    f"there is already a remote called {name}: {shown(urls[name])}",
-                    f"choose another name, or run `memsync remote remove {name}` first",
-                )
-            if secret is not None:
-                urls[name] = f"{shown(url)}#{ticket(secret, log.team)}"
-            remotes.set_urls(log, urls)
-            resolve_git_names(log, self._checkout, again=url)
-        self._remember()
-        return self.remotes()
+def add_remote(project: Project, name: str, url: str, *, secret: str | None = None) -> list[Remote]:
+    """`secret` is a relay operator's. Only a ticket made from it, for this team, is kept."""
+    from memsync.sync.addresses import (
+        check_url,
+        is_git,
+        is_git_remote_name,
+        is_websocket,
+        shown,
+        ticket,
+    )
 
-    def remove_remote(self, name: str) -> list[Remote]:
-        self._urls(name)
-        with self._store.write() as txn:
-            log = Log(txn)
-            remotes.set_urls(log, {n: url for n, url in remotes.urls(log).items() if n != name})
-            resolve_git_names(log, self._checkout)
-        self._remember()
-        return self.remotes()
-
-    def _urls(self, name: str | None) -> list[str]:
-        with self._store.read() as txn:
-            urls = remotes.urls(Log(txn))
-        if name is not None and name not in urls:
-            known = f"the remotes are: {', '.join(urls)}" if urls else "there are none yet"
-            raise MemsyncError("bad_remote", f"there is no remote called {name[:70]!r}", known)
-        if not urls:
+    name, url = remotes.check_name(name), check_url(url.strip())
+    if secret is not None and not (is_websocket(url) and secret.strip()):
+        cause = "only a relay takes a secret" if secret.strip() else "the secret is empty"
+        raise MemsyncError("invalid", cause, "give the secret of a relay's operator, or none")
+    target = url.removeprefix("git+")
+    if is_git(url) and ":" not in target and not is_git_remote_name(target):
+        url = "git+" + os.path.abspath(project.checkout.cwd / os.path.expanduser(target))
+    with project.store.write() as txn:
+        log = Log(txn)
+        urls = remotes.urls(log)
+        if shown(urls.setdefault(name, url)) != shown(url):
             raise MemsyncError(
-                "no_remote",
-                "there is no remote to sync with",
-                "add one with `memsync remote add origin URL`, "
-                "or carry changes over with `memsync bundle FILE`",
+                "bad_remote",
+                f"there is already a remote called {name}: {shown(urls[name])}",
+                f"choose another name, or run `memsync remote remove {name}` first",
             )
-        return list(dict.fromkeys(urls.values())) if name is None else [urls[name]]
+        if secret is not None:
+            urls[name] = f"{shown(url)}#{ticket(secret, log.team)}"
+        remotes.set_urls(log, urls)
+        resolve_git_names(log, project.checkout, again=url)
+    remember_team(project)
+    return list_remotes(project)
 
-    def _site(self) -> Site:
-        with self._store.read() as txn:
-            resolved = resolved_git_names(Log(txn))
-            is_due = _git_names(Log(txn)) - resolved.keys()
-        if is_due:  # the clone had no such git remote when it was added
-            with suppress(MemsyncError), self._store.write() as txn:
-                resolved = resolve_git_names(Log(txn), self._checkout)
-        return site_of(self._checkout, self._store.folder / "git")._replace(resolved=resolved)
 
-    def _remember(self) -> None:
-        if self._checkout.token:
-            return
-        with self._store.read() as txn:
-            team, urls = Log(txn).team, remotes.urls(Log(txn))
-        with suppress(MemsyncError):  # a convenience, which must not fail the work it follows
-            self._home.remember(self._checkout, team, urls)
+def remove_remote(project: Project, name: str) -> list[Remote]:
+    remote_urls(project, name)
+    with project.store.write() as txn:
+        log = Log(txn)
+        remotes.set_urls(log, {n: url for n, url in remotes.urls(log).items() if n != name})
+        resolve_git_names(log, project.checkout)
+    remember_team(project)
+    return list_remotes(project)
+
+
+def remote_urls(project: Project, name: str | None) -> list[str]:
+    with project.store.read() as txn:
+        urls = remotes.urls(Log(txn))
+    if name is not None and name not in urls:
+        known = f"the remotes are: {', '.join(urls)}" if urls else "there are none yet"
+        raise MemsyncError("bad_remote", f"there is no remote called {name[:70]!r}", known)
+    if not urls:
+        raise MemsyncError(
+            "no_remote",
+            "there is no remote to sync with",
+            "add one with `memsync remote add origin URL`, "
+            "or carry changes over with `memsync bundle FILE`",
+        )
+    return list(dict.fromkeys(urls.values())) if name is None else [urls[name]]
+
+
+def git_site(project: Project) -> Site:
+    with project.store.read() as txn:
+        resolved = resolved_git_names(Log(txn))
+        is_due = _git_names(Log(txn)) - resolved.keys()
+    if is_due:  # the clone had no such git remote when it was added
+        with suppress(MemsyncError), project.store.write() as txn:
+            resolved = resolve_git_names(Log(txn), project.checkout)
+    site = site_of(project.checkout, project.store.folder / "git")
+    return site._replace(resolved=resolved, interactive=site.interactive and project.may_prompt)
+
+
+def remember_team(project: Project) -> None:
+    if project.checkout.token:
+        return
+    with project.store.read() as txn:
+        team, urls = Log(txn).team, remotes.urls(Log(txn))
+    with suppress(MemsyncError):  # a convenience, which must not fail the work it follows
+        project.home.remember(project.checkout, team, urls)
 
 
 def site_of(checkout: Checkout, mirrors: Path) -> Site:

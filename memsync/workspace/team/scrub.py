@@ -8,32 +8,32 @@ from memsync.workspace.project import Project
 from memsync.workspace.team.remote_list import site_of
 
 
-class Scrubbing(Project):
-    def _scrub(self) -> None:
-        """After an erase, here or by a teammate: leave its text in no view, cache or free page."""
-        self._remove_copies()
-        self._personal.scrub()
-        with self._store.read() as txn:  # every command asks, so before anything is imported
-            if Log(txn).meta.get(b"scrub") is None:
-                return
-        from memsync.sync.git import discard_mirrors
-        from memsync.sync.replica import Replica
-        from memsync.workspace.indexes import text_indexes
+def scrub_erased(project: Project) -> None:
+    """After an erase, here or by a teammate: leave its text in no view, cache or free page."""
+    remove_erased_copies(project)
+    project.personal.scrub()
+    with project.store.read() as txn:  # every command asks, so before anything is imported
+        if Log(txn).meta.get(b"scrub") is None:
+            return
+    from memsync.sync.git import discard_mirrors
+    from memsync.sync.replica import Replica
+    from memsync.workspace.indexes import text_indexes
 
-        def clear_views() -> None:
-            with self._writing():
-                pass
-            text_indexes.scrub(self._store)
-            discard_mirrors(site_of(self._checkout, self._store.folder / "git"))
+    def clear_views() -> None:
+        with project.writing():
+            pass
+        text_indexes.scrub(project.store)
+        discard_mirrors(site_of(project.checkout, project.store.folder / "git"))
 
-        Replica(self._store).scrub(clear_views)
+    Replica(project.store).scrub(clear_views)
 
-    def _remove_copies(self) -> None:
-        """The first half of a scrub, which may write to the team's log."""
-        with self._personal.reading() as personal, self._store.read() as txn:
-            txns = [txn, personal.log.txn] if personal else [txn]
-            if not any(any(Log(each).meta.items(DROPPED)) for each in txns):
-                return
-        from memsync.workspace.team.erased_copies import remove_copies
 
-        remove_copies(self)
+def remove_erased_copies(project: Project) -> None:
+    """The first half of a scrub, which may write to the team's log."""
+    with project.personal.reading() as personal, project.store.read() as txn:
+        txns = [txn, personal.log.txn] if personal else [txn]
+        if not any(any(Log(each).meta.items(DROPPED)) for each in txns):
+            return
+    from memsync.workspace.team.erased_copies import remove_copies
+
+    remove_copies(project)

@@ -4,165 +4,179 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from memsync.errors import MemsyncError
 from memsync.log.chains import Log
 from memsync.sync import remotes
-from memsync.workspace.team.remote_list import RemoteList
+from memsync.workspace.project import Project
+from memsync.workspace.team.remote_list import remember_team, remote_urls
 from memsync.workspace.team.results import Synced
-from memsync.workspace.team.scrub import Scrubbing
 
 if TYPE_CHECKING:
     from memsync.sync.replica import Replica
 
 
-class Syncing(RemoteList, Scrubbing):
-    def push(self, remote: str | None = None) -> Synced:
-        return self._call_on(remote, send=True, receive=False)
+def push_changes(project: Project, remote: str | None = None) -> Synced:
+    return call_remotes(project, remote, send=True, receive=False)
 
-    def pull(self, remote: str | None = None, *, dry_run: bool = False) -> Synced:
-        if dry_run:
-            from memsync.workspace.team.exchange import preview
 
-            return preview(self, self._urls(remote))
-        return self._fetch(remote, send=False)
+def pull_changes(project: Project, remote: str | None = None, *, dry_run: bool = False) -> Synced:
+    if dry_run:
+        from memsync.workspace.team.exchange import preview
 
-    def sync(self, remote: str | None = None) -> Synced:
-        """Pull and push. If one remote fails, the others are still tried before it is raised."""
-        return self._fetch(remote, send=True)
+        return preview(project, remote_urls(project, remote))
+    return _fetch(project, remote, send=False)
 
-    def bundle(self, file: str | os.PathLike[str]) -> int:
-        """Write the team's whole log, still encrypted. Returns how many changes it holds."""
-        from memsync.sync import bundle
 
-        if self._replica().has_unsent():  # they must not leave under a key that was given up
-            with suppress(MemsyncError):  # a bundle is also for when no remote can be reached
-                self._call_on(None, send=False, receive=False)
-        self._upkeep(has_pulled=False)
-        with self._store.read() as txn:
-            changes = Log(txn).last - len(Log(txn).membership())
-        with self._saving(file) as stream:
-            replica = self._replica()
-            bundle.write(stream, replica.team, replica.batches())
-        return changes
+def sync_changes(project: Project, remote: str | None = None) -> Synced:
+    """Pull and push. If one remote fails, the others are still tried before it is raised."""
+    return _fetch(project, remote, send=True)
 
-    def merge(self, source: str | os.PathLike[str]) -> Synced:
-        """Take in a bundle, or the team's records in another checkout's folder."""
-        from memsync.workspace.team.exchange import merge
 
-        return merge(self, source)
+def write_bundle(project: Project, file: str | os.PathLike[str]) -> int:
+    """Write the team's whole log, still encrypted. Returns how many changes it holds."""
+    from memsync.sync import bundle
 
-    def _replica(self) -> Replica:
-        from memsync.sync.replica import Replica
+    if replica_of(project).has_unsent():  # they must not leave under a key that was given up
+        with suppress(MemsyncError):  # a bundle is also for when no remote can be reached
+            call_remotes(project, None, send=False, receive=False)
+    keep_up_membership(project, has_pulled=False)
+    with project.store.read() as txn:
+        changes = Log(txn).last - len(Log(txn).membership())
+    with project.saving(file) as stream:
+        replica = replica_of(project)
+        bundle.write(stream, replica.team, replica.batches())
+    return changes
 
-        return Replica(self._store, self._device)
 
-    def _fetch(self, remote: str | None, *, send: bool) -> Synced:
-        done = self._call_on(remote, send=send, receive=True)
-        if self._checkout.token and self._lacks_keys():  # nobody would read a bot's warning
-            raise MemsyncError(
-                "missing_keys",
-                "the bot in MEMSYNC_TOKEN has not been given the key to some of the entries",
-                "ask anyone on the team to run `memsync sync`, then run the job again",
-            )
-        return done
+def merge_source(project: Project, source: str | os.PathLike[str]) -> Synced:
+    """Take in a bundle, or the team's records in another checkout's folder."""
+    from memsync.workspace.team.exchange import merge
 
-    def _call_on(self, remote: str | None, *, send: bool, receive: bool) -> Synced:
-        from memsync.workspace.team.exchange import exchange
+    return merge(project, source)
 
-        urls = self._urls(remote)
-        self._remember()
-        try:
-            return exchange(self, urls, send=send, receive=receive)
-        except MemsyncError as error:
-            if error.code in remotes.SHUT_OUT:
-                error.hint = f"{remotes.UNSHARED}; {error.hint}"
-            raise (as_for_a_bot(error) if self._checkout.token else error) from None
 
-    def _note_sync(self, url: str, held: list[bytes]) -> None:
-        with self._store.write() as txn:
-            remotes.note_sync(Log(txn), url, held)
+def replica_of(project: Project) -> Replica:
+    from memsync.sync.replica import Replica
 
-    def _note_refusal(self, error: MemsyncError) -> None:
+    return Replica(project.store, project.device)
+
+
+def _fetch(project: Project, remote: str | None, *, send: bool) -> Synced:
+    done = call_remotes(project, remote, send=send, receive=True)
+    if project.checkout.token and lacks_keys(project):  # nobody would read a bot's warning
+        raise MemsyncError(
+            "missing_keys",
+            "the bot in MEMSYNC_TOKEN has not been given the key to some of the entries",
+            "ask anyone on the team to run `memsync sync`, then run the job again",
+        )
+    return done
+
+
+def call_remotes(project: Project, remote: str | None, *, send: bool, receive: bool) -> Synced:
+    from memsync.workspace.team.exchange import exchange
+
+    urls = remote_urls(project, remote)
+    remember_team(project)
+    try:
+        return exchange(project, urls, send=send, receive=receive)
+    except MemsyncError as error:
         if error.code in remotes.SHUT_OUT:
-            with suppress(MemsyncError), self._store.write() as txn:
-                remotes.note_refusal(Log(txn), error)
+            error.hint = f"{remotes.UNSHARED}; {error.hint}"
+        raise (as_for_a_bot(error) if project.checkout.token else error) from None
 
-    def _refusal(self) -> str | None:
-        with self._store.read() as txn:
-            return remotes.refusal(Log(txn))
 
-    def _changed(self) -> None:
-        """A bot's store is about to be thrown away, so its writes cannot wait."""
-        if self._checkout.token and any(map(self._is_behind, self._urls(None))):
-            try:
-                self._call_on(None, send=True, receive=True)
-            except MemsyncError as error:
-                error.message = f"the change is saved only in this checkout: {error.message}"
-                if error.code not in remotes.SHUT_OUT:
-                    error.hint = "run `memsync push` before the checkout is thrown away"
-                raise
+def note_sync(project: Project, url: str, held: list[bytes]) -> None:
+    with project.store.write() as txn:
+        remotes.note_sync(Log(txn), url, held)
 
-    def _is_behind(self, url: str) -> bool:
-        with self._store.read() as txn:
-            log = Log(txn)
-            return bool(
-                remotes.unpushed(log, [k for k in remotes.load(log).values() if k.url == url])
-            )
 
-    def _upkeep(self, *, has_pulled: bool = True) -> None:
-        from memsync.brain.catchup import catch_up
-        from memsync.brain.erasing import erase_late_copies
-        from memsync.brain.parked import has_parked, unpark
-        from memsync.log.team import upkeep
+def note_refusal(project: Project, error: MemsyncError) -> None:
+    if error.code in remotes.SHUT_OUT:
+        with suppress(MemsyncError), project.store.write() as txn:
+            remotes.note_refusal(Log(txn), error)
 
-        with self._writing() as views:
-            author = self._author(views.team)
-            role = upkeep(author, has_pulled=has_pulled)
-            if has_pulled and role in ("admin", "member") and has_parked(views.private.log):
-                unpark(author, views.private.log)
-            if role == "admin":
-                catch_up(views.team)
-                erase_late_copies(views.team, author)
-        self._follow_removals()
 
-    def _follow_removals(self) -> None:
-        """Keep this device's held work readable, and its unsent records under a safe key.
+def last_refusal(project: Project) -> str | None:
+    with project.store.read() as txn:
+        return remotes.refusal(Log(txn))
 
-        The second is done now because `merge FOLDER` reads this store without the device's key.
-        """
-        from memsync.brain.carry import carry_voided_work, has_work_to_keep
-        from memsync.log import unsent
 
-        with self._store.read() as txn:
-            log, private = Log(txn), Log(txn, self._checkout.private_log)
-            if unsent.is_safe(log) and not has_work_to_keep(log, private, self._device.public):
-                return
-        with self._writing() as views:
-            author = self._author(views.team)
-            carry_voided_work(author, self._author(views.private))
-            unsent.reseal(author)
+def push_bot_changes(project: Project) -> None:
+    """A bot's store is about to be thrown away, so its writes cannot wait."""
+    if project.checkout.token and any(map(partial(is_behind, project), remote_urls(project, None))):
+        try:
+            call_remotes(project, None, send=True, receive=True)
+        except MemsyncError as error:
+            error.message = f"the change is saved only in this checkout: {error.message}"
+            if error.code not in remotes.SHUT_OUT:
+                error.hint = "run `memsync push` before the checkout is thrown away"
+            raise
 
-    def _lacks_keys(self) -> bool:
-        """Whether some entries cannot be read for want of a key that teammates hold."""
-        from memsync.log.roster import roster_of
 
-        with self._reading_here() as views:
-            log, unusable = views.team.log, views.team.unusable
-            unread = [int.from_bytes(number) for number, counts in unusable.items() if counts]
-            keys = {log.get(number).header.key or b"" for number in unread}
-            return any(key in roster_of(log).sealed_to and not log.keys.get(key) for key in keys)
+def is_behind(project: Project, url: str) -> bool:
+    with project.store.read() as txn:
+        log = Log(txn)
+        return bool(remotes.unpushed(log, [k for k in remotes.load(log).values() if k.url == url]))
 
-    def _release_locks(self) -> None:
-        from memsync.brain.carry import has_carried_locks, release_locks
 
-        with self._store.read() as txn:
-            if not has_carried_locks(Log(txn)):
-                return
-        # A device that may not write just now tries again after its next pull.
-        with suppress(MemsyncError), self._writing() as views:
-            release_locks(self._author(views.team))
+def keep_up_membership(project: Project, *, has_pulled: bool = True) -> None:
+    from memsync.brain.catchup import catch_up
+    from memsync.brain.erasing import erase_late_copies
+    from memsync.brain.parked import has_parked, unpark
+    from memsync.log.team import upkeep
+
+    with project.writing() as views:
+        author = project.author(views.team)
+        role = upkeep(author, has_pulled=has_pulled)
+        if has_pulled and role in ("admin", "member") and has_parked(views.private.log):
+            unpark(author, views.private.log)
+        if role == "admin":
+            catch_up(views.team)
+            erase_late_copies(views.team, author)
+    follow_removals(project)
+
+
+def follow_removals(project: Project) -> None:
+    """Keep this device's held work readable, and its unsent records under a safe key.
+
+    The second is done now because `merge FOLDER` reads this store without the device's key.
+    """
+    from memsync.brain.carry import carry_voided_work, has_work_to_keep
+    from memsync.log import unsent
+
+    with project.store.read() as txn:
+        log, private = Log(txn), Log(txn, project.checkout.private_log)
+        if unsent.is_safe(log) and not has_work_to_keep(log, private, project.device.public):
+            return
+    with project.writing() as views:
+        author = project.author(views.team)
+        carry_voided_work(author, project.author(views.private))
+        unsent.reseal(author)
+
+
+def lacks_keys(project: Project) -> bool:
+    """Whether some entries cannot be read for want of a key that teammates hold."""
+    from memsync.log.roster import roster_of
+
+    with project.reading_here() as views:
+        log, unusable = views.team.log, views.team.unusable
+        unread = [int.from_bytes(number) for number, counts in unusable.items() if counts]
+        keys = {log.get(number).header.key or b"" for number in unread}
+        return any(key in roster_of(log).sealed_to and not log.keys.get(key) for key in keys)
+
+
+def release_carried_locks(project: Project) -> None:
+    from memsync.brain.carry import has_carried_locks, release_locks
+
+    with project.store.read() as txn:
+        if not has_carried_locks(Log(txn)):
+            return
+    # A device that may not write just now tries again after its next pull.
+    with suppress(MemsyncError), project.writing() as views:
+        release_locks(project.author(views.team))
 
 
 def as_for_a_bot(error: MemsyncError) -> MemsyncError:

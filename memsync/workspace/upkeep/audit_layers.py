@@ -104,12 +104,12 @@ def idle_overrides(project: Project, views: Views, entries: Sequence[Entry]) -> 
     """A plain key may only name its entry, so it counts only if something above once had it."""
     named: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     keyed = [entry for entry in entries if entry.key]
-    keys, aliases = {entry.key for entry in keyed}, project._repo.aliases(entries)
+    keys, aliases = {entry.key for entry in keyed}, project.repo.aliases(entries)
     for entry in entries:
         for name in {entry.key, entry.id, aliases.get(entry.id)} & keys:
             if name and entry.mode != "disable" and entry.scope != "repo":
                 named[name, entry.layer].append(entry)
-    sections = project._repo.by_key(views)
+    sections = project.repo.by_key(views)
     former: dict[tuple[str, str], tuple[str, Version]] | None = None
     for entry in (each for each in keyed if each.scope != "personal"):  # nothing is above those
         key, above = entry.key or "", layers_above(entry.layer)

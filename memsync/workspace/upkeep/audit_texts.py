@@ -11,9 +11,8 @@ from memsync.errors import MemsyncError
 from memsync.search.likeness import OPPOSITE_MEANING
 from memsync.search.model import DIMENSIONS, understands
 from memsync.search.pairing import close_pairs, shared_keys
-from memsync.workspace.entries.finding import Finding
 from memsync.workspace.indexes import meaning
-from memsync.workspace.project import Views
+from memsync.workspace.project import Project, Views
 from memsync.workspace.results import Flaw, Relation
 from memsync.workspace.upkeep.relating import Read, depth, handle, is_standing, relate
 
@@ -25,7 +24,7 @@ Close = dict[int, dict[int, float]]  # for a text, the earlier ones near it, wit
 
 
 def text_flaws(
-    project: Finding, views: Views, entries: Sequence[Entry]
+    project: Project, views: Views, entries: Sequence[Entry]
 ) -> tuple[list[Flaw], str | None]:
     """The findings, and a note if meanings were not all compared. `entries` are oldest first."""
     standing = sorted(filter(is_standing, entries), key=depth)
@@ -45,7 +44,7 @@ def text_flaws(
 
 
 def _related(
-    project: Finding, views: Views, texts: Sequence[Read], close: Close
+    project: Project, views: Views, texts: Sequence[Read], close: Close
 ) -> Iterator[tuple[int, int, Relation]]:
     """Outer layers come first, so each text looks only at earlier ones in or above its layer."""
     shelves: dict[tuple[str, bool], dict[int, tuple[int, ...]]] = defaultdict(dict)
@@ -68,13 +67,13 @@ def _related(
             buckets[key] = *buckets.get(key, ())[1 - BUCKET :], at
 
 
-def closest(project: Finding, views: Views, entries: Sequence[Entry]) -> tuple[Close, str | None]:
-    if not (model := meaning.model_for(project._checkout)):
-        raise meaning.absence(project._checkout)
+def closest(project: Project, views: Views, entries: Sequence[Entry]) -> tuple[Close, str | None]:
+    if not (model := meaning.model_for(project.checkout)):
+        raise meaning.absence(project.checkout)
     vectors: dict[str, bytes] = {}
     missing = 0
     for index in meaning._indexes(project, views, model):
-        index.embed(model, limit=MOST_EMBEDDED, progress=project._progress)
+        index.embed(model, limit=MOST_EMBEDDED, progress=project.progress)
         missing += index.missing()
         vectors |= index.vectors()
     # A text of several passages has no one meaning.

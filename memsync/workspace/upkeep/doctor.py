@@ -23,7 +23,7 @@ from memsync.workspace.home import Home
 from memsync.workspace.indexes import meaning
 from memsync.workspace.own.personal import Personal
 from memsync.workspace.own.vault_file import VaultFile
-from memsync.workspace.project import Progress, Project, Views, silent
+from memsync.workspace.project import Progress, Views, silent
 from memsync.workspace.results import Check
 from memsync.workspace.sessions import hook_log
 from memsync.workspace.upkeep.health import UNSYNCED, is_unsynced
@@ -56,7 +56,7 @@ def diagnose_path(path: str | os.PathLike[str], *, repair: bool, progress: Progr
             return [*_failures(faults), *repairs]
     checkout = locate(path)
     if checkout.token and not Store.exists(checkout.store):  # a bot's first command sets it up
-        checkout = workspace.open(path, progress=progress)._checkout
+        checkout = workspace.open_project(path, progress=progress).checkout
     return [*diagnose(checkout, repair=repair, progress=progress), *repairs]
 
 
@@ -68,9 +68,9 @@ def diagnose(checkout: Checkout, *, repair: bool, progress: Progress) -> list[Ch
     checks = _failures(faults)
     damaged = {place.folder for place in faults}
     if checkout.store not in damaged:
-        project = Project(checkout, via="cli", progress=progress)
-        with project._reading_here() as views:
-            checks += _examine(checkout, project._home, project._device, views, project._repo)
+        project = workspace.project_of(checkout, progress=progress)
+        with project.reading_here() as views:
+            checks += _examine(checkout, project.home, project.device, views, project.repo)
     if (personal := Personal(checkout)).folder not in damaged:
         checks += _examine_personal(personal)
     return [*checks, *_vault(checkout), *repairs]

@@ -16,8 +16,8 @@ from memsync.search.claims import Reading, read
 from memsync.search.likeness import Likeness, compare
 from memsync.search.ranking import SIMILARITY
 from memsync.workspace.checkout import Checkout
-from memsync.workspace.entries.finding import Finding, related
-from memsync.workspace.project import Views
+from memsync.workspace.entries.finding import placed_entries, related
+from memsync.workspace.project import Project, Views
 from memsync.workspace.results import Relation
 
 _LONGEST_QUOTED = 200
@@ -51,10 +51,10 @@ def typed_path(checkout: Checkout, path: str) -> str:
     return shlex.quote("./" * relative.startswith("-") + relative)
 
 
-def relations(project: Finding, entry: Entry, scores: Mapping[str, float]) -> tuple[Relation, ...]:
+def relations(project: Project, entry: Entry, scores: Mapping[str, float]) -> tuple[Relation, ...]:
     """How a new entry stands to a few of those that look like it; first, what needs a decision."""
     new, found = Read.of(entry), []
-    with project._reading() as views:
+    with project.reading() as views:
         for view, row in ((v, row) for id_ in scores for v in views if (row := v.row(id_))):
             old = Read.of(view.entry(row))
             plain = Relation(id=row.id, relation="similar", suggestion="add")
@@ -64,7 +64,7 @@ def relations(project: Finding, entry: Entry, scores: Mapping[str, float]) -> tu
 
 
 def relate(
-    project: Finding, views: Views, old: Read, new: Read, cosine: float = 0.0
+    project: Project, views: Views, old: Read, new: Read, cosine: float = 0.0
 ) -> Relation | None:
     """None unless `new` repeats or contradicts `old` in a place where both apply."""
     likeness = compare(old.reading, new.reading, cosine)
@@ -74,7 +74,7 @@ def relate(
         return None
     if likeness.quotes and _differ_in_subject(old.entry, new.entry):
         return None
-    suggestion, command = _advice(project._checkout, old.entry, new.entry, likeness)
+    suggestion, command = _advice(project.checkout, old.entry, new.entry, likeness)
     quotes = (f'"{clipped(quote, 80)}"' for quote in reversed(likeness.quotes))
     return Relation(
         id=old.entry.id,
@@ -85,7 +85,7 @@ def relate(
     )
 
 
-def _meet(project: Finding, views: Views, one: Entry, other: Entry) -> bool:
+def _meet(project: Project, views: Views, one: Entry, other: Entry) -> bool:
     outer, inner = sorted((one, other), key=depth)
     if not (is_standing(one) and is_standing(other) and is_within(inner.layer, outer.layer)):
         return False
@@ -94,11 +94,11 @@ def _meet(project: Finding, views: Views, one: Entry, other: Entry) -> bool:
         return inner.mode == "extend" and depth(inner) != depth(outer)
     if outer.key == inner.id or not _share_files(one.files, other.files):
         return False
-    aliases = project._repo.aliases([one, other])
+    aliases = project.repo.aliases([one, other])
     tied = related(views, {one.id, other.id, *aliases.values()})
     if all(row.id in (one.id, other.id) for _, row in tied) and not aliases:
         return True
-    entries = project._placed(tied, layers_above(inner.layer))
+    entries = placed_entries(project, tied, layers_above(inner.layer))
     entries += (each for each in (one, other) if each.scope == "repo")
     hidden = effective(entries, inner.layer, is_file=False, aliases=aliases).hidden
     return not any(each.entry.id in (one.id, other.id) for each in hidden)

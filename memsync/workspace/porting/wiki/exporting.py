@@ -39,9 +39,9 @@ def export(
     project: Project, path: Path, *, check: bool, remove: bool, erased: Collection[str] = ()
 ) -> list[FileChange]:
     """`erased` names entries that have just lost revisions, whose pages are out of date."""
-    with project._reading() as views:
+    with project.reading() as views:
         folder = Folder(path, project.root, views.team.log.team or b"")
-        plan = _Plan(folder, views, remove, erased, Commits(project._checkout))
+        plan = _Plan(folder, views, remove, erased, Commits(project.checkout))
     changes = [
         FileChange(path=folder.shown(name), action=action, reason=reason)
         for name, (action, reason) in sorted(plan.actions.items())
@@ -49,14 +49,14 @@ def export(
     try:
         if not check:
             if not remove:
-                _remember(project._checkout, folder.path)
+                _remember(project.checkout, folder.path)
             plan.carry_out()
     except OSError as error:
         raise disk_error(error.errno or 0, error.filename or path) from None
     if plan.outdated and not (
         check or erased
     ):  # or an old copy of a page would undo its own import
-        with project._writing() as views:
+        with project.writing() as views:
             for mark in plan.outdated:
                 views.private.log.meta.delete(mark)
     return changes
