@@ -22,7 +22,7 @@ lint: $(READY)
 
 soak: $(READY)
 	MEMSYNC_SEEDS=100 MEMSYNC_SOAK=1 $(BIN)/pytest -q -n auto --timeout=0 \
-		tests/simulation tests/trust tests/faults
+		tests/simulation tests/team/test_histories.py tests/faults
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.brain

@@ -14,7 +14,7 @@ from memsync.brain.view import View
 from memsync.log.author import Author
 from memsync.log.chains import Log
 from memsync.log.store import Store
-from memsync.workspace.home import Home
+from memsync.project.home import Home
 
 REVISIONS = 5000
 

@@ -20,7 +20,7 @@ from memsync.log.author import Author
 from memsync.log.chains import Log
 from memsync.log.crypto import KeyPair
 from memsync.log.store import Store
-from memsync.sync import door, frames
+from memsync.sync import frames, handshake
 from memsync.sync.replica import Replica
 
 CLIENTS = 50
@@ -86,9 +86,9 @@ class Memsync:
     async def enter(self, stack, client):
         socket = await stack.enter_async_context(connect(self._url, **_OPTIONS))
         device = self._devices[client % CLIENTS]
-        await socket.send(door.hello(await socket.recv(), self._team, device, guest=False))
+        await socket.send(handshake.hello(await socket.recv(), self._team, device, guest=False))
         if frames.decode(await socket.recv(), "welcome", "prove")["type"] == "prove":
-            for data in door.membership_frames(Replica(self._store)):
+            for data in handshake.membership_frames(Replica(self._store)):
                 await socket.send(data)
             frames.decode(await socket.recv(), "welcome")
         await socket.send(frames.encode("tips", tips=self._tips))

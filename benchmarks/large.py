@@ -12,13 +12,13 @@ from memsync.brain import revision
 from memsync.brain.catchup import catch_up
 from memsync.brain.state import changed
 from memsync.brain.view import View
-from memsync.files import locked
 from memsync.log import team
 from memsync.log.author import Author
 from memsync.log.chains import Log, now
 from memsync.log.crypto import KeyPair
 from memsync.log.store import Store
-from memsync.workspace.home import Home
+from memsync.project.home import Home
+from memsync.system.files import locked
 
 DEVICES = 50
 KINDS = ("note", "gotcha", "decision", "pattern")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import memsync
 from benchmarks.queries import history_free_copy, packet_hits, queries_for
-from memsync.context.learning.queries import Answered
+from memsync.learning.queries import Answered
 
 
 class Replay(memsync.Workspace):

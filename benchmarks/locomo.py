@@ -19,12 +19,12 @@ from statistics import fmean
 from benchmarks.baselines import Bm25, _stems
 from benchmarks.conversations import brain_of, read
 from benchmarks.rig import ROOT, report
-from memsync.agents.llm import configured
-from memsync.agents.llm.failures import Unusable
 from memsync.context.tokens import estimate
-from memsync.workspace import settings
-from memsync.workspace.checkout import locate
-from memsync.workspace.sessions.briefing import Briefing
+from memsync.llm import configured
+from memsync.llm.failures import Unusable
+from memsync.project import settings
+from memsync.project.checkout import locate
+from memsync.recall.briefing import Briefing
 
 TUNING, HELD_OUT = ("26", "30", "41"), ("42", "43", "44", "47", "48", "49", "50")
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}

@@ -16,9 +16,9 @@ import pygit2
 from benchmarks.peers import HOME
 from memsync.code.languages import language_of
 from memsync.code.sources import Unfit, read_source
-from memsync.context.learning import queries as history
-from memsync.context.learning.queries import SHORTEST_SUBJECT, Piece, functions_in
-from memsync.files import replacing
+from memsync.learning import queries as history
+from memsync.learning.queries import SHORTEST_SUBJECT, Piece, functions_in
+from memsync.system.files import replacing
 
 EARLIER_COMMITS = 500  # that the query-blind control learns from
 

@@ -27,10 +27,10 @@ import tantivy
 
 from benchmarks.large import acting, large, opened
 from benchmarks.rig import BIN, Prose, prepare, ratio
+from memsync.entries.search import text_indexes_of
+from memsync.project.vector_indexes import embed_entries
 from memsync.search import search, vectors
 from memsync.search.model import Model, usual_folder
-from memsync.workspace.entries.finding import text_indexes_of
-from memsync.workspace.indexes.meaning import embed_entries
 
 RULES = 200  # at the root, which is more than a briefing holds
 REAL_VECTORS, NOISE = 2000, 0.02  # a noisy copy has a cosine of about 0.93 with its original

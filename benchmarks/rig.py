@@ -13,7 +13,7 @@ from itertools import accumulate
 from pathlib import Path
 from unittest import mock
 
-from memsync.workspace.checkout import locate
+from memsync.project.checkout import locate
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent

@@ -1,4 +1,4 @@
-"""Fits the weights of `memsync.context.matching` to repositories' commits, and prints them.
+"""Fits the weights of `memsync.context.word_seeds` to repositories' commits, and prints them.
 
 Each repository is also scored with weights fitted on the others alone, which shows whether a new
 kind of evidence helps. Never give it the repositories on which retrieval is reported.
@@ -12,10 +12,10 @@ import numpy as np
 import memsync
 from benchmarks.queries import history_free_copy, queries_for
 from memsync.code.facts import CALLABLE
-from memsync.context.matching import Evidence, shortlist
 from memsync.context.task import read_task
 from memsync.context.tokens import estimate
-from memsync.workspace.navigation.navigating import with_code
+from memsync.context.word_seeds import Evidence, shortlist
+from memsync.navigation.queries import with_code
 
 ROOM, HEADING = 3750, 20  # tokens: for bodies in a packet of 4,000, and before each
 RIDGE = 0.002

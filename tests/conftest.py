@@ -2,16 +2,20 @@ import itertools
 import os
 import shutil
 import subprocess
+from contextlib import ExitStack
 
 import pytest
 
 pytest.register_assert_rewrite("tests.kit")
 
 from memsync.errors import MemsyncError  # noqa: E402
+from memsync.project.bindings import Binding  # noqa: E402
 from memsync.search.model import Model, usual_folder  # noqa: E402
-from memsync.workspace import settling  # noqa: E402
-from memsync.workspace.bindings import Binding  # noqa: E402
-from tests.kit import ROOT, Person, Relay, git  # noqa: E402
+from memsync.team import placement  # noqa: E402
+from tests.context.shop import FILES  # noqa: E402
+from tests.daemon.running import foreground  # noqa: E402
+from tests.kit import ROOT, Person, Relay, git, write  # noqa: E402
+from tests.team.devices import Device  # noqa: E402
 
 os.environ["MEMSYNC_MODEL"] = "off"  # for fixtures that are set up before `own_home`
 os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.null.Keyring"  # never the user's own
@@ -88,7 +92,7 @@ def copy_of(other_machine):
     def make(original):
         made = other_machine(original)
         shutil.copytree(original.store, made.home / "stores" / original.store.name)
-        settling.bind(made.checkout, Binding(original.store.name, original.local.name))
+        placement.bind(made.checkout, Binding(original.store.name, original.local.name))
         made.brain = made.open()
         return made
 
@@ -113,3 +117,42 @@ def ben(person, ana, relay):
     """A member of Ana's team, through the relay."""
     ana.brain.add_remote("origin", relay.url)
     return person("ben").join(ana.brain.invite().invite)
+
+
+@pytest.fixture
+def device(tmp_path):
+    """device("ben") has no team yet. A second call is another clone on the same machine."""
+    numbers = itertools.count()
+    return lambda name: Device(tmp_path / f"{name}-{next(numbers)}", name, tmp_path / f"{name}.d")
+
+
+@pytest.fixture
+def founder(device):
+    return device("ana").init()
+
+
+@pytest.fixture
+def recruit(device):
+    """A newcomer with an invite of their own, whom the admin has heard of."""
+
+    def make(admin, name, role="member"):
+        invite = admin.brain.invite(role=role).invite
+        newcomer = device(name).join_from(admin, invite)
+        newcomer.invite = invite
+        admin.brain.merge(newcomer.repo)
+        return newcomer
+
+    return make
+
+
+@pytest.fixture
+def daemon():
+    """daemon(ana) runs her daemon until the test ends."""
+    with ExitStack() as stack:
+        yield lambda *who, **how: stack.enter_context(foreground(*who, **how))
+
+
+@pytest.fixture
+def shop(ana):
+    write(ana.repo, FILES)
+    return ana

@@ -12,7 +12,7 @@ from unittest import mock
 import pytest
 
 import memsync
-from memsync.workspace.checkout import locate
+from memsync.project.checkout import locate
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent

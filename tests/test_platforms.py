@@ -14,15 +14,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from memsync import files, ignores
 from memsync.cli import output
 from memsync.daemon import watcher
-from memsync.editors import background, running
-from memsync.editors.hooks import guard
 from memsync.errors import MemsyncError
-from memsync.guides import transcript_places
+from memsync.handoffs import run, transcript_folders
+from memsync.hooks import guard
 from memsync.log.store import Store
-from memsync.workspace import checkout, clone
+from memsync.project import checkout, clone
+from memsync.system import background, files
+from memsync.system import git as ignores
 from tests.kit import git, until, write
 
 
@@ -150,10 +150,10 @@ def test_a_pipe_on_windows_gets_utf8(pretend):
 def test_a_batch_file_gets_no_word_that_its_shell_would_act_on(tmp_path, pretend):
     write(tmp_path, {"tool.cmd": "#!/bin/sh\nexit $#\n"})
     (tool := tmp_path / "tool.cmd").chmod(0o700)
-    pretend("win32", running)
-    assert running.status_of([str(tool), "two words", "-p"]) == 2
+    pretend("win32", run)
+    assert run.status_of([str(tool), "two words", "-p"]) == 2
     with pytest.raises(MemsyncError, match="batch file"):
-        running.status_of([str(tool), "this & that"])
+        run.status_of([str(tool), "this & that"])
 
 
 def test_work_is_detached_by_a_python_that_cannot_spawn_a_session(tmp_path, monkeypatch):
@@ -239,5 +239,5 @@ def test_transcripts_are_found_where_editors_keep_them_today(tmp_path, monkeypat
     write(
         tmp_path / ".gemini/tmp", {"deep/.project_root": str(folder), "deep-1/.project_root": "/"}
     )
-    found = {path for path in transcript_places._candidates({folder}) if path.exists()}
+    found = {path for path in transcript_folders._candidates({folder}) if path.exists()}
     assert found == {tmp_path / name for name in ours}

@@ -13,9 +13,9 @@ import pytest
 from websockets.sync.client import connect
 from websockets.sync.server import serve
 
-from memsync.log import passes
-from memsync.sync import door
-from memsync.workspace.home import Home
+from memsync.log import credentials
+from memsync.project.home import Home
+from memsync.sync import handshake
 from tests.kit import Relay, git
 
 FROZEN = Path(__file__).parent / "fixtures" / "1"
@@ -92,7 +92,7 @@ def remotes(brain):
 
 def repointed(name, kind, url):
     """A frozen string's keys, with the address of something that this test has started."""
-    given = passes.decode(STRINGS[name], kind)
+    given = credentials.decode(STRINGS[name], kind)
     assert (given.team.hex(), given.remotes) == (TEAM, REMOTES)
     return given._replace(remotes={"origin": url}).encode()
 
@@ -211,7 +211,7 @@ def test_a_released_relays_frames_sync_todays_client(stored):
 def test_a_released_clients_frames_sync_with_todays_relay(founder, person, old_relay):
     team = bytes.fromhex(TEAM)
     (_, challenge), (_, hello), *rest = recorded_frames()
-    said = door.check_hello(hello, team, msgpack.unpackb(challenge)["nonce"])
+    said = handshake.check_hello(hello, team, msgpack.unpackb(challenge)["nonce"])
     with connect(f"{old_relay.url}/{TEAM}", proxy=None) as socket:
         # All but the signature, which has to be over this connection's nonce.
         nonce = msgpack.unpackb(socket.recv(60))["nonce"]

@@ -8,15 +8,15 @@ import sys
 
 import pytest
 
+from tests.erase.test_copies import RULE, WORD, end_session, propose_line
 from tests.kit import BIN, Person, git, until, write
 from tests.log.forging import replica
 from tests.sandbox import address_limit, full_disk, read_only
-from tests.trust.test_erase_copies import RULE, WORD, end_session, propose_line
 
 # One process asks everything, as starting one for each question would take long.
 QUESTIONS = """
 import memsync, sys
-from memsync.workspace.upkeep.uses import uncounted
+from memsync.project.uses import uncounted
 brain = memsync.open()
 with uncounted():
     for question in sys.argv[1:]:

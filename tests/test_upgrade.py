@@ -3,7 +3,7 @@
 import pytest
 
 from tests.kit import Person
-from tests.stores.clones import Host
+from tests.project.clones import Host
 
 
 class Laptop(Person):

@@ -7,13 +7,13 @@ from typing import Any
 
 from memsync.brain import revision
 from memsync.brain.catchup import catch_up
-from memsync.brain.editor import Dates, Editor
 from memsync.brain.entry import content_of
 from memsync.brain.history import History
 from memsync.brain.importing import File, import_fields, was_added
 from memsync.brain.revision import Revision
 from memsync.brain.state import changed, checked, field, is_active
 from memsync.brain.view import Credit, Row, View
+from memsync.brain.writer import Dates, Editor
 from memsync.errors import MemsyncError
 from memsync.log.codec import is_count
 

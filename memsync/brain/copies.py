@@ -8,13 +8,13 @@ from contextlib import suppress
 from memsync.brain import revision
 from memsync.brain.catchup import catch_up
 from memsync.brain.dropped import Dropped, all_text
-from memsync.brain.editor import Editor
 from memsync.brain.erased_text import PLACEHOLDER, ErasedText
 from memsync.brain.erasing import erase, is_rewrite_of, spare
 from memsync.brain.history import History
 from memsync.brain.proposals import Terms, findings
 from memsync.brain.state import State, changed
 from memsync.brain.view import Row, View
+from memsync.brain.writer import Editor
 from memsync.errors import MemsyncError
 
 _DRAFTER, _AGENT = "agent:handoff", "agent:"

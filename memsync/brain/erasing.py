@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from memsync.brain import revision
 from memsync.brain.catchup import catch_up
-from memsync.brain.editor import Editor
 from memsync.brain.history import History, Node, read_revision
 from memsync.brain.judge import verdicts_of
 from memsync.brain.proposals import Terms
 from memsync.brain.state import State, field
 from memsync.brain.view import Row, View
+from memsync.brain.writer import Editor
 from memsync.errors import MemsyncError
 from memsync.log.admission import drop_body, drop_erased
 from memsync.log.author import Author

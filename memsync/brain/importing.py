@@ -7,11 +7,11 @@ from itertools import count, groupby
 from typing import Protocol
 
 from memsync.brain import revision
-from memsync.brain.editor import Dates, Editor
 from memsync.brain.history import History
 from memsync.brain.judge import verdicts_of
 from memsync.brain.state import State, changed, is_active
 from memsync.brain.view import View
+from memsync.brain.writer import Dates, Editor
 from memsync.errors import MemsyncError
 
 

@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 
 from memsync import __version__
-from memsync.cli import quick
+from memsync.cli import fast_parser
 from memsync.cli.output import Reply, report, show, wants_json
 from memsync.cli.spec import Call
 from memsync.errors import MemsyncError
@@ -20,9 +20,9 @@ def status_of(words: list[str]) -> int:
             _mend_streams()
         if words == ["--version"]:  # click knows it too, but only once it has every command
             return show(lambda: Reply(None, lambda s: s.line(f"memsync {__version__}")), False)
-        call = quick.parse(words)
+        call = fast_parser.parse(words)
         if call is None:
-            from memsync.cli.full import parse
+            from memsync.cli.click_parser import parse
 
             call = parse(words)
         as_json = call.as_json if call else as_json
@@ -67,7 +67,7 @@ def _run(call: Call) -> int:
 
 def _unexpected(error: Exception) -> MemsyncError:
     if isinstance(error, OSError) and error.errno:
-        from memsync.files import disk_error
+        from memsync.system.files import disk_error
 
         return disk_error(error.errno, error.filename or "the output")
     return MemsyncError(

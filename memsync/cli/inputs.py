@@ -12,9 +12,9 @@ from memsync.brain.state import MAX_TEXT, too_long
 from memsync.cli.output import meter
 from memsync.cli.spec import option, usage_error
 from memsync.errors import MemsyncError
-from memsync.files import decode, read_text
+from memsync.project.project import Project
+from memsync.system.files import decode, read_text
 from memsync.workspace import Workspace, open_project
-from memsync.workspace.project import Project
 
 ALLOW_SECRET = option("--allow-secret", "Keep text that only looks like a credential.")
 _MOST_BYTES = 4 * MAX_TEXT + 4  # the longest text, as UTF-32

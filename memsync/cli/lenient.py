@@ -27,7 +27,7 @@ def leniently(words: list[str]) -> bool:
     editor = next((value.lower() for flag, value in pairs if flag == "--editor"), None)
     folder = os.path.join(".", *(value for flag, value in pairs if flag == "-C"))
     try:
-        from memsync.editors.hooks import EVENTS, answer
+        from memsync.hooks import EVENTS, answer
 
         event = next((word for word in loose if word in EVENTS), " ".join(loose))
         if (reply := answer(event, editor, folder)) or "--json" in words:

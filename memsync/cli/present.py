@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from memsync.brain.entry import Content, Entry, Version, headline
 from memsync.cli.output import Reply, Screen, Span
-from memsync.workspace.results import Flaw
+from memsync.project.results import Flaw
 
 TIERS = {"always": "always loaded", "topic": "by topic", "search": "search only"}
 _CONTEXT = 2
@@ -56,7 +56,7 @@ def heading(entry: Entry) -> list[Span]:
 def gist(entry: Entry, query: str = "") -> str:
     """Its title, and its text from the first line that has a word of the query."""
     if entry.kind == "resource":
-        from memsync.context.excerpts import abridged, without_pointer
+        from memsync.entries.excerpts import abridged, without_pointer
 
         entry = entry._replace(text=without_pointer(abridged(entry, query)))
     lines, words = entry.text.split("\n"), query.casefold().split()[:20]

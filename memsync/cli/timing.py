@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from memsync.cli.inputs import project
 from memsync.cli.spec import option, usage_error
-from memsync.workspace.entries.past import in_the_past
-from memsync.workspace.project import Project
+from memsync.entries.past import in_the_past
+from memsync.project.project import Project
 
 AS_OF = (
     option("--as-of TIME", "As it stood then: an age such as 3d, or ISO 8601."),

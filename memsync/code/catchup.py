@@ -20,7 +20,7 @@ from memsync.code.survey import Differences
 from memsync.code.view import CodeView, key_of
 from memsync.log.memory import MemoryStore
 from memsync.log.store import Store
-from memsync.signature import Signature
+from memsync.system.file_stamp import Signature
 
 _BATCH_BYTES = 200_000
 _MOST_EDITS = 60

@@ -8,13 +8,13 @@ from contextlib import suppress
 from functools import cache, cached_property, partial
 from itertools import takewhile
 
-from memsync import ignores
 from memsync.brain.diff import diff
 from memsync.code import listing
 from memsync.code.facts import Facts
 from memsync.code.languages import language_of
 from memsync.code.sources import SIZE_LIMIT, Unfit, cleaned, read_source
 from memsync.errors import MemsyncError
+from memsync.system import git
 
 _FILE_MODE = "100"  # not a link or a submodule
 _COMMITS = ("commit:", "commit (amend):", "commit (initial):")  # as the reflog has them
@@ -71,7 +71,7 @@ def since(
     if base is None:
         paths = (path for path in listing.every_file(root, ignore) if not only or path in only)
         return {path: Change(root, path, path, None) for path in paths}
-    found = _differing(root, base, [], ignores.untracked_files(root))
+    found = _differing(root, base, [], git.untracked_files(root))
     if only:  # not left to git, which would then miss a rename
         found = {path: c for path, c in found.items() if path in only or c.old_path in only}
     return _real(root, found, ignore)
@@ -81,12 +81,12 @@ def among(root: str, paths: Collection[str], ignore: Sequence[str]) -> dict[str,
     """Since HEAD, looking at these files alone. They must include both names of a renamed one."""
     if not (named := [f":(literal){path}" for path in paths]):
         return {}
-    others = ignores.ask(root, ["ls-files", "-z", "--others", "--exclude-standard", "--", *named])
+    others = git.ask(root, ["ls-files", "-z", "--others", "--exclude-standard", "--", *named])
     return _real(root, _differing(root, "HEAD", named, (others or "").split("\0")[:-1]), ignore)
 
 
 def _differing(root: str, base: str, named: list[str], untracked: list[str]) -> dict[str, Change]:
-    rows = (ignores.ask(root, ["diff-index", "-z", "-M", base, "--", *named]) or "").split("\0")
+    rows = (git.ask(root, ["diff-index", "-z", "-M", base, "--", *named]) or "").split("\0")
     fields, blob = iter(rows), partial(_blob, cache(partial(_reader, root)))
     if len(rows) <= 2 * _FEW:
         blob = partial(_blob_from_git, root, blob)
@@ -114,25 +114,25 @@ def committed_here(root: str, seen: str | None) -> tuple[str | None, set[str]]:
     A switch, a pull or a merge moves HEAD too, but only the reflog tells them from a commit.
     """
     asked = ["log", "-g", f"-n{_MOST_MOVES}", "--no-show-signature", "--format=%H %gs", "HEAD"]
-    lines = (ignores.ask(root, [*asked, "--"]) or "").split("\n")
+    lines = (git.ask(root, [*asked, "--"]) or "").split("\n")
     moves = takewhile(lambda move: move[0] != seen, (line.partition(" ") for line in lines))
     own = [name for name, _, how in moves if how.startswith(_COMMITS) and is_in_head(root, name)]
     if not own:
         return None, set()
     listed = ["diff-tree", "--stdin", "--root", "-r", "-z", "--no-commit-id", "--name-only"]
-    paths = (ignores.ask(root, listed, "\n".join([*own, ""])) or "").split("\0")
-    parent = ignores.ask(root, ["rev-parse", "--quiet", "--verify", f"{own[-1]}^"])
+    paths = (git.ask(root, listed, "\n".join([*own, ""])) or "").split("\0")
+    parent = git.ask(root, ["rev-parse", "--quiet", "--verify", f"{own[-1]}^"])
     return (parent or "").strip() or None, set(filter(None, paths))
 
 
 def is_in_head(root: str, commit: str) -> bool:
-    return ignores.ask(root, ["merge-base", "--end-of-options", commit, "HEAD"]) == commit + "\n"
+    return git.ask(root, ["merge-base", "--end-of-options", commit, "HEAD"]) == commit + "\n"
 
 
 def commit_named(root: str, revision: str) -> str | None:
     """Its id. Only HEAD may name none."""
     asked = ["rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}"]
-    name = ignores.ask(root, asked) if ignores.in_git(root) and "\0" not in revision else None
+    name = git.ask(root, asked) if git.in_git(root) and "\0" not in revision else None
     if not name and revision != "HEAD":
         message = f"git knows no commit {revision[:100]!r} here"
         raise MemsyncError("not_found", message, "give a branch or a commit; fetch it first")
@@ -142,8 +142,8 @@ def commit_named(root: str, revision: str) -> str | None:
 def _blob_from_git(root: str, otherwise: Callable[[str], bytes], name: str) -> bytes:
     ask = ["-c", "protocol.allow=never", "cat-file"]  # or a partial clone would fetch it
     with suppress(ValueError):  # on Windows, an answer has to be UTF-8
-        is_small = int(ignores.ask(root, [*ask, "-s", name]) or "") <= SIZE_LIMIT
-        if is_small and (text := ignores.ask(root, [*ask, "blob", name])) is not None:
+        is_small = int(git.ask(root, [*ask, "-s", name]) or "") <= SIZE_LIMIT
+        if is_small and (text := git.ask(root, [*ask, "blob", name])) is not None:
             return os.fsencode(text)
     return otherwise(name)
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import pygit2
 
 from memsync.errors import MemsyncError
-from memsync.files import read_text
+from memsync.system.files import read_text
 
 MOST_COMMITS = 1000
 MOST_WORK = 2_000_000  # in entries of trees compared

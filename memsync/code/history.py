@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memsync.caches import load, pack, save, unpack
+from memsync.system.caches import load, pack, save, unpack
 
 # Raise this whenever the same commits would be read differently, or the cache's shape changes.
 _CACHE_FORMAT = b"2"

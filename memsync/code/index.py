@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, TypeVar
 from memsync.code.survey import Differences, survey
 from memsync.code.view import CodeView, Damaged
 from memsync.errors import MemsyncError
-from memsync.files import locked, make_private, on_disk
 from memsync.log.store import Store, is_unwritable
+from memsync.system.files import locked, make_private, on_disk
 
 if TYPE_CHECKING:
     from memsync.log.memory import MemoryStore

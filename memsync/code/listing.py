@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from memsync import ignores
 from memsync.brain.globs import matches, matches_itself
 from memsync.code.languages import language_of
 from memsync.code.modules import is_config
 from memsync.errors import MemsyncError
-from memsync.files import read_text
+from memsync.system import git
+from memsync.system.files import read_text
 
 _RULES_LIMIT = 1 << 20
 _ENVIRONMENTS = ("pyvenv.cfg", "conda-meta/history")  # installed code that nobody ignored
@@ -23,13 +23,13 @@ Rule = tuple[int, str, bool]  # the length of its folder's path, the glob, and w
 
 def listed(root: str, ignore: Sequence[str]) -> tuple[set[str], set[str]]:
     """The source files, and the files that say how imports resolve. Some may be gone by now."""
-    with ignores.listing(root) as kept:
+    with git.listing(root) as kept:
         return sorted_out(root, kept(), ignore, {})[:2]
 
 
 def every_file(root: str, ignore: Sequence[str]) -> list[str]:
     """Of whatever sort."""
-    with ignores.listing(root) as kept:
+    with git.listing(root) as kept:
         paths = kept()
     return ours(root, _walked(root) if paths is None else paths, ignore)
 
@@ -88,8 +88,8 @@ def _walked(root: str) -> Iterator[str]:
         if ".gitignore" in entries:
             rules = [*rules, *_rules(root, folder)]
         for name, is_folder in entries.items():
-            usual = is_folder and name in ignores.USUALLY_IGNORED
-            if name in ignores.NEVER_ENTERED or _is_ignored(folder + name, is_folder, rules, usual):
+            usual = is_folder and name in git.USUALLY_IGNORED
+            if name in git.NEVER_ENTERED or _is_ignored(folder + name, is_folder, rules, usual):
                 continue
             if is_folder:
                 waiting.append((f"{folder}{name}/", rules))

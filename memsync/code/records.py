@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from memsync.code.facts import Binding, Call, Facts, Import, Symbol
 from memsync.log.codec import digest
-from memsync.signature import Signature
+from memsync.system.file_stamp import Signature
 
 Row = TypeVar("Row", bound=tuple[Any, ...])
 

@@ -7,7 +7,7 @@ import re
 import stat
 
 from memsync.errors import MemsyncError
-from memsync.files import decode
+from memsync.system.files import decode
 from memsync.words import size_name
 
 SIZE_LIMIT = 2 << 20

@@ -8,25 +8,26 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from memsync.code.facts import CALLABLE
 from memsync.code.view import CodeView
-from memsync.context import seeding, wording
-from memsync.context.boosting import boosted
+from memsync.context import path_seeds
+from memsync.context.boosts import boosted
+from memsync.context.call_expansion import neighbours, reachable
 from memsync.context.candidates import Candidates, best, merged, scaled
-from memsync.context.compacting import compacted
-from memsync.context.doubting import Doubter, marked
+from memsync.context.doubts import Doubter, marked
 from memsync.context.duplicates import distinct, idle_skeletons, nested
-from memsync.context.excerpts import without_pointer
-from memsync.context.expanding import neighbours, reachable
-from memsync.context.fitting import fit
-from memsync.context.offering import offers
+from memsync.context.knapsack import fit
+from memsync.context.offers import offers
 from memsync.context.packet import Form, Offer, form
-from memsync.context.pruning import Recalled
-from memsync.context.routing import ALWAYS, Routed, route
+from memsync.context.session_history import compacted
 from memsync.context.task import Task
 from memsync.context.tokens import estimate
+from memsync.entries.excerpts import without_pointer
+from memsync.recall import wording
+from memsync.recall.applicability import Recalled
+from memsync.recall.routing import ALWAYS, Routed, route
 
 if TYPE_CHECKING:
-    from memsync.context.intending import Work
-    from memsync.context.learning.policy import Steering
+    from memsync.context.intent import Work
+    from memsync.context.policy import Steering
 
 _BY_MEANING, _BY_LINES = 0.25, 3  # the worth of these seeds, where the keywords' is 1
 _NEGLIGIBLE = 0.001  # of the best candidate's worth: spare room is not filled with noise
@@ -70,18 +71,18 @@ def choose_code(
     """`matches` are by the task's words, and `near` by its meaning."""
     task = request.task
     matches = scaled(
-        seeding.varied(view, matches, wants_tests=task.about_tests or not task.asks_how), 1
+        path_seeds.varied(view, matches, wants_tests=task.about_tests or not task.asks_how), 1
     )
-    lines = scaled(seeding.cited(view, task.places), _BY_LINES)
+    lines = scaled(path_seeds.cited(view, task.places), _BY_LINES)
     seeds: Candidates = scaled(merged(matches, scaled(near, _BY_MEANING), lines), 1)
     if request.work:
         seeds = request.work.steered(view, task, request.prefix, seeds)
     if request.is_file:
-        seeds = seeding.at_file(view, request.path, seeds)
+        seeds = path_seeds.at_file(view, request.path, seeds)
     elif seeds:
-        seeds = seeding.in_folder(request.prefix, seeds) if request.prefix else seeds
+        seeds = path_seeds.in_folder(request.prefix, seeds) if request.prefix else seeds
     elif request.prefix or not task.text:
-        seeds = seeding.overview(request.prefix, view.centrality)
+        seeds = path_seeds.overview(request.prefix, view.centrality)
     found = boosted(
         merged(reachable(seeds), *neighbours(view, seeds)), view.centrality, churn, companions
     )

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 
 from memsync.code.view import CodeView
 from memsync.context.compiler import Compiled, Request
-from memsync.context.fitting import fit
-from memsync.context.offering import shown
+from memsync.context.knapsack import fit
+from memsync.context.offers import shown
 from memsync.context.packet import Form, form
 
 _SHARE = 5  # it takes at most one part in so many of the budget

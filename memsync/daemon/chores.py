@@ -13,10 +13,10 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from memsync import ignores
 from memsync.daemon import folders
+from memsync.daemon.live import LiveWorkspace
 from memsync.errors import MemsyncError
-from memsync.workspace.live import LiveWorkspace
+from memsync.system import git as ignores
 
 # A reader may have to wait for a lock that we hold, so indexing must not starve on a busy machine.
 _NICENESS, _MORE_FOR_EMBEDDING = 5, 14
@@ -41,7 +41,7 @@ def warm(root: str) -> None:
 
 
 def react(root: str, triggers: list[str], slow: bool) -> tuple[float | None, list[str]]:
-    from memsync.workspace.runs.reacting import run_due_agents
+    from memsync.agents.triggers import run_due_agents
 
     return run_due_agents(LiveWorkspace.at(root).project, triggers, slow=slow)
 
@@ -60,13 +60,13 @@ def embed(roots: list[str]) -> int:
 
 
 def mirror(root: str, is_on: bool, is_stale: bool) -> bool:
-    from memsync.editors.pending import turn
+    from memsync.assistant.pending import turn
 
     return turn(root, is_on, is_stale)
 
 
 def serve(root: str, port: int) -> str:
-    from memsync.daemon.web import server
+    from memsync.dashboard import server
 
     return server.serve(root, port)
 

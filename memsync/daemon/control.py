@@ -17,11 +17,11 @@ from typing import Any
 
 import memsync
 from memsync.brain.value import Value
+from memsync.daemon.live import LiveWorkspace
 from memsync.errors import MemsyncError
-from memsync.files import locked, read_notes, write_file
 from memsync.log import bell
 from memsync.sync.addresses import parse_listen
-from memsync.workspace.live import LiveWorkspace
+from memsync.system.files import locked, read_notes, write_file
 
 _PATIENCE = 20.0
 
@@ -193,7 +193,7 @@ def _launch(workspace: LiveWorkspace, files: Files, listen: str | None) -> Daemo
     import subprocess
     import tempfile
 
-    from memsync.editors.background import APART
+    from memsync.system.background import APART
 
     with tempfile.TemporaryFile() as said:
         # It shares no handle with us: whoever reads our output must not wait for it.

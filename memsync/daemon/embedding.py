@@ -9,8 +9,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from memsync.daemon.children import Child
+from memsync.daemon.live import LiveWorkspace
 from memsync.errors import MemsyncError
-from memsync.workspace.live import LiveWorkspace
 
 GATHER = 2.0  # so that a burst of changes costs one look at what is missing
 REST = 30.0  # after loading the model, which costs a second and 300 MB

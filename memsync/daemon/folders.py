@@ -6,11 +6,11 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from memsync import ignores
 from memsync.code.languages import language_of
 from memsync.code.modules import is_config
-from memsync.guides.formats import classify
-from memsync.workspace.settings import TEAM_FILE
+from memsync.instructions.formats import classify
+from memsync.project.settings import TEAM_FILE
+from memsync.system import git as ignores
 
 # Not `index`, which every `git status` may write.
 _GIT_NAMES = {"HEAD", "packed-refs", "tables.list", "exclude", "gitdir", "worktrees"}

@@ -13,14 +13,14 @@ from functools import partial
 from typing import Any, TypeVar
 
 from memsync.brain.entry import iso
+from memsync.daemon.live import LiveWorkspace
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.sync import live
 from memsync.sync.addresses import is_websocket, shown
 from memsync.sync.room import Room
-from memsync.workspace.live import LiveWorkspace
-from memsync.workspace.team.exchange import exchange
-from memsync.workspace.team.syncing import note_refusal, note_sync
+from memsync.team.exchange import exchange
+from memsync.team.sync import note_refusal, note_sync
 
 FIRST_WAIT, LONGEST_WAIT, LONGEST_WAIT_IF_REFUSED = 0.25, 20.0, 120.0
 SHORTEST_POLL, LONGEST_POLL = 2.0, 30.0

@@ -21,11 +21,12 @@ from websockets.exceptions import ConnectionClosed
 
 import memsync
 from memsync.daemon.control import Files, command_line
+from memsync.daemon.dashboard_process import Serving
 from memsync.daemon.embedding import Embedding
 from memsync.daemon.links import Link
+from memsync.daemon.live import LiveWorkspace
 from memsync.daemon.mirroring import Mirroring
 from memsync.daemon.warming import Warming
-from memsync.daemon.web.serving import Serving
 from memsync.errors import MemsyncError
 from memsync.log import bell
 from memsync.log.store import Store
@@ -33,7 +34,6 @@ from memsync.sync import git_processes
 from memsync.sync.addresses import parse_listen, shown, url_of
 from memsync.sync.host import Host
 from memsync.sync.room import Room
-from memsync.workspace.live import LiveWorkspace
 
 TICK = 5.0  # catches a ring that was lost, a sleep, an upgrade and a deleted store
 _TICK_WITH_NO_BELL = 0.25

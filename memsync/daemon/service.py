@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memsync.daemon.control import command_line
+from memsync.daemon.live import LiveWorkspace
 from memsync.errors import MemsyncError
-from memsync.files import on_disk, write_file
 from memsync.log.codec import digest
-from memsync.workspace.live import LiveWorkspace
+from memsync.system.files import on_disk, write_file
 
 
 class Service(NamedTuple):

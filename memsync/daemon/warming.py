@@ -10,16 +10,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from memsync import ignores
 from memsync.brain.entry import iso
 from memsync.daemon import folders, inotify
 from memsync.daemon.children import Child
+from memsync.daemon.live import LiveWorkspace
 from memsync.daemon.reacting import Reacting
 from memsync.daemon.watcher import Events, Watcher
 from memsync.errors import MemsyncError
-from memsync.guides.witness import Witness
+from memsync.instructions.witness import Witness
 from memsync.log.chains import now
-from memsync.workspace.live import LiveWorkspace
+from memsync.system import git as ignores
 
 LINGER = 30.0  # how long the child waits for another save, which then need not start one
 RETRY = 300.0  # when watching is impossible

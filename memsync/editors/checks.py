@@ -9,7 +9,7 @@ from pathlib import Path
 
 from memsync.editors import configs
 from memsync.editors.catalog import EDITORS, Editor
-from memsync.editors.installing import (
+from memsync.editors.install import (
     MARKER,
     NOT_ON_PATH,
     PATH_HINT,
@@ -19,8 +19,8 @@ from memsync.editors.installing import (
 )
 from memsync.editors.targets import Target, targets
 from memsync.errors import MemsyncError
-from memsync.workspace.checkout import locate
-from memsync.workspace.results import Check
+from memsync.project.checkout import locate
+from memsync.project.results import Check
 
 
 def editor_checks(folder: Path) -> list[Check]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from memsync.editors.catalog import EDITORS, Editor, Place, user_path
 from memsync.editors.configs import Had, Want, hook_wants, server_want
 from memsync.errors import MemsyncError
-from memsync.files import encoding_of, make_private, read_bytes, read_notes, write_file
+from memsync.system.files import encoding_of, make_private, read_bytes, read_notes, write_file
 
 MAX_CONFIG = 8 << 20
 

@@ -16,9 +16,9 @@ from typing import Any
 
 import lmdb
 
-from memsync.files import DENIED, FULL, flush_folder, replacing
 from memsync.log import address_space
 from memsync.log.tables import Rows
+from memsync.system.files import DENIED, FULL, flush_folder, replacing
 
 # LMDB tells readers apart by process id, and says EAGAIN if one in another sandbox has ours.
 CANNOT_WRITE = (*DENIED, *FULL, errno.EAGAIN)

@@ -16,11 +16,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import mkdtemp
 
-from memsync.files import flush_folder, locked, on_disk, remove_folder
 from memsync.log.damage import KEPT
 from memsync.log.data_files import generation, generations, rewrite
 from memsync.log.pages import Pages, readable_bytes
 from memsync.log.store import MOVED, Store
+from memsync.system.files import flush_folder, locked, on_disk, remove_folder
 
 # A process of its own holds LMDB's write lock, as opening a damaged file can kill a process.
 _HOLD_WRITE_LOCK = (

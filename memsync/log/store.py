@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 import lmdb
 
 from memsync.errors import MemsyncError
-from memsync.files import FULL, disk_error, flush_folder, locked, replacing
 from memsync.log import address_space, bell
 from memsync.log.codec import Malformed
 from memsync.log.damage import REPAIR
@@ -29,6 +28,7 @@ from memsync.log.data_files import (
     rewrite,
 )
 from memsync.log.tables import Rows, Txn
+from memsync.system.files import FULL, disk_error, flush_folder, locked, replacing
 
 if TYPE_CHECKING:
     from memsync.log.memory import MemoryStore

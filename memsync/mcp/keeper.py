@@ -10,12 +10,12 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from memsync.assistant.assistant import Assistant
 from memsync.errors import MemsyncError
 from memsync.log.chains import Log
 from memsync.sync import git_processes, remotes
 from memsync.sync.addresses import is_websocket
-from memsync.workspace.sessions.assisting import Assistant
-from memsync.workspace.team.syncing import is_behind, sync_changes
+from memsync.team.sync import is_behind, sync_changes
 
 # In seconds: between looks at the store; between pulls while tools are called, and while not.
 _LOOK, _BUSY, _IDLE, _LONGEST = 2.0, 5.0, 30.0, 300.0

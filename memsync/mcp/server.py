@@ -16,13 +16,13 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 import memsync
+from memsync.assistant.assistant import Assistant
 from memsync.brain.secrets import masked
 from memsync.errors import MemsyncError
 from memsync.mcp import tools
 from memsync.mcp.advice import explained
 from memsync.mcp.keeper import Keeper
 from memsync.mcp.spec import TOOLS, Tool
-from memsync.workspace.sessions.assisting import Assistant
 
 INSTRUCTIONS = (
     "The team's shared memory of this repository. Search it before you decide, and save what a "

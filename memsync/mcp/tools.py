@@ -6,31 +6,26 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from memsync.assistant.assistant import Assistant, Written
 from memsync.brain.entry import Entry
 from memsync.brain.kinds import KINDS
-from memsync.context.learning.ledger import VERDICTS
+from memsync.context.build import build_context
+from memsync.context.ledger import VERDICTS
 from memsync.context.tokens import estimate
-from memsync.context.wording import first_words, in_brief, in_full, verbatim
+from memsync.entries.proposals import list_proposals
+from memsync.entries.read import show_entry
+from memsync.entries.search import search_entries
 from memsync.errors import MemsyncError
+from memsync.handoffs.handoffs import accept_handoff, open_handoff, waiting_handoffs, write_handoff
+from memsync.learning.outcomes import record_outcome
 from memsync.log.chains import now
 from memsync.mcp.spec import Arg, tool
-from memsync.workspace import settings
-from memsync.workspace.entries.finding import search_entries
-from memsync.workspace.entries.proposing import list_proposals
-from memsync.workspace.entries.reading import show_entry
-from memsync.workspace.packets.compiling import build_context
-from memsync.workspace.packets.learning import record_outcome
-from memsync.workspace.sessions.assisting import Assistant, Written
-from memsync.workspace.sessions.handoffs import (
-    accept_handoff,
-    open_handoff,
-    waiting_handoffs,
-    write_handoff,
-)
-from memsync.workspace.team.remote_list import list_remotes
-from memsync.workspace.team.syncing import last_refusal
-from memsync.workspace.upkeep.ageing import note_consulted
-from memsync.workspace.upkeep.health import replica_status
+from memsync.project import settings
+from memsync.recall.wording import first_words, in_brief, in_full, verbatim
+from memsync.team.remote_list import list_remotes
+from memsync.team.sync import last_refusal
+from memsync.upkeep.prune import note_consulted
+from memsync.upkeep.status import replica_status
 
 # In tokens. Claude Code warns of an answer of 10,000, and cuts it at 25,000.
 _HIT, _HITS, _PAGE, _PACKET = 500, 4000, 8000, 20_000

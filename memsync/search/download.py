@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memsync.errors import MemsyncError
-from memsync.files import locked
 from memsync.search.model import NAME, Counted
+from memsync.system.files import locked
 
 REPOSITORY = f"Xenova/{NAME}"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"

@@ -8,10 +8,10 @@ from itertools import chain
 from pathlib import Path
 
 from memsync.errors import MemsyncError
-from memsync.files import locked, write_file
 from memsync.search.documents import Changes
 from memsync.search.scoring import Row, row_of
 from memsync.search.snapshot import Snapshot, Tail, encode, is_damage
+from memsync.system.files import locked, write_file
 
 # Every process loads the whole tail, so it goes into tantivy when it passes either of these.
 TAIL_ROWS = 128

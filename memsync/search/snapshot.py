@@ -14,8 +14,8 @@ from itertools import compress, islice, repeat
 from operator import contains
 from pathlib import Path
 
-from memsync.caches import sealed, unsealed
 from memsync.search.scoring import Row
+from memsync.system.caches import sealed, unsealed
 
 FORMAT = b"memsync text 3"
 

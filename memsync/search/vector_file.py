@@ -11,8 +11,8 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from memsync.errors import MemsyncError
-from memsync.files import locked
-from memsync.signature import Signature, sign, still_holds
+from memsync.system.file_stamp import Signature, sign, still_holds
+from memsync.system.files import locked
 
 FORMAT = 2
 

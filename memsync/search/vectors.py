@@ -18,12 +18,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memsync.errors import MemsyncError
-from memsync.files import locked
 from memsync.search.documents import Changes, Hit
 from memsync.search.model import Counted, Model
 from memsync.search.passages import passages
 from memsync.search.vector_file import VectorFile, VectorsInMemory
-from memsync.signature import Signature
+from memsync.system.file_stamp import Signature
+from memsync.system.files import locked
 
 if TYPE_CHECKING:
     import numpy as np

@@ -16,7 +16,8 @@ from websockets.sync.client import ClientConnection, connect
 
 from memsync.errors import MemsyncError
 from memsync.log.crypto import KeyPair
-from memsync.sync import door, frames
+from memsync.sync import frames
+from memsync.sync import handshake as door
 from memsync.sync.addresses import check_url, is_loopback, shown, ticket_of
 from memsync.sync.session import Session
 from memsync.sync.transports import Outcome, Visit

@@ -14,7 +14,6 @@ from contextlib import contextmanager, suppress
 from itertools import count
 
 from memsync.errors import MemsyncError
-from memsync.files import locked, remove_folder
 from memsync.log.admission import missing_bodies
 from memsync.log.chains import Log
 from memsync.log.codec import Malformed, digest, split
@@ -24,6 +23,7 @@ from memsync.sync import frames
 from memsync.sync.git_mirror import Mirror, Objects, Overtaken
 from memsync.sync.replica import Tally
 from memsync.sync.transports import Outcome, Site, Visit
+from memsync.system.files import locked, remove_folder
 
 _FORMAT = b"memsync git 1\n"
 _TRIES, _TRIES_IF_STUCK = 60, 6

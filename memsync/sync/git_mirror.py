@@ -17,11 +17,11 @@ from pathlib import Path
 from typing import IO
 
 from memsync.errors import MemsyncError
-from memsync.files import remove_folder
-from memsync.ignores import git_program
 from memsync.sync import git_processes
 from memsync.sync.addresses import anchored, check_url, is_git_remote_name, repository_of
 from memsync.sync.transports import Site
+from memsync.system.files import remove_folder
+from memsync.system.git import git_program
 
 LOOK_TIMEOUT = 20.0
 TRANSFER_TIMEOUT = 600.0

@@ -18,7 +18,7 @@ from websockets.http11 import Request, Response
 from memsync.errors import MemsyncError
 from memsync.log.admission import Intake
 from memsync.log.chains import Log
-from memsync.sync import door, frames
+from memsync.sync import frames, handshake
 from memsync.sync.frames import Frame
 from memsync.sync.room import Conversation, Room, hang_up, send
 from memsync.sync.session import Session
@@ -91,8 +91,8 @@ class Seated(Conversation):
         self._device = device
 
     def check_welcome(self) -> None:
-        if not door.is_member(self.room.replica, self._device):
-            raise door.refusal(self.room.replica, self._device)
+        if not handshake.is_member(self.room.replica, self._device):
+            raise handshake.refusal(self.room.replica, self._device)
 
 
 class Host:
@@ -116,19 +116,19 @@ class Host:
 
     async def attend(self, socket: ServerConnection, team: bytes) -> None:
         """Serve one connection. Raises why it was turned away."""
-        nonce, challenge = door.challenge()
+        nonce, challenge = handshake.challenge()
         async with asyncio.timeout(GREETING_TIMEOUT):
             await socket.send(challenge)
-            hello = door.check_hello(await _receive(socket, lambda _: None), team, nonce)
+            hello = handshake.check_hello(await _receive(socket, lambda _: None), team, nonce)
         device, room = hello["key"], self.room(team)
         if hello["guest"]:
-            replica = door.check_guest(room.replica if room else None, device)
-            for data in door.membership_frames(replica):
+            replica = handshake.check_guest(room.replica if room else None, device)
+            for data in handshake.membership_frames(replica):
                 await send(socket, data)
             return
         if room is None:
             self.check_new_team(socket, team, hello)
-        if room is None or not door.is_member(room.replica, device):
+        if room is None or not handshake.is_member(room.replica, device):
             room = await self._hear_proof(socket, team, hello)
         elif room.replica.has_unsent():  # the caller may know of a removal that we do not
             await self._hear_proof(socket, team, hello)
@@ -269,9 +269,9 @@ async def _read_proof(socket: ServerConnection, grow: Callable[[int], None]) -> 
 async def take_proof(room: Room, device: bytes, raws: Sequence[bytes]) -> None:
     def store() -> Intake:
         with room.replica.store.read() as txn:
-            records = door.genuine(Log(txn), raws)
+            records = handshake.genuine(Log(txn), raws)
         with room.replica.store.write() as txn:
-            intake = door.prove(Log(txn), device, records)
+            intake = handshake.prove(Log(txn), device, records)
             room.replica.collect_keys(Log(txn))
         room.tidy()
         return intake

@@ -11,7 +11,8 @@ from websockets.asyncio.client import ClientConnection, connect
 
 from memsync.errors import MemsyncError
 from memsync.log.crypto import KeyPair
-from memsync.sync import client, door, frames
+from memsync.sync import client, frames
+from memsync.sync import handshake as door
 from memsync.sync.addresses import shown, ticket_of
 from memsync.sync.replica import Replica
 from memsync.sync.room import Conversation, Room, hang_up, send

@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from memsync import __version__
 from memsync.errors import MemsyncError
-from memsync.files import disk_error
+from memsync.system.files import disk_error
 from memsync.words import size_name
 from memsync_relay.quotas import Quotas
 from memsync_relay.serve import serve

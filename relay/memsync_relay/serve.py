@@ -13,8 +13,8 @@ from contextlib import closing, suppress
 
 from memsync import __version__
 from memsync.errors import MemsyncError
-from memsync.files import read_text
 from memsync.sync.addresses import is_loopback, parse_listen, url_of
+from memsync.system.files import read_text
 from memsync_relay.journal import Journal
 from memsync_relay.quotas import Quotas
 from memsync_relay.server import Relay

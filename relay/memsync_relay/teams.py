@@ -12,13 +12,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from memsync.errors import MemsyncError
-from memsync.files import disk_error, flush_folder, locked, read_text, replacing
 from memsync.log.admission import Intake
 from memsync.log.chains import Log
 from memsync.log.roster import roster_of
 from memsync.log.store import Store
-from memsync.sync import door
+from memsync.sync import handshake
 from memsync.sync.replica import Replica
+from memsync.system.files import disk_error, flush_folder, locked, read_text, replacing
 
 
 class Teams:
@@ -134,4 +134,4 @@ def _fill(store: Store, team: bytes, device: bytes, membership: Sequence[bytes])
     with store.write() as txn:
         log = Log(txn)
         log.start(team)
-        return door.prove(log, device, door.genuine(log, membership))
+        return handshake.prove(log, device, handshake.genuine(log, membership))

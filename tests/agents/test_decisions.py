@@ -9,8 +9,8 @@ from memsync.agents.rulebook import Source, rules_of
 from memsync.code import changes
 from memsync.code.manifests import ECOSYSTEMS
 from memsync.errors import MemsyncError
-from memsync.workspace.navigation.navigating import with_code
-from memsync.workspace.packages import find_packages
+from memsync.navigation.queries import with_code
+from memsync.project.packages import find_packages
 from tests.kit import git, write
 
 RULES = rules_of("decisions")

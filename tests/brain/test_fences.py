@@ -6,9 +6,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 from memsync.brain import fences, links
-from memsync.context.truth.claims import claims
-from memsync.guides import markdown
+from memsync.instructions import markdown
 from memsync.search.claims import read
+from memsync.validate.claims import claims
 
 CODE, PROSE = "Keep [[inner]] in src/inner.py", "Keep [[outer]] in src/outer.py"
 

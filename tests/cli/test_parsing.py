@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from memsync.cli import full, quick
+from memsync.cli import click_parser, fast_parser
 from memsync.cli.reference import reference
 from memsync.cli.spec import SECTIONS, commands_under
 from memsync.errors import MemsyncError
@@ -37,17 +37,17 @@ def line_for(command, rng):
 
 
 def test_whatever_the_quick_parser_accepts_click_reads_the_same_way(monkeypatch):
-    tree = full.tree()
-    monkeypatch.setattr(full, "tree", lambda: tree)
+    tree = click_parser.tree()
+    monkeypatch.setattr(click_parser, "tree", lambda: tree)
     rng, compared = random.Random(1), 0
     for _ in range(6000):
         words = line_for(rng.choice(COMMANDS), rng)
-        fast = quick.parse(words)
+        fast = fast_parser.parse(words)
         # Only the quick parser lets a query have words such as -Wall.
         dashed = "search" in words and {"-1", "-C"} & set(words[words.index("search") :])
         if fast and not dashed:
             try:
-                slow = full.parse(words)
+                slow = click_parser.parse(words)
             except MemsyncError as error:
                 pytest.fail(f"{words}: {error}")
             assert fast._replace(folders=tuple(fast.folders)) == slow, words
@@ -60,11 +60,11 @@ def test_every_example_in_the_help_is_a_valid_command_line():
         assert command.examples and command.help
         for example in command.examples:
             words = shlex.split(example.partition(" <")[0].partition(" >")[0])
-            assert quick.parse([*command.path, *words]), (command.path, example)
+            assert fast_parser.parse([*command.path, *words]), (command.path, example)
 
 
 def test_json_counts_before_a_subcommand_too():
-    assert full.parse(["remote", "--json", "list"]).as_json
+    assert click_parser.parse(["remote", "--json", "list"]).as_json
 
 
 def test_help_is_reached_in_the_usual_ways(me):

@@ -8,14 +8,14 @@ import pytest
 from memsync import Entry
 from memsync.brain.entry import content_of
 from memsync.code.roles import is_test
-from memsync.context.boosting import boosted
+from memsync.context.boosts import boosted
 from memsync.context.candidates import Candidate, Spot
-from memsync.context.compacting import compacted
 from memsync.context.duplicates import distinct, nested
-from memsync.context.fitting import fit
+from memsync.context.knapsack import fit
 from memsync.context.packet import Form, form
-from memsync.context.routing import Routed
+from memsync.context.session_history import compacted
 from memsync.context.task import read_task
+from memsync.recall.routing import Routed
 
 
 def random_offers(rng, count, largest):

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from memsync.daemon import control
-from memsync.workspace.checkout import locate
-from memsync.workspace.live import LiveWorkspace
+from memsync.daemon.live import LiveWorkspace
+from memsync.project.checkout import locate
 from tests.kit import BIN
 
 needs_proc = pytest.mark.skipif(not Path("/proc/self/fd").exists(), reason="needs Linux's /proc")

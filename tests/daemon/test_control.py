@@ -14,7 +14,7 @@ from memsync.daemon import control, run
 from memsync.log import bell
 from tests.daemon.running import cleared_up, is_alive, is_level, is_warm, status
 from tests.kit import BIN, ROOT, git, until
-from tests.transports.carriers import bare
+from tests.sync.transports.carriers import bare
 
 
 @pytest.fixture

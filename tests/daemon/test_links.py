@@ -5,14 +5,14 @@ import shutil
 import time
 from pathlib import Path
 
+from memsync.daemon import live as live_workspace
 from memsync.daemon.links import FIRST_WAIT, backoff
 from memsync.log import team
 from memsync.log.chains import now
-from memsync.workspace import live as live_workspace
 from tests.daemon.running import is_level, is_warm, live, needs_proc, states, status
 from tests.kit import until
 from tests.log.forging import agree, authoring, raws, texts
-from tests.transports.carriers import bare
+from tests.sync.transports.carriers import bare
 
 
 def test_backoff_doubles_up_to_its_limit_and_no_two_wait_alike():

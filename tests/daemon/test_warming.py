@@ -15,10 +15,10 @@ import watchfiles
 from memsync.code.view import CodeView
 from memsync.daemon import inotify
 from memsync.daemon.warming import Warming
-from memsync.guides import witness
+from memsync.instructions import witness
 from memsync.log.store import Store
+from memsync.project.checkout import locate
 from memsync.search.vector_file import VectorFile
-from memsync.workspace.checkout import locate
 from tests.daemon.running import is_alive, is_warm, live, status
 from tests.kit import git, until, write
 

@@ -11,7 +11,7 @@ from unittest import mock
 from tests.faults.crew import skewed
 from tests.faults.proxy import Proxy
 from tests.kit import BIN, Person, Relay, git
-from tests.transports.carriers import bare, contents, reachable
+from tests.sync.transports.carriers import bare, contents, reachable
 
 
 class RelayHost:

@@ -1,8 +1,9 @@
 import pytest
 
-from memsync.editors import capture, capturing
-from memsync.files import locked
-from memsync.workspace.sessions.handoffs import open_handoff
+from memsync.handoffs import capture as capturing
+from memsync.handoffs import capture_queue
+from memsync.handoffs.handoffs import open_handoff
+from memsync.system.files import locked
 from tests.handoffs.sessions import KEY, append, said, used
 from tests.kit import git, until, write
 
@@ -10,7 +11,7 @@ from tests.kit import git, until, write
 @pytest.fixture
 def hook(ana, tmp_path, monkeypatch):
     """hook(records…) adds to a transcript and queues it. The worker runs in this process."""
-    monkeypatch.setattr(capture, "detach", lambda arguments, cwd: None)
+    monkeypatch.setattr(capture_queue, "detach", lambda arguments, cwd: None)
 
     def call(*records, event="stop", session="s", last=None, work=True):
         file = append(tmp_path / f"{session}.jsonl", *records)
@@ -24,7 +25,7 @@ def hook(ana, tmp_path, monkeypatch):
 
 def queue(who, event, file, last=None):
     given = {"editor": "claude", "event": event, "session": "s", "last_message": last}
-    capture.queue(who.local, cwd=who.repo, transcript=file, **given)
+    capture_queue.queue(who.local, cwd=who.repo, transcript=file, **given)
 
 
 def proposed(who):

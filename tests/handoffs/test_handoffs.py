@@ -9,13 +9,13 @@ import sys
 import pytest
 
 from memsync.errors import MemsyncError
-from memsync.guides.transcripts import Turn
-from memsync.workspace.sessions import handoffs
-from memsync.workspace.sessions.drafting import followed
-from memsync.workspace.sessions.handoff_text import Notes
-from memsync.workspace.sessions.handoffs import open_handoff, waiting_handoffs
-from tests.editors.hooking import told
+from memsync.handoffs import handoffs
+from memsync.handoffs.draft import followed
+from memsync.handoffs.handoffs import open_handoff, waiting_handoffs
+from memsync.handoffs.text import Notes
+from memsync.handoffs.transcripts import Turn
 from tests.handoffs.sessions import KEY, append, said, used
+from tests.hooks.calls import told
 from tests.kit import BIN, Person, git, project_behind, write
 
 

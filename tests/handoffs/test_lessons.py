@@ -2,8 +2,8 @@
 
 import pytest
 
-from memsync.editors.lessons import lessons, repeats
-from memsync.guides.transcripts import Turn
+from memsync.handoffs.lessons import lessons, repeats
+from memsync.handoffs.transcripts import Turn
 
 USER, ASSISTANT = "user", "assistant"
 LESSONS = {

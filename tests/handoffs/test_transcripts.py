@@ -5,10 +5,10 @@ from contextlib import suppress
 
 import pytest
 
-from memsync.editors.lessons import lessons
 from memsync.errors import MemsyncError
-from memsync.guides import transcripts
-from memsync.guides.transcripts import Transcript, Turn, spoken
+from memsync.handoffs import transcripts
+from memsync.handoffs.lessons import lessons
+from memsync.handoffs.transcripts import Transcript, Turn, spoken
 from tests.handoffs.sessions import KEY, append, said, used
 
 

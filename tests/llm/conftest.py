@@ -85,6 +85,6 @@ def mock_model(person):
 
 @pytest.fixture
 def llm(ana, monkeypatch):
-    monkeypatch.setattr("memsync.agents.llm.client.FIRST_PAUSE", 0)
+    monkeypatch.setattr("memsync.llm.client.FIRST_PAUSE", 0)
     with mock_model(ana) as server:
         yield server

@@ -7,9 +7,9 @@ from itertools import repeat
 
 import pytest
 
-from memsync.agents.llm import client, configured, extraction
 from memsync.errors import MemsyncError
-from memsync.workspace import settings
+from memsync.llm import client, configured, extraction
+from memsync.project import settings
 
 TOKEN = "ghp_" + "x7Kq2LmN9pRs4TuV8wYz1AbC5dEf3GhJ6kMn"
 PNPM = {"kind": "rule", "text": "Install packages with pnpm.", "quote": "Always install with pnpm"}

@@ -90,7 +90,7 @@ def test_what_is_disputed_overridden_contradictory_or_secret_is_left_alone(ana, 
 
 
 def test_private_entries_go_to_no_model_on_another_machine(ana, llm, monkeypatch):
-    monkeypatch.setattr("memsync.agents.llm.client.LanguageModel.is_local", False)
+    monkeypatch.setattr("memsync.llm.client.LanguageModel.is_local", False)
     ana.brain.add(ONE, private=True), ana.brain.add(TWO, private=True)
     assert [each.item for each in ana.brain.consolidate().skipped] == ["2 private entries"]
     assert llm.bodies == []

@@ -9,9 +9,9 @@ from memsync.log.author import Author, sign
 from memsync.log.chains import Log
 from memsync.log.record import body_hash, decode
 from memsync.log.store import Store
+from memsync.project.home import Home
 from memsync.sync import bundle
 from memsync.sync.replica import Replica
-from memsync.workspace.home import Home
 
 
 def device(person):

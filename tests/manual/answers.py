@@ -7,9 +7,9 @@ from itertools import islice
 
 import memsync
 from memsync.cli.spec import commands_under
-from memsync.workspace.entries.proposing import propose_entry
+from memsync.entries.proposals import propose_entry
 from tests.daemon.running import is_warm
-from tests.daemon.web import Client
+from tests.dashboard.client import Client
 from tests.kit import BIN, Person, Relay, project_behind, until, write
 from tests.llm.conftest import mock_model
 

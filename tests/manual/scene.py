@@ -7,7 +7,7 @@ import shlex
 import shutil
 import subprocess
 
-from memsync.workspace.sessions.assisting import Assistant
+from memsync.assistant.assistant import Assistant
 from tests.cli.conftest import AtKeyboard
 from tests.kit import BIN, ROOT, git, write
 

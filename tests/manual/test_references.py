@@ -9,7 +9,7 @@ from functools import cache
 import pytest
 
 import memsync
-from memsync.cli import full
+from memsync.cli import click_parser
 from memsync.cli.spec import SECTIONS, commands_under
 from memsync.errors import MemsyncError
 from tests.kit import BIN, ROOT
@@ -99,8 +99,8 @@ def test_the_commands_that_the_manual_names_exist():
 
 
 def test_every_command_line_in_the_manual_parses(monkeypatch):
-    tree = full.tree()
-    monkeypatch.setattr(full, "tree", lambda: tree)
+    tree = click_parser.tree()
+    monkeypatch.setattr(click_parser, "tree", lambda: tree)
     typed = [
         found
         for page in PAGES
@@ -111,7 +111,7 @@ def test_every_command_line_in_the_manual_parses(monkeypatch):
     assert len(typed) > 200
     for line in typed:
         try:
-            full.parse(shlex.split(line))
+            click_parser.parse(shlex.split(line))
         except MemsyncError as error:
             pytest.fail(f"memsync {line}: {error}")
 

@@ -14,10 +14,10 @@ from unittest import mock
 import memsync
 from memsync.brain.value import Value
 from memsync.cli.spec import SECTIONS, commands_under
-from memsync.daemon.web import routes
+from memsync.dashboard import routes
 from memsync.mcp import server
 from memsync.mcp.spec import TOOLS
-from memsync.workspace.settings import SETTINGS
+from memsync.project.settings import SETTINGS
 from tests.kit import BIN
 from tests.manual.answers import outputs, responses
 

@@ -14,7 +14,7 @@ import pytest
 from websockets.sync.client import connect
 
 from memsync.errors import MemsyncError
-from memsync.sync import client, door, frames
+from memsync.sync import client, frames, handshake
 from memsync.sync.session import Session
 from tests.kit import BIN, ROOT, Relay
 from tests.log.forging import device, replica
@@ -118,7 +118,7 @@ def hear(line, *expected):
 @contextmanager
 def greeted(relay, team, key, ticket="", **options):
     with dial(relay, team, **options) as line:
-        line.send(door.hello(line.recv(PATIENCE), team, key, guest=False, ticket=ticket))
+        line.send(handshake.hello(line.recv(PATIENCE), team, key, guest=False, ticket=ticket))
         yield line
 
 
@@ -159,7 +159,7 @@ class Bare:
 
     def greet(self, key):
         """Says hello, and answers the one ping that comes before `welcome` or `prove`."""
-        self.send(door.hello(self._challenge, self._team, key, guest=False))
+        self.send(handshake.hello(self._challenge, self._team, key, guest=False))
         self.send(self.read()[1], first=0x8A)
         frames.decode(self.read()[1], "welcome", "prove")
         return self

@@ -3,7 +3,7 @@ from contextlib import suppress
 import pytest
 
 from memsync.log.crypto import KeyPair
-from memsync.sync import door, frames, host
+from memsync.sync import frames, handshake, host
 from tests.kit import until
 from tests.log.forging import device, raws, texts
 from tests.relay.hosting import Bare, framed, journal, metrics, refusal, team_of
@@ -168,4 +168,4 @@ def test_a_proof_may_be_many_pieces_long_but_not_endless(ana, hosted, call):
 def test_a_caller_with_another_protocol_is_told_which_side_to_upgrade(protocol, hint):
     fields = {"key": b"", "signature": b"", "guest": False, "ticket": ""}
     hello = frames.encode("hello", protocol=protocol, **fields)
-    assert host.Host().told(refusal(lambda: door.check_hello(hello, b"", b""))).hint == hint
+    assert host.Host().told(refusal(lambda: handshake.check_hello(hello, b"", b""))).hint == hint

@@ -14,7 +14,7 @@ from memsync.log.chains import Log
 from memsync.log.crypto import KeyPair
 from memsync.log.record import decode
 from memsync.log.store import Store
-from memsync.sync import client, door, frames
+from memsync.sync import client, frames, handshake
 from memsync.sync.transports import Visit
 from tests.kit import BIN
 from tests.log.forging import agree, authoring, device, raws, replica, resigned, texts
@@ -108,7 +108,7 @@ def test_teams_on_one_relay_are_kept_apart(ana, person, relay):
 def test_a_replayed_greeting_or_junk_is_turned_away_and_the_relay_carries_on(ana, ben, relay):
     team = replica(ana).team
     with dial(relay, team) as socket:
-        hello = door.hello(socket.recv(), team, device(ana), guest=False)
+        hello = handshake.hello(socket.recv(), team, device(ana), guest=False)
     for data in (hello, b"\xc1", "text", frames.encode("records", records=raws(ana))):
         with dial(relay, team) as socket, pytest.raises(MemsyncError, match="broke the memsync"):
             socket.recv()

@@ -1,7 +1,7 @@
 import pytest
 
 from memsync.errors import MemsyncError
-from memsync.log import passes
+from memsync.log import credentials
 from memsync.sync.addresses import is_loopback, ticket
 from tests.log.forging import device, texts
 from tests.relay.hosting import (
@@ -33,7 +33,7 @@ def test_a_team_needs_the_secret_once_and_its_members_only_the_invite(ana, perso
     assert ben.brain.push().sent == 1
     assert texts(person("cleo").join(invite)) == ["kept"]
 
-    (url,) = passes.decode(invite, "invite").remotes.values()
+    (url,) = credentials.decode(invite, "invite").remotes.values()
     eve = person("eve").init()
     eve.brain.add_remote("origin", url)
     assert "is not it" in refusal(eve.brain.push).message

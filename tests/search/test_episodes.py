@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from memsync.entries.search import find_entries
 from memsync.search.periods import periods
-from memsync.workspace.entries.finding import find_entries
 from tests.kit import ROOT, shared_file
 
 FRIDAY = int(datetime(2024, 3, 15, 12, tzinfo=UTC).timestamp() * 1000)
@@ -123,9 +123,7 @@ def test_other_kinds_keep_their_places_and_scores(ana, monkeypatch):
     (ana.repo / "memsync.toml").write_text("[half_life]\nepisode = 0\nnote = 0\n")
     busy(ana)
     notes, ids = ranking()
-    monkeypatch.setattr(
-        "memsync.workspace.entries.finding.in_time", lambda views, query, hits, *_: hits
-    )
+    monkeypatch.setattr("memsync.entries.search.in_time", lambda views, query, hits, *_: hits)
     plain_notes, plain_ids = ranking()
     assert notes and notes == plain_notes and ids != plain_ids
 

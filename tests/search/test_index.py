@@ -7,9 +7,9 @@ import time
 import pytest
 
 from memsync.errors import MemsyncError
-from memsync.files import locked
 from memsync.search import Changes, Document, TextIndex, search
 from memsync.search import snapshot as snapshot_module
+from memsync.system.files import locked
 
 # A source whose cursor is how many documents it has. Run as a program, it follows that source.
 SOURCE = """

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from memsync.errors import MemsyncError
-from memsync.files import locked
 from memsync.search import Changes, Document, vectors
 from memsync.search.passages import LENGTH, MOST, passages
 from memsync.search.vectors import VectorIndex, nearest
+from memsync.system.files import locked
 
 
 class BagOfWords:

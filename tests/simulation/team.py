@@ -10,9 +10,9 @@ from unittest import mock
 from memsync.log.chains import Log
 from memsync.log.record import decode
 from memsync.log.store import Store
+from memsync.project.home import Home
 from memsync.sync.replica import Replica
 from memsync.sync.session import Session
-from memsync.workspace.home import Home
 from tests.kit import Person, exchange, git
 from tests.simulation.ledger import Broken, Ledger, Shown, has_gap, rewritten
 

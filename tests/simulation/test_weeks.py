@@ -10,10 +10,9 @@ import pytest
 
 from memsync.brain import erasing
 from memsync.brain.held import PrivateCopies
+from memsync.erase import copies
 from memsync.log import unsent
-from memsync.workspace import settling
-from memsync.workspace.team import erased_copies
-from memsync.workspace.team.trust import Trust
+from memsync.team import placement, removal
 from tests.simulation.ledger import Broken
 from tests.simulation.team import seeds
 from tests.simulation.weeks import HOSTS, Weeks
@@ -62,11 +61,11 @@ def held_work_is_not_kept(patch):
 
 
 def a_new_clone_is_a_new_repository(patch):
-    patch.setattr(settling, "matching", lambda *_: [])
+    patch.setattr(placement, "matching", lambda *_: [])
 
 
 def late_edits_go_with_the_erased_history(patch):
-    patch.setattr(erased_copies, "keep_late_edits", lambda *_: None)
+    patch.setattr(copies, "keep_late_edits", lambda *_: None)
 
 
 def records_leave_under_their_first_key(patch):
@@ -78,7 +77,7 @@ def an_erase_spares_what_it_had_not_seen(patch):
 
 
 def a_removal_needs_no_pull(patch):
-    patch.setattr(Trust, "_pull_before_closing", lambda *_: None)
+    patch.setattr(removal, "_pull_before_closing", lambda *_: None)
 
 
 # Each with the promise that it breaks, and a seed that shows it early.

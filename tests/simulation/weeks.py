@@ -17,9 +17,9 @@ from memsync.sync.remotes import SHUT_OUT
 from tests.faults.hosts import GitHost, RelayHost
 from tests.faults.worker import word
 from tests.log.forging import device
+from tests.project.clones import Host
 from tests.simulation.ledger import Broken
-from tests.stores.clones import Host
-from tests.trust.devices import key_of, opens
+from tests.team.devices import key_of, opens
 
 ROLES = {"ben": "admin", "cho": "member", "dev": "member"}  # Ana is the founder, and always stays
 HOSTS = ([RelayHost], [GitHost], [RelayHost, GitHost])

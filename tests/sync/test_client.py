@@ -12,9 +12,9 @@ from websockets.sync.server import serve
 
 from memsync.errors import MemsyncError
 from memsync.log.crypto import KeyPair
-from memsync.sync import client, door, frames, live, room
+from memsync.sync import client, frames, handshake, live, room
 
-CHALLENGE, WELCOME = door.challenge()[1], frames.encode("welcome")
+CHALLENGE, WELCOME = handshake.challenge()[1], frames.encode("welcome")
 
 
 @pytest.fixture

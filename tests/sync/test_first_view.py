@@ -11,11 +11,11 @@ import pytest
 from memsync.brain import catchup
 from memsync.brain.view import View
 from memsync.log.chains import Log
-from memsync.workspace.team import first_view
+from memsync.team import first_view
 from tests.daemon.running import foreground
 from tests.kit import until
 from tests.log.forging import agree, raws, replica, texts
-from tests.transports.carriers import contents
+from tests.sync.transports.carriers import contents
 
 
 @pytest.fixture(autouse=True)
@@ -146,7 +146,7 @@ def test_a_transfer_does_not_wait_for_a_worker_that_the_program_forked_meanwhile
 def test_the_second_process_ends_when_the_first_is_killed_and_changes_nothing(ana, ben, news):
     replica(ben).receive(news)
     program = (
-        "import os, pathlib, subprocess, sys; from memsync.workspace.team import first_view\n"
+        "import os, pathlib, subprocess, sys; from memsync.team import first_view\n"
         "subprocess.DEVNULL = None\n"  # so that our pipe closes only once both have ended
         "with first_view._builder(pathlib.Path(sys.argv[1])): os.kill(os.getpid(), 9)"
     )

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from memsync.agents.manual import AgentsFailed
 from memsync.cli import present
 from memsync.cli.inputs import workspace
 from memsync.cli.output import Reply, Screen, report
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.errors import MemsyncError
+from memsync.project.results import AgentFailure, AgentFinding
 from memsync.words import plural
-from memsync.workspace.results import AgentFailure, AgentFinding
-from memsync.workspace.runs.watching import AgentsFailed
 
 _STYLES = {"high": "red", "medium": "yellow", "low": "cyan", "info": "dim"}
 _MOST_EVIDENCE = 5

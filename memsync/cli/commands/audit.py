@@ -6,7 +6,7 @@ from memsync.cli import present
 from memsync.cli.inputs import workspace
 from memsync.cli.output import Reply
 from memsync.cli.spec import command, option
-from memsync.workspace.upkeep.auditing import audit_with_note
+from memsync.upkeep.audit import audit_with_note
 
 
 @command("audit", option("--check", "Exit with 1 if there are findings."), examples=["", "--check"])

@@ -14,8 +14,8 @@ from memsync.cli.output import Reply, Screen
 from memsync.cli.pitfalls import pitfalls
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.errors import MemsyncError
-from memsync.workspace.team.syncing import last_refusal
-from memsync.workspace.upkeep.ageing import core_crowding
+from memsync.team.sync import last_refusal
+from memsync.upkeep.prune import core_crowding
 
 _TITLE = option("--title T", "A short title.")
 _KEY = option("--key KEY", "A name by which deeper layers override, extend or disable it.")
@@ -168,7 +168,7 @@ def restore(id: str) -> Reply:
 
 
 def _file_or_text(word: str) -> Path | str:
-    from memsync.workspace.entries.resources import file_or_text
+    from memsync.entries.resources import file_or_text
 
     return text_of(word) if word == "-" else file_or_text(word)
 

@@ -6,8 +6,8 @@ from memsync.cli import present
 from memsync.cli.inputs import workspace
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
+from memsync.navigation.results import Reference
 from memsync.words import plural
-from memsync.workspace.navigation.results import Reference
 
 _MOST_SKIPPED = 10
 

@@ -11,8 +11,8 @@ from memsync.cli.inputs import text_of, workspace
 from memsync.cli.output import Reply, Screen, Span
 from memsync.cli.spec import argument, command, option
 from memsync.context.packet import Item
+from memsync.project.results import ModelRecord
 from memsync.words import plural
-from memsync.workspace.results import ModelRecord
 
 
 @command(

@@ -9,10 +9,10 @@ from memsync.cli import present
 from memsync.cli.output import Reply, Rows, Screen, wants_json
 from memsync.cli.spec import command, option
 from memsync.daemon import control
+from memsync.daemon.live import LiveWorkspace
 from memsync.errors import MemsyncError
 from memsync.sync.addresses import parse_listen
 from memsync.words import plural
-from memsync.workspace.live import LiveWorkspace
 
 _LISTEN = option("--listen HOST:PORT", "Also let teammates sync with this machine directly.")
 _MODEL = {"ready": "is ready", "missing": "is not there yet", "off": "is switched off"}

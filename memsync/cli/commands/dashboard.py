@@ -18,12 +18,12 @@ def ui(no_open: bool, port: int | None) -> Reply:
     The daemon serves it, to this machine alone, until `memsync daemon stop`. The address holds a
     token that lets whoever has it here read and write as you.
     """
-    from memsync.daemon.web import serving
-    from memsync.workspace.checkout import locate
-    from memsync.workspace.live import LiveWorkspace
+    from memsync.daemon import dashboard_process
+    from memsync.daemon.live import LiveWorkspace
+    from memsync.project.checkout import locate
 
     workspace = LiveWorkspace.here()
-    url = serving.address(workspace, locate(".").root, port)
+    url = dashboard_process.address(workspace, locate(".").root, port)
     if not no_open:
-        serving.open_browser(workspace, url)
+        dashboard_process.open_browser(workspace, url)
     return Reply({"url": url}, lambda screen: screen.line(url))

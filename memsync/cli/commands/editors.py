@@ -6,10 +6,10 @@ from pathlib import Path
 
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
-from memsync.editors import installing
+from memsync.editors import install as installing
 from memsync.editors.catalog import EDITORS, in_use
 from memsync.errors import MemsyncError
-from memsync.workspace.checkout import locate
+from memsync.project.checkout import locate
 
 _PARAMS = (
     argument("EDITOR", name="editors", required=False, many=True),

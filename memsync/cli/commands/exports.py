@@ -12,7 +12,7 @@ from memsync.words import plural
 from memsync.workspace import Workspace
 
 if TYPE_CHECKING:
-    from memsync.workspace.results import FileChange
+    from memsync.project.results import FileChange
 
 _TO_DO = {"created": "would create", "updated": "would update", "removed": "would remove"}
 _STYLES = {"skipped": "yellow"}
@@ -62,7 +62,7 @@ def export(
     if private or personal:
         scope = "private" if private else "personal"
         raise usage_error(f"{scope} entries go only into a backup, with --jsonl", "export")
-    from memsync.editors.exports import Exporter
+    from memsync.transfer.exports import Exporter
 
     here = project()
     files: list[FileChange] = []
@@ -85,7 +85,7 @@ def promote(id: str) -> Reply:
 
     The entry stays active for branches that lack the change, and shows only once.
     """
-    from memsync.editors.exports import Exporter
+    from memsync.transfer.exports import Exporter
 
     done = Exporter(project()).promote(id)
     return _reply(done.files, done.notes)
@@ -102,7 +102,7 @@ def eject(dry_run: bool) -> Reply:
     Exported blocks and files go. The store stays as it is, with private entries and history.
     """
     from memsync.daemon.control import Files
-    from memsync.editors.exports import Exporter
+    from memsync.transfer.exports import Exporter
 
     brain = workspace()
     done = Exporter(brain._project).eject(dry_run=dry_run)

@@ -9,8 +9,8 @@ from memsync.cli import present
 from memsync.cli.inputs import workspace
 from memsync.cli.output import Reply, Screen, Span, meter
 from memsync.cli.spec import argument, command, option
+from memsync.upkeep.audit import lost_layers
 from memsync.words import plural
-from memsync.workspace.upkeep.auditing import lost_layers
 
 _MARKS = {"ok": ("ok   ", "green"), "warning": ("warn ", "yellow"), "failed": ("FAIL ", "red")}
 
@@ -99,7 +99,7 @@ def completion(shell: str) -> Reply:
     """Print a completion script for bash, zsh or fish."""
     from click.shell_completion import BashComplete, FishComplete, ZshComplete
 
-    from memsync.cli.full import tree
+    from memsync.cli.click_parser import tree
 
     sort = {"bash": BashComplete, "zsh": ZshComplete, "fish": FishComplete}[shell]
     script = sort(tree(), {}, "memsync", "_MEMSYNC_COMPLETE").source()

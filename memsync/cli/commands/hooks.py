@@ -20,7 +20,7 @@ def hook(event: str, editor: str | None) -> Reply:
     EVENT is session-start, prompt, pre-compact, stop or session-end. `memsync install` sets
     these up, and `memsync doctor` tells of any that failed.
     """
-    from memsync.editors.hooks import answer
+    from memsync.hooks import answer
 
     reply = answer(event, editor, ".")
     return Reply(reply or {}, lambda screen: screen.line(json.dumps(reply)) if reply else None)

@@ -13,10 +13,10 @@ from memsync.cli.inputs import workspace
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
 from memsync.cli.timing import AS_OF, project_at
+from memsync.entries.read import show_entry
+from memsync.entries.search import effective_entries
+from memsync.upkeep.audit import lost_layers
 from memsync.words import plural
-from memsync.workspace.entries.finding import effective_entries
-from memsync.workspace.entries.reading import show_entry
-from memsync.workspace.upkeep.auditing import lost_layers
 
 _REASONS = {"overridden": "overridden", "disabled": "disabled", "locked": "ignored: locked"}
 

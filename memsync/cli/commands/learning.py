@@ -10,12 +10,12 @@ from memsync.cli.inputs import workspace
 from memsync.cli.output import Reply, Screen, Span, wants_json
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.errors import MemsyncError
+from memsync.learning.outcomes import find_packet, judge_packet
 from memsync.words import plural
-from memsync.workspace.packets.learning import find_packet, judge_packet
 
 if TYPE_CHECKING:
-    from memsync.context.learning.results import Outcome, Policy, Tried
     from memsync.context.packet import Rule
+    from memsync.learning.results import Outcome, Policy, Tried
 
 _VERDICTS = ("pass", "fail", "accepted", "rejected")
 _STOPPED = (129, 130, 131, 143)  # by a hang-up, a key or `kill`, which says nothing of the packet
@@ -40,7 +40,7 @@ def outcome(
     CONTEXT_ID is any unique prefix, or `last`. After `--` comes a test command, whose exit status
     is the outcome and is passed on. With --json, that command's output goes to stderr.
     """
-    from memsync.workspace.packets.learning import labels
+    from memsync.learning.outcomes import labels
 
     split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     if words != tuple(sys.argv[split + 1 :]):
@@ -48,7 +48,7 @@ def outcome(
             raise usage_error(f"give one of {', '.join(_VERDICTS)}, or -- COMMAND", "outcome")
         made = workspace().outcome(context_id, words[0], model=model, kind=kind, tokens=tokens)
         return Reply(made, lambda screen: screen.line(_recorded(made)))
-    from memsync.editors.running import status_of
+    from memsync.handoffs.run import status_of
 
     brain, given = workspace(), labels(model, kind, tokens)
     use = find_packet(brain._project, context_id)  # now, since the command may compile others

@@ -8,7 +8,7 @@ from memsync.cli import present
 from memsync.cli.inputs import text_of, workspace
 from memsync.cli.output import Reply, Rows, Screen
 from memsync.cli.spec import argument, command, option, usage_error
-from memsync.workspace.team.results import Invite
+from memsync.team.results import Invite
 
 
 @command(

@@ -7,9 +7,9 @@ from memsync.cli.commands.review import show_proposal
 from memsync.cli.inputs import workspace
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
+from memsync.llm.commands import Proposed
 from memsync.words import plural
 from memsync.workspace import DEFAULT_REQUEST_LIMIT
-from memsync.workspace.runs.consulting import Proposed
 
 _OPTIONS = (
     option("--dry-run", "Ask the model and show what it would propose, but write nothing."),

@@ -6,8 +6,8 @@ from memsync.cli import present
 from memsync.cli.inputs import file_named, text_of, workspace
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
+from memsync.team.results import Remote, Synced
 from memsync.words import plural
-from memsync.workspace.team.results import Remote, Synced
 
 _REMOTE = argument("REMOTE", required=False)
 

@@ -6,9 +6,9 @@ import memsync
 from memsync.cli.inputs import text_of
 from memsync.cli.output import Reply, Screen, meter
 from memsync.cli.spec import argument, command, option
+from memsync.team import solo
+from memsync.team.join import belongs_elsewhere
 from memsync.words import plural
-from memsync.workspace.team import solo
-from memsync.workspace.team.arrival import belongs_elsewhere
 
 _NAME = option("--name NAME", "What teammates call you. Default: git's user.name.")
 

@@ -7,7 +7,7 @@ from memsync.cli.inputs import workspace
 from memsync.cli.output import Reply, meter
 from memsync.cli.spec import command, option
 from memsync.errors import MemsyncError
-from memsync.workspace.upkeep.auditing import lost_layers
+from memsync.upkeep.audit import lost_layers
 
 
 @command(
@@ -30,7 +30,7 @@ def validate(check: bool) -> Reply:
     except MemsyncError as error:
         if error.code != "not_initialised":
             raise
-    from memsync.workspace.upkeep.validation import of_files_alone
+    from memsync.validate.flaws import of_files_alone
 
     if_none = "nothing in the instruction files is at odds with the code"
     reply = present.flaws(of_files_alone(".", meter.update), if_none, check=check)

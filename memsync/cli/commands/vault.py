@@ -8,8 +8,8 @@ from memsync.brain.state import MAX_TEXT
 from memsync.cli.inputs import project, workspace
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, usage_error
-from memsync.files import encoding_of
-from memsync.workspace.own.vault import not_text, too_long, vault_set
+from memsync.system.files import encoding_of
+from memsync.vault.secrets import not_text, too_long, vault_set
 
 _NAME = argument("NAME")
 

@@ -9,7 +9,7 @@ from memsync.cli import present
 from memsync.cli.inputs import ALLOW_SECRET, text_of, workspace
 from memsync.cli.output import Reply, Rows, Screen
 from memsync.cli.spec import argument, command, option, usage_error
-from memsync.workspace.results import Conflict, Learned
+from memsync.project.results import Conflict, Learned
 
 
 @command(

@@ -12,9 +12,9 @@ from memsync.cli.inputs import text_of
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.cli.timing import AS_OF, PERIOD, project_at
+from memsync.entries.read import list_entries, show_entry
+from memsync.entries.search import search_entries
 from memsync.words import plural
-from memsync.workspace.entries.finding import search_entries
-from memsync.workspace.entries.reading import list_entries, show_entry
 
 _KIND = option("--kind K", "Only this kind.", choices=tuple(KINDS))
 
@@ -92,8 +92,8 @@ def list_(as_of: str | None, known: bool, **filters: Any) -> Reply:
 )
 def show(id: str, usage: bool, as_of: str | None, known: bool) -> Reply:
     """Show one entry, with its links and backlinks. An ID is any unique start of an id."""
-    from memsync.workspace.entries.neighbours import links_of
-    from memsync.workspace.upkeep.ageing import note_consulted
+    from memsync.entries.links import links_of
+    from memsync.upkeep.prune import note_consulted
 
     if usage and as_of is not None:
         raise usage_error("--usage is of the present, so it cannot go with --as-of", "show")

@@ -1,0 +1,1 @@
+"""What an assistant may read and write, through MCP or the JSON mirror."""

@@ -1,0 +1,88 @@
+"""A folder for agents that can only read and write files: the entries, and a way to change them."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.resources import files
+from pathlib import Path
+from typing import BinaryIO
+
+from memsync.assistant.assistant import Assistant
+from memsync.brain.masking import masked_json
+from memsync.errors import MemsyncError
+from memsync.system import git
+from memsync.system.files import replacing
+
+ENTRIES, ACK, GUIDE = "entries.json", "pending.ack.json", "README.md"
+_IGNORE_ALL = b"# Made by memsync.\n*\n"
+
+
+class Mirror(Assistant):
+    @property
+    def folder(self) -> Path:
+        return self.project.root / git.MIRROR
+
+    @property
+    def journal(self) -> Path:
+        """In the data folder, where no checkout can put one."""
+        return self.project.checkout.notes.with_suffix(".mirror.json")
+
+    def position(self) -> list[int]:
+        """It moves with every write."""
+        with self.project.reading() as views:
+            return [view.log.last for view in views]
+
+    def check(self) -> None:
+        """Refuse a folder that a checkout brought: nothing in it is read or written."""
+        if self.folder.is_symlink() or (self.folder.exists() and not self.folder.is_dir()):
+            raise MemsyncError("untrusted", f"{git.MIRROR} is not a folder", "delete it")
+        if (is_tracked := git.tracks(str(self.project.root), git.MIRROR)) is not False:
+            raise MemsyncError(
+                "untrusted",
+                f"git {'tracks' if is_tracked else 'cannot say if it tracks'} {git.MIRROR}",
+                f"see `git ls-files {git.MIRROR}`, and remove those files with `git rm`",
+            )
+
+    def prepare(self) -> None:
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        guide = (files("memsync.assistant") / "MIRROR.md").read_bytes()
+        for name, content in ((".gitignore", _IGNORE_ALL), (GUIDE, guide)):
+            if not self._holds(name, content):
+                with self.writing(name) as stream:
+                    stream.write(content)
+
+    def publish(self) -> None:
+        """An entry to a line, so that a search of the file gives whole entries."""
+        with self.project.reading() as views, self.writing(ENTRIES) as stream:
+            stream.write(b'{"format": 1, "entries": [')
+            for number, row in enumerate(row for row in views.team.all() if row.active):
+                line = json.dumps(masked_json(views.team.entry(row).to_json()), ensure_ascii=False)
+                stream.write((b",\n" if number else b"\n") + line.encode())
+            stream.write(b"\n]}\n")
+
+    def withdraw(self) -> None:
+        """A copy that nobody keeps current would mislead, and outlive an erase."""
+        if self._holds(".gitignore", _IGNORE_ALL):
+            for name in (ENTRIES, ACK, GUIDE):
+                (self.folder / name).unlink(missing_ok=True)
+            if os.listdir(self.folder) == [".gitignore"]:
+                (self.folder / ".gitignore").unlink()
+                self.folder.rmdir()
+            self.journal.unlink(missing_ok=True)
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[BinaryIO]:
+        path = self.folder / name
+        if path.is_symlink() or not path.is_file():  # or the write would go through it
+            path.unlink(missing_ok=True)
+        with replacing(path, durable=name == ACK) as stream:
+            yield stream
+
+    def _holds(self, name: str, content: bytes) -> bool:
+        path = self.folder / name
+        with suppress(OSError):
+            return path.lstat().st_size == len(content) and path.read_bytes() == content
+        return False

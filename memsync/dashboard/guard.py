@@ -1,0 +1,52 @@
+"""Who may ask, and what a browser may do with the answer."""
+
+from __future__ import annotations
+
+from hmac import compare_digest
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from memsync.dashboard.wire import failure
+from memsync.errors import MemsyncError
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+_HINT = "use the address that `memsync ui` prints"
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, port: int, token: str) -> None:
+        self._app, self._token = app, token.encode()
+        names = ("127.0.0.1", "localhost")
+        self._hosts = {f"{name}:{port}" for name in names} | set(names if port == 80 else ())
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        refusal = self._refusal(scope["path"], Headers(scope=scope))
+        await (failure(refusal) if refusal else self._app)(scope, receive, with_headers)
+
+    def _refusal(self, path: str, headers: Headers) -> MemsyncError | None:
+        host = ",".join(headers.getlist("host")).lower()
+        if host not in self._hosts:
+            return MemsyncError("forbidden", "the request's Host is not this server", _HINT)
+        if any(origin != f"http://{host}" for origin in headers.getlist("origin")):
+            return MemsyncError("forbidden", "the request comes from another origin", _HINT)
+        if path == "/" or path.startswith("/static/"):
+            return None
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer" and compare_digest(token.strip().encode(), self._token):
+            return None
+        hint = f"{_HINT}, and send its token as `Authorization: Bearer TOKEN`"
+        return MemsyncError("unauthorised", "the token is missing or wrong", hint)

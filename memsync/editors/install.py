@@ -1,0 +1,252 @@
+"""Sets editors up, and undoes it. Every file is planned before any is written."""
+
+from __future__ import annotations
+
+import difflib
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from memsync.brain.secrets import masked
+from memsync.brain.value import Value
+from memsync.editors import configs, jsonc
+from memsync.editors.catalog import EDITORS, Editor, named
+from memsync.editors.configs import Had
+from memsync.editors.targets import Notes, Saved, Target, targets
+from memsync.errors import MemsyncError
+from memsync.log.store import Store
+from memsync.project.checkout import locate
+
+MARKER = "<!-- memsync:skill"
+NOT_ON_PATH = "memsync is not on PATH, so an editor cannot start it"
+PATH_HINT = "install it with `pipx` or `uv tool`, or add its folder to PATH"
+
+
+class Change(Value):
+    editor: str
+    path: str  # from the repository's root, or from ~
+    action: str  # created, updated, removed, unchanged or skipped
+    diff: str  # in a dry run
+
+
+class Outcome(Value):
+    changes: list[Change]
+    notes: list[str]
+
+
+class _Draft(NamedTuple):
+    target: Target
+    saved: Saved
+    text: str | None
+    had: Had
+
+
+def install(
+    folder: Path, names: Sequence[str], *, user: bool = False, dry_run: bool = False
+) -> Outcome:
+    plan = _Plan(folder, dry_run)
+    editors = plan.usable(names, user, _Plan.add)
+    for editor in editors:
+        for target in targets(editor, plan.root, user):
+            plan.add(editor, target)
+    plan.carry_out()
+    if not shutil.which("memsync"):
+        plan.notes.append(f"{NOT_ON_PATH}: {PATH_HINT}")
+    if not (user or plan.checkout.token or Store.exists(plan.checkout.store)):
+        plan.notes.append("this checkout has no brain yet: run `memsync init` or `memsync join`")
+    if not dry_run:
+        plan.notes += [f"in {editor.title}, {editor.next_step}" for editor in editors]
+    return Outcome(changes=plan.changes, notes=plan.notes)
+
+
+def uninstall(
+    folder: Path, names: Sequence[str], *, user: bool = False, dry_run: bool = False
+) -> Outcome:
+    plan = _Plan(folder, dry_run)
+    editors = plan.usable(names, user, _Plan.take_out)
+    in_use = {
+        targets(other, plan.root, user)[-1].real: other
+        for other in EDITORS.values()
+        if other not in editors and is_installed(other, plan.root, user)
+    }
+    for editor in editors:
+        for target in targets(editor, plan.root, user):
+            if other := in_use.get(target.real):
+                plan.notes.append(f"{target.name} stays, because {other.title} uses it too")
+            else:
+                plan.take_out(editor, target)
+    plan.carry_out()
+    return Outcome(changes=plan.changes, notes=list(dict.fromkeys(plan.notes)))
+
+
+def uninstall_all(root: Path, *, dry_run: bool = False) -> Outcome:
+    """Take memsync out of every config in the project. The notes name what is left."""
+    plan = _Plan(root, dry_run)
+    for editor in EDITORS.values():
+        for target in targets(editor, plan.root, False):
+            try:
+                is_ours = not target.user and "memsync" in (target.read().text or "")
+            except MemsyncError as error:
+                plan.notes.append(f"{error.message}, so it was left alone")
+            else:
+                if is_ours:
+                    plan.take_out(editor, target)
+    plan.carry_out()
+    if own := [name for name, editor in EDITORS.items() if is_installed(editor, plan.root, True)]:
+        plan.notes.append(
+            "your own configs serve every project, so memsync stays in them; "
+            f"`memsync uninstall {' '.join(own)} --user` takes it out"
+        )
+    changes = [change for change in plan.changes if change.action != "unchanged"]
+    return Outcome(changes=changes, notes=list(dict.fromkeys(plan.notes)))
+
+
+def is_installed(editor: Editor, root: Path, user: bool) -> bool:
+    """A config that no longer parses counts, if it names memsync."""
+    for target in targets(editor, root, user)[:-1]:
+        if _mentions_us(target):
+            try:
+                data = configs.load(target.read().text or "", target.toml)
+                if any(configs.find(data, want) for want in target.wants):
+                    return True
+            except ValueError:
+                return True
+    return False
+
+
+def skill_text(present: str | None) -> str:
+    """With the line ends of the copy that is there: git may have converted them."""
+    text = Path(__file__).with_name("SKILL.md").read_text("utf-8")
+    return text.replace("\n", jsonc.line_end(present or ""))
+
+
+@contextmanager
+def understanding(target: Target) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise MemsyncError(
+            "bad_config",
+            f"cannot use {target.name}: {error}",
+            "correct that file, and run this again; nothing was changed",
+        ) from None
+
+
+def _mentions_us(target: Target) -> bool:
+    try:
+        return "memsync" in (target.read().text or "")
+    except MemsyncError:
+        return False
+
+
+class _Plan:
+    def __init__(self, folder: Path, dry_run: bool) -> None:
+        self.checkout = locate(folder)
+        self.root = self.checkout.root
+        self.changes: list[Change] = []
+        self.notes: list[str] = []
+        self._dry_run = dry_run
+        self._kept = Notes(self.checkout.home)
+        self._drafts: dict[Path, _Draft] = {}  # by real path: editors share files, and link them
+
+    def usable(
+        self, names: Sequence[str], user: bool, step: Callable[[_Plan, Editor, Target], None]
+    ) -> list[Editor]:
+        """Rehearse each editor alone, so that one's config stops no other. Raises if all fail."""
+        editors, errors = [], []
+        for editor in [named(name) for name in dict.fromkeys(map(str.lower, names))]:
+            trial = _Plan(self.root, dry_run=True)
+            for target in targets(editor, self.root, user):
+                try:
+                    step(trial, editor, target)
+                    trial.carry_out()
+                except MemsyncError as error:
+                    errors.append(error)
+                    self.changes.append(
+                        Change(editor=editor.name, path=target.name, action="skipped", diff="")
+                    )
+                    self.notes.append(f"{editor.title} was left as it is: {error.message}")
+                    break
+            else:
+                editors.append(editor)
+        if errors and not editors:
+            raise errors[0]
+        return editors
+
+    def add(self, editor: Editor, target: Target) -> None:
+        if not (draft := self._draft(target)):
+            return
+        with understanding(target):
+            if target.wants:
+                text = configs.add(draft.text, target.wants, target.toml, draft.had)
+                self._note_customised(target, text)
+            else:
+                text = skill_text(draft.text)
+        self._record(editor, target, draft, text)
+
+    def take_out(self, editor: Editor, target: Target) -> None:
+        if not (draft := self._draft(target)) or draft.text is None:
+            return
+        text = None
+        if target.wants:
+            with understanding(target):
+                text = configs.take_out(draft.text, target.wants, target.toml, draft.had)
+                self._note_customised(target, text or "")
+        if text is None and target.path.is_symlink():  # the link is the user's, and needs its file
+            text = "{}\n" if target.path.suffix == ".json" else ""
+        self._record(editor, target, draft._replace(had={}), text)
+
+    def carry_out(self) -> None:
+        changed = [draft for draft in self._drafts.values() if draft.text != draft.saved.text]
+        for draft in changed:
+            draft.target.check_writable()
+        for target, saved, text, had in () if self._dry_run else changed:
+            try:
+                if target.read() != saved:
+                    raise target.unwritable("another program is changing it")
+                target.write(saved._replace(text=text), self._kept)
+                self._kept.write(target.path, had)
+            except OSError as error:
+                raise target.unwritable(error.strerror) from None
+
+    def _draft(self, target: Target) -> _Draft | None:
+        """None for a skill that is not ours to write: the rest works without it."""
+        if draft := self._drafts.get(target.real):
+            return draft
+        try:
+            saved = target.read()
+        except MemsyncError as error:
+            if target.wants:
+                raise
+            self.notes.append(f"{error.message}, so it was left alone")
+            return None
+        if not target.wants and saved.text is not None and MARKER not in saved.text:
+            self.notes.append(f"{target.name} has no memsync marker, so it was left alone")
+            return None
+        return _Draft(target, saved, saved.text, self._kept.read(target.path))
+
+    def _note_customised(self, target: Target, text: str) -> None:
+        data = configs.load(text, target.toml)
+        for want in target.wants:
+            if not all(each.ours for each in configs.find(data, want)):
+                self.notes.append(f"{want.label} in {target.name} is customised, so it stays")
+
+    def _record(self, editor: Editor, target: Target, draft: _Draft, text: str | None) -> None:
+        old = draft.text
+        if old == text:
+            action = "unchanged"
+        else:
+            action = "created" if old is None else "removed" if text is None else "updated"
+        diff = _diff(target.name, old, text) if self._dry_run else ""
+        self.changes.append(Change(editor=editor.name, path=target.name, action=action, diff=diff))
+        self._drafts[target.real] = draft._replace(text=text)
+
+
+def _diff(name: str, old: str | None, new: str | None) -> str:
+    """Credentials are masked, since the lines around ours are often another server's `env`."""
+    before, after = ((text or "").splitlines() for text in (old, new))
+    source, result = ("/dev/null" if text is None else name for text in (old, new))
+    lines = difflib.unified_diff(before, after, source, result, n=2, lineterm="")
+    return masked("\n".join(lines))

@@ -1,0 +1,164 @@
+"""Changing entries."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from memsync.brain import revision
+from memsync.brain.entry import Entry
+from memsync.brain.moves import is_within, moved
+from memsync.brain.state import State, changed, checked, field
+from memsync.brain.view import Row, View
+from memsync.entries.add import Folder, _with_free_key, entry_in, key_for
+from memsync.errors import MemsyncError
+from memsync.project.project import Project, Views, pick_revision
+
+
+def edit_entry(
+    project: Project,
+    id: str,
+    *,
+    text: str | None = None,
+    title: str | None = None,
+    kind: str | None = None,
+    layer: Folder | None = None,
+    key: str | None = None,
+    extend: bool | None = None,
+    lock: bool | None = None,
+    tags: Iterable[str] = (),
+    untags: Iterable[str] = (),
+    files: Iterable[str] | None = None,
+    pin: bool | None = None,
+    confidence: float | None = None,
+    based_on: str | None = None,
+    allow_secret: bool = False,
+) -> Entry:
+    """Change what is given. An empty `title` or `key` removes it; `files` replaces all.
+
+    `based_on` is the text that `text` was made from. If the entry's has changed since, the
+    edit is refused rather than undo someone else's.
+    """
+    given: dict[str, Any] = {"text": text, "title": title, "kind": kind, "key": key}
+    given |= {"files": files, "layer": None if layer is None else project.checkout.layer(layer)}
+    given |= {"locked": lock, "pinned": pin, "confidence": confidence}
+    fields = checked(**{name: value for name, value in given.items() if value is not None})
+    fields |= {} if extend is None else {"mode": "extend" if extend else "override"}
+    more, fewer = checked(tags=tags)["tags"], checked(tags=untags)["tags"]
+
+    def change(views: Views, view: View, row: Row) -> State:
+        if based_on is not None and based_on != row.state["text"]:
+            raise MemsyncError(
+                "changed_meanwhile",
+                f"entry {row.id[:8]} was changed while you were editing it",
+                "look at it again, and redo your edit",
+            )
+        if fields.get("key") == row.state.get("key"):
+            fields.pop("key", None)
+        if fields.get("key"):
+            fields["key"] = key_for(project, views, fields["key"])
+        now = checked(tags={*field(row.state, "tags"), *more} - set(fewer))
+        state = changed(row.state, **fields, **now)
+        return project.repo.anchored(views, state) if fields.get("key") else state
+
+    return change_entry(project, id, change, allow_secret)
+
+
+def archive_entry(project: Project, id: str) -> Entry:
+    """Take an entry out of use. It keeps its history, and `restore` brings it back."""
+    with project.changing() as views:
+        view, row = project.stored(views, id)
+        project.editor(views, view).retire(row, "archived")
+        return entry_in(view, row.id)
+
+
+def revert_entry(project: Project, id: str, rev: str, *, allow_secret: bool = False) -> Entry:
+    """Write an earlier revision's state as a new revision. It follows later `layers move`s."""
+    from memsync.brain.history import History
+
+    def change(_: Views, view: View, row: Row) -> State:
+        history = History(view, row.id)
+        chosen = pick_revision([*history.nodes], rev, f"history {row.id[:8]}")
+        state, later = history.state(chosen), history.graph.progeny([chosen])
+        followed = set(field(state, "moved"))
+        for id_ in (id_ for id_ in history.oldest_first() if id_ in later):
+            for move in sorted(set(field(history.state(id_), "moved")) - followed):
+                state = moved(state, *move.split("\t"))
+                followed.add(move)
+        return state
+
+    return change_entry(project, id, change, allow_secret)
+
+
+def resolve_conflict(
+    project: Project,
+    id: str,
+    *,
+    take: str | None = None,
+    text: str | None = None,
+    allow_secret: bool = False,
+) -> Entry:
+    """Settle a conflict with a new `text`, or `take` one revision where the versions clash."""
+    if (take is None) == (text is None):
+        raise MemsyncError("invalid", "give either a revision or a text", "use --take or --text")
+    text = None if text is None else checked(text=text)["text"]
+    with project.changing() as views:
+        view, row = project.stored(views, id)
+        rows = [row, *view.rivals(row)]
+        if not row.disputed and len(rows) == 1:
+            raise MemsyncError(
+                "not_disputed",
+                f"entry {row.id[:8]} has no conflict",
+                "a teammate may have resolved it; to change it, use `memsync edit`",
+            )
+        owners = {head: each for each in rows for head in each.parents}
+        chosen = row.parents[0] if take is None else pick_revision([*owners], take, "conflicts")
+        project.editor(views, view, allow_secret).resolve(owners[chosen], chosen, text)
+        return entry_in(view, owners[chosen].id)
+
+
+def move_layer(project: Project, old: Folder, new: Folder) -> list[Entry]:
+    """After a folder was renamed: move the entries in and below it, and globs that name it."""
+    source, target = (checked(layer=project.checkout.layer(f))["layer"] for f in (old, new))
+    if is_within(target, source):
+        raise MemsyncError(
+            "bad_layer",
+            f"the layer {source} cannot be moved into itself",
+            "move single entries with `memsync edit ID --layer DIR`",
+        )
+    entries = []
+    with project.changing() as views:
+        for view in views.here:
+            editor = project.editor(views, view)
+            rows = [r for r in view.all() if moved(r.state, source, target) != r.state]
+            for row in rows:  # beforehand, as a move that is half done has conflicts of its own
+                editor.check_undisputed(row, moved(row.state, source, target))
+            for row in sorted(rows, key=lambda row: len(row.state["layer"])):
+                try:
+                    state = moved(row.state, source, target)
+                    editor.commit(revision.make(row.id, row.parents, state), [row.state])
+                except MemsyncError as error:
+                    error.message = f"cannot move entry {row.id[:8]}: {error.message}"
+                    if error.code == "key_taken":
+                        error.hint = "`memsync archive ID` one of the two, and move it again"
+                    raise
+                entries.append(entry_in(view, row.id))
+    if not entries:
+        raise MemsyncError(
+            "not_found",
+            f"no entry is in or names {source}",
+            "`memsync layers` lists the layers",
+        )
+    return entries
+
+
+def change_entry(
+    project: Project, id_: str, change: Callable[[Views, View, Row], State], allow_secret: bool
+) -> Entry:
+    with project.changing() as views:
+        view, row = project.stored(views, id_)
+        state = change(views, view, row)
+        if any(state.get(name) != row.state.get(name) for name in ("key", "layer", "status")):
+            state = _with_free_key(project, view, state, row.id)
+        project.editor(views, view, allow_secret).edit(row, state)
+        return entry_in(view, row.id)

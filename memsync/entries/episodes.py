@@ -1,0 +1,101 @@
+"""Finds the episodes around a search's hits, and those of the days that its query names."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from heapq import merge
+from itertools import islice, takewhile
+from time import gmtime
+
+from memsync.brain.view import END_OF_TIME, Row
+from memsync.log.chains import now
+from memsync.project.project import Views
+from memsync.search import Hit
+from memsync.search.periods import Period, periods
+from memsync.search.ranking import QUERY_LENGTH
+
+_TRIED = 12  # on each side of a match, as some belong to other layers
+_OF_A_PERIOD = 5000
+_UNMATCHED = 0.05  # of the best score, for an episode that has only its date to show
+
+
+def with_episodes(
+    views: Views,
+    query: str,
+    hits: list[Hit],
+    depth: int,
+    by_keyword: Callable[..., list[Hit]],
+    accept: Callable[[str], bool],
+) -> list[Hit]:
+    """The best `depth` hits, with the episodes among them ranked afresh."""
+
+    @cache
+    def row_of(id_: str) -> Row | None:
+        rows = (view.row(id_) for view in views)
+        return next((r for r in rows if r and r.active and r.state["kind"] == "episode"), None)
+
+    query = query[:QUERY_LENGTH]
+    scores = {hit.id: hit.score for hit in hits if row_of(hit.id)}
+    if when := periods(query, now(), _years(views)):
+        best = hits[0].score if hits else 1
+        scores = _of_then(views, when, best, depth, by_keyword, accept) | scores
+    if not scores:
+        return hits
+    from memsync.search import episodes
+
+    def read(id_: str) -> episodes.Episode:
+        row = row_of(id_)
+        assert row  # the view lists only active episodes
+        return episodes.Episode(id_, row.state["layer"], row.created, row.state["text"])
+
+    def beside(one: episodes.Episode, is_later: bool) -> Iterator[episodes.Episode]:
+        """Of those written in the very same instant, nobody knows the order."""
+        listed = _from(views, one.time + (1 if is_later else -1), is_later)
+        near = (id_ for time, id_ in islice(listed, _TRIED) if abs(time - one.time) <= reach)
+        return (e for e in map(read, near) if episodes.are_together(one, e) and accept(e.id))
+
+    reach = episodes.SITTING
+    matches = {read(id_): score for id_, score in scores.items()}
+    ranked = episodes.ranked(query, matches, when, beside, is_cut=len(hits) >= depth)
+    return episodes.in_their_places(hits, ranked)[:depth]
+
+
+def _of_then(
+    views: Views,
+    when: Sequence[Period],
+    best: float,
+    depth: int,
+    by_keyword: Callable[..., list[Hit]],
+    accept: Callable[[str], bool],
+) -> dict[str, float]:
+    """Those that match, however many better matches other days have; or else the latest."""
+    ids = dict.fromkeys(islice((id_ for each in when for id_ in _in(views, each)), _OF_A_PERIOD))
+    if not ids:
+        return {}
+
+    def is_of_then(id_: str) -> bool:
+        return id_ in ids and accept(id_)
+
+    if found := by_keyword(limit=depth, require=[["kind:episode"]], accept=is_of_then):
+        top = max(hit.score for hit in (*by_keyword(limit=1), found[0]))
+        return {hit.id: best * hit.score / top for hit in found}
+    latest = enumerate(islice(filter(accept, ids), depth))
+    return {id_: best * _UNMATCHED / (1 + place / depth) for place, id_ in latest}
+
+
+def _in(views: Views, period: Period) -> Iterator[str]:
+    listed = _from(views, period[1] - 1, False)
+    return (id_ for _, id_ in takewhile(lambda each: each[0] >= period[0], listed))
+
+
+def _years(views: Views) -> range:
+    """From the first episode's to the last one's, so that today's date has no say."""
+    ends = (*islice(_from(views, 0, True), 1), *islice(_from(views, END_OF_TIME, False), 1))
+    years = [gmtime(min(time, now()) // 1000).tm_year for time, _ in ends]
+    return range(years[0], years[1] + 1) if years else range(0)
+
+
+def _from(views: Views, time: int, is_later: bool) -> Iterator[tuple[int, str]]:
+    runs = (view.episodes(time, is_later=is_later) for view in views)
+    return merge(*runs, key=lambda each: each[0] if is_later else -each[0])

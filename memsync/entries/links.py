@@ -1,0 +1,55 @@
+"""Linked entries: beside one that is shown, and below a search's best hits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import chain, islice
+
+from memsync.brain.entry import Entry
+from memsync.project.project import Project, Views
+from memsync.project.results import Hit
+
+_BEST, _SHARE = 3, 0.5  # the hits that bring neighbours, and how much of their score those get
+_MOST_TRIED = 50  # each way from a hit, so that a hub costs no more than any other entry
+
+
+def links_of(project: Project, entry: Entry) -> tuple[list[Entry], list[Entry]]:
+    """The entries that it links to, in the text's order, and those that link to it."""
+    from memsync.brain.linked import Links
+
+    with project.reading() as views:
+        links = Links(*views)
+        leaving = links.leaving(entry.id, vars(entry), entry.scope)
+        rows = (view.row(entry.id) for view in views if view.scope == entry.scope)
+        arriving = [view.entry(r) for row in rows if row for view, r in links.arriving(row)]
+        arriving.sort(key=lambda each: (each.created, each.id))
+        return [view.entry(row) for view, row in leaving], arriving
+
+
+def with_neighbours(
+    views: Views, hits: list[Hit], limit: int, allowed: Callable[[str], Entry | None]
+) -> list[Hit]:
+    """Neighbours fill what room there is, and take at most a third of the places from hits."""
+    best = hits[:_BEST]
+    if not any("[[" in hit.text for hit in best) and not any(view.has_links() for view in views):
+        return hits
+    from memsync.brain.linked import Links
+
+    links = Links(*views)
+    room = max(limit - len(hits), min(limit // 3, limit - len(best)))
+    seen, more = {hit.id for hit in hits}, []
+    for hit in best:
+        rows = (view.row(hit.id) for view in views if view.scope == hit.scope)
+        leaving = islice(links.leaving(hit.id, vars(hit), hit.scope), _MOST_TRIED)
+        arriving = (each for row in rows if row for each in links.arriving(row, _MOST_TRIED))
+        score = min(round(hit.score * _SHARE, 4), best[-1].score)
+        for _, row in chain(leaving, arriving):
+            if row.id not in seen and (entry := allowed(row.id)):
+                seen.add(row.id)
+                more.append(Hit(**vars(entry), score=score, linked_from=hit.id))
+            if len(more) >= room:
+                break
+        if len(more) >= room:
+            break
+    rest = sorted([*hits[_BEST:], *more[:room]], key=lambda hit: -hit.score)
+    return [*best, *rest][:limit]

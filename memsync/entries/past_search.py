@@ -1,0 +1,30 @@
+"""The full-text indexes as they stood. The texts of then are laid over them, in memory."""
+
+from __future__ import annotations
+
+from memsync.brain.past import PastView
+from memsync.log.store import Store
+from memsync.project.project import Views
+from memsync.project.text_indexes import brain_indexes, documents_of
+from memsync.search import TextIndex
+from memsync.search.scoring import row_of
+from memsync.search.snapshot import Snapshot, Tail
+
+
+def past_indexes(store: Store, views: Views) -> list[TextIndex]:
+    past = [view for view in views if isinstance(view, PastView)]
+    indexes = brain_indexes(store, Views(*(view.present for view in past)))
+    return list(map(_PastIndex, indexes, (view for view in past if view.log.last)))
+
+
+class _PastIndex(TextIndex):
+    def __init__(self, present: TextIndex, view: PastView) -> None:
+        super().__init__(present.folder)
+        self._present = present
+        self._tail: Tail = dict.fromkeys(view.earlier)
+        for document in documents_of(filter(None, view.earlier.values())):
+            self._tail[document.id] = row_of(document)
+
+    def snapshot(self) -> Snapshot | None:
+        found = self._present.snapshot()
+        return found and found.with_changes(found.cursor, self._tail)

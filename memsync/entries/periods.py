@@ -1,0 +1,65 @@
+"""Entries by the time that they were created, which for an episode is when it happened."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from heapq import merge
+from itertools import groupby, islice
+from sys import maxsize
+
+from memsync.brain.entry import Entry
+from memsync.brain.view import View
+from memsync.errors import MemsyncError
+from memsync.log.chains import now
+from memsync.project.results import Hit
+from memsync.project.times import last_moment, moment
+
+_LEEWAY = 60_000  # for a time that was read off another clock
+
+
+def period(since: str | None, until: str | None) -> range:
+    """In milliseconds since 1970, with both ends."""
+    first = 0 if since is None else moment(since)
+    last = 1 << 64 if until is None else last_moment(until)
+    if since is not None and first > last:
+        raise MemsyncError(
+            "invalid",
+            "--since is later than --until",
+            "swap them; an age counts back from now, as in --since 2w --until 1w",
+        )
+    return range(first, last + 1)
+
+
+def is_within(entry: Entry, span: range) -> bool:
+    """For one that has no row, and so only whole seconds."""
+    return moment(entry.created) in span
+
+
+def newest(
+    views: Iterable[View], span: range, limit: int, allowed: Callable[[str], Entry | None]
+) -> tuple[Hit, ...]:
+    """What a search with no words finds."""
+    ranked = groupby(merge(*(_created_in(view, span) for view in views)))
+    entries = filter(None, (allowed(id_) for (_, id_), _ in ranked))
+    return tuple(Hit(**vars(entry), score=0.0) for entry in islice(entries, min(limit, maxsize)))
+
+
+def _created_in(view: View, span: range) -> Iterator[tuple[int, str]]:
+    from memsync.brain.activity import newest_first
+
+    def dated(id_: str) -> list[tuple[int, str]]:
+        row = view.row(id_)
+        return [(-row.created, id_)] if row and row.created in span and row.state["text"] else []
+
+    return newest_first(view, span.start, dated)
+
+
+def happened(typed: str) -> int:
+    time = moment(typed)
+    if not 0 < time <= now() + _LEEWAY:
+        raise MemsyncError(
+            "invalid",
+            f"the date {typed[:50]!r} is {'in the future' if time > 0 else 'too early'}",
+            "give when it happened, between 1970 and now",
+        )
+    return time

@@ -1,0 +1,260 @@
+"""Proposals: entries and changes that have no effect until a person approves them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
+from itertools import count
+
+from memsync.brain.entry import Entry, clipped
+from memsync.brain.proposals import (
+    Proposal,
+    Terms,
+    as_proposal,
+    finding_field,
+    findings,
+    with_content,
+    without,
+)
+from memsync.brain.state import State, changed, checked, field
+from memsync.brain.view import Row, View
+from memsync.entries.add import entry_in
+from memsync.entries.edit import change_entry
+from memsync.errors import MemsyncError
+from memsync.log.codec import digest, pack
+from memsync.project.project import Project, Views
+
+_MOST_EVIDENCE, _LONGEST_EVIDENCE = 20, 1000
+
+
+def list_proposals(project: Project) -> list[Proposal]:
+    """What waits for review, oldest first: the team's proposals, and this machine's."""
+    with project.reading() as views:
+        waiting = [
+            (row.created, as_proposal(view.entry(row), row.state))
+            for view in views
+            for row in view.proposed()
+            if not (Terms.of(row.state).publish and _answer(views.team, row.state))
+        ]
+    return [proposal for _, proposal in sorted(waiting, key=lambda pair: pair[0])]
+
+
+def approve_proposal(project: Project, id: str) -> Entry:
+    """Do what a proposal proposes. Returns the entry that it made or changed."""
+    with project.changing() as views:
+        view, row = _waiting(project, views, id)
+        terms = Terms.of(row.state)
+        home = views.team if terms.publish else view
+        editor = project.editor(views, home, via=terms.via or view.entry(row).via)
+        # Without evidence and confidence, which differ from one machine to the next.
+        state = with_content({}, row.state)
+        if terms.action == "merge":
+            for source in _sources(home, row.state, terms):
+                editor.retire(source, "superseded")
+        elif terms.action != "add":
+            target, base = _target(home, terms)
+            editor.edit(target, _applied(terms.action, base, target, state))
+        if terms.action in ("edit", "archive"):
+            made = terms.target
+        elif terms.publish:
+            known = _answer(home, row.state)
+            state = changed(state, **dict.fromkeys(findings(row.state), True))
+            made = known.id if known else editor.add(state)[0]
+        else:
+            replaced = [terms.target] if terms.target else field(row.state, "supersedes")
+            state = changed(state, supersedes=replaced)
+            if editor.twin(state) is None:  # in place, so that a teammate's dismissal clashes
+                state = changed(without(row.state, "proposal"), **state)
+                editor.edit(row, changed(state, status="active", verdict="approved"))
+                return entry_in(view, row.id)
+            made = editor.add(state)[0]
+        _close(project, views, view, row, "approved")
+        return entry_in(home, made)
+
+
+def dismiss_proposal(project: Project, id: str, *, incorrect: bool = False) -> Proposal:
+    """Turn a proposal down, as unwanted or as `incorrect`. It is not proposed again."""
+    with project.changing() as views:
+        view, row = _waiting(project, views, id)
+        state = _close(project, views, view, row, "incorrect" if incorrect else "dismissed")
+        return as_proposal(entry_in(view, row.id), state)
+
+
+def restore_entry(project: Project, id: str) -> Entry:
+    """Bring back an archived or superseded entry. A dismissed proposal goes back to review."""
+
+    def change(_: Views, __: View, row: Row) -> State:
+        if row.state.get("verdict") != "approved":
+            status = "proposed" if "proposal" in row.state else "active"
+            if status == field(row.state, "status") == "proposed":
+                raise MemsyncError(
+                    "proposed",
+                    f"entry {row.id[:8]} is a proposal that waits for review",
+                    f"accept it with `memsync review approve {row.id[:8]}`",
+                )
+            return changed(without(row.state, "verdict"), status=status)
+        if "proposal" in row.state:
+            raise _not_waiting(row)
+        return changed(row.state, status="active")
+
+    return change_entry(project, id, change, False)
+
+
+def propose_entry(
+    project: Project,
+    text: str,
+    *,
+    kind: str,
+    via: str,
+    layer: str = ".",
+    title: str | None = None,
+    key: str | None = None,
+    tags: Iterable[str] = (),
+    files: Iterable[str] = (),
+    confidence: float = 1.0,
+    evidence: Sequence[str] = (),
+    rule: str = "",
+    finding: str = "",
+    shared: bool = False,
+    within: Views | None = None,
+) -> Entry | None:
+    """Propose a team entry, to this user or, if `shared`, to the team.
+
+    Nothing is written if it is known already, or was reviewed before. `finding` names the
+    thing found, alike on every machine, where its wording may vary. `layer` is from the root.
+    `within` is a transaction that the caller has open.
+    """
+    fields = checked(text=text, kind=kind, title=title, key=key, tags=tags, files=files)
+    state = changed({}, **fields, **checked(layer=layer, confidence=confidence))
+    parts = (finding.encode(errors="replace"),) if finding else (state["layer"], state["text"])
+    state = changed(state, **{finding_field(*parts): True}, **({"rule": rule} if rule else {}))
+    terms = Terms(via, evidence=tuple(evidence), publish=not shared)
+    with nullcontext(within) if within else project.writing() as views:
+        if any(_answer(view, state) or earlier(view, state) for view in views):
+            return None
+        entry = submit_proposal(
+            project, views, views.team if shared else views.private, state, terms
+        )
+    if shared:
+        project.callbacks.after_change(project)
+    return entry
+
+
+def submit_proposal(
+    project: Project,
+    views: Views,
+    view: View,
+    state: State,
+    terms: Terms,
+    before: Sequence[State] = (),
+) -> Entry:
+    """Write a proposal. `before` is what it would replace."""
+    from memsync.brain import guard, revision
+    from memsync.brain.judge import verdicts_of
+
+    lines = [checked(text=line)["text"] for line in terms.evidence[:_MOST_EVIDENCE]]
+    for line in lines:  # before it is clipped, as half a credential is not recognised
+        guard.check_secrets({"text": line}, ())
+    terms = terms._replace(evidence=tuple(clipped(line, _LONGEST_EVIDENCE) for line in lines))
+    state = changed(state, status="proposed", proposal=terms.stored())
+    # From all of it, so that two who propose one thing on other evidence are not in dispute.
+    ids = (digest("proposal-id", pack((view.scope, state, n)), 10).hex() for n in count())
+    erased = verdicts_of(view.log).erased
+    id_ = next(id_ for id_ in ids if id_ not in erased and not view.stored(id_))
+    project.editor(views, view, via=terms.via).commit(revision.make(id_, (), state), before)
+    return entry_in(view, id_)
+
+
+def _waiting(project: Project, views: Views, typed: str) -> tuple[View, Row]:
+    view, row = project.stored(views, typed)
+    if field(row.state, "status") != "proposed":
+        raise _not_waiting(row)
+    return view, row
+
+
+def _close(project: Project, views: Views, view: View, row: Row, verdict: str) -> State:
+    state = changed(row.state, status="archived", verdict=verdict)
+    project.editor(views, view).edit(row, state)
+    return state
+
+
+def earlier(view: View, state: State) -> Row | None:
+    """A proposal of the same finding, or the entry that came of one, whatever its status now."""
+    return next((row for name in findings(state) for row in view.with_finding(name)), None)
+
+
+def _answer(view: View, state: State) -> Row | None:
+    """The active entry that says already what `state` proposes."""
+    same = [row for name in findings(state) for row in view.with_finding(name)]
+    same += view.with_text(state["layer"], state["text"])
+    return next((row for row in same if row.active), None)
+
+
+def _target(view: View, terms: Terms) -> tuple[Row, State]:
+    """The entry that a proposal is about, and its state when that was made."""
+    from memsync.brain.history import History
+    from memsync.brain.revision import is_entry_id
+
+    if terms.action not in ("edit", "archive", "supersede"):
+        raise MemsyncError("invalid", "a newer version made this proposal", "upgrade memsync")
+    if is_entry_id(terms.target) and (row := view.row(terms.target)):
+        history = History(view, row.id)
+        heads = tuple(sorted(id_ for id_ in history.nodes if id_.hex() in terms.base))
+        if heads and len(heads) == len(terms.base):
+            return row, history.shown(heads).state
+    raise MemsyncError(
+        "unknown_id",
+        f"the version of entry {terms.target[:8]} that this would change is not here",
+        "`memsync pull` may fetch it; if it was erased, dismiss the proposal",
+    )
+
+
+def _sources(view: View, merge: State, terms: Terms) -> list[Row]:
+    """The entries that a merge replaces. Its text knows nothing of a later change to any."""
+    rows = []
+    for id_ in field(merge, "supersedes"):
+        row = view.row(id_)
+        if row is None or not is_unchanged(row, terms):
+            raise MemsyncError(
+                "changed_meanwhile",
+                f"entry {id_[:8]} is not as it was when this merge was proposed",
+                "`memsync pull` may fetch that version; otherwise dismiss the proposal, "
+                "and run `memsync consolidate` again",
+            )
+        rows.append(row)
+    return rows
+
+
+def is_unchanged(row: Row, terms: Terms) -> bool:
+    return all(head.hex() in terms.base for head in row.parents)
+
+
+def _applied(action: str, base: State, target: Row, proposed: State) -> State:
+    """The target's next state. What was done to it since the proposal is kept, or stops this."""
+    if action == "edit":
+        wanted = with_content(base, proposed)
+    else:
+        wanted = changed(base, status="archived" if action == "archive" else "superseded")
+    if target.state in (base, wanted):
+        return wanted
+    from memsync.brain.threeway import combine
+
+    merged, clashed = combine(base, target.state, wanted)
+    if clashed:
+        raise MemsyncError(
+            "changed_meanwhile",
+            f"entry {target.id[:8]} has changed since this was proposed",
+            f"see `memsync history {target.id[:8]}`; then change it yourself if need be, "
+            "and dismiss the proposal",
+        )
+    return merged
+
+
+def _not_waiting(row: Row) -> MemsyncError:
+    verdict = row.state.get("verdict")
+    if verdict in ("dismissed", "incorrect"):
+        message, hint = "was dismissed", f"`memsync restore {row.id[:8]}` puts it up for review"
+    else:
+        message = "was approved already" if verdict == "approved" else "does not wait for review"
+        hint = "`memsync review` lists what does wait"
+    return MemsyncError("not_proposed", f"entry {row.id[:8]} {message}", hint)

@@ -1,0 +1,152 @@
+"""Looking at entries: one, many, their history, and the conflicts among them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from os import PathLike
+
+from memsync.brain.entry import Entry, Version, iso
+from memsync.brain.state import SCOPES, checked, one_of
+from memsync.brain.view import Row, View
+from memsync.entries.past import in_the_past
+from memsync.project.project import Project
+from memsync.project.results import Change, Conflict, Layer, Learned
+
+
+def show_entry(
+    project: Project, id: str, *, as_of: str | None = None, known: bool = False
+) -> Entry:
+    """The entry whose id is `id`, or is the only one to start with it.
+
+    With `as_of`, as it stood then: by what had been written or, if `known`, had arrived here.
+    """
+    project = in_the_past(project, as_of, known)
+    with project.reading() as views:
+        found = project.lookup(views, id)
+        return project.repo.entry(found) if isinstance(found, str) else found[0].entry(found[1])
+
+
+def list_entries(
+    project: Project,
+    *,
+    all: bool = False,
+    kind: str | None = None,
+    layer: str | PathLike[str] | None = None,
+    tags: Iterable[str] = (),
+    scope: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    as_of: str | None = None,
+    known: bool = False,
+) -> list[Entry]:
+    """Active entries, or `all`, by layer and then age. Scope `repo` only when named.
+
+    `since` and `until` go by when an entry was created. `as_of` and `known` are as in `show`.
+    """
+    from memsync.entries.periods import is_within, period
+
+    project = in_the_past(project, as_of, known)
+    span = period(since, until)
+    scope = None if scope is None else one_of("scope", scope, SCOPES)
+    kind = None if kind is None else checked(kind=kind)["kind"]
+    folder = None if layer is None else project.checkout.layer(layer)
+    wanted = set(checked(tags=tags)["tags"])
+    with project.reading() as views:
+        entries = project.repo.shown(views.team) if scope == "repo" else []
+        entries = [entry for entry in entries if is_within(entry, span)]
+        for view in views:
+            if scope in (None, view.scope):
+                entries += (
+                    view.entry(row)
+                    for row in _candidates(view, all, folder, [*wanted, kind], span)
+                    if row.created in span and (all or row.active)
+                )
+    chosen = (
+        entry
+        for entry in entries
+        if (all or entry.status == "active")
+        and kind in (None, entry.kind)
+        and folder in (None, entry.layer, *(version.layer for version in entry.versions))
+        and wanted.issubset(entry.tags)
+    )
+    return sorted(chosen, key=lambda e: (e.layer != ".", e.layer.split("/"), e.created))
+
+
+def entry_history(project: Project, id: str, *, learned: bool = False) -> list[Version]:
+    """An entry's revisions, oldest first. If asked, each says when it was `learned` here."""
+    from memsync.brain.history import History
+
+    with project.reading() as views:
+        view, row = project.stored(views, id)
+        history = History(view, row.id)
+        versions = {each: history.version(each) for each in history.oldest_first()}
+        if not learned:
+            return [*versions.values()]
+        times = history.learned()
+        return [Learned(**vars(v), learned=iso(times[each])) for each, v in versions.items()]
+
+
+def recent_changes(
+    project: Project,
+    *,
+    limit: int | None = None,
+    author: str | None = None,
+    via: str | None = None,
+    since: str | None = None,
+) -> list[Change]:
+    """What the team changed, newest first. `via="mcp"` matches every `mcp:CLIENT`."""
+    from itertools import islice
+
+    from memsync.brain.activity import recent
+    from memsync.project.times import moment
+
+    start = 0 if since is None else moment(since)
+    with project.reading() as views:
+        return [
+            Change(id=v.id, rev=v.rev, author=v.author, via=v.via, time=v.time, summary=summary)
+            for v, summary in islice(recent(views.team, start, author, via), limit)
+        ]
+
+
+def list_conflicts(project: Project) -> list[Conflict]:
+    with project.reading() as views:
+        entries = [view.entry(row) for view in views for row in view.disputes()]
+    return [Conflict(id=entry.id, versions=entry.versions) for entry in entries]
+
+
+def list_layers(project: Project) -> list[Layer]:
+    """The root, every package, and every other folder that has entries."""
+    from memsync.project.packages import find_packages
+
+    own = layer_sizes(project)
+    with project.reading() as views:
+        repo = Counter(e.layer for e in project.repo.shown(views.team) if e.status == "active")
+    packages = set(find_packages(project.root))
+    return [
+        Layer(layer=name, entries=own[name], repo_entries=repo[name], package=name in packages)
+        for name in [".", *sorted({*own, *repo, *packages} - {"."}, key=lambda n: n.split("/"))]
+    ]
+
+
+def layer_sizes(project: Project) -> Counter[str]:
+    with project.reading() as views:
+        return sum((view.layer_sizes() for view in views), Counter[str]())
+
+
+def _candidates(
+    view: View, inactive: bool, layer: str | None, words: list[str | None], span: range
+) -> Iterable[Row]:
+    """By id, a view's rows less many that are not in the layer or span, or lack one of `words`."""
+    if layer is not None:
+        # An entry in a conflict is in the layer of each side.
+        disputed = [row for one in view.disputes() for row in (one, *view.rivals(one))]
+        rows = [*(view.holding(layer) if inactive else view.in_layer(layer)), *disputed]
+        return [row for _, row in sorted({row.id: row for row in rows}.items())]
+    if word := next(filter(None, words), None):
+        return view.holding(word)
+    if span.start > 0:
+        from memsync.brain.activity import changed_after
+
+        return filter(None, map(view.row, sorted(changed_after(view, span.start - 1))))
+    return view.all()

@@ -1,0 +1,312 @@
+"""Finding the entries that matter: those effective at a path, and those that match a query."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from memsync.brain.entry import Entry
+from memsync.brain.layers import Effective, effective, layers_above
+from memsync.brain.moves import place_here
+from memsync.brain.revision import is_entry_id
+from memsync.brain.state import checked, is_active, one_of
+from memsync.brain.view import Row, View
+from memsync.entries.past import PastTiers, in_the_past
+from memsync.entries.tiers import Tiers
+from memsync.errors import MemsyncError
+from memsync.project.project import Project, Views
+from memsync.project.uses import Uses
+
+if TYPE_CHECKING:
+    from memsync.project.results import Found
+    from memsync.search import Hit as Match
+    from memsync.search import TextIndex
+
+_WEIGHED = 20  # hits, so that decay orders the first few alike whatever the limit
+_USED, _AS_GOOD = 3, 0.9  # how many hits count as used, if they have this share of the best score
+
+
+def effective_entries(
+    project: Project,
+    path: str | os.PathLike[str] = ".",
+    *,
+    as_of: str | None = None,
+    known: bool = False,
+) -> Effective:
+    """What applies to a file or folder, outermost layer first, and what is hidden there."""
+    project = in_the_past(project, as_of, known)
+    with project.reading() as views:
+        target, is_file = target_path(project, views, path)
+        above = layers_above(target)
+        rows = {(v.scope, r.id): (v, r) for v in views for at in above for r in v.in_layer(at)}
+        in_place = [e for e in project.repo.shown(views.team, above) if e.status == "active"]
+        entries = placed_entries(project, rows.values(), above) + in_place
+    return effective(entries, target, is_file=is_file, aliases=project.repo.aliases(entries))
+
+
+def search_entries(
+    project: Project,
+    query: str = "",
+    *,
+    path: str | os.PathLike[str] | None = None,
+    kind: str | None = None,
+    limit: int = 10,
+    mode: str = "auto",
+    since: str | None = None,
+    until: str | None = None,
+    as_of: str | None = None,
+    known: bool = False,
+) -> Found:
+    """Active entries that match, best first; with `path`, only those effective there.
+
+    `auto` is `hybrid` if this process has the model loaded, or if keywords find nothing.
+    Entries linked to or from the best hits come below those, with `linked_from`.
+    The best hits count as used on this machine, unless they are `as_of` a past time.
+    `since` and `until` go by when an entry was created; with no words, the newest come first.
+    """
+    project = in_the_past(project, as_of, known)
+    span = None
+    if since is not None or until is not None:
+        from memsync.entries.periods import period
+
+        span = period(since, until)
+    found = find_entries(project, query, path=path, kind=kind, limit=limit, mode=mode, span=span)
+    if query.strip() and not project.past:
+        _count_uses(project, found)
+    return found
+
+
+def _count_uses(project: Project, found: Found) -> None:
+    Uses(project.checkout.local).note(
+        hit.id
+        for hit in found.results[:_USED]
+        if hit.scope != "repo" and hit.score >= _AS_GOOD * found.results[0].score
+    )
+
+
+def find_entries(
+    project: Project,
+    query: str,
+    *,
+    path: str | os.PathLike[str] | None = None,
+    kind: str | None = None,
+    limit: int = 10,
+    mode: str = "auto",
+    span: range | None = None,
+) -> Found:
+    """For when nobody asked, so that it is no use of an entry."""
+    from memsync.entries.excerpts import abridged
+    from memsync.entries.links import with_neighbours
+    from memsync.project.results import Found, Hit
+    from memsync.search import search
+
+    one_of("search mode", mode, ("auto", "keyword", "hybrid"))
+    if limit < 1:
+        raise MemsyncError("invalid", "the limit must be at least 1", "try --limit 10")
+    kind = None if kind is None else checked(kind=kind)["kind"]
+    require = [] if kind is None else [["kind:" + kind]]
+    with project.reading() as views:
+        target = None if path is None else target_path(project, views, path)
+        if target:
+            require.append(["layer:" + layer for layer in layers_above(target[0])])
+        sieve = _Sieve(project, views, target, kind, span)
+        accept = sieve.accepts
+        if span is not None and not query.strip():
+            from memsync.entries.periods import newest
+
+            latest = tuple(map(abridged, newest(views, span, limit, sieve.allowed)))
+            return Found(mode="keyword", results=latest, note=None)
+        indexes = text_indexes_of(project, views)
+        by_keyword = partial(search, indexes, query, require=require, accept=accept)
+        depth = max(limit, _WEIGHED)
+        used, hits, note = _ranked(project, views, query, mode, depth, by_keyword, require, accept)
+        hits = tiers_of(project, views).weighed(hits, sieve.rows())
+        if kind in (None, "episode"):
+            hits = in_time(views, query, hits, depth, by_keyword, accept)
+        hits = hits[:limit]
+        results = [Hit(**vars(sieve.entry(hit.id)), score=hit.score) for hit in hits]
+        results = with_neighbours(views, results, limit, sieve.allowed)
+    shown = tuple(abridged(hit, query) for hit in results)
+    return Found(mode=used, results=shown, note=note or project.personal.note)
+
+
+def text_indexes_of(project: Project, views: Views) -> list[TextIndex]:
+    from memsync.project.text_indexes import brain_indexes, repo_index
+
+    if project.past:
+        from memsync.entries.past_search import past_indexes
+
+        return past_indexes(project.store, views)
+    return [*brain_indexes(project.store, views), repo_index(project.checkout, project.repo)]
+
+
+def tiers_of(project: Project, views: Views) -> Tiers:
+    if project.past:
+        return PastTiers(project.checkout, views, project.past.moment)
+    return Tiers(project.checkout, views)
+
+
+def _ranked(
+    project: Project,
+    views: Views,
+    query: str,
+    mode: str,
+    limit: int,
+    by_keyword: Callable[..., list[Match]],
+    require: Sequence[Sequence[str]],
+    accept: Callable[[str], bool],
+) -> tuple[str, list[Match], str | None]:
+    """The mode that was used, its hits, and a note. Whatever fails, keywords still answer."""
+    from memsync.search.model import any_loaded
+
+    if project.past:
+        note = "searched by keyword only, as only today's texts are embedded"
+        return "keyword", by_keyword(limit=limit), note if mode == "hybrid" else None
+    if mode == "keyword" or not query.strip():
+        return "keyword", by_keyword(limit=limit), None
+    if mode == "auto" and not any_loaded() and (hits := by_keyword(limit=limit)):
+        return "keyword", hits, None
+    from memsync.project import vector_indexes
+    from memsync.search.fusion import DEPTH, fuse
+
+    depth = max(DEPTH, limit)
+    try:
+        if not (model := vector_indexes.model_for(project.checkout)):
+            raise vector_indexes.absence(project.checkout)
+        if mode == "auto" and not model.is_loaded and (hits := by_keyword(limit=limit)):
+            return "keyword", hits, None
+        close, missing = vector_indexes.by_meaning(
+            project, views, model, query, mode=mode, limit=depth, require=require, accept=accept
+        )
+    except MemsyncError as error:
+        note = f"searched by keyword only, as {error.message}; {error.hint}"
+        is_usual = mode == "auto" and error.code in ("model_off", "no_model", "not_english")
+        return "keyword", by_keyword(limit=limit), None if is_usual else note
+    hits = fuse(by_keyword(limit=depth), close)[:limit]
+    return "hybrid", hits, vector_indexes.backlog(missing)
+
+
+def target_path(project: Project, views: Views, typed: str | os.PathLike[str]) -> tuple[str, bool]:
+    """A path from the root, and whether it is a file. It need not exist yet."""
+    target = project.checkout.relative(typed)
+    checked(layer=target)
+    if os.path.exists(project.root / target):
+        return target, not project.checkout.has_folder(target)
+    is_layer = any(any(view.in_layer(target)) for view in views)
+    has_suffix = "." in target.rpartition("/")[2][1:]
+    return target, has_suffix and not is_layer and not os.fspath(typed).endswith("/")
+
+
+def placed_entries(
+    project: Project, rows: Iterable[tuple[View, Row]], above: list[str]
+) -> list[Entry]:
+    """The entries, each in the nearest of these layers that it claims in this checkout."""
+    entries = []
+    for view, row in rows:
+        if row.state["kind"] == "warning" and _is_elsewhere(project, view, row):
+            continue
+        states = [state for state in (row.state, *row.states()) if is_active(state)]
+        places = [place_here(state, project.checkout.has_folder) for state in states]
+        if places := [place for place in places if place[0] in above]:
+            layer, files = max(places, key=lambda place: above.index(place[0]))
+            key = project.repo.key_now(row.state)
+            entries.append(view.entry(row)._replace(layer=layer, files=files, key=key))
+    return entries
+
+
+def _is_elsewhere(project: Project, view: View, row: Row) -> bool:
+    """Whether it is an agent's warning about another worktree."""
+    from memsync.project.branches import FOLDER, clone_of, worktree_of
+
+    tags = row.state.get("tags", ()) if view.scope == "private" else ()
+    places = [tag for tag in tags if tag.startswith(FOLDER)]
+    is_ours = row.state.get("clone") in (None, clone_of(project.checkout))
+    return bool(places) and not (is_ours and worktree_of(project.checkout) in places)
+
+
+class _Sieve:
+    """Which of one search's matches may be shown, and as what."""
+
+    def __init__(
+        self,
+        project: Project,
+        views: Views,
+        target: tuple[str, bool] | None,
+        kind: str | None,
+        span: range | None,
+    ) -> None:
+        self._project, self._views = project, views
+        self._target, self._kind, self._span = target, kind, span
+        self._filled = [view for view in views if view.log.last]
+        # Most that are accepted are never shown, so a row stays a row if it can.
+        self._seen: dict[str, Entry | tuple[View, Row] | None] = {}
+
+    def accepts(self, id_: str) -> bool:
+        """The kind aside, which the indexes see to."""
+        if id_ not in self._seen:
+            self._seen[id_] = self._look(id_)
+        return self._seen[id_] is not None
+
+    def entry(self, id_: str) -> Entry:
+        found = self._seen[id_]
+        assert found  # it was accepted
+        return self._project.here(*found) if isinstance(found, tuple) else found
+
+    def allowed(self, id_: str) -> Entry | None:
+        """For one that no index gave."""
+        found = self.entry(id_) if self.accepts(id_) else None
+        return found if found and self._kind in (None, found.kind) else None
+
+    def rows(self) -> dict[str, Row]:
+        return {id_: each[1] for id_, each in self._seen.items() if isinstance(each, tuple)}
+
+    def _look(self, id_: str) -> Entry | tuple[View, Row] | None:
+        rows = [(view, row) for view in self._filled if (row := view.row(id_)) and row.active]
+        if self._span is not None and not any(row.created in self._span for _, row in rows):
+            return None
+        if rows and not self._target:
+            return rows[-1]
+        from memsync.project.repo_entries import is_shadowed
+
+        repo, views = self._project.repo, self._views
+        section = None if rows else repo.sections().get(id_)
+        found = [repo.entry(id_)] if section and not is_shadowed(section, views.team) else []
+        if self._target and (rows or found):
+            path, is_file = self._target
+            aliases = repo.aliases(view.entry(row) for view, row in rows)
+            tied = related(views, repo.names(views, {id_}, aliases))
+            found += placed_entries(self._project, tied, layers_above(path))
+            found = list(effective(found, path, is_file=is_file, aliases=aliases).entries)
+        return next((each for each in reversed(found) if each.id == id_), None)
+
+
+def in_time(
+    views: Views,
+    query: str,
+    hits: list[Match],
+    depth: int,
+    by_keyword: Callable[..., list[Match]],
+    accept: Callable[[str], bool],
+) -> list[Match]:
+    """The hits, with episodes ranked by their time too. A brain that has none pays nothing."""
+    if not any(any(view.episodes(0, is_later=True)) for view in views):
+        return hits
+    from memsync.entries.episodes import with_episodes
+
+    return with_episodes(views, query, hits, depth, by_keyword, accept)
+
+
+def related(views: Views, ids: set[str]) -> list[tuple[View, Row]]:
+    """An entry and all that are tied to it by a key, which is all that can hide it."""
+    found: dict[tuple[str, str], tuple[View, Row]] = {}
+    names, seen = sorted(ids), set(ids)
+    for name in names:
+        for view in views:
+            for row in (view.row(name) if is_entry_id(name) else None, *view.with_key(name)):
+                if row and row.active:
+                    found[view.scope, row.id] = view, row
+                    names += {row.id, row.state.get("key", row.id)} - seen
+                    seen.update(names[-2:])
+    return list(found.values())

@@ -1,0 +1,1 @@
+"""Erasing an entry, and every copy of its text that memsync keeps."""

@@ -1,0 +1,193 @@
+"""Finds and removes the copies of erased text that memsync keeps outside the erased records.
+
+Every step can be repeated, and the erased records are forgotten only after the last one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memsync.brain.catchup import catch_up
+from memsync.brain.copies import erase_local_copies, erase_team_copies, keep_late_edits
+from memsync.brain.dropped import Dropped
+from memsync.brain.judge import verdicts_of
+from memsync.brain.view import View
+from memsync.context.usage import Usage
+from memsync.erase import editor_files
+from memsync.errors import MemsyncError
+from memsync.instructions.gather import MAX_FILE
+from memsync.instructions.promoted import mark
+from memsync.instructions.tree import Tree
+from memsync.log.admission import dropped_records, forget_dropped
+from memsync.log.chains import Log, local_logs
+from memsync.log.memory import MemoryStore
+from memsync.log.store import Store
+from memsync.project import hook_log
+from memsync.project.project import Project, Views
+from memsync.project.stores import checkouts_of, local_folders
+from memsync.system import git
+from memsync.system.files import FULL, disk_error, read_text
+from memsync.transfer.wiki.exporter import export, wikis_of
+from memsync.transfer.wiki.folder import INDEX, Folder
+
+if TYPE_CHECKING:
+    from memsync.context.ledger import Use
+
+
+def remove_copies(project: Project) -> None:
+    dropped = _scrub_entries(project)
+    if dropped.revisions:
+        for local in local_folders(project.checkout):
+            _scrub_local(local, dropped)
+        for checkout in checkouts_of(project.checkout):
+            with _if_possible(checkout.root):
+                _scrub_checkout(project.sibling(checkout), dropped)
+        _scrub_logs(project.store.folder, "daemon.log*", dropped)
+    if dropped.records:
+        with project.store.write() as txn, project.personal.writing() as personal:
+            forget_dropped(txn, dropped.records)
+            if personal and any(dropped_records(personal.log)):
+                forget_dropped(personal.log.txn, dropped.records)
+
+
+def refresh_received_exports(project: Project) -> None:
+    """Git can bring an export of an erased entry to a replica that never held its text."""
+    with project.store.read() as txn:
+        entries = set(verdicts_of(Log(txn)).erasures)
+    with _if_possible(project.root):
+        editor_files.refresh_exports_of(project, entries)
+
+
+def scrubbed_in_memory(project: Project) -> MemoryStore:
+    """The store as it will be once its entries are scrubbed, for whoever reads before then.
+
+    It is a copy of its own, as the records that scrubbing writes to it must never be synced.
+    """
+    unscrubbed = project.store.in_memory()
+    with unscrubbed.read() as txn:
+        memo = txn.memo
+    if (copy := memo.get("scrubbed")) is None:
+        with (copy := unscrubbed.copy()).write() as txn:
+            views = Views.of(txn, project.checkout.private_log)
+            views.catch_up()
+            with suppress(MemsyncError):  # the real scrub reports it
+                _erase_copies(project, views)
+            views.catch_up()
+        memo["scrubbed"] = copy
+    return copy
+
+
+def _scrub_entries(project: Project) -> Dropped:
+    with project.writing() as here, project.with_personal(here) as views:
+        return _erase_copies(project, views)
+
+
+def _erase_copies(project: Project, views: Views) -> Dropped:
+    device, txn = project.device.public, views.team.log.txn
+    local = [View(Log(txn, name)) for name in local_logs(txn)]
+    local += [views.personal] if views.personal and not project.personal.trouble else []
+    for view in local:
+        catch_up(view)
+    editor = partial(project.editor, views, allow_secret=True)
+    # Private text is no reason to write to the team's log.
+    if (shared := Dropped([views.team], device)).revisions:
+        erase_team_copies(editor(views.team), shared, is_eraser=False)
+        keep_late_edits(editor(views.team), editor(views.private), shared)
+    dropped = Dropped([views.team, *local], device)  # with the copies that were just erased
+    for view in local if dropped.revisions else ():
+        erase_local_copies(editor(view), dropped)
+    return dropped
+
+
+def _scrub_local(local: Path, dropped: Dropped) -> None:
+    """One repository's recorded tasks, capture state, caches and log."""
+
+    def task_of(use: Use) -> str:
+        brought = {credit.subject.partition("@")[0] for credit in use.credits}
+        return dropped.text.redact(use.task, every_word=not brought.isdisjoint(dropped.entries))
+
+    with _if_possible(local):
+        if Store.exists(local / "usage"):
+            with Usage(local).ledger(write=True) as ledger:
+                ledger.rewrite_tasks(task_of)
+            Store(local / "usage").compact()
+    with _if_possible(local):
+        editor_files.scrub_capture(local, dropped.text)
+        editor_files.scrub_journals(local, dropped.text)
+        for cache in local.glob("worktree*/doubts"):  # it has names from entries
+            cache.unlink()
+    _scrub_logs(local, hook_log.NAME, dropped)
+
+
+def _scrub_logs(folder: Path, pattern: str, dropped: Dropped) -> None:
+    for file in folder.glob(pattern):
+        with _if_possible(file):
+            old = file.read_text("utf-8", "replace")
+            if (new := dropped.text.redact(old)) != old:
+                file.write_text(new, "utf-8")  # in place, as the daemon keeps its log open
+
+
+def _scrub_checkout(project: Project, dropped: Dropped) -> None:
+    """One worktree's mirror, exports and wikis."""
+    checkout = project.checkout
+
+    def is_outdated(block: str) -> bool:
+        marks = filter(None, map(mark, dropped.shared))
+        return any(each in block for each in marks) or dropped.text.is_in(block)
+
+    with _if_possible(checkout.root):
+        editor_files.scrub_mirror(project, dropped.text)
+    if not dropped.shared:  # only the team's are ever exported
+        return
+    with _if_possible(checkout.root):
+        editor_files.refresh_exports(project, is_outdated)
+    for path in wikis_of(checkout):
+        with _if_possible(path):
+            if not dropped.shared.isdisjoint(_wiki(project, path).exported):
+                export(project, path, check=False, remove=False, erased=dropped.shared)
+
+
+def files_holding(project: Project, dropped: Dropped) -> set[Path]:
+    """The instruction files, wiki pages and mirror requests that have the text, in any worktree."""
+    files: set[Path] = set()
+    for checkout in checkouts_of(project.checkout):
+        (tree := Tree(str(checkout.root))).update()
+        names = (*tree.files(), f"{git.MIRROR}/pending.json")
+        files.update(checkout.root / name for name in names)
+        for path in wikis_of(checkout):
+            with suppress(MemsyncError):
+                wiki = _wiki(project, path)
+                files.update(wiki.path / name for name in (*wiki.pages, *wiki.faults, INDEX))
+    project.repo.refresh()
+    files.update(project.root / section.source for section in project.repo.sections().values())
+    marks = [*filter(None, map(mark, dropped.gone))]  # by which `promote` names an entry
+
+    def holds(file: Path) -> bool:
+        with suppress(MemsyncError):
+            text = "" if file.is_symlink() else read_text(file, MAX_FILE)
+            return dropped.text.is_in(text) or any(each in text for each in marks)
+        return False
+
+    return set(filter(holds, files))
+
+
+def _wiki(project: Project, path: Path) -> Folder:
+    with project.store.read() as txn:
+        return Folder(path, project.root, Log(txn).team)
+
+
+@contextmanager
+def _if_possible(place: Path) -> Iterator[None]:
+    """A damaged or read-only place stops no other. After a full disk, it is all tried again."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in FULL:
+            raise disk_error(error.errno, place) from None
+    except MemsyncError as error:
+        if error.code == "disk_full":
+            raise

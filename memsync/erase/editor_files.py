@@ -1,0 +1,65 @@
+"""After an erase, takes its text out of the files that we keep for editors."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from pathlib import Path
+
+from memsync.assistant.mirror import ACK, ENTRIES, Mirror
+from memsync.brain.erased_text import ErasedText
+from memsync.handoffs.capture_queue import FOLDER
+from memsync.project.project import Project
+from memsync.system.files import read_notes, write_file
+from memsync.transfer.exports import Exporter
+from memsync.transfer.exports.pages import Pages
+
+
+def refresh_exports(project: Project, is_outdated: Callable[[str], bool]) -> None:
+    """Export again, but only if what we wrote in some file is outdated."""
+    exporter, pages = Exporter(project), Pages(project.root)
+    if any(
+        is_outdated(pages.at(file.path).generated) for file in exporter.export(check=True).files
+    ):
+        exporter.export()
+
+
+def refresh_exports_of(project: Project, entries: Collection[str]) -> None:
+    """Export again, but only if some file is outdated about one of these entries."""
+    if (exporter := Exporter(project)).is_behind_on(entries):
+        exporter.export()
+
+
+def scrub_mirror(project: Project, text: ErasedText) -> None:
+    mirror = Mirror(project)
+    if mirror.folder.exists():
+        mirror.check()
+        if (mirror.folder / ENTRIES).exists():
+            mirror.publish()
+        if not (mirror.folder / ACK).is_symlink():
+            _redact(mirror.folder / ACK, text, "id", "error", "results", "earlier")
+
+
+def scrub_journals(local: Path, text: ErasedText) -> None:
+    """The mirror's journal of each worktree, even of one that is gone."""
+    for file in local.glob("*.mirror.json"):
+        _redact(file, text, "acks")
+
+
+def scrub_capture(local: Path, text: ErasedText) -> None:
+    """What is noted of each session, and the last messages that wait to be read."""
+    with suppress(FileNotFoundError):
+        for file in list((local / FOLDER).iterdir()):
+            if file.suffix in (".session", ".job", ".begun"):
+                _redact(file, text, "notes", "last_message")
+            elif file.suffix == ".tmp":  # from a write that was cut short
+                file.unlink(missing_ok=True)
+
+
+def _redact(file: Path, text: ErasedText, *names: str) -> None:
+    """In those fields of a JSON object."""
+    old = read_notes(file)
+    new = old | {name: text.redact_all(old[name]) for name in names if name in old}
+    if new != old:
+        write_file(file, json.dumps(new).encode())

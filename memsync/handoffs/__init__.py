@@ -1,0 +1,1 @@
+"""Handoffs, and the transcripts from which drafts and lessons are captured."""

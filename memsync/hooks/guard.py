@@ -1,0 +1,90 @@
+"""Does a hook's work where neither a crash nor a wait can reach the editor."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+import time
+from collections.abc import Callable
+
+Work = Callable[[Callable[[str], None]], None]  # is given the means to deliver its answer, once
+
+LONGEST = 120  # seconds, for work that nobody waits for any more
+END = b"\xff"  # which UTF-8 never holds
+_FORKS = sys.platform not in ("darwin", "win32")
+
+
+def guarded(work: Work, seconds: float) -> tuple[str, str | None]:
+    """The answer, and what went wrong if none came.
+
+    The work runs in a child, since a damaged store can kill a process and a lock can hold one
+    beyond any signal. A late child carries on, so that a first index does get built.
+    """
+    if _FORKS:
+        data = _forked(work, seconds)
+    else:
+        from memsync.hooks.spawned import heard
+
+        data = heard(work, seconds)
+    if data is None:
+        return "", f"no answer in {seconds:g} s: the store is locked, or an index is being built"
+    if not data.endswith(END):
+        return "", "it crashed: the store may be damaged"
+    return data[:-1].decode(), None
+
+
+def _forked(work: Work, seconds: float) -> bytes | None:
+    if sys.platform == "win32":
+        raise NotImplementedError
+    import select
+
+    while (null := os.open(os.devnull, os.O_RDWR)) <= 2:  # a standard handle was closed
+        pass
+    reader, writer = os.pipe()
+    if not os.fork():
+        try:
+            gc.disable()  # a collection would copy every page that is shared with the parent
+            os.close(reader)
+            os.setsid()  # the editor may kill its process group
+            _let_go(null)
+            answer_to(work, writer)
+        finally:
+            os._exit(0)
+    os.close(writer)
+    data, deadline = b"", time.monotonic() + seconds
+    try:
+        while not data.endswith(END):
+            if not select.select([reader], [], [], max(0, deadline - time.monotonic()))[0]:
+                return None
+            if not (chunk := os.read(reader, 1 << 16)):
+                break
+            data += chunk
+    finally:
+        os.close(reader)
+    return data
+
+
+def _let_go(null: int) -> None:
+    """Of the editor's pipes, which it waits on."""
+    import faulthandler
+
+    from memsync.system.background import inherited
+
+    for standard in range(3):
+        os.dup2(null, standard)
+    for handle in inherited():
+        os.close(handle)
+    faulthandler.dump_traceback_later(LONGEST, exit=True, file=null)
+
+
+def answer_to(work: Work, writer: int) -> None:
+    with open(writer, "wb", buffering=0) as pipe:
+
+        def deliver(text: str) -> None:
+            if not pipe.closed:
+                pipe.write(text.encode(errors="replace") + END)
+                pipe.close()
+
+        work(deliver)
+        deliver("")

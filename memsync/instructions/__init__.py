@@ -1,0 +1,24 @@
+"""The repository's own instruction files, read as sections. Knows nothing of the store."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from memsync.instructions.in_place import InPlace
+from memsync.instructions.section import Reading, Section, Skipped
+
+__all__ = ["InPlace", "Reading", "Section", "Skipped", "read_paths"]
+
+
+def read_paths(root: Path, paths: Sequence[Path] | None, without: Collection[str] = ()) -> Reading:
+    """What `import` copies: the named files and folders, or every shared instruction file.
+
+    A named file that cannot be read raises MemsyncError. Any other is listed in `skipped`.
+    `without` has the real paths of files in those folders that are not to be read.
+    """
+    from memsync.instructions.import_paths import (
+        read,  # the parsers stay out of a search's start-up
+    )
+
+    return read(root, paths, without)

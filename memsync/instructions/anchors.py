@@ -1,0 +1,86 @@
+"""Keeps an override or a disable with the section that it was written for.
+
+A section's id comes from its place among equal headings, which changes when one is inserted or
+deleted. So the entry also holds an anchor: short hashes of the sections under that heading.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from memsync.brain.state import SECTION, State
+from memsync.instructions.section import Section
+from memsync.log.codec import digest
+
+
+class _Anchor(NamedTuple):
+    key: str  # the entry's, when this was written
+    heading: str  # the id of the first section under it
+    place: int
+    opening: str  # a hash of the section's first words
+    texts: list[str]
+
+
+def anchor(key: str, section: Section, sections: Mapping[str, Section]) -> dict[str, str]:
+    """The field to give an entry. It is named by its value, so that two anchors never clash."""
+    heading = _heading(section)
+    group = [each for each in sections.values() if _heading(each) == heading]
+    texts = (_hash(each.text) for each in group)
+    value = " ".join((key, heading, str(group.index(section)), _opening(section), *texts))
+    return {SECTION + _hash(value): value}
+
+
+def key_now(state: State, sections: Mapping[str, Section]) -> str | None:
+    """An entry's key or, if that names a section, the id which the section has now.
+
+    None if the section is gone and another has its id.
+    """
+    key: str | None = state.get("key")
+    anchors = [each for each in _anchors(state) if each.key == key]
+    found = (_find(each, sections) for each in anchors)
+    return next(filter(None, found), None if anchors and key in sections else key)
+
+
+def _anchors(state: State) -> list[_Anchor]:
+    """Any member may have written them, so those that are malformed are left out."""
+    values = (str(state[name]).split() for name in state if name.startswith(SECTION))
+    return [
+        _Anchor(words[0], words[1], place, words[3], words[4:])
+        for words in values
+        for place in range(len(words) - 4)
+        if words[2] == str(place)
+    ]
+
+
+def _find(anchor: _Anchor, sections: Mapping[str, Section]) -> str | None:
+    own = anchor.texts[anchor.place]
+    if anchor.key in sections and _hash(sections[anchor.key].text) == own:
+        return anchor.key
+    from difflib import SequenceMatcher
+
+    group = [id_ for id_, each in sections.items() if _heading(each) == anchor.heading]
+    texts = [_hash(sections[id_].text) for id_ in group]
+    if own in texts:
+        return group[texts.index(own)]
+    for change, start, end, first, last in SequenceMatcher(None, anchor.texts, texts).get_opcodes():
+        if change == "replace" and start <= anchor.place < end:  # it was edited
+            edited = group[first:last]
+            alike = [id_ for id_ in edited if _opening(sections[id_]) == anchor.opening]
+            if len(alike) == 1:
+                return alike[0]
+            if len(edited) == end - start:
+                return edited[anchor.place - start]
+    # Its heading or its file may have been renamed.
+    same = [id_ for id_, each in sections.items() if _hash(each.text) == own]
+    return same[0] if len(same) == 1 else None
+
+
+def _heading(section: Section) -> str:
+    return section._replace(ordinal=0).id_in("repo")
+
+
+def _opening(section: Section) -> str:
+    return _hash(" ".join(section.text.split()[:3]))
+
+
+def _hash(text: str) -> str:
+    return digest("anchor", text.encode(errors="replace"), 5).hex()

@@ -1,0 +1,59 @@
+"""Chooses the files that `import` reads."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Sequence
+from functools import partial
+from pathlib import Path
+
+from memsync.instructions.assemble import assemble
+from memsync.instructions.formats import MARKDOWN, classify
+from memsync.instructions.gather import Gatherer, Visit, relative
+from memsync.instructions.section import Reading
+from memsync.instructions.tree import Tree
+from memsync.system import git
+
+
+def read(root: Path, paths: Sequence[Path] | None, without: Collection[str]) -> Reading:
+    top = os.path.realpath(root)
+    gatherer = Gatherer(top, ignored=partial(git.possibly_ignored, top))
+
+    def add_folder(tree: Tree, base: str) -> None:
+        tree.update()
+        gatherer.add_tree(tree, base)
+
+    def wanted(base: str, path: str) -> bool:
+        return _importable(path) and os.path.join(base, *path.split("/")) not in without
+
+    if paths is None:
+        add_folder(Tree(top), top)
+    for path in sorted({_absolute(path, top) for path in paths or ()}):
+        real = os.path.realpath(path)
+        inner = relative(real, top)
+        bound = None if relative(path, top) is None else top
+        if not os.path.isdir(real) or (bound and inner is None):
+            gatherer.add(Visit(path, bound, named=True))
+        elif inner is None:
+            add_folder(Tree(real, wanted=partial(wanted, real)), real)
+        else:
+            add_folder(Tree(top, inner, partial(wanted, top)), top)
+    gatherer.run()
+    return assemble(gatherer.sources.values(), gatherer.skipped())
+
+
+def _importable(path: str) -> bool:
+    return path.lower().endswith(MARKDOWN) or classify(path) is not None
+
+
+def _absolute(path: Path, top: str) -> str:
+    """Symlinks on the way to the repository resolved, and those inside it kept for checking."""
+    path = path.absolute()
+    if ".." in path.parts:  # what it means depends on the links before it
+        last = len(path.parts) - path.parts[::-1].index("..")
+        path = Path(os.path.realpath(Path(*path.parts[:last])), *path.parts[last:])
+    for folder in reversed(path.parents):
+        real = os.path.realpath(folder)
+        if relative(real, top) is not None:
+            return os.path.join(real, path.relative_to(folder))
+    return str(path)

@@ -1,0 +1,49 @@
+"""Where a file's sections apply, and whether as rules."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Collection
+from typing import NamedTuple
+
+from memsync.instructions import front_matter, globs
+from memsync.instructions.formats import Format
+
+KINDS = ("rule", "decision", "note")  # the most binding first
+
+
+class Placement(NamedTuple):
+    kind: str
+    layer: str
+    files: tuple[str, ...] = ()
+
+
+def place(form: Format, layer: str, fields: front_matter.Fields) -> Placement:
+    """What a file's format and front matter say about when an editor loads it."""
+    if not form.glob_keys:
+        return Placement(form.kind, layer)
+    trigger = front_matter.scalar(fields, "trigger").lower()
+    always = front_matter.scalar(fields, "alwaysapply").lower() in ("true", "yes", "on")
+    if always or trigger == "always_on":
+        return Placement("rule", layer)
+    patterns = [item for key in form.glob_keys for item in front_matter.items(fields, key)]
+    on_demand = trigger in ("manual", "model_decision") or (
+        not patterns and (form.on_demand or trigger == "glob")
+    )
+    return Placement("note" if on_demand else "rule", layer, globs.from_root(patterns, layer))
+
+
+def combine(placements: Collection[Placement]) -> Placement:
+    """One placement for a file that is linked or included from several places."""
+    kind = min((placement.kind for placement in placements), key=KINDS.index)
+    binding = {placement for placement in placements if placement.kind == kind}
+    if len(binding) == 1:
+        return binding.pop()
+    shared = posixpath.commonprefix([placement.layer.split("/") for placement in binding])
+    layer = "/".join(shared) or "."
+    if Placement(kind, layer) in binding:
+        return Placement(kind, layer)
+    each = [set(placement.files or [globs.whole(placement.layer)]) for placement in binding]
+    # Negations apply last, so one survives only if it hides nothing that another place wants.
+    files = {glob for files in each for glob in files if not glob.startswith("!")}
+    return Placement(kind, layer, tuple(sorted(files | set.intersection(*each))))

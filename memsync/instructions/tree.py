@@ -1,0 +1,174 @@
+"""Finds instruction files, and keeps up by listing again only the folders that changed."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from itertools import islice
+from typing import Any
+
+from memsync.instructions.formats import classify, holds_rules
+from memsync.system import git
+from memsync.system.file_stamp import Signature, changed_folders, sign, unchanged
+
+PAGES_MARK = ".memsync-pages"
+_FOREIGN = {*git.FOREIGN, PAGES_MARK}  # the last marks our wiki's folder
+_GIT_RETRY_SECONDS = 60
+_LARGE, _SHALLOWEST = 1000, 300  # folders
+
+# Subfolders, wanted files, which of `.git` and `.gitignore` are there, and why it is unreadable.
+Listing = tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...], str]
+_BARE: Listing = ((), (), (), "")
+
+
+class Tree:
+    """The folders under `root` that may hold instruction files. Paths are relative to it."""
+
+    def __init__(self, root: str, start: str = "", wanted: Callable[[str], object] = classify):
+        self._root = root
+        self._start = start
+        self._wanted = wanted
+        self.touched = False  # whether there is anything new to remember
+        self._folders: dict[str, Signature] = {}
+        self._listings: dict[str, Listing] = {}  # most are bare, and are left out
+        self._ignored: dict[str, bool] = {}  # folders that a pattern matches; False if tracked
+        self._rules: dict[str, Signature] = {}  # the files that those patterns came from
+        self._index: dict[str, Signature] = {}  # git's index; empty when git is not in use
+        self._retry_at = 0.0
+
+    def dump(self) -> tuple[Any, ...]:
+        folders = tuple(self._folders), tuple(self._folders.values())  # a map is slower to load
+        return folders, self._listings, self._ignored, self._rules, self._index, self._retry_at
+
+    def load(self, state: tuple[Any, ...]) -> None:
+        folders, self._listings, self._ignored, self._rules, self._index, self._retry_at = state
+        self._folders = dict(zip(*folders, strict=True))
+
+    def files(self) -> list[str]:
+        return sorted(
+            _join(folder, name) for folder, listing in self._listings.items() for name in listing[1]
+        )
+
+    def git_index(self) -> dict[str, Signature]:
+        """Git's index as it is now. Empty if git is not in use."""
+        return {path: sign(path) for path in self._index}
+
+    def unreadable(self) -> dict[str, str]:
+        return {folder: listing[3] for folder, listing in self._listings.items() if listing[3]}
+
+    def landmarks(self) -> tuple[dict[str, Signature], list[str]] | None:
+        """The few places where a change is likely to show, and git's index, which shows a checkout.
+
+        None if it is as well to look everywhere.
+        """
+        if len(self._folders) <= _LARGE or not self._index:
+            return None
+        chosen = set(islice(self._folders, _SHALLOWEST))  # they were found level by level
+        hidden = (f for f in self._folders if "." in f and "/." in f"/{f}")
+        likely = [f for f in hidden if holds_rules(f) or f.endswith(".github")]
+        for folder in likely + [f for f, listing in self._listings.items() if listing[1]]:
+            while folder not in chosen:
+                chosen.add(folder)
+                folder = folder.rpartition("/")[0]
+        prefix = os.path.join(self._root, "")
+        return {prefix + f: self._folders[f] for f in chosen} | self._rules, list(self._index)
+
+    def update(self) -> bool:
+        """Catch up with the disk. False means that the same files are found as before."""
+        moved = False
+        new_rules = (
+            not self._folders or 0 < self._retry_at < time.time() or not unchanged(self._rules)
+        )
+        for folder in changed_folders(self._root, self._folders):
+            listing = self._listings.pop(folder, _BARE)
+            latest = self._note(folder, *self._list(folder))
+            self.touched = True
+            moved = moved or latest != listing
+            new_rules = new_rules or latest[2] != listing[2]
+        if new_rules:
+            self._find_git()
+        elif self._ignored and not unchanged(self._index):
+            self._index = self.git_index()
+            before = dict(self._ignored)
+            self._note_matches(set(before))
+            self.touched = True
+            moved = moved or self._ignored != before
+        if moved or new_rules:
+            self._walk(set() if new_rules else {*self._folders, *self._ignored})
+            self.touched = True
+        return moved or new_rules
+
+    def _find_git(self) -> None:
+        self._ignored, self._rules, self._index, self._retry_at = {}, {}, {}, 0.0
+        if git.in_git(self._root):
+            if found := git.settings(self._root):
+                self._index = {found[0]: sign(found[0])}
+                self._rules = {path: sign(path) for path in found[1]}
+            else:
+                self._retry_at = time.time() + _GIT_RETRY_SECONDS
+
+    def _walk(self, judged: set[str]) -> None:
+        """Go down level by level, so that git is asked once a level and only about new folders."""
+        known = {f: (was, self._listings.get(f, _BARE)) for f, was in self._folders.items()}
+        self._folders, self._listings = {}, {}
+        level, seen = [self._start], set()
+        while level:
+            below = []
+            for folder in level:
+                listing = self._note(folder, *(known.get(folder) or self._list(folder)))
+                below += [_join(folder, name) for name in listing[0]]
+                rules = os.path.join(self._root, folder, ".gitignore")
+                if self._index and ".gitignore" in listing[2] and rules not in self._rules:
+                    self._rules[rules] = sign(rules)
+            seen.update(below)
+            level = self._entered(below, judged)
+        self._ignored = {folder: value for folder, value in self._ignored.items() if folder in seen}
+
+    def _entered(self, folders: list[str], judged: set[str]) -> list[str]:
+        if self._index:
+            matched = git.matching(self._root, [f for f in folders if f not in judged])
+            if matched is not None:
+                self._note_matches(matched)
+                # People ignore an editor's folder to keep their rules to themselves.
+                return [f for f in folders if not self._ignored.get(f) or holds_rules(f)]
+            self._index, self._retry_at = {}, time.time() + _GIT_RETRY_SECONDS
+        return [f for f in folders if f.rpartition("/")[2] not in git.USUALLY_IGNORED]
+
+    def _note_matches(self, matched: set[str]) -> None:
+        untracked = git.untracked(self._root, matched)
+        self._ignored.update({folder: folder in untracked for folder in matched})
+
+    def _note(self, folder: str, signature: Signature, listing: Listing) -> Listing:
+        self._folders[folder] = signature
+        if listing != _BARE:
+            self._listings[folder] = listing
+        return listing
+
+    def _list(self, folder: str) -> tuple[Signature, Listing]:
+        path = os.path.join(self._root, folder)
+        signature = sign(path)
+        folders, files, marks = [], [], []
+        try:
+            with os.scandir(path) as entries:
+                for entry in entries:
+                    name = entry.name
+                    if name in _FOREIGN and folder != self._start:
+                        return signature, _BARE
+                    if name in (".git", ".gitignore"):
+                        marks.append(name)
+                    elif entry.is_dir(follow_symlinks=False):
+                        if name not in git.NEVER_ENTERED:
+                            folders.append(name)
+                    elif self._wanted(_join(folder, name)):
+                        files.append(name)
+        except (FileNotFoundError, NotADirectoryError):
+            return signature, _BARE
+        except OSError as error:
+            lasting = isinstance(error, PermissionError)
+            return signature if lasting else None, ((), (), (), error.strerror or "unreadable")
+        return signature, (tuple(sorted(folders)), tuple(sorted(files)), tuple(sorted(marks)), "")
+
+
+def _join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name

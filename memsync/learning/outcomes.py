@@ -1,0 +1,149 @@
+"""Outcomes of packets, and the policies that are learned from them. None leaves this machine."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from memsync.brain.entry import iso
+from memsync.brain.state import one_of
+from memsync.errors import MemsyncError
+from memsync.log.chains import now
+from memsync.navigation.queries import git_history
+from memsync.project.project import Project
+
+if TYPE_CHECKING:
+    from memsync.context.ledger import Ledger, Use
+    from memsync.learning.queries import Answered
+    from memsync.learning.results import Outcome, Policy, Trial
+
+_LONGEST_LABEL, _MOST_TOKENS = 100, 999_999_999
+
+
+def record_outcome(
+    project: Project,
+    context_id: str,
+    verdict: str,
+    *,
+    model: str | None = None,
+    kind: str | None = None,
+    tokens: int | None = None,
+) -> Outcome:
+    """Record whether a packet helped: pass, fail, accepted or rejected.
+
+    `context_id` is any unique prefix, or `last`. Until the packet is compiled again, a second
+    outcome replaces the first.
+    """
+    return judge_packet(
+        project, find_packet(project, context_id), verdict, **labels(model, kind, tokens)
+    )
+
+
+def learn_policy(project: Project, *, dry_run: bool = False) -> Trial:
+    """Draw rules from the outcomes, and make a policy of those that lose no canary."""
+    from memsync.learning.trials import learn
+
+    return learn(project, dry_run=dry_run)
+
+
+def list_policies(project: Project) -> list[Policy]:
+    """Every version, oldest first."""
+    from memsync.context.packet import Rule
+    from memsync.learning.results import Policy
+
+    with open_ledger(project) as ledger:
+        return [
+            Policy(
+                **{n: row[n] for n in ("version", "parent", "score")},
+                accepted_count=row["accepted"],
+                refused_count=row["refused"],
+                time=iso(row["time"]),
+                active=row["version"] == ledger.active,
+                rules=tuple(Rule(type=t, subject=s, weight=w) for t, s, w in row["rules"]),
+            )
+            for row in ledger.policies()
+        ]
+
+
+def roll_back(project: Project, version: int | None = None) -> Policy | None:
+    """Put a version in force: by default the one that the present one grew from. 0 is none."""
+    hint = "`memsync learn history` lists the versions; 0 is no policy"
+    with open_ledger(project, write=True) as ledger:
+        if version is None:
+            if not ledger.active:
+                raise MemsyncError("not_found", "no policy is in force", hint)
+            version = ledger.policy(ledger.active)["parent"]
+        if type(version) is not int or not 0 <= version <= len(ledger.policies()):
+            raise MemsyncError("not_found", f"there is no policy {version!r:.40}", hint)
+        ledger.activate(version)
+    return list_policies(project)[version - 1] if version else None
+
+
+def learning_curve(project: Project) -> dict[str, Any]:
+    """A point's `outcomes` is the count so far, and its rate is of the latest 20."""
+    from memsync.learning.comparison import curve
+
+    with open_ledger(project) as ledger:
+        points = curve(ledger.judgements())
+    for point in points:
+        point["policy_version"] = point.pop("policy")
+    return {"points": points, "policies": list_policies(project)}
+
+
+def find_packet(project: Project, context_id: str) -> Use:
+    with open_ledger(project) as ledger:
+        return ledger.use(context_id, os.fsencode(project.root), now())
+
+
+def judge_packet(project: Project, use: Use, verdict: str, **given: Any) -> Outcome:
+    """What a second outcome does not say stays as the first had it."""
+    from memsync.context.ledger import VERDICTS, Judgement
+    from memsync.learning.results import Outcome
+
+    verdict = one_of("outcome", verdict, tuple(VERDICTS))
+    with open_ledger(project, write=True) as ledger:
+        before = ledger.judgement(use)
+        first = Judgement(0, "", None, use.kind, None, use.budget, use.tokens, use.policy)
+        made = (before or first)._replace(time=now(), verdict=verdict, **given)
+        ledger.judge(use, made)
+    return Outcome(
+        id=use.id,
+        verdict=verdict,
+        model=made.model,
+        kind=made.kind,
+        tokens=made.tokens,
+        credited=len(use.credits),
+        replaced=before.verdict if before else None,
+    )
+
+
+def answered_tasks(project: Project, deadline: float) -> Iterable[Answered]:
+    from memsync.learning.queries import answered
+
+    return answered(project.root, git_history(project).commits(), deadline)
+
+
+@contextmanager
+def open_ledger(project: Project, *, write: bool = False) -> Iterator[Ledger]:
+    from memsync.context.usage import Usage
+
+    with Usage(project.checkout.local).ledger(write=write) as ledger:
+        yield ledger
+
+
+def labels(model: str | None, kind: str | None, tokens: int | None) -> dict[str, Any]:
+    """Those that were given, checked."""
+    from memsync.brain.secrets import masked
+
+    if tokens is not None and (type(tokens) is not int or not 0 <= tokens <= _MOST_TOKENS):
+        raise MemsyncError("invalid", "tokens must be a count", "give a number such as 12000")
+    given: dict[str, Any] = {} if tokens is None else {"tokens": tokens}
+    for name, text in (("model", model), ("kind", kind)):
+        if text := masked((text or "").strip()).lower():
+            if len(text) > _LONGEST_LABEL or not text.isprintable():
+                message = f"the {name} must be one line of at most {_LONGEST_LABEL} characters"
+                raise MemsyncError("invalid", message, "give a short name")
+            given[name] = text
+    return given

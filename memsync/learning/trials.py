@@ -1,0 +1,126 @@
+"""One run of `learn`: gathers the canaries, and puts each candidate through the gate."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from memsync.brain.entry import clipped
+from memsync.brain.secrets import masked
+from memsync.code.view import CodeView
+from memsync.context.compiler import Request, choose_code, files_at_hand
+from memsync.context.credit import symbol_subject
+from memsync.context.ledger import Use
+from memsync.context.policy import Weights
+from memsync.context.task import read_task
+from memsync.context.word_seeds import match
+from memsync.errors import MemsyncError
+from memsync.learning.candidates import Judged, candidates
+from memsync.learning.gate import Canary, Gate
+from memsync.learning.outcomes import answered_tasks, open_ledger
+from memsync.learning.results import Trial, Tried
+from memsync.log.chains import now
+from memsync.navigation.queries import git_history, with_code
+from memsync.project import settings
+from memsync.recall.packet_entries import recall_entries
+
+if TYPE_CHECKING:
+    from memsync.project.project import Project
+
+_MOST_OUTCOMES, _MOST_CANARIES = 2000, 40  # of each sort
+# Of the processor's time, so that a busy machine does not get a weaker gate. Each sort of canary
+# may take a quarter to gather.
+SECONDS = 30.0
+
+
+def learn(project: Project, *, dry_run: bool) -> Trial:
+    with open_ledger(project) as ledger:
+        judged = list(ledger.judged(_MOST_OUTCOMES))
+        version, weights = ledger.active, ledger.weights()
+    gate, before, tried = None, None, list[Tried]()
+    if wanted := candidates(judged, weights):
+        gate, before, tried = with_code(project, partial(_gated, project, judged, weights, wanted))
+    accepted = tuple(each for each in tried if not each.refusal)
+    refused = tuple(each for each in tried if each.refusal)
+    if gate and accepted and not dry_run:
+        with open_ledger(project, write=True) as ledger:
+            if ledger.active != version:
+                raise MemsyncError("busy", "the policy changed meanwhile", "run it again")
+            counts = {"accepted": len(accepted), "refused": len(refused)}
+            version = ledger.adopt(gate.weights, time=now(), score=gate.score, **counts)
+    return Trial(
+        version=version,
+        outcomes=len(judged),
+        canaries=len(gate.canaries) if gate else 0,
+        score_before=before,
+        score=gate.score if gate else None,
+        accepted=accepted,
+        refused=refused,
+        untried=len(wanted) - len(tried),
+    )
+
+
+def _gated(
+    project: Project, judged: Judged, weights: Weights, wanted: Sequence[Tried], view: CodeView
+) -> tuple[Gate, float | None, list[Tried]]:
+    gate, deadline = Gate(view, weights), time.thread_time() + SECONDS
+    successes = [use for use, won in judged if won and any(c.is_leading for c in use.credits)]
+    for canaries in (
+        _of_successes(project, view, successes),
+        _of_commits(project, view, {use.task for use, _ in judged}),
+    ):
+        for canary in islice(canaries, _MOST_CANARIES):
+            gate.add(canary)
+            project.progress("gathering canaries", len(gate.canaries))
+    # These hold even for a success that is too old to replay, or was compiled by meaning.
+    relied_on = {
+        credit.subject: _name(use)
+        for use in reversed(successes)
+        for credit in use.credits
+        if credit.is_leading and not credit.is_protected
+    }
+    before = gate.score
+    project.progress("trying candidates", 0)
+    return gate, before, gate.tried(wanted, relied_on, deadline)
+
+
+def _of_successes(project: Project, view: CodeView, uses: Sequence[Use]) -> Iterator[Canary]:
+    deadline, churn, seen = time.thread_time() + SECONDS / 4, git_history(project).churn(), set()
+    for use in uses:
+        if time.thread_time() > deadline:
+            return
+        if (asked := (use.task, use.path, use.budget)) not in seen:
+            seen.add(asked)
+            request = Request(read_task(use.task), use.path, use.is_file, use.budget)
+            matches = match(view, request.task, request.prefix)
+            code = choose_code(view, request, matches, {}, churn, ())
+            files = files_at_hand(request, code)
+            found = recall_entries(
+                project, request.task, use.path, files, "keyword", is_file=use.is_file
+            )
+            needs = frozenset((c.subject, c.is_whole) for c in use.credits if c.is_leading)
+            yield Canary(_name(use), needs, True, request, code, found.entries)
+
+
+def _of_commits(project: Project, view: CodeView, judged: Collection[str]) -> Iterator[Canary]:
+    """Compiled with no churn and no entries, since either may come from the very commit."""
+    budget, seen = settings.load(project.checkout)["context.budget"], set(judged)
+    for commit, subject, functions in answered_tasks(project, time.thread_time() + SECONDS / 4):
+        needs = frozenset(
+            (symbol_subject(path, name), True)
+            for path, name in functions
+            if any(symbol.qualified == name for symbol in view.symbols(path))
+        )
+        if needs and (subject := masked(subject)) not in seen:
+            seen.add(subject)
+            request = Request(read_task(subject), ".", False, budget)
+            code = choose_code(view, request, match(view, request.task), {}, {}, ())
+            name = f'commit {commit[:8]} "{clipped(subject, 72)}"'
+            yield Canary(name, needs, False, request, code, ())
+
+
+def _name(use: Use) -> str:
+    return f'packet {use.id[:8]} "{clipped(" ".join(use.task.split()) or use.path, 72)}"'

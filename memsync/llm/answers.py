@@ -1,0 +1,37 @@
+"""Takes what a model said out of a server's answer, in either provider's form."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from memsync.llm import failures
+
+_CUT = ("length", "max_tokens", "model_context_window_exceeded")
+_DECLINED = ("refusal", "content_filter")
+
+
+def text_of(provider: str, body: bytes, masked: Callable[[str], str]) -> str:
+    content: Any
+    try:
+        reply, refusal = json.loads(body), ""
+        if provider == "anthropic":
+            content, reason = [*reply["content"]], reply.get("stop_reason")
+        else:
+            choice = reply["choices"][0]
+            content, reason = choice["message"].get("content") or "", choice.get("finish_reason")
+            refusal = str(choice["message"].get("refusal") or "")
+        if not isinstance(content, str):  # some compatible servers give blocks too
+            content = "".join(block["text"] for block in content if block["type"] == "text")
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        said = failures.excerpt(masked(body.decode(errors="replace")))
+        raise failures.alien(provider, said or "it is empty") from None
+    if refusal or reason in _DECLINED:
+        said = failures.excerpt(masked(refusal or content))
+        raise failures.Unusable(f"is a refusal{': ' * bool(said)}{said}", hint=failures.REFUSING)
+    if reason in _CUT:
+        raise failures.Unusable("was cut off at its limit of tokens", content, failures.THINKING)
+    if not content.strip():
+        raise failures.Unusable("is empty")
+    return str(content)

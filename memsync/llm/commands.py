@@ -1,0 +1,47 @@
+"""Having the user's language model propose entries and merges."""
+
+from __future__ import annotations
+
+from os import PathLike
+
+from memsync.brain.proposals import Proposal
+from memsync.brain.value import Value
+from memsync.project.project import Project
+
+
+class Unused(Value):
+    item: str  # the start of its text, or which request it was
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.item}: {self.reason}"
+
+
+class Proposed(Value):
+    proposals: tuple[Proposal, ...]  # in a dry run, those that would be made
+    skipped: tuple[Unused, ...]  # what the model said that was not taken
+    requests: int
+    unfinished: bool  # the limit of requests was reached
+
+
+def extract_entries(
+    project: Project,
+    transcript: str | PathLike[str],
+    *,
+    dry_run: bool = False,
+    limit: int,
+) -> Proposed:
+    """Propose the entries that your language model draws from a transcript.
+
+    It makes at most `limit` requests. If one fails, the proposals so far are kept.
+    """
+    from memsync.llm.consultation import Consultation
+
+    return Consultation(project, dry_run, limit).extract(project.checkout.cwd / transcript)
+
+
+def consolidate_entries(project: Project, *, dry_run: bool = False, limit: int) -> Proposed:
+    """Propose your language model's merges of overlapping entries and of an overfull core."""
+    from memsync.llm.consultation import Consultation
+
+    return Consultation(project, dry_run, limit).consolidate()

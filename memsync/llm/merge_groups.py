@@ -1,0 +1,139 @@
+"""Which entries a language model is shown together, so that it may merge them."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from memsync.brain.entry import Entry
+from memsync.brain.layers import layers_above
+from memsync.brain.lifecycle import NEARLY_FULL, is_core, lines
+from memsync.brain.proposals import Terms
+from memsync.brain.secrets import find_secrets
+from memsync.brain.state import field
+from memsync.brain.view import Row, View
+from memsync.entries.proposals import is_unchanged
+from memsync.entries.tiers import Tiers
+from memsync.errors import MemsyncError
+from memsync.project.project import Project, Views
+from memsync.search.claims import Reading, read
+from memsync.search.likeness import compare
+from memsync.search.pairing import shared_keys
+from memsync.upkeep.audit_texts import BUCKET, MOST_COMPARED, Close, closest
+from memsync.upkeep.relations import is_standing
+
+LONGEST = 8000  # characters in a request
+_MOST_OVERLAPPING, _MOST_OF_THE_CORE = 6, 30
+_OVERLAP = 0.4  # Jaccard; lower than audit's, as the model may still say no
+
+
+class Group(NamedTuple):
+    entries: list[Entry]  # of one `_place`
+    heads: dict[str, tuple[str, ...]]
+    is_core: bool
+
+
+def groups(project: Project, views: Views) -> list[Group]:
+    """An overfull core first, then what overlaps. No entry is in two."""
+    pairs = [(view, row) for view in views for row in _free(views, view)]
+    pairs.sort(key=lambda pair: (pair[1].created, pair[1].change))
+    rows = {row.id: row for _, row in pairs}
+    entries = [entry for view, row in pairs if _may_merge(entry := view.entry(row))]
+    crowded = _crowded_layers(project, views)
+    core = {e.id: e for e in entries if e.layer in crowded and is_core(rows[e.id].state)}
+    rest = [entry for entry in entries if entry.id not in core]
+    close: Close = {}
+    with suppress(MemsyncError):  # without the embedding model, words are compared
+        close = closest(project, views, rest)[0]
+    found = [(some, True) for some in _batches([*core.values()])]
+    found += [(some, False) for some in _overlapping(rest, close)]
+    return [
+        Group(some, {e.id: tuple(head.hex() for head in rows[e.id].parents) for e in some}, of_core)
+        for some, of_core in found
+    ]
+
+
+def _free(views: Views, view: View) -> Iterator[Row]:
+    """Those that are in no conflict and no waiting merge, and that no override names by id."""
+    waiting: set[str] = set()
+    for merge in view.proposed():
+        ids, terms = field(merge.state, "supersedes"), Terms.of(merge.state)
+        if all((row := view.row(id_)) and is_unchanged(row, terms) for id_ in ids):
+            waiting.update(ids)
+    for row in view.all():
+        is_free = row.active and not (row.id in waiting or row.disputed or view.rivals(row))
+        if is_free and not any(any(each.with_key(row.id)) for each in views):
+            yield row
+
+
+def _may_merge(entry: Entry) -> bool:
+    """A merge of masked text would lose the credential that a person chose to keep."""
+    is_fit = is_standing(entry) and entry.kind != "resource" and len(entry.text) <= LONGEST
+    return is_fit and not entry.locked and not any(find_secrets(entry.text))
+
+
+def _place(entry: Entry) -> tuple[object, ...]:
+    """All that decides who sees an entry, and where and when it is loaded."""
+    return entry.scope, entry.layer, entry.key, entry.mode, entry.kind, entry.files, entry.pinned
+
+
+def _crowded_layers(project: Project, views: Views) -> set[str]:
+    tiers = Tiers(project.checkout, views)
+    folders = {
+        row.state["layer"] for v in views for row in v.all() if row.active and is_core(row.state)
+    }
+    full = (folder for folder in folders if tiers.core_lines(folder) >= NEARLY_FULL)
+    return {layer for folder in full for layer in layers_above(folder)}
+
+
+def _batches(entries: Sequence[Entry]) -> list[list[Entry]]:
+    places: dict[object, list[list[Entry]]] = defaultdict(lambda: [[]])
+    for entry in entries:
+        batches = places[_place(entry)]
+        if not _has_room(batches[-1], entry, _MOST_OF_THE_CORE):
+            batches.append([])
+        batches[-1].append(entry)
+    every = (batch for batches in places.values() for batch in batches)
+    return [batch for batch in every if sum(lines(entry.text) for entry in batch) > 1]
+
+
+def _overlapping(entries: Sequence[Entry], close: Close) -> list[list[Entry]]:
+    """Each entry joins the cluster of the likeliest earlier one, of a few that it is held to."""
+    readings = [read(entry.text) for entry in entries]
+    buckets: dict[object, tuple[int, ...]] = {}
+    clusters: dict[int, list[int]] = {}
+    for new, keys in enumerate(shared_keys(readings)):
+        place, near = _place(entries[new]), close.get(new, {})
+        votes = Counter(old for key in keys for old in buckets.get((place, key), ()))
+        clusters[new] = [new]
+        for old in [*(old for old, _ in votes.most_common(MOST_COMPARED)), *near]:
+            members = clusters[old]
+            if (
+                _place(entries[old]) == place
+                and (old in near or _overlap(readings[old], readings[new]))
+                and _has_room([entries[at] for at in members], entries[new], _MOST_OVERLAPPING)
+                and not any(_clash(readings[at], readings[new], near.get(at, 0)) for at in members)
+            ):
+                members.append(new)
+                clusters[new] = members
+                break
+        for key in keys:
+            buckets[place, key] = *buckets.get((place, key), ())[1 - BUCKET :], new
+    firsts = (members for at, members in clusters.items() if members[0] == at and members[1:])
+    return [[entries[at] for at in members] for members in firsts]
+
+
+def _has_room(entries: Sequence[Entry], new: Entry, most: int) -> bool:
+    return len(entries) < most and sum(len(each.text) for each in (*entries, new)) <= LONGEST
+
+
+def _overlap(one: Reading, other: Reading) -> bool:
+    ours, theirs = set(one.terms), set(other.terms)
+    return len(ours & theirs) >= _OVERLAP * len(ours | theirs) or compare(one, other) is not None
+
+
+def _clash(one: Reading, other: Reading, cosine: float) -> bool:
+    likeness = compare(one, other, cosine)
+    return likeness is not None and likeness.relation == "contradiction"

@@ -1,0 +1,1 @@
+"""One checkout: its settings, stores, transactions and indexes."""

@@ -1,0 +1,189 @@
+"""Where a checkout's root and store are, and what a typed path means in it."""
+
+import os
+import sys
+import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from memsync.errors import MemsyncError
+from memsync.log.chains import LOCAL, PRIVATE
+from memsync.log.codec import digest
+from memsync.project import data_folder
+from memsync.project.bindings import MOVED_OUT, Binding, Bindings
+from memsync.project.clone import Clone, find_clone
+
+UNBOUND = Binding("none", "00" * 8)
+_OLD_FILES = ("log-", "text-", "vault", "uses", "usage", "capture")
+
+
+class Checkout(NamedTuple):
+    cwd: Path
+    clone: Clone
+    home: Path  # the user's data folder
+    token: str  # a bot's, which then stands in for the user
+    disk: Path  # where the stores are: `home`, unless that is on a network disk
+    store: Path  # the team's log, and the private logs of its repositories
+    private_log: bytes  # the name of this repository's, in `store`
+    local: Path  # what else is kept for this repository: its vault, counts and capture
+
+    @property
+    def root(self) -> Path:
+        return self.clone.root
+
+    @property
+    def git_dir(self) -> Path | None:
+        return self.clone.git_dir
+
+    @property
+    def in_git(self) -> bool:
+        return self.clone.git_dir is not None
+
+    @property
+    def cache(self) -> Path:
+        """What can be rebuilt from this worktree's files alone, so nothing of an entry."""
+        return self.clone.cache
+
+    @property
+    def main_cache(self) -> Path:
+        """The same, of the clone's main worktree."""
+        return self.clone.folder / "worktree"
+
+    @property
+    def notes(self) -> Path:
+        """This worktree's caches that depend on entries."""
+        return self.local / f"worktree-{digest('worktree', os.fsencode(self.root), 6).hex()}"
+
+    @property
+    def bindings(self) -> Bindings:
+        return Bindings(self.disk, self.token)
+
+    def on(self, binding: Binding) -> "Checkout":
+        """This checkout, with that binding's store and repository."""
+        return self._replace(
+            store=self.disk / "stores" / binding.store,
+            private_log=PRIVATE + bytes.fromhex(binding.repository),
+            local=self.disk / "repositories" / binding.repository,
+        )
+
+    def in_place(self) -> "Checkout":
+        """This checkout, with the store that the first release kept inside the clone."""
+        return self._replace(store=self.clone.folder, private_log=LOCAL, local=self.clone.folder)
+
+    def relative(self, typed: str | os.PathLike[str]) -> str:
+        """A path typed in the working directory, as we show and store it."""
+        text = os.fspath(typed)
+        parts: list[str] | None = None
+        if "\0" not in text and _can_name_a_file(text):
+            real, root = os.path.realpath(os.path.join(self.cwd, text)), os.path.join(self.root, "")
+            if os.path.normcase(real + os.sep).startswith(os.path.normcase(root)):
+                parts = [part for part in real[len(root) :].split(os.sep) if part]
+        if parts and sys.platform == "darwin":
+            parts = list(_as_on_disk(self.root, parts))
+        if parts is None or ".git" in parts:
+            raise MemsyncError(
+                "bad_layer",
+                f"{text[:200]} is outside the repository at {self.root}",
+                "give a path inside it, relative to the working directory",
+            )
+        return unicodedata.normalize("NFC", "/".join(parts)) or "."
+
+    def layer(self, typed: str | os.PathLike[str]) -> str:
+        layer = self.relative(typed)
+        if os.path.isfile(os.path.join(self.root, layer)):
+            raise MemsyncError(
+                "bad_layer",
+                f"{layer} is a file, and a layer is a folder",
+                f"to tie an entry to one file, use --file {layer}",
+            )
+        return layer
+
+    def has_folder(self, layer: str) -> bool:
+        if sys.platform == "win32" and ":" in layer:  # a teammate's `C:/x` is no folder of ours
+            return False
+        return os.path.isdir(os.path.join(self.root, layer))
+
+    def git(self, *arguments: str) -> str:
+        return self.clone.git(*arguments)
+
+
+def locate(
+    path: str | os.PathLike[str], *, migrate: bool = True, is_joining: bool = False
+) -> Checkout:
+    """The checkout that holds `path`. If it is on no team, its `store` does not exist.
+
+    A store that the first release left in the clone is moved to the data folder first. Without
+    `migrate` it is left unopened, and is the checkout's store whoever it belongs to.
+    """
+    try:
+        cwd = Path(os.path.realpath(path))
+    except (OSError, ValueError):
+        cwd = None
+    if cwd is None or not os.path.isdir(cwd):
+        raise MemsyncError("not_found", f"there is no folder {os.fspath(path)}", "check the path")
+    clone, token = find_clone(cwd), os.environ.get("MEMSYNC_TOKEN", "").strip()
+    home = data_folder.choose(clone.folder, is_bot=bool(token), is_joining=is_joining)
+    disk = data_folder.disk_of(home)
+    for folder in (clone.root, clone.folder, disk):
+        _check_encoding(folder)
+    binding = Bindings(disk, token).of(clone)
+    checkout = Checkout(cwd, clone, home, token, disk, disk, b"", disk).on(binding or UNBOUND)
+    if disk != home:
+        data_folder.keep_from_cleaners(checkout.store, checkout.local, disk / "personal")
+    if (binding and binding.skips_old_store) or not has_old_store(clone, bool(binding)):
+        return checkout
+    if not migrate:
+        return checkout.in_place()
+    from memsync.team.migration import migrated  # needed once in a clone's life
+
+    return migrated(checkout)
+
+
+def has_old_store(clone: Clone, is_bound: bool = False) -> bool:
+    """Whether the clone holds a store of the first release, or the rest of one being moved."""
+    try:
+        names = os.listdir(clone.folder)
+    except OSError:
+        return False
+    if is_bound:
+        return any(name.startswith(_OLD_FILES) for name in names)
+    with suppress(OSError):
+        return (clone.folder / "FORMAT").read_bytes() != MOVED_OUT
+    return any(name.startswith("log-") for name in names)
+
+
+def _check_encoding(folder: Path) -> None:
+    try:
+        str(folder).encode()
+    except UnicodeEncodeError:  # LMDB, tantivy and libgit2 are all given their paths as UTF-8
+        raise MemsyncError(
+            "unusable_path",
+            f"cannot use {os.fsencode(folder).decode(errors='replace')}: "
+            "the path is not valid UTF-8",
+            "rename that folder; or, if its name is sound, choose a UTF-8 locale",
+        ) from None
+
+
+def _as_on_disk(folder: Path, parts: list[str]) -> Iterator[str]:
+    """macOS finds a name in any letter case, but a teammate on Linux needs the true one."""
+
+    def folded(name: str) -> str:
+        return unicodedata.normalize("NFD", name).casefold()
+
+    for part in parts:
+        with suppress(OSError):
+            if os.path.lexists(folder / part) and part not in (names := os.listdir(folder)):
+                part = next((name for name in names if folded(name) == folded(part)), part)
+        folder /= part
+        yield part
+
+
+def _can_name_a_file(text: str) -> bool:
+    """JSON can hold half a surrogate pair, which no file system takes."""
+    try:
+        os.fsencode(text)
+    except UnicodeEncodeError:
+        return False
+    return True

@@ -1,0 +1,103 @@
+"""Finds the clone around a folder without running git, which would cost more than most commands."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from memsync.errors import MemsyncError
+from memsync.system import git as ignores
+
+PLAIN = ".memsync"  # our folder where there is no git
+
+
+class Clone(NamedTuple):
+    """One worktree of a clone, or a plain folder that stands in for one."""
+
+    root: Path
+    git_dir: Path | None  # the one that all the worktrees share
+    folder: Path  # ours, in `git_dir`: it holds only caches and the clone's mark
+    cache: Path  # this worktree's
+
+    @property
+    def anchor(self) -> Path:
+        """The path that names the clone, whichever worktree is used, and before `git init` too."""
+        if self.git_dir is None:
+            return self.root
+        return self.git_dir.parent if self.git_dir.name == ".git" else self.git_dir
+
+    def git(self, *arguments: str) -> str:
+        """What a quick, local git command prints; nothing if it fails or there is no git."""
+        answer = ignores.ask(str(self.root), list(arguments)) or ""
+        return os.fsencode(answer).decode(errors="replace").strip()
+
+
+def find_clone(cwd: Path) -> Clone:
+    for folder in (cwd, *cwd.parents):
+        git, plain = git_folder(folder), folder / PLAIN
+        common = git and (_pointer(git / "commondir") or git)
+        # It may have been made before `git init`. One that a clone brought along is not private.
+        is_in_git = common and _is_set_up(common / "memsync")
+        if not is_in_git and _is_set_up(plain) and _is_private(plain):
+            return Clone(folder, common, plain, plain / "worktree")
+        if git and common:
+            ours = common / "memsync"
+            cache = ours / "worktree" if common == git else git / "memsync-worktree"
+            return Clone(folder, common, ours, cache)
+    # Outside git, a copy may have lost its permissions.
+    root = next((folder for folder in (cwd, *cwd.parents) if _is_set_up(folder / PLAIN)), cwd)
+    return Clone(root, None, root / PLAIN, root / PLAIN / "worktree")
+
+
+def worktrees_of(anchor: Path, root: Path) -> Iterator[Clone]:
+    """Those that still exist, of the clone that had this anchor and a worktree at `root`."""
+    roots = [anchor, root]
+    for pointer in (*anchor.glob(".git/worktrees/*/gitdir"), *anchor.glob("worktrees/*/gitdir")):
+        if mark := _pointer(pointer):
+            roots.append(mark.parent)
+    for each in dict.fromkeys(roots):
+        with suppress(MemsyncError):
+            found = find_clone(each)
+            is_there = found.git_dir or _is_set_up(found.folder)
+            if is_there and (found.root, found.anchor) == (each, anchor):
+                yield found
+
+
+def git_folder(folder: Path) -> Path | None:
+    mark = folder / ".git"
+    if os.path.isdir(mark):
+        return mark
+    if not os.path.isfile(mark):
+        return None
+    target = _pointer(mark)
+    if target is None or not os.path.isdir(target):
+        raise MemsyncError(
+            "not_found",
+            f"{mark} points to a git folder that is not there",
+            "if the worktree or its repository was moved, run `git worktree repair`",
+        )
+    return target
+
+
+def _is_set_up(folder: Path) -> bool:
+    return os.path.exists(f"{folder}/FORMAT")
+
+
+def _is_private(folder: Path) -> bool:
+    if sys.platform == "win32":  # which has no such modes, so git says if a clone brought it
+        return ignores.tracks(str(folder.parent), folder.name) is False
+    try:
+        return folder.stat().st_mode & 0o077 == 0
+    except OSError:
+        return False
+
+
+def _pointer(file: Path) -> Path | None:
+    try:
+        with file.open("rb") as stream:
+            line = os.fsdecode(stream.read(8192)).removeprefix("gitdir:").strip()
+        return Path(os.path.realpath(file.parent / line))
+    except (OSError, ValueError):
+        return None

@@ -1,0 +1,129 @@
+"""Chooses the user's data folder, which must outlive every clone and be safe for LMDB."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from memsync.errors import MemsyncError
+from memsync.log.codec import digest
+from memsync.system.files import make_private, on_disk, remove_folder
+
+NETWORK_DISKS = ("nfs", "nfs4", "cifs", "smb3", "smbfs", "9p", "fuse.sshfs", "vboxsf", "afs")
+_CONTAINER_VARIABLES = ("REMOTE_CONTAINERS", "DEVCONTAINER", "CODESPACES", "GITPOD_WORKSPACE_ID")
+_KEPT_VOLUMES = ("/workspaces", "/workspace")  # those of Codespaces and of Gitpod
+# An assistant may start us with few variables, so a process that has them leaves this file.
+_CONTAINER_FLAG = "in-dev-container"
+_DISK_LINK = "local-disk"
+_LOCAL_DISK = Path("/var/tmp")
+
+
+def choose(clone_folder: Path, *, is_bot: bool, is_joining: bool) -> Path:
+    """The data folder. `clone_folder` is ours in git's folder, for when nothing better lasts.
+
+    Unless `is_joining`, nothing is created in a clone that has never used memsync.
+    """
+    if chosen := os.environ.get("MEMSYNC_HOME"):
+        return Path(os.path.abspath(os.path.expanduser(chosen)))
+    usual = _usual_folder()
+    if is_bot and not os.path.exists(usual / "checkouts") and not _can_create(usual):
+        return clone_folder / "data"  # a CI job may have no home
+    if is_bot or not is_dev_container() or _is_on_a_volume(usual):
+        return usual
+    volume = next((at for at in _KEPT_VOLUMES if os.path.ismount(at) and _can_create(Path(at))), "")
+    kept = clone_folder / "data"
+    if volume and clone_folder.parent.parent != Path(volume) and not os.path.exists(kept):
+        kept = Path(volume, ".memsync-data")
+    with suppress(OSError):
+        if not os.path.exists(usual / _CONTAINER_FLAG):
+            make_private(usual)
+            (usual / _CONTAINER_FLAG).touch()
+        if not os.path.exists(kept) and (is_joining or os.path.exists(clone_folder)):
+            _start_from(usual, kept)
+    return kept if os.path.exists(kept) else usual
+
+
+def is_dev_container() -> bool:
+    is_said = any(os.environ.get(name, "false") != "false" for name in _CONTAINER_VARIABLES)
+    return is_said or os.path.exists(_usual_folder() / _CONTAINER_FLAG)
+
+
+def disk_of(home: Path) -> Path:
+    """The folder that holds the stores: the data folder, unless that is on a network disk."""
+    link = home / _DISK_LINK
+    if sys.platform == "win32" or not os.path.islink(link):
+        return home
+    disk = home / os.readlink(link)
+    with suppress(FileNotFoundError):
+        if (found := os.lstat(disk)).st_uid != os.getuid() or found.st_mode & 0o022:
+            raise MemsyncError(
+                "unusable_path",
+                f"{disk} should hold your stores, but another user could change it",
+                f"make {link} a link to a folder of your own on a local disk",
+            )
+    return disk
+
+
+def prepare_disk(home: Path) -> Path:
+    """Create the folder for stores, on a local disk if the data folder is on a network one."""
+    link = home / _DISK_LINK
+    with on_disk(home):
+        make_private(home)
+        is_new = not os.path.lexists(link) and not os.path.exists(home / "stores")
+        if sys.platform != "win32" and is_new and file_system(home) in NETWORK_DISKS:
+            name = f"memsync-{os.getuid()}-{digest('home', os.fsencode(home), 4).hex()}"
+            with suppress(FileExistsError):
+                link.symlink_to(_LOCAL_DISK / name)
+        make_private(disk_of(home))
+    return disk_of(home)
+
+
+def keep_from_cleaners(*folders: Path) -> None:
+    """Set the sticky bit, without which systemd deletes what lies unused in /var/tmp."""
+    for folder in folders:
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_file() and not (mode := entry.stat().st_mode) & 0o1000:
+                    os.chmod(entry, mode | 0o1000)
+
+
+def file_system(path: Path) -> str:
+    """The type of the disk that holds `path`, where the system says."""
+    real = Path(os.path.realpath(path))
+    with suppress(OSError, ValueError):
+        mounts = [line.split()[1:3] for line in Path("/proc/mounts").read_text().splitlines()]
+        return max((len(at), kind) for at, kind in mounts if real.is_relative_to(at))[1]
+    return ""
+
+
+def _usual_folder() -> Path:
+    if sys.platform == "win32":
+        return Path(os.environ.get("LOCALAPPDATA") or Path.home()) / "memsync"
+    usual = "Library/Application Support" if sys.platform == "darwin" else ".local/share"
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / usual) / "memsync"
+
+
+def _is_on_a_volume(usual: Path) -> bool:
+    """Whether the user has mounted one for the home, or for a folder on the way to ours."""
+    top = Path.home()
+    below = [usual, *(at for at in usual.parents if at.is_relative_to(top) or at == usual.parent)]
+    return any(map(os.path.ismount, below))
+
+
+def _can_create(folder: Path) -> bool:
+    return os.access(next(filter(os.path.exists, (folder, *folder.parents))), os.W_OK)
+
+
+def _start_from(usual: Path, kept: Path) -> None:
+    """Copy the keys that the container has so far. Settings stay where dotfiles put them."""
+    import shutil
+
+    make_private(kept.parent)
+    draft = kept.with_name(f".data.{os.getpid()}.tmp")
+    try:
+        left = shutil.ignore_patterns("config.toml", _CONTAINER_FLAG, "bell", "*.lock", "*-lock")
+        shutil.copytree(usual, draft, symlinks=True, ignore=left)
+        (draft / "config.toml").symlink_to(usual / "config.toml")
+        draft.rename(kept)
+    finally:
+        remove_folder(draft)

@@ -1,0 +1,124 @@
+"""What belongs to the user and outlives any clone: the device key, and the teams it is on."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from memsync.errors import MemsyncError
+from memsync.log.crypto import KeyPair
+from memsync.project.checkout import Checkout
+from memsync.sync.addresses import repository_of
+from memsync.system.files import disk_error, locked, on_disk, write_file
+
+_KEY_PREFIX = "memsync-device-1-"
+
+
+class Home:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.key_file = folder / "device.key"
+
+    def device(self) -> KeyPair:
+        """This user's key on this machine, made on first use and never replaced."""
+        if not os.path.exists(self.key_file):
+            with self._changing():
+                if not self.key_file.exists():
+                    write_file(self.key_file, f"{_KEY_PREFIX}{KeyPair().seed.hex()}\n".encode())
+        try:
+            seed = bytes.fromhex(self.key_file.read_text().strip().removeprefix(_KEY_PREFIX))
+        except OSError as error:
+            raise disk_error(error.errno or 0, self.key_file) from None
+        except ValueError:
+            seed = b""
+        if len(seed) != 32:
+            raise MemsyncError(
+                "damaged_key",
+                f"the device key {self.key_file} is damaged, or from a newer version",
+                "restore it from a backup; or move it aside and join again with a new invite",
+            )
+        return KeyPair(seed)
+
+    def recovery_file(self, team: bytes) -> Path:
+        return self.folder / f"recovery-{team.hex()}.key"
+
+    def keep_recovery_key(self, team: bytes, text: str) -> None:
+        with self._changing():
+            write_file(self.recovery_file(team), text.encode() + b"\n")
+
+    def remember(self, checkout: Checkout, team: bytes, remotes: dict[str, str]) -> None:
+        """Note the repository's team, so that a fresh clone can join with no invite."""
+        before = self._teams().get(team.hex(), {})
+        marks = set(before.get("marks", ()))
+        # Finding the first commit walks the whole history, so it is done once.
+        marks.update(marks_of(checkout, commits=not any(m.startswith("commit:") for m in marks)))
+        after = {"remotes": remotes, "marks": sorted(marks)}
+        if after != before:
+            import json
+
+            with self._changing():
+                teams = self._teams()
+                teams.pop(team.hex(), None)  # the latest goes last, and wins a tie
+                teams[team.hex()] = after
+                write_file(self.folder / "teams.json", json.dumps(teams, indent=1).encode())
+
+    def team_for(self, checkout: Checkout) -> bytes | None:
+        teams = self._teams()
+        for mark in marks_of(checkout, commits=True) if teams else ():
+            for team, known in reversed(teams.items()):
+                if mark in known["marks"]:
+                    return bytes.fromhex(team)
+        return None
+
+    def remotes_of(self, team: bytes) -> dict[str, str]:
+        """Those that the team had at this user's last sync."""
+        return dict(self._teams().get(team.hex(), {}).get("remotes", {}))
+
+    def folders_of(self, team: bytes) -> list[Path]:
+        """The local paths that were noted for the team: those of its checkouts, among others."""
+        marks = self._teams().get(team.hex(), {}).get("marks", ())
+        return [path for mark in marks if (path := Path(mark.removeprefix("place:"))).is_absolute()]
+
+    def vouched_remotes(self, team: bytes, checkout: Checkout) -> set[str] | None:
+        """The URLs that a store found in this checkout may name. None if it may name any."""
+        known = self._teams().get(team.hex())
+        if known is None or f"place:{checkout.root}" in known["marks"]:
+            return None
+        return set(known["remotes"].values())
+
+    def _teams(self) -> dict[str, Any]:
+        """Only a convenience, so a damaged file counts as empty."""
+        import json
+
+        try:
+            teams = json.loads((self.folder / "teams.json").read_bytes())
+            return {
+                bytes.fromhex(team).hex(): {
+                    "remotes": {name: str(url) for name, url in known["remotes"].items()},
+                    "marks": list(map(str, known["marks"])),
+                }
+                for team, known in teams.items()
+            }
+        except (OSError, ValueError, TypeError, KeyError, AttributeError):
+            return {}
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        with on_disk(self.folder):
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with locked(self.folder / "lock"):
+                yield
+
+
+def marks_of(checkout: Checkout, *, commits: bool) -> Iterator[str]:
+    """What tells this repository from others, the surest first."""
+    if checkout.in_git and (origin := checkout.git("config", "--get", "remote.origin.url")):
+        yield "place:" + repository_of(origin)
+    if checkout.in_git and commits:
+        yield from (
+            "commit:" + c for c in checkout.git("rev-list", "--max-parents=0", "HEAD").split()
+        )
+    yield f"place:{checkout.root}"

@@ -1,0 +1,145 @@
+"""Finds a repository's packages: the folders that are layers by default.
+
+A folder with a manifest is a package, unless a workspace of that manifest's ecosystem excludes
+it. A folder with none is a package if a workspace names it. Both public functions walk down
+from the root and ask the same question of each folder, so they agree.
+"""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from memsync.project.package_globs import WORKSPACE_FILES, WorkspaceFile
+from memsync.system import git
+
+# Each manifest's ecosystem, by its name or its extension.
+_MANIFESTS = {
+    "package.json": "node",
+    "pyproject.toml": "python",
+    "setup.py": "python",
+    "Cargo.toml": "rust",
+    "go.mod": "go",
+    "deno.json": "deno",
+    "deno.jsonc": "deno",
+    "pom.xml": "jvm",
+    "build.gradle": "jvm",
+    "build.gradle.kts": "jvm",
+    "build.sbt": "jvm",
+    "deps.edn": "jvm",
+    "project.clj": "jvm",
+    "Gemfile": "ruby",
+    ".gemspec": "ruby",
+    "composer.json": "php",
+    ".csproj": "dotnet",
+    ".fsproj": "dotnet",
+    ".vbproj": "dotnet",
+    "Package.swift": "swift",
+    "mix.exs": "beam",
+    "rebar.config": "beam",
+    "gleam.toml": "beam",
+    "pubspec.yaml": "dart",
+    ".cabal": "haskell",
+    "build.zig": "zig",
+}
+_INSTALLED = {
+    "node_modules",
+    "bower_components",
+    "jspm_packages",
+    "site-packages",
+    "__pycache__",
+    "__pypackages__",
+    "Pods",
+    "dist",
+    "_build",
+}
+# A shop may well have a service called "vendor": these count if they have a manifest themselves.
+_USUALLY_INSTALLED = {"vendor", "target", "venv", "deps", "third_party", "third-party"}
+# A virtual environment can have any name.
+_ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
+
+
+def nearest_package(root: Path, folder: str) -> str:
+    """The package at or above `folder`, else ".". Both are POSIX paths from `root`."""
+    parts = [part for part in folder.split("/") if part not in ("", ".")]
+    if not parts or ".." in parts or folder.startswith("/"):
+        return "."
+    trail = [_Folder(root)]
+    for part in parts:
+        child = trail[-1].enter(part)
+        if child is None:
+            break
+        trail.append(child)
+    return next((step.name for step in reversed(trail[1:]) if step.is_package()), ".")
+
+
+def find_packages(root: Path) -> list[str]:
+    """Every package below `root` that git does not ignore, sorted."""
+    ignored = _ignored_folders(root)
+    found, waiting = [], [_Folder(root)]
+    while waiting:
+        folder = waiting.pop()
+        for name in folder.children:
+            if "/".join((*folder.parts, name, "")) in ignored:
+                continue
+            if child := folder.enter(name):
+                waiting.append(child)
+                if child.is_package():
+                    found.append(child.name)
+    return sorted(found)
+
+
+class _Folder:
+    """One listing of a folder, with the workspaces that have a say about what is below it."""
+
+    def __init__(self, path: Path, parts: tuple[str, ...] = (), parent: _Folder | None = None):
+        self.path, self.parts, self.name = path, parts, "/".join(parts)
+        self.children, files = _listing(path)
+        names = files | {name[name.rfind(".") :] for name in files}
+        self.ecosystems = {_MANIFESTS[name] for name in names & _MANIFESTS.keys()}
+        self.is_environment = not _ENVIRONMENT_MARKS.isdisjoint(files | self.children)
+        own = [WorkspaceFile(path / name, len(parts)) for name in WORKSPACE_FILES if name in files]
+        self.workspaces: list[WorkspaceFile] = (parent.workspaces if parent else []) + own
+        # Inside a package, only its own workspace can name a folder that has no manifest.
+        # Otherwise "packages/*/*" would turn every src/ into a package.
+        inherited = parent.namers if parent and not self.ecosystems else []
+        self.namers: list[WorkspaceFile] = inherited + own
+
+    def enter(self, name: str) -> _Folder | None:
+        """The folder `name` in this one, unless it is absent, a link, hidden or installed."""
+        if name not in self.children or name.startswith(".") or name in _INSTALLED:
+            return None
+        child = _Folder(self.path / name, (*self.parts, name), self)
+        if child.is_environment or (name in _USUALLY_INSTALLED and not child.ecosystems):
+            return None
+        return child
+
+    def is_package(self) -> bool:
+        if not self.ecosystems:
+            return any(workspace.names(self.parts) for workspace in self.namers)
+        # A uv workspace has to exclude the web app beside its members, which is still a package.
+        excluded = {
+            workspace.ecosystem
+            for workspace in self.workspaces
+            if workspace.ecosystem in self.ecosystems and workspace.excludes(self.parts)
+        }
+        return excluded != self.ecosystems
+
+
+def _listing(path: Path) -> tuple[set[str], set[str]]:
+    """The names of a folder's real subfolders, and of everything else in it."""
+    folders: set[str] = set()
+    files: set[str] = set()
+    try:
+        with os.scandir(path) as entries:
+            for entry in entries:
+                (folders if entry.is_dir(follow_symlinks=False) else files).add(entry.name)
+    except OSError:
+        pass  # a folder that cannot be read shows no packages
+    return folders, files
+
+
+def _ignored_folders(root: Path) -> set[str]:
+    """What git ignores, each folder with a final "/". Nothing, without git or a repository."""
+    words = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]
+    return set((git.ask(str(root), words) or "").split("\0"))

@@ -1,0 +1,202 @@
+"""The user's own store, beside the device key: entries that hold in every repository.
+
+Its write lock is only ever taken last, so two repositories cannot wait for each other. Whatever is
+wrong with it leaves it out, with the cause in `trouble`: the team's brain does not depend on it.
+"""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+import lmdb
+
+from memsync.brain.view import END_OF_TIME, Row, View
+from memsync.errors import MemsyncError
+from memsync.log.chains import LOCAL, Log
+from memsync.log.codec import Malformed
+from memsync.log.damage import REPAIR
+from memsync.log.store import Store
+from memsync.log.tables import Txn
+from memsync.project.checkout import Checkout
+from memsync.system.files import disk_error
+
+_GARBLED = (lmdb.Error, Malformed, ValueError, TypeError)
+
+
+class _Undone(Exception):
+    """Ends a transaction without a commit."""
+
+
+class PersonalView(View):
+    """Rows that cannot be read are left out, so that a reader still gets the other scopes."""
+
+    def __init__(self, txn: Txn, store: Store, keeper: Personal) -> None:
+        super().__init__(Log(txn, LOCAL))
+        self.scope, self.store, self.keeper = "personal", store, keeper
+        self.is_garbled = False
+
+    def stored(self, entry: str) -> Row | None:
+        with self._guarded():
+            return super().stored(entry)
+        return None
+
+    def all(self, prefix: str = "") -> Iterator[Row]:
+        with self._guarded():
+            yield from super().all(prefix)
+
+    def holding(self, word: str) -> Iterator[Row]:
+        return self.all()
+
+    def layer_sizes(self) -> Counter[str]:
+        return Counter(row.state["layer"] for row in self.all() if row.active)
+
+    def changed_since(self, change: int, until: int = END_OF_TIME) -> Iterator[str]:
+        with self._guarded():
+            yield from super().changed_since(change, until)
+
+    def disputes(self) -> list[Row]:
+        with self._guarded():
+            return super().disputes()
+        return []
+
+    def _listed(self, under: bytes, skip: int) -> Iterator[Row]:
+        with self._guarded():
+            yield from super()._listed(under, skip)
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except _GARBLED:
+            self.is_garbled = True
+            self.keeper.note_garbled()
+
+
+class Personal:
+    def __init__(self, checkout: Checkout) -> None:
+        self.folder = checkout.home / "personal"
+        if checkout.disk != checkout.home and not os.path.exists(self.folder):
+            self.folder = checkout.disk / "personal"  # the home is on a network disk
+        self.trouble: MemsyncError | None = None  # since the last transaction began
+        self._is_bot = bool(checkout.token)
+        self._open: Store | None = None
+
+    @property
+    def note(self) -> str | None:
+        if not (error := self.trouble):
+            return None
+        return f"personal entries are left out, as {error.message}; {error.hint}"
+
+    def note_trouble(self, error: MemsyncError) -> None:
+        self.trouble = error
+
+    def note_garbled(self) -> None:
+        message = f"the store at {self.folder} is damaged: part of its data is garbled"
+        self.note_trouble(MemsyncError("damaged_store", message, REPAIR))
+
+    def required(self, view: View | None) -> View:
+        """For what cannot do without it."""
+        if self._is_bot:
+            raise MemsyncError("invalid", "a bot has no personal entries", "unset MEMSYNC_TOKEN")
+        if not isinstance(view, PersonalView) or view.is_garbled:
+            raise self.trouble or MemsyncError(
+                "not_found", f"the store at {self.folder} was removed meanwhile", "try again"
+            )
+        return view
+
+    @contextmanager
+    def reading(self) -> Iterator[View | None]:
+        """Caught up. If it is already, this takes no lock and writes nothing."""
+        with ExitStack() as stack:
+            view = None
+            with self.noting():
+                if store := self._store():
+                    reading = store.read_updated(
+                        lambda txn: PersonalView(txn, store, self).is_current,
+                        lambda txn: self._caught_up(txn, store),
+                    )
+                    view = PersonalView(stack.enter_context(reading), store, self)
+            yield view
+
+    @contextmanager
+    def writing(self, *, owner: str | None = None, undo: bool = False) -> Iterator[View | None]:
+        """With the name of an `owner`, the store is made if there is none."""
+        failure = None
+        with suppress(_Undone), ExitStack() as stack:
+            view = None
+            with self.noting(), ExitStack() as begun:
+                if store := self._store(create=owner is not None):
+                    txn = begun.enter_context(store.rehearse() if undo else store.write())
+                    if owner is not None and not (log := Log(txn, LOCAL)).team:
+                        log.start(os.urandom(16))
+                        log.meta.save(b"owner", owner)
+                    view = self._caught_up(txn, store)
+                    stack.enter_context(begun.pop_all())
+            try:
+                yield view
+            except Exception as error:  # it may be the other store's, which has to explain it
+                failure = error
+            if failure or undo:
+                raise _Undone
+            if view and store:
+                self._caught_up(view.log.txn, store)
+        if failure:
+            raise failure
+
+    def reindex(self) -> None:
+        from memsync.brain.catchup import catch_up
+        from memsync.project import text_indexes
+
+        with self.noting():
+            if store := self._store():
+                with store.write() as txn:
+                    catch_up(View(Log(txn, LOCAL)), afresh=True)
+                text_indexes.clear(store)
+                text_indexes.clear_vectors(store)
+
+    def scrub(self) -> None:
+        """After an erase: leave its text in no index or free page."""
+        with self.noting():
+            if not (store := self._store()):
+                return
+            with store.read() as txn:  # every command asks, so before anything is imported
+                if Log(txn).meta.get(b"scrub") is None:
+                    return
+            from memsync.project import text_indexes
+            from memsync.sync.replica import Replica
+
+            Replica(store).scrub(lambda: text_indexes.scrub(store))
+
+    def _caught_up(self, txn: Txn, store: Store) -> View:
+        from memsync.brain.catchup import catch_up
+
+        catch_up(view := PersonalView(txn, store, self))
+        return view
+
+    def _store(self, *, create: bool = False) -> Store | None:
+        if self._is_bot or not (create or os.path.exists(self.folder)):
+            return None
+        if self._open and self._open.is_in_place():
+            return self._open
+        if create:
+            with suppress(OSError):  # the store explains it
+                self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        elif not Store.exists(self.folder):
+            return None
+        self._open = Store(self.folder, create=create)
+        return self._open
+
+    @contextmanager
+    def noting(self) -> Iterator[None]:
+        self.trouble = None
+        try:
+            yield
+        except MemsyncError as error:
+            self.note_trouble(error)
+        except OSError as error:
+            self.note_trouble(disk_error(error.errno or 0, self.folder))
+        except _GARBLED:
+            self.note_garbled()

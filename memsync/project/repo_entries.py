@@ -1,0 +1,189 @@
+"""The worktree's instruction files, as read-only entries of scope `repo`."""
+
+from __future__ import annotations
+
+import _thread
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from memsync.brain.entry import Entry, content_of, iso
+from memsync.brain.state import SECTION, State, changed
+from memsync.brain.view import View
+from memsync.instructions import InPlace, Section, Skipped
+from memsync.instructions.section import SIMILAR, likeness
+from memsync.instructions.witness import testimony
+from memsync.project.checkout import Checkout
+
+if TYPE_CHECKING:
+    from memsync.search import TextIndex
+
+
+def state_of(section: Section) -> State:
+    fields = ("kind", "title", "text", "layer", "files", "tags", "status", "source")
+    return changed({}, **{name: getattr(section, name) for name in fields})
+
+
+class RepoEntries:
+    def __init__(self, checkout: Checkout) -> None:
+        self._root = checkout.root
+        witness = partial(testimony, checkout.store, str(checkout.root))
+        self._files = InPlace(checkout.root, checkout.cache, witness)
+        self._lock = _thread.allocate_lock()
+        self.index: TextIndex | None = None
+        self.reader: str | None = None  # the tool that asks, "" if unknown; None for the person
+        self._readable: tuple[object, dict[str, Section]] = (None, {})
+        self.is_held = False  # whether `glance` keeps to what was last seen
+
+    def refresh(self) -> str:
+        with self._lock:
+            return self._files.refresh()
+
+    def presume(self) -> Callable[[], bool] | None:
+        """See `InPlace.presume`. If it does, the entries are held."""
+        was_right = self._files.presume()
+        self.is_held = was_right is not None
+        return was_right
+
+    def glance(self, near: Iterable[str] = (), *, vouched: bool = True) -> str:
+        """A refresh for when someone waits: see `InPlace.glance`."""
+        with self._lock:
+            return (
+                self._files.version if self.is_held else self._files.glance(near, vouched=vouched)
+            )
+
+    def sections(self) -> dict[str, Section]:
+        """By id, as of the last refresh. A tool is not given another tool's personal files."""
+        with self._lock:
+            sections = self._files.by_id()
+            if self.reader is None:
+                return sections
+            if self._readable[0] is not sections:
+                readable = {id_: each for id_, each in sections.items() if each.is_for(self.reader)}
+                self._readable = sections, readable
+            return self._readable[1]
+
+    def seen(self) -> tuple[str, dict[str, Section]]:
+        """The last refresh's version with all its sections, as another thread may refresh."""
+        with self._lock:
+            sections = self._files.by_id()
+            return self._files.version, sections
+
+    def aliases(self, entries: Iterable[Entry]) -> dict[str, str]:
+        """An imported entry answers to its section's id, so importing undoes no override."""
+        imported = [entry for entry in entries if entry.source and entry.scope == "team"]
+        sources = {entry.source for entry in imported}
+        by_place, by_text, by_title = {}, {}, defaultdict(list)
+        for id_, each in self.sections().items() if sources else ():
+            if each.source in sources:
+                by_place[each.id_in("team")] = id_, each.title
+                by_text[each.source, each.title, each.text.rstrip()] = id_
+                by_title[each.source, each.title].append((id_, each.text))
+        aliases = {}
+        for entry in imported:
+            own, title = by_place.get(entry.id, ("", entry.title))
+            group = by_title[entry.source or "", title]
+            if same := by_text.get((entry.source or "", entry.title, entry.text)):
+                aliases[entry.id] = same
+            elif len(group) == 1 and own:
+                aliases[entry.id] = own
+            elif group:  # among equal headings its place may have changed
+                score, id_ = max((likeness(text, entry.text), id_) for id_, text in group)
+                aliases |= {entry.id: id_} if score >= SIMILAR else {}
+        return aliases
+
+    def key_now(self, state: State) -> str | None:
+        """An entry's key or, if that names a section, the id which the section has now."""
+        if "key" not in state or not any(name.startswith(SECTION) for name in state):
+            return state.get("key")
+        from memsync.instructions.anchors import key_now
+
+        return key_now(state, self.sections())
+
+    def followed(self, views: Iterable[View]) -> dict[str, str | None]:
+        """For each key that was written for a section, that section's id now."""
+        rows = (row for view in views for row in view.about_sections())
+        return {row.state["key"]: self.key_now(row.state) for row in rows}
+
+    def by_key(self, views: Iterable[View]) -> dict[str, Section]:
+        """The sections, each under the keys with which stored entries mean it."""
+        sections = self.sections()
+        ids = {id_: id_ for id_ in sections} | self.followed(views)
+        return {key: sections[id_] for key, id_ in ids.items() if id_ in sections}
+
+    def names(self, views: Iterable[View], ids: set[str], aliases: dict[str, str]) -> set[str]:
+        """All that an override or a disable may call these entries."""
+        names = ids | {aliases[id_] for id_ in ids & aliases.keys()}
+        return names | {key for key, id_ in self.followed(views).items() if id_ in names}
+
+    def anchored(self, views: Iterable[View], state: State) -> State:
+        """If its key is a section's id, `state` with what keeps it on that section."""
+        sections, id_ = self.sections(), state.get("key")
+        if id_ not in sections:
+            return state
+        from memsync.instructions.anchors import anchor
+
+        section, followed = sections[id_], self.followed(views)
+        key = next((key for key in sorted(followed) if followed[key] == id_), id_)
+        if followed.get(key, id_) != id_:  # it was another section's id when that was overridden
+            key = section._replace(headings=(*section.headings, section.text)).id_in("repo")
+        plain = {name: value for name, value in state.items() if not name.startswith(SECTION)}
+        return changed(plain, key=key, **anchor(key, section, sections))
+
+    def skipped(self) -> list[Skipped]:
+        self.refresh()
+        return self._files.skipped()
+
+    def ids(self) -> list[str]:
+        self.refresh()
+        return list(self.sections())
+
+    def shown(self, team: View, layers: list[str] | None = None) -> list[Entry]:
+        if layers is None:
+            self.refresh()
+        else:
+            self.glance(layers)
+        return [
+            self.entry(id_)
+            for id_, section in self.sections().items()
+            if (layers is None or section.layer in layers) and not is_shadowed(section, team)
+        ]
+
+    def entry(self, id_: str) -> Entry:
+        section = self.sections()[id_]
+        try:
+            saved = iso(max(0, os.stat(self._root / section.source).st_mtime_ns // 1_000_000))
+        except OSError:
+            saved = iso(0)
+        return Entry(
+            **content_of(state_of(section)),
+            id=id_,
+            scope="repo",
+            disputed=False,
+            source=section.source,
+            supersedes=(),
+            author=None,
+            via="import",
+            created=saved,
+            updated=saved,
+        )
+
+
+def is_shadowed(section: Section, team: View) -> bool:
+    """Whether a team entry says the same in the same layer, for all of the section's files."""
+    if is_promoted(section, team):
+        return True
+    twins = team.with_text(section.layer, section.text.rstrip())
+    return any(row.state.get("files", section.files) == section.files for row in twins)
+
+
+def is_promoted(section: Section, team: View) -> bool:
+    """Whether it is what `promote` wrote for a team entry that is still active."""
+    if not any("<!-- memsync:" in heading for heading in section.headings):
+        return False
+    from memsync.instructions.promoted import MARK, is_part_of
+
+    rows = (row for id_ in MARK.findall(" ".join(section.headings)) for row in team.all(id_))
+    return any(row.active and is_part_of(section.text, row.state["text"]) for row in rows)

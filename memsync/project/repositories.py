@@ -1,0 +1,84 @@
+"""Tells which clones are of one repository, and so share its private entries and its vault."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from memsync.project.bindings import read_mark
+from memsync.project.clone import Clone
+from memsync.sync.addresses import anchored, repository_of
+from memsync.system import caches
+from memsync.system.files import make_private, write_file
+
+_FILE, _LABEL = "identity", b"repository 1"
+
+
+class Identity(NamedTuple):
+    """All that the clones of a repository have been known by."""
+
+    store: str
+    origins: tuple[str, ...] = ()
+    commits: tuple[str, ...] = ()  # those with no parent
+    folders: tuple[str, ...] = ()  # their paths, and the marks of those with no origin
+
+    def likeness(self, other: Identity) -> int:
+        """Above 0 if they are one repository, below 0 if they are two, and 0 if nothing tells."""
+        if set(self.origins) & set(other.origins):
+            return 3
+        if set(self.commits) & set(other.commits):
+            return 2
+        if (self.commits and other.commits) or (self.origins and other.origins):
+            return -1
+        return 1 if set(self.folders) & set(other.folders) else 0
+
+    def could_replace(self, other: Identity) -> bool:
+        """Whether a clone in the very place of a bound one is that repository again."""
+        pairs = (self.origins, other.origins), (self.commits, other.commits)
+        shared = [set(new) & set(old) for new, old in pairs if new and old]
+        return bool(shared) and all(shared) and set(self.origins) <= set(other.origins)
+
+
+def identity_of(clone: Clone, store: str, *, commits: bool = True) -> Identity:
+    origins: tuple[str, ...] = ()
+    first: list[str] = []
+    if clone.git_dir:
+        if origin := clone.git("config", "--get", "remote.origin.url"):
+            origins = (repository_of(anchored(origin, clone.root)),)
+        if commits and not (clone.git_dir / "shallow").exists():
+            first = clone.git("rev-list", "--max-parents=0", "HEAD").split()
+    folders = filter(None, (str(clone.anchor), "" if origins else read_mark(clone)[0]))
+    return Identity(store, origins, tuple(first), tuple(folders))
+
+
+def load_identity(disk: Path, repository: str) -> Identity | None:
+    fields = caches.load(disk / "repositories" / repository / _FILE, _LABEL)
+    return Identity._make(fields[name] for name in Identity._fields) if fields else None
+
+
+def identities(disk: Path) -> Iterator[tuple[str, Identity]]:
+    for file in sorted(disk.glob(f"repositories/*/{_FILE}")):
+        if identity := load_identity(disk, file.parent.name):
+            yield file.parent.name, identity
+
+
+def note_identity(disk: Path, repository: str, store: str, clone: Clone) -> bool:
+    """Add what this clone is known by. Returns whether there is no first commit left to learn."""
+    before = load_identity(disk, repository) or Identity(store)
+    # Finding the first commit walks the whole history, so it is done once.
+    now = identity_of(clone, store, commits=not before.commits)
+    lists = (tuple(sorted({*old, *new})) for old, new in zip(before[1:], now[1:], strict=True))
+    after, folder = Identity(store, *lists), disk / "repositories" / repository
+    if after != before:
+        make_private(folder)
+        write_file(folder / _FILE, caches.sealed(caches.pack(after._asdict()), _LABEL))
+    return bool(after.commits or (clone.git_dir and (clone.git_dir / "shallow").exists()))
+
+
+def matching(disk: Path, clone: Clone) -> list[tuple[int, str, Identity]]:
+    """The repositories that this clone may be of, the likeliest first, each with its likeness."""
+    known = list(identities(disk))
+    own = identity_of(clone, "") if known else Identity("")
+    rated = ((own.likeness(identity), name, identity) for name, identity in known)
+    return sorted((row for row in rated if row[0] >= 0), key=lambda row: -row[0])

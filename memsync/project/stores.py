@@ -1,0 +1,66 @@
+"""Opening a checkout's store, and finding what else shares it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from memsync.errors import MemsyncError
+from memsync.log.chains import Log
+from memsync.log.store import Store
+from memsync.project.bindings import Bindings, read_mark
+from memsync.project.checkout import Checkout, has_old_store
+from memsync.project.clone import worktrees_of
+
+
+def open_store(checkout: Checkout) -> Store:
+    if Store.exists(checkout.store):
+        store = Store(checkout.store)
+        with store.read() as txn:
+            if Log(txn).team:
+                return store
+    hint = (
+        "run `memsync init` to start a team, or `memsync join INVITE` to join one "
+        "(in a new clone or a copy of your team's repository, just `memsync join`)"
+    )
+    if has_old_store(checkout.clone):
+        hint += (
+            f". The store in {checkout.clone.folder} was another device's. If it is yours, check "
+            "MEMSYNC_HOME; if your key is lost, add --name with the name that you had"
+        )
+    elif other := _other_data_folder(checkout):
+        hint = f"it was set up with the data folder {other}, so set MEMSYNC_HOME to that; or {hint}"
+    raise MemsyncError("not_initialised", f"memsync is not set up in {checkout.root}", hint)
+
+
+def _other_data_folder(checkout: Checkout) -> Path | None:
+    """The one in which the clone is bound, as when an editor was started without MEMSYNC_HOME."""
+    mark, store = read_mark(checkout.clone)
+    other = Path(store).parent.parent
+    if checkout.token or not other.is_absolute() or other.is_relative_to(checkout.clone.anchor):
+        return None
+    binding = Bindings(other, "").at(checkout.clone.anchor)
+    return other if other != checkout.disk and binding and binding.mark == mark else None
+
+
+def all_checkouts(checkout: Checkout) -> Iterator[Checkout]:
+    """Every worktree on this machine that the same user, or bot, has on any team."""
+    bindings = checkout.bindings
+    for binding in bindings.all():
+        for clone in worktrees_of(Path(binding.anchor), Path(binding.root)):
+            if found := bindings.of(clone):  # another folder may have taken its place
+                yield checkout._replace(cwd=clone.root, clone=clone).on(found)
+
+
+def checkouts_of(checkout: Checkout) -> list[Checkout]:
+    """Every worktree on this machine that uses the same store, this one first."""
+    others = (each for each in all_checkouts(checkout) if each.store == checkout.store)
+    return [checkout, *(each for each in others if each.root != checkout.root)]
+
+
+def local_folders(checkout: Checkout) -> list[Path]:
+    """The `local` folder of each repository that uses the same store, even with no clone left."""
+    from memsync.project.repositories import identities
+
+    names = (name for name, each in identities(checkout.disk) if each.store == checkout.store.name)
+    return [*{checkout.local, *(checkout.disk / "repositories" / name for name in names)}]

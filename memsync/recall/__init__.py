@@ -1,0 +1,1 @@
+"""Which entries a session, a prompt or a packet needs."""

@@ -1,0 +1,249 @@
+"""The entries that an assistant is told unasked. None of this is public.
+
+Everything is lazy and bounded, so that a hook's time does not grow with the brain.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
+from functools import cached_property
+from itertools import count, islice, product
+from typing import TYPE_CHECKING, NamedTuple
+
+from memsync.brain.entry import Entry
+from memsync.brain.layers import effective, layers_above
+from memsync.brain.lifecycle import SEARCH, is_binding, is_core
+from memsync.brain.moves import is_within
+from memsync.brain.state import State, field
+from memsync.brain.view import Row, View
+from memsync.entries.search import placed_entries, related
+from memsync.entries.tiers import Tiers, last_change
+from memsync.errors import MemsyncError
+from memsync.log.chains import now
+from memsync.project.project import Project, Views
+from memsync.project.repo_entries import is_shadowed
+from memsync.project.uses import Uses
+
+if TYPE_CHECKING:
+    from memsync.recall.relevance import Prompt
+    from memsync.search import Hit, TextIndex
+
+Cursor = tuple[bytes, int, int]  # the team view's epoch and change, and the time
+
+_OF_A_LAYER, _OF_FOCUS, _CHANGES = 300, 60, 300
+_MATCHES, _TRIED = 12, 200
+_NEAR_THE_BEST = 0.5
+MOST_COUNTED = 100
+
+
+class Core(NamedTuple):
+    """The ids of what every session starts with, best first."""
+
+    binding: list[str]  # locks and pins
+    others: list[str]
+    unread: int  # how many older ones were not looked at
+
+
+class Briefing:
+    """For the folder that it was opened in. Unlike `open`, it never calls a remote."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+
+    def reading(self) -> AbstractContextManager[Views]:
+        self.project.repo.glance(layers_above(self.folder), vouched=False)
+        self.project.repo.is_held = True
+        return self.project.reading()
+
+    def look_everywhere(self) -> None:
+        """Once the editor has its answer, find what a glance at a large tree may have missed."""
+        self.project.repo.is_held = False
+        self.project.repo.glance()
+
+    @cached_property
+    def folder(self) -> str:
+        with suppress(MemsyncError):  # inside .git
+            return self.project.checkout.relative(".")
+        return "."
+
+    def always_loaded(self, views: Views) -> Core:
+        """The tier that every session starts with, best first: core kinds, pins, the most used."""
+        above = layers_above(self.folder)
+        ranks: dict[str, tuple[int, ...]] = {}
+        binding, unread = set(), 0
+        for view, (depth, layer) in product(views, enumerate(above)):
+            newest = list(islice(view.in_group("core", layer), _OF_A_LAYER))
+            rows = {row.id: row for row in (*newest, *view.in_group("first", layer))}
+            rows = {id_: row for id_, row in rows.items() if is_core(row.state)}
+            if len(newest) == _OF_A_LAYER:
+                unread += len(view.ids_in_group("core", layer)) - len(rows)
+            for id_, row in rows.items():
+                if not _is_said_here(views, id_):
+                    ranks[id_] = _rank(row.state, depth)
+                    binding.update([id_] if is_binding(row.state) else [])
+        for id_, section in self.project.repo.sections().items():
+            if section.kind == "rule" and section.layer in above:
+                depth = above.index(section.layer)
+                ranks[id_] = _rank({"files": section.files}, depth, in_place=True)
+        ranked = sorted(ranks, key=ranks.__getitem__)
+        most_used = [row.id for row in Tiers(self.project.checkout, views).most_used(self.folder)]
+        others = [id_ for id_ in ranked if id_ not in binding] + most_used
+        return Core([id_ for id_ in ranked if id_ in binding], others, unread)
+
+    def binding_for(self, views: Views, text: str) -> Iterator[Entry]:
+        """The locked and pinned entries that a prompt is about, however many others match it."""
+        from memsync.entries.excerpts import abridged
+        from memsync.project.text_indexes import brain_indexes
+
+        rows = [(view, row) for view in views for row in view.in_group("first", None)]
+        rows = [(v, r) for v, r in rows if is_binding(r.state) and self._is_near(r.layers())]
+        if rows and (prompt := _prompt(text, brain_indexes(self.project.store, views))):
+            met = dict.fromkeys(row.id for view, row in rows if prompt.is_met_by(view.entry(row)))
+            for entry in self.in_effect(views, met):
+                if entry.kind != "handoff":
+                    yield abridged(entry, prompt.query)
+
+    def note_used(self, entries: Iterable[Entry]) -> None:
+        Uses(self.project.checkout.local).note(
+            entry.id for entry in entries if entry.scope != "repo"
+        )
+
+    def focus(self, views: Views) -> Iterator[Entry]:
+        """What is being worked on, newest first."""
+        rows = [
+            row
+            for view in views
+            for layer in layers_above(self.folder)
+            for group in ("episodic", "files")
+            for row in islice(view.in_group(group, layer), _OF_FOCUS)
+            if row.state["kind"] in ("project", "task")
+        ]
+        rows.sort(key=lambda row: -last_change(row))
+        tiers = Tiers(self.project.checkout, views)
+        return self.in_effect(views, (row.id for row in rows if tiers.earned(row).tier != SEARCH))
+
+    def cursor(self, views: Views) -> Cursor:
+        return views.team.meta.get(b"epoch") or b"", views.team.change, now()
+
+    def news(self, views: Views, since: Cursor) -> Iterator[Entry]:
+        """What others changed in, above or below the folder, newest first; withdrawn ones too."""
+        team, (epoch, latest, _) = views.team, self.cursor(views)
+        is_rebuilt = epoch != since[0]  # then its numbers mean nothing, and our clock has to do
+        start = max(0 if is_rebuilt else since[1], latest - _CHANGES)
+        me = views.private.name(b"")
+        for row in filter(None, map(team.row, reversed(list(team.changed_since(start))))):
+            if (
+                (is_rebuilt and _last_arrival(team, row) <= since[2])
+                or all(team.name(head.credit.seat) == me for head in row.heads)
+                or row.state["kind"] == "handoff"
+            ):
+                continue
+            if row.active and field(row.state, "mode") != "disable":
+                yield from self.in_effect(views, [row.id])
+            elif self._is_near([row.state["layer"]]) and _was_known(row, since):
+                yield team.entry(row)
+
+    def waiting(self, views: Views) -> tuple[int, int]:
+        """How many proposals and conflicts wait for a person."""
+        proposals = sum(1 for view in views for _ in islice(view.proposed(), MOST_COUNTED))
+        return proposals, sum(len(view.disputes()) for view in views)
+
+    def bearing_on(self, views: Views, text: str) -> Iterator[Entry]:
+        """The entries that a prompt is about, best first. Usually there are none.
+
+        Instruction files are matched apart, and last: their many words would drown a short entry.
+        """
+        from memsync.project.text_indexes import brain_indexes, repo_index
+
+        met = dict(self._matching(views, text, brain_indexes(self.project.store, views)))
+        entries = {entry.id: entry for entry in met.values()}  # decay orders, and drops none
+        yield from (entries[hit.id] for hit in Tiers(self.project.checkout, views).weighed(met))
+        in_place = [repo_index(self.project.checkout, self.project.repo)]  # which never decay
+        yield from (entry for _, entry in self._matching(views, text, in_place))
+
+    def _matching(
+        self, views: Views, text: str, indexes: Sequence["TextIndex"]
+    ) -> Iterator[tuple["Hit", Entry]]:
+        from memsync.entries.excerpts import abridged
+        from memsync.search import search
+
+        if not (prompt := _prompt(text, indexes)):
+            return
+        tried = count()
+
+        def accept(id_: str) -> bool:
+            if next(tried) > _TRIED:  # ends the search; `in_effect` turns these away
+                return True
+            row = views.row(id_)
+            return not row or (row.state["kind"] != "handoff" and self._is_near(row.layers()))
+
+        best = 0.0
+        for hit in search(indexes, prompt.query, limit=_MATCHES, accept=accept):
+            if hit.score < _NEAR_THE_BEST * best:
+                break
+            for entry in self.in_effect(views, [hit.id]):
+                if entry.kind != "handoff" and prompt.is_met_by(entry):
+                    best = best or hit.score
+                    yield hit, abridged(entry, prompt.query)
+
+    def _is_near(self, layers: Iterable[str]) -> bool:
+        return any(is_within(self.folder, at) or is_within(at, self.folder) for at in layers)
+
+    def in_effect(self, views: Views, ids: Iterable[str]) -> Iterator[Entry]:
+        """Those that hold in the folder or, if their layer lies below it, in that layer."""
+        for id_ in ids:
+            rows = [(view, row) for view in views if (row := view.row(id_)) and row.active]
+            found, section = [], None if rows else self.project.repo.sections().get(id_)
+            if section and section.status == "active" and not is_shadowed(section, views.team):
+                found.append(self.project.repo.entry(id_))
+            layers = {at for _, row in rows for at in row.layers()} | {e.layer for e in found}
+            below = sorted(at for at in layers if is_within(at, self.folder))
+            aliases = self.project.repo.aliases(
+                view.entry(r) for view, r in rows if "source" in r.state
+            )
+            tied = related(views, self.project.repo.names(views, {id_}, aliases))
+            for path in below or [self.folder]:
+                entries = found + placed_entries(self.project, tied, layers_above(path))
+                shown = effective(entries, path, is_file=False, aliases=aliases).entries
+                if own := [e for e in shown if e.id == id_ and e.mode != "disable"]:
+                    yield own[0]
+                    break
+
+
+def _prompt(text: str, indexes: Sequence["TextIndex"]) -> "Prompt | None":
+    """None if it has no telling word, or there is nothing to match."""
+    from memsync.recall.relevance import Prompt
+
+    parts = [snapshot for index in indexes if (snapshot := index.snapshot())]
+    if not (total := sum(part.total for part in parts)):
+        return None
+    prompt = Prompt(text, lambda term: sum(part.holders(term) for part in parts), total)
+    return prompt if prompt.query else None
+
+
+def _rank(state: State, depth: int, *, in_place: bool = False) -> tuple[int, ...]:
+    """Lower is better. Within a rank the newest stays first."""
+    is_identity = state.get("kind") == "identity"
+    return bool(field(state, "files")), not is_identity, -depth, in_place
+
+
+def _is_said_here(views: Views, id_: str) -> bool:
+    """Whether it is a personal entry that the root layer repeats, as one from `profile` may be."""
+    if not (row := views.personal and views.personal.row(id_)):
+        return False
+    twins = (twin for view in views.here for twin in view.with_text(".", row.state["text"]))
+    plain = (twin for twin in twins if twin.state.keys().isdisjoint(("key", "files")))
+    return any(twin.state["kind"] == row.state["kind"] for twin in plain)
+
+
+def _last_arrival(view: View, row: Row) -> int:
+    numbers = view.nodes.items(row.id.encode() + b"\0")
+    return max(view.log.arrived(int.from_bytes(number)) for number, _ in numbers)
+
+
+def _was_known(row: Row, since: Cursor) -> bool:
+    """Whether it withdraws something that an earlier session may have been told."""
+    if row.active:
+        return True  # it disables another
+    if "proposal" in row.state or row.state.get("verdict", "approved") != "approved":
+        return False  # it was never an entry
+    return field(row.state, "status") != "proposed" and row.created <= since[2]

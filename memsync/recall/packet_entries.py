@@ -1,0 +1,137 @@
+"""Gathers the entries that a packet may need, in time that does not grow with the brain."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
+
+from memsync.brain.entry import Entry
+from memsync.brain.globs import matches
+from memsync.brain.layers import layers_above
+from memsync.brain.moves import is_within
+from memsync.brain.view import Row, View
+from memsync.entries.search import _ranked, in_time, placed_entries, related
+from memsync.entries.tiers import Tiers
+from memsync.handoffs.handoffs import open_rows, without_closed
+from memsync.project.project import Project, Views
+
+if TYPE_CHECKING:
+    from memsync.context.task import Task
+    from memsync.recall.applicability import Recalled
+
+# How many of a layer's newest entries are read from each group, and of the layer as a whole.
+_MOST = {"core": 500, "files": 2000, "gotcha": 25, "procedural": 15, "episodic": 25, "handoff": 50}
+_OF_A_LAYER, _MATCHES = 40, 15
+_NAMES_THE_FILE = 0.7
+
+
+class Recollection(NamedTuple):
+    entries: list[Recalled]
+    mode: str
+    note: str | None
+    unread: int  # how many older core entries were not looked at
+
+
+def recall_entries(
+    project: Project, task: Task, path: str, files: Sequence[str], mode: str, *, is_file: bool
+) -> Recollection:
+    """What applies at `path` or to the `files` at hand, and what matches the task there."""
+    from memsync.project.repo_entries import is_shadowed
+    from memsync.recall.applicability import applicable
+
+    with project.reading() as views:
+        found, used, note = _matching(project, views, task, path, files, mode, is_file)
+        reader = project.repo.reader or ""  # a person's packet may be piped to any tool
+        sections = {id_: s for id_, s in project.repo.sections().items() if s.is_for(reader)}
+        rows = [(view, row) for id_ in found for view in views if (row := view.row(id_))]
+        homes = {row.state["layer"] for _, row in rows}
+        homes.update(sections[id_].layer for id_ in found if id_ in sections)
+        folders = [] if is_file else [path, *sorted(h for h in homes if is_within(h, path))]
+        at_hand = list(dict.fromkeys(at for p in (path, *files) for at in layers_above(p)))
+        layers = list({*at_hand, *(at for folder in folders for at in layers_above(folder))})
+        rows += _standing(views, at_hand, files, task)
+        rows += open_rows(project, views)
+        tiers = Tiers(project.checkout, views)
+        most_used = {row.id for at in (path, *files) for row in tiers.most_used(at)}
+        rows += ((view, row) for id_ in most_used for view in views if (row := view.row(id_)))
+        in_place = [
+            project.repo.entry(id_)
+            for id_, section in sections.items()
+            if section.status == "active"
+            and (id_ in found or section.layer in at_hand)
+            and not is_shadowed(section, views.team)
+        ]
+        aliases = project.repo.aliases(view.entry(r) for view, r in rows if "source" in r.state)
+        ids = {row.id for _, row in rows} | {entry.id for entry in in_place}
+        tied = related(views, project.repo.names(views, ids, aliases))
+        entries: list[Entry] = placed_entries(project, tied, sorted(layers, key=len)) + in_place
+        entries = without_closed(project, views, entries)
+        recalled = [
+            each._replace(life=tiers.of(each.entry.id) or each.life)
+            for each in applicable(entries, found, folders, files, aliases)
+        ]
+        unread = _unread_core(views, at_hand, {row.id for _, row in tied})
+    return Recollection(recalled, used, note or project.personal.note, unread)
+
+
+def _matching(
+    project: Project,
+    views: Views,
+    task: Task,
+    path: str,
+    files: Sequence[str],
+    mode: str,
+    is_file: bool,
+) -> tuple[dict[str, float], str, str | None]:
+    """By id, how well each matches. An entry that names a file at hand matches too."""
+    from memsync.project.text_indexes import brain_indexes, repo_index
+    from memsync.search import search
+
+    indexes = [*brain_indexes(project.store, views), repo_index(project.checkout, project.repo)]
+    above = layers_above(path)
+    require = [["layer:" + layer for layer in above]] if is_file else []
+
+    def described(id_: str) -> tuple[set[str], str]:
+        if section := project.repo.sections().get(id_):
+            return {section.layer}, section.text
+        row = next(filter(None, (view.row(id_) for view in views)), None)
+        return (row.layers(), row.state["text"]) if row and row.active else (set(), "")
+
+    def accept(id_: str) -> bool:
+        return any(at in above or is_within(at, path) for at in described(id_)[0])
+
+    by_keyword = partial(search, indexes, task.text, require=require, accept=accept)
+    used, hits, note = _ranked(
+        project, views, task.text, mode, _MATCHES, by_keyword, require, accept
+    )
+    hits = in_time(views, task.text, hits, _MATCHES, by_keyword, accept)
+    found = {hit.id: hit.score / hits[0].score for hit in hits}
+    names = [file.rpartition("/")[2] for file in files if file.isprintable()]
+    for hit in search(indexes, " ".join(names), limit=_MATCHES, require=require):
+        if any(name in described(hit.id)[1] for name in names) and accept(hit.id):
+            found[hit.id] = max(found.get(hit.id, 0), _NAMES_THE_FILE)
+    return found, used, note
+
+
+def _unread_core(views: Views, layers: list[str], read: set[str]) -> int:
+    ids = (id_ for view in views for layer in layers for id_ in view.ids_in_group("core", layer))
+    return len(set(ids) - read)
+
+
+def _standing(
+    views: Views, layers: list[str], files: Sequence[str], task: Task
+) -> Iterator[tuple[View, Row]]:
+    """The entries that can be routed in with no word of the task in them."""
+    groups = ["core", "gotcha", "episodic", "handoff"] + ["procedural"] * task.asks_how
+    for view in views:
+        for layer in layers:
+            rows = [row for g in groups for row in islice(view.in_group(g, layer), _MOST[g])]
+            rows += view.in_group("first", layer)
+            if layer != "." or not task.text:
+                rows += islice(view.in_layer(layer), _OF_A_LAYER)
+            for row in islice(view.in_group("files", layer), _MOST["files"] if files else 0):
+                if "moved" in row.state or any(matches(row.state["files"], f) for f in files):
+                    rows.append(row)
+            yield from ((view, row) for row in rows)

@@ -1,0 +1,1 @@
+"""Files, git, caches and background processes. Knows nothing of memsync's data."""

@@ -1,0 +1,119 @@
+"""Who is on the team, and inviting more."""
+
+from __future__ import annotations
+
+from memsync.brain.entry import iso
+from memsync.brain.state import checked, one_of
+from memsync.errors import MemsyncError
+from memsync.log.chains import now
+from memsync.project.project import Project
+from memsync.team.remote_list import remember_team, remote_urls, urls_to_share
+from memsync.team.results import Invitation, Invite, Member, Token
+from memsync.team.sync import pull_changes, push_changes
+
+
+def list_members(project: Project) -> list[Member]:
+    """One for each device that is or was on the team, in the order they came."""
+    from memsync.log.roster import roster_of
+
+    with project.reading() as views:
+        roster = roster_of(views.team.log)
+        seats = sorted(roster.seats.values(), key=lambda seat: (seat.time, seat.id))
+        latest = {seat.device: roster.seat_of(seat.device) or seat for seat in seats}
+        return [
+            Member(
+                name=views.team.name(seat.id),
+                device=seat.device.hex(),
+                role=seat.role,
+                removed=not roster.is_current(seat.id),
+                joined=iso(seat.time),
+            )
+            for seat in latest.values()
+            if seat.parent is not None
+        ]
+
+
+def create_invite(project: Project, *, role: str = "member", expires: str = "7d") -> Invitation:
+    """Make an invite that anyone can use until it expires, and push it."""
+    from memsync.log import team
+    from memsync.log.clear import ROLES
+    from memsync.log.credentials import Pass
+    from memsync.project.times import moment
+
+    role, until = one_of("role", role, ROLES), moment(expires, ahead=True)
+    if until <= now():
+        raise MemsyncError("invalid", "that expiry is not in the future", "try --expires 7d")
+    pull_latest(project)
+    with project.writing() as views:
+        log = views.team.log
+        id_, key = team.invite(project.author(views.team), role, until)
+        text = Pass("invite", log.team, key.seed, urls_to_share(log, project.checkout)).encode()
+    return Invitation(
+        id=id_.hex(), invite=text, role=role, expires=iso(until), warning=announce(project)
+    )
+
+
+def list_invites(project: Project) -> list[Invite]:
+    """All that were ever made, in the order that they expire."""
+    from memsync.log.roster import roster_of
+
+    with project.reading() as views:
+        roster, name = roster_of(views.team.log), views.team.name
+        found = []
+        seats = sorted(roster.seats.values(), key=lambda seat: (seat.time, seat.id))
+        for id_, each in sorted(roster.invites.items(), key=lambda i: (i[1].expires, i[0])):
+            is_revoked = id_ in roster.revoked or id_ not in roster.valid
+            is_live = roster.is_live(id_) and each.expires > now()
+            joins = (s.id for s in seats if s.invite == id_)
+            found.append(
+                Invite(
+                    id=id_.hex(),
+                    role=each.role,
+                    expires=iso(each.expires),
+                    state="revoked" if is_revoked else "live" if is_live else "expired",
+                    author=name(each.maker),
+                    used_by=tuple(name(seat) for seat in joins if seat in roster.valid),
+                )
+            )
+    return found
+
+
+def create_token(project: Project, name: str, *, role: str = "member") -> Token:
+    """Seat a bot. With the token in MEMSYNC_TOKEN, any checkout acts as that bot."""
+    from memsync.log import team
+    from memsync.log.credentials import Pass
+    from memsync.log.crypto import KeyPair
+
+    role, shown = one_of("role", role, ("member", "reader")), checked(name=name)["name"]
+    if shown is None:
+        raise MemsyncError("invalid", "the name is empty", "try `memsync token ci`")
+    remote_urls(project, None)  # without one, the bot could never find the team
+    pull_latest(project)
+    bot = KeyPair()
+    with project.writing() as views:
+        log = views.team.log
+        team.admit(project.author(views.team), bot, role, shown)
+        text = Pass("token", log.team, bot.seed, urls_to_share(log, project.checkout)).encode()
+    return Token(token=text, device=bot.public.hex(), role=role, warning=announce(project))
+
+
+def pull_latest(project: Project) -> MemsyncError | None:
+    """Pull before a change to the team. Returns why that failed, if there is a remote."""
+    try:
+        pull_changes(project)
+    except MemsyncError as error:
+        if error.code != "no_remote":
+            return error
+    return None
+
+
+def announce(project: Project) -> str | None:
+    """Push a change to the team. It stands whether or not that works, so say why not."""
+    try:
+        push_changes(project)
+    except MemsyncError as error:
+        remember_team(project)
+        if error.code == "no_remote":
+            return "there is no remote, so this reaches others only in a new `memsync bundle`"
+        return f"this may not be pushed yet, so run `memsync push` later: {error.message}"
+    return None

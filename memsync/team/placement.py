@@ -1,0 +1,115 @@
+"""Gives a checkout its place in the data folder: a store, and a repository within it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from memsync.brain.catchup import catch_up
+from memsync.brain.view import View
+from memsync.log import bell
+from memsync.log.author import Author
+from memsync.log.chains import Log, local_logs
+from memsync.log.codec import digest
+from memsync.log.crypto import KeyPair
+from memsync.log.store import Store
+from memsync.log.tables import Txn
+from memsync.project import data_folder
+from memsync.project.bindings import Binding
+from memsync.project.checkout import Checkout
+from memsync.project.repositories import matching
+from memsync.sync import remotes
+from memsync.system.files import locked, make_private, on_disk, remove_folder
+from memsync.team import solo
+from memsync.team.store_merge import (
+    close_for_good,
+    merge_private_log,
+    merge_remotes,
+    merge_team_log,
+    move_local_files,
+)
+
+
+@contextmanager
+def arranging(checkout: Checkout) -> Iterator[Checkout]:
+    """Lets one process at a time create stores and bind clones."""
+    checkout = checkout._replace(disk=data_folder.prepare_disk(checkout.home))
+    with on_disk(checkout.disk):
+        make_private(checkout.disk / "stores")
+    with locked(checkout.disk / "stores" / "lock"):
+        yield checkout
+
+
+def team_of(store: str) -> bytes:
+    return bytes.fromhex(store.partition("-")[0])
+
+
+def place_for(checkout: Checkout, team: bytes, device: KeyPair) -> Binding:
+    """Where the checkout would be on that team. Clones of one repository get the same place."""
+    kind = "-bot-" if checkout.token else "-"
+    store = team.hex() + kind + digest("store", device.public, 4).hex()
+    if checkout.store.name == store:
+        return Binding(store, checkout.local.name)
+    known = [row for row in matching(checkout.disk, checkout.clone) if row[2].store == store]
+    if known and (known[0][0] > 0 or len(known) == 1):
+        return Binding(store, known[0][1])
+    # Not random, so that another try after an interruption finds what the first one wrote.
+    seed = os.fsencode(f"{store}{checkout.clone.anchor}")
+    name = digest("repository", seed, 8).hex()
+    while (checkout.disk / "repositories" / name / "identity").exists():
+        name = digest("repository", name.encode(), 8).hex()
+    return Binding(store, name)
+
+
+def start_logs(txn: Txn, checkout: Checkout, team: bytes) -> None:
+    """Begin the team's log and the repository's, where the store lacks them."""
+    if not Log(txn).team:
+        Log(txn).start(team)
+    if not (private := Log(txn, checkout.private_log)).team:
+        private.start(os.urandom(16))
+
+
+def bind(checkout: Checkout, place: Binding) -> Checkout:
+    checkout.bindings.bind(checkout.clone, place)
+    bound = checkout.on(place)
+    bell.ring(bound.store)  # its daemon has one more clone to watch
+    return bound
+
+
+def move_repository(source: Checkout, place: Binding, device: KeyPair) -> None:
+    """Take a repository's entries, vault and clones to another store.
+
+    A store of the same team, from an earlier device key, gives its records. A team of one's
+    entries become private. A store that no repository uses any more is deleted, since an erase
+    would not reach the copies in it.
+    """
+    target, is_in_clone = source.on(place), source == source.in_place()
+    store = Store(target.store)
+    with Store(source.store).write() as old:
+        is_same_team = Log(old).team == team_of(place.store)
+        if is_same_team:
+            merge_team_log(Log(old), store, device)
+        with store.write() as txn:
+            private = Log(txn, target.private_log)
+            merge_private_log(Log(old, source.private_log), private, device)
+            if is_same_team:
+                merge_remotes(remotes.load(Log(old)).items(), Log(txn))
+            else:
+                catch_up(entries := View(Log(old)))
+                solo.keep_private(entries, Author(private, device))
+        move_local_files(source.local, target.local)
+        for other in source.bindings.all():
+            if other.repository == source.local.name:
+                moved = other._replace(store=place.store, repository=place.repository, stamp=())
+                source.bindings.save(moved)
+        bind(source, place)
+        is_unused = local_logs(old) == [source.private_log]
+        if is_unused:
+            close_for_good(Log(old), source.store)
+        else:
+            Log(old, source.private_log).start(b"")
+    if not is_in_clone:  # whose folder the next command clears out
+        remove_folder(source.local)
+        if is_unused:
+            remove_folder(source.store)

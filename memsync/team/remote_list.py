@@ -1,0 +1,177 @@
+"""The remotes that a checkout knows: listing, adding and removing them."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memsync.brain.entry import iso
+from memsync.errors import MemsyncError
+from memsync.log.chains import Log
+from memsync.project.checkout import Checkout
+from memsync.project.project import Project
+from memsync.sync import remotes
+from memsync.team.results import Remote
+
+if TYPE_CHECKING:
+    from memsync.sync.transports import Site
+
+_RESOLVED = b"resolved git names"
+
+
+def list_remotes(project: Project) -> list[Remote]:
+    with project.store.read() as txn:
+        return [described(name, known) for name, known in remotes.load(Log(txn)).items()]
+
+
+def add_remote(project: Project, name: str, url: str, *, secret: str | None = None) -> list[Remote]:
+    """`secret` is a relay operator's. Only a ticket made from it, for this team, is kept."""
+    from memsync.sync.addresses import (
+        check_url,
+        is_git,
+        is_git_remote_name,
+        is_websocket,
+        shown,
+        ticket,
+    )
+
+    name, url = remotes.check_name(name), check_url(url.strip())
+    if secret is not None and not (is_websocket(url) and secret.strip()):
+        cause = "only a relay takes a secret" if secret.strip() else "the secret is empty"
+        raise MemsyncError("invalid", cause, "give the secret of a relay's operator, or none")
+    target = url.removeprefix("git+")
+    if is_git(url) and ":" not in target and not is_git_remote_name(target):
+        url = "git+" + os.path.abspath(project.checkout.cwd / os.path.expanduser(target))
+    with project.store.write() as txn:
+        log = Log(txn)
+        urls = remotes.urls(log)
+        if shown(urls.setdefault(name, url)) != shown(url):
+            raise MemsyncError(
+                "bad_remote",
+                f"there is already a remote called {name}: {shown(urls[name])}",
+                f"choose another name, or run `memsync remote remove {name}` first",
+            )
+        if secret is not None:
+            urls[name] = f"{shown(url)}#{ticket(secret, log.team)}"
+        remotes.set_urls(log, urls)
+        resolve_git_names(log, project.checkout, again=url)
+    remember_team(project)
+    return list_remotes(project)
+
+
+def remove_remote(project: Project, name: str) -> list[Remote]:
+    remote_urls(project, name)
+    with project.store.write() as txn:
+        log = Log(txn)
+        remotes.set_urls(log, {n: url for n, url in remotes.urls(log).items() if n != name})
+        resolve_git_names(log, project.checkout)
+    remember_team(project)
+    return list_remotes(project)
+
+
+def remote_urls(project: Project, name: str | None) -> list[str]:
+    with project.store.read() as txn:
+        urls = remotes.urls(Log(txn))
+    if name is not None and name not in urls:
+        known = f"the remotes are: {', '.join(urls)}" if urls else "there are none yet"
+        raise MemsyncError("bad_remote", f"there is no remote called {name[:70]!r}", known)
+    if not urls:
+        raise MemsyncError(
+            "no_remote",
+            "there is no remote to sync with",
+            "add one with `memsync remote add origin URL`, "
+            "or carry changes over with `memsync bundle FILE`",
+        )
+    return list(dict.fromkeys(urls.values())) if name is None else [urls[name]]
+
+
+def git_site(project: Project) -> Site:
+    with project.store.read() as txn:
+        resolved = resolved_git_names(Log(txn))
+        is_due = _git_names(Log(txn)) - resolved.keys()
+    if is_due:  # the clone had no such git remote when it was added
+        with suppress(MemsyncError), project.store.write() as txn:
+            resolved = resolve_git_names(Log(txn), project.checkout)
+    site = site_of(project.checkout, project.store.folder / "git")
+    return site._replace(resolved=resolved, interactive=site.interactive and project.may_prompt)
+
+
+def remember_team(project: Project) -> None:
+    if project.checkout.token:
+        return
+    with project.store.read() as txn:
+        team, urls = Log(txn).team, remotes.urls(Log(txn))
+    with suppress(MemsyncError):  # a convenience, which must not fail the work it follows
+        project.home.remember(project.checkout, team, urls)
+
+
+def site_of(checkout: Checkout, mirrors: Path) -> Site:
+    from memsync.sync.transports import Site
+
+    return Site(checkout.root, mirrors, all(s and s.isatty() for s in (sys.stdin, sys.stderr)))
+
+
+def resolved_git_names(log: Log) -> dict[str, str]:
+    """The URL that each remote of the form `git+NAME` stands for on this machine."""
+    return dict(log.meta.load(_RESOLVED, {}))
+
+
+def resolve_git_names(log: Log, checkout: Checkout, again: str | None = None) -> dict[str, str]:
+    """Look up in this clone each `git+NAME` that has no URL yet, and the one named by `again`.
+
+    A store serves many clones, and in another the same name may be a fork or another repository.
+    """
+    names = _git_names(log)
+    before = resolved_git_names(log)
+    resolved = {url: place for url, place in before.items() if url in names}
+    for url in names:
+        if (url == again or url not in resolved) and (own := _git_url(checkout, url)):
+            resolved[url] = own
+    if resolved != before:
+        log.meta.save(_RESOLVED, resolved)
+    return resolved
+
+
+def ambiguous_git_names(log: Log, checkout: Checkout) -> dict[str, tuple[str, str]]:
+    """Each `git+NAME` that means one repository in the store, and another or none in this clone.
+
+    The two URLs come in that order.
+    """
+    from memsync.sync.addresses import repository_of
+
+    return {
+        url: (stored, own)
+        for url, stored in resolved_git_names(log).items()
+        if repository_of(own := _git_url(checkout, url)) != repository_of(stored)
+    }
+
+
+def urls_to_share(log: Log, checkout: Checkout) -> dict[str, str]:
+    """The remotes for an invite, token or recovery key that will be used in a clone like this."""
+    full = {url: f"git+{stored}" for url, (stored, _) in ambiguous_git_names(log, checkout).items()}
+    return {name: full.get(url, url) for name, url in remotes.urls(log).items()}
+
+
+def _git_url(checkout: Checkout, url: str) -> str:
+    """Where `git+NAME` leads in this clone. Empty if it has no such git remote."""
+    from memsync.sync.addresses import anchored, without_credentials
+
+    name = url.removeprefix("git+")
+    own = checkout.git("remote", "get-url", "--", name) if checkout.in_git else ""
+    return own and without_credentials(anchored(own, checkout.root))
+
+
+def _git_names(log: Log) -> set[str]:
+    from memsync.sync.addresses import is_git, is_git_remote_name
+
+    return {url for url in remotes.urls(log).values() if is_git(url) and is_git_remote_name(url)}
+
+
+def described(name: str, known: remotes.Known) -> Remote:
+    from memsync.sync.addresses import shown
+
+    last_sync = iso(known.last_sync) if known.last_sync else None
+    return Remote(name=name, url=shown(known.url), last_sync=last_sync)

@@ -1,0 +1,135 @@
+"""What becomes of the entries of a team of one when its member joins another team.
+
+They stay private, with their history. Publishing shares only what each says now, since an earlier
+version may hold text that was edited away on purpose.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from memsync.brain import revision
+from memsync.brain.catchup import catch_up
+from memsync.brain.history import History
+from memsync.brain.revision import Revision
+from memsync.brain.state import changed, field
+from memsync.brain.view import Credit, Row, View
+from memsync.brain.writer import Editor
+from memsync.errors import MemsyncError
+from memsync.log.author import Author
+from memsync.log.chains import Log
+from memsync.log.codec import digest
+from memsync.log.crypto import KeyPair
+from memsync.log.roster import roster_of
+from memsync.team.store_merge import write_again
+
+# In the private log's meta, before the id of each such entry. Its value says if it was locked.
+_SOLO = b"solo entry "
+
+
+def check_may_leave(log: Log, device: KeyPair | None) -> None:
+    """Refuse if others are on the team. With no `device`, it must never have had a second."""
+    roster = roster_of(log)
+    ever = {seat.device for seat in roster.seats.values() if seat.parent}
+    current = {seat.device for seat in roster.members if seat.parent}
+    if len(ever) > 1 and not (device and current == {device.public}):
+        raise MemsyncError(
+            "has_team",
+            f"this checkout belongs to another team, of {len(ever)} devices",
+            "join from a fresh clone; to take entries along, use `memsync export --jsonl FILE` "
+            "here and `memsync import FILE` there",
+        )
+
+
+def keep_private(solo: View, private: Author) -> None:
+    """Copy a team of one's entries into a private log."""
+    if solo.unreadable():
+        raise MemsyncError(
+            "has_team",
+            "this checkout has records that cannot be read, and joining would leave them behind",
+            "upgrade memsync, or join from a fresh clone",
+        )
+    current = {seat.id[:8] for seat in roster_of(solo.log).members}
+    rows = list(solo.all())
+
+    def credited(credit: Credit) -> Credit:
+        """Someone who has left keeps the credit."""
+        return credit if credit.seat in current else credit._replace(claimed=solo.author(credit))
+
+    revisions = (each for row in rows for each in _revisions(History(solo, row.id)))
+    write_again(((each, credited(credit), time) for each, credit, time in revisions), private)
+    for row in rows:
+        private.log.meta.save(_SOLO + row.id.encode(), "locked" in row.state)
+        if any("locked" in state for state in row.states()):  # only a team entry can be
+            write_again(_unlocked(History(solo, row.id)), private)
+
+
+def waiting(private: View) -> list[Row]:
+    """The active entries that came from a team of one, and are still private."""
+    rows = (private.row(id_.decode()) for id_, _ in private.log.meta.items(_SOLO))
+    return [row for row in rows if row and row.active]
+
+
+def settle(team: Editor, private: Editor, *, publish: bool) -> None:
+    """Once the team's entries are here: publish if asked, and leave no id in both scopes."""
+    meta, moved = private.view.log.meta, []
+    for key, _ in list(meta.items(_SOLO)):
+        if (row := private.view.row(key.decode())) is None:
+            continue
+        if publish and row.active and not row.disputed:
+            _publish(team, row, was_locked=meta.load(_SOLO + key))
+        twin = team.twin(row.state)
+        if twin or team.view.stored(row.id):
+            moved.append((row, bool(twin) and not row.disputed))
+    for row, is_shared in moved:
+        _set_aside(private, row, is_shared=is_shared)
+    if moved:
+        catch_up(private.view, afresh=True)
+
+
+def _publish(team: Editor, row: Row, *, was_locked: bool) -> None:
+    """One that the team has, or would refuse (as for a taken key), is left as it is."""
+    if team.view.stored(row.id) or team.twin(row.state):
+        return
+    with suppress(MemsyncError):
+        is_locked = was_locked and team.author.seat().role == "admin"
+        state = changed(row.state, locked=is_locked, supersedes=())
+        first = revision.make(row.id, (), state, imported=bool(field(state, "source")))
+        credit = {"author": row.credit.claimed} if row.credit.claimed else {}
+        team.commit(first, (), via=row.credit.via, time=row.created, **credit)
+
+
+def _set_aside(private: Editor, row: Row, *, is_shared: bool) -> None:
+    """Move an entry's history to an id of its own. It is archived if the team says the same."""
+    log, history = private.view.log, History(private.view, row.id)
+    entry, copies = digest("solo-id", row.id.encode(), 10).hex(), []
+    ids: dict[bytes, bytes] = {}
+    for old, credit, learned in _revisions(history):
+        parents = tuple(ids[parent] for parent in old.parents if parent in ids)
+        new = revision.make(entry, parents, old.state, resolves=old.resolves)
+        ids[old.id] = new.id
+        copies.append((new, credit, learned))
+    if is_shared and row.active:
+        heads = tuple(ids[head] for head in row.parents)
+        archived = revision.make(entry, heads, changed(row.state, status="archived"))
+        copies.append((archived, *copies[-1][1:]))
+    write_again(copies, private.author)
+    for number, _ in history.carriers:
+        log.set_body(number, None)
+    if not is_shared:
+        log.meta.save(_SOLO + entry.encode(), log.meta.load(_SOLO + row.id.encode()))
+    log.meta.delete(_SOLO + row.id.encode())
+
+
+def _revisions(history: History) -> Iterator[tuple[Revision, Credit, int]]:
+    learned = history.learned()
+    for id_ in history.oldest_first():
+        yield history.revision(id_), history.nodes[id_].credit, learned[id_]
+
+
+def _unlocked(history: History) -> Iterator[tuple[Revision, Credit, int]]:
+    for head in history.graph.heads():
+        if "locked" in (state := history.state(head)):
+            unlocked = revision.make(history.entry, (head,), changed(state, locked=False))
+            yield unlocked, history.nodes[head].credit, history.learned()[head]

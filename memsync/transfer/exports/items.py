@@ -1,0 +1,141 @@
+"""Which entries are exported, in what order, and how each one reads. No clock has a say."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from memsync.brain.entry import Entry, clipped
+from memsync.brain.layers import effective, layers_above
+from memsync.instructions import Section
+from memsync.instructions.promoted import SCOPE, comparable, mark
+from memsync.transfer.exports.escaping import code, contained, inline
+
+NEVER = ("handoff", "episode", "resource")
+_ORDER = (
+    *("identity", "rule", "preference", "gotcha", "decision", "pattern", "procedure", "tool"),
+    *("concept", "note", "warning", "project", "task"),
+)
+_LONGEST_TITLE = 100  # escaped, it must still be short enough to count as a heading
+
+
+class Item:
+    """An entry in one layer. `relation` says what it does to an inherited one."""
+
+    def __init__(self, entry: Entry, relation: str = "") -> None:
+        self.entry, self.relation = entry, relation
+        self._rendered: dict[tuple[int, str], str] = {}
+
+    @property
+    def is_binding(self) -> bool:
+        return self.entry.locked or self.entry.pinned
+
+    @property
+    def rank(self) -> tuple[object, ...]:
+        entry = self.entry
+        kind = _ORDER.index(entry.kind) if entry.kind in _ORDER else len(_ORDER)
+        binding = (not entry.locked, not self.relation, not entry.pinned)
+        return (*binding, kind, -entry.confidence, entry.id, entry.layer)
+
+    @cached_property
+    def _stretches(self) -> list[str]:
+        entry = self.entry
+        text = entry.text or f"{SCOPE}{'; '.join(self._facts(entry.layer))}."
+        # An imported section may join stretches that a heading or our block parts in its file.
+        return [comparable(each) for each in (text.split("\n\n") if entry.source else [text])]
+
+    def is_in(self, own: str) -> bool:
+        """Whether the user's own text, made `comparable`, says all that this would."""
+        entry = self.entry
+        if not all(stretch in own for stretch in self._stretches):
+            return False
+        if entry.disputed:
+            return mark(entry.id) in own and all(comparable(t) in own for t in self._texts())
+        return mark(entry.id) in own or not (self.relation or entry.locked)
+
+    def render(self, depth: int, layer: str) -> str:
+        """Under a heading of that `depth`, in a file of that `layer`."""
+        if (depth, layer) not in self._rendered:
+            self._rendered[depth, layer] = self._render(depth, layer)
+        return self._rendered[depth, layer]
+
+    def _render(self, depth: int, layer: str) -> str:
+        entry = self.entry
+        name = "Disabled" if entry.mode == "disable" else inline(entry.kind[:20].capitalize())
+        name += f": {inline(clipped(entry.title, _LONGEST_TITLE))}" if entry.title else ""
+        parts = [f"{'#' * depth} {name} {mark(entry.id)}".rstrip()]
+        if facts := self._facts(layer):
+            parts.append(f"{SCOPE}{'; '.join(facts)}.")
+        texts = self._texts()
+        for number, text in enumerate(texts, 1):
+            parts += [f"{'#' * (depth + 1)} Version {number}"] * (len(texts) > 1)
+            parts.append(contained(text, depth))
+        return "\n\n".join(parts)
+
+    def _texts(self) -> list[str]:
+        versions = (v.text for v in self.entry.versions if v.id == self.entry.id)
+        return sorted({self.entry.text, *versions} - {""})
+
+    def _facts(self, layer: str) -> list[str]:
+        entry, title = self.entry, self.entry.title or ""
+        facts = (
+            "DISPUTED, the team has not settled this" * entry.disputed,
+            f"only in {folder_name(entry.layer)}" * (entry.layer != layer),
+            f"only for {', '.join(map(code, entry.files))}" * bool(entry.files),
+            self.relation or (f"key {code(entry.key)}" if entry.key else ""),
+            "locked, so no folder overrides it" * entry.locked,
+            f"written via {inline(entry.via)}" * (entry.via not in ("cli", "import")),
+            f"titled {inline(title)}" * (len(title) > _LONGEST_TITLE),
+        )
+        return [fact for fact in facts if fact]
+
+
+def folder_name(layer: str) -> str:
+    return "the root" if layer == "." else code(layer + "/")
+
+
+def items_of(entries: Iterable[Entry], sections: Mapping[str, Section]) -> list[Item]:
+    """Best first, without those that have no effect even in their own layer."""
+    entries = [entry for entry in entries if entry.kind not in NEVER]
+    layers, named = defaultdict(list), defaultdict(list)
+    for entry in entries:
+        layers[entry.layer].append(entry)
+        for name in filter(None, (entry.id, entry.key)):
+            named[name].append(entry)
+    items = []
+    for layer, own in layers.items():
+        above = layers_above(layer)
+        inherited = (entry for at in above for entry in layers.get(at, ()))
+        hidden = effective(inherited, layer, is_file=False).hidden
+        void = {each.entry.id for each in hidden if each.entry.layer == layer}
+        for entry in own:
+            targets = [
+                other
+                for other in named.get(entry.key or "", ())
+                if other.layer in above
+                and other.id not in void
+                and (other.layer != layer or other.id == entry.key)
+            ]
+            relation = _relation(entry, targets, sections.get(entry.key or ""))
+            if entry.id not in void and (relation or entry.mode != "disable"):
+                items.append(Item(entry, relation))
+    return sorted(items, key=lambda item: item.rank)
+
+
+def _relation(entry: Entry, targets: list[Entry], section: Section | None) -> str:
+    if targets:
+        target = max(targets, key=lambda other: (len(layers_above(other.layer)), other.id))
+        if target.id == entry.key:
+            name = f"entry {code(target.id[:8])}"
+            name += f" ({inline(target.title)})" if target.title else ""
+        else:
+            name = code(entry.key or "")
+        name += f" from {folder_name(target.layer)}"
+    elif section:
+        name = f'"{inline(clipped(section.title or section.text, 72))}" in {code(section.source)}'
+    else:
+        return ""
+    if entry.mode == "disable":
+        return f"disables {name}, which does not apply here"
+    return f"{'extends' if entry.mode == 'extend' else 'overrides'} {name}"

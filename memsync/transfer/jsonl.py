@@ -1,0 +1,110 @@
+"""Reading JSON Lines a row at a time, however the file was saved."""
+
+from __future__ import annotations
+
+import io
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from memsync.brain.writer import Dates
+from memsync.errors import MemsyncError
+from memsync.log.chains import now
+from memsync.system.files import decode, read_text, unreadable
+from memsync.transfer.stores.dates import milliseconds
+
+MAX_LINE = 16 << 20
+_MAX_ARRAY = 8 << 20  # it cannot be streamed
+_SUFFIXES = (".jsonl", ".ndjson", ".json")
+_NOT_ROWS = ("#", "//", "```")
+
+Rows = Iterator[tuple[str, int, dict[str, Any] | str]]
+
+
+def holds_rows(path: Path) -> bool:
+    """By its name or, as a backup can be given any name, by how it starts."""
+    if path.suffix.lower() in _SUFFIXES:
+        return not os.path.isdir(path)
+    return re.match(r'\{\s*"(id|text)"\s*:', _start(path)) is not None
+
+
+def read_rows(path: Path, name: str) -> Rows:
+    """Each row's place and length, with the row or with why it is not one."""
+    if _start(path).startswith("["):
+        with suppress(ValueError, RecursionError):  # not one array, so perhaps a bad first line
+            items = json.loads(read_text(path, _MAX_ARRAY, name), strict=False)
+            return ((f"item {number}", 0, _row(item)) for number, item in enumerate(items, 1))
+    return _lines(path, name)
+
+
+def dates_of(row: dict[str, Any]) -> Dates:
+    """A row with its history has them there. A date in the future counts as now."""
+    return Dates() if "revisions" in row else Dates(_date(row, "created"), _date(row, "updated"))
+
+
+def _date(row: dict[str, Any], name: str) -> int | None:
+    value = row.get(name)
+    if value in (None, ""):
+        return None
+    if type(value) in (int, float) and 1e8 < value < 1e14:  # since 1970, in seconds or thousandths
+        return min(int(value * 1000 if value < 1e11 else value), now())
+    if (moment := milliseconds(value)) is None:
+        raise MemsyncError(
+            "invalid", f"its `{name}` is not a date such as 2026-01-31T09:00Z", "correct the row"
+        )
+    return min(moment, now())
+
+
+def _start(path: Path) -> str:
+    with suppress(OSError, ValueError):
+        if path.is_file():
+            with path.open("rb") as stream:
+                data = stream.read(4096)
+            return data.decode(json.detect_encoding(data), "replace").lstrip()
+    return ""
+
+
+def _lines(path: Path, name: str) -> Rows:
+    try:
+        with path.open("rb") as raw:
+            # This only finds line ends. Rows are decoded apart, so a bad one spoils no other.
+            encoding = json.detect_encoding(raw.peek(4))
+            errors = "surrogateescape" if encoding.startswith("utf-8") else "strict"
+            text = io.TextIOWrapper(raw, encoding, errors)
+            for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
+                if len(line) > MAX_LINE:
+                    raise MemsyncError(
+                        "too_large",
+                        f"line {number} of {name} is over the limit of 16 MiB",
+                        "put each entry on a line of its own; a text is at most 256 KiB",
+                    )
+                line = line.strip().lstrip("\ufeff")  # files joined with `cat` keep their marks
+                if line and not line.startswith(_NOT_ROWS):
+                    yield f"line {number}", len(line), _parsed(line.removesuffix(","))
+    except UnicodeError:
+        raise MemsyncError(
+            "bad_encoding", f"{name} is not valid {encoding.upper()} text", "save it as UTF-8"
+        ) from None
+    except OSError as error:
+        raise unreadable(name, error) from None
+
+
+def _parsed(line: str) -> dict[str, Any] | str:
+    try:
+        return _row(json.loads(decode(line.encode(errors="surrogateescape"), "it"), strict=False))
+    except MemsyncError as error:
+        return f"{error.message}; {error.hint}"
+    except json.JSONDecodeError as error:
+        return f"it is not JSON ({error.msg.lower()}, column {error.colno})"
+    except (ValueError, RecursionError):
+        return "it is nested too deeply, or a number in it is too long"
+
+
+def _row(value: object) -> dict[str, Any] | str:
+    if not isinstance(value, dict):
+        return 'it is not a JSON object such as {"text": "…"}'
+    return {name.strip().lower(): each for name, each in value.items()}

@@ -1,0 +1,101 @@
+"""Basic Memory: notes in Markdown, whose lists hold facts and relations."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from memsync.brain.kinds import KINDS
+from memsync.instructions import markdown
+from memsync.transfer.stores.links import slug
+from memsync.transfer.stores.memory import Memory, fault, id_of, joined
+from memsync.transfer.stores.pages import Page
+
+MOST_FACTS = 1000
+# The space after the bracket tells a fact from a link. A box to tick has one character.
+_FACT = re.compile(r"([ \t]*+)[-*+][ \t]++\[(?![ xX/>?!-]\])([^\[\]()\n]{1,100})\][ \t]++(?=\S)")
+_RELATION = re.compile(r"^[-*+] \w++ \[\[", re.MULTILINE)
+_TAG = re.compile(r"(?<!\S)(?:#[^\W\d][\w/-]{0,99}+)++")
+_WORDS = {
+    **dict.fromkeys(("convention", "requirement", "constraint"), "rule"),
+    **dict.fromkeys(("pitfall", "problem", "issue", "lesson"), "gotcha"),
+    **dict.fromkeys(("guide", "howto", "runbook", "process"), "procedure"),
+    **dict.fromkeys(("meeting", "conversation", "session"), "episode"),
+    "reference": "resource",
+}
+
+
+def owns(page: Page) -> bool:
+    if "permalink" in page.keys:
+        return not _is_site(page) and bool(page.keys & {"title", "type"})
+    return {"title", "type"} <= page.keys and "tier" not in page.keys and _has_lists(page)
+
+
+def resembles(page: Page) -> bool:
+    """A note written by hand, with less front matter. Another tool's claim goes first."""
+    if not page.keys & {"title", "type", "permalink"} or _is_site(page):
+        return False
+    return page.word("type").lower() == "note" or _has_lists(page)
+
+
+def _is_site(page: Page) -> bool:
+    """A site generator's pages have a permalink too, but that is a URL's path."""
+    return "layout" in page.keys or page.word("permalink").startswith("/")
+
+
+def _has_lists(page: Page) -> bool:
+    return bool(_RELATION.search(page.body)) or any(map(_FACT.match, page.body.split("\n")))
+
+
+def read(page: Page) -> Iterator[Memory]:
+    """The note, and then each of its facts, which has a kind and tags of its own."""
+    title, body = page.titled()
+    source = f"basic-memory:{page.word('permalink') or slug(title)}.md"
+    dates = page.word("created"), page.word("modified") or page.word("updated")
+    rest, facts = _split(body)
+    if len(facts) > MOST_FACTS:
+        raise fault(f"it is over the limit of {MOST_FACTS} facts in a note")
+    kind, more = _kind(page.word("type"))
+    is_over = page.word("status").lower() in ("archived", "deprecated", "superseded")
+    status = "archived" if is_over else "active"
+    fields = {"kind": kind, "title": title, "text": rest or title, "tags": page.tags + more}
+    yield Memory(source, fields | {"pinned": page.is_pinned, "status": status}, *dates)
+    label = re.sub(r"[\[\]|]", "", title)[:100]
+    for category, fact in facts:
+        kind, more = _kind(category)
+        tags = [tag for run in _TAG.findall(fact) for tag in run.split("#") if tag]
+        fact = f"{category.strip()}: {fact}" if more else fact  # as in `[role] Maintainer`
+        text = joined(fact, f"- part_of [[{id_of(source)}|{label}]]")
+        own = {"kind": kind, "text": text, "tags": page.tags + more + tags, "status": status}
+        # Known by its words alone: a fact has no name, and its place shifts.
+        yield Memory(source, own, *dates, part=" ".join(_TAG.sub("", fact).split()) or fact)
+
+
+def _kind(word: str) -> tuple[str, list[str]]:
+    """The nearest kind, and the word as a tag unless the kind says it."""
+    word = word.strip().lower() or "note"
+    return (word, []) if word in KINDS else (_WORDS.get(word, "note"), [word])
+
+
+def _split(body: str) -> tuple[str, list[tuple[str, str]]]:
+    """The text without its facts, and each fact's category and text."""
+    kept: list[tuple[int, str]] = []  # each line's level as a heading, and it with the gap before
+    facts: list[tuple[str, list[str]]] = []
+    margin, done = None, 0
+    for line in markdown.scan(body):
+        text = body[line.start : line.end]
+        piece, done = body[done : line.end], line.end
+        if line.role == markdown.TEXT and (fact := _FACT.match(text)):
+            margin = len(fact[1])
+            facts.append((fact[2], [text[fact.end() :]]))
+        elif margin is not None and len(text) - len(text.lstrip()) > margin:
+            facts[-1][1].append(piece)
+        else:
+            if margin is not None and kept and 0 < line.level <= kept[-1][0]:
+                kept.pop()  # a heading that had only facts under it
+            kept.append((line.level, piece))
+            margin = None
+    if margin is not None and kept and kept[-1][0]:
+        kept.pop()
+    rest = joined("".join(piece for _, piece in kept))
+    return rest, [(category, "".join(lines).strip()) for category, lines in facts]

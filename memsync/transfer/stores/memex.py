@@ -1,0 +1,32 @@
+"""memex: one JSON object to a file, in `.memex/archive/`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from memsync.brain.kinds import KINDS
+from memsync.transfer.stores.memory import Memory, joined, related, string, strings
+
+
+def owns(record: dict[str, Any]) -> bool:
+    return {"id", "content", "category"} <= record.keys()
+
+
+def read(record: dict[str, Any]) -> Memory:
+    category = string(record, "category", "note").strip().lower()
+    status = string(record, "status", "active").strip().lower()
+    files, elsewhere = related(strings(record, "related_files"))
+    # Stale only means decayed, which lowers an entry's rank here and does not retire it.
+    is_stale = status == "stale"
+    fields = {
+        "kind": category if category in KINDS else "note",
+        "text": joined(string(record, "content"), elsewhere),
+        "tags": strings(record, "tags")
+        + [category] * (category not in KINDS)
+        + [status] * is_stale,
+        "files": files,
+        "status": "active" if is_stale else status,
+        "confidence": 0.8 if record.get("confidence") is None else record["confidence"],
+    }
+    source = f"memex:archive/{string(record, 'id').strip()}.json"
+    return Memory(source, fields, record.get("created"), record.get("updated"))

@@ -1,0 +1,99 @@
+"""Pages back into the brain, as steps of an import."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from memsync.brain import revision
+from memsync.brain.history import History
+from memsync.brain.view import View
+from memsync.brain.writer import Editor
+from memsync.errors import MemsyncError
+from memsync.instructions import front_matter
+from memsync.instructions.formats import classify
+from memsync.instructions.gather import MAX_FILE
+from memsync.instructions.tree import PAGES_MARK
+from memsync.system.files import read_text
+from memsync.transfer.last_imports import Commits
+from memsync.transfer.wiki.edits import Edits
+from memsync.transfer.wiki.folder import Folder, is_wiki
+from memsync.transfer.wiki.names import FOLDERS
+
+
+def wiki_of(path: Path) -> Path | None:
+    """The wiki that `path` is, or is a part of."""
+    path = Path(os.path.abspath(path))
+    is_page = False
+    if not os.path.isdir(path):
+        if path.suffix.lower() != ".md" or not os.path.isfile(path):
+            return None
+        with suppress(MemsyncError):
+            is_page = "memsyncteam" in front_matter.split(read_text(path, MAX_FILE))[0]
+    for top, folder in zip((path, *path.parents), path.parents, strict=False):
+        if top == path and is_wiki(path):
+            return path
+        if (is_page or top.name.lower() in FOLDERS) and is_wiki(folder):
+            name = path.relative_to(folder).as_posix()
+            is_adr = classify(name) and not os.path.lexists(top / PAGES_MARK)
+            return folder if is_page or not is_adr else None
+    return path.parent if is_page else None
+
+
+class WikiImport:
+    def __init__(self, folder: Folder, wiki: Path, path: Path, commits: Commits) -> None:
+        """Of `wiki`, the pages at or under `path`."""
+        self.folder, self._commits = folder, commits
+        self._under = Path(os.path.abspath(path)).relative_to(wiki)
+        self.sizes = {n: len(page.text) for n, page in folder.pages.items() if self._covers(n)}
+        self.faults = {n: why for n, why in self.folder.faults.items() if self._covers(n)}
+
+    def deleted(self, team: View) -> list[str]:
+        """The active entries whose pages are gone."""
+        return [
+            entry
+            for name, entry in self.folder.listed.items()
+            if self._covers(name)
+            and entry not in self.folder.by_entry
+            and name not in self.folder.pages
+            and name not in self.folder.faults
+            and revision.is_entry_id(entry)
+            and (row := team.row(entry))
+            and row.active
+        ]
+
+    def take(self, name: str, editors: dict[str, Editor]) -> str:
+        """Says what happened: added, updated or unchanged."""
+        editor, view = editors["team"], editors["team"].view
+        edits = Edits(self.folder, view, editors["private"].view.log.meta, self._commits)
+        is_as_exported = self.folder.entry_of(name) and not self.folder.pages[name].is_edited
+        if is_as_exported and not edits.remembered(name):
+            return "unchanged"
+        edit = edits.of(name)
+        if edit.is_held:
+            return "unchanged"
+        if edit.entry is None:
+            entry, written = editor.add(edit.state)
+            added = view.row(entry)
+            edits.remember(name, entry, added.parents if added else ())
+            return "added" if written else "unchanged"
+        row = view.row(edit.entry)
+        if row and row.disputed:
+            raise MemsyncError(
+                "invalid",
+                f"its entry is disputed; run `memsync resolve {row.id[:8]}` first",
+                "see `memsync conflicts`",
+            )
+        new = revision.make(edit.entry, edit.parents, edit.state)
+        history = History(view, edit.entry)
+        editor.commit(new, [*map(history.state, edit.parents), *(row.states() if row else ())])
+        edits.remember(name, edit.entry, (new.id,))
+        if (row := view.row(edit.entry)) and row.disputed:
+            self.faults[name] = (
+                "its edit is kept as one side of a conflict: see `memsync conflicts`"
+            )
+        return "updated"
+
+    def _covers(self, name: str) -> bool:
+        return Path(name).is_relative_to(self._under)

@@ -1,0 +1,65 @@
+"""Holding the entries against each other, and against the folders that they are about."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from memsync.project.project import Project
+from memsync.project.results import Flaw
+
+
+def audit_entries(project: Project) -> list[Flaw]:
+    """Conflicts, contradictions, near-duplicates, lost layers and idle overrides.
+
+    It changes no entry. It compares meanings too if the embedding model is present.
+    """
+    return audit_with_note(project)[0]
+
+
+def lost_layers(project: Project) -> list[str]:
+    """Notes on entries that a renamed folder left behind, as nothing else shows their loss."""
+    has_folder = cache(project.checkout.has_folder)
+    with project.reading() as views:
+        rows = [
+            (view, row)
+            for view in views
+            for layer in view.layer_sizes()
+            if not has_folder(layer)
+            for row in view.in_layer(layer)
+            if row.state["layer"] == layer
+        ]
+        entries = [e for each in rows if not has_folder((e := project.here(*each)).layer)]
+    if not entries:
+        return []
+    from memsync.upkeep.audit_layers import gone_layers
+
+    return [f"{f.message}: `{f.suggestion}`" for f in gone_layers(project.checkout, entries)]
+
+
+def audit_with_note(project: Project) -> tuple[list[Flaw], str | None]:
+    """With a note, if meanings were not all compared."""
+    from memsync.brain.entry import headline
+    from memsync.upkeep.audit_layers import gone_layers, idle_overrides
+    from memsync.upkeep.audit_texts import text_flaws
+    from memsync.upkeep.relations import handle
+
+    with project.reading() as views:
+        rows = sorted(views.active(), key=lambda each: (each[1].created, each[1].change))
+        entries = [project.here(*each) for each in rows]
+        del rows
+        sections = [each for each in project.repo.shown(views.team) if each.status == "active"]
+        flaws = [
+            Flaw(
+                type="conflict",
+                id=row.id,
+                message=f'"{headline(view.entry(row))}" has an open conflict',
+                suggestion=f"memsync resolve {handle(row.id)} --take REV",
+                related=tuple(rival.id for rival in view.rivals(row)),
+            )
+            for view in views
+            for row in view.disputes()
+        ]
+        found, note = text_flaws(project, views, [*sections, *entries])
+        flaws += sorted(found, key=lambda flaw: flaw.type)
+        flaws += idle_overrides(project, views, [*sections, *entries])
+    return [*flaws, *gone_layers(project.checkout, entries)], note

@@ -1,0 +1,115 @@
+"""Finds the entries that repeat or contradict others, and reports each cluster once."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from memsync.brain.entry import Entry, headline
+from memsync.brain.layers import layers_above
+from memsync.errors import MemsyncError
+from memsync.project import vector_indexes
+from memsync.project.project import Project, Views
+from memsync.project.results import Flaw, Relation
+from memsync.search.likeness import OPPOSITE_MEANING
+from memsync.search.model import DIMENSIONS, understands
+from memsync.search.pairing import close_pairs, shared_keys
+from memsync.upkeep.relations import Read, depth, handle, is_standing, relate
+
+BUCKET = 4  # the latest texts that are kept under a key
+MOST_COMPARED = 8  # and one more for each claim, so that a long section meets many entries
+MOST_EMBEDDED = 1024  # passages from each index; more is for `index --embed`
+
+Close = dict[int, dict[int, float]]  # for a text, the earlier ones near it, with their cosines
+
+
+def text_flaws(
+    project: Project, views: Views, entries: Sequence[Entry]
+) -> tuple[list[Flaw], str | None]:
+    """The findings, and a note if meanings were not all compared. `entries` are oldest first."""
+    standing = sorted(filter(is_standing, entries), key=depth)
+    texts = [Read.of(entry) for entry in standing]
+    try:
+        close, note = closest(project, views, standing)
+    except MemsyncError as error:
+        close, note = {}, f"compared words only, as {error.message}; {error.hint}"
+    clusters: dict[tuple[str, int], list[tuple[Entry, Relation]]] = defaultdict(list)
+    roots: dict[tuple[str, int], int] = {}
+    for old, new, found in _related(project, views, texts, close):
+        if (found.relation, new) not in roots:
+            root = roots[found.relation, new] = roots.get((found.relation, old), old)
+            clusters[found.relation, root].append((standing[new], found))
+    by_id = {entry.id: entry for entry in standing}
+    return [_flaw(by_id, members) for members in clusters.values()], note
+
+
+def _related(
+    project: Project, views: Views, texts: Sequence[Read], close: Close
+) -> Iterator[tuple[int, int, Relation]]:
+    """Outer layers come first, so each text looks only at earlier ones in or above its layer."""
+    shelves: dict[tuple[str, bool], dict[int, tuple[int, ...]]] = defaultdict(dict)
+    for at, keys in enumerate(shared_keys([text.reading for text in texts])):
+        new, near = texts[at], close.get(at, {})
+        is_section = new.entry.scope == "repo"  # git's to review, so not held against each other
+        votes: dict[int, int] = defaultdict(int)
+        for layer in layers_above(new.entry.layer) if keys else ():
+            for of_sections in (False,) if is_section else (False, True):
+                buckets = shelves[layer, of_sections]
+                for key in keys if buckets else ():
+                    for old in buckets.get(key, ()):
+                        votes[old] += 1
+        likeliest = sorted(votes, key=lambda old: (-votes[old], -old))
+        for old in dict.fromkeys([*likeliest[: MOST_COMPARED + len(new.reading.claims)], *near]):
+            if found := relate(project, views, texts[old], new, near.get(old, 0.0)):
+                yield old, at, found
+        buckets = shelves[new.entry.layer, is_section]
+        for key in keys:
+            buckets[key] = *buckets.get(key, ())[1 - BUCKET :], at
+
+
+def closest(project: Project, views: Views, entries: Sequence[Entry]) -> tuple[Close, str | None]:
+    if not (model := vector_indexes.model_for(project.checkout)):
+        raise vector_indexes.absence(project.checkout)
+    vectors: dict[str, bytes] = {}
+    missing = 0
+    for index in vector_indexes._indexes(project, views, model):
+        index.embed(model, limit=MOST_EMBEDDED, progress=project.progress)
+        missing += index.missing()
+        vectors |= index.vectors()
+    # A text of several passages has no one meaning.
+    usable = [
+        at
+        for at, entry in enumerate(entries)
+        if len(vectors.get(entry.id, b"")) == DIMENSIONS and understands(entry.text)
+    ]
+    close: Close = defaultdict(dict)
+    packed = [vectors[entries[at].id] for at in usable]
+    for first, second, cosine in close_pairs(packed, OPPOSITE_MEANING):
+        old, new = usable[first], usable[second]
+        if not entries[old].scope == entries[new].scope == "repo":
+            close[new][old] = cosine
+    return close, vector_indexes.backlog(missing)
+
+
+def _flaw(by_id: dict[str, Entry], members: Sequence[tuple[Entry, Relation]]) -> Flaw:
+    entry, found = members[0]
+    other = by_id[found.id]
+    if entry.scope == "repo":
+        entry, other = other, entry
+    where = other.source if other.scope == "repo" else other.layer
+    name = handle(other.id) + f" in {where}" * (other.scope == "repo" or where != entry.layer)
+    if found.relation == "contradiction":
+        message = f"likely contradicts {name}: {found.reason}"
+    else:
+        message = f'"{headline(entry)}" is a near-duplicate of {name}, "{headline(other)}"'
+    rest = [each.id for each, _ in members[1:]]
+    if rest:
+        more = f" and {len(rest) - 5:,} more" * (len(rest) > 5)
+        message += f"; likewise {', '.join(map(handle, rest[:5]))}{more}"
+    return Flaw(
+        type=found.relation,
+        id=entry.id,
+        message=message,
+        suggestion=found.command,
+        related=(other.id, *rest),
+    )

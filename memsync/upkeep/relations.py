@@ -1,0 +1,166 @@
+"""How two entries stand to each other where they apply, and what to do about it."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from memsync.brain.entry import Entry, clipped
+from memsync.brain.globs import matches
+from memsync.brain.kinds import KINDS
+from memsync.brain.layers import effective, layers_above
+from memsync.brain.moves import is_within
+from memsync.entries.search import placed_entries, related
+from memsync.project.checkout import Checkout
+from memsync.project.project import Project, Views
+from memsync.project.results import Relation
+from memsync.search.claims import Reading, read
+from memsync.search.likeness import Likeness, compare
+from memsync.search.ranking import SIMILARITY
+
+_LONGEST_QUOTED = 200
+# Teammates need the one and other repositories the other, so neither should be archived.
+_BOTH_NEEDED = ({"personal", "team"}, {"personal", "repo"})
+
+
+class Read(NamedTuple):
+    entry: Entry
+    reading: Reading
+
+    @classmethod
+    def of(cls, entry: Entry) -> Read:
+        return cls(entry, read(entry.text))
+
+
+def is_standing(entry: Entry) -> bool:
+    """Whether it says what holds, unlike an episode, which says what happened once."""
+    kind = KINDS.get(entry.kind)
+    return entry.mode != "disable" and not (kind and kind.memory == "episodic")
+
+
+def handle(id_: str) -> str:
+    """An id as it is typed."""
+    return id_[:8] if len(id_) >= 20 and not id_.strip("0123456789abcdef") else shlex.quote(id_)
+
+
+def typed_path(checkout: Checkout, path: str) -> str:
+    """A path from the root, as a command run in the working directory takes it."""
+    relative = os.path.relpath(checkout.root / path, checkout.cwd)
+    return shlex.quote("./" * relative.startswith("-") + relative)
+
+
+def relations(project: Project, entry: Entry, scores: Mapping[str, float]) -> tuple[Relation, ...]:
+    """How a new entry stands to a few of those that look like it; first, what needs a decision."""
+    new, found = Read.of(entry), []
+    with project.reading() as views:
+        for view, row in ((v, row) for id_ in scores for v in views if (row := v.row(id_))):
+            old = Read.of(view.entry(row))
+            plain = Relation(id=row.id, relation="similar", suggestion="add")
+            found.append(relate(project, views, old, new) or plain)
+    found = [each for each in found if each.command or scores[each.id] >= SIMILARITY]
+    return tuple(sorted(found, key=lambda each: each.relation)[:3])
+
+
+def relate(
+    project: Project, views: Views, old: Read, new: Read, cosine: float = 0.0
+) -> Relation | None:
+    """None unless `new` repeats or contradicts `old` in a place where both apply."""
+    likeness = compare(old.reading, new.reading, cosine)
+    if not (likeness and _meet(project, views, old.entry, new.entry)):
+        return None
+    if not likeness.quotes and {old.entry.scope, new.entry.scope} in _BOTH_NEEDED:
+        return None
+    if likeness.quotes and _differ_in_subject(old.entry, new.entry):
+        return None
+    suggestion, command = _advice(project.checkout, old.entry, new.entry, likeness)
+    quotes = (f'"{clipped(quote, 80)}"' for quote in reversed(likeness.quotes))
+    return Relation(
+        id=old.entry.id,
+        relation=likeness.relation,
+        suggestion=suggestion,
+        command=command,
+        reason=" against ".join(quotes) or None,
+    )
+
+
+def _meet(project: Project, views: Views, one: Entry, other: Entry) -> bool:
+    outer, inner = sorted((one, other), key=depth)
+    if not (is_standing(one) and is_standing(other) and is_within(inner.layer, outer.layer)):
+        return False
+    if inner.key and inner.key in (outer.key, outer.id):
+        # An override is meant to differ, and one key twice in one place is a conflict already.
+        return inner.mode == "extend" and depth(inner) != depth(outer)
+    if outer.key == inner.id or not _share_files(one.files, other.files):
+        return False
+    aliases = project.repo.aliases([one, other])
+    tied = related(views, {one.id, other.id, *aliases.values()})
+    if all(row.id in (one.id, other.id) for _, row in tied) and not aliases:
+        return True
+    entries = placed_entries(project, tied, layers_above(inner.layer))
+    entries += (each for each in (one, other) if each.scope == "repo")
+    hidden = effective(entries, inner.layer, is_file=False, aliases=aliases).hidden
+    return not any(each.entry.id in (one.id, other.id) for each in hidden)
+
+
+def depth(entry: Entry) -> tuple[int, bool]:
+    """Of two entries that both apply, the deeper can override the other."""
+    if entry.scope == "personal":
+        return -1, False
+    return entry.layer.count("/") + (entry.layer != "."), entry.scope == "private"
+
+
+def _share_files(ours: Sequence[str], theirs: Sequence[str]) -> bool:
+    """An entry for some files is an exception to one for all."""
+    if ours == theirs or not (ours and theirs):
+        return ours == theirs
+    sides = ((ours, theirs), (theirs, ours))
+    return any(matches(globs, glob.strip("/")) for globs, rest in sides for glob in rest[:20])
+
+
+def _differ_in_subject(one: Entry, other: Entry) -> bool:
+    """Titles such as "Billing" and "Search" say what a bare "timeout is 30 s" is about."""
+    if "repo" in (one.scope, other.scope):  # a heading is seldom a subject
+        return False
+    ours, theirs = (set(read(each.title or "").terms) for each in (one, other))
+    said = {*read(one.text).terms, *read(other.text).terms} if ours and theirs else set()
+    return bool(ours - theirs - said and theirs - ours - said)
+
+
+def _advice(checkout: Checkout, old: Entry, new: Entry, likeness: Likeness) -> tuple[str, str]:
+    def archive(entry: Entry) -> str:
+        return f"memsync archive {handle(entry.id)}"
+
+    is_short = len(new.text) <= _LONGEST_QUOTED and new.text.isprintable()
+    text = shlex.quote(new.text) if is_short and not new.text.startswith("-") else None
+    outer, inner = sorted((old, new), key=depth)
+    if {old.scope, new.scope} in _BOTH_NEEDED:
+        layer = typed_path(checkout, inner.layer)
+        return "add", f"memsync disable {handle(outer.id)} --layer {layer} --private"
+    if "repo" in (old.scope, new.scope):
+        section, entry = (old, new) if old.scope == "repo" else (new, old)
+        if likeness.quotes or likeness.adds == (entry is new) or depth(entry) < depth(section):
+            return "update", f"edit {section.source}, or: {archive(entry)}"
+        return "nothing", archive(entry)
+    if depth(old) != depth(new) or old.locked:
+        if not likeness.quotes:
+            return "nothing" if inner is new else "supersede", archive(inner)
+        if outer.locked or inner.scope == "team" != outer.scope:
+            return "nothing", archive(inner)
+        key = shlex.quote(outer.key) if outer.key else handle(outer.id)
+        return "add", f"memsync edit {handle(inner.id)} --key {key} --override"
+    if likeness.quotes:
+        if not text or old.key or new.key or new.files or new.title:
+            return "supersede", archive(old)
+        place = f"--layer {typed_path(checkout, new.layer)}{' --private' * (new.scope != 'team')}"
+        place = "--personal" if new.scope == "personal" else place
+        kind = shlex.quote(new.kind)
+        return (
+            "supersede",
+            f"memsync add {text} --kind {kind} {place} --supersedes {handle(old.id)}",
+        )
+    if not likeness.adds:
+        return "nothing", archive(new)
+    edit = f"memsync edit {handle(old.id)} --text {text} && {archive(new)}"
+    return "update", edit if text else archive(old)

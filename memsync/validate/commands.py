@@ -1,0 +1,177 @@
+"""Whether a command's script, target or recipe is still in its manifest."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from memsync.brain.moves import is_within
+from memsync.validate.claims import Claim, as_path
+from memsync.validate.worktree import Worktree
+
+_NODE = ("npm", "pnpm", "yarn", "bun")
+_MANIFESTS = {
+    **dict.fromkeys(_NODE, re.compile(r"package\.json")),
+    "make": re.compile(r"(?:GNUm|M|m)akefile|.*\.mk"),
+    "just": re.compile(r"\.?[Jj]ustfile|.*\.just"),
+}
+_INTERPRETERS = ("python", "python3", "node", "bash", "sh", "tsx", "ts-node", "ruby", "source")
+_TO_FOLDER = ("-C", "--prefix", "--dir", "--cwd", "--directory")
+_TO_PACKAGE = ("--filter", "-F", "--workspace", "workspace")
+_HARMLESS = re.compile(r"-[srwBk]|-j\d*|--silent|--recursive|\w+=.*")
+_NAME = re.compile(r"[A-Za-z_][\w:./-]*")
+_RULE = re.compile(r"^([^\s#:=][^#:=\n]*+)::?(?![:=])", re.MULTILINE)
+_RECIPE = re.compile(r"^(?:alias +|mod\?? +|@)?([\w-]++)", re.MULTILINE)
+_ANY = "%"
+
+
+class Run(NamedTuple):
+    tool: str
+    name: str
+    folder: str = ""  # where the command says that it runs
+    package: str = ""
+    is_short: bool = False  # `pnpm lint`, which may be a program or one of the tool's own commands
+
+
+def runs(claim: Claim) -> Iterator[Run | Claim]:
+    """What a command line calls on. A script is a claim to its path."""
+    folder = ""
+    for part in re.split(r"&&|\|\||[;|]", claim.text.partition(" #")[0]):
+        words = part.split()
+        while words and (re.match(r"\w+=", words[0]) or words[0] in ("uv", "poetry", "run", "npx")):
+            del words[0]
+        tool, *rest = words or [""]
+        if tool == "cd":
+            folder = posixpath.join(folder, *rest[:1])
+        elif tool in _MANIFESTS:
+            yield from _run(tool, rest, folder)
+        elif path := as_path(_script(tool, rest)):
+            yield claim._replace(type="path", text=path, is_firm=claim.is_firm and not folder)
+
+
+def _script(tool: str, rest: list[str]) -> str:
+    if tool in _INTERPRETERS:
+        return rest[0] if rest else ""
+    return tool if tool.startswith(("./", "scripts/", "bin/")) else ""
+
+
+def _run(tool: str, rest: list[str], folder: str) -> Iterator[Run]:
+    package, is_short = "", tool in _NODE
+    names: list[str] = []
+    words = iter(rest)
+    for word in words:
+        flag, _, value = word.partition("=")
+        if word == "--":
+            break
+        if flag in _TO_FOLDER:
+            folder = posixpath.join(folder, value or next(words, ""))
+        elif flag in _TO_PACKAGE or (tool, flag) == ("npm", "-w"):
+            package = value or next(words, "")
+        elif word in ("run", "run-script") and is_short and not names:
+            is_short = False
+        elif word == "--if-present" or (tool == "make" and word in ("-f", "--file")):
+            return
+        elif not _HARMLESS.fullmatch(word):
+            names.append(word)
+    name = names[0] if names and not (is_short and tool == "npm") else ""
+    if _NAME.fullmatch(name) and not name.isupper() and not as_path(name):
+        yield Run(tool, name, folder, package.strip("\"'"), is_short)
+
+
+class Manifests:
+    def __init__(self, tree: Worktree, budget: int) -> None:
+        self._tree, self._budget = tree, budget
+        self._of, self._read = cache(self._listed), cache(self._parsed)
+
+    def lacking(self, run: Run, layer: str) -> str | None:
+        """The manifest that should have it, if none of those that it may mean does."""
+        usual = {"make": "Makefile", "just": "justfile"}.get(run.tool, "package.json")
+        is_plain = not (run.folder or run.package)
+        if is_plain and run.name in self._read(posixpath.normpath(f"{layer}/{usual}"))[1]:
+            return None  # without listing any files
+        meant = self._meant(run, layer)
+        for path in meant:
+            names = self._read(path)[1]
+            patterns = (name.split(_ANY) for name in names if _ANY in name)
+            if run.name in names or any(
+                run.name.startswith(ends[0]) and run.name.endswith(ends[-1]) for ends in patterns
+            ):
+                return None
+        if not meant:
+            return usual if is_plain and self._was_deleted(usual) and not run.is_short else None
+        if run.tool in ("pnpm", "yarn", "bun") and self._is_a_program(run.name, meant):
+            return None
+        if run.is_short and ":" not in run.name and run.name not in self._former_scripts:
+            return None
+        return meant[0]
+
+    def _meant(self, run: Run, layer: str) -> list[str]:
+        """Nearest first. A layer's text often speaks of the packages below it."""
+        found = self._of(run.tool)
+        if run.package:
+            return [path for path in found if self._read(path)[0] == run.package]
+        if run.folder:
+            named = {posixpath.normpath(f"{base}/{run.folder}") for base in (layer, ".")}
+            own = [path for path in found if _folder(path) in named]
+            return own + [path for path in found if own and path.endswith((".mk", ".just"))]
+        above = [path for path in reversed(found) if is_within(layer, _folder(path))]
+        others = (p for p in found if is_within(p, layer) or p.endswith((".mk", ".just")))
+        return [*above, *others]
+
+    def _listed(self, tool: str) -> list[str]:
+        fits = _MANIFESTS[tool].fullmatch
+        found = (path for path in self._tree.files if fits(path.rpartition("/")[2]))
+        return sorted(found, key=lambda path: path.count("/"))
+
+    def _parsed(self, path: str) -> tuple[str, set[str]]:
+        """Its package's name and what it can run: anything, if that cannot be told."""
+        if (text := self._tree.text(path)) is None:
+            return "", {_ANY}
+        if path.endswith(".json"):
+            return _package(text)
+        if "just" in path.rpartition("/")[2].lower():
+            return "", {*_RECIPE.findall(text), *re.findall(r"(?m)^mod\?? +([\w-]+)", text)}
+        text = text.replace("\\\n", " ")
+        names = {name for rule in _RULE.findall(text) for name in rule.split()}
+        # A rule for a variable's words, or in a file that is not ours, may have any name.
+        if any(name.startswith("$") for name in names):
+            names.update(re.findall(r"[\w.-]+", text))
+        includes = re.findall(r"(?m)^[-s]?include +(.*)", text)
+        is_open = any(not self._is_read(name) for line in includes for name in line.split())
+        return "", names | ({_ANY} if is_open or ".DEFAULT" in names or "$(eval" in text else set())
+
+    def _is_read(self, included: str) -> bool:
+        is_ours = included.endswith(".mk") and bool(self._tree.now.ending(included))
+        return is_ours or included.endswith(".env")
+
+    def _was_deleted(self, name: str) -> bool:
+        return name in self._tree.once.all
+
+    def _is_a_program(self, name: str, meant: list[str]) -> bool:
+        """These tools also run the programs of dependencies."""
+        texts = (self._tree.text(path) or "" for path in meant)
+        return name == "tsc" or any(f'"{name}"' in text or f'/{name}"' in text for text in texts)
+
+    @cached_property
+    def _former_scripts(self) -> set[str]:
+        if not self._budget:
+            return set()
+        versions = self._tree.earlier(lambda path: path.endswith("package.json"), self._budget)
+        own = {"install", "add", "publish", "pack", "version", "update", "link", "audit", "exec"}
+        return {name for _, data in versions for name in _package(data)[1]} - own
+
+
+def _package(text: str | bytes) -> tuple[str, set[str]]:
+    try:
+        fields = json.loads(text)
+        return str(fields.get("name")), set(fields.get("scripts") or ())
+    except (ValueError, AttributeError, TypeError, RecursionError):
+        return "", {_ANY}
+
+
+def _folder(path: str) -> str:
+    return posixpath.dirname(path) or "."

@@ -1,0 +1,99 @@
+"""Whether a path or a glob still names something, and where it went."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from memsync.brain.globs import matches
+from memsync.brain.layers import layers_above
+from memsync.code.languages import language_of
+from memsync.system import git
+from memsync.validate.claims import Claim, has_suffix
+from memsync.validate.worktree import Worktree
+
+_MADE = {*git.NEVER_ENTERED, *git.USUALLY_IGNORED, "out", "tmp", "coverage", "generated"}
+_MOST_MOVES = 20
+
+
+class Missing(NamedTuple):
+    path: str
+    places: list[str]  # where it could have been, in case git ignores one
+    went: str | None
+
+
+def missing(tree: Worktree, claim: Claim, folders: Sequence[str]) -> Missing | None:
+    """`folders` are those that the path may start from, besides all above them."""
+    text, is_link = claim.text, claim.type == "link"
+    bases = dict.fromkeys(at for folder in folders for at in reversed(layers_above(folder)))
+    joined = [posixpath.normpath(f"{base}/{text}") for base in bases]
+    places = [place for place in dict.fromkeys(joined) if place.partition("/")[0] != ".."]
+    if joined[0] not in places or any(map(tree.has, places)):
+        return None
+    tail = re.sub(r"^(?:\.{0,2}/)+", "", posixpath.normpath(text))
+    tails = [] if is_link else _spellings(tail)
+    if any(map(tree.indexed.ending, tails)) or any(map(tree.now.ending, tails)):
+        return None
+    if any(place in tree.now.all for place in places):
+        return None
+    was = [place for place in places if place in tree.once.all]
+    was = was or (tree.once.ending(tail) if "/" in tail else [])
+    if not was and has_suffix(tail) and language_of(tail) and claim.is_firm:
+        was = tree.once.ending(tail)
+    if not was and not (claim.is_firm and _is_surely_ours(tree, claim, tail, list(bases))):
+        return None
+    if tree.unseen and any(at in tree.unseen for place in places for at in layers_above(place)):
+        return None
+    return Missing(text, was or places, _went(tree, was, tail))
+
+
+def _spellings(tail: str) -> list[str]:
+    """An import leaves the suffix out or, in TypeScript, gives that of the compiled file."""
+    if has_suffix(tail):
+        return [tail, re.sub(r"\.([cm]?)js(x?)$", r".\1ts\2", tail)]
+    return [tail + suffix for suffix in ("", ".ts", ".tsx", ".js", ".py", ".rs", ".md")]
+
+
+def _is_surely_ours(tree: Worktree, claim: Claim, tail: str, bases: list[str]) -> bool:
+    """For a path that git has no memory of."""
+    first, *rest = parts = tail.split("/")
+    if not _MADE.isdisjoint(parts) or claim.text.startswith("/"):
+        return False
+    if claim.type == "link":
+        return has_suffix(tail) or claim.text.endswith("/")
+    if any(map(has_suffix, parts[:-1])):  # "a.ts/b.ts" is a choice
+        return False
+    is_source = bool(language_of(tail)) or tail.endswith(".sh")
+    if not rest:  # but not Node.js
+        return tree.is_young and is_source and not tail.endswith(".js")
+    is_anchored = any(posixpath.normpath(f"{base}/{first}") in tree.now.all for base in bases)
+    if has_suffix(tail):
+        return not first.startswith(".") and (is_anchored or tree.is_young)
+    return is_anchored and (claim.text.endswith("/") or first == "src")
+
+
+def _went(tree: Worktree, was: list[str], tail: str) -> str | None:
+    for path in was[:1]:
+        for _ in range(_MOST_MOVES):
+            if (path := tree.moves.get(path, "")) in tree.now.all:
+                return f"it moved to {path}"
+    namesakes = tree.now.ending(tail.rpartition("/")[2])
+    return f"it may now be {namesakes[0]}" if len(namesakes) == 1 else None
+
+
+def is_idle(tree: Worktree, glob: str) -> bool:
+    """Whether a glob matches no file, and could not match one that is out of sight."""
+    fixed = re.split(r"[*?[\\]", glob)[0]
+    if glob.startswith("!") or (fixed == glob and tree.has(glob.strip("/"))):
+        return False
+    longest = max(re.split(r"[*?/\\]|\[.*", glob), key=len)
+
+    def is_among(files: Iterable[str]) -> bool:
+        return any(longest in path and matches([glob], path) for path in files)
+
+    if is_among(tree.code.paths) or is_among(tree.files):
+        return False
+    hidden = any(at in tree.unseen for at in layers_above(fixed.strip("/") or "."))
+    return not hidden and _MADE.isdisjoint(glob.split("/"))

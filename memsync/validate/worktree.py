@@ -1,0 +1,141 @@
+"""What the worktree has, and what git remembers of it. Each part is read when first needed."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from memsync.brain.layers import layers_above
+from memsync.code import listing
+from memsync.code.history import History
+from memsync.code.sources import SIZE_LIMIT
+from memsync.code.view import CodeView
+from memsync.errors import MemsyncError
+from memsync.system import git
+from memsync.system.files import read_text
+
+_YOUNG = 20  # commits
+
+
+class Names:
+    """Files and their folders, found by how their paths end."""
+
+    def __init__(self, files: list[str]) -> None:
+        self.all = set(files)
+        for path in files:
+            while (path := path.rpartition("/")[0]) and path not in self.all:
+                self.all.add(path)
+        self._by_name: dict[str, list[str]] = {}
+        for path in self.all:
+            self._by_name.setdefault(path.rpartition("/")[2], []).append(path)
+
+    def ending(self, tail: str) -> list[str]:
+        named = self._by_name.get(tail.rpartition("/")[2], ())
+        return sorted(path for path in named if f"/{path}".endswith(f"/{tail}"))
+
+
+class Worktree:
+    def __init__(self, code: CodeView, history: History) -> None:
+        self.code, self.root, self.history = code, code.root, history
+
+    def has(self, path: str) -> bool:
+        """Whatever lies behind a link is taken to be there, since links are not followed."""
+        places = (f"{self.root}/{each}" for each in layers_above(path)[1:])
+        return os.path.lexists(f"{self.root}/{path}") or any(map(os.path.islink, places))
+
+    def text(self, path: str) -> str | None:
+        place = Path(self.root, path)
+        with suppress(MemsyncError):
+            if os.path.realpath(place).startswith(self.root + os.sep):
+                return read_text(place, SIZE_LIMIT)
+        return None
+
+    @cached_property
+    def touched(self) -> Mapping[str, Sequence[str]]:
+        return self.history.touched()
+
+    @cached_property
+    def is_young(self) -> bool:
+        """Whether git's not knowing of a name says little. A shallow clone is of any age."""
+        return len(self.history.commits()) < _YOUNG and not self.is_shallow
+
+    @cached_property
+    def is_shallow(self) -> bool:
+        return self._git("rev-parse", "--is-shallow-repository") == "true\n"
+
+    @cached_property
+    def unseen(self) -> set[str]:
+        """What a sparse checkout leaves out, and submodules."""
+        rows = (self._git("ls-files", "-z", "-t", "--stage") or "").split("\0")
+        return {row.partition("\t")[2] for row in rows if row[:1] == "S" or row[2:8] == "160000"}
+
+    @cached_property
+    def files(self) -> list[str]:
+        return [path for path in self._listed if path not in self._deleted]
+
+    @cached_property
+    def indexed(self) -> Names:
+        """A part of `now` that takes no call to git."""
+        return Names(list(self.code.paths))
+
+    @cached_property
+    def now(self) -> Names:
+        return Names(self.files)
+
+    @cached_property
+    def once(self) -> Names:
+        """What the latest commits touched, and what has been deleted or moved since."""
+        touched = {path for paths in self.touched.values() for path in paths}
+        return Names([*touched, *self._deleted, *self.moves, *self._staged])
+
+    @cached_property
+    def moves(self) -> Mapping[str, str]:
+        return {**self.history.renames(), **{a: b for a, b in self._staged.items() if b}}
+
+    def earlier(self, wanted: Callable[[str], object], budget: int) -> Iterator[tuple[str, bytes]]:
+        """Former versions of files, newest first, and ever fewer of one that changes often."""
+        from memsync.code import changes
+
+        for change in changes.since(self.root, "HEAD").values():
+            if wanted(change.old_path) and change.before:
+                yield change.old_path, change.before
+        if not self.touched:
+            return
+        import pygit2
+
+        repository = pygit2.Repository(self.root, pygit2.enums.RepositoryOpenFlag.NO_SEARCH)
+        seen: Counter[str] = Counter()
+        for commit, paths in self.touched.items():
+            for path in filter(wanted, paths):
+                seen[path] += 1
+                if seen[path] > 8 and seen[path] % 8:
+                    continue
+                with suppress(pygit2.GitError, LookupError, ValueError, OSError):
+                    name = repository[commit].peel(pygit2.Commit).parents[0].tree[path].id
+                    if (size := repository.odb.read_header(name)[1]) <= SIZE_LIMIT:
+                        budget -= size
+                        yield path, repository.odb.read(name)[1]
+                if budget < 0:
+                    return
+
+    @cached_property
+    def _listed(self) -> list[str]:
+        return listing.every_file(self.root, ())
+
+    @cached_property
+    def _deleted(self) -> set[str]:
+        return set((self._git("ls-files", "-z", "--deleted") or "").split("\0")) - {""}
+
+    @cached_property
+    def _staged(self) -> dict[str, str]:
+        """Where each file that left git's index went, if anywhere."""
+        asked = ("--cached", "-z", "-M100%", "--name-status", "--diff-filter=DR", "HEAD", "--")
+        fields = iter((self._git("diff-index", *asked) or "").split("\0"))
+        return {next(fields): next(fields) if it[0] == "R" else "" for it in fields if it}
+
+    def _git(self, *arguments: str) -> str | None:
+        return git.ask(self.root, list(arguments)) if git.in_git(self.root) else None

@@ -1,0 +1,1 @@
+"""Named secrets, which stay on this machine."""

@@ -1,0 +1,122 @@
+"""The vault's file: a line that names its key, then all names and values as one ciphertext."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from itertools import chain, count
+from pathlib import Path
+
+from memsync.errors import MemsyncError
+from memsync.log.crypto import decrypt, encrypt
+from memsync.log.damage import KEPT, bit_flips
+from memsync.project.checkout import Checkout
+from memsync.system.files import disk_error, locked, write_file
+from memsync.vault import vault_key
+
+_HEADER = re.compile(rb"memsync vault 1 ([0-9a-f]{32})\n")
+_MAX_CORRECTED = 32 << 10  # bytes; trying every bit of so many takes some seconds
+
+
+def incoming_vaults(folder: Path) -> list[Path]:
+    """The vaults of other clones that wait to be merged into the one in `folder`."""
+    return sorted(folder.glob("vault-incoming-*"))
+
+
+class VaultFile:
+    def __init__(self, checkout: Checkout) -> None:
+        self._path, self._home = checkout.local / "vault", checkout.home
+        self.note: str | None = None  # for the user, if a key was made that no keyring took
+
+    def read(self) -> dict[str, str]:
+        with self._on_disk():
+            return self._merged()[1]
+
+    @contextmanager
+    def changing(self) -> Iterator[dict[str, str]]:
+        with self._on_disk(), locked(self._path.with_name("vault.lock")):
+            key, secrets, merged = self._merged()
+            yield secrets
+            key = key or self._new_key()
+            for draft in self._path.parent.glob(".vault.*.tmp"):  # a crash left old values there
+                draft.unlink()
+            header = f"memsync vault 1 {vault_key.id_of(key)}\n".encode()
+            write_file(self._path, header + encrypt(key, header, json.dumps(secrets).encode()))
+            for file in merged:
+                file.unlink()
+
+    def correct(self) -> Path | None:
+        """Undo one flipped bit, if that is what is wrong. Returns where the old file is kept."""
+        if not self._path.exists():
+            return None
+        with self._on_disk(), locked(self._path.with_name("vault.lock")):
+            data, load_key = self._path.read_bytes(), cache(self._key_if_known)
+            for trial in chain([data], bit_flips(data) if len(data) <= _MAX_CORRECTED else ()):
+                header = _HEADER.match(trial)
+                key = header and load_key(header[1].decode())
+                if header and key and decrypt(key, header[0], trial[header.end() :]):
+                    if trial is data:
+                        return None
+                    kept = self._path.with_name(f"{KEPT}vault-{os.urandom(4).hex()}")
+                    write_file(kept, data)
+                    write_file(self._path, trial)
+                    return kept
+        return None
+
+    def _key_if_known(self, id_: str) -> bytes | None:
+        with suppress(MemsyncError):
+            return vault_key.load(self._home, id_, self._path)
+        return None
+
+    def _merged(self) -> tuple[bytes | None, dict[str, str], list[Path]]:
+        """With the vaults that came from other clones. Two values of one name are both kept."""
+        # They are read first: a change that ends meanwhile has then put them in the main one.
+        incoming = {}
+        for file in incoming_vaults(self._path.parent):
+            try:
+                incoming[file] = self._opened(file)[1]
+            except MemsyncError as error:
+                self.note = f"another clone's secrets are left out for now, as {error.message}"
+        key, secrets = self._opened(self._path)
+        for name, value in (pair for each in incoming.values() for pair in each.items()):
+            names = chain([name], (f"{name[:190]}-{number}" for number in count(2)))
+            secrets[next(each for each in names if secrets.get(each, value) == value)] = value
+        return key, secrets, list(incoming)
+
+    def _new_key(self) -> bytes:
+        key, is_in_keyring = vault_key.make(self._home)
+        if not is_in_keyring:
+            file = vault_key.file_of(self._home, vault_key.id_of(key))
+            self.note = f"no system keyring answered, so the vault's key is in {file}"
+        return key
+
+    def _opened(self, path: Path) -> tuple[bytes | None, dict[str, str]]:
+        try:
+            data = path.read_bytes()
+        except FileNotFoundError:
+            return None, {}
+        if header := _HEADER.match(data):
+            key = vault_key.load(self._home, header[1].decode(), path)
+            if plain := decrypt(key, header[0], data[header.end() :]):
+                return key, json.loads(plain)
+        elif re.match(rb"memsync vault (?!1 )[1-9][0-9]*\s", data):
+            raise MemsyncError(
+                "newer_version", f"{path} is from a newer version", "upgrade memsync"
+            )
+        raise MemsyncError(
+            "damaged_vault",
+            f"the vault {path} is damaged",
+            "try `memsync doctor --repair`, or restore it from a backup; "
+            "to start an empty vault instead, move it aside",
+        )
+
+    @contextmanager
+    def _on_disk(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise disk_error(error.errno or 0, error.filename or self._path) from None

@@ -1,0 +1,868 @@
+"""Opens a checkout and wires the parts: the Python API, which every front end uses."""
+
+from __future__ import annotations
+
+import builtins
+from contextlib import suppress
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from memsync.brain.entry import Entry
+from memsync.errors import MemsyncError
+from memsync.project.checkout import Checkout, locate
+from memsync.project.project import Callbacks, Progress, Project, silent
+
+__all__ = ["Entry", "Workspace", "doctor", "init", "join", "open"]
+
+DEFAULT_REQUEST_LIMIT = 50  # requests to a language model, in one `extract` or `consolidate`
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+
+    from memsync.brain.entry import Version
+    from memsync.brain.layers import Effective
+    from memsync.brain.proposals import Proposal
+    from memsync.context.packet import Packet
+    from memsync.entries.add import Folder
+    from memsync.entries.profile import Profile
+    from memsync.erase.erase import Erased
+    from memsync.learning.results import Outcome, Policy, Trial
+    from memsync.llm.commands import Proposed
+    from memsync.log.memory import MemoryStore
+    from memsync.navigation.dna import Dna, Risk
+    from memsync.navigation.results import Graph, Impact, Indexed, Outline, Reference
+    from memsync.project.results import (
+        Added,
+        AgentFinding,
+        AgentInfo,
+        Change,
+        Check,
+        Conflict,
+        FileChange,
+        Flaw,
+        Found,
+        Imported,
+        Layer,
+        Pruned,
+        Stats,
+        Status,
+    )
+    from memsync.team.results import (
+        AfterRemoval,
+        Invitation,
+        Invite,
+        Member,
+        Remote,
+        Revoked,
+        Synced,
+        Token,
+    )
+
+
+def open(
+    path: str | PathLike[str] = ".", *, via: str = "cli", progress: Progress = silent
+) -> Workspace:
+    """The brain of the checkout that holds `path`. `via` is credited with what it writes."""
+    return Workspace(open_project(path, via=via, progress=progress))
+
+
+def open_project(
+    path: str | PathLike[str] = ".",
+    *,
+    via: str = "cli",
+    progress: Progress = silent,
+    may_prompt: bool = True,
+) -> Project:
+    """The project behind `open`, for front ends. A bot's new checkout fetches its entries first."""
+    opened = partial(project_of, via=via, progress=progress, may_prompt=may_prompt)
+    if (checkout := locate(path)).token:
+        from memsync.team.join import open_as_bot
+
+        project = open_as_bot(checkout, opened)
+    else:
+        project = opened(checkout)
+    with suppress(MemsyncError):  # finish an erase that was cut short, if the disk allows
+        _scrub(project)
+    return project
+
+
+def project_of(
+    checkout: Checkout, *, via: str = "cli", progress: Progress = silent, may_prompt: bool = True
+) -> Project:
+    """The project of a checkout that is set up already. Opening it calls no remote."""
+    callbacks = Callbacks(_after_change, _scrub, _scrubbed_copy)
+    return Project(checkout, callbacks, via=via, progress=progress, may_prompt=may_prompt)
+
+
+def doctor(
+    path: str | PathLike[str] = ".", *, repair: bool = False, progress: Progress = silent
+) -> list[Check]:
+    """The same as `Workspace.doctor`, and works where a store is too damaged for `open`."""
+    from memsync.upkeep.doctor import diagnose_path
+
+    return diagnose_path(path, repair=repair, progress=progress)
+
+
+def init(path: str | PathLike[str] = ".", *, name: str | None = None) -> Workspace:
+    """Start a team of one in the checkout that holds `path`, unless it has a team."""
+    from memsync.team.join import found_team
+
+    if not (checkout := locate(path, is_joining=True)).token:
+        found_team(checkout, name)
+    return open(path)
+
+
+def join(
+    invite: str | None = None,
+    path: str | PathLike[str] = ".",
+    *,
+    name: str | None = None,
+    bundle: str | PathLike[str] | None = None,
+    publish: bool = False,
+    progress: Progress = silent,
+) -> Workspace:
+    """Join a team and fetch its entries, from its remotes or from `bundle`.
+
+    A fresh clone of a repository whose team this user is on needs no invite. Entries written as
+    a team of one become private, unless `publish` shares their current text.
+    """
+    from memsync.team.join import first_sync, join_team
+
+    checkout = locate(path, is_joining=True)
+    source = None if bundle is None else checkout.cwd / bundle
+    if not checkout.token:
+        join_team(checkout, invite, name, source)
+    elif invite is not None:
+        raise MemsyncError("invalid", "a bot cannot use an invite", "unset MEMSYNC_TOKEN")
+    project = open_project(path, progress=progress)
+    first_sync(project, source, publish=publish)
+    return Workspace(project)
+
+
+class Workspace:
+    """The brain of one checkout. Get one from `open`, `init` or `join`.
+
+    Paths and layers that you give are relative to the folder that it was opened in; those that
+    you get back are relative to `root`. Each call is a transaction of its own and sees what
+    other processes have written, so a workspace can stay open, and threads can share it.
+    """
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    @property
+    def root(self) -> Path:
+        """The root of the checkout."""
+        return self._project.root
+
+    def add(
+        self,
+        text: str | PathLike[str],
+        *,
+        kind: str = "note",
+        title: str | None = None,
+        layer: Folder | None = None,
+        key: str | None = None,
+        extend: bool = False,
+        lock: bool = False,
+        tags: Iterable[str] = (),
+        files: Iterable[str] = (),
+        private: bool = False,
+        personal: bool = False,
+        supersedes: str | None = None,
+        pin: bool = False,
+        confidence: float = 1.0,
+        date: str | None = None,
+        allow_secret: bool = False,
+    ) -> Added:
+        """Remember something, by default in the nearest package. It is on disk on return.
+
+        `date` is when it happened, and becomes its `created`. For a resource, `text` may be the
+        `Path` of a text, Markdown or PDF file. A string is never taken for a file's name.
+        """
+        from memsync.entries.add import add_entry
+
+        return add_entry(
+            self._project,
+            text,
+            kind=kind,
+            title=title,
+            layer=layer,
+            key=key,
+            extend=extend,
+            lock=lock,
+            tags=tags,
+            files=files,
+            private=private,
+            personal=personal,
+            supersedes=supersedes,
+            pin=pin,
+            confidence=confidence,
+            date=date,
+            allow_secret=allow_secret,
+        )
+
+    def disable(self, key: str, *, layer: Folder | None = None, private: bool = False) -> Entry:
+        """Switch off an inherited entry, named by its key or id, from `layer` down."""
+        from memsync.entries.add import disable_entry
+
+        return disable_entry(self._project, key, layer=layer, private=private)
+
+    def effective(
+        self, path: str | PathLike[str] = ".", *, as_of: str | None = None, known: bool = False
+    ) -> Effective:
+        """What applies to a file or folder, outermost layer first, and what is hidden there."""
+        from memsync.entries.search import effective_entries
+
+        return effective_entries(self._project, path, as_of=as_of, known=known)
+
+    def search(
+        self,
+        query: str = "",
+        *,
+        path: str | PathLike[str] | None = None,
+        kind: str | None = None,
+        limit: int = 10,
+        mode: str = "auto",
+        since: str | None = None,
+        until: str | None = None,
+        as_of: str | None = None,
+        known: bool = False,
+    ) -> Found:
+        """Active entries that match, best first; with `path`, only those effective there.
+
+        `auto` is `hybrid` if this process has the model loaded, or if keywords find nothing.
+        Entries linked to or from the best hits come below those, with `linked_from`.
+        The best hits count as used on this machine, unless they are `as_of` a past time.
+        `since` and `until` go by when an entry was created; with no words, the newest come first.
+        """
+        from memsync.entries.search import search_entries
+
+        return search_entries(
+            self._project,
+            query,
+            path=path,
+            kind=kind,
+            limit=limit,
+            mode=mode,
+            since=since,
+            until=until,
+            as_of=as_of,
+            known=known,
+        )
+
+    def proposals(self) -> builtins.list[Proposal]:
+        """What waits for review, oldest first: the team's proposals, and this machine's."""
+        from memsync.entries.proposals import list_proposals
+
+        return list_proposals(self._project)
+
+    def approve(self, id: str) -> Entry:
+        """Do what a proposal proposes. Returns the entry that it made or changed."""
+        from memsync.entries.proposals import approve_proposal
+
+        return approve_proposal(self._project, id)
+
+    def dismiss(self, id: str, *, incorrect: bool = False) -> Proposal:
+        """Turn a proposal down, as unwanted or as `incorrect`. It is not proposed again."""
+        from memsync.entries.proposals import dismiss_proposal
+
+        return dismiss_proposal(self._project, id, incorrect=incorrect)
+
+    def restore(self, id: str) -> Entry:
+        """Bring back an archived or superseded entry. A dismissed proposal goes back to review."""
+        from memsync.entries.proposals import restore_entry
+
+        return restore_entry(self._project, id)
+
+    def show(self, id: str, *, as_of: str | None = None, known: bool = False) -> Entry:
+        """The entry whose id is `id`, or is the only one to start with it.
+
+        With `as_of`, as it stood then: by what had been written or, if `known`, had arrived here.
+        """
+        from memsync.entries.read import show_entry
+
+        return show_entry(self._project, id, as_of=as_of, known=known)
+
+    def list(
+        self,
+        *,
+        all: bool = False,
+        kind: str | None = None,
+        layer: str | PathLike[str] | None = None,
+        tags: Iterable[str] = (),
+        scope: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        as_of: str | None = None,
+        known: bool = False,
+    ) -> builtins.list[Entry]:
+        """Active entries, or `all`, by layer and then age. Scope `repo` only when named.
+
+        `since` and `until` go by when an entry was created. `as_of` and `known` are as in `show`.
+        """
+        from memsync.entries.read import list_entries
+
+        return list_entries(
+            self._project,
+            all=all,
+            kind=kind,
+            layer=layer,
+            tags=tags,
+            scope=scope,
+            since=since,
+            until=until,
+            as_of=as_of,
+            known=known,
+        )
+
+    def history(self, id: str, *, learned: bool = False) -> builtins.list[Version]:
+        """An entry's revisions, oldest first. If asked, each says when it was `learned` here."""
+        from memsync.entries.read import entry_history
+
+        return entry_history(self._project, id, learned=learned)
+
+    def log(
+        self,
+        *,
+        limit: int | None = None,
+        author: str | None = None,
+        via: str | None = None,
+        since: str | None = None,
+    ) -> builtins.list[Change]:
+        """What the team changed, newest first. `via="mcp"` matches every `mcp:CLIENT`."""
+        from memsync.entries.read import recent_changes
+
+        return recent_changes(self._project, limit=limit, author=author, via=via, since=since)
+
+    def conflicts(self) -> builtins.list[Conflict]:
+        from memsync.entries.read import list_conflicts
+
+        return list_conflicts(self._project)
+
+    def layers(self) -> builtins.list[Layer]:
+        """The root, every package, and every other folder that has entries."""
+        from memsync.entries.read import list_layers
+
+        return list_layers(self._project)
+
+    def edit(
+        self,
+        id: str,
+        *,
+        text: str | None = None,
+        title: str | None = None,
+        kind: str | None = None,
+        layer: Folder | None = None,
+        key: str | None = None,
+        extend: bool | None = None,
+        lock: bool | None = None,
+        tags: Iterable[str] = (),
+        untags: Iterable[str] = (),
+        files: Iterable[str] | None = None,
+        pin: bool | None = None,
+        confidence: float | None = None,
+        based_on: str | None = None,
+        allow_secret: bool = False,
+    ) -> Entry:
+        """Change what is given. An empty `title` or `key` removes it; `files` replaces all.
+
+        `based_on` is the text that `text` was made from. If the entry's has changed since, the
+        edit is refused rather than undo someone else's.
+        """
+        from memsync.entries.edit import edit_entry
+
+        return edit_entry(
+            self._project,
+            id,
+            text=text,
+            title=title,
+            kind=kind,
+            layer=layer,
+            key=key,
+            extend=extend,
+            lock=lock,
+            tags=tags,
+            untags=untags,
+            files=files,
+            pin=pin,
+            confidence=confidence,
+            based_on=based_on,
+            allow_secret=allow_secret,
+        )
+
+    def archive(self, id: str) -> Entry:
+        """Take an entry out of use. It keeps its history, and `restore` brings it back."""
+        from memsync.entries.edit import archive_entry
+
+        return archive_entry(self._project, id)
+
+    def revert(self, id: str, rev: str, *, allow_secret: bool = False) -> Entry:
+        """Write an earlier revision's state as a new revision. It follows later `layers move`s."""
+        from memsync.entries.edit import revert_entry
+
+        return revert_entry(self._project, id, rev, allow_secret=allow_secret)
+
+    def resolve(
+        self,
+        id: str,
+        *,
+        take: str | None = None,
+        text: str | None = None,
+        allow_secret: bool = False,
+    ) -> Entry:
+        """Settle a conflict with a new `text`, or `take` one revision where the versions clash."""
+        from memsync.entries.edit import resolve_conflict
+
+        return resolve_conflict(self._project, id, take=take, text=text, allow_secret=allow_secret)
+
+    def move_layer(self, old: Folder, new: Folder) -> builtins.list[Entry]:
+        """After a folder was renamed: move the entries in and below it, and globs that name it."""
+        from memsync.entries.edit import move_layer
+
+        return move_layer(self._project, old, new)
+
+    def index(self, *, embed: bool = False) -> Indexed:
+        """Refresh the index, as every reader does. `embed` also prepares search by meaning."""
+        from memsync.navigation.queries import refresh_index
+
+        return refresh_index(self._project, embed=embed)
+
+    def outline(self, path: str | PathLike[str]) -> Outline:
+        """A source file's imports and symbols."""
+        from memsync.navigation.queries import file_outline
+
+        return file_outline(self._project, path)
+
+    def callers(self, symbol: str) -> builtins.list[Reference]:
+        """Where a symbol is called. It is `name`, `Type.name`, or either after `PATH:`."""
+        from memsync.navigation.queries import find_callers
+
+        return find_callers(self._project, symbol)
+
+    def callees(self, symbol: str) -> builtins.list[Reference]:
+        """What a symbol calls, and where each is defined."""
+        from memsync.navigation.queries import find_callees
+
+        return find_callees(self._project, symbol)
+
+    def impact(self, path: str | PathLike[str]) -> Impact:
+        """The files that depend on a file or folder, nearest first, and its history."""
+        from memsync.navigation.queries import impact_of
+
+        return impact_of(self._project, path)
+
+    def graph(self) -> Graph:
+        """The shape of the imports: the central files, the bridges between parts, and cycles."""
+        from memsync.navigation.queries import import_graph
+
+        return import_graph(self._project)
+
+    def risk(self, path: str | PathLike[str]) -> Risk:
+        """How risky it is to change a file or folder, from 0 to 1, and why."""
+        from memsync.navigation.risk import risk_of
+
+        return risk_of(self._project, path)
+
+    def dna(self) -> Dna:
+        """The project's languages, architecture, zones, cycles, type coverage and map."""
+        from memsync.navigation.risk import project_dna
+
+        return project_dna(self._project)
+
+    def profile(self) -> Profile:
+        """Your personal entries, and the personal proposals that wait for review.
+
+        It first proposes each preference that you wrote in several repositories on this machine.
+        """
+        from memsync.entries.profile import user_profile
+
+        return user_profile(self._project)
+
+    def vault_set(self, name: str, value: str) -> None:
+        """Keep a secret for this repository on this machine, in place of any of that name."""
+        from memsync.vault.secrets import vault_set
+
+        vault_set(self._project, name, value)
+
+    def vault_get(self, name: str) -> str:
+        """The value, exactly as it was set."""
+        from memsync.vault.secrets import vault_get
+
+        return vault_get(self._project, name)
+
+    def vault_remove(self, name: str) -> None:
+        from memsync.vault.secrets import vault_remove
+
+        vault_remove(self._project, name)
+
+    def vault_list(self) -> builtins.list[str]:
+        """The names, sorted."""
+        from memsync.vault.secrets import vault_list
+
+        return vault_list(self._project)
+
+    def context(
+        self,
+        task: str = "",
+        *,
+        path: str | PathLike[str] = ".",
+        budget: int | None = None,
+        mode: str = "auto",
+    ) -> Packet:
+        """The entries and code that a task needs at `path`, in at most `budget` tokens."""
+        from memsync.context.build import build_context
+
+        return build_context(self._project, task, path=path, budget=budget, mode=mode)
+
+    def stats(self) -> Stats:
+        """Tokens compiled on this machine, and saved against pasting the whole files; and, by
+        kind of task, how each model fared and what budget to use."""
+        from memsync.context.build import packet_stats
+
+        return packet_stats(self._project)
+
+    def outcome(
+        self,
+        context_id: str,
+        verdict: str,
+        *,
+        model: str | None = None,
+        kind: str | None = None,
+        tokens: int | None = None,
+    ) -> Outcome:
+        """Record whether a packet helped: pass, fail, accepted or rejected.
+
+        `context_id` is any unique prefix, or `last`. Until the packet is compiled again, a second
+        outcome replaces the first.
+        """
+        from memsync.learning.outcomes import record_outcome
+
+        return record_outcome(
+            self._project, context_id, verdict, model=model, kind=kind, tokens=tokens
+        )
+
+    def learn(self, *, dry_run: bool = False) -> Trial:
+        """Draw rules from the outcomes, and make a policy of those that lose no canary."""
+        from memsync.learning.outcomes import learn_policy
+
+        return learn_policy(self._project, dry_run=dry_run)
+
+    def policies(self) -> builtins.list[Policy]:
+        """Every version, oldest first."""
+        from memsync.learning.outcomes import list_policies
+
+        return list_policies(self._project)
+
+    def roll_back(self, version: int | None = None) -> Policy | None:
+        """Put a version in force: by default the one that the present one grew from. 0 is none."""
+        from memsync.learning.outcomes import roll_back
+
+        return roll_back(self._project, version)
+
+    def import_files(
+        self,
+        paths: str | PathLike[str] | Iterable[str | PathLike[str]] = (),
+        *,
+        dry_run: bool = False,
+        allow_secret: bool = False,
+    ) -> Imported:
+        """Copy Markdown, editors' rules or JSON Lines into the team's brain.
+
+        With no paths, every instruction file in the repository.
+        """
+        from memsync.transfer.import_export import import_files
+
+        return import_files(self._project, paths, dry_run=dry_run, allow_secret=allow_secret)
+
+    def export_wiki(
+        self, folder: str | PathLike[str], *, check: bool = False, remove: bool = False
+    ) -> builtins.list[FileChange]:
+        """Write the team's active entries as Markdown pages, or `remove` the pages.
+
+        With `check`, only say what would change. Edits that were not imported are left alone.
+        """
+        from memsync.transfer.import_export import export_wiki
+
+        return export_wiki(self._project, folder, check=check, remove=remove)
+
+    def export_jsonl(
+        self, file: str | PathLike[str], *, private: bool = False, personal: bool = False
+    ) -> int:
+        """Write every team entry with its history, one to a line. Returns how many."""
+        from memsync.transfer.import_export import export_jsonl
+
+        return export_jsonl(self._project, file, private=private, personal=personal)
+
+    def extract(
+        self,
+        transcript: str | PathLike[str],
+        *,
+        dry_run: bool = False,
+        limit: int = DEFAULT_REQUEST_LIMIT,
+    ) -> Proposed:
+        """Propose the entries that your language model draws from a transcript.
+
+        It makes at most `limit` requests. If one fails, the proposals so far are kept.
+        """
+        from memsync.llm.commands import extract_entries
+
+        return extract_entries(self._project, transcript, dry_run=dry_run, limit=limit)
+
+    def consolidate(self, *, dry_run: bool = False, limit: int = DEFAULT_REQUEST_LIMIT) -> Proposed:
+        """Propose your language model's merges of overlapping entries and of an overfull core."""
+        from memsync.llm.commands import consolidate_entries
+
+        return consolidate_entries(self._project, dry_run=dry_run, limit=limit)
+
+    def run_agents(
+        self, names: Iterable[str] = (), *, since: str | None = "HEAD"
+    ) -> builtins.list[AgentFinding]:
+        """What they find in the changes since a commit or, with None, in every file.
+
+        If some fail, the others still run, and the error has their `findings` and all `errors`.
+        """
+        from memsync.agents.manual import run_agents
+
+        return run_agents(self._project, names, since=since)
+
+    def scan(self) -> builtins.list[AgentFinding]:
+        """The conventions that every file shows, each as a proposal."""
+        from memsync.agents.manual import scan_conventions
+
+        return scan_conventions(self._project)
+
+    def agents(self) -> builtins.list[AgentInfo]:
+        """The agents, and the rules whose confidence your reviews have changed."""
+        from memsync.agents.manual import list_agents
+
+        return list_agents(self._project)
+
+    def write_handoff(
+        self,
+        text: str,
+        *,
+        goal: str | None = None,
+        next_steps: Iterable[str] = (),
+        tasks: Iterable[str] = (),
+        to: str | None = None,
+    ) -> Entry:
+        """Say where the work on this branch stands, in place of your last private handoff for it.
+
+        One that is addressed `to` a teammate is a team entry, and stays until they accept it.
+        Files that git has as changed are listed.
+        """
+        from memsync.handoffs.handoffs import write_handoff
+
+        return write_handoff(
+            self._project, text, goal=goal, next_steps=next_steps, tasks=tasks, to=to
+        )
+
+    def accept_handoff(self) -> Entry | None:
+        """Take over the first of the open handoffs, which closes it. `restore` opens it again."""
+        from memsync.handoffs.handoffs import accept_handoff
+
+        return accept_handoff(self._project)
+
+    def finalize_handoff(self, transcript: str | PathLike[str] | None = None) -> Entry | None:
+        """Draft this branch's handoff from git and a transcript: by default, the folder's latest.
+
+        One that was written is kept, and returned. With nothing to say there is none.
+        """
+        from memsync.handoffs.handoffs import finalize_handoff
+
+        return finalize_handoff(self._project, transcript)
+
+    def erase(self, id: str, *, keep_current: bool = False, mine: bool = False) -> Erased:
+        """Destroy an entry's revisions on every replica: all, or only this device's."""
+        from memsync.erase.erase import erase_entry
+
+        return erase_entry(self._project, id, keep_current=keep_current, mine=mine)
+
+    def members(self) -> builtins.list[Member]:
+        """One for each device that is or was on the team, in the order they came."""
+        from memsync.team.members import list_members
+
+        return list_members(self._project)
+
+    def invite(self, *, role: str = "member", expires: str = "7d") -> Invitation:
+        """Make an invite that anyone can use until it expires, and push it."""
+        from memsync.team.members import create_invite
+
+        return create_invite(self._project, role=role, expires=expires)
+
+    def invites(self) -> builtins.list[Invite]:
+        """All that were ever made, in the order that they expire."""
+        from memsync.team.members import list_invites
+
+        return list_invites(self._project)
+
+    def token(self, name: str, *, role: str = "member") -> Token:
+        """Seat a bot. With the token in MEMSYNC_TOKEN, any checkout acts as that bot."""
+        from memsync.team.members import create_token
+
+        return create_token(self._project, name, role=role)
+
+    def remotes(self) -> builtins.list[Remote]:
+        from memsync.team.remote_list import list_remotes
+
+        return list_remotes(self._project)
+
+    def add_remote(
+        self, name: str, url: str, *, secret: str | None = None
+    ) -> builtins.list[Remote]:
+        """`secret` is a relay operator's. Only a ticket made from it, for this team, is kept."""
+        from memsync.team.remote_list import add_remote
+
+        return add_remote(self._project, name, url, secret=secret)
+
+    def remove_remote(self, name: str) -> builtins.list[Remote]:
+        from memsync.team.remote_list import remove_remote
+
+        return remove_remote(self._project, name)
+
+    def push(self, remote: str | None = None) -> Synced:
+        from memsync.team.sync import push_changes
+
+        return push_changes(self._project, remote)
+
+    def pull(self, remote: str | None = None, *, dry_run: bool = False) -> Synced:
+        from memsync.team.sync import pull_changes
+
+        return pull_changes(self._project, remote, dry_run=dry_run)
+
+    def sync(self, remote: str | None = None) -> Synced:
+        """Pull and push. If one remote fails, the others are still tried before it is raised."""
+        from memsync.team.sync import sync_changes
+
+        return sync_changes(self._project, remote)
+
+    def bundle(self, file: str | PathLike[str]) -> int:
+        """Write the team's whole log, still encrypted. Returns how many changes it holds."""
+        from memsync.team.sync import write_bundle
+
+        return write_bundle(self._project, file)
+
+    def merge(self, source: str | PathLike[str]) -> Synced:
+        """Take in a bundle, or the team's records in another checkout's folder."""
+        from memsync.team.sync import merge_source
+
+        return merge_source(self._project, source)
+
+    def remove_member(
+        self,
+        who: str,
+        *others: str,
+        recovery_key: str | None = None,
+        force: bool = False,
+        keep_tokens: bool = False,
+    ) -> builtins.list[AfterRemoval]:
+        """Remove devices, each given by its name or the start of its id, and change keys.
+
+        The tokens that they made go too. Returns every device, as `members` does.
+        """
+        from memsync.team.removal import remove_member
+
+        return remove_member(
+            self._project,
+            who,
+            *others,
+            recovery_key=recovery_key,
+            force=force,
+            keep_tokens=keep_tokens,
+        )
+
+    def held(self, *, adopt: Sequence[str] = ()) -> builtins.list[Entry]:
+        """The work that a removal or a revocation left without effect, as its author left it.
+
+        With `adopt`, an admin gives effect to those entries, and they are returned instead.
+        """
+        from memsync.team.removal import held_entries
+
+        return held_entries(self._project, adopt=adopt)
+
+    def revoke_invite(self, id: str, *, force: bool = False) -> Revoked:
+        """Close an invite, named by its id or pasted whole, and change keys.
+
+        Whoever has joined through it stays.
+        """
+        from memsync.team.removal import revoke_invite
+
+        return revoke_invite(self._project, id, force=force)
+
+    def recovery_key(self) -> str:
+        """The key that `init` made, if it is still on this machine. It carries the remotes."""
+        from memsync.team.removal import read_recovery_key
+
+        return read_recovery_key(self._project)
+
+    def forget_recovery_key(self) -> None:
+        from memsync.team.removal import forget_recovery_key
+
+        forget_recovery_key(self._project)
+
+    def prune(self, *, dry_run: bool = False, ids: Iterable[str] | None = None) -> Pruned:
+        """Archive the entries whose score is under 0.1, all or none. `dry_run` only lists them.
+
+        `ids` are those of a list that a person agreed to. Then no others are archived, and if one
+        of them is no longer on offer, none is.
+        """
+        from memsync.upkeep.prune import prune_entries
+
+        return prune_entries(self._project, dry_run=dry_run, ids=ids)
+
+    def audit(self) -> builtins.list[Flaw]:
+        """Conflicts, contradictions, near-duplicates, lost layers and idle overrides.
+
+        It changes no entry. It compares meanings too if the embedding model is present.
+        """
+        from memsync.upkeep.audit import audit_entries
+
+        return audit_entries(self._project)
+
+    def status(self) -> Status:
+        from memsync.upkeep.status import replica_status
+
+        return replica_status(self._project)
+
+    def reindex(self) -> Status:
+        """Rebuild every view from the logs and the checkout."""
+        from memsync.upkeep.status import rebuild_views
+
+        return rebuild_views(self._project)
+
+    def doctor(self, *, repair: bool = False) -> builtins.list[Check]:
+        """Check every page, hash and signature, and the set-up.
+
+        With `repair`, first rebuild what is damaged. Only then is a remote called.
+        """
+        from memsync.upkeep.status import run_doctor
+
+        return run_doctor(self._project, repair=repair)
+
+    def validate(self) -> builtins.list[Flaw]:
+        """What active entries and instruction files say that the code does not bear out."""
+        from memsync.validate.validate import validate_entries
+
+        return validate_entries(self._project)
+
+
+def _after_change(project: Project) -> None:
+    if project.checkout.token:
+        from memsync.team.sync import push_bot_changes
+
+        push_bot_changes(project)
+
+
+def _scrub(project: Project) -> None:
+    from memsync.erase.scrub import scrub_erased
+
+    scrub_erased(project)
+
+
+def _scrubbed_copy(project: Project) -> MemoryStore:
+    from memsync.erase.copies import scrubbed_in_memory
+
+    return scrubbed_in_memory(project)

@@ -1,1 +1,0 @@
-"""Keeps the full-text and vector indexes up with what they index."""

@@ -1,1 +1,0 @@
-"""What is the user's alone: personal entries, their profile, and the vault."""

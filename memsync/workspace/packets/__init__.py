@@ -1,1 +1,0 @@
-"""Compiling packets, and learning from how they did."""

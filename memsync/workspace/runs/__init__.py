@@ -1,1 +1,0 @@
-"""Runs the local agents and the user's language model, and keeps what they find."""

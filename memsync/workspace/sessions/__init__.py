@@ -1,1 +1,0 @@
-"""What an assistant's session is told, may do, and hands on."""

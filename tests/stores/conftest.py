@@ -1,8 +1,0 @@
-import pytest
-
-from tests.stores.clones import Host
-
-
-@pytest.fixture
-def host(tmp_path):
-    return Host(tmp_path)

@@ -1,0 +1,105 @@
+"""Devices that pass records by hand, and what an outsider can make of those records."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from memsync.erase.scrub import scrub_erased
+from memsync.log.chains import Log
+from memsync.log.clear import fields_of
+from memsync.log.credentials import decode as decode_pass
+from memsync.log.crypto import KeyPair, decrypt
+from memsync.log.record import decode
+from memsync.log.roster import roster_of
+from memsync.sync.session import Session
+from memsync.team.sync import keep_up_membership, replica_of
+from tests.kit import Person, exchange
+from tests.log.forging import device
+
+
+class Device(Person):
+    """Someone in a plain folder, with no remote."""
+
+    def __init__(self, folder, name, home=None):
+        super().__init__(name, home or folder / "home", folder / "repo")
+        self.repo.mkdir(parents=True)
+        self.key = device(self)
+
+    def join_from(self, source, invite=None):
+        source.brain.bundle(self.repo.parent / "team.bundle")
+        return self.join(invite, self.repo.parent / "team.bundle")
+
+    @property
+    def roster(self):
+        with self.project.store.read() as txn:
+            return roster_of(Log(txn))
+
+    @property
+    def seat(self):
+        return self.roster.seat_of(self.key.public)
+
+
+def replica(person):
+    """Ready to send all that the person has written."""
+    found = replica_of(person.project)
+    found.release()
+    return found
+
+
+def records(person):
+    """The team log, in the order that it was stored."""
+    with replica(person).store.read() as txn:
+        return [decode(raw) for _, raw in Log(txn).since(0)]
+
+
+def tend(person):
+    """What a sync does once the records have moved."""
+    keep_up_membership(person.project)
+    scrub_erased(person.project)
+
+
+def meet(first, *others):
+    for _ in range(2):
+        for other in others:
+            exchange(Session(replica(first)), Session(replica(other)))
+            tend(other)
+        tend(first)
+    for other in others:
+        exchange(Session(replica(first)), Session(replica(other)))
+        scrub_erased(other.project)
+
+
+def hand(receiver, some):
+    return replica_of(receiver.project).receive([record.encode() for record in some])
+
+
+def key_of(text):
+    return KeyPair(decode_pass(text, "invite", "recovery", "token").seed)
+
+
+def loot(everything, people=(), passes=()):
+    """Every content key in these people's stores, or sealed anywhere to them or to these passes."""
+    keys = set()
+    for person in people:
+        with replica(person).store.read() as txn:
+            keys.update(key for _, key in Log(txn).keys.items())
+    boxes = defaultdict(set)
+    for record in everything:
+        for _, recipient, box in (fields_of(record) or {}).get("seals", ()):
+            boxes[recipient].add(box)
+    for pair in [*map(device, people), *map(key_of, passes)]:
+        keys.update(filter(None, map(pair.unseal, boxes[pair.public])))
+    return keys
+
+
+def opens(keys, record):
+    return any(decrypt(key, record.header.team, record.body) is not None for key in keys)
+
+
+def files_holding(needles, *folders):
+    found = []
+    for path in (path for folder in folders for path in Path(folder).rglob("*")):
+        # Closing a lock file would drop this process's locks on it.
+        if path.is_file() and not path.name.endswith("lock"):
+            data = path.read_bytes()
+            found += [path] * any(needle in data for needle in needles)
+    return found
