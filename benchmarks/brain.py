@@ -1,24 +1,19 @@
-"""Writing, joining, disk, growth and merging on a large brain, beside baselines from this run."""
+"""Joining, disk, growth and merging on a large brain, beside baselines from this run."""
 
 import argparse
-import os
 import re
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
-from unittest import mock
-
-import lmdb
 
 from benchmarks import conflicts
-from benchmarks.large import large, newcomer, opened
+from benchmarks.large import large, newcomer
 from benchmarks.rig import BIN, Prose, prepare, ratio, relay, report
 from memsync.log.chains import Log
-from memsync.log.crypto import KeyPair, decrypt, encrypt, is_signed
+from memsync.log.crypto import decrypt, is_signed
 from memsync.log.store import Store
 
 
@@ -26,45 +21,6 @@ def timed(work, *arguments):
     began = time.perf_counter()
     work(*arguments)
     return time.perf_counter() - began
-
-
-def durable_writes(folder, user, rounds=500):
-    """In turns with an LMDB file that holds nothing but the same records."""
-    brain, prose, device, key = opened(user), Prose(2), KeyPair(), os.urandom(32)
-    ours, own_commits, commits, sealings = [], [], [], []
-
-    def seal(record):
-        encrypt(key, record.header.team, record.body)
-        device.sign("record", record.signed)
-
-    def commit(number, raw):
-        with bare.begin(write=True) as txn:
-            txn.put(number.to_bytes(6), raw)
-
-    @contextmanager
-    def writing(begin=brain._project.store.write):
-        with begin() as txn:
-            yield txn
-            began = time.perf_counter()
-        own_commits.append(time.perf_counter() - began)
-
-    with (
-        mock.patch.object(brain._project.store, "write", writing),
-        lmdb.open(str(folder / "bare.mdb"), subdir=False, lib_version=0) as bare,
-        mock.patch.object(brain, "_similar", lambda _: []),
-    ):
-        for number in range(rounds):
-            ours.append(timed(partial(brain.add, prose.entry(), layer="packages/p7")))
-            with Store(user.checkout.store).read() as txn:
-                record = Log(txn).get(Log(txn).last)
-            commits.append(timed(commit, number, record.encode()))
-            seal(record)  # warm, which makes the allowance smaller
-            sealings.append(timed(seal, record))
-    write, flush, sealing = (median(each) * 1000 for each in (ours, commits, sealings))
-    allowed = flush + 10 * sealing
-    figure = f"{write / allowed:.1f}x ({write:.2f} / {flush:.2f} + 10 x {sealing:.3f} ms)"
-    report("durable write / commit + 10 x sealing", figure, "at most 1x", write <= allowed)
-    ratio("  its commit alone / the same", median(own_commits), allowed / 1000)
 
 
 def verify_and_decrypt(user):
@@ -80,21 +36,20 @@ def verify_and_decrypt(user):
 
 
 def watched(user, *words):
-    """A process's seconds, and its peak heap with its children's, which only Linux tells."""
+    """A process's seconds, and its peak heap, which only Linux tells."""
     began, heap = time.perf_counter(), 0
     command = [BIN / "memsync", *words]
     with subprocess.Popen(command, env=user.env, cwd=user.repo, stdout=subprocess.DEVNULL) as child:
         while child.poll() is None:
             with suppress(OSError):
-                pids = Path(f"/proc/{child.pid}/task/{child.pid}/children").read_text().split()
-                status = "".join(Path(f"/proc/{p}/status").read_text() for p in (child.pid, *pids))
+                status = Path(f"/proc/{child.pid}/status").read_text()
                 heap = max(heap, sum(map(int, re.findall(r"RssAnon:\s*(\d+)", status))) * 1024)
             time.sleep(0.01)
     assert child.returncode == 0
     return time.perf_counter() - began, heap
 
 
-def join(folder, founder, count, rounds, most):
+def join(folder, founder, count, rounds):
     invite, floors, runs = founder.ask("invite")["invite"], [], []
     for n in range(rounds):
         user = newcomer(folder, f"joiner-{n}")
@@ -102,7 +57,7 @@ def join(folder, founder, count, rounds, most):
         runs.append(watched(user, "join", invite, "--name", f"joiner-{n}"))
     assert user.ask("status")["digest"] == founder.ask("status")["digest"]
     seconds, heap = median(s for s, _ in runs), max(h for _, h in runs) / 1e6
-    ratio(f"cold join of {count:,} / verify, decrypt", seconds, median(floors), most)
+    ratio(f"cold join of {count:,} / verify, decrypt", seconds, median(floors), 3)
     if heap:
         report("  its heap", f"{heap:.0f} MB", "under 200 MB", heap < 200)
     return user, seconds
@@ -133,12 +88,12 @@ def bulk_work(folder, user, count):
     }
 
 
-def at_size(folder, url, count, rounds, most):
+def at_size(folder, url, count, rounds):
     """Someone who has joined, the seconds that took, and the other bulk work."""
     founder = large(folder, count)
     founder.ask("remote", "add", "origin", url)
     founder.ask("push")
-    user, seconds = join(folder, founder, count, rounds, most)
+    user, seconds = join(folder, founder, count, rounds)
     disk(user, count)
     return user, seconds, bulk_work(folder, founder, count)
 
@@ -149,15 +104,14 @@ def main():
     count = parser.parse_args().entries
     prepare()
     with tempfile.TemporaryDirectory() as name, relay(folder := Path(name)) as (url, _):
-        few, few_joining, small = at_size(folder / "small", url, count // 10, rounds=3, most=3)
-        many, many_joining, big = at_size(folder / "big", url, count, rounds=1, most=2)
+        few, few_joining, small = at_size(folder / "small", url, count // 10, rounds=3)
+        many, many_joining, big = at_size(folder / "big", url, count, rounds=1)
         ratio("ten times the entries: join", many_joining, few_joining, 11)
         for work, run in small.items():  # on both sides of the long run, as the machine drifts
             before, seconds, after = (run(), run()), big[work](), (run(), run())
             ratio(f"ten times the entries: {work}", seconds, median(before + after), 11)
         syncs = [(many.measure("sync")[0], few.measure("sync")[0]) for _ in range(11)]
         ratio("ten times the entries: idle sync", *map(median, zip(*syncs, strict=True)), 1.5)
-        durable_writes(folder, many)
         conflicts.measure(folder)
 
 

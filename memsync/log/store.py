@@ -27,7 +27,7 @@ from memsync.log.data_files import (
     opening,
     rewrite,
 )
-from memsync.log.tables import Rows, Txn
+from memsync.log.tables import Txn
 from memsync.system.files import FULL, disk_error, flush_folder, locked, replacing
 
 if TYPE_CHECKING:
@@ -153,19 +153,15 @@ class Store:
             rewrite(txn.table(b"").items(), folder / "log-1.mdb")
             _write_marker(folder)
 
-    def compact(self, edited: Callable[[Txn], Rows] | None = None) -> None:
-        """Rewrite the file without its free pages, where deleted bytes linger.
-
-        `edited` gives all the rows that the new file is to hold, if they differ.
-        """
+    def compact(self) -> None:
+        """Rewrite the file without its free pages, where deleted bytes linger."""
         while True:
             old = self._file
             with self._explained(), old.begin(write=True) as txn:
                 if not self._is_repaired(old) and txn.get(MOVED) is None:
                     for draft in self.folder.glob(".log-*.tmp"):  # from a copy that was killed
                         draft.unlink()
-                    rows = edited(Txn(txn, old.memo, False)) if edited else txn.cursor()
-                    rewrite(rows, self.folder / f"log-{generation(old.path.name) + 1}.mdb")
+                    rewrite(txn.cursor(), self.folder / f"log-{generation(old.path.name) + 1}.mdb")
                     txn.put(MOVED, b"")
                     break
             self._follow()

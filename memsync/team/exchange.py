@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from memsync.brain.catchup import catch_up
@@ -18,7 +19,6 @@ from memsync.sync.frames import pooled
 from memsync.sync.handshake import is_member, refusal
 from memsync.sync.replica import Replica, Tally
 from memsync.sync.transports import Visit, visit
-from memsync.team.first_view import built_alongside
 from memsync.team.remote_list import git_site
 from memsync.team.results import Synced
 from memsync.team.sources import source_at
@@ -39,13 +39,13 @@ if TYPE_CHECKING:
 def exchange(brain: Project, urls: list[str], *, send: bool, receive: bool) -> Synced:
     replica, sent, received = replica_of(brain), Tally(), Tally()
     take, site = replica.receive_together, git_site(brain)
+    progress = partial(brain.progress, "syncing")
     failures = {}
 
     def call(url: str, *, receive: bool, release: bool) -> None:
         try:
-            with _transfer(brain, "syncing") as progress:
-                wanted = Visit(replica, brain.device, send, receive, take, progress, site, release)
-                outcome = visit(url, wanted)
+            wanted = Visit(replica, brain.device, send, receive, take, progress, site, release)
+            outcome = visit(url, wanted)
             sent.add(outcome.sent)
             received.add(outcome.received)
             note_sync(brain, url, outcome.held)
@@ -128,26 +128,13 @@ def merge(brain: Project, source: str | os.PathLike[str]) -> Synced:
                 f"{os.fspath(source)} belongs to another team",
                 "to join that team, ask for an invite: `memsync join INVITE --from BUNDLE`",
             )
-        with _transfer(brain, "merging") as progress:
-            for batch in pooled(batches):
-                received.add(replica.receive(batch))
-                progress(received.changes)
+        for batch in pooled(batches):
+            received.add(replica.receive(batch))
+            brain.progress("merging", received.changes)
     release_carried_locks(brain)
     result = _settle(brain, Tally(), received)
     received.check(f"in {os.fspath(source)}")
     return result
-
-
-@contextmanager
-def _transfer(brain: Project, doing: str) -> Iterator[Callable[[int], None]]:
-    """Yields what to call with the number of records that have moved so far."""
-
-    def progress(count: int) -> None:
-        arrived(count)
-        brain.progress(doing, count)
-
-    with built_alongside(brain.store) as arrived:
-        yield progress
 
 
 def _settle(brain: Project, sent: Tally, received: Tally) -> Synced:

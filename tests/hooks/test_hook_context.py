@@ -10,7 +10,6 @@ from memsync.context import usage
 from memsync.hooks import background_sync
 from memsync.hooks.payload import Event
 from memsync.log.chains import now
-from memsync.team import first_view
 from memsync.transfer.exports import Exporter
 from tests.hooks.calls import told
 from tests.kit import write
@@ -114,20 +113,13 @@ def test_a_start_tells_what_others_changed_since_the_last_one(ana, ben):
     assert "After the rebuild" in (text := start(ben)) and "Refunds" not in text
 
 
-@pytest.mark.parametrize("rebuilt_by", ["a large pull", "reindex"])
-def test_what_arrives_late_is_news_though_the_view_is_rebuilt(ana, ben, monkeypatch, rebuilt_by):
+def test_what_arrives_late_is_news_though_the_view_is_rebuilt(ana, ben):
     ana.brain.add("Told before")
     ana.brain.sync(), ben.brain.sync()
     ana.brain.add("Written on the plane")
     start(ben)
     ana.brain.sync()
-    if rebuilt_by == "a large pull":
-        monkeypatch.setattr(first_view, "_IS_POSSIBLE", True)
-        with first_view.built_alongside(ben.project.store) as arrived:
-            arrived(first_view.WORTH_A_PROCESS)
-            ben.brain.pull()
-    else:
-        ben.brain.pull(), ben.brain.reindex()
+    ben.brain.pull(), ben.brain.reindex()
     assert "Written on the plane" in (text := start(ben)) and "Told before" not in text
 
 

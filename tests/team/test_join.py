@@ -255,3 +255,17 @@ def test_a_join_that_was_cut_short_says_so_until_a_sync_ends(ana, person, online
     assert ["never finished a sync" in each for each in warnings()] == [True, True]
     ben.brain.sync()
     assert warnings() == []
+
+
+@pytest.mark.parametrize("by_bundle", [False, True])
+def test_a_join_shows_conflicts_and_leaves_out_what_was_erased(ana, ben, person, by_bundle):
+    disputed, erased = (ana.brain.add(text).entry.id for text in ("disputed", "hunter2"))
+    ana.brain.add("Walruses are slow")
+    ana.brain.sync(), ben.brain.sync()
+    ana.brain.edit(disputed, text="ours"), ben.brain.edit(disputed, text="theirs")
+    ben.brain.sync(), ana.brain.sync()
+    ana.brain.erase(erased)
+    cho = person("cho").join(ana.brain.invite().invite, bundle=ana.repo if by_bundle else None)
+    assert agree(ana, cho) and cho.brain.status().conflicts == 1
+    assert [hit.text for hit in cho.brain.search("walruses").results] == ["Walruses are slow"]
+    assert "hunter2" not in texts(cho)
