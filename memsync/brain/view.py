@@ -66,6 +66,11 @@ class Row(NamedTuple):
         return bool(self.heads) and is_active(self.state)
 
     @property
+    def last_change(self) -> int:
+        """The time at which its newest revision was written."""
+        return max([head.credit.time for head in self.heads])
+
+    @property
     def parents(self) -> tuple[bytes, ...]:
         """Those of the next revision."""
         return tuple(head.id for head in self.heads)

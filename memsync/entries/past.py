@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from memsync.brain import lifecycle
 from memsync.brain.view import Row
-from memsync.entries.tiers import Tiers, last_change
+from memsync.entries.tiers import Tiers
 from memsync.errors import MemsyncError
 from memsync.instructions import Section
 from memsync.log.chains import now
@@ -40,7 +40,7 @@ class PastTiers(Tiers):
 
     def earned(self, row: Row) -> lifecycle.Standing:
         unused = lifecycle.Use()
-        return lifecycle.standing(row.state, last_change(row), unused, self._now, self._half_lives)
+        return lifecycle.standing(row.state, row.last_change, unused, self._now, self._half_lives)
 
 
 class _NoFiles(RepoEntries):

@@ -13,6 +13,7 @@ from memsync.brain.entry import Entry
 from memsync.brain.layers import effective, layers_above
 from memsync.brain.lifecycle import ALWAYS, DAY, MOST_LINES, TOPIC, Standing
 from memsync.brain.view import Row
+from memsync.entries.census import Census
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.project.checkout import Checkout
@@ -23,7 +24,6 @@ from memsync.system.file_stamp import sign, unchanged
 
 if TYPE_CHECKING:
     from memsync.search import Hit
-    from memsync.upkeep.census import Census
 
 _OF_A_LAYER = 300  # core entries, which is twice what fills the tier
 
@@ -53,7 +53,7 @@ class Tiers:
 
     def earned(self, row: Row) -> Standing:
         """With the tier that it would have if there were room for all."""
-        changed = last_change(row)
+        changed = row.last_change
         half_lives = self._half_lives if self._now - changed >= DAY else {}
         return lifecycle.standing(row.state, changed, self._uses.of(row.id), self._now, half_lives)
 
@@ -135,12 +135,6 @@ def half_lives(checkout: Checkout) -> dict[str, int]:
         for name, setting in SETTINGS.items()
         if name.startswith("half_life.") and chosen[name] != setting.default
     }
-
-
-def last_change(row: Row) -> int:
-    if len(row.heads) == 1:
-        return row.heads[0].credit.time
-    return max([head.credit.time for head in row.heads])
 
 
 def crowding(folder: str, lines: int) -> str | None:

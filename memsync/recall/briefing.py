@@ -16,7 +16,7 @@ from memsync.brain.moves import is_within
 from memsync.brain.state import State, field
 from memsync.brain.view import Row, View
 from memsync.entries.search import placed_entries, related
-from memsync.entries.tiers import Tiers, last_change
+from memsync.entries.tiers import Tiers
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.project.project import Project, Views
@@ -117,7 +117,7 @@ class Briefing:
             for row in islice(view.in_group(group, layer), _OF_FOCUS)
             if row.state["kind"] in ("project", "task")
         ]
-        rows.sort(key=lambda row: -last_change(row))
+        rows.sort(key=lambda row: -row.last_change)
         tiers = Tiers(self.project.checkout, views)
         return self.in_effect(views, (row.id for row in rows if tiers.earned(row).tier != SEARCH))
 

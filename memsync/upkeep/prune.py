@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from memsync.brain.entry import Entry, headline
 from memsync.brain.lifecycle import (
@@ -18,6 +17,8 @@ from memsync.brain.lifecycle import (
 )
 from memsync.brain.state import field
 from memsync.brain.view import Row, View
+from memsync.context.tokens import estimate
+from memsync.entries.census import Census
 from memsync.entries.search import related
 from memsync.entries.tiers import Tiers, crowding, half_lives
 from memsync.errors import MemsyncError
@@ -25,9 +26,6 @@ from memsync.handoffs.handoffs import is_for_someone_else
 from memsync.project.project import Project, Views
 from memsync.project.results import Flaw, Pruned, Tier, TierCosts, Vitals
 from memsync.project.uses import Uses
-
-if TYPE_CHECKING:
-    from memsync.upkeep.census import Census
 
 
 def prune_entries(
@@ -91,10 +89,8 @@ def core_crowding(project: Project, entry: Entry) -> str | None:
 
 def take_censuses(project: Project, views: Views) -> list[Census]:
     """The team's comes first. Only that is large enough to be worth keeping."""
-    from memsync.upkeep.census import Census
-
     file = project.checkout.notes / "census"
-    return [Census(view, file if view is views.team else None) for view in views]
+    return [Census(view, estimate, file if view is views.team else None) for view in views]
 
 
 def vitals_of(
