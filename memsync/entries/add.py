@@ -170,7 +170,7 @@ def layer_for(project: Project, typed: Folder | None) -> str:
         return here
     from memsync.project.packages import nearest_package
 
-    return nearest_package(project.root, here)
+    return nearest_package(project.root, here, project.checkout.cache)
 
 
 def key_for(project: Project, views: Views, key: Any) -> Any:

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
 from memsync.errors import MemsyncError
+from memsync.system import caches
 from memsync.system.files import read_text
 
+_CACHE_FORMAT = b"1"  # raise it when the same text would give other globs
 _FILE_LIMIT = 1 << 20
 _GLOB_LIMIT = 512  # characters in a glob
 _CHOICE_LIMIT = 64  # globs that one glob's braces stand for
@@ -24,11 +27,12 @@ class WorkspaceFile:
     """A file that may define a workspace, `depth` folders below the root.
 
     It is parsed only when an answer depends on it. One that is malformed defines nothing.
+    Its globs are kept in the folder `cache`, since importing a parser costs more than all the rest.
     """
 
-    def __init__(self, path: Path, depth: int) -> None:
-        self._path, self._depth = path, depth
-        self.ecosystem, self._parse, self._marker, self._negation = WORKSPACE_FILES[path.name]
+    def __init__(self, path: Path, depth: int, cache: Path | None) -> None:
+        self._path, self._depth, self._cache = path, depth, cache
+        self.ecosystem, self._parse, self._marker = WORKSPACE_FILES[path.name]
 
     def names(self, folder: Segments) -> bool:
         """Whether it lists `folder`. "**" fits every folder at any depth, so it names none."""
@@ -40,7 +44,7 @@ class WorkspaceFile:
 
     def excludes(self, folder: Segments) -> bool:
         below = folder[self._depth :]
-        if not below or not self._may_exclude:
+        if not below or not self._text:
             return False
         members, exclusions = self._globs
         if self.ecosystem != "rust":
@@ -57,14 +61,17 @@ class WorkspaceFile:
         return text if self._marker in text else ""
 
     @cached_property
-    def _may_exclude(self) -> bool:
-        # Importing a parser costs more than all the rest, so look for the words first. In TOML
-        # they must be in one table: linters have an "exclude" too.
-        tables = self._text.split("\n[") if self._path.suffix == ".toml" else [self._text]
-        return any(self._marker in table and self._negation in table for table in tables)
+    def _globs(self) -> tuple[Sequence[Segments], Sequence[Segments]]:
+        if self._cache is None:
+            return self._parsed()
+        file = self._cache / "workspaces" / f"{zlib.crc32(bytes(self._path)):08x}"
+        label = _CACHE_FORMAT + self._text.encode(errors="replace")
+        if (globs := caches.load(file, label)) is None:
+            caches.save(file, label, globs := self._parsed())
+        members, exclusions = globs
+        return members, exclusions
 
-    @cached_property
-    def _globs(self) -> tuple[list[Segments], list[Segments]]:
+    def _parsed(self) -> tuple[list[Segments], list[Segments]]:
         try:
             members, exclusions = self._parse(self._text)
         except (ValueError, RecursionError):
@@ -164,63 +171,22 @@ def _go_work(text: str) -> Globs:
     return folders, []
 
 
-_QUOTED = r"""'(?:[^'\n]|'')*+'|"(?:[^"\\\n]|\\.)*+\""""
-
-
 def _pnpm(text: str) -> Globs:
-    """The top-level `packages` list. No other part of the YAML is read."""
-    lines = [line for line in text.split("\n") if line.strip()[:1] not in ("", "#", "%")]
-    lines = [line for line in lines if not line.startswith("---")]
-    margin = min((len(line) - len(line.lstrip()) for line in lines), default=0)
-    for number, line in enumerate(lines):
-        key, colon, rest = line[margin:].partition(":")
-        if colon and key.rstrip() in ("packages", '"packages"', "'packages'"):
-            rest = re.sub(r"^\s*+(?:&\S+\s*+)?(?:#.*)?", "", rest)  # an anchor, a comment
-            value = "\n".join((rest, *lines[number + 1 :])).lstrip()
-            return _by_negation(_flow_list(value) if value.startswith("[") else _block_list(value))
-    return [], []
+    import yaml  # here, since it takes as long to import as Python takes to start
+
+    try:
+        workspace = yaml.load(text, yaml.BaseLoader)  # every value is text, even a folder `2024`
+    except (yaml.YAMLError, OverflowError) as error:
+        raise ValueError(error) from None
+    globs = dict.fromkeys(_strings(_at(workspace, "packages")))  # aliases can repeat a huge one
+    return _by_negation(list(globs))
 
 
-def _block_list(text: str) -> list[str]:
-    items = []
-    for line in text.split("\n"):
-        item = re.match(rf"\s*+-(?:\s++|$)(?:({_QUOTED})|(.*))", line)
-        if not item:
-            break
-        items.append(_scalar(item[1] or re.split(r"(?:^|\s)#", item[2], maxsplit=1)[0]))
-    return items
-
-
-def _flow_list(text: str) -> list[str]:
-    items: list[str] = []
-    for token in re.finditer(rf"#.*|\]|{_QUOTED}|[^\s,\]](?:(?!\s#)[^\n,\]])*+", text[1:]):
-        if token[0] == "]":
-            return items
-        if not token[0].startswith("#"):
-            items.append(_scalar(token[0]))
-    raise ValueError("a list is not closed")
-
-
-def _scalar(text: str) -> str:
-    text = text.strip()
-    if not text.startswith(("'", '"')):
-        return text
-    if not re.fullmatch(_QUOTED, text):
-        raise ValueError("a quote is not closed")
-    return text[1:-1].replace("''", "'") if text[0] == "'" else re.sub(r"\\(.)", r"\1", text[1:-1])
-
-
-# For each file: its ecosystem, its parser, a word that any workspace in it must contain, and
-# one that any exclusion must.
-WORKSPACE_FILES: dict[str, tuple[str, Callable[[str], Globs], str, str]] = {
-    "pnpm-workspace.yaml": ("node", _pnpm, "packages", "!"),
-    "package.json": ("node", _package_json, '"workspaces"', '"!'),
-    "Cargo.toml": ("rust", lambda text: _toml(text, "workspace"), "workspace", "exclude"),
-    "pyproject.toml": (
-        "python",
-        lambda text: _toml(text, "tool", "uv", "workspace"),
-        "workspace",
-        "exclude",
-    ),
-    "go.work": ("go", _go_work, "use", "exclude"),
+# For each file: its ecosystem, its parser, and a word that any workspace in it must contain.
+WORKSPACE_FILES: dict[str, tuple[str, Callable[[str], Globs], str]] = {
+    "pnpm-workspace.yaml": ("node", _pnpm, "packages"),
+    "package.json": ("node", _package_json, '"workspaces"'),
+    "Cargo.toml": ("rust", lambda text: _toml(text, "workspace"), "workspace"),
+    "pyproject.toml": ("python", lambda text: _toml(text, "tool", "uv", "workspace"), "workspace"),
+    "go.work": ("go", _go_work, "use"),
 }

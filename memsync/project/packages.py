@@ -59,12 +59,12 @@ _USUALLY_INSTALLED = {"vendor", "target", "venv", "deps", "third_party", "third-
 _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 
 
-def nearest_package(root: Path, folder: str) -> str:
+def nearest_package(root: Path, folder: str, cache: Path | None = None) -> str:
     """The package at or above `folder`, else ".". Both are POSIX paths from `root`."""
     parts = [part for part in folder.split("/") if part not in ("", ".")]
     if not parts or ".." in parts or folder.startswith("/"):
         return "."
-    trail = [_Folder(root)]
+    trail = [_Folder(root, cache)]
     for part in parts:
         child = trail[-1].enter(part)
         if child is None:
@@ -76,7 +76,7 @@ def nearest_package(root: Path, folder: str) -> str:
 def find_packages(root: Path) -> list[str]:
     """Every package below `root` that git does not ignore, sorted."""
     ignored = _ignored_folders(root)
-    found, waiting = [], [_Folder(root)]
+    found, waiting = [], [_Folder(root, None)]
     while waiting:
         folder = waiting.pop()
         for name in folder.children:
@@ -92,13 +92,24 @@ def find_packages(root: Path) -> list[str]:
 class _Folder:
     """One listing of a folder, with the workspaces that have a say about what is below it."""
 
-    def __init__(self, path: Path, parts: tuple[str, ...] = (), parent: _Folder | None = None):
+    def __init__(
+        self,
+        path: Path,
+        cache: Path | None,
+        parts: tuple[str, ...] = (),
+        parent: _Folder | None = None,
+    ):
         self.path, self.parts, self.name = path, parts, "/".join(parts)
+        self._cache = cache
         self.children, files = _listing(path)
         names = files | {name[name.rfind(".") :] for name in files}
         self.ecosystems = {_MANIFESTS[name] for name in names & _MANIFESTS.keys()}
         self.is_environment = not _ENVIRONMENT_MARKS.isdisjoint(files | self.children)
-        own = [WorkspaceFile(path / name, len(parts)) for name in WORKSPACE_FILES if name in files]
+        own = [
+            WorkspaceFile(path / name, len(parts), cache)
+            for name in WORKSPACE_FILES
+            if name in files
+        ]
         self.workspaces: list[WorkspaceFile] = (parent.workspaces if parent else []) + own
         # Inside a package, only its own workspace can name a folder that has no manifest.
         # Otherwise "packages/*/*" would turn every src/ into a package.
@@ -109,7 +120,7 @@ class _Folder:
         """The folder `name` in this one, unless it is absent, a link, hidden or installed."""
         if name not in self.children or name.startswith(".") or name in _INSTALLED:
             return None
-        child = _Folder(self.path / name, (*self.parts, name), self)
+        child = _Folder(self.path / name, self._cache, (*self.parts, name), self)
         if child.is_environment or (name in _USUALLY_INSTALLED and not child.ecosystems):
             return None
         return child

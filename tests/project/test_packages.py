@@ -21,6 +21,7 @@ WORKSPACES = [
     ),
     ("pnpm-workspace.yaml", "packages: [apps/*, 'tools/cli', \"!apps/old\"] # [docs]\n"),
     ("pnpm-workspace.yaml", "packages:\n  [\n    '{apps,tools}/*', # docs]\n    '!*/old',\n  ]\n"),
+    ("pnpm-workspace.yaml", "x: &ours [apps/*, tools/cli, '!apps/old']\npackages: *ours\n"),
     ("package.json", '{"workspaces": ["apps/*", "tools/cli", "!apps/old"]}'),
     ("package.json", '{"workspaces": {"packages": ["apps/w?b", "tools\\\\cli", 3]}}'),
     ("Cargo.toml", '[workspace]\nmembers = ["apps/*", "tools/cli"]\nexclude = ["apps/old"]\n'),
@@ -146,6 +147,8 @@ def test_neither_links_nor_globs_lead_out_of_the_root(tmp_path):
         ("pnpm-workspace.yaml", b"packages: ['*', '!app'"),
         ("pnpm-workspace.yaml", b"packages:\n- '*'\n- '!app\n"),
         ("pnpm-workspace.yaml", b"packages: ['*'] # \x81"),
+        ("pnpm-workspace.yaml", b"packages: " + b"[" * 2000),
+        ("pnpm-workspace.yaml", rb'packages: ["\UFFFFFFFF"]'),
         ("Cargo.toml", b'[workspace]\nmembers = "*"\nexclude = 1'),
         ("pyproject.toml", b"[tool.uv.workspace\nmembers = ['*']"),
         ("go.work", b"use (\n./docs\n"),
@@ -192,15 +195,16 @@ def test_both_functions_agree_on_random_repositories(tmp_path):
     assert total > 30
 
 
-def test_the_usual_lookup_imports_no_parser():
-    program = (
-        "import pathlib, sys\n"
-        "from memsync.workspace import packages; before = set(sys.modules)\n"
-        "print(packages.nearest_package(pathlib.Path(sys.argv[1]), 'services/billing/src'))\n"
-        "print({'json', 'tomllib', 'subprocess'} & (set(sys.modules) - before))"
-    )
-    output = subprocess.check_output([sys.executable, "-c", program, EXAMPLE], text=True)
-    assert output.split() == ["services/billing", "set()"]
+def test_a_parser_is_imported_only_when_the_workspace_file_has_changed(ana):
+    def add(text):
+        command = [sys.executable, "-X", "importtime", "-m", "memsync", "add", text, "--json"]
+        done = subprocess.run(command, cwd=ana.repo / "apps/old", env=ana.env, capture_output=True)
+        return json.loads(done.stdout)["entry"]["layer"], b" yaml\n" in done.stderr
+
+    make(ana.repo, ["apps/old/package.json"], {"pnpm-workspace.yaml": "packages: [apps/*]"})
+    assert [add("One"), add("Two")] == [("apps/old", True), ("apps/old", False)]
+    make(ana.repo, [], {"pnpm-workspace.yaml": "packages: [apps/*, '!*/old']"})
+    assert [add("Three"), add("Four")] == [(".", True), (".", False)]
 
 
 def test_the_example_monorepo_has_its_three_packages():
