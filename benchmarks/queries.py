@@ -11,13 +11,12 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import pygit2
-
 from benchmarks.peers import HOME
 from memsync.code.languages import language_of
 from memsync.code.sources import Unfit, read_source
 from memsync.learning import queries as history
 from memsync.learning.queries import SHORTEST_SUBJECT, Piece, functions_in
+from memsync.system import git
 from memsync.system.files import replacing
 
 EARLIER_COMMITS = 500  # that the query-blind control learns from
@@ -70,11 +69,10 @@ def queries_for(repo, count=60):
     """The latest commits that make a query, newest first."""
     found = {}
     with _touching(repo) as touched:
-        for commit in _commits(repo):
-            subject = commit.message.strip().partition("\n")[0].strip()
+        for commit, subject in _commits(repo):
             wanted = len(subject) >= SHORTEST_SUBJECT and subject not in found
             if wanted and (gold := touched(commit)):
-                found[subject] = Query(str(commit.id), subject, gold)
+                found[subject] = Query(commit, subject, gold)
                 if len(found) == count:
                     break
     return list(found.values())
@@ -82,8 +80,8 @@ def queries_for(repo, count=60):
 
 def often_changed(repo, queries):
     """The functions that commits like these touched before the oldest of them, most often first."""
-    commits = _commits(repo)
-    next(commit for commit in commits if str(commit.id) == queries[-1].commit)
+    commits = (commit for commit, _ in _commits(repo))
+    next(commit for commit in commits if commit == queries[-1].commit)
     with _touching(repo) as touched:
         earlier = islice(commits, EARLIER_COMMITS)
         counts = Counter(function for commit in earlier for function in touched(commit))
@@ -116,9 +114,11 @@ def _squeezed(text):
 
 
 def _commits(repo):
-    repository = pygit2.Repository(repo)
-    walk = repository.walk(repository.head.target, pygit2.enums.SortMode.TIME)
-    return (commit for commit in walk if len(commit.parent_ids) == 1)
+    """Lists the id and subject of each commit that has one parent, newest first."""
+    log = ("log", "-z", "--date-order", "--no-merges", "--min-parents=1", "--format=%H %B")
+    for row in git.run_text(repo, *log).split("\0")[:-1]:
+        commit, _, message = row.partition(" ")
+        yield commit, message.strip().partition("\n")[0].strip()
 
 
 @contextmanager
@@ -132,15 +132,16 @@ def _touching(repo):
         today.setdefault((function.path, function.name), []).append(function)
 
     def touched(commit):
-        if (key := str(commit.id)) not in known:
-            known[key] = history.touched(commit)
+        if commit not in known:
+            known[commit] = history.touched(repo, commit, objects)
         return tuple(
             _most_like(text, today[path, name])
-            for path, name, text in known[key]
+            for path, name, text in known[commit]
             if (path, name) in today
         )
 
-    yield touched
+    with git.read_objects(repo) as objects:
+        yield touched
     if len(known) > stored:
         file.parent.mkdir(parents=True, exist_ok=True)
         with replacing(file, durable=False) as stream:

@@ -22,7 +22,7 @@ from memsync.hooks import guard
 from memsync.log.store import Store
 from memsync.project import checkout, clone
 from memsync.system import background, files
-from memsync.system import git as ignores
+from memsync.system import git as git_runner
 from tests.kit import git, until, write
 
 
@@ -100,11 +100,11 @@ def test_too_many_readers_do_not_make_a_store_damaged(tmp_path):
 def test_windows_never_runs_a_git_from_the_working_directory(tmp_path, pretend, monkeypatch):
     write(tmp_path, {"checkout/git.exe": "", "tools/git.exe": ""})
     monkeypatch.chdir(tmp_path / "checkout")
-    pretend("win32", ignores)
+    pretend("win32", git_runner)
     monkeypatch.setenv("PATH", os.pathsep.join(["", ".", str(tmp_path / "tools")]))
-    assert ignores.git_program() == str(tmp_path / "tools/git.exe")
+    assert git_runner._program() == str(tmp_path / "tools/git.exe")
     monkeypatch.setenv("PATH", ".")
-    assert ignores.ask(".", ["status"]) is None
+    assert git_runner.run(".", "status") is None
 
 
 def test_without_file_modes_only_an_untracked_store_outlives_git_init(tmp_path, pretend):

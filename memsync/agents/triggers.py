@@ -23,8 +23,8 @@ from memsync.context import uncommitted
 from memsync.navigation.queries import with_code
 from memsync.project import hook_log
 from memsync.project.checkout import locate
-from memsync.project.clone import git_folder
 from memsync.project.project import Project
+from memsync.system import git_folder
 from memsync.workspace import project_of
 
 MOST_PROPOSALS, MOST_FILES = 5, 300
@@ -39,7 +39,7 @@ class Reaction(NamedTuple):
 
 def run_due_agents(project: Project, triggers: Collection[str], *, slow: bool) -> Reaction:
     """Run the agents that are due. Without `slow`, those that take time stay owed."""
-    run, git = Run(project), git_folder(project.root)
+    run, git = Run(project), git_folder.find(project.root)
     if git and any((git / name).exists() for name in _UNDER_WAY):
         return Reaction(None, [])  # the changes are other people's; its end is a trigger
     off = switched_off(run.settings)

@@ -13,7 +13,7 @@ from typing import BinaryIO
 from memsync.assistant.assistant import Assistant
 from memsync.brain.masking import masked_json
 from memsync.errors import MemsyncError
-from memsync.system import git
+from memsync.system import gitignore
 from memsync.system.files import replacing
 
 ENTRIES, ACK, GUIDE = "entries.json", "pending.ack.json", "README.md"
@@ -23,7 +23,7 @@ _IGNORE_ALL = b"# Made by memsync.\n*\n"
 class Mirror(Assistant):
     @property
     def folder(self) -> Path:
-        return self.project.root / git.MIRROR
+        return self.project.root / gitignore.MIRROR
 
     @property
     def journal(self) -> Path:
@@ -38,12 +38,12 @@ class Mirror(Assistant):
     def check(self) -> None:
         """Refuse a folder that a checkout brought: nothing in it is read or written."""
         if self.folder.is_symlink() or (self.folder.exists() and not self.folder.is_dir()):
-            raise MemsyncError("untrusted", f"{git.MIRROR} is not a folder", "delete it")
-        if (is_tracked := git.tracks(str(self.project.root), git.MIRROR)) is not False:
+            raise MemsyncError("untrusted", f"{gitignore.MIRROR} is not a folder", "delete it")
+        if (is_tracked := gitignore.tracks(str(self.project.root), gitignore.MIRROR)) is not False:
             raise MemsyncError(
                 "untrusted",
-                f"git {'tracks' if is_tracked else 'cannot say if it tracks'} {git.MIRROR}",
-                f"see `git ls-files {git.MIRROR}`, and remove those files with `git rm`",
+                f"git {'tracks' if is_tracked else 'cannot say if it tracks'} {gitignore.MIRROR}",
+                f"see `git ls-files {gitignore.MIRROR}`, and remove those files with `git rm`",
             )
 
     def prepare(self) -> None:

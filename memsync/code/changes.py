@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from functools import cache, cached_property, partial
+from functools import cached_property
 from itertools import takewhile
+from typing import NamedTuple
 
 from memsync.brain.diff import diff
 from memsync.code import listing
@@ -14,26 +14,25 @@ from memsync.code.facts import Facts
 from memsync.code.languages import language_of
 from memsync.code.sources import SIZE_LIMIT, Unfit, cleaned, read_source
 from memsync.errors import MemsyncError
-from memsync.system import git
+from memsync.system import git, git_folder, gitignore
 
 _FILE_MODE = "100"  # not a link or a submodule
 _COMMITS = ("commit:", "commit (amend):", "commit (initial):")  # as the reflog has them
 _MOST_MOVES = 30
-_FEW = 16  # files, which git reads in less time than pygit2 takes to import
 
 
 class Change:
     """A text is as `read_source` gives it, and None if there is no file, or none worth reading."""
 
-    def __init__(self, root: str, path: str, old_path: str, old: Callable[[], bytes] | None):
+    def __init__(self, root: str, path: str, old_path: str, old: bytes | None, *, existed: bool):
         self._root, self._old = root, old
         self.path, self.old_path = path, old_path  # they differ where git sees a rename
-        self.existed = old is not None  # at the baseline, even if it cannot be read
+        self.existed = existed  # at the baseline, even if it cannot be read
 
     @cached_property
     def before(self) -> bytes | None:
         with suppress(Unfit):
-            return cleaned(self._old()) if self._old else None
+            return None if self._old is None else cleaned(self._old)
         return None
 
     @cached_property
@@ -70,42 +69,51 @@ def since(
     base = commit_named(root, revision) if revision is not None else None
     if base is None:
         paths = (path for path in listing.every_file(root, ignore) if not only or path in only)
-        return {path: Change(root, path, path, None) for path in paths}
-    found = _differing(root, base, [], git.untracked_files(root))
+        return {path: Change(root, path, path, None, existed=False) for path in paths}
+    found = _differing(root, base, [], gitignore.untracked_files(root))
     if only:  # not left to git, which would then miss a rename
-        found = {path: c for path, c in found.items() if path in only or c.old_path in only}
-    return _real(root, found, ignore)
+        found = {path: old for path, old in found.items() if path in only or old.path in only}
+    return _changes(root, found, ignore)
 
 
 def among(root: str, paths: Collection[str], ignore: Sequence[str]) -> dict[str, Change]:
     """Since HEAD, looking at these files alone. They must include both names of a renamed one."""
     if not (named := [f":(literal){path}" for path in paths]):
         return {}
-    others = git.ask(root, ["ls-files", "-z", "--others", "--exclude-standard", "--", *named])
-    return _real(root, _differing(root, "HEAD", named, (others or "").split("\0")[:-1]), ignore)
+    others = git.run(root, "ls-files", "-z", "--others", "--exclude-standard", "--", *named)
+    return _changes(root, _differing(root, "HEAD", named, (others or "").split("\0")[:-1]), ignore)
 
 
-def _differing(root: str, base: str, named: list[str], untracked: list[str]) -> dict[str, Change]:
-    rows = (git.ask(root, ["diff-index", "-z", "-M", base, "--", *named]) or "").split("\0")
-    fields, blob = iter(rows), partial(_blob, cache(partial(_reader, root)))
-    if len(rows) <= 2 * _FEW:
-        blob = partial(_blob_from_git, root, blob)
+class _OldFile(NamedTuple):
+    path: str
+    blob: str | None  # None if there was no regular file
+
+
+def _differing(root: str, base: str, named: list[str], untracked: list[str]) -> dict[str, _OldFile]:
+    """Returns what each file that may differ from `base` was there, by its path today."""
+    fields = iter((git.run(root, "diff-index", "-z", "-M", base, "--", *named) or "").split("\0"))
     found = {}
     for header in filter(None, fields):
-        mode, _, name, _, status = header[1:].split()
+        mode, _, blob, _, status = header[1:].split()
         old_path = next(fields)
         path = next(fields) if status[0] in "RC" else old_path
-        old = partial(blob, name) if mode.startswith(_FILE_MODE) else None
-        found[path] = Change(root, path, old_path, old)
+        found[path] = _OldFile(old_path, blob if mode.startswith(_FILE_MODE) else None)
     for path in untracked:
-        found.setdefault(path, Change(root, path, path, None))
+        found.setdefault(path, _OldFile(path, None))
     return found
 
 
-def _real(root: str, found: dict[str, Change], ignore: Sequence[str]) -> dict[str, Change]:
-    # Git goes by a file's times, and so also lists one that was only saved again.
-    kept = (found[path] for path in listing.ours(root, found, ignore))
-    return {c.path: c for c in kept if c.path != c.old_path or not c._old or c.before != c.after}
+def _changes(root: str, found: dict[str, _OldFile], ignore: Sequence[str]) -> dict[str, Change]:
+    changes = {}
+    with git.read_objects(root) as objects:
+        for path in listing.ours(root, found, ignore):
+            old_path, blob = found[path]
+            old = objects.read(blob, SIZE_LIMIT) if blob else None
+            change = Change(root, path, old_path, old, existed=bool(blob))
+            # Git goes by a file's times, and so also lists one that was only saved again.
+            if path != old_path or not blob or change.before != change.after:
+                changes[path] = change
+    return changes
 
 
 def committed_here(root: str, seen: str | None) -> tuple[str | None, set[str]]:
@@ -114,57 +122,26 @@ def committed_here(root: str, seen: str | None) -> tuple[str | None, set[str]]:
     A switch, a pull or a merge moves HEAD too, but only the reflog tells them from a commit.
     """
     asked = ["log", "-g", f"-n{_MOST_MOVES}", "--no-show-signature", "--format=%H %gs", "HEAD"]
-    lines = (git.ask(root, [*asked, "--"]) or "").split("\n")
+    lines = (git.run(root, *asked, "--") or "").split("\n")
     moves = takewhile(lambda move: move[0] != seen, (line.partition(" ") for line in lines))
     own = [name for name, _, how in moves if how.startswith(_COMMITS) and is_in_head(root, name)]
     if not own:
         return None, set()
     listed = ["diff-tree", "--stdin", "--root", "-r", "-z", "--no-commit-id", "--name-only"]
-    paths = (git.ask(root, listed, "\n".join([*own, ""])) or "").split("\0")
-    parent = git.ask(root, ["rev-parse", "--quiet", "--verify", f"{own[-1]}^"])
+    paths = (git.run(root, *listed, stdin="\n".join([*own, ""])) or "").split("\0")
+    parent = git.run(root, "rev-parse", "--quiet", "--verify", f"{own[-1]}^")
     return (parent or "").strip() or None, set(filter(None, paths))
 
 
 def is_in_head(root: str, commit: str) -> bool:
-    return git.ask(root, ["merge-base", "--end-of-options", commit, "HEAD"]) == commit + "\n"
+    return git.run(root, "merge-base", "--end-of-options", commit, "HEAD") == commit + "\n"
 
 
 def commit_named(root: str, revision: str) -> str | None:
     """Its id. Only HEAD may name none."""
     asked = ["rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}"]
-    name = git.ask(root, asked) if git.in_git(root) and "\0" not in revision else None
+    name = git.run(root, *asked) if git_folder.in_git(root) and "\0" not in revision else None
     if not name and revision != "HEAD":
         message = f"git knows no commit {revision[:100]!r} here"
         raise MemsyncError("not_found", message, "give a branch or a commit; fetch it first")
     return name.strip() if name else None
-
-
-def _blob_from_git(root: str, otherwise: Callable[[str], bytes], name: str) -> bytes:
-    ask = ["-c", "protocol.allow=never", "cat-file"]  # or a partial clone would fetch it
-    with suppress(ValueError):  # on Windows, an answer has to be UTF-8
-        is_small = int(git.ask(root, [*ask, "-s", name]) or "") <= SIZE_LIMIT
-        if is_small and (text := git.ask(root, [*ask, "blob", name])) is not None:
-            return os.fsencode(text)
-    return otherwise(name)
-
-
-def _reader(root: str) -> Callable[[str], bytes]:
-    import pygit2
-
-    objects = pygit2.Repository(root, pygit2.enums.RepositoryOpenFlag.NO_SEARCH).odb
-
-    def read(name: str) -> bytes:
-        if objects.read_header(name)[1] > SIZE_LIMIT:
-            raise Unfit("too large")
-        return objects.read(name)[1]
-
-    return read
-
-
-def _blob(reader: Callable[[], Callable[[str], bytes]], name: str) -> bytes:
-    import pygit2
-
-    try:
-        return reader()(name)
-    except (pygit2.GitError, KeyError, ValueError, OSError):  # a partial clone may lack it
-        raise Unfit("not in this clone") from None

@@ -2,31 +2,30 @@
 
 from __future__ import annotations
 
-import heapq
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, suppress
 from functools import lru_cache
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-import pygit2
-
 from memsync.errors import MemsyncError
+from memsync.system import git
 from memsync.system.files import read_text
 
 MOST_COMMITS = 1000
 MOST_WORK = 2_000_000  # in entries of trees compared
 _WORK_OF_A_CHANGE = 40
-_MOST_MERGES = 5000
 _LONGEST_TEXT = 200
+_MAX_TREE_BYTES = 64 << 20
 
-_UNREADABLE = (pygit2.GitError, KeyError, ValueError, OSError)
-_ENTRY = re.compile(rb"[0-7]+ [^\0]+\0.{20}", re.DOTALL)
 _FOLDER = b"40000 "
-_EMPTY_FILE = bytes.fromhex("e69de29bb2d1d6434b8b29ae775ad8c2e48c5391")
+_EMPTY_FILES = {  # the id of the empty blob, in SHA-1 and in SHA-256
+    bytes.fromhex("e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"),
+    bytes.fromhex("473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813"),
+}
 
 
 class Change(NamedTuple):
@@ -45,69 +44,73 @@ class Logged(NamedTuple):
     change: Change | None  # None where a shallow or partial clone cannot tell
 
 
-def latest(root: Path, known: Mapping[str, Change], boundary: Collection[str]) -> list[Logged]:
-    """Newest first, without merges. `boundary` is where a shallow clone was cut."""
-    try:
-        repository = pygit2.Repository(root, pygit2.enums.RepositoryOpenFlag.NO_SEARCH)
-        head = repository.head.peel(pygit2.Commit)
-    except _UNREADABLE:
-        return []
-    trees, mailmap = _Trees(repository), _mailmap(root)
+def latest(root: Path, known: Mapping[str, Change]) -> list[Logged]:
+    """Lists the latest commits, newest first, without merges. `known` ones are not read again."""
     found: list[Logged] = []
     work = 0
-    for commit in _walk(repository, head):
-        name, change = str(commit.id), None
-        if name not in boundary:
-            with suppress(*_UNREADABLE):
-                change = known.get(name) or trees.change(commit)
-        found.append(Logged(name, commit.commit_time, *_words(commit, mailmap), change))
-        work += change.work if change else 0
-        if len(found) == MOST_COMMITS or work > MOST_WORK:
-            break
+    with git.read_objects(root) as objects:
+        trees = None
+        for commit in _log(root):
+            trees = trees or _Trees(objects, id_bytes=len(commit.id) // 2)
+            change = None
+            with suppress(_MissingTree):
+                change = known.get(commit.id) or trees.change(commit.id)
+            found.append(commit._replace(change=change))
+            work += change.work if change else 0
+            if work > MOST_WORK:
+                break
     return found
 
 
-def _walk(repository: pygit2.Repository, head: pygit2.Commit) -> Iterator[pygit2.Commit]:
-    """libgit2's sorted walk reads the whole history before it gives the first commit."""
-    order, seen, merges = count(), {head.id}, 0
-    waiting = [(0, next(order), head)]
-    while waiting and merges < _MOST_MERGES:
-        commit = heapq.heappop(waiting)[2]
-        if len(commit.parent_ids) > 1:
-            merges += 1
-        else:
-            yield commit
-        for name in commit.parent_ids:
-            if name not in seen:
-                seen.add(name)
-                with suppress(*_UNREADABLE):
-                    parent = repository[name].peel(pygit2.Commit)
-                    heapq.heappush(waiting, (-parent.commit_time, next(order), parent))
+def _log(root: Path) -> Iterator[Logged]:
+    with ExitStack() as stack:
+        settings = []
+        # Git reads a .mailmap only in UTF-8 with no byte-order mark, so it is given a copy.
+        with suppress(MemsyncError, OSError):
+            mailmap = read_text(root / ".mailmap", 1 << 22)
+            copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "mailmap")
+            copy.write_bytes(mailmap.encode())
+            settings = ["-c", f"mailmap.file={copy}"]
+        shape = ("--encoding=UTF-8", "--format=%x00%H%x00%ct%x00%aN%x00%B%x00")
+        which = ("--no-merges", f"--max-count={MOST_COMMITS}", "HEAD", "--")
+        fields = git.run_text(root, *settings, "rev-list", *shape, *which).split("\0")
+    for start in range(1, len(fields) - 4, 5):  # git puts a heading before each commit's fields
+        name, time, author, message = fields[start : start + 4]
+        author, summary = (
+            text[:_LONGEST_TEXT].strip() for text in (author, message.lstrip().partition("\n")[0])
+        )
+        yield Logged(name, int(time) if time.isdecimal() else 0, author, summary, None)
+
+
+class _MissingTree(Exception):
+    """A shallow, partial or damaged clone lacks a tree."""
 
 
 class _Trees:
-    """Compares only the folders that differ; libgit2's diff visits every file of both trees."""
+    """Compares commits' trees, and stops at a limit of work, which `git diff-tree` cannot do."""
 
-    def __init__(self, repository: pygit2.Repository) -> None:
-        self._objects = repository.odb
+    def __init__(self, objects: git.ObjectReader, id_bytes: int) -> None:
+        self._objects, self._id_bytes = objects, id_bytes
+        self._entry = re.compile(rb"[0-7]+ [^\0]+\0.{%d}" % id_bytes, re.DOTALL)
         self._entries = lru_cache(256)(self._read)  # one commit's old tree is the next one's new
 
-    def change(self, commit: pygit2.Commit) -> Change:
+    def change(self, commit: str) -> Change:
         before: dict[str, bytes] = {}
         after: dict[str, bytes] = {}
-        old_root = commit.parents[0].tree_id.raw if commit.parent_ids else b""
-        folders, work = [("", old_root, commit.tree_id.raw)], 0
+        parent = self._objects.parent(commit)
+        folders, work = [("", f"{parent}^{{tree}}" if parent else "", f"{commit}^{{tree}}")], 0
         while folders:
             folder, *names = folders.pop()
             old, new = map(self._entries, names)
-            inside: dict[str, list[bytes]] = {}
+            inside: dict[str, list[str]] = {}
             for side, (entries, files) in enumerate(((old - new, before), (new - old, after))):
                 for entry in entries:
-                    path = folder + os.fsdecode(entry[entry.index(b" ") + 1 : -21])
+                    path = folder + os.fsdecode(entry[entry.index(b" ") + 1 : -self._id_bytes - 1])
+                    object_id = entry[-self._id_bytes :]
                     if entry.startswith(_FOLDER):
-                        inside.setdefault(path, [b"", b""])[side] = entry[-20:]
+                        inside.setdefault(path, ["", ""])[side] = object_id.hex()
                     else:
-                        files[path] = entry[-20:]
+                        files[path] = object_id
             folders += [(f"{path}/", was, now) for path, (was, now) in inside.items()]
             work += 1 + max(len(old), len(new))
             spent = work + _WORK_OF_A_CHANGE * max(len(before), len(after))
@@ -117,9 +120,11 @@ class _Trees:
         paths = (before.keys() - renames.keys()) | after.keys()
         return Change(spent, tuple(sorted(paths)), tuple(sorted(renames.items())))
 
-    def _read(self, name: bytes) -> frozenset[bytes]:
-        data = self._objects.read(pygit2.Oid(raw=name))[1] if name else b""
-        return frozenset(_ENTRY.findall(data))
+    def _read(self, tree: str) -> frozenset[bytes]:
+        data = self._objects.read(tree, _MAX_TREE_BYTES) if tree else b""
+        if data is None:
+            raise _MissingTree
+        return frozenset(self._entry.findall(data))
 
 
 def _renames(before: Mapping[str, bytes], after: Mapping[str, bytes]) -> dict[str, str]:
@@ -129,39 +134,9 @@ def _renames(before: Mapping[str, bytes], after: Mapping[str, bytes]) -> dict[st
     for by_name in (True, False):
         went: dict[tuple[bytes, str], list[str]] = {}
         for path in sorted(before.keys() - after.keys() - renames.keys(), reverse=True):
-            if by_name or before[path] != _EMPTY_FILE:
+            if by_name or before[path] not in _EMPTY_FILES:
                 went.setdefault((before[path], path.rpartition("/")[2] * by_name), []).append(path)
         for path in sorted(came.difference(renames.values())):
             if twins := went.get((after[path], path.rpartition("/")[2] * by_name)):
                 renames[twins.pop()] = path
     return renames
-
-
-def _mailmap(root: Path) -> pygit2.Mailmap:
-    try:
-        text = read_text(root / ".mailmap", 1 << 22)
-        # git ignores the letter case of an address, and libgit2 does not.
-        return pygit2.Mailmap.from_buffer(re.sub("<[^<>]*>", lambda found: found[0].lower(), text))
-    except (MemsyncError, *_UNREADABLE):
-        return pygit2.Mailmap()
-
-
-def _words(commit: pygit2.Commit, mailmap: pygit2.Mailmap) -> tuple[str, str]:
-    """Its author and its first line."""
-    author, encoding = "", "utf-8"
-    with suppress(*_UNREADABLE):
-        encoding = commit.message_encoding or encoding
-        name, email = (
-            _text(raw, encoding) for raw in (commit.author.raw_name, commit.author.raw_email)
-        )
-        author = mailmap.resolve(name, email.lower())[0]
-    return author, _text(commit.raw_message.lstrip().partition(b"\n")[0], encoding)
-
-
-def _text(raw: bytes, encoding: str) -> str:
-    raw = raw[: 4 * _LONGEST_TEXT]
-    try:
-        text = raw.decode(encoding, "replace")
-    except (LookupError, ValueError):
-        text = raw.decode(errors="replace")
-    return text[:_LONGEST_TEXT].strip()

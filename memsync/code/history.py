@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from memsync.system.caches import load, pack, save, unpack
+from memsync.system.git_folder import head_stamp
 
 # Raise this whenever the same commits would be read differently, or the cache's shape changes.
-_CACHE_FORMAT = b"2"
+_CACHE_FORMAT = b"3"
 _SWEEPING = 30  # files in one commit, beyond which they did not change for each other's sake
 _FEW = 5
 
@@ -116,8 +116,7 @@ class History:
 
         stored = unpack(self._packed["changes"]) if "changes" in self._packed else {}
         known = {name: Change(*row) for name, row in stored.items()}
-        boundary = set(_line(_git_folders(self._root)[1] / "shallow", 1 << 24).split())
-        log = latest(self._root, known, boundary)
+        log = latest(self._root, known)
         today: dict[str, str] = {}
         numbers: dict[str, int] = {}
         churn: Counter[str] = Counter()
@@ -130,33 +129,3 @@ class History:
             rows.append((*facts, [numbers.setdefault(path, len(numbers)) for path in paths]))
         changes = {commit.id: commit.change for commit in log if commit.change}
         return {"churn": pack(churn), "commits": pack(rows), "changes": pack(changes)}
-
-
-def head_stamp(root: Path) -> bytes:
-    """Changes whenever the history could have, and is empty outside git."""
-    own, common = _git_folders(root)
-    marks: list[object] = [head := _line(own / "HEAD")]
-    if not head:
-        return b""
-    while head.startswith("ref:") and len(marks) < 6:
-        marks.append(head := _line(common / head.removeprefix("ref:").strip()))
-    marks += [_line(folder / "reftable" / "tables.list") for folder in (own, common)]
-    for file in (common / "packed-refs", common / "shallow", root / ".mailmap"):
-        with suppress(OSError):
-            status = file.stat()
-            marks.append((file.name, status.st_ino, status.st_size, status.st_mtime_ns))
-    return ascii(marks).encode()
-
-
-def _git_folders(root: Path) -> tuple[Path, Path]:
-    """This worktree's own, and the one that all worktrees share."""
-    own = root / (_line(root / ".git").removeprefix("gitdir:").strip() or ".git")
-    return own, own / _line(own / "commondir")
-
-
-def _line(file: Path, limit: int = 8192) -> str:
-    with suppress(OSError, ValueError):
-        if file.is_file():  # opening a named pipe would wait for ever
-            with file.open("rb") as stream:
-                return os.fsdecode(stream.read(limit)).strip()
-    return ""

@@ -11,7 +11,7 @@ from memsync.brain.globs import matches, matches_itself
 from memsync.code.languages import language_of
 from memsync.code.modules import is_config
 from memsync.errors import MemsyncError
-from memsync.system import git
+from memsync.system import gitignore
 from memsync.system.files import read_text
 
 _RULES_LIMIT = 1 << 20
@@ -23,13 +23,13 @@ Rule = tuple[int, str, bool]  # the length of its folder's path, the glob, and w
 
 def listed(root: str, ignore: Sequence[str]) -> tuple[set[str], set[str]]:
     """The source files, and the files that say how imports resolve. Some may be gone by now."""
-    with git.listing(root) as kept:
+    with gitignore.listing(root) as kept:
         return sorted_out(root, kept(), ignore, {})[:2]
 
 
 def every_file(root: str, ignore: Sequence[str]) -> list[str]:
     """Of whatever sort."""
-    with git.listing(root) as kept:
+    with gitignore.listing(root) as kept:
         paths = kept()
     return ours(root, _walked(root) if paths is None else paths, ignore)
 
@@ -88,8 +88,10 @@ def _walked(root: str) -> Iterator[str]:
         if ".gitignore" in entries:
             rules = [*rules, *_rules(root, folder)]
         for name, is_folder in entries.items():
-            usual = is_folder and name in git.USUALLY_IGNORED
-            if name in git.NEVER_ENTERED or _is_ignored(folder + name, is_folder, rules, usual):
+            usual = is_folder and name in gitignore.USUALLY_IGNORED
+            if name in gitignore.NEVER_ENTERED or _is_ignored(
+                folder + name, is_folder, rules, usual
+            ):
                 continue
             if is_folder:
                 waiting.append((f"{folder}{name}/", rules))

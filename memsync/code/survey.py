@@ -9,7 +9,7 @@ from memsync.code.records import digest_of
 from memsync.code.sources import Unfit, read_source
 from memsync.code.view import CodeView
 from memsync.errors import MemsyncError
-from memsync.system import git
+from memsync.system import gitignore
 from memsync.system.file_stamp import Signature, sign, still_holds
 from memsync.system.files import read_text
 
@@ -29,7 +29,7 @@ class Differences(NamedTuple):
 def survey(view: CodeView, ignore: Sequence[str]) -> Differences:
     prefix = view.root.rstrip("/") + "/"
     # Git takes about as long to list the files as we take to look at them.
-    with git.listing(view.root) as kept:
+    with gitignore.listing(view.root) as kept:
         doubted, known = set(_doubted(view, prefix)), view.roster.numbers
         if view.is_linked and view.ignore == tuple(ignore):
             new, configs, gone = sorted_out(view.root, kept(), ignore, known)

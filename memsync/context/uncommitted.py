@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from memsync.code import records
-from memsync.code.history import head_stamp
 from memsync.code.view import CodeView
 from memsync.project.checkout import Checkout
 from memsync.system import caches
+from memsync.system.git_folder import head_stamp
 
 if TYPE_CHECKING:
     from memsync.code.changes import Change

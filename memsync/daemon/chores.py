@@ -16,7 +16,7 @@ from typing import Any
 from memsync.daemon import folders
 from memsync.daemon.live import LiveWorkspace
 from memsync.errors import MemsyncError
-from memsync.system import git as ignores
+from memsync.system import gitignore
 
 # A reader may have to wait for a lock that we hold, so indexing must not starve on a busy machine.
 _NICENESS, _MORE_FOR_EMBEDDING = 5, 14
@@ -33,7 +33,7 @@ def plan(root: str) -> dict[str, Any]:
 
 
 def ignored(root: str, paths: list[str]) -> list[str]:
-    return sorted(ignores.ignored(root, paths[:_MOST_CHECKED]))
+    return sorted(gitignore.ignored(root, paths[:_MOST_CHECKED]))
 
 
 def warm(root: str) -> None:

@@ -10,7 +10,7 @@ from memsync.code.languages import language_of
 from memsync.code.modules import is_config
 from memsync.instructions.formats import classify
 from memsync.project.settings import TEAM_FILE
-from memsync.system import git as ignores
+from memsync.system import git_folder, gitignore
 
 # Not `index`, which every `git status` may write.
 _GIT_NAMES = {"HEAD", "packed-refs", "tables.list", "exclude", "gitdir", "worktrees"}
@@ -27,21 +27,21 @@ _LEFTOVERS = ("~", ".swp", ".swx", ".swo", ".tmp", ".bak", ".ds_store")
 
 def of_worktree(root: str) -> list[str]:
     """Every folder that is not ignored. An empty one too, or its first file would go unseen."""
-    never = ignores.NEVER_ENTERED
-    if not ignores.in_git(root):
-        never = never | ignores.USUALLY_IGNORED
+    never = gitignore.NEVER_ENTERED
+    if not git_folder.in_git(root):
+        never = never | gitignore.USUALLY_IGNORED
     found, level = [], [""]
     while level:
         below: list[str] = []
         for folder in level:
             with suppress(OSError), os.scandir(os.path.join(root, folder)) as listing:
                 entries = {entry.name: entry.is_dir(follow_symlinks=False) for entry in listing}
-                if not folder or entries.keys().isdisjoint(ignores.FOREIGN):
+                if not folder or entries.keys().isdisjoint(gitignore.FOREIGN):
                     if _is_unicode("".join((root, folder, *entries))):
                         found.append(os.path.join(root, *folder.split("/")) if folder else root)
                     names = (name for name in entries if entries[name] and name not in never)
                     below += (f"{folder}/{name}" if folder else name for name in names)
-        level = sorted(set(below) - ignores.ignored(root, below))
+        level = sorted(set(below) - gitignore.ignored(root, below))
     return found
 
 

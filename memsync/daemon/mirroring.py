@@ -12,7 +12,7 @@ from memsync.daemon.children import Child
 from memsync.daemon.live import LiveWorkspace
 from memsync.errors import MemsyncError
 from memsync.project.settings import USER_FILE
-from memsync.system import git
+from memsync.system import gitignore
 from memsync.system.file_stamp import Signature, sign, still_holds
 
 LOOK_EVERY = 1.0  # a few `stat` calls
@@ -25,7 +25,7 @@ class Mirroring:
     def __init__(self, workspace: LiveWorkspace, root: Path) -> None:
         self._workspace, self._child = workspace, Child(workspace.home_folder)
         self._root = str(root)
-        folder = root / git.MIRROR
+        folder = root / gitignore.MIRROR
         self._entries, self._pending = str(folder / "entries.json"), str(folder / "pending.json")
         self._settings = str(workspace.home_folder / USER_FILE)
         self._settings_seen: Signature = None

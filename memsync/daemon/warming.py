@@ -19,7 +19,7 @@ from memsync.daemon.watcher import Events, Watcher
 from memsync.errors import MemsyncError
 from memsync.instructions.witness import Witness
 from memsync.log.chains import now
-from memsync.system import git as ignores
+from memsync.system import gitignore
 
 LINGER = 30.0  # how long the child waits for another save, which then need not start one
 RETRY = 300.0  # when watching is impossible
@@ -170,7 +170,7 @@ class Warming:
             elif name == ".gitignore":
                 self._rules_changed([root])
             elif came_or_went and os.path.isdir(path):
-                if name not in ignores.NEVER_ENTERED:
+                if name not in gitignore.NEVER_ENTERED:
                     self.plan_again()
             elif folders.matters_in_worktree(relative := _within(root, path)):
                 self._saved.setdefault(root, set()).add(relative)

@@ -29,7 +29,7 @@ from memsync.log.store import Store
 from memsync.project import hook_log
 from memsync.project.project import Project, Views
 from memsync.project.stores import checkouts_of, local_folders
-from memsync.system import git
+from memsync.system import gitignore
 from memsync.system.files import FULL, disk_error, read_text
 from memsync.transfer.wiki.exporter import export, wikis_of
 from memsync.transfer.wiki.folder import INDEX, Folder
@@ -156,7 +156,7 @@ def files_holding(project: Project, dropped: Dropped) -> set[Path]:
     files: set[Path] = set()
     for checkout in checkouts_of(project.checkout):
         (tree := Tree(str(checkout.root))).update()
-        names = (*tree.files(), f"{git.MIRROR}/pending.json")
+        names = (*tree.files(), f"{gitignore.MIRROR}/pending.json")
         files.update(checkout.root / name for name in names)
         for path in wikis_of(checkout):
             with suppress(MemsyncError):

@@ -14,6 +14,7 @@ from memsync.handoffs.text import Notes
 from memsync.handoffs.transcript_folders import latest
 from memsync.handoffs.transcripts import Transcript, Turn
 from memsync.project.checkout import Checkout
+from memsync.system import git
 
 _MOST_ITEMS, _MOST_FILES = 12, 200
 _NEXT = re.compile(
@@ -64,7 +65,9 @@ def notes_after(checkout: Checkout, transcript: Path | None, *, since: int) -> N
     if notes.state or not checkout.in_git:
         return notes
     recent = ("-n5", f"--since=@{since // 1000}", "--no-show-signature", "--format=%s")
-    commits = [_line(each, 100) for each in checkout.git("log", *recent).split("\n") if each]
+    commits = [
+        _line(each, 100) for each in git.run_text(checkout.root, "log", *recent).split("\n") if each
+    ]
     said = ["There are uncommitted changes."] * bool(notes.files)
     said += [f"Latest commits: {'; '.join(commits)}"] * bool(commits)
     return notes._replace(state=" ".join(said))
@@ -73,9 +76,7 @@ def notes_after(checkout: Checkout, transcript: Path | None, *, since: int) -> N
 def changed_files(checkout: Checkout) -> list[str]:
     if not checkout.in_git:
         return []
-    # It takes no lock, so that the user's own git is never refused because of us.
-    quiet = "--no-optional-locks"
-    status = checkout.git(quiet, "status", "--porcelain", "-z", "--branch", "--no-renames")
+    status = git.run_text(checkout.root, "status", "--porcelain", "-z", "--branch", "--no-renames")
     return [path for line in status.split("\0")[1:] if (path := line[3:]) not in ("", ".memsync/")]
 
 

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
-
-import pygit2
 
 from memsync.code.extract import extract
 from memsync.code.history import Commit
 from memsync.code.languages import language_of
 from memsync.code.sources import SIZE_LIMIT
+from memsync.system import git
 
 SHORTEST_SUBJECT = 25
 MOST_FUNCTIONS = 3
 _MOST_FILES = 12
+_HUNK_HEADER = re.compile(r"^@@ -([\d,]+) \+([\d,]+) @@", re.MULTILINE)
 
 
 class Piece(NamedTuple):
@@ -40,42 +40,51 @@ class Answered(NamedTuple):
 
 def answered(root: Path, commits: Iterable[Commit], deadline: float) -> Iterator[Answered]:
     """Those of the commits that make a query, for as long as there is time."""
-    repository = None
-    for commit in commits:
-        if time.thread_time() > deadline:
-            return
-        is_focused = len(commit.paths) <= _MOST_FILES and any(map(language_of, commit.paths))
-        if is_focused and len(commit.summary) >= SHORTEST_SUBJECT:
-            # The first commit has no parent, and a shallow or partial clone lacks objects.
-            with suppress(pygit2.GitError, LookupError, ValueError, OSError):
-                if repository is None:
-                    repository = pygit2.Repository(root, pygit2.enums.RepositoryOpenFlag.NO_SEARCH)
-                if found := touched(repository[commit.id].peel(pygit2.Commit)):
-                    yield Answered(commit.id, commit.summary, [each[:2] for each in found])
+    with git.read_objects(root) as objects:
+        for commit in commits:
+            if time.thread_time() > deadline:
+                return
+            is_focused = len(commit.paths) <= _MOST_FILES and any(map(language_of, commit.paths))
+            is_described = len(commit.summary) >= SHORTEST_SUBJECT
+            if is_focused and is_described and (found := touched(root, commit.id, objects)):
+                yield Answered(commit.id, commit.summary, [each[:2] for each in found])
 
 
-def touched(commit: pygit2.Commit) -> list[tuple[str, str, str]]:
-    """The path, name and text of the innermost functions around the lines that it removed and
-    added: none, if they are too many."""
-    trees = commit.parents[0].tree, commit.tree
-    diff = trees[0].diff_to_tree(trees[1], context_lines=0, interhunk_lines=0)
-    diff.find_similar(pygit2.enums.DiffFind.FIND_RENAMES)
+def touched(root: Path, commit: str, objects: git.ObjectReader) -> list[tuple[str, str, str]]:
+    """Returns the path, name and text of the innermost functions around a commit's changed lines.
+
+    Returns none if they are too many, or if the commit has no parent or is not all in this clone.
+    """
     found: dict[tuple[str, str], str] = {}
-    for number, delta in enumerate(diff.deltas):
-        path = delta.new_file.path
-        if not language_of(path) or not (patch := diff[number]):
-            continue
-        hunks = patch.hunks
-        removed = [n for h in hunks for n in range(h.old_start, h.old_start + h.old_lines)]
-        added = [n for h in hunks for n in range(h.new_start, h.new_start + h.new_lines)]
-        sides = (trees[0], delta.old_file.path, removed), (trees[1], path, added)
-        for tree, name, lines in sides:
-            if lines and isinstance(blob := tree[name], pygit2.Blob) and blob.size <= SIZE_LIMIT:
-                holders = _holders(path, blob.data.replace(b"\r\n", b"\n"))
-                found |= {(path, holders[n].name): holders[n].text for n in lines if n in holders}
+    for path, blob, lines in _changed_lines(root, commit):
+        if lines and language_of(path) and (source := objects.read(blob, SIZE_LIMIT)):
+            holders = _holders(path, source.replace(b"\r\n", b"\n"))
+            found |= {(path, holders[n].name): holders[n].text for n in lines if n in holders}
         if len(found) > MOST_FUNCTIONS:
             return []
     return [(*key, text) for key, text in found.items()]
+
+
+def _changed_lines(root: Path, commit: str) -> Iterator[tuple[str, str, list[int]]]:
+    """Yields a path, a blob and line numbers in it: for each file those removed, then added."""
+    options = ("-r", "-z", "-M", "--no-commit-id", "--raw", "-U0", "--full-index")
+    output = git.run(root, "diff-tree", *options, "--no-indent-heuristic", commit, fetch=False)
+    listing, _, patch = (output or "").partition("\0\0")
+    # A patch quotes odd paths, so each file's part is found by the ids of its two blobs.
+    parts = re.split(r"(?m)^index (\w+\.\.\w+)", patch)
+    hunks = dict(zip(parts[1::2], map(_HUNK_HEADER.findall, parts[2::2]), strict=True))
+    fields = iter(listing.split("\0"))
+    for header in filter(None, fields):
+        _, _, old, new, status = header.split()
+        path = next(fields)
+        if status.startswith("R"):
+            path = next(fields)
+        for side, blob in enumerate((old, new)):
+            lines: list[int] = []
+            for hunk in hunks.get(f"{old}..{new}", ()):
+                first, _, count = hunk[side].partition(",")
+                lines += range(int(first), int(first) + int(count or 1))
+            yield path, blob, lines
 
 
 def functions_in(path: str, source: bytes) -> list[Piece]:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 
 from memsync.log.codec import digest
 from memsync.project.checkout import Checkout
-from memsync.project.clone import git_folder
+from memsync.system import git, git_folder
 
 BRANCH, FOLDER = "branch:", "worktree:"
 _LONGEST = 100  # of a tag
@@ -15,22 +14,13 @@ _LONGEST = 100  # of a tag
 
 def place_of(checkout: Checkout) -> str:
     """`branch:NAME`; where there is no branch, a name for the worktree."""
-    git = git_folder(checkout.root) if checkout.in_git else None
-    if git is None:
-        return FOLDER + "."
-    # HEAD is detached during a rebase, which is still work on that branch.
-    for name in ("HEAD", "rebase-merge/head-name", "rebase-apply/head-name"):
-        ref = _first_line(git / name).removeprefix("ref:").strip()
-        if ref == "refs/heads/.invalid":  # refs are kept in a reftable, which only git reads
-            ref = checkout.git("symbolic-ref", "--quiet", "HEAD")
-        if ref.startswith("refs/heads/"):
-            return tag(BRANCH, ref.removeprefix("refs/heads/"))
-    return worktree_of(checkout)
+    branch = git_folder.current_branch(checkout.root) if checkout.in_git else None
+    return worktree_of(checkout) if branch is None else tag(BRANCH, branch)
 
 
 def worktree_of(checkout: Checkout) -> str:
-    git = git_folder(checkout.root) if checkout.in_git else None
-    return tag(FOLDER, git.name if git and git.parent.name == "worktrees" else ".")
+    own = git_folder.find(checkout.root) if checkout.in_git else None
+    return tag(FOLDER, own.name if own and own.parent.name == "worktrees" else ".")
 
 
 def clone_of(checkout: Checkout) -> str:
@@ -40,13 +30,15 @@ def clone_of(checkout: Checkout) -> str:
 
 def worktrees(checkout: Checkout) -> set[str]:
     """The places of all the worktrees of this clone."""
-    linked = [f.name for f in checkout.git_dir.glob("worktrees/*")] if checkout.git_dir else []
+    linked = git_folder.linked_worktree_names(checkout.git_dir) if checkout.git_dir else []
     return {worktree_of(checkout), *(tag(FOLDER, name) for name in (".", *linked))}
 
 
 def branches(checkout: Checkout) -> set[str]:
     """The places of all local branches; none if git cannot say."""
-    names = checkout.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
+    names = git.run_text(
+        checkout.root, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"
+    )
     return {tag(BRANCH, name) for name in names.split("\n") if name}
 
 
@@ -55,11 +47,3 @@ def tag(prefix: str, name: str) -> str:
     if len(whole) <= _LONGEST:
         return whole
     return f"{whole[: _LONGEST - 9]}…{digest('tag', whole.encode(), 4).hex()}"
-
-
-def _first_line(file: Path) -> str:
-    try:
-        with file.open("rb") as stream:
-            return stream.readline(4096).decode(errors="replace")
-    except OSError:
-        return ""

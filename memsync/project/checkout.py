@@ -105,9 +105,6 @@ class Checkout(NamedTuple):
             return False
         return os.path.isdir(os.path.join(self.root, layer))
 
-    def git(self, *arguments: str) -> str:
-        return self.clone.git(*arguments)
-
 
 def locate(
     path: str | os.PathLike[str], *, migrate: bool = True, is_joining: bool = False
@@ -157,7 +154,7 @@ def has_old_store(clone: Clone, is_bound: bool = False) -> bool:
 def _check_encoding(folder: Path) -> None:
     try:
         str(folder).encode()
-    except UnicodeEncodeError:  # LMDB, tantivy and libgit2 are all given their paths as UTF-8
+    except UnicodeEncodeError:  # LMDB and tantivy are given their paths as UTF-8
         raise MemsyncError(
             "unusable_path",
             f"cannot use {os.fsencode(folder).decode(errors='replace')}: "

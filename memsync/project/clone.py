@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memsync.errors import MemsyncError
-from memsync.system import git as ignores
+from memsync.system import git_folder, gitignore
 
 PLAIN = ".memsync"  # our folder where there is no git
 
@@ -28,23 +28,18 @@ class Clone(NamedTuple):
             return self.root
         return self.git_dir.parent if self.git_dir.name == ".git" else self.git_dir
 
-    def git(self, *arguments: str) -> str:
-        """What a quick, local git command prints; nothing if it fails or there is no git."""
-        answer = ignores.ask(str(self.root), list(arguments)) or ""
-        return os.fsencode(answer).decode(errors="replace").strip()
-
 
 def find_clone(cwd: Path) -> Clone:
     for folder in (cwd, *cwd.parents):
-        git, plain = git_folder(folder), folder / PLAIN
-        common = git and (_pointer(git / "commondir") or git)
+        own, plain = git_folder.find(folder), folder / PLAIN
+        common = own and git_folder.common(own)
         # It may have been made before `git init`. One that a clone brought along is not private.
         is_in_git = common and _is_set_up(common / "memsync")
         if not is_in_git and _is_set_up(plain) and _is_private(plain):
             return Clone(folder, common, plain, plain / "worktree")
-        if git and common:
+        if own and common:
             ours = common / "memsync"
-            cache = ours / "worktree" if common == git else git / "memsync-worktree"
+            cache = ours / "worktree" if common == own else own / "memsync-worktree"
             return Clone(folder, common, ours, cache)
     # Outside git, a copy may have lost its permissions.
     root = next((folder for folder in (cwd, *cwd.parents) if _is_set_up(folder / PLAIN)), cwd)
@@ -53,32 +48,12 @@ def find_clone(cwd: Path) -> Clone:
 
 def worktrees_of(anchor: Path, root: Path) -> Iterator[Clone]:
     """Those that still exist, of the clone that had this anchor and a worktree at `root`."""
-    roots = [anchor, root]
-    for pointer in (*anchor.glob(".git/worktrees/*/gitdir"), *anchor.glob("worktrees/*/gitdir")):
-        if mark := _pointer(pointer):
-            roots.append(mark.parent)
-    for each in dict.fromkeys(roots):
+    for each in dict.fromkeys([anchor, root, *git_folder.linked_worktree_roots(anchor)]):
         with suppress(MemsyncError):
             found = find_clone(each)
             is_there = found.git_dir or _is_set_up(found.folder)
             if is_there and (found.root, found.anchor) == (each, anchor):
                 yield found
-
-
-def git_folder(folder: Path) -> Path | None:
-    mark = folder / ".git"
-    if os.path.isdir(mark):
-        return mark
-    if not os.path.isfile(mark):
-        return None
-    target = _pointer(mark)
-    if target is None or not os.path.isdir(target):
-        raise MemsyncError(
-            "not_found",
-            f"{mark} points to a git folder that is not there",
-            "if the worktree or its repository was moved, run `git worktree repair`",
-        )
-    return target
 
 
 def _is_set_up(folder: Path) -> bool:
@@ -87,17 +62,8 @@ def _is_set_up(folder: Path) -> bool:
 
 def _is_private(folder: Path) -> bool:
     if sys.platform == "win32":  # which has no such modes, so git says if a clone brought it
-        return ignores.tracks(str(folder.parent), folder.name) is False
+        return gitignore.tracks(str(folder.parent), folder.name) is False
     try:
         return folder.stat().st_mode & 0o077 == 0
     except OSError:
         return False
-
-
-def _pointer(file: Path) -> Path | None:
-    try:
-        with file.open("rb") as stream:
-            line = os.fsdecode(stream.read(8192)).removeprefix("gitdir:").strip()
-        return Path(os.path.realpath(file.parent / line))
-    except (OSError, ValueError):
-        return None

@@ -12,6 +12,7 @@ from memsync.errors import MemsyncError
 from memsync.log.crypto import KeyPair
 from memsync.project.checkout import Checkout
 from memsync.sync.addresses import repository_of
+from memsync.system import git
 from memsync.system.files import disk_error, locked, on_disk, write_file
 
 _KEY_PREFIX = "memsync-device-1-"
@@ -115,10 +116,13 @@ class Home:
 
 def marks_of(checkout: Checkout, *, commits: bool) -> Iterator[str]:
     """What tells this repository from others, the surest first."""
-    if checkout.in_git and (origin := checkout.git("config", "--get", "remote.origin.url")):
+    if checkout.in_git and (
+        origin := git.run_text(checkout.root, "config", "--get", "remote.origin.url")
+    ):
         yield "place:" + repository_of(origin)
     if checkout.in_git and commits:
         yield from (
-            "commit:" + c for c in checkout.git("rev-list", "--max-parents=0", "HEAD").split()
+            "commit:" + c
+            for c in git.run_text(checkout.root, "rev-list", "--max-parents=0", "HEAD").split()
         )
     yield f"place:{checkout.root}"

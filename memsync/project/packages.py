@@ -153,4 +153,4 @@ def _listing(path: Path) -> tuple[set[str], set[str]]:
 def _ignored_folders(root: Path) -> set[str]:
     """What git ignores, each folder with a final "/". Nothing, without git or a repository."""
     words = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]
-    return set((git.ask(str(root), words) or "").split("\0"))
+    return set((git.run(root, *words) or "").split("\0"))

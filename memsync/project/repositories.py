@@ -9,7 +9,7 @@ from typing import NamedTuple
 from memsync.project.bindings import read_mark
 from memsync.project.clone import Clone
 from memsync.sync.addresses import anchored, repository_of
-from memsync.system import caches
+from memsync.system import caches, git, git_folder
 from memsync.system.files import make_private, write_file
 
 _FILE, _LABEL = "identity", b"repository 1"
@@ -44,10 +44,10 @@ def identity_of(clone: Clone, store: str, *, commits: bool = True) -> Identity:
     origins: tuple[str, ...] = ()
     first: list[str] = []
     if clone.git_dir:
-        if origin := clone.git("config", "--get", "remote.origin.url"):
+        if origin := git.run_text(clone.root, "config", "--get", "remote.origin.url"):
             origins = (repository_of(anchored(origin, clone.root)),)
-        if commits and not (clone.git_dir / "shallow").exists():
-            first = clone.git("rev-list", "--max-parents=0", "HEAD").split()
+        if commits and not git_folder.is_shallow(clone.git_dir):
+            first = git.run_text(clone.root, "rev-list", "--max-parents=0", "HEAD").split()
     folders = filter(None, (str(clone.anchor), "" if origins else read_mark(clone)[0]))
     return Identity(store, origins, tuple(first), tuple(folders))
 
@@ -73,7 +73,7 @@ def note_identity(disk: Path, repository: str, store: str, clone: Clone) -> bool
     if after != before:
         make_private(folder)
         write_file(folder / _FILE, caches.sealed(caches.pack(after._asdict()), _LABEL))
-    return bool(after.commits or (clone.git_dir and (clone.git_dir / "shallow").exists()))
+    return bool(after.commits or (clone.git_dir and git_folder.is_shallow(clone.git_dir)))
 
 
 def matching(disk: Path, clone: Clone) -> list[tuple[int, str, Identity]]:

@@ -20,10 +20,11 @@ from memsync.log.codec import Malformed, digest, split
 from memsync.log.record import body_hash, decode, is_membership
 from memsync.log.roster import roster_of
 from memsync.sync import frames
-from memsync.sync.git_mirror import Mirror, Objects, Overtaken
+from memsync.sync.git_mirror import Mirror, Overtaken
 from memsync.sync.replica import Tally
 from memsync.sync.transports import Outcome, Site, Visit
 from memsync.system.files import locked, remove_folder
+from memsync.system.git import ObjectReader
 
 _FORMAT = b"memsync git 1\n"
 _TRIES, _TRIES_IF_STUCK = 60, 6
@@ -112,7 +113,7 @@ def _mirror(url: str, team: bytes, site: Site) -> Iterator[Mirror]:
 class _Line:
     """The commits on the host."""
 
-    def __init__(self, objects: Objects, head: str | None, url: str) -> None:
+    def __init__(self, objects: ObjectReader, head: str | None, url: str) -> None:
         self._objects, self._head = objects, head
         self.damaged = False
         if head and (found := objects.read(f"{head}:FORMAT", 100)) != _FORMAT:
@@ -124,7 +125,7 @@ class _Line:
         self.hollow = self.ids(head, "hollow") if head else []
 
     def ids(self, commit: str, name: str) -> list[bytes]:
-        data = self._objects.read(f"{commit}:{name}", frames.MAX_FRAME)
+        data = self._objects.read(f"{commit}:{name}", frames.MAX_FRAME, b"")
         if data is None or len(data) % 32 or (name == "tips" and not data):
             self.damaged = True
             return [bytes(32)]  # which nobody has
@@ -166,7 +167,7 @@ class _Line:
     def batches(self, commits: Sequence[str]) -> Iterator[Sequence[bytes]]:
         for commit in commits:
             for part in count(1):
-                data = self._objects.read(f"{commit}:records-{part}", frames.MAX_FRAME)
+                data = self._objects.read(f"{commit}:records-{part}", frames.MAX_FRAME, b"")
                 if data is None:
                     self.damaged |= self._objects.has_failed
                     break

@@ -11,8 +11,8 @@ import re
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -20,19 +20,13 @@ from memsync.errors import MemsyncError
 from memsync.sync import git_processes
 from memsync.sync.addresses import anchored, check_url, is_git_remote_name, repository_of
 from memsync.sync.transports import Site
+from memsync.system import git
 from memsync.system.files import remove_folder
-from memsync.system.git import git_program
 
 LOOK_TIMEOUT = 20.0
 TRANSFER_TIMEOUT = 600.0
 
 _MIRRORED, _DRAFT = "refs/mirrored", "refs/draft"
-# Inside a git hook, these would point our commands at the user's repository.
-_OF_THE_CALLER = (
-    *("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_NAMESPACE"),
-    *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH"),
-    *("GIT_IMPLICIT_WORK_TREE", "GIT_PREFIX", "GIT_CONFIG", "GIT_SHALLOW_FILE", "GIT_GRAFT_FILE"),
-)
 _NO_PROMPTS = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",
@@ -59,9 +53,7 @@ class Mirror:
         self._url, self._ref, self._folder = check_url(url), ref, folder
         self._other_hint: str | None = None
         self._interactive = site.interactive
-        self._env = {
-            name: value for name, value in os.environ.items() if name not in _OF_THE_CALLER
-        }
+        self._env = git.environment()
         self._env |= {"LC_ALL": "C"} | ({} if site.interactive else _NO_PROMPTS)
         target = url.removeprefix("git+")
         if not is_git_remote_name(target):
@@ -146,22 +138,8 @@ class Mirror:
                 return error
         return again
 
-    @contextmanager
-    def objects(self) -> Iterator[Objects]:
-        with subprocess.Popen(
-            [git_program(), "--git-dir", str(self._folder), "cat-file", "--batch"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=self._env,
-        ) as reader:
-            assert reader.stdin and reader.stdout
-            try:
-                yield Objects(reader.stdin, reader.stdout)
-            finally:
-                reader.kill()
-                with suppress(OSError):  # a question is left unsent if git died
-                    reader.stdin.close()
+    def objects(self) -> git.ObjectReader:
+        return git.ObjectReader(["--git-dir", str(self._folder)])
 
     def discard(self) -> None:
         remove_folder(self._folder)
@@ -254,12 +232,12 @@ class Mirror:
         # Files, not pipes: ssh may leave a process behind that holds them open.
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             try:
-                process = subprocess.Popen(
-                    [git_program(), *words],
+                process = git.start(
+                    words,
+                    self._env,
                     stdin=stdin or subprocess.DEVNULL,
                     stdout=out,
                     stderr=err,
-                    env=self._env,
                     start_new_session=not self._interactive,  # with no terminal, ssh cannot ask
                 )
             except OSError as error:
@@ -275,31 +253,3 @@ class Mirror:
                 said = " ".join(git_processes.written(err)[:600].decode(errors="replace").split())
                 raise MemsyncError("unreachable", f"git failed on {self._url}: {said}", hint)
             return git_processes.written(out).decode(errors="replace").rstrip("\n")
-
-
-class Objects:
-    """Reads objects by name, through one `git cat-file --batch`."""
-
-    def __init__(self, ask: IO[bytes], answers: IO[bytes]) -> None:
-        self._ask, self._answers = ask, answers
-        self.has_failed = False  # git dies at a corrupt object
-
-    def read(self, name: str, limit: int) -> bytes | None:
-        """An object's bytes; None if it is missing, and no bytes if it is over `limit`."""
-        with suppress(OSError):
-            self._ask.write(name.encode() + b"\n")
-            self._ask.flush()
-        heading = self._answers.readline().split()
-        self.has_failed |= not heading
-        if len(heading) != 3:
-            return None
-        size = int(heading[2])
-        if size <= limit:
-            return self._answers.read(size + 1)[:-1]
-        for start in range(0, size + 1, limit):
-            self._answers.read(min(limit, size + 1 - start))
-        return b""
-
-    def parent(self, commit: str) -> str | None:
-        lines = (self.read(commit, 1 << 20) or b"").split(b"\n", 2)
-        return lines[1][7:].decode() if lines[1:] and lines[1].startswith(b"parent ") else None

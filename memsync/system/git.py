@@ -1,31 +1,106 @@
-"""Asks the user's own git what it ignores."""
+"""The one place that starts git.
+
+`run` and `run_text` give the output of a quick command in the user's checkout, and `read_objects`
+reads many objects through one process. The git transport, which talks to hosts and reports their
+errors, builds on `start`.
+"""
 
 from __future__ import annotations
 
 import errno
 import os
 import sys
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import IO, TYPE_CHECKING, Any
 
-MIRROR = ".memsync-mirror"
-NEVER_ENTERED = {".git", ".hg", ".svn", ".jj", ".memsync", MIRROR, "node_modules", "__pycache__"}
-# A folder that holds one of these is another repository, or an installed environment.
-FOREIGN = (".git", "pyvenv.cfg", "conda-meta")
-# Where git cannot say what is ignored.
-USUALLY_IGNORED = {
-    *("venv", ".venv", "site-packages", ".tox", ".nox", ".mypy_cache", ".pytest_cache"),
-    *(".ruff_cache", ".cache", "vendor", "bower_components", "Pods", "target", "dist", "build"),
-    *(".next", ".nuxt", ".turbo", ".yarn", ".pnpm-store", ".gradle", ".terraform"),
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+TIMEOUT_SECONDS = 20
+# Inside a git hook, these would point our commands at another repository or a temporary index.
+_HOOK_VARIABLES = {
+    *("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_NAMESPACE"),
+    *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH"),
+    *("GIT_IMPLICIT_WORK_TREE", "GIT_PREFIX", "GIT_CONFIG", "GIT_SHALLOW_FILE", "GIT_GRAFT_FILE"),
 }
-# A git hook exports these for its own repository or a temporary index.
-_REDIRECTS = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
-_UNTRACKED = ["--others", "--exclude-standard", *(f"--exclude={n}/" for n in sorted(NEVER_ENTERED))]
-_TIMEOUT = 20
+# A checkout's settings could name any program as its file monitor. And we take no lock that we
+# can do without, so that the user's own git is never refused because of us.
+_OPTIONS = ("-c", "core.fsmonitor=false", "--no-optional-locks")
+# These keep a partial clone from downloading what it lacks. An old git knows only the second.
+_NO_FETCH = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+_MAX_RESTARTS = 20
+_MAX_COMMIT_BYTES = 1 << 20
+
+Folder = str | os.PathLike[str]
 
 
-def git_program() -> str:
-    """Given a bare name, Windows would run a git.exe in the working directory: the checkout's."""
+def run(root: Folder, *arguments: str, stdin: str = "", fetch: bool = True) -> str | None:
+    """Returns what git prints in `root`, or None if it is missing, fails or takes too long.
+
+    The output is decoded as file names are, so a path in it can be opened. Without `fetch`, a
+    partial clone fails where it would download an object.
+    """
+    with running(root, *arguments, stdin=stdin, fetch=fetch) as wait:
+        return wait()
+
+
+def run_text(root: Folder, *arguments: str) -> str:
+    """Like `run`, for output to show or store: stripped, valid Unicode, and empty on failure."""
+    return os.fsencode(run(root, *arguments) or "").decode(errors="replace").strip()
+
+
+@contextmanager
+def running(
+    root: Folder, *arguments: str, stdin: str = "", fetch: bool = True
+) -> Iterator[Callable[[], str | None]]:
+    """Like `run`, but lets the caller work meanwhile. It yields a function that waits for git."""
+    from subprocess import TimeoutExpired
+
+    def wait() -> str | None:
+        try:
+            output, _ = process.communicate(os.fsencode(stdin), TIMEOUT_SECONDS)
+        except (OSError, TimeoutExpired):
+            return None
+        if process.returncode not in (0, 1):  # 1 means that nothing matched
+            return None
+        return output.decode(sys.getfilesystemencoding(), "surrogateescape")
+
+    try:
+        process = start(["-C", os.fspath(root), *arguments], environment(fetch=fetch))
+    except OSError:
+        yield lambda: None
+        return
+    with process:
+        try:
+            yield wait
+        finally:
+            process.kill()
+
+
+def environment(*, fetch: bool = True) -> dict[str, str]:
+    """Returns our environment, less what would change the repository or paths that git means."""
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in _HOOK_VARIABLES and not name.endswith("_PATHSPECS")
+    }
+    return kept if fetch else kept | _NO_FETCH
+
+
+def start(arguments: Sequence[str], env: Mapping[str, str], **options: Any) -> Popen[bytes]:
+    """Starts git with pipes for input and output, unless `Popen`'s `options` say otherwise.
+
+    Raises OSError if git cannot be run.
+    """
+    from subprocess import DEVNULL, PIPE, Popen
+
+    options = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL} | options
+    return Popen([_program(), *_OPTIONS, *arguments], env=env, **options)
+
+
+def _program() -> str:
+    """Finds git. Given a bare name, Windows would run a git.exe that the checkout brought along."""
     if sys.platform != "win32":
         return "git"
     for folder in os.get_exec_path():
@@ -35,143 +110,86 @@ def git_program() -> str:
     raise FileNotFoundError(errno.ENOENT, "it is not on the PATH")
 
 
-def in_git(root: str) -> bool:
-    """Git itself would also answer for a repository somewhere above."""
-    return os.path.lexists(os.path.join(root, ".git"))
+def read_objects(root: Folder) -> ObjectReader:
+    """Returns a reader of the objects that a checkout has. It downloads none."""
+    return ObjectReader(["-C", os.fspath(root)], restarts=_MAX_RESTARTS)
 
 
-def settings(root: str) -> tuple[str, list[str]] | None:
-    """The index, and the files besides `.gitignore` that decide what is ignored.
+class ObjectReader:
+    """Reads blobs, trees and commits through one `git cat-file --batch`. Use it in a `with`.
 
-    None if git is missing or does not accept the folder.
+    Git is started at the first read. It dies at a corrupt object, and an old git also at one that
+    a partial clone lacks. It is then started again, up to `restarts` times.
     """
-    names = ("index", "info/exclude", "config", "config.worktree")
-    answer = ask(root, ["rev-parse", *(word for name in names for word in ("--git-path", name))])
-    if not answer:
-        return None
-    index, *files = answer.splitlines()
-    home = os.path.expanduser("~")
-    user = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.join(home, ".config"), "git")
-    chosen = (ask(root, ["config", "--path", "core.excludesFile"]) or "").rstrip("\n")
-    files += [
-        chosen or os.path.join(user, "ignore"),
-        os.path.join(user, "config"),
-        os.environ.get("GIT_CONFIG_GLOBAL") or os.path.join(home, ".gitconfig"),
-    ]
-    return os.path.join(root, index), [os.path.join(root, file) for file in files]
 
+    def __init__(self, repository: Sequence[str], *, restarts: int = 0) -> None:
+        self._arguments = [*repository, "cat-file", "--batch"]
+        self._starts_left = 1 + restarts
+        self._process: Popen[bytes] | None = None
+        self.has_failed = False  # whether git has died
 
-@contextmanager
-def listing(root: str) -> Iterator[Callable[[], list[str] | None]]:
-    """Sets git to list the files that are tracked or could be, deleted ones too.
+    def __enter__(self) -> ObjectReader:
+        return self
 
-    Call what it yields to wait for them. That gives None if git cannot say.
-    """
-    if not in_git(root):
-        yield lambda: None
-        return
-    arguments = ["ls-files", "-z", "--cached", *_UNTRACKED]
-    with _started(root, arguments) as finish:
-        yield lambda: None if (answer := finish("")) is None else answer.split("\0")[:-1]
+    def __exit__(self, *_: object) -> None:
+        self._stop()
 
+    def read(self, name: str, limit: int, if_larger: bytes | None = None) -> bytes | None:
+        """Returns an object's bytes, None if it is missing, or `if_larger` if it is over `limit`.
 
-def untracked_files(root: str) -> list[str]:
-    """Those that are not ignored."""
-    answer = ask(root, ["ls-files", "-z", *_UNTRACKED]) or ""
-    return [path for path in answer.split("\0")[:-1] if not path.endswith("/")]
-
-
-def matching(root: str, paths: Collection[str]) -> set[str] | None:
-    """The paths that an ignore pattern matches, tracked or not. None if git cannot say."""
-    return _check(root, paths, ["--no-index"])
-
-
-def untracked(root: str, matched: Collection[str]) -> set[str]:
-    """Of matching paths, those really ignored: git tracks nothing at or under them.
-
-    Git searches its whole index for each path here, which is why this is a second step.
-    """
-    found = _check(root, matched, [])
-    if found is not None:
-        return found
-    # One path inside a submodule makes git fail for them all.
-    rows = (ask(root, ["ls-files", "-z", "--stage"]) or "").split("\0")
-    modules = tuple(row.partition("\t")[2] + "/" for row in rows if row.startswith("160000 "))
-    inside = {path for path in matched if path.startswith(modules)}
-    return inside | untracked(root, set(matched) - inside) if inside else set(matched)
-
-
-def ignored(root: str, paths: Collection[str]) -> set[str]:
-    if not in_git(root):
-        return set()
-    return untracked(root, matching(root, paths) or ())
-
-
-def possibly_ignored(root: str, paths: Collection[str]) -> set[str]:
-    """As `ignored`, but all of them if git cannot say, so that no personal file is shared."""
-    matched = matching(root, paths) if in_git(root) else set()
-    return set(paths) if matched is None else untracked(root, matched)
-
-
-def tracks(root: str, path: str) -> bool | None:
-    """Whether git tracks anything at or under a path, in any letter case. None if it cannot say."""
-    if not in_git(root):
-        return False
-    answer = ask(root, ["ls-files", "--", f":(icase,literal){path}"])
-    return None if answer is None else bool(answer)
-
-
-def _check(root: str, paths: Collection[str], options: list[str]) -> set[str] | None:
-    if not paths:
-        return set()
-    # The prefix keeps a leading colon from being read as pathspec magic.
-    asked = "".join(f"./{path}\0" for path in paths)
-    answer = ask(root, ["check-ignore", *options, "-z", "--stdin"], asked)
-    if answer is None:
-        # One path that git refuses makes it fail for them all.
-        fit = [path for path in paths if not _is_beyond_git(root, path)]
-        return _check(root, fit, options) if 0 < len(fit) < len(paths) else None
-    return {path.removeprefix("./") for path in answer.split("\0") if path}
-
-
-def _is_beyond_git(root: str, path: str) -> bool:
-    """Whether a path leaves the worktree, or goes through a link."""
-    parts = os.path.normpath(path).split(os.sep)
-    depths = range(1, len(parts) + path.endswith("/"))
-    return parts[0] == ".." or any(os.path.islink(os.path.join(root, *parts[:n])) for n in depths)
-
-
-def ask(root: str, arguments: list[str], given: str = "") -> str | None:
-    """What git prints, or None if it fails."""
-    with _started(root, arguments) as finish:
-        return finish(given)
-
-
-@contextmanager
-def _started(root: str, arguments: list[str]) -> Iterator[Callable[[str], str | None]]:
-    """Yields a function that hands git its input and waits for its answer."""
-    from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
-
-    def finish(given: str) -> str | None:
-        try:
-            answer, _ = git.communicate(os.fsencode(given), _TIMEOUT)
-        except (OSError, TimeoutExpired):
+        `name` is an id or an expression such as `COMMIT:PATH`.
+        """
+        if "\n" in name or not (self._process or self._starts_left):
             return None
-        return os.fsdecode(answer) if git.returncode in (0, 1) else None  # 1: nothing matched
-
-    words = ["-C", root, "-c", "core.fsmonitor=false", *arguments]
-    env = {
-        name: value
-        for name, value in os.environ.items()
-        if name not in _REDIRECTS and not name.endswith("_PATHSPECS")
-    }
-    try:
-        git = Popen([git_program(), *words], stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=env)
-    except OSError:
-        yield lambda _: None
-        return
-    with git:
         try:
-            yield finish
-        finally:
-            git.kill()
+            return self._request(name, limit, if_larger)
+        except (OSError, EOFError):
+            self.has_failed = True
+            self._stop()
+            return None
+
+    def parent(self, commit: str) -> str | None:
+        """Returns the id of a commit's first parent, even one that a shallow clone lacks."""
+        lines = (self.read(commit, _MAX_COMMIT_BYTES) or b"").split(b"\n", 2)
+        return lines[1][7:].decode() if lines[1:] and lines[1].startswith(b"parent ") else None
+
+    def _request(self, name: str, limit: int, if_larger: bytes | None) -> bytes | None:
+        if self._process is None:
+            self._starts_left -= 1
+            self._process = start(self._arguments, environment(fetch=False))
+        requests, replies = self._process.stdin, self._process.stdout
+        assert requests and replies
+        requests.write(os.fsencode(name) + b"\n")
+        requests.flush()
+        if not (header := replies.readline()):
+            raise EOFError
+        if not (last_word := header.split()[-1]).isdigit():  # "missing" or "ambiguous"
+            return None
+        size = int(last_word)  # a newline follows that many bytes
+        if size <= limit:
+            return _read_exactly(replies, size + 1)[:-1]
+        for done in range(0, size + 1, 1 << 20):
+            _read_exactly(replies, min(1 << 20, size + 1 - done))
+        return if_larger
+
+    def _stop(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            process.kill()
+            process.wait()
+            for pipe in filter(None, (process.stdin, process.stdout)):
+                with suppress(OSError):  # a request is left unsent if git died
+                    pipe.close()
+
+
+def _read_exactly(stream: IO[bytes], size: int) -> bytes:
+    if len(data := stream.read(size)) < size:
+        raise EOFError
+    return data
+
+
+def __getattr__(name: str) -> Any:
+    """Serves `instructions/` until it imports `gitignore` itself."""
+    if name.startswith("_"):
+        raise AttributeError(name)
+    return getattr(__import__("memsync.system.gitignore", fromlist=[name]), name)

@@ -31,6 +31,7 @@ from memsync.sync import remotes
 from memsync.sync.addresses import check_url
 from memsync.sync.addresses import shown as shown_url
 from memsync.sync.transports import fetch_membership
+from memsync.system import git
 from memsync.system.files import make_private, remove_folder
 from memsync.team import migration, placement, solo
 from memsync.team.remote_list import (
@@ -377,7 +378,7 @@ def _membership_in(bundle: Path) -> tuple[bytes, Sequence[bytes]]:
 def _name(checkout: Checkout, given: str | None) -> str:
     if given is None:
         user = os.environ.get("USER") or os.environ.get("USERNAME") or "someone"
-        given = (checkout.git("config", "user.name") or user)[:100]
+        given = (git.run_text(checkout.root, "config", "user.name") or user)[:100]
     name: str | None = checked(name=given)["name"]
     if name is None:
         raise MemsyncError(

@@ -14,6 +14,7 @@ from memsync.log.chains import Log
 from memsync.project.checkout import Checkout
 from memsync.project.project import Project
 from memsync.sync import remotes
+from memsync.system import git
 from memsync.team.results import Remote
 
 if TYPE_CHECKING:
@@ -160,7 +161,7 @@ def _git_url(checkout: Checkout, url: str) -> str:
     from memsync.sync.addresses import anchored, without_credentials
 
     name = url.removeprefix("git+")
-    own = checkout.git("remote", "get-url", "--", name) if checkout.in_git else ""
+    own = git.run_text(checkout.root, "remote", "get-url", "--", name) if checkout.in_git else ""
     return own and without_credentials(anchored(own, checkout.root))
 
 

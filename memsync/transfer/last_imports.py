@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from memsync.log.chains import now
 from memsync.log.codec import digest
 from memsync.log.tables import Table
 from memsync.project.checkout import Checkout
+from memsync.system import git
 
 _MOST_COMMITS = 50
 _Said = tuple[str, str, str]  # a section's title, text and status
@@ -29,7 +30,8 @@ class Commits:
 
     def __init__(self, checkout: Checkout) -> None:
         self.root = checkout.root
-        self.git: Callable[..., str] = cache(checkout.git) if checkout.in_git else lambda *_: ""
+        run = cache(partial(git.run_text, self.root))
+        self.git: Callable[..., str] = run if checkout.in_git else lambda *_: ""
         self._versions: dict[str, list[set[_Said]]] = {}
 
     def head(self) -> str:

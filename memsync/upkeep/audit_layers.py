@@ -13,6 +13,7 @@ from memsync.brain.layers import layers_above
 from memsync.project.checkout import Checkout
 from memsync.project.project import Project, Views
 from memsync.project.results import Flaw
+from memsync.system import git
 from memsync.upkeep.relations import depth, handle, typed_path
 
 MOST_TRACED = 20  # folders whose history git is asked about
@@ -49,7 +50,7 @@ def gone_layers(checkout: Checkout, entries: Sequence[Entry]) -> Iterator[Flaw]:
 def _not_left_out(checkout: Checkout, layers: set[str]) -> set[str]:
     """Without those that a sparse checkout leaves out, or that lie in a submodule."""
     sparse, modules = set(), set()
-    for line in checkout.git("ls-files", "-t", "--stage", "-z").split("\0"):
+    for line in git.run_text(checkout.root, "ls-files", "-t", "--stage", "-z").split("\0"):
         path = line.partition("\t")[2]
         if line.startswith("S"):
             sparse.update(layers_above(path))
@@ -59,7 +60,9 @@ def _not_left_out(checkout: Checkout, layers: set[str]) -> set[str]:
 
 
 def _last_commit(checkout: Checkout, folder: str, *among: str) -> str:
-    return checkout.git("--literal-pathspecs", "rev-list", "-1", *among, "--", folder)
+    return git.run_text(
+        checkout.root, "--literal-pathspecs", "rev-list", "-1", *among, "--", folder
+    )
 
 
 def _is_on_another_branch(checkout: Checkout, layer: str) -> bool:
@@ -73,12 +76,21 @@ def _new_name(checkout: Checkout, folder: str) -> str | None:
     for _ in range(_MOST_RENAMES):
         commit = _last_commit(checkout, folder, "HEAD")
         listing = ("--literal-pathspecs", "ls-tree", "-r", "--name-only", "-z")
-        if old := checkout.git(*listing, "HEAD", "--", folder):  # the move is not committed yet
-            new = checkout.git("ls-files", "--others", "--exclude-standard", "-z") + "\0"
-            new += checkout.git("diff-index", "--cached", "--name-only", "-z", _ADDED, "HEAD")
+        if old := git.run_text(
+            checkout.root, *listing, "HEAD", "--", folder
+        ):  # the move is not committed yet
+            new = (
+                git.run_text(checkout.root, "ls-files", "--others", "--exclude-standard", "-z")
+                + "\0"
+            )
+            new += git.run_text(
+                checkout.root, "diff-index", "--cached", "--name-only", "-z", _ADDED, "HEAD"
+            )
         elif commit:
-            old = checkout.git(*listing, commit + "^", "--", folder)
-            new = checkout.git("diff-tree", "-r", "--name-only", "-z", _ADDED, commit + "^", commit)
+            old = git.run_text(checkout.root, *listing, commit + "^", "--", folder)
+            new = git.run_text(
+                checkout.root, "diff-tree", "-r", "--name-only", "-z", _ADDED, commit + "^", commit
+            )
         else:
             return None
         tails = {path[len(folder) + 1 :] for path in old.split("\0") if path}

@@ -31,6 +31,7 @@ from memsync.sync import remotes
 from memsync.sync.addresses import shown
 from memsync.sync.replica import Replica
 from memsync.sync.transports import Visit, visit
+from memsync.system import git
 from memsync.system.files import remove_folder
 from memsync.team import placement
 from memsync.team.remote_list import resolve_git_names, site_of
@@ -251,7 +252,7 @@ class _Rebuild:
             name = self._salvage.old_log(self._checkout.private_log).meta.load(b"owner")
             if type(name) is str and name:
                 return name
-        return self._checkout.git("config", "user.name")[:100] or "someone"
+        return git.run_text(self._checkout.root, "config", "user.name")[:100] or "someone"
 
     def _may_write(self, log: Log, revisions: Sequence[Carried]) -> bool:
         """Work from a seat that was removed must not come back under a later one."""

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from memsync.brain.entry import Entry
 from memsync.brain.kinds import KINDS
-from memsync.code.history import head_stamp
-from memsync.system import caches, git
+from memsync.system import caches, gitignore
+from memsync.system.git_folder import head_stamp
 from memsync.validate import paths, symbols
 from memsync.validate.claims import Claim, claims
 from memsync.validate.commands import Manifests, Run, runs
@@ -62,7 +62,7 @@ class Checker:
                     parts = symbols.parts_of(claim)[-2:]
                     named += ((entry, claim, n) for n in parts if not self._is_indexed(n))
         asked = {place + end for _, places in placed for place in places for end in ("", "/")}
-        ignored = {place.rstrip("/") for place in git.ignored(self._tree.root, asked)}
+        ignored = {place.rstrip("/") for place in gitignore.ignored(self._tree.root, asked)}
         found = [doubt for doubt, places in placed if ignored.isdisjoint(places)]
         once: dict[tuple[str, str], Doubt] = {}
         for doubt in (*found, *(self._of_symbols(named) if named else ())):

@@ -10,11 +10,18 @@ from typing import NamedTuple
 from memsync.brain.globs import matches
 from memsync.brain.layers import layers_above
 from memsync.code.languages import language_of
-from memsync.system import git
+from memsync.system import gitignore
 from memsync.validate.claims import Claim, has_suffix
 from memsync.validate.worktree import Worktree
 
-_MADE = {*git.NEVER_ENTERED, *git.USUALLY_IGNORED, "out", "tmp", "coverage", "generated"}
+_MADE = {
+    *gitignore.NEVER_ENTERED,
+    *gitignore.USUALLY_IGNORED,
+    "out",
+    "tmp",
+    "coverage",
+    "generated",
+}
 _MOST_MOVES = 20
 
 

@@ -15,7 +15,7 @@ from memsync.code.history import History
 from memsync.code.sources import SIZE_LIMIT
 from memsync.code.view import CodeView
 from memsync.errors import MemsyncError
-from memsync.system import git
+from memsync.system import git, git_folder
 from memsync.system.files import read_text
 
 _YOUNG = 20  # commits
@@ -103,24 +103,18 @@ class Worktree:
         for change in changes.since(self.root, "HEAD").values():
             if wanted(change.old_path) and change.before:
                 yield change.old_path, change.before
-        if not self.touched:
-            return
-        import pygit2
-
-        repository = pygit2.Repository(self.root, pygit2.enums.RepositoryOpenFlag.NO_SEARCH)
         seen: Counter[str] = Counter()
-        for commit, paths in self.touched.items():
-            for path in filter(wanted, paths):
-                seen[path] += 1
-                if seen[path] > 8 and seen[path] % 8:
-                    continue
-                with suppress(pygit2.GitError, LookupError, ValueError, OSError):
-                    name = repository[commit].peel(pygit2.Commit).parents[0].tree[path].id
-                    if (size := repository.odb.read_header(name)[1]) <= SIZE_LIMIT:
-                        budget -= size
-                        yield path, repository.odb.read(name)[1]
-                if budget < 0:
-                    return
+        with git.read_objects(self.root) as objects:
+            for commit, paths in self.touched.items():
+                for path in filter(wanted, paths):
+                    seen[path] += 1
+                    if seen[path] > 8 and seen[path] % 8:
+                        continue
+                    if data := objects.read(f"{commit}^:{path}", SIZE_LIMIT):
+                        budget -= len(data)
+                        yield path, data
+                    if budget < 0:
+                        return
 
     @cached_property
     def _listed(self) -> list[str]:
@@ -138,4 +132,4 @@ class Worktree:
         return {next(fields): next(fields) if it[0] == "R" else "" for it in fields if it}
 
     def _git(self, *arguments: str) -> str | None:
-        return git.ask(self.root, list(arguments)) if git.in_git(self.root) else None
+        return git.run(self.root, *arguments) if git_folder.in_git(self.root) else None

@@ -111,10 +111,10 @@ def test_only_new_commits_are_compared(repo, cache, monkeypatch):
     commit(repo, "Second", "a.py")
     compared, change = [], commits._Trees.change
     monkeypatch.setattr(
-        commits._Trees, "change", lambda self, c: compared.append(c.message) or change(self, c)
+        commits._Trees, "change", lambda self, c: compared.append(c) or change(self, c)
     )
     assert History(repo, cache).churn() == {"a.py": 2}
-    assert compared == ["Second\n"]
+    assert compared == [git(repo, "rev-parse", "HEAD").strip()]
 
 
 def test_work_is_bounded_alike_with_a_cache_and_without(repo, cache, monkeypatch):
@@ -131,7 +131,7 @@ def test_work_is_bounded_alike_with_a_cache_and_without(repo, cache, monkeypatch
 @pytest.mark.parametrize(
     "move", [("status",), ("pack-refs", "--all"), ("switch", "-q", "--detach")]
 )
-def test_a_worktree_needs_no_pygit2_until_its_head_moves(repo, cache, tmp_path, move):
+def test_a_worktree_starts_no_git_until_its_head_moves(repo, cache, tmp_path, move):
     commit(repo, "First", "a.py")
     git(repo, "worktree", "add", "-q", other := tmp_path / "other")
     git(other, *move)
@@ -140,7 +140,7 @@ def test_a_worktree_needs_no_pygit2_until_its_head_moves(repo, cache, tmp_path, 
     commit(repo, "Elsewhere", "a.py")
     script = (
         "import sys, pathlib; from memsync.code.history import History;"
-        "print(History(*map(pathlib.Path, sys.argv[1:])).churn(), 'pygit2' in sys.modules)"
+        "print(History(*map(pathlib.Path, sys.argv[1:])).churn(), 'subprocess' in sys.modules)"
     )
     said = subprocess.check_output([sys.executable, "-c", script, other, cache], text=True)
     assert said == "{'a.py': 1} False\n"
@@ -171,16 +171,22 @@ def test_a_partial_clone_gives_what_it_has_and_fetches_nothing(
     assert git(clone, "count-objects", "-v") == objects
 
 
+def test_a_sha256_repository_has_a_history(cache, tmp_path):
+    git(tmp_path, "init", "-q", "--object-format=sha256", repo := tmp_path / "long")
+    commit(repo, "First", "src/a.py")
+    git(repo, "mv", "src/a.py", "b.py")
+    commit(repo, "Rename")
+    assert History(repo, cache).churn() == {"b.py": 2}
+
+
 def test_what_git_cannot_tell_is_an_empty_history(repo, cache, tmp_path):
-    git(tmp_path, "init", "-q", "--object-format=sha256", "long")
-    commit(tmp_path / "long", "First", "a.py")
     git(tmp_path, "init", "-q", "damaged")
     commit(tmp_path / "damaged", "First", "a.py")
     shutil.rmtree(tmp_path / "damaged" / ".git" / "objects")
     for name, pointer in ("lost", b"gitdir: nowhere"), ("garbled", b"\0\xff"):
         (tmp_path / name).mkdir()
         (tmp_path / name / ".git").write_bytes(pointer)
-    for name in ("long", "damaged", "lost", "garbled", "missing", ".", "repo"):
+    for name in ("damaged", "lost", "garbled", "missing", ".", "repo"):
         history = History(tmp_path / name, cache / name)
         assert (summaries(history), history.churn(), history.of("a.py").commits) == ([], {}, 0)
     commit(repo, "At last", "a.py")

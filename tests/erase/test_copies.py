@@ -12,7 +12,7 @@ from memsync.handoffs import capture as capturing
 from memsync.handoffs import capture_queue
 from memsync.handoffs.handoffs import open_handoff
 from memsync.project import hook_log
-from memsync.system.git import MIRROR
+from memsync.system.gitignore import MIRROR
 from memsync.transfer.exports import Exporter
 from tests.erase.secret import SLIP, WORD, traces_left
 from tests.kit import git, write

@@ -12,7 +12,7 @@ from typing import Any
 from memsync.errors import MemsyncError
 from memsync.instructions.formats import classify
 from memsync.instructions.section import Skipped
-from memsync.system import git
+from memsync.system import gitignore
 from memsync.system.files import read_text
 from memsync.transfer.stores import ai_memory, basic_memory, memex, memix
 from memsync.transfer.stores.memory import LARGEST_FILE, Memory, fault
@@ -62,17 +62,17 @@ class Finder:
                     if _home(folder / "any"):
                         self._skip(folder, f"cannot read it: {error.strerror}")
                     continue
-                if is_inside and folder != top and any(p.name in git.FOREIGN for p in paths):
+                if is_inside and folder != top and any(p.name in gitignore.FOREIGN for p in paths):
                     continue
                 for link in set(paths).difference(plain) if _home(folder / "any") else ():
                     self._skip(link, "it is a link")
                 yield files
                 below += [path for path in plain if os.path.isdir(path)]
-            never = git.NEVER_ENTERED | {".obsidian", ".trash", ".venv", "site-packages"}
+            never = gitignore.NEVER_ENTERED | {".obsidian", ".trash", ".venv", "site-packages"}
             level = [folder for folder in below if folder.name not in never]
             if is_inside:
-                ignored = git.ignored(str(self._root), list(map(self._name, level)))
-                is_asked_for = git.ignored(str(self._root), [self._name(top)])
+                ignored = gitignore.ignored(str(self._root), list(map(self._name, level)))
+                is_asked_for = gitignore.ignored(str(self._root), [self._name(top)])
                 level = [
                     folder
                     for folder in level

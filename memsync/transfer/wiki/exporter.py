@@ -23,7 +23,7 @@ from memsync.project.checkout import Checkout
 from memsync.project.project import Project, Views
 from memsync.project.results import FileChange
 from memsync.system.files import disk_error, read_notes, write_file
-from memsync.system.git import NEVER_ENTERED, USUALLY_IGNORED
+from memsync.system.gitignore import NEVER_ENTERED, USUALLY_IGNORED
 from memsync.transfer.last_imports import Commits
 from memsync.transfer.wiki.edits import Edits, short
 from memsync.transfer.wiki.folder import INDEX, INDEX_MARK, LISTING, Folder, is_wiki

@@ -15,7 +15,7 @@ from memsync.instructions.formats import classify
 from memsync.instructions.gather import MAX_FILE
 from memsync.instructions.tree import PAGES_MARK
 from memsync.system.files import read_text
-from memsync.system.git import NEVER_ENTERED
+from memsync.system.gitignore import NEVER_ENTERED
 from memsync.transfer.wiki.names import FOLDERS, name_in, on_any_disk, stem_of
 from memsync.transfer.wiki.page import Page, parse
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memsync.system import git as ignores
+from memsync.system import gitignore
 from tests.kit import git
 
 
@@ -12,7 +12,7 @@ def test_a_path_that_git_refuses_does_not_hide_what_else_is_ignored(tmp_path, re
     (tmp_path / ".gitignore").write_text("*.log\n")
     (tmp_path / "folder").mkdir()
     (tmp_path / "link").symlink_to("folder")
-    assert ignores.ignored(str(tmp_path), [refused, "run.log", "main.py"]) == {"run.log"}
+    assert gitignore.ignored(str(tmp_path), [refused, "run.log", "main.py"]) == {"run.log"}
 
 
 def test_a_path_in_a_submodule_does_not_make_tracked_files_ignored(tmp_path):
@@ -22,4 +22,4 @@ def test_a_path_in_a_submodule_does_not_make_tracked_files_ignored(tmp_path):
     git(tmp_path, "add", "--force", "kept.log")
     git(tmp_path, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},module")
     asked = ["module/a.log", "kept.log", "run.log"]
-    assert ignores.ignored(str(tmp_path), asked) == {"module/a.log", "run.log"}
+    assert gitignore.ignored(str(tmp_path), asked) == {"module/a.log", "run.log"}
