@@ -55,7 +55,10 @@ class WorkspaceFile:
     @cached_property
     def _text(self) -> str:
         try:
-            text = read_text(self._path, _FILE_LIMIT)
+            if self._cache is None:
+                text = read_text(self._path, _FILE_LIMIT)
+            else:
+                text = caches.read_text_often(self._path, _FILE_LIMIT, self._path.name, self._cache)
         except MemsyncError:
             return ""
         return text if self._marker in text else ""

@@ -199,7 +199,8 @@ def test_a_parser_is_imported_only_when_the_workspace_file_has_changed(ana):
     def add(text):
         command = [sys.executable, "-X", "importtime", "-m", "memsync", "add", text, "--json"]
         done = subprocess.run(command, cwd=ana.repo / "apps/old", env=ana.env, capture_output=True)
-        return json.loads(done.stdout)["entry"]["layer"], b" yaml\n" in done.stderr
+        slow = {b"yaml", b"charset_normalizer"}.intersection(done.stderr.split())
+        return json.loads(done.stdout)["entry"]["layer"], bool(slow)
 
     make(ana.repo, ["apps/old/package.json"], {"pnpm-workspace.yaml": "packages: [apps/*]"})
     assert [add("One"), add("Two")] == [("apps/old", True), ("apps/old", False)]
