@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from memsync.brain.entry import iso
-from memsync.daemon import folders, inotify
+from memsync.daemon import folders
 from memsync.daemon.children import Child
 from memsync.daemon.live import LiveWorkspace
 from memsync.daemon.reacting import Reacting
@@ -37,7 +37,7 @@ class Warming:
         self._changed, self._warmed = changed, warmed
         self._child = Child(workspace.home_folder)
         self.reacting = Reacting(workspace.home_folder)
-        self._watcher: Watcher | inotify.Inotify | None = None
+        self._watcher: Watcher | None = None
         self._witness = Witness(workspace.store_folder)
         self._is_planned = False  # whether every folder is known to be watched
         self._trees: dict[str, list[str]] = {}
@@ -113,8 +113,7 @@ class Warming:
 
     async def _arm(self) -> None:
         await self._disarm()
-        kind = inotify.Inotify if inotify.IS_USABLE else Watcher
-        self._watcher = kind(list(self._owners), self._hear, self._start_over)
+        self._watcher = Watcher(list(self._owners), self._hear, self._start_over)
         error = await self._watcher.armed()
         self._suspect = set(self._trees)  # for a moment, nobody was watching
         if error is None:

@@ -14,6 +14,9 @@ _STEP_MS, _DEBOUNCE_MS = 100, 1000
 # Linux watches a folder at a time, so we leave out the ignored ones. macOS and Windows watch a
 # tree for the price of a folder, and macOS fails in silence when it is given many folders.
 _BY_TREE = sys.platform in ("darwin", "win32")
+# The library does not say when Linux's queue of 16,384 events overflows, so a batch this large
+# counts as a broken watch. It is far smaller than the queue, as one change is several events.
+_MAX_BATCH = 1000
 
 Events = list[tuple[str, bool]]  # each path, and whether it came or went
 
@@ -64,6 +67,8 @@ class Watcher:
             ):
                 events = [(path, change != Change.modified) for change, path in changes]
                 self._tell(self._heard, events)
+                if len(events) > _MAX_BATCH and not _BY_TREE:
+                    self._tell(self._broke)
         except Exception as error:  # once armed, a file whose name is not UTF-8 is enough
             if self._is_armed:
                 self._tell(self._broke)

@@ -13,7 +13,6 @@ import pytest
 import watchfiles
 
 from memsync.code.view import CodeView
-from memsync.daemon import inotify
 from memsync.daemon.warming import Warming
 from memsync.instructions import witness
 from memsync.log.store import Store
@@ -21,11 +20,6 @@ from memsync.project.checkout import locate
 from memsync.search.vector_file import VectorFile
 from tests.daemon.running import is_alive, is_warm, live, status
 from tests.kit import git, until, write
-
-either_watcher = pytest.mark.parametrize(
-    "env", [{}, {"WATCHFILES_FORCE_POLLING": "false"}], ids=["usual", "library"]
-)
-on_inotify = pytest.mark.skipif(not inotify.IS_USABLE, reason="needs Linux")
 
 
 @pytest.fixture
@@ -53,12 +47,11 @@ def children(process):
     return {int(pid): int(nice) for parent, pid, nice in numbers if int(parent) == process.pid}
 
 
-@either_watcher
-def test_saves_new_folders_branches_and_worktrees_are_indexed_with_no_reader(ana, daemon, env):
+def test_saves_new_folders_branches_and_worktrees_are_indexed_with_no_reader(ana, daemon):
     def comes_to_hold(*names, root=ana.repo):
         until(lambda: indexed(root) == set(names) and is_warm(ana))
 
-    daemon(ana, env=env)
+    daemon(ana)
     comes_to_hold("first")
     git(ana.repo, "switch", "-c", "topic/one")
     until(lambda: is_warm(ana))
@@ -121,9 +114,8 @@ def test_what_is_ignored_causes_no_work_and_a_kill_leaves_no_child(ana, daemon):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a name that is not UTF-8")
-@either_watcher
-def test_a_name_that_breaks_the_watch_costs_only_its_folder(ana, daemon, env):
-    daemon(ana, env=env)
+def test_a_name_that_breaks_the_watch_costs_only_its_folder(ana, daemon):
+    daemon(ana)
     until(lambda: is_warm(ana))
     write(ana.repo, {os.fsdecode(b"odd/caf\xe9.py"): "", "odd/below/b.py": "def below(): ...\n"})
     until(lambda: "below" in indexed(ana.repo) and is_warm(ana))
@@ -145,34 +137,24 @@ def test_where_watching_is_impossible_it_says_so_once_and_still_indexes(ana, mon
         return warming.report
 
     monkeypatch.setattr(watchfiles, "watch", refuse)
-    monkeypatch.setattr(inotify, "IS_USABLE", False)
     monkeypatch.setattr("memsync.daemon.warming.LINGER", 0)
     monkeypatch.setattr("memsync.daemon.warming.RETRY", 0)
     assert "limit" in asyncio.run(keep())["watch_error"]
     assert caplog.text.count("cannot watch") == 1 and indexed(ana.repo) == {"first"}
 
 
-@on_inotify
-def test_a_watch_says_if_it_cannot_start_or_has_lost_events(tmp_path):
-    async def watch():
-        broke, heard = asyncio.Event(), []
-        for folder in (tmp_path / "gone", tmp_path):
-            watcher = inotify.Inotify([str(folder)], heard.append, broke.set)
-            if error := await watcher.armed():
-                heard.append(str(error))
-            else:
-                for number in range(most + 1):  # the kernel joins equal events that are adjacent
-                    os.utime(tmp_path / "ab"[number % 2])
-                await broke.wait()
-            await watcher.end()
-        return heard
-
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's queue of events")
+def test_a_folder_that_comes_while_the_system_drops_events_is_indexed(ana, daemon):
     with open("/proc/sys/fs/inotify/max_queued_events") as setting:
         most = int(setting.read())
-    write(tmp_path, {"a": "", "b": ""})
-    assert asyncio.run(asyncio.wait_for(watch(), 60)) == [
-        f"{tmp_path}/gone: No such file or directory"
-    ]
+    process = daemon(ana)
+    until(lambda: is_warm(ana))
+    process.send_signal(signal.SIGSTOP)
+    for number in range(most // 2):  # each is created, opened and closed
+        (ana.repo / f"src/{number}.log").touch()
+    write(ana.repo, {"late/b.py": "def late(): ...\n"})
+    process.send_signal(signal.SIGCONT)
+    until(lambda: "late" in indexed(ana.repo) and status(ana).watched[0].folders == 3)
 
 
 def test_a_new_entry_and_a_new_function_are_embedded(person, daemon, model):
