@@ -24,7 +24,7 @@ for n in itertools.count():
 """
 COMPACTOR = """
 import memsync, sys
-store = memsync.open(sys.argv[1])._store
+store = memsync.open(sys.argv[1])._project.store
 while True:
     store.compact()
     print("compacted", flush=True)
