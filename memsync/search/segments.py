@@ -4,28 +4,17 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby, islice
-from math import prod
 from operator import itemgetter
 from pathlib import Path
 
 import tantivy
 from tantivy import DocAddress, FieldType, Occur, Query
 
-from memsync.search.pruning import Plan, Postings
 from memsync.search.scoring import Row
 
 WRITER_MEMORY = 24_000_000
 FIRST_PAGE = 256
-MANY_POSTINGS = 10_000  # a query with fewer reads them all
-# The score that so many matches reach is guessed, from below, among this share of its postings.
-EXPECTED, SAMPLE_SHARE = 22, 1 / 100
-_LOOK_UP = 3  # finding a document in a list costs as much as reading so many postings
-_TELLING = 0.75  # a term that more of the documents have rules out too few
-_FEW = 100  # postings, which are scored sooner than narrowed
-_MOST_NESTED = 64
 _EVERY = "*"  # a filter that every document has
-
-_Page = list[tuple[float, DocAddress]]
 
 _SCHEMA = (
     tantivy.SchemaBuilder()
@@ -164,56 +153,14 @@ class Segments:
         self, rarities: Mapping[str, int], require: Sequence[Sequence[str]]
     ) -> Iterator[tuple[int, str]]:
         """(-score, id) of each match, in order."""
-        plan = Plan({term: self._lists(term, rarity) for term, rarity in rarities.items()})
-        queries = [_scoring(_term("impact", name), score) for score, _, name in plan.lists]
+        matches = _any(
+            _scoring(_term("impact", name), rarity * int(name.rpartition(":")[2]))
+            for term, rarity in rarities.items()
+            for name, _ in self._searcher.terms_with_prefix("impact", term + ":")
+        )
         filters = [_any(_term("filter", _filter_term(f)) for f in group) for group in require]
-        given = None
-        if plan.postings >= MANY_POSTINGS and (best := self._best(plan, queries, filters)):
-            yield from ((-score, name) for score, name, _ in self._ranked(*best))
-            given = best[1]
-        for score, name, _ in self._ranked(self._live(_any(queries), filters), 1):
-            if given is None or score < given:
-                yield -score, name
-
-    def _lists(self, term: str, rarity: int) -> list[Postings]:
-        listed, cut = self._searcher.terms_with_prefix("impact", term + ":"), len(term) + 1
-        return [(rarity * int(name[cut:]), length, name) for name, length in listed]
-
-    def _best(
-        self, plan: Plan, queries: list[Query], filters: list[Query]
-    ) -> tuple[Query, int, _Page | None] | None:
-        """A cheap query for all that reach some score, that score, and perhaps its first page."""
-
-        def among(found: Query, many: float, start: int) -> Query | None:
-            """Scores about so `many` documents, unless reading all the lists costs less."""
-            later = list(zip(plan.lists[start:], queries[start:], strict=True))
-            long = [query for (_, length, _), query in later if length > _LOOK_UP * many]
-            short = [query for (_, length, _), query in later if length <= _LOOK_UP * many]
-            if len(long) > _MOST_NESTED or _LOOK_UP * many * len(long) > plan.postings:
-                return None
-            found = self._live(found, filters)
-            # One by one, as tantivy cannot skip through a union.
-            for query in [_any(short), *long] if short else long:
-                found = Query.boolean_query([(Occur.Must, found), (Occur.Should, query)])
-            return found
-
-        count, ceiling = plan.first(int(plan.postings * SAMPLE_SHARE))
-        many: float = sum(length for _, length, _ in plan.lists[:count])
-        if not (sample := among(_any(queries[:count]), many, count)):
-            return None
-        page = self._searcher.search(sample, FIRST_PAGE, count=False).hits
-        if len(page) < EXPECTED:
-            return None
-        if (least := int(page[EXPECTED - 1][0])) > ceiling:
-            return sample, ceiling + 1, page
-        places, many = [], 0
-        for (_, length, name), terms in plan.cover(least):
-            most = _TELLING * self.total if length > _FEW else 0
-            needed = [term for term in terms if plan.sizes[term] < most]
-            many += length * prod(plan.sizes[term] / self.total for term in needed)
-            places.append(_term("impact", name).and_must_match(*(_term("term", t) for t in needed)))
-        best = among(_scoring(_any(places), 0), many, 0)
-        return (best, least, None) if best else None
+        for score, name, _ in self._ranked(self._live(matches, filters), 1):
+            yield -score, name
 
     def overlapping(
         self, terms: Iterable[str], least: int, sizes: range
@@ -235,13 +182,11 @@ class Segments:
         count: int = self._searcher.search(query, 1, count=True).count  # type: ignore[attr-defined]
         return count
 
-    def _ranked(
-        self, query: Query, least: int, first: _Page | None = None
-    ) -> Iterator[tuple[int, str, DocAddress]]:
+    def _ranked(self, query: Query, least: int) -> Iterator[tuple[int, str, DocAddress]]:
         """By score and then id. tantivy cuts a tie anywhere, so only whole ties are taken."""
         page, done, given = FIRST_PAGE, 0, 0
         while True:
-            hits, first = first or self._searcher.search(query, page, count=False).hits, None
+            hits = self._searcher.search(query, page, count=False).hits
             cut = hits[-1][0] if len(hits) == page else None
             for score, group in groupby(hits[done:], itemgetter(0)):
                 if score < least:
