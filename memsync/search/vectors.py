@@ -33,11 +33,10 @@ if TYPE_CHECKING:
 
 FLOOR = 0.32  # unrelated texts seldom reach this cosine
 BATCH = 64  # passages
-SHORTLIST = 256
 SPARE_VECTORS = 5000  # kept without a document; in a larger index, one for each document
 TIDY_EVERY = 1024  # new vectors
 MOST_DROPPED = 10_000  # past this, processes load the vectors afresh
-_LOADED_AT_ONCE = 16_384
+_LOADED_AT_ONCE = 1024  # documents; a search scans such a block within the processor's cache
 _PAUSE = 0.2  # seconds between looks at what another process has embedded
 
 _UNUSED = "SELECT number FROM vectors WHERE number NOT IN (SELECT vector FROM ready)"
@@ -270,8 +269,7 @@ def nearest(
     """
     hits: list[Hit] = []
     seen = set()
-    size = max(SHORTLIST, 4 * limit)
-    runs = (index.matrix().ranked(query, require, floor, size) for index in indexes)
+    runs = (index.matrix().ranked(query, require, floor) for index in indexes)
     for score, name in merge(*runs) if limit > 0 else ():
         if name not in seen:
             seen.add(name)
@@ -279,7 +277,7 @@ def nearest(
                 hits.append(Hit(name, -score))
                 if len(hits) == limit:
                     break
-    return sorted(hits, key=lambda hit: (-hit.score, hit.id))
+    return hits
 
 
 def _apply(db: sqlite3.Connection, changes: Changes, *, afresh: bool) -> None:

@@ -133,7 +133,6 @@ def test_vectors_without_a_document_do_not_pile_up(source, monkeypatch):
 
 def test_an_index_kept_up_step_by_step_equals_one_rebuilt(source, tmp_path, monkeypatch):
     monkeypatch.setattr(vectors, "MOST_DROPPED", 150)
-    monkeypatch.setattr(vectors, "SHORTLIST", 20)
     chance, words = random.Random(2), [f"w{n}" for n in range(25)]
     writer, rebuilt = VectorIndex(source.index.folder), VectorIndex(tmp_path / "rebuilt")
     for _ in range(12):
@@ -149,7 +148,7 @@ def test_an_index_kept_up_step_by_step_equals_one_rebuilt(source, tmp_path, monk
             assert hits and hits == nearest([rebuilt], query, limit=5, require=require)
 
 
-def test_filters_and_accept_reach_past_the_shortlist(source):
+def test_filters_and_accept_reach_past_many_closer_documents(source):
     for n in range(1200):
         source.put(f"d{n}", f"common word{n}", "kind:note", f"layer:{n % 2}")
     source.put("rare", "common other words", "kind:rule", "layer:1")
