@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -58,28 +57,6 @@ class InPlace:
         if found := self._tree.landmarks():
             self._save("glance", (self.version, began, word, found[0] | self._signatures, found[1]))
         return self.version
-
-    def presume(self) -> Callable[[], bool] | None:
-        """Takes a large tree to be as it last was, while a child process looks everywhere.
-
-        The result waits for the child, and says whether that was right. It is None if there is no
-        need for this, or no safe fork. Only for a short-lived process that has no threads yet.
-        """
-        if sys.platform != "linux":
-            return None
-        if self._witness() or not (stored := self._load("glance")):
-            return None
-        self._forget(stored[0])
-        with suppress(OSError):
-            reader, writer = os.pipe()
-            if not os.fork():
-                try:
-                    os.write(writer, b"y" * (self.refresh() == stored[0]))
-                finally:
-                    os._exit(0)
-            os.close(writer)
-            return lambda: bool(os.read(reader, 1))
-        return None
 
     def glance(self, near: Iterable[str] = (), *, vouched: bool = True) -> str:
         """As `refresh`, but a large tree's likely places and the folders `near` come first.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import _thread
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -40,12 +40,6 @@ class RepoEntries:
     def refresh(self) -> str:
         with self._lock:
             return self._files.refresh()
-
-    def presume(self) -> Callable[[], bool] | None:
-        """See `InPlace.presume`. If it does, the entries are held."""
-        was_right = self._files.presume()
-        self.is_held = was_right is not None
-        return was_right
 
     def glance(self, near: Iterable[str] = (), *, vouched: bool = True) -> str:
         """A refresh for when someone waits: see `InPlace.glance`."""

@@ -1,8 +1,6 @@
 """The shortcut through a large tree, and what it may and may not miss."""
 
 import shutil
-import subprocess
-import sys
 import time
 
 import pytest
@@ -100,19 +98,6 @@ def test_what_a_hook_misses_reaches_the_next_one(ana, monkeypatch):
     assert hook() == []
     write(ana.repo, {FAR: "New."})
     assert (hook(), hook()) == ([], [FAR])
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="no other system forks for it")
-def test_a_presumption_is_right_until_a_far_file_comes(checkout, glance, tmp_path):
-    program = (
-        "import sys, pathlib; from memsync.instructions import InPlace, tree; tree._LARGE = 3; "
-        "files = InPlace(*map(pathlib.Path, sys.argv[1:])); print(files.presume()())"
-    )
-    command = [sys.executable, "-c", program, checkout.root, tmp_path / "c"]
-    checkout.write({"z/deep/y": ""})
-    assert subprocess.check_output(command) == b"True\n"
-    checkout.write({FAR: "New."})
-    assert subprocess.check_output(command) == b"False\n"
 
 
 def test_a_search_in_a_large_tree_follows_a_far_file_at_once(ana):
