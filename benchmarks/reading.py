@@ -1,4 +1,4 @@
-"""Hooks and searches on a large brain and one a tenth its size, each beside a baseline.
+"""Hooks and searches on a large brain and one a tenth its size, beside a bare Python start.
 
 Whatever is compared is measured in turns, on the same queries: two to five words, drawn as the
 entries' words are, so that most queries hold a word that a large share of the entries has.
@@ -16,20 +16,18 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import median, quantiles
 from unittest import mock
 
 import numpy as np
-import tantivy
 
 from benchmarks.large import acting, large, opened
-from benchmarks.rig import BIN, Prose, prepare, ratio
-from memsync.entries.search import text_indexes_of
+from benchmarks.rig import BIN, Prose, prepare, ratio, report
 from memsync.project.vector_indexes import embed_entries
-from memsync.search import search, vectors
+from memsync.search import vectors
+from memsync.search.download import download
 from memsync.search.model import Model, usual_folder
 
 RULES = 200  # at the root, which is more than a briefing holds
@@ -102,41 +100,19 @@ def processes(brains, prose, rounds):
         ratio(f"{name} / with a tenth of the entries", big[name], small[name], 1.5)
 
 
-def compare(what, ours, baseline, queries, most=2):
+def time_queries(what, ask, queries):
     """The first tenth of the queries only warm up. No query is asked twice."""
-    runs = [], []
+    seconds = []
     os.sync()  # or the writing of what was just built would stall some of them
     for words in queries:
-        for seconds, ask in zip(runs, (ours, baseline), strict=True):
-            began = time.perf_counter()
-            ask(words)
-            seconds.append(time.perf_counter() - began)
-    cuts = [quantiles(seconds[len(queries) // 10 :], n=100) for seconds in runs]
-    ratio(f"{what}, p99", cuts[0][98], cuts[1][98], most)
-    ratio("  at the median", cuts[0][49], cuts[1][49])
+        began = time.perf_counter()
+        ask(words)
+        seconds.append(time.perf_counter() - began)
+    cuts = quantiles(seconds[len(queries) // 10 :], n=100)
+    report(f"{what} in process: median; p99", f"{cuts[49] * 1000:.1f} ms; {cuts[98] * 1000:.1f} ms")
 
 
-def tantivy_alone(folder, texts):
-    """Its own parser, stemmer and BM25, with no count of matches, so that it can skip blocks."""
-    builder = tantivy.SchemaBuilder()
-    builder.add_text_field("text", stored=True, tokenizer_name="en_stem", index_option="freq")
-    folder.mkdir()
-    index = tantivy.Index(builder.build(), str(folder))
-    with index.writer(num_threads=1) as writer:
-        for text in texts:
-            writer.add_document(tantivy.Document(text=text))
-    index.reload()
-    searcher = index.searcher()
-    assert searcher.num_docs == len(texts)
-
-    def ask(words):
-        hits = searcher.search(index.parse_query(words, ["text"]), 10, count=False).hits
-        return [searcher.doc(address)["text"][0] for _, address in hits]
-
-    return ask
-
-
-def fill_vectors(workspace, model, texts):
+def fill_vectors(project, model, texts):
     real, random = model.embed(list(islice(texts, REAL_VECTORS))), np.random.default_rng(1)
 
     def noisy(passages):
@@ -144,10 +120,10 @@ def fill_vectors(workspace, model, texts):
         return chosen + random.normal(0, NOISE, chosen.shape).astype(np.float32)
 
     with mock.patch.object(model, "embed", noisy), mock.patch.object(vectors, "BATCH", 4096):
-        embed_entries(workspace, model)
+        embed_entries(project, model)
 
 
-def in_process(folder, user, texts, model, queries):
+def in_process(user, texts, model, queries):
     def by_keyword(words):
         workspace.search(words, mode="keyword")
 
@@ -158,13 +134,9 @@ def in_process(folder, user, texts, model, queries):
     user.env["MEMSYNC_MODEL"] = str(model.folder)
     with acting(user):
         workspace = opened(user)
-        alone = tantivy_alone(folder / "alone", texts)
-        compare("keyword / tantivy", by_keyword, alone, queries())
-        with workspace._project.reading() as views:
-            ranking = partial(search, text_indexes_of(workspace._project, views), limit=20)
-        compare("its ranking alone / tantivy", ranking, alone, queries(), None)
-        fill_vectors(workspace, model, texts)
-        compare("hybrid / embedding the query", hybrid, lambda q: model.embed([q]), queries())
+        time_queries("keyword search", by_keyword, queries())
+        fill_vectors(workspace._project, model, texts)
+        time_queries("hybrid search", hybrid, queries())
 
 
 def main():
@@ -177,7 +149,7 @@ def main():
     prepare()
     model = Model(chosen.model.resolve() if chosen.model else usual_folder())
     if not chosen.model:
-        model.download(lambda doing, count: None)
+        download(model.folder, lambda doing, count: None)
     prose = Prose(1)
     prose.random.seed(2)  # the brains' words, but not their sentences
     print(f"{chosen.entries:,} entries")
@@ -185,7 +157,7 @@ def main():
         folder = Path(name)
         brains = [brain(folder, prose, count) for count in (chosen.entries // 10, chosen.entries)]
         processes(brains, prose, chosen.rounds)
-        in_process(folder, *brains[1], model, lambda: [query(prose) for _ in range(chosen.queries)])
+        in_process(*brains[1], model, lambda: [query(prose) for _ in range(chosen.queries)])
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("tests.kit")
 
 from memsync.errors import MemsyncError  # noqa: E402
 from memsync.project.bindings import Binding  # noqa: E402
+from memsync.search.download import download  # noqa: E402
 from memsync.search.model import Model, usual_folder  # noqa: E402
 from memsync.team import placement  # noqa: E402
 from tests.context.shop import FILES  # noqa: E402
@@ -37,7 +38,7 @@ def model():
     """The real model, downloaded once for all runs. It is on only for tests that ask for it."""
     real = Model(usual_folder().with_name("model-for-tests"))
     try:
-        real.download(lambda doing, count: None)
+        download(real.folder, lambda doing, count: None)
     except MemsyncError as error:
         if os.environ.get("CI", "").lower() in ("true", "1"):
             raise

@@ -30,7 +30,9 @@ def fetch_model(checkout: Checkout, progress: Progress = silent) -> Model:
     """The model, downloaded if need be. Nothing is written to a folder that the user named."""
     model = _chosen(checkout)
     if model and model.folder == usual_folder():
-        model.download(progress)
+        from memsync.search.download import download  # noqa: PLC0415 (hashlib slows every search)
+
+        download(model.folder, progress)
     if not (model and model.is_present):
         raise absence(checkout)
     return model

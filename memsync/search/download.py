@@ -1,11 +1,13 @@
-"""Fetches the embedding model's files from the Hugging Face hub."""
+"""Downloads the embedding model's files from the Hugging Face hub."""
 
 import hashlib
+import logging
 import os
-from collections.abc import Callable, Generator
-from contextlib import ExitStack, closing
+import shutil
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memsync.errors import MemsyncError
 from memsync.search.model import NAME, Counted
@@ -13,8 +15,6 @@ from memsync.system.files import locked
 
 REPOSITORY = f"Xenova/{NAME}"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-CONNECT_SECONDS = 5
-_PIECE = 1 << 18
 
 
 class File(NamedTuple):
@@ -44,7 +44,7 @@ FILES = (
 
 
 def download(folder: Path, progress: Callable[[str, int], None]) -> None:
-    """One process fetches while others wait. A file gets its name only once it is checked."""
+    """Downloads whichever files are missing or damaged in `folder`, one process at a time."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with ExitStack() as held:
@@ -53,13 +53,23 @@ def download(folder: Path, progress: Callable[[str, int], None]) -> None:
             except BlockingIOError:
                 progress("waiting for another process to download the model", 0)
                 held.enter_context(locked(folder / "lock"))
-            wanted = [file for file in FILES if not _is_sound(folder / file.name, file)]
+            wanted = [file for file in FILES if not _is_intact(folder / file.name, file)]
             doing = Counted("downloading the model", sum(file.size for file in wanted))
-            done = 0
+            # A file moves out of here once it is checked.
+            staging, done = folder / "partial", 0
+            held.callback(shutil.rmtree, staging, ignore_errors=True)
+
+            def report(count: int) -> None:
+                progress(doing, done + count)
+
             for file in wanted:
-                with closing(_fetch(folder / file.name, file)) as counts:
-                    for count in counts:
-                        progress(doing, done + count)
+                report(0)
+                for parent in (staging, (folder / file.name).parent):
+                    parent.mkdir(exist_ok=True)
+                _fetch(file, staging, report)
+                if not _is_intact(staging / file.name, file):
+                    raise _failed(f"{file.name} arrived with the wrong checksum")
+                os.replace(staging / file.name, folder / file.name)
                 done += file.size
     except OSError as error:
         raise MemsyncError(
@@ -69,56 +79,47 @@ def download(folder: Path, progress: Callable[[str, int], None]) -> None:
         ) from None
 
 
-def _is_sound(path: Path, file: File) -> bool:
+def _is_intact(path: Path, file: File) -> bool:
     if not path.is_file() or path.stat().st_size != file.size:
         return False
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest() == file.sha256
 
 
-def _fetch(path: Path, file: File) -> Generator[int, None, None]:
-    """Yields how many bytes it holds. What an earlier try left is not fetched again."""
-    path.parent.mkdir(exist_ok=True)
-    draft = path.with_name(path.name + ".part")
-    with draft.open("ab") as stream:
-        held = stream.tell()
-        yield min(held, file.size)
-        if held < file.size:
-            with closing(_pieces(file, held)) as pieces:
-                for at, piece in pieces:
-                    if at < held:  # the server would not resume
-                        stream.truncate(at)
-                    held = at + stream.write(piece)
-                    if held > file.size:
-                        break
-                    yield held
-        stream.flush()
-        os.fsync(stream.fileno())
-    if not _is_sound(draft, file):
-        draft.unlink()
-        raise _failed(f"{file.name} arrived with the wrong checksum")
-    os.replace(draft, path)
+def _fetch(file: File, folder: Path, report: Callable[[int], None]) -> None:
+    """Saves one file under `folder`, and reports how many of its bytes have arrived."""
+    # The hub client is heavy, and most runs download nothing.
+    from huggingface_hub import constants, hf_hub_download  # noqa: PLC0415
+    from huggingface_hub.utils.tqdm import tqdm  # noqa: PLC0415
 
+    class Progress(tqdm):
+        """Stands in for the hub's progress bar, which would print."""
 
-def _pieces(file: File, start: int) -> Generator[tuple[int, bytes], None, None]:
-    """Each piece with its offset. The hub client's own download retries for long, and prints."""
-    from huggingface_hub import constants, get_session, hf_hub_url
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options | {"disable": True})  # type: ignore[no-untyped-call]
 
-    endpoint = os.environ.get("HF_ENDPOINT", "").rstrip("/") or None
-    url = hf_hub_url(REPOSITORY, file.name, revision=REVISION, endpoint=endpoint)
-    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
-    patience = max(30, constants.HF_HUB_DOWNLOAD_TIMEOUT)
-    timeout = CONNECT_SECONDS, patience, patience, patience
+        def update(self, n: int = 1) -> None:
+            self.n += n
+            report(min(self.n, file.size))
+
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # or it tells the hub which assistant runs it
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
-        with get_session().stream("GET", url, headers=headers, timeout=timeout) as response:
-            if response.status_code not in (200, 206):
-                raise ValueError(f"the hub answered with status {response.status_code}")
-            at = start if response.status_code == 206 else 0
-            for piece in response.iter_bytes(_PIECE):
-                yield at, piece
-                at += len(piece)
+        hf_hub_download(
+            REPOSITORY,
+            file.name,
+            revision=REVISION,
+            local_dir=folder,
+            endpoint=os.environ.get("HF_ENDPOINT", "").rstrip("/") or None,
+            token=False,
+            force_download=True,  # or it would retry a hub that is out of reach for half a minute
+            tqdm_class=Progress,
+        )
     except Exception as error:  # which classes depends on the HTTP library that the client uses
-        raise _failed(str(error)[:200] or type(error).__name__) from None
+        if isinstance(error, OSError) and error.errno:
+            raise  # the disk's fault
+        cause = error.__cause__ or error
+        raise _failed(" ".join(str(cause).split())[:200] or type(cause).__name__) from None
 
 
 def _failed(cause: str) -> MemsyncError:

@@ -1,4 +1,4 @@
-"""The embedding model. Only `download` touches the network, and only `load` imports much."""
+"""Loads the embedding model from a folder and turns texts into vectors, with no network."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import _thread
 import os
 import sys
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -90,12 +90,6 @@ class Model:
         except OSError as error:
             raise self._unusable(error) from None
         return f"{size}:{check:08x}:{MOST_TOKENS}"
-
-    def download(self, progress: Callable[[str, int], None]) -> None:
-        """Fetch whichever of its files are missing or damaged."""
-        from memsync.search.download import download
-
-        download(self.folder, progress)
 
     def load(self) -> None:
         """Takes about a second, the first time in a process."""

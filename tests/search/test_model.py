@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from memsync.errors import MemsyncError
-from memsync.search.download import FILES, REVISION
+from memsync.search.download import FILES, REVISION, download
 from memsync.search.model import Model, understands
 
 WHOLE = sum(file.size for file in FILES)
@@ -19,22 +19,25 @@ def hub(model, monkeypatch):
     """A mirror on loopback, which serves the real files and notes what it is asked."""
 
     class Mirror(BaseHTTPRequestHandler):
-        def do_GET(self):
+        def do_HEAD(self):
             name = self.path.partition(REVISION + "/")[2]
-            asked = int(self.headers.get("Range", "=0-").partition("=")[2].rstrip("-"))
-            server.asked.append((name, asked))
-            start = asked if server.resumes else 0
-            data = server.change((model.folder / name).read_bytes()[start:])
-            self.send_response(206 if start else 200)
-            self.send_header("Content-Length", str(len(data)))
+            self.data = server.change((model.folder / name).read_bytes())
+            self.send_response(200)
+            self.send_header("X-Repo-Commit", REVISION)
+            self.send_header("ETag", f'"{len(self.data)}"')
+            self.send_header("Content-Length", str(len(self.data)))
             self.end_headers()
-            self.wfile.write(data)
+
+        def do_GET(self):
+            server.asked.append(self.path.rpartition(REVISION + "/")[2])
+            self.do_HEAD()
+            self.wfile.write(self.data)
 
         def log_message(self, *_):
             pass
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Mirror)
-    server.asked, server.resumes, server.change = [], True, bytes
+    server.asked, server.change = [], bytes
     server.handle_error = lambda *_: None
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
@@ -60,36 +63,36 @@ def test_only_text_in_latin_letters_is_understood():
     assert not any(map(understands, ["数据库 db", "повтор", "1234", ""]))
 
 
-@pytest.mark.parametrize("resumes", [True, False])
-def test_an_interrupted_download_is_absent_and_then_goes_on(hub, model, tmp_path, resumes):
+def test_an_interrupted_download_is_absent_and_then_goes_on(hub, model, tmp_path):
     def interrupt(doing, count):
         if count > WHOLE // 2:
             raise KeyboardInterrupt
 
-    fresh, seen, hub.resumes = Model(tmp_path / "model"), [], resumes
+    fresh, seen = Model(tmp_path / "model"), []
     with pytest.raises(KeyboardInterrupt):
-        fresh.download(interrupt)
+        download(fresh.folder, interrupt)
     assert not fresh.is_present
-    fresh.download(lambda doing, count: seen.append((count, doing.total)))
-    assert hub.asked[-1][1] > WHOLE // 3 and seen[-1] == (FILES[-1].size,) * 2
+    download(fresh.folder, lambda doing, count: seen.append((count, doing.total)))
+    assert len(hub.asked) == len(FILES) + 1 and seen[-1] == (FILES[-1].size,) * 2
     assert fresh.is_present and fresh.fingerprint == model.fingerprint
 
 
 def test_two_processes_download_once_and_print_nothing(hub, tmp_path):
     program = (
         "import sys, pathlib; from memsync.search.model import Model; "
-        "model = Model(pathlib.Path(sys.argv[1])); model.download(lambda *_: 0); model.embed(['a'])"
+        "from memsync.search.download import download; folder = pathlib.Path(sys.argv[1]); "
+        "download(folder, lambda *_: 0); Model(folder).embed(['a'])"
     )
     command = [sys.executable, "-c", program, tmp_path / "model"]
     both = [subprocess.Popen(command, stdout=-1, stderr=-1) for _ in range(2)]
     assert [(*each.communicate(), each.returncode) for each in both] == [(b"", b"", 0)] * 2
-    assert hub.asked == [(file.name, 0) for file in FILES]
+    assert hub.asked == [file.name for file in FILES]
 
 
 def test_a_file_that_is_not_the_models_is_refused(hub, tmp_path):
     hub.change = bytes.upper
     with pytest.raises(MemsyncError, match="wrong checksum"):
-        Model(tmp_path).download(quiet)
+        download(tmp_path, quiet)
     assert [path.name for path in tmp_path.iterdir()] == ["lock"]
 
 
@@ -98,17 +101,17 @@ def test_a_hub_out_of_reach_is_an_error_with_a_way_out(tmp_path, monkeypatch, ca
         deaf.bind(("127.0.0.1", 0))
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{deaf.getsockname()[1]}")
         with pytest.raises(MemsyncError) as raised:
-            Model(tmp_path).download(quiet)
+            download(tmp_path, quiet)
     assert raised.value.code == "download_failed" and "MEMSYNC_MODEL" in raised.value.hint
     assert capfd.readouterr() == ("", "")
 
 
 def test_a_damaged_model_is_an_error_and_downloading_mends_it(hub, tmp_path, capfd):
     mine = Model(tmp_path)
-    mine.download(quiet)
+    download(tmp_path, quiet)
     (tmp_path / FILES[-1].name).write_bytes(b"not a model")
     with pytest.raises(MemsyncError, match="cannot load the model"):
         mine.load()
-    mine.download(quiet)
+    download(tmp_path, quiet)
     assert len(hub.asked) == len(FILES) + 1 and capfd.readouterr() == ("", "")
     assert (tmp_path / FILES[-1].name).stat().st_size == FILES[-1].size
