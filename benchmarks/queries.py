@@ -133,7 +133,7 @@ def _touching(repo):
 
     def touched(commit):
         if commit not in known:
-            known[commit] = history.touched(repo, commit, objects)
+            known[commit] = history.touched(repo, commit, objects) or []
         return tuple(
             _most_like(text, today[path, name])
             for path, name, text in known[commit]

@@ -18,6 +18,8 @@ from memsync.system import git
 SHORTEST_SUBJECT = 25
 MOST_FUNCTIONS = 3
 _MOST_FILES = 12
+# A partial clone lacks most old files, and git's time to say so is not counted by the deadline.
+_MAX_UNREADABLE_IN_A_ROW = 20
 _HUNK_HEADER = re.compile(r"^@@ -([\d,]+) \+([\d,]+) @@", re.MULTILINE)
 
 
@@ -40,23 +42,32 @@ class Answered(NamedTuple):
 
 def answered(root: Path, commits: Iterable[Commit], deadline: float) -> Iterator[Answered]:
     """Those of the commits that make a query, for as long as there is time."""
+    unreadable = 0
     with git.read_objects(root) as objects:
         for commit in commits:
-            if time.thread_time() > deadline:
+            if time.thread_time() > deadline or unreadable == _MAX_UNREADABLE_IN_A_ROW:
                 return
             is_focused = len(commit.paths) <= _MOST_FILES and any(map(language_of, commit.paths))
-            is_described = len(commit.summary) >= SHORTEST_SUBJECT
-            if is_focused and is_described and (found := touched(root, commit.id, objects)):
-                yield Answered(commit.id, commit.summary, [each[:2] for each in found])
+            if is_focused and len(commit.summary) >= SHORTEST_SUBJECT:
+                found = touched(root, commit.id, objects)
+                unreadable = unreadable + 1 if found is None else 0
+                if found:
+                    yield Answered(commit.id, commit.summary, [each[:2] for each in found])
 
 
-def touched(root: Path, commit: str, objects: git.ObjectReader) -> list[tuple[str, str, str]]:
+def touched(
+    root: Path, commit: str, objects: git.ObjectReader
+) -> list[tuple[str, str, str]] | None:
     """Returns the path, name and text of the innermost functions around a commit's changed lines.
 
-    Returns none if they are too many, or if the commit has no parent or is not all in this clone.
+    The list is empty if they are too many. Returns None if this clone lacks the commit's files.
     """
+    options = ("-r", "-z", "-M", "--no-commit-id", "--raw", "-U0", "--full-index")
+    diff = git.run(root, "diff-tree", *options, "--no-indent-heuristic", commit, fetch=False)
+    if diff is None:
+        return None
     found: dict[tuple[str, str], str] = {}
-    for path, blob, lines in _changed_lines(root, commit):
+    for path, blob, lines in _changed_lines(diff):
         if lines and language_of(path) and (source := objects.read(blob, SIZE_LIMIT)):
             holders = _holders(path, source.replace(b"\r\n", b"\n"))
             found |= {(path, holders[n].name): holders[n].text for n in lines if n in holders}
@@ -65,11 +76,9 @@ def touched(root: Path, commit: str, objects: git.ObjectReader) -> list[tuple[st
     return [(*key, text) for key, text in found.items()]
 
 
-def _changed_lines(root: Path, commit: str) -> Iterator[tuple[str, str, list[int]]]:
+def _changed_lines(diff: str) -> Iterator[tuple[str, str, list[int]]]:
     """Yields a path, a blob and line numbers in it: for each file those removed, then added."""
-    options = ("-r", "-z", "-M", "--no-commit-id", "--raw", "-U0", "--full-index")
-    output = git.run(root, "diff-tree", *options, "--no-indent-heuristic", commit, fetch=False)
-    listing, _, patch = (output or "").partition("\0\0")
+    listing, _, patch = diff.partition("\0\0")
     # A patch quotes odd paths, so each file's part is found by the ids of its two blobs.
     parts = re.split(r"(?m)^index (\w+\.\.\w+)", patch)
     hunks = dict(zip(parts[1::2], map(_HUNK_HEADER.findall, parts[2::2]), strict=True))
