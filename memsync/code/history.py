@@ -112,7 +112,7 @@ class History:
         return unpack(self._packed[name]) if name in self._packed else None
 
     def _read(self) -> dict[str, bytes]:
-        from memsync.code.commits import Change, latest
+        from memsync.code.commits import Change, latest  # noqa: PLC0415 - it loads tempfile
 
         stored = unpack(self._packed["changes"]) if "changes" in self._packed else {}
         known = {name: Change(*row) for name, row in stored.items()}

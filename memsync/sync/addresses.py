@@ -1,6 +1,6 @@
-"""What a remote's URL may be, and where a listening address points.
+"""Checks and parses remotes' URLs, and addresses to listen on.
 
-A relay's URL may end in `#TICKET`: the operator's leave for this one team to be created there.
+A relay's URL may end in `#TICKET`: the operator's permission for this one team to be created there.
 It is made from the operator's secret, which itself is neither stored nor sent.
 """
 
@@ -19,7 +19,7 @@ _GIT_SCHEMES = ("https", "http", "ssh", "git", "file")
 _HOLDS_SECRET = "it holds a user name or password, which every invite would carry"
 
 
-def _bad(cause: str) -> MemsyncError:
+def _bad_url(cause: str) -> MemsyncError:
     hint = (
         "give ws://HOST:PORT or wss://HOST for a relay or a peer, and git+URL or git+origin for git"
     )
@@ -27,33 +27,34 @@ def _bad(cause: str) -> MemsyncError:
 
 
 def check_url(url: str) -> str:
+    """Returns the URL if it is safe to store, share and call, and raises otherwise."""
     if len(url) > 2000 or not url.isprintable():
-        raise _bad("it is too long, or has control characters")
+        raise _bad_url("it is too long, or has control characters")
     target = url.removeprefix("git+")
     if is_git(url) and (not target or target.startswith("-") or re.match(r"[^/\[]*::", target)):
-        raise _bad("git+ must be followed by a repository, or by a git remote's name")
+        raise _bad_url("git+ must be followed by a repository, or by a git remote's name")
     if is_git(url) and re.match(r"([^/]*://)?([^/]*@)?\[?(-|%2[dD])", target):
-        raise _bad("its host starts with a dash, which ssh would take for an option")
+        raise _bad_url("its host starts with a dash, which ssh would take for an option")
     if is_git(url) and "://" not in target:
         if re.match(r"[^/@:\[]*:[^/]*@[^/]*:", target):
-            raise _bad(_HOLDS_SECRET)
+            raise _bad_url(_HOLDS_SECRET)
         return url  # a name, a path or user@host:path
     try:
         parts = urlsplit(target)
         host, _ = parts.hostname, parts.port
         (host or "").encode("idna")
     except ValueError:
-        raise _bad("its host or port is malformed") from None
+        raise _bad_url("its host or port is malformed") from None
     if parts.scheme not in (_GIT_SCHEMES if is_git(url) else ("ws", "wss")):
-        raise _bad("it must start with ws://, wss://, or git+ and one of git's usual schemes")
+        raise _bad_url("it must start with ws://, wss://, or git+ and one of git's usual schemes")
     if parts.password is not None or (parts.username is not None and parts.scheme != "ssh"):
-        raise _bad(_HOLDS_SECRET)
+        raise _bad_url(_HOLDS_SECRET)
     if parts.scheme in ("http", "https") and (not host or parts.query or parts.fragment):
-        raise _bad("it needs a host, and takes no query or fragment")
+        raise _bad_url("it needs a host, and takes no query or fragment")
     if not is_git(url) and (
         not host or " " in url or parts.query or not re.fullmatch("([0-9a-f]{32})?", parts.fragment)
     ):
-        raise _bad("it needs a host, and takes no spaces, query or fragment")
+        raise _bad_url("it needs a host, and takes no spaces, query or fragment")
     return url
 
 
@@ -66,11 +67,12 @@ def is_websocket(url: str) -> bool:
 
 
 def is_git_remote_name(target: str) -> bool:
+    """Whether what follows `git+` is a name such as `origin`, and not a URL or a path."""
     return not re.search(r"[:/\\]|^\.", target)
 
 
 def anchored(git_url: str, checkout: Path) -> str:
-    """A git remote's URL that works from any folder."""
+    """Makes a git remote's URL absolute if it is a relative path, so it works from any folder."""
     return git_url if re.match(r"~|[^/]*:", git_url) else os.path.normpath(checkout / git_url)
 
 
@@ -85,6 +87,7 @@ def repository_of(git_url: str) -> str:
 
 
 def shown(url: str) -> str:
+    """Returns the URL without its ticket, for display."""
     return url if is_git(url) else url.partition("#")[0]
 
 
@@ -93,7 +96,8 @@ def ticket_of(url: str) -> str:
 
 
 def ticket(secret: str, team: bytes) -> str:
-    import hmac
+    """Derives the ticket that lets one team be created on a relay."""
+    import hmac  # noqa: PLC0415 - it loads OpenSSL, which a hook does not need
 
     key = secret.strip().encode(errors="surrogateescape")
     return hmac.digest(key, domain("relay-ticket") + team, "sha256")[:16].hex()

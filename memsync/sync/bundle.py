@@ -33,7 +33,7 @@ def write(stream: BinaryIO, team: bytes, batches: Iterable[list[bytes]]) -> None
 
 
 class Bundle:
-    """A bundle whose length and checksum were found right before any record was looked at."""
+    """Reads a bundle. Its length and checksum are checked before any record is looked at."""
 
     def __init__(self, stream: BinaryIO, name: str) -> None:
         self._stream, self._name = stream, name
@@ -46,7 +46,7 @@ class Bundle:
             try:
                 yield frames.decode(frame, "records")["records"]
             except MemsyncError:
-                raise self._bad("is damaged") from None
+                raise self._error("is damaged") from None
 
     def _frames(self) -> Iterator[bytes]:
         self._stream.seek(0)
@@ -63,7 +63,7 @@ class Bundle:
         def take(size: int) -> bytes:
             data = self._stream.read(size)
             if len(data) < size:
-                raise self._bad("is cut off")
+                raise self._error("is cut off")
             checksum.update(data)
             return data
 
@@ -76,13 +76,13 @@ class Bundle:
             )
         while size := _LENGTH.unpack(take(_LENGTH.size))[0]:
             if size > frames.MAX_FRAME:
-                raise self._bad("is damaged: a frame is over the limit of 4 MiB")
+                raise self._error("is damaged: a frame is over the limit of 4 MiB")
             yield take(size)
         expected = checksum.digest()
         if take(32) != expected or self._stream.read(1):
-            raise self._bad("is damaged: its checksum is wrong")
+            raise self._error("is damaged: its checksum is wrong")
 
-    def _bad(self, cause: str) -> MemsyncError:
+    def _error(self, cause: str) -> MemsyncError:
         return MemsyncError(
             "bad_bundle",
             f"the bundle {self._name} {cause}",

@@ -16,20 +16,19 @@ from websockets.sync.client import ClientConnection, connect
 
 from memsync.errors import MemsyncError
 from memsync.log.crypto import KeyPair
-from memsync.sync import frames
-from memsync.sync import handshake as door
+from memsync.sync import frames, handshake
 from memsync.sync.addresses import check_url, is_loopback, shown, ticket_of
 from memsync.sync.session import Session
-from memsync.sync.transports import Outcome, Visit
+from memsync.sync.visit import Outcome, Visit
 
 GREETING_TIMEOUT = 5.0
 SILENCE_TIMEOUT = 15.0  # with no byte moving either way
 
-_QUIET = logging.Logger("memsync.client", logging.CRITICAL + 1)
+_SILENT_LOGGER = logging.Logger("memsync.client", logging.CRITICAL + 1)
 
 
 def options(url: str) -> dict[str, Any]:
-    """How every connection of ours is made."""
+    """Returns the `websockets` options that every outgoing connection uses."""
     return {
         "compression": None,  # ciphertext does not compress
         "max_size": frames.MAX_FRAME,
@@ -37,7 +36,7 @@ def options(url: str) -> dict[str, Any]:
         "proxy": None if is_loopback(urlsplit(url).hostname or "") else True,
         "open_timeout": GREETING_TIMEOUT,
         "close_timeout": 1,
-        "logger": _QUIET,
+        "logger": _SILENT_LOGGER,
     }
 
 
@@ -47,39 +46,41 @@ def team_url(url: str, team: bytes) -> str:
 
 @contextmanager
 def explained(url: str) -> Iterator[None]:
-    """Turn what a network can do into an error that says so."""
+    """Turns a network failure into a `MemsyncError` with a hint."""
     url = shown(url)
-    safe = "your work is saved here, and goes out with the next sync"
+    reassurance = "your work is saved here, and goes out with the next sync"
     try:
         yield
     except TimeoutError:
-        hint = f"check that the relay or peer is running and is not stuck; {safe}"
+        hint = f"check that the relay or peer is running and is not stuck; {reassurance}"
         raise MemsyncError("unreachable", f"{url} did not answer in time", hint) from None
     except ssl.SSLError as error:
         cause = getattr(error, "verify_message", None) or error.reason
         hint = "for a private certificate authority set SSL_CERT_FILE; without TLS use ws://"
         raise MemsyncError("unreachable", f"TLS to {url} failed: {cause}", hint) from None
     except ConnectionClosed:
-        hint = f"try again; {safe}"
+        hint = f"try again; {reassurance}"
         raise MemsyncError("unreachable", f"the connection to {url} was cut", hint) from None
     except _Redirected as place:
-        hint = f"redirects are not followed: if the relay moved, add it as a new remote; {safe}"
+        hint = (
+            f"redirects are not followed: if the relay moved, add it as a new remote; {reassurance}"
+        )
         raise MemsyncError("unreachable", f"{url} redirects to {place}", hint) from None
     except InvalidStatus as error:
         status = f"HTTP {error.response.status_code}"
-        hint = f"check the address, and that a memsync relay is running behind it; {safe}"
+        hint = f"check the address, and that a memsync relay is running behind it; {reassurance}"
         raise MemsyncError("unreachable", f"{url} answered {status}", hint) from None
     except (OSError, EOFError, ImportError, WebSocketException) as error:
         cause = getattr(error, "strerror", None) or str(error)
         if isinstance(error, ConnectionError) and error.errno and not hasattr(error, "winerror"):
             cause = os.strerror(error.errno)  # asyncio's own words leave the reason out
-        hint = f"check the address, and that the relay or peer is running; {safe}"
+        hint = f"check the address, and that the relay or peer is running; {reassurance}"
         raise MemsyncError("unreachable", f"cannot reach {url}: {cause}", hint) from None
 
 
 @contextmanager
 def dialling(url: str) -> Iterator[None]:
-    """The library's own words for these would quote the proxy's password."""
+    """Reports a malformed proxy address. The library's own error would quote its password."""
     try:
         yield
     except OSError:  # a refused certificate is a ValueError too
@@ -98,8 +99,11 @@ class _Redirected(WebSocketException):
 
 @contextmanager
 def unredirected() -> Iterator[None]:
-    """Around a handshake. The library would follow a redirect to any host, which would then be
-    given the ticket and the team's records, and has no option against it."""
+    """Refuses a redirect during a handshake.
+
+    The library would follow one to any host, which would then be given the ticket and the team's
+    records, and has no option against it.
+    """
     try:
         yield
     except InvalidStatus as error:
@@ -138,19 +142,19 @@ class Connection(ClientConnection):
             self._may_read.set()
 
 
-class _Line:
+class _WatchedSocket:
     """A connection that gives up on silence, but not on a slow link."""
 
     def __init__(self, socket: ClientConnection) -> None:
         self._socket = socket
-        self._busy_since_look = False
+        self._made_progress = False
         self._waiting = False
         self._done = threading.Event()
         self.timed_out = False
         threading.Thread(target=self._watch, daemon=True).start()
 
     def send(self, data: bytes) -> None:
-        with self._moving():
+        with self._transferring():
             try:
                 self._socket.send(self._pieces(data) if len(data) > frames.PIECE else data)
             except ConnectionClosed:
@@ -161,14 +165,14 @@ class _Line:
         if timeout is not None:
             return self._socket.recv(timeout)
         pieces: list[bytes] = []
-        with self._moving():
+        with self._transferring():
             for piece in self._socket.recv_streaming(decode=False):
                 frames.add_piece(pieces, piece)
-                self._busy_since_look = True
+                self._made_progress = True
         return b"".join(pieces)
 
-    def arrived(self) -> bytes | None:
-        """The next frame, if all of it is here already."""
+    def receive_if_ready(self) -> bytes | None:
+        """Returns the next frame if all of it has receive_if_ready, without waiting."""
         with suppress(TimeoutError, ConnectionClosed):
             return self._socket.recv(0, decode=False)
         return None
@@ -178,12 +182,12 @@ class _Line:
 
     def _pieces(self, data: bytes) -> Iterator[bytes]:
         for piece in frames.pieces(data):
-            self._busy_since_look = True
+            self._made_progress = True
             yield piece
 
     @contextmanager
-    def _moving(self) -> Iterator[None]:
-        self._busy_since_look = self._waiting = True
+    def _transferring(self) -> Iterator[None]:
+        self._made_progress = self._waiting = True
         try:
             yield
         except ConnectionClosed:
@@ -196,8 +200,8 @@ class _Line:
     def _watch(self) -> None:
         silent = 0
         while not self._done.wait(SILENCE_TIMEOUT / 10):
-            silent = silent + 1 if self._waiting and not self._busy_since_look else 0
-            self._busy_since_look = False
+            silent = silent + 1 if self._waiting and not self._made_progress else 0
+            self._made_progress = False
             if silent == 10:
                 self.timed_out = True
                 with suppress(OSError):
@@ -206,7 +210,8 @@ class _Line:
 
 
 @contextmanager
-def _greeted(url: str, team: bytes, key: KeyPair, *, guest: bool) -> Iterator[_Line]:
+def _connect(url: str, team: bytes, key: KeyPair, *, guest: bool) -> Iterator[_WatchedSocket]:
+    """Connects, and answers the remote's challenge with `key`."""
     target = team_url(url, team)
     with explained(url), ExitStack() as stack:
         with dialling(url):
@@ -218,21 +223,23 @@ def _greeted(url: str, team: bytes, key: KeyPair, *, guest: bool) -> Iterator[_L
                 **options(url),
             )
             socket = stack.enter_context(call)
-        line = _Line(socket)
+        connection = _WatchedSocket(socket)
         try:
-            asked = line.receive(GREETING_TIMEOUT)
-            line.send(door.hello(asked, team, key, guest=guest, ticket=ticket_of(url)))
-            yield line
+            challenge = connection.receive(GREETING_TIMEOUT)
+            connection.send(
+                handshake.hello(challenge, team, key, guest=guest, ticket=ticket_of(url))
+            )
+            yield connection
         finally:
-            line.stop()
+            connection.stop()
 
 
 def fetch_membership(url: str, team: bytes, key: KeyPair) -> list[bytes]:
-    """The records that a newcomer needs in order to join."""
+    """Fetches the records that a newcomer needs in order to join."""
     raws: list[bytes] = []
     size = 0
-    with _greeted(url, team, key, guest=True) as line:
-        while (frame := frames.decode(line.receive(), "records", "end"))["type"] == "records":
+    with _connect(url, team, key, guest=True) as connection:
+        while (frame := frames.decode(connection.receive(), "records", "end"))["type"] == "records":
             raws += frame["records"]
             size += sum(map(len, frame["records"])) + 1024
             if size > frames.MAX_MEMBERSHIP:
@@ -241,47 +248,51 @@ def fetch_membership(url: str, team: bytes, key: KeyPair) -> list[bytes]:
 
 
 def visit(url: str, wanted: Visit) -> Outcome:
-    """Connect as a member, and run one session to its end."""
+    """Connects as a member, and runs one session to its end."""
     replica = wanted.replica
-    with _greeted(url, replica.team, wanted.device, guest=False) as line:
-        if frames.decode(line.receive(), "welcome", "prove")["type"] == "prove":
-            for proof in door.membership_frames(replica):
-                line.send(proof)
-            frames.decode(line.receive(), "welcome")
+    with _connect(url, replica.team, wanted.device, guest=False) as connection:
+        if frames.decode(connection.receive(), "welcome", "prove")["type"] == "prove":
+            for proof in handshake.membership_frames(replica):
+                connection.send(proof)
+            frames.decode(connection.receive(), "welcome")
         session = Session(replica, send=wanted.send, receive=wanted.receive, patient=True)
-        _run(line, session, wanted, until=lambda: session.has_heard_all)
+        _run(connection, session, wanted, until=lambda: session.has_heard_all)
         if not wanted.receive and replica.lacks(session.held):
             # Tips do not say which chains are about membership, so ask as a guest would.
             membership = fetch_membership(url, replica.team, wanted.device)
             session.received.add(wanted.take([membership])[0])
         if wanted.release and session.awaits_release:
             replica.release(session.held)
-        _run(line, session, wanted, until=lambda: False)
+        _run(connection, session, wanted, until=lambda: False)
         return Outcome(session.sent, session.received, session.known_held())
 
 
-def _run(line: _Line, session: Session, wanted: Visit, until: Callable[[], bool]) -> None:
-    """Send and receive until that is true, or neither side has more."""
+def _run(
+    connection: _WatchedSocket, session: Session, wanted: Visit, until: Callable[[], bool]
+) -> None:
+    """Sends and receives until `until()` is true, or neither side has more."""
     while not until():
         # Two batches in flight keep the link busy, and the acks show that it is alive.
         data = session.outgoing() if session.unacknowledged < 2 or session.backlog else None
         if data is not None:
-            line.send(data)
+            connection.send(data)
         elif session.settled:
             return
         else:
-            _hear(line, session, wanted)
+            _handle_incoming(connection, session, wanted)
             wanted.progress(session.sent.changes + session.received.changes)
 
 
-def _hear(line: _Line, session: Session, wanted: Visit) -> None:
-    """Handle a frame. Batches that have piled up behind it share its flush of the disk."""
+def _handle_incoming(connection: _WatchedSocket, session: Session, wanted: Visit) -> None:
+    """Handles the next frame. Batches that have piled up behind it share its flush of the disk."""
     batches = []
-    data: bytes | str | None = line.receive()
+    data: bytes | str | None = connection.receive()
     try:
         while data is not None and (frame := session.decode(data))["type"] == "records":
             batches.append(frame["records"])
-            data = line.arrived() if len(batches) < frames.BATCHES_PER_FLUSH else None
+            data = (
+                connection.receive_if_ready() if len(batches) < frames.BATCHES_PER_FLUSH else None
+            )
     finally:
         for intake in wanted.take(batches) if batches else ():
             session.stored(intake)

@@ -35,7 +35,7 @@ KINDS = tuple(_FIELDS)
 
 
 class Relayed(MemsyncError):
-    """An error in the other side's words."""
+    """An error that the other side sent."""
 
 
 def encode(kind: str, **fields: object) -> bytes:
@@ -55,7 +55,7 @@ def violation(cause: str) -> MemsyncError:
 
 
 def decode(data: bytes | str, *expected: str) -> Frame:
-    """A checked message of one of the `expected` types. The other side's error is raised here."""
+    """Decodes and checks a message of an `expected` type. Raises if it is the other's error."""
     containers = 0
 
     def count(value: object) -> object:
@@ -85,7 +85,7 @@ def decode(data: bytes | str, *expected: str) -> Frame:
 
 
 def take_batch(raws: Iterator[bytes]) -> list[bytes]:
-    """As many records from the front of `raws` as one frame should carry."""
+    """Takes as many records from the front of `raws` as one frame should carry."""
     batch, size = [], 0
     for raw in raws:
         batch.append(raw)
@@ -102,7 +102,7 @@ def batches(raws: Iterable[bytes]) -> Iterator[list[bytes]]:
 
 
 def pooled(batches: Iterable[Sequence[bytes]]) -> Iterator[list[bytes]]:
-    """Batches joined, to share a flush of the disk. What came before a fault is still given."""
+    """Joins batches so they share a disk flush. What came before an error is still yielded."""
     pool: list[bytes] = []
     size = 0
     try:
@@ -119,12 +119,12 @@ def pooled(batches: Iterable[Sequence[bytes]]) -> Iterator[list[bytes]]:
 
 
 def pieces(data: bytes) -> Iterator[bytes]:
-    """A large frame as websocket fragments, so that a slow link can be told from a dead one."""
+    """Splits a frame into websocket fragments, so that a slow link can be told from a dead one."""
     return (data[start : start + PIECE] for start in range(0, len(data), PIECE))
 
 
-def add_piece(heard: list[bytes], piece: bytes) -> None:
-    """The library bounds the bytes of a frame that is read in pieces, but not their number."""
-    heard.append(piece)
-    if len(heard) > 2 * MAX_FRAME // PIECE:
+def add_piece(received: list[bytes], piece: bytes) -> None:
+    """Collects a fragment. The library limits a frame's bytes, but not its number of fragments."""
+    received.append(piece)
+    if len(received) > 2 * MAX_FRAME // PIECE:
         raise violation("a frame in too many pieces")

@@ -1,8 +1,8 @@
-"""The git transport: a team's records as a line of commits under `refs/memsync/`.
+"""The git transport: a team's records as a linear history of commits under `refs/memsync/`.
 
-Each commit has the records that it adds, and two lists that describe the whole line so far:
+Each commit has the records that it adds, and two lists that describe the whole history:
 `tips`, which lead to every record in it, and `hollow`, the records whose bodies it lacks.
-Where the line holds an erased body or is damaged, it is replaced by one commit of everything.
+Where the history holds an erased body or is damaged, one commit of everything replaces it.
 """
 
 from __future__ import annotations
@@ -20,14 +20,14 @@ from memsync.log.codec import Malformed, digest, split
 from memsync.log.record import body_hash, decode, is_membership
 from memsync.log.roster import roster_of
 from memsync.sync import frames
-from memsync.sync.git_mirror import Mirror, Overtaken
+from memsync.sync.git_mirror import Mirror, PushConflict
 from memsync.sync.replica import Tally
-from memsync.sync.transports import Outcome, Site, Visit
+from memsync.sync.visit import Outcome, Site, Visit
 from memsync.system.files import locked, remove_folder
 from memsync.system.git import ObjectReader
 
 _FORMAT = b"memsync git 1\n"
-_TRIES, _TRIES_IF_STUCK = 60, 6
+_MAX_TRIES, _MAX_TRIES_IF_STUCK = 60, 6
 
 
 def fetch_membership(url: str, team: bytes, site: Site) -> list[bytes]:
@@ -40,25 +40,29 @@ def fetch_membership(url: str, team: bytes, site: Site) -> list[bytes]:
                 "ask whoever invited you to run `memsync push`",
             )
         with mirror.objects() as objects:
-            line = _Line(objects, head, url)
+            history = _History(objects, head, url)
             return [
-                raw for batch in line.batches(line.commits()) for raw in batch if is_membership(raw)
+                raw
+                for batch in history.batches(history.commits())
+                for raw in batch
+                if is_membership(raw)
             ]
 
 
 def visit(url: str, wanted: Visit) -> Outcome:
-    received, lost, stuck = Tally(), 0, 0
+    """Exchanges records with a git host, and tries again when a teammate pushes first."""
+    received, races_lost, stuck = Tally(), 0, 0
     with _mirror(url, wanted.replica.team, wanted.site) as mirror:
         while True:
             try:
                 if outcome := _attempt(url, mirror, wanted, received):
                     return outcome
-            except Overtaken as error:
+            except PushConflict as error:
                 # A ref that stays locked and never moves is no race: a git died on the host.
-                lost, stuck = lost + 1, 0 if error.has_moved else stuck + 1
-                if lost == _TRIES or stuck == _TRIES_IF_STUCK:
+                races_lost, stuck = races_lost + 1, 0 if error.has_moved else stuck + 1
+                if races_lost == _MAX_TRIES or stuck == _MAX_TRIES_IF_STUCK:
                     raise
-                time.sleep(random.uniform(0.5, 1) * min(1.0, 0.025 * 2**lost))
+                time.sleep(random.uniform(0.5, 1) * min(1.0, 0.025 * 2**races_lost))
                 continue
             except MemsyncError:
                 if not mirror.discard_if_corrupt():
@@ -67,35 +71,36 @@ def visit(url: str, wanted: Visit) -> Outcome:
 
 
 def _attempt(url: str, mirror: Mirror, wanted: Visit, received: Tally) -> Outcome | None:
-    """None if the mirror turned out to be corrupt, and has to be fetched afresh."""
+    """Fetches and pushes once. Returns None if the mirror was corrupt and has to be refetched."""
     head = mirror.fetch()
     with mirror.objects() as objects:
-        line = _Line(objects, head, url)
-        _receive(line, wanted, received)
+        history = _History(objects, head, url)
+        _receive(history, wanted, received)
         if wanted.release:
-            wanted.replica.release(line.tips)
+            wanted.replica.release(history.tips)
         with wanted.replica.store.read() as txn:
-            if wanted.send and wanted.receive and line.audit(Log(txn), mirror.audited):
+            if wanted.send and wanted.receive and history.audit(Log(txn), mirror.audited):
                 mirror.audited = head
-            offer = _Offer(Log(txn), line, has_read_all=wanted.receive)
-            # Replacing a sound line would drop records that may exist nowhere else.
-            if (line.damaged or offer.replaces) and mirror.discard_if_corrupt():
+            plan = _PushPlan(Log(txn), history, has_read_all=wanted.receive)
+            # Replacing a sound history would drop records that may exist nowhere else.
+            if (history.damaged or plan.replaces) and mirror.discard_if_corrupt():
                 return None
-            if wanted.send and offer.holds_erased and not (offer.replaces or wanted.receive):
-                outcome = None  # only one who has read the whole line may replace it
-            elif wanted.send and offer.is_news:
-                mirror.push(offer.files(), None if offer.replaces else head, head)
-                outcome = Outcome(offer.tally, received, offer.tips)
+            if wanted.send and plan.holds_erased and not (plan.replaces or wanted.receive):
+                outcome = None  # only one who has read the whole history may replace it
+            elif wanted.send and plan.is_needed:
+                mirror.push(plan.files(), None if plan.replaces else head, head)
+                outcome = Outcome(plan.tally, received, plan.tips)
             else:
-                outcome = Outcome(Tally(), received, line.tips)
+                outcome = Outcome(Tally(), received, history.tips)
     if outcome is None:
         return _attempt(url, mirror, wanted._replace(receive=True), received)
-    if offer.holds_erased:
+    if plan.holds_erased:
         mirror.discard()
     return outcome
 
 
 def discard_mirrors(site: Site) -> None:
+    """Deletes our copies of every host's history, which may hold erased text."""
     for lock in site.mirrors.glob("*.lock"):
         with locked(lock):
             remove_folder(lock.with_suffix(""))
@@ -110,8 +115,8 @@ def _mirror(url: str, team: bytes, site: Site) -> Iterator[Mirror]:
         yield Mirror(url, ref, site.mirrors / name, site)
 
 
-class _Line:
-    """The commits on the host."""
+class _History:
+    """Reads the commits that were fetched from the host."""
 
     def __init__(self, objects: ObjectReader, head: str | None, url: str) -> None:
         self._objects, self._head = objects, head
@@ -132,7 +137,7 @@ class _Line:
         return split(data, 32)
 
     def commits(self, known: Log | None = None) -> list[str]:
-        """Oldest first, from just after the last one whose every record is `known`."""
+        """Lists commits oldest first, from after the last one whose records are all `known`."""
         commits, commit = [], self._head
         while commit and not (known and all(map(known.find, self.ids(commit, "tips")))):
             commits.append(commit)
@@ -140,7 +145,7 @@ class _Line:
         return commits[::-1]
 
     def held(self, log: Log) -> list[bytes]:
-        """Tips that tell how much of `log` is there."""
+        """Returns tips that tell how much of `log` is there."""
         unknown = self.commits(log)
         before = self._objects.parent(unknown[0]) if unknown else None
         listed = (self.ids(commit, "tips") for commit in (*unknown, before) if commit)
@@ -155,13 +160,13 @@ class _Line:
         while commit and commit != since:
             commits.append(commit)
             commit = self._objects.parent(commit)
-        owed = set(log.between(self.tips, self.ids(commit, "tips") if commit else ()))
+        missing = set(log.between(self.tips, self.ids(commit, "tips") if commit else ()))
         for raw in (raw for batch in self.batches(commits) for raw in batch):
             with suppress(Malformed):
                 record = decode(raw)
                 if record.body is None or body_hash(record.body) == record.header.body_hash:
-                    owed.discard(log.find(record.id))
-        self.damaged |= bool(owed)
+                    missing.discard(log.find(record.id))
+        self.damaged |= bool(missing)
         return bool(commits) and not self.damaged and all(map(log.find, self.tips))
 
     def batches(self, commits: Sequence[str]) -> Iterator[Sequence[bytes]]:
@@ -177,56 +182,56 @@ class _Line:
                     self.damaged = True
 
 
-def _receive(line: _Line, wanted: Visit, received: Tally) -> None:
+def _receive(history: _History, wanted: Visit, received: Tally) -> None:
     def take(commits: list[str]) -> None:
         # Months of small commits share a few flushes of the disk.
-        for batch in frames.pooled(line.batches(commits)):
+        for batch in frames.pooled(history.batches(commits)):
             raws = batch if wanted.receive else list(filter(is_membership, batch))
             received.add(wanted.take([raws])[0])
             wanted.progress(received.changes)
 
     with wanted.replica.store.read() as txn:
-        news = line.commits(Log(txn))
+        news = history.commits(Log(txn))
     take(news)
     with wanted.replica.store.read() as txn:
-        lacking = set(missing_bodies(Log(txn))).difference(line.hollow)
+        lacking = set(missing_bodies(Log(txn))).difference(history.hollow)
     if lacking and wanted.receive:
-        take(line.commits())
+        take(history.commits())
 
 
-class _Offer:
-    """What a log has for the line."""
+class _PushPlan:
+    """Works out what to push, and whether that replaces the host's history or extends it."""
 
-    def __init__(self, log: Log, line: _Line, *, has_read_all: bool) -> None:
+    def __init__(self, log: Log, history: _History, *, has_read_all: bool) -> None:
         self._log = log
-        ours, unknown = log.sent_tip_ids(), [t for t in line.tips if not log.find(t)]
-        self._numbers = log.between(ours, line.held(log))
-        fresh, listed = set(self._numbers), set(line.hollow)
+        ours, unknown = log.sent_tip_ids(), [t for t in history.tips if not log.find(t)]
+        self._numbers = log.between(ours, history.held(log))
+        fresh, listed = set(self._numbers), set(history.hollow)
         hollow = {number: log.get(number) for number in log.hollow() if not log.is_unsent(number)}
         self.holds_erased = any(
             number not in fresh and record.id not in listed and roster_of(log).is_erased(record)
             for number, record in hollow.items()
         )
-        # What is still unknown after reading the whole line was never really there.
-        broken = has_read_all and (line.damaged or bool(unknown))
+        # What is still unknown after reading the whole history was never really there.
+        broken = has_read_all and (history.damaged or bool(unknown))
         self.replaces = broken or (self.holds_erased and not unknown)
         # Among the records that we have not read may be the erase that explains a missing body.
-        gaps = map(log.find, () if unknown else line.hollow)
-        mended = [
+        gaps = map(log.find, () if unknown else history.hollow)
+        restored = [
             n for n in gaps if n and n not in hollow and n not in fresh and not log.is_unsent(n)
         ]
         self.tally = Tally()
         self.tally.membership = sum(map(log.is_membership, self._numbers))
-        self.tally.changes = len(self._numbers) - self.tally.membership + len(mended)
-        self.is_news = self.replaces or bool(self._numbers or mended)
+        self.tally.changes = len(self._numbers) - self.tally.membership + len(restored)
+        self.is_needed = self.replaces or bool(self._numbers or restored)
         if self.replaces:
             self._numbers, self.tips = log.between(ours, ()), ours
             self._hollow = [record.id for record in hollow.values()]
         else:
-            self._numbers += mended
+            self._numbers += restored
             self.tips = ours + unknown
             whole = set(self._numbers).difference(hollow)
-            still = [id_ for id_ in line.hollow if log.find(id_) not in whole]
+            still = [id_ for id_ in history.hollow if log.find(id_) not in whole]
             self._hollow = still + [each.id for n, each in hollow.items() if n in fresh]
 
     def files(self) -> Iterator[tuple[str, bytes]]:

@@ -19,11 +19,11 @@ from typing import IO
 from memsync.errors import MemsyncError
 from memsync.sync import git_processes
 from memsync.sync.addresses import anchored, check_url, is_git_remote_name, repository_of
-from memsync.sync.transports import Site
+from memsync.sync.visit import Site
 from memsync.system import git
 from memsync.system.files import remove_folder
 
-LOOK_TIMEOUT = 20.0
+QUICK_TIMEOUT = 20.0
 TRANSFER_TIMEOUT = 600.0
 
 _MIRRORED, _DRAFT = "refs/mirrored", "refs/draft"
@@ -33,7 +33,7 @@ _NO_PROMPTS = {
     "SSH_ASKPASS_REQUIRE": "never",
     "GCM_INTERACTIVE": "never",
 }
-_HOW_TO_CONNECT = r"^(credential|http|url|ssh)\.|^core\.(sshcommand|gitproxy)$"
+_CONNECTION_SETTINGS = r"^(credential|http|url|ssh)\.|^core\.(sshcommand|gitproxy)$"
 _PROTOCOLS = ("file", "git", "http", "https", "ssh")
 # On the command line, these outrank the user's settings and those that a hook inherits.
 _SETTINGS = (
@@ -42,16 +42,18 @@ _SETTINGS = (
 )
 
 
-class Overtaken(MemsyncError):
+class PushConflict(MemsyncError):
     """A push that found the host's ref moved, or locked."""
 
     has_moved = True
 
 
 class Mirror:
+    """A bare repository that caches the team's ref of one host. The caller holds its lock."""
+
     def __init__(self, url: str, ref: str, folder: Path, site: Site) -> None:
         self._url, self._ref, self._folder = check_url(url), ref, folder
-        self._other_hint: str | None = None
+        self._mismatch_hint: str | None = None
         self._interactive = site.interactive
         self._env = git.environment()
         self._env |= {"LC_ALL": "C"} | ({} if site.interactive else _NO_PROMPTS)
@@ -60,14 +62,15 @@ class Mirror:
             # An invite can name any URL, and git's other protocols run commands.
             allowed = self._env.get("GIT_ALLOW_PROTOCOL", ":".join(_PROTOCOLS)).split(":")
             self._env["GIT_ALLOW_PROTOCOL"] = ":".join(p for p in allowed if p in _PROTOCOLS)
-        self._fetch_from, self._push_to = self._places(target, site)
-        self._borrow_settings(site.checkout)
+        self._fetch_from, self._push_to = self._urls(target, site)
+        self._copy_connection_settings(site.checkout)
         self._is_new = False  # made during this visit
-        self._is_calling = False  # so that a host being down does not cost a check of our copy
+        # A host that is down must not cost a check of our copy.
+        self._is_contacting_host = False
 
     @property
     def audited(self) -> str | None:
-        """The last commit up to which the line was found whole."""
+        """The last commit up to which the history was found whole."""
         with suppress(OSError, ValueError):
             return (self._folder / "audited").read_text()
         return None
@@ -78,12 +81,12 @@ class Mirror:
             (self._folder / "audited").write_text(commit or "")
 
     def fetch(self) -> str | None:
-        """Catch up with the host, and return the ref's commit if it has one."""
+        """Catches up with the host, and returns the ref's commit if it has one."""
         self._prepare()
         mirrored = self._git("for-each-ref", "--format=%(objectname)", _MIRRORED)
-        self._is_calling = True
+        self._is_contacting_host = True
         listing = self._git("ls-remote", "--", self._fetch_from, self._ref, quick=True)
-        self._is_calling = False
+        self._is_contacting_host = False
         head = {ref: commit for commit, ref in map(str.split, listing.splitlines())}.get(self._ref)
         if head in (None, mirrored):
             return head
@@ -95,7 +98,7 @@ class Mirror:
     def push(
         self, files: Iterable[tuple[str, bytes]], parent: str | None, seen: str | None
     ) -> None:
-        """Put a commit of just these files on the host, unless its ref has moved from `seen`."""
+        """Pushes a commit of just these files, unless the host's ref has moved from `seen`."""
         with tempfile.TemporaryFile(dir=self._folder) as script:
             script.write(f"reset {_DRAFT}\ncommit {_DRAFT}\n".encode())
             script.write(b"committer memsync <memsync@invalid> %d +0000\n" % max(0, time.time()))
@@ -111,32 +114,32 @@ class Mirror:
                 "push", "-q", "--no-verify", lease, "--", self._push_to, f"{_DRAFT}:{self._ref}"
             )
         except MemsyncError as error:
-            raise self._refusal(error, seen) from None
+            raise self._push_error(error, seen) from None
         self._git("update-ref", _MIRRORED, _DRAFT)
         if os.urandom(1)[0] < 8:  # a fetch does this itself, but a lone writer never fetches
             with suppress(MemsyncError):
                 self._git("gc", "--auto", "--quiet")
 
-    def _refusal(self, error: MemsyncError, seen: str | None) -> MemsyncError:
-        """Why a push failed. It is `Overtaken` if another try may do better."""
-        said = error.message.removeprefix(f"git failed on {self._url}")
-        again = Overtaken(error.code, error.message, "try again")
-        if "support this repository's hash algorithm" in said:
+    def _push_error(self, error: MemsyncError, seen: str | None) -> MemsyncError:
+        """Says why a push failed: with a `PushConflict` if another try may do better."""
+        stderr = error.message.removeprefix(f"git failed on {self._url}")
+        conflict = PushConflict(error.code, error.message, "try again")
+        if "support this repository's hash algorithm" in stderr:
             self._create(sha256=not self._is_sha256())  # an empty host tells in no other way
-            again.has_moved = False
-        elif "(stale info)" in said:
+            conflict.has_moved = False
+        elif "(stale info)" in stderr:
             self._fetch_from = self._push_to  # a pushurl may be ahead, or another repository
-            again.has_moved = self.fetch() != seen
+            conflict.has_moved = self.fetch() != seen
         elif self.fetch() == seen:
-            if re.search(r"cannot lock ref|failed to lock|failed to update ref", said):
-                again.has_moved = False
-                again.hint = f"try again; if it lasts, look for {self._ref}.lock on the host"
-            elif "[remote rejected]" in said:
+            if re.search(r"cannot lock ref|failed to lock|failed to update ref", stderr):
+                conflict.has_moved = False
+                conflict.hint = f"try again; if it lasts, look for {self._ref}.lock on the host"
+            elif "[remote rejected]" in stderr:
                 hint = "the host has to allow pushes to refs/memsync/, and forced ones too"
                 return MemsyncError("remote_failed", error.message, hint)
             else:
                 return error
-        return again
+        return conflict
 
     def objects(self) -> git.ObjectReader:
         return git.ObjectReader(["--git-dir", str(self._folder)])
@@ -145,8 +148,8 @@ class Mirror:
         remove_folder(self._folder)
 
     def discard_if_corrupt(self) -> bool:
-        """After a failure: whether our copy, which is only a cache, may have been the cause."""
-        if self._is_new or self._is_calling or git_processes.ending.is_set():
+        """Checks the mirror after a failure. If it is corrupt, empties it and returns True."""
+        if self._is_new or self._is_contacting_host or git_processes.ending.is_set():
             return False
         try:
             self._git("fsck", "--no-dangling", "--no-progress")
@@ -173,8 +176,8 @@ class Mirror:
         for stale in (*self._folder.glob("*.lock"), *self._folder.glob("refs/*.lock")):
             stale.unlink(missing_ok=True)
 
-    def _places(self, target: str, site: Site) -> tuple[str, str]:
-        """Where to fetch from and to push to.
+    def _urls(self, target: str, site: Site) -> tuple[str, str]:
+        """Returns the URLs to fetch from and to push to.
 
         A git remote's name goes on meaning the repository that it was resolved to. This clone's
         own URLs, which may hold its credentials, are used only if they lead there too.
@@ -183,7 +186,7 @@ class Mirror:
             return target, target
         checkout, resolved = site.checkout, site.resolved.get(self._url)
         try:
-            places = [
+            urls = [
                 self._run(
                     "-C", str(checkout), "remote", "get-url", *which, "--", target, quick=True
                 )
@@ -199,19 +202,19 @@ class Mirror:
                 f"{self._url} needs a git remote called {target}, and this clone has none",
                 f"add it with `git remote add {target} URL`",
             ) from None
-        fetch, push = (anchored(place, checkout) for place in places)
+        fetch, push = (anchored(url, checkout) for url in urls)
         if resolved and repository_of(resolved) != repository_of(fetch):
-            self._other_hint = (
+            self._mismatch_hint = (
                 f"{self._url} means {resolved} on this machine. If the team's repository is now "
                 f"this clone's {target}, run `memsync remote add NAME {self._url}` again"
             )
             return resolved, resolved
         return fetch, push
 
-    def _borrow_settings(self, checkout: Path) -> None:
-        """The clone's own credentials and proxies, such as those that a CI job is given."""
+    def _copy_connection_settings(self, checkout: Path) -> None:
+        """Uses the clone's own credentials and proxies, such as those that a CI job is given."""
         with suppress(MemsyncError, ValueError):
-            ask = ("config", "--local", "--includes", "-z", "--get-regexp", _HOW_TO_CONNECT)
+            ask = ("config", "--local", "--includes", "-z", "--get-regexp", _CONNECTION_SETTINGS)
             rows = self._run("-C", str(checkout), *ask, quick=True).split("\0")[:-1]
             for index, row in enumerate(rows, int(self._env.get("GIT_CONFIG_COUNT") or 0)):
                 key, has_value, value = row.partition("\n")
@@ -219,21 +222,21 @@ class Mirror:
                 self._env[f"GIT_CONFIG_VALUE_{index}"] = value if has_value else "true"
                 self._env["GIT_CONFIG_COUNT"] = str(index + 1)
 
-    def _git(self, *words: str, quick: bool = False, stdin: IO[bytes] | None = None) -> str:
+    def _git(self, *arguments: str, quick: bool = False, stdin: IO[bytes] | None = None) -> str:
         settings = (word for setting in _SETTINGS for word in ("-c", setting))
         return self._run(
-            "--git-dir", str(self._folder), *settings, *words, quick=quick, stdin=stdin
+            "--git-dir", str(self._folder), *settings, *arguments, quick=quick, stdin=stdin
         )
 
-    def _run(self, *words: str, quick: bool = False, stdin: IO[bytes] | None = None) -> str:
-        hint = self._other_hint or (
+    def _run(self, *arguments: str, quick: bool = False, stdin: IO[bytes] | None = None) -> str:
+        hint = self._mismatch_hint or (
             "check that `git fetch` and `git push` work there without asking for anything"
         )
         # Files, not pipes: ssh may leave a process behind that holds them open.
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             try:
                 process = git.start(
-                    words,
+                    arguments,
                     self._env,
                     stdin=stdin or subprocess.DEVNULL,
                     stdout=out,
@@ -244,12 +247,12 @@ class Mirror:
                 message = f"{self._url} needs git, which cannot be run: {error.strerror}"
                 raise MemsyncError("unreachable", message, "install git") from None
             try:
-                patience = LOOK_TIMEOUT if quick and not self._interactive else TRANSFER_TIMEOUT
-                status = git_processes.wait(process, patience, group=not self._interactive)
+                timeout = QUICK_TIMEOUT if quick and not self._interactive else TRANSFER_TIMEOUT
+                status = git_processes.wait(process, timeout, group=not self._interactive)
             except subprocess.TimeoutExpired:
                 message = f"{self._url} did not answer in time"
                 raise MemsyncError("unreachable", message, hint) from None
             if status:
-                said = " ".join(git_processes.written(err)[:600].decode(errors="replace").split())
-                raise MemsyncError("unreachable", f"git failed on {self._url}: {said}", hint)
+                stderr = " ".join(git_processes.written(err)[:600].decode(errors="replace").split())
+                raise MemsyncError("unreachable", f"git failed on {self._url}: {stderr}", hint)
             return git_processes.written(out).decode(errors="replace").rstrip("\n")

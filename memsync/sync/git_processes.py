@@ -11,12 +11,12 @@ import threading
 from contextlib import suppress
 from typing import IO
 
-_unattended: set[subprocess.Popen[bytes]] = set()
+_background_processes: set[subprocess.Popen[bytes]] = set()
 ending = threading.Event()
 
 
 def written(file: IO[bytes]) -> bytes:
-    """Read without seeking: a child of git's may still be writing, and it shares our position."""
+    """Reads a file without seeking: a child of git's may still write at our shared position."""
     size = os.fstat(file.fileno()).st_size
     if not size:
         return b""
@@ -25,32 +25,33 @@ def written(file: IO[bytes]) -> bytes:
 
 
 def end_all() -> None:
-    """For a process on its way out: no git of ours outlives it, waiting on a host for ever."""
+    """Kills every git that we run in the background, so that none outlives this process."""
     ending.set()
-    for process in list(_unattended):
+    for process in list(_background_processes):
         _kill(process, group=True)
 
 
 def wait(process: subprocess.Popen[bytes], seconds: float, *, group: bool) -> int:
+    """Returns git's exit status. After `seconds` it is killed, with its process `group` if set."""
     # `wait(timeout)` would poll: late to see the end, and busy for as long as a host hangs.
-    late = threading.Event()
+    timed_out = threading.Event()
 
     def give_up() -> None:
-        late.set()
+        timed_out.set()
         _kill(process, group=group)
 
     if group:
-        _unattended.add(process)
+        _background_processes.add(process)
     alarm = threading.Timer(0 if ending.is_set() else seconds, give_up)
     alarm.daemon = True
     try:
         alarm.start()
-        if process.wait() and late.is_set():
+        if process.wait() and timed_out.is_set():
             raise subprocess.TimeoutExpired("git", seconds)
         return process.returncode
     finally:
         alarm.cancel()
-        _unattended.discard(process)
+        _background_processes.discard(process)
         _kill(process, group=group)
         process.wait()
 

@@ -18,13 +18,13 @@ from memsync.sync.replica import Replica
 
 
 def challenge() -> tuple[bytes, bytes]:
-    """A nonce, and the frame that carries it."""
+    """Returns a new nonce, and the frame that carries it."""
     nonce = os.urandom(32)
     return nonce, frames.encode("challenge", protocol=frames.PROTOCOL, nonce=nonce)
 
 
 def hello(data: bytes | str, team: bytes, key: KeyPair, *, guest: bool, ticket: str = "") -> bytes:
-    """The answer to a challenge. A guest's key is an invite's."""
+    """Returns the answer to a challenge. A guest's key is an invite's."""
     asked = frames.decode(data, "challenge")
     return frames.encode(
         "hello",
@@ -50,6 +50,7 @@ def check_hello(data: bytes | str, team: bytes, nonce: bytes) -> frames.Frame:
 
 
 def membership_frames(replica: Replica) -> list[bytes]:
+    """Encodes the team's membership records, for a guest or as proof of membership."""
     with replica.store.read() as txn:
         log = Log(txn)
         batches = frames.batches(log.raw(n) for n in log.membership() if not log.is_unsent(n))
@@ -67,6 +68,7 @@ def refusal(replica: Replica, device: bytes) -> MemsyncError:
 
 
 def check_guest(replica: Replica | None, key: bytes) -> Replica:
+    """Returns the replica if `key` is a live invite's or a current device's, or else raises."""
     if replica is None:
         raise MemsyncError(
             "unknown_team",
@@ -84,12 +86,12 @@ def check_guest(replica: Replica | None, key: bytes) -> Replica:
 
 
 def genuine(log: Log, raws: Sequence[bytes]) -> list[Record]:
-    """The part of a proof that counts. It is the slow half, so it needs no write lock."""
+    """Verifies a proof's membership records. This is slow, so it is done with no write lock."""
     return verify(log, filter(is_membership, raws), Intake())
 
 
 def prove(log: Log, device: bytes, records: Sequence[Record]) -> Intake:
-    """Take the membership records of a device that is not known here, if they seat it.
+    """Stores the membership records of an unknown device, if they show that it is a member.
 
     Raises otherwise, which undoes the transaction: a stranger can store nothing.
     """

@@ -40,13 +40,13 @@ OWN_TROUBLES = {
 _TEAM_PATH = re.compile(r"/([0-9a-f]{32})\Z")
 
 
-class _Guarded(ServerConnection):
+class _BoundedConnection(ServerConnection):
     """Bounds what the library would buffer, or wait for, on a caller's behalf."""
 
     _request_size = 0
 
     def data_received(self, data: bytes) -> None:
-        was_sound = self.protocol.parser_exc is None
+        was_valid = self.protocol.parser_exc is None
         super().data_received(data)
         if self.request is None:
             self._request_size += len(data)
@@ -55,13 +55,16 @@ class _Guarded(ServerConnection):
             or self.transport.get_write_buffer_size() > _MAX_UNSENT
         ):
             self.transport.abort()
-        elif was_sound and self.protocol.parser_exc:  # it has been told why, but may not hang up
+        elif was_valid and self.protocol.parser_exc:  # it has been told why, but may not hang up
             self.loop.call_later(_CLOSE_TIMEOUT, self.transport.abort)
 
 
-class _Proofs:
-    """The memory that unchecked proofs hold. Anyone can send one, so none waits for another:
-    when there is too much, those that have been silent longest are dropped."""
+class _ProofMemory:
+    """Limits the memory that unchecked proofs of membership hold.
+
+    Anyone can send one, so none waits for another: when there is too much, those that have been
+    silent longest are dropped.
+    """
 
     def __init__(self) -> None:
         self._sizes: dict[asyncio.Timeout, int] = {}
@@ -99,7 +102,7 @@ class Host:
     """Lets a team's devices in and runs their sessions. A subclass says which teams it has."""
 
     def __init__(self) -> None:
-        self._proofs = _Proofs()
+        self._proofs = _ProofMemory()
         self._checking = asyncio.Semaphore(2)  # the other threads are for members' commits
 
     def room(self, team: bytes) -> Room | None:
@@ -115,7 +118,7 @@ class Host:
         raise NotImplementedError
 
     async def attend(self, socket: ServerConnection, team: bytes) -> None:
-        """Serve one connection. Raises why it was turned away."""
+        """Serves one connection. Raises why it was turned away."""
         nonce, challenge = handshake.challenge()
         async with asyncio.timeout(GREETING_TIMEOUT):
             await socket.send(challenge)
@@ -129,12 +132,12 @@ class Host:
         if room is None:
             self.check_new_team(socket, team, hello)
         if room is None or not handshake.is_member(room.replica, device):
-            room = await self._hear_proof(socket, team, hello)
+            room = await self._receive_proof(socket, team, hello)
         elif room.replica.has_unsent():  # the caller may know of a removal that we do not
-            await self._hear_proof(socket, team, hello)
+            await self._receive_proof(socket, team, hello)
         if room.replica.has_unsent():
             await room.release()
-        await _allow(socket, frames.MAX_FRAME)
+        await _allow_large_frames(socket, frames.MAX_FRAME)
         await self.seat(socket, room, device)
 
     async def seat(self, socket: ServerConnection, room: Room, device: bytes) -> None:
@@ -145,7 +148,7 @@ class Host:
         return Seated(socket, room, device)
 
     def ended(self, socket: ServerConnection, team: bytes, cause: Exception | None) -> None:
-        """A connection is over."""
+        """Is called when a connection has ended, for a subclass to log or count it."""
 
     def answer_http(self, socket: ServerConnection, request: Request) -> Response | None:
         path = request.path.partition("?")[0]
@@ -161,7 +164,7 @@ class Host:
                 self._handle,
                 host,
                 port,
-                create_connection=_Guarded,
+                create_connection=_BoundedConnection,
                 process_request=self.answer_http,
                 origins=[None],  # a browser always sends one, and has no business here
                 compression=None,
@@ -185,7 +188,7 @@ class Host:
 
     @staticmethod
     async def shut(server: Server) -> None:
-        """Say goodbye to every caller, but wait for none that will not answer."""
+        """Closes every connection, without waiting for callers that do not answer."""
         server.close()
         with suppress(TimeoutError):
             await asyncio.wait_for(server.wait_closed(), 3)
@@ -212,14 +215,14 @@ class Host:
             self.ended(socket, team, cause)
 
     def told(self, error: MemsyncError) -> MemsyncError:
-        """An error as the caller hears it: our own disk's troubles name none of our paths."""
+        """Returns the error to send to the caller, which must not name our own paths."""
         if cause := OWN_TROUBLES.get(error.code):
             hint = "tell whoever runs it; your work is saved, and goes out with the next sync"
             return MemsyncError("remote_failed", f"the remote cannot store records: {cause}", hint)
         return error
 
-    async def _hear_proof(self, socket: ServerConnection, team: bytes, hello: Frame) -> Room:
-        """A device that joined elsewhere, or is refilling an empty relay, shows its membership."""
+    async def _receive_proof(self, socket: ServerConnection, team: bytes, hello: Frame) -> Room:
+        """Has a device prove its membership: it joined elsewhere, or refills an empty relay."""
         async with asyncio.timeout(_PROOF_TIMEOUT) as proof:
             try:
                 raws = await _read_proof(socket, partial(self._proofs.grow, proof))
@@ -238,27 +241,27 @@ class Host:
             self._checking.release()
 
 
-async def _allow(socket: ServerConnection, piece: int) -> None:
-    """From now on take whole frames, in websocket fragments of up to `piece` bytes."""
+async def _allow_large_frames(socket: ServerConnection, piece: int) -> None:
+    """Accepts full-size frames from now on, in websocket fragments of up to `piece` bytes."""
     socket.protocol.max_message_size = frames.MAX_FRAME
     socket.protocol.max_fragment_size = piece
     await socket.ping()  # the parser has read its next limit already, so a pong uses that one up
 
 
-async def _receive(socket: ServerConnection, heard: Callable[[int], None]) -> bytes:
-    """A frame from a caller that is not yet trusted, and so must keep sending."""
+async def _receive(socket: ServerConnection, on_piece: Callable[[int], None]) -> bytes:
+    """Receives a frame from a caller that is not yet trusted, and so must keep sending."""
     pieces: list[bytes] = []
     async with asyncio.timeout(GREETING_TIMEOUT) as limit:
         async for piece in socket.recv_streaming(decode=False):
             frames.add_piece(pieces, piece)
-            heard(len(piece))
+            on_piece(len(piece))
             limit.reschedule(asyncio.get_running_loop().time() + GREETING_TIMEOUT)
     return b"".join(pieces)
 
 
 async def _read_proof(socket: ServerConnection, grow: Callable[[int], None]) -> list[bytes]:
     raws: list[bytes] = []
-    await _allow(socket, frames.PIECE)
+    await _allow_large_frames(socket, frames.PIECE)
     await socket.send(frames.encode("prove"))
     while (frame := frames.decode(await _receive(socket, grow), "records", "end"))["type"] != "end":
         raws += frame["records"]
@@ -267,6 +270,8 @@ async def _read_proof(socket: ServerConnection, grow: Callable[[int], None]) -> 
 
 
 async def take_proof(room: Room, device: bytes, raws: Sequence[bytes]) -> None:
+    """Stores the membership records that a device sent, if they show that it is a member."""
+
     def store() -> Intake:
         with room.replica.store.read() as txn:
             records = handshake.genuine(Log(txn), raws)

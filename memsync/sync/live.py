@@ -11,8 +11,7 @@ from websockets.asyncio.client import ClientConnection, connect
 
 from memsync.errors import MemsyncError
 from memsync.log.crypto import KeyPair
-from memsync.sync import client, frames
-from memsync.sync import handshake as door
+from memsync.sync import client, frames, handshake
 from memsync.sync.addresses import shown, ticket_of
 from memsync.sync.replica import Replica
 from memsync.sync.room import Conversation, Room, hang_up, send
@@ -27,7 +26,7 @@ class _Connection(ClientConnection):
 
 @asynccontextmanager
 async def connected(url: str, replica: Replica, device: KeyPair) -> AsyncIterator[ClientConnection]:
-    """A connection that has been welcomed."""
+    """Connects to a remote, and completes the handshake as a member."""
     target = client.team_url(url, replica.team)
     with client.explained(url):
         with client.dialling(url):
@@ -45,11 +44,11 @@ async def connected(url: str, replica: Replica, device: KeyPair) -> AsyncIterato
 
             asked = await receive(client.GREETING_TIMEOUT)
             await socket.send(
-                door.hello(asked, replica.team, device, guest=False, ticket=ticket_of(url))
+                handshake.hello(asked, replica.team, device, guest=False, ticket=ticket_of(url))
             )
             answer = frames.decode(await receive(client.SILENCE_TIMEOUT), "welcome", "prove")
             if answer["type"] == "prove":
-                for data in door.membership_frames(replica):
+                for data in handshake.membership_frames(replica):
                     await send(socket, data)
                 frames.decode(await receive(client.SILENCE_TIMEOUT), "welcome")
             yield socket
@@ -58,7 +57,7 @@ async def connected(url: str, replica: Replica, device: KeyPair) -> AsyncIterato
 
 
 class Stay(Conversation):
-    """A live session with a remote. `stirred` is set whenever it may have come level."""
+    """A live session with a remote. `stirred` is set whenever both sides may be in sync."""
 
     def __init__(self, socket: ClientConnection, room: Room, url: str) -> None:
         super().__init__(socket, room, Session(room.replica, live=True))

@@ -14,6 +14,8 @@ UNSHARED = "what you write here does not reach the team"
 
 
 class Known(NamedTuple):
+    """A remote's URL, and what we knew of it after the last sync."""
+
     url: str
     held: bytes = b""  # tips, end to end
     last_sync: int | None = None
@@ -36,7 +38,7 @@ def load(log: Log) -> dict[str, Known]:
 
 
 def save(log: Log, known: dict[str, Known]) -> None:
-    """With a checksum, as one changed bit in an address would send the log to a stranger."""
+    """Saves the remotes with a checksum: a changed bit could send the log to a stranger."""
     log.meta.save(b"remotes", known)
     log.meta.put(b"checksum of remotes", _checksum(log))
 
@@ -55,12 +57,12 @@ def set_urls(log: Log, wanted: dict[str, str]) -> None:
 
 
 def note_refusal(log: Log, error: MemsyncError) -> None:
-    """A remote turns a removed device away before it can learn that from the log itself."""
+    """Records that a remote refused this device, which may not know yet that it was removed."""
     log.meta.save(b"shut out", f"a remote said that {error.message}; {error.hint}")
 
 
 def refusal(log: Log) -> str | None:
-    """Only the remote's word, so it is shown and never acted on."""
+    """Returns the last refusal. It is only the remote's claim, so it is shown and not acted on."""
     said: str | None = log.meta.load(b"shut out")
     return said
 
@@ -73,12 +75,12 @@ def note_sync(log: Log, url: str, held: Sequence[bytes]) -> None:
 
 
 def note_held(log: Log, held: Iterable[bytes]) -> None:
-    """Records that another replica holds have left, perhaps from a copy of this store."""
+    """Marks as sent what another replica holds, which a copy of this store may have sent."""
     for tip in held if log.has_unsent else ():
         log.mark_sent(log.find(tip))
 
 
 def unpushed(log: Log, among: Iterable[Known]) -> list[int]:
-    """The records that none of these remotes is known to hold."""
+    """Lists the records that none of these remotes is known to hold."""
     held = [tip for known in among for tip in split(known.held, 32)]
     return log.between(log.tip_ids(), held)

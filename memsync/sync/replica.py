@@ -14,7 +14,7 @@ from memsync.sync import frames, remotes
 
 
 class Replica:
-    """`device` opens the keys that are sealed to it. A relay has none."""
+    """A store's team log. `device` opens the keys that are sealed to it; a relay has none."""
 
     def __init__(self, store: Store, device: KeyPair | None = None) -> None:
         self.store = store
@@ -26,7 +26,7 @@ class Replica:
         return self.receive_together([raws])[0]
 
     def receive_together(self, groups: Sequence[Sequence[bytes]]) -> list[Intake]:
-        """Take in several senders' batches with one flush of the disk."""
+        """Stores several senders' batches with one flush of the disk."""
         intakes = [Intake() for _ in groups]
         with self.store.read() as txn:
             log = Log(txn)
@@ -61,7 +61,7 @@ class Replica:
             return Log(txn).has_unsent
 
     def release(self, held: Iterable[bytes] = ()) -> bool:
-        """Let the unsent records leave, for a reader whose tips are `held`. False if some stay.
+        """Releases the unsent records to a reader whose tips are `held`. False if some stay.
 
         Call it once that reader's membership records are here.
         """
@@ -74,9 +74,9 @@ class Replica:
     def batches(
         self, held: Sequence[bytes] = (), bodies: Iterable[bytes] = ()
     ) -> Iterator[list[bytes]]:
-        """Every record that does not lead up to `held`, in an order that a log can take.
+        """Yields every record that does not lead up to `held`, in an order that a log can take.
 
-        Then those named in `bodies`, which the reader has only as headers.
+        Then come those named in `bodies`, which the reader has only as headers.
         """
         is_writable = True
         try:
@@ -91,7 +91,7 @@ class Replica:
             yield from frames.batches(map(log.raw, numbers))
 
     def scrub(self, first: Callable[[], object] = lambda: None) -> None:
-        """After an erase, clear the file's free pages. `first` clears whatever else held it."""
+        """After an erase, clears the file's free pages. `first` clears whatever else held it."""
         with self.store.read() as txn:
             due = Log(txn).meta.get(b"scrub")
         if due is None:
@@ -104,7 +104,7 @@ class Replica:
 
 
 class Tally(Intake):
-    """What moved one way, over many batches."""
+    """Counts the records that were sent, or received, over many batches."""
 
     def add(self, other: Intake) -> None:
         self.changes += other.changes

@@ -1,4 +1,4 @@
-"""One team's log with live connections on it: commits in groups, and wakes each on news."""
+"""A room is one team's log and its live connections, which it wakes when records arrive."""
 
 from __future__ import annotations
 
@@ -22,8 +22,9 @@ STALL_TIMEOUT = 30.0
 _GOODBYE_TIMEOUT = 2.0
 _WINDOW = 64  # frames sent to a reader ahead of its acks
 _READ_AHEAD = 256 << 10  # bytes taken from one writer while its earlier ones wait for the disk
-_MOST_ACKS = 4096
-_SMALL, _QUICK = 4096, 0.003  # bytes and seconds
+_MAX_PENDING_ACKS = 4096
+_SMALL_COMMIT_BYTES = 4096
+_FAST_COMMIT_SECONDS = 0.003
 
 
 class Room:
@@ -34,7 +35,7 @@ class Room:
 
         `alone` says that no other process writes to the store, so no commit waits for one.
         """
-        self._alone, self._disk_is_quick = alone, False
+        self._alone, self._disk_is_fast = alone, False
         self.replica = replica
         self.news = 0  # counts the times that the log grew
         self.membership_changes = 0
@@ -59,7 +60,7 @@ class Room:
         self.wake()
 
     def commit(self, raws: Sequence[bytes]) -> asyncio.Future[Intake]:
-        """Store records, in order. Whatever arrives during one flush shares the next."""
+        """Stores records, in order. Whatever arrives during one flush shares the next."""
         done: asyncio.Future[Intake] = asyncio.get_running_loop().create_future()
         self._waiting.append((raws, done))
         if self._committer is None or self._committer.done():
@@ -71,7 +72,7 @@ class Room:
             await self._committer
 
     async def release(self) -> None:
-        """Let the unsent records leave, unless another remote may be about to tell of a removal."""
+        """Releases the unsent records, unless another remote may be about to report a removal."""
         await asyncio.shield(self.drain())
         if not self.unheard and await asyncio.to_thread(self.replica.release):
             self.wake()
@@ -94,13 +95,13 @@ class Room:
 
     async def _store(self, groups: list[Sequence[bytes]]) -> list[Intake]:
         # For a record or two on a quick disk, the trip to a thread costs as much as the commit.
-        is_small = sum(len(raw) for raws in groups for raw in raws) < _SMALL
+        is_small = sum(len(raw) for raws in groups for raw in raws) < _SMALL_COMMIT_BYTES
         began = time.monotonic()
-        if self._alone and is_small and self._disk_is_quick:
+        if self._alone and is_small and self._disk_is_fast:
             intakes = self.replica.receive_together(groups)
         else:
             intakes = await asyncio.to_thread(self.replica.receive_together, groups)
-        self._disk_is_quick = time.monotonic() - began < _QUICK
+        self._disk_is_fast = time.monotonic() - began < _FAST_COMMIT_SECONDS
         if any(intake.membership for intake in intakes):
             await asyncio.to_thread(self.tidy)
         return intakes
@@ -113,7 +114,7 @@ class Conversation:
         self.socket, self.room, self.session = socket, room, session
         self._waker = asyncio.Event()
         self._release_due = asyncio.Event()
-        self._unstored = 0
+        self._unstored_bytes = 0
         self._failure: BaseException | None = None
 
     def check_welcome(self) -> None:
@@ -123,10 +124,10 @@ class Conversation:
         """Raises to refuse a batch."""
 
     def at_rest(self) -> None:
-        """There is nothing more to send for now."""
+        """Is called whenever there is nothing more to send for now."""
 
     async def run(self) -> None:
-        """Until the other side closes the connection, or something fails."""
+        """Runs until the other side closes the connection, or something fails."""
         self.room.wakers.add(self._waker)
         tasks = [asyncio.create_task(self._write()), asyncio.create_task(self._read())]
         if self.room.replica.device:  # a relay writes nothing of its own
@@ -186,12 +187,12 @@ class Conversation:
             if frame["type"] == "records":
                 await self.check_records(frame["records"])
                 size = len(data) + 256
-                self._unstored += size
+                self._unstored_bytes += size
                 stored = self.room.commit(frame["records"])
                 stored.add_done_callback(partial(self._stored, size))
-                if self._unstored > _READ_AHEAD:
+                if self._unstored_bytes > _READ_AHEAD:
                     await asyncio.wait([stored])
-                if session.backlog > _MOST_ACKS:
+                if session.backlog > _MAX_PENDING_ACKS:
                     raise frames.violation("it sends without reading")
                 continue
             if frame["type"] in ("tips", "want"):  # these walk the log
@@ -201,7 +202,7 @@ class Conversation:
             self._waker.set()
 
     def _stored(self, size: int, stored: asyncio.Future[Intake]) -> None:
-        self._unstored -= size
+        self._unstored_bytes -= size
         if not stored.cancelled():
             # Acks go in order, so after one batch fails no later one may be acknowledged.
             self._failure = stored.exception() or self._failure
@@ -211,7 +212,7 @@ class Conversation:
 
 
 async def send(socket: Connection, data: bytes) -> None:
-    """Send a frame, or give up on a reader that has taken nothing for too long."""
+    """Sends a frame, or gives up on a reader that has taken nothing for too long."""
     # Writing pauses above the library's limit, and resumes only at a quarter of it.
     if len(data) + socket.transport.get_write_buffer_size() < socket.write_limit_high // 4:
         await socket.send(data)  # it cannot wait, and a timer would cost as much as the sending
@@ -230,12 +231,12 @@ async def send(socket: Connection, data: bytes) -> None:
 
 
 async def hang_up(socket: Connection, why: MemsyncError | None = None) -> None:
-    """Say why, and read on for a moment: closing on unread data would discard our answer.
+    """Sends `why` and closes, reading meanwhile: closing on unread data would discard it.
 
     The library's own time limit on closing starts only once the other side has taken our data.
     """
 
-    async def read_on() -> None:
+    async def drain_input() -> None:
         async for _ in socket:
             pass
 
@@ -245,7 +246,7 @@ async def hang_up(socket: Connection, why: MemsyncError | None = None) -> None:
             async with asyncio.timeout(_GOODBYE_TIMEOUT):
                 if why:
                     await socket.send(frames.encode_error(why))
-                await asyncio.gather(socket.close(), read_on(), return_exceptions=True)
+                await asyncio.gather(socket.close(), drain_input(), return_exceptions=True)
     finally:
         if socket.state is not State.CLOSED:
             socket.transport.abort()

@@ -20,7 +20,7 @@ from memsync.sync import frames
 from memsync.sync.frames import Frame
 from memsync.sync.replica import Replica, Tally
 
-_MOST_IDS = 20_000
+_MAX_IDS = 20_000
 
 # By cursor: the frame that follows it, the cursor after that, and whether more follows.
 Made = dict[int, tuple[bytes | None, int, bool]]
@@ -45,9 +45,9 @@ class Session:
         self._send, self._receive, self._live, self._patient = send, receive, live, patient
         self._expected = ["tips"]
         self._plan: deque[int] | None = None
-        self._ended = self._heard_end = self._forward = False
+        self._sent_end = self._received_end = self._is_forwarding = False
         self._behind = True
-        self._theirs: set[int] = set()  # past the cursor, but not worth sending back
+        self._received_numbers: set[int] = set()  # past the cursor, but not worth sending back
         with replica.store.read() as txn:
             log = Log(txn)
             self._cursor, self._tips, self._repaired = log.last, log.sent_tips(), log.repaired
@@ -58,17 +58,17 @@ class Session:
     def settled(self) -> bool:
         """Whether both sides have all that was asked for."""
         is_busy = self.unacknowledged or self._queue or self._plan
-        return self._ended and self._heard_end and not is_busy
+        return self._sent_end and self._received_end and not is_busy
 
     @property
     def has_heard_all(self) -> bool:
         """Whether the other side has sent all that it had at the start."""
-        return self._heard_end
+        return self._received_end
 
     @property
     def awaits_release(self) -> bool:
         """Whether it has passed over unsent records that the other side would take now."""
-        return bool(self._unsent) and self._forward and self._heard_end
+        return bool(self._unsent) and self._is_forwarding and self._received_end
 
     @property
     def backlog(self) -> int:
@@ -81,26 +81,28 @@ class Session:
         try:
             match frame["type"]:
                 case "tips":
-                    self._ask(split(frame["tips"], 40))
+                    self._send_want(split(frame["tips"], 40))
                     self._expected = ["want"]
                 case "want":
-                    self._prepare(frame)
+                    self._plan_reply(frame)
                     self._expected = ["records", "ack", "end"]
                 case "records":
                     self.stored(self.replica.receive(frame["records"]))
                 case "ack":
                     self._acknowledged(frame)
                 case "end":
-                    self._heard_end = True
+                    self._received_end = True
                     self._expected = ["records", "ack"]
         except Malformed as error:
             raise frames.violation(str(error)) from None
 
     def stored(self, intake: Intake) -> None:
-        """A `records` message is on disk. A driver that stores them itself calls this."""
+        """Acknowledges a `records` message. A driver that stores them itself calls this."""
         self.received.add(intake)
-        if self._forward:
-            self._theirs.update(number for number in intake.numbers if number > self._cursor)
+        if self._is_forwarding:
+            self._received_numbers.update(
+                number for number in intake.numbers if number > self._cursor
+            )
         self._queue.append(
             frames.encode(
                 "ack",
@@ -112,7 +114,7 @@ class Session:
         )
 
     def outgoing(self, *, look: bool = True, made: Made | None = None) -> bytes | None:
-        """The next frame to send. Records are read as they are asked for, so none queue up.
+        """Returns the next frame to send. Records are read on demand, so none queue up.
 
         A driver that knows the log has not grown since its last call need not `look`. One with
         many live sessions gives them one `made`, and empties it whenever the log changes.
@@ -120,21 +122,21 @@ class Session:
         self._behind |= look
         if self._queue:
             return self._queue.popleft()
-        if self._plan is None or (self._patient and not self._heard_end):
+        if self._plan is None or (self._patient and not self._received_end):
             return None
         if self._plan:
             data = self._frame(self._planned)
-        elif not self._ended:
-            self._ended = True
+        elif not self._sent_end:
+            self._sent_end = True
             return frames.encode("end")
-        elif not (self._forward and self._behind):
+        elif not (self._is_forwarding and self._behind):
             return None
-        elif made is None or self._theirs or self._unsent:
-            data = self._frame(self._news)
+        elif made is None or self._received_numbers or self._unsent:
+            data = self._frame(self._new_records)
         elif (start := self._cursor) in made:
             data, self._cursor, self._behind = made[start]
         else:
-            data = self._frame(self._news)
+            data = self._frame(self._new_records)
             if len(data or b"") <= frames.PIECE and not self._unsent:
                 made[start] = data, self._cursor, self._behind
         self.unacknowledged += data is not None
@@ -145,36 +147,38 @@ class Session:
             log = Log(txn)
             if log.repaired != self._repaired:  # the cursor and the plan are in the old numbers
                 raise MemsyncError("unreachable", "the store was repaired meanwhile", "sync again")
-            if self._forward and not all(map(log.is_unsent, self._unsent)):
+            if self._is_forwarding and not all(map(log.is_unsent, self._unsent)):
                 self._plan_released(log)
             batch = frames.take_batch(source(log))
             self._behind = self._cursor < log.last
         return frames.encode("records", records=batch) if batch else None
 
     def _plan_released(self, log: Log) -> None:
-        """Plan what was released, with all that came since: that may hold its new key."""
+        """Plans what was released, with all that came since, which may hold its new key."""
         numbers = [*self._unsent, *range(self._cursor + 1, log.last + 1)]
         self._cursor, self._unsent = log.last, list(filter(log.is_unsent, numbers))
-        ready = set(numbers).difference(self._unsent, self._theirs).union(self._plan or ())
+        ready = (
+            set(numbers).difference(self._unsent, self._received_numbers).union(self._plan or ())
+        )
         self._plan = deque(sorted(ready, key=lambda n: (not log.is_membership(n), n)))
-        self._theirs.clear()
+        self._received_numbers.clear()
 
     def _planned(self, log: Log) -> Iterator[bytes]:
         while self._plan:
             yield log.raw(self._plan.popleft())
 
-    def _news(self, log: Log) -> Iterator[bytes]:
+    def _new_records(self, log: Log) -> Iterator[bytes]:
         yield from self._planned(log)
         for number, raw in log.since(self._cursor):
             self._cursor = number
-            if number in self._theirs:
-                self._theirs.remove(number)
+            if number in self._received_numbers:
+                self._received_numbers.remove(number)
             elif log.is_unsent(number):
                 self._unsent.append(number)
             else:
                 yield raw
 
-    def _ask(self, rows: list[bytes]) -> None:
+    def _send_want(self, rows: list[bytes]) -> None:
         self.held = [row[8:] for row in rows]
         with self.replica.store.read() as txn:
             log = Log(txn)
@@ -186,20 +190,20 @@ class Session:
                 mark
                 for chain, tip in self._tips
                 if chain in unsure and tip not in theirs
-                for mark in _marks(log, tip)
+                for mark in _spaced_ancestors(log, tip)
             )
-            have = b"".join(islice(marks, _MOST_IDS))
-            bodies = b"".join(islice(missing_bodies(log), _MOST_IDS if self._receive else 0))
+            have = b"".join(islice(marks, _MAX_IDS))
+            bodies = b"".join(islice(missing_bodies(log), _MAX_IDS if self._receive else 0))
         wanted = b"".join(row[8:] for row in unknown) if self._receive else b""
         self._queue.append(
             frames.encode("want", tips=wanted, have=have, bodies=bodies, live=self._live)
         )
 
-    def _prepare(self, want: Frame) -> None:
+    def _plan_reply(self, want: Frame) -> None:
         if not self._send:
             self._plan = deque()
             return
-        self._forward = want["live"]
+        self._is_forwarding = want["live"]
         tips, have, bodies = (split(want[name], 32) for name in ("tips", "have", "bodies"))
         with self.replica.store.read() as txn:
             log = Log(txn)
@@ -221,7 +225,7 @@ class Session:
         self.sent.add(tally)
 
     def held_if_level(self) -> list[bytes] | None:
-        """In a live session: our tips, if the other side has acknowledged all there is."""
+        """Returns our tips if the other side of a live session has acknowledged everything."""
         if not self.settled or self.sent.refused:
             return None
         with self.replica.store.read() as txn:
@@ -231,13 +235,14 @@ class Session:
             return log.sent_tip_ids() if is_level else None
 
     def known_held(self) -> list[bytes]:
-        """Once settled: tips that the other side holds, ours included if it took them all."""
+        """Returns the tips that the other side holds once settled, with ours if it took them."""
         delivered = self._send and not self.sent.refused
         ours = (self.held_if_level() or [tip for _, tip in self._tips]) if delivered else []
         return list(dict.fromkeys(self.held + ours))
 
 
-def _marks(log: Log, tip: bytes) -> Iterator[bytes]:
+def _spaced_ancestors(log: Log, tip: bytes) -> Iterator[bytes]:
+    """Yields the ids of the records 1, 2, 4, 8 and so on before `tip`."""
     number, distance, due = log.parent(log.find(tip)), 1, 1
     while number:
         if distance == due:

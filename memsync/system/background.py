@@ -15,7 +15,7 @@ APART = 0x0800_0000 | 0x200 if sys.platform == "win32" else 0
 
 
 def detach(arguments: Sequence[str], cwd: str | os.PathLike[str]) -> None:
-    """Run `python -P -m ARGUMENTS` in `cwd`, with no terminal and none of our handles.
+    """Runs `python -P -m ARGUMENTS` in `cwd`, with no terminal and none of our handles.
 
     An editor waits until a hook's pipes close, not until the hook exits.
     """
@@ -25,7 +25,7 @@ def detach(arguments: Sequence[str], cwd: str | os.PathLike[str]) -> None:
     if home := env.get("MEMSYNC_HOME"):
         env["MEMSYNC_HOME"] = os.path.abspath(os.path.expanduser(home))
     if sys.platform == "win32":
-        import subprocess
+        import subprocess  # noqa: PLC0415 - too slow to load for a hook that can do without
 
         null = subprocess.DEVNULL
         subprocess.Popen(
@@ -38,7 +38,7 @@ def detach(arguments: Sequence[str], cwd: str | os.PathLike[str]) -> None:
         try:
             os.waitpid(os.posix_spawn(shell[0], shell, env, file_actions=actions, setsid=True), 0)
         except NotImplementedError:  # a Python that was built against an old C library
-            from subprocess import DEVNULL, call
+            from subprocess import DEVNULL, call  # noqa: PLC0415 - as above
 
             call(
                 shell,
@@ -51,7 +51,7 @@ def detach(arguments: Sequence[str], cwd: str | os.PathLike[str]) -> None:
 
 
 def inherited() -> list[int]:
-    """The handles beyond the standard three that a child would get."""
+    """Lists the handles beyond the standard three that a child would get."""
     handles = []
     with suppress(OSError):
         for handle in map(int, os.listdir("/dev/fd")):

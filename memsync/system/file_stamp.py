@@ -15,16 +15,18 @@ _COARSE_TICK = 2 * _SECOND + _FINE_TICK  # FAT counts in twos
 
 
 def sign(path: str) -> Signature:
-    """Take this before reading. It is empty for a missing path, and covers a symlink's target.
+    """Returns a path's times, size and inode, and those of a symlink's target.
+
+    Take it before reading. It is empty for a missing path.
 
     A change within the file system's current clock tick would leave the times as they are, so
     something that recent has no signature (None) and is looked at again, as git does.
     """
     signature: tuple[int, ...] = ()
     now = time.time_ns()
-    for look in (os.lstat, os.stat):
+    for get_status in (os.lstat, os.stat):
         try:
-            found = look(path)
+            found = get_status(path)
         except (OSError, ValueError):
             break
         changed, touched = found.st_mtime_ns, found.st_ctime_ns
@@ -38,7 +40,7 @@ def sign(path: str) -> Signature:
 
 
 def still_holds(signature: Signature, path: str) -> bool:
-    """Quicker than signing again, since what was old enough for a signature still is."""
+    """Whether a path is unchanged since it was signed. This is quicker than signing again."""
     try:
         found = os.lstat(path)
     except (OSError, ValueError):
@@ -59,7 +61,7 @@ def unchanged(signatures: dict[str, Signature]) -> bool:
 
 
 def changed_folders(root: str, signatures: dict[str, Signature]) -> list[str]:
-    """Those for which `still_holds` is false, sooner. Their paths are from `root`."""
+    """Lists the folders, relative to `root`, that changed. Quicker than `still_holds` on each."""
     doubtful = list(signatures)
     with suppress(OSError):  # Windows opens no folder
         handle, doubtful = os.open(root, os.O_RDONLY), []

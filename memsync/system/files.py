@@ -1,4 +1,4 @@
-"""Files as people save them, and files that several processes share."""
+"""Reads text in any usual encoding, replaces files atomically, and locks them."""
 
 from __future__ import annotations
 
@@ -14,14 +14,19 @@ from typing import Any, BinaryIO
 from memsync.errors import MemsyncError
 from memsync.words import size_name
 
+if sys.platform == "win32":
+    import msvcrt
+else:
+    import fcntl
+
 # LMDB reports a short write as EIO.
 FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 DENIED = (errno.EROFS, errno.EACCES, errno.EPERM)
 
 
 def encoding_of(data: bytes, name: str) -> str:
-    """The codec that turns a file into text and back into the same bytes, byte-order mark too."""
-    from charset_normalizer import from_bytes  # here, since it doubles the start-up time
+    """Finds the codec that turns a file into text and back into the same bytes, BOM included."""
+    from charset_normalizer import from_bytes  # noqa: PLC0415 - it doubles the start-up time
 
     # The library cannot tell the byte order of UTF-16 with no mark, and takes some of it for UTF-8.
     # Its spaces and line ends leave zeros in every other place, so then we offer only that order.
@@ -52,13 +57,13 @@ def encoding_of(data: bytes, name: str) -> str:
 
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> str:
-    """Text with LF line ends, no byte-order mark and no NUL."""
+    """Decodes to text with LF line ends, no byte-order mark and no NUL."""
     text = data.decode(encoding or encoding_of(data, name)).removeprefix("\ufeff")
     return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path, limit: int, name: str | None = None) -> str:
-    """A user's text file, decoded. One of more than `limit` bytes is refused unread."""
+    """Reads and decodes a user's text file. One of more than `limit` bytes is refused unread."""
     name = name or str(path)
     return decode(read_bytes(path, limit, name), name)
 
@@ -111,7 +116,7 @@ def on_disk(path: Path) -> Iterator[None]:
 
 @contextmanager
 def replacing(path: Path, *, mode: int = 0o600, durable: bool = True) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` whole or not at all, through any symlink."""
+    """Yields a file that replaces `path` whole or not at all, through any symlink."""
     if path.exists() and not path.is_file():  # a device or a pipe is written to, never replaced
         with path.open("wb") as stream:
             yield stream
@@ -123,8 +128,8 @@ def replacing(path: Path, *, mode: int = 0o600, durable: bool = True) -> Iterato
             yield stream
             if durable:
                 stream.flush()
-                _flush(stream.fileno())
-        _replace(draft, path)
+                _fsync(stream.fileno())
+        _rename(draft, path)
         if durable:
             flush_folder(path.parent)
     except BaseException:
@@ -139,25 +144,23 @@ def write_file(path: Path, data: bytes, *, mode: int = 0o600, durable: bool = Tr
 
 
 def read_notes(path: Path) -> dict[str, Any]:
-    """A JSON object of our own that we can do without: a missing or damaged one is empty."""
-    import json
+    """Reads a JSON object of ours that we can do without. A missing or damaged one is empty."""
+    import json  # noqa: PLC0415 - a search or an add would load it for nothing
 
     with suppress(OSError, ValueError, TypeError):
         return dict(json.loads(path.read_bytes()))
     return {}
 
 
-def _flush(handle: int) -> None:
+def _fsync(handle: int) -> None:
     os.fsync(handle)
     if sys.platform == "darwin":  # where that leaves the bytes in the drive's own cache
-        import fcntl
-
         with suppress(OSError):  # some file systems cannot do more
             fcntl.fcntl(handle, fcntl.F_FULLFSYNC)
 
 
-def _replace(draft: Path, path: Path) -> None:
-    """Windows refuses while a reader or a virus scanner has either open, which is seldom long."""
+def _rename(draft: Path, path: Path) -> None:
+    """Renames, retrying on Windows, which refuses while a reader or scanner has a file open."""
     for pause in (0.01, 0.02, 0.05, 0.1, 0.3, 0.5, 1) if sys.platform == "win32" else ():
         with suppress(PermissionError):
             return os.replace(draft, path)
@@ -166,8 +169,8 @@ def _replace(draft: Path, path: Path) -> None:
 
 
 def remove_folder(folder: Path) -> None:
-    """As much of it as can go. Windows keeps read-only files, as git's objects are."""
-    import shutil
+    """Deletes what it can of a folder, including read-only files such as git's objects."""
+    import shutil  # noqa: PLC0415 - it loads three compression libraries
 
     if sys.platform == "win32":
         for above, _, names in os.walk(folder):
@@ -178,14 +181,14 @@ def remove_folder(folder: Path) -> None:
 
 
 def make_private(folder: Path) -> None:
-    """`mkdir(parents=True)` would leave the folders above it open to others."""
+    """Creates a folder and its missing parents, all of them closed to other users."""
     if not folder.parent.exists():
         make_private(folder.parent)
     folder.mkdir(mode=0o700, exist_ok=True)
 
 
 def flush_folder(folder: Path) -> None:
-    """Make a new or renamed file's name survive a power cut."""
+    """Makes a new or renamed file's name survive a power cut."""
     if sys.platform != "win32":
         handle = os.open(folder, os.O_RDONLY)
         try:
@@ -197,7 +200,7 @@ def flush_folder(folder: Path) -> None:
 
 @contextmanager
 def locked(path: Path, *, wait: bool = True, or_read_only: bool = False) -> Iterator[None]:
-    """Exclude other processes and threads. The system frees the lock when its holder dies.
+    """Locks out other processes and threads. The system frees the lock when its holder dies.
 
     Without `wait`, a lock that is taken raises BlockingIOError. With `or_read_only` it needs no
     right to write, and raises FileNotFoundError if the file is missing and cannot be made.
@@ -210,8 +213,6 @@ def locked(path: Path, *, wait: bool = True, or_read_only: bool = False) -> Iter
         handle = os.open(path, os.O_RDONLY)
     try:
         if sys.platform == "win32":
-            import msvcrt
-
             while True:
                 try:
                     msvcrt.locking(handle, msvcrt.LK_NBLCK, 1)
@@ -221,8 +222,6 @@ def locked(path: Path, *, wait: bool = True, or_read_only: bool = False) -> Iter
                         raise BlockingIOError from None
                     time.sleep(0.02)
         else:
-            import fcntl
-
             fcntl.flock(handle, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         yield
     finally:

@@ -55,7 +55,7 @@ def running(
     root: Folder, *arguments: str, stdin: str = "", fetch: bool = True
 ) -> Iterator[Callable[[], str | None]]:
     """Like `run`, but lets the caller work meanwhile. It yields a function that waits for git."""
-    from subprocess import TimeoutExpired
+    from subprocess import TimeoutExpired  # noqa: PLC0415 - slow, and most commands run no git
 
     def wait() -> str | None:
         try:
@@ -93,7 +93,7 @@ def start(arguments: Sequence[str], env: Mapping[str, str], **options: Any) -> P
 
     Raises OSError if git cannot be run.
     """
-    from subprocess import DEVNULL, PIPE, Popen
+    from subprocess import DEVNULL, PIPE, Popen  # noqa: PLC0415 - as in `running`
 
     options = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL} | options
     return Popen([_program(), *_OPTIONS, *arguments], env=env, **options)

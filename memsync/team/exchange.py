@@ -18,7 +18,8 @@ from memsync.sync.addresses import shown
 from memsync.sync.frames import pooled
 from memsync.sync.handshake import is_member, refusal
 from memsync.sync.replica import Replica, Tally
-from memsync.sync.transports import Visit, visit
+from memsync.sync.transports import visit
+from memsync.sync.visit import Visit
 from memsync.team.remote_list import git_site
 from memsync.team.results import Synced
 from memsync.team.sources import source_at

@@ -18,7 +18,7 @@ from memsync.system import git
 from memsync.team.results import Remote
 
 if TYPE_CHECKING:
-    from memsync.sync.transports import Site
+    from memsync.sync.visit import Site
 
 _RESOLVED = b"resolved git names"
 
@@ -110,7 +110,7 @@ def remember_team(project: Project) -> None:
 
 
 def site_of(checkout: Checkout, mirrors: Path) -> Site:
-    from memsync.sync.transports import Site
+    from memsync.sync.visit import Site
 
     return Site(checkout.root, mirrors, all(s and s.isatty() for s in (sys.stdin, sys.stderr)))
 

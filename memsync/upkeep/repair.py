@@ -30,7 +30,8 @@ from memsync.project.results import Check
 from memsync.sync import remotes
 from memsync.sync.addresses import shown
 from memsync.sync.replica import Replica
-from memsync.sync.transports import Visit, visit
+from memsync.sync.transports import visit
+from memsync.sync.visit import Visit
 from memsync.system import git
 from memsync.system.files import remove_folder
 from memsync.team import placement

@@ -11,7 +11,7 @@ from websockets.sync.client import connect
 from memsync.errors import MemsyncError
 from memsync.log.crypto import KeyPair
 from memsync.sync import client
-from memsync.sync.transports import Site, Visit
+from memsync.sync.visit import Site, Visit
 from tests.daemon.running import is_level, needs_proc, status
 from tests.kit import until
 from tests.log.forging import raws, replica, texts

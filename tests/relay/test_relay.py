@@ -15,7 +15,7 @@ from memsync.log.crypto import KeyPair
 from memsync.log.record import decode
 from memsync.log.store import Store
 from memsync.sync import client, frames, handshake
-from memsync.sync.transports import Visit
+from memsync.sync.visit import Visit
 from tests.kit import BIN
 from tests.log.forging import agree, authoring, device, raws, replica, resigned, texts
 from tests.relay.hosting import dial, wipe

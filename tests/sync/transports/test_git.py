@@ -123,7 +123,7 @@ def test_a_hook_that_rejects_is_asked_once_and_its_words_reach_the_user(ana, hos
 
 
 def test_a_lock_left_on_the_host_is_named(ana, host, monkeypatch):
-    monkeypatch.setattr(transport, "_TRIES_IF_STUCK", 2)
+    monkeypatch.setattr(transport, "_MAX_TRIES_IF_STUCK", 2)
     ana.brain.push()
     (host / f"{ref(host)}.lock").touch()
     ana.brain.add("waits")

@@ -205,7 +205,7 @@ def mute(ana, monkeypatch):
 
 
 def test_a_host_that_hangs_is_given_up_on(ana, mute, monkeypatch):
-    monkeypatch.setattr(git_mirror, "LOOK_TIMEOUT", 0.5)
+    monkeypatch.setattr(git_mirror, "QUICK_TIMEOUT", 0.5)
     with pytest.raises(MemsyncError, match="did not answer in time"):
         ana.brain.sync()
 
