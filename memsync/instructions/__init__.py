@@ -1,4 +1,4 @@
-"""The repository's own instruction files, read as sections. Knows nothing of the store."""
+"""Reads the repository's own instruction files as sections. It knows nothing of the store."""
 
 from __future__ import annotations
 
@@ -12,13 +12,11 @@ __all__ = ["InPlace", "Reading", "Section", "Skipped", "read_paths"]
 
 
 def read_paths(root: Path, paths: Sequence[Path] | None, without: Collection[str] = ()) -> Reading:
-    """What `import` copies: the named files and folders, or every shared instruction file.
+    """Reads what `import` copies: the named files and folders, or every shared instruction file.
 
     A named file that cannot be read raises MemsyncError. Any other is listed in `skipped`.
     `without` has the real paths of files in those folders that are not to be read.
     """
-    from memsync.instructions.import_paths import (
-        read,  # the parsers stay out of a search's start-up
-    )
+    from memsync.instructions.import_paths import read  # noqa: PLC0415 (the parsers are heavy)
 
     return read(root, paths, without)

@@ -16,7 +16,7 @@ _STATUSES = {
 _MEANING = {word: status for status, words in _STATUSES.items() for word in words}
 _HEADER_SECTIONS = {"metadata", "meta", "header", "info"}
 
-_LONGEST = 500
+_MAX_LENGTH = 500
 _LABEL = re.compile(r"(?:^[\W\d_]*+|[|·•][\s*_]*+)status[\s*_]*+(?:[:：|–—-]|$)(.*)", re.IGNORECASE)
 # What was struck out no longer holds, and a link's words name another record.
 _ASIDES = re.compile(r"~~[^~]*+~~|\]\([^)]*+\)|\bsupersedes\b.*|\breplaces\b.*")
@@ -24,8 +24,8 @@ _SUPERSEDED_BY = re.compile(r"(?<!partially )(?<!partly )\b(?:super[sc]eded|repl
 
 
 def meaning(value: str) -> str | None:
-    """The entry status for a record's own words, if they name one."""
-    value = _ASIDES.sub(" ", value[:_LONGEST].lower())
+    """Returns the entry status that a record's own words name, if any."""
+    value = _ASIDES.sub(" ", value[:_MAX_LENGTH].lower())
     if _SUPERSEDED_BY.search(value):
         return "superseded"
     value = re.sub(r"\bpart(?:ial)?ly super[sc]eded", "amended", value)
@@ -33,12 +33,12 @@ def meaning(value: str) -> str | None:
 
 
 def status(text: str, lines: Iterable[Line]) -> str:
-    """The status under a Status heading, or labelled in the record's header. Else active."""
+    """Finds the status under a Status heading or in the record's header. The default is active."""
     found: str | None = None
     headings, in_header, in_status = 0, True, False
     column: int | None = None
     for line in lines:
-        content = text[line.start : min(line.end, line.start + _LONGEST)]
+        content = text[line.start : min(line.end, line.start + _MAX_LENGTH)]
         value = ""
         if line.role == HEADING:
             label = _LABEL.match(line.heading)

@@ -21,7 +21,7 @@ class _Anchor(NamedTuple):
 
 
 def anchor(key: str, section: Section, sections: Mapping[str, Section]) -> dict[str, str]:
-    """The field to give an entry. It is named by its value, so that two anchors never clash."""
+    """Returns the field that ties an entry to a section, named by its value so none clash."""
     heading = _heading(section)
     group = [each for each in sections.values() if _heading(each) == heading]
     texts = (_hash(each.text) for each in group)
@@ -30,7 +30,7 @@ def anchor(key: str, section: Section, sections: Mapping[str, Section]) -> dict[
 
 
 def key_now(state: State, sections: Mapping[str, Section]) -> str | None:
-    """An entry's key or, if that names a section, the id which the section has now.
+    """Returns an entry's key or, if that names a section, the id which the section has now.
 
     None if the section is gone and another has its id.
     """
@@ -41,7 +41,7 @@ def key_now(state: State, sections: Mapping[str, Section]) -> str | None:
 
 
 def _anchors(state: State) -> list[_Anchor]:
-    """Any member may have written them, so those that are malformed are left out."""
+    """Parses an entry's anchors, skipping malformed ones, which any member may have written."""
     values = (str(state[name]).split() for name in state if name.startswith(SECTION))
     return [
         _Anchor(words[0], words[1], place, words[3], words[4:])
@@ -55,7 +55,7 @@ def _find(anchor: _Anchor, sections: Mapping[str, Section]) -> str | None:
     own = anchor.texts[anchor.place]
     if anchor.key in sections and _hash(sections[anchor.key].text) == own:
         return anchor.key
-    from difflib import SequenceMatcher
+    from difflib import SequenceMatcher  # noqa: PLC0415 (heavy, and only for an edited section)
 
     group = [id_ for id_, each in sections.items() if _heading(each) == anchor.heading]
     texts = [_hash(sections[id_].text) for id_ in group]

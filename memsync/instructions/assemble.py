@@ -32,7 +32,7 @@ class Source(NamedTuple):
 
 
 def assemble(sources: Iterable[Source], skipped: Iterable[Skipped]) -> Reading:
-    """Sections by source and line, whatever order the files were read in."""
+    """Builds the sections, sorted by source and line whatever order the files were read in."""
     placed = [(source, combine(source.placements)) for source in sources]
     placed.sort(key=lambda pair: _precedence(*pair))
     sections, skips = [], set(skipped)
@@ -70,7 +70,7 @@ def assemble(sources: Iterable[Source], skipped: Iterable[Skipped]) -> Reading:
 
 
 def _precedence(source: Source, placement: Placement) -> tuple[bool, int, int, str]:
-    """Of files with the same text, the first in this order gives the section."""
+    """Returns a sort key. Of files with the same text, the first gives the section."""
     return (
         bool(source.personal) or all(form.personal for form in source.forms),
         KINDS.index(placement.kind),
@@ -80,7 +80,7 @@ def _precedence(source: Source, placement: Placement) -> tuple[bool, int, int, s
 
 
 def _title(title: str) -> str | None:
-    """Cut at the front, because the nearest heading says the most."""
+    """Shortens a title from the front, because the nearest heading says the most."""
     title = MARK.sub("", title)
     return (title if len(title) <= MAX_TITLE else "…" + title[1 - MAX_TITLE :]) or None
 

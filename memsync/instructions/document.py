@@ -29,7 +29,7 @@ class Part(NamedTuple):
 
 
 class Document(NamedTuple):
-    """All that follows from a file's text, whatever its path."""
+    """A parsed file. It depends only on the file's text, never on its path."""
 
     fields: front_matter.Fields
     title: str  # for parts that have no headings
@@ -61,6 +61,7 @@ def parse(text: str, name: str, *, decision: bool = False) -> Document:
 
 
 def normalized(text: str, name: str) -> str:
+    """Returns the text in NFC, without a byte order mark or an end-of-file character."""
     text = text.lstrip("\ufeff").rstrip("\x1a")
     if text.isascii():
         return text
@@ -95,7 +96,7 @@ class _Spans:
 
 
 def _whole(text: str, body: int) -> tuple[str, list[Part]]:
-    """A record's title, and the rest as a part with no headings, so that retitling keeps its id."""
+    """Splits off a record's title. The rest has no headings, so that retitling keeps its id."""
     title, spans, begun = "", _Spans(), False
     for line in scan(text, body):
         if line.role == END:
@@ -115,7 +116,7 @@ def _is_label(line: Line) -> bool:
 
 
 def _blocks(text: str, lines: Iterable[Line]) -> Iterator[Line]:
-    """Lines joined into the stretches that are never cut.
+    """Joins lines into the blocks that are never cut.
 
     A comment stays with what it labels, and a line ending in a colon with what it introduces.
     """
@@ -146,7 +147,7 @@ class _Splitter:
         self.open: list[Line] = []
         self.spans = _Spans()
         self.counted, self.line = 0, 1
-        self.said = -1  # where the last heading that a part carries starts
+        self.last_emitted = -1  # where the last heading that a part carries starts
 
     def parts(self, lines: Iterable[Line]) -> Iterator[Part]:
         bare = False  # nothing has followed the latest heading
@@ -177,18 +178,18 @@ class _Splitter:
         texts = [spans.text(self.text)] if spans.spans else []
         if bare:
             # A blank label is left out, but not a heading above it that no part has carried yet.
-            unsaid = [line.heading for line in self.open if line.start > self.said]
-            texts += [name for name in unsaid if name.lower() not in _BLANK_LABELS][-1:]
+            unused = [line.heading for line in self.open if line.start > self.last_emitted]
+            texts += [name for name in unused if name.lower() not in _BLANK_LABELS][-1:]
         if texts:
             start = spans.spans[0][0] if spans.spans else self.open[-1].start
             self.line += self.text.count("\n", self.counted, start)
             self.counted = start
-            self.said = self.open[-1].start if self.open else -1
+            self.last_emitted = self.open[-1].start if self.open else -1
             yield Part(headings, "\n\n".join(texts), self.line)
 
 
 def _mentions(text: str, body: int) -> list[str]:
-    """Distinct `@path` mentions in order, stopping once there are more than MAX_MENTIONS."""
+    """Lists distinct `@path` mentions in order, stopping just past MAX_MENTIONS."""
     if "@" not in text:
         return []
     found: dict[str, None] = {}
@@ -201,7 +202,7 @@ def _mentions(text: str, body: int) -> list[str]:
 
 
 def _prose(lines: Iterable[Line]) -> Iterator[tuple[int, int]]:
-    """Runs of adjacent lines of prose: as far as a code span can reach."""
+    """Yields runs of adjacent prose lines, which is as far as a code span can reach."""
     start = end = 0
     for line in lines:
         if line.role in (TEXT, HEADING):

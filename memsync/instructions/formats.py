@@ -1,4 +1,4 @@
-"""Which paths are instruction files, and which folder each one governs."""
+"""Decides which paths are instruction files, and which folder each one governs."""
 
 from typing import NamedTuple
 
@@ -82,7 +82,7 @@ _TEMPLATE_SIZES = {"bare", "minimal", "short", "long", "full"}
 
 
 def classify(path: str) -> tuple[Format, str] | None:
-    """The format of the file at a POSIX path, and the layer it governs. Letter case is ignored."""
+    """Returns the format of the file at a POSIX path and the layer it governs, ignoring case."""
     lowered = path.lower()
     if not lowered.endswith(_ENDINGS):
         return None
@@ -97,18 +97,18 @@ def classify(path: str) -> tuple[Format, str] | None:
 
 
 def tool_of(form: Format) -> str:
-    """The tool that a file of this format is written for. AGENTS.md is for `ANY_TOOL`."""
+    """Returns the tool that a format is written for. AGENTS.md is for `ANY_TOOL`."""
     name = (*form.folder, *form.names, "")[0]
     return next((tool for tool, (own, _) in _TOOLS.items() if name.startswith(own)), ANY_TOOL)
 
 
 def tool_of_client(client: str) -> str:
-    """The tool that gives this name to an MCP server. It is empty for an unknown one."""
+    """Returns the tool that has this MCP client name, or "" for an unknown one."""
     return next((tool for tool, (_, names) in _TOOLS.items() if client.startswith(names)), "")
 
 
 def holds_rules(folder: str) -> bool:
-    """Whether this is an editor's own folder, or the part of one where it keeps rules."""
+    """Says whether this is an editor's own folder, or the part of one where it keeps rules."""
     folders = folder.lower().split("/")
     return any(
         form.deep and (folders[-1] == form.folder[0] or _depth_of(form, folders) is not None)
@@ -121,7 +121,7 @@ def _layer(path: str, depth: int) -> str:
 
 
 def _depth_of(form: Format, folders: list[str]) -> int | None:
-    """How many of `folders` lie above the format's own."""
+    """Counts the `folders` that lie above the format's own folder."""
     last = len(folders) - len(form.folder)
     for depth in range(last, -1 if form.deep else last - 1, -1):
         if depth >= 0 and tuple(folders[depth : depth + len(form.folder)]) == form.folder:

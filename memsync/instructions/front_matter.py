@@ -1,4 +1,4 @@
-"""Front matter, read line by line: much of what editors write there is not valid YAML."""
+"""Reads front matter line by line, since much of what editors write there is not valid YAML."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _KNOWN = {"description", "globs", "alwaysapply", "paths", "applyto", "trigger", 
 
 
 def split(text: str) -> tuple[Fields, int]:
-    """Each top-level key's raw lines, by its `plain` name, and where the body starts."""
+    """Returns each top-level key's raw lines, by its `plain` name, and where the body starts."""
     opening = _OPENING.match(text)
     closing = opening and _CLOSING.search(text, opening.end(), opening.end() + _LIMIT)
     if not opening or not closing:
@@ -47,11 +47,12 @@ def split(text: str) -> tuple[Fields, int]:
 
 
 def plain(key: str) -> str:
+    """Lowers the case of a key and removes its dashes and underscores."""
     return key.lower().replace("-", "").replace("_", "")
 
 
 def scalar(fields: Fields, key: str) -> str:
-    """A value as one line, without quotes or a comment. Empty when it is absent."""
+    """Returns a value as one line, without quotes or a comment, or "" if it is absent."""
     value = " ".join(fields.get(key, ()))
     quoted = _QUOTED.match(value)
     if quoted and not _COMMENT.sub("", value[quoted.end() :]).strip():
@@ -62,7 +63,7 @@ def scalar(fields: Fields, key: str) -> str:
 
 
 def items(fields: Fields, key: str) -> list[str]:
-    """A value as a list, whether it was written with dashes, brackets or only commas."""
+    """Returns a value as a list, whether it was written with dashes, brackets or only commas."""
     lines = [_COMMENT.sub("", line).strip() for line in fields.get(key, ())]
     value = ",".join(line[2:] if line[:2] in ("- ", "-\t") else line for line in lines)
     value = value.strip(", ")

@@ -81,11 +81,11 @@ class Gatherer:
             self._skip(Visit(os.path.join(folder, path), None), f"cannot be listed: {problem}")
 
     def run(self) -> None:
-        """Breadth first, so that a file is reached by its shortest chain of includes."""
+        """Reads the files breadth first, so each is reached by its shortest chain of includes."""
         while self._waiting:
             visits, self._waiting = self._waiting, []
             allowed = [(visit, real) for visit in visits if (real := self._resolve(visit))]
-            for visit, real in self._shared(allowed):
+            for visit, real in self._without_personal(allowed):
                 try:
                     self._read(visit, real)
                 except MemsyncError as error:
@@ -96,7 +96,7 @@ class Gatherer:
                     self._skip(visit, error.message)
 
     def paths(self) -> set[str]:
-        """From the root, the files that were read and the links that led to them."""
+        """Returns the files that were read and the links that led to them, relative to the root."""
         paths = {path for route in self._routes for path in (route.real, route.listed)}
         return {inner for path in paths if (inner := relative(path, self._root))}
 
@@ -107,7 +107,8 @@ class Gatherer:
         for _ in range(MAX_DEPTH + 1):  # each round follows the includes one step further
             for real, listed, form, includer in self._routes:
                 is_personal = any(
-                    relative(path, self._root) in ignored or self._own(path)[0].personal
+                    relative(path, self._root) in ignored
+                    or self._format_and_layer(path)[0].personal
                     for path in (real, listed)
                 )
                 own = tool_of(form) if is_personal else team
@@ -118,11 +119,11 @@ class Gatherer:
                 self.sources[real] = source._replace(personal=tuple(sorted(tools[source.name])))
 
     def skipped(self) -> list[Skipped]:
-        """Without the files that were refused one way but read another."""
+        """Lists what was skipped, except files that were refused one way but read another."""
         return [skip for skip, path in self._skips.items() if path not in self.sources]
 
     def _resolve(self, visit: Visit) -> str | None:
-        """The real file, if it may be read."""
+        """Returns the file's real path, or None if it may not be read."""
         if visit.path not in self.signatures:
             self.signatures[visit.path] = sign(visit.path)
         try:
@@ -137,7 +138,7 @@ class Gatherer:
             if real.lower().endswith(MARKDOWN):  # anything else may be a person or a package
                 self._skip(visit, "does not exist")
         elif (visit.includer or os.path.islink(visit.path)) and (
-            problem := _off_limits(inner or os.path.basename(real))
+            problem := _refusal_reason(inner or os.path.basename(real))
         ):
             self._skip(visit, problem)
         elif visit.depth > MAX_DEPTH:
@@ -148,7 +149,7 @@ class Gatherer:
             return real
         return None
 
-    def _shared(self, visits: list[tuple[Visit, str]]) -> Iterable[tuple[Visit, str]]:
+    def _without_personal(self, visits: list[tuple[Visit, str]]) -> Iterable[tuple[Visit, str]]:
         if self._ignored is None:
             yield from visits
             return
@@ -162,7 +163,7 @@ class Gatherer:
         for visit, real in visits:
             if visit.named:
                 yield visit, real
-            elif any(self._own(path)[0].personal for path in (visit.path, real)):
+            elif any(self._format_and_layer(path)[0].personal for path in (visit.path, real)):
                 self._skip(visit, "is personal; name it to share it with the team")
             elif names[visit] & ignored:
                 cause = "is ignored by git, or git cannot run here"
@@ -173,7 +174,11 @@ class Gatherer:
     def _read(self, visit: Visit, real: str) -> None:
         # A link and its target may each be an instruction file, for different layers.
         paths = {_as_listed(visit.path), real}
-        roles = {self._own(path) for path in paths if visit.named or not self._foreign(path, visit)}
+        roles = {
+            self._format_and_layer(path)
+            for path in paths
+            if visit.named or not self._is_dependency(path, visit)
+        }
         roles = {role for role in roles if role[0] is not NOTE}
         source = self.sources.get(real)
         if source is None:
@@ -212,14 +217,14 @@ class Gatherer:
             self._parsed[digest] = parse(text, name, decision=decision)
         return Source(name, digest, self._parsed[digest], set(), set())
 
-    def _own(self, path: str) -> tuple[Format, str]:
-        """The format and layer that a file has by its own path."""
+    def _format_and_layer(self, path: str) -> tuple[Format, str]:
+        """Returns the format and layer that a file has by its own path."""
         inner = relative(path, self._root)
         form, layer = classify(inner or Path(path).as_posix()) or (NOTE, ".")
         return form, unicodedata.normalize("NFC", layer) if inner else "."
 
-    def _foreign(self, path: str, visit: Visit) -> bool:
-        """Whether a file that was only pointed to is a dependency's, where it governs nothing."""
+    def _is_dependency(self, path: str, visit: Visit) -> bool:
+        """Says whether a linked or included file is a dependency's, where it governs nothing."""
         inner = relative(path, self._root)
         if inner is None or (path == _as_listed(visit.path) and not visit.includer):
             return False
@@ -241,7 +246,7 @@ class Gatherer:
 
 
 def relative(path: str, folder: str) -> str | None:
-    """An absolute path as a POSIX one from `folder`, or None if it is not inside."""
+    """Returns an absolute path as a POSIX one from `folder`, or None if it is not inside."""
     prefix = os.path.join(folder, "")
     if not os.path.normcase(path + os.sep).startswith(os.path.normcase(prefix)):
         return None
@@ -249,7 +254,7 @@ def relative(path: str, folder: str) -> str | None:
 
 
 def _as_listed(path: str) -> str:
-    """The path with its folders' symlinks resolved, but not its own."""
+    """Resolves the symlinks among a path's folders, but not the file's own."""
     folder, name = os.path.split(path)
     return os.path.join(os.path.realpath(folder), name)
 
@@ -258,8 +263,8 @@ def _printable(name: str) -> str:
     return name.encode(errors="backslashreplace").decode()
 
 
-def _off_limits(path: str) -> str | None:
-    """Why a link or an include may not pull this file in: code and secrets stay where they are."""
+def _refusal_reason(path: str) -> str | None:
+    """Says why a link or an include may not pull this file in: it may be code or a secret."""
     *folders, name = path.lower().split("/")
     if not {".git", ".memsync"}.isdisjoint(folders) or name.startswith(".env"):
         return "may hold secrets"

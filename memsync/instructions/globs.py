@@ -1,4 +1,4 @@
-"""Editors' glob patterns, turned into gitignore syntax from the repository root."""
+"""Turns editors' glob patterns into gitignore syntax from the repository root."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _INNERMOST_BRACES = re.compile(r"(?<!\\)\{([^{}]*+)\}")
 
 
 def from_root(patterns: Iterable[str], layer: str) -> tuple[str, ...]:
-    """Sorted globs for patterns written in `layer`. None at all means the whole layer.
+    """Converts patterns written in `layer` to sorted globs. No globs means the whole layer.
 
     Past a bound a rule applies more widely than written, never more narrowly.
     """
@@ -40,7 +40,7 @@ def from_root(patterns: Iterable[str], layer: str) -> tuple[str, ...]:
 
 
 def whole(layer: str) -> str:
-    """The glob for everything in a layer."""
+    """Returns the glob for everything in a layer."""
     return _under(layer, "**")
 
 
@@ -54,7 +54,7 @@ def _tidy(pattern: str) -> str:
 
 
 def _expand(pattern: str) -> list[str] | None:
-    """Every choice that the braces allow, or None if that is too many."""
+    """Lists every choice that the braces allow, or returns None if that is too many."""
     if len(pattern) > _MAX_LENGTH:
         return None
     done: list[str] = []

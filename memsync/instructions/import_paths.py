@@ -47,7 +47,7 @@ def _importable(path: str) -> bool:
 
 
 def _absolute(path: Path, top: str) -> str:
-    """Symlinks on the way to the repository resolved, and those inside it kept for checking."""
+    """Resolves symlinks on the way to the repository, and keeps those inside it for checking."""
     path = path.absolute()
     if ".." in path.parts:  # what it means depends on the links before it
         last = len(path.parts) - path.parts[::-1].index("..")

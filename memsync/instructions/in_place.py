@@ -1,4 +1,4 @@
-"""A worktree's instruction files as they are now, for about one stat per folder and file."""
+"""Keeps a worktree's instruction files parsed, for about one stat per folder and file."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ from memsync.system.file_stamp import Signature, is_older, unchanged
 
 # Raise this whenever the same files would be read differently, or the cache's shape changes.
 _CACHE_FORMAT = 8
-# A watch can be deaf, as on a network drive, so its word is not taken for ever.
-_VOUCHED_NS = 600 * 10**9
+# A watcher can miss changes, as on a network drive, so it is trusted only for this long.
+_TRUST_DAEMON_NS = 600 * 10**9
 
 
 class InPlace:
-    """Reads in place, personal files included.
+    """Reads a worktree's instruction files through a cache, personal files included.
 
     In the cache, `state` tells whether anything changed. `sections` is opened only when they are
     asked for, and `documents` when they must be redone. A large tree also has `glance`, the part of
@@ -41,7 +41,7 @@ class InPlace:
 
     def refresh(self) -> str:
         """Catch up with the disk. The result changes exactly when the sections do."""
-        began, word = time.time_ns(), self._witness()
+        began, token = time.time_ns(), self._witness()
         if not self._is_loaded and (state := self._load("state")):
             tree, self.version, self._signatures, self._skipped = state
             self._tree.load(tree)
@@ -52,32 +52,35 @@ class InPlace:
             elif self._tree.touched:
                 self._save_state()
         except BaseException:
-            self._forget("")  # half an update is not up to date
+            self._reset("")  # half an update is not up to date
             raise
-        if found := self._tree.landmarks():
-            self._save("glance", (self.version, began, word, found[0] | self._signatures, found[1]))
+        if found := self._tree.likely_places():
+            self._save(
+                "glance", (self.version, began, token, found[0] | self._signatures, found[1])
+            )
         return self.version
 
     def glance(self, near: Iterable[str] = (), *, vouched: bool = True) -> str:
-        """As `refresh`, but a large tree's likely places and the folders `near` come first.
+        """Refreshes, but in a large tree first checks the likely places and the folders `near`.
 
-        If nothing changed there it stops: with `vouched`, only if a daemon heard nothing either.
+        If nothing changed there it stops: with `vouched`, only if a daemon saw no change either.
         """
-        word = self._witness() if vouched else b""
-        if (word or not vouched) and (stored := self._load("glance")):
-            version, looked, said, signatures, index = stored
+        token = self._witness() if vouched else b""
+        if (token or not vouched) and (stored := self._load("glance")):
+            version, checked, old_token, signatures, index = stored
+            age = time.time_ns() - checked
             paths = (*index, *(os.path.join(self._root, folder) for folder in near))
             if (
-                (not vouched or (word == said and 0 <= time.time_ns() - looked < _VOUCHED_NS))
-                and all(is_older(path, looked) for path in paths)
+                (not vouched or (token == old_token and 0 <= age < _TRUST_DAEMON_NS))
+                and all(is_older(path, checked) for path in paths)
                 and unchanged(signatures)
             ):
                 if version != self.version:
-                    self._forget(version)
+                    self._reset(version)
                 return self.version
         return self.refresh()
 
-    def _forget(self, version: str) -> None:
+    def _reset(self, version: str) -> None:
         self._tree, self._sections, self._is_loaded = Tree(self._root), None, False
         self.version = version
 
@@ -85,7 +88,7 @@ class InPlace:
         return list(self.by_id().values())
 
     def by_id(self) -> dict[str, Section]:
-        """The sections as of the latest refresh, or newer if the cache lost those."""
+        """Returns the sections as of the latest refresh, or newer if the cache lost those."""
         if not self.version:
             self.refresh()
         if self._sections is None:
@@ -98,16 +101,18 @@ class InPlace:
         return self._sections or {}
 
     def skipped(self) -> list[Skipped]:
+        """Lists the files and sections that were left out, with the reasons."""
         if not self._is_loaded:
             self.refresh()
         return [Skipped(*row) for row in self._skipped]
 
     def _read(self) -> None:
-        import hashlib
+        # These are heavy, and most runs find nothing to parse.
+        import hashlib  # noqa: PLC0415
 
-        from memsync.instructions.assemble import assemble
-        from memsync.instructions.document import Document, Part
-        from memsync.instructions.gather import Gatherer
+        from memsync.instructions.assemble import assemble  # noqa: PLC0415
+        from memsync.instructions.document import Document, Part  # noqa: PLC0415
+        from memsync.instructions.gather import Gatherer  # noqa: PLC0415
 
         stored: Any = self._load("documents") or {}
         parsed = {

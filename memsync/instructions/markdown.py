@@ -2,7 +2,8 @@
 
 It follows CommonMark except where instruction files are looser: headings count inside XML-like
 tags, and a fence in a list item may hold lines, or end on one, that are not indented.
-markdown-it allows neither, so it is not used.
+markdown-it allows neither, so it would change section ids. It also holds every token in memory:
+250 MB for 0.5 MiB of short bullets, where files may have 8 MiB.
 """
 
 from __future__ import annotations
@@ -42,7 +43,7 @@ class Line(NamedTuple):
 
 
 def scan(text: str, start: int = 0) -> Iterator[Line]:
-    """The lines from offset `start` on. A block that we exported is one END line."""
+    """Yields the lines from offset `start` on. A block that we exported is one END line."""
     ours = _exported(text, start) if _BEGIN in text else {}
     done = 0
     for line in _Scanner(text).lines(start):
@@ -54,12 +55,12 @@ def scan(text: str, start: int = 0) -> Iterator[Line]:
 
 
 def markers(text: str) -> list[Line]:
-    """The lines that begin or end a block of ours, paired or not. None is inside code."""
+    """Lists the lines outside code that begin or end an exported block, paired or not."""
     return [line for line in _Scanner(text).lines(0) if line.role in (BEGIN, END)]
 
 
 def _exported(text: str, start: int) -> dict[int, int]:
-    """Where our blocks start and end. One that never ends may hide the user's text, so it stays."""
+    """Maps each exported block's start to its end. One with no end may hold the user's text."""
     blocks, begun = {}, None
     for line in _Scanner(text).lines(start):
         if line.role == BEGIN:
@@ -117,7 +118,7 @@ class _Scanner:
         return self._open(content, indent, at, end)
 
     def _open(self, content: str, indent: int, at: int, end: int) -> Line:
-        """A line that starts a block, at the top level or inside a list item."""
+        """Classifies a line that starts a block, at the top level or inside a list item."""
         top, continues = not self.items, self.paragraph
         self.paragraph = False
         if _RULER.match(content):
@@ -201,7 +202,7 @@ def _indent(line: str) -> int:
 
 
 def _interrupts(content: str) -> bool:
-    """Whether a line starts a block even straight after a paragraph's line."""
+    """Says whether a line starts a block even straight after a paragraph's line."""
     if content[0].isalpha():
         return False
     if content[0] == ">" or fences.opening(content):

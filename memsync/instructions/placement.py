@@ -1,4 +1,4 @@
-"""Where a file's sections apply, and whether as rules."""
+"""Decides where a file's sections apply, and whether they are rules."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class Placement(NamedTuple):
 
 
 def place(form: Format, layer: str, fields: front_matter.Fields) -> Placement:
-    """What a file's format and front matter say about when an editor loads it."""
+    """Works out from a file's format and front matter when an editor loads it."""
     if not form.glob_keys:
         return Placement(form.kind, layer)
     trigger = front_matter.scalar(fields, "trigger").lower()
@@ -34,7 +34,7 @@ def place(form: Format, layer: str, fields: front_matter.Fields) -> Placement:
 
 
 def combine(placements: Collection[Placement]) -> Placement:
-    """One placement for a file that is linked or included from several places."""
+    """Merges the placements of a file that is linked or included from several places."""
     kind = min((placement.kind for placement in placements), key=KINDS.index)
     binding = {placement for placement in placements if placement.kind == kind}
     if len(binding) == 1:

@@ -33,7 +33,7 @@ class Section(NamedTuple):
 
 
 def likeness(one: str, other: str) -> float:
-    """The share of their words that two texts have in common, from 0 to 1."""
+    """Returns the share of their words that two texts have in common, from 0 to 1."""
     ours, theirs = set(one.split()), set(other.split())
     return 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
 
@@ -46,7 +46,7 @@ class Skipped(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """`sources` has every file that was read, even one that gave no section."""
+    """The result of reading files. `sources` lists them all, even those that gave no section."""
 
     sections: list[Section]
     skipped: list[Skipped]

@@ -19,7 +19,7 @@ _LARGE, _SHALLOWEST = 1000, 300  # folders
 
 # Subfolders, wanted files, which of `.git` and `.gitignore` are there, and why it is unreadable.
 Listing = tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...], str]
-_BARE: Listing = ((), (), (), "")
+_EMPTY: Listing = ((), (), (), "")
 
 
 class Tree:
@@ -31,7 +31,7 @@ class Tree:
         self._wanted = wanted
         self.touched = False  # whether there is anything new to remember
         self._folders: dict[str, Signature] = {}
-        self._listings: dict[str, Listing] = {}  # most are bare, and are left out
+        self._listings: dict[str, Listing] = {}  # most are empty, and are left out
         self._ignored: dict[str, bool] = {}  # folders that a pattern matches; False if tracked
         self._rules: dict[str, Signature] = {}  # the files that those patterns came from
         self._index: dict[str, Signature] = {}  # git's index; empty when git is not in use
@@ -51,16 +51,16 @@ class Tree:
         )
 
     def git_index(self) -> dict[str, Signature]:
-        """Git's index as it is now. Empty if git is not in use."""
+        """Returns the current stamp of git's index, or nothing if git is not in use."""
         return {path: sign(path) for path in self._index}
 
     def unreadable(self) -> dict[str, str]:
         return {folder: listing[3] for folder, listing in self._listings.items() if listing[3]}
 
-    def landmarks(self) -> tuple[dict[str, Signature], list[str]] | None:
-        """The few places where a change is likely to show, and git's index, which shows a checkout.
+    def likely_places(self) -> tuple[dict[str, Signature], list[str]] | None:
+        """Returns the few places where a change is likely to show, and the path of git's index.
 
-        None if it is as well to look everywhere.
+        It returns None if the tree is small enough to check in full, or git is not in use.
         """
         if len(self._folders) <= _LARGE or not self._index:
             return None
@@ -81,8 +81,8 @@ class Tree:
             not self._folders or 0 < self._retry_at < time.time() or not unchanged(self._rules)
         )
         for folder in changed_folders(self._root, self._folders):
-            listing = self._listings.pop(folder, _BARE)
-            latest = self._note(folder, *self._list(folder))
+            listing = self._listings.pop(folder, _EMPTY)
+            latest = self._record(folder, *self._list(folder))
             self.touched = True
             moved = moved or latest != listing
             new_rules = new_rules or latest[2] != listing[2]
@@ -91,7 +91,7 @@ class Tree:
         elif self._ignored and not unchanged(self._index):
             self._index = self.git_index()
             before = dict(self._ignored)
-            self._note_matches(set(before))
+            self._record_matches(set(before))
             self.touched = True
             moved = moved or self._ignored != before
         if moved or new_rules:
@@ -108,40 +108,40 @@ class Tree:
             else:
                 self._retry_at = time.time() + _GIT_RETRY_SECONDS
 
-    def _walk(self, judged: set[str]) -> None:
+    def _walk(self, asked: set[str]) -> None:
         """Go down level by level, so that git is asked once a level and only about new folders."""
-        known = {f: (was, self._listings.get(f, _BARE)) for f, was in self._folders.items()}
+        known = {f: (was, self._listings.get(f, _EMPTY)) for f, was in self._folders.items()}
         self._folders, self._listings = {}, {}
         level, seen = [self._start], set()
         while level:
             below = []
             for folder in level:
-                listing = self._note(folder, *(known.get(folder) or self._list(folder)))
+                listing = self._record(folder, *(known.get(folder) or self._list(folder)))
                 below += [_join(folder, name) for name in listing[0]]
                 rules = os.path.join(self._root, folder, ".gitignore")
                 if self._index and ".gitignore" in listing[2] and rules not in self._rules:
                     self._rules[rules] = sign(rules)
             seen.update(below)
-            level = self._entered(below, judged)
+            level = self._without_ignored(below, asked)
         self._ignored = {folder: value for folder, value in self._ignored.items() if folder in seen}
 
-    def _entered(self, folders: list[str], judged: set[str]) -> list[str]:
+    def _without_ignored(self, folders: list[str], asked: set[str]) -> list[str]:
         if self._index:
-            matched = git.matching(self._root, [f for f in folders if f not in judged])
+            matched = git.matching(self._root, [f for f in folders if f not in asked])
             if matched is not None:
-                self._note_matches(matched)
+                self._record_matches(matched)
                 # People ignore an editor's folder to keep their rules to themselves.
                 return [f for f in folders if not self._ignored.get(f) or holds_rules(f)]
             self._index, self._retry_at = {}, time.time() + _GIT_RETRY_SECONDS
         return [f for f in folders if f.rpartition("/")[2] not in git.USUALLY_IGNORED]
 
-    def _note_matches(self, matched: set[str]) -> None:
+    def _record_matches(self, matched: set[str]) -> None:
         untracked = git.untracked(self._root, matched)
         self._ignored.update({folder: folder in untracked for folder in matched})
 
-    def _note(self, folder: str, signature: Signature, listing: Listing) -> Listing:
+    def _record(self, folder: str, signature: Signature, listing: Listing) -> Listing:
         self._folders[folder] = signature
-        if listing != _BARE:
+        if listing != _EMPTY:
             self._listings[folder] = listing
         return listing
 
@@ -154,7 +154,7 @@ class Tree:
                 for entry in entries:
                     name = entry.name
                     if name in _FOREIGN and folder != self._start:
-                        return signature, _BARE
+                        return signature, _EMPTY
                     if name in (".git", ".gitignore"):
                         marks.append(name)
                     elif entry.is_dir(follow_symlinks=False):
@@ -163,10 +163,10 @@ class Tree:
                     elif self._wanted(_join(folder, name)):
                         files.append(name)
         except (FileNotFoundError, NotADirectoryError):
-            return signature, _BARE
+            return signature, _EMPTY
         except OSError as error:
-            lasting = isinstance(error, PermissionError)
-            return signature if lasting else None, ((), (), (), error.strerror or "unreadable")
+            is_permanent = isinstance(error, PermissionError)
+            return signature if is_permanent else None, ((), (), (), error.strerror or "unreadable")
         return signature, (tuple(sorted(folders)), tuple(sorted(files)), tuple(sorted(marks)), "")
 
 

@@ -1,4 +1,4 @@
-"""Indexes that follow a source of documents, and ranking over them.
+"""Keeps text and vector indexes up to date with a source of documents, and ranks matches.
 
 Full text is here. Search by meaning costs more to import: see `model`, `vectors` and `fusion`.
 """

@@ -7,8 +7,8 @@ from functools import cache
 from itertools import chain
 
 LONGEST_TERM = 64
-REMEMBERED_CHARACTERS = 600_000
-LONGEST_REMEMBERED = 200
+MAX_CACHED_CHARACTERS = 600_000
+MAX_CACHED_CHUNK = 200
 
 # Scripts that put no space between words, or, like Korean, none before a particle.
 _UNSPACED = (
@@ -41,7 +41,7 @@ _STOP_WORDS = """
 
 
 class _Shapes(dict[int, str]):
-    """One letter for each class of character, so that small patterns serve every script.
+    """Maps each character to a letter for its class, so that small patterns serve every script.
 
     U is a capital, l another letter (s is itself, for "URLs"), d a digit, c an unspaced script.
     """
@@ -61,7 +61,7 @@ class _Shapes(dict[int, str]):
         return shape
 
 
-class _Kept(dict[int, int | None]):
+class _MarkFilter(dict[int, int | None]):
     """Drops optional marks and invisible characters such as the soft hyphen."""
 
     def __missing__(self, code: int) -> int | None:
@@ -71,40 +71,40 @@ class _Kept(dict[int, int | None]):
         return self[code]
 
 
-class _Terms(dict[str, list[str]]):
-    """The terms of each run of non-blanks. Most runs recur, so most text costs one look-up."""
+class _TermCache(dict[str, list[str]]):
+    """Caches the terms of each run of non-blanks, since most runs recur."""
 
     load = 0
 
     def __missing__(self, chunk: str) -> list[str]:
         found = stems(" ".join(_words(chunk)))
-        if len(chunk) <= LONGEST_REMEMBERED:
+        if len(chunk) <= MAX_CACHED_CHUNK:
             self.load += len(chunk) + 2 * len(found)
-            if self.load > REMEMBERED_CHARACTERS:
+            if self.load > MAX_CACHED_CHARACTERS:
                 self.clear()
                 self.load = 0
             self[chunk] = found
         return found
 
 
-_SHAPES, _KEPT, _TERMS = _Shapes(), _Kept(), _Terms()
+_SHAPES, _MARK_FILTER, _TERM_CACHE = _Shapes(), _MarkFilter(), _TermCache()
 
 
 def terms(text: str) -> list[str]:
-    """Every term of a text, as often as it occurs."""
-    return list(chain.from_iterable(map(_TERMS.__getitem__, text.split())))
+    """Returns every term of a text, as often as it occurs."""
+    return list(chain.from_iterable(map(_TERM_CACHE.__getitem__, text.split())))
 
 
 def query_words(query: str, *, stop_words: bool = True) -> dict[str, str]:
-    """Each term to look for, with the word it came from. `stop_words` count only when alone."""
-    words = [word for chunk in query.split() for word in _words(chunk, asking=True)]
+    """Maps each term of a query to its word. `stop_words` are kept if there is nothing else."""
+    words = [word for chunk in query.split() for word in _words(chunk, is_query=True)]
     found = {term: word for word in words for term in stems(word)}
-    telling = {term: word for term, word in found.items() if term not in _stop_terms()}
-    return telling or (found if stop_words else {})
+    content = {term: word for term, word in found.items() if term not in _stop_terms()}
+    return content or (found if stop_words else {})
 
 
 def respellings(word: str) -> set[str]:
-    """The terms of every word that is one slip of the fingers away.
+    """Returns the terms of every word that is one typo away.
 
     Slips are undone before stemming, because a typo in the ending changes the stem beyond repair.
     """
@@ -120,19 +120,20 @@ def respellings(word: str) -> set[str]:
 
 
 def one_character_words(query: str) -> set[str]:
-    """Han and Hangul characters that may be words of their own inside an unspaced phrase."""
+    """Returns the Han and Hangul characters that may be words inside an unspaced phrase."""
     text = fold(query)
     phrases = re.finditer("c{3,}", text.translate(_SHAPES))
     return {c for run in phrases for c in text[run.start() : run.end()] if c >= "\u3400"}
 
 
 def stems(words: str) -> list[str]:
+    """Returns the English stem of each word, without accents."""
     return _stemmer()(words)
 
 
 @cache
 def _stemmer() -> Callable[[str], list[str]]:
-    from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+    from tantivy import Filter, TextAnalyzerBuilder, Tokenizer  # noqa: PLC0415 (heavy)
 
     builder = TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.ascii_fold())
     return builder.filter(Filter.stemmer("english")).build().analyze
@@ -149,17 +150,17 @@ def _stop_terms() -> frozenset[str]:
 
 
 def fold(text: str) -> str:
-    """Without accents and compatibility forms. Case stays, for splitting identifiers."""
+    """Removes accents and compatibility forms. Case stays, for splitting identifiers."""
     if text.isascii():
         return text
     # In pieces, because normalising a long run of combining marks takes quadratic time.
     pieces = (text[start : start + 256] for start in range(0, len(text), 256))
-    bare = (unicodedata.normalize("NFKD", piece).translate(_KEPT) for piece in pieces)
+    bare = (unicodedata.normalize("NFKD", piece).translate(_MARK_FILTER) for piece in pieces)
     return "".join(unicodedata.normalize("NFC", piece) for piece in bare)
 
 
-def _words(chunk: str, *, asking: bool = False) -> list[str]:
-    """The case-folded words in a run of non-blanks, before stemming."""
+def _words(chunk: str, *, is_query: bool = False) -> list[str]:
+    """Splits a run of non-blanks into case-folded words, before stemming."""
     plain = chunk.strip(".,:;!?()\"'`*")
     if plain.isascii() and (plain.isdigit() or (plain.isalpha() and plain[1:].islower())):
         return [plain.lower()[:LONGEST_TERM]]
@@ -173,7 +174,7 @@ def _words(chunk: str, *, asking: bool = False) -> list[str]:
         if shape[start] == "c":
             # Pairs stand in for words. A query uses single characters only where it has no pair.
             words += [text[at : at + 2] for at in range(start, end - 1)]
-            if not asking or end - start == 1:
+            if not is_query or end - start == 1:
                 words += text[start:end]
         elif run[1]:  # C++ and C# are not C
             names = _names(text[start : run.start(1)], shape[start : run.start(1)])
@@ -185,14 +186,14 @@ def _words(chunk: str, *, asking: bool = False) -> list[str]:
 
 
 def _ascii_name(text: str) -> list[str]:
-    """What `_names` finds in a plain identifier, sooner. Most new words in code are such."""
+    """Does what `_names` does, faster, for the plain identifiers that fill most code."""
     name, split = text.replace("_", " ").split(), _pattern(_ASCII_PART).findall
     parts = [part for word in name for part in split(word) if 1 < len(part) < len(word)]
     return [*parts, *name, "".join(name)] if len(name) > 1 else parts + name
 
 
 def _names(text: str, shape: str) -> list[str]:
-    """An identifier's parts, and each whole that they form: word, joined name, path."""
+    """Returns an identifier's parts, and each whole that they form: word, joined name, path."""
     found, path, at = [], [], 0
     for segment in shape.split("/"):
         name = []

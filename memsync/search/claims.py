@@ -17,8 +17,8 @@ from memsync.search import lexicon
 from memsync.search.analysis import fold, stems
 from memsync.search.lexicon import CHOOSING, FILLERS, NEGATIONS, QUALIFIERS, RIVALS, UNITS
 
-MOST_CLAIMS = 200
-_LONGEST_SENTENCE = 80  # words
+MAX_CLAIMS = 200
+_MAX_SENTENCE = 80  # words
 
 _HAN = "\u3400-\u9fff"
 _BREAK = re.compile(r"[.!?](?:\s|$)|[;。]|\s(?:because|but|[-–—]{1,2})\s")
@@ -45,12 +45,13 @@ class Reading(NamedTuple):
 
 
 def read(text: str) -> Reading:
+    """Extracts the terms, names and claims of a text."""
     terms: dict[str, None] = {}
     names: dict[str, None] = {}
     claims: list[Claim] = []
     for sentence, leads, is_prose in _sentences(text):
         written = _words(sentence)
-        words = _marked(written)
+        words = _mark_labels(written)
         names |= {
             _term(word): None
             for at, (word, raw) in enumerate(zip(words, written, strict=True))
@@ -58,9 +59,9 @@ def read(text: str) -> Reading:
             and _is_content(word)
             and (_NAME.search(raw) or (at and raw[0].isupper()))
         }
-        if is_prose and len(words) <= _LONGEST_SENTENCE and len(claims) < MOST_CLAIMS:
+        if is_prose and len(words) <= _MAX_SENTENCE and len(claims) < MAX_CLAIMS:
             alone = leads and lexicon.PRONOUNS.isdisjoint(words[:2])
-            for side in _sides(words):
+            for side in _split_contrast(words):
                 if (claim := _claim(side, alone, sentence)).topic or claim.values:
                     claims.append(claim)
                     terms |= dict.fromkeys(claim.topic)
@@ -70,7 +71,7 @@ def read(text: str) -> Reading:
 
 
 def choice(claim: Claim) -> tuple[int, frozenset[str]] | None:
-    """What "use Redis for caching" settles: a row of alternatives, and for what."""
+    """Returns the row of alternatives and the purpose of a claim like "use Redis for caching"."""
     rows = _alternatives()
     if claim.denied or len(named := rows.keys() & claim.topic) != 1 or len(claim.topic) < 2:
         return None
@@ -88,7 +89,7 @@ def _alternatives() -> dict[str, int]:
 
 
 def _sentences(text: str) -> Iterator[tuple[str, bool, bool]]:
-    """Each sentence, whether it opens the text, a paragraph or a bullet, and if it is prose."""
+    """Yields each sentence, whether it opens a paragraph or bullet, and whether it is prose."""
     blocks: list[tuple[list[str], bool, bool]] = []
     is_open = introduced = False
     for line, fenced, goes_on in fences.marked(fold(text)):
@@ -116,24 +117,24 @@ def _words(sentence: str) -> list[str]:
     if not sentence.isascii():
         sentence = sentence.replace("’", "'")
         if max(sentence) >= "\u3040":
-            sentence = _spaced(sentence)
+            sentence = _add_spaces(sentence)
     if "'" in sentence:
         sentence = re.sub(r"(?i)(?:\bca|\bwo)?n't\b", " not", sentence)
         sentence = re.sub(r"'(?:s|re|ve|ll)\b", "", sentence)
     return _WORD.findall(sentence)
 
 
-def _spaced(sentence: str) -> str:
-    """Each Han character is a word. Hiragana, once its negations are read, is only grammar."""
+def _add_spaces(sentence: str) -> str:
+    """Splits Chinese and Japanese into words: one for each Han character, none for hiragana."""
     contrast, known, pieces = _unspaced_patterns()
-    sentence = re.sub("ないといけない|はいけません|はならない", _plainly, sentence)
+    sentence = re.sub("ないといけない|はいけません|はならない", _replace_negation, sentence)
     sentence = contrast.sub(r" use \2 instead of \1 , ", sentence)
     sentence = re.sub(r"(?<=\d) ?分(?![钟鐘間])", " minutes ", sentence)
     sentence = known.sub(lambda found: f" {lexicon.TRANSLATED[found[0]]} ", sentence)
     return pieces.sub(lambda found: f" {found[1] or ''} ", sentence)
 
 
-def _plainly(found: re.Match[str]) -> str:
+def _replace_negation(found: re.Match[str]) -> str:
     return " " if found[0].startswith("ない") else " not "
 
 
@@ -147,8 +148,8 @@ def _unspaced_patterns() -> tuple[re.Pattern[str], ...]:
     )
 
 
-def _marked(written: list[str]) -> list[str]:
-    """In lower case, with a # before what is a label: the A of "service A", the 2 of "shard 2"."""
+def _mark_labels(written: list[str]) -> list[str]:
+    """Lowers case, and puts # before labels such as the A of "service A" or the 2 of "shard 2"."""
     words = [word.lower() for word in written]
     for at, word in enumerate(words):
         if not (word[0].isdigit() or (at and written[at] == "A")):
@@ -169,7 +170,7 @@ def _is_label(word: str, first: str, before: str, after: str, at: int) -> bool:
     return before in lexicon.NUMBERED or is_subject or (at <= 2 and first in QUALIFIERS)
 
 
-def _sides(words: list[str]) -> list[list[str]]:
+def _split_contrast(words: list[str]) -> list[list[str]]:
     """ "Use X, not Y" makes two claims: "use X" and "not use Y"."""
     for at, word in enumerate(words):
         if word not in ("instead", "rather", "over", "not", "never") or not at:
@@ -231,13 +232,13 @@ def _claim(words: list[str], alone: bool, text: str) -> Claim:
 
 @lru_cache(100_000)
 def _subject(word: str) -> str:
-    """Its term, unless it is grammar or a value."""
+    """Returns a word's term, or nothing if the word is grammar or a value."""
     is_value = word in RIVALS or _number(lexicon.NUMBERS.get(word, word), "")
     return _term(word) if _is_content(word) and not is_value else ""
 
 
 def _number(word: str, after: str) -> tuple[tuple[str, str], bool] | None:
-    """Its dimension and amount, in which 60 s is 1 minute, and whether `after` is its unit."""
+    """Returns a dimension and amount (60 s equals 1 minute), and whether `after` is the unit."""
     if not (found := _NUMBER.fullmatch(word)) or (found[2] and found[2] not in UNITS):
         return None
     digits, unit = found[1].replace(",", ""), found[2] or after

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Document(NamedTuple):
-    """`title`, `text` and `labels` are searched. `filters` are opaque and match exactly."""
+    """A thing to index. `title`, `text` and `labels` are searched; `filters` match exactly."""
 
     id: str
     title: str
@@ -20,7 +20,7 @@ class Hit(NamedTuple):
 
 
 class Changes(NamedTuple):
-    """What brings an index to `cursor`: first `reset`, then `removed`, then `documents`."""
+    """The update that brings an index to `cursor`: `reset`, then `removed`, then `documents`."""
 
     cursor: str
     reset: bool

@@ -11,14 +11,14 @@ from memsync.search.documents import Hit
 from memsync.search.periods import Period
 
 SITTING = 30 * 60_000  # episodes of a layer that are this close in time belong together
-LENDERS = 20
-# The shares of a match's score that go to the next two episodes, the two before, and its sitting.
+MAX_SOURCES = 20
+# The shares of a match's score that go to the next two episodes, the two before, and its session.
 LATER, EARLIER, TOGETHER = (0.5, 0.4), (0.3, 0.2), 0.3
 REPLY = 0.8  # in place of the first, if the match ends by asking something
-_ASKS_WITHIN, _LABEL_LENGTH = 80, 40  # characters
-_LABELLED, _THEN, _ABOUT_THEN = 1.5, 2.0, 1.5
+_QUESTION_TAIL, _LABEL_LENGTH = 80, 40  # characters
+_LABEL_FACTOR, _DATE_FACTOR, _NEAR_DATE_FACTOR = 1.5, 2.0, 1.5
 # Time zones shift a day, and things are often written up a few days later.
-_TOO_EARLY, _TOO_LATE = DAY // 2, 7 * DAY
+_NEAR_BEFORE, _NEAR_AFTER = DAY // 2, 7 * DAY
 
 
 class Episode(NamedTuple):
@@ -36,33 +36,34 @@ def ranked(
     *,
     is_cut: bool,
 ) -> list[Hit]:
-    """`beside` gives the episodes after one (or before it), nearest first.
+    """Ranks matches and their neighbours, which `beside` lists after or before, nearest first.
 
     Where all matches are known, only a reply joins them. Where their list `is_cut`, any
     neighbour may be one of those that were left off, and competes.
     """
-    lenders = sorted(matches, key=lambda each: (-matches[each], each.id))[:LENDERS]
-    lent = dict.fromkeys(matches, 0.0)
-    for lender in lenders:
-        asks = "?" in lender.text[-_ASKS_WITHIN:]
+    sources = sorted(matches, key=lambda each: (-matches[each], each.id))[:MAX_SOURCES]
+    boosts = dict.fromkeys(matches, 0.0)
+    for source in sources:
+        asks = "?" in source.text[-_QUESTION_TAIL:]
         for is_later, shares in ((True, (REPLY, *LATER[1:]) if asks else LATER), (False, EARLIER)):
-            for share, other in zip(shares, beside(lender, is_later), strict=False):
+            for share, other in zip(shares, beside(source, is_later), strict=False):
                 if is_cut or share == REPLY or other in matches:
-                    lent[other] = max(lent.get(other, 0), share * matches[lender])
+                    boosts[other] = max(boosts.get(other, 0), share * matches[source])
     wanted, hits = set(query_words(query)), []
-    for episode, borrowed in lent.items():
-        around = (matches[lender] for lender in lenders if are_together(lender, episode))
-        score = matches.get(episode, 0) + borrowed + TOGETHER * next(around, 0)
-        hits.append(Hit(episode.id, score * _aptness(episode, wanted, when)))
+    for episode, boost in boosts.items():
+        around = (matches[source] for source in sources if are_together(source, episode))
+        score = matches.get(episode, 0) + boost + TOGETHER * next(around, 0)
+        hits.append(Hit(episode.id, score * _label_and_date_factor(episode, wanted, when)))
     return sorted(hits, key=lambda hit: (-hit.score, hit.id))
 
 
 def are_together(one: Episode, other: Episode) -> bool:
+    """Says whether two episodes are in one layer and close in time."""
     return one.layer == other.layer and abs(one.time - other.time) <= SITTING
 
 
 def in_their_places(hits: Sequence[Hit], episodes: Sequence[Hit]) -> list[Hit]:
-    """The episodes take over the places and scores that episodes had, so nothing else moves.
+    """Reorders the episodes among `hits` to follow `episodes`, and moves no other hit.
 
     Those left over come last.
     """
@@ -72,12 +73,12 @@ def in_their_places(hits: Sequence[Hit], episodes: Sequence[Hit]) -> list[Hit]:
     return [*placed, *(Hit(hit.id, hit.score * scale / 2) for hit in waiting)]
 
 
-def _aptness(episode: Episode, wanted: set[str], when: Sequence[Period]) -> float:
-    """An opening label, as in "deploy: rolled back", says who or what the episode is about."""
+def _label_and_date_factor(episode: Episode, wanted: set[str], when: Sequence[Period]) -> float:
+    """Boosts an episode if the query names its date or its label, as in "deploy: rolled back"."""
     label, colon, _ = episode.text[:_LABEL_LENGTH].partition(": ")
     named = terms(label) if colon else []
-    factor = _LABELLED if named and wanted.issuperset(named) else 1
+    factor = _LABEL_FACTOR if named and wanted.issuperset(named) else 1
     if any(start <= episode.time < end for start, end in when):
-        return factor * _THEN
-    is_near = any(start - _TOO_EARLY <= episode.time < end + _TOO_LATE for start, end in when)
-    return factor * _ABOUT_THEN if is_near else factor
+        return factor * _DATE_FACTOR
+    is_near = any(start - _NEAR_BEFORE <= episode.time < end + _NEAR_AFTER for start, end in when)
+    return factor * _NEAR_DATE_FACTOR if is_near else factor

@@ -1,4 +1,4 @@
-"""One ranking from two: by keywords and by meaning."""
+"""Merges the ranking by keywords with the ranking by meaning."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ DEPTH = 20  # how many hits of each ranking are worth fusing
 def fuse(
     by_keyword: Sequence[Hit], by_meaning: Sequence[Hit], *, weight: float = MEANING_WEIGHT
 ) -> list[Hit]:
-    """Every hit of either, best first, with a score of at most 1 of which `weight` is meaning's.
+    """Merges two rankings, best first. Scores reach 1 at most, of which `weight` is meaning's.
 
     A keyword score counts as its share of the best one. A cosine counts as it is, so that a
     ranking in which nothing is close has little say.

@@ -10,7 +10,7 @@ from pathlib import Path
 from memsync.errors import MemsyncError
 from memsync.search.documents import Changes
 from memsync.search.scoring import Row, row_of
-from memsync.search.snapshot import Snapshot, Tail, encode, is_damage
+from memsync.search.snapshot import Snapshot, Tail, decode, encode, is_damage
 from memsync.system.files import locked, write_file
 
 # Every process loads the whole tail, so it goes into tantivy when it passes either of these.
@@ -27,13 +27,13 @@ class TextIndex:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._state = os.path.join(folder, _STATE)
-        self._held: Snapshot | None = None
+        self._cached: Snapshot | None = None
         self._unsaved: Snapshot | None = None  # newer than the files, which could not be written
 
     def catch_up_to_read(
         self, cursor: str, changes: Callable[[str | None], Changes], *, save: bool = True
     ) -> None:
-        """As `catch_up`, but in memory if the files cannot be written, or without `save`."""
+        """Catches up, in memory if the files cannot be written or `save` is false."""
         if save:
             try:
                 return self.catch_up(cursor, changes)
@@ -44,7 +44,7 @@ class TextIndex:
         if not found or found.cursor != cursor:
             news = changes(found.cursor if found else None)
             if not found or news.reset:
-                found = Snapshot(self.folder, encode("", None, {}))
+                found = decode(self.folder, encode("", None, {}))
             found = found.with_changes(news.cursor, dict(_rows(news)))
         self._unsaved = found
         return None
@@ -73,27 +73,27 @@ class TextIndex:
 
     def clear(self) -> None:
         """Delete all that was indexed. The empty lock file stays, as others may wait on it."""
-        self._held = self._unsaved = None
+        self._cached = self._unsaved = None
         if self.folder.exists():
             with self._writing():
                 (self.folder / _STATE).unlink(missing_ok=True)
-                self._sweep(None, strict=True)
+                self._delete_unused(None, strict=True)
 
     def snapshot(self) -> Snapshot | None:
-        """The newest state or, while another process rebuilds, the last one seen."""
-        found = self._unsaved or self._load(check=False) or self._held
+        """Returns the newest state or, while another process rebuilds, the last one seen."""
+        found = self._unsaved or self._load(check=False) or self._cached
         if not found and (self.folder / _STATE).exists():
             with self._writing():  # a writer may have just retired the segments that we read of
                 return self._load()
         return found
 
     def _load(self, *, check: bool = True) -> Snapshot | None:
-        found = self._held
+        found = self._cached
         try:
             with open(self._state, "rb", buffering=0) as file:
                 data = file.readall()
             if not found or found.data != data:
-                self._held = found = Snapshot(self.folder, data)
+                self._cached = found = decode(self.folder, data)
             elif check:
                 found.check()
         except BaseException as error:
@@ -110,21 +110,21 @@ class TextIndex:
         in_use = found.base if found else None
         try:
             if not _fill(tail, rows):
-                from memsync.search.segments import write
+                from memsync.search.segments import write  # noqa: PLC0415 (tantivy is heavy)
 
-                self._sweep(in_use)  # what a crash left takes room
+                self._delete_unused(in_use)  # what a crash left takes room
                 folder = self.folder / f"segments-{os.urandom(6).hex()}"
                 write(folder, base, chain(tail.items(), rows))
                 base, tail = folder, {}
             data = encode(changes.cursor, base, tail)
-            fresh = Snapshot(self.folder, data)
+            fresh = decode(self.folder, data)
             # No flush: a state that a power cut loses or tears is caught up or rebuilt.
             write_file(self.folder / _STATE, data, durable=False)
-            self._held, in_use = fresh, base
+            self._cached, in_use = fresh, base
         finally:
-            self._sweep(in_use)
+            self._delete_unused(in_use)
 
-    def _sweep(self, in_use: Path | None, *, strict: bool = False) -> None:
+    def _delete_unused(self, in_use: Path | None, *, strict: bool = False) -> None:
         """Delete retired segments and whatever a crash left."""
         for path in list(self.folder.iterdir()):
             if path.name in (_LOCK, _STATE) or path == in_use:

@@ -1,4 +1,4 @@
-"""Whether two texts say the same or contradict each other. Pure, and in doubt it says neither."""
+"""Decides whether two texts agree or contradict each other. In doubt it says neither."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Likeness(NamedTuple):
 
 
 def compare(first: Reading, second: Reading, cosine: float = 0.0) -> Likeness | None:
-    """`cosine` is that of their embeddings, where known."""
+    """Finds a duplicate or a contradiction. `cosine` is that of the texts' vectors, if known."""
     ours, theirs = set(first.terms), set(second.terms)
     ours_only, theirs_only = ours - theirs, theirs - ours
     swapped = bool(ours_only and theirs_only)
@@ -35,9 +35,9 @@ def compare(first: Reading, second: Reading, cosine: float = 0.0) -> Likeness | 
     reworded = swapped and not renamed and not _is_template(first.terms, second.terms)
     left = [claim for claim in first.claims if len(ours_only.intersection(claim.topic)) < 2]
     right = [claim for claim in second.claims if len(theirs_only.intersection(claim.topic)) < 2]
-    said, said_too = ({_gist(claim) for claim in claims} for claims in (left, right))
-    right = [claim for claim in right if _gist(claim) not in said]
-    for one in (claim for claim in left if _gist(claim) not in said_too):
+    said, said_too = ({_claim_key(claim) for claim in claims} for claims in (left, right))
+    right = [claim for claim in right if _claim_key(claim) not in said]
+    for one in (claim for claim in left if _claim_key(claim) not in said_too):
         for other in right:
             in_context = not swapped or (one.alone and other.alone)
             if in_context and (
@@ -54,7 +54,11 @@ def compare(first: Reading, second: Reading, cosine: float = 0.0) -> Likeness | 
         return Likeness("duplicate")
     if not ours_only and _repeats(first, said_too):
         return Likeness("duplicate", adds=True)
-    if renamed or not (ours and theirs) or _stance(first) != _stance(second):
+    if (
+        renamed
+        or not (ours and theirs)
+        or _values_and_denials(first) != _values_and_denials(second)
+    ):
         return None
     overlap = len(ours & theirs) / len(ours | theirs)
     if not swapped:
@@ -67,22 +71,22 @@ def compare(first: Reading, second: Reading, cosine: float = 0.0) -> Likeness | 
     return None
 
 
-def _gist(claim: Claim) -> tuple[object, ...]:
+def _claim_key(claim: Claim) -> tuple[object, ...]:
     return frozenset(claim.topic), claim.denied, claim.values
 
 
 def _repeats(text: Reading, said: Collection[tuple[object, ...]]) -> bool:
     is_enough = any(len(claim.topic) + len(claim.values) > 1 for claim in text.claims)
-    return is_enough and all(_gist(claim) in said for claim in text.claims)
+    return is_enough and all(_claim_key(claim) in said for claim in text.claims)
 
 
-def _stance(text: Reading) -> tuple[object, ...]:
+def _values_and_denials(text: Reading) -> tuple[object, ...]:
     values = sorted(value for claim in text.claims for value in claim.values)
     return values, sum(claim.denied for claim in text.claims)
 
 
 def _is_template(ours: tuple[str, ...], theirs: tuple[str, ...]) -> bool:
-    """Whether the terms that they share are most of them, and the rest stand in one place."""
+    """Says whether two texts differ only by a term or two in one place."""
     shared = set(ours) & set(theirs)
     shapes = []
     for terms in (ours, theirs):
@@ -92,7 +96,7 @@ def _is_template(ours: tuple[str, ...], theirs: tuple[str, ...]) -> bool:
 
 
 def _are_exchanged(ours: tuple[str, ...], theirs: tuple[str, ...]) -> bool:
-    """As in "web calls billing" and "billing calls web"."""
+    """Says whether two terms swap places, as in "web calls billing" and "billing calls web"."""
     if len(ours) != len(theirs):
         return False
     at = [n for n, term in enumerate(ours) if term != theirs[n]]
@@ -121,7 +125,7 @@ def _are_rivals(one: Claim, other: Claim) -> bool:
 
 
 def _same_topic(one: Claim, other: Claim) -> bool:
-    """One may have a word more, unless that makes it an exception, as "in tests" does."""
+    """Compares topics, allowing one extra word unless it makes an exception, like "in tests"."""
     short, long = sorted((one, other), key=lambda claim: len(claim.topic))
     extra = set(long.topic).difference(short.topic)
     if len(extra) != len(long.topic) - len(short.topic):

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 NAME = "all-MiniLM-L6-v2"
 DIMENSIONS = 384
-MOST_TOKENS = 256  # as many as it was made for; the cost of more grows with their square
-MOST_CHARACTERS = 2000  # so that the tokenizer does not read what would be cut anyway
+MAX_TOKENS = 256  # as many as it was made for; the cost of more grows with their square
+MAX_CHARACTERS = 2000  # so that the tokenizer does not read what would be cut anyway
 
 _WEIGHTS = ("onnx/model.onnx", "model.onnx")
 _TOKENIZER = ("tokenizer.json", "tokenizer_config.json")
@@ -32,7 +32,7 @@ _loading = _thread.allocate_lock()
 
 
 class Counted(str):
-    """What is being done, for a progress callback, when it is known how much there is to do."""
+    """A progress message that also carries the total amount of work."""
 
     total: int
 
@@ -43,7 +43,7 @@ class Counted(str):
 
 
 def usual_folder() -> Path:
-    """In the user's cache, which all their homes and checkouts share."""
+    """Returns the model's default folder, in the user's cache, which all checkouts share."""
     if sys.platform == "win32":
         cache = Path(os.environ.get("LOCALAPPDATA") or Path.home()) / "cache"
     else:
@@ -53,12 +53,13 @@ def usual_folder() -> Path:
 
 
 def any_loaded() -> bool:
+    """Says whether this process has loaded a model."""
     return bool(_loaded)
 
 
 def understands(text: str) -> bool:
-    """Whether most letters are Latin. To this model, all texts in another script look alike."""
-    letters = [character for character in text[:MOST_CHARACTERS] if character.isalpha()]
+    """Says whether most letters are Latin. The model cannot tell other texts apart."""
+    letters = [character for character in text[:MAX_CHARACTERS] if character.isalpha()]
     return 2 * sum(letter < "\u0250" for letter in letters) > len(letters)
 
 
@@ -78,7 +79,7 @@ class Model:
 
     @property
     def fingerprint(self) -> str:
-        """Tells one model's vectors from another's, wherever its folder is."""
+        """Identifies the weights, wherever their folder is, so that vectors are never mixed."""
         if self.is_loaded:
             return _loaded[self.folder][1]
         try:
@@ -89,10 +90,10 @@ class Model:
                     check = zlib.crc32(stream.read(_SAMPLE), check)
         except OSError as error:
             raise self._unusable(error) from None
-        return f"{size}:{check:08x}:{MOST_TOKENS}"
+        return f"{size}:{check:08x}:{MAX_TOKENS}"
 
     def load(self) -> None:
-        """Takes about a second, the first time in a process."""
+        """Loads the model, which takes about a second the first time in a process."""
         with _loading:
             if not self.is_loaded:
                 fingerprint = self.fingerprint
@@ -102,11 +103,11 @@ class Model:
                     raise self._unusable(error) from None
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """A unit vector for each text. fastembed batches them by length, and keeps the order."""
-        import numpy as np
+        """Returns a unit vector for each text, in the same order."""
+        import numpy as np  # noqa: PLC0415 (heavy)
 
         self.load()
-        whole = [text[:MOST_CHARACTERS].encode(errors="replace").decode() for text in texts]
+        whole = [text[:MAX_CHARACTERS].encode(errors="replace").decode() for text in texts]
         vectors = list(_loaded[self.folder][0].embed(whole, batch_size=16)) if whole else []
         return np.array(vectors, np.float32).reshape(len(whole), DIMENSIONS)
 
@@ -127,10 +128,11 @@ class Model:
 def _open(folder: Path, weights: str) -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # or it warns at the next fork
-    import onnxruntime  # type: ignore[import-untyped]
-    from fastembed import TextEmbedding
-    from fastembed.common.model_description import ModelSource, PoolingType
-    from loguru import logger
+    # These take about a second to import.
+    import onnxruntime  # type: ignore[import-untyped]  # noqa: PLC0415
+    from fastembed import TextEmbedding  # noqa: PLC0415
+    from fastembed.common.model_description import ModelSource, PoolingType  # noqa: PLC0415
+    from loguru import logger  # noqa: PLC0415
 
     logger.disable("fastembed")
     onnxruntime.set_default_logger_severity(4)
@@ -152,7 +154,7 @@ def _open(folder: Path, weights: str) -> Any:
         local_files_only=True,
         specific_model_path=str(folder),
     )
-    embedding.model.tokenizer.enable_truncation(MOST_TOKENS)
+    embedding.model.tokenizer.enable_truncation(MAX_TOKENS)
     if (found := len(next(iter(embedding.embed(["a"]))))) != DIMENSIONS:
         raise ValueError(f"its vectors have {found} dimensions, not {DIMENSIONS}")
     return embedding

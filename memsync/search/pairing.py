@@ -1,4 +1,4 @@
-"""Which texts are worth comparing, for a bounded amount of work on each."""
+"""Picks the pairs of texts that are worth comparing, with bounded work for each text."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ from memsync.search.model import DIMENSIONS
 ROUNDS = 48
 WINDOW = 4
 NEIGHBOURS = 3
-_SIGNS_APART = 115  # of 384; at a cosine of 0.75, 88 are expected
+_MAX_SIGN_DISTANCE = 115  # of 384; at a cosine of 0.75, 88 are expected
 
 
 def shared_keys(readings: Sequence[Reading]) -> Iterator[list[int]]:
-    """For each text, the keys that another has too. Texts that are alike have one in common.
+    """Yields, for each text, the keys that another has too. Similar texts share a key.
 
     This is prefix filtering: a key is two of the rarest terms of a text or a claim, or all of them.
     """
@@ -50,7 +50,7 @@ def shared_keys(readings: Sequence[Reading]) -> Iterator[list[int]]:
 
 
 def close_pairs(packed: Sequence[bytes], floor: float) -> Iterator[tuple[int, int, float]]:
-    """Pairs of packed vectors with a cosine of at least `floor`: the best few for each vector.
+    """Yields the best few pairs for each packed vector, with a cosine of at least `floor`.
 
     Vectors are sorted by a sample of their signs, many times over, and neighbours are compared.
     """
@@ -61,22 +61,22 @@ def close_pairs(packed: Sequence[bytes], floor: float) -> Iterator[tuple[int, in
     bits = np.packbits(signs, axis=1).view(np.uint64)
     random, slots = np.random.default_rng(0), np.arange(count)
     partners = np.zeros((count, NEIGHBOURS), np.int64)
-    distances = np.full((count, NEIGHBOURS), _SIGNS_APART)
+    distances = np.full((count, NEIGHBOURS), _MAX_SIGN_DISTANCE)
     for _ in range(ROUNDS):
         sample = np.packbits(signs.take(random.permutation(DIMENSIONS)[:32], axis=1), axis=1)
         order = np.argsort(sample.view(">u4")[:, 0], kind="stable")
         ordered = bits[order]
         for step in range(1, min(WINDOW + 1, count)):
             apart = np.bitwise_count(ordered[step:] ^ ordered[:-step]).sum(axis=1)
-            near = np.flatnonzero(apart < _SIGNS_APART)
+            near = np.flatnonzero(apart < _MAX_SIGN_DISTANCE)
             one, other, apart = order[near], order[near + step], apart[near]
             for own, partner in ((one, other), (other, one)):
                 worst = distances[own].argmax(axis=1)
-                known = (partners[own] == partner[:, None]) & (distances[own] < _SIGNS_APART)
+                known = (partners[own] == partner[:, None]) & (distances[own] < _MAX_SIGN_DISTANCE)
                 better = (apart < distances[own, worst]) & ~known.any(axis=1)
                 partners[own[better], worst[better]] = partner[better]
                 distances[own[better], worst[better]] = apart[better]
-    found = distances < _SIGNS_APART
+    found = distances < _MAX_SIGN_DISTANCE
     ends = np.stack((np.repeat(slots, NEIGHBOURS)[found.ravel()], partners[found]), axis=1)
     pairs = np.unique(np.sort(ends, axis=1), axis=0)
     for start in range(0, len(pairs), 4096):

@@ -1,17 +1,17 @@
-"""What of a document is embedded. A change to what it yields changes the vectors' keys."""
+"""Cuts a document into the passages to embed. A change here changes the vectors' keys."""
 
 from memsync.search.documents import Document
 
 LENGTH = 900  # characters, which in English stay within the model's tokens
-MOST = 4
+MAX_PASSAGES = 4
 HEADING_LENGTH = 160
 
 
 def passages(document: Document) -> list[str]:
-    """A few stretches of the text, each under its title. In a long text they are spread out."""
+    """Returns a few stretches of the text, each under its title, spread out if it is long."""
     heading = " ".join(f"{document.title} {document.labels}"[:HEADING_LENGTH].split())
     text = " ".join(document.text.split())
-    count = min(MOST, max(1, -(-len(text) // LENGTH)))
+    count = min(MAX_PASSAGES, max(1, -(-len(text) // LENGTH)))
     found = []
     for number in range(count):
         start = _word_start(text, len(text) * number // count)
@@ -22,5 +22,5 @@ def passages(document: Document) -> list[str]:
 
 
 def _word_start(text: str, at: int) -> int:
-    """The start of the next word, if one is near."""
+    """Moves an offset to the start of the next word, if one is near."""
     return (at and text.find(" ", at - 1, at + 30) + 1) or at

@@ -1,44 +1,45 @@
-"""The days that a query names. They are UTC's, so that every replica reads a query alike."""
+"""Finds the dates that a query names, in UTC, so that every replica reads a query alike."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from time import gmtime
 
 from memsync.brain.lifecycle import DAY
 
 Period = tuple[int, int]  # from, and up to, in milliseconds since 1970
 _Days = tuple[int, int]
 
-_MOST = 4  # dates in one query
+_MAX_DATES = 4  # dates in one query
 _NAMES = "january february march april may june july august september october november december"
 _MONTHS = {n: at for at, name in enumerate(_NAMES.split(), 1) for n in (name, name[:3])}
 _MONTHS["sept"] = 9
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _UNITS = ("day", "week", "month", "year")
 _COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
-_LEADS = ("in", "during", "of", "last", "early", "mid", "late")  # "may" is a verb too
+_BEFORE_MONTH = ("in", "during", "of", "last", "early", "mid", "late")  # "may" is a verb too
 _BLANKS = str.maketrans(dict.fromkeys(",.;:!?()\"'’", " "))
 
 
 def periods(query: str, now: int, years: range) -> list[Period]:
-    """A date without its year stands for that date in each of `years`."""
+    """Returns the periods that a query names. A date with no year counts in each of `years`."""
     words = ["", "", *query.lower().translate(_BLANKS).split(), "", ""]
     found: list[list[_Days]] = []
     for at in range(2, len(words) - 2):
         near = words[at - 2 : at + 3]
         with suppress(ValueError, OverflowError):  # such as 31 February
-            if days := [*_written(near, years), *_relative(near, now // DAY)]:
+            if days := [*_absolute(near, years), *_relative(near, now // DAY)]:
                 found.append(days)
-    return [(start * DAY, end * DAY) for days in found[:_MOST] for start, end in days]
+    return [(start * DAY, end * DAY) for days in found[:_MAX_DATES] for start, end in days]
 
 
-def _written(near: Sequence[str], years: range) -> Iterator[_Days]:
+def _absolute(near: Sequence[str], years: range) -> Iterator[_Days]:
     earlier, before, word, after, later = near
     if word in _MONTHS:
         day = _day(after) or _day(earlier if before == "of" else before)
         year = _year(later if _day(after) or after == "of" else after)
-        if day or year or before in _LEADS:
+        if day or year or before in _BEFORE_MONTH:
             for each in [year] if year else years:
                 with suppress(ValueError):  # some years lack the day
                     yield _span(each, _MONTHS[word], day)
@@ -72,9 +73,7 @@ def _relative(near: Sequence[str], today: int) -> Iterator[_Days]:
 
 
 def _ago(unit: str, count: int, today: int) -> _Days:
-    """A whole day, week, month or year of the calendar. Day 0 was a Thursday."""
-    from time import gmtime
-
+    """Returns the calendar day, week, month or year that is `count` back. Day 0 was a Thursday."""
     if unit == "day":
         return today - count, today - count + 1
     if unit == "week":
@@ -88,7 +87,7 @@ def _ago(unit: str, count: int, today: int) -> _Days:
 
 
 def _span(year: int, month: int = 0, day: int = 0) -> _Days:
-    from datetime import date
+    from datetime import date  # noqa: PLC0415 (slows every search, and few name a date)
 
     start = date(year, month or 1, day or 1)
     end = date(year, month + 1, 1) if 0 < month < 12 else date(year + 1, 1, 1)

@@ -1,4 +1,4 @@
-"""One ranking over several indexes: matches for a query, and near-duplicates of a text."""
+"""Ranks across several text indexes: matches for a query, and near-duplicates of a text."""
 
 import math
 import zlib
@@ -32,7 +32,7 @@ def search(
     require: Sequence[Sequence[str]] = (),
     accept: Callable[[str], bool] | None = None,
 ) -> list[Hit]:
-    """The best matches, by score and then id. A query is only ever words, never syntax.
+    """Returns the best matches, by score and then id. A query is only words, never syntax.
 
     A hit has a filter from each group of `require`, and passes `accept`, which is asked once an id.
     """
@@ -57,7 +57,7 @@ def search(
 def similar(
     indexes: Sequence[TextIndex], text: str, *, limit: int = 3, floor: float = SIMILARITY
 ) -> list[Hit]:
-    """Documents whose text has much the same terms. The score is their Jaccard similarity."""
+    """Finds documents with much the same terms as `text`, scored by Jaccard similarity."""
     own = set(terms(text[:SIMILAR_LENGTH]))
     if not own or limit <= 0:
         return []
@@ -67,7 +67,7 @@ def similar(
     sizes = range(math.ceil(len(own) * floor), int(len(own) / floor) + 1)
     snapshots = _snapshots(indexes)
     best: dict[str, float] = {}
-    with _reading(indexes):
+    with _clearing_if_damaged(indexes):
         runs = (run for each in snapshots for run in each.overlapping(sample, least, sizes))
         for score, name, size in islice(merge(*runs), limit + SIMILAR_CANDIDATES):
             shared = min(size, -score * len(own) / len(sample))
@@ -83,10 +83,10 @@ def _snapshots(indexes: Sequence[TextIndex]) -> list[Snapshot]:
 def _attempts(
     indexes: Sequence[TextIndex], snapshots: Sequence[Snapshot], query: str
 ) -> Iterator[Iterable[str]]:
-    """The query's terms and then, if they found nothing, guesses at the words that are unknown."""
+    """Yields the query's terms and then, as a second try, respellings of its unknown words."""
     words = query_words(query)
     yield words
-    with _reading(indexes):
+    with _clearing_if_damaged(indexes):
         unknown = [w for term, w in words.items() if not any(s.holders(term) for s in snapshots)]
         guesses = set().union(*islice(filter(None, map(respellings, unknown)), RESPELLED_WORDS))
         if len(unknown) == len(words):
@@ -101,7 +101,7 @@ def _scored(
     wanted: Iterable[str],
     require: Sequence[Sequence[str]],
 ) -> Iterator[tuple[int, str]]:
-    with _reading(indexes):
+    with _clearing_if_damaged(indexes):
         total = sum(snapshot.total for snapshot in snapshots)
         counts = ((term, sum(each.holders(term) for each in snapshots)) for term in wanted)
         present = ((term, rarity(holders, total)) for term, holders in counts if holders)
@@ -110,8 +110,8 @@ def _scored(
 
 
 @contextmanager
-def _reading(indexes: Sequence[TextIndex]) -> Iterator[None]:
-    """Damage that left a file's size and time alone shows only when it is read."""
+def _clearing_if_damaged(indexes: Sequence[TextIndex]) -> Iterator[None]:
+    """Clears the indexes if reading shows damage that their sizes and times did not."""
     try:
         yield
     except BaseException as error:

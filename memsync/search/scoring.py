@@ -1,4 +1,4 @@
-"""BM25 in whole numbers, so that a score never depends on how the index was put together.
+"""Computes BM25 in whole numbers, so that a score never depends on how the index was built.
 
 A score is the sum, over the query's terms, of rarity times impact. Impact depends on the document
 alone and is fixed when it is indexed. Rarity comes from the documents that are live at the time of
@@ -25,6 +25,7 @@ Row = tuple[dict[str, int], int, tuple[str, ...]]
 
 
 def row_of(document: Document) -> Row:
+    """Turns a document into the form in which it is indexed."""
     in_text = terms(document.text)
     counts = Counter(in_text)
     size = len(counts)
@@ -36,10 +37,12 @@ def row_of(document: Document) -> Row:
 
 
 def rarity(holders: int, total: int) -> int:
+    """Returns a term's inverse document frequency as a whole number."""
     return max(1, round(RARITY_STEPS * exact_rarity(holders, total)))
 
 
 def exact_rarity(holders: int, total: int) -> float:
+    """Returns the inverse document frequency of a term in `holders` of `total` documents."""
     return math.log(1 + (max(0, total - holders) + 0.5) / (holders + 0.5))
 
 

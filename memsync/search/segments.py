@@ -1,4 +1,4 @@
-"""The bulk of an index, in tantivy. A folder is written once and after that only read."""
+"""Stores the bulk of a text index in tantivy. A folder is written once and then only read."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,7 +14,7 @@ from memsync.search.scoring import Row
 
 WRITER_MEMORY = 24_000_000
 FIRST_PAGE = 256
-_EVERY = "*"  # a filter that every document has
+_MATCH_ALL = "*"  # a filter that every document has
 
 _SCHEMA = (
     tantivy.SchemaBuilder()
@@ -68,7 +68,7 @@ def _share_files(base: Path, folder: Path) -> None:
             try:
                 os.link(base / name, folder / name)
             except OSError:
-                import shutil
+                import shutil  # noqa: PLC0415 (heavy, and seldom needed)
 
                 shutil.copyfile(base / name, folder / name)
 
@@ -78,7 +78,7 @@ def _document(name: str, row: Row) -> tantivy.Document:
     terms = list(impacts)
     document = tantivy.Document()
     document.add_text("id", name)
-    document.add_text("filter", _EVERY)
+    document.add_text("filter", _MATCH_ALL)
     for value in filters:
         document.add_text("filter", _filter_term(value))
     document.add_text("term", " ".join(terms))
@@ -95,7 +95,7 @@ _SUFFIXES = [f":{impact}" for impact in range(64)]
 def _filter_term(value: str) -> str:
     if len(value) <= 200 and value.isprintable():
         return "=" + value
-    import hashlib
+    import hashlib  # noqa: PLC0415 (heavy, and seldom needed)
 
     return "#" + hashlib.sha256(value.encode(errors="surrogatepass")).hexdigest()
 
@@ -113,14 +113,14 @@ def _scoring(query: Query, score: int) -> Query:
 
 
 def open_searcher(folder: Path) -> tantivy.Searcher:
-    """It outlives the folder's files.
+    """Opens a folder for reading. The searcher still works after the files are deleted.
 
     Even to read, tantivy makes a lock file in the folder. Where it may not, it is shown a
     temporary folder of links to the files.
     """
     with suppress(ValueError):
         return tantivy.Index.open(str(folder)).searcher()
-    from tempfile import TemporaryDirectory
+    from tempfile import TemporaryDirectory  # noqa: PLC0415 (heavy, and seldom needed)
 
     with TemporaryDirectory(prefix="memsync-") as links:
         for name in os.listdir(folder):
@@ -137,11 +137,15 @@ class Segments:
         held = [name for name in hidden if searcher.doc_freq("id", name)]
         self._hidden = Query.term_set_query(_SCHEMA, "id", held) if held else None
         self.total = searcher.num_docs - (self._count(self._hidden) if self._hidden else 0)
-        self._all_live = searcher.doc_freq("filter", _EVERY) == self.total
+        self._all_live = searcher.doc_freq("filter", _MATCH_ALL) == self.total
         self._holders: dict[str, int] = {}
 
+    def hiding(self, hidden: Iterable[str]) -> "Segments":
+        """Returns the same segments with these ids hidden instead."""
+        return Segments(self._searcher, hidden)
+
     def holders(self, term: str) -> int:
-        """How many live documents have the term. tantivy's own figure includes deleted ones."""
+        """Counts the live documents with a term. tantivy's own figure includes deleted ones."""
         count = self._searcher.doc_freq("term", term)
         if self._all_live or not count:
             return count
@@ -152,7 +156,7 @@ class Segments:
     def scored(
         self, rarities: Mapping[str, int], require: Sequence[Sequence[str]]
     ) -> Iterator[tuple[int, str]]:
-        """(-score, id) of each match, in order."""
+        """Yields (-score, id) for each match, in order."""
         matches = _any(
             _scoring(_term("impact", name), rarity * int(name.rpartition(":")[2]))
             for term, rarity in rarities.items()
@@ -165,7 +169,7 @@ class Segments:
     def overlapping(
         self, terms: Iterable[str], least: int, sizes: range
     ) -> Iterator[tuple[int, str, int]]:
-        """(-shared terms, id, size) of texts of such a size that share at least `least`."""
+        """Yields (-shared terms, id, size) for texts of such a size that share `least` or more."""
         points = (("term", 1), ("beside", -1))
         matches = _any(_scoring(_term(field, t), point) for t in terms for field, point in points)
         sized = Query.range_query(_SCHEMA, "size", FieldType.Unsigned, sizes[0], sizes[-1])
@@ -183,7 +187,7 @@ class Segments:
         return count
 
     def _ranked(self, query: Query, least: int) -> Iterator[tuple[int, str, DocAddress]]:
-        """By score and then id. tantivy cuts a tie anywhere, so only whole ties are taken."""
+        """Yields hits by score and then id. tantivy may cut a tie, so only whole ties count."""
         page, done, given = FIRST_PAGE, 0, 0
         while True:
             hits = self._searcher.search(query, page, count=False).hits
@@ -208,7 +212,7 @@ class Segments:
     def _start_of_tie(
         self, query: Query, score: int, sample: list[DocAddress]
     ) -> Iterator[tuple[int, str, DocAddress]]:
-        """The lowest ids of a tie that may be huge. Mostly the rest need never be fetched."""
+        """Yields the lowest ids of a tie that may be huge, so the rest is seldom fetched."""
         orders = sorted(int(n or 0) for n in self._searcher.fast_field_values("order", sample))
         bound = orders[min(len(orders) - 1, FIRST_PAGE // 16)]
         if bound < orders[-1]:

@@ -13,23 +13,29 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress, islice, repeat
 from operator import contains
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memsync.search.scoring import Row
 from memsync.system.caches import sealed, unsealed
 
+if TYPE_CHECKING:
+    from memsync.search.segments import Segments
+
 FORMAT = b"memsync text 3"
 
 Tail = dict[str, Row | None]  # None stands for a removal
+_Stamps = dict[str, tuple[int, int]]  # the size and time of each segment file
 
 
 def encode(cursor: str, base: Path | None, tail: Tail) -> bytes:
     # marshal needs no import and loads fastest. The checksum keeps damaged bytes from it.
+    """Returns the content of a state file."""
     body = marshal.dumps((cursor, base.name if base else None, _stamps(base), tail), 4)
     return sealed(body, FORMAT)
 
 
-def _stamps(base: Path | None) -> dict[str, tuple[int, int]]:
-    """Enough to notice a file that was lost or written to, without reading it."""
+def _stamps(base: Path | None) -> _Stamps:
+    """Records each file's size and time, to notice a change without reading it."""
     if not base:
         return {}
     with os.scandir(base) as files:
@@ -39,65 +45,74 @@ def _stamps(base: Path | None) -> dict[str, tuple[int, int]]:
 
 
 def is_damage(error: BaseException) -> bool:
-    """Whether unreadable files explain an error. A Rust panic's class cannot be imported."""
+    """Says whether unreadable files explain an error. A Rust panic's class cannot be imported."""
     return isinstance(error, OSError | ValueError) or type(error).__name__ == "PanicException"
 
 
+def decode(folder: Path, data: bytes) -> Snapshot:
+    """Opens the snapshot that a state file describes. It fails if the segments are damaged."""
+    cursor, name, stamps, tail = marshal.loads(unsealed(data, FORMAT))
+    base, segments = folder / name if name else None, None
+    _check(base, stamps)
+    if base:
+        from memsync.search.segments import (  # noqa: PLC0415 (tantivy is heavy)
+            Segments,
+            open_searcher,
+        )
+
+        segments = Segments(open_searcher(base), tail)
+    return Snapshot(data, cursor, tail, base, stamps, segments)
+
+
+def _check(base: Path | None, stamps: _Stamps) -> None:
+    for name, stamp in stamps.items():
+        found = os.stat(f"{base}{os.sep}{name}")
+        if (found.st_size, found.st_mtime_ns) != stamp:
+            raise ValueError("the segments are not as they were written")
+
+
 class Snapshot:
-    """Never changes, and still answers after its files are gone."""
+    """An index at one cursor. It never changes, and still answers after its files are gone."""
 
-    def __init__(self, folder: Path, data: bytes) -> None:
-        self.data = data
-        cursor, name, self._stamps, tail = marshal.loads(unsealed(data, FORMAT))
-        self.base: Path | None = folder / name if name else None
-        self._searcher = None
-        self.check()
-        if self.base:
-            from memsync.search.segments import open_searcher
-
-            self._searcher = open_searcher(self.base)
-        self._set_tail(cursor, tail)
-
-    def with_changes(self, cursor: str, rows: Tail) -> Snapshot:
-        """The same with `rows` laid over it, in memory only."""
-        from copy import copy
-
-        changed = copy(self)
-        changed._set_tail(cursor, self.tail | rows)
-        return changed
-
-    def _set_tail(self, cursor: str, tail: Tail) -> None:
-        self.cursor, self.tail = cursor, tail
+    def __init__(
+        self,
+        data: bytes,
+        cursor: str,
+        tail: Tail,
+        base: Path | None,
+        stamps: _Stamps,
+        segments: Segments | None,
+    ) -> None:
+        self.data, self.cursor, self.tail, self.base = data, cursor, tail, base
+        self._stamps, self._segments = stamps, segments
         self._rows = {name: row for name, row in tail.items() if row}
         self._impacts = [row[0] for row in self._rows.values()]
-        self._segments = None
-        if self._searcher:
-            from memsync.search.segments import Segments
+        self.total = len(self._rows) + (segments.total if segments else 0)
 
-            self._segments = Segments(self._searcher, tail)
-        self.total = len(self._rows) + (self._segments.total if self._segments else 0)
+    def with_changes(self, cursor: str, rows: Tail) -> Snapshot:
+        """Returns a copy with `rows` laid over it, in memory only."""
+        tail = self.tail | rows
+        segments = self._segments.hiding(tail) if self._segments else None
+        return Snapshot(self.data, cursor, tail, self.base, self._stamps, segments)
 
     def check(self) -> None:
-        folder = f"{self.base}{os.sep}"
-        for name, stamp in self._stamps.items():
-            found = os.stat(folder + name)
-            if (found.st_size, found.st_mtime_ns) != stamp:
-                raise ValueError("the segments are not as they were written")
+        """Raises an error if a segment file was changed or deleted."""
+        _check(self.base, self._stamps)
 
     def holders(self, term: str) -> int:
-        """How many documents have the term."""
+        """Counts the documents that have a term."""
         recent = sum(map(contains, self._impacts, repeat(term)))
         return recent + (self._segments.holders(term) if self._segments else 0)
 
     def known(self, terms: set[str]) -> set[str]:
-        """Those of many terms that some document has."""
+        """Returns those of `terms` that some document has."""
         found = {term for impacts in self._impacts for term in impacts if term in terms}
         return found.union(filter(self._segments.holders, terms)) if self._segments else found
 
     def scored(
         self, rarities: Mapping[str, int], require: Sequence[Sequence[str]]
     ) -> Iterator[Iterator[tuple[int, str]]]:
-        """Sorted runs of (-score, id)."""
+        """Yields sorted runs of (-score, id): one from the tail and one from the segments."""
         scores: dict[str, int] = {}
         for term, rarity in rarities.items():
             holding = map(contains, self._impacts, repeat(term))
@@ -113,7 +128,7 @@ class Snapshot:
     def overlapping(
         self, terms: set[str], least: int, sizes: range
     ) -> Iterator[Iterator[tuple[int, str, int]]]:
-        """Sorted runs of (-shared terms, id, size), for texts that share at least `least`."""
+        """Yields sorted runs of (-shared terms, id, size), for texts sharing `least` or more."""
         recent = []
         for name, (impacts, size, _) in self._rows.items():
             if (

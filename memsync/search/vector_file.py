@@ -37,12 +37,14 @@ _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_CONSTRAINT
 
 
 class VectorFile:
+    """Opens the file under a lock, and deletes it if it is damaged."""
+
     def __init__(self, folder: Path) -> None:
         self._folder, self.path = folder, os.path.join(folder, "vectors.db")
 
     @contextmanager
     def open(self) -> Iterator[sqlite3.Connection]:
-        """One transaction. Nobody has the file open without the lock, so it can be deleted."""
+        """Opens a transaction. The file is only ever open under the lock, so it can be deleted."""
         with self.explained():
             self._folder.mkdir(mode=0o700, exist_ok=True)  # never a store that was deleted
             with locked(self._folder / "lock"):
@@ -64,7 +66,7 @@ class VectorFile:
         return still_holds(signature, self.path)
 
     def clear(self) -> None:
-        """The empty lock files stay, as others may wait on them."""
+        """Deletes the file. The empty lock files stay, as others may wait on them."""
         if self._folder.exists():
             with self.explained(), locked(self._folder / "lock"):
                 self._delete()
@@ -76,6 +78,7 @@ class VectorFile:
 
     @contextmanager
     def explained(self) -> Iterator[None]:
+        """Turns disk and SQLite errors into a MemsyncError."""
         try:
             yield
         except BlockingIOError:

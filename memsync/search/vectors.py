@@ -1,4 +1,4 @@
-"""A view of documents as vectors, which follows a source and is shared by many processes.
+"""Keeps documents' vectors up to date with their source, in a file that processes share.
 
 Catching up only notes what is to be embedded. Embedding comes later, a batch at a time, and
 readers are held up only while a batch is saved. A vector is found by the hash of its text, and
@@ -35,7 +35,7 @@ FLOOR = 0.32  # unrelated texts seldom reach this cosine
 BATCH = 64  # passages
 SPARE_VECTORS = 5000  # kept without a document; in a larger index, one for each document
 TIDY_EVERY = 1024  # new vectors
-MOST_DROPPED = 10_000  # past this, processes load the vectors afresh
+MAX_DROPPED = 10_000  # past this, processes load the vectors afresh
 _LOADED_AT_ONCE = 1024  # documents; a search scans such a block within the processor's cache
 _PAUSE = 0.2  # seconds between looks at what another process has embedded
 
@@ -55,7 +55,7 @@ class VectorIndex:
         self._file: VectorFile | VectorsInMemory = self._saved
         self._loaded: tuple[Signature, Matrix | None] = None, None  # and the file as it was then
         # The file, cursor and model when nothing was last left to do. It spares opening the file.
-        self._settled: tuple[Signature, str, str | None] = (None, "", None)
+        self._up_to_date: tuple[Signature, str, str | None] = (None, "", None)
 
     def catch_up(
         self, cursor: str, changes: Callable[[str | None], Changes], model: Model | None
@@ -76,7 +76,7 @@ class VectorIndex:
         *,
         save: bool = True,
     ) -> None:
-        """As `catch_up`, but in memory if the file cannot be written, or without `save`."""
+        """Catches up, in memory if the file cannot be written or `save` is false."""
         if save:
             try:
                 return self.catch_up(cursor, changes, model)
@@ -101,7 +101,7 @@ class VectorIndex:
         model: Model | None,
     ) -> None:
         wanted = model.fingerprint if model else None
-        if self._settled[1:] == (cursor, wanted) and file.is_unchanged(self._settled[0]):
+        if self._up_to_date[1:] == (cursor, wanted) and file.is_unchanged(self._up_to_date[0]):
             return
         for is_retry in (False, True):
             try:
@@ -114,15 +114,15 @@ class VectorIndex:
                     if own != cursor:
                         _apply(db, changes(own), afresh=own is None)
                     elif not db.execute("SELECT 1 FROM waiting LIMIT 1").fetchall():
-                        self._settled = file.signature(), cursor, wanted
+                        self._up_to_date = file.signature(), cursor, wanted
                 return
             except MemsyncError as error:
                 if is_retry or error.code != "index_damaged":
                     raise
 
     def missing(self) -> int:
-        """How many documents are not embedded yet."""
-        if self._file.is_unchanged(self._settled[0]):
+        """Counts the documents that are not embedded yet."""
+        if self._file.is_unchanged(self._up_to_date[0]):
             return 0
         with self._file.open() as db:
             count: int = db.execute("SELECT count(*) FROM waiting").fetchone()[0]
@@ -154,17 +154,19 @@ class VectorIndex:
     def _embed(self, model: Model, limit: int | None, progress: Callable[[str, int], None]) -> int:
         if not (total := self.missing()):
             return 0
-        from memsync.search.matrix import packed
+        from memsync.search.matrix import packed  # noqa: PLC0415 (numpy is heavy)
 
         done, fingerprint = 0, model.fingerprint
         with ExitStack() as held:
-            while self._file is self._saved and not self._has_turn(held):
+            while self._file is self._saved and not self._try_lock(held):
                 if limit is not None or not (left := self.missing()):
                     return 0
                 progress(Counted("embedding in another process", total), max(0, total - left))
                 time.sleep(_PAUSE)
             total = self.missing()
-            while batch := self._next(fingerprint, BATCH if limit is None else min(BATCH, limit)):
+            while batch := self._next_batch(
+                fingerprint, BATCH if limit is None else min(BATCH, limit)
+            ):
                 progress(Counted("embedding", max(total, done)), done)
                 vectors = model.embed([passage for each in batch.values() for passage in each])
                 made, at = {}, 0
@@ -177,7 +179,7 @@ class VectorIndex:
         return done
 
     def vectors(self) -> dict[str, bytes]:
-        """The packed vectors of every document that is embedded, by id."""
+        """Returns the packed vectors of every embedded document, by id."""
         with self._file.open() as db:
             joined = "SELECT id, data FROM ready JOIN vectors ON vectors.number = vector"
             return dict(db.execute(joined))
@@ -196,8 +198,8 @@ class VectorIndex:
         self._saved.clear()
 
     def matrix(self) -> Matrix:
-        """All that is embedded, in memory: a byte for each dimension of each passage."""
-        from memsync.search.matrix import Matrix
+        """Returns all embedded vectors in memory, loading only what changed since the last call."""
+        from memsync.search.matrix import Matrix  # noqa: PLC0415 (numpy is heavy)
 
         signature, matrix = self._loaded
         if matrix and self._file.is_unchanged(signature):
@@ -216,7 +218,7 @@ class VectorIndex:
             self._loaded = self._file.signature(), matrix
         return matrix
 
-    def _has_turn(self, held: ExitStack) -> bool:
+    def _try_lock(self, held: ExitStack) -> bool:
         try:
             with self._saved.explained():
                 held.enter_context(locked(self.folder / "embedding", wait=False))
@@ -224,25 +226,25 @@ class VectorIndex:
             return False
         return True
 
-    def _next(self, fingerprint: str, room: int) -> dict[bytes, list[str]]:
-        """The newest texts that wait, by key."""
+    def _next_batch(self, fingerprint: str, max_passages: int) -> dict[bytes, list[str]]:
+        """Returns the passages of the newest texts that have no vector, by key."""
         batch: dict[bytes, list[str]] = {}
         newest = "SELECT key, passages FROM waiting ORDER BY number DESC"
         with self._file.open() as db, closing(db.execute(newest)) as rows:
-            for key, text in rows if _is_for(db, fingerprint) else ():
-                if room <= 0:
+            for key, text in rows if _has_model(db, fingerprint) else ():
+                if max_passages <= 0:
                     break
                 if key not in batch:
                     batch[key] = text.split("\n")
-                    room -= len(batch[key])
+                    max_passages -= len(batch[key])
         return batch
 
     def _save(self, fingerprint: str, made: dict[bytes, bytes]) -> int:
         count = 0
         with self._file.open() as db:
-            for key, data in made.items() if _is_for(db, fingerprint) else ():
-                wanting = db.execute("SELECT id, filters FROM waiting WHERE key = ?", (key,))
-                if documents := wanting.fetchall():  # or else it was erased meanwhile
+            for key, data in made.items() if _has_model(db, fingerprint) else ():
+                waiting = db.execute("SELECT id, filters FROM waiting WHERE key = ?", (key,))
+                if documents := waiting.fetchall():  # or else it was erased meanwhile
                     db.execute("DELETE FROM waiting WHERE key = ?", (key,))
                     added = db.execute("INSERT INTO vectors VALUES (NULL, ?, ?)", (key, data))
                     number = added.lastrowid or 0
@@ -263,7 +265,7 @@ def nearest(
     accept: Callable[[str], bool] | None = None,
     floor: float = FLOOR,
 ) -> list[Hit]:
-    """The documents closest to a unit vector, by cosine and then id. None is under `floor`.
+    """Finds the documents closest to a unit vector, by cosine and then id, down to `floor`.
 
     A hit has a filter from each group of `require`, and passes `accept`, which is asked once an id.
     """
@@ -301,7 +303,7 @@ def _apply(db: sqlite3.Connection, changes: Changes, *, afresh: bool) -> None:
             else:
                 row = document.id, filters, key, text
                 db.execute("INSERT INTO waiting VALUES (NULL, ?, ?, ?, ?)", row)
-    if afresh or (db.execute("SELECT max(number) FROM dropped").fetchone()[0] or 0) > MOST_DROPPED:
+    if afresh or (db.execute("SELECT max(number) FROM dropped").fetchone()[0] or 0) > MAX_DROPPED:
         _new_epoch(db)
     db.execute("UPDATE state SET cursor = ?", (changes.cursor,))
 
@@ -310,8 +312,8 @@ def _make_ready(db: sqlite3.Connection, id_: str, filters: str, vector: int) -> 
     db.execute("INSERT INTO ready VALUES (NULL, ?, ?, ?)", (id_, filters, vector))
 
 
-def _is_for(db: sqlite3.Connection, fingerprint: str) -> bool:
-    """Another process may have changed the index to its own model."""
+def _has_model(db: sqlite3.Connection, fingerprint: str) -> bool:
+    """Says whether the index is still for this model. Another process may have switched it."""
     return bool(db.execute("SELECT 1 FROM state WHERE model = ?", (fingerprint,)).fetchall())
 
 

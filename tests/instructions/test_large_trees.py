@@ -10,7 +10,8 @@ from memsync.instructions.witness import Witness
 from memsync.instructions.witness import testimony as heard
 from memsync.recall.briefing import Briefing
 from memsync.system import file_stamp
-from tests.kit import project_behind, write
+from memsync.workspace import project_of
+from tests.kit import write
 
 FAR = "z/deep/AGENTS.md"
 
@@ -66,7 +67,7 @@ def test_a_far_file_shows_unless_a_daemon_vouches(checkout, glance, witness, the
     if then == "stops":
         witness.withdraw()
     elif then == "is deaf for long":
-        monkeypatch.setattr("memsync.instructions.in_place._VOUCHED_NS", 0)
+        monkeypatch.setattr("memsync.instructions.in_place._TRUST_DAEMON_NS", 0)
     else:
         witness.vouch([str(checkout.root) if then == "hears" else "/another"])
     assert glance() == {"Old.", "New."}
@@ -84,9 +85,9 @@ def test_a_reader_that_stays_open_follows_what_another_process_found(checkout, g
 
 def test_what_a_hook_misses_reaches_the_next_one(ana, monkeypatch):
     def hook():
-        brain = Briefing(ana.checkout)
+        brain = Briefing(project_of(ana.checkout))
         with brain.reading():
-            seen = [section.source for section in project_behind(brain).repo.sections().values()]
+            seen = [section.source for section in brain.project.repo.sections().values()]
         brain.look_everywhere()
         return seen
 

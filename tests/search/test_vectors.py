@@ -9,7 +9,7 @@ import pytest
 
 from memsync.errors import MemsyncError
 from memsync.search import Changes, Document, vectors
-from memsync.search.passages import LENGTH, MOST, passages
+from memsync.search.passages import LENGTH, MAX_PASSAGES, passages
 from memsync.search.vectors import VectorIndex, nearest
 from memsync.system.files import locked
 
@@ -79,7 +79,7 @@ def test_passages_are_few_and_short_and_lose_no_word_of_a_text_that_fits():
         ]
         text = chance.choice([" ", "\r\n", ""]).join(words)
         found = passages(Document("", "", text, "", ()))
-        assert len(found) <= MOST and all(len(each) <= LENGTH + 31 for each in found)
+        assert len(found) <= MAX_PASSAGES and all(len(each) <= LENGTH + 31 for each in found)
         if len(text) < 3000:
             kept = "".join(text.replace("\ud800", "?").replace("\0", "").split())
             assert "".join("".join(found).split()) == kept
@@ -132,7 +132,7 @@ def test_vectors_without_a_document_do_not_pile_up(source, monkeypatch):
 
 
 def test_an_index_kept_up_step_by_step_equals_one_rebuilt(source, tmp_path, monkeypatch):
-    monkeypatch.setattr(vectors, "MOST_DROPPED", 150)
+    monkeypatch.setattr(vectors, "MAX_DROPPED", 150)
     chance, words = random.Random(2), [f"w{n}" for n in range(25)]
     writer, rebuilt = VectorIndex(source.index.folder), VectorIndex(tmp_path / "rebuilt")
     for _ in range(12):
@@ -229,7 +229,7 @@ def test_whoever_waits_for_another_embedder_shows_how_far_that_one_is(source):
 
 
 def test_threads_that_share_an_index_while_it_grows_see_all_that_was_saved(source, monkeypatch):
-    monkeypatch.setattr(vectors, "MOST_DROPPED", 20)
+    monkeypatch.setattr(vectors, "MAX_DROPPED", 20)
     saved, finished = [], threading.Event()
 
     def ask(seed):
