@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from memsync.brain.entry import Entry
 from memsync.errors import MemsyncError
+from memsync.log.store import Store
 from memsync.project.checkout import Checkout, locate
 from memsync.project.project import Callbacks, Progress, Project, silent
 
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from memsync.entries.profile import Profile
     from memsync.erase.erase import Erased
     from memsync.learning.results import Outcome, Policy, Trial
-    from memsync.llm.commands import Proposed
+    from memsync.llm.consultation import Proposed
     from memsync.log.memory import MemoryStore
     from memsync.navigation.dna import Dna, Risk
     from memsync.navigation.results import Graph, Impact, Indexed, Outline, Reference
@@ -77,7 +78,7 @@ def open_project(
 ) -> Project:
     """The project behind `open`, for front ends. A bot's new checkout fetches its entries first."""
     opened = partial(project_of, via=via, progress=progress, may_prompt=may_prompt)
-    if (checkout := locate(path)).token:
+    if (checkout := find_checkout(path)).token:
         from memsync.team.join import open_as_bot
 
         project = open_as_bot(checkout, opened)
@@ -88,28 +89,42 @@ def open_project(
     return project
 
 
+def find_checkout(path: str | PathLike[str], *, is_joining: bool = False) -> Checkout:
+    """The checkout that holds `path`, once any store of the first release has left its clone."""
+    if not (checkout := locate(path, is_joining=is_joining)).is_in_place:
+        return checkout
+    from memsync.team.migration import migrated
+
+    return migrated(checkout)
+
+
 def project_of(
     checkout: Checkout, *, via: str = "cli", progress: Progress = silent, may_prompt: bool = True
 ) -> Project:
     """The project of a checkout that is set up already. Opening it calls no remote."""
-    callbacks = Callbacks(_after_change, _scrub, _scrubbed_copy)
-    return Project(checkout, callbacks, via=via, progress=progress, may_prompt=may_prompt)
+    return Project(checkout, _CALLBACKS, via=via, progress=progress, may_prompt=may_prompt)
 
 
 def doctor(
     path: str | PathLike[str] = ".", *, repair: bool = False, progress: Progress = silent
 ) -> list[Check]:
     """The same as `Workspace.doctor`, and works where a store is too damaged for `open`."""
-    from memsync.upkeep.doctor import diagnose_path
+    from memsync.upkeep.doctor import diagnose, diagnose_old_store
 
-    return diagnose_path(path, repair=repair, progress=progress)
+    # Moving a clone's old store means reading it, so that store is first inspected where it is.
+    failures, repairs = diagnose_old_store(locate(path), repair=repair, progress=progress)
+    if failures:
+        return [*failures, *repairs]
+    if (checkout := find_checkout(path)).token and not Store.exists(checkout.store):
+        checkout = open_project(path, progress=progress).checkout  # a bot's first command
+    return [*diagnose(checkout, _CALLBACKS, repair=repair, progress=progress), *repairs]
 
 
 def init(path: str | PathLike[str] = ".", *, name: str | None = None) -> Workspace:
     """Start a team of one in the checkout that holds `path`, unless it has a team."""
     from memsync.team.join import found_team
 
-    if not (checkout := locate(path, is_joining=True)).token:
+    if not (checkout := find_checkout(path, is_joining=True)).token:
         found_team(checkout, name)
     return open(path)
 
@@ -130,7 +145,7 @@ def join(
     """
     from memsync.team.join import first_sync, join_team
 
-    checkout = locate(path, is_joining=True)
+    checkout = find_checkout(path, is_joining=True)
     source = None if bundle is None else checkout.cwd / bundle
     if not checkout.token:
         join_team(checkout, invite, name, source)
@@ -520,7 +535,7 @@ class Workspace:
     def stats(self) -> Stats:
         """Tokens compiled on this machine, and saved against pasting the whole files; and, by
         kind of task, how each model fared and what budget to use."""
-        from memsync.context.build import packet_stats
+        from memsync.learning.stats import packet_stats
 
         return packet_stats(self._project)
 
@@ -546,7 +561,7 @@ class Workspace:
 
     def learn(self, *, dry_run: bool = False) -> Trial:
         """Draw rules from the outcomes, and make a policy of those that lose no canary."""
-        from memsync.learning.outcomes import learn_policy
+        from memsync.learning.trials import learn_policy
 
         return learn_policy(self._project, dry_run=dry_run)
 
@@ -838,7 +853,7 @@ class Workspace:
 
         With `repair`, first rebuild what is damaged. Only then is a remote called.
         """
-        from memsync.upkeep.status import run_doctor
+        from memsync.upkeep.doctor import run_doctor
 
         return run_doctor(self._project, repair=repair)
 
@@ -866,3 +881,12 @@ def _scrubbed_copy(project: Project) -> MemoryStore:
     from memsync.erase.copies import scrubbed_in_memory
 
     return scrubbed_in_memory(project)
+
+
+def _refresh_exports(project: Project) -> None:
+    from memsync.erase.copies import refresh_received_exports
+
+    refresh_received_exports(project)
+
+
+_CALLBACKS = Callbacks(_after_change, _scrub, _scrubbed_copy, _refresh_exports)

@@ -12,7 +12,8 @@ from unittest import mock
 import pytest
 
 import memsync
-from memsync.project.checkout import locate
+from memsync.assistant.assistant import Assistant
+from memsync.workspace import find_checkout, open_project
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent
@@ -75,7 +76,7 @@ class Person:
     @property
     def checkout(self):
         with self.acting():
-            return locate(self.repo)
+            return find_checkout(self.repo)
 
     @property
     def project(self):
@@ -97,6 +98,10 @@ class Person:
     def open(self, folder="."):
         with self.acting():
             return memsync.open(self.repo / folder)
+
+    def assistant(self, via="mcp:test"):
+        with self.acting():
+            return Assistant(open_project(self.repo, via=via))
 
     def init(self):
         with self.acting():

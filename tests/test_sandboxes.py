@@ -16,7 +16,7 @@ from tests.sandbox import address_limit, full_disk, read_only
 # One process asks everything, as starting one for each question would take long.
 QUESTIONS = """
 import memsync, sys
-from memsync.project.uses import uncounted
+from memsync.usage.uses import uncounted
 brain = memsync.open()
 with uncounted():
     for question in sys.argv[1:]:

@@ -23,8 +23,8 @@ from memsync.navigation.queries import with_code
 from memsync.project import settings, vector_indexes
 from memsync.project.checkout import Checkout
 from memsync.project.packages import find_packages
-from memsync.project.project import Views
 from memsync.project.results import AgentFailure, AgentFinding
+from memsync.project.views import Views
 from memsync.system.files import locked, make_private, on_disk, read_notes, write_file
 
 if TYPE_CHECKING:

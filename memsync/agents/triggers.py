@@ -1,13 +1,12 @@
-"""Runs agents when something has happened. None of this is public.
+"""Runs agents when something has happened.
 
 Every run looks at all that is uncommitted, so triggers need no queue: an agent is owed one run or
-none. Nothing that a run writes is a trigger. `python -m` on this module runs them for a session.
+none. Nothing that a run writes is a trigger.
 """
 
 from __future__ import annotations
 
 import os
-import sys
 import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -15,17 +14,13 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync.agents import baselines, warnings
+from memsync.agents import baselines, uncommitted, warnings
 from memsync.agents.roster import AGENTS
 from memsync.agents.runner import Run, notes, switched_off
 from memsync.code import changes
-from memsync.context import uncommitted
 from memsync.navigation.queries import with_code
-from memsync.project import hook_log
-from memsync.project.checkout import locate
 from memsync.project.project import Project
 from memsync.system import git_folder
-from memsync.workspace import project_of
 
 MOST_PROPOSALS, MOST_FILES = 5, 300
 _UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "rebase-merge", "rebase-apply")
@@ -115,18 +110,3 @@ def _latest(root: Path, changed: dict[str, changes.Change]) -> dict[str, changes
     if len(changed) <= MOST_FILES:
         return changed
     return {path: changed[path] for path in sorted(sorted(changed, key=age)[:MOST_FILES])}
-
-
-def _for_a_session() -> None:
-    checkout = locate(".")
-    try:
-        if sys.platform != "win32":
-            os.nice(10)
-        for error in run_due_agents(project_of(checkout), ["session"], slow=True).errors:
-            hook_log.note(checkout.local, "agents", error)
-    except Exception as error:
-        hook_log.note(checkout.local, "agents", error)
-
-
-if __name__ == "__main__":
-    _for_a_session()

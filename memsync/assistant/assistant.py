@@ -9,10 +9,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
-from os import PathLike
-from typing import Any, Self
+from typing import Any
 
-from memsync import workspace
 from memsync.brain import guard
 from memsync.brain.entry import Entry
 from memsync.brain.history import History
@@ -27,10 +25,10 @@ from memsync.brain.view import Row, View
 from memsync.entries.add import Folder, entry_in, key_for, layer_for, relations_to, similar_entries
 from memsync.entries.proposals import earlier, submit_proposal
 from memsync.errors import MemsyncError
-from memsync.instructions.formats import tool_of_client
 from memsync.project import settings
-from memsync.project.project import Project, Views
+from memsync.project.project import Project
 from memsync.project.results import Relation
+from memsync.project.views import Views
 
 _MORE = re.compile(r"\(more: (?:memory_get|memsync show) \w{8}(?: with offset \d+)?\)")
 
@@ -45,12 +43,6 @@ class Written(Value):
 class Assistant:
     def __init__(self, project: Project) -> None:
         self.project = project
-
-    @classmethod
-    def at(cls, path: str | PathLike[str], via: str) -> Self:
-        project = workspace.open_project(path, via=via, may_prompt=False)
-        project.repo.reader = tool_of_client(via.removeprefix("mcp:"))
-        return cls(project)
 
     def remember(
         self,

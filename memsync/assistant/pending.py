@@ -19,6 +19,7 @@ from memsync.brain.entry import iso
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.log.codec import digest
+from memsync.project.project import Project
 from memsync.system.files import read_text, write_file
 
 PENDING, TAKEN = "pending.json", "pending.applying.json"
@@ -27,9 +28,9 @@ PATIENCE = 3.0  # seconds for which a file that is not JSON may be half written
 _KEPT = 10  # acknowledgements
 
 
-def turn(root: str, is_on: bool, is_stale: bool) -> bool:
+def turn(project: Project, is_on: bool, is_stale: bool) -> bool:
     """All that the mirror needs now. True means that there is more to do in a moment."""
-    mirror = Mirror.at(root, "agent:file")
+    mirror = Mirror(project)
     mirror.check()
     if not is_on:
         mirror.withdraw()

@@ -56,3 +56,10 @@ def outside_spans(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
             yield start, opens
             start = later[0]
     yield start, end
+
+
+def fenced(text: str) -> str:
+    """With a fence that nothing inside can close."""
+    runs = re.findall("`{3,}", text) if "```" in text else ()
+    fence = "`" * (max(map(len, runs), default=2) + 1)
+    return f"{fence}\n{text}\n{fence}"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from memsync.cli.inputs import project
 from memsync.cli.spec import option, usage_error
-from memsync.entries.past import in_the_past
 from memsync.project.project import Project
 
 AS_OF = (
@@ -17,11 +16,11 @@ PERIOD = (
 )
 
 
-def project_at(as_of: str | None, known: bool, path: str) -> tuple[Project, list[str]]:
-    """The project as it stood then, with notes on what that leaves out."""
+def project_with_notes(as_of: str | None, known: bool, path: str) -> tuple[Project, list[str]]:
+    """Opens the project, and returns it with notes on what a read of the past leaves out."""
     if known and as_of is None:
         raise usage_error("--known needs --as-of TIME", path)
     present = project()
     note = "instruction files are left out of the past; `git log` has their history"
     notes = [note] if as_of is not None and present.repo.ids() else []
-    return in_the_past(present, as_of, known), notes
+    return present, notes

@@ -67,3 +67,6 @@ class Facts(NamedTuple):
     calls: tuple[Call, ...]
     bindings: tuple[Binding, ...]
     has_errors: bool
+
+
+WHOLE_FILE = -1

@@ -7,21 +7,21 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from memsync.brain.state import one_of
+from memsync.context.candidates import Candidate, Spot
 from memsync.entries.search import target_path
 from memsync.errors import MemsyncError
 from memsync.navigation.queries import git_history, with_code
 from memsync.project.project import Project
-from memsync.project.results import BudgetAdvice, ModelRecord, Spending, Stats
-from memsync.project.uses import Uses
 from memsync.recall.packet_entries import recall_entries
+from memsync.usage.uses import Uses
 
 if TYPE_CHECKING:
     from memsync.code.view import CodeView
     from memsync.context.candidates import Candidates
     from memsync.context.compiler import Compiled, Request
-    from memsync.context.ledger import Use
     from memsync.context.packet import Packet
     from memsync.context.policy import Weights
+    from memsync.usage.ledger import Use
 
 _TOGETHER = 2  # commits, before two files count as changing together
 _OF_A_TASK = 2000  # characters that are remembered
@@ -53,9 +53,9 @@ def build_packet(
     from memsync.brain.secrets import masked
     from memsync.context.compiler import Request
     from memsync.context.credit import storable
-    from memsync.context.task import LONGEST, read_task
-    from memsync.context.usage import Usage
     from memsync.project import settings
+    from memsync.recall.task import LONGEST, read_task
+    from memsync.usage.store import Usage
 
     mode = one_of("search mode", mode, ("auto", "keyword", "hybrid"))
     if budget is None:
@@ -77,46 +77,22 @@ def build_packet(
     return packet
 
 
-def packet_stats(project: Project) -> Stats:
-    """Tokens compiled on this machine, and saved against pasting the whole files; and, by
-    kind of task, how each model fared and what budget to use."""
-    from memsync.context.usage import Usage
-    from memsync.learning import comparison
-    from memsync.project import settings
-
-    price = settings.load(project.checkout)["stats.price"]
-    with (usage := Usage(project.checkout.local)).ledger() as ledger:
-        outcomes = ledger.judgements()
-    today, total = (
-        Spending(
-            packets=packets,
-            compiled=compiled,
-            saved=saved,
-            dollars=round(saved * price / 1_000_000, 4),
-        )
-        for packets, compiled, saved in usage.totals()
-    )
-    models = tuple(ModelRecord(**row) for row in comparison.models(outcomes))
-    budgets = tuple(BudgetAdvice(**row) for row in comparison.budgets(outcomes))
-    return Stats(today=today, total=total, price=price, models=models, budgets=budgets)
-
-
 def compile_task(
     project: Project, view: CodeView, request: Request, mode: str, version: int, weights: Weights
 ) -> tuple[Packet, Use, int]:
+    from memsync.agents.uncommitted import work_in
     from memsync.context import compiler
     from memsync.context.credit import credits_of, kind_of, storable
-    from memsync.context.ledger import Use
     from memsync.context.overview import headed, overview
     from memsync.context.packet import Packet, Rule, Steered
     from memsync.context.policy import Steering
     from memsync.context.tokens import estimate
-    from memsync.context.uncommitted import work_in
     from memsync.context.word_seeds import match
     from memsync.log.chains import now
     from memsync.log.codec import digest
     from memsync.recall.routing import is_match
     from memsync.search.model import any_loaded
+    from memsync.usage.ledger import Use
     from memsync.validate.flaws import doubter
 
     if fields := work_in(project.checkout, view):
@@ -179,12 +155,14 @@ def _near(
 
     with suppress(MemsyncError):  # the search of the entries says why
         if model := vector_indexes.model_for(project.checkout):
-            from memsync.project import code_vectors
+            from memsync.navigation import code_vectors
 
             if mode == "hybrid" or code_vectors.folder_of(project).exists():
                 found, missing = code_vectors.near(project, view, model, task)
                 note = f"{missing:,} symbols are not embedded yet; run `memsync index --embed`"
-                return found, note if missing else None
+                why = "is close to the task in meaning"
+                near = {Spot(*at): Candidate(worth, why) for at, worth in found.items()}
+                return near, note if missing else None
     return {}, None
 
 

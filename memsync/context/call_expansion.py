@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from memsync.code.codebase import Codebase
+from memsync.code.facts import WHOLE_FILE
 from memsync.code.linking import Linker, Place
 from memsync.code.roles import is_test
-from memsync.context.candidates import WHOLE_FILE, Candidate, Candidates, Spot, best
+from memsync.context.candidates import Candidate, Candidates, Spot, best
 
 _SEEDS, _SEEDS_WITH_CALLERS, _CALLING_FILES = 6, 3, 12
 _CLEAR, _LEAST_BYSTANDER = 0.3, 0.004

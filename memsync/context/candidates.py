@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-WHOLE_FILE = -1
-
 
 class Spot(NamedTuple):
     path: str

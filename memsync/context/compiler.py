@@ -18,12 +18,12 @@ from memsync.context.knapsack import fit
 from memsync.context.offers import offers
 from memsync.context.packet import Form, Offer, form
 from memsync.context.session_history import compacted
-from memsync.context.task import Task
 from memsync.context.tokens import estimate
 from memsync.entries.excerpts import without_pointer
 from memsync.recall import wording
 from memsync.recall.applicability import Recalled
 from memsync.recall.routing import ALWAYS, Routed, route
+from memsync.recall.task import Task
 
 if TYPE_CHECKING:
     from memsync.context.intent import Work

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 import zlib
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
 
 from memsync.brain.entry import Entry
 from memsync.brain.kinds import KINDS, Kind
 from memsync.brain.lifecycle import is_lasting
 from memsync.code.view import CodeView
 from memsync.context.packet import Form, Item
-from memsync.context.task import Task
+from memsync.recall.task import Task
+from memsync.usage.ledger import Credit
 
 # How a reason starts, and its class. The classes are stored, so only the wordings may change.
 _CLASSES = {
@@ -52,26 +52,6 @@ _TASK_KINDS = {
     "feature": r"\b(add|feat|feature|implement|support|create|allow|introduce)\b",
     "question": r"^(how|what|why|where|which|who|explain)\b",
 }
-
-
-class Credit(NamedTuple):
-    subject: str  # PATH::SYMBOL, a skeleton's PATH::, or an entry's ID@EDITION
-    reason: str  # its class
-    detail: str
-    folder: str  # an entry's is its layer
-    tokens: int
-    is_protected: bool  # no policy can touch it
-    is_leading: bool = False  # the packet was about it
-
-    @property
-    def is_whole(self) -> bool:
-        return self.detail in ("body", "full")
-
-    @property
-    def keys(self) -> tuple[tuple[str, str], ...]:
-        """The type and subject of each rule that could bear on it, its own first."""
-        reason = f"{self.reason} {self.detail}"
-        return ("item", self.subject), ("reason", reason), ("folder", self.folder)
 
 
 def reason_class(reason: str) -> str:

@@ -5,21 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from memsync.code.facts import WHOLE_FILE
 from memsync.code.linking import Linker, Place
 from memsync.code.roles import is_test
 from memsync.code.view import CodeView
-from memsync.context.candidates import (
-    WHOLE_FILE,
-    Candidate,
-    Candidates,
-    Spot,
-    best,
-    merged,
-    scaled,
-)
-from memsync.context.task import Task
+from memsync.context.candidates import Candidate, Candidates, Spot, best, merged, scaled
 from memsync.recall.applicability import Recalled
 from memsync.recall.routing import Routed
+from memsync.recall.task import Task
 from memsync.search.analysis import query_words, stems
 
 _FOLLOWED, _CALLING_FILES = 4, 12

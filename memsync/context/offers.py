@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from memsync.brain.fences import fenced
 from memsync.brain.secrets import masked
 from memsync.code import skeletons
-from memsync.code.facts import TYPES, Facts, Symbol
+from memsync.code.facts import TYPES, WHOLE_FILE, Facts, Symbol
 from memsync.code.view import CodeView
-from memsync.context.candidates import WHOLE_FILE, Candidate, Candidates, Spot
-from memsync.context.packet import Form, Offer, fenced, form
+from memsync.context.candidates import Candidate, Candidates, Spot
+from memsync.context.packet import Form, Offer, form
 
 # What a shorter form is worth, as a share of the whole.
 _BARE_BODY, _MEMBERS, _SIGNATURE = 0.95, 0.3, 0.04

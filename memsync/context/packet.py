@@ -1,6 +1,5 @@
 """A packet, its items, and the forms in which an item is offered for it."""
 
-import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -68,10 +67,3 @@ def form(worth: float, text: str, **item: Any) -> Form:
     """All of a packet's text is made here, so it is masked before it is counted."""
     tokens = estimate(text := masked(text))
     return Form(worth, tokens, text, Item(tokens=tokens, **item))
-
-
-def fenced(text: str) -> str:
-    """With a fence that nothing inside can close."""
-    runs = re.findall("`{3,}", text) if "```" in text else ()
-    fence = "`" * (max(map(len, runs), default=2) + 1)
-    return f"{fence}\n{text}\n{fence}"

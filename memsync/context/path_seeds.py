@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from heapq import nsmallest
 
 from memsync.code.codebase import Codebase
-from memsync.code.facts import CALLABLE, Symbol
+from memsync.code.facts import CALLABLE, WHOLE_FILE, Symbol
 from memsync.code.roles import is_aside, is_test
 from memsync.code.view import CodeView
-from memsync.context.candidates import WHOLE_FILE, Candidate, Candidates, Spot, best, merged, scaled
+from memsync.context.candidates import Candidate, Candidates, Spot, best, merged, scaled
 
 _NEARBY = 5.0  # how much likelier a match is for being at the active path
 _MAP_FILES, _MOST_PLACES = 60, 12

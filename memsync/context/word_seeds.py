@@ -12,12 +12,12 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from memsync.code import postings
-from memsync.code.facts import CALLABLE, Symbol
+from memsync.code.facts import CALLABLE, WHOLE_FILE, Symbol
 from memsync.code.postings import IN_NAME, TRAITS, UNIT_SHIFT, UNITS, words
 from memsync.code.roles import is_test
 from memsync.code.view import CodeView
-from memsync.context.candidates import WHOLE_FILE, Candidate, Spot
-from memsync.context.task import Task
+from memsync.context.candidates import Candidate, Spot
+from memsync.recall.task import Task
 from memsync.search.scoring import exact_rarity
 
 K1, B, USUAL_LENGTH, NAME_COUNTS = 0.8, 0.6, 120, 2

@@ -14,9 +14,11 @@ from queue import SimpleQueue
 from typing import Any
 
 from memsync.daemon import folders
+from memsync.daemon.control import status
 from memsync.daemon.live import LiveWorkspace
 from memsync.errors import MemsyncError
 from memsync.system import gitignore
+from memsync.workspace import open_project
 
 # A reader may have to wait for a lock that we hold, so indexing must not starve on a busy machine.
 _NICENESS, _MORE_FOR_EMBEDDING = 5, 14
@@ -62,13 +64,16 @@ def embed(roots: list[str]) -> int:
 def mirror(root: str, is_on: bool, is_stale: bool) -> bool:
     from memsync.assistant.pending import turn
 
-    return turn(root, is_on, is_stale)
+    return turn(open_project(root, via="agent:file", may_prompt=False), is_on, is_stale)
 
 
 def serve(root: str, port: int) -> str:
     from memsync.dashboard import server
+    from memsync.dashboard.answers import Dashboard, SyncState
 
-    return server.serve(root, port)
+    live = LiveWorkspace.at(root)
+    state = SyncState(lambda: (live.records(), live.position()), lambda: status(live).remotes)
+    return server.serve(Dashboard(live.project, state), port)
 
 
 CHORES: dict[str, Callable[..., Any]] = {

@@ -19,8 +19,7 @@ from memsync.log.chains import now
 from memsync.sync import live
 from memsync.sync.addresses import is_websocket, shown
 from memsync.sync.room import Room
-from memsync.team.exchange import exchange
-from memsync.team.sync import note_refusal, note_sync
+from memsync.team.exchange import exchange, note_refusal, note_sync
 
 FIRST_WAIT, LONGEST_WAIT, LONGEST_WAIT_IF_REFUSED = 0.25, 20.0, 120.0
 SHORTEST_POLL, LONGEST_POLL = 2.0, 30.0

@@ -14,15 +14,16 @@ from memsync.errors import MemsyncError
 from memsync.log.chains import Log, now
 from memsync.navigation.queries import git_history, refresh_index, with_code
 from memsync.project import settings, text_indexes, vector_indexes
-from memsync.project.checkout import Checkout, locate
-from memsync.project.project import Views
+from memsync.project.checkout import Checkout
 from memsync.project.stores import all_checkouts, checkouts_of
+from memsync.project.views import Views
 from memsync.sync import remotes
 from memsync.sync.replica import Replica
-from memsync.team.exchange import exchange
+from memsync.team.duties import keep_up_membership, release_carried_locks
+from memsync.team.exchange import exchange, replica_of
 from memsync.team.remote_list import described
 from memsync.team.results import Remote
-from memsync.team.sync import keep_up_membership, release_carried_locks, replica_of
+from memsync.workspace import find_checkout
 
 _BULK = 1000
 
@@ -37,14 +38,14 @@ class LiveWorkspace:
         """Opened in the main worktree, where there is one: the others come and go."""
         checkout = workspace.open_project().checkout
         if checkout.clone.anchor != checkout.git_dir:
-            main = locate(checkout.clone.anchor)
+            main = find_checkout(checkout.clone.anchor)
             checkout = main if main.store == checkout.store else checkout
         return cls(checkout)
 
     @classmethod
     def at(cls, root: str) -> LiveWorkspace:
         """Opened in one worktree. If that is gone, the repository around it will not do."""
-        checkout = locate(root)
+        checkout = find_checkout(root)
         if checkout.root != checkout.cwd:
             raise MemsyncError("not_found", f"{root} is not a worktree now", "check the path")
         return cls(checkout)
@@ -105,7 +106,7 @@ class LiveWorkspace:
     def clones(self) -> list[Path]:
         """One worktree of each clone that is on this store now, ours if it still is."""
         here = self.project.checkout
-        if here == here.in_place():
+        if here.is_in_place:
             return [here.root] if here.root.is_dir() else []
         roots: dict[Path, Path] = {}
         for each in sorted(all_checkouts(here), key=lambda each: each.root != here.root):
@@ -151,7 +152,7 @@ class LiveWorkspace:
 
     def unembedded(self) -> list[Callable[[], int]]:
         """A job for each vector index that lacks something. Finding them loads no model."""
-        from memsync.project.code_vectors import caught_up
+        from memsync.navigation.code_vectors import caught_up
 
         if (model := vector_indexes.model_for(self.project.checkout)) is None:
             return []

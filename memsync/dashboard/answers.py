@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import builtins
 import os
-from collections.abc import Sequence
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import memsync
 from memsync.brain.entry import Entry, Version, headline
 from memsync.brain.kinds import KINDS
-from memsync.context.build import build_packet, packet_stats
+from memsync.brain.value import Value
+from memsync.context.build import build_packet
 from memsync.context.packet import Packet
-from memsync.context.usage import Usage
-from memsync.daemon import control
-from memsync.daemon.live import LiveWorkspace
 from memsync.dashboard.graph import drawing
 from memsync.dashboard.listing import PAGE, Json, Listing
 from memsync.dashboard.texts import html, line_diff
@@ -24,26 +21,30 @@ from memsync.entries.edit import edit_entry, revert_entry
 from memsync.entries.links import links_of
 from memsync.entries.proposals import list_proposals
 from memsync.entries.read import entry_history, list_conflicts, recent_changes, show_entry
+from memsync.entries.reader import Reader
 from memsync.entries.search import find_entries
 from memsync.errors import MemsyncError
+from memsync.learning.stats import packet_stats
 from memsync.navigation.queries import git_history, impact_of, with_code
 from memsync.navigation.risk import risk_of
+from memsync.project.project import Project
 from memsync.project.results import Added, Change, Found
-from memsync.project.uses import uncounted
 from memsync.team.members import list_members
+from memsync.usage.store import Usage
+from memsync.usage.uses import uncounted
+
+
+class SyncState(NamedTuple):
+    """What only the daemon can tell."""
+
+    position: Callable[[], object]  # differs after anything was written, erased or voided
+    remotes: Callable[[], Sequence[Value]]
 
 
 class Dashboard(Listing):
-    @cached_property
-    def _live(self) -> LiveWorkspace:
-        return LiveWorkspace(self.project.checkout)
-
-    def position(self) -> object:
-        """Differs after anything was written, erased or voided."""
-        return self._live.records(), self._live.position()[:3]
-
-    def remote_states(self) -> tuple[control.RemoteState, ...]:
-        return control.status(self._live).remotes
+    def __init__(self, project: Project, sync: SyncState) -> None:
+        super().__init__(project)
+        self.position, self.remote_states = sync
 
     def summary(self) -> Json:
         """What every view needs. Unlike `status`, it does not read every entry."""
@@ -74,7 +75,10 @@ class Dashboard(Listing):
             | {"diff": line_diff(texts.get(each.parents[0], "") if each.parents else "", each.text)}
             for each in versions[-offset - limit : -offset or None]
         ]
-        ties = {"link": links_of(self.project, entry), "supersedes": self._succession(entry)}
+        ties = {
+            "link": links_of(Reader(self.project), entry),
+            "supersedes": self._succession(entry),
+        }
         links = [
             {"id": each.id, "relation": name, "direction": direction, "headline": headline(each)}
             for name, both_ways in ties.items()

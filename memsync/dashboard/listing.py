@@ -17,16 +17,15 @@ from memsync.brain.view import View
 from memsync.dashboard.catalog import Catalog, Times, Traits
 from memsync.entries.read import list_entries, show_entry
 from memsync.entries.search import effective_entries, target_path
-from memsync.project.checkout import Checkout
-from memsync.workspace import project_of
+from memsync.project.project import Project
 
 Json = dict[str, Any]
 PAGE = 50
 
 
 class Listing:
-    def __init__(self, checkout: Checkout) -> None:
-        self.project = project_of(checkout)  # a person, as on the command line
+    def __init__(self, project: Project) -> None:
+        self.project = project
         self._catalogs: dict[str, Catalog] = defaultdict(Catalog)
         self._turn = threading.Lock()
 

@@ -25,7 +25,6 @@ from memsync.entries.proposals import approve_proposal, dismiss_proposal, restor
 from memsync.entries.read import list_layers
 from memsync.errors import MemsyncError
 from memsync.learning.outcomes import learning_curve
-from memsync.project.checkout import locate
 from memsync.upkeep.status import replica_status
 
 _STATIC = Path(__file__).with_name("static")
@@ -80,8 +79,7 @@ def _table(brain: Dashboard) -> dict[str, tuple[Callable[..., Any], wire.Fields]
     }
 
 
-def application(root: str) -> Starlette:
-    brain = Dashboard(locate(root))
+def application(brain: Dashboard) -> Starlette:
     # The system's own table may say otherwise, and a browser runs no module of another type.
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("text/css", ".css")

@@ -8,10 +8,12 @@ import secrets
 import socket
 import threading
 from concurrent.futures import Future
+from pathlib import Path
 from typing import NamedTuple
 
 import uvicorn
 
+from memsync.dashboard.answers import Dashboard
 from memsync.dashboard.guard import Guard
 from memsync.dashboard.routes import application
 from memsync.errors import MemsyncError
@@ -37,15 +39,16 @@ class _Running(NamedTuple):
     url: str
 
 
-_running: dict[str, _Running] = {}
+_running: dict[Path, _Running] = {}
 
 
-def serve(root: str, port: int) -> str:
+def serve(dashboard: Dashboard, port: int) -> str:
     """The URL of the worktree's server. One on a port other than the one asked for is replaced."""
+    root = dashboard.project.root
     old = _running.get(root)
     if old and port in (0, old.port):
         return old.url
-    app = application(root)
+    app = application(dashboard)
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:

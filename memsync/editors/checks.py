@@ -24,7 +24,7 @@ from memsync.project.results import Check
 
 
 def editor_checks(folder: Path) -> list[Check]:
-    root = locate(folder, migrate=False).root  # a damaged store could crash its move
+    root = locate(folder).root
     return [
         _check(editor, root, user)
         for editor in EDITORS.values()

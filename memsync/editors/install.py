@@ -17,7 +17,7 @@ from memsync.editors.configs import Had
 from memsync.editors.targets import Notes, Saved, Target, targets
 from memsync.errors import MemsyncError
 from memsync.log.store import Store
-from memsync.project.checkout import locate
+from memsync.workspace import find_checkout
 
 MARKER = "<!-- memsync:skill"
 NOT_ON_PATH = "memsync is not on PATH, so an editor cannot start it"
@@ -143,7 +143,7 @@ def _mentions_us(target: Target) -> bool:
 
 class _Plan:
     def __init__(self, folder: Path, dry_run: bool) -> None:
-        self.checkout = locate(folder)
+        self.checkout = find_checkout(folder)
         self.root = self.checkout.root
         self.changes: list[Change] = []
         self.notes: list[str] = []

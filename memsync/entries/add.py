@@ -13,8 +13,9 @@ from memsync.brain.moves import kept_apart
 from memsync.brain.state import State, changed, checked, field, is_active
 from memsync.brain.view import View
 from memsync.errors import MemsyncError
-from memsync.project.project import Project, Views
+from memsync.project.project import Project
 from memsync.project.results import Added
+from memsync.project.views import Views
 
 if TYPE_CHECKING:
     from memsync.search import Hit
@@ -140,7 +141,7 @@ def relations_to(project: Project, entry: Entry, hits: Sequence[Hit]) -> dict[st
     scores = {h.id: h.score for h in hits if h.id != entry.id and h.id not in entry.supersedes}
     if not scores:
         return {"similar": (), "relations": ()}
-    from memsync.upkeep.relations import relations
+    from memsync.entries.relations import relations
 
     found = relations(project, entry, scores)
     return {"similar": tuple(each.id for each in found), "relations": found}

@@ -12,7 +12,8 @@ from memsync.brain.state import State, changed, checked, field
 from memsync.brain.view import Row, View
 from memsync.entries.add import Folder, _with_free_key, entry_in, key_for
 from memsync.errors import MemsyncError
-from memsync.project.project import Project, Views, pick_revision
+from memsync.project.project import Project, pick_revision
+from memsync.project.views import Views
 
 
 def edit_entry(

@@ -10,7 +10,7 @@ from time import gmtime
 
 from memsync.brain.view import END_OF_TIME, Row
 from memsync.log.chains import now
-from memsync.project.project import Views
+from memsync.project.views import Views
 from memsync.search import Hit
 from memsync.search.periods import Period, periods
 from memsync.search.ranking import QUERY_LENGTH

@@ -6,18 +6,19 @@ from collections.abc import Callable
 from itertools import chain, islice
 
 from memsync.brain.entry import Entry
-from memsync.project.project import Project, Views
+from memsync.entries.reader import Reader
 from memsync.project.results import Hit
+from memsync.project.views import Views
 
 _BEST, _SHARE = 3, 0.5  # the hits that bring neighbours, and how much of their score those get
 _MOST_TRIED = 50  # each way from a hit, so that a hub costs no more than any other entry
 
 
-def links_of(project: Project, entry: Entry) -> tuple[list[Entry], list[Entry]]:
+def links_of(reader: Reader, entry: Entry) -> tuple[list[Entry], list[Entry]]:
     """The entries that it links to, in the text's order, and those that link to it."""
     from memsync.brain.linked import Links
 
-    with project.reading() as views:
+    with reader.views() as views:
         links = Links(*views)
         leaving = links.leaving(entry.id, vars(entry), entry.scope)
         rows = (view.row(entry.id) for view in views if view.scope == entry.scope)

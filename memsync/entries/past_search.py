@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from memsync.brain.past import PastView
 from memsync.log.store import Store
-from memsync.project.project import Views
 from memsync.project.text_indexes import brain_indexes, documents_of
+from memsync.project.views import Views
 from memsync.search import TextIndex
 from memsync.search.scoring import row_of
 from memsync.search.snapshot import Snapshot, Tail

@@ -22,7 +22,8 @@ from memsync.entries.add import entry_in
 from memsync.entries.edit import change_entry
 from memsync.errors import MemsyncError
 from memsync.log.codec import digest, pack
-from memsync.project.project import Project, Views
+from memsync.project.project import Project
+from memsync.project.views import Views
 
 _MOST_EVIDENCE, _LONGEST_EVIDENCE = 20, 1000
 

@@ -9,7 +9,7 @@ from os import PathLike
 from memsync.brain.entry import Entry, Version, iso
 from memsync.brain.state import SCOPES, checked, one_of
 from memsync.brain.view import Row, View
-from memsync.entries.past import in_the_past
+from memsync.entries.reader import Reader
 from memsync.project.project import Project
 from memsync.project.results import Change, Conflict, Layer, Learned
 
@@ -21,10 +21,10 @@ def show_entry(
 
     With `as_of`, as it stood then: by what had been written or, if `known`, had arrived here.
     """
-    project = in_the_past(project, as_of, known)
-    with project.reading() as views:
-        found = project.lookup(views, id)
-        return project.repo.entry(found) if isinstance(found, str) else found[0].entry(found[1])
+    reader = Reader(project, as_of, known)
+    with reader.views() as views:
+        found = reader.lookup(views, id)
+        return reader.repo.entry(found) if isinstance(found, str) else found[0].entry(found[1])
 
 
 def list_entries(
@@ -46,14 +46,14 @@ def list_entries(
     """
     from memsync.entries.periods import is_within, period
 
-    project = in_the_past(project, as_of, known)
+    reader = Reader(project, as_of, known)
     span = period(since, until)
     scope = None if scope is None else one_of("scope", scope, SCOPES)
     kind = None if kind is None else checked(kind=kind)["kind"]
     folder = None if layer is None else project.checkout.layer(layer)
     wanted = set(checked(tags=tags)["tags"])
-    with project.reading() as views:
-        entries = project.repo.shown(views.team) if scope == "repo" else []
+    with reader.views() as views:
+        entries = reader.repo.shown(views.team) if scope == "repo" else []
         entries = [entry for entry in entries if is_within(entry, span)]
         for view in views:
             if scope in (None, view.scope):

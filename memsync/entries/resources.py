@@ -16,7 +16,7 @@ from memsync.entries import resource_files
 from memsync.errors import MemsyncError
 from memsync.log.codec import digest
 from memsync.project.checkout import Checkout
-from memsync.project.project import Views
+from memsync.project.views import Views
 
 _DOCUMENTS = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".pdf", ".doc", ".docx", ".html")
 _PART = "#part-"

@@ -13,17 +13,19 @@ from memsync.brain.moves import place_here
 from memsync.brain.revision import is_entry_id
 from memsync.brain.state import checked, is_active, one_of
 from memsync.brain.view import Row, View
-from memsync.entries.past import PastTiers, in_the_past
-from memsync.entries.tiers import Tiers
+from memsync.entries.reader import Reader
 from memsync.errors import MemsyncError
-from memsync.project.project import Project, Views
-from memsync.project.uses import Uses
+from memsync.project.checkout import Checkout
+from memsync.project.project import Project
+from memsync.project.repo_entries import RepoEntries
+from memsync.project.views import Views
+from memsync.usage.uses import Uses
 
 if TYPE_CHECKING:
     from memsync.project.results import Found
     from memsync.search import Hit as Match
-    from memsync.search import TextIndex
 
+_ONLY_TODAY = "searched by keyword only, as only today's texts are embedded"
 _WEIGHED = 20  # hits, so that decay orders the first few alike whatever the limit
 _USED, _AS_GOOD = 3, 0.9  # how many hits count as used, if they have this share of the best score
 
@@ -36,14 +38,14 @@ def effective_entries(
     known: bool = False,
 ) -> Effective:
     """What applies to a file or folder, outermost layer first, and what is hidden there."""
-    project = in_the_past(project, as_of, known)
-    with project.reading() as views:
+    reader = Reader(project, as_of, known)
+    with reader.views() as views:
         target, is_file = target_path(project, views, path)
         above = layers_above(target)
         rows = {(v.scope, r.id): (v, r) for v in views for at in above for r in v.in_layer(at)}
-        in_place = [e for e in project.repo.shown(views.team, above) if e.status == "active"]
-        entries = placed_entries(project, rows.values(), above) + in_place
-    return effective(entries, target, is_file=is_file, aliases=project.repo.aliases(entries))
+        in_place = [e for e in reader.repo.shown(views.team, above) if e.status == "active"]
+        entries = placed_entries(project.checkout, reader.repo, rows.values(), above) + in_place
+    return effective(entries, target, is_file=is_file, aliases=reader.repo.aliases(entries))
 
 
 def search_entries(
@@ -66,14 +68,16 @@ def search_entries(
     The best hits count as used on this machine, unless they are `as_of` a past time.
     `since` and `until` go by when an entry was created; with no words, the newest come first.
     """
-    project = in_the_past(project, as_of, known)
+    reader = Reader(project, as_of, known)
     span = None
     if since is not None or until is not None:
         from memsync.entries.periods import period
 
         span = period(since, until)
-    found = find_entries(project, query, path=path, kind=kind, limit=limit, mode=mode, span=span)
-    if query.strip() and not project.past:
+    found = find_entries(
+        project, query, path=path, kind=kind, limit=limit, mode=mode, span=span, reader=reader
+    )
+    if query.strip() and not reader.is_past:
         _count_uses(project, found)
     return found
 
@@ -95,8 +99,9 @@ def find_entries(
     limit: int = 10,
     mode: str = "auto",
     span: range | None = None,
+    reader: Reader | None = None,
 ) -> Found:
-    """For when nobody asked, so that it is no use of an entry."""
+    """Searches without counting a use, for hooks and other callers that no person asked."""
     from memsync.entries.excerpts import abridged
     from memsync.entries.links import with_neighbours
     from memsync.project.results import Found, Hit
@@ -107,22 +112,27 @@ def find_entries(
         raise MemsyncError("invalid", "the limit must be at least 1", "try --limit 10")
     kind = None if kind is None else checked(kind=kind)["kind"]
     require = [] if kind is None else [["kind:" + kind]]
-    with project.reading() as views:
+    reader = reader or Reader(project)
+    with reader.views() as views:
         target = None if path is None else target_path(project, views, path)
         if target:
             require.append(["layer:" + layer for layer in layers_above(target[0])])
-        sieve = _Sieve(project, views, target, kind, span)
+        sieve = _Sieve(project, reader.repo, views, target, kind, span)
         accept = sieve.accepts
         if span is not None and not query.strip():
             from memsync.entries.periods import newest
 
             latest = tuple(map(abridged, newest(views, span, limit, sieve.allowed)))
             return Found(mode="keyword", results=latest, note=None)
-        indexes = text_indexes_of(project, views)
+        indexes = reader.text_indexes(views)
         by_keyword = partial(search, indexes, query, require=require, accept=accept)
         depth = max(limit, _WEIGHED)
-        used, hits, note = _ranked(project, views, query, mode, depth, by_keyword, require, accept)
-        hits = tiers_of(project, views).weighed(hits, sieve.rows())
+        if reader.is_past:
+            used, hits = "keyword", by_keyword(limit=depth)
+            note = _ONLY_TODAY if mode == "hybrid" else None
+        else:
+            used, hits, note = rank(project, views, query, mode, depth, by_keyword, require, accept)
+        hits = reader.tiers(views).weighed(hits, sieve.rows())
         if kind in (None, "episode"):
             hits = in_time(views, query, hits, depth, by_keyword, accept)
         hits = hits[:limit]
@@ -132,23 +142,7 @@ def find_entries(
     return Found(mode=used, results=shown, note=note or project.personal.note)
 
 
-def text_indexes_of(project: Project, views: Views) -> list[TextIndex]:
-    from memsync.project.text_indexes import brain_indexes, repo_index
-
-    if project.past:
-        from memsync.entries.past_search import past_indexes
-
-        return past_indexes(project.store, views)
-    return [*brain_indexes(project.store, views), repo_index(project.checkout, project.repo)]
-
-
-def tiers_of(project: Project, views: Views) -> Tiers:
-    if project.past:
-        return PastTiers(project.checkout, views, project.past.moment)
-    return Tiers(project.checkout, views)
-
-
-def _ranked(
+def rank(
     project: Project,
     views: Views,
     query: str,
@@ -161,9 +155,6 @@ def _ranked(
     """The mode that was used, its hits, and a note. Whatever fails, keywords still answer."""
     from memsync.search.model import any_loaded
 
-    if project.past:
-        note = "searched by keyword only, as only today's texts are embedded"
-        return "keyword", by_keyword(limit=limit), note if mode == "hybrid" else None
     if mode == "keyword" or not query.strip():
         return "keyword", by_keyword(limit=limit), None
     if mode == "auto" and not any_loaded() and (hits := by_keyword(limit=limit)):
@@ -200,30 +191,30 @@ def target_path(project: Project, views: Views, typed: str | os.PathLike[str]) -
 
 
 def placed_entries(
-    project: Project, rows: Iterable[tuple[View, Row]], above: list[str]
+    checkout: Checkout, repo: RepoEntries, rows: Iterable[tuple[View, Row]], above: list[str]
 ) -> list[Entry]:
     """The entries, each in the nearest of these layers that it claims in this checkout."""
     entries = []
     for view, row in rows:
-        if row.state["kind"] == "warning" and _is_elsewhere(project, view, row):
+        if row.state["kind"] == "warning" and _is_elsewhere(checkout, view, row):
             continue
         states = [state for state in (row.state, *row.states()) if is_active(state)]
-        places = [place_here(state, project.checkout.has_folder) for state in states]
+        places = [place_here(state, checkout.has_folder) for state in states]
         if places := [place for place in places if place[0] in above]:
             layer, files = max(places, key=lambda place: above.index(place[0]))
-            key = project.repo.key_now(row.state)
+            key = repo.key_now(row.state)
             entries.append(view.entry(row)._replace(layer=layer, files=files, key=key))
     return entries
 
 
-def _is_elsewhere(project: Project, view: View, row: Row) -> bool:
+def _is_elsewhere(checkout: Checkout, view: View, row: Row) -> bool:
     """Whether it is an agent's warning about another worktree."""
     from memsync.project.branches import FOLDER, clone_of, worktree_of
 
     tags = row.state.get("tags", ()) if view.scope == "private" else ()
     places = [tag for tag in tags if tag.startswith(FOLDER)]
-    is_ours = row.state.get("clone") in (None, clone_of(project.checkout))
-    return bool(places) and not (is_ours and worktree_of(project.checkout) in places)
+    is_ours = row.state.get("clone") in (None, clone_of(checkout))
+    return bool(places) and not (is_ours and worktree_of(checkout) in places)
 
 
 class _Sieve:
@@ -232,12 +223,13 @@ class _Sieve:
     def __init__(
         self,
         project: Project,
+        repo: RepoEntries,
         views: Views,
         target: tuple[str, bool] | None,
         kind: str | None,
         span: range | None,
     ) -> None:
-        self._project, self._views = project, views
+        self._project, self._repo, self._views = project, repo, views
         self._target, self._kind, self._span = target, kind, span
         self._filled = [view for view in views if view.log.last]
         # Most that are accepted are never shown, so a row stays a row if it can.
@@ -270,14 +262,14 @@ class _Sieve:
             return rows[-1]
         from memsync.project.repo_entries import is_shadowed
 
-        repo, views = self._project.repo, self._views
+        repo, views = self._repo, self._views
         section = None if rows else repo.sections().get(id_)
         found = [repo.entry(id_)] if section and not is_shadowed(section, views.team) else []
         if self._target and (rows or found):
             path, is_file = self._target
             aliases = repo.aliases(view.entry(row) for view, row in rows)
             tied = related(views, repo.names(views, {id_}, aliases))
-            found += placed_entries(self._project, tied, layers_above(path))
+            found += placed_entries(self._project.checkout, repo, tied, layers_above(path))
             found = list(effective(found, path, is_file=is_file, aliases=aliases).entries)
         return next((each for each in reversed(found) if each.id == id_), None)
 

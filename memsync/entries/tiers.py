@@ -17,10 +17,10 @@ from memsync.entries.census import Census
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.project.checkout import Checkout
-from memsync.project.project import Views
-from memsync.project.uses import Uses
+from memsync.project.views import Views
 from memsync.system import caches
 from memsync.system.file_stamp import sign, unchanged
+from memsync.usage.uses import Uses
 
 if TYPE_CHECKING:
     from memsync.search import Hit

@@ -16,7 +16,6 @@ from memsync.brain.copies import erase_local_copies, erase_team_copies, keep_lat
 from memsync.brain.dropped import Dropped
 from memsync.brain.judge import verdicts_of
 from memsync.brain.view import View
-from memsync.context.usage import Usage
 from memsync.erase import editor_files
 from memsync.errors import MemsyncError
 from memsync.instructions.gather import MAX_FILE
@@ -27,15 +26,17 @@ from memsync.log.chains import Log, local_logs
 from memsync.log.memory import MemoryStore
 from memsync.log.store import Store
 from memsync.project import hook_log
-from memsync.project.project import Project, Views
+from memsync.project.project import Project
 from memsync.project.stores import checkouts_of, local_folders
+from memsync.project.views import Views
 from memsync.system import gitignore
 from memsync.system.files import FULL, disk_error, read_text
 from memsync.transfer.wiki.exporter import export, wikis_of
 from memsync.transfer.wiki.folder import INDEX, Folder
+from memsync.usage.store import Usage
 
 if TYPE_CHECKING:
-    from memsync.context.ledger import Use
+    from memsync.usage.ledger import Use
 
 
 def remove_copies(project: Project) -> None:

@@ -10,7 +10,7 @@ from memsync.team.remote_list import site_of
 
 def scrub_erased(project: Project) -> None:
     """After an erase, here or by a teammate: leave its text in no view, cache or free page."""
-    remove_erased_copies(project)
+    _remove_copies(project)
     project.personal.scrub()
     with project.store.read() as txn:  # every command asks, so before anything is imported
         if Log(txn).meta.get(b"scrub") is None:
@@ -28,7 +28,7 @@ def scrub_erased(project: Project) -> None:
     Replica(project.store).scrub(clear_views)
 
 
-def remove_erased_copies(project: Project) -> None:
+def _remove_copies(project: Project) -> None:
     """The first half of a scrub, which may write to the team's log."""
     with project.personal.reading() as personal, project.store.read() as txn:
         txns = [txn, personal.log.txn] if personal else [txn]

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import json
-import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import memsync
 from memsync.entries.add import layer_for
-from memsync.entries.proposals import propose_entry
+from memsync.entries.proposals import list_proposals, propose_entry
 from memsync.entries.search import find_entries
 from memsync.errors import MemsyncError
 from memsync.handoffs.draft import followed, with_changes
@@ -22,8 +20,8 @@ from memsync.handoffs.text import Notes
 from memsync.handoffs.transcripts import Transcript, Turn
 from memsync.project import hook_log
 from memsync.project.branches import place_of
+from memsync.project.project import Project
 from memsync.system.files import locked, write_file
-from memsync.workspace import Workspace
 
 VIA = "agent:capture"
 MOST_A_SESSION = {"user": 3, "assistant": 2}
@@ -31,13 +29,13 @@ MOST_WAITING = 15  # a queue that nobody reviews stops growing
 _MOST_WEIGHED, _KEPT_SECONDS = 50, 30 * 86_400
 
 
-def work(folder: Path) -> None:
+def work(folder: Path, open_project: Callable[[str], Project]) -> None:
     """Whoever finds the lock taken leaves, so its holder looks again after letting go."""
     with suppress(OSError):
         while _jobs(folder):
             with locked(folder / "lock", wait=False):
                 for file in _jobs(folder):
-                    _attempt(file)
+                    _attempt(file, open_project)
                 for file in folder.glob("*.session"):
                     if time.time() - file.stat().st_mtime > _KEPT_SECONDS:
                         file.unlink()
@@ -47,7 +45,7 @@ def _jobs(folder: Path) -> list[Path]:
     return sorted([*folder.glob("*.job"), *folder.glob("*.begun")])
 
 
-def _attempt(file: Path) -> None:
+def _attempt(file: Path, open_project: Callable[[str], Project]) -> None:
     """A job that a worker died on gets one more try. One that fails stops no other."""
     data, begun = file.read_bytes(), file.with_suffix(".begun")
     if file == begun:
@@ -55,15 +53,15 @@ def _attempt(file: Path) -> None:
     else:
         file.rename(begun)
     try:
-        _capture(file.parent, json.loads(data))
+        job = json.loads(data)
+        _capture(open_project(job["cwd"]), file.parent, job)
     except Exception as error:  # the offset has not moved, so the session's next job makes it up
         hook_log.note(file.parent.parent, "capture", error)
     begun.unlink(missing_ok=True)
 
 
-def _capture(folder: Path, job: dict[str, Any]) -> None:
-    workspace = memsync.open(job["cwd"], via=VIA)
-    checkout, file = workspace._project.checkout, folder / f"{job['session']}.session"
+def _capture(project: Project, folder: Path, job: dict[str, Any]) -> None:
+    checkout, file = project.checkout, folder / f"{job['session']}.session"
     offset, notes, proposed = _progress(file, job["place"])
     transcript, before = Transcript(Path(job["transcript"]), offset), notes
     found: dict[str, Lesson] = {}
@@ -72,16 +70,14 @@ def _capture(folder: Path, job: dict[str, Any]) -> None:
         for lesson in lessons([turn]):
             found.setdefault(lesson.text, lesson)
     for lesson in sorted(found.values(), key=lambda each: -each.confidence)[:_MOST_WEIGHED]:
-        if proposed.count(lesson.role) < MOST_A_SESSION[lesson.role] and _propose(
-            workspace, lesson
-        ):
+        if proposed.count(lesson.role) < MOST_A_SESSION[lesson.role] and _propose(project, lesson):
             proposed.append(lesson.role)
     has_news = notes != before
     is_here = job["place"] == place_of(checkout)
-    if is_here and any(notes) and (has_news or open_handoff(workspace._project)):
+    if is_here and any(notes) and (has_news or open_handoff(project)):
         aside = not (has_news and (notes.files or notes.tasks))
         save_draft(
-            workspace._project,
+            project,
             with_changes(notes, checkout),
             midway=job["event"] == "stop",
             aside=aside,
@@ -110,29 +106,25 @@ def _turns(transcript: Transcript, job: dict[str, Any]) -> Iterator[Turn]:
         yield Turn("assistant", job["last_message"])
 
 
-def _propose(workspace: Workspace, lesson: Lesson) -> bool:
-    waiting = workspace.proposals()
+def _propose(project: Project, lesson: Lesson) -> bool:
+    waiting = list_proposals(project)
     if sum(each.via == VIA for each in waiting) >= MOST_WAITING:
         return False
-    hits = find_entries(workspace._project, lesson.text, mode="keyword", limit=20).results
+    hits = find_entries(project, lesson.text, mode="keyword", limit=20).results
     known = (each for each in (*hits, *waiting) if each.kind != "handoff")
     if any(repeats(lesson, f"{each.title or ''}\n{each.text}") for each in known):
         return False
     who = "You" if lesson.role == "user" else "Your assistant"
     with suppress(MemsyncError):  # what one sentence is refused for is no fault of the others
         made = propose_entry(
-            workspace._project,
+            project,
             lesson.text,
             kind=lesson.kind,
             via=VIA,
-            layer=layer_for(workspace._project, None),
+            layer=layer_for(project, None),
             evidence=[f"{who} said this in a session, read on {time.strftime('%Y-%m-%d')}."],
             rule=lesson.rule,
             confidence=lesson.confidence,
         )
         return made is not None
     return False
-
-
-if __name__ == "__main__":
-    work(Path(sys.argv[1]))

@@ -1,4 +1,4 @@
-"""Queues a session's transcript, so that a hook can return at once. `capturing` does the work."""
+"""Queues a session's transcript, so that a hook can return at once. `capture` does the work."""
 
 from __future__ import annotations
 
@@ -12,26 +12,26 @@ from memsync.errors import MemsyncError
 from memsync.log.codec import digest
 from memsync.project import settings
 from memsync.project.branches import place_of
-from memsync.project.checkout import locate
-from memsync.system.background import detach
+from memsync.project.checkout import Checkout
 from memsync.system.files import make_private, write_file
 
 FOLDER = "capture"
 
 
 def queue(
-    local: Path,
+    checkout: Checkout,
     *,
-    cwd: str | os.PathLike[str],
     editor: str,
     event: str,
     session: str | None,
     transcript: str | os.PathLike[str] | None,
     last_message: str | None,
-) -> None:
-    """Does nothing if capture is off, or if the settings that could say so are unreadable."""
+) -> Path | None:
+    """Saves a job, and returns the queue's folder, on which the caller starts a worker.
+
+    It saves nothing if capture is off, or if the settings that could say so are unreadable.
+    """
     with suppress(MemsyncError, OSError):
-        checkout = locate(cwd)
         if (transcript or last_message) and settings.load(checkout)["capture.enabled"]:
             # Not by editor: Cursor also runs Claude Code's hooks, and that is one session.
             name = os.fspath(transcript or session or editor).encode(errors="replace")
@@ -45,11 +45,12 @@ def queue(
                 else "",
                 "last_message": _safe(last_message) if last_message else "",
             }
-            folder = local.absolute() / FOLDER
+            folder = checkout.local.absolute() / FOLDER
             make_private(folder)
             file = folder / f"{time.time_ns():020}-{os.getpid()}.job"
             write_file(file, json.dumps(job).encode(), durable=False)
-            detach(["memsync.handoffs.capture", str(folder)], checkout.cwd)
+            return folder
+    return None
 
 
 def _safe(message: str) -> str:

@@ -17,7 +17,8 @@ from memsync.handoffs.text import Notes
 from memsync.log.chains import now
 from memsync.project.branches import BRANCH, FOLDER, branches, clone_of, place_of, tag
 from memsync.project.checkout import Checkout
-from memsync.project.project import Project, Views
+from memsync.project.project import Project
+from memsync.project.views import Views
 
 DRAFTER = "agent:handoff"
 ACCEPTED = "MEMSYNC_HANDOFF_ID"  # what `run` accepted is still open to the command that it runs

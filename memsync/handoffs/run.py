@@ -15,12 +15,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memsync.brain.entry import Entry
+from memsync.entries.proposals import restore_entry
 from memsync.errors import MemsyncError
+from memsync.handoffs.context_tags import inert, wrapped
 from memsync.handoffs.draft import changed_files, notes_after
-from memsync.handoffs.handoffs import ACCEPTED, draft_after, more_open, waiting_handoffs
-from memsync.hooks.message import inert, wrapped
+from memsync.handoffs.handoffs import (
+    ACCEPTED,
+    accept_handoff,
+    draft_after,
+    more_open,
+    waiting_handoffs,
+)
 from memsync.log.chains import now
-from memsync.workspace import Workspace
+from memsync.project.project import Project
 
 _TYPED, _SENT = ("SIGINT", "SIGQUIT"), ("SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
 
@@ -33,7 +40,7 @@ class Ran(NamedTuple):
 
 
 def run(
-    workspace: Workspace,
+    project: Project,
     command: Sequence[str],
     show: Callable[[Entry], object],
     *,
@@ -41,10 +48,10 @@ def run(
 ) -> Ran:
     if (program := shutil.which(command[0])) is None:
         raise _cannot_run(command[0], "there is no such program")
-    began, before = now(), tuple(changed_files(workspace._project.checkout))
+    began, before = now(), tuple(changed_files(project.checkout))
     with tempfile.TemporaryDirectory(prefix="memsync-", ignore_cleanup_errors=True) as folder:
         file = Path(folder, "handoff.md")
-        accepted = workspace.accept_handoff()
+        accepted = accept_handoff(project)
         env = {
             **os.environ,
             "MEMSYNC_HANDOFF": str(file),
@@ -52,7 +59,7 @@ def run(
         }
         try:
             # If it is pasted into a prompt, capture will not take it for the user's words.
-            more = more_open(len(waiting_handoffs(workspace._project)))
+            more = more_open(len(waiting_handoffs(project)))
             file.write_text(
                 wrapped(inert(accepted.text), "\n\n", more) if accepted else "", "utf-8"
             )
@@ -61,13 +68,13 @@ def run(
             status = _wait_for(program, command, env, stdout)
         except OSError as error:
             if accepted:
-                workspace.restore(accepted.id)
+                restore_entry(project, accepted.id)
             raise _cannot_run(command[0], error.strerror or "it failed") from None
     try:
-        notes = notes_after(workspace._project.checkout, None, since=began)
+        notes = notes_after(project.checkout, None, since=began)
         if accepted and status and notes.files == before and not notes.goal:
-            return Ran(status, accepted, _reopened(workspace, accepted), None)
-        return Ran(status, accepted, draft_after(workspace._project, notes, accepted), None)
+            return Ran(status, accepted, _reopened(project, accepted), None)
+        return Ran(status, accepted, draft_after(project, notes, accepted), None)
     except MemsyncError as error:  # the command's status matters more
         return Ran(status, accepted, None, error.message)
 
@@ -82,12 +89,12 @@ def status_of(command: Sequence[str], *, stdout: int | None = None) -> int:
         raise _cannot_run(command[0], error.strerror or "it failed") from None
 
 
-def _reopened(workspace: Workspace, accepted: Entry) -> Entry:
+def _reopened(project: Project, accepted: Entry) -> Entry:
     """The command failed before it did anything, so the work is still to be taken over."""
-    private = [each for each in waiting_handoffs(workspace._project) if each.scope == "private"]
+    private = [each for each in waiting_handoffs(project) if each.scope == "private"]
     if accepted.scope == "private" and private:  # it was replaced meanwhile
         return private[0]
-    return workspace.restore(accepted.id)
+    return restore_entry(project, accepted.id)
 
 
 def _wait_for(program: str, command: Sequence[str], env: dict[str, str], stdout: int | None) -> int:

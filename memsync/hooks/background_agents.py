@@ -25,4 +25,4 @@ def start_if_due(checkout: Checkout) -> None:
             stamp.touch(0o600)
         except OSError:  # the agents could not save what they find
             return
-        detach(["memsync.agents.triggers"], checkout.root)
+        detach(["memsync.hooks.workers", "agents"], checkout.root)

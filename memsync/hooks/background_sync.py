@@ -1,4 +1,4 @@
-"""Syncs in the background for those who run no daemon. `python -m` on this module does one."""
+"""Syncs in the background for those who run no daemon."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ from contextlib import suppress
 from memsync.log import bell
 from memsync.log.chains import Log
 from memsync.log.store import Store
-from memsync.project.checkout import Checkout, locate
+from memsync.project.checkout import Checkout
 from memsync.sync import remotes
 from memsync.system.background import detach
 from memsync.system.files import locked
 
-_LOCK, _STAMP = "hook-sync.lock", "hook-sync"
+LOCK, _STAMP = "hook-sync.lock", "hook-sync"
 _INTERVAL, _EAGER_INTERVAL = 15, 2  # seconds
 
 
@@ -22,7 +22,7 @@ def start_if_due(checkout: Checkout, *, eager: bool) -> None:
     last, stamp = _last_record(checkout), checkout.store / _STAMP
     if not last or bell.ring(checkout.store):
         return
-    with suppress(BlockingIOError), locked(checkout.store / _LOCK, wait=False):
+    with suppress(BlockingIOError), locked(checkout.store / LOCK, wait=False):
         with suppress(FileNotFoundError):
             age = abs(time.time() - stamp.stat().st_mtime)
             if age < (_EAGER_INTERVAL if eager else _INTERVAL) and stamp.read_bytes() == last:
@@ -32,28 +32,10 @@ def start_if_due(checkout: Checkout, *, eager: bool) -> None:
 
 
 def start(checkout: Checkout) -> None:
-    detach([__name__], checkout.root)
+    detach(["memsync.hooks.workers", "sync"], checkout.root)
 
 
 def _last_record(checkout: Checkout) -> bytes:
     """Empty if there is no remote."""
     with Store(checkout.store).read() as txn:
         return b"%d" % Log(txn).last if remotes.urls(Log(txn)) else b""
-
-
-def _sync() -> None:
-    from memsync import workspace
-    from memsync.project import hook_log
-
-    checkout = locate(".")
-    try:
-        brain = workspace.open()
-        with locked(brain._project.checkout.store / _LOCK):  # a bot has a store only now
-            brain.sync()
-        brain.search("", mode="keyword")  # so that the next prompt finds the index ready
-    except Exception as error:
-        hook_log.note(checkout.local, "background sync", error)
-
-
-if __name__ == "__main__":
-    _sync()

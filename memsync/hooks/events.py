@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from memsync.brain.secrets import masked
-from memsync.context.usage import Session, Usage
 from memsync.errors import MemsyncError
 from memsync.hooks.payload import Event
 from memsync.log.store import Store
 from memsync.project.checkout import Checkout
 from memsync.recall.briefing import Briefing
+from memsync.system.background import detach
+from memsync.usage.store import Session, Usage
 from memsync.workspace import project_of
 
 
@@ -54,15 +55,17 @@ def _tell(event: Event, checkout: Checkout, deliver: Callable[[str], None]) -> N
 def _hand_over(event: Event, checkout: Checkout) -> None:
     from memsync.handoffs.capture_queue import queue
 
-    queue(
-        checkout.local,
-        cwd=checkout.cwd,
+    folder = queue(
+        checkout,
         editor=event.editor,
         event=event.name,
         session=event.session,
         transcript=event.transcript,
         last_message=event.last_message,
     )
+    if folder:
+        with suppress(OSError):
+            detach(["memsync.hooks.workers", "capture", str(folder)], checkout.cwd)
     # Gemini fires this before it has checked whether to compact, so mostly for nothing.
     if event.name == "pre-compact" and (event.editor != "gemini" or event.source == "manual"):
         with _session(event, checkout.local) as session:

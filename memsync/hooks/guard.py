@@ -6,12 +6,9 @@ import gc
 import os
 import sys
 import time
-from collections.abc import Callable
 
-Work = Callable[[Callable[[str], None]], None]  # is given the means to deliver its answer, once
+from memsync.hooks.answer_pipe import END, LONGEST, Work, answer_to
 
-LONGEST = 120  # seconds, for work that nobody waits for any more
-END = b"\xff"  # which UTF-8 never holds
 _FORKS = sys.platform not in ("darwin", "win32")
 
 
@@ -76,15 +73,3 @@ def _let_go(null: int) -> None:
     for handle in inherited():
         os.close(handle)
     faulthandler.dump_traceback_later(LONGEST, exit=True, file=null)
-
-
-def answer_to(work: Work, writer: int) -> None:
-    with open(writer, "wb", buffering=0) as pipe:
-
-        def deliver(text: str) -> None:
-            if not pipe.closed:
-                pipe.write(text.encode(errors="replace") + END)
-                pipe.close()
-
-        work(deliver)
-        deliver("")

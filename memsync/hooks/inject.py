@@ -7,14 +7,15 @@ from itertools import islice
 from typing import Any
 
 from memsync.brain.entry import Entry
-from memsync.context.usage import Session
+from memsync.handoffs.context_tags import wrapped
 from memsync.hooks.loaded import Loaded
-from memsync.hooks.message import MAX_BYTES, Part, mark, room_beside, wrapped
+from memsync.hooks.message import MAX_BYTES, Part, mark, room_beside
 from memsync.log.chains import now
 from memsync.log.codec import digest
-from memsync.project.project import Views
+from memsync.project.views import Views
 from memsync.recall.briefing import MOST_COUNTED, Briefing
 from memsync.recall.wording import first_words, in_full
+from memsync.usage.store import Session
 from memsync.words import plural
 
 _FORGETTING = ("compact", "clear")

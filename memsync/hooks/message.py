@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable
 
 from memsync.brain.entry import Entry
+from memsync.handoffs.context_tags import CLOSE, OPEN, inert
 from memsync.log.codec import digest
 from memsync.recall.wording import in_brief, in_full
 
 MAX_BYTES = 9_800  # Claude Code takes 10,000 characters, and Codex 10,000 bytes
-_OPEN, _CLOSE = "<memsync-context>\n", "</memsync-context>"
 _MISSES = 8
 
 
@@ -72,21 +71,8 @@ class Part:
         return self._heading + "".join(self.blocks.values()) if self.blocks else ""
 
 
-def wrapped(*parts: object) -> str:
-    """Capture knows our own words by these tags. With nothing to say, it is empty."""
-    body = "".join(map(str, parts)).strip()
-    return f"{_OPEN}{body}\n{_CLOSE}" if body else ""
-
-
 def room_beside(*parts: object) -> int:
-    return MAX_BYTES - size(_OPEN + _CLOSE + "".join(map(str, parts)))
-
-
-def inert(text: str) -> str:
-    """An entry can neither close our tag nor open another."""
-    if "memsync-context" not in text.casefold():
-        return text
-    return re.sub(r"(?i)<(?=[\s/]*+memsync-context)", "&lt;", text)
+    return MAX_BYTES - size(OPEN + CLOSE + "".join(map(str, parts)))
 
 
 def size(text: str) -> int:

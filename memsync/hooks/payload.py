@@ -47,12 +47,14 @@ class Event:
         from memsync.errors import MemsyncError
         from memsync.log.store import Store
         from memsync.project.checkout import locate
+        from memsync.workspace import find_checkout
 
+        find = find_checkout if migrate else locate
         for folder in self._folders[:-1]:
             with suppress(MemsyncError):
-                if Store.exists((found := locate(folder, migrate=migrate)).store):
+                if Store.exists((found := find(folder)).store):
                     return found
-        return locate(self._folders[-1], migrate=migrate)
+        return find(self._folders[-1])
 
     def reply(self, text: str) -> dict[str, object]:
         if self.editor == "cursor":

@@ -9,7 +9,7 @@ import sys
 import threading
 from contextlib import suppress
 
-from memsync.hooks.guard import END, LONGEST, Work, answer_to
+from memsync.hooks.answer_pipe import END, LONGEST, Work, answer_to
 from memsync.system.background import APART
 
 

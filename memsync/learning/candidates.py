@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import StatisticsError, correlation, fmean
 
-from memsync.context.ledger import Use
 from memsync.context.policy import Key, Weights
 from memsync.learning.results import Tried
+from memsync.usage.ledger import Use
 
 _DECISIVE, _LOW_RATE = 5, 0.25
 _OF_A_SIGNATURE = 0.25  # of a body's part in an outcome

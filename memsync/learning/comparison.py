@@ -9,7 +9,7 @@ from statistics import fmean, median
 from typing import Any, TypeVar
 
 from memsync.brain.entry import iso
-from memsync.context.ledger import Judgement
+from memsync.usage.ledger import Judgement
 
 K = TypeVar("K")
 Row = dict[str, Any]

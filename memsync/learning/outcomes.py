@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -11,13 +11,11 @@ from memsync.brain.entry import iso
 from memsync.brain.state import one_of
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
-from memsync.navigation.queries import git_history
 from memsync.project.project import Project
 
 if TYPE_CHECKING:
-    from memsync.context.ledger import Ledger, Use
-    from memsync.learning.queries import Answered
-    from memsync.learning.results import Outcome, Policy, Trial
+    from memsync.learning.results import Outcome, Policy
+    from memsync.usage.ledger import Ledger, Use
 
 _LONGEST_LABEL, _MOST_TOKENS = 100, 999_999_999
 
@@ -39,13 +37,6 @@ def record_outcome(
     return judge_packet(
         project, find_packet(project, context_id), verdict, **labels(model, kind, tokens)
     )
-
-
-def learn_policy(project: Project, *, dry_run: bool = False) -> Trial:
-    """Draw rules from the outcomes, and make a policy of those that lose no canary."""
-    from memsync.learning.trials import learn
-
-    return learn(project, dry_run=dry_run)
 
 
 def list_policies(project: Project) -> list[Policy]:
@@ -99,8 +90,8 @@ def find_packet(project: Project, context_id: str) -> Use:
 
 def judge_packet(project: Project, use: Use, verdict: str, **given: Any) -> Outcome:
     """What a second outcome does not say stays as the first had it."""
-    from memsync.context.ledger import VERDICTS, Judgement
     from memsync.learning.results import Outcome
+    from memsync.usage.ledger import VERDICTS, Judgement
 
     verdict = one_of("outcome", verdict, tuple(VERDICTS))
     with open_ledger(project, write=True) as ledger:
@@ -119,15 +110,9 @@ def judge_packet(project: Project, use: Use, verdict: str, **given: Any) -> Outc
     )
 
 
-def answered_tasks(project: Project, deadline: float) -> Iterable[Answered]:
-    from memsync.learning.queries import answered
-
-    return answered(project.root, git_history(project).commits(), deadline)
-
-
 @contextmanager
 def open_ledger(project: Project, *, write: bool = False) -> Iterator[Ledger]:
-    from memsync.context.usage import Usage
+    from memsync.usage.store import Usage
 
     with Usage(project.checkout.local).ledger(write=write) as ledger:
         yield ledger

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -13,19 +13,21 @@ from memsync.brain.secrets import masked
 from memsync.code.view import CodeView
 from memsync.context.compiler import Request, choose_code, files_at_hand
 from memsync.context.credit import symbol_subject
-from memsync.context.ledger import Use
 from memsync.context.policy import Weights
-from memsync.context.task import read_task
 from memsync.context.word_seeds import match
 from memsync.errors import MemsyncError
 from memsync.learning.candidates import Judged, candidates
 from memsync.learning.gate import Canary, Gate
-from memsync.learning.outcomes import answered_tasks, open_ledger
+from memsync.learning.outcomes import open_ledger
+from memsync.learning.queries import Answered
 from memsync.learning.results import Trial, Tried
 from memsync.log.chains import now
 from memsync.navigation.queries import git_history, with_code
 from memsync.project import settings
+from memsync.project.project import Project
 from memsync.recall.packet_entries import recall_entries
+from memsync.recall.task import read_task
+from memsync.usage.ledger import Use
 
 if TYPE_CHECKING:
     from memsync.project.project import Project
@@ -36,7 +38,8 @@ _MOST_OUTCOMES, _MOST_CANARIES = 2000, 40  # of each sort
 SECONDS = 30.0
 
 
-def learn(project: Project, *, dry_run: bool) -> Trial:
+def learn_policy(project: Project, *, dry_run: bool = False) -> Trial:
+    """Draws rules from the outcomes, and makes a policy of those that lose no canary."""
     with open_ledger(project) as ledger:
         judged = list(ledger.judged(_MOST_OUTCOMES))
         version, weights = ledger.active, ledger.weights()
@@ -124,3 +127,9 @@ def _of_commits(project: Project, view: CodeView, judged: Collection[str]) -> It
 
 def _name(use: Use) -> str:
     return f'packet {use.id[:8]} "{clipped(" ".join(use.task.split()) or use.path, 72)}"'
+
+
+def answered_tasks(project: Project, deadline: float) -> Iterable[Answered]:
+    from memsync.learning.queries import answered
+
+    return answered(project.root, git_history(project).commits(), deadline)

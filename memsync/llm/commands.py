@@ -4,24 +4,8 @@ from __future__ import annotations
 
 from os import PathLike
 
-from memsync.brain.proposals import Proposal
-from memsync.brain.value import Value
+from memsync.llm.consultation import Proposed
 from memsync.project.project import Project
-
-
-class Unused(Value):
-    item: str  # the start of its text, or which request it was
-    reason: str
-
-    def __str__(self) -> str:
-        return f"{self.item}: {self.reason}"
-
-
-class Proposed(Value):
-    proposals: tuple[Proposal, ...]  # in a dry run, those that would be made
-    skipped: tuple[Unused, ...]  # what the model said that was not taken
-    requests: int
-    unfinished: bool  # the limit of requests was reached
 
 
 def extract_entries(

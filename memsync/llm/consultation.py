@@ -12,6 +12,7 @@ from memsync.brain.layers import layers_above
 from memsync.brain.proposals import Proposal, Terms, as_proposal, finding_field, with_content
 from memsync.brain.secrets import masked
 from memsync.brain.state import changed
+from memsync.brain.value import Value
 from memsync.brain.view import View
 from memsync.entries.add import layer_for, similar_entries
 from memsync.entries.proposals import (
@@ -21,16 +22,16 @@ from memsync.entries.proposals import (
     propose_entry,
     submit_proposal,
 )
+from memsync.entries.relations import is_standing
 from memsync.errors import MemsyncError
 from memsync.handoffs.transcripts import Transcript
 from memsync.llm import configured, extraction, merging, replies
-from memsync.llm.commands import Proposed, Unused
 from memsync.llm.merge_groups import Group, groups
 from memsync.project import settings
-from memsync.project.project import Project, Views
+from memsync.project.project import Project
+from memsync.project.views import Views
 from memsync.search.claims import read
 from memsync.search.likeness import compare
-from memsync.upkeep.relations import is_standing
 from memsync.words import plural
 
 _MOST_FAULTS = 3  # unusable replies in a row
@@ -222,3 +223,18 @@ def _heads(group: Group, entries: list[Entry]) -> tuple[str, ...]:
 
 def _finding(group: Group, entries: list[Entry]) -> str:
     return finding_field("merge", _heads(group, entries))
+
+
+class Unused(Value):
+    item: str  # the start of its text, or which request it was
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.item}: {self.reason}"
+
+
+class Proposed(Value):
+    proposals: tuple[Proposal, ...]  # in a dry run, those that would be made
+    skipped: tuple[Unused, ...]  # what the model said that was not taken
+    requests: int
+    unfinished: bool  # the limit of requests was reached

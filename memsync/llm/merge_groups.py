@@ -15,14 +15,15 @@ from memsync.brain.secrets import find_secrets
 from memsync.brain.state import field
 from memsync.brain.view import Row, View
 from memsync.entries.proposals import is_unchanged
+from memsync.entries.relations import is_standing
 from memsync.entries.tiers import Tiers
 from memsync.errors import MemsyncError
-from memsync.project.project import Project, Views
+from memsync.project.project import Project
+from memsync.project.views import Views
 from memsync.search.claims import Reading, read
 from memsync.search.likeness import compare
 from memsync.search.pairing import shared_keys
 from memsync.upkeep.audit_texts import BUCKET, MOST_COMPARED, Close, closest
-from memsync.upkeep.relations import is_standing
 
 LONGEST = 8000  # characters in a request
 _MOST_OVERLAPPING, _MOST_OF_THE_CORE = 6, 30

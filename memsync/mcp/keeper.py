@@ -15,7 +15,9 @@ from memsync.errors import MemsyncError
 from memsync.log.chains import Log
 from memsync.sync import git_processes, remotes
 from memsync.sync.addresses import is_websocket
-from memsync.team.sync import is_behind, sync_changes
+from memsync.team.exchange import is_behind
+from memsync.team.sync import sync_changes
+from memsync.workspace import open_project
 
 # In seconds: between looks at the store; between pulls while tools are called, and while not.
 _LOOK, _BUSY, _IDLE, _LONGEST = 2.0, 5.0, 30.0, 300.0
@@ -52,7 +54,9 @@ class Keeper:
             self._stirred.clear()
             try:
                 with suppress(MemsyncError):  # not set up yet, which any tool will say
-                    self._look(Assistant.at(self._folder, "cli"), is_busy, is_last)
+                    self._look(
+                        Assistant(open_project(self._folder, may_prompt=False)), is_busy, is_last
+                    )
             except Exception:
                 _log.exception("unexpected failure while syncing")
                 self._stirred.wait(_LONGEST)

@@ -19,10 +19,12 @@ import memsync
 from memsync.assistant.assistant import Assistant
 from memsync.brain.secrets import masked
 from memsync.errors import MemsyncError
+from memsync.instructions.formats import tool_of_client
 from memsync.mcp import tools
 from memsync.mcp.advice import explained
 from memsync.mcp.keeper import Keeper
 from memsync.mcp.spec import TOOLS, Tool
+from memsync.workspace import open_project
 
 INSTRUCTIONS = (
     "The team's shared memory of this repository. Search it before you decide, and save what a "
@@ -56,7 +58,9 @@ def _run(tool: Tool, given: Mapping[str, Any], folder: Path, via: str) -> tuple[
     """The store may come and go between two calls."""
     try:
         values = tool.checked(given)
-        return tool.run(Assistant.at(folder, via), **values), False
+        project = open_project(folder, via=via, may_prompt=False)
+        project.repo.reader = tool_of_client(via.removeprefix("mcp:"))
+        return tool.run(Assistant(project), **values), False
     except MemsyncError as error:
         return explained(error), True
     except Exception as error:

@@ -10,7 +10,6 @@ from memsync.assistant.assistant import Assistant, Written
 from memsync.brain.entry import Entry
 from memsync.brain.kinds import KINDS
 from memsync.context.build import build_context
-from memsync.context.ledger import VERDICTS
 from memsync.context.tokens import estimate
 from memsync.entries.proposals import list_proposals
 from memsync.entries.read import show_entry
@@ -22,10 +21,10 @@ from memsync.log.chains import now
 from memsync.mcp.spec import Arg, tool
 from memsync.project import settings
 from memsync.recall.wording import first_words, in_brief, in_full, verbatim
-from memsync.team.remote_list import list_remotes
-from memsync.team.sync import last_refusal
+from memsync.team.remote_list import last_refusal, list_remotes
 from memsync.upkeep.prune import note_consulted
 from memsync.upkeep.status import replica_status
+from memsync.usage.ledger import VERDICTS
 
 # In tokens. Claude Code warns of an answer of 10,000, and cuts it at 25,000.
 _HIT, _HITS, _PAGE, _PACKET = 500, 4000, 8000, 20_000

@@ -36,7 +36,7 @@ def refresh_index(project: Project, *, embed: bool = False) -> Indexed:
     found = project.code_index.read(count, ignore, project.progress, must_save=True)
     if not embed:
         return found
-    from memsync.project.code_vectors import caught_up
+    from memsync.navigation.code_vectors import caught_up
 
     model = vector_indexes.fetch_model(project.checkout, project.progress)
     entries = vector_indexes.embed_entries(project, model, project.progress)

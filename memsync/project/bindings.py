@@ -12,11 +12,10 @@ from typing import NamedTuple
 
 from memsync.errors import MemsyncError
 from memsync.log.codec import digest
-from memsync.project.clone import PLAIN, Clone
+from memsync.project.clone import MARK, PLAIN, Clone, read_mark
 from memsync.system import caches
 from memsync.system.files import make_private, on_disk, write_file
 
-MARK = "mark"  # in the clone's folder: the mark in hex, then a line with its store's path
 # In a clone's FORMAT file, this makes a version that kept its store there ask for an upgrade.
 MOVED_OUT = b"memsync store 2\n"
 _LABEL = b"binding 1"
@@ -117,14 +116,6 @@ class Bindings:
     def _load(self, file: Path) -> Binding | None:
         fields = caches.load(file, _LABEL)
         return Binding._make(fields[name] for name in Binding._fields) if fields else None
-
-
-def read_mark(clone: Clone) -> tuple[str, str]:
-    """The clone's mark, and where it says its store is. Only `merge` believes the latter."""
-    with suppress(OSError), open(f"{clone.folder}/{MARK}", "rb") as stream:
-        mark, _, store = os.fsdecode(stream.read(8192)).partition("\n")
-        return mark, store.removesuffix("\n")
-    return "", ""
 
 
 def _write_mark(clone: Clone, mark: str, store: str) -> None:

@@ -72,6 +72,10 @@ class Checkout(NamedTuple):
         """This checkout, with the store that the first release kept inside the clone."""
         return self._replace(store=self.clone.folder, private_log=LOCAL, local=self.clone.folder)
 
+    @property
+    def is_in_place(self) -> bool:
+        return self.store == self.clone.folder
+
     def relative(self, typed: str | os.PathLike[str]) -> str:
         """A path typed in the working directory, as we show and store it."""
         text = os.fspath(typed)
@@ -106,13 +110,11 @@ class Checkout(NamedTuple):
         return os.path.isdir(os.path.join(self.root, layer))
 
 
-def locate(
-    path: str | os.PathLike[str], *, migrate: bool = True, is_joining: bool = False
-) -> Checkout:
+def locate(path: str | os.PathLike[str], *, is_joining: bool = False) -> Checkout:
     """The checkout that holds `path`. If it is on no team, its `store` does not exist.
 
-    A store that the first release left in the clone is moved to the data folder first. Without
-    `migrate` it is left unopened, and is the checkout's store whoever it belongs to.
+    If the first release left a store in the clone, that is its store, whoever it belongs to.
+    `workspace.find_checkout` also moves such a store to the data folder.
     """
     try:
         cwd = Path(os.path.realpath(path))
@@ -131,11 +133,7 @@ def locate(
         data_folder.keep_from_cleaners(checkout.store, checkout.local, disk / "personal")
     if (binding and binding.skips_old_store) or not has_old_store(clone, bool(binding)):
         return checkout
-    if not migrate:
-        return checkout.in_place()
-    from memsync.team.migration import migrated  # needed once in a clone's life
-
-    return migrated(checkout)
+    return checkout.in_place()
 
 
 def has_old_store(clone: Clone, is_bound: bool = False) -> bool:

@@ -67,3 +67,14 @@ def _is_private(folder: Path) -> bool:
         return folder.stat().st_mode & 0o077 == 0
     except OSError:
         return False
+
+
+MARK = "mark"  # in the clone's folder: the mark in hex, then a line with its store's path
+
+
+def read_mark(clone: Clone) -> tuple[str, str]:
+    """The clone's mark, and where it says its store is. Only `merge` believes the latter."""
+    with suppress(OSError), open(f"{clone.folder}/{MARK}", "rb") as stream:
+        mark, _, store = os.fsdecode(stream.read(8192)).partition("\n")
+        return mark, store.removesuffix("\n")
+    return "", ""

@@ -20,6 +20,7 @@ from memsync.log.tables import Txn
 from memsync.project.checkout import Checkout
 from memsync.project.personal import Personal
 from memsync.project.stores import open_store
+from memsync.project.views import Views
 from memsync.system.files import on_disk, replacing
 
 if TYPE_CHECKING:
@@ -38,54 +39,13 @@ def silent(doing: str, count: int) -> None:
     """Progress that nobody is watching."""
 
 
-class Views:
-    """The checkout's two views and, from a store of its own, the personal one if there is one."""
-
-    def __init__(self, team: View, private: View, personal: View | None = None) -> None:
-        self.team, self.private, self.personal = team, private, personal
-        self.here = team, private
-
-    @classmethod
-    def of(cls, txn: Txn, private_log: bytes) -> Views:
-        return cls(View(Log(txn)), View(Log(txn, private_log)))
-
-    def __iter__(self) -> Iterator[View]:
-        return iter((*self.here, self.personal) if self.personal else self.here)
-
-    def catch_up(self) -> None:
-        from memsync.brain.catchup import catch_up
-
-        for view in self.here:
-            catch_up(view)
-
-    def at(self, past: Past) -> Views:
-        from memsync.brain.past import PastView
-
-        return Views(*(PastView(view, past.moment, known=past.known) for view in self))
-
-    def active(self) -> Iterator[tuple[View, Row]]:
-        return ((view, row) for view in self for row in view.all() if row.active)
-
-    def row(self, id_: str) -> Row | None:
-        for view in self:
-            if row := view.row(id_):
-                return row
-        return None
-
-
-class Past(NamedTuple):
-    """A time at which to read the entries."""
-
-    moment: int
-    known: bool  # whether to go by what had arrived here, and not by what had been written
-
-
 class Callbacks(NamedTuple):
     """What a project needs of the features above it. `memsync.workspace` supplies them."""
 
     after_change: Callable[[Project], None]  # entries were changed, or found to need no change
     scrub: Callable[[Project], None]  # clears the copies of whatever was erased
     scrubbed_copy: Callable[[Project], MemoryStore]  # the store as it will be after that
+    refresh_exports: Callable[[Project], None]  # rewrites exports that quote an erased entry
 
 
 class Project:
@@ -104,7 +64,6 @@ class Project:
         self.checkout, self.callbacks, self.via, self.progress = checkout, callbacks, via, progress
         self.may_prompt = may_prompt
         self.store = open_store(checkout)
-        self.past: Past | None = None
 
     def sibling(self, checkout: Checkout) -> Project:
         """A new project for `checkout`, opened in the same way as this one."""
@@ -155,8 +114,7 @@ class Project:
     def reading(self) -> Iterator[Views]:
         """The views, caught up. If they are already, this takes no lock and writes nothing."""
         with self.personal.reading() as personal, self.reading_here() as views:
-            present = Views(*views.here, personal)
-            yield present.at(self.past) if self.past else present
+            yield Views(*views.here, personal)
 
     @contextmanager
     def reading_here(self) -> Iterator[Views]:
@@ -225,34 +183,11 @@ class Project:
 
     def lookup(self, views: Views, typed: str) -> tuple[View, Row] | str:
         """The entry whose id starts with `typed`; for one read in place, only its id."""
-        from memsync.brain.revision import is_entry_id
-
-        typed = typed.strip()
-        for prefix in dict.fromkeys((typed, typed.lower())) if is_entry_id(typed) else ():
-            found = [(view, row) for view in views for row in islice(view.all(prefix), 6)]
-            if exact := [pair for pair in found if pair[1].id == prefix]:
-                return exact[0]
-            in_place = [id_ for id_ in self.repo.ids() if id_.startswith(prefix)]
-            ids = [row.id for _, row in found] + in_place
-            if len(ids) == 1:
-                return found[0] if found else ids[0]
-            if ids:
-                width = len(prefix) + 8
-                raise MemsyncError(
-                    "ambiguous_id",
-                    f"several entries have an id that starts with {typed}: "
-                    + ", ".join([id_[:width] for id_ in sorted(ids)[:5]] + ["…"] * (len(ids) > 5)),
-                    "give more of the id",
-                )
-        if self.past:
-            raise MemsyncError(
-                "unknown_id",
-                f"at that time, no entry had an id that starts with {typed[:64]!r}",
-                "`memsync history ID --learned` shows when one was written and arrived",
-            )
+        if found := find_by_id(views, self.repo, typed):
+            return found
         raise MemsyncError(
             "unknown_id",
-            f"no entry has an id that starts with {typed[:64]!r}",
+            f"no entry has an id that starts with {typed.strip()[:64]!r}",
             self.personal.note
             or "`memsync list --all` and `memsync search` show ids; "
             "`memsync pull` fetches a teammate's new entries",
@@ -275,6 +210,30 @@ class Project:
                 f"git keeps it, so edit that file; or copy it here: `memsync import {source}`",
             )
         return found
+
+
+def find_by_id(views: Views, repo: RepoEntries, typed: str) -> tuple[View, Row] | str | None:
+    """Finds the entry whose id starts with `typed`. For one read in place, it gives only the id."""
+    from memsync.brain.revision import is_entry_id
+
+    typed = typed.strip()
+    for prefix in dict.fromkeys((typed, typed.lower())) if is_entry_id(typed) else ():
+        found = [(view, row) for view in views for row in islice(view.all(prefix), 6)]
+        if exact := [pair for pair in found if pair[1].id == prefix]:
+            return exact[0]
+        in_place = [id_ for id_ in repo.ids() if id_.startswith(prefix)]
+        ids = [row.id for _, row in found] + in_place
+        if len(ids) == 1:
+            return found[0] if found else ids[0]
+        if ids:
+            width = len(prefix) + 8
+            raise MemsyncError(
+                "ambiguous_id",
+                f"several entries have an id that starts with {typed}: "
+                + ", ".join([id_[:width] for id_ in sorted(ids)[:5]] + ["…"] * (len(ids) > 5)),
+                "give more of the id",
+            )
+    return None
 
 
 def pick_revision(ids: list[bytes], typed: str, command: str) -> bytes:

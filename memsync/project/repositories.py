@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync.project.bindings import read_mark
-from memsync.project.clone import Clone
+from memsync.project.clone import Clone, read_mark
 from memsync.sync.addresses import anchored, repository_of
 from memsync.system import caches, git, git_folder
 from memsync.system.files import make_private, write_file

@@ -8,9 +8,9 @@ from pathlib import Path
 from memsync.errors import MemsyncError
 from memsync.log.chains import Log
 from memsync.log.store import Store
-from memsync.project.bindings import Bindings, read_mark
+from memsync.project.bindings import Bindings
 from memsync.project.checkout import Checkout, has_old_store
-from memsync.project.clone import worktrees_of
+from memsync.project.clone import read_mark, worktrees_of
 
 
 def open_store(checkout: Checkout) -> Store:

@@ -15,7 +15,7 @@ from memsync.log.chains import TEAM, Log, local_logs
 from memsync.log.store import Store
 from memsync.project.checkout import Checkout
 from memsync.project.personal import PersonalView
-from memsync.project.project import Views
+from memsync.project.views import Views
 from memsync.search import Changes, Document, TextIndex
 
 if TYPE_CHECKING:

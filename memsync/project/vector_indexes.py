@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from memsync.errors import MemsyncError
 from memsync.project import settings, text_indexes
 from memsync.project.checkout import Checkout
-from memsync.project.project import Progress, Project, Views, silent
+from memsync.project.project import Progress, Project, silent
+from memsync.project.views import Views
 from memsync.search import Hit
 from memsync.search.model import NAME, Counted, Model, understands, usual_folder
 

@@ -19,9 +19,10 @@ from memsync.entries.search import placed_entries, related
 from memsync.entries.tiers import Tiers
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
-from memsync.project.project import Project, Views
+from memsync.project.project import Project
 from memsync.project.repo_entries import is_shadowed
-from memsync.project.uses import Uses
+from memsync.project.views import Views
+from memsync.usage.uses import Uses
 
 if TYPE_CHECKING:
     from memsync.recall.relevance import Prompt
@@ -202,7 +203,9 @@ class Briefing:
             )
             tied = related(views, self.project.repo.names(views, {id_}, aliases))
             for path in below or [self.folder]:
-                entries = found + placed_entries(self.project, tied, layers_above(path))
+                entries = found + placed_entries(
+                    self.project.checkout, self.project.repo, tied, layers_above(path)
+                )
                 shown = effective(entries, path, is_file=False, aliases=aliases).entries
                 if own := [e for e in shown if e.id == id_ and e.mode != "disable"]:
                     yield own[0]

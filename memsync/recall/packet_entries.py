@@ -12,14 +12,15 @@ from memsync.brain.globs import matches
 from memsync.brain.layers import layers_above
 from memsync.brain.moves import is_within
 from memsync.brain.view import Row, View
-from memsync.entries.search import _ranked, in_time, placed_entries, related
+from memsync.entries.search import in_time, placed_entries, rank, related
 from memsync.entries.tiers import Tiers
 from memsync.handoffs.handoffs import open_rows, without_closed
-from memsync.project.project import Project, Views
+from memsync.project.project import Project
+from memsync.project.views import Views
 
 if TYPE_CHECKING:
-    from memsync.context.task import Task
     from memsync.recall.applicability import Recalled
+    from memsync.recall.task import Task
 
 # How many of a layer's newest entries are read from each group, and of the layer as a whole.
 _MOST = {"core": 500, "files": 2000, "gotcha": 25, "procedural": 15, "episodic": 25, "handoff": 50}
@@ -66,7 +67,9 @@ def recall_entries(
         aliases = project.repo.aliases(view.entry(r) for view, r in rows if "source" in r.state)
         ids = {row.id for _, row in rows} | {entry.id for entry in in_place}
         tied = related(views, project.repo.names(views, ids, aliases))
-        entries: list[Entry] = placed_entries(project, tied, sorted(layers, key=len)) + in_place
+        entries: list[Entry] = (
+            placed_entries(project.checkout, project.repo, tied, sorted(layers, key=len)) + in_place
+        )
         entries = without_closed(project, views, entries)
         recalled = [
             each._replace(life=tiers.of(each.entry.id) or each.life)
@@ -103,9 +106,7 @@ def _matching(
         return any(at in above or is_within(at, path) for at in described(id_)[0])
 
     by_keyword = partial(search, indexes, task.text, require=require, accept=accept)
-    used, hits, note = _ranked(
-        project, views, task.text, mode, _MATCHES, by_keyword, require, accept
-    )
+    used, hits, note = rank(project, views, task.text, mode, _MATCHES, by_keyword, require, accept)
     hits = in_time(views, task.text, hits, _MATCHES, by_keyword, accept)
     found = {hit.id: hit.score / hits[0].score for hit in hits}
     names = [file.rpartition("/")[2] for file in files if file.isprintable()]

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from memsync.brain import lifecycle
 from memsync.brain.entry import Entry
 from memsync.brain.kinds import KINDS, Kind
-from memsync.context.task import Task
 from memsync.entries.excerpts import abridged
 from memsync.recall.applicability import Recalled
+from memsync.recall.task import Task
 from memsync.search.analysis import terms
 
 ALWAYS = 1000.0  # more than all other entries of a packet together

@@ -6,50 +6,39 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
 
 from memsync.brain.catchup import catch_up
-from memsync.erase.scrub import remove_erased_copies
 from memsync.errors import MemsyncError
 from memsync.log.admission import Intake, admit, verify
 from memsync.log.chains import Log
 from memsync.log.roster import roster_of
+from memsync.project.project import Project
+from memsync.sync import remotes
 from memsync.sync.addresses import shown
 from memsync.sync.frames import pooled
 from memsync.sync.handshake import is_member, refusal
 from memsync.sync.replica import Replica, Tally
 from memsync.sync.transports import visit
 from memsync.sync.visit import Visit
+from memsync.team.duties import follow_removals, keep_up_membership, release_carried_locks
 from memsync.team.remote_list import git_site
 from memsync.team.results import Synced
 from memsync.team.sources import source_at
-from memsync.team.sync import (
-    follow_removals,
-    is_behind,
-    keep_up_membership,
-    note_refusal,
-    note_sync,
-    release_carried_locks,
-    replica_of,
-)
-
-if TYPE_CHECKING:
-    from memsync.project.project import Project
 
 
-def exchange(brain: Project, urls: list[str], *, send: bool, receive: bool) -> Synced:
-    replica, sent, received = replica_of(brain), Tally(), Tally()
-    take, site = replica.receive_together, git_site(brain)
-    progress = partial(brain.progress, "syncing")
+def exchange(project: Project, urls: list[str], *, send: bool, receive: bool) -> Synced:
+    replica, sent, received = replica_of(project), Tally(), Tally()
+    take, site = replica.receive_together, git_site(project)
+    progress = partial(project.progress, "syncing")
     failures = {}
 
     def call(url: str, *, receive: bool, release: bool) -> None:
         try:
-            wanted = Visit(replica, brain.device, send, receive, take, progress, site, release)
+            wanted = Visit(replica, project.device, send, receive, take, progress, site, release)
             outcome = visit(url, wanted)
             sent.add(outcome.sent)
             received.add(outcome.received)
-            note_sync(brain, url, outcome.held)
+            note_sync(project, url, outcome.held)
             outcome.received.check(f"from {shown(url)}")
             outcome.sent.check(f"sent to {shown(url)}")
         except MemsyncError as error:
@@ -61,24 +50,24 @@ def exchange(brain: Project, urls: list[str], *, send: bool, receive: bool) -> S
         if not receive and url not in failures and _lacks_kept_work(replica, erases):
             call(url, receive=True, release=False)
     if receive and len(failures) < len(urls):
-        release_carried_locks(brain)
+        release_carried_locks(project)
     if send and len(failures) < len(urls):
         # Only now, so that no key goes to someone whose removal we had not yet heard of.
-        keep_up_membership(brain)
+        keep_up_membership(project)
         with suppress(MemsyncError):  # now, so that its erases are pushed; `_settle` tries again
-            remove_erased_copies(brain)
+            project.callbacks.scrub(project)
         for url in urls:
-            if url not in failures and is_behind(brain, url):
+            if url not in failures and is_behind(project, url):
                 call(url, receive=False, release=True)
     for url, error in failures.items():
-        note_refusal(brain, error)  # last, or a remote that has not heard would clear the note
+        note_refusal(project, error)  # last, or a remote that has not heard would clear the note
         if len(urls) > 1 and shown(url) not in error.message:
             error.message = f"{shown(url)}: {error.message}"
-    result = _settle(brain, sent, received)
+    result = _settle(project, sent, received)
     if failures:
         raise _together(list(failures.values()), len(urls))
-    if not is_member(replica, brain.device.public):  # a git host, unlike a relay, does not say
-        raise refusal(replica, brain.device.public)
+    if not is_member(replica, project.device.public):  # a git host, unlike a relay, does not say
+        raise refusal(replica, project.device.public)
     return result
 
 
@@ -98,9 +87,9 @@ def _lacks_kept_work(replica: Replica, earlier_erases: int) -> bool:
     return _count_erases(replica) > earlier_erases or replica.lacks(kept)
 
 
-def preview(brain: Project, urls: list[str]) -> Synced:
+def preview(project: Project, urls: list[str]) -> Synced:
     """Pull into a transaction that is then undone."""
-    replica, intake = replica_of(brain), Intake()
+    replica, intake = replica_of(project), Intake()
     raws: list[bytes] = []
 
     def keep(batches: Sequence[Sequence[bytes]]) -> list[Intake]:
@@ -108,8 +97,11 @@ def preview(brain: Project, urls: list[str]) -> Synced:
         return [Intake() for _ in batches]
 
     for url in urls:
-        visit(url, Visit(replica, brain.device, False, True, keep, lambda _: None, git_site(brain)))
-    with brain.writing(undo=True) as views:
+        visit(
+            url,
+            Visit(replica, project.device, False, True, keep, lambda _: None, git_site(project)),
+        )
+    with project.writing(undo=True) as views:
         log = views.team.log
         admit(log, verify(log, raws, intake), intake)
         replica.collect_keys(log)
@@ -120,8 +112,8 @@ def preview(brain: Project, urls: list[str]) -> Synced:
     )
 
 
-def merge(brain: Project, source: str | os.PathLike[str]) -> Synced:
-    path, replica, received = brain.checkout.cwd / source, replica_of(brain), Tally()
+def merge(project: Project, source: str | os.PathLike[str]) -> Synced:
+    path, replica, received = project.checkout.cwd / source, replica_of(project), Tally()
     with source_at(path, replica.tips(), replica.missing_bodies()) as (team, batches):
         if team != replica.team:
             raise MemsyncError(
@@ -131,23 +123,21 @@ def merge(brain: Project, source: str | os.PathLike[str]) -> Synced:
             )
         for batch in pooled(batches):
             received.add(replica.receive(batch))
-            brain.progress("merging", received.changes)
-    release_carried_locks(brain)
-    result = _settle(brain, Tally(), received)
+            project.progress("merging", received.changes)
+    release_carried_locks(project)
+    result = _settle(project, Tally(), received)
     received.check(f"in {os.fspath(source)}")
     return result
 
 
-def _settle(brain: Project, sent: Tally, received: Tally) -> Synced:
-    follow_removals(brain)
-    brain.callbacks.scrub(brain)
-    with brain.reading() as views:
+def _settle(project: Project, sent: Tally, received: Tally) -> Synced:
+    follow_removals(project)
+    project.callbacks.scrub(project)
+    with project.reading() as views:
         conflicts = sum(len(view.disputes()) for view in views)
         has_erases = bool(roster_of(views.team.log).erases)
     if has_erases and (received.changes or received.membership):
-        from memsync.erase.copies import refresh_received_exports
-
-        refresh_received_exports(brain)
+        project.callbacks.refresh_exports(project)
     return Synced(
         sent=sent.changes,
         received=received.changes,
@@ -162,3 +152,26 @@ def _together(failures: Sequence[MemsyncError], tried: int) -> MemsyncError:
     if others := tried - len(failures):
         causes.append("the other remote worked" if others == 1 else "the other remotes worked")
     return MemsyncError(failures[0].code, "; ".join(causes), failures[0].hint)
+
+
+def replica_of(project: Project) -> Replica:
+    from memsync.sync.replica import Replica
+
+    return Replica(project.store, project.device)
+
+
+def note_sync(project: Project, url: str, held: list[bytes]) -> None:
+    with project.store.write() as txn:
+        remotes.note_sync(Log(txn), url, held)
+
+
+def note_refusal(project: Project, error: MemsyncError) -> None:
+    if error.code in remotes.SHUT_OUT:
+        with suppress(MemsyncError), project.store.write() as txn:
+            remotes.note_refusal(Log(txn), error)
+
+
+def is_behind(project: Project, url: str) -> bool:
+    with project.store.read() as txn:
+        log = Log(txn)
+        return bool(remotes.unpushed(log, [k for k in remotes.load(log).values() if k.url == url]))

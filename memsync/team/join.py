@@ -25,8 +25,9 @@ from memsync.log.store import Store
 from memsync.project.bindings import Binding, Bindings
 from memsync.project.checkout import Checkout, has_old_store
 from memsync.project.home import Home
-from memsync.project.project import Project, Views
+from memsync.project.project import Project
 from memsync.project.repositories import matching
+from memsync.project.views import Views
 from memsync.sync import remotes
 from memsync.sync.addresses import check_url
 from memsync.sync.addresses import shown as shown_url
@@ -81,7 +82,7 @@ def join_team(
     """Take a seat. The entries come with the sync that follows."""
     ticket = None if invite is None else credentials.decode(invite, "invite", "recovery")
     device = Home(checkout.home).device()
-    if checkout == checkout.in_place():  # it could not be moved, and this says why
+    if checkout.is_in_place:  # it could not be moved, and this says why
         checkout = migration.take_over(checkout, device)
     for each in {_team_in(checkout), ticket.team if ticket else _suggested_team(checkout)}:
         migration.move_other_clones(checkout, each)

@@ -58,6 +58,7 @@ def migrated(checkout: Checkout) -> Checkout:
     A store that another device wrote is left alone, and the checkout does not use it.
     """
     old = checkout.clone.folder
+    checkout = checkout.on(checkout.bindings.of(checkout.clone) or UNBOUND)
     try:
         if not _is_emptied(checkout):
             with Store(old).read() as txn:
@@ -106,8 +107,7 @@ def move_other_clones(checkout: Checkout, team: bytes) -> None:
     for root in () if checkout.token else Home(checkout.home).folders_of(team):
         with suppress(MemsyncError):
             if (clone := find_clone(root)).root == root and has_old_store(clone):
-                binding = checkout.bindings.of(clone) or UNBOUND
-                migrated(checkout._replace(cwd=root, clone=clone).on(binding))
+                migrated(checkout._replace(cwd=root, clone=clone))
 
 
 def is_claimed(checkout: Checkout, team: bytes, name: str) -> bool:

@@ -84,7 +84,7 @@ def move_repository(source: Checkout, place: Binding, device: KeyPair) -> None:
     entries become private. A store that no repository uses any more is deleted, since an erase
     would not reach the copies in it.
     """
-    target, is_in_clone = source.on(place), source == source.in_place()
+    target, is_in_clone = source.on(place), source.is_in_place
     store = Store(target.store)
     with Store(source.store).write() as old:
         is_same_team = Log(old).team == team_of(place.store)

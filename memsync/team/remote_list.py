@@ -176,3 +176,8 @@ def described(name: str, known: remotes.Known) -> Remote:
 
     last_sync = iso(known.last_sync) if known.last_sync else None
     return Remote(name=name, url=shown(known.url), last_sync=last_sync)
+
+
+def last_refusal(project: Project) -> str | None:
+    with project.store.read() as txn:
+        return remotes.refusal(Log(txn))

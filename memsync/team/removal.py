@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING
 from memsync.brain.entry import Entry
 from memsync.errors import MemsyncError
 from memsync.log.chains import Log, now
-from memsync.project.project import Project, Views
+from memsync.project.project import Project
+from memsync.project.views import Views
 from memsync.sync import remotes
 from memsync.system.files import read_text
+from memsync.team.duties import follow_removals
+from memsync.team.exchange import replica_of
 from memsync.team.members import announce, list_invites, list_members, pull_latest
 from memsync.team.remote_list import urls_to_share
 from memsync.team.results import AfterRemoval, Revoked
-from memsync.team.sync import follow_removals, replica_of
 
 if TYPE_CHECKING:
     from memsync.log.author import Author

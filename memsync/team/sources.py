@@ -9,8 +9,8 @@ from pathlib import Path
 
 from memsync.errors import MemsyncError
 from memsync.log.store import Store
-from memsync.project.bindings import read_mark
 from memsync.project.checkout import locate
+from memsync.project.clone import read_mark
 from memsync.sync.bundle import Bundle
 from memsync.sync.replica import Replica
 
@@ -21,7 +21,7 @@ def source_at(
 ) -> Iterator[tuple[bytes, Iterator[Sequence[bytes]]]]:
     """The team and the records, membership first, of a bundle or of another checkout."""
     if os.path.isdir(path):
-        there = locate(path, migrate=False)
+        there = locate(path)
         # A teammate's store is in their data folder, and their clone says where.
         folder = there.store if Store.exists(there.store) else Path(read_mark(there.clone)[1])
         other = Replica(Store(folder)) if folder.is_absolute() and Store.exists(folder) else None

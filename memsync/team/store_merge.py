@@ -15,7 +15,6 @@ from memsync.brain.catchup import catch_up
 from memsync.brain.history import nodes_of, read_revision
 from memsync.brain.revision import Revision
 from memsync.brain.view import Credit, View
-from memsync.context.usage import Usage
 from memsync.errors import MemsyncError
 from memsync.log import keyring
 from memsync.log.admission import Intake, admit, set_aside, verify
@@ -27,9 +26,10 @@ from memsync.log.damage import damaged
 from memsync.log.record import decode, key_id
 from memsync.log.roster import roster_of
 from memsync.log.store import Store
-from memsync.project.uses import Uses
 from memsync.sync import remotes
 from memsync.system.files import flush_folder, locked, make_private, remove_folder, write_file
+from memsync.usage.store import Usage
+from memsync.usage.uses import Uses
 from memsync.vault.vault_file import incoming_vaults
 
 _RECORDS_PER_COMMIT = 10_000

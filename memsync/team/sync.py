@@ -11,11 +11,13 @@ from memsync.errors import MemsyncError
 from memsync.log.chains import Log
 from memsync.project.project import Project
 from memsync.sync import remotes
+from memsync.team.duties import keep_up_membership
+from memsync.team.exchange import is_behind, replica_of
 from memsync.team.remote_list import remember_team, remote_urls
 from memsync.team.results import Synced
 
 if TYPE_CHECKING:
-    from memsync.sync.replica import Replica
+    pass
 
 
 def push_changes(project: Project, remote: str | None = None) -> Synced:
@@ -58,12 +60,6 @@ def merge_source(project: Project, source: str | os.PathLike[str]) -> Synced:
     return merge(project, source)
 
 
-def replica_of(project: Project) -> Replica:
-    from memsync.sync.replica import Replica
-
-    return Replica(project.store, project.device)
-
-
 def _fetch(project: Project, remote: str | None, *, send: bool) -> Synced:
     done = call_remotes(project, remote, send=send, receive=True)
     if project.checkout.token and lacks_keys(project):  # nobody would read a bot's warning
@@ -88,22 +84,6 @@ def call_remotes(project: Project, remote: str | None, *, send: bool, receive: b
         raise (as_for_a_bot(error) if project.checkout.token else error) from None
 
 
-def note_sync(project: Project, url: str, held: list[bytes]) -> None:
-    with project.store.write() as txn:
-        remotes.note_sync(Log(txn), url, held)
-
-
-def note_refusal(project: Project, error: MemsyncError) -> None:
-    if error.code in remotes.SHUT_OUT:
-        with suppress(MemsyncError), project.store.write() as txn:
-            remotes.note_refusal(Log(txn), error)
-
-
-def last_refusal(project: Project) -> str | None:
-    with project.store.read() as txn:
-        return remotes.refusal(Log(txn))
-
-
 def push_bot_changes(project: Project) -> None:
     """A bot's store is about to be thrown away, so its writes cannot wait."""
     if project.checkout.token and any(map(partial(is_behind, project), remote_urls(project, None))):
@@ -116,47 +96,6 @@ def push_bot_changes(project: Project) -> None:
             raise
 
 
-def is_behind(project: Project, url: str) -> bool:
-    with project.store.read() as txn:
-        log = Log(txn)
-        return bool(remotes.unpushed(log, [k for k in remotes.load(log).values() if k.url == url]))
-
-
-def keep_up_membership(project: Project, *, has_pulled: bool = True) -> None:
-    from memsync.brain.catchup import catch_up
-    from memsync.brain.erasing import erase_late_copies
-    from memsync.brain.parked import has_parked, unpark
-    from memsync.log.team import upkeep
-
-    with project.writing() as views:
-        author = project.author(views.team)
-        role = upkeep(author, has_pulled=has_pulled)
-        if has_pulled and role in ("admin", "member") and has_parked(views.private.log):
-            unpark(author, views.private.log)
-        if role == "admin":
-            catch_up(views.team)
-            erase_late_copies(views.team, author)
-    follow_removals(project)
-
-
-def follow_removals(project: Project) -> None:
-    """Keep this device's held work readable, and its unsent records under a safe key.
-
-    The second is done now because `merge FOLDER` reads this store without the device's key.
-    """
-    from memsync.brain.carry import carry_voided_work, has_work_to_keep
-    from memsync.log import unsent
-
-    with project.store.read() as txn:
-        log, private = Log(txn), Log(txn, project.checkout.private_log)
-        if unsent.is_safe(log) and not has_work_to_keep(log, private, project.device.public):
-            return
-    with project.writing() as views:
-        author = project.author(views.team)
-        carry_voided_work(author, project.author(views.private))
-        unsent.reseal(author)
-
-
 def lacks_keys(project: Project) -> bool:
     """Whether some entries cannot be read for want of a key that teammates hold."""
     from memsync.log.roster import roster_of
@@ -166,17 +105,6 @@ def lacks_keys(project: Project) -> bool:
         unread = [int.from_bytes(number) for number, counts in unusable.items() if counts]
         keys = {log.get(number).header.key or b"" for number in unread}
         return any(key in roster_of(log).sealed_to and not log.keys.get(key) for key in keys)
-
-
-def release_carried_locks(project: Project) -> None:
-    from memsync.brain.carry import has_carried_locks, release_locks
-
-    with project.store.read() as txn:
-        if not has_carried_locks(Log(txn)):
-            return
-    # A device that may not write just now tries again after its next pull.
-    with suppress(MemsyncError), project.writing() as views:
-        release_locks(project.author(views.team))
 
 
 def as_for_a_bot(error: MemsyncError) -> MemsyncError:

@@ -39,9 +39,9 @@ def lost_layers(project: Project) -> list[str]:
 def audit_with_note(project: Project) -> tuple[list[Flaw], str | None]:
     """With a note, if meanings were not all compared."""
     from memsync.brain.entry import headline
+    from memsync.entries.relations import handle
     from memsync.upkeep.audit_layers import gone_layers, idle_overrides
     from memsync.upkeep.audit_texts import text_flaws
-    from memsync.upkeep.relations import handle
 
     with project.reading() as views:
         rows = sorted(views.active(), key=lambda each: (each[1].created, each[1].change))

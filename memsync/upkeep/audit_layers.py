@@ -10,11 +10,12 @@ from collections.abc import Iterator, Sequence
 from memsync.brain.entry import Entry, Version
 from memsync.brain.history import History
 from memsync.brain.layers import layers_above
+from memsync.entries.relations import depth, handle, typed_path
 from memsync.project.checkout import Checkout
-from memsync.project.project import Project, Views
+from memsync.project.project import Project
 from memsync.project.results import Flaw
+from memsync.project.views import Views
 from memsync.system import git
-from memsync.upkeep.relations import depth, handle, typed_path
 
 MOST_TRACED = 20  # folders whose history git is asked about
 _MOST_RENAMES = 4  # of one folder

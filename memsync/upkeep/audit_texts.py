@@ -7,14 +7,15 @@ from collections.abc import Iterator, Sequence
 
 from memsync.brain.entry import Entry, headline
 from memsync.brain.layers import layers_above
+from memsync.entries.relations import Read, depth, handle, is_standing, relate
 from memsync.errors import MemsyncError
 from memsync.project import vector_indexes
-from memsync.project.project import Project, Views
+from memsync.project.project import Project
 from memsync.project.results import Flaw, Relation
+from memsync.project.views import Views
 from memsync.search.likeness import OPPOSITE_MEANING
 from memsync.search.model import DIMENSIONS, understands
 from memsync.search.pairing import close_pairs, shared_keys
-from memsync.upkeep.relations import Read, depth, handle, is_standing, relate
 
 BUCKET = 4  # the latest texts that are kept under a key
 MOST_COMPARED = 8  # and one more for each claim, so that a long section meets many entries

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from memsync import workspace
 from memsync.brain.view import View
 from memsync.errors import MemsyncError
 from memsync.log.author import Author
@@ -15,12 +14,13 @@ from memsync.log.crypto import KeyPair
 from memsync.log.data_files import generations
 from memsync.log.store import Store
 from memsync.project import data_folder, hook_log, settings, vector_indexes
-from memsync.project.checkout import Checkout, locate
+from memsync.project.checkout import Checkout
 from memsync.project.home import Home
 from memsync.project.personal import Personal
-from memsync.project.project import Progress, Views, silent
+from memsync.project.project import Callbacks, Progress, Project, silent
 from memsync.project.repo_entries import RepoEntries
 from memsync.project.results import Check
+from memsync.project.views import Views
 from memsync.sync import remotes
 from memsync.sync.addresses import shown
 from memsync.upkeep.inspection import Place, inspect
@@ -43,22 +43,25 @@ def _fail(name: str, detail: str, hint: str) -> Check:
     return Check(name=name, status="failed", detail=detail, hint=hint)
 
 
-def diagnose_path(path: str | os.PathLike[str], *, repair: bool, progress: Progress) -> list[Check]:
-    """Moving a clone's old store means reading it, so that store is inspected where it is."""
-    checkout, repairs = locate(path, migrate=False), list[Check]()
-    if checkout == checkout.in_place() and generations(checkout.store):
-        faults, repairs = _inspected(
-            [Place("store", "logs", checkout.store)], checkout, repair, progress
-        )
-        if faults:
-            return [*_failures(faults), *repairs]
-    checkout = locate(path)
-    if checkout.token and not Store.exists(checkout.store):  # a bot's first command sets it up
-        checkout = workspace.open_project(path, progress=progress).checkout
-    return [*diagnose(checkout, repair=repair, progress=progress), *repairs]
+def run_doctor(project: Project, *, repair: bool = False) -> list[Check]:
+    """Checks every page, hash and signature, and the set-up; with `repair`, rebuilds first."""
+    return diagnose(project.checkout, project.callbacks, repair=repair, progress=project.progress)
 
 
-def diagnose(checkout: Checkout, *, repair: bool, progress: Progress) -> list[Check]:
+def diagnose_old_store(
+    checkout: Checkout, *, repair: bool, progress: Progress
+) -> tuple[list[Check], list[Check]]:
+    """Returns the failed checks and the repairs of a store that is still inside its clone."""
+    if not (checkout.is_in_place and generations(checkout.store)):
+        return [], []
+    place = Place("store", "logs", checkout.store)
+    faults, repairs = _inspected([place], checkout, repair, progress)
+    return _failures(faults), repairs
+
+
+def diagnose(
+    checkout: Checkout, callbacks: Callbacks, *, repair: bool, progress: Progress
+) -> list[Check]:
     """No store is opened in this process until a child process has found it sound."""
     faults, repairs = _inspected(_places(checkout), checkout, repair, progress)
     if repair:
@@ -66,7 +69,7 @@ def diagnose(checkout: Checkout, *, repair: bool, progress: Progress) -> list[Ch
     checks = _failures(faults)
     damaged = {place.folder for place in faults}
     if checkout.store not in damaged:
-        project = workspace.project_of(checkout, progress=progress)
+        project = Project(checkout, callbacks, progress=progress)
         with project.reading_here() as views:
             checks += _examine(checkout, project.home, project.device, views, project.repo)
     if (personal := Personal(checkout)).folder not in damaged:

@@ -182,7 +182,7 @@ def _view(view: View) -> Iterator[str]:
 
 
 def _usage(folder: Path) -> Iterator[str]:
-    from memsync.context.usage_rows import sound_rows
+    from memsync.usage.rows import sound_rows
 
     yield from _pages(folder)
     with Store(folder).read() as txn:

@@ -23,9 +23,10 @@ from memsync.entries.search import related
 from memsync.entries.tiers import Tiers, crowding, half_lives
 from memsync.errors import MemsyncError
 from memsync.handoffs.handoffs import is_for_someone_else
-from memsync.project.project import Project, Views
+from memsync.project.project import Project
 from memsync.project.results import Flaw, Pruned, Tier, TierCosts, Vitals
-from memsync.project.uses import Uses
+from memsync.project.views import Views
+from memsync.usage.uses import Uses
 
 
 def prune_entries(

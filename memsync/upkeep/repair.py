@@ -10,7 +10,6 @@ from memsync.brain import parked, rescue
 from memsync.brain.carry import Carried
 from memsync.brain.catchup import catch_up
 from memsync.brain.view import View
-from memsync.context.usage_rows import sound_rows
 from memsync.errors import MemsyncError
 from memsync.log import credentials, keyring, team
 from memsync.log.author import Author
@@ -38,6 +37,7 @@ from memsync.team import placement
 from memsync.team.remote_list import resolve_git_names, site_of
 from memsync.team.store_merge import write_again
 from memsync.upkeep.inspection import PACKED_META, Place
+from memsync.usage.rows import sound_rows
 from memsync.words import plural
 
 # The keys of a log's meta table that are worked out again, by how they start.
@@ -157,7 +157,7 @@ class _Rebuild:
             urls = self._home.remotes_of(log.team)
         with suppress(MemsyncError, ValueError, TypeError, AttributeError):
             known = remotes.load(self._salvage.old_log(TEAM))
-            if checkout == checkout.in_place():  # where someone else may have chosen them
+            if checkout.is_in_place:  # where someone else may have chosen them
                 known = {name: each for name, each in known.items() if each.url in urls.values()}
             if known:
                 return known

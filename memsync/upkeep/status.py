@@ -7,7 +7,8 @@ from memsync.entries.proposals import list_proposals
 from memsync.entries.search import search_entries
 from memsync.log.chains import Log
 from memsync.project.project import Project
-from memsync.project.results import Check, Status
+from memsync.project.repo_entries import RepoEntries
+from memsync.project.results import Status
 from memsync.sync import remotes
 from memsync.upkeep.prune import take_censuses, vitals_of
 
@@ -66,7 +67,7 @@ def rebuild_views(project: Project) -> Status:
 
     from memsync.brain.catchup import catch_up
     from memsync.project import text_indexes
-    from memsync.project.project import Views
+    from memsync.project.views import Views
 
     with project.store.write() as txn:
         project.progress("reading the log", 0)
@@ -78,17 +79,7 @@ def rebuild_views(project: Project) -> Status:
     text_indexes.clear_vectors(project.store)
     for folder in (project.checkout.cache, project.checkout.notes):
         shutil.rmtree(folder, ignore_errors=True)
-    vars(project).pop("_repo", None)
+    project.repo = RepoEntries(project.checkout)
     project.progress("indexing", 0)
     search_entries(project, "")
     return replica_status(project)
-
-
-def run_doctor(project: Project, *, repair: bool = False) -> list[Check]:
-    """Check every page, hash and signature, and the set-up.
-
-    With `repair`, first rebuild what is damaged. Only then is a remote called.
-    """
-    from memsync.upkeep.doctor import diagnose
-
-    return diagnose(project.checkout, repair=repair, progress=project.progress)

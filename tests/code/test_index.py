@@ -9,11 +9,11 @@ import sys
 
 import pytest
 
+from memsync.agents.uncommitted import work_in
 from memsync.code import catchup, postings, workers
 from memsync.code.graph import centrality
 from memsync.code.languages import language_of
 from memsync.code.modules import Modules
-from memsync.context.uncommitted import work_in
 from memsync.errors import MemsyncError
 from memsync.navigation.queries import with_code
 from tests.kit import BIN, Person, git, write

@@ -14,8 +14,8 @@ from memsync.context.duplicates import distinct, nested
 from memsync.context.knapsack import fit
 from memsync.context.packet import Form, form
 from memsync.context.session_history import compacted
-from memsync.context.task import read_task
 from memsync.recall.routing import Routed
+from memsync.recall.task import read_task
 
 
 def random_offers(rng, count, largest):

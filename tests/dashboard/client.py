@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from urllib.parse import urlencode, urlsplit
 
+from memsync.daemon import chores
 from memsync.dashboard import server
 
 
@@ -40,8 +41,8 @@ class Client:
 def served(person):
     """In this process, with no daemon."""
     with person.acting():
-        client = Client(server.serve(str(person.repo), 0))
+        client = Client(chores.serve(str(person.repo), 0))
     try:
         yield client
     finally:
-        server._running.pop(str(person.repo)).server.end()
+        server._running.pop(person.repo).server.end()

@@ -9,7 +9,7 @@ from memsync.dashboard.answers import Dashboard
 from memsync.dashboard.graph import MOST_NODES, drawing
 from memsync.dashboard.texts import html, line_diff
 from memsync.entries.proposals import propose_entry
-from memsync.project.uses import Uses
+from memsync.usage.uses import Uses
 from tests.dashboard.client import served
 from tests.kit import write
 

@@ -1,10 +1,15 @@
 """Links between entries: backlinks, and neighbours in search."""
 
 from memsync.entries.links import links_of
+from memsync.entries.reader import Reader
+from tests.kit import project_behind
 
 
 def linked(brain, entry):
-    return tuple([each.id for each in side] for side in links_of(brain, brain.show(entry.id)))
+    return tuple(
+        [each.id for each in side]
+        for side in links_of(Reader(project_behind(brain)), brain.show(entry.id))
+    )
 
 
 def test_a_link_names_an_id_a_key_or_a_title_and_may_come_first(ana):

@@ -10,7 +10,7 @@ from memsync import MemsyncError
 from memsync.brain import catchup, past
 from memsync.entries.search import find_entries
 from memsync.project.times import last_moment, moment
-from memsync.project.uses import Uses
+from memsync.usage.uses import Uses
 from tests.kit import project_behind, write
 from tests.mcp.test_tools import call
 

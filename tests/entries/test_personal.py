@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memsync.assistant.assistant import Assistant
 from memsync.errors import MemsyncError
 from memsync.log.store import Store
 from tests.kit import git
@@ -190,8 +189,7 @@ def test_the_team_s_brain_works_with_a_note_when_the_personal_store_does_not(ana
 
 def test_an_assistant_s_change_to_a_personal_preference_waits_for_review(ana):
     entry = ana.brain.add(TERSE, kind="preference", personal=True).entry
-    with ana.acting():
-        proposal = Assistant.at(ana.repo, "mcp:test").update(entry.id, text=TABS).entry
+    proposal = ana.assistant().update(entry.id, text=TABS).entry
     assert (proposal.scope, proposal.status) == ("personal", "proposed")
     assert ana.brain.approve(proposal.id).text == TABS
 

@@ -1,7 +1,6 @@
 import pytest
 
 from memsync import MemsyncError
-from memsync.assistant.assistant import Assistant
 from memsync.entries.proposals import propose_entry
 from tests.kit import write
 
@@ -14,8 +13,7 @@ def propose(person, text=JITTER, **more):
 
 
 def assistant(person):
-    with person.acting():
-        return Assistant.at(person.repo, "mcp:test")
+    return person.assistant()
 
 
 def refusal(call, *arguments, **more):

@@ -8,9 +8,9 @@ import pytest
 
 from memsync.brain.entry import iso
 from memsync.brain.lifecycle import DAY
-from memsync.entries.search import tiers_of
+from memsync.entries.reader import Reader
 from memsync.log.chains import now
-from memsync.project.uses import Uses
+from memsync.usage.uses import Uses
 from tests.kit import project_behind
 
 LAYERS, KINDS = (".", "api", "api/v2", "web"), ("note", "gotcha", "rule", "task")
@@ -82,7 +82,9 @@ def test_status_counts_each_entry_by_its_own_standing(ana, brain):
         Uses(ana.local).note(f"e{n}" for n in range(0, 300, 7))
     found = brain.status()
     with project_behind(brain).reading() as views:
-        each = [tiers_of(project_behind(brain), views).standing(row) for _, row in views.active()]
+        each = [
+            Reader(project_behind(brain)).tiers(views).standing(row) for _, row in views.active()
+        ]
     assert found.entries == len(each)
     assert found.health.stale == sum(one.is_stale for one in each) > 0
     for name, tier in vars(found.tiers).items():

@@ -5,12 +5,11 @@ from unittest import mock
 
 import pytest
 
-from memsync.assistant.assistant import Assistant
 from memsync.assistant.pending import turn
 from memsync.brain.erased_text import ErasedText
-from memsync.handoffs import capture as capturing
 from memsync.handoffs import capture_queue
 from memsync.handoffs.handoffs import open_handoff
+from memsync.hooks.workers import empty_capture_queue
 from memsync.project import hook_log
 from memsync.system.gitignore import MIRROR
 from memsync.transfer.exports import Exporter
@@ -24,8 +23,7 @@ RULE = f"Deploy on Fridays only.\n{SLIP}\nAsk Ana before you start."
 
 
 def assistant(person):
-    with person.acting():
-        return Assistant.at(person.repo, "mcp:test")
+    return person.assistant()
 
 
 def propose_line(person, entry, line):
@@ -36,9 +34,8 @@ def propose_line(person, entry, line):
 
 def end_session(person, message):
     how = {"editor": "claude", "event": "session-end", "session": "one", "transcript": None}
-    with person.acting(), mock.patch.object(capture_queue, "detach"):
-        capture_queue.queue(person.local, cwd=person.repo, last_message=message, **how)
-        capturing.work(person.local / capture_queue.FOLDER)
+    with person.acting():
+        empty_capture_queue(capture_queue.queue(person.checkout, last_message=message, **how))
 
 
 def spread(person, entry, wiki):

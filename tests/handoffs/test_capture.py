@@ -1,8 +1,10 @@
+import json
+
 import pytest
 
-from memsync.handoffs import capture as capturing
 from memsync.handoffs import capture_queue
 from memsync.handoffs.handoffs import open_handoff
+from memsync.hooks.workers import empty_capture_queue
 from memsync.system.files import locked
 from tests.handoffs.sessions import KEY, append, said, used
 from tests.kit import git, until, write
@@ -11,21 +13,20 @@ from tests.kit import git, until, write
 @pytest.fixture
 def hook(ana, tmp_path, monkeypatch):
     """hook(records…) adds to a transcript and queues it. The worker runs in this process."""
-    monkeypatch.setattr(capture_queue, "detach", lambda arguments, cwd: None)
 
     def call(*records, event="stop", session="s", last=None, work=True):
         file = append(tmp_path / f"{session}.jsonl", *records)
         with ana.acting():
             queue(ana, event, file, last)
             if work:
-                capturing.work(ana.local / "capture")
+                empty_capture_queue(ana.local / "capture")
 
     return call
 
 
 def queue(who, event, file, last=None):
     given = {"editor": "claude", "event": event, "session": "s", "last_message": last}
-    capture_queue.queue(who.local, cwd=who.repo, transcript=file, **given)
+    capture_queue.queue(who.checkout, transcript=file, **given)
 
 
 def proposed(who):
@@ -33,8 +34,9 @@ def proposed(who):
 
 
 def test_a_detached_worker_proposes_privately_and_drafts(ana, tmp_path):
-    with ana.acting():
-        queue(ana, "session-end", append(tmp_path / "s.jsonl", said("user", "Never commit dist/.")))
+    file = append(tmp_path / "s.jsonl", said("user", "Never commit dist/."))
+    payload = json.dumps({"session_id": "s", "transcript_path": str(file)})
+    ana.run("hook", "session-end", stdin=payload)
     until(lambda: list((ana.local / "capture").glob("*.session")))
     (proposal,) = ana.brain.proposals()
     assert (proposal.scope, proposal.via) == ("private", "agent:capture")
@@ -95,10 +97,10 @@ def test_bad_jobs_a_crash_and_a_busy_lock_lose_nothing(ana, hook):
     job.rename(job.with_suffix(".begun"))
     write(folder, {"0.job": "{", "00.job": "[]", "000.job": '{"cwd": "/no/such/folder"}'})
     with locked(folder / "lock"):
-        capturing.work(folder)
+        empty_capture_queue(folder)
     assert proposed(ana) == []
     with ana.acting():
-        capturing.work(folder)
+        empty_capture_queue(folder)
     assert proposed(ana) == ["Never commit binaries."]
     assert sorted(file.suffix for file in folder.iterdir()) == ["", ".session"]
 
@@ -107,7 +109,7 @@ def test_a_late_job_drafts_nothing_for_another_branch(ana, hook):
     hook(said("user", "Never commit binaries."), work=False)
     git(ana.repo, "checkout", "-q", "-b", "other")
     with ana.acting():
-        capturing.work(ana.local / "capture")
+        empty_capture_queue(ana.local / "capture")
     assert proposed(ana) and open_handoff(ana.project) is None
 
 

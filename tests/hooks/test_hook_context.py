@@ -5,12 +5,11 @@ from unittest import mock
 
 import pytest
 
-from memsync.assistant.assistant import Assistant
-from memsync.context import usage
 from memsync.hooks import background_sync
 from memsync.hooks.payload import Event
 from memsync.log.chains import now
 from memsync.transfer.exports import Exporter
+from memsync.usage import store
 from tests.hooks.calls import told
 from tests.kit import write
 
@@ -92,7 +91,7 @@ def test_a_session_is_briefed_once_and_again_when_it_has_forgotten(ana):
 def test_old_sessions_expire(ana):
     ana.brain.add("Use pnpm", kind="rule")
     assert told(ana, "session-start") and not told(ana, "session-start")
-    with mock.patch.object(usage, "now", lambda: now() + 31 * 86_400_000):
+    with mock.patch.object(store, "now", lambda: now() + 31 * 86_400_000):
         assert told(ana, "session-start")
 
 
@@ -125,10 +124,9 @@ def test_what_arrives_late_is_news_though_the_view_is_rebuilt(ana, ben):
 
 def test_a_proposal_is_never_news_whatever_becomes_of_it(ana, ben):
     entry = ana.brain.add("Staging is on Heroku").entry
-    with ana.acting():
-        assistant = Assistant.at(ana.repo, "mcp:test")
-        made = [assistant.remember(f"Unvetted {n}", kind="rule").entry for n in "abcd"]
-        made.append(assistant.retire(entry.id, reason="Unvetted reason").entry)
+    assistant = ana.assistant()
+    made = [assistant.remember(f"Unvetted {n}", kind="rule").entry for n in "abcd"]
+    made.append(assistant.retire(entry.id, reason="Unvetted reason").entry)
     ana.brain.sync(), ben.brain.sync()
     assert "Unvetted" not in start(ben)
     ana.brain.dismiss(made[0].id), ana.brain.dismiss(made[1].id, incorrect=True)

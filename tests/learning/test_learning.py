@@ -2,13 +2,13 @@ import sys
 
 import pytest
 
-from memsync.context import ledger
 from memsync.context.credit import reason_class
 from memsync.errors import MemsyncError
 from memsync.learning import outcomes, trials
 from memsync.learning.outcomes import learning_curve
 from memsync.mcp.server import answer
 from memsync.mcp.spec import TOOLS
+from memsync.usage import ledger
 from tests.context.shop import FILES
 from tests.kit import git, write
 

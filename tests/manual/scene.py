@@ -7,7 +7,6 @@ import shlex
 import shutil
 import subprocess
 
-from memsync.assistant.assistant import Assistant
 from tests.cli.conftest import AtKeyboard
 from tests.kit import BIN, ROOT, git, write
 
@@ -55,8 +54,7 @@ def stage(folder):
     ana.bundle("team.bundle")
     ana.export_jsonl("backup.jsonl")
     ana.write_handoff("The cart is done.")
-    with scene.ana.acting():
-        assistant = Assistant.at(scene.ana.repo, "mcp:zed")
+    assistant = scene.ana.assistant("mcp:zed")
     rules = ("Squash every merge.", "Review within a day.")
     proposals = [assistant.remember(text, kind="rule").entry.id for text in rules]
     for name in ("staging-db", "deploy-key"):

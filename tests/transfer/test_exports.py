@@ -9,6 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from memsync.brain.view import View
+from memsync.editors.eject import eject_project
 from memsync.errors import MemsyncError
 from memsync.instructions import document, markdown
 from memsync.transfer.exports import FORMATS, Exporter
@@ -190,7 +191,7 @@ def test_a_file_that_cannot_be_edited_safely_is_left_alone(team, data, reason):
     root, nested = exporter.export(["agents-md"]).files
     assert (root.action, nested.action) == ("skipped", "created") and reason in root.reason
     with pytest.raises(MemsyncError, match=reason):
-        exporter.eject()
+        eject_project(exporter.project)
     assert (team.repo / "AGENTS.md").read_bytes() == data
 
 
@@ -351,7 +352,7 @@ def test_eject_leaves_plain_files_with_every_team_entry_and_keeps_the_store(team
     assert sorted(after) == ["AGENTS.md", "api", "api/AGENTS.md"]
     assert holders(team, "memsync:begin") == holders(team, "Mine alone") == []
     assert "only in `web/`.\n\nOn another branch." in read(team) and "30 s." in read(team)
-    Exporter(team.project).eject()
+    eject_project(team.project)
     assert snapshot(team.repo) == after and team.brain.list() == entries
 
 
@@ -360,11 +361,11 @@ def test_eject_leaves_plain_files_with_every_team_entry_and_keeps_the_store(team
 def test_after_eject_claude_code_still_loads_the_entries_past_a_claude_md(team, own, formats):
     write(team.repo, {own: OWN})
     export(team, *formats)
-    done = Exporter(team.project).eject()
+    done = eject_project(team.project)
     assert read(team, "CLAUDE.md") == f"{OWN}\n" * (own == "CLAUDE.md") + "@AGENTS.md\n"
     assert read(team, "api/CLAUDE.md") == "@AGENTS.md\n" and "hides" not in str(done.notes)
     after = snapshot(team.repo)
-    Exporter(team.project).eject()
+    eject_project(team.project)
     assert snapshot(team.repo) == after
 
 
@@ -458,7 +459,7 @@ def test_eject_counts_the_entries_that_it_leaves_in_the_store(team):
     team.brain.add("Stopped halfway.", kind="episode", private=True)
     team.brain.add("The outage of May.", kind="episode")
     team.brain.add("I like tabs.", personal=True)
-    assert any("(4 here)" in note for note in Exporter(team.project).eject(dry_run=True).notes)
+    assert any("(4 here)" in note for note in eject_project(team.project, dry_run=True).notes)
 
 
 def test_an_entry_with_the_longest_key_is_promoted(ana):

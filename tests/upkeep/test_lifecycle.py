@@ -12,8 +12,8 @@ from memsync import MemsyncError
 from memsync.brain.entry import iso
 from memsync.brain.lifecycle import DAY, Use, standing
 from memsync.log.chains import now
-from memsync.project.uses import Uses
 from memsync.system.file_stamp import sign
+from memsync.usage.uses import Uses
 from tests.hooks.calls import told
 from tests.kit import BIN, until, write
 

@@ -14,7 +14,7 @@ from memsync.cli.output import Reply, Screen
 from memsync.cli.pitfalls import pitfalls
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.errors import MemsyncError
-from memsync.team.sync import last_refusal
+from memsync.team.remote_list import last_refusal
 from memsync.upkeep.prune import core_crowding
 
 _TITLE = option("--title T", "A short title.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from memsync.cli.output import Reply
 from memsync.cli.spec import command, option
+from memsync.workspace import find_checkout
 
 
 @command(
@@ -20,10 +21,9 @@ def ui(no_open: bool, port: int | None) -> Reply:
     """
     from memsync.daemon import dashboard_process
     from memsync.daemon.live import LiveWorkspace
-    from memsync.project.checkout import locate
 
     workspace = LiveWorkspace.here()
-    url = dashboard_process.address(workspace, locate(".").root, port)
+    url = dashboard_process.address(workspace, find_checkout(".").root, port)
     if not no_open:
         dashboard_process.open_browser(workspace, url)
     return Reply({"url": url}, lambda screen: screen.line(url))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from memsync.cli.inputs import file_named, project, workspace
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option, usage_error
+from memsync.editors.eject import eject_project
 from memsync.words import plural
 from memsync.workspace import Workspace
 
@@ -102,10 +103,9 @@ def eject(dry_run: bool) -> Reply:
     Exported blocks and files go. The store stays as it is, with private entries and history.
     """
     from memsync.daemon.control import Files
-    from memsync.transfer.exports import Exporter
 
     brain = workspace()
-    done = Exporter(brain._project).eject(dry_run=dry_run)
+    done = eject_project(brain._project, dry_run=dry_run)
     notes = list(done.notes)
     if Files(brain._project.checkout.store).is_running():
         notes.append(

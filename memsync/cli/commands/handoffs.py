@@ -6,7 +6,7 @@ import sys
 
 from memsync.brain.entry import Entry
 from memsync.cli import present
-from memsync.cli.inputs import file_named, text_of, workspace
+from memsync.cli.inputs import file_named, project, text_of, workspace
 from memsync.cli.output import Reply, Screen, wants_json
 from memsync.cli.spec import argument, command, option
 from memsync.handoffs.handoffs import waiting_handoffs
@@ -95,7 +95,7 @@ def run(words: tuple[str, ...]) -> Reply:
     from memsync.handoffs import run as running
 
     ran = running.run(
-        workspace(),
+        project(),
         words,
         lambda entry: _render(Screen(sys.stderr), "accepted", entry),
         stdout=2 if wants_json() else None,

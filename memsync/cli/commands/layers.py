@@ -12,7 +12,7 @@ from memsync.cli import present
 from memsync.cli.inputs import workspace
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
-from memsync.cli.timing import AS_OF, project_at
+from memsync.cli.timing import AS_OF, project_with_notes
 from memsync.entries.read import show_entry
 from memsync.entries.search import effective_entries
 from memsync.upkeep.audit import lost_layers
@@ -30,13 +30,12 @@ _REASONS = {"overridden": "overridden", "disabled": "disabled", "locked": "ignor
 )
 def effective(path: str | None, explain: bool, as_of: str | None, known: bool) -> Reply:
     """Show what applies to a file or folder."""
-    brain, notes = project_at(as_of, known, "effective")
-    found = effective_entries(brain, path or ".")
+    brain, notes = project_with_notes(as_of, known, "effective")
+    found = effective_entries(brain, path or ".", as_of=as_of, known=known)
+    show = partial(show_entry, brain, as_of=as_of, known=known)
     return Reply(
         found,
-        lambda screen: (
-            _tree(screen, partial(show_entry, brain), found) if explain else _whole(screen, found)
-        ),
+        lambda screen: _tree(screen, show, found) if explain else _whole(screen, found),
         [*notes, *filter(None, [brain.personal.note])],
     )
 

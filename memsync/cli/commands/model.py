@@ -7,7 +7,7 @@ from memsync.cli.commands.review import show_proposal
 from memsync.cli.inputs import workspace
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
-from memsync.llm.commands import Proposed
+from memsync.llm.consultation import Proposed
 from memsync.words import plural
 from memsync.workspace import DEFAULT_REQUEST_LIMIT
 

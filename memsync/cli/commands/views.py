@@ -11,8 +11,9 @@ from memsync.cli import present
 from memsync.cli.inputs import text_of
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option, usage_error
-from memsync.cli.timing import AS_OF, PERIOD, project_at
+from memsync.cli.timing import AS_OF, PERIOD, project_with_notes
 from memsync.entries.read import list_entries, show_entry
+from memsync.entries.reader import Reader
 from memsync.entries.search import search_entries
 from memsync.words import plural
 
@@ -47,8 +48,8 @@ def search(query: tuple[str, ...], as_of: str | None, known: bool, **filters: An
     if not query and filters["since"] is None and filters["until"] is None:
         raise usage_error("missing argument QUERY", "search")
     words = text_of(" ".join(query))
-    brain, notes = project_at(as_of, known, "search")
-    found = search_entries(brain, words, **filters)
+    brain, notes = project_with_notes(as_of, known, "search")
+    found = search_entries(brain, words, as_of=as_of, known=known, **filters)
 
     def render(screen: Screen) -> None:
         present.entry_table(screen, found.results, words)
@@ -71,8 +72,8 @@ def search(query: tuple[str, ...], as_of: str | None, known: bool, **filters: An
 )
 def list_(as_of: str | None, known: bool, **filters: Any) -> Reply:
     """List entries."""
-    brain, notes = project_at(as_of, known, "list")
-    entries = list_entries(brain, **filters)
+    brain, notes = project_with_notes(as_of, known, "list")
+    entries = list_entries(brain, as_of=as_of, known=known, **filters)
 
     def render(screen: Screen) -> None:
         present.entry_table(screen, entries)
@@ -97,10 +98,12 @@ def show(id: str, usage: bool, as_of: str | None, known: bool) -> Reply:
 
     if usage and as_of is not None:
         raise usage_error("--usage is of the present, so it cannot go with --as-of", "show")
-    brain, _ = project_at(as_of, known, "show")
-    entry = show_entry(brain, id)
-    life = None if brain.past else note_consulted(brain, entry)
-    linked = dict(zip(("links", "backlinks"), links_of(brain, entry), strict=True))
+    brain, _ = project_with_notes(as_of, known, "show")
+    entry = show_entry(brain, id, as_of=as_of, known=known)
+    life = note_consulted(brain, entry) if as_of is None else None
+    linked = dict(
+        zip(("links", "backlinks"), links_of(Reader(brain, as_of, known), entry), strict=True)
+    )
 
     def render(screen: Screen) -> None:
         screen.line((entry.id, "yellow"), " ", (entry.kind, "green"), *present.marks(entry))

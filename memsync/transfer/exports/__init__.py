@@ -99,11 +99,8 @@ class Exporter:
             )
             return run.finish(write=True)
 
-    def eject(self, *, dry_run: bool = False) -> Exported:
-        """Promote every team entry, remove all exports and uninstall. The store stays as it is."""
-        from memsync.editors.install import uninstall_all
-
-        uninstall_all(self.project.root, dry_run=True)  # if it refuses, nothing has changed yet
+    def promote_all(self, *, dry_run: bool = False) -> Exported:
+        """Promotes every team entry and removes all exports. The store stays as it is."""
         with self._alone(not dry_run):
             run = _Run(self, keep_homeless=True)
             run.promote(run.items)
@@ -120,14 +117,7 @@ class Exporter:
                 "and history are not written to shared files; they stay in the store, and "
                 "`memsync export --jsonl FILE --private` saves them all"
             )
-            done = run.finish(write=not dry_run)
-        if any(file.action == "skipped" for file in done.files):
-            return done._replace(
-                notes=(*done.notes, "memsync stays installed until that is mended")
-            )
-        undone = uninstall_all(self.project.root, dry_run=dry_run)
-        configs = (FileChange(path=c.path, action=c.action, reason=None) for c in undone.changes)
-        return Exported(files=(*done.files, *configs), notes=(*done.notes, *undone.notes))
+            return run.finish(write=not dry_run)
 
     def _alone(self, writes: bool) -> AbstractContextManager[None]:
         return locked(self.project.checkout.store / "export.lock") if writes else nullcontext()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from memsync.context.packet import fenced
+from memsync.brain.fences import fenced
 from memsync.instructions import mentions
 from memsync.instructions.markdown import CODE, HEADING, markers, scan
 

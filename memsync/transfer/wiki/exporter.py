@@ -20,8 +20,9 @@ from memsync.errors import MemsyncError
 from memsync.instructions.tree import PAGES_MARK
 from memsync.log.codec import digest
 from memsync.project.checkout import Checkout
-from memsync.project.project import Project, Views
+from memsync.project.project import Project
 from memsync.project.results import FileChange
+from memsync.project.views import Views
 from memsync.system.files import disk_error, read_notes, write_file
 from memsync.system.gitignore import NEVER_ENTERED, USUALLY_IGNORED
 from memsync.transfer.last_imports import Commits

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
-from memsync.context.credit import Credit
 from memsync.errors import MemsyncError
 from memsync.log.codec import digest, unpack
 from memsync.log.tables import Txn
@@ -13,6 +12,26 @@ MOST_PACKETS, PACKET_DAYS = 1000, 30
 VERDICTS = {"pass": True, "fail": False, "accepted": True, "rejected": False}
 
 _PACKETS, _IN_ORDER, _OUTCOMES, _JUDGED, _POLICIES, _MARKS = b"p", b"q", b"o", b"j", b"v", b"m"
+
+
+class Credit(NamedTuple):
+    subject: str  # PATH::SYMBOL, a skeleton's PATH::, or an entry's ID@EDITION
+    reason: str  # its class
+    detail: str
+    folder: str  # an entry's is its layer
+    tokens: int
+    is_protected: bool  # no policy can touch it
+    is_leading: bool = False  # the packet was about it
+
+    @property
+    def is_whole(self) -> bool:
+        return self.detail in ("body", "full")
+
+    @property
+    def keys(self) -> tuple[tuple[str, str], ...]:
+        """The type and subject of each rule that could bear on it, its own first."""
+        reason = f"{self.reason} {self.detail}"
+        return ("item", self.subject), ("reason", reason), ("folder", self.folder)
 
 
 class Use(NamedTuple):

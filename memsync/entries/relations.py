@@ -14,8 +14,9 @@ from memsync.brain.layers import effective, layers_above
 from memsync.brain.moves import is_within
 from memsync.entries.search import placed_entries, related
 from memsync.project.checkout import Checkout
-from memsync.project.project import Project, Views
+from memsync.project.project import Project
 from memsync.project.results import Relation
+from memsync.project.views import Views
 from memsync.search.claims import Reading, read
 from memsync.search.likeness import Likeness, compare
 from memsync.search.ranking import SIMILARITY
@@ -98,7 +99,7 @@ def _meet(project: Project, views: Views, one: Entry, other: Entry) -> bool:
     tied = related(views, {one.id, other.id, *aliases.values()})
     if all(row.id in (one.id, other.id) for _, row in tied) and not aliases:
         return True
-    entries = placed_entries(project, tied, layers_above(inner.layer))
+    entries = placed_entries(project.checkout, project.repo, tied, layers_above(inner.layer))
     entries += (each for each in (one, other) if each.scope == "repo")
     hidden = effective(entries, inner.layer, is_file=False, aliases=aliases).hidden
     return not any(each.entry.id in (one.id, other.id) for each in hidden)

@@ -17,7 +17,7 @@ from memsync.log.store import Store, is_unwritable
 from memsync.log.tables import Txn
 
 if TYPE_CHECKING:
-    from memsync.context.ledger import Ledger, Use
+    from memsync.usage.ledger import Ledger, Use
 
 # The ledger has tables here too, so that a packet costs one flush.
 _DAYS, _SESSIONS, _BY_AGE, _NOTES = b"d", b"s", b"a", b"n"
@@ -56,7 +56,7 @@ class Usage:
         return MemoryStore().read()
 
     def note_packet(self, use: Use, saved: int, worktree: bytes) -> None:
-        from memsync.context.ledger import Ledger
+        from memsync.usage.ledger import Ledger
 
         with self._store.write() as txn:
             Ledger(txn).remember(use, worktree)
@@ -66,7 +66,7 @@ class Usage:
 
     @contextmanager
     def ledger(self, *, write: bool = False) -> Iterator[Ledger]:
-        from memsync.context.ledger import Ledger
+        from memsync.usage.ledger import Ledger
 
         with self._store.write() if write else self._read() as txn:
             yield Ledger(txn)
@@ -85,7 +85,7 @@ class Usage:
 
     def absorb(self, other: Usage, name: bytes) -> None:
         """Add what another clone recorded. Under the same `name` it is added only once."""
-        from memsync.context.ledger import Ledger
+        from memsync.usage.ledger import Ledger
 
         with other._store.read() as theirs, self._store.write() as ours:
             if ours.table(_NOTES).get(b"absorbed" + name) is not None:

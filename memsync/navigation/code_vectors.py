@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from memsync.code import skeletons
+from memsync.code.facts import WHOLE_FILE
 from memsync.code.roles import is_test
 from memsync.code.view import CodeView
-from memsync.context.candidates import WHOLE_FILE, Candidate, Candidates, Spot
 from memsync.project.project import Project
 from memsync.search import Changes, Document
 from memsync.search.model import Model
@@ -21,6 +21,7 @@ _NEAREST, _READERS_SHARE = 30, 64
 _SHARPNESS = 20  # a cosine that is 0.05 higher is worth e times as much
 _LONGEST = 400
 
+Worths = dict[tuple[str, int], float]  # by path and symbol's number
 Manifest = dict[str, tuple[bytes, int]]  # each file's digest and number of symbols
 
 
@@ -36,8 +37,8 @@ def caught_up(project: Project, view: CodeView, model: Model) -> VectorIndex:
     return index
 
 
-def near(project: Project, view: CodeView, model: Model, task: str) -> tuple[Candidates, int]:
-    """The code closest to a task, and how many skeletons are not embedded yet."""
+def near(project: Project, view: CodeView, model: Model, task: str) -> tuple[Worths, int]:
+    """Returns the code closest to a task, and how many skeletons are not embedded yet."""
     index = caught_up(project, view, model)
     missing = index.missing()
     missing -= index.embed(model, limit=_READERS_SHARE) if missing else 0
@@ -46,7 +47,7 @@ def near(project: Project, view: CodeView, model: Model, task: str) -> tuple[Can
         number, _, path = hit.id.partition(":")
         if path in view.paths and int(number) < view.roster.symbols(path):
             worth = math.exp(_SHARPNESS * hit.score) / (4 if is_test(path) else 1)
-            found[Spot(path, int(number))] = Candidate(worth, "is close to the task in meaning")
+            found[path, int(number)] = worth
     return found, max(0, missing)
 
 

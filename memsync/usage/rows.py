@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from memsync.context.credit import Credit
-from memsync.context.ledger import Judgement, Use
 from memsync.log.codec import pack, unpack
+from memsync.usage.ledger import Credit, Judgement, Use
 
 
 def _is_use(row: Any) -> bool:

@@ -1,0 +1,52 @@
+"""The work that a hook leaves to a background process: `python -m memsync.hooks.workers JOB`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+
+from memsync import workspace
+from memsync.agents.triggers import run_due_agents
+from memsync.entries.search import search_entries
+from memsync.handoffs import capture
+from memsync.hooks.background_sync import LOCK
+from memsync.project import hook_log
+from memsync.system.files import locked
+from memsync.team.sync import sync_changes
+
+
+def sync() -> None:
+    checkout = workspace.find_checkout(".")
+    try:
+        project = workspace.open_project()
+        with locked(project.checkout.store / LOCK):  # a bot has a store only now
+            sync_changes(project)
+        search_entries(project, "", mode="keyword")  # so that the next prompt has its index
+    except Exception as error:
+        hook_log.note(checkout.local, "background sync", error)
+
+
+def run_agents() -> None:
+    checkout = workspace.find_checkout(".")
+    try:
+        if sys.platform != "win32":
+            os.nice(10)
+        for error in run_due_agents(workspace.project_of(checkout), ["session"], slow=True).errors:
+            hook_log.note(checkout.local, "agents", error)
+    except Exception as error:
+        hook_log.note(checkout.local, "agents", error)
+
+
+def empty_capture_queue(folder: str) -> None:
+    capture.work(Path(folder), lambda cwd: workspace.open_project(cwd, via=capture.VIA))
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case ["sync"]:
+            sync()
+        case ["agents"]:
+            run_agents()
+        case ["capture", folder]:
+            empty_capture_queue(folder)

@@ -1,0 +1,30 @@
+"""The `stats` command: what packets have cost and saved, and how each model fared."""
+
+from __future__ import annotations
+
+from memsync.project.project import Project
+from memsync.project.results import BudgetAdvice, ModelRecord, Spending, Stats
+
+
+def packet_stats(project: Project) -> Stats:
+    """Tokens compiled on this machine, and saved against pasting the whole files; and, by
+    kind of task, how each model fared and what budget to use."""
+    from memsync.learning import comparison
+    from memsync.project import settings
+    from memsync.usage.store import Usage
+
+    price = settings.load(project.checkout)["stats.price"]
+    with (usage := Usage(project.checkout.local)).ledger() as ledger:
+        outcomes = ledger.judgements()
+    today, total = (
+        Spending(
+            packets=packets,
+            compiled=compiled,
+            saved=saved,
+            dollars=round(saved * price / 1_000_000, 4),
+        )
+        for packets, compiled, saved in usage.totals()
+    )
+    models = tuple(ModelRecord(**row) for row in comparison.models(outcomes))
+    budgets = tuple(BudgetAdvice(**row) for row in comparison.budgets(outcomes))
+    return Stats(today=today, total=total, price=price, models=models, budgets=budgets)

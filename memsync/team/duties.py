@@ -1,0 +1,55 @@
+"""What a member does around each sync: passing keys on, and following removals and erases."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from memsync.errors import MemsyncError
+from memsync.log.chains import Log
+from memsync.project.project import Project
+
+
+def keep_up_membership(project: Project, *, has_pulled: bool = True) -> None:
+    from memsync.brain.catchup import catch_up
+    from memsync.brain.erasing import erase_late_copies
+    from memsync.brain.parked import has_parked, unpark
+    from memsync.log.team import upkeep
+
+    with project.writing() as views:
+        author = project.author(views.team)
+        role = upkeep(author, has_pulled=has_pulled)
+        if has_pulled and role in ("admin", "member") and has_parked(views.private.log):
+            unpark(author, views.private.log)
+        if role == "admin":
+            catch_up(views.team)
+            erase_late_copies(views.team, author)
+    follow_removals(project)
+
+
+def follow_removals(project: Project) -> None:
+    """Keep this device's held work readable, and its unsent records under a safe key.
+
+    The second is done now because `merge FOLDER` reads this store without the device's key.
+    """
+    from memsync.brain.carry import carry_voided_work, has_work_to_keep
+    from memsync.log import unsent
+
+    with project.store.read() as txn:
+        log, private = Log(txn), Log(txn, project.checkout.private_log)
+        if unsent.is_safe(log) and not has_work_to_keep(log, private, project.device.public):
+            return
+    with project.writing() as views:
+        author = project.author(views.team)
+        carry_voided_work(author, project.author(views.private))
+        unsent.reseal(author)
+
+
+def release_carried_locks(project: Project) -> None:
+    from memsync.brain.carry import has_carried_locks, release_locks
+
+    with project.store.read() as txn:
+        if not has_carried_locks(Log(txn)):
+            return
+    # A device that may not write just now tries again after its next pull.
+    with suppress(MemsyncError), project.writing() as views:
+        release_locks(project.author(views.team))
