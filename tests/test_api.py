@@ -90,3 +90,12 @@ def test_threads_can_share_a_workspace(ana):
 
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(work, range(24)))
+
+
+def test_an_entry_takes_only_its_own_fields_and_needs_them_all(ana):
+    fields = vars(ana.brain.add("Use UTC.").entry)
+    assert memsync.Entry(**fields).text == "Use UTC."
+    with pytest.raises(TypeError, match="no field 'nonsense'"):
+        memsync.Entry(**fields, nonsense=1)
+    with pytest.raises(TypeError, match="needs the field"):
+        memsync.Entry(text="Use UTC.")

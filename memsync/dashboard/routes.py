@@ -23,6 +23,7 @@ from memsync.dashboard.answers import Dashboard
 from memsync.entries.edit import archive_entry, resolve_conflict
 from memsync.entries.proposals import approve_proposal, dismiss_proposal, restore_entry
 from memsync.entries.read import list_layers
+from memsync.error_codes import ErrorCode
 from memsync.errors import MemsyncError
 from memsync.learning.outcomes import learning_curve
 from memsync.upkeep.status import replica_status
@@ -116,7 +117,7 @@ def _failed(request: Request, error: Exception) -> Response:
     if isinstance(error, MemsyncError):
         return wire.failure(error)
     if isinstance(error, HTTPException):
-        code = "bad_method" if error.status_code == 405 else "not_found"
+        code: ErrorCode = "bad_method" if error.status_code == 405 else "not_found"
         message = f"there is no route {request.method} {request.scope['path'][:100]}"
         return wire.failure(MemsyncError(code, message, "docs/http-api.md lists the routes"))
     message = f"unexpected {type(error).__name__}: {error}"

@@ -10,14 +10,16 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from typing import Any
 
+from memsync.error_codes import ErrorCode
 from memsync.errors import MemsyncError
 
 _MOST_MEMORY, _MOST_PAGES, _MOST_TEXT = 1 << 30, 5000, 8 << 20
 _PAGE_BYTES, _ALL_BYTES = 8 << 20, 64 << 20  # of drawing instructions, unpacked
 _PAGE_SECONDS, _ALL_SECONDS = 5, 120  # of the processor for one page; of the clock for them all
 _HARMLESS = "^Ignoring|check if output is OK"  # of what pypdf logs about streams
-_FAULTS = {
+_FAULTS: dict[ErrorCode, tuple[str, str]] = {
     "encrypted_pdf": ("needs a password", "save a copy without one"),
     "no_text": ("has no text; it may be a scan", "run OCR on it first, as with ocrmypdf"),
     "damaged_pdf": ("is damaged or cut short", "download or export it again"),
@@ -34,7 +36,7 @@ class _Refused(Exception):
 
 def read(data: bytes, name: str) -> tuple[str, str]:
     command = (sys.executable, "-P", "-m", __name__)
-    answer = {"fault": "too_large"}  # what it means if the child is stopped
+    answer: dict[str, Any] = {"fault": "too_large"}  # what it means if the child is stopped
     with suppress(subprocess.TimeoutExpired):
         done = subprocess.run(command, input=data, capture_output=True, timeout=_ALL_SECONDS)
         if done.returncode > 0:
@@ -60,11 +62,11 @@ def _main() -> None:
     try:
         answer = _extracted(sys.stdin.buffer.read())
     except _Refused as refused:
-        answer = {"fault": str(refused)}
+        answer: dict[str, Any] = {"fault": str(refused)}
     except (MemoryError, RecursionError, LimitReachedError):
-        answer = {"fault": "too_large"}
+        answer: dict[str, Any] = {"fault": "too_large"}
     except Exception:  # pypdf lets all kinds through on a broken file
-        answer = {"fault": "damaged_pdf"}
+        answer: dict[str, Any] = {"fault": "damaged_pdf"}
     json.dump(answer, sys.stdout)
 
 

@@ -79,7 +79,7 @@ class _PastTiers(Tiers):
 
     def earned(self, row: Row) -> lifecycle.Standing:
         unused = lifecycle.Use()
-        return lifecycle.standing(row.state(row), unused, self._now, self._half_lives)
+        return lifecycle.standing(row.state, row.last_change, unused, self._now, self._half_lives)
 
 
 class _NoFiles(RepoEntries):

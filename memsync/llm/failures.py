@@ -6,6 +6,7 @@ import time
 from email.utils import parsedate_to_datetime
 
 from memsync.brain.entry import clipped
+from memsync.error_codes import ErrorCode
 from memsync.errors import MemsyncError
 
 URL_FORMS = "an OpenAI-compatible address usually ends in /v1, and an Anthropic one does not"
@@ -45,6 +46,7 @@ def unreachable(url: str, cause: str) -> MemsyncError:
 
 
 def refused(url: str, status: int, said: str, wait: float | None) -> MemsyncError:
+    code: ErrorCode
     if status in (401, 403):
         code = "model_key"
         hint = (

@@ -6,12 +6,18 @@ import base64
 import re
 from typing import NamedTuple
 
+from memsync.error_codes import ErrorCode
 from memsync.errors import MemsyncError
 from memsync.log.codec import Malformed, digest, pack, unpack
 
 _VERSION = 1
 _MAX_LENGTH = 20_000
 _MOST_REMOTES = 256
+_CODES: dict[str, ErrorCode] = {
+    "invite": "bad_invite",
+    "token": "bad_token",
+    "recovery": "bad_recovery",
+}
 _NOUNS = {"invite": "an invite", "token": "a bot token", "recovery": "a recovery key"}
 
 
@@ -33,7 +39,7 @@ def decode(text: str, *kinds: str) -> Pass:
 
     def junk(cause: str) -> MemsyncError:
         hint = f"copy all of it again: it starts with memsync-{kinds[0]}-"
-        return MemsyncError(f"bad_{kinds[0]}", f"that is not {noun}: {cause}", hint)
+        return MemsyncError(_CODES[kinds[0]], f"that is not {noun}: {cause}", hint)
 
     if len(text) > _MAX_LENGTH:
         raise junk("it is far too long")

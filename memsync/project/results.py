@@ -9,6 +9,7 @@ from typing import Any
 
 from memsync.brain.entry import Entry, Version
 from memsync.brain.value import Value
+from memsync.error_codes import ErrorCode
 
 
 class Relation(Value):
@@ -183,7 +184,7 @@ class AgentFinding(Value):
 
 class AgentFailure(Value):
     agent: str
-    code: str
+    code: ErrorCode
     message: str
     hint: str
 

@@ -60,11 +60,11 @@ def attributes(annotation, module, prefix=""):
             name: (kind, owner.__module__)
             for owner in reversed(value.__mro__)
             for name, kind in vars(owner).get("__annotations__", {}).items()
-            if name in value._names
+            if name in value._fields
         }
         if issubclass(value, memsync.Entry):
             yield prefix + "<Entry>"
-            fields = {k: v for k, v in fields.items() if k not in memsync.Entry._names}
+            fields = {k: v for k, v in fields.items() if k not in memsync.Entry._fields}
         for name, where in fields.items():
             yield prefix + name
             yield from attributes(*where, f"{prefix}{name}.")
@@ -72,7 +72,7 @@ def attributes(annotation, module, prefix=""):
 
 def python():
     yield "memsync", memsync.__all__
-    yield "Entry", memsync.Entry._names
+    yield "Entry", memsync.Entry._fields
     yield "MemsyncError", vars(memsync.MemsyncError("", "", ""))
     members = {name: getattr(memsync, name) for name in ("init", "join", "open")}
     public = [name for name in dir(memsync.Workspace) if not name.startswith("_")]
