@@ -10,7 +10,7 @@ from memsync.brain.history import History, Node, read_revision
 from memsync.brain.judge import Judge
 from memsync.brain.kinds import KINDS
 from memsync.brain.links import folded, targets
-from memsync.brain.state import SECTION, State, wording
+from memsync.brain.state import SECTION, State, changed, wording
 from memsync.brain.view import END_OF_TIME, FINDING, GROUPS, LAYOUT, Head, Row, View, mark
 from memsync.log.chains import number_key
 from memsync.log.codec import Malformed
@@ -32,7 +32,7 @@ def catch_up(view: View, *, afresh: bool = False) -> None:
 def settled(history: History, change: int) -> Row:
     """What an entry's revisions come to."""
     ids = history.graph.heads()
-    state, disputed = history.shown(ids) if ids else ({}, False)
+    state, disputed = history.shown(ids) if ids else (changed({}), False)
     heads = tuple(
         Head(node.id, node.parents, node.credit, history.state(node.id) if disputed else None)
         for node in map(history.nodes.__getitem__, ids)

@@ -125,4 +125,4 @@ def _is_generated(state: State, via: str) -> bool:
 def _redacted(state: State, text: ErasedText) -> State:
     # A draft's tags say which branch it is for.
     names = ("text", "title", "key", "proposal", *(("tags",) if "proposal" in state else ()))
-    return changed(state, **{n: text.redact_all(state[n]) for n in names if n in state})
+    return changed(state, **{n: text.redact_all(state.get(n)) for n in names if n in state})

@@ -7,12 +7,12 @@ plain numbers: each stands for a field's value or a run of lines.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from pycrdt import Array, Doc, Map
 
 from memsync.brain.diff import Hunk, lines_of, patched
-from memsync.brain.state import State
+from memsync.brain.state import Fields, State
 
 # An array finds a place by walking from its start, so past this many, neighbouring hunks
 # travel as one update. The text comes out the same.
@@ -27,7 +27,7 @@ class Change(NamedTuple):
     hunks: Sequence[Hunk]
 
 
-def apply(base: State, changes: Sequence[Change]) -> State:
+def apply(base: Fields, changes: Sequence[Change]) -> State:
     """The state after `changes`, of which no two set one field or overlap in the text."""
     values: list[Any] = []
 
@@ -83,10 +83,10 @@ def apply(base: State, changes: Sequence[Change]) -> State:
     state |= {name: items for name in sets if (items := tuple(sorted(maps[name])))}
     order = text.to_py() or ()
     state["text"] = "\n".join([*(line for run in order for line in values[int(run)]), *lines[at:]])
-    return dict(sorted(state.items()))
+    return cast(State, dict(sorted(state.items())))
 
 
-def patch(base: State, changes: Sequence[Change]) -> State:
+def patch(base: Fields, changes: Sequence[Change]) -> State:
     """What `apply` gives, without a document: one merge can rest on thousands of bases."""
     state, lines = dict(base), lines_of(base["text"])
     for change in changes:
@@ -97,7 +97,9 @@ def patch(base: State, changes: Sequence[Change]) -> State:
         state[name] = tuple(sorted(i for i in items if members.get((name, i), True))) or ABSENT
     hunks = sorted(hunk for change in changes for hunk in change.hunks)
     state["text"] = "\n".join(patched(lines, hunks, 0, len(lines)))
-    return {name: value for name, value in sorted(state.items()) if value is not ABSENT}
+    return cast(
+        State, {name: value for name, value in sorted(state.items()) if value is not ABSENT}
+    )
 
 
 def _bounded(lines: Sequence[str], changes: Sequence[Change]) -> Iterator[tuple[Hunk, int]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from memsync.brain.state import DEFAULTS, State
+from memsync.brain.state import DEFAULTS, Fields
 from memsync.brain.value import Value
 
 _LAST_SECOND = 253_402_300_799  # of the year 9999: a teammate's clock can say anything
@@ -61,7 +61,7 @@ class Entry(Content):
         return shown
 
 
-def content_of(state: State) -> dict[str, Any]:
+def content_of(state: Fields) -> dict[str, Any]:
     content = {**_USUAL, **state}
     if len(content) > len(_USUAL):
         content = {name: content[name] for name in _USUAL}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from memsync.brain.layers import layers_above
 from memsync.brain.secrets import find_secrets
-from memsync.brain.state import State, field, is_active
+from memsync.brain.state import Fields, State, field, is_active
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 
@@ -14,7 +14,7 @@ _WORDS = {name: name for name in ("text", "title", "key", "layer", "source")}
 _WORDS |= {"tags": "tag", "files": "glob"}
 
 
-def check_secrets(state: State, before: Sequence[State]) -> None:
+def check_secrets(state: Fields, before: Sequence[State]) -> None:
     """Refuse a credential, unless the entry has it already: that one was let through."""
     for name, noun in _WORDS.items():
         text = _as_text(state, name)
@@ -29,7 +29,7 @@ def check_secrets(state: State, before: Sequence[State]) -> None:
                 )
 
 
-def _as_text(state: State, name: str) -> str:
+def _as_text(state: Fields, name: str) -> str:
     value = state.get(name, "")
     return value if isinstance(value, str) else "\n".join(value)
 

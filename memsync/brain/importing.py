@@ -9,7 +9,7 @@ from typing import Protocol
 from memsync.brain import revision
 from memsync.brain.history import History
 from memsync.brain.judge import verdicts_of
-from memsync.brain.state import State, changed, is_active
+from memsync.brain.state import Fields, State, changed, is_active
 from memsync.brain.view import View
 from memsync.brain.writer import Dates, Editor
 from memsync.errors import MemsyncError
@@ -101,7 +101,7 @@ def import_fields(
     editor: Editor, entry: str, fields: dict[str, object], file: File, dates: Dates
 ) -> str:
     """The same, for a row that gives only some fields. Its dates count only if it is new."""
-    base: State = {"kind": "note", "layer": "."}
+    base: Fields = {"kind": "note", "layer": "."}
     if row := editor.view.row(entry):
         history = History(editor.view, entry)
         imports = history.latest_imports()

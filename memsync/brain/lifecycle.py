@@ -5,7 +5,7 @@ from math import log2
 from typing import NamedTuple
 
 from memsync.brain.kinds import KINDS
-from memsync.brain.state import State
+from memsync.brain.state import Fields, State
 
 ALWAYS, TOPIC, SEARCH = TIERS = ("always", "topic", "search")
 STALE, PRUNABLE = 0.3, 0.1  # scores
@@ -67,7 +67,7 @@ def standing(
     return Standing(score, use.times, idle, ALWAYS if is_core(state) else TIERS[2 - steps])
 
 
-def is_core(state: State) -> bool:
+def is_core(state: Fields) -> bool:
     """Whether a person chose that it is always loaded, by its kind or by a pin."""
     kind = KINDS.get(state["kind"])
     return bool(state.get("pinned")) or (kind is not None and kind.memory == "core")

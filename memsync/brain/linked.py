@@ -9,7 +9,7 @@ from itertools import islice
 from memsync.brain.layers import layers_above
 from memsync.brain.links import folded, targets
 from memsync.brain.revision import is_entry_id
-from memsync.brain.state import State
+from memsync.brain.state import Fields
 from memsync.brain.view import Row, View
 
 _SHORTEST_PREFIX = 8
@@ -33,7 +33,7 @@ class Links:
                 return view, next(nearest, None) or next(iter(by_layer.values()))
         return None
 
-    def leaving(self, id_: str, state: State, scope: str) -> Iterator[Placed]:
+    def leaving(self, id_: str, state: Fields, scope: str) -> Iterator[Placed]:
         seen = {id_}
         for target in targets(state["text"]):
             if (found := self.resolve(target, state["layer"], scope)) and found[1].id not in seen:

@@ -6,10 +6,10 @@ the review. Each finding is a field of its own, so that an entry can answer seve
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from memsync.brain.entry import Entry
-from memsync.brain.state import State, changed, field
+from memsync.brain.state import Fields, State, changed, field
 from memsync.brain.view import FINDING
 from memsync.log.codec import digest, pack
 
@@ -53,17 +53,17 @@ def finding_field(*parts: object) -> str:
     return FINDING + digest("finding", pack(parts), 10).hex()
 
 
-def findings(state: State) -> list[str]:
+def findings(state: Fields) -> list[str]:
     return [name for name in state if name.startswith(FINDING)]
 
 
-def with_content(state: State, source: State) -> State:
+def with_content(state: Fields, source: State) -> State:
     """`state`, saying what `source` says."""
     return changed(state, **{name: field(source, name) for name in CONTENT})
 
 
 def without(state: State, *names: str) -> State:
-    return {name: value for name, value in state.items() if name not in names}
+    return cast(State, {name: value for name, value in state.items() if name not in names})
 
 
 def as_proposal(entry: Entry, state: State) -> Proposal:

@@ -8,12 +8,41 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Literal, TypedDict, cast, overload
 
 from memsync.brain.kinds import KINDS
 from memsync.errors import MemsyncError
 
-State = Mapping[str, Any]
+
+class _Required(TypedDict):
+    kind: str
+    layer: str
+    text: str
+
+
+class State(_Required, total=False):
+    """The fields that this version knows. A state is never changed in place: see `changed`."""
+
+    title: str
+    key: str
+    source: str
+    mode: str
+    status: str
+    locked: bool
+    pinned: bool
+    confidence: int
+    files: tuple[str, ...]
+    moved: tuple[str, ...]
+    supersedes: tuple[str, ...]
+    tags: tuple[str, ...]
+    proposal: object  # read it with `proposals.Terms.of`
+    rule: str  # the agent's rule that made a proposal
+    verdict: str  # what a person said of a proposal
+    file_text: object  # of a resource: what its file said when it was last added
+    clone: str  # the clone that a private handoff or warning is about
+
+
+Fields = Mapping[str, Any]  # some fields of a state, or all of them when they are taken by name
 
 MAX_TEXT = 256 << 10
 MODES = ("override", "extend", "disable")
@@ -47,12 +76,27 @@ _MOST_IN_A_SET = 1000
 _NOT_FOLDERS = frozenset(("", ".", ".."))
 
 
-def field(state: State, name: str) -> Any:
+@overload
+def field(state: Fields, name: Literal["title", "key", "source"]) -> str | None: ...
+@overload
+def field(state: Fields, name: Literal["mode", "status"]) -> str: ...
+@overload
+def field(state: Fields, name: Literal["locked", "pinned"]) -> bool: ...
+@overload
+def field(state: Fields, name: Literal["confidence"]) -> int: ...
+@overload
+def field(
+    state: Fields, name: Literal["files", "moved", "supersedes", "tags"]
+) -> tuple[str, ...]: ...
+@overload
+def field(state: Fields, name: str) -> Any: ...
+def field(state: Fields, name: str) -> Any:
+    """Returns a field's value, or its default if the state leaves it out."""
     return state.get(name, DEFAULTS.get(name))
 
 
 def is_active(state: State) -> bool:
-    return bool(state.get("status", "active") == "active")
+    return state.get("status", "active") == "active"
 
 
 def wording(state: State) -> tuple[object, ...]:
@@ -61,7 +105,7 @@ def wording(state: State) -> tuple[object, ...]:
     return *said, state.get("status") == "proposed"
 
 
-def changed(state: State, **changes: Any) -> State:
+def changed(state: Fields, **changes: Any) -> State:
     """`state` with other values in some fields, in canonical form."""
     merged = dict(state)
     for name, value in changes.items():
@@ -70,7 +114,7 @@ def changed(state: State, **changes: Any) -> State:
             merged.pop(name, None)
         else:
             merged[name] = value
-    return dict(sorted(merged.items()))
+    return cast(State, dict(sorted(merged.items())))
 
 
 def is_layer(layer: str) -> bool:

@@ -13,7 +13,7 @@ from typing import Any
 
 from memsync.brain.diff import Hunk, diff, interleave, lines_of, patched, says_something
 from memsync.brain.document import ABSENT, Change, apply, patch
-from memsync.brain.state import MAX_TEXT, SETS, State, field
+from memsync.brain.state import MAX_TEXT, SETS, Fields, State, field
 
 CLASH = "\0"
 _RETIRED = ("archived", "superseded")
@@ -21,7 +21,7 @@ _NOT_FIELDS = {"text", *SETS}
 
 
 def combine(
-    base: State | None,
+    base: Fields | None,
     left: State,
     right: State,
     *,
@@ -59,12 +59,12 @@ def combine(
     return (patch if as_base else apply)(base, changes), text_clashed or bool(clashing)
 
 
-def _field_changes(base: State, side: State) -> dict[str, Any]:
+def _field_changes(base: Fields, side: Fields) -> dict[str, Any]:
     names = (base.keys() | side.keys()) - _NOT_FIELDS
     return {n: side.get(n, ABSENT) for n in names if side.get(n, ABSENT) != base.get(n, ABSENT)}
 
 
-def _member_changes(base: State, side: State) -> dict[tuple[str, str], bool]:
+def _member_changes(base: Fields, side: Fields) -> dict[tuple[str, str], bool]:
     changes: dict[tuple[str, str], bool] = {}
     for name in (name for name in SETS if base.get(name) != side.get(name)):
         before, after = set(base.get(name, ())), set(side.get(name, ()))

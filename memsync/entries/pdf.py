@@ -62,11 +62,11 @@ def _main() -> None:
     try:
         answer = _extracted(sys.stdin.buffer.read())
     except _Refused as refused:
-        answer: dict[str, Any] = {"fault": str(refused)}
+        answer = {"fault": str(refused)}
     except (MemoryError, RecursionError, LimitReachedError):
-        answer: dict[str, Any] = {"fault": "too_large"}
+        answer = {"fault": "too_large"}
     except Exception:  # pypdf lets all kinds through on a broken file
-        answer: dict[str, Any] = {"fault": "damaged_pdf"}
+        answer = {"fault": "damaged_pdf"}
     json.dump(answer, sys.stdout)
 
 

@@ -16,7 +16,7 @@ from memsync.brain.proposals import (
     with_content,
     without,
 )
-from memsync.brain.state import State, changed, checked, field
+from memsync.brain.state import Fields, State, changed, checked, field
 from memsync.brain.view import Row, View
 from memsync.entries.add import entry_in
 from memsync.entries.edit import change_entry
@@ -179,12 +179,12 @@ def _close(project: Project, views: Views, view: View, row: Row, verdict: str) -
     return state
 
 
-def earlier(view: View, state: State) -> Row | None:
+def earlier(view: View, state: Fields) -> Row | None:
     """A proposal of the same finding, or the entry that came of one, whatever its status now."""
     return next((row for name in findings(state) for row in view.with_finding(name)), None)
 
 
-def _answer(view: View, state: State) -> Row | None:
+def _answer(view: View, state: Fields) -> Row | None:
     """The active entry that says already what `state` proposes."""
     same = [row for name in findings(state) for row in view.with_finding(name)]
     same += view.with_text(state["layer"], state["text"])

@@ -9,7 +9,7 @@ from pathlib import Path
 from memsync.brain import revision
 from memsync.brain.history import History
 from memsync.brain.proposals import without
-from memsync.brain.state import SETS, State, changed, checked, field
+from memsync.brain.state import SETS, Fields, State, changed, checked, field
 from memsync.brain.view import Row
 from memsync.brain.writer import Dates, Editor
 from memsync.entries import resource_files
@@ -63,7 +63,7 @@ class Resource:
         }
         # Whole, so that the error has the file's own line, and no secret hides between two parts.
         whole = {"text": self._text, "layer": given["layer"]}
-        editor.check(whole, [row.state for row in old.values()])
+        editor.check(changed(whole), [row.state for row in old.values()])
         first = old.get(source)
         base = self._updated(first.state, given) if first else given
         base = changed(base, title=given.get("title") or self._title_after(first))
@@ -83,7 +83,7 @@ class Resource:
             editor.retire(row, "archived")
         return id_, "added" if not first else "updated" if is_changed or old else "unchanged"
 
-    def _updated(self, old: State, given: State) -> State:
+    def _updated(self, old: State, given: Fields) -> State:
         chosen = {name: given[name] for name in given if name != "layer" or self._is_placed}
         sets = {name: field(old, name) + given[name] for name in SETS if name in given}
         return changed(old, **chosen | sets | {"files": given.get("files", field(old, "files"))})

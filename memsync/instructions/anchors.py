@@ -42,7 +42,7 @@ def key_now(state: State, sections: Mapping[str, Section]) -> str | None:
 
 def _anchors(state: State) -> list[_Anchor]:
     """Parses an entry's anchors, skipping malformed ones, which any member may have written."""
-    values = (str(state[name]).split() for name in state if name.startswith(SECTION))
+    values = (str(value).split() for name, value in state.items() if name.startswith(SECTION))
     return [
         _Anchor(words[0], words[1], place, words[3], words[4:])
         for words in values

@@ -13,7 +13,7 @@ from memsync.brain.entry import Entry
 from memsync.brain.layers import effective, layers_above
 from memsync.brain.lifecycle import SEARCH, is_binding, is_core
 from memsync.brain.moves import is_within
-from memsync.brain.state import State, field
+from memsync.brain.state import Fields, field
 from memsync.brain.view import Row, View
 from memsync.entries.search import placed_entries, related
 from memsync.entries.tiers import Tiers
@@ -223,7 +223,7 @@ def _prompt(text: str, indexes: Sequence["TextIndex"]) -> "Prompt | None":
     return prompt if prompt.query else None
 
 
-def _rank(state: State, depth: int, *, in_place: bool = False) -> tuple[int, ...]:
+def _rank(state: Fields, depth: int, *, in_place: bool = False) -> tuple[int, ...]:
     """Lower is better. Within a rank the newest stays first."""
     is_identity = state.get("kind") == "identity"
     return bool(field(state, "files")), not is_identity, -depth, in_place

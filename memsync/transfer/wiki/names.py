@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import chain, count
 
-from memsync.brain.state import State
+from memsync.brain.state import Fields
 from memsync.brain.view import Row
 from memsync.instructions.formats import classify
 from memsync.log.codec import digest
@@ -45,7 +45,7 @@ def paths_of(rows: Iterable[Row]) -> dict[str, str]:
     return paths
 
 
-def stem_of(state: State) -> str:
+def stem_of(state: Fields) -> str:
     lines = (state.get("title", ""), *state["text"][:1000].split("\n"))
     words = (" ".join(_UNFIT.sub(" ", line).split()).strip(". -") for line in lines)
     line = next(filter(None, words), "Untitled")
