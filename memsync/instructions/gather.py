@@ -19,7 +19,7 @@ from memsync.instructions.section import Skipped
 from memsync.instructions.tree import Tree
 from memsync.system.file_stamp import Signature, sign
 from memsync.system.files import read_text
-from memsync.system.git import NEVER_ENTERED
+from memsync.system.gitignore import NEVER_ENTERED
 
 MAX_FILE = 8 << 20
 MAX_DEPTH = 4

@@ -12,12 +12,12 @@ from memsync.instructions.formats import MARKDOWN, classify
 from memsync.instructions.gather import Gatherer, Visit, relative
 from memsync.instructions.section import Reading
 from memsync.instructions.tree import Tree
-from memsync.system import git
+from memsync.system import gitignore
 
 
 def read(root: Path, paths: Sequence[Path] | None, without: Collection[str]) -> Reading:
     top = os.path.realpath(root)
-    gatherer = Gatherer(top, ignored=partial(git.possibly_ignored, top))
+    gatherer = Gatherer(top, ignored=partial(gitignore.possibly_ignored, top))
 
     def add_folder(tree: Tree, base: str) -> None:
         tree.update()

@@ -11,7 +11,7 @@ from typing import Any
 
 from memsync.instructions.section import Section, Skipped
 from memsync.instructions.tree import Tree
-from memsync.system import git
+from memsync.system import git_folder, gitignore
 from memsync.system.caches import load, pack, save, unpack
 from memsync.system.file_stamp import Signature, is_older, unchanged
 
@@ -123,14 +123,15 @@ class InPlace:
         gatherer.add_tree(self._tree, self._root)
         gatherer.run()
         index = self._tree.git_index()
-        matched = git.matching(self._root, gatherer.paths()) if index else None
+        matched = gitignore.matching(self._root, gatherer.paths()) if index else None
         if matched:  # `git add --force` would make such a file the team's
             gatherer.signatures |= index
-        if matched is None and git.in_git(self._root):  # git cannot say, so any may be ignored
+        if matched is None and git_folder.in_git(self._root):
+            # Git cannot say, so any may be ignored.
             gatherer.signatures |= dict.fromkeys(index)  # ask again; with no index, the tree does
             gatherer.mark_personal(gatherer.paths())
         else:
-            gatherer.mark_personal(git.untracked(self._root, matched or ()))
+            gatherer.mark_personal(gitignore.untracked(self._root, matched or ()))
         reading = assemble(gatherer.sources.values(), gatherer.skipped())
         sections = {section.id_in("repo"): section for section in reading.sections}
         packed = pack(sections)

@@ -9,11 +9,11 @@ from itertools import islice
 from typing import Any
 
 from memsync.instructions.formats import classify, holds_rules
-from memsync.system import git
+from memsync.system import git_folder, gitignore
 from memsync.system.file_stamp import Signature, changed_folders, sign, unchanged
 
 PAGES_MARK = ".memsync-pages"
-_FOREIGN = {*git.FOREIGN, PAGES_MARK}  # the last marks our wiki's folder
+_FOREIGN = {*gitignore.FOREIGN, PAGES_MARK}  # the last marks our wiki's folder
 _GIT_RETRY_SECONDS = 60
 _LARGE, _SHALLOWEST = 1000, 300  # folders
 
@@ -101,8 +101,8 @@ class Tree:
 
     def _find_git(self) -> None:
         self._ignored, self._rules, self._index, self._retry_at = {}, {}, {}, 0.0
-        if git.in_git(self._root):
-            if found := git.settings(self._root):
+        if git_folder.in_git(self._root):
+            if found := gitignore.settings(self._root):
                 self._index = {found[0]: sign(found[0])}
                 self._rules = {path: sign(path) for path in found[1]}
             else:
@@ -127,16 +127,16 @@ class Tree:
 
     def _without_ignored(self, folders: list[str], asked: set[str]) -> list[str]:
         if self._index:
-            matched = git.matching(self._root, [f for f in folders if f not in asked])
+            matched = gitignore.matching(self._root, [f for f in folders if f not in asked])
             if matched is not None:
                 self._record_matches(matched)
                 # People ignore an editor's folder to keep their rules to themselves.
                 return [f for f in folders if not self._ignored.get(f) or holds_rules(f)]
             self._index, self._retry_at = {}, time.time() + _GIT_RETRY_SECONDS
-        return [f for f in folders if f.rpartition("/")[2] not in git.USUALLY_IGNORED]
+        return [f for f in folders if f.rpartition("/")[2] not in gitignore.USUALLY_IGNORED]
 
     def _record_matches(self, matched: set[str]) -> None:
-        untracked = git.untracked(self._root, matched)
+        untracked = gitignore.untracked(self._root, matched)
         self._ignored.update({folder: folder in untracked for folder in matched})
 
     def _record(self, folder: str, signature: Signature, listing: Listing) -> Listing:
@@ -158,7 +158,7 @@ class Tree:
                     if name in (".git", ".gitignore"):
                         marks.append(name)
                     elif entry.is_dir(follow_symlinks=False):
-                        if name not in git.NEVER_ENTERED:
+                        if name not in gitignore.NEVER_ENTERED:
                             folders.append(name)
                     elif self._wanted(_join(folder, name)):
                         files.append(name)

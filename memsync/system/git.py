@@ -186,10 +186,3 @@ def _read_exactly(stream: IO[bytes], size: int) -> bytes:
     if len(data := stream.read(size)) < size:
         raise EOFError
     return data
-
-
-def __getattr__(name: str) -> Any:
-    """Serves `instructions/` until it imports `gitignore` itself."""
-    if name.startswith("_"):
-        raise AttributeError(name)
-    return getattr(__import__("memsync.system.gitignore", fromlist=[name]), name)
