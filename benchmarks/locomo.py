@@ -75,7 +75,7 @@ def ways(brain, turns, modes, *, quick):
     }
     if quick:
         return top
-    briefing = Briefing(brain._project.checkout)
+    briefing = Briefing(brain._project)
     with briefing.reading() as views:
         always = shown(briefing.always_loaded(views))
     # The tiers come first, because searching promotes what it finds to a higher one.

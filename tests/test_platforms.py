@@ -169,7 +169,7 @@ def test_work_is_detached_by_a_python_that_cannot_spawn_a_session(tmp_path, monk
 def test_a_hook_answers_without_a_fork(ana):
     ana.brain.add("Refunds go through the ledger.", kind="rule")
     program = (
-        "import os; del os.fork; from memsync.editors import hooks; hooks.guard._FORKS = False; "
+        "import os; del os.fork; from memsync import hooks; hooks.guard._FORKS = False; "
         "hooks._PATIENCE['session-start'] = 60; from memsync.cli import main; main()"
     )
     done = subprocess.run(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from memsync.project import text_indexes
 from memsync.log.chains import Log
 from memsync.log.record import DROPPED
 from memsync.project.project import Project
@@ -11,11 +12,10 @@ from memsync.team.remote_list import site_of
 def scrub_erased(project: Project) -> None:
     """After an erase, here or by a teammate: leave its text in no view, cache or free page."""
     _remove_copies(project)
-    project.personal.scrub()
+    project.personal.scrub(text_indexes.scrub)
     with project.store.read() as txn:  # every command asks, so before anything is imported
         if Log(txn).meta.get(b"scrub") is None:
             return
-    from memsync.project import text_indexes
     from memsync.sync.git import discard_mirrors
     from memsync.sync.replica import Replica
 

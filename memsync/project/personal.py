@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 import lmdb
@@ -146,18 +146,16 @@ class Personal:
         if failure:
             raise failure
 
-    def reindex(self) -> None:
+    def reindex(self, clear_indexes: Callable[[Store], None]) -> None:
         from memsync.brain.catchup import catch_up
-        from memsync.project import text_indexes
 
         with self.noting():
             if store := self._store():
                 with store.write() as txn:
                     catch_up(View(Log(txn, LOCAL)), afresh=True)
-                text_indexes.clear(store)
-                text_indexes.clear_vectors(store)
+                clear_indexes(store)
 
-    def scrub(self) -> None:
+    def scrub(self, scrub_indexes: Callable[[Store], None]) -> None:
         """After an erase: leave its text in no index or free page."""
         with self.noting():
             if not (store := self._store()):
@@ -165,10 +163,9 @@ class Personal:
             with store.read() as txn:  # every command asks, so before anything is imported
                 if Log(txn).meta.get(b"scrub") is None:
                     return
-            from memsync.project import text_indexes
             from memsync.sync.replica import Replica
 
-            Replica(store).scrub(lambda: text_indexes.scrub(store))
+            Replica(store).scrub(lambda: scrub_indexes(store))
 
     def _caught_up(self, txn: Txn, store: Store) -> View:
         from memsync.brain.catchup import catch_up

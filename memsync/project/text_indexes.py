@@ -103,9 +103,11 @@ def clear(store: Store) -> None:
         _index(TextIndex, store, name).clear()
 
 
-def clear_vectors(store: Store) -> None:
+def clear_all(store: Store) -> None:
+    """Deletes the brain's full-text and vector indexes."""
     from memsync.search.vectors import VectorIndex
 
+    clear(store)
     for name in _folders("vectors", store):
         VectorIndex(store.folder / name).clear()
 

@@ -74,9 +74,8 @@ def rebuild_views(project: Project) -> Status:
         for view in Views.of(txn, project.checkout.private_log):
             catch_up(view, afresh=True)
     project.store.trim()
-    project.personal.reindex()
-    text_indexes.clear(project.store)
-    text_indexes.clear_vectors(project.store)
+    project.personal.reindex(text_indexes.clear_all)
+    text_indexes.clear_all(project.store)
     for folder in (project.checkout.cache, project.checkout.notes):
         shutil.rmtree(folder, ignore_errors=True)
     project.repo = RepoEntries(project.checkout)

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from memsync.daemon import chores
 from memsync.assistant import pending, requests
 from memsync.errors import MemsyncError
 from tests.daemon.running import live
@@ -35,7 +36,7 @@ def add(text, **more):
 
 def turn(person):
     with person.acting():
-        while pending.turn(str(person.repo), True, True):
+        while chores.mirror(str(person.repo), True, True):
             pass
     return read(person, "pending.ack.json")
 
@@ -111,7 +112,7 @@ def test_odd_values_get_an_answer_and_never_block_the_queue(ana):
 def test_a_half_written_file_is_waited_for_and_then_named(ana):
     write(folder(ana), {"pending.json": '{"requests": [{"op": "add", "text": "Sl'})
     with ana.acting():
-        assert pending.turn(str(ana.repo), True, True) and not read(ana, "pending.ack.json")
+        assert chores.mirror(str(ana.repo), True, True) and not read(ana, "pending.ack.json")
     os.utime(folder(ana) / "pending.json", (0, 0))
     assert turn(ana)["error"]["code"] == "not_json"
     with open(folder(ana) / "pending.json", "a") as stream:

@@ -8,7 +8,8 @@ from tests.brain.sketch import state
 
 
 def entry(id_, layer=".", scope="team", created="2026", **fields):
-    return Entry(**content_of(state(layer=layer, **fields)), id=id_, scope=scope, created=created)
+    given = content_of(state(layer=layer, **fields)) | {"id": id_, "scope": scope}
+    return Entry(**dict.fromkeys(Entry._fields) | given | {"created": created})
 
 
 def keyed(id_, layer=".", **fields):

@@ -267,7 +267,7 @@ def test_an_export_that_came_by_git_is_refreshed_by_who_never_held_the_text(
     founder, device, keep_current
 ):
     entry = founder.brain.add(RULE, kind="rule").entry.id
-    Exporter.of(founder.brain).export(["agents-md"])
+    Exporter(founder.project).export(["agents-md"])
     committed = (founder.repo / "AGENTS.md").read_text()
     founder.brain.edit(entry, text=CLEAN)
     founder.brain.erase(entry, keep_current=keep_current)

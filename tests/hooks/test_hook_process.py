@@ -196,7 +196,7 @@ def test_a_hook_imports_nothing_slow(ana, event, told):
     write(ana.repo, {"CLAUDE.md": "Use tabs — always.", "memsync.toml": "context.budget = 900"})
     program = (
         "import sys; from memsync.cli import process, run; process.begin(); "
-        "from memsync.editors import hooks; "
+        "from memsync import hooks; "
         "hooks.guarded = lambda work, _: work(lambda text: print(text, *sys.modules)) or ('', ''); "
         "run()"
     )

@@ -77,11 +77,11 @@ def test_a_search_says_how_many_entries_are_left_to_embed(ana, model, monkeypatc
     assert texts(found) == [DEPLOY] and found.note.startswith("3 entries are not embedded")
     seen = []
     assert (
-        vector_indexes.embed_entries(ana.brain, model, lambda d, n: seen.append((n, d.total))) == 3
+        vector_indexes.embed_entries(ana.project, model, lambda d, n: seen.append((n, d.total))) == 3
     )
     assert seen[-1] == (3, 3) and ana.brain.search("release", mode="hybrid").note is None
     ana.brain.reindex()
-    assert vector_indexes.embed_entries(ana.brain, model) == 4
+    assert vector_indexes.embed_entries(ana.project, model) == 4
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ def test_erased_text_leaves_no_vector_and_the_others_keep_theirs(
     ana.brain.push()
     ben.brain.pull()
     trace = packed(model.embed([HASHED]))[100:116]
-    vector_indexes.embed_entries(ben.brain, model)
+    vector_indexes.embed_entries(ben.project, model)
     with monkeypatch.context() as patch:  # Ana's are noted, and still wait
         patch.setitem(vector_indexes.READERS_SHARE, "hybrid", 1)
         ana.brain.search("release", mode="hybrid")
@@ -140,7 +140,7 @@ def test_erased_text_leaves_no_vector_and_the_others_keep_theirs(
     ben.brain.pull()
     for person in (ana, ben):
         assert not on_disk(person, trace) and not on_disk(person, b"argon2")
-        assert vector_indexes.embed_entries(person.brain, model) == keep_current
+        assert vector_indexes.embed_entries(person.project, model) == keep_current
 
 
 def test_a_terminal_shows_a_bar_for_work_of_known_size():
