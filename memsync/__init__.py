@@ -26,6 +26,6 @@ def __getattr__(name: str) -> object:
     # On demand, so that the relay runs without the packages that only entries need.
     if name not in __all__:
         raise AttributeError(f"module 'memsync' has no attribute {name!r}")
-    from memsync import workspace
+    from memsync import workspace  # noqa: PLC0415
 
     return getattr(workspace, name)

@@ -60,7 +60,7 @@ def write(folder, files):
 
 def project_behind(workspace):
     """What a feature's functions take, for a test that calls one directly."""
-    return workspace._project
+    return workspace._project  # noqa: SLF001
 
 
 class Person:

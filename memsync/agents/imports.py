@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from memsync.agents.agent import Scene, Signal
+from memsync.code.modules import Modules, family_of
 
 
 def run(scene: Scene) -> Iterator[Signal]:
@@ -25,7 +26,6 @@ def run(scene: Scene) -> Iterator[Signal]:
 
 def _is_for_others(scene: Scene, path: str, name: str) -> bool:
     """In Python and Rust, other files can take a name that this one merely imports."""
-    from memsync.code.modules import Modules, family_of
 
     family, code = family_of(path), scene.code
     if family not in ("python", "rust"):

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from memsync.agents import baselines, verdicts
+from memsync.agents.roster import AGENTS
+from memsync.agents.runner import Run, switched_off
 from memsync.brain.state import one_of
 from memsync.errors import MemsyncError
+from memsync.project import settings
 from memsync.project.project import Project
 from memsync.project.results import AdjustedRule, AgentFailure, AgentFinding, AgentInfo
 
@@ -26,9 +30,6 @@ def run_agents(
 
     If some fail, the others still run, and the error has their `findings` and all `errors`.
     """
-    from memsync.agents import baselines
-    from memsync.agents.roster import AGENTS
-    from memsync.agents.runner import Run, switched_off
 
     run = Run(project)
     named = [names] if isinstance(names, str) else names
@@ -53,10 +54,6 @@ def scan_conventions(project: Project) -> list[AgentFinding]:
 
 def list_agents(project: Project) -> list[AgentInfo]:
     """The agents, and the rules whose confidence your reviews have changed."""
-    from memsync.agents import verdicts
-    from memsync.agents.roster import AGENTS
-    from memsync.agents.runner import switched_off
-    from memsync.project import settings
 
     off = switched_off(settings.load(project.checkout))
     with project.reading() as views:

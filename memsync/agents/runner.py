@@ -6,7 +6,7 @@ import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from memsync.agents import verdicts
 from memsync.agents.agent import Scene, Signal
@@ -23,12 +23,10 @@ from memsync.navigation.queries import with_code
 from memsync.project import settings, vector_indexes
 from memsync.project.checkout import Checkout
 from memsync.project.packages import find_packages
+from memsync.project.project import Project
 from memsync.project.results import AgentFailure, AgentFinding
 from memsync.project.views import Views
 from memsync.system.files import locked, make_private, on_disk, read_notes, write_file
-
-if TYPE_CHECKING:
-    from memsync.project.project import Project
 
 Found = dict[str, list[Signal]]  # by agent; one that failed is left out
 

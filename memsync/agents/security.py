@@ -12,7 +12,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from io import BytesIO
 from itertools import accumulate, islice
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import Any, NamedTuple, cast
+
+from tree_sitter import Node
 
 from memsync.agents.agent import SEVERITIES, Scene, Signal
 from memsync.agents.rulebook import Rule
@@ -22,9 +24,6 @@ from memsync.brain.secrets import find_secrets, masked
 from memsync.code.changes import Change
 from memsync.code.languages import LANGUAGES, language_of
 from memsync.code.roles import is_aside, is_test
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _MOST_TRIES = 300  # matches of one rule in one file: each search may read the rest of the file
 _REACH = 5  # lines that a match may start above a changed one
@@ -216,7 +215,7 @@ class _File:
 
     @cached_property
     def _root(self) -> Node | None:
-        from tree_sitter_language_pack import get_parser
+        from tree_sitter_language_pack import get_parser  # noqa: PLC0415 - slow to import
 
         if self._grammar is None:
             return None

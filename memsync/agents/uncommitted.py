@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from memsync.code import records
+from memsync.code.languages import language_of
 from memsync.code.view import CodeView
+from memsync.project import settings
 from memsync.project.checkout import Checkout
 from memsync.system import caches
 from memsync.system.git_folder import head_stamp
@@ -43,9 +45,7 @@ def work_in(checkout: Checkout, view: CodeView) -> Any:
 
 
 def _changed(checkout: Checkout, suspects: set[str] | None) -> dict[str, Change]:
-    from memsync.code import changes
-    from memsync.code.languages import language_of
-    from memsync.project import settings
+    from memsync.code import changes  # noqa: PLC0415 - loads json and tree_sitter
 
     root, ignore = str(checkout.root), settings.load(checkout)["index.ignore"]
     if not changes.commit_named(root, "HEAD"):
@@ -70,7 +70,7 @@ def _parse_former(changed: dict[str, Change], known: Former) -> Former:
 
 
 def _worked_out(view: CodeView, changed: dict[str, Change]) -> Any:
-    from memsync.agents import intent
+    from memsync.agents import intent  # noqa: PLC0415 - loads json and tree_sitter
 
     edits = intent.edits(view, changed)
     if not (kind := intent.likely(edits, changed)):

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from memsync.brain import fences
+
 # Left for `re` to compile and cache: most runs meet no link.
 _LINK = r"(?<!\\)\[\[([^\[\]\n]++)\]\]"
 
@@ -45,7 +47,6 @@ def folded(name: str) -> str:
 
 def _prose(text: str) -> Iterator[tuple[int, int]]:
     """The stretches outside code of any sort. A list item starts a new paragraph."""
-    from memsync.brain import fences
 
     fence, in_list, at = "", False, 0
     start: int | None = None

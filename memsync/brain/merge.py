@@ -41,7 +41,7 @@ class Merger:
 
     def prefer(self, heads: Heads, chosen: bytes) -> State:
         """All that merges cleanly, with the chosen head's version wherever there is a clash."""
-        from memsync.brain.threeway import combine
+        from memsync.brain.threeway import combine  # noqa: PLC0415 - loads pycrdt
 
         others = tuple(head for head in heads if head != chosen)
         if not others:
@@ -58,7 +58,7 @@ class Merger:
             other = self._state_of(head)
             if other == state:
                 continue
-            from memsync.brain.threeway import combine  # pycrdt is slow to import
+            from memsync.brain.threeway import combine  # noqa: PLC0415 - loads pycrdt
 
             fork = self._graph.fork(heads[:count], [head])
             base = None

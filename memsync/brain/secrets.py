@@ -4,10 +4,12 @@ This runs on every write. Substring tests pick the few rules that could match, a
 is a pattern compiled or the code that judges values imported.
 """
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from memsync.brain.secret_rules import CONTEXT_RULES, SHORTEST_TOKEN, TOKEN_RULES, Rule
+from memsync.brain.secret_values import JUDGES
 
 
 class Finding(NamedTuple):
@@ -64,13 +66,10 @@ def _with_keyword(rules: tuple[Rule, ...], text: str) -> list[Rule]:
 
 
 def _matches(text: str, rules: list[Rule]) -> Iterator[tuple[int, int, str]]:
-    import re
 
     taken = bytearray(len(text))
     for rule in rules:
         for match in re.finditer(rule.pattern, text, re.ASCII):
-            from memsync.brain.secret_values import JUDGES
-
             start, end = match.span("secret")
             if taken.find(1, start, end) < 0 and JUDGES[rule.judge](match):
                 taken[start:end] = b"\1" * (end - start)

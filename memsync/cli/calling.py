@@ -11,6 +11,7 @@ from memsync.cli import fast_parser
 from memsync.cli.output import Reply, report, show, wants_json
 from memsync.cli.spec import Call
 from memsync.errors import MemsyncError
+from memsync.system.files import disk_error
 
 
 def status_of(words: list[str]) -> int:
@@ -22,7 +23,7 @@ def status_of(words: list[str]) -> int:
             return show(lambda: Reply(None, lambda s: s.line(f"memsync {__version__}")), False)
         call = fast_parser.parse(words)
         if call is None:
-            from memsync.cli.click_parser import parse
+            from memsync.cli.click_parser import parse  # noqa: PLC0415 - loads click
 
             call = parse(words)
         as_json = call.as_json if call else as_json
@@ -67,8 +68,6 @@ def _run(call: Call) -> int:
 
 def _unexpected(error: Exception) -> MemsyncError:
     if isinstance(error, OSError) and error.errno:
-        from memsync.system.files import disk_error
-
         return disk_error(error.errno, error.filename or "the output")
     return MemsyncError(
         "internal",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -49,9 +50,8 @@ def file_named(word: str, command: str) -> str:
 @contextmanager
 def edited(text: str) -> Iterator[str]:
     """`text` after a turn in $EDITOR. If the block then fails, the file is kept and named."""
-    import shlex
-    import subprocess
-    import tempfile
+    import subprocess  # noqa: PLC0415 - slow to import
+    import tempfile  # noqa: PLC0415 - slow to import
 
     interactive = bool(sys.stdin) and sys.stdin.isatty()
     editor = os.environ.get("EDITOR") or os.environ.get("VISUAL")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
+import termios
+import tty
 from collections.abc import Callable
 
 _ENDS = ("", "\x03", "\x04", "\x1b")  # a hang-up, Ctrl-C, Ctrl-D, and Escape by itself
@@ -28,15 +30,13 @@ def pressed(choices: str, prompt: Callable[[], None]) -> str:
         return ""
 
     if sys.platform == "win32":
-        import msvcrt
+        import msvcrt  # noqa: PLC0415 - not on every system
 
         def whole() -> str:
             key = msvcrt.getwch()
             return key + msvcrt.getwch() if key in "\0\xe0" else key
 
         return first(whole)
-    import termios
-    import tty
 
     handle = sys.stdin.fileno()
     before = termios.tcgetattr(handle)

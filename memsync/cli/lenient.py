@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
 
+from memsync.hooks import EVENTS, answer
+
 
 def leniently(words: list[str]) -> bool:
     """Run a command line if it is a hook's, skipping any flag that this version does not know.
@@ -27,8 +29,6 @@ def leniently(words: list[str]) -> bool:
     editor = next((value.lower() for flag, value in pairs if flag == "--editor"), None)
     folder = os.path.join(".", *(value for flag, value in pairs if flag == "-C"))
     try:
-        from memsync.hooks import EVENTS, answer
-
         event = next((word for word in loose if word in EVENTS), " ".join(loose))
         if (reply := answer(event, editor, folder)) or "--json" in words:
             sys.stdout.write(json.dumps(reply or {}) + "\n")

@@ -78,7 +78,7 @@ class Screen:
         if not self.is_terminal:
             self._stream.writelines("\t".join(escape(t) for t, _ in row) + "\n" for row in cells)
             return
-        from memsync.cli.terminal import print_table
+        from memsync.cli.terminal import print_table  # noqa: PLC0415 - loads rich
 
         print_table(self._stream, header, [[(escape(t), s) for t, s in row] for row in cells])
 
@@ -111,7 +111,7 @@ class _Meter:
         if self._spinner is None:
             if (count and time.monotonic() - self._began < 0.4) or not sys.stderr.isatty():
                 return
-            from memsync.cli.terminal import Spinner
+            from memsync.cli.terminal import Spinner  # noqa: PLC0415 - loads rich
 
             self._spinner = Spinner()
         if total := getattr(doing, "total", 0):
@@ -150,7 +150,7 @@ def show(run: Callable[[], Reply], as_json: bool) -> int:
 
 
 def report(error: MemsyncError, as_json: bool) -> None:
-    from memsync.brain.secrets import masked
+    from memsync.brain.secrets import masked  # noqa: PLC0415 - slow to import
 
     # An error quotes what was typed, and that may be a credential in the wrong place.
     message, hint = masked(error.message), masked(error.hint)
@@ -162,7 +162,7 @@ def report(error: MemsyncError, as_json: bool) -> None:
 
 
 def _print_json(value: object) -> None:
-    import json
+    import json  # noqa: PLC0415 - slow to import
 
     # As ASCII, it is safe on any terminal and in any locale.
     sys.stdout.write(json.dumps(value, indent=2 if sys.stdout.isatty() else None) + "\n")

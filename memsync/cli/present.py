@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from memsync.brain.diff import diff, lines_of
 from memsync.brain.entry import Content, Entry, Version, headline
 from memsync.cli.output import Reply, Screen, Span
+from memsync.entries.excerpts import abridged, without_pointer
 from memsync.project.results import Flaw
 
 TIERS = {"always": "always loaded", "topic": "by topic", "search": "search only"}
@@ -56,8 +58,6 @@ def heading(entry: Entry) -> list[Span]:
 def gist(entry: Entry, query: str = "") -> str:
     """Its title, and its text from the first line that has a word of the query."""
     if entry.kind == "resource":
-        from memsync.entries.excerpts import abridged, without_pointer
-
         entry = entry._replace(text=without_pointer(abridged(entry, query)))
     lines, words = entry.text.split("\n"), query.casefold().split()[:20]
     found = (n for n, line in enumerate(lines) if any(word in line.casefold() for word in words))
@@ -96,7 +96,6 @@ def field_changes(screen: Screen, old: Content, new: Content, indent: str) -> No
 
 
 def text_changes(screen: Screen, old: str, new: str, indent: str) -> None:
-    from memsync.brain.diff import diff, lines_of
 
     lines = lines_of(old)
     hunks = diff(lines, lines_of(new))

@@ -51,6 +51,7 @@ from __future__ import annotations
 from memsync.code.extraction.calls import Chains, bindings_of
 from memsync.code.extraction.comments import Comments
 from memsync.code.extraction.imports import imports_of
+from memsync.code.extraction.mending import without_open_brackets
 from memsync.code.extraction.outline import Outline
 from memsync.code.extraction.syntax import Syntax
 from memsync.code.facts import CALLABLE, Binding, Call, Facts
@@ -62,8 +63,6 @@ def extract(language: Language, source: bytes) -> Facts:
     syntax = Syntax(language, source)
     has_errors = syntax.has_errors
     if has_errors and language.name == "python":
-        from memsync.code.extraction.mending import without_open_brackets
-
         syntax = Syntax(language, without_open_brackets(source))
     imports, imported = imports_of(syntax, language)
     comments = Comments(syntax)

@@ -56,7 +56,7 @@ def centrality(order: Sequence[int], importers: Sequence[Sequence[int]]) -> list
 
 def betweenness(edges: Edges) -> dict[str, float]:
     """The share of shortest import chains through each file; from a sample if there are many."""
-    import networkx
+    import networkx  # noqa: PLC0415 - slow to import
 
     graph = _graph(edges)
     sources = max(_FEWEST_SOURCES, _SAMPLED_STEPS // (len(graph) + graph.size() + 1))
@@ -69,7 +69,7 @@ def cycles(edges: Edges) -> list[tuple[str, ...]]:
 
     Each file imports the next, and the last the first.
     """
-    import networkx
+    import networkx  # noqa: PLC0415 - slow to import
 
     graph = _graph(edges)
     knots = [knot for knot in networkx.strongly_connected_components(graph) if len(knot) > 1]
@@ -147,7 +147,7 @@ def _tidy(edges: Edges) -> dict[str, list[str]]:
 
 
 def _graph(edges: Edges) -> DiGraph[str]:
-    import networkx
+    import networkx  # noqa: PLC0415 - slow to import
 
     graph: DiGraph[str] = networkx.DiGraph()
     imports = _tidy(edges)

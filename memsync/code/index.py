@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import _thread
 import os
+import shutil
 import zlib
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from memsync.code.survey import Differences, survey
 from memsync.code.view import CodeView, Damaged
 from memsync.errors import MemsyncError
+from memsync.log.memory import MemoryStore
 from memsync.log.store import Store, is_unwritable
 from memsync.system.files import locked, make_private, on_disk
-
-if TYPE_CHECKING:
-    from memsync.log.memory import MemoryStore
 
 T = TypeVar("T")
 Progress = Callable[[str, int], None]
@@ -103,7 +102,7 @@ class CodeIndex:
         ignore: Sequence[str],
         progress: Progress,
     ) -> int:
-        from memsync.code.catchup import catch_up
+        from memsync.code.catchup import catch_up  # noqa: PLC0415 - loads logging
 
         if differences is None:
             with store.write() as txn:
@@ -146,13 +145,11 @@ class CodeIndex:
 
     def _blank(self) -> MemoryStore:
         """For when there is no index on disk to start from, and none can be made."""
-        from memsync.log.memory import MemoryStore
 
         self._memory = self._memory or MemoryStore()
         return self._memory
 
     def _discard(self) -> bool:
-        import shutil
 
         self._store = None
         with suppress(OSError), locked(self._folder.with_suffix(".lock")):

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import IO, Any
@@ -31,7 +32,6 @@ def parse(root: str, batches: Sequence[Batch]) -> Generator[Answer]:
     if sum(map(len, batches)) <= _FEW:
         yield from (SPARE.parse(root, batch) for batch in batches)
         return
-    from concurrent.futures import ThreadPoolExecutor
 
     cores = os.cpu_count() or 1
     if sys.platform == "linux":

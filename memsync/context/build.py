@@ -4,24 +4,36 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
+from memsync.agents.uncommitted import work_in
+from memsync.brain.secrets import masked
 from memsync.brain.state import one_of
-from memsync.context.candidates import Candidate, Spot
+from memsync.code.view import CodeView
+from memsync.context import compiler
+from memsync.context.candidates import Candidate, Candidates, Spot
+from memsync.context.compiler import Compiled, Request
+from memsync.context.credit import credits_of, kind_of, storable
+from memsync.context.intent import Work
+from memsync.context.overview import headed, overview
+from memsync.context.packet import Packet, Rule, Steered
+from memsync.context.policy import Steering, Weights
+from memsync.context.tokens import estimate
+from memsync.context.word_seeds import match
 from memsync.entries.search import target_path
 from memsync.errors import MemsyncError
+from memsync.log.chains import now
+from memsync.log.codec import digest
 from memsync.navigation.queries import git_history, with_code
+from memsync.project import settings
 from memsync.project.project import Project
 from memsync.recall.packet_entries import recall_entries
+from memsync.recall.routing import is_match
+from memsync.recall.task import LONGEST, read_task
+from memsync.search.model import any_loaded, understands
+from memsync.usage.ledger import Use
+from memsync.usage.store import Usage
 from memsync.usage.uses import Uses
-
-if TYPE_CHECKING:
-    from memsync.code.view import CodeView
-    from memsync.context.candidates import Candidates
-    from memsync.context.compiler import Compiled, Request
-    from memsync.context.packet import Packet
-    from memsync.context.policy import Weights
-    from memsync.usage.ledger import Use
+from memsync.validate.flaws import doubter
 
 _TOGETHER = 2  # commits, before two files count as changing together
 _OF_A_TASK = 2000  # characters that are remembered
@@ -50,12 +62,6 @@ def build_packet(
     is_noted: bool,
 ) -> Packet:
     """Unless it `is_noted`, `stats` does not count it and `outcome` cannot judge it."""
-    from memsync.brain.secrets import masked
-    from memsync.context.compiler import Request
-    from memsync.context.credit import storable
-    from memsync.project import settings
-    from memsync.recall.task import LONGEST, read_task
-    from memsync.usage.store import Usage
 
     mode = one_of("search mode", mode, ("auto", "keyword", "hybrid"))
     if budget is None:
@@ -80,24 +86,8 @@ def build_packet(
 def compile_task(
     project: Project, view: CodeView, request: Request, mode: str, version: int, weights: Weights
 ) -> tuple[Packet, Use, int]:
-    from memsync.agents.uncommitted import work_in
-    from memsync.context import compiler
-    from memsync.context.credit import credits_of, kind_of, storable
-    from memsync.context.overview import headed, overview
-    from memsync.context.packet import Packet, Rule, Steered
-    from memsync.context.policy import Steering
-    from memsync.context.tokens import estimate
-    from memsync.context.word_seeds import match
-    from memsync.log.chains import now
-    from memsync.log.codec import digest
-    from memsync.recall.routing import is_match
-    from memsync.search.model import any_loaded
-    from memsync.usage.ledger import Use
-    from memsync.validate.flaws import doubter
 
     if fields := work_in(project.checkout, view):
-        from memsync.context.intent import Work
-
         request = request._replace(work=Work(*fields))
     task, path, is_file, budget, work = request
     matches = match(view, task, request.prefix)
@@ -146,16 +136,15 @@ def _near(
     project: Project, view: CodeView, task: str, mode: str, *, has_matches: bool
 ) -> tuple[Candidates, str | None]:
     """The code close to the task in meaning, if that is asked for, quick or all there is."""
-    from memsync.search.model import any_loaded, understands
 
     is_spared = mode == "auto" and has_matches and not any_loaded()
     if is_spared or mode == "keyword" or not task or not understands(task):
         return {}, None
-    from memsync.project import vector_indexes
+    from memsync.project import vector_indexes  # noqa: PLC0415 - slow to import
 
     with suppress(MemsyncError):  # the search of the entries says why
         if model := vector_indexes.model_for(project.checkout):
-            from memsync.navigation import code_vectors
+            from memsync.navigation import code_vectors  # noqa: PLC0415 - slow to import
 
             if mode == "hybrid" or code_vectors.folder_of(project).exists():
                 found, missing = code_vectors.near(project, view, model, task)
@@ -168,7 +157,6 @@ def _near(
 
 def _saved(view: CodeView, compiled: Compiled) -> int:
     """Against pasting each file of which the packet has a body or the skeleton."""
-    from memsync.context.tokens import estimate
 
     items = [each.item for each in compiled.forms if each.item.path in view.paths]
     files = {i.path for i in items if i.path and (i.detail == "body" or i.type == "skeleton")}

@@ -35,7 +35,7 @@ def overview(view: CodeView, request: Request, churn: Mapping[str, int]) -> Form
     is_wanted = re.search(_ASKS, text.lower()) if text else request.path == "."
     if not is_wanted or not view.paths:
         return None
-    from memsync.code.dna import profile
+    from memsync.code.dna import profile  # noqa: PLC0415 - loads fractions
 
     found = profile(view, churn)
     bare = [f"{shown(area.path)} ({area.files:,})" for area in found.areas]

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING
 
+from memsync.brain.entry import Entry
+from memsync.code.view import CodeView
 from memsync.context.credit import credit_of, symbol_subject
 from memsync.context.packet import Form, Offer
-
-if TYPE_CHECKING:
-    from memsync.brain.entry import Entry
-    from memsync.code.view import CodeView
 
 Key = tuple[str, str]  # item, reason or folder, and which
 Weights = Mapping[Key, float]  # an item's is 0, which suppresses it

@@ -13,6 +13,8 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
+from memsync.agents.triggers import run_due_agents
+from memsync.assistant.pending import turn
 from memsync.daemon import folders
 from memsync.daemon.control import status
 from memsync.daemon.live import LiveWorkspace
@@ -43,7 +45,6 @@ def warm(root: str) -> None:
 
 
 def react(root: str, triggers: list[str], slow: bool) -> tuple[float | None, list[str]]:
-    from memsync.agents.triggers import run_due_agents
 
     return run_due_agents(LiveWorkspace.at(root).project, triggers, slow=slow)
 
@@ -62,14 +63,13 @@ def embed(roots: list[str]) -> int:
 
 
 def mirror(root: str, is_on: bool, is_stale: bool) -> bool:
-    from memsync.assistant.pending import turn
 
     return turn(open_project(root, via="agent:file", may_prompt=False), is_on, is_stale)
 
 
 def serve(root: str, port: int) -> str:
-    from memsync.dashboard import server
-    from memsync.dashboard.answers import Dashboard, SyncState
+    from memsync.dashboard import server  # noqa: PLC0415 - loads click and markdown_it
+    from memsync.dashboard.answers import Dashboard, SyncState  # noqa: PLC0415 - loads markdown_it
 
     live = LiveWorkspace.at(root)
     state = SyncState(lambda: (live.records(), live.position()), lambda: status(live).remotes)

@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import json
 import os
+import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -21,6 +23,7 @@ from memsync.daemon.live import LiveWorkspace
 from memsync.errors import MemsyncError
 from memsync.log import bell
 from memsync.sync.addresses import parse_listen
+from memsync.system.background import APART
 from memsync.system.files import locked, read_notes, write_file
 
 _PATIENCE = 20.0
@@ -190,10 +193,6 @@ def start(workspace: LiveWorkspace, listen: str | None) -> DaemonStatus:
 
 
 def _launch(workspace: LiveWorkspace, files: Files, listen: str | None) -> DaemonStatus:
-    import subprocess
-    import tempfile
-
-    from memsync.system.background import APART
 
     with tempfile.TemporaryFile() as said:
         # It shares no handle with us: whoever reads our output must not wait for it.

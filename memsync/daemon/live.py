@@ -12,6 +12,7 @@ from pathlib import Path
 from memsync import workspace
 from memsync.errors import MemsyncError
 from memsync.log.chains import Log, now
+from memsync.navigation.code_vectors import caught_up
 from memsync.navigation.queries import git_history, refresh_index, with_code
 from memsync.project import settings, text_indexes, vector_indexes
 from memsync.project.checkout import Checkout
@@ -152,7 +153,6 @@ class LiveWorkspace:
 
     def unembedded(self) -> list[Callable[[], int]]:
         """A job for each vector index that lacks something. Finding them loads no model."""
-        from memsync.navigation.code_vectors import caught_up
 
         if (model := vector_indexes.model_for(self.project.checkout)) is None:
             return []

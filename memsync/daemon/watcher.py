@@ -53,7 +53,7 @@ class Watcher:
 
     def _watch(self, folders: Collection[str]) -> None:
         try:
-            from watchfiles import Change, watch
+            from watchfiles import Change, watch  # noqa: PLC0415 - slow to import
 
             for changes in watch(
                 *(_outermost(folders) if _BY_TREE else folders),

@@ -8,6 +8,7 @@ Malformed text raises ValueError.
 from __future__ import annotations
 
 import re
+import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -59,7 +60,6 @@ def hook_wants(editor: Editor, hooks: Hooks) -> Iterator[Want]:
 def load(text: str, toml: bool) -> Any:
     if not toml:
         return {} if jsonc.is_blank(text) else jsonc.parse(text).value
-    import tomllib
 
     try:
         return tomllib.loads(text, parse_float=str)  # or a nan would differ from itself
@@ -196,7 +196,7 @@ def _remove(text: str, route: Route, had: Had) -> str:
 
 
 def _add_toml(text: str, want: Want) -> str:
-    import tomlkit
+    import tomlkit  # noqa: PLC0415 - slow to import
 
     (key,), entry = want.route, dict(want.value)
     data = load(text, True)
@@ -228,7 +228,7 @@ def _remove_toml(text: str, want: Want) -> str:
             result = head + tail.removeprefix("\r").removeprefix("\n")
         if _holds(result, *either):
             return result
-    import tomlkit
+    import tomlkit  # noqa: PLC0415 - slow to import
 
     document: Any = tomlkit.parse(text)
     del document[key]["memsync"]

@@ -5,20 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from memsync.brain.entry import Entry
-from memsync.brain.guard import key_taken
+from memsync.brain.guard import check_superseding, key_taken
+from memsync.brain.layers import layers_above
 from memsync.brain.moves import kept_apart
 from memsync.brain.state import State, changed, checked, field, is_active
 from memsync.brain.view import View
+from memsync.entries.periods import happened
+from memsync.entries.relations import relations
 from memsync.errors import MemsyncError
 from memsync.project.project import Project
 from memsync.project.results import Added
+from memsync.project.text_indexes import brain_indexes
 from memsync.project.views import Views
-
-if TYPE_CHECKING:
-    from memsync.search import Hit
+from memsync.search import Hit
+from memsync.search.ranking import SIMILARITY, similar
 
 Folder = str | PathLike[str]
 
@@ -50,8 +53,6 @@ def add_entry(
     """
     when = None
     if date is not None:
-        from memsync.entries.periods import happened
-
         when = happened(date)
     if personal and (private or lock or layer is not None):
         raise MemsyncError(
@@ -62,7 +63,7 @@ def add_entry(
     layer = project.root if personal else layer
     resource = None
     if isinstance(text, PathLike):
-        from memsync.entries.resources import Resource
+        from memsync.entries.resources import Resource  # noqa: PLC0415 - loads logging and json
 
         resource = Resource(project.checkout, text, kind, is_placed=layer is not None)
         text = resource.parts[0]
@@ -80,8 +81,6 @@ def add_entry(
             state = changed(state, key=key_for(project, views, state["key"]))
             state = project.repo.anchored(views, state)
         if supersedes is not None:
-            from memsync.brain.guard import check_superseding
-
             home, old = project.stored(views, supersedes)
             check_superseding(view, home, old, state)
             editor.retire(old, "superseded")
@@ -100,7 +99,6 @@ def disable_entry(
     project: Project, key: str, *, layer: Folder | None = None, private: bool = False
 ) -> Entry:
     """Switch off an inherited entry, named by its key or id, from `layer` down."""
-    from memsync.brain.layers import layers_above
 
     fields = checked(layer=layer_for(project, layer), key=key)
     folder, above = fields["layer"], layers_above(fields["layer"])
@@ -124,8 +122,6 @@ def disable_entry(
 
 
 def similar_entries(project: Project, text: str) -> list[Hit]:
-    from memsync.project.text_indexes import brain_indexes
-    from memsync.search.ranking import SIMILARITY, similar
 
     # In a short text, "do not" for "always" is most of the words.
     floor = 0.25 if len(text) <= 60 else SIMILARITY
@@ -141,7 +137,6 @@ def relations_to(project: Project, entry: Entry, hits: Sequence[Hit]) -> dict[st
     scores = {h.id: h.score for h in hits if h.id != entry.id and h.id not in entry.supersedes}
     if not scores:
         return {"similar": (), "relations": ()}
-    from memsync.entries.relations import relations
 
     found = relations(project, entry, scores)
     return {"similar": tuple(each.id for each in found), "relations": found}
@@ -169,7 +164,7 @@ def layer_for(project: Project, typed: Folder | None) -> str:
     here = project.checkout.relative(".")
     if here == ".":
         return here
-    from memsync.project.packages import nearest_package
+    from memsync.project.packages import nearest_package  # noqa: PLC0415 - loads tomllib and json
 
     return nearest_package(project.root, here, project.checkout.cache)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from memsync.brain import revision
 from memsync.brain.entry import Entry
+from memsync.brain.history import History
 from memsync.brain.moves import is_within, moved
 from memsync.brain.state import State, changed, checked, field
 from memsync.brain.view import Row, View
@@ -75,7 +76,6 @@ def archive_entry(project: Project, id: str) -> Entry:
 
 def revert_entry(project: Project, id: str, rev: str, *, allow_secret: bool = False) -> Entry:
     """Write an earlier revision's state as a new revision. It follows later `layers move`s."""
-    from memsync.brain.history import History
 
     def change(_: Views, view: View, row: Row) -> State:
         history = History(view, row.id)

@@ -11,7 +11,7 @@ from time import gmtime
 from memsync.brain.view import END_OF_TIME, Row
 from memsync.log.chains import now
 from memsync.project.views import Views
-from memsync.search import Hit
+from memsync.search import Hit, episodes
 from memsync.search.periods import Period, periods
 from memsync.search.ranking import QUERY_LENGTH
 
@@ -42,7 +42,6 @@ def with_episodes(
         scores = _of_then(views, when, best, depth, by_keyword, accept) | scores
     if not scores:
         return hits
-    from memsync.search import episodes
 
     def read(id_: str) -> episodes.Episode:
         row = row_of(id_)

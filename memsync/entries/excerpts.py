@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TypeVar
 
 from memsync.brain.entry import Entry
+from memsync.search.analysis import query_words, terms
 
 _WHOLE = 800  # characters; an excerpt is shorter, so abridging it again changes nothing
 _PIECE, _PASSAGE = 160, 600
@@ -22,8 +23,8 @@ def abridged(entry: AnyEntry, query: str = "") -> AnyEntry:
     def cut(text: str) -> str:
         if len(text) <= _WHOLE:
             return text
-        from memsync.brain.secrets import masked
-        from memsync.entries.resource_files import summary
+        from memsync.brain.secrets import masked  # noqa: PLC0415 - slow to import
+        from memsync.entries.resource_files import summary  # noqa: PLC0415 - loads logging and msgpack
 
         text = masked(text)  # now, as half a credential could not be recognised later
         return f"{_passage(text, query) or summary(text, entry.title)}\n{_more(entry)}"
@@ -43,7 +44,6 @@ def _more(entry: Entry) -> str:
 
 def _passage(text: str, query: str) -> str:
     """It starts where the query's words are, those that are rare in this text counting most."""
-    from memsync.search.analysis import query_words, terms
 
     if not (wanted := set(query_words(query))):
         return ""

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from itertools import chain, islice
 
 from memsync.brain.entry import Entry
+from memsync.brain.linked import Links
 from memsync.entries.reader import Reader
 from memsync.project.results import Hit
 from memsync.project.views import Views
@@ -16,7 +17,6 @@ _MOST_TRIED = 50  # each way from a hit, so that a hub costs no more than any ot
 
 def links_of(reader: Reader, entry: Entry) -> tuple[list[Entry], list[Entry]]:
     """The entries that it links to, in the text's order, and those that link to it."""
-    from memsync.brain.linked import Links
 
     with reader.views() as views:
         links = Links(*views)
@@ -34,7 +34,6 @@ def with_neighbours(
     best = hits[:_BEST]
     if not any("[[" in hit.text for hit in best) and not any(view.has_links() for view in views):
         return hits
-    from memsync.brain.linked import Links
 
     links = Links(*views)
     room = max(limit - len(hits), min(limit // 3, limit - len(best)))

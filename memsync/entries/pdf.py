@@ -52,10 +52,10 @@ def read(data: bytes, name: str) -> tuple[str, str]:
 
 
 def _main() -> None:
-    from pypdf.errors import LimitReachedError
+    from pypdf.errors import LimitReachedError  # noqa: PLC0415 - slow to import
 
     if sys.platform != "win32":
-        import resource
+        import resource  # noqa: PLC0415 - not on every system
 
         with suppress(ValueError, OSError):  # macOS refuses, and the limit may be lower already
             resource.setrlimit(resource.RLIMIT_AS, (_MOST_MEMORY, _MOST_MEMORY))
@@ -71,7 +71,7 @@ def _main() -> None:
 
 
 def _extracted(data: bytes) -> dict[str, str]:
-    from pypdf import PdfReader
+    from pypdf import PdfReader  # noqa: PLC0415 - slow to import
 
     # pypdf makes do with what is left of a file, or of a stream, and at most logs it.
     if b"%%EOF" not in data.rstrip(b"\0 \r\n")[-1024:]:

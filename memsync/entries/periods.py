@@ -7,6 +7,7 @@ from heapq import merge
 from itertools import groupby, islice
 from sys import maxsize
 
+from memsync.brain.activity import newest_first
 from memsync.brain.entry import Entry
 from memsync.brain.view import View
 from memsync.errors import MemsyncError
@@ -45,7 +46,6 @@ def newest(
 
 
 def _created_in(view: View, span: range) -> Iterator[tuple[int, str]]:
-    from memsync.brain.activity import newest_first
 
     def dated(id_: str) -> list[tuple[int, str]]:
         row = view.row(id_)

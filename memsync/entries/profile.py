@@ -5,6 +5,7 @@ from __future__ import annotations
 from memsync.brain.entry import Entry
 from memsync.brain.proposals import Proposal, as_proposal
 from memsync.brain.value import Value
+from memsync.entries import recurring
 from memsync.errors import MemsyncError
 from memsync.log.store import is_unwritable
 from memsync.project.project import Project
@@ -20,7 +21,6 @@ def user_profile(project: Project) -> Profile:
 
     It first proposes each preference that you wrote in several repositories on this machine.
     """
-    from memsync.entries import recurring
 
     if not project.checkout.token:
         try:

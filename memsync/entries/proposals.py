@@ -6,7 +6,10 @@ from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from itertools import count
 
+from memsync.brain import guard, revision
 from memsync.brain.entry import Entry, clipped
+from memsync.brain.history import History
+from memsync.brain.judge import verdicts_of
 from memsync.brain.proposals import (
     Proposal,
     Terms,
@@ -16,6 +19,7 @@ from memsync.brain.proposals import (
     with_content,
     without,
 )
+from memsync.brain.revision import is_entry_id
 from memsync.brain.state import Fields, State, changed, checked, field
 from memsync.brain.view import Row, View
 from memsync.entries.add import entry_in
@@ -150,8 +154,6 @@ def submit_proposal(
     before: Sequence[State] = (),
 ) -> Entry:
     """Write a proposal. `before` is what it would replace."""
-    from memsync.brain import guard, revision
-    from memsync.brain.judge import verdicts_of
 
     lines = [checked(text=line)["text"] for line in terms.evidence[:_MOST_EVIDENCE]]
     for line in lines:  # before it is clipped, as half a credential is not recognised
@@ -193,8 +195,6 @@ def _answer(view: View, state: Fields) -> Row | None:
 
 def _target(view: View, terms: Terms) -> tuple[Row, State]:
     """The entry that a proposal is about, and its state when that was made."""
-    from memsync.brain.history import History
-    from memsync.brain.revision import is_entry_id
 
     if terms.action not in ("edit", "archive", "supersede"):
         raise MemsyncError("invalid", "a newer version made this proposal", "upgrade memsync")
@@ -238,7 +238,7 @@ def _applied(action: str, base: State, target: Row, proposed: State) -> State:
         wanted = changed(base, status="archived" if action == "archive" else "superseded")
     if target.state in (base, wanted):
         return wanted
-    from memsync.brain.threeway import combine
+    from memsync.brain.threeway import combine  # noqa: PLC0415 - loads pycrdt
 
     merged, clashed = combine(base, target.state, wanted)
     if clashed:

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import islice
 from os import PathLike
 
+from memsync.brain.activity import changed_after, recent
 from memsync.brain.entry import Entry, Version, iso
+from memsync.brain.history import History
 from memsync.brain.state import SCOPES, checked, one_of
 from memsync.brain.view import Row, View
+from memsync.entries.periods import is_within, period
 from memsync.entries.reader import Reader
 from memsync.project.project import Project
 from memsync.project.results import Change, Conflict, Layer, Learned
+from memsync.project.times import moment
 
 
 def show_entry(
@@ -44,7 +49,6 @@ def list_entries(
 
     `since` and `until` go by when an entry was created. `as_of` and `known` are as in `show`.
     """
-    from memsync.entries.periods import is_within, period
 
     reader = Reader(project, as_of, known)
     span = period(since, until)
@@ -75,7 +79,6 @@ def list_entries(
 
 def entry_history(project: Project, id: str, *, learned: bool = False) -> list[Version]:
     """An entry's revisions, oldest first. If asked, each says when it was `learned` here."""
-    from memsync.brain.history import History
 
     with project.reading() as views:
         view, row = project.stored(views, id)
@@ -96,10 +99,6 @@ def recent_changes(
     since: str | None = None,
 ) -> list[Change]:
     """What the team changed, newest first. `via="mcp"` matches every `mcp:CLIENT`."""
-    from itertools import islice
-
-    from memsync.brain.activity import recent
-    from memsync.project.times import moment
 
     start = 0 if since is None else moment(since)
     with project.reading() as views:
@@ -117,7 +116,7 @@ def list_conflicts(project: Project) -> list[Conflict]:
 
 def list_layers(project: Project) -> list[Layer]:
     """The root, every package, and every other folder that has entries."""
-    from memsync.project.packages import find_packages
+    from memsync.project.packages import find_packages  # noqa: PLC0415 - loads tomllib and json
 
     own = layer_sizes(project)
     with project.reading() as views:
@@ -146,7 +145,5 @@ def _candidates(
     if word := next(filter(None, words), None):
         return view.holding(word)
     if span.start > 0:
-        from memsync.brain.activity import changed_after
-
         return filter(None, map(view.row, sorted(changed_after(view, span.start - 1))))
     return view.all()

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from memsync.brain.erasing import erase
 from memsync.brain.history import History
@@ -18,14 +18,12 @@ from memsync.brain.state import State, changed, field
 from memsync.brain.view import Row, View
 from memsync.entries.proposals import submit_proposal
 from memsync.errors import MemsyncError
+from memsync.project import text_indexes
 from memsync.project.home import marks_of
 from memsync.project.project import Project
 from memsync.project.stores import all_checkouts
 from memsync.search.claims import Reading, read
 from memsync.search.likeness import compare
-
-if TYPE_CHECKING:
-    from memsync.project.project import Project
 
 VIA = "agent:profile"
 _MOST = 200  # of a clone's newest preferences, as each is compared with all the others
@@ -85,7 +83,7 @@ def _withdraw(project: Project, groups: Sequence[Sequence[_Written]]) -> None:
             for row in _waiting(view):
                 if row.state["text"] not in texts:
                     erase(project.editor(views, view), row, keep_current=False, mine=False)
-    project.personal.scrub()
+    project.personal.scrub(text_indexes.scrub)
 
 
 def _waiting(view: View) -> list[Row]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from memsync.brain.entry import clipped
 from memsync.brain.state import MAX_TEXT, tidy_text
+from memsync.entries import pdf
 from memsync.errors import MemsyncError
 from memsync.instructions import front_matter, markdown
 from memsync.system.files import decode, read_bytes
@@ -27,8 +28,6 @@ def read(path: Path, name: str) -> tuple[str, str]:
     data = read_bytes(path, _MOST_BYTES, name)
     is_named_pdf = path.suffix.lower() == ".pdf"
     if data.startswith(b"%PDF-") or (is_named_pdf and b"%PDF-" in data[:1024]):
-        from memsync.entries import pdf
-
         title, text = map(tidy_text, pdf.read(data, name))
         title = "" if title.lower() == "untitled" else _one_line(title)
         text = text if title in text else f"{title}\n\n{text}"

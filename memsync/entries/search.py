@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from memsync.brain.entry import Entry
 from memsync.brain.layers import Effective, effective, layers_above
@@ -13,17 +12,23 @@ from memsync.brain.moves import place_here
 from memsync.brain.revision import is_entry_id
 from memsync.brain.state import checked, is_active, one_of
 from memsync.brain.view import Row, View
+from memsync.entries.episodes import with_episodes
+from memsync.entries.excerpts import abridged
+from memsync.entries.links import with_neighbours
+from memsync.entries.periods import newest, period
 from memsync.entries.reader import Reader
 from memsync.errors import MemsyncError
+from memsync.project.branches import FOLDER, clone_of, worktree_of
 from memsync.project.checkout import Checkout
 from memsync.project.project import Project
-from memsync.project.repo_entries import RepoEntries
+from memsync.project.repo_entries import RepoEntries, is_shadowed
+from memsync.project.results import Found, Hit
 from memsync.project.views import Views
+from memsync.search import Hit as Match
+from memsync.search import search
+from memsync.search.fusion import DEPTH, fuse
+from memsync.search.model import any_loaded
 from memsync.usage.uses import Uses
-
-if TYPE_CHECKING:
-    from memsync.project.results import Found
-    from memsync.search import Hit as Match
 
 _ONLY_TODAY = "searched by keyword only, as only today's texts are embedded"
 _WEIGHED = 20  # hits, so that decay orders the first few alike whatever the limit
@@ -71,8 +76,6 @@ def search_entries(
     reader = Reader(project, as_of, known)
     span = None
     if since is not None or until is not None:
-        from memsync.entries.periods import period
-
         span = period(since, until)
     found = find_entries(
         project, query, path=path, kind=kind, limit=limit, mode=mode, span=span, reader=reader
@@ -102,10 +105,6 @@ def find_entries(
     reader: Reader | None = None,
 ) -> Found:
     """Searches without counting a use, for hooks and other callers that no person asked."""
-    from memsync.entries.excerpts import abridged
-    from memsync.entries.links import with_neighbours
-    from memsync.project.results import Found, Hit
-    from memsync.search import search
 
     one_of("search mode", mode, ("auto", "keyword", "hybrid"))
     if limit < 1:
@@ -120,8 +119,6 @@ def find_entries(
         sieve = _Sieve(project, reader.repo, views, target, kind, span)
         accept = sieve.accepts
         if span is not None and not query.strip():
-            from memsync.entries.periods import newest
-
             latest = tuple(map(abridged, newest(views, span, limit, sieve.allowed)))
             return Found(mode="keyword", results=latest, note=None)
         indexes = reader.text_indexes(views)
@@ -153,14 +150,12 @@ def rank(
     accept: Callable[[str], bool],
 ) -> tuple[str, list[Match], str | None]:
     """The mode that was used, its hits, and a note. Whatever fails, keywords still answer."""
-    from memsync.search.model import any_loaded
 
     if mode == "keyword" or not query.strip():
         return "keyword", by_keyword(limit=limit), None
     if mode == "auto" and not any_loaded() and (hits := by_keyword(limit=limit)):
         return "keyword", hits, None
-    from memsync.project import vector_indexes
-    from memsync.search.fusion import DEPTH, fuse
+    from memsync.project import vector_indexes  # noqa: PLC0415 - loads json
 
     depth = max(DEPTH, limit)
     try:
@@ -209,7 +204,6 @@ def placed_entries(
 
 def _is_elsewhere(checkout: Checkout, view: View, row: Row) -> bool:
     """Whether it is an agent's warning about another worktree."""
-    from memsync.project.branches import FOLDER, clone_of, worktree_of
 
     tags = row.state.get("tags", ()) if view.scope == "private" else ()
     places = [tag for tag in tags if tag.startswith(FOLDER)]
@@ -260,7 +254,6 @@ class _Sieve:
             return None
         if rows and not self._target:
             return rows[-1]
-        from memsync.project.repo_entries import is_shadowed
 
         repo, views = self._repo, self._views
         section = None if rows else repo.sections().get(id_)
@@ -285,7 +278,6 @@ def in_time(
     """The hits, with episodes ranked by their time too. A brain that has none pays nothing."""
     if not any(any(view.episodes(0, is_later=True)) for view in views):
         return hits
-    from memsync.entries.episodes import with_episodes
 
     return with_episodes(views, query, hits, depth, by_keyword, accept)
 

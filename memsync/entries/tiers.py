@@ -16,7 +16,10 @@ from memsync.brain.view import Row
 from memsync.entries.census import Census
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
+from memsync.project import settings
 from memsync.project.checkout import Checkout
+from memsync.project.setting_list import SETTINGS
+from memsync.project.settings import TEAM_FILE, USER_FILE
 from memsync.project.views import Views
 from memsync.system import caches
 from memsync.system.file_stamp import sign, unchanged
@@ -112,7 +115,6 @@ class Tiers:
         label = b"%b\0%b" % (os.fsencode(checkout.root), os.fsencode(checkout.home))
         if (stored := caches.load(path, label)) and unchanged(stored[0]):
             return dict(stored[1])
-        from memsync.project.settings import TEAM_FILE, USER_FILE
 
         files = checkout.root / TEAM_FILE, checkout.home / USER_FILE
         signatures = {str(file): sign(str(file)) for file in files}
@@ -126,8 +128,6 @@ class Tiers:
 
 def half_lives(checkout: Checkout) -> dict[str, int]:
     """By kind, those that the settings change."""
-    from memsync.project import settings
-    from memsync.project.setting_list import SETTINGS
 
     chosen = settings.load(checkout)
     return {

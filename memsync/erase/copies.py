@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from memsync.brain.catchup import catch_up
 from memsync.brain.copies import erase_local_copies, erase_team_copies, keep_late_edits
@@ -33,10 +32,8 @@ from memsync.system import gitignore
 from memsync.system.files import FULL, disk_error, read_text
 from memsync.transfer.wiki.exporter import export, wikis_of
 from memsync.transfer.wiki.folder import INDEX, Folder
+from memsync.usage.ledger import Use
 from memsync.usage.store import Usage
-
-if TYPE_CHECKING:
-    from memsync.usage.ledger import Use
 
 
 def remove_copies(project: Project) -> None:

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from memsync.brain.copies import erase_team_copies, quoting
+from memsync.brain.dropped import Dropped
+from memsync.brain.erasing import erase
 from memsync.brain.value import Value
+from memsync.entries.recurring import withdraw
 from memsync.erase.scrub import scrub_erased
 from memsync.project.project import Project
 from memsync.project.stores import local_folders
+from memsync.sync.addresses import is_git
 from memsync.team.members import announce, pull_latest
+from memsync.team.migration import move_other_clones
 from memsync.team.remote_list import list_remotes
-
-if TYPE_CHECKING:
-    from memsync.brain.dropped import Dropped
 
 _MOST_NAMED = 20
 
@@ -30,11 +32,7 @@ def erase_entry(
     project: Project, id: str, *, keep_current: bool = False, mine: bool = False
 ) -> Erased:
     """Destroy an entry's revisions on every replica: all, or only this device's."""
-    from memsync.brain.copies import erase_team_copies
-    from memsync.brain.dropped import Dropped
-    from memsync.brain.erasing import erase
-    from memsync.erase.copies import files_holding
-    from memsync.team.migration import move_other_clones
+    from memsync.erase.copies import files_holding  # noqa: PLC0415 - loads yaml
 
     with project.reading() as views:
         view, row = project.stored(views, id)
@@ -55,8 +53,6 @@ def erase_entry(
     if view.scope == "personal" and project.personal.trouble:  # the next command tries again
         raise project.personal.trouble
     if row.state["kind"] == "preference" and view.scope != "personal":
-        from memsync.entries.recurring import withdraw
-
         withdraw(project)
     warning = None
     if is_shared and project.checkout.token:
@@ -79,7 +75,6 @@ def erase_entry(
 
 
 def _entries_holding(project: Project, dropped: Dropped) -> list[str]:
-    from memsync.brain.copies import quoting
 
     with project.reading() as views:
         found = [
@@ -97,7 +92,6 @@ def _shown(project: Project, files: set[Path]) -> list[str]:
 
 
 def _survivors(project: Project, is_shared: bool, source: str | None, mine: bool) -> Iterator[str]:
-    from memsync.sync.addresses import is_git
 
     if mine:
         yield "in teammates' revisions of this entry, each of which holds its whole text"

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from memsync.project import text_indexes
 from memsync.log.chains import Log
 from memsync.log.record import DROPPED
+from memsync.project import text_indexes
 from memsync.project.project import Project
 from memsync.team.remote_list import site_of
 
@@ -16,8 +16,8 @@ def scrub_erased(project: Project) -> None:
     with project.store.read() as txn:  # every command asks, so before anything is imported
         if Log(txn).meta.get(b"scrub") is None:
             return
-    from memsync.sync.git import discard_mirrors
-    from memsync.sync.replica import Replica
+    from memsync.sync.git import discard_mirrors  # noqa: PLC0415 - loads logging
+    from memsync.sync.replica import Replica  # noqa: PLC0415 - loads logging
 
     def clear_views() -> None:
         with project.writing():
@@ -34,6 +34,6 @@ def _remove_copies(project: Project) -> None:
         txns = [txn, personal.log.txn] if personal else [txn]
         if not any(any(Log(each).meta.items(DROPPED)) for each in txns):
             return
-    from memsync.erase.copies import remove_copies
+    from memsync.erase.copies import remove_copies  # noqa: PLC0415 - loads yaml
 
     remove_copies(project)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memsync.errors import MemsyncError
+from memsync.handoffs.transcripts import spoken
 from memsync.log.codec import digest
 from memsync.project import settings
 from memsync.project.branches import place_of
@@ -54,6 +55,5 @@ def queue(
 
 
 def _safe(message: str) -> str:
-    from memsync.handoffs.transcripts import spoken
 
     return spoken(message)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memsync.brain.entry import clipped
+from memsync.brain.fences import marked
 from memsync.brain.secrets import masked
 from memsync.errors import MemsyncError
 from memsync.handoffs.text import Notes
@@ -84,7 +85,6 @@ def unfenced(text: str) -> list[str]:
     """The lines outside code fences."""
     if "```" not in text and "~~~" not in text:  # which spares a hook the import
         return text.split("\n")
-    from memsync.brain.fences import marked
 
     return [line for line, before, after in marked(text) if not (before or after)]
 

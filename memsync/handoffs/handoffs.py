@@ -10,11 +10,13 @@ import os
 from collections.abc import Iterable
 
 from memsync.brain.entry import Entry, clipped
+from memsync.brain.secrets import find_secrets, masked
 from memsync.brain.state import State, changed, checked, field
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 from memsync.handoffs.text import Notes
 from memsync.log.chains import now
+from memsync.log.roster import roster_of
 from memsync.project.branches import BRANCH, FOLDER, branches, clone_of, place_of, tag
 from memsync.project.checkout import Checkout
 from memsync.project.project import Project
@@ -78,8 +80,7 @@ def write_handoff(
     One that is addressed `to` a teammate is a team entry, and stays until they accept it.
     Files that git has as changed are listed.
     """
-    from memsync.brain.secrets import find_secrets, masked
-    from memsync.handoffs.draft import changed_files
+    from memsync.handoffs.draft import changed_files  # noqa: PLC0415 - loads json
 
     if not (state := checked(text=text)["text"]):
         raise MemsyncError("invalid", "the text is empty", "say where the work stands")
@@ -132,7 +133,7 @@ def finalize_handoff(
 
     One that was written is kept, and returned. With nothing to say there is none.
     """
-    from memsync.handoffs.draft import notes_after
+    from memsync.handoffs.draft import notes_after  # noqa: PLC0415 - loads json
 
     file = None if transcript is None else project.checkout.cwd / transcript
     notes = notes_after(project.checkout, file, since=now() - _DAY)
@@ -195,7 +196,6 @@ def save_draft(
 
 
 def _state(notes: Notes, heading: str, tags: list[str], *, mask: bool = False) -> State:
-    from memsync.brain.secrets import masked
 
     on = f" on branch {tags[0].removeprefix(BRANCH)}" if tags[0].startswith(BRANCH) else ""
     text = notes.text(f"{heading}{on}.")
@@ -254,7 +254,6 @@ def _entry(view: View, id_: str) -> Entry:
 
 def _teammate(team: View, typed: str) -> str:
     """A reader could never close a handoff, so it must be someone who can write."""
-    from memsync.log.roster import roster_of
 
     roster = roster_of(team.log)
     seats = [s for s in roster.seats.values() if s.parent is not None and s.role != "reader"]

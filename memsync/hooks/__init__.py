@@ -7,8 +7,10 @@ from contextlib import suppress
 from functools import partial
 
 from memsync.errors import MemsyncError
+from memsync.hooks.events import respond
 from memsync.hooks.guard import guarded
 from memsync.hooks.payload import Event, read_event
+from memsync.project import hook_log
 
 EVENTS = ("session-start", "prompt", "pre-compact", "stop", "session-end")
 # Seconds. An editor gives the end of a session 1 s, and only the first two have an answer.
@@ -32,7 +34,6 @@ def _work(event: Event, deliver: Callable[[str], None]) -> None:
         if event.name not in EVENTS:
             _note(event, "this version of memsync has no such event")
             return
-        from memsync.hooks.events import respond
 
         respond(event, deliver)
     except BrokenPipeError:  # too late, which the caller has noted
@@ -44,7 +45,5 @@ def _work(event: Event, deliver: Callable[[str], None]) -> None:
 
 def _note(event: Event, error: BaseException | str) -> None:
     with suppress(Exception):
-        from memsync.project import hook_log
-
         # The editor may be waiting, and moving a store takes time.
         hook_log.note(event.checkout(migrate=False).local, event.name[:40] or "(no event)", error)

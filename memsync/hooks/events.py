@@ -8,6 +8,9 @@ from pathlib import Path
 
 from memsync.brain.secrets import masked
 from memsync.errors import MemsyncError
+from memsync.handoffs.capture_queue import queue
+from memsync.hooks import background_agents, background_sync
+from memsync.hooks.inject import Telling
 from memsync.hooks.payload import Event
 from memsync.log.store import Store
 from memsync.project.checkout import Checkout
@@ -22,25 +25,19 @@ def respond(event: Event, deliver: Callable[[str], None]) -> None:
     checkout = event.checkout()
     if not Store.exists(checkout.store):
         if checkout.token and checkout.in_git and event.name == "session-start":
-            from memsync.hooks import background_sync
-
             background_sync.start(checkout)  # a bot's first sync sets its checkout up
         return
     if event.name in ("session-start", "prompt"):
         _tell(event, checkout, lambda text: deliver(masked(text)))
     else:
         _hand_over(event, checkout)
-    from memsync.hooks import background_sync
 
     background_sync.start_if_due(checkout, eager=event.name == "session-start")
     if event.name == "session-start":
-        from memsync.hooks import background_agents
-
         background_agents.start_if_due(checkout)
 
 
 def _tell(event: Event, checkout: Checkout, deliver: Callable[[str], None]) -> None:
-    from memsync.hooks.inject import Telling
 
     if not event.takes_context or (event.name == "prompt" and not event.prompt):
         return
@@ -53,7 +50,6 @@ def _tell(event: Event, checkout: Checkout, deliver: Callable[[str], None]) -> N
 
 
 def _hand_over(event: Event, checkout: Checkout) -> None:
-    from memsync.handoffs.capture_queue import queue
 
     folder = queue(
         checkout,

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import faulthandler
 import gc
 import os
+import select
 import sys
 import time
 
 from memsync.hooks.answer_pipe import END, LONGEST, Work, answer_to
+from memsync.system.background import inherited
 
 _FORKS = sys.platform not in ("darwin", "win32")
 
@@ -21,7 +24,7 @@ def guarded(work: Work, seconds: float) -> tuple[str, str | None]:
     if _FORKS:
         data = _forked(work, seconds)
     else:
-        from memsync.hooks.spawned import heard
+        from memsync.hooks.spawned import heard  # noqa: PLC0415 - loads pickle
 
         data = heard(work, seconds)
     if data is None:
@@ -34,7 +37,6 @@ def guarded(work: Work, seconds: float) -> tuple[str, str | None]:
 def _forked(work: Work, seconds: float) -> bytes | None:
     if sys.platform == "win32":
         raise NotImplementedError
-    import select
 
     while (null := os.open(os.devnull, os.O_RDWR)) <= 2:  # a standard handle was closed
         pass
@@ -64,9 +66,6 @@ def _forked(work: Work, seconds: float) -> bytes | None:
 
 def _let_go(null: int) -> None:
     """Of the editor's pipes, which it waits on."""
-    import faulthandler
-
-    from memsync.system.background import inherited
 
     for standard in range(3):
         os.dup2(null, standard)

@@ -8,6 +8,7 @@ from typing import Any
 
 from memsync.brain.entry import Entry
 from memsync.handoffs.context_tags import wrapped
+from memsync.handoffs.handoffs import open_handoffs
 from memsync.hooks.loaded import Loaded
 from memsync.hooks.message import MAX_BYTES, Part, mark, room_beside
 from memsync.log.chains import now
@@ -69,7 +70,6 @@ class Telling:
         return wrapped(part, _left_out(len(fresh) - len(part.blocks), "search WORDS"))
 
     def _briefing(self) -> str:
-        from memsync.handoffs.handoffs import open_handoffs
 
         brain, views, session = self._brain, self._views, self._session
         core = brain.always_loaded(views)

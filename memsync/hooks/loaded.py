@@ -7,10 +7,15 @@ from functools import cached_property
 from pathlib import Path
 
 from memsync.brain.entry import Entry
+from memsync.brain.fences import marked
 from memsync.brain.layers import layers_above
 from memsync.brain.masking import masked_entry
 from memsync.errors import MemsyncError
+from memsync.instructions import front_matter
 from memsync.instructions.formats import classify
+from memsync.instructions.mentions import find
+from memsync.instructions.placement import place
+from memsync.instructions.promoted import SCOPE, comparable
 from memsync.project.checkout import Checkout
 from memsync.system.caches import read_text_often
 
@@ -115,7 +120,6 @@ class Loaded:
 
 def _reads_the_same(entry: Entry, lines: list[str], heading: int) -> bool:
     """Whether what is under a heading is the entry's text as it is now, and no more than that."""
-    from memsync.instructions.promoted import SCOPE, comparable
 
     rest, depth = comparable(entry.text), _depth(lines[heading])
     for at in range(heading + 1, len(lines)):
@@ -132,8 +136,6 @@ def _depth(line: str) -> int:
 
 
 def _includes(text: str) -> list[str]:
-    from memsync.brain.fences import marked
-    from memsync.instructions.mentions import find
 
     prose = ("" if before or after else line for line, before, after in marked(text))
     blocks = "\n".join(prose).split("\n\n")
@@ -141,8 +143,6 @@ def _includes(text: str) -> list[str]:
 
 
 def _is_unconditional(name: str, text: str) -> bool:
-    from memsync.instructions import front_matter
-    from memsync.instructions.placement import place
 
     form = classify(name)
     placed = form and place(*form, front_matter.split(text)[0])

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import json
 import os
+import select
 import sys
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
+from urllib.parse import unquote
 
+from memsync.errors import MemsyncError
+from memsync.log.store import Store
+from memsync.project.checkout import Checkout, locate
 from memsync.words import size_name
-
-if TYPE_CHECKING:
-    from memsync.project.checkout import Checkout
+from memsync.workspace import find_checkout
 
 MAX_PAYLOAD = 16 << 20
 _WAIT, _PAUSE = 0.5, 0.02  # seconds: for all of stdin, and before what has come is tried
@@ -44,10 +47,6 @@ class Event:
 
     def checkout(self, *, migrate: bool = True) -> Checkout:
         """Of several folders, the first where memsync is set up."""
-        from memsync.errors import MemsyncError
-        from memsync.log.store import Store
-        from memsync.project.checkout import locate
-        from memsync.workspace import find_checkout
 
         find = find_checkout if migrate else locate
         for folder in self._folders[:-1]:
@@ -114,15 +113,14 @@ def _stdin() -> bytearray:
 
 def _is_ready() -> bool:
     if sys.platform == "win32":  # where only sockets can be selected
-        import _winapi
-        import msvcrt
+        import _winapi  # noqa: PLC0415 - not on every system
+        import msvcrt  # noqa: PLC0415 - not on every system
 
         with suppress(OSError):  # a file, or a pipe that has closed: reading it will not wait
             if not _winapi.PeekNamedPipe(msvcrt.get_osfhandle(0))[0]:
                 time.sleep(_PAUSE)
                 return False
         return True
-    import select
 
     return bool(select.select([0], [], [], _PAUSE)[0])
 
@@ -139,7 +137,5 @@ def _parsed(data: bytearray) -> dict[str, Any] | None:
 def _path(named: str) -> str:
     """Editors built on VS Code may give a URI, or its path."""
     if named.startswith("file://"):
-        from urllib.parse import unquote
-
         named = unquote(named.removeprefix("file://"))
     return named[1:] if sys.platform == "win32" and named[2:3] == ":" else named

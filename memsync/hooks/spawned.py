@@ -8,6 +8,7 @@ import pickle
 import sys
 import threading
 from contextlib import suppress
+from subprocess import DEVNULL, PIPE, Popen
 
 from memsync.hooks.answer_pipe import END, LONGEST, Work, answer_to
 from memsync.system.background import APART
@@ -15,7 +16,6 @@ from memsync.system.background import APART
 
 def heard(work: Work, seconds: float) -> bytes | None:
     """What the child wrote, up to the end of its answer or its death. None if it is late."""
-    from subprocess import DEVNULL, PIPE, Popen
 
     child = Popen(
         [sys.executable, "-P", "-m", __name__],

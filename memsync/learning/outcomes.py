@@ -5,17 +5,18 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from memsync.brain.entry import iso
+from memsync.brain.secrets import masked
 from memsync.brain.state import one_of
+from memsync.context.packet import Rule
 from memsync.errors import MemsyncError
+from memsync.learning.results import Outcome, Policy
 from memsync.log.chains import now
 from memsync.project.project import Project
-
-if TYPE_CHECKING:
-    from memsync.learning.results import Outcome, Policy
-    from memsync.usage.ledger import Ledger, Use
+from memsync.usage.ledger import VERDICTS, Judgement, Ledger, Use
+from memsync.usage.store import Usage
 
 _LONGEST_LABEL, _MOST_TOKENS = 100, 999_999_999
 
@@ -41,8 +42,6 @@ def record_outcome(
 
 def list_policies(project: Project) -> list[Policy]:
     """Every version, oldest first."""
-    from memsync.context.packet import Rule
-    from memsync.learning.results import Policy
 
     with open_ledger(project) as ledger:
         return [
@@ -74,7 +73,7 @@ def roll_back(project: Project, version: int | None = None) -> Policy | None:
 
 def learning_curve(project: Project) -> dict[str, Any]:
     """A point's `outcomes` is the count so far, and its rate is of the latest 20."""
-    from memsync.learning.comparison import curve
+    from memsync.learning.comparison import curve  # noqa: PLC0415 - loads fractions
 
     with open_ledger(project) as ledger:
         points = curve(ledger.judgements())
@@ -90,8 +89,6 @@ def find_packet(project: Project, context_id: str) -> Use:
 
 def judge_packet(project: Project, use: Use, verdict: str, **given: Any) -> Outcome:
     """What a second outcome does not say stays as the first had it."""
-    from memsync.learning.results import Outcome
-    from memsync.usage.ledger import VERDICTS, Judgement
 
     verdict = one_of("outcome", verdict, tuple(VERDICTS))
     with open_ledger(project, write=True) as ledger:
@@ -112,7 +109,6 @@ def judge_packet(project: Project, use: Use, verdict: str, **given: Any) -> Outc
 
 @contextmanager
 def open_ledger(project: Project, *, write: bool = False) -> Iterator[Ledger]:
-    from memsync.usage.store import Usage
 
     with Usage(project.checkout.local).ledger(write=write) as ledger:
         yield ledger
@@ -120,7 +116,6 @@ def open_ledger(project: Project, *, write: bool = False) -> Iterator[Ledger]:
 
 def labels(model: str | None, kind: str | None, tokens: int | None) -> dict[str, Any]:
     """Those that were given, checked."""
-    from memsync.brain.secrets import masked
 
     if tokens is not None and (type(tokens) is not int or not 0 <= tokens <= _MOST_TOKENS):
         raise MemsyncError("invalid", "tokens must be a count", "give a number such as 12000")

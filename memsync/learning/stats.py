@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+from memsync.learning import comparison
+from memsync.project import settings
 from memsync.project.project import Project
 from memsync.project.results import BudgetAdvice, ModelRecord, Spending, Stats
+from memsync.usage.store import Usage
 
 
 def packet_stats(project: Project) -> Stats:
     """Tokens compiled on this machine, and saved against pasting the whole files; and, by
     kind of task, how each model fared and what budget to use."""
-    from memsync.learning import comparison
-    from memsync.project import settings
-    from memsync.usage.store import Usage
 
     price = settings.load(project.checkout)["stats.price"]
     with (usage := Usage(project.checkout.local)).ledger() as ledger:

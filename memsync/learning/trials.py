@@ -6,7 +6,6 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from memsync.brain.entry import clipped
 from memsync.brain.secrets import masked
@@ -19,7 +18,7 @@ from memsync.errors import MemsyncError
 from memsync.learning.candidates import Judged, candidates
 from memsync.learning.gate import Canary, Gate
 from memsync.learning.outcomes import open_ledger
-from memsync.learning.queries import Answered
+from memsync.learning.queries import Answered, answered
 from memsync.learning.results import Trial, Tried
 from memsync.log.chains import now
 from memsync.navigation.queries import git_history, with_code
@@ -28,9 +27,6 @@ from memsync.project.project import Project
 from memsync.recall.packet_entries import recall_entries
 from memsync.recall.task import read_task
 from memsync.usage.ledger import Use
-
-if TYPE_CHECKING:
-    from memsync.project.project import Project
 
 _MOST_OUTCOMES, _MOST_CANARIES = 2000, 40  # of each sort
 # Of the processor's time, so that a busy machine does not get a weaker gate. Each sort of canary
@@ -130,6 +126,5 @@ def _name(use: Use) -> str:
 
 
 def answered_tasks(project: Project, deadline: float) -> Iterable[Answered]:
-    from memsync.learning.queries import answered
 
     return answered(project.root, git_history(project).commits(), deadline)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from os import PathLike
 
-from memsync.llm.consultation import Proposed
+from memsync.llm.consultation import Consultation, Proposed
 from memsync.project.project import Project
 
 
@@ -19,13 +19,11 @@ def extract_entries(
 
     It makes at most `limit` requests. If one fails, the proposals so far are kept.
     """
-    from memsync.llm.consultation import Consultation
 
     return Consultation(project, dry_run, limit).extract(project.checkout.cwd / transcript)
 
 
 def consolidate_entries(project: Project, *, dry_run: bool = False, limit: int) -> Proposed:
     """Propose your language model's merges of overlapping entries and of an overfull core."""
-    from memsync.llm.consultation import Consultation
 
     return Consultation(project, dry_run, limit).consolidate()

@@ -153,7 +153,7 @@ class DataFile:
         tells the two apart, so a child process does it.
         """
         if not self._is_whole and self.used() > self.path.stat().st_size:
-            import subprocess
+            import subprocess  # noqa: PLC0415 - slow to import
 
             command = [sys.executable, "-P", "-c", _READ_ALL, str(self.path), str(self.refusal)]
             with self.begin():
@@ -180,7 +180,7 @@ def _gate(path: Path, *, shared: bool) -> Iterator[None]:
     """
     with ExitStack() as stack:
         if sys.platform != "win32":
-            import fcntl
+            import fcntl  # noqa: PLC0415 - not on every system
 
             with suppress(OSError):  # it was compacted away, so nobody writes to it any more
                 stack.callback(os.close, handle := os.open(path, os.O_RDONLY))

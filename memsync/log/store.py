@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import lmdb
 
@@ -27,11 +27,9 @@ from memsync.log.data_files import (
     opening,
     rewrite,
 )
+from memsync.log.memory import MemoryStore
 from memsync.log.tables import Txn
 from memsync.system.files import FULL, disk_error, flush_folder, locked, replacing
-
-if TYPE_CHECKING:
-    from memsync.log.memory import MemoryStore
 
 FORMAT = 1
 _MARKER = "FORMAT"
@@ -121,7 +119,6 @@ class Store:
 
     def in_memory(self) -> MemoryStore:
         """A copy of the store. It keeps what is written to it until the store itself changes."""
-        from memsync.log.memory import MemoryStore
 
         for _ in range(_COPY_ATTEMPTS):
             with self._begin(write=False) as (file, raw):

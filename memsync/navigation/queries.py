@@ -6,12 +6,13 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
+from memsync.code.history import History
 from memsync.navigation.results import Graph, Impact, Indexed, Outline, Reference
+from memsync.project import settings
 from memsync.project.project import Project
 from memsync.project.results import Skipped
 
 if TYPE_CHECKING:
-    from memsync.code.history import History
     from memsync.code.view import CodeView
 
 T = TypeVar("T")
@@ -19,7 +20,7 @@ T = TypeVar("T")
 
 def refresh_index(project: Project, *, embed: bool = False) -> Indexed:
     """Refresh the index, as every reader does. `embed` also prepares search by meaning."""
-    from memsync.project import settings, vector_indexes
+    from memsync.project import settings, vector_indexes  # noqa: PLC0415 - loads json
 
     def count(view: CodeView, parsed: int) -> Indexed:
         skipped = sorted(view.skipped().items())
@@ -36,7 +37,7 @@ def refresh_index(project: Project, *, embed: bool = False) -> Indexed:
     found = project.code_index.read(count, ignore, project.progress, must_save=True)
     if not embed:
         return found
-    from memsync.navigation.code_vectors import caught_up
+    from memsync.navigation.code_vectors import caught_up  # noqa: PLC0415 - loads json
 
     model = vector_indexes.fetch_model(project.checkout, project.progress)
     entries = vector_indexes.embed_entries(project, model, project.progress)
@@ -46,7 +47,7 @@ def refresh_index(project: Project, *, embed: bool = False) -> Indexed:
 
 def file_outline(project: Project, path: str | os.PathLike[str]) -> Outline:
     """A source file's imports and symbols."""
-    from memsync.navigation import answers
+    from memsync.navigation import answers  # noqa: PLC0415 - loads json
 
     target = project.checkout.relative(path)
     return with_code(project, lambda view: answers.outline(view, target))
@@ -54,7 +55,7 @@ def file_outline(project: Project, path: str | os.PathLike[str]) -> Outline:
 
 def find_callers(project: Project, symbol: str) -> list[Reference]:
     """Where a symbol is called. It is `name`, `Type.name`, or either after `PATH:`."""
-    from memsync.navigation import answers
+    from memsync.navigation import answers  # noqa: PLC0415 - loads json
 
     wanted = answers.wanted(project.checkout, symbol)
     return with_code(project, lambda view: answers.callers(view, wanted))
@@ -62,7 +63,7 @@ def find_callers(project: Project, symbol: str) -> list[Reference]:
 
 def find_callees(project: Project, symbol: str) -> list[Reference]:
     """What a symbol calls, and where each is defined."""
-    from memsync.navigation import answers
+    from memsync.navigation import answers  # noqa: PLC0415 - loads json
 
     wanted = answers.wanted(project.checkout, symbol)
     return with_code(project, lambda view: answers.callees(view, wanted))
@@ -70,7 +71,7 @@ def find_callees(project: Project, symbol: str) -> list[Reference]:
 
 def impact_of(project: Project, path: str | os.PathLike[str]) -> Impact:
     """The files that depend on a file or folder, nearest first, and its history."""
-    from memsync.navigation import answers
+    from memsync.navigation import answers  # noqa: PLC0415 - loads json
 
     target = project.checkout.relative(path)
     return with_code(project, lambda view: answers.impact(view, target, git_history(project)))
@@ -78,20 +79,18 @@ def impact_of(project: Project, path: str | os.PathLike[str]) -> Impact:
 
 def import_graph(project: Project) -> Graph:
     """The shape of the imports: the central files, the bridges between parts, and cycles."""
-    from memsync.navigation import answers
+    from memsync.navigation import answers  # noqa: PLC0415 - loads json
 
     return with_code(project, answers.shape)
 
 
 def with_code(project: Project, ask: Callable[[CodeView], T]) -> T:
-    from memsync.project import settings
 
     ignore = settings.load(project.checkout)["index.ignore"]
     return project.code_index.read(lambda view, _: ask(view), ignore, project.progress)
 
 
 def git_history(project: Project) -> History:
-    from memsync.code.history import History
 
     history = History(project.root, project.checkout.cache)
     history.refresh()

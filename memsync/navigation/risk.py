@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
 from memsync.brain.layers import layers_above
+from memsync.navigation import dna
+from memsync.navigation.dna import Dna, Risk
 from memsync.navigation.queries import git_history, with_code
 from memsync.project.branches import FOLDER, worktree_of
 from memsync.project.project import Project
 
-if TYPE_CHECKING:
-    from memsync.navigation.dna import Dna, Risk
-
 
 def risk_of(project: Project, path: str | os.PathLike[str]) -> Risk:
     """How risky it is to change a file or folder, from 0 to 1, and why."""
-    from memsync.navigation import dna
 
     target = project.checkout.relative(path)
     layers = [None] if (project.root / target).is_dir() else layers_above(target)
@@ -38,6 +35,5 @@ def risk_of(project: Project, path: str | os.PathLike[str]) -> Risk:
 
 def project_dna(project: Project) -> Dna:
     """The project's languages, architecture, zones, cycles, type coverage and map."""
-    from memsync.navigation import dna
 
     return with_code(project, lambda view: dna.dna(view, git_history(project)))

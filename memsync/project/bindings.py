@@ -13,6 +13,7 @@ from typing import NamedTuple
 from memsync.errors import MemsyncError
 from memsync.log.codec import digest
 from memsync.project.clone import MARK, PLAIN, Clone, read_mark
+from memsync.project.repositories import identity_of, load_identity, note_identity
 from memsync.system import caches
 from memsync.system.files import make_private, on_disk, write_file
 
@@ -54,8 +55,6 @@ class Bindings:
                 if (other.mark, other.inode) == (mark, inode):
                     return self._renewed(clone, other)
         if known and clone.git_dir:
-            from memsync.project.repositories import identity_of, load_identity
-
             was = load_identity(self.disk, known.repository)
             if was and identity_of(clone, known.store).could_replace(was):
                 return self._renewed(clone, known._replace(skips_old_store=False))
@@ -71,7 +70,6 @@ class Bindings:
                 yield binding
 
     def bind(self, clone: Clone, binding: Binding) -> Binding:
-        from memsync.project.repositories import note_identity
 
         mark, store = read_mark(clone)
         mark = mark or os.urandom(16).hex()

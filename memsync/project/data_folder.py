@@ -116,7 +116,7 @@ def _can_create(folder: Path) -> bool:
 
 def _start_from(usual: Path, kept: Path) -> None:
     """Copy the keys that the container has so far. Settings stay where dotfiles put them."""
-    import shutil
+    import shutil  # noqa: PLC0415 - slow to import
 
     make_private(kept.parent)
     draft = kept.with_name(f".data.{os.getpid()}.tmp")

@@ -58,7 +58,7 @@ class Home:
         marks.update(marks_of(checkout, commits=not any(m.startswith("commit:") for m in marks)))
         after = {"remotes": remotes, "marks": sorted(marks)}
         if after != before:
-            import json
+            import json  # noqa: PLC0415 - slow to import
 
             with self._changing():
                 teams = self._teams()
@@ -92,7 +92,7 @@ class Home:
 
     def _teams(self) -> dict[str, Any]:
         """Only a convenience, so a damaged file counts as empty."""
-        import json
+        import json  # noqa: PLC0415 - slow to import
 
         try:
             teams = json.loads((self.folder / "teams.json").read_bytes())

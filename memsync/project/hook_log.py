@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from memsync.brain.entry import clipped, iso
+from memsync.brain.secrets import masked
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.system.files import write_file
@@ -17,7 +18,6 @@ _DAY = 86_400_000
 
 def note(store: Path, event: str, error: BaseException | str) -> None:
     """Never raises, and makes no folder. It takes no lock, as a lock may be the trouble."""
-    from memsync.brain.secrets import masked
 
     if isinstance(error, MemsyncError):
         error = f"{error.message}; {error.hint}"

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import posixpath
 import re
+import tomllib
 import zlib
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
@@ -141,14 +143,12 @@ def _by_negation(globs: list[str]) -> Globs:
 
 
 def _package_json(text: str) -> Globs:
-    import json
 
     workspaces = _at(json.loads(text), "workspaces")
     return _by_negation(_strings(_at(workspaces, "packages") or workspaces))
 
 
 def _toml(text: str, *keys: str) -> Globs:
-    import tomllib
 
     table = _at(tomllib.loads(text), *keys)
     return _strings(_at(table, "members")), _strings(_at(table, "exclude"))
@@ -175,7 +175,7 @@ def _go_work(text: str) -> Globs:
 
 
 def _pnpm(text: str) -> Globs:
-    import yaml  # here, since it takes as long to import as Python takes to start
+    import yaml  # noqa: PLC0415 - slow to import
 
     try:
         workspace = yaml.load(text, yaml.BaseLoader)  # every value is text, even a folder `2024`

@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import lmdb
 
+from memsync.brain.catchup import catch_up
 from memsync.brain.view import END_OF_TIME, Row, View
 from memsync.errors import MemsyncError
 from memsync.log.chains import LOCAL, Log
@@ -147,7 +148,6 @@ class Personal:
             raise failure
 
     def reindex(self, clear_indexes: Callable[[Store], None]) -> None:
-        from memsync.brain.catchup import catch_up
 
         with self.noting():
             if store := self._store():
@@ -163,12 +163,11 @@ class Personal:
             with store.read() as txn:  # every command asks, so before anything is imported
                 if Log(txn).meta.get(b"scrub") is None:
                     return
-            from memsync.sync.replica import Replica
+            from memsync.sync.replica import Replica  # noqa: PLC0415 - loads logging
 
             Replica(store).scrub(lambda: scrub_indexes(store))
 
     def _caught_up(self, txn: Txn, store: Store) -> View:
-        from memsync.brain.catchup import catch_up
 
         catch_up(view := PersonalView(txn, store, self))
         return view

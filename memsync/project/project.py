@@ -12,13 +12,20 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from memsync.brain.entry import Entry
 from memsync.brain.moves import place_here
+from memsync.brain.revision import is_entry_id
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
+from memsync.log import credentials
+from memsync.log.author import Author
 from memsync.log.chains import Log
+from memsync.log.crypto import KeyPair
+from memsync.log.memory import MemoryStore
 from memsync.log.record import DROPPED
 from memsync.log.tables import Txn
 from memsync.project.checkout import Checkout
+from memsync.project.home import Home
 from memsync.project.personal import Personal
+from memsync.project.repo_entries import RepoEntries
 from memsync.project.stores import open_store
 from memsync.project.views import Views
 from memsync.system.files import on_disk, replacing
@@ -26,11 +33,6 @@ from memsync.system.files import on_disk, replacing
 if TYPE_CHECKING:
     from memsync.brain.writer import Editor
     from memsync.code.index import CodeIndex
-    from memsync.log.author import Author
-    from memsync.log.crypto import KeyPair
-    from memsync.log.memory import MemoryStore
-    from memsync.project.home import Home
-    from memsync.project.repo_entries import RepoEntries
 
 Progress = Callable[[str, int], None]  # what is being done, and how many so far
 
@@ -81,7 +83,6 @@ class Project:
 
     @cached_property
     def home(self) -> Home:
-        from memsync.project.home import Home
 
         return Home(self.checkout.home)
 
@@ -93,20 +94,17 @@ class Project:
     def device(self) -> KeyPair:
         if not self.checkout.token:
             return self.home.device()
-        from memsync.log import credentials
-        from memsync.log.crypto import KeyPair
 
         return KeyPair(credentials.decode(self.checkout.token, "token").seed)
 
     @cached_property
     def repo(self) -> RepoEntries:
-        from memsync.project.repo_entries import RepoEntries
 
         return RepoEntries(self.checkout)
 
     @cached_property
     def code_index(self) -> CodeIndex:
-        from memsync.code.index import CodeIndex
+        from memsync.code.index import CodeIndex  # noqa: PLC0415 - loads json
 
         return CodeIndex(self.root, self.checkout.cache, self.checkout.main_cache)
 
@@ -168,7 +166,6 @@ class Project:
             yield stream
 
     def author(self, view: View) -> Author:
-        from memsync.log.author import Author
 
         author = Author(view.log, self.device)
         if self.checkout.token:  # or every CI job would add a chain for every sync to name
@@ -176,7 +173,7 @@ class Project:
         return author
 
     def editor(self, views: Views, view: View, allow_secret: bool = False, via: str = "") -> Editor:
-        from memsync.brain.writer import Editor
+        from memsync.brain.writer import Editor  # noqa: PLC0415 - slow to import
 
         author = self.author(self.personal.required(view) if view is views.personal else view)
         return Editor(view, views.team, author, via=via or self.via, allow_secret=allow_secret)
@@ -214,7 +211,6 @@ class Project:
 
 def find_by_id(views: Views, repo: RepoEntries, typed: str) -> tuple[View, Row] | str | None:
     """Finds the entry whose id starts with `typed`. For one read in place, it gives only the id."""
-    from memsync.brain.revision import is_entry_id
 
     typed = typed.strip()
     for prefix in dict.fromkeys((typed, typed.lower())) if is_entry_id(typed) else ():

@@ -13,6 +13,8 @@ from memsync.brain.entry import Entry, content_of, iso
 from memsync.brain.state import SECTION, State, changed
 from memsync.brain.view import View
 from memsync.instructions import InPlace, Section, Skipped
+from memsync.instructions.anchors import anchor, key_now
+from memsync.instructions.promoted import MARK, is_part_of
 from memsync.instructions.section import SIMILAR, likeness
 from memsync.instructions.witness import testimony
 from memsync.project.checkout import Checkout
@@ -92,7 +94,6 @@ class RepoEntries:
         """An entry's key or, if that names a section, the id which the section has now."""
         if "key" not in state or not any(name.startswith(SECTION) for name in state):
             return state.get("key")
-        from memsync.instructions.anchors import key_now
 
         return key_now(state, self.sections())
 
@@ -117,7 +118,6 @@ class RepoEntries:
         sections, id_ = self.sections(), state.get("key")
         if id_ not in sections:
             return state
-        from memsync.instructions.anchors import anchor
 
         section, followed = sections[id_], self.followed(views)
         key = next((key for key in sorted(followed) if followed[key] == id_), id_)
@@ -177,7 +177,6 @@ def is_promoted(section: Section, team: View) -> bool:
     """Whether it is what `promote` wrote for a team entry that is still active."""
     if not any("<!-- memsync:" in heading for heading in section.headings):
         return False
-    from memsync.instructions.promoted import MARK, is_part_of
 
     rows = (row for id_ in MARK.findall(" ".join(section.headings)) for row in team.all(id_))
     return any(row.active and is_part_of(section.text, row.state["text"]) for row in rows)

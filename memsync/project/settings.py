@@ -121,7 +121,7 @@ def _read(path: Path, name: str, inside: Path | None, cache: Path) -> tuple[dict
     if inside and not Path(os.path.realpath(path)).is_relative_to(inside):
         message = f"{name} is a link that leaves the repository"
         raise MemsyncError("bad_settings", message, "replace it with a file")
-    import tomllib
+    import tomllib  # noqa: PLC0415 - slow to import
 
     text = read_text_often(path, LARGEST_FILE, name, cache)
     try:

@@ -11,6 +11,7 @@ from memsync.log.store import Store
 from memsync.project.bindings import Bindings
 from memsync.project.checkout import Checkout, has_old_store
 from memsync.project.clone import read_mark, worktrees_of
+from memsync.project.repositories import identities
 
 
 def open_store(checkout: Checkout) -> Store:
@@ -60,7 +61,6 @@ def checkouts_of(checkout: Checkout) -> list[Checkout]:
 
 def local_folders(checkout: Checkout) -> list[Path]:
     """The `local` folder of each repository that uses the same store, even with no clone left."""
-    from memsync.project.repositories import identities
 
     names = (name for name, each in identities(checkout.disk) if each.store == checkout.store.name)
     return [*{checkout.local, *(checkout.disk / "repositories" / name for name in names)}]

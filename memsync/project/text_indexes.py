@@ -15,11 +15,11 @@ from memsync.log.chains import TEAM, Log, local_logs
 from memsync.log.store import Store
 from memsync.project.checkout import Checkout
 from memsync.project.personal import PersonalView
+from memsync.project.repo_entries import RepoEntries, state_of
 from memsync.project.views import Views
 from memsync.search import Changes, Document, TextIndex
 
 if TYPE_CHECKING:
-    from memsync.project.repo_entries import RepoEntries
     from memsync.search.model import Model
     from memsync.search.vectors import VectorIndex
 
@@ -48,7 +48,7 @@ def brain_indexes(store: Store, views: Views) -> list[TextIndex]:
 
 
 def brain_vectors(store: Store, views: Views, model: Model) -> list[VectorIndex]:
-    from memsync.search.vectors import VectorIndex
+    from memsync.search.vectors import VectorIndex  # noqa: PLC0415 - loads json
 
     indexes = []
     for view in views:
@@ -87,7 +87,7 @@ def repo_vectors(
     store: Store, checkout: Checkout, repo: RepoEntries, model: Model
 ) -> list[VectorIndex]:
     """As of the last look at the instruction files. None where there are none."""
-    from memsync.search.vectors import VectorIndex
+    from memsync.search.vectors import VectorIndex  # noqa: PLC0415 - loads json
 
     version, sections = repo.seen()
     if not sections:
@@ -105,7 +105,7 @@ def clear(store: Store) -> None:
 
 def clear_all(store: Store) -> None:
     """Deletes the brain's full-text and vector indexes."""
-    from memsync.search.vectors import VectorIndex
+    from memsync.search.vectors import VectorIndex  # noqa: PLC0415 - loads json
 
     clear(store)
     for name in _folders("vectors", store):
@@ -114,7 +114,7 @@ def clear_all(store: Store) -> None:
 
 def scrub(store: Store) -> None:
     """Leave erased text in no index. The other entries keep their vectors, which take long."""
-    from memsync.search.vectors import VectorIndex
+    from memsync.search.vectors import VectorIndex  # noqa: PLC0415 - loads json
 
     clear(store)
     with store.read() as txn:
@@ -127,7 +127,7 @@ def scrub(store: Store) -> None:
 
 
 def _scrub_vectors(store: Store, view: View) -> None:
-    from memsync.search.vectors import VectorIndex
+    from memsync.search.vectors import VectorIndex  # noqa: PLC0415 - loads json
 
     index = _index(VectorIndex, store, _folder("vectors", view.log.name))
     with ExitStack() as reading:
@@ -154,7 +154,6 @@ def _index(kind: type[_Index], store: Store, name: str) -> _Index:
 
 
 def _sections(repo: RepoEntries, _: str | None) -> Changes:
-    from memsync.project.repo_entries import state_of
 
     version, sections = repo.seen()
     documents = (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
+from datetime import date, datetime
 
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
@@ -13,7 +14,6 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "y": 31_536_0
 
 def moment(typed: str, *, ahead: bool = False) -> int:
     """Milliseconds since 1970, for ISO 8601 or for a span before now (or `ahead` of it)."""
-    from datetime import datetime
 
     if span := re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]{1,6})?) ?([smhdwy])", typed.strip().lower()):
         length = int(float(span[1]) * _SECONDS[span[2]] * 1000)
@@ -30,7 +30,6 @@ def moment(typed: str, *, ahead: bool = False) -> int:
 
 def last_moment(typed: str) -> int:
     """The last millisecond of the day, minute or second that is named, so that it is included."""
-    from datetime import date
 
     first = moment(typed)
     with suppress(ValueError):  # a day is not always 24 hours long

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from memsync.errors import MemsyncError
 from memsync.project import settings, text_indexes
@@ -13,9 +12,7 @@ from memsync.project.project import Progress, Project, silent
 from memsync.project.views import Views
 from memsync.search import Hit
 from memsync.search.model import NAME, Counted, Model, understands, usual_folder
-
-if TYPE_CHECKING:
-    from memsync.search.vectors import VectorIndex
+from memsync.search.vectors import VectorIndex, nearest
 
 # How many passages a search embeds from each index before it answers.
 READERS_SHARE = {"auto": 16, "hybrid": 64}
@@ -88,7 +85,6 @@ def by_meaning(
         raise MemsyncError(
             "not_english", "the model reads only English", "to search by meaning, ask in English"
         )
-    from memsync.search.vectors import nearest
 
     indexes, missing = _indexes(project, views, model, look=False), 0
     for index in indexes:

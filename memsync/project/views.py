@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from memsync.brain.catchup import catch_up
 from memsync.brain.view import Row, View
 from memsync.log.chains import Log
 from memsync.log.tables import Txn
@@ -24,7 +25,6 @@ class Views:
         return iter((*self.here, self.personal) if self.personal else self.here)
 
     def catch_up(self) -> None:
-        from memsync.brain.catchup import catch_up
 
         for view in self.here:
             catch_up(view)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from itertools import count, islice, product
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from memsync.brain.entry import Entry
 from memsync.brain.layers import effective, layers_above
@@ -15,18 +15,18 @@ from memsync.brain.lifecycle import SEARCH, is_binding, is_core
 from memsync.brain.moves import is_within
 from memsync.brain.state import Fields, field
 from memsync.brain.view import Row, View
+from memsync.entries.excerpts import abridged
 from memsync.entries.search import placed_entries, related
 from memsync.entries.tiers import Tiers
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.project.project import Project
 from memsync.project.repo_entries import is_shadowed
+from memsync.project.text_indexes import brain_indexes, repo_index
 from memsync.project.views import Views
+from memsync.recall.relevance import Prompt
+from memsync.search import Hit, TextIndex, search
 from memsync.usage.uses import Uses
-
-if TYPE_CHECKING:
-    from memsync.recall.relevance import Prompt
-    from memsync.search import Hit, TextIndex
 
 Cursor = tuple[bytes, int, int]  # the team view's epoch and change, and the time
 
@@ -92,8 +92,6 @@ class Briefing:
 
     def binding_for(self, views: Views, text: str) -> Iterator[Entry]:
         """The locked and pinned entries that a prompt is about, however many others match it."""
-        from memsync.entries.excerpts import abridged
-        from memsync.project.text_indexes import brain_indexes
 
         rows = [(view, row) for view in views for row in view.in_group("first", None)]
         rows = [(v, r) for v, r in rows if is_binding(r.state) and self._is_near(r.layers())]
@@ -153,7 +151,6 @@ class Briefing:
 
         Instruction files are matched apart, and last: their many words would drown a short entry.
         """
-        from memsync.project.text_indexes import brain_indexes, repo_index
 
         met = dict(self._matching(views, text, brain_indexes(self.project.store, views)))
         entries = {entry.id: entry for entry in met.values()}  # decay orders, and drops none
@@ -164,8 +161,6 @@ class Briefing:
     def _matching(
         self, views: Views, text: str, indexes: Sequence["TextIndex"]
     ) -> Iterator[tuple["Hit", Entry]]:
-        from memsync.entries.excerpts import abridged
-        from memsync.search import search
 
         if not (prompt := _prompt(text, indexes)):
             return
@@ -214,7 +209,6 @@ class Briefing:
 
 def _prompt(text: str, indexes: Sequence["TextIndex"]) -> "Prompt | None":
     """None if it has no telling word, or there is nothing to match."""
-    from memsync.recall.relevance import Prompt
 
     parts = [snapshot for index in indexes if (snapshot := index.snapshot())]
     if not (total := sum(part.total for part in parts)):

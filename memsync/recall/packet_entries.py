@@ -16,10 +16,13 @@ from memsync.entries.search import in_time, placed_entries, rank, related
 from memsync.entries.tiers import Tiers
 from memsync.handoffs.handoffs import open_rows, without_closed
 from memsync.project.project import Project
+from memsync.project.repo_entries import is_shadowed
+from memsync.project.text_indexes import brain_indexes, repo_index
 from memsync.project.views import Views
+from memsync.recall.applicability import Recalled, applicable
+from memsync.search import search
 
 if TYPE_CHECKING:
-    from memsync.recall.applicability import Recalled
     from memsync.recall.task import Task
 
 # How many of a layer's newest entries are read from each group, and of the layer as a whole.
@@ -39,8 +42,6 @@ def recall_entries(
     project: Project, task: Task, path: str, files: Sequence[str], mode: str, *, is_file: bool
 ) -> Recollection:
     """What applies at `path` or to the `files` at hand, and what matches the task there."""
-    from memsync.project.repo_entries import is_shadowed
-    from memsync.recall.applicability import applicable
 
     with project.reading() as views:
         found, used, note = _matching(project, views, task, path, files, mode, is_file)
@@ -89,8 +90,6 @@ def _matching(
     is_file: bool,
 ) -> tuple[dict[str, float], str, str | None]:
     """By id, how well each matches. An entry that names a file at hand matches too."""
-    from memsync.project.text_indexes import brain_indexes, repo_index
-    from memsync.search import search
 
     indexes = [*brain_indexes(project.store, views), repo_index(project.checkout, project.repo)]
     above = layers_above(path)

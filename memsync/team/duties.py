@@ -4,16 +4,23 @@ from __future__ import annotations
 
 from contextlib import suppress
 
+from memsync.brain.carry import (
+    carry_voided_work,
+    has_carried_locks,
+    has_work_to_keep,
+    release_locks,
+)
+from memsync.brain.catchup import catch_up
+from memsync.brain.erasing import erase_late_copies
+from memsync.brain.parked import has_parked, unpark
 from memsync.errors import MemsyncError
+from memsync.log import unsent
 from memsync.log.chains import Log
+from memsync.log.team import upkeep
 from memsync.project.project import Project
 
 
 def keep_up_membership(project: Project, *, has_pulled: bool = True) -> None:
-    from memsync.brain.catchup import catch_up
-    from memsync.brain.erasing import erase_late_copies
-    from memsync.brain.parked import has_parked, unpark
-    from memsync.log.team import upkeep
 
     with project.writing() as views:
         author = project.author(views.team)
@@ -31,8 +38,6 @@ def follow_removals(project: Project) -> None:
 
     The second is done now because `merge FOLDER` reads this store without the device's key.
     """
-    from memsync.brain.carry import carry_voided_work, has_work_to_keep
-    from memsync.log import unsent
 
     with project.store.read() as txn:
         log, private = Log(txn), Log(txn, project.checkout.private_log)
@@ -45,7 +50,6 @@ def follow_removals(project: Project) -> None:
 
 
 def release_carried_locks(project: Project) -> None:
-    from memsync.brain.carry import has_carried_locks, release_locks
 
     with project.store.read() as txn:
         if not has_carried_locks(Log(txn)):

@@ -155,7 +155,6 @@ def _together(failures: Sequence[MemsyncError], tried: int) -> MemsyncError:
 
 
 def replica_of(project: Project) -> Replica:
-    from memsync.sync.replica import Replica
 
     return Replica(project.store, project.device)
 

@@ -5,8 +5,14 @@ from __future__ import annotations
 from memsync.brain.entry import iso
 from memsync.brain.state import checked, one_of
 from memsync.errors import MemsyncError
+from memsync.log import team
 from memsync.log.chains import now
+from memsync.log.clear import ROLES
+from memsync.log.credentials import Pass
+from memsync.log.crypto import KeyPair
+from memsync.log.roster import roster_of
 from memsync.project.project import Project
+from memsync.project.times import moment
 from memsync.team.remote_list import remember_team, remote_urls, urls_to_share
 from memsync.team.results import Invitation, Invite, Member, Token
 from memsync.team.sync import pull_changes, push_changes
@@ -14,7 +20,6 @@ from memsync.team.sync import pull_changes, push_changes
 
 def list_members(project: Project) -> list[Member]:
     """One for each device that is or was on the team, in the order they came."""
-    from memsync.log.roster import roster_of
 
     with project.reading() as views:
         roster = roster_of(views.team.log)
@@ -35,10 +40,6 @@ def list_members(project: Project) -> list[Member]:
 
 def create_invite(project: Project, *, role: str = "member", expires: str = "7d") -> Invitation:
     """Make an invite that anyone can use until it expires, and push it."""
-    from memsync.log import team
-    from memsync.log.clear import ROLES
-    from memsync.log.credentials import Pass
-    from memsync.project.times import moment
 
     role, until = one_of("role", role, ROLES), moment(expires, ahead=True)
     if until <= now():
@@ -55,7 +56,6 @@ def create_invite(project: Project, *, role: str = "member", expires: str = "7d"
 
 def list_invites(project: Project) -> list[Invite]:
     """All that were ever made, in the order that they expire."""
-    from memsync.log.roster import roster_of
 
     with project.reading() as views:
         roster, name = roster_of(views.team.log), views.team.name
@@ -80,9 +80,6 @@ def list_invites(project: Project) -> list[Invite]:
 
 def create_token(project: Project, name: str, *, role: str = "member") -> Token:
     """Seat a bot. With the token in MEMSYNC_TOKEN, any checkout acts as that bot."""
-    from memsync.log import team
-    from memsync.log.credentials import Pass
-    from memsync.log.crypto import KeyPair
 
     role, shown = one_of("role", role, ("member", "reader")), checked(name=name)["name"]
     if shown is None:

@@ -8,6 +8,7 @@ Until then the old store is whole; after that, only files that move one by one a
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -183,7 +184,6 @@ def _clear_out(checkout: Checkout) -> None:
 
 
 def _move(source: Path, target: Path) -> None:
-    import shutil
 
     if source.exists():
         make_private(target.parent)

@@ -14,6 +14,17 @@ from memsync.log.chains import Log
 from memsync.project.checkout import Checkout
 from memsync.project.project import Project
 from memsync.sync import remotes
+from memsync.sync.addresses import (
+    anchored,
+    check_url,
+    is_git,
+    is_git_remote_name,
+    is_websocket,
+    repository_of,
+    shown,
+    ticket,
+    without_credentials,
+)
 from memsync.system import git
 from memsync.team.results import Remote
 
@@ -30,14 +41,6 @@ def list_remotes(project: Project) -> list[Remote]:
 
 def add_remote(project: Project, name: str, url: str, *, secret: str | None = None) -> list[Remote]:
     """`secret` is a relay operator's. Only a ticket made from it, for this team, is kept."""
-    from memsync.sync.addresses import (
-        check_url,
-        is_git,
-        is_git_remote_name,
-        is_websocket,
-        shown,
-        ticket,
-    )
 
     name, url = remotes.check_name(name), check_url(url.strip())
     if secret is not None and not (is_websocket(url) and secret.strip()):
@@ -110,7 +113,7 @@ def remember_team(project: Project) -> None:
 
 
 def site_of(checkout: Checkout, mirrors: Path) -> Site:
-    from memsync.sync.visit import Site
+    from memsync.sync.visit import Site  # noqa: PLC0415 - loads logging
 
     return Site(checkout.root, mirrors, all(s and s.isatty() for s in (sys.stdin, sys.stderr)))
 
@@ -141,7 +144,6 @@ def ambiguous_git_names(log: Log, checkout: Checkout) -> dict[str, tuple[str, st
 
     The two URLs come in that order.
     """
-    from memsync.sync.addresses import repository_of
 
     return {
         url: (stored, own)
@@ -158,7 +160,6 @@ def urls_to_share(log: Log, checkout: Checkout) -> dict[str, str]:
 
 def _git_url(checkout: Checkout, url: str) -> str:
     """Where `git+NAME` leads in this clone. Empty if it has no such git remote."""
-    from memsync.sync.addresses import anchored, without_credentials
 
     name = url.removeprefix("git+")
     own = git.run_text(checkout.root, "remote", "get-url", "--", name) if checkout.in_git else ""
@@ -166,13 +167,11 @@ def _git_url(checkout: Checkout, url: str) -> str:
 
 
 def _git_names(log: Log) -> set[str]:
-    from memsync.sync.addresses import is_git, is_git_remote_name
 
     return {url for url in remotes.urls(log).values() if is_git(url) and is_git_remote_name(url)}
 
 
 def described(name: str, known: remotes.Known) -> Remote:
-    from memsync.sync.addresses import shown
 
     last_sync = iso(known.last_sync) if known.last_sync else None
     return Remote(name=name, url=shown(known.url), last_sync=last_sync)

@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import TYPE_CHECKING
 
+from memsync.brain import held
 from memsync.brain.entry import Entry
 from memsync.errors import MemsyncError
+from memsync.log import credentials, keyring, team
+from memsync.log.author import Author
 from memsync.log.chains import Log, now
+from memsync.log.crypto import KeyPair
+from memsync.log.roster import Roster, Seat, roster_of
+from memsync.log.team import expired_invites, require_admin
 from memsync.project.project import Project
 from memsync.project.views import Views
 from memsync.sync import remotes
 from memsync.system.files import read_text
+from memsync.team.device_names import device_called, look_alikes
 from memsync.team.duties import follow_removals
 from memsync.team.exchange import replica_of
 from memsync.team.members import announce, list_invites, list_members, pull_latest
 from memsync.team.remote_list import urls_to_share
 from memsync.team.results import AfterRemoval, Revoked
-
-if TYPE_CHECKING:
-    from memsync.log.author import Author
-    from memsync.log.roster import Roster, Seat
 
 
 def remove_member(
@@ -35,9 +37,6 @@ def remove_member(
 
     The tokens that they made go too. Returns every device, as `members` does.
     """
-    from memsync.log import team
-    from memsync.log.roster import roster_of
-    from memsync.team.device_names import device_called, look_alikes
 
     unheard = _pull_before_closing(project, force)
     members = list_members(project)
@@ -75,8 +74,6 @@ def held_entries(project: Project, *, adopt: Sequence[str] = ()) -> list[Entry]:
 
     With `adopt`, an admin gives effect to those entries, and they are returned instead.
     """
-    from memsync.brain import held
-    from memsync.log.team import require_admin
 
     if not adopt:
         with project.reading() as views:
@@ -98,9 +95,6 @@ def revoke_invite(project: Project, id: str, *, force: bool = False) -> Revoked:
 
     Whoever has joined through it stays.
     """
-    from memsync.log import credentials, team
-    from memsync.log.crypto import KeyPair
-    from memsync.log.roster import roster_of
 
     prefix = id.strip().lower()
     key = KeyPair(credentials.decode(id, "invite").seed).public if "memsync" in prefix else None
@@ -133,7 +127,6 @@ def revoke_invite(project: Project, id: str, *, force: bool = False) -> Revoked:
 
 def read_recovery_key(project: Project) -> str:
     """The key that `init` made, if it is still on this machine. It carries the remotes."""
-    from memsync.log import credentials
 
     with project.store.read() as txn:
         path = project.home.recovery_file(Log(txn).team)
@@ -175,9 +168,6 @@ def _pull_before_closing(project: Project, force: bool) -> str | None:
 
 
 def _authority(project: Project, views: Views, recovery_key: str | None) -> Author:
-    from memsync.log import credentials, keyring
-    from memsync.log.author import Author
-    from memsync.log.crypto import KeyPair
 
     if recovery_key is None:
         return project.author(views.team)
@@ -203,8 +193,6 @@ def _held_id(ids: Collection[str], typed: str) -> str:
 
 def _loose_ends(views: Views, before: Roster, removed: Sequence[Seat]) -> Iterator[str]:
     """What a removal has closed besides, and the ways back in that it leaves open."""
-    from memsync.log.roster import roster_of
-    from memsync.log.team import expired_invites
 
     after, gone = roster_of(views.team.log), {seat.device for seat in removed}
     usable = [invite.id for invite in before.live_invites if invite.expires > now()]

@@ -5,19 +5,16 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
 
 from memsync.errors import MemsyncError
 from memsync.log.chains import Log
+from memsync.log.roster import roster_of
 from memsync.project.project import Project
-from memsync.sync import remotes
+from memsync.sync import bundle, remotes
 from memsync.team.duties import keep_up_membership
-from memsync.team.exchange import is_behind, replica_of
+from memsync.team.exchange import exchange, is_behind, merge, preview, replica_of
 from memsync.team.remote_list import remember_team, remote_urls
 from memsync.team.results import Synced
-
-if TYPE_CHECKING:
-    pass
 
 
 def push_changes(project: Project, remote: str | None = None) -> Synced:
@@ -26,8 +23,6 @@ def push_changes(project: Project, remote: str | None = None) -> Synced:
 
 def pull_changes(project: Project, remote: str | None = None, *, dry_run: bool = False) -> Synced:
     if dry_run:
-        from memsync.team.exchange import preview
-
         return preview(project, remote_urls(project, remote))
     return _fetch(project, remote, send=False)
 
@@ -39,7 +34,6 @@ def sync_changes(project: Project, remote: str | None = None) -> Synced:
 
 def write_bundle(project: Project, file: str | os.PathLike[str]) -> int:
     """Write the team's whole log, still encrypted. Returns how many changes it holds."""
-    from memsync.sync import bundle
 
     if replica_of(project).has_unsent():  # they must not leave under a key that was given up
         with suppress(MemsyncError):  # a bundle is also for when no remote can be reached
@@ -55,7 +49,6 @@ def write_bundle(project: Project, file: str | os.PathLike[str]) -> int:
 
 def merge_source(project: Project, source: str | os.PathLike[str]) -> Synced:
     """Take in a bundle, or the team's records in another checkout's folder."""
-    from memsync.team.exchange import merge
 
     return merge(project, source)
 
@@ -72,7 +65,6 @@ def _fetch(project: Project, remote: str | None, *, send: bool) -> Synced:
 
 
 def call_remotes(project: Project, remote: str | None, *, send: bool, receive: bool) -> Synced:
-    from memsync.team.exchange import exchange
 
     urls = remote_urls(project, remote)
     remember_team(project)
@@ -98,7 +90,6 @@ def push_bot_changes(project: Project) -> None:
 
 def lacks_keys(project: Project) -> bool:
     """Whether some entries cannot be read for want of a key that teammates hold."""
-    from memsync.log.roster import roster_of
 
     with project.reading_here() as views:
         log, unusable = views.team.log, views.team.unusable

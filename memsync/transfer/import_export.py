@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from os import PathLike
-from typing import TYPE_CHECKING
 
+from memsync.brain.backup import rows_of
+from memsync.brain.writer import Editor
 from memsync.project.project import Project
 from memsync.project.results import FileChange, Imported
-
-if TYPE_CHECKING:
-    from memsync.brain.writer import Editor
 
 
 class _Editors(dict[str, "Editor"]):
@@ -35,7 +34,7 @@ def import_files(
 
     With no paths, every instruction file in the repository.
     """
-    from memsync.transfer.importer import Importer
+    from memsync.transfer.importer import Importer  # noqa: PLC0415 - loads yaml
 
     @contextmanager
     def transaction() -> Iterator[dict[str, Editor]]:
@@ -71,7 +70,7 @@ def export_wiki(
 
     With `check`, only say what would change. Edits that were not imported are left alone.
     """
-    from memsync.transfer.wiki.exporter import export
+    from memsync.transfer.wiki.exporter import export  # noqa: PLC0415 - loads yaml
 
     return export(project, project.checkout.cwd / folder, check=check, remove=remove)
 
@@ -80,9 +79,6 @@ def export_jsonl(
     project: Project, file: str | PathLike[str], *, private: bool = False, personal: bool = False
 ) -> int:
     """Write every team entry with its history, one to a line. Returns how many."""
-    import json
-
-    from memsync.brain.backup import rows_of
 
     count, encode = 0, json.JSONEncoder(ensure_ascii=False).encode
     with project.reading() as views, project.saving(file) as stream:

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from functools import cache
 
+from memsync.brain.entry import headline
+from memsync.entries.relations import handle
 from memsync.project.project import Project
 from memsync.project.results import Flaw
+from memsync.upkeep.audit_layers import gone_layers, idle_overrides
 
 
 def audit_entries(project: Project) -> list[Flaw]:
@@ -31,17 +34,13 @@ def lost_layers(project: Project) -> list[str]:
         entries = [e for each in rows if not has_folder((e := project.here(*each)).layer)]
     if not entries:
         return []
-    from memsync.upkeep.audit_layers import gone_layers
 
     return [f"{f.message}: `{f.suggestion}`" for f in gone_layers(project.checkout, entries)]
 
 
 def audit_with_note(project: Project) -> tuple[list[Flaw], str | None]:
     """With a note, if meanings were not all compared."""
-    from memsync.brain.entry import headline
-    from memsync.entries.relations import handle
-    from memsync.upkeep.audit_layers import gone_layers, idle_overrides
-    from memsync.upkeep.audit_texts import text_flaws
+    from memsync.upkeep.audit_texts import text_flaws  # noqa: PLC0415 - loads numpy
 
     with project.reading() as views:
         rows = sorted(views.active(), key=lambda each: (each[1].created, each[1].change))

@@ -7,7 +7,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from memsync.agents.agent import Scene
+from memsync.agents.roster import AGENTS
+from memsync.agents.runner import rules_for, switched_off
 from memsync.brain.view import View
+from memsync.code.index import CodeIndex
+from memsync.code.view import CodeView
 from memsync.errors import MemsyncError
 from memsync.log.author import Author
 from memsync.log.crypto import KeyPair
@@ -207,11 +212,6 @@ def _repair_vault(checkout: Checkout) -> Iterator[Check]:
 
 def _rules(chosen: settings.Settings) -> Iterator[Check]:
     """An agent checks its rules before it looks, so each is shown an empty folder."""
-    from memsync.agents.agent import Scene
-    from memsync.agents.roster import AGENTS
-    from memsync.agents.runner import rules_for, switched_off
-    from memsync.code.index import CodeIndex
-    from memsync.code.view import CodeView
 
     def tried(view: CodeView, _: int) -> list[Check]:
         count, failed = 0, []

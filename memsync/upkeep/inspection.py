@@ -32,6 +32,7 @@ from memsync.log.tables import Txn
 from memsync.log.unsent import PARTING_KEY
 from memsync.sync import remotes
 from memsync.system.files import disk_error
+from memsync.usage.rows import sound_rows
 
 # The keys in a log's meta table whose values are msgpack, by how they start.
 PACKED_META = (b"owner", b"shut out", b"store", b"resolved git names", DROPPED, PARKED, PARTING_KEY)
@@ -182,7 +183,6 @@ def _view(view: View) -> Iterator[str]:
 
 
 def _usage(folder: Path) -> Iterator[str]:
-    from memsync.usage.rows import sound_rows
 
     yield from _pages(folder)
     with Store(folder).read() as txn:

@@ -23,6 +23,7 @@ from memsync.entries.search import related
 from memsync.entries.tiers import Tiers, crowding, half_lives
 from memsync.errors import MemsyncError
 from memsync.handoffs.handoffs import is_for_someone_else
+from memsync.log.roster import roster_of
 from memsync.project.project import Project
 from memsync.project.results import Flaw, Pruned, Tier, TierCosts, Vitals
 from memsync.project.views import Views
@@ -123,7 +124,6 @@ def vitals_of(
 
 
 def _may_share(project: Project, views: Views) -> bool:
-    from memsync.log.roster import roster_of
 
     seat = roster_of(views.team.log).seat_of(project.device.public)
     return seat is not None and seat.role != "reader"

@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+import shutil
+
+from memsync.brain.catchup import catch_up
 from memsync.brain.entry import iso
 from memsync.entries.proposals import list_proposals
 from memsync.entries.search import search_entries
+from memsync.log.author import not_a_member
 from memsync.log.chains import Log
+from memsync.log.roster import roster_of
+from memsync.project import text_indexes
 from memsync.project.project import Project
 from memsync.project.repo_entries import RepoEntries
 from memsync.project.results import Status
+from memsync.project.views import Views
 from memsync.sync import remotes
 from memsync.upkeep.prune import take_censuses, vitals_of
 
@@ -17,7 +24,6 @@ UNSYNCED = "this machine has never finished a sync, so it may lack entries", "ru
 
 def is_unsynced(log: Log) -> bool:
     """As after a `join` that was interrupted. A team of one has nobody to lack entries from."""
-    from memsync.log.roster import roster_of
 
     known = remotes.load(log).values()
     has_company = len({seat.device for seat in roster_of(log).members if seat.parent}) > 1
@@ -25,8 +31,6 @@ def is_unsynced(log: Log) -> bool:
 
 
 def replica_status(project: Project) -> Status:
-    from memsync.log.author import not_a_member
-    from memsync.log.roster import roster_of
 
     proposals = len(list_proposals(project))
     with project.reading() as views:
@@ -63,11 +67,6 @@ def replica_status(project: Project) -> Status:
 
 def rebuild_views(project: Project) -> Status:
     """Rebuild every view from the logs and the checkout."""
-    import shutil
-
-    from memsync.brain.catchup import catch_up
-    from memsync.project import text_indexes
-    from memsync.project.views import Views
 
     with project.store.write() as txn:
         project.progress("reading the log", 0)

@@ -8,16 +8,14 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.log.codec import digest, pack
+from memsync.log.memory import MemoryStore
 from memsync.log.store import Store, is_unwritable
 from memsync.log.tables import Txn
-
-if TYPE_CHECKING:
-    from memsync.usage.ledger import Ledger, Use
+from memsync.usage.ledger import Ledger, Use
 
 # The ledger has tables here too, so that a packet costs one flush.
 _DAYS, _SESSIONS, _BY_AGE, _NOTES = b"d", b"s", b"a", b"n"
@@ -51,12 +49,10 @@ class Usage:
         except MemsyncError as error:
             if not is_unwritable(error) or Store.exists(self._folder):
                 raise
-        from memsync.log.memory import MemoryStore
 
         return MemoryStore().read()
 
     def note_packet(self, use: Use, saved: int, worktree: bytes) -> None:
-        from memsync.usage.ledger import Ledger
 
         with self._store.write() as txn:
             Ledger(txn).remember(use, worktree)
@@ -66,7 +62,6 @@ class Usage:
 
     @contextmanager
     def ledger(self, *, write: bool = False) -> Iterator[Ledger]:
-        from memsync.usage.ledger import Ledger
 
         with self._store.write() if write else self._read() as txn:
             yield Ledger(txn)
@@ -85,7 +80,6 @@ class Usage:
 
     def absorb(self, other: Usage, name: bytes) -> None:
         """Add what another clone recorded. Under the same `name` it is added only once."""
-        from memsync.usage.ledger import Ledger
 
         with other._store.read() as theirs, self._store.write() as ours:
             if ours.table(_NOTES).get(b"absorbed" + name) is not None:

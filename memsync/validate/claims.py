@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from memsync.brain import fences
 
@@ -112,8 +113,6 @@ def _named(piece: re.Match[str]) -> tuple[str, str] | None:
     if command := piece["command"]:
         return "command", command.rstrip(".:")
     if link := piece["link"]:
-        from urllib.parse import unquote
-
         link = unquote(link.removeprefix("mdc:").partition("#")[0].partition("?")[0])
         is_local = link.isprintable() and _PATH.fullmatch(link.replace(" ", "_"))
         return ("link", link) if is_local and not link.startswith(("//", "www.")) else None

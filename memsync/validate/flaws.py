@@ -24,8 +24,8 @@ from memsync.validate.worktree import Worktree
 def flaws(
     checkout: Checkout, index: CodeIndex, repo: RepoEntries, stored: list[Entry], progress: Progress
 ) -> list[Flaw]:
-    from memsync.agents.rulebook import Source, rules_of
-    from memsync.validate.conventions import contradicted
+    from memsync.agents.rulebook import Source, rules_of  # noqa: PLC0415 - loads tomllib and re2
+    from memsync.validate.conventions import contradicted  # noqa: PLC0415 - loads tomllib and re2
 
     chosen = settings.load(checkout)
     rules = rules_of("conventions", map(Source._make, chosen.texts()), chosen["rules.off"])

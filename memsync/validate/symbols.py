@@ -49,7 +49,7 @@ def is_surely_ours(tree: Worktree, claim: Claim, name: str) -> bool:
 
 def once_defined(tree: Worktree, names: Collection[str], budget: int) -> dict[str, str]:
     """The file that last defined each, in as much of the history as `budget` bytes hold."""
-    from memsync.code.extract import extract
+    from memsync.code.extract import extract  # noqa: PLC0415 - loads tree_sitter
 
     wanted, found = {name.encode() for name in names}, {}
     for path, data in tree.earlier(language_of, budget):

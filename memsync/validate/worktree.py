@@ -98,7 +98,7 @@ class Worktree:
 
     def earlier(self, wanted: Callable[[str], object], budget: int) -> Iterator[tuple[str, bytes]]:
         """Former versions of files, newest first, and ever fewer of one that changes often."""
-        from memsync.code import changes
+        from memsync.code import changes  # noqa: PLC0415 - loads tree_sitter
 
         for change in changes.since(self.root, "HEAD").values():
             if wanted(change.old_path) and change.before:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 
+from memsync.brain.secrets import find_secrets
 from memsync.brain.state import MAX_TEXT
 from memsync.errors import MemsyncError
 from memsync.project.project import Project
@@ -14,7 +15,6 @@ _LONGEST_NAME = 200
 
 def vault_set(project: Project, name: str, value: str) -> str | None:
     """Keep a secret, in place of any of that name. Returns a note for the user, if there is one."""
-    from memsync.brain.secrets import find_secrets
 
     name = _name(name)
     if any(find_secrets(name)):

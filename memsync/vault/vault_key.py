@@ -76,7 +76,7 @@ def load(home: Path, id_: str, vault: Path) -> bytes:
 
 def _ask(question: Callable[[Any], object]) -> object:
     """The keyring's answer, or None if it fails or takes too long."""
-    import keyring
+    import keyring  # noqa: PLC0415 - slow to import
 
     answers: list[object] = []
 

@@ -108,7 +108,7 @@ def _tls(options: argparse.Namespace) -> ssl.SSLContext | None:
 def _allow_many_files() -> None:
     """Each connection is a descriptor, and the usual limit is 1,024."""
     if sys.platform != "win32":
-        import resource
+        import resource  # noqa: PLC0415 - not on every system
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         for wanted in (65_536, hard, 10_240):

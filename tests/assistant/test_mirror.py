@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from memsync.daemon import chores
 from memsync.assistant import pending, requests
+from memsync.daemon import chores
 from memsync.errors import MemsyncError
 from tests.daemon.running import live
 from tests.kit import git, until, write

@@ -77,7 +77,8 @@ def test_a_search_says_how_many_entries_are_left_to_embed(ana, model, monkeypatc
     assert texts(found) == [DEPLOY] and found.note.startswith("3 entries are not embedded")
     seen = []
     assert (
-        vector_indexes.embed_entries(ana.project, model, lambda d, n: seen.append((n, d.total))) == 3
+        vector_indexes.embed_entries(ana.project, model, lambda d, n: seen.append((n, d.total)))
+        == 3
     )
     assert seen[-1] == (3, 3) and ana.brain.search("release", mode="hybrid").note is None
     ana.brain.reindex()

@@ -155,7 +155,7 @@ def _shown(tool: Tool, path: str, source: bytes | None) -> int:
     """The first line where the pattern starts outside comments and strings, or 0."""
     if not source or not tool.pattern or not tool.reads(path) or not tool.pattern.search(source):
         return 0
-    from tree_sitter_language_pack import get_parser
+    from tree_sitter_language_pack import get_parser  # noqa: PLC0415 - slow to import
 
     language = language_of(path)
     root = get_parser(cast("Any", language and language.name)).parse(source).root_node

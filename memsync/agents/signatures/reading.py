@@ -5,13 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from itertools import accumulate, islice
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
+
+from tree_sitter import Node, Parser
 
 from memsync.agents.signatures.parameters import Arguments, Header, Parameter
 from memsync.code.facts import Symbol
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 LANGUAGES = frozenset(
     {"python", "typescript", "tsx", "javascript", "go", "rust", "java", "csharp", "php"}
@@ -85,8 +84,7 @@ def _parts(node: Node) -> list[Node]:
 
 class Source:
     def __init__(self, language: str, text: bytes) -> None:
-        from tree_sitter import Parser
-        from tree_sitter_language_pack import get_language
+        from tree_sitter_language_pack import get_language  # noqa: PLC0415 - slow to import
 
         self._language, self._text = language, text
         self._parse = Parser(get_language(cast("Any", language))).parse

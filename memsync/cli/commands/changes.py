@@ -168,7 +168,7 @@ def restore(id: str) -> Reply:
 
 
 def _file_or_text(word: str) -> Path | str:
-    from memsync.entries.resources import file_or_text
+    from memsync.entries.resources import file_or_text  # noqa: PLC0415 - loads logging and json
 
     return text_of(word) if word == "-" else file_or_text(word)
 

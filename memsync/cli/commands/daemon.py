@@ -8,7 +8,7 @@ from contextlib import suppress
 from memsync.cli import present
 from memsync.cli.output import Reply, Rows, Screen, wants_json
 from memsync.cli.spec import command, option
-from memsync.daemon import control
+from memsync.daemon import control, service
 from memsync.daemon.live import LiveWorkspace
 from memsync.errors import MemsyncError
 from memsync.sync.addresses import parse_listen
@@ -98,7 +98,7 @@ def status() -> Reply:
 @command("daemon run", _LISTEN, examples=["", "--listen 0.0.0.0:8766"])
 def run(listen: str | None) -> Reply:
     """Run the daemon in the foreground."""
-    from memsync.daemon.run import run
+    from memsync.daemon.run import run  # noqa: PLC0415 - loads websockets and asyncio
 
     def announce(line: str) -> None:
         stream = sys.stderr if wants_json() else sys.stdout
@@ -116,7 +116,6 @@ def run(listen: str | None) -> Reply:
 @command("daemon install", _LISTEN, examples=[""])
 def install(listen: str | None) -> Reply:
     """Write a systemd user unit or a launchd agent that runs the daemon at login."""
-    from memsync.daemon import service
 
     if listen is not None:
         parse_listen(listen)
@@ -136,7 +135,6 @@ def install(listen: str | None) -> Reply:
 @command("daemon uninstall", examples=[""])
 def uninstall() -> Reply:
     """Stop the daemon, and delete what `daemon install` wrote."""
-    from memsync.daemon import service
 
     workspace = LiveWorkspace.here()
     services = [service.describe(workspace, None), *service.of_other_clones(workspace)]

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from memsync.cli.output import Reply
 from memsync.cli.spec import command, option
+from memsync.daemon import dashboard_process
+from memsync.daemon.live import LiveWorkspace
 from memsync.workspace import find_checkout
 
 
@@ -19,8 +21,6 @@ def ui(no_open: bool, port: int | None) -> Reply:
     The daemon serves it, to this machine alone, until `memsync daemon stop`. The address holds a
     token that lets whoever has it here read and write as you.
     """
-    from memsync.daemon import dashboard_process
-    from memsync.daemon.live import LiveWorkspace
 
     workspace = LiveWorkspace.here()
     url = dashboard_process.address(workspace, find_checkout(".").root, port)

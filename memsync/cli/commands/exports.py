@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from memsync.cli.inputs import file_named, project, workspace
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option, usage_error
+from memsync.daemon.control import Files
 from memsync.editors.eject import eject_project
+from memsync.project.results import FileChange
+from memsync.transfer.exports import Exporter
 from memsync.words import plural
 from memsync.workspace import Workspace
-
-if TYPE_CHECKING:
-    from memsync.project.results import FileChange
 
 _TO_DO = {"created": "would create", "updated": "would update", "removed": "would remove"}
 _STYLES = {"skipped": "yellow"}
@@ -63,7 +62,6 @@ def export(
     if private or personal:
         scope = "private" if private else "personal"
         raise usage_error(f"{scope} entries go only into a backup, with --jsonl", "export")
-    from memsync.transfer.exports import Exporter
 
     here = project()
     files: list[FileChange] = []
@@ -86,7 +84,6 @@ def promote(id: str) -> Reply:
 
     The entry stays active for branches that lack the change, and shows only once.
     """
-    from memsync.transfer.exports import Exporter
 
     done = Exporter(project()).promote(id)
     return _reply(done.files, done.notes)
@@ -102,7 +99,6 @@ def eject(dry_run: bool) -> Reply:
 
     Exported blocks and files go. The store stays as it is, with private entries and history.
     """
-    from memsync.daemon.control import Files
 
     brain = workspace()
     done = eject_project(brain._project, dry_run=dry_run)

@@ -9,7 +9,7 @@ from memsync.cli import present
 from memsync.cli.inputs import file_named, project, text_of, workspace
 from memsync.cli.output import Reply, Screen, wants_json
 from memsync.cli.spec import argument, command, option
-from memsync.handoffs.handoffs import waiting_handoffs
+from memsync.handoffs.handoffs import more_open, waiting_handoffs
 
 _NONE_OPEN = "no handoff is open here"
 
@@ -61,7 +61,6 @@ def write(
 @command("handoff accept", examples=[""])
 def accept() -> Reply:
     """Print the first open handoff, and close it."""
-    from memsync.handoffs.handoffs import more_open
 
     brain = workspace()
     reply = _shown("accepted", brain.accept_handoff(), _NONE_OPEN)
@@ -92,7 +91,7 @@ def run(words: tuple[str, ...]) -> Reply:
     The handoff is in the file that MEMSYNC_HANDOFF names. The exit status is the command's.
     With --json, the command's output goes to stderr.
     """
-    from memsync.handoffs import run as running
+    from memsync.handoffs import run as running  # noqa: PLC0415 - loads json
 
     ran = running.run(
         project(),

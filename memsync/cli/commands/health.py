@@ -64,7 +64,7 @@ def status() -> Reply:
 )
 def doctor(repair: bool) -> Reply:
     """Check the set-up, the editors, and every page of the stores."""
-    from memsync.editors.checks import editor_checks
+    from memsync.editors.checks import editor_checks  # noqa: PLC0415 - loads tomllib and difflib
 
     checks = [*memsync.doctor(repair=repair, progress=meter.update), *editor_checks(Path())]
     sound = all(check.status != "failed" for check in checks)
@@ -97,9 +97,9 @@ def reindex() -> Reply:
 )
 def completion(shell: str) -> Reply:
     """Print a completion script for bash, zsh or fish."""
-    from click.shell_completion import BashComplete, FishComplete, ZshComplete
+    from click.shell_completion import BashComplete, FishComplete, ZshComplete  # noqa: PLC0415 - slow to import
 
-    from memsync.cli.click_parser import tree
+    from memsync.cli.click_parser import tree  # noqa: PLC0415 - loads click
 
     sort = {"bash": BashComplete, "zsh": ZshComplete, "fish": FishComplete}[shell]
     script = sort(tree(), {}, "memsync", "_MEMSYNC_COMPLETE").source()

@@ -6,6 +6,7 @@ import json
 
 from memsync.cli.output import Reply
 from memsync.cli.spec import argument, command, option
+from memsync.hooks import answer
 
 
 @command(
@@ -20,7 +21,6 @@ def hook(event: str, editor: str | None) -> Reply:
     EVENT is session-start, prompt, pre-compact, stop or session-end. `memsync install` sets
     these up, and `memsync doctor` tells of any that failed.
     """
-    from memsync.hooks import answer
 
     reply = answer(event, editor, ".")
     return Reply(reply or {}, lambda screen: screen.line(json.dumps(reply)) if reply else None)

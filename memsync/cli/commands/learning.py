@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING
 
 from memsync.cli import present
 from memsync.cli.inputs import workspace
 from memsync.cli.output import Reply, Screen, Span, wants_json
 from memsync.cli.spec import argument, command, option, usage_error
+from memsync.context.packet import Rule
 from memsync.errors import MemsyncError
-from memsync.learning.outcomes import find_packet, judge_packet
+from memsync.learning.outcomes import find_packet, judge_packet, labels
+from memsync.learning.results import Outcome, Policy, Tried
 from memsync.words import plural
-
-if TYPE_CHECKING:
-    from memsync.context.packet import Rule
-    from memsync.learning.results import Outcome, Policy, Tried
 
 _VERDICTS = ("pass", "fail", "accepted", "rejected")
 _STOPPED = (129, 130, 131, 143)  # by a hang-up, a key or `kill`, which says nothing of the packet
@@ -40,7 +37,6 @@ def outcome(
     CONTEXT_ID is any unique prefix, or `last`. After `--` comes a test command, whose exit status
     is the outcome and is passed on. With --json, that command's output goes to stderr.
     """
-    from memsync.learning.outcomes import labels
 
     split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     if words != tuple(sys.argv[split + 1 :]):
@@ -48,7 +44,7 @@ def outcome(
             raise usage_error(f"give one of {', '.join(_VERDICTS)}, or -- COMMAND", "outcome")
         made = workspace().outcome(context_id, words[0], model=model, kind=kind, tokens=tokens)
         return Reply(made, lambda screen: screen.line(_recorded(made)))
-    from memsync.handoffs.run import status_of
+    from memsync.handoffs.run import status_of  # noqa: PLC0415 - loads json
 
     brain, given = workspace(), labels(model, kind, tokens)
     use = find_packet(brain._project, context_id)  # now, since the command may compile others

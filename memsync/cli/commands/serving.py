@@ -6,6 +6,7 @@ import sys
 
 from memsync.cli.output import Reply
 from memsync.cli.spec import command
+from memsync.daemon.control import Files
 
 
 @command("mcp", examples=[""])
@@ -15,8 +16,7 @@ def mcp() -> Reply:
     An editor starts this; `memsync install` tells it to. The project is the folder given to -C,
     else $CLAUDE_PROJECT_DIR, else the working directory.
     """
-    from memsync.daemon.control import Files
-    from memsync.mcp.server import project_folder, serve
+    from memsync.mcp.server import project_folder, serve  # noqa: PLC0415 - loads click and mcp
 
     chosen = any(word.startswith("-C") for word in sys.argv[1:])
     serve(project_folder(chosen=chosen), lambda store: Files(store).is_running())

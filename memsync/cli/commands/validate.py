@@ -8,6 +8,7 @@ from memsync.cli.output import Reply, meter
 from memsync.cli.spec import command, option
 from memsync.errors import MemsyncError
 from memsync.upkeep.audit import lost_layers
+from memsync.validate.flaws import of_files_alone
 
 
 @command(
@@ -30,7 +31,6 @@ def validate(check: bool) -> Reply:
     except MemsyncError as error:
         if error.code != "not_initialised":
             raise
-    from memsync.validate.flaws import of_files_alone
 
     if_none = "nothing in the instruction files is at odds with the code"
     reply = present.flaws(of_files_alone(".", meter.update), if_none, check=check)

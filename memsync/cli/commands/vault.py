@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import getpass
 import sys
 
 from memsync.brain.state import MAX_TEXT
@@ -75,7 +76,6 @@ def _done(action: str, name: str) -> Reply:
 
 
 def _typed() -> str:
-    import getpass
 
     if not (sys.stdin and sys.stdin.isatty()):
         raise usage_error("with no terminal, give TEXT, or - for standard input", "vault set")

@@ -12,6 +12,7 @@ from memsync.cli.inputs import text_of
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.cli.timing import AS_OF, PERIOD, project_with_notes
+from memsync.entries.links import links_of
 from memsync.entries.read import list_entries, show_entry
 from memsync.entries.reader import Reader
 from memsync.entries.search import search_entries
@@ -93,8 +94,7 @@ def list_(as_of: str | None, known: bool, **filters: Any) -> Reply:
 )
 def show(id: str, usage: bool, as_of: str | None, known: bool) -> Reply:
     """Show one entry, with its links and backlinks. An ID is any unique start of an id."""
-    from memsync.entries.links import links_of
-    from memsync.upkeep.prune import note_consulted
+    from memsync.upkeep.prune import note_consulted  # noqa: PLC0415 - slow to import
 
     if usage and as_of is not None:
         raise usage_error("--usage is of the present, so it cannot go with --as-of", "show")

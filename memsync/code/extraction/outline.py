@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+from tree_sitter import Node
 
 from memsync.brain.secrets import masked
 from memsync.code.extraction.comments import DOC_LENGTH, FILE_DOC_LENGTH, Comments, docstring
 from memsync.code.extraction.syntax import Match, Nesting, Syntax
 from memsync.code.facts import CALLABLE, TYPES, Symbol
 from memsync.code.languages import Exports, Language
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 SIGNATURE_LENGTH = 300
 _KINDS = CALLABLE | TYPES | {"module", "constant", "scope"}

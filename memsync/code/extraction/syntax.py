@@ -9,14 +9,13 @@ from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from io import BytesIO
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
+
+from tree_sitter import Language as Grammar
+from tree_sitter import Node, Parser, Query, QueryCursor, QueryError
 
 from memsync.code.languages import Language
 from memsync.errors import MemsyncError
-
-if TYPE_CHECKING:
-    from tree_sitter import Language as Grammar
-    from tree_sitter import Node, Query
 
 Match = dict[str, list["Node"]]
 
@@ -30,7 +29,7 @@ _QUERIES = os.path.join(os.path.dirname(os.path.dirname(__file__)), "queries")
 
 @cache
 def _load(language: Language) -> tuple[Grammar, Query, bool]:
-    from tree_sitter_language_pack import get_language
+    from tree_sitter_language_pack import get_language  # noqa: PLC0415 - slow to import
 
     grammar = get_language(cast("Any", language.name))
     files = [f"{name}.scm" for name in (language.queries or language.name).split()]
@@ -39,7 +38,6 @@ def _load(language: Language) -> tuple[Grammar, Query, bool]:
 
 def _query(grammar: Grammar, files: list[str]) -> tuple[Query, bool]:
     """The files as one query, and whether it counts branches."""
-    from tree_sitter import Query, QueryError
 
     try:
         text = ""
@@ -64,7 +62,6 @@ def _end_of_sense(root: Node) -> int:
 
 class Syntax:
     def __init__(self, language: Language, source: bytes) -> None:
-        from tree_sitter import Parser, QueryCursor
 
         if not source.isascii():  # a query's predicates raise on text that is not UTF-8
             source = source.decode(errors="replace").encode()

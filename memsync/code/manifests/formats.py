@@ -7,6 +7,7 @@ import re
 import tomllib
 from collections.abc import Callable, Iterator
 from typing import Any
+from xml.etree import ElementTree
 
 from memsync.code.configs import table
 from memsync.code.manifests.dependency import Dependency, canonical, lines_of
@@ -165,7 +166,6 @@ def _gradle(text: str) -> _Read:
 
 
 def _pom(text: str) -> _Read:
-    from xml.etree import ElementTree
 
     if "<!ENTITY" in text:
         raise ValueError("entities can expand without bound")
@@ -191,7 +191,7 @@ def _pom(text: str) -> _Read:
 
 
 def _compose(text: str) -> _Read:
-    import yaml
+    import yaml  # noqa: PLC0415 - slow to import
 
     def under(node: object) -> list[tuple[Any, Any]]:
         return node.value if isinstance(node, yaml.MappingNode) else []

@@ -116,7 +116,7 @@ class Layout:
             return {}
         try:
             if path.endswith(".toml"):
-                import tomllib
+                import tomllib  # noqa: PLC0415 - slow to import
 
                 return tomllib.loads(self.text(path))
             return table(read_jsonc(self.text(path)))

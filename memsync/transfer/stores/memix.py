@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import json
+import shutil
+import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from memsync.transfer.stores.memory import Memory, fault, id_of, joined, string, strings
@@ -74,9 +77,6 @@ def read(record: dict[str, Any]) -> Memory:
 
 def rows(database: Path) -> list[dict[str, Any]]:
     """Read from a copy, since SQLite writes beside a database even to read it."""
-    import shutil
-    import sqlite3
-    from tempfile import TemporaryDirectory
 
     try:
         with TemporaryDirectory() as scratch:

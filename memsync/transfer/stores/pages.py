@@ -74,7 +74,7 @@ class Page:
 
 
 def _yaml(text: str) -> dict[str, Any]:
-    import yaml
+    import yaml  # noqa: PLC0415 - slow to import
 
     with suppress(yaml.YAMLError, RecursionError, ValueError):
         events = yaml.parse(text, yaml.BaseLoader) if "*" in text else ()
