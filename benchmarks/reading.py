@@ -28,7 +28,7 @@ from benchmarks.rig import BIN, Prose, prepare, ratio, report
 from memsync.project.vector_indexes import embed_entries
 from memsync.search import vectors
 from memsync.search.download import download
-from memsync.search.model import Model, usual_folder
+from memsync.search.model import Model, default_folder
 
 RULES = 200  # at the root, which is more than a briefing holds
 REAL_VECTORS, NOISE = 2000, 0.02  # a noisy copy has a cosine of about 0.93 with its original
@@ -147,7 +147,7 @@ def main():
     parser.add_argument("--model", type=Path, help="its folder, if not the usual one")
     chosen = parser.parse_args()
     prepare()
-    model = Model(chosen.model.resolve() if chosen.model else usual_folder())
+    model = Model(chosen.model.resolve() if chosen.model else default_folder())
     if not chosen.model:
         download(model.folder, lambda doing, count: None)
     prose = Prose(1)

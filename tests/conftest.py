@@ -11,7 +11,7 @@ pytest.register_assert_rewrite("tests.kit")
 from memsync.errors import MemsyncError  # noqa: E402
 from memsync.project.bindings import Binding  # noqa: E402
 from memsync.search.download import download  # noqa: E402
-from memsync.search.model import Model, usual_folder  # noqa: E402
+from memsync.search.model import Model, default_folder  # noqa: E402
 from memsync.team import placement  # noqa: E402
 from tests.context.shop import FILES  # noqa: E402
 from tests.daemon.running import foreground  # noqa: E402
@@ -36,7 +36,7 @@ def own_home(request, tmp_path_factory, monkeypatch):
 @pytest.fixture(scope="session")
 def model():
     """The real model, downloaded once for all runs. It is on only for tests that ask for it."""
-    real = Model(usual_folder().with_name("model-for-tests"))
+    real = Model(default_folder().with_name("model-for-tests"))
     try:
         download(real.folder, lambda doing, count: None)
     except MemsyncError as error:

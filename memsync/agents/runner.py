@@ -26,7 +26,13 @@ from memsync.project.packages import find_packages
 from memsync.project.project import Project
 from memsync.project.results import AgentFailure, AgentFinding
 from memsync.project.views import Views
-from memsync.system.files import locked, make_private, on_disk, read_notes, write_file
+from memsync.system.files import (
+    locked,
+    make_private_folder,
+    on_disk,
+    read_json_or_empty,
+    write_file,
+)
 
 Found = dict[str, list[Signal]]  # by agent; one that failed is left out
 
@@ -180,9 +186,9 @@ def notes(checkout: Checkout) -> Iterator[dict[str, Any]]:
     file = checkout.notes / "agents-1.json"
     kept: dict[str, Any] = {"uncommitted": {}, "ran": {}, "heads": {}, "owed": [], "causes": {}}
     with on_disk(file):
-        make_private(checkout.notes)
+        make_private_folder(checkout.notes)
         with locked(file.with_suffix(".lock")):
-            kept |= read_notes(file)
+            kept |= read_json_or_empty(file)
             before = json.dumps(kept)
             yield kept
             if (after := json.dumps(kept)) != before:

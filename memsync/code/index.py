@@ -17,7 +17,7 @@ from memsync.code.view import CodeView, Damaged
 from memsync.errors import MemsyncError
 from memsync.log.memory import MemoryStore
 from memsync.log.store import Store, is_unwritable
-from memsync.system.files import locked, make_private, on_disk
+from memsync.system.files import locked, make_private_folder, on_disk
 
 T = TypeVar("T")
 Progress = Callable[[str, int], None]
@@ -135,7 +135,7 @@ class CodeIndex:
         try:
             if self._store is None or not self._store.is_in_place():
                 with on_disk(self._folder):
-                    make_private(self._folder.parent)
+                    make_private_folder(self._folder.parent)
                 self._store = Store(self._folder, create=True)
         except MemsyncError as error:
             if must_save or not is_unwritable(error):

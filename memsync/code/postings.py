@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from memsync.code.facts import CALLABLE, Facts
-from memsync.search.analysis import LONGEST_TERM, terms
+from memsync.search.analysis import MAX_TERM_LENGTH, terms
 
 # From the top: the file's slot in its shard, the unit, and the traits.
 SLOTS, SLOT_SHIFT = 128, 25
@@ -40,7 +40,7 @@ def words(text: str) -> list[str]:
 
 
 def exact(mark: str, name: str) -> str:
-    return mark + name[:LONGEST_TERM]
+    return mark + name[:MAX_TERM_LENGTH]
 
 
 def count_of(traits: int) -> int:

@@ -10,7 +10,7 @@ from memsync.code.sources import Unfit, read_source
 from memsync.code.view import CodeView
 from memsync.errors import MemsyncError
 from memsync.system import gitignore
-from memsync.system.file_stamp import Signature, sign, still_holds
+from memsync.system.file_stamp import Signature, sign, stamp_matches
 from memsync.system.files import read_text
 
 CONFIG_LIMIT = 1 << 20
@@ -55,7 +55,7 @@ def _doubted(view: CodeView, prefix: str) -> Iterator[str]:
     for shard in view.roster.shards:
         if not view.roster.is_untouched(shard, prefix):
             files = view.files_in(shard).values()
-            yield from (f.path for f in files if not still_holds(f.signature, prefix + f.path))
+            yield from (f.path for f in files if not stamp_matches(f.signature, prefix + f.path))
 
 
 def _as_it_is(root: str, path: str) -> tuple[bytes, str]:

@@ -29,7 +29,7 @@ from memsync.project.project import Project
 from memsync.recall.packet_entries import recall_entries
 from memsync.recall.routing import is_match
 from memsync.recall.task import LONGEST, read_task
-from memsync.search.model import any_loaded, understands
+from memsync.search.model import any_loaded, is_latin_script
 from memsync.usage.ledger import Use
 from memsync.usage.store import Usage
 from memsync.usage.uses import Uses
@@ -138,7 +138,7 @@ def _near(
     """The code close to the task in meaning, if that is asked for, quick or all there is."""
 
     is_spared = mode == "auto" and has_matches and not any_loaded()
-    if is_spared or mode == "keyword" or not task or not understands(task):
+    if is_spared or mode == "keyword" or not task or not is_latin_script(task):
         return {}, None
     from memsync.project import vector_indexes  # noqa: PLC0415 - slow to import
 

@@ -23,8 +23,8 @@ from memsync.daemon.live import LiveWorkspace
 from memsync.errors import MemsyncError
 from memsync.log import bell
 from memsync.sync.addresses import parse_listen
-from memsync.system.background import APART
-from memsync.system.files import locked, read_notes, write_file
+from memsync.system.background import DETACHED_FLAGS
+from memsync.system.files import locked, read_json_or_empty, write_file
 
 _PATIENCE = 20.0
 
@@ -128,7 +128,7 @@ class Files:
         return False
 
     def read(self) -> dict[str, Any]:
-        return read_notes(self.state)
+        return read_json_or_empty(self.state)
 
     def write(self, state: dict[str, Any]) -> None:
         with suppress(OSError):
@@ -204,7 +204,7 @@ def _launch(workspace: LiveWorkspace, files: Files, listen: str | None) -> Daemo
             stderr=subprocess.DEVNULL,
             env=os.environ | {"MEMSYNC_HOME": str(workspace.home_folder)},
             start_new_session=True,
-            creationflags=APART,
+            creationflags=DETACHED_FLAGS,
         )
         until(lambda: child.poll() is not None or bool(files.running_state()))
         if (found := status(workspace)).running:

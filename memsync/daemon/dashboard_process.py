@@ -15,7 +15,7 @@ from memsync.daemon.live import LiveWorkspace
 from memsync.errors import MemsyncError
 from memsync.log import bell
 from memsync.system.background import detach
-from memsync.system.files import locked, on_disk, read_notes, write_file
+from memsync.system.files import locked, on_disk, read_json_or_empty, write_file
 
 # In the store, each of mode 0600. The last two hold the token.
 _REQUEST, _ANSWER, _DOOR = "dashboard.request", "dashboard.json", "dashboard.html"
@@ -37,7 +37,7 @@ class Serving:
             while True:
                 await self._asked.wait()
                 self._asked.clear()
-                if request := read_notes(self._store / _REQUEST):
+                if request := read_json_or_empty(self._store / _REQUEST):
                     (self._store / _REQUEST).unlink(missing_ok=True)
                     answer = {"id": request.pop("id", None)}
                     try:
@@ -62,11 +62,11 @@ def address(workspace: LiveWorkspace, root: Path, port: int | None) -> str:
     with locked(store / "dashboard.lock"):
         _write(store / _REQUEST, json.dumps({"id": id_, "root": str(root), "port": port or 0}))
         bell.ring(store)
-        if not control.until(lambda: read_notes(store / _ANSWER).get("id") == id_):
+        if not control.until(lambda: read_json_or_empty(store / _ANSWER).get("id") == id_):
             (store / _REQUEST).unlink(missing_ok=True)
             hint = "run `memsync daemon stop`, and try again"
             raise MemsyncError("daemon_failed", "the daemon did not serve the dashboard", hint)
-        answer = read_notes(store / _ANSWER)
+        answer = read_json_or_empty(store / _ANSWER)
     if "error" in answer:
         raise MemsyncError(*answer["error"])
     return str(answer["url"])

@@ -17,7 +17,7 @@ from memsync.daemon.live import LiveWorkspace
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.sync import live
-from memsync.sync.addresses import is_websocket, shown
+from memsync.sync.addresses import display_url, is_websocket
 from memsync.sync.room import Room
 from memsync.team.exchange import exchange, note_refusal, note_sync
 
@@ -62,7 +62,7 @@ class Link:
                 await asyncio.to_thread(partial(note_refusal, self._workspace.project), error)
                 message, refused = f"{error.message} ({error.hint})", error.code != "unreachable"
             except Exception as error:  # one remote's surprise must not end the others
-                _log.exception("%s: unexpected failure", shown(self._url))
+                _log.exception("%s: unexpected failure", display_url(self._url))
                 message, refused = f"unexpected {type(error).__name__}: {error}", True
             if (self.report["state"], self.report.get("error")) != ("retrying", message):
                 _log.warning("%s", message)
@@ -81,14 +81,14 @@ class Link:
                     self._url, self._room.replica, self._workspace.project.device
                 ) as socket,
             ):
-                stay = live.Stay(socket, self._room, self._url)
+                stay = live.LiveConversation(socket, self._room, self._url)
                 noting = asyncio.create_task(self._note(stay))
                 try:
                     await stay.run()
                 finally:
                     noting.cancel()
 
-    async def _note(self, stay: live.Stay) -> None:
+    async def _note(self, stay: live.LiveConversation) -> None:
         noted = None
         while True:
             await stay.stirred.wait()
@@ -124,7 +124,7 @@ class Link:
     def _working(self, state: str) -> None:
         self._failures = 0
         if self.report["state"] != state:
-            _log.info("%s is in sync", shown(self._url))
+            _log.info("%s is in sync", display_url(self._url))
             self._set(state)
 
     def _set(self, state: str, **more: str) -> None:

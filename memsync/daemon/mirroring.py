@@ -13,7 +13,7 @@ from memsync.daemon.live import LiveWorkspace
 from memsync.errors import MemsyncError
 from memsync.project.settings import USER_FILE
 from memsync.system import gitignore
-from memsync.system.file_stamp import Signature, sign, still_holds
+from memsync.system.file_stamp import Signature, sign, stamp_matches
 
 LOOK_EVERY = 1.0  # a few `stat` calls
 _LINGER, _RETRY = 10, 30  # in looks
@@ -37,7 +37,7 @@ class Mirroring:
     def nudge(self, position: object) -> None:
         """Called on each of the daemon's ticks, with how far the team's log has come."""
         self._position = position
-        if not still_holds(self._settings_seen, self._settings):
+        if not stamp_matches(self._settings_seen, self._settings):
             self._settings_seen = sign(self._settings)
             with suppress(MemsyncError):  # `doctor` names the mistake
                 self._is_on = self._workspace.is_mirrored()

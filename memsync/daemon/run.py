@@ -31,7 +31,7 @@ from memsync.errors import MemsyncError
 from memsync.log import bell
 from memsync.log.store import Store
 from memsync.sync import git_processes
-from memsync.sync.addresses import parse_listen, shown, url_of
+from memsync.sync.addresses import display_url, parse_listen, url_of
 from memsync.sync.host import Host
 from memsync.sync.room import Room
 
@@ -229,7 +229,7 @@ class _Daemon:
                 "version": memsync.__version__,
                 "listen": self._listen,
                 "listening": self._listening,
-                "links": {shown(url): link.report for url, link in self._links.items()},
+                "links": {display_url(url): link.report for url, link in self._links.items()},
                 "model_error": self._embedding.error,
                 **self._warming.report,
             }

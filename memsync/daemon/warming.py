@@ -17,7 +17,7 @@ from memsync.daemon.live import LiveWorkspace
 from memsync.daemon.reacting import Reacting
 from memsync.daemon.watcher import Events, Watcher
 from memsync.errors import MemsyncError
-from memsync.instructions.witness import Witness
+from memsync.instructions.witness import WatchToken
 from memsync.log.chains import now
 from memsync.system import gitignore
 
@@ -38,7 +38,7 @@ class Warming:
         self._child = Child(workspace.home_folder)
         self.reacting = Reacting(workspace.home_folder)
         self._watcher: Watcher | None = None
-        self._witness = Witness(workspace.store_folder)
+        self._witness = WatchToken(workspace.store_folder)
         self._is_planned = False  # whether every folder is known to be watched
         self._trees: dict[str, list[str]] = {}
         self._owners: dict[str, str | None] = {}  # each watched folder's worktree; None for git's

@@ -13,7 +13,13 @@ from typing import NamedTuple
 from memsync.editors.catalog import EDITORS, Editor, Place, user_path
 from memsync.editors.configs import Had, Want, hook_wants, server_want
 from memsync.errors import MemsyncError
-from memsync.system.files import encoding_of, make_private, read_bytes, read_notes, write_file
+from memsync.system.files import (
+    encoding_of,
+    make_private_folder,
+    read_bytes,
+    read_json_or_empty,
+    write_file,
+)
 
 MAX_CONFIG = 8 << 20
 
@@ -115,11 +121,11 @@ class Notes:
         self._folder = home / "installs"
 
     def read(self, path: Path) -> Had:
-        return {name: str(value) for name, value in read_notes(self._file(path)).items()}
+        return {name: str(value) for name, value in read_json_or_empty(self._file(path)).items()}
 
     def write(self, path: Path, had: Had) -> None:
         if had:
-            make_private(self._folder)
+            make_private_folder(self._folder)
             write_file(self._file(path), json.dumps(had).encode(), durable=False)
         else:
             with suppress(OSError):

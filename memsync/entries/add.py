@@ -107,7 +107,7 @@ def disable_entry(
         view = views.private if private else views.team
         name = fields["key"] or ""
         rows = [r for v in views for r in v.with_key(name) if r.state["layer"] in above]
-        rows = [row for row in rows if project.repo.key_now(row.state) == name]
+        rows = [row for row in rows if project.repo.current_key(row.state) == name]
         targets = [views.team.entry(row) for row in rows] or _named(project, views, name, above)
         name = name if rows else targets[0].id
         kind = min(targets, key=lambda entry: above.index(entry.layer)).kind

@@ -54,10 +54,10 @@ def with_episodes(
         near = (id_ for time, id_ in islice(listed, _TRIED) if abs(time - one.time) <= reach)
         return (e for e in map(read, near) if episodes.are_together(one, e) and accept(e.id))
 
-    reach = episodes.SITTING
+    reach = episodes.SESSION_GAP
     matches = {read(id_): score for id_, score in scores.items()}
     ranked = episodes.ranked(query, matches, when, beside, is_cut=len(hits) >= depth)
-    return episodes.in_their_places(hits, ranked)[:depth]
+    return episodes.reorder_episodes(hits, ranked)[:depth]
 
 
 def _of_then(

@@ -86,7 +86,7 @@ class _NoFiles(RepoEntries):
     def refresh(self) -> str:
         return ""
 
-    def glance(self, near: Iterable[str] = (), *, vouched: bool = True) -> str:
+    def quick_refresh(self, near: Iterable[str] = (), *, vouched: bool = True) -> str:
         return ""
 
     def sections(self) -> dict[str, Section]:

@@ -22,7 +22,7 @@ from memsync.project import text_indexes
 from memsync.project.home import marks_of
 from memsync.project.project import Project
 from memsync.project.stores import all_checkouts
-from memsync.search.claims import Reading, read
+from memsync.search.claims import ParsedText, read
 from memsync.search.likeness import compare
 
 VIA = "agent:profile"
@@ -33,7 +33,7 @@ class _Written(NamedTuple):
     repository: int
     where: str
     state: State
-    reading: Reading
+    reading: ParsedText
 
 
 class _Clone(NamedTuple):
@@ -118,7 +118,7 @@ def _recurring(project: Project) -> list[list[_Written]]:
     return groups
 
 
-def _relation(one: _Written, text: str, reading: Reading) -> str | None:
+def _relation(one: _Written, text: str, reading: ParsedText) -> str | None:
     if one.state["text"].casefold() == text.casefold():
         return "duplicate"
     if set(one.reading.terms).isdisjoint(reading.terms):

@@ -17,8 +17,8 @@ from memsync.project.checkout import Checkout
 from memsync.project.project import Project
 from memsync.project.results import Relation
 from memsync.project.views import Views
-from memsync.search.claims import Reading, read
-from memsync.search.likeness import Likeness, compare
+from memsync.search.claims import ParsedText, read
+from memsync.search.likeness import Comparison, compare
 from memsync.search.ranking import SIMILARITY
 
 _LONGEST_QUOTED = 200
@@ -28,7 +28,7 @@ _BOTH_NEEDED = ({"personal", "team"}, {"personal", "repo"})
 
 class Read(NamedTuple):
     entry: Entry
-    reading: Reading
+    reading: ParsedText
 
     @classmethod
     def of(cls, entry: Entry) -> Read:
@@ -129,7 +129,7 @@ def _differ_in_subject(one: Entry, other: Entry) -> bool:
     return bool(ours - theirs - said and theirs - ours - said)
 
 
-def _advice(checkout: Checkout, old: Entry, new: Entry, likeness: Likeness) -> tuple[str, str]:
+def _advice(checkout: Checkout, old: Entry, new: Entry, likeness: Comparison) -> tuple[str, str]:
     def archive(entry: Entry) -> str:
         return f"memsync archive {handle(entry.id)}"
 

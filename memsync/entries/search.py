@@ -197,7 +197,7 @@ def placed_entries(
         places = [place_here(state, checkout.has_folder) for state in states]
         if places := [place for place in places if place[0] in above]:
             layer, files = max(places, key=lambda place: above.index(place[0]))
-            key = repo.key_now(row.state)
+            key = repo.current_key(row.state)
             entries.append(view.entry(row)._replace(layer=layer, files=files, key=key))
     return entries
 

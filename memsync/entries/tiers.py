@@ -22,7 +22,7 @@ from memsync.project.setting_list import SETTINGS
 from memsync.project.settings import TEAM_FILE, USER_FILE
 from memsync.project.views import Views
 from memsync.system import caches
-from memsync.system.file_stamp import sign, unchanged
+from memsync.system.file_stamp import all_unchanged, sign
 from memsync.usage.uses import Uses
 
 if TYPE_CHECKING:
@@ -113,7 +113,7 @@ class Tiers:
         """Kept in the cache, which spares a search or a hook the import of a TOML parser."""
         checkout, path = self._checkout, self._checkout.notes / "half-lives"
         label = b"%b\0%b" % (os.fsencode(checkout.root), os.fsencode(checkout.home))
-        if (stored := caches.load(path, label)) and unchanged(stored[0]):
+        if (stored := caches.load(path, label)) and all_unchanged(stored[0]):
             return dict(stored[1])
 
         files = checkout.root / TEAM_FILE, checkout.home / USER_FILE

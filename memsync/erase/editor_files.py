@@ -11,7 +11,7 @@ from memsync.assistant.mirror import ACK, ENTRIES, Mirror
 from memsync.brain.erased_text import ErasedText
 from memsync.handoffs.capture_queue import FOLDER
 from memsync.project.project import Project
-from memsync.system.files import read_notes, write_file
+from memsync.system.files import read_json_or_empty, write_file
 from memsync.transfer.exports import Exporter
 from memsync.transfer.exports.pages import Pages
 
@@ -59,7 +59,7 @@ def scrub_capture(local: Path, text: ErasedText) -> None:
 
 def _redact(file: Path, text: ErasedText, *names: str) -> None:
     """In those fields of a JSON object."""
-    old = read_notes(file)
+    old = read_json_or_empty(file)
     new = old | {name: text.redact_all(old[name]) for name in names if name in old}
     if new != old:
         write_file(file, json.dumps(new).encode())

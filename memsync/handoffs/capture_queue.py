@@ -14,7 +14,7 @@ from memsync.log.codec import digest
 from memsync.project import settings
 from memsync.project.branches import place_of
 from memsync.project.checkout import Checkout
-from memsync.system.files import make_private, write_file
+from memsync.system.files import make_private_folder, write_file
 
 FOLDER = "capture"
 
@@ -47,7 +47,7 @@ def queue(
                 "last_message": _safe(last_message) if last_message else "",
             }
             folder = checkout.local.absolute() / FOLDER
-            make_private(folder)
+            make_private_folder(folder)
             file = folder / f"{time.time_ns():020}-{os.getpid()}.job"
             write_file(file, json.dumps(job).encode(), durable=False)
             return folder

@@ -8,7 +8,7 @@ from contextlib import suppress
 from memsync.log import bell
 from memsync.project.checkout import Checkout
 from memsync.system.background import detach
-from memsync.system.files import make_private
+from memsync.system.files import make_private_folder
 
 _INTERVAL = 10  # seconds, since some editors tell of one start twice
 
@@ -21,7 +21,7 @@ def start_if_due(checkout: Checkout) -> None:
             return
     if not bell.ring(checkout.store):
         try:
-            make_private(stamp.parent)
+            make_private_folder(stamp.parent)
             stamp.touch(0o600)
         except OSError:  # the agents could not save what they find
             return

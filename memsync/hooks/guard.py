@@ -10,7 +10,7 @@ import sys
 import time
 
 from memsync.hooks.answer_pipe import END, LONGEST, Work, answer_to
-from memsync.system.background import inherited
+from memsync.system.background import inherited_handles
 
 _FORKS = sys.platform not in ("darwin", "win32")
 
@@ -69,6 +69,6 @@ def _let_go(null: int) -> None:
 
     for standard in range(3):
         os.dup2(null, standard)
-    for handle in inherited():
+    for handle in inherited_handles():
         os.close(handle)
     faulthandler.dump_traceback_later(LONGEST, exit=True, file=null)

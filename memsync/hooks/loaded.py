@@ -17,7 +17,7 @@ from memsync.instructions.mentions import find
 from memsync.instructions.placement import place
 from memsync.instructions.promoted import SCOPE, comparable
 from memsync.project.checkout import Checkout
-from memsync.system.caches import read_text_often
+from memsync.system.caches import read_text_cached
 
 _CLAUDE = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 # By editor: the files of each folder from the root down, and the folders of rules there.
@@ -66,7 +66,7 @@ class Loaded:
                 if (name := real.relative_to(self._root).as_posix()) in texts:
                     continue
                 try:
-                    text = read_text_often(real, _MAX_FILE, name, self._cache)
+                    text = read_text_cached(real, _MAX_FILE, name, self._cache)
                 except MemsyncError:
                     continue
                 if room is not None and (room := room - len(text.encode())) < 0:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from subprocess import DEVNULL, PIPE, Popen
 
 from memsync.hooks.answer_pipe import END, LONGEST, Work, answer_to
-from memsync.system.background import APART
+from memsync.system.background import DETACHED_FLAGS
 
 
 def heard(work: Work, seconds: float) -> bytes | None:
@@ -24,7 +24,7 @@ def heard(work: Work, seconds: float) -> bytes | None:
         stdout=PIPE,
         stderr=DEVNULL,
         start_new_session=True,
-        creationflags=APART,
+        creationflags=DETACHED_FLAGS,
     )
     data = bytearray()
 

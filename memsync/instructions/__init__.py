@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from memsync.instructions.in_place import InPlace
-from memsync.instructions.section import Reading, Section, Skipped
+from memsync.instructions.in_place import InstructionFiles
+from memsync.instructions.section import ReadResult, Section, Skipped
 
-__all__ = ["InPlace", "Reading", "Section", "Skipped", "read_paths"]
+__all__ = ["InstructionFiles", "ReadResult", "Section", "Skipped", "read_paths"]
 
 
-def read_paths(root: Path, paths: Sequence[Path] | None, without: Collection[str] = ()) -> Reading:
+def read_paths(
+    root: Path, paths: Sequence[Path] | None, without: Collection[str] = ()
+) -> ReadResult:
     """Reads what `import` copies: the named files and folders, or every shared instruction file.
 
     A named file that cannot be read raises MemsyncError. Any other is listed in `skipped`.

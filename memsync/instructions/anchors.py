@@ -29,7 +29,7 @@ def anchor(key: str, section: Section, sections: Mapping[str, Section]) -> dict[
     return {SECTION + _hash(value): value}
 
 
-def key_now(state: State, sections: Mapping[str, Section]) -> str | None:
+def current_key(state: State, sections: Mapping[str, Section]) -> str | None:
     """Returns an entry's key or, if that names a section, the id which the section has now.
 
     None if the section is gone and another has its id.

@@ -11,7 +11,7 @@ from memsync.instructions.document import Document
 from memsync.instructions.formats import ADR, FORMATS, NOTE, Format
 from memsync.instructions.placement import KINDS, Placement, combine
 from memsync.instructions.promoted import MARK
-from memsync.instructions.section import Reading, Section, Skipped
+from memsync.instructions.section import ReadResult, Section, Skipped
 from memsync.words import size_name
 
 MAX_TEXT = 256 << 10
@@ -31,7 +31,7 @@ class Source(NamedTuple):
     personal: tuple[str, ...] = ()  # as in `Section`
 
 
-def assemble(sources: Iterable[Source], skipped: Iterable[Skipped]) -> Reading:
+def assemble(sources: Iterable[Source], skipped: Iterable[Skipped]) -> ReadResult:
     """Builds the sections, sorted by source and line whatever order the files were read in."""
     placed = [(source, combine(source.placements)) for source in sources]
     placed.sort(key=lambda pair: _precedence(*pair))
@@ -66,7 +66,7 @@ def assemble(sources: Iterable[Source], skipped: Iterable[Skipped]) -> Reading:
                     )
                 )
     sections.sort(key=lambda section: section.source)
-    return Reading(sections, sorted(skips), sorted({source.name for source, _ in placed}))
+    return ReadResult(sections, sorted(skips), sorted({source.name for source, _ in placed}))
 
 
 def _precedence(source: Source, placement: Placement) -> tuple[bool, int, int, str]:

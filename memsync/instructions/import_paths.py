@@ -10,12 +10,12 @@ from pathlib import Path
 from memsync.instructions.assemble import assemble
 from memsync.instructions.formats import MARKDOWN, classify
 from memsync.instructions.gather import Gatherer, Visit, relative
-from memsync.instructions.section import Reading
+from memsync.instructions.section import ReadResult
 from memsync.instructions.tree import Tree
 from memsync.system import gitignore
 
 
-def read(root: Path, paths: Sequence[Path] | None, without: Collection[str]) -> Reading:
+def read(root: Path, paths: Sequence[Path] | None, without: Collection[str]) -> ReadResult:
     top = os.path.realpath(root)
     gatherer = Gatherer(top, ignored=partial(gitignore.possibly_ignored, top))
 

@@ -13,7 +13,7 @@ from memsync.instructions.section import Section, Skipped
 from memsync.instructions.tree import Tree
 from memsync.system import git_folder, gitignore
 from memsync.system.caches import load, pack, save, unpack
-from memsync.system.file_stamp import Signature, is_older, unchanged
+from memsync.system.file_stamp import Signature, all_unchanged, is_older
 
 # Raise this whenever the same files would be read differently, or the cache's shape changes.
 _CACHE_FORMAT = 8
@@ -21,7 +21,7 @@ _CACHE_FORMAT = 8
 _TRUST_DAEMON_NS = 600 * 10**9
 
 
-class InPlace:
+class InstructionFiles:
     """Reads a worktree's instruction files through a cache, personal files included.
 
     In the cache, `state` tells whether anything changed. `sections` is opened only when they are
@@ -47,7 +47,7 @@ class InPlace:
             self._tree.load(tree)
             self._sections, self._is_loaded = None, True
         try:
-            if self._tree.update() or not self._is_loaded or not unchanged(self._signatures):
+            if self._tree.update() or not self._is_loaded or not all_unchanged(self._signatures):
                 self._read()
             elif self._tree.touched:
                 self._save_state()
@@ -60,7 +60,7 @@ class InPlace:
             )
         return self.version
 
-    def glance(self, near: Iterable[str] = (), *, vouched: bool = True) -> str:
+    def quick_refresh(self, near: Iterable[str] = (), *, vouched: bool = True) -> str:
         """Refreshes, but in a large tree first checks the likely places and the folders `near`.
 
         If nothing changed there it stops: with `vouched`, only if a daemon saw no change either.
@@ -73,7 +73,7 @@ class InPlace:
             if (
                 (not vouched or (token == old_token and 0 <= age < _TRUST_DAEMON_NS))
                 and all(is_older(path, checked) for path in paths)
-                and unchanged(signatures)
+                and all_unchanged(signatures)
             ):
                 if version != self.version:
                     self._reset(version)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from memsync.brain.revision import section_id
 from memsync.instructions.formats import ANY_TOOL
 
-SIMILAR = 0.6  # the `likeness` from which one text is taken for an edit of another
+EDIT_THRESHOLD = 0.6  # the `likeness` from which one text is taken for an edit of another
 
 
 class Section(NamedTuple):
@@ -32,7 +32,7 @@ class Section(NamedTuple):
         return section_id(scope, source, self.headings, self.ordinal)
 
 
-def likeness(one: str, other: str) -> float:
+def word_overlap(one: str, other: str) -> float:
     """Returns the share of their words that two texts have in common, from 0 to 1."""
     ours, theirs = set(one.split()), set(other.split())
     return 2 * len(ours & theirs) / (len(ours) + len(theirs) or 1)
@@ -45,7 +45,7 @@ class Skipped(NamedTuple):
     reason: str
 
 
-class Reading(NamedTuple):
+class ReadResult(NamedTuple):
     """The result of reading files. `sources` lists them all, even those that gave no section."""
 
     sections: list[Section]

@@ -10,7 +10,7 @@ from typing import Any
 
 from memsync.instructions.formats import classify, holds_rules
 from memsync.system import git_folder, gitignore
-from memsync.system.file_stamp import Signature, changed_folders, sign, unchanged
+from memsync.system.file_stamp import Signature, all_unchanged, changed_folders, sign
 
 PAGES_MARK = ".memsync-pages"
 _FOREIGN = {*gitignore.FOREIGN, PAGES_MARK}  # the last marks our wiki's folder
@@ -78,7 +78,7 @@ class Tree:
         """Catch up with the disk. False means that the same files are found as before."""
         moved = False
         new_rules = (
-            not self._folders or 0 < self._retry_at < time.time() or not unchanged(self._rules)
+            not self._folders or 0 < self._retry_at < time.time() or not all_unchanged(self._rules)
         )
         for folder in changed_folders(self._root, self._folders):
             listing = self._listings.pop(folder, _EMPTY)
@@ -88,7 +88,7 @@ class Tree:
             new_rules = new_rules or latest[2] != listing[2]
         if new_rules:
             self._find_git()
-        elif self._ignored and not unchanged(self._index):
+        elif self._ignored and not all_unchanged(self._index):
             self._index = self.git_index()
             before = dict(self._ignored)
             self._record_matches(set(before))

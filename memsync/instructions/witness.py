@@ -18,7 +18,7 @@ if sys.platform != "win32":
 _NAME = "witness"
 
 
-def testimony(store: Path, root: str) -> bytes:
+def read_watch_token(store: Path, root: str) -> bytes:
     """Returns the daemon's current token for a worktree, or nothing if no daemon watches it."""
     if sys.platform == "win32":
         return b""
@@ -31,7 +31,7 @@ def testimony(store: Path, root: str) -> bytes:
     return b""
 
 
-class Witness:
+class WatchToken:
     """Publishes the daemon's token. After any failure there is none, and readers check the disk."""
 
     def __init__(self, store: Path) -> None:

@@ -20,7 +20,7 @@ from memsync.entries.tiers import Tiers
 from memsync.errors import MemsyncError
 from memsync.project.project import Project
 from memsync.project.views import Views
-from memsync.search.claims import Reading, read
+from memsync.search.claims import ParsedText, read
 from memsync.search.likeness import compare
 from memsync.search.pairing import shared_keys
 from memsync.upkeep.audit_texts import BUCKET, MOST_COMPARED, Close, closest
@@ -130,11 +130,11 @@ def _has_room(entries: Sequence[Entry], new: Entry, most: int) -> bool:
     return len(entries) < most and sum(len(each.text) for each in (*entries, new)) <= LONGEST
 
 
-def _overlap(one: Reading, other: Reading) -> bool:
+def _overlap(one: ParsedText, other: ParsedText) -> bool:
     ours, theirs = set(one.terms), set(other.terms)
     return len(ours & theirs) >= _OVERLAP * len(ours | theirs) or compare(one, other) is not None
 
 
-def _clash(one: Reading, other: Reading, cosine: float) -> bool:
+def _clash(one: ParsedText, other: ParsedText, cosine: float) -> bool:
     likeness = compare(one, other, cosine)
     return likeness is not None and likeness.relation == "contradiction"

@@ -12,7 +12,7 @@ from memsync.code.facts import WHOLE_FILE
 from memsync.code.roles import is_test
 from memsync.code.view import CodeView
 from memsync.project.project import Project
-from memsync.search import Changes, Document
+from memsync.search import Document, IndexChanges
 from memsync.search.model import Model
 from memsync.search.vectors import VectorIndex, nearest
 from memsync.system import caches
@@ -51,7 +51,7 @@ def near(project: Project, view: CodeView, model: Model, task: str) -> tuple[Wor
     return found, max(0, missing)
 
 
-def _changes(view: CodeView, folder: Path, since: str | None) -> Changes:
+def _changes(view: CodeView, folder: Path, since: str | None) -> IndexChanges:
     """The index keeps no past, so what the vectors have is noted beside them, under its cursor."""
     cursor = view.version.hex()
     files = (f for shard in view.roster.shards for f in view.files_in(shard).values() if f.digest)
@@ -67,7 +67,7 @@ def _changes(view: CodeView, folder: Path, since: str | None) -> Changes:
     changed = [path for path in now if not before or before.get(path) != now[path]]
     # The last are embedded first.
     changed.sort(key=lambda path: (not is_test(path), view.centrality[path], path))
-    return Changes(cursor, before is None, _documents(view, changed), removed)
+    return IndexChanges(cursor, before is None, _documents(view, changed), removed)
 
 
 def _documents(view: CodeView, paths: Iterable[str]) -> Iterator[Document]:

@@ -15,7 +15,7 @@ from memsync.log.codec import digest
 from memsync.project.clone import MARK, PLAIN, Clone, read_mark
 from memsync.project.repositories import identity_of, load_identity, note_identity
 from memsync.system import caches
-from memsync.system.files import make_private, on_disk, write_file
+from memsync.system.files import make_private_folder, on_disk, write_file
 
 # In a clone's FORMAT file, this makes a version that kept its store there ask for an upgrade.
 MOVED_OUT = b"memsync store 2\n"
@@ -94,8 +94,8 @@ class Bindings:
 
     def save(self, binding: Binding) -> None:
         with on_disk(self.folder):
-            make_private(self.folder)
-            data = caches.sealed(caches.pack(binding._asdict()), _LABEL)
+            make_private_folder(self.folder)
+            data = caches.with_checksum(caches.pack(binding._asdict()), _LABEL)
             write_file(self._file(binding.anchor), data)
 
     def forget(self, binding: Binding) -> None:
@@ -117,7 +117,7 @@ class Bindings:
 
 
 def _write_mark(clone: Clone, mark: str, store: str) -> None:
-    make_private(clone.folder)
+    make_private_folder(clone.folder)
     if clone.folder.name == PLAIN:
         (clone.folder / ".gitignore").write_text("*\n")  # in case git comes later
     if read_mark(clone) != (mark, store):

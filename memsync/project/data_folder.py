@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memsync.errors import MemsyncError
 from memsync.log.codec import digest
-from memsync.system.files import make_private, on_disk, remove_folder
+from memsync.system.files import make_private_folder, on_disk, remove_folder
 
 NETWORK_DISKS = ("nfs", "nfs4", "cifs", "smb3", "smbfs", "9p", "fuse.sshfs", "vboxsf", "afs")
 _CONTAINER_VARIABLES = ("REMOTE_CONTAINERS", "DEVCONTAINER", "CODESPACES", "GITPOD_WORKSPACE_ID")
@@ -36,7 +36,7 @@ def choose(clone_folder: Path, *, is_bot: bool, is_joining: bool) -> Path:
         kept = Path(volume, ".memsync-data")
     with suppress(OSError):
         if not os.path.exists(usual / _CONTAINER_FLAG):
-            make_private(usual)
+            make_private_folder(usual)
             (usual / _CONTAINER_FLAG).touch()
         if not os.path.exists(kept) and (is_joining or os.path.exists(clone_folder)):
             _start_from(usual, kept)
@@ -68,13 +68,13 @@ def prepare_disk(home: Path) -> Path:
     """Create the folder for stores, on a local disk if the data folder is on a network one."""
     link = home / _DISK_LINK
     with on_disk(home):
-        make_private(home)
+        make_private_folder(home)
         is_new = not os.path.lexists(link) and not os.path.exists(home / "stores")
         if sys.platform != "win32" and is_new and file_system(home) in NETWORK_DISKS:
             name = f"memsync-{os.getuid()}-{digest('home', os.fsencode(home), 4).hex()}"
             with suppress(FileExistsError):
                 link.symlink_to(_LOCAL_DISK / name)
-        make_private(disk_of(home))
+        make_private_folder(disk_of(home))
     return disk_of(home)
 
 
@@ -118,7 +118,7 @@ def _start_from(usual: Path, kept: Path) -> None:
     """Copy the keys that the container has so far. Settings stay where dotfiles put them."""
     import shutil  # noqa: PLC0415 - slow to import
 
-    make_private(kept.parent)
+    make_private_folder(kept.parent)
     draft = kept.with_name(f".data.{os.getpid()}.tmp")
     try:
         left = shutil.ignore_patterns("config.toml", _CONTAINER_FLAG, "bell", "*.lock", "*-lock")

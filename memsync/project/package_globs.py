@@ -60,7 +60,9 @@ class WorkspaceFile:
             if self._cache is None:
                 text = read_text(self._path, _FILE_LIMIT)
             else:
-                text = caches.read_text_often(self._path, _FILE_LIMIT, self._path.name, self._cache)
+                text = caches.read_text_cached(
+                    self._path, _FILE_LIMIT, self._path.name, self._cache
+                )
         except MemsyncError:
             return ""
         return text if self._marker in text else ""

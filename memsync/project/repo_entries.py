@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 from memsync.brain.entry import Entry, content_of, iso
 from memsync.brain.state import SECTION, State, changed
 from memsync.brain.view import View
-from memsync.instructions import InPlace, Section, Skipped
-from memsync.instructions.anchors import anchor, key_now
+from memsync.instructions import InstructionFiles, Section, Skipped
+from memsync.instructions.anchors import anchor, current_key
 from memsync.instructions.promoted import MARK, is_part_of
-from memsync.instructions.section import SIMILAR, likeness
-from memsync.instructions.witness import testimony
+from memsync.instructions.section import EDIT_THRESHOLD, word_overlap
+from memsync.instructions.witness import read_watch_token
 from memsync.project.checkout import Checkout
 
 if TYPE_CHECKING:
@@ -31,8 +31,8 @@ def state_of(section: Section) -> State:
 class RepoEntries:
     def __init__(self, checkout: Checkout) -> None:
         self._root = checkout.root
-        witness = partial(testimony, checkout.store, str(checkout.root))
-        self._files = InPlace(checkout.root, checkout.cache, witness)
+        witness = partial(read_watch_token, checkout.store, str(checkout.root))
+        self._files = InstructionFiles(checkout.root, checkout.cache, witness)
         self._lock = _thread.allocate_lock()
         self.index: TextIndex | None = None
         self.reader: str | None = None  # the tool that asks, "" if unknown; None for the person
@@ -43,11 +43,13 @@ class RepoEntries:
         with self._lock:
             return self._files.refresh()
 
-    def glance(self, near: Iterable[str] = (), *, vouched: bool = True) -> str:
-        """A refresh for when someone waits: see `InPlace.glance`."""
+    def quick_refresh(self, near: Iterable[str] = (), *, vouched: bool = True) -> str:
+        """A refresh for when someone waits: see `InstructionFiles.quick_refresh`."""
         with self._lock:
             return (
-                self._files.version if self.is_held else self._files.glance(near, vouched=vouched)
+                self._files.version
+                if self.is_held
+                else self._files.quick_refresh(near, vouched=vouched)
             )
 
     def sections(self) -> dict[str, Section]:
@@ -86,21 +88,21 @@ class RepoEntries:
             elif len(group) == 1 and own:
                 aliases[entry.id] = own
             elif group:  # among equal headings its place may have changed
-                score, id_ = max((likeness(text, entry.text), id_) for id_, text in group)
-                aliases |= {entry.id: id_} if score >= SIMILAR else {}
+                score, id_ = max((word_overlap(text, entry.text), id_) for id_, text in group)
+                aliases |= {entry.id: id_} if score >= EDIT_THRESHOLD else {}
         return aliases
 
-    def key_now(self, state: State) -> str | None:
+    def current_key(self, state: State) -> str | None:
         """An entry's key or, if that names a section, the id which the section has now."""
         if "key" not in state or not any(name.startswith(SECTION) for name in state):
             return state.get("key")
 
-        return key_now(state, self.sections())
+        return current_key(state, self.sections())
 
     def followed(self, views: Iterable[View]) -> dict[str, str | None]:
         """For each key that was written for a section, that section's id now."""
         rows = (row for view in views for row in view.about_sections())
-        return {row.state["key"]: self.key_now(row.state) for row in rows}
+        return {row.state["key"]: self.current_key(row.state) for row in rows}
 
     def by_key(self, views: Iterable[View]) -> dict[str, Section]:
         """The sections, each under the keys with which stored entries mean it."""
@@ -138,7 +140,7 @@ class RepoEntries:
         if layers is None:
             self.refresh()
         else:
-            self.glance(layers)
+            self.quick_refresh(layers)
         return [
             self.entry(id_)
             for id_, section in self.sections().items()

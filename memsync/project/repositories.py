@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memsync.project.clone import Clone, read_mark
-from memsync.sync.addresses import anchored, repository_of
+from memsync.sync.addresses import absolute_git_url, repository_of
 from memsync.system import caches, git, git_folder
-from memsync.system.files import make_private, write_file
+from memsync.system.files import make_private_folder, write_file
 
 _FILE, _LABEL = "identity", b"repository 1"
 
@@ -44,7 +44,7 @@ def identity_of(clone: Clone, store: str, *, commits: bool = True) -> Identity:
     first: list[str] = []
     if clone.git_dir:
         if origin := git.run_text(clone.root, "config", "--get", "remote.origin.url"):
-            origins = (repository_of(anchored(origin, clone.root)),)
+            origins = (repository_of(absolute_git_url(origin, clone.root)),)
         if commits and not git_folder.is_shallow(clone.git_dir):
             first = git.run_text(clone.root, "rev-list", "--max-parents=0", "HEAD").split()
     folders = filter(None, (str(clone.anchor), "" if origins else read_mark(clone)[0]))
@@ -70,8 +70,8 @@ def note_identity(disk: Path, repository: str, store: str, clone: Clone) -> bool
     lists = (tuple(sorted({*old, *new})) for old, new in zip(before[1:], now[1:], strict=True))
     after, folder = Identity(store, *lists), disk / "repositories" / repository
     if after != before:
-        make_private(folder)
-        write_file(folder / _FILE, caches.sealed(caches.pack(after._asdict()), _LABEL))
+        make_private_folder(folder)
+        write_file(folder / _FILE, caches.with_checksum(caches.pack(after._asdict()), _LABEL))
     return bool(after.commits or (clone.git_dir and git_folder.is_shallow(clone.git_dir)))
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from memsync.errors import MemsyncError
 from memsync.project.checkout import Checkout
 from memsync.project.setting_list import SETTINGS, Setting
-from memsync.system.caches import read_text_often
+from memsync.system.caches import read_text_cached
 
 TEAM_FILE, USER_FILE = "memsync.toml", "config.toml"
 LARGEST_FILE = 64 << 10
@@ -123,7 +123,7 @@ def _read(path: Path, name: str, inside: Path | None, cache: Path) -> tuple[dict
         raise MemsyncError("bad_settings", message, "replace it with a file")
     import tomllib  # noqa: PLC0415 - slow to import
 
-    text = read_text_often(path, LARGEST_FILE, name, cache)
+    text = read_text_cached(path, LARGEST_FILE, name, cache)
     try:
         tables = tomllib.loads(_without_deep_keys(text))
     except (ValueError, RecursionError) as error:

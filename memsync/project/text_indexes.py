@@ -17,7 +17,7 @@ from memsync.project.checkout import Checkout
 from memsync.project.personal import PersonalView
 from memsync.project.repo_entries import RepoEntries, state_of
 from memsync.project.views import Views
-from memsync.search import Changes, Document, TextIndex
+from memsync.search import Document, IndexChanges, TextIndex
 
 if TYPE_CHECKING:
     from memsync.search.model import Model
@@ -77,7 +77,7 @@ def _store_of(view: View, store: Store) -> Iterator[Store]:
 
 
 def repo_index(checkout: Checkout, repo: RepoEntries) -> TextIndex:
-    version = repo.glance()
+    version = repo.quick_refresh()
     repo.index = repo.index or TextIndex(checkout.cache / "text")
     repo.index.catch_up_to_read(version, partial(_sections, repo))
     return repo.index
@@ -153,7 +153,7 @@ def _index(kind: type[_Index], store: Store, name: str) -> _Index:
     return index
 
 
-def _sections(repo: RepoEntries, _: str | None) -> Changes:
+def _sections(repo: RepoEntries, _: str | None) -> IndexChanges:
 
     version, sections = repo.seen()
     documents = (
@@ -161,7 +161,7 @@ def _sections(repo: RepoEntries, _: str | None) -> Changes:
         for id_, section in sections.items()
         if section.status == "active"
     )
-    return Changes(version, True, documents, ())
+    return IndexChanges(version, True, documents, ())
 
 
 def _position(view: View) -> str:
@@ -170,7 +170,7 @@ def _position(view: View) -> str:
 
 def _changes(
     store: Store, view: View, reading: ExitStack, cursor: str | None, oldest_first: bool = False
-) -> Changes:
+) -> IndexChanges:
     if not view.log.txn.is_in_memory:
         # Read afresh: another process may have taken the index past what our caller can see.
         view = View(Log(reading.enter_context(store.read()), view.log.name))
@@ -178,9 +178,9 @@ def _changes(
     epoch, _, change = (cursor or "").partition(":")
     if epoch != position.partition(":")[0] or int(change) > int(position.partition(":")[2]):
         rows = filter(None, map(view.row, view.changed_since(0))) if oldest_first else view.all()
-        return Changes(position, True, documents_of(rows), ())
+        return IndexChanges(position, True, documents_of(rows), ())
     ids = list(view.changed_since(int(change)))
-    return Changes(position, False, documents_of(filter(None, map(view.row, ids))), ids)
+    return IndexChanges(position, False, documents_of(filter(None, map(view.row, ids))), ids)
 
 
 def documents_of(rows: Iterator[Row]) -> Iterator[Document]:

@@ -11,7 +11,7 @@ from memsync.project.checkout import Checkout
 from memsync.project.project import Progress, Project, silent
 from memsync.project.views import Views
 from memsync.search import Hit
-from memsync.search.model import NAME, Counted, Model, understands, usual_folder
+from memsync.search.model import NAME, CountedStep, Model, default_folder, is_latin_script
 from memsync.search.vectors import VectorIndex, nearest
 
 # How many passages a search embeds from each index before it answers.
@@ -27,7 +27,7 @@ def model_for(checkout: Checkout) -> Model | None:
 def fetch_model(checkout: Checkout, progress: Progress = silent) -> Model:
     """The model, downloaded if need be. Nothing is written to a folder that the user named."""
     model = _chosen(checkout)
-    if model and model.folder == usual_folder():
+    if model and model.folder == default_folder():
         from memsync.search.download import download  # noqa: PLC0415 (hashlib slows every search)
 
         download(model.folder, progress)
@@ -44,7 +44,7 @@ def absence(checkout: Checkout) -> MemsyncError:
     if (model := _chosen(checkout)) is None:
         hint = f"unset {where}, and `memsync index --embed` fetches the model"
         return MemsyncError("model_off", "search by meaning is switched off", hint)
-    if model.folder == usual_folder():
+    if model.folder == default_folder():
         hint = "`memsync index --embed` fetches it (91 MB)"
         return MemsyncError("no_model", "the embedding model is not downloaded", hint)
     return MemsyncError(
@@ -59,7 +59,7 @@ def embed_entries(project: Project, model: Model, progress: Progress = silent) -
     """Embed every entry that is not yet, and say how many that was. It can be interrupted."""
     with project.reading() as views:
         indexes = _indexes(project, views, model)
-    doing, done = Counted("embedding entries", sum(index.missing() for index in indexes)), 0
+    doing, done = CountedStep("embedding entries", sum(index.missing() for index in indexes)), 0
 
     def report(_: str, count: int) -> None:
         progress(doing, min(done + count, doing.total))
@@ -81,7 +81,7 @@ def by_meaning(
     accept: Callable[[str], bool],
 ) -> tuple[list[Hit], int]:
     """The entries closest to the query, and how many entries are not embedded yet."""
-    if not understands(query):
+    if not is_latin_script(query):
         raise MemsyncError(
             "not_english", "the model reads only English", "to search by meaning, ask in English"
         )
@@ -104,7 +104,7 @@ def _indexes(project: Project, views: Views, model: Model, look: bool = True) ->
     """A caller that has just looked at the instruction files need not `look` again."""
     store, checkout, repo = project.store, project.checkout, project.repo
     if look:
-        repo.glance()
+        repo.quick_refresh()
     return [
         *text_indexes.brain_vectors(store, views, model),
         *text_indexes.repo_vectors(store, checkout, repo, model),
@@ -116,4 +116,4 @@ def _chosen(checkout: Checkout) -> Model | None:
     if named.lower() == "off":
         return None
     base = checkout.cwd if os.environ.get("MEMSYNC_MODEL") else checkout.home
-    return Model(base / os.path.expanduser(named) if named else usual_folder())
+    return Model(base / os.path.expanduser(named) if named else default_folder())

@@ -51,14 +51,14 @@ class Briefing:
         self.project = project
 
     def reading(self) -> AbstractContextManager[Views]:
-        self.project.repo.glance(layers_above(self.folder), vouched=False)
+        self.project.repo.quick_refresh(layers_above(self.folder), vouched=False)
         self.project.repo.is_held = True
         return self.project.reading()
 
     def look_everywhere(self) -> None:
         """Once the editor has its answer, find what a glance at a large tree may have missed."""
         self.project.repo.is_held = False
-        self.project.repo.glance()
+        self.project.repo.quick_refresh()
 
     @cached_property
     def folder(self) -> str:

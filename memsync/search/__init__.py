@@ -3,8 +3,8 @@
 Full text is here. Search by meaning costs more to import: see `model`, `vectors` and `fusion`.
 """
 
-from memsync.search.documents import Changes, Document, Hit
+from memsync.search.documents import Document, Hit, IndexChanges
 from memsync.search.index import TextIndex
 from memsync.search.ranking import search, similar
 
-__all__ = ["Changes", "Document", "Hit", "TextIndex", "search", "similar"]
+__all__ = ["Document", "Hit", "IndexChanges", "TextIndex", "search", "similar"]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from itertools import chain
 
-LONGEST_TERM = 64
+MAX_TERM_LENGTH = 64
 MAX_CACHED_CHARACTERS = 600_000
 MAX_CACHED_CHUNK = 200
 
@@ -163,9 +163,9 @@ def _words(chunk: str, *, is_query: bool = False) -> list[str]:
     """Splits a run of non-blanks into case-folded words, before stemming."""
     plain = chunk.strip(".,:;!?()\"'`*")
     if plain.isascii() and (plain.isdigit() or (plain.isalpha() and plain[1:].islower())):
-        return [plain.lower()[:LONGEST_TERM]]
+        return [plain.lower()[:MAX_TERM_LENGTH]]
     if plain.isascii() and plain.replace("_", "").isalnum():
-        return [word.lower()[:LONGEST_TERM] for word in _ascii_name(plain)]
+        return [word.lower()[:MAX_TERM_LENGTH] for word in _ascii_name(plain)]
     text = fold(chunk)
     shape = text.translate(_SHAPES)
     words: list[str] = []
@@ -182,7 +182,7 @@ def _words(chunk: str, *, is_query: bool = False) -> list[str]:
             words += [name for name in names if len(name) > 1] + [text[last:end]]
         else:
             words += _names(text[start:end], run[0])
-    return [word.casefold()[:LONGEST_TERM] for word in words]
+    return [word.casefold()[:MAX_TERM_LENGTH] for word in words]
 
 
 def _ascii_name(text: str) -> list[str]:

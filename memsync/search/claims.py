@@ -38,13 +38,13 @@ class Claim(NamedTuple):
     text: str
 
 
-class Reading(NamedTuple):
+class ParsedText(NamedTuple):
     terms: tuple[str, ...]  # of the whole text, code included
     names: tuple[str, ...]  # the terms that are identifiers, labels or proper nouns
     claims: tuple[Claim, ...]
 
 
-def read(text: str) -> Reading:
+def read(text: str) -> ParsedText:
     """Extracts the terms, names and claims of a text."""
     terms: dict[str, None] = {}
     names: dict[str, None] = {}
@@ -67,7 +67,7 @@ def read(text: str) -> Reading:
                     terms |= dict.fromkeys(claim.topic)
         else:
             terms |= dict.fromkeys(map(_term, filter(_is_content, words)))
-    return Reading(tuple(terms), tuple(name for name in names if name in terms), tuple(claims))
+    return ParsedText(tuple(terms), tuple(name for name in names if name in terms), tuple(claims))
 
 
 def choice(claim: Claim) -> tuple[int, frozenset[str]] | None:

@@ -19,7 +19,7 @@ class Hit(NamedTuple):
     score: float
 
 
-class Changes(NamedTuple):
+class IndexChanges(NamedTuple):
     """The update that brings an index to `cursor`: `reset`, then `removed`, then `documents`."""
 
     cursor: str

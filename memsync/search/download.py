@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memsync.errors import MemsyncError
-from memsync.search.model import NAME, Counted
+from memsync.search.model import NAME, CountedStep
 from memsync.system.files import locked
 
 REPOSITORY = f"Xenova/{NAME}"
@@ -54,7 +54,7 @@ def download(folder: Path, progress: Callable[[str, int], None]) -> None:
                 progress("waiting for another process to download the model", 0)
                 held.enter_context(locked(folder / "lock"))
             wanted = [file for file in FILES if not _is_intact(folder / file.name, file)]
-            doing = Counted("downloading the model", sum(file.size for file in wanted))
+            doing = CountedStep("downloading the model", sum(file.size for file in wanted))
             # A file moves out of here once it is checked.
             staging, done = folder / "partial", 0
             held.callback(shutil.rmtree, staging, ignore_errors=True)

@@ -10,7 +10,7 @@ from memsync.search.analysis import query_words, terms
 from memsync.search.documents import Hit
 from memsync.search.periods import Period
 
-SITTING = 30 * 60_000  # episodes of a layer that are this close in time belong together
+SESSION_GAP = 30 * 60_000  # episodes of a layer that are this close in time belong together
 MAX_SOURCES = 20
 # The shares of a match's score that go to the next two episodes, the two before, and its session.
 LATER, EARLIER, TOGETHER = (0.5, 0.4), (0.3, 0.2), 0.3
@@ -59,10 +59,10 @@ def ranked(
 
 def are_together(one: Episode, other: Episode) -> bool:
     """Says whether two episodes are in one layer and close in time."""
-    return one.layer == other.layer and abs(one.time - other.time) <= SITTING
+    return one.layer == other.layer and abs(one.time - other.time) <= SESSION_GAP
 
 
-def in_their_places(hits: Sequence[Hit], episodes: Sequence[Hit]) -> list[Hit]:
+def reorder_episodes(hits: Sequence[Hit], episodes: Sequence[Hit]) -> list[Hit]:
     """Reorders the episodes among `hits` to follow `episodes`, and moves no other hit.
 
     Those left over come last.

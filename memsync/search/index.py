@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from memsync.errors import MemsyncError
-from memsync.search.documents import Changes
+from memsync.search.documents import IndexChanges
 from memsync.search.scoring import Row, row_of
 from memsync.search.snapshot import Snapshot, Tail, decode, encode, is_damage
 from memsync.system.files import locked, write_file
@@ -31,7 +31,7 @@ class TextIndex:
         self._unsaved: Snapshot | None = None  # newer than the files, which could not be written
 
     def catch_up_to_read(
-        self, cursor: str, changes: Callable[[str | None], Changes], *, save: bool = True
+        self, cursor: str, changes: Callable[[str | None], IndexChanges], *, save: bool = True
     ) -> None:
         """Catches up, in memory if the files cannot be written or `save` is false."""
         if save:
@@ -49,7 +49,7 @@ class TextIndex:
         self._unsaved = found
         return None
 
-    def catch_up(self, cursor: str, changes: Callable[[str | None], Changes]) -> None:
+    def catch_up(self, cursor: str, changes: Callable[[str | None], IndexChanges]) -> None:
         """Reach the source's `cursor`, asking for the `changes` since this index's own.
 
         They are asked for since None if the index is absent, damaged or of another version.
@@ -59,7 +59,7 @@ class TextIndex:
             self._update(cursor, changes)
         self._unsaved = None
 
-    def _update(self, cursor: str, changes: Callable[[str | None], Changes]) -> None:
+    def _update(self, cursor: str, changes: Callable[[str | None], IndexChanges]) -> None:
         with self._writing():
             found = self._load()
             if found and found.cursor == cursor:
@@ -102,7 +102,7 @@ class TextIndex:
             return None
         return found
 
-    def _apply(self, found: Snapshot | None, changes: Changes) -> None:
+    def _apply(self, found: Snapshot | None, changes: IndexChanges) -> None:
         kept = None if changes.reset else found
         base = kept.base if kept else None
         tail = dict(kept.tail) if kept else {}
@@ -159,7 +159,7 @@ class TextIndex:
             ) from error
 
 
-def _rows(changes: Changes) -> Iterator[tuple[str, Row | None]]:
+def _rows(changes: IndexChanges) -> Iterator[tuple[str, Row | None]]:
     return chain(
         ((name, None) for name in changes.removed),
         ((document.id, row_of(document)) for document in changes.documents),

@@ -6,24 +6,24 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from memsync.search.claims import Claim, Reading, choice
+from memsync.search.claims import Claim, ParsedText, choice
 
 NESTED = 0.7  # Jaccard, where one text only adds terms
 REWORDED = 0.8  # and where each has terms of its own
 SAME_MEANING = 0.85  # cosine
-OPPOSITE_MEANING = 0.75  # a "not" or another number moves a vector too
+CONTRADICTION_COSINE = 0.75  # a "not" or another number moves a vector too
 
 # What was done twice was done both times.
 _EVENT = re.compile(r"(?i)(?:we )?(?:(?:add|updat|upgrad|bump|fix|releas|remov|dropp)ed) ")
 
 
-class Likeness(NamedTuple):
+class Comparison(NamedTuple):
     relation: str  # duplicate or contradiction
     adds: bool = False  # the second text says all that the first does, and more
     quotes: tuple[str, ...] = ()  # the sentences that clash
 
 
-def compare(first: Reading, second: Reading, cosine: float = 0.0) -> Likeness | None:
+def compare(first: ParsedText, second: ParsedText, cosine: float = 0.0) -> Comparison | None:
     """Finds a duplicate or a contradiction. `cosine` is that of the texts' vectors, if known."""
     ours, theirs = set(first.terms), set(second.terms)
     ours_only, theirs_only = ours - theirs, theirs - ours
@@ -43,17 +43,17 @@ def compare(first: Reading, second: Reading, cosine: float = 0.0) -> Likeness | 
             if in_context and (
                 (_clash(one, other) and _same_topic(one, other)) or _are_rivals(one, other)
             ):
-                return Likeness("contradiction", quotes=(one.text, other.text))
-    if reworded and cosine >= OPPOSITE_MEANING and len(first.claims) == len(second.claims) == 1:
+                return Comparison("contradiction", quotes=(one.text, other.text))
+    if reworded and cosine >= CONTRADICTION_COSINE and len(first.claims) == len(second.claims) == 1:
         one, other = first.claims[0], second.claims[0]
         if _clash(one, other) and bool(one.conditions) == bool(other.conditions):
-            return Likeness("contradiction", quotes=(one.text, other.text))
+            return Comparison("contradiction", quotes=(one.text, other.text))
     if _are_exchanged(first.terms, second.terms):
         return None
     if not theirs_only and _repeats(second, said):
-        return Likeness("duplicate")
+        return Comparison("duplicate")
     if not ours_only and _repeats(first, said_too):
-        return Likeness("duplicate", adds=True)
+        return Comparison("duplicate", adds=True)
     if (
         renamed
         or not (ours and theirs)
@@ -64,10 +64,10 @@ def compare(first: Reading, second: Reading, cosine: float = 0.0) -> Likeness | 
     if not swapped:
         is_close = overlap >= NESTED or cosine >= SAME_MEANING
         is_close = is_close and not any(term[0] == "#" for term in ours_only | theirs_only)
-        return Likeness("duplicate", adds=bool(theirs_only)) if is_close else None
+        return Comparison("duplicate", adds=bool(theirs_only)) if is_close else None
     same_subject = first.terms[:3] == second.terms[:3]
     if (overlap >= REWORDED and same_subject) or (reworded and cosine >= SAME_MEANING):
-        return Likeness("duplicate")
+        return Comparison("duplicate")
     return None
 
 
@@ -75,12 +75,12 @@ def _claim_key(claim: Claim) -> tuple[object, ...]:
     return frozenset(claim.topic), claim.denied, claim.values
 
 
-def _repeats(text: Reading, said: Collection[tuple[object, ...]]) -> bool:
+def _repeats(text: ParsedText, said: Collection[tuple[object, ...]]) -> bool:
     is_enough = any(len(claim.topic) + len(claim.values) > 1 for claim in text.claims)
     return is_enough and all(_claim_key(claim) in said for claim in text.claims)
 
 
-def _values_and_denials(text: Reading) -> tuple[object, ...]:
+def _values_and_denials(text: ParsedText) -> tuple[object, ...]:
     values = sorted(value for claim in text.claims for value in claim.values)
     return values, sum(claim.denied for claim in text.claims)
 

@@ -31,7 +31,7 @@ _loaded: dict[Path, tuple[Any, str]] = {}  # each folder's fastembed model and i
 _loading = _thread.allocate_lock()
 
 
-class Counted(str):
+class CountedStep(str):
     """A progress message that also carries the total amount of work."""
 
     total: int
@@ -42,7 +42,7 @@ class Counted(str):
         return counted
 
 
-def usual_folder() -> Path:
+def default_folder() -> Path:
     """Returns the model's default folder, in the user's cache, which all checkouts share."""
     if sys.platform == "win32":
         cache = Path(os.environ.get("LOCALAPPDATA") or Path.home()) / "cache"
@@ -57,7 +57,7 @@ def any_loaded() -> bool:
     return bool(_loaded)
 
 
-def understands(text: str) -> bool:
+def is_latin_script(text: str) -> bool:
     """Says whether most letters are Latin. The model cannot tell other texts apart."""
     letters = [character for character in text[:MAX_CHARACTERS] if character.isalpha()]
     return 2 * sum(letter < "\u0250" for letter in letters) > len(letters)
@@ -120,7 +120,7 @@ class Model:
             "bad_model",
             f"cannot load the model in {self.folder}: {str(error).strip()[:200]}",
             "run `memsync index --embed` to fetch it again"
-            if self.folder == usual_folder()
+            if self.folder == default_folder()
             else f"put the ONNX export of {NAME} there, or unset search.model and MEMSYNC_MODEL",
         )
 

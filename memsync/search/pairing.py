@@ -9,7 +9,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from memsync.search.claims import Reading, choice
+from memsync.search.claims import ParsedText, choice
 from memsync.search.model import DIMENSIONS
 
 ROUNDS = 48
@@ -18,7 +18,7 @@ NEIGHBOURS = 3
 _MAX_SIGN_DISTANCE = 115  # of 384; at a cosine of 0.75, 88 are expected
 
 
-def shared_keys(readings: Sequence[Reading]) -> Iterator[list[int]]:
+def shared_keys(readings: Sequence[ParsedText]) -> Iterator[list[int]]:
     """Yields, for each text, the keys that another has too. Similar texts share a key.
 
     This is prefix filtering: a key is two of the rarest terms of a text or a claim, or all of them.

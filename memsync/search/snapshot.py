@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memsync.search.scoring import Row
-from memsync.system.caches import sealed, unsealed
+from memsync.system.caches import checked_body, with_checksum
 
 if TYPE_CHECKING:
     from memsync.search.segments import Segments
@@ -31,7 +31,7 @@ def encode(cursor: str, base: Path | None, tail: Tail) -> bytes:
     # marshal needs no import and loads fastest. The checksum keeps damaged bytes from it.
     """Returns the content of a state file."""
     body = marshal.dumps((cursor, base.name if base else None, _stamps(base), tail), 4)
-    return sealed(body, FORMAT)
+    return with_checksum(body, FORMAT)
 
 
 def _stamps(base: Path | None) -> _Stamps:
@@ -51,7 +51,7 @@ def is_damage(error: BaseException) -> bool:
 
 def decode(folder: Path, data: bytes) -> Snapshot:
     """Opens the snapshot that a state file describes. It fails if the segments are damaged."""
-    cursor, name, stamps, tail = marshal.loads(unsealed(data, FORMAT))
+    cursor, name, stamps, tail = marshal.loads(checked_body(data, FORMAT))
     base, segments = folder / name if name else None, None
     _check(base, stamps)
     if base:

@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from memsync.errors import MemsyncError
-from memsync.system.file_stamp import Signature, sign, still_holds
+from memsync.system.file_stamp import Signature, sign, stamp_matches
 from memsync.system.files import locked
 
 FORMAT = 2
@@ -63,7 +63,7 @@ class VectorFile:
         return sign(self.path)
 
     def is_unchanged(self, signature: Signature) -> bool:
-        return still_holds(signature, self.path)
+        return stamp_matches(signature, self.path)
 
     def clear(self) -> None:
         """Deletes the file. The empty lock files stay, as others may wait on them."""

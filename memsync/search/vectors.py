@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memsync.errors import MemsyncError
-from memsync.search.documents import Changes, Hit
-from memsync.search.model import Counted, Model
+from memsync.search.documents import Hit, IndexChanges
+from memsync.search.model import CountedStep, Model
 from memsync.search.passages import passages
 from memsync.search.vector_file import VectorFile, VectorsInMemory
 from memsync.system.file_stamp import Signature
@@ -58,7 +58,7 @@ class VectorIndex:
         self._up_to_date: tuple[Signature, str, str | None] = (None, "", None)
 
     def catch_up(
-        self, cursor: str, changes: Callable[[str | None], Changes], model: Model | None
+        self, cursor: str, changes: Callable[[str | None], IndexChanges], model: Model | None
     ) -> None:
         """Reach the source's `cursor`, asking for the `changes` since this index's own.
 
@@ -71,7 +71,7 @@ class VectorIndex:
     def catch_up_to_read(
         self,
         cursor: str,
-        changes: Callable[[str | None], Changes],
+        changes: Callable[[str | None], IndexChanges],
         model: Model,
         *,
         save: bool = True,
@@ -97,7 +97,7 @@ class VectorIndex:
         self,
         file: VectorFile | VectorsInMemory,
         cursor: str,
-        changes: Callable[[str | None], Changes],
+        changes: Callable[[str | None], IndexChanges],
         model: Model | None,
     ) -> None:
         wanted = model.fingerprint if model else None
@@ -161,13 +161,13 @@ class VectorIndex:
             while self._file is self._saved and not self._try_lock(held):
                 if limit is not None or not (left := self.missing()):
                     return 0
-                progress(Counted("embedding in another process", total), max(0, total - left))
+                progress(CountedStep("embedding in another process", total), max(0, total - left))
                 time.sleep(_PAUSE)
             total = self.missing()
             while batch := self._next_batch(
                 fingerprint, BATCH if limit is None else min(BATCH, limit)
             ):
-                progress(Counted("embedding", max(total, done)), done)
+                progress(CountedStep("embedding", max(total, done)), done)
                 vectors = model.embed([passage for each in batch.values() for passage in each])
                 made, at = {}, 0
                 for key, each in batch.items():
@@ -175,7 +175,7 @@ class VectorIndex:
                     at += len(each)
                 done += self._save(fingerprint, made)
                 limit = None if limit is None else limit - at
-        progress(Counted("embedding", done), done)
+        progress(CountedStep("embedding", done), done)
         return done
 
     def vectors(self) -> dict[str, bytes]:
@@ -282,7 +282,7 @@ def nearest(
     return hits
 
 
-def _apply(db: sqlite3.Connection, changes: Changes, *, afresh: bool) -> None:
+def _apply(db: sqlite3.Connection, changes: IndexChanges, *, afresh: bool) -> None:
     def remove(id_: str) -> None:
         db.execute("DELETE FROM ready WHERE id = ?", (id_,))
         db.execute("DELETE FROM waiting WHERE id = ?", (id_,))

@@ -71,7 +71,7 @@ def is_git_remote_name(target: str) -> bool:
     return not re.search(r"[:/\\]|^\.", target)
 
 
-def anchored(git_url: str, checkout: Path) -> str:
+def absolute_git_url(git_url: str, checkout: Path) -> str:
     """Makes a git remote's URL absolute if it is a relative path, so it works from any folder."""
     return git_url if re.match(r"~|[^/]*:", git_url) else os.path.normpath(checkout / git_url)
 
@@ -86,7 +86,7 @@ def repository_of(git_url: str) -> str:
     return place.rstrip("/").removesuffix(".git").rstrip("/")
 
 
-def shown(url: str) -> str:
+def display_url(url: str) -> str:
     """Returns the URL without its ticket, for display."""
     return url if is_git(url) else url.partition("#")[0]
 

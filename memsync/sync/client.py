@@ -17,7 +17,7 @@ from websockets.sync.client import ClientConnection, connect
 from memsync.errors import MemsyncError
 from memsync.log.crypto import KeyPair
 from memsync.sync import frames, handshake
-from memsync.sync.addresses import check_url, is_loopback, shown, ticket_of
+from memsync.sync.addresses import check_url, display_url, is_loopback, ticket_of
 from memsync.sync.session import Session
 from memsync.sync.visit import Outcome, Visit
 
@@ -41,13 +41,13 @@ def options(url: str) -> dict[str, Any]:
 
 
 def team_url(url: str, team: bytes) -> str:
-    return f"{shown(check_url(url)).rstrip('/')}/{team.hex()}"
+    return f"{display_url(check_url(url)).rstrip('/')}/{team.hex()}"
 
 
 @contextmanager
 def explained(url: str) -> Iterator[None]:
     """Turns a network failure into a `MemsyncError` with a hint."""
-    url = shown(url)
+    url = display_url(url)
     reassurance = "your work is saved here, and goes out with the next sync"
     try:
         yield
@@ -88,7 +88,7 @@ def dialling(url: str) -> Iterator[None]:
     except (InvalidProxy, ValueError, LookupError):
         raise MemsyncError(
             "unreachable",
-            f"cannot reach {shown(url)}: the address of a proxy is malformed",
+            f"cannot reach {display_url(url)}: the address of a proxy is malformed",
             "write https_proxy and the like as http://HOST:PORT, with any password percent-encoded",
         ) from None
 

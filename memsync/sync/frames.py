@@ -34,7 +34,7 @@ _FIELDS: dict[str, dict[str, type]] = {
 KINDS = tuple(_FIELDS)
 
 
-class Relayed(MemsyncError):
+class RemoteError(MemsyncError):
     """An error that the other side sent."""
 
 
@@ -79,7 +79,7 @@ def decode(data: bytes | str, *expected: str) -> Frame:
     ):
         raise violation(f"a malformed {kind} message")
     if kind == "error":
-        raise Relayed(frame["code"][:50], frame["message"][:500], frame["hint"][:500])
+        raise RemoteError(frame["code"][:50], frame["message"][:500], frame["hint"][:500])
     checked: Frame = frame
     return checked
 
@@ -101,7 +101,7 @@ def batches(raws: Iterable[bytes]) -> Iterator[list[bytes]]:
         yield batch
 
 
-def pooled(batches: Iterable[Sequence[bytes]]) -> Iterator[list[bytes]]:
+def join_batches(batches: Iterable[Sequence[bytes]]) -> Iterator[list[bytes]]:
     """Joins batches so they share a disk flush. What came before an error is still yielded."""
     pool: list[bytes] = []
     size = 0

@@ -22,7 +22,7 @@ from memsync.log.roster import roster_of
 from memsync.sync import frames
 from memsync.sync.git_mirror import Mirror, PushConflict
 from memsync.sync.replica import Tally
-from memsync.sync.visit import Outcome, Site, Visit
+from memsync.sync.visit import GitSettings, Outcome, Visit
 from memsync.system.files import locked, remove_folder
 from memsync.system.git import ObjectReader
 
@@ -30,7 +30,7 @@ _FORMAT = b"memsync git 1\n"
 _MAX_TRIES, _MAX_TRIES_IF_STUCK = 60, 6
 
 
-def fetch_membership(url: str, team: bytes, site: Site) -> list[bytes]:
+def fetch_membership(url: str, team: bytes, site: GitSettings) -> list[bytes]:
     with _mirror(url, team, site) as mirror:
         head = mirror.fetch()
         if head is None:
@@ -99,7 +99,7 @@ def _attempt(url: str, mirror: Mirror, wanted: Visit, received: Tally) -> Outcom
     return outcome
 
 
-def discard_mirrors(site: Site) -> None:
+def discard_mirrors(site: GitSettings) -> None:
     """Deletes our copies of every host's history, which may hold erased text."""
     for lock in site.mirrors.glob("*.lock"):
         with locked(lock):
@@ -107,7 +107,7 @@ def discard_mirrors(site: Site) -> None:
 
 
 @contextmanager
-def _mirror(url: str, team: bytes, site: Site) -> Iterator[Mirror]:
+def _mirror(url: str, team: bytes, site: GitSettings) -> Iterator[Mirror]:
     name = digest("mirror", url.encode(), 8).hex()
     site.mirrors.mkdir(mode=0o700, exist_ok=True)
     with locked(site.mirrors / f"{name}.lock"):
@@ -185,7 +185,7 @@ class _History:
 def _receive(history: _History, wanted: Visit, received: Tally) -> None:
     def take(commits: list[str]) -> None:
         # Months of small commits share a few flushes of the disk.
-        for batch in frames.pooled(history.batches(commits)):
+        for batch in frames.join_batches(history.batches(commits)):
             raws = batch if wanted.receive else list(filter(is_membership, batch))
             received.add(wanted.take([raws])[0])
             wanted.progress(received.changes)

@@ -18,8 +18,8 @@ from typing import IO
 
 from memsync.errors import MemsyncError
 from memsync.sync import git_processes
-from memsync.sync.addresses import anchored, check_url, is_git_remote_name, repository_of
-from memsync.sync.visit import Site
+from memsync.sync.addresses import absolute_git_url, check_url, is_git_remote_name, repository_of
+from memsync.sync.visit import GitSettings
 from memsync.system import git
 from memsync.system.files import remove_folder
 
@@ -51,7 +51,7 @@ class PushConflict(MemsyncError):
 class Mirror:
     """A bare repository that caches the team's ref of one host. The caller holds its lock."""
 
-    def __init__(self, url: str, ref: str, folder: Path, site: Site) -> None:
+    def __init__(self, url: str, ref: str, folder: Path, site: GitSettings) -> None:
         self._url, self._ref, self._folder = check_url(url), ref, folder
         self._mismatch_hint: str | None = None
         self._interactive = site.interactive
@@ -176,7 +176,7 @@ class Mirror:
         for stale in (*self._folder.glob("*.lock"), *self._folder.glob("refs/*.lock")):
             stale.unlink(missing_ok=True)
 
-    def _urls(self, target: str, site: Site) -> tuple[str, str]:
+    def _urls(self, target: str, site: GitSettings) -> tuple[str, str]:
         """Returns the URLs to fetch from and to push to.
 
         A git remote's name goes on meaning the repository that it was resolved to. This clone's
@@ -202,7 +202,7 @@ class Mirror:
                 f"{self._url} needs a git remote called {target}, and this clone has none",
                 f"add it with `git remote add {target} URL`",
             ) from None
-        fetch, push = (anchored(url, checkout) for url in urls)
+        fetch, push = (absolute_git_url(url, checkout) for url in urls)
         if resolved and repository_of(resolved) != repository_of(fetch):
             self._mismatch_hint = (
                 f"{self._url} means {resolved} on this machine. If the team's repository is now "
@@ -253,6 +253,8 @@ class Mirror:
                 message = f"{self._url} did not answer in time"
                 raise MemsyncError("unreachable", message, hint) from None
             if status:
-                stderr = " ".join(git_processes.written(err)[:600].decode(errors="replace").split())
+                stderr = " ".join(
+                    git_processes.read_output(err)[:600].decode(errors="replace").split()
+                )
                 raise MemsyncError("unreachable", f"git failed on {self._url}: {stderr}", hint)
-            return git_processes.written(out).decode(errors="replace").rstrip("\n")
+            return git_processes.read_output(out).decode(errors="replace").rstrip("\n")

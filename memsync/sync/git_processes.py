@@ -15,7 +15,7 @@ _background_processes: set[subprocess.Popen[bytes]] = set()
 ending = threading.Event()
 
 
-def written(file: IO[bytes]) -> bytes:
+def read_output(file: IO[bytes]) -> bytes:
     """Reads a file without seeking: a child of git's may still write at our shared position."""
     size = os.fstat(file.fileno()).st_size
     if not size:

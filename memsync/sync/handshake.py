@@ -85,7 +85,7 @@ def check_guest(replica: Replica | None, key: bytes) -> Replica:
     return replica
 
 
-def genuine(log: Log, raws: Sequence[bytes]) -> list[Record]:
+def verify_proof(log: Log, raws: Sequence[bytes]) -> list[Record]:
     """Verifies a proof's membership records. This is slow, so it is done with no write lock."""
     return verify(log, filter(is_membership, raws), Intake())
 

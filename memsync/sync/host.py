@@ -31,7 +31,7 @@ _MAX_REQUEST = 64 << 10
 _MAX_HELLO = 4096
 _MAX_UNSENT = 512 << 10  # our own frames wait their turn, so only answers to pings pile up so high
 _ALL_PROOFS = 48 << 20  # bytes held for callers who may yet turn out to be strangers
-OWN_TROUBLES = {
+LOCAL_FAILURES = {
     "disk_full": "its disk is full",
     "damaged_store": "its store is damaged",
     "unusable_path": "it cannot use its data folder",
@@ -86,7 +86,7 @@ class _ProofMemory:
         self._total -= self._sizes.pop(proof, 0)
 
 
-class Seated(Conversation):
+class MemberConversation(Conversation):
     """A session with a device, for as long as it is on the team."""
 
     def __init__(self, socket: ServerConnection, room: Room, device: bytes) -> None:
@@ -144,8 +144,10 @@ class Host:
         await socket.send(frames.encode("welcome"))
         await self.conversation(socket, room, device).run()
 
-    def conversation(self, socket: ServerConnection, room: Room, device: bytes) -> Seated:
-        return Seated(socket, room, device)
+    def conversation(
+        self, socket: ServerConnection, room: Room, device: bytes
+    ) -> MemberConversation:
+        return MemberConversation(socket, room, device)
 
     def ended(self, socket: ServerConnection, team: bytes, cause: Exception | None) -> None:
         """Is called when a connection has ended, for a subclass to log or count it."""
@@ -216,7 +218,7 @@ class Host:
 
     def told(self, error: MemsyncError) -> MemsyncError:
         """Returns the error to send to the caller, which must not name our own paths."""
-        if cause := OWN_TROUBLES.get(error.code):
+        if cause := LOCAL_FAILURES.get(error.code):
             hint = "tell whoever runs it; your work is saved, and goes out with the next sync"
             return MemsyncError("remote_failed", f"the remote cannot store records: {cause}", hint)
         return error
@@ -235,7 +237,7 @@ class Host:
                 self.check_new_team(socket, team, hello)  # it may have been dropped meanwhile
                 return await self.create(team, hello["key"], raws)
             self.check_proof(room, raws)
-            await take_proof(room, hello["key"], raws)
+            await store_proof(room, hello["key"], raws)
             return room
         finally:
             self._checking.release()
@@ -269,12 +271,12 @@ async def _read_proof(socket: ServerConnection, grow: Callable[[int], None]) -> 
     return raws
 
 
-async def take_proof(room: Room, device: bytes, raws: Sequence[bytes]) -> None:
+async def store_proof(room: Room, device: bytes, raws: Sequence[bytes]) -> None:
     """Stores the membership records that a device sent, if they show that it is a member."""
 
     def store() -> Intake:
         with room.replica.store.read() as txn:
-            records = handshake.genuine(Log(txn), raws)
+            records = handshake.verify_proof(Log(txn), raws)
         with room.replica.store.write() as txn:
             intake = handshake.prove(Log(txn), device, records)
             room.replica.collect_keys(Log(txn))

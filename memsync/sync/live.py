@@ -12,7 +12,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from memsync.errors import MemsyncError
 from memsync.log.crypto import KeyPair
 from memsync.sync import client, frames, handshake
-from memsync.sync.addresses import shown, ticket_of
+from memsync.sync.addresses import display_url, ticket_of
 from memsync.sync.replica import Replica
 from memsync.sync.room import Conversation, Room, hang_up, send
 from memsync.sync.session import Session
@@ -56,12 +56,12 @@ async def connected(url: str, replica: Replica, device: KeyPair) -> AsyncIterato
             await hang_up(socket)
 
 
-class Stay(Conversation):
+class LiveConversation(Conversation):
     """A live session with a remote. `stirred` is set whenever both sides may be in sync."""
 
     def __init__(self, socket: ClientConnection, room: Room, url: str) -> None:
         super().__init__(socket, room, Session(room.replica, live=True))
-        self._url = shown(url)
+        self._url = display_url(url)
         self.stirred = asyncio.Event()
 
     def at_rest(self) -> None:

@@ -9,11 +9,11 @@ from memsync.log.chains import Log, now
 from memsync.log.codec import digest, split
 from memsync.log.damage import damaged
 
-SHUT_OUT = ("removed", "voided")
+REMOVED_CODES = ("removed", "voided")
 UNSHARED = "what you write here does not reach the team"
 
 
-class Known(NamedTuple):
+class RemoteState(NamedTuple):
     """A remote's URL, and what we knew of it after the last sync."""
 
     url: str
@@ -31,13 +31,13 @@ def check_name(name: str) -> str:
     return name
 
 
-def load(log: Log) -> dict[str, Known]:
+def load(log: Log) -> dict[str, RemoteState]:
     if log.meta.get(b"checksum of remotes") not in (None, _checksum(log)):
         raise damaged("its list of remotes has changed")
-    return {name: Known(*rest) for name, rest in log.meta.load(b"remotes", {}).items()}
+    return {name: RemoteState(*rest) for name, rest in log.meta.load(b"remotes", {}).items()}
 
 
-def save(log: Log, known: dict[str, Known]) -> None:
+def save(log: Log, known: dict[str, RemoteState]) -> None:
     """Saves the remotes with a checksum: a changed bit could send the log to a stranger."""
     log.meta.save(b"remotes", known)
     log.meta.put(b"checksum of remotes", _checksum(log))
@@ -53,7 +53,7 @@ def urls(log: Log) -> dict[str, str]:
 
 def set_urls(log: Log, wanted: dict[str, str]) -> None:
     before = {known.url: known for known in load(log).values()}
-    save(log, {name: before.get(url, Known(url)) for name, url in wanted.items()})
+    save(log, {name: before.get(url, RemoteState(url)) for name, url in wanted.items()})
 
 
 def note_refusal(log: Log, error: MemsyncError) -> None:
@@ -70,7 +70,7 @@ def refusal(log: Log) -> str | None:
 def note_sync(log: Log, url: str, held: Sequence[bytes]) -> None:
     log.meta.delete(b"shut out")
     note_held(log, held)
-    after = Known(url, b"".join(held), max(1, now()))
+    after = RemoteState(url, b"".join(held), max(1, now()))
     save(log, {n: after if k.url == url else k for n, k in load(log).items()})
 
 
@@ -80,7 +80,7 @@ def note_held(log: Log, held: Iterable[bytes]) -> None:
         log.mark_sent(log.find(tip))
 
 
-def unpushed(log: Log, among: Iterable[Known]) -> list[int]:
+def unpushed(log: Log, among: Iterable[RemoteState]) -> list[int]:
     """Lists the records that none of these remotes is known to hold."""
     held = [tip for known in among for tip in split(known.held, 32)]
     return log.between(log.tip_ids(), held)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from memsync.log.crypto import KeyPair
 from memsync.sync import git
 from memsync.sync.addresses import is_git
-from memsync.sync.visit import Outcome, Site, Visit
+from memsync.sync.visit import GitSettings, Outcome, Visit
 
 
 def visit(url: str, wanted: Visit) -> Outcome:
@@ -17,7 +17,7 @@ def visit(url: str, wanted: Visit) -> Outcome:
     return client.visit(url, wanted)
 
 
-def fetch_membership(url: str, team: bytes, key: KeyPair, site: Site) -> list[bytes]:
+def fetch_membership(url: str, team: bytes, key: KeyPair, site: GitSettings) -> list[bytes]:
     """Fetches the records that a newcomer needs to join. `key` is an invite's or a device's."""
     if is_git(url):
         return git.fetch_membership(url, team, site)

@@ -11,7 +11,7 @@ from memsync.log.crypto import KeyPair
 from memsync.sync.replica import Replica, Tally
 
 
-class Site(NamedTuple):
+class GitSettings(NamedTuple):
     """What the git transport needs to know of this machine."""
 
     checkout: Path
@@ -29,7 +29,7 @@ class Visit(NamedTuple):
     receive: bool
     take: Callable[[Sequence[Sequence[bytes]]], list[Intake]]  # stores the batches that come
     progress: Callable[[int], None]
-    site: Site
+    site: GitSettings
     # Whether to send the unsent records too. The remote's membership records are taken in first,
     # as they are by every visit, even one that is not to `receive`.
     release: bool = False

@@ -11,7 +11,7 @@ from contextlib import suppress
 _LAUNCHER = 'cd "$0" || exit; "$@" &'
 # Windows ignores `start_new_session`. These are CREATE_NO_WINDOW, a hidden console that its own
 # children share, and CREATE_NEW_PROCESS_GROUP.
-APART = 0x0800_0000 | 0x200 if sys.platform == "win32" else 0
+DETACHED_FLAGS = 0x0800_0000 | 0x200 if sys.platform == "win32" else 0
 
 
 def detach(arguments: Sequence[str], cwd: str | os.PathLike[str]) -> None:
@@ -29,10 +29,16 @@ def detach(arguments: Sequence[str], cwd: str | os.PathLike[str]) -> None:
 
         null = subprocess.DEVNULL
         subprocess.Popen(
-            command, cwd=cwd, env=env, stdin=null, stdout=null, stderr=null, creationflags=APART
+            command,
+            cwd=cwd,
+            env=env,
+            stdin=null,
+            stdout=null,
+            stderr=null,
+            creationflags=DETACHED_FLAGS,
         )
     else:
-        actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_CLOSE, n) for n in inherited()]
+        actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_CLOSE, n) for n in inherited_handles()]
         actions += [(os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_RDWR, 0) for n in range(3)]
         shell = ["/bin/sh", "-c", _LAUNCHER, os.path.abspath(cwd), *command]
         try:
@@ -50,7 +56,7 @@ def detach(arguments: Sequence[str], cwd: str | os.PathLike[str]) -> None:
             )
 
 
-def inherited() -> list[int]:
+def inherited_handles() -> list[int]:
     """Lists the handles beyond the standard three that a child would get."""
     handles = []
     with suppress(OSError):

@@ -11,24 +11,24 @@ from typing import Any
 
 import msgpack
 
-from memsync.system.files import decode, encoding_of, make_private, read_bytes, write_file
+from memsync.system.files import decode, encoding_of, make_private_folder, read_bytes, write_file
 
 
 def load(path: Path, label: bytes) -> Any:
     """Returns what was saved, with tuples for lists, or None if it is missing or damaged."""
     with suppress(OSError, ValueError):
-        return unpack(unsealed(path.read_bytes(), label))
+        return unpack(checked_body(path.read_bytes(), label))
     return None
 
 
 def save(path: Path, label: bytes, value: object) -> None:
     """Saves a value. A failure to write is ignored, as a cache is never needed."""
     with suppress(OSError):
-        make_private(path.parent)
-        write_file(path, sealed(pack(value), label), durable=False)
+        make_private_folder(path.parent)
+        write_file(path, with_checksum(pack(value), label), durable=False)
 
 
-def read_text_often(path: Path, limit: int, name: str, cache: Path) -> str:
+def read_text_cached(path: Path, limit: int, name: str, cache: Path) -> str:
     """Like `read_text`, for a file that every hook or search reads.
 
     Its encoding is remembered until it changes, which saves loading the library that tells it.
@@ -41,12 +41,12 @@ def read_text_often(path: Path, limit: int, name: str, cache: Path) -> str:
     return decode(data, name, encoding)
 
 
-def sealed(body: bytes, label: bytes) -> bytes:
+def with_checksum(body: bytes, label: bytes) -> bytes:
     """Puts a checksum of the label and the body in front of the body."""
     return _checksum(body, label) + body
 
 
-def unsealed(data: bytes, label: bytes) -> bytes:
+def checked_body(data: bytes, label: bytes) -> bytes:
     """Returns the body of `sealed` data, or raises ValueError if its checksum is wrong."""
     if not (body := data[4:]) or data[:4] != _checksum(body, label):
         raise ValueError("damaged, or of another version")

@@ -39,7 +39,7 @@ def sign(path: str) -> Signature:
     return signature
 
 
-def still_holds(signature: Signature, path: str) -> bool:
+def stamp_matches(signature: Signature, path: str) -> bool:
     """Whether a path is unchanged since it was signed. This is quicker than signing again."""
     try:
         found = os.lstat(path)
@@ -56,12 +56,12 @@ def is_older(path: str, moment: int) -> bool:
     return signature is not None and max(signature[:2], default=0) < moment - _COARSE_TICK
 
 
-def unchanged(signatures: dict[str, Signature]) -> bool:
-    return all(map(still_holds, signatures.values(), signatures))
+def all_unchanged(signatures: dict[str, Signature]) -> bool:
+    return all(map(stamp_matches, signatures.values(), signatures))
 
 
 def changed_folders(root: str, signatures: dict[str, Signature]) -> list[str]:
-    """Lists the folders, relative to `root`, that changed. Quicker than `still_holds` on each."""
+    """Lists the folders, relative to `root`, that changed. Quicker than `stamp_matches` on each."""
     doubtful = list(signatures)
     with suppress(OSError):  # Windows opens no folder
         handle, doubtful = os.open(root, os.O_RDONLY), []
@@ -74,4 +74,4 @@ def changed_folders(root: str, signatures: dict[str, Signature]) -> list[str]:
             if signature != (found.st_mtime_ns, found.st_ctime_ns, found.st_size, found.st_ino):
                 doubtful.append(path)
         os.close(handle)
-    return [p for p in doubtful if not still_holds(signatures[p], os.path.join(root, p))]
+    return [p for p in doubtful if not stamp_matches(signatures[p], os.path.join(root, p))]

@@ -143,7 +143,7 @@ def write_file(path: Path, data: bytes, *, mode: int = 0o600, durable: bool = Tr
         stream.write(data)
 
 
-def read_notes(path: Path) -> dict[str, Any]:
+def read_json_or_empty(path: Path) -> dict[str, Any]:
     """Reads a JSON object of ours that we can do without. A missing or damaged one is empty."""
     import json  # noqa: PLC0415 - a search or an add would load it for nothing
 
@@ -180,10 +180,10 @@ def remove_folder(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def make_private(folder: Path) -> None:
+def make_private_folder(folder: Path) -> None:
     """Creates a folder and its missing parents, all of them closed to other users."""
     if not folder.parent.exists():
-        make_private(folder.parent)
+        make_private_folder(folder.parent)
     folder.mkdir(mode=0o700, exist_ok=True)
 
 

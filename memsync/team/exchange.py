@@ -14,8 +14,8 @@ from memsync.log.chains import Log
 from memsync.log.roster import roster_of
 from memsync.project.project import Project
 from memsync.sync import remotes
-from memsync.sync.addresses import shown
-from memsync.sync.frames import pooled
+from memsync.sync.addresses import display_url
+from memsync.sync.frames import join_batches
 from memsync.sync.handshake import is_member, refusal
 from memsync.sync.replica import Replica, Tally
 from memsync.sync.transports import visit
@@ -39,8 +39,8 @@ def exchange(project: Project, urls: list[str], *, send: bool, receive: bool) ->
             sent.add(outcome.sent)
             received.add(outcome.received)
             note_sync(project, url, outcome.held)
-            outcome.received.check(f"from {shown(url)}")
-            outcome.sent.check(f"sent to {shown(url)}")
+            outcome.received.check(f"from {display_url(url)}")
+            outcome.sent.check(f"sent to {display_url(url)}")
         except MemsyncError as error:
             failures[url] = error
 
@@ -61,8 +61,8 @@ def exchange(project: Project, urls: list[str], *, send: bool, receive: bool) ->
                 call(url, receive=False, release=True)
     for url, error in failures.items():
         note_refusal(project, error)  # last, or a remote that has not heard would clear the note
-        if len(urls) > 1 and shown(url) not in error.message:
-            error.message = f"{shown(url)}: {error.message}"
+        if len(urls) > 1 and display_url(url) not in error.message:
+            error.message = f"{display_url(url)}: {error.message}"
     result = _settle(project, sent, received)
     if failures:
         raise _together(list(failures.values()), len(urls))
@@ -121,7 +121,7 @@ def merge(project: Project, source: str | os.PathLike[str]) -> Synced:
                 f"{os.fspath(source)} belongs to another team",
                 "to join that team, ask for an invite: `memsync join INVITE --from BUNDLE`",
             )
-        for batch in pooled(batches):
+        for batch in join_batches(batches):
             received.add(replica.receive(batch))
             project.progress("merging", received.changes)
     release_carried_locks(project)
@@ -165,7 +165,7 @@ def note_sync(project: Project, url: str, held: list[bytes]) -> None:
 
 
 def note_refusal(project: Project, error: MemsyncError) -> None:
-    if error.code in remotes.SHUT_OUT:
+    if error.code in remotes.REMOVED_CODES:
         with suppress(MemsyncError), project.store.write() as txn:
             remotes.note_refusal(Log(txn), error)
 

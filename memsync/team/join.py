@@ -30,10 +30,10 @@ from memsync.project.repositories import matching
 from memsync.project.views import Views
 from memsync.sync import remotes
 from memsync.sync.addresses import check_url
-from memsync.sync.addresses import shown as shown_url
+from memsync.sync.addresses import display_url as shown_url
 from memsync.sync.transports import fetch_membership
 from memsync.system import git
-from memsync.system.files import make_private, remove_folder
+from memsync.system.files import make_private_folder, remove_folder
 from memsync.team import migration, placement, solo
 from memsync.team.remote_list import (
     list_remotes,
@@ -136,7 +136,7 @@ def first_sync(brain: Project, bundle: Path | None, *, publish: bool) -> None:
         if has_news and bundle is None and list_remotes(brain):
             push_changes(brain)
     except MemsyncError as error:
-        if bundle is None and error.code not in remotes.SHUT_OUT:
+        if bundle is None and error.code not in remotes.REMOVED_CODES:
             finish = "join --publish" if publish else "sync"
             error.message = f"you have joined, but {error.message}"
             error.hint = f"run `memsync {finish}` to finish; {error.hint}"
@@ -177,7 +177,7 @@ def arrive_as_bot(checkout: Checkout, opened: Callable[[Checkout], Project]) -> 
             resolve_git_names(log, checkout)
             _take(log, raws, device)
             _note_owner(views, device)
-        make_private(target.local)
+        make_private_folder(target.local)
     pull_changes(opened(target))
     with placement.arranging(checkout):
         for earlier in checkout.bindings.all():

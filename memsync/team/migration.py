@@ -32,7 +32,13 @@ from memsync.project.checkout import UNBOUND, Checkout, has_old_store
 from memsync.project.clone import find_clone, worktrees_of
 from memsync.project.home import Home
 from memsync.sync import remotes
-from memsync.system.files import locked, make_private, read_notes, remove_folder, write_file
+from memsync.system.files import (
+    locked,
+    make_private_folder,
+    read_json_or_empty,
+    remove_folder,
+    write_file,
+)
 from memsync.team import placement
 from memsync.team.remote_list import ambiguous_git_names, resolve_git_names
 from memsync.team.solo import check_may_leave
@@ -148,7 +154,9 @@ def _own_device(checkout: Checkout, txn: Txn) -> KeyPair | None:
     return device if device.public in writers or not writers - bots else None
 
 
-def _old_remotes(checkout: Checkout, old: Log, new: Log) -> Iterator[tuple[str, remotes.Known]]:
+def _old_remotes(
+    checkout: Checkout, old: Log, new: Log
+) -> Iterator[tuple[str, remotes.RemoteState]]:
     """Those to keep, with a full URL where another clone has given `git+NAME` another meaning.
 
     A folder that was never ours must not make the team's log go to a new address.
@@ -186,7 +194,7 @@ def _clear_out(checkout: Checkout) -> None:
 def _move(source: Path, target: Path) -> None:
 
     if source.exists():
-        make_private(target.parent)
+        make_private_folder(target.parent)
         shutil.move(source, target)
 
 
@@ -201,7 +209,7 @@ def _delete(path: Path) -> None:
 def _daemon_moved(checkout: Checkout) -> Iterator[None]:
     """Stop the old store's daemon, if it has one, and start the new store's in its place."""
     old = checkout.clone.folder
-    was_running, listen = _has_daemon(old), read_notes(old / "daemon.json").get("listen")
+    was_running, listen = _has_daemon(old), read_json_or_empty(old / "daemon.json").get("listen")
     deadline = time.monotonic() + _DAEMON_PATIENCE
     while _has_daemon(old) and time.monotonic() < deadline:
         (old / "daemon.stop").touch(0o600)

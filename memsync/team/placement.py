@@ -20,7 +20,7 @@ from memsync.project.bindings import Binding
 from memsync.project.checkout import Checkout
 from memsync.project.repositories import matching
 from memsync.sync import remotes
-from memsync.system.files import locked, make_private, on_disk, remove_folder
+from memsync.system.files import locked, make_private_folder, on_disk, remove_folder
 from memsync.team import solo
 from memsync.team.store_merge import (
     close_for_good,
@@ -36,7 +36,7 @@ def arranging(checkout: Checkout) -> Iterator[Checkout]:
     """Lets one process at a time create stores and bind clones."""
     checkout = checkout._replace(disk=data_folder.prepare_disk(checkout.home))
     with on_disk(checkout.disk):
-        make_private(checkout.disk / "stores")
+        make_private_folder(checkout.disk / "stores")
     with locked(checkout.disk / "stores" / "lock"):
         yield checkout
 

@@ -15,13 +15,13 @@ from memsync.project.checkout import Checkout
 from memsync.project.project import Project
 from memsync.sync import remotes
 from memsync.sync.addresses import (
-    anchored,
+    absolute_git_url,
     check_url,
+    display_url,
     is_git,
     is_git_remote_name,
     is_websocket,
     repository_of,
-    shown,
     ticket,
     without_credentials,
 )
@@ -29,7 +29,7 @@ from memsync.system import git
 from memsync.team.results import Remote
 
 if TYPE_CHECKING:
-    from memsync.sync.visit import Site
+    from memsync.sync.visit import GitSettings
 
 _RESOLVED = b"resolved git names"
 
@@ -52,14 +52,14 @@ def add_remote(project: Project, name: str, url: str, *, secret: str | None = No
     with project.store.write() as txn:
         log = Log(txn)
         urls = remotes.urls(log)
-        if shown(urls.setdefault(name, url)) != shown(url):
+        if display_url(urls.setdefault(name, url)) != display_url(url):
             raise MemsyncError(
                 "bad_remote",
-                f"there is already a remote called {name}: {shown(urls[name])}",
+                f"there is already a remote called {name}: {display_url(urls[name])}",
                 f"choose another name, or run `memsync remote remove {name}` first",
             )
         if secret is not None:
-            urls[name] = f"{shown(url)}#{ticket(secret, log.team)}"
+            urls[name] = f"{display_url(url)}#{ticket(secret, log.team)}"
         remotes.set_urls(log, urls)
         resolve_git_names(log, project.checkout, again=url)
     remember_team(project)
@@ -92,7 +92,7 @@ def remote_urls(project: Project, name: str | None) -> list[str]:
     return list(dict.fromkeys(urls.values())) if name is None else [urls[name]]
 
 
-def git_site(project: Project) -> Site:
+def git_site(project: Project) -> GitSettings:
     with project.store.read() as txn:
         resolved = resolved_git_names(Log(txn))
         is_due = _git_names(Log(txn)) - resolved.keys()
@@ -112,10 +112,12 @@ def remember_team(project: Project) -> None:
         project.home.remember(project.checkout, team, urls)
 
 
-def site_of(checkout: Checkout, mirrors: Path) -> Site:
-    from memsync.sync.visit import Site  # noqa: PLC0415 - loads logging
+def site_of(checkout: Checkout, mirrors: Path) -> GitSettings:
+    from memsync.sync.visit import GitSettings  # noqa: PLC0415 - loads logging
 
-    return Site(checkout.root, mirrors, all(s and s.isatty() for s in (sys.stdin, sys.stderr)))
+    return GitSettings(
+        checkout.root, mirrors, all(s and s.isatty() for s in (sys.stdin, sys.stderr))
+    )
 
 
 def resolved_git_names(log: Log) -> dict[str, str]:
@@ -163,7 +165,7 @@ def _git_url(checkout: Checkout, url: str) -> str:
 
     name = url.removeprefix("git+")
     own = git.run_text(checkout.root, "remote", "get-url", "--", name) if checkout.in_git else ""
-    return own and without_credentials(anchored(own, checkout.root))
+    return own and without_credentials(absolute_git_url(own, checkout.root))
 
 
 def _git_names(log: Log) -> set[str]:
@@ -171,10 +173,10 @@ def _git_names(log: Log) -> set[str]:
     return {url for url in remotes.urls(log).values() if is_git(url) and is_git_remote_name(url)}
 
 
-def described(name: str, known: remotes.Known) -> Remote:
+def described(name: str, known: remotes.RemoteState) -> Remote:
 
     last_sync = iso(known.last_sync) if known.last_sync else None
-    return Remote(name=name, url=shown(known.url), last_sync=last_sync)
+    return Remote(name=name, url=display_url(known.url), last_sync=last_sync)
 
 
 def last_refusal(project: Project) -> str | None:

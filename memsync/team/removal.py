@@ -152,7 +152,7 @@ def _pull_before_closing(project: Project, force: bool) -> str | None:
     error = pull_latest(project)
     if error is None:
         return None
-    if error.code in remotes.SHUT_OUT:
+    if error.code in remotes.REMOVED_CODES:
         raise error
     if not force:
         raise MemsyncError(

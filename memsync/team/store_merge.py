@@ -27,7 +27,13 @@ from memsync.log.record import decode, key_id
 from memsync.log.roster import roster_of
 from memsync.log.store import Store
 from memsync.sync import remotes
-from memsync.system.files import flush_folder, locked, make_private, remove_folder, write_file
+from memsync.system.files import (
+    flush_folder,
+    locked,
+    make_private_folder,
+    remove_folder,
+    write_file,
+)
 from memsync.usage.store import Usage
 from memsync.usage.uses import Uses
 from memsync.vault.vault_file import incoming_vaults
@@ -64,7 +70,7 @@ def merge_team_log(source: Log, store: Store, device: KeyPair) -> None:
                 log.meta.put(b"carried" + rest, value)
 
 
-def merge_remotes(source: Iterable[tuple[str, remotes.Known]], log: Log) -> None:
+def merge_remotes(source: Iterable[tuple[str, remotes.RemoteState]], log: Log) -> None:
     """Add those that `log` lacks. One whose name is taken gets a number after it."""
     known = remotes.load(log)
     for name, remote in source:
@@ -114,7 +120,7 @@ def close_for_good(log: Log, folder: Path) -> None:
 
 def move_local_files(source: Path, target: Path) -> None:
     """Move a repository's vault, counts and capture queue."""
-    make_private(target)
+    make_private_folder(target)
     vaults = [source / "vault", *incoming_vaults(source)]
     for file in filter(os.path.exists, vaults):
         with locked(source / "vault.lock"), locked(target / "vault.lock"):
@@ -133,7 +139,7 @@ def move_local_files(source: Path, target: Path) -> None:
                 raise
             shutil.move(source / "usage", target / f"damaged-usage-{os.urandom(4).hex()}")
     for file in source.glob("capture/*.*"):
-        make_private(target / "capture")
+        make_private_folder(target / "capture")
         shutil.move(file, target / "capture" / file.name)
     for name in ("uses", "usage", "capture"):
         remove_folder(source / name)

@@ -71,7 +71,7 @@ def call_remotes(project: Project, remote: str | None, *, send: bool, receive: b
     try:
         return exchange(project, urls, send=send, receive=receive)
     except MemsyncError as error:
-        if error.code in remotes.SHUT_OUT:
+        if error.code in remotes.REMOVED_CODES:
             error.hint = f"{remotes.UNSHARED}; {error.hint}"
         raise (as_for_a_bot(error) if project.checkout.token else error) from None
 
@@ -83,7 +83,7 @@ def push_bot_changes(project: Project) -> None:
             call_remotes(project, None, send=True, receive=True)
         except MemsyncError as error:
             error.message = f"the change is saved only in this checkout: {error.message}"
-            if error.code not in remotes.SHUT_OUT:
+            if error.code not in remotes.REMOVED_CODES:
                 error.hint = "run `memsync push` before the checkout is thrown away"
             raise
 
@@ -100,7 +100,7 @@ def lacks_keys(project: Project) -> bool:
 
 def as_for_a_bot(error: MemsyncError) -> MemsyncError:
     """A bot has no invite to ask for, and whoever reads its log may not know that it is one."""
-    if error.code in remotes.SHUT_OUT:
+    if error.code in remotes.REMOVED_CODES:
         error.message = "the bot in MEMSYNC_TOKEN is no longer on the team"
         error.hint = "ask an admin for a new token: `memsync token NAME`"
     elif error.code == "unknown_invite":

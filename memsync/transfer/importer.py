@@ -19,7 +19,7 @@ from memsync.brain.state import SCOPES, changed, checked, one_of
 from memsync.brain.view import View
 from memsync.brain.writer import Editor
 from memsync.errors import MemsyncError
-from memsync.instructions import Reading, Section, read_paths
+from memsync.instructions import ReadResult, Section, read_paths
 from memsync.log.codec import digest
 from memsync.project.checkout import Checkout
 from memsync.project.project import Progress
@@ -143,7 +143,7 @@ class Importer:
     def _file(self, path: str | Path, editors: Editors) -> ImportedFile:
         return ImportedFile(self._commits, editors["private"].view.log.meta, path)
 
-    def _named_apart(self, path: Path, reading: Reading) -> Reading:
+    def _named_apart(self, path: Path, reading: ReadResult) -> ReadResult:
         """A file from outside is known by its name, and must not replace another of that name.
 
         It keeps a name that it had here before, or whose entries share a section with it.
@@ -168,7 +168,7 @@ class Importer:
                 memory.save(mark, names[source])
                 memory.put(b"name taken" + _mark(names[source]))
         sections = [each._replace(source=names[each.source]) for each in reading.sections]
-        return Reading(sections, reading.skipped, list(names.values()))
+        return ReadResult(sections, reading.skipped, list(names.values()))
 
     def _gone(
         self, view: View, present: dict[str, Section], read: set[str], paths: list[Path]

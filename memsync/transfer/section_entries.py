@@ -18,7 +18,7 @@ from memsync.brain.history import History
 from memsync.brain.judge import verdicts_of
 from memsync.brain.state import State, changed, tidy_text
 from memsync.brain.view import Row, View
-from memsync.instructions.section import SIMILAR, Section, likeness
+from memsync.instructions.section import EDIT_THRESHOLD, Section, word_overlap
 from memsync.project.repo_entries import state_of
 from memsync.transfer.stores.memory import TOOLS
 
@@ -132,7 +132,7 @@ class _Matcher:
             free = [id_ for id_ in entries if id_ not in self._taken]
             pairs = (
                 (
-                    -likeness(self._sections[at].text, entries[id_]),
+                    -word_overlap(self._sections[at].text, entries[id_]),
                     id_ != self._by_place[at],
                     at,
                     id_,
@@ -141,7 +141,7 @@ class _Matcher:
                 for id_ in free
             )
             for score, _, at, id_ in sorted(pairs):
-                if -score >= SIMILAR:
+                if -score >= EDIT_THRESHOLD:
                     self._give(at, id_)
             for at in waiting:  # rewritten where it stood
                 if (id_ := self._by_place[at]) in entries and self.known[id_].row.active:

@@ -13,8 +13,8 @@ from memsync.project import vector_indexes
 from memsync.project.project import Project
 from memsync.project.results import Flaw, Relation
 from memsync.project.views import Views
-from memsync.search.likeness import OPPOSITE_MEANING
-from memsync.search.model import DIMENSIONS, understands
+from memsync.search.likeness import CONTRADICTION_COSINE
+from memsync.search.model import DIMENSIONS, is_latin_script
 from memsync.search.pairing import close_pairs, shared_keys
 
 BUCKET = 4  # the latest texts that are kept under a key
@@ -81,11 +81,11 @@ def closest(project: Project, views: Views, entries: Sequence[Entry]) -> tuple[C
     usable = [
         at
         for at, entry in enumerate(entries)
-        if len(vectors.get(entry.id, b"")) == DIMENSIONS and understands(entry.text)
+        if len(vectors.get(entry.id, b"")) == DIMENSIONS and is_latin_script(entry.text)
     ]
     close: Close = defaultdict(dict)
     packed = [vectors[entries[at].id] for at in usable]
-    for first, second, cosine in close_pairs(packed, OPPOSITE_MEANING):
+    for first, second, cosine in close_pairs(packed, CONTRADICTION_COSINE):
         old, new = usable[first], usable[second]
         if not entries[old].scope == entries[new].scope == "repo":
             close[new][old] = cosine

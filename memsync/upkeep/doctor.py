@@ -27,7 +27,7 @@ from memsync.project.repo_entries import RepoEntries
 from memsync.project.results import Check
 from memsync.project.views import Views
 from memsync.sync import remotes
-from memsync.sync.addresses import shown
+from memsync.sync.addresses import display_url
 from memsync.upkeep.inspection import Place, inspect
 from memsync.upkeep.repair import repair_place
 from memsync.upkeep.status import UNSYNCED, is_unsynced
@@ -161,7 +161,9 @@ def _examine(
     if is_unsynced(log):
         yield _warn("remotes", *UNSYNCED)
     elif urls := remotes.urls(log):
-        yield _ok("remotes", ", ".join(f"{name} ({shown(url)})" for name, url in urls.items()))
+        yield _ok(
+            "remotes", ", ".join(f"{name} ({display_url(url)})" for name, url in urls.items())
+        )
     else:
         yield _warn(
             "remotes",

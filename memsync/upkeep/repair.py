@@ -27,7 +27,7 @@ from memsync.project.home import Home
 from memsync.project.project import Progress
 from memsync.project.results import Check
 from memsync.sync import remotes
-from memsync.sync.addresses import shown
+from memsync.sync.addresses import display_url
 from memsync.sync.replica import Replica
 from memsync.sync.transports import visit
 from memsync.sync.visit import Visit
@@ -149,7 +149,7 @@ class _Rebuild:
             for known in remotes.load(log).values():
                 remotes.note_held(log, split(known.held, 32))
 
-    def _old_remotes(self, log: Log) -> dict[str, remotes.Known]:
+    def _old_remotes(self, log: Log) -> dict[str, remotes.RemoteState]:
         checkout = self._checkout
         if checkout.token:
             urls = credentials.decode(checkout.token, "token").remotes
@@ -161,7 +161,7 @@ class _Rebuild:
                 known = {name: each for name, each in known.items() if each.url in urls.values()}
             if known:
                 return known
-        return {name: remotes.Known(url) for name, url in urls.items()}
+        return {name: remotes.RemoteState(url) for name, url in urls.items()}
 
     def _pull(self, progress: Progress) -> None:
         with self._draft.write() as txn:
@@ -188,7 +188,7 @@ class _Rebuild:
                     remotes.note_sync(Log(txn), url, held)
             except MemsyncError as error:
                 self._is_any_remote_down = True
-                detail = f"nothing was fetched from {shown(url)}: {error.message}"
+                detail = f"nothing was fetched from {display_url(url)}: {error.message}"
                 self._said.append(_not_saved(detail, "`memsync sync` fetches the rest later"))
 
     def _rescue(self, log: Log) -> None:

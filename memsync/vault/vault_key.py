@@ -17,7 +17,7 @@ from typing import Any
 from memsync.errors import MemsyncError
 from memsync.log.codec import digest
 from memsync.project.data_folder import is_dev_container
-from memsync.system.files import make_private, write_file
+from memsync.system.files import make_private_folder, write_file
 
 _SERVICE = "memsync vault"
 _IN_FILE, _IN_KEYRING = "memsync-vault-1-key-", "memsync-vault-1-keyring-"
@@ -41,7 +41,7 @@ def make(home: Path) -> tuple[bytes, bool]:
         keyring.set_password(_SERVICE, account, key.hex())
         return keyring.get_password(_SERVICE, account)  # the null backend takes it, and forgets
 
-    make_private(home)
+    make_private_folder(home)
     # A dev container's keyring goes with its home.
     is_kept = not is_dev_container() and _ask(keep) == key.hex()
     line = _IN_KEYRING + account if is_kept else _IN_FILE + key.hex()

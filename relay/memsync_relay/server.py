@@ -19,8 +19,8 @@ from memsync.log.admission import Intake
 from memsync.log.chains import Log
 from memsync.log.record import is_membership
 from memsync.sync.addresses import ticket
-from memsync.sync.frames import MAX_MEMBERSHIP, Frame, Relayed
-from memsync.sync.host import OWN_TROUBLES, Host, Seated, take_proof
+from memsync.sync.frames import MAX_MEMBERSHIP, Frame, RemoteError
+from memsync.sync.host import LOCAL_FAILURES, Host, MemberConversation, store_proof
 from memsync.sync.room import Room
 from memsync_relay.journal import Journal
 from memsync_relay.quotas import Allowance, Quotas
@@ -100,7 +100,7 @@ class Relay(Host):
             while (room := self.room(team)) is None:
                 self._count(await asyncio.to_thread(self.teams.create, team, device, membership))
                 self.journal.log("info", "team_created", team=team.hex())
-        await take_proof(room, device, membership)  # another may have been first, with others
+        await store_proof(room, device, membership)  # another may have been first, with others
         return room
 
     async def attend(self, socket: ServerConnection, team: bytes) -> None:
@@ -136,7 +136,9 @@ class Relay(Host):
             self._seated[team] -= 1
             await room.drain()  # or its last commit could wake a room that has been forgotten
 
-    def conversation(self, socket: ServerConnection, room: Room, device: bytes) -> Seated:
+    def conversation(
+        self, socket: ServerConnection, room: Room, device: bytes
+    ) -> MemberConversation:
         return _Metered(socket, room, device, self)
 
     def spend(self, team: bytes, amount: int) -> None:
@@ -150,8 +152,8 @@ class Relay(Host):
         level, facts = "info", {}
         if isinstance(cause, MemsyncError):
             # A caller's own error could name any code, and each would be a new metric.
-            code = "protocol" if isinstance(cause, Relayed) else cause.code
-            level = "error" if code in OWN_TROUBLES else "warning"
+            code = "protocol" if isinstance(cause, RemoteError) else cause.code
+            level = "error" if code in LOCAL_FAILURES else "warning"
             facts = {"code": code, "cause": cause.message}
         elif isinstance(cause, TimeoutError):
             level, facts = "warning", {"code": "stalled"}
@@ -182,7 +184,7 @@ class Relay(Host):
         self.journal.count("records_refused_total", intake.refused)
 
 
-class _Metered(Seated):
+class _Metered(MemberConversation):
     def __init__(self, socket: ServerConnection, room: Room, device: bytes, relay: Relay) -> None:
         super().__init__(socket, room, device)
         self._relay = relay

@@ -134,4 +134,4 @@ def _fill(store: Store, team: bytes, device: bytes, membership: Sequence[bytes])
     with store.write() as txn:
         log = Log(txn)
         log.start(team)
-        return handshake.prove(log, device, handshake.genuine(log, membership))
+        return handshake.prove(log, device, handshake.verify_proof(log, membership))

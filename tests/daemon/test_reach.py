@@ -11,7 +11,7 @@ from websockets.sync.client import connect
 from memsync.errors import MemsyncError
 from memsync.log.crypto import KeyPair
 from memsync.sync import client
-from memsync.sync.visit import Site, Visit
+from memsync.sync.visit import GitSettings, Visit
 from tests.daemon.running import is_level, needs_proc, status
 from tests.kit import until
 from tests.log.forging import raws, replica, texts
@@ -50,7 +50,7 @@ def test_a_web_page_and_a_stranger_are_turned_away(ana, person, daemon):
     with pytest.raises(MemsyncError) as caught:
         client.fetch_membership(url, team, KeyPair())
     assert caught.value.code == "unknown_invite"
-    site = Site(ana.repo, ana.repo, False)
+    site = GitSettings(ana.repo, ana.repo, False)
     with pytest.raises(MemsyncError) as caught:  # with a copy of the log, but no member's key
         client.visit(url, Visit(replica(ana), KeyPair(), True, True, pytest.fail, print, site))
     assert caught.value.code == "not_a_member"

@@ -204,7 +204,7 @@ def test_a_download_that_hangs_or_fails_holds_nothing_up(ana, daemon, tmp_path, 
 @pytest.mark.skipif(sys.platform == "win32", reason="no daemon vouches there")
 def test_its_word_to_readers_changes_when_a_file_comes_and_ends_when_it_is_killed(ana, daemon):
     def word():
-        return witness.testimony(ana.store, str(locate(ana.repo).root))
+        return witness.read_watch_token(ana.store, str(locate(ana.repo).root))
 
     process = daemon(ana)
     for path in ("src/AGENTS.md", "src/new/x.py", "src/new/AGENTS.md"):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from memsync.errors import MemsyncError
-from memsync.instructions import InPlace, read_paths
+from memsync.instructions import InstructionFiles, read_paths
 
 DATA = Path(__file__).parents[2].parent / "shared/data"
 
@@ -81,7 +81,9 @@ def test_personal_files_are_read_in_place_but_imported_only_by_name(checkout, tm
         assert checkout.read(*names).sources == ["AGENTS.md", "kept/AGENTS.md"]
         assert set(checkout.reasons(*names)) == set(personal)
     assert checkout.read(*personal).sources == sorted(personal)
-    assert {s.source for s in InPlace(checkout.root, tmp_path / "c").sections()} >= set(personal)
+    assert {s.source for s in InstructionFiles(checkout.root, tmp_path / "c").sections()} >= set(
+        personal
+    )
 
 
 @pytest.mark.parametrize("git", ["repository", "no repository", "not installed"])

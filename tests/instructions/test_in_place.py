@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from memsync.instructions import InPlace, gather
+from memsync.instructions import InstructionFiles, gather
 from memsync.system import file_stamp
 
 
@@ -23,7 +23,7 @@ def look(checkout, cache):
 
     def look():
         settle(checkout.root)
-        return [section.text for section in InPlace(checkout.root, cache).sections()]
+        return [section.text for section in InstructionFiles(checkout.root, cache).sections()]
 
     return look
 
@@ -68,7 +68,7 @@ def test_only_what_changed_is_listed_or_parsed_again(checkout, look, monkeypatch
 
 
 def test_the_version_changes_exactly_when_the_sections_do(checkout, cache):
-    guides = InPlace(checkout.root, cache)
+    guides = InstructionFiles(checkout.root, cache)
     versions = []
     for text in ("one", "one\r\n", "two", "one"):
         checkout.write({"AGENTS.md": text})
@@ -82,9 +82,9 @@ def test_an_edit_within_one_tick_of_the_clock_is_seen(checkout, cache, monkeypat
     frozen = real(path)
     monkeypatch.setattr(file_stamp.time, "time_ns", lambda: frozen.st_mtime_ns + 1000)
     monkeypatch.setattr(os, "lstat", lambda p, **k: frozen if p == path else real(p, **k))
-    before = InPlace(checkout.root, cache).refresh()
+    before = InstructionFiles(checkout.root, cache).refresh()
     checkout.write({"AGENTS.md": "two"})
-    assert InPlace(checkout.root, cache).refresh() != before
+    assert InstructionFiles(checkout.root, cache).refresh() != before
 
 
 def test_include_and_link_targets_are_watched(checkout, look):
@@ -128,12 +128,12 @@ def test_a_damaged_cache_is_harmless(checkout, cache, look, name):
     good = (cache / name).read_bytes()
     for bad in (b"", good[:-3], good.replace(b"one", b"two").replace(b"AGENTS", b"AGENDA")):
         (cache / name).write_bytes(bad)
-        assert [s.text for s in InPlace(checkout.root, cache).sections()] == ["one"]
+        assert [s.text for s in InstructionFiles(checkout.root, cache).sections()] == ["one"]
 
 
 def test_a_cache_that_cannot_be_written_is_harmless(checkout):
     checkout.write({"AGENTS.md": "one", "file": "", "a/CLAUDE.md": b"\x81"})
-    guides = InPlace(checkout.root, checkout.root / "file/cache")
+    guides = InstructionFiles(checkout.root, checkout.root / "file/cache")
     assert [section.text for section in guides.sections()] == ["one"]
     assert [skip.path for skip in guides.skipped()] == ["a/CLAUDE.md"]
 
@@ -142,13 +142,15 @@ def test_a_cache_that_cannot_be_written_is_harmless(checkout):
 def test_a_path_that_is_not_utf8_is_reported(checkout, cache, look):
     checkout.git("init").write({os.fsdecode(b"caf\xe9/AGENTS.md"): "one"})
     assert look() == []
-    assert "UTF-8" in InPlace(checkout.root, cache).skipped()[0].reason
+    assert "UTF-8" in InstructionFiles(checkout.root, cache).skipped()[0].reason
 
 
 def test_readers_at_once_agree(checkout, cache):
     checkout.write({f"{n}/AGENTS.md": str(n) for n in range(20)})
     with ThreadPoolExecutor(6) as pool:
-        found = list(pool.map(lambda _: InPlace(checkout.root, cache).sections(), range(12)))
+        found = list(
+            pool.map(lambda _: InstructionFiles(checkout.root, cache).sections(), range(12))
+        )
     assert found == [checkout.read().sections] * 12
 
 
@@ -168,6 +170,9 @@ def test_keeping_up_step_by_step_equals_reading_afresh(checkout, tmp_path, cache
         if chance.random() < 0.2:
             checkout.git("add", "-Af")
         settle(checkout.root)
-        kept, fresh = InPlace(checkout.root, cache), InPlace(checkout.root, tmp_path / str(step))
+        kept, fresh = (
+            InstructionFiles(checkout.root, cache),
+            InstructionFiles(checkout.root, tmp_path / str(step)),
+        )
         assert (kept.refresh(), kept.skipped()) == (fresh.refresh(), fresh.skipped())
         assert kept.sections() == fresh.sections()

@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from memsync.instructions import InPlace, tree
-from memsync.instructions.witness import Witness
-from memsync.instructions.witness import testimony as heard
+from memsync.instructions import InstructionFiles, tree
+from memsync.instructions.witness import WatchToken
+from memsync.instructions.witness import read_watch_token as heard
 from memsync.recall.briefing import Briefing
 from memsync.system import file_stamp
 from memsync.workspace import project_of
@@ -18,7 +18,7 @@ FAR = "z/deep/AGENTS.md"
 
 @pytest.fixture
 def witness(tmp_path, checkout):
-    witness = Witness(tmp_path)
+    witness = WatchToken(tmp_path)
     witness.vouch([str(checkout.root)])
     yield witness
     witness.withdraw()
@@ -34,8 +34,10 @@ def glance(checkout, tmp_path, monkeypatch, witness):
     checkout.write({FAR: "Theirs."}).git("add", ".").git("commit", "-m", "far").git("switch", "-")
 
     def glance(*near, **how):
-        files = InPlace(checkout.root, tmp_path / "c", lambda: heard(tmp_path, str(checkout.root)))
-        files.glance(near, **how)
+        files = InstructionFiles(
+            checkout.root, tmp_path / "c", lambda: heard(tmp_path, str(checkout.root))
+        )
+        files.quick_refresh(near, **how)
         return {section.text.strip() for section in files.sections()}
 
     time.sleep(0.1)
@@ -74,12 +76,12 @@ def test_a_far_file_shows_unless_a_daemon_vouches(checkout, glance, witness, the
 
 
 def test_a_reader_that_stays_open_follows_what_another_process_found(checkout, glance, tmp_path):
-    files = InPlace(checkout.root, tmp_path / "c")
+    files = InstructionFiles(checkout.root, tmp_path / "c")
     before = files.refresh()
     checkout.write({FAR: "New."})
     time.sleep(0.1)
     glance("z/deep")
-    assert before != files.glance(vouched=False) == files.refresh()
+    assert before != files.quick_refresh(vouched=False) == files.refresh()
     assert len(files.sections()) == 2
 
 
@@ -121,8 +123,12 @@ def test_a_tree_that_is_no_longer_large_forgets_its_last_glance(
     checkout.write({"z/deep/one/x": ""})
     time.sleep(0.1)
     monkeypatch.setattr(tree, "_LARGE", 8)  # of 9 folders
-    before = InPlace(checkout.root, tmp_path / "c").refresh()
+    before = InstructionFiles(checkout.root, tmp_path / "c").refresh()
     shutil.rmtree(checkout.root / "z/deep/one")
     checkout.write({FAR: "New."})
-    after = InPlace(checkout.root, tmp_path / "c").refresh()
-    assert before != after == InPlace(checkout.root, tmp_path / "c").glance(vouched=False)
+    after = InstructionFiles(checkout.root, tmp_path / "c").refresh()
+    assert (
+        before
+        != after
+        == InstructionFiles(checkout.root, tmp_path / "c").quick_refresh(vouched=False)
+    )

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from memsync.errors import MemsyncError
-from memsync.search import Changes, Document, TextIndex, search
+from memsync.search import Document, IndexChanges, TextIndex, search
 from memsync.search import snapshot as snapshot_module
 from memsync.system.files import locked
 
@@ -88,7 +88,9 @@ def test_a_reset_drops_everything_from_the_disk(tmp_path):
     index = TextIndex(tmp_path)
     advance(index, 200)
     advance(index, 201)
-    index.catch_up("new", lambda _: Changes("new", True, [Document("a", "", "seal", "", ())], ()))
+    index.catch_up(
+        "new", lambda _: IndexChanges("new", True, [Document("a", "", "seal", "", ())], ())
+    )
     assert count(index) == 0
     assert not any(b"walrus" in path.read_bytes() for path in files(tmp_path))
 
@@ -137,7 +139,7 @@ def test_a_source_that_fails_midway_leaves_the_index_as_it_was(tmp_path):
     advance(TextIndex(tmp_path), 200)
     before = files(tmp_path)
     with pytest.raises(KeyError):
-        TextIndex(tmp_path).catch_up("x", lambda _: Changes("x", False, documents(), ()))
+        TextIndex(tmp_path).catch_up("x", lambda _: IndexChanges("x", False, documents(), ()))
     assert (files(tmp_path), count(TextIndex(tmp_path))) == (before, 200)
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from memsync.errors import MemsyncError
 from memsync.search.download import FILES, REVISION, download
-from memsync.search.model import Model, understands
+from memsync.search.model import Model, is_latin_script
 
 WHOLE = sum(file.size for file in FILES)
 
@@ -59,8 +59,8 @@ def test_a_vector_does_not_depend_on_its_batch(model):
 
 
 def test_only_text_in_latin_letters_is_understood():
-    assert understands("café retry 锁")
-    assert not any(map(understands, ["数据库 db", "повтор", "1234", ""]))
+    assert is_latin_script("café retry 锁")
+    assert not any(map(is_latin_script, ["数据库 db", "повтор", "1234", ""]))
 
 
 def test_an_interrupted_download_is_absent_and_then_goes_on(hub, model, tmp_path):

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from memsync.search import Changes, Document, TextIndex, search, similar
+from memsync.search import Document, IndexChanges, TextIndex, search, similar
 from memsync.search import index as index_module
 from memsync.search import segments as segments_module
 
@@ -37,7 +37,7 @@ def document(name, text, title="", labels="", filters=()):
 
 def built(folder, documents):
     index = TextIndex(folder)
-    index.catch_up("1", lambda _: Changes("1", True, documents, ()))
+    index.catch_up("1", lambda _: IndexChanges("1", True, documents, ()))
     return index
 
 
@@ -220,7 +220,7 @@ def test_an_index_kept_up_step_by_step_equals_one_rebuilt(tmp_path, monkeypatch,
         ]
         live = {n: d for n, d in live.items() if n not in removed} | {d.id: d for d in documents}
         monkeypatch.setattr(index_module, "TAIL_ROWS", 12)
-        changes = Changes(str(step), False, iter(documents), iter(removed))
+        changes = IndexChanges(str(step), False, iter(documents), iter(removed))
         stepped.catch_up(str(step), lambda _, changes=changes: changes)
         # Rebuilt both ways: wholly in tantivy, and wholly in the tail, which is plain Python.
         monkeypatch.setattr(index_module, "TAIL_ROWS", 0 if step % 3 == 0 else 1000)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from memsync.errors import MemsyncError
-from memsync.search import Changes, Document, vectors
+from memsync.search import Document, IndexChanges, vectors
 from memsync.search.passages import LENGTH, MAX_PASSAGES, passages
 from memsync.search.vectors import VectorIndex, nearest
 from memsync.system.files import locked
@@ -45,7 +45,7 @@ class Source:
     def changes(self, cursor):
         names = dict.fromkeys(self.log[int(cursor or 0) :])
         documents = [each for name, each in self.documents.items() if name in names]
-        return Changes(str(len(self.log)), cursor is None, documents, names)
+        return IndexChanges(str(len(self.log)), cursor is None, documents, names)
 
     def follow(self, index=None, **how):
         index = index or self.index
@@ -109,7 +109,9 @@ def test_what_was_embedded_before_an_interruption_stays(source):
 def test_no_text_is_embedded_twice_across_ids_and_resets(source):
     def switch(cursor, *texts):
         documents = [Document(f"{cursor}{n}", "", text, "", ()) for n, text in enumerate(texts)]
-        source.index.catch_up(cursor, lambda _: Changes(cursor, True, documents, ()), source.model)
+        source.index.catch_up(
+            cursor, lambda _: IndexChanges(cursor, True, documents, ()), source.model
+        )
         source.index.embed(source.model)
 
     switch("main", "apple", "apple", "pear")

@@ -13,7 +13,7 @@ from memsync.log.chains import Log
 from memsync.log.record import decode
 from memsync.log.roster import Roster, roster_of
 from memsync.log.store import Store
-from memsync.sync.remotes import SHUT_OUT
+from memsync.sync.remotes import REMOVED_CODES
 from tests.faults.hosts import GitHost, RelayHost
 from tests.faults.worker import word
 from tests.log.forging import device
@@ -41,7 +41,7 @@ WEIGHTS = {
     "lose_data": 2,
 }
 # What a remote says when it is down, has lost its data, or knows that the caller was removed.
-TURNED_AWAY = ("unreachable", "unknown_team", "unknown_invite", "revoked_invite", *SHUT_OUT)
+TURNED_AWAY = ("unreachable", "unknown_team", "unknown_invite", "revoked_invite", *REMOVED_CODES)
 
 
 class Weeks(ExitStack):

@@ -91,6 +91,6 @@ def test_pools_are_bounded_and_keep_what_came_before_a_fault(batch):
 
     sizes = []
     with pytest.raises(MemsyncError, match="cut short"):
-        for pool in frames.pooled(source()):
+        for pool in frames.join_batches(source()):
             sizes.append(len(pool) // len(batch))
     assert sizes == [8, 8, 3]

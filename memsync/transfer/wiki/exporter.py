@@ -23,7 +23,7 @@ from memsync.project.checkout import Checkout
 from memsync.project.project import Project
 from memsync.project.results import FileChange
 from memsync.project.views import Views
-from memsync.system.files import disk_error, read_notes, write_file
+from memsync.system.files import disk_error, read_json_or_empty, write_file
 from memsync.system.gitignore import NEVER_ENTERED, USUALLY_IGNORED
 from memsync.transfer.last_imports import Commits
 from memsync.transfer.wiki.edits import Edits, short
@@ -65,7 +65,7 @@ def export(
 
 def wikis_of(checkout: Checkout) -> set[Path]:
     """The wikis in a worktree, and those that its repository has exported anywhere else."""
-    found = {Path(path) for path in read_notes(checkout.local / _EXPORTED)}
+    found = {Path(path) for path in read_json_or_empty(checkout.local / _EXPORTED)}
     for at, folders, files in os.walk(checkout.root):
         folders[:] = set(folders) - NEVER_ENTERED - USUALLY_IGNORED
         if LISTING in files:
@@ -75,7 +75,7 @@ def wikis_of(checkout: Checkout) -> set[Path]:
 
 def _remember(checkout: Checkout, path: Path) -> None:
     """So that an erase finds it."""
-    known = read_notes(file := checkout.local / _EXPORTED)
+    known = read_json_or_empty(file := checkout.local / _EXPORTED)
     if str(path) not in known:
         with suppress(OSError):
             write_file(file, json.dumps(known | {str(path): True}).encode())

@@ -236,7 +236,7 @@ def test_a_host_that_is_away_does_not_cost_the_mirror(ana, host):
 
 def test_a_child_that_outlives_git_cannot_overwrite_what_git_said(tmp_path):
     with open(tmp_path / "said", "w+b", buffering=0) as shared:
-        assert git_processes.written(shared) == b""
+        assert git_processes.read_output(shared) == b""
         shared.write(b"the cause")
-        assert git_processes.written(shared) == b"the cause"
+        assert git_processes.read_output(shared) == b"the cause"
         assert shared.tell() == len(b"the cause")  # where that child will write
