@@ -17,7 +17,7 @@ from memsync.daemon.live import LiveWorkspace
 from memsync.daemon.reacting import Reacting
 from memsync.daemon.watcher import Events, Watcher
 from memsync.errors import MemsyncError
-from memsync.instructions.witness import WatchToken
+from memsync.instructions.watch_token import WatchToken
 from memsync.log.chains import now
 from memsync.system import gitignore
 

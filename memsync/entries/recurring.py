@@ -23,7 +23,7 @@ from memsync.project.home import marks_of
 from memsync.project.project import Project
 from memsync.project.stores import all_checkouts
 from memsync.search.claims import ParsedText, read
-from memsync.search.likeness import compare
+from memsync.search.comparison import compare
 
 VIA = "agent:profile"
 _MOST = 200  # of a clone's newest preferences, as each is compared with all the others

@@ -18,7 +18,7 @@ from memsync.project.project import Project
 from memsync.project.results import Relation
 from memsync.project.views import Views
 from memsync.search.claims import ParsedText, read
-from memsync.search.likeness import Comparison, compare
+from memsync.search.comparison import Comparison, compare
 from memsync.search.ranking import SIMILARITY
 
 _LONGEST_QUOTED = 200

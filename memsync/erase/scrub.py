@@ -16,7 +16,7 @@ def scrub_erased(project: Project) -> None:
     with project.store.read() as txn:  # every command asks, so before anything is imported
         if Log(txn).meta.get(b"scrub") is None:
             return
-    from memsync.sync.git import discard_mirrors  # noqa: PLC0415 - loads logging
+    from memsync.sync.git_transport import discard_mirrors  # noqa: PLC0415 - loads logging
     from memsync.sync.replica import Replica  # noqa: PLC0415 - loads logging
 
     def clear_views() -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from memsync.instructions.in_place import InstructionFiles
+from memsync.instructions.instruction_files import InstructionFiles
 from memsync.instructions.section import ReadResult, Section, Skipped
 
 __all__ = ["InstructionFiles", "ReadResult", "Section", "Skipped", "read_paths"]

@@ -31,7 +31,7 @@ from memsync.project import settings
 from memsync.project.project import Project
 from memsync.project.views import Views
 from memsync.search.claims import read
-from memsync.search.likeness import compare
+from memsync.search.comparison import compare
 from memsync.words import plural
 
 _MOST_FAULTS = 3  # unusable replies in a row

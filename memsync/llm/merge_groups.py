@@ -21,7 +21,7 @@ from memsync.errors import MemsyncError
 from memsync.project.project import Project
 from memsync.project.views import Views
 from memsync.search.claims import ParsedText, read
-from memsync.search.likeness import compare
+from memsync.search.comparison import compare
 from memsync.search.pairing import shared_keys
 from memsync.upkeep.audit_texts import BUCKET, MOST_COMPARED, Close, closest
 

@@ -16,7 +16,7 @@ from memsync.instructions import InstructionFiles, Section, Skipped
 from memsync.instructions.anchors import anchor, current_key
 from memsync.instructions.promoted import MARK, is_part_of
 from memsync.instructions.section import EDIT_THRESHOLD, word_overlap
-from memsync.instructions.witness import read_watch_token
+from memsync.instructions.watch_token import read_watch_token
 from memsync.project.checkout import Checkout
 
 if TYPE_CHECKING:

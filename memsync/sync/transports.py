@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from memsync.log.crypto import KeyPair
-from memsync.sync import git
+from memsync.sync import git_transport
 from memsync.sync.addresses import is_git
 from memsync.sync.visit import GitSettings, Outcome, Visit
 
@@ -11,7 +11,7 @@ from memsync.sync.visit import GitSettings, Outcome, Visit
 def visit(url: str, wanted: Visit) -> Outcome:
     """Exchanges records with a remote once."""
     if is_git(url):
-        return git.visit(url, wanted)
+        return git_transport.visit(url, wanted)
     from memsync.sync import client  # noqa: PLC0415 - websockets and ssl are slow to load
 
     return client.visit(url, wanted)
@@ -20,7 +20,7 @@ def visit(url: str, wanted: Visit) -> Outcome:
 def fetch_membership(url: str, team: bytes, key: KeyPair, site: GitSettings) -> list[bytes]:
     """Fetches the records that a newcomer needs to join. `key` is an invite's or a device's."""
     if is_git(url):
-        return git.fetch_membership(url, team, site)
+        return git_transport.fetch_membership(url, team, site)
     from memsync.sync import client  # noqa: PLC0415 - websockets and ssl are slow to load
 
     return client.fetch_membership(url, team, key)

@@ -13,7 +13,7 @@ from memsync.project import vector_indexes
 from memsync.project.project import Project
 from memsync.project.results import Flaw, Relation
 from memsync.project.views import Views
-from memsync.search.likeness import CONTRADICTION_COSINE
+from memsync.search.comparison import CONTRADICTION_COSINE
 from memsync.search.model import DIMENSIONS, is_latin_script
 from memsync.search.pairing import close_pairs, shared_keys
 

@@ -14,7 +14,7 @@ import watchfiles
 
 from memsync.code.view import CodeView
 from memsync.daemon.warming import Warming
-from memsync.instructions import witness
+from memsync.instructions import watch_token
 from memsync.log.store import Store
 from memsync.project.checkout import locate
 from memsync.search.vector_file import VectorFile
@@ -204,7 +204,7 @@ def test_a_download_that_hangs_or_fails_holds_nothing_up(ana, daemon, tmp_path, 
 @pytest.mark.skipif(sys.platform == "win32", reason="no daemon vouches there")
 def test_its_word_to_readers_changes_when_a_file_comes_and_ends_when_it_is_killed(ana, daemon):
     def word():
-        return witness.read_watch_token(ana.store, str(locate(ana.repo).root))
+        return watch_token.read_watch_token(ana.store, str(locate(ana.repo).root))
 
     process = daemon(ana)
     for path in ("src/AGENTS.md", "src/new/x.py", "src/new/AGENTS.md"):

@@ -6,8 +6,8 @@ import time
 import pytest
 
 from memsync.instructions import InstructionFiles, tree
-from memsync.instructions.witness import WatchToken
-from memsync.instructions.witness import read_watch_token as heard
+from memsync.instructions.watch_token import WatchToken
+from memsync.instructions.watch_token import read_watch_token as heard
 from memsync.recall.briefing import Briefing
 from memsync.system import file_stamp
 from memsync.workspace import project_of
@@ -69,7 +69,7 @@ def test_a_far_file_shows_unless_a_daemon_vouches(checkout, glance, witness, the
     if then == "stops":
         witness.withdraw()
     elif then == "is deaf for long":
-        monkeypatch.setattr("memsync.instructions.in_place._TRUST_DAEMON_NS", 0)
+        monkeypatch.setattr("memsync.instructions.instruction_files._TRUST_DAEMON_NS", 0)
     else:
         witness.vouch([str(checkout.root) if then == "hears" else "/another"])
     assert glance() == {"Old.", "New."}

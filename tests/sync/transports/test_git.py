@@ -8,8 +8,8 @@ import pytest
 
 from memsync.errors import MemsyncError
 from memsync.log.record import decode
-from memsync.sync import git as transport
 from memsync.sync import git_processes
+from memsync.sync import git_transport as transport
 from memsync.sync.git_mirror import Mirror
 from tests.kit import git
 from tests.log.forging import agree, raws, replica, texts

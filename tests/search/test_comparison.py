@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from memsync.search.claims import read
-from memsync.search.likeness import compare
+from memsync.search.comparison import compare
 from memsync.search.matrix import packed
 from memsync.search.pairing import close_pairs
 
