@@ -157,7 +157,7 @@ class LiveWorkspace:
         if (model := vector_indexes.model_for(self.project.checkout)) is None:
             return []
         with self.project.reading() as views:
-            indexes = vector_indexes._indexes(self.project, views, model)
+            indexes = vector_indexes.indexes_of(self.project, views, model)
         indexes.append(with_code(self.project, lambda view: caught_up(self.project, view, model)))
         return [partial(index.embed, model) for index in indexes if index.missing()]
 

@@ -58,7 +58,7 @@ def absence(checkout: Checkout) -> MemsyncError:
 def embed_entries(project: Project, model: Model, progress: Progress = silent) -> int:
     """Embed every entry that is not yet, and say how many that was. It can be interrupted."""
     with project.reading() as views:
-        indexes = _indexes(project, views, model)
+        indexes = indexes_of(project, views, model)
     doing, done = CountedStep("embedding entries", sum(index.missing() for index in indexes)), 0
 
     def report(_: str, count: int) -> None:
@@ -86,7 +86,7 @@ def by_meaning(
             "not_english", "the model reads only English", "to search by meaning, ask in English"
         )
 
-    indexes, missing = _indexes(project, views, model, look=False), 0
+    indexes, missing = indexes_of(project, views, model, look=False), 0
     for index in indexes:
         if waiting := index.missing():
             missing += max(0, waiting - index.embed(model, limit=READERS_SHARE[mode]))
@@ -100,7 +100,9 @@ def backlog(missing: int) -> str | None:
     return note if missing else None
 
 
-def _indexes(project: Project, views: Views, model: Model, look: bool = True) -> list[VectorIndex]:
+def indexes_of(
+    project: Project, views: Views, model: Model, look: bool = True
+) -> list[VectorIndex]:
     """A caller that has just looked at the instruction files need not `look` again."""
     store, checkout, repo = project.store, project.checkout, project.repo
     if look:

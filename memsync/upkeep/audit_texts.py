@@ -73,7 +73,7 @@ def closest(project: Project, views: Views, entries: Sequence[Entry]) -> tuple[C
         raise vector_indexes.absence(project.checkout)
     vectors: dict[str, bytes] = {}
     missing = 0
-    for index in vector_indexes._indexes(project, views, model):
+    for index in vector_indexes.indexes_of(project, views, model):
         index.embed(model, limit=MOST_EMBEDDED, progress=project.progress)
         missing += index.missing()
         vectors |= index.vectors()
