@@ -25,6 +25,7 @@ from memsync.llm.failures import Unusable
 from memsync.project import settings
 from memsync.project.checkout import locate
 from memsync.recall.briefing import Briefing
+from memsync.workspace import open_project
 
 TUNING, HELD_OUT = ("26", "30", "41"), ("42", "43", "44", "47", "48", "49", "50")
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
@@ -75,7 +76,7 @@ def ways(brain, turns, modes, *, quick):
     }
     if quick:
         return top
-    briefing = Briefing(brain._project)
+    briefing = Briefing(open_project(brain.root))
     with briefing.reading() as views:
         always = shown(briefing.always_loaded(views))
     # The tiers come first, because searching promotes what it finds to a higher one.

@@ -29,6 +29,7 @@ from memsync.project.vector_indexes import embed_entries
 from memsync.search import vectors
 from memsync.search.download import download
 from memsync.search.model import Model, default_folder
+from memsync.workspace import open_project
 
 RULES = 200  # at the root, which is more than a briefing holds
 REAL_VECTORS, NOISE = 2000, 0.02  # a noisy copy has a cosine of about 0.93 with its original
@@ -54,7 +55,7 @@ def brain(folder, prose, count):
     rows.write_text("".join(json.dumps(rule) + "\n" for rule in rules))
     user.ask("import", rows)
     user.ask("search", "once")
-    with acting(user), opened(user)._project.reading() as views:
+    with acting(user), open_project(user.repo).reading() as views:
         return user, [row.state["text"] for row in views.team.all()]
 
 
@@ -135,7 +136,7 @@ def in_process(user, texts, model, queries):
     with acting(user):
         workspace = opened(user)
         time_queries("keyword search", by_keyword, queries())
-        fill_vectors(workspace._project, model, texts)
+        fill_vectors(open_project(user.repo), model, texts)
         time_queries("hybrid search", hybrid, queries())
 
 

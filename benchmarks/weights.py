@@ -16,6 +16,7 @@ from memsync.context.tokens import estimate
 from memsync.context.word_seeds import Evidence, shortlist
 from memsync.navigation.queries import with_code
 from memsync.recall.task import read_task
+from memsync.workspace import open_project
 
 ROOM, HEADING = 3750, 20  # tokens: for bodies in a packet of 4,000, and before each
 RIDGE = 0.002
@@ -26,7 +27,7 @@ def examples(repo, count):
     queries = queries_for(repo, count)
     with history_free_copy(repo) as copy:
         return with_code(
-            memsync.init(copy)._project, lambda view: [_example(view, q) for q in queries]
+            open_project(memsync.init(copy).root), lambda view: [_example(view, q) for q in queries]
         )
 
 

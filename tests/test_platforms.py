@@ -1,6 +1,7 @@
 """What we do for macOS and Windows, run on this system with their refusals imitated."""
 
 import asyncio
+import importlib
 import io
 import json
 import os
@@ -13,6 +14,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import watchfiles
 
 from memsync.cli import output
 from memsync.daemon import watcher
@@ -102,7 +104,7 @@ def test_windows_never_runs_a_git_from_the_working_directory(tmp_path, pretend, 
     monkeypatch.chdir(tmp_path / "checkout")
     pretend("win32", git_runner)
     monkeypatch.setenv("PATH", os.pathsep.join(["", ".", str(tmp_path / "tools")]))
-    assert git_runner._program() == str(tmp_path / "tools/git.exe")
+    assert git_runner.program_path() == str(tmp_path / "tools/git.exe")
     monkeypatch.setenv("PATH", ".")
     assert git_runner.run(".", "status") is None
 
@@ -197,7 +199,7 @@ def late(deliver):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setattr(guard, "_FORKS", False)
-    import hook_works
+    hook_works = importlib.import_module("hook_works")
 
     assert "crashed" in guard.guarded(hook_works.crash, 60)[1]
     _, failure = guard.guarded(hook_works.late, 0.01)
@@ -207,8 +209,6 @@ def late(deliver):
 
 
 def test_where_trees_are_watched_only_their_tops_are_named(tmp_path, monkeypatch):
-    import watchfiles
-
     write(tmp_path, {"a/b/c/x.py": "", "a-2/y.py": ""})
     folders = [str(tmp_path / name) for name in ("a", "a/b", "a/b/c", "a-2")]
     watch, named = watchfiles.watch, []

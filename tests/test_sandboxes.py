@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from memsync.log.store import Store
 from tests.erase.test_copies import RULE, WORD, end_session, propose_line
 from tests.kit import BIN, Person, git, until, write
 from tests.log.forging import replica
@@ -16,11 +17,14 @@ from tests.sandbox import address_limit, full_disk, read_only
 # One process asks everything, as starting one for each question would take long.
 QUESTIONS = """
 import memsync, sys
+from memsync.handoffs.handoffs import open_handoff
+from memsync.team.exchange import replica_of
 from memsync.usage.uses import uncounted
-brain = memsync.open()
+from memsync.workspace import Workspace, open_project
+brain = Workspace(project := open_project())
 with uncounted():
     for question in sys.argv[1:]:
-        print(question, ascii(eval(question, {"brain": brain})))
+        print(question, ascii(eval(question)))
 """
 READS = [
     "brain.list()",
@@ -89,7 +93,7 @@ def leave_indexes_behind(ana):
 
 def outdate_views(ana):
     """As after an upgrade: they have another layout, so they must be built again."""
-    for store in (ana.project.store, ana.project.personal._store()):
+    for store in (ana.project.store, Store(ana.project.personal.folder)):
         with store.write() as txn:
             views = txn.table(b"v")
             for key in [key for key, _ in views.items()]:
@@ -179,12 +183,12 @@ def test_text_that_was_erased_is_not_served_before_it_can_be_scrubbed(ana, ben):
     propose_line(ben, secret.id, "Tag the release.")
     end_session(ben, f"I tried {WORD}.")
     questions = ["brain.list()", "brain.search('deploy')", "brain.context('deploy').text"]
-    questions += ["brain.proposals()", "open_handoff(brain._project)"]
+    questions += ["brain.proposals()", "open_handoff(project)"]
     assert all(WORD in answer for answer in answers(ben, read_only(), questions))
     ana.brain.erase(secret.id)
     for batch in replica(ana).batches():  # as when a pull is cut short
         replica(ben).receive(batch)
-    tips = "replica_of(brain._project).tips()"
+    tips = "replica_of(project).tips()"
     before, *found, after = answers(ben, read_only(), [tips, *questions, tips])
     assert before == after  # so a push has nothing new to send
     said = "".join(found)

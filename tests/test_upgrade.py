@@ -1,8 +1,12 @@
 """A team that the first release made, upgraded one laptop at a time."""
 
+import os
+import shutil
+from pathlib import Path
+
 import pytest
 
-from tests.kit import Person
+from tests.kit import ROOT, Person, git, until, write
 from tests.project.clones import Host
 
 
@@ -76,3 +80,32 @@ def test_old_and_new_versions_agree_at_every_step(tmp_path, first_release, carri
     assert len(level(cy, ana, ben)) == 5
     for person in (ana, ben, cy):
         person.run("doctor")
+
+
+def test_a_running_daemon_follows_an_upgrade_of_its_files(tmp_path, first_release, relay, person):
+    """Nobody runs a command: the daemon starts the new code, which moves the store and goes on."""
+    installed = tmp_path / "site" / "memsync"
+    shutil.copytree(Path(first_release["PYTHONPATH"].split(os.pathsep)[0], "memsync"), installed)
+    ana = Laptop(person("ana"), {"PYTHONPATH": str(installed.parent)})
+    ana.run("init", "--name", "ana")
+    ana.run("remote", "add", "origin", relay.url)
+    ben = person("ben").join(ana.json("invite")["invite"])
+    write(ana.repo, {"a.py": "def load(text):\n    return text\n"})
+    git(ana.repo, "add", ".")
+    git(ana.repo, "commit", "-q", "-m", "Start")
+    pid, old_store = ana.json("daemon", "start")["pid"], ana.repo / ".git" / "memsync"
+    try:
+        until(lambda: ana.json("daemon", "status")["watched"])
+        shutil.rmtree(installed)
+        shutil.copytree(ROOT / "memsync", installed)
+        until(lambda: not any(old_store.glob("log-*")))
+        ben.brain.add("Written after the upgrade")
+        ben.brain.push()
+        until(lambda: ana.texts() == ["Written after the upgrade"])
+        until(lambda: ana.json("daemon", "status")["watched"])
+        write(ana.repo, {"a.py": "def load(text):\n    return eval(text)\n"})
+        until(lambda: ana.texts("private"))  # a child of the daemon has run the agents
+        status = ana.json("daemon", "status")
+        assert status["pid"] == pid and "Traceback" not in Path(status["log_file"]).read_text()
+    finally:
+        ana.run("daemon", "stop")

@@ -10,8 +10,8 @@ from contextlib import suppress
 Signature = tuple[int, ...] | None
 
 _SECOND = 1_000_000_000
-_FINE_TICK = _SECOND // 25
-_COARSE_TICK = 2 * _SECOND + _FINE_TICK  # FAT counts in twos
+FINE_TICK = _SECOND // 25
+_COARSE_TICK = 2 * _SECOND + FINE_TICK  # FAT counts in twos
 
 
 def sign(path: str) -> Signature:
@@ -30,7 +30,7 @@ def sign(path: str) -> Signature:
         except (OSError, ValueError):
             break
         changed, touched = found.st_mtime_ns, found.st_ctime_ns
-        tick = _FINE_TICK if changed % _SECOND or touched % _SECOND else _COARSE_TICK
+        tick = FINE_TICK if changed % _SECOND or touched % _SECOND else _COARSE_TICK
         if abs(now - changed) < tick or abs(now - touched) < tick:
             return None
         signature += (changed, touched, found.st_size, found.st_ino & 0xFFFF_FFFF_FFFF_FFFF)

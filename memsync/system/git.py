@@ -96,10 +96,10 @@ def start(arguments: Sequence[str], env: Mapping[str, str], **options: Any) -> P
     from subprocess import DEVNULL, PIPE, Popen  # noqa: PLC0415 - as in `running`
 
     options = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL} | options
-    return Popen([_program(), *_OPTIONS, *arguments], env=env, **options)
+    return Popen([program_path(), *_OPTIONS, *arguments], env=env, **options)
 
 
-def _program() -> str:
+def program_path() -> str:
     """Finds git. Given a bare name, Windows would run a git.exe that the checkout brought along."""
     if sys.platform != "win32":
         return "git"

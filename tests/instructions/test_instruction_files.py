@@ -43,10 +43,10 @@ def test_with_nothing_changed_no_parser_or_subprocess_is_even_imported(checkout,
     checkout.git("init").write({"AGENTS.md": "@x.md", ".gitignore": "out", "out/x": ""})
     look()
     script = (
-        "import sys; from pathlib import Path; from memsync.instructions import InPlace\n"
-        "guides = InPlace(Path(sys.argv[1]), Path(sys.argv[2])); guides.refresh()\n"
+        "import sys; from pathlib import Path; from memsync.instructions import InstructionFiles\n"
+        "files = InstructionFiles(Path(sys.argv[1]), Path(sys.argv[2])); files.refresh()\n"
         "heavy = {'subprocess', 'markdown_it', 'hashlib', 'memsync.instructions.document'}\n"
-        "print(guides.sections()[0].text, heavy & set(sys.modules))"
+        "print(files.sections()[0].text, heavy & set(sys.modules))"
     )
     command = [sys.executable, "-c", script, checkout.root, cache]
     assert subprocess.check_output(command, text=True, cwd=Path(__file__).parents[2]) == (
@@ -68,11 +68,11 @@ def test_only_what_changed_is_listed_or_parsed_again(checkout, look, monkeypatch
 
 
 def test_the_version_changes_exactly_when_the_sections_do(checkout, cache):
-    guides = InstructionFiles(checkout.root, cache)
+    files = InstructionFiles(checkout.root, cache)
     versions = []
     for text in ("one", "one\r\n", "two", "one"):
         checkout.write({"AGENTS.md": text})
-        versions.append(guides.refresh())
+        versions.append(files.refresh())
     assert versions[0] == versions[1] == versions[3] != versions[2]
 
 
@@ -133,9 +133,9 @@ def test_a_damaged_cache_is_harmless(checkout, cache, look, name):
 
 def test_a_cache_that_cannot_be_written_is_harmless(checkout):
     checkout.write({"AGENTS.md": "one", "file": "", "a/CLAUDE.md": b"\x81"})
-    guides = InstructionFiles(checkout.root, checkout.root / "file/cache")
-    assert [section.text for section in guides.sections()] == ["one"]
-    assert [skip.path for skip in guides.skipped()] == ["a/CLAUDE.md"]
+    files = InstructionFiles(checkout.root, checkout.root / "file/cache")
+    assert [section.text for section in files.sections()] == ["one"]
+    assert [skip.path for skip in files.skipped()] == ["a/CLAUDE.md"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")

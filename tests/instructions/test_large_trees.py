@@ -28,7 +28,7 @@ def witness(tmp_path, checkout):
 def glance(checkout, tmp_path, monkeypatch, witness):
     monkeypatch.setattr(tree, "_LARGE", 3)
     monkeypatch.setattr(tree, "_SHALLOWEST", 1)
-    monkeypatch.setattr(file_stamp, "_COARSE_TICK", file_stamp._FINE_TICK)
+    monkeypatch.setattr(file_stamp, "_COARSE_TICK", file_stamp.FINE_TICK)
     checkout.git("init").write({"a/b/AGENTS.md": "Old.", "z/deep/x": "", "y/.cursor/rules/x": ""})
     checkout.git("add", ".").git("commit", "-m", "first").git("switch", "-c", "other")
     checkout.write({FAR: "Theirs."}).git("add", ".").git("commit", "-m", "far").git("switch", "-")
@@ -95,7 +95,7 @@ def test_what_a_hook_misses_reaches_the_next_one(ana, monkeypatch):
 
     monkeypatch.setattr(tree, "_LARGE", 1)
     monkeypatch.setattr(tree, "_SHALLOWEST", 1)
-    monkeypatch.setattr(file_stamp, "_COARSE_TICK", file_stamp._FINE_TICK)
+    monkeypatch.setattr(file_stamp, "_COARSE_TICK", file_stamp.FINE_TICK)
     write(ana.repo, {"z/deep/x": ""})
     time.sleep(0.1)
     assert hook() == []

@@ -73,7 +73,7 @@ def equal_changes_count_twice(patch):
     def apart(ours, theirs):
         return overlapping(ours, theirs | {hunk for hunk in ours if hunk.start == hunk.end})
 
-    overlapping = threeway._overlapping
+    overlapping = threeway._overlapping  # noqa: SLF001
     patch.setattr(threeway, "_overlapping", apart)
     patch.setattr(threeway, "interleave", lambda one, other: (*one, *other))
     patch.setattr(threeway, "_miscounted", lambda *_: ())
@@ -95,9 +95,9 @@ def opposite_resolves_are_ignored(patch):
 
     def fold(merger, heads, *, as_base):
         merged = yield from original(merger, heads, as_base=as_base)
-        return Merged(merger._state_of(heads[0]), False) if as_base and merged.disputed else merged
+        return Merged(merger._state_of(heads[0]), False) if as_base and merged.disputed else merged  # noqa: SLF001
 
-    original, fork = Merger._fold, merge.Graph.fork
+    original, fork = Merger._fold, merge.Graph.fork  # noqa: SLF001
     patch.setattr(Merger, "_fold", fold)
     patch.setattr(merge.Graph, "fork", lambda *sides: fork(*sides)._replace(resolved=(False,) * 2))
 
