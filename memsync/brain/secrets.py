@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memsync.brain.secret_rules import CONTEXT_RULES, SHORTEST_TOKEN, TOKEN_RULES, Rule
-from memsync.brain.secret_values import JUDGES
 
 
 class Finding(NamedTuple):
@@ -66,6 +65,7 @@ def _with_keyword(rules: tuple[Rule, ...], text: str) -> list[Rule]:
 
 
 def _matches(text: str, rules: list[Rule]) -> Iterator[tuple[int, int, str]]:
+    from memsync.brain.secret_values import JUDGES  # noqa: PLC0415 - most texts never need it
 
     taken = bytearray(len(text))
     for rule in rules:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 
 from memsync.log.chains import Log, now
@@ -70,6 +69,8 @@ def verify(log: Log, raws: Iterable[bytes], intake: Intake) -> list[Record]:
 def _forgeries(records: Sequence[Record]) -> list[str | None]:
     if len(records) < _WORTH_THREADS:
         return list(map(forgery, records))
+
+    from concurrent.futures import ThreadPoolExecutor  # noqa: PLC0415 - it loads logging
 
     # libsodium runs without the GIL.
     size = len(records) // _THREADS + 1

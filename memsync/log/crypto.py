@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import os
-
-from nacl import bindings as sodium
-from nacl.exceptions import CryptoError
+from functools import cache
+from typing import Any
 
 from memsync.log.codec import domain
 
 _NONCE = 24
+
+
+@cache
+def _nacl() -> Any:
+    """Loads PyNaCl on first use. A command that only reads the views never needs it."""
+    import nacl.bindings  # noqa: PLC0415 - it loads libsodium and twenty modules
+    import nacl.exceptions  # noqa: PLC0415
+
+    return nacl
 
 
 class KeyPair:
@@ -17,20 +25,24 @@ class KeyPair:
 
     def __init__(self, seed: bytes | None = None) -> None:
         self.seed = seed or os.urandom(32)
-        self.public, self._secret = sodium.crypto_sign_seed_keypair(self.seed)
+        pair: tuple[bytes, bytes] = _nacl().bindings.crypto_sign_seed_keypair(self.seed)
+        self.public, self._secret = pair
 
     def sign(self, purpose: str, data: bytes) -> bytes:
-        return sodium.crypto_sign(domain(purpose) + data, self._secret)[:64]
+        signed: bytes = _nacl().bindings.crypto_sign(domain(purpose) + data, self._secret)
+        return signed[:64]
 
     def unseal(self, box: bytes) -> bytes | None:
+        sodium = _nacl().bindings
         try:
-            return sodium.crypto_box_seal_open(
+            secret: bytes = sodium.crypto_box_seal_open(
                 box,
                 sodium.crypto_sign_ed25519_pk_to_curve25519(self.public),
                 sodium.crypto_sign_ed25519_sk_to_curve25519(self._secret),
             )
-        except CryptoError:
+        except _nacl().exceptions.CryptoError:
             return None
+        return secret
 
 
 def is_signed(public: bytes, purpose: str, data: bytes, signature: bytes) -> bool:
@@ -38,33 +50,38 @@ def is_signed(public: bytes, purpose: str, data: bytes, signature: bytes) -> boo
     if len(public) != 32 or len(signature) != 64:
         return False
     try:
-        sodium.crypto_sign_open(signature + domain(purpose) + data, public)
-    except CryptoError:
+        _nacl().bindings.crypto_sign_open(signature + domain(purpose) + data, public)
+    except _nacl().exceptions.CryptoError:
         return False
     return True
 
 
 def seal(public: bytes, secret: bytes) -> bytes | None:
     """A box that only the holder of `public` can open, or None if that is no usable key."""
+    sodium = _nacl().bindings
     try:
-        return sodium.crypto_box_seal(secret, sodium.crypto_sign_ed25519_pk_to_curve25519(public))
-    except CryptoError:
+        recipient = sodium.crypto_sign_ed25519_pk_to_curve25519(public)
+        box: bytes = sodium.crypto_box_seal(secret, recipient)
+    except _nacl().exceptions.CryptoError:
         return None
+    return box
 
 
 def encrypt(key: bytes, team: bytes, plain: bytes) -> bytes:
     nonce = os.urandom(_NONCE)
-    return nonce + sodium.crypto_aead_xchacha20poly1305_ietf_encrypt(
+    encrypted: bytes = _nacl().bindings.crypto_aead_xchacha20poly1305_ietf_encrypt(
         plain, domain("body") + team, nonce, key
     )
+    return nonce + encrypted
 
 
 def decrypt(key: bytes, team: bytes, body: bytes) -> bytes | None:
     if len(body) < _NONCE + 16:
         return None
     try:
-        return sodium.crypto_aead_xchacha20poly1305_ietf_decrypt(
+        plain: bytes = _nacl().bindings.crypto_aead_xchacha20poly1305_ietf_decrypt(
             body[_NONCE:], domain("body") + team, body[:_NONCE], key
         )
-    except CryptoError:
+    except _nacl().exceptions.CryptoError:
         return None
+    return plain
