@@ -1,15 +1,14 @@
-"""Queues a session's transcript, so that a hook can return at once. `capture` does the work."""
-
-from __future__ import annotations
+"""Queues a job for the worker in `capture.py`, so that a hook can return at once."""
 
 import json
 import os
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import TypedDict
 
 from memsync.errors import MemsyncError
-from memsync.handoffs.transcripts import spoken
+from memsync.handoffs.context_tags import clean_message
 from memsync.log.codec import digest
 from memsync.project import settings
 from memsync.project.branches import place_of
@@ -17,6 +16,15 @@ from memsync.project.checkout import Checkout
 from memsync.system.files import make_private_folder, write_file
 
 FOLDER = "capture"
+
+
+class Job(TypedDict):
+    cwd: str
+    place: str  # the tag of the branch, or of the folder outside git
+    event: str
+    session: str  # a hash, which names the file that holds the session's progress
+    transcript: str  # a path, or ""
+    last_message: str
 
 
 def queue(
@@ -34,9 +42,9 @@ def queue(
     """
     with suppress(MemsyncError, OSError):
         if (transcript or last_message) and settings.load(checkout)["capture.enabled"]:
-            # Not by editor: Cursor also runs Claude Code's hooks, and that is one session.
+            # The editor is the last choice: Cursor also runs Claude Code's hooks in a session.
             name = os.fspath(transcript or session or editor).encode(errors="replace")
-            job = {
+            job: Job = {
                 "cwd": str(checkout.cwd),
                 "place": place_of(checkout),
                 "event": event,
@@ -44,7 +52,7 @@ def queue(
                 "transcript": str(checkout.cwd / os.path.expanduser(transcript))
                 if transcript
                 else "",
-                "last_message": _safe(last_message) if last_message else "",
+                "last_message": clean_message(last_message) if last_message else "",
             }
             folder = checkout.local.absolute() / FOLDER
             make_private_folder(folder)
@@ -52,8 +60,3 @@ def queue(
             write_file(file, json.dumps(job).encode(), durable=False)
             return folder
     return None
-
-
-def _safe(message: str) -> str:
-
-    return spoken(message)

@@ -1,58 +1,100 @@
-"""What a drafted handoff says, from a session's turns and from git."""
+"""Drafts a handoff when nobody has written one, from a session's transcript and from git.
+
+- When one is drafted: `finalize_handoff` on request, `draft_from_session` after a hook, and
+  `draft_keeping_goal` after `memsync run`.
+- What it says: `notes_with_turn` reads one turn of a transcript, and `gather_notes` reads a whole
+  transcript and git. `Notes.to_markdown` lays the notes out.
+- Whether it replaces the last draft: `_save_draft`.
+"""
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from memsync.brain.entry import clipped
-from memsync.brain.fences import marked
+from memsync.brain.entry import Entry, clipped
 from memsync.brain.secrets import masked
+from memsync.brain.state import changed, field
 from memsync.errors import MemsyncError
-from memsync.handoffs.text import Notes
-from memsync.handoffs.transcript_folders import latest
-from memsync.handoffs.transcripts import Transcript, Turn
+from memsync.handoffs.listing import (
+    DRAFT_VIA,
+    changed_at,
+    is_draft,
+    is_expired,
+    open_handoff,
+    place_tag,
+    rows_of_branch,
+    waiting_handoffs,
+)
+from memsync.handoffs.notes import Notes
+from memsync.handoffs.transcript_folders import latest_transcript
+from memsync.handoffs.transcripts import Transcript, Turn, lines_outside_fences
+from memsync.handoffs.write import changed_files, handoff_state, stored_entry
+from memsync.log.chains import now
+from memsync.project.branches import BRANCH, branches, clone_of, place_of
 from memsync.project.checkout import Checkout
+from memsync.project.project import Project
 from memsync.system import git
 
-_MOST_ITEMS, _MOST_FILES = 12, 200
-_NEXT = re.compile(
+_MAX_ITEMS = 12  # in the list of next steps, and in that of tasks
+_MAX_FILES = 200
+_MAX_GOAL_CHARS, _MAX_STATE_CHARS, _MAX_ITEM_CHARS = 300, 900, 200
+_MIN_GOAL_CHARS = 16  # a shorter first message is taken for a greeting
+_DAY_MS = 86_400_000
+_MID_SESSION_INTERVAL_MS = 10 * 60_000
+_NEXT_STEPS_HEADING = re.compile(
     r"\W{0,8}(?:next(?: steps?| up)?|remaining(?: work)?|still to do|to ?do)\W{0,4}(?::|$)", re.I
 )
-_ITEM = re.compile(r"(?:[-*]|\d{1,2}[.)]) +(?:\[ \] )?")
+_LIST_MARKER = re.compile(r"(?:[-*]|\d{1,2}[.)]) +(?:\[ \] )?")
 
 
-def followed(notes: Notes, turn: Turn, checkout: Checkout) -> Notes:
-    """The notes after one more turn."""
-    if turn.tasks is not None:
-        notes = notes._replace(tasks=tuple(_line(task, 200) for task in turn.tasks[:_MOST_ITEMS]))
-    for path in turn.edited:
-        with suppress(MemsyncError, OSError):  # outside the repository
-            file = checkout.relative(path)
-            if file not in notes.files and len(notes.files) < _MOST_FILES:
-                notes = notes._replace(files=(*notes.files, file))
-    if turn.text and turn.role == "assistant":
-        state, steps = _state_and_steps(turn.text)
-        return notes._replace(state=state or notes.state, next_steps=steps)
-    # The first real request is the goal: a greeting gives way to it.
-    if turn.text and len(notes.goal) < 16 and not turn.text.startswith("/"):
-        return notes._replace(goal=_line(" ".join(_prose(turn.text)), 300) or notes.goal)
-    return notes
+def finalize_handoff(
+    project: Project, transcript: str | os.PathLike[str] | None = None
+) -> Entry | None:
+    """Drafts from git and a transcript, which is by default the folder's latest of the past day."""
+    file = None if transcript is None else project.checkout.cwd / transcript
+    notes = gather_notes(project.checkout, file, since=now() - _DAY_MS)
+    return _save_draft(project, notes) if file else draft_keeping_goal(project, notes)
 
 
-def with_changes(notes: Notes, checkout: Checkout) -> Notes:
-    return notes._replace(files=tuple(dict.fromkeys((*notes.files, *changed_files(checkout)))))
+def draft_from_session(project: Project, notes: Notes, *, has_news: bool, midway: bool) -> None:
+    """Updates the draft from the notes that the capture worker keeps of a session.
+
+    `has_news` says that they changed since its last job, and `midway` that the session may go on.
+    """
+    if any(notes) and (has_news or open_handoff(project)):
+        did_work = has_news and bool(notes.files or notes.tasks)
+        notes = _with_changed_files(notes, project.checkout)
+        _save_draft(project, notes, midway=midway, did_work=did_work)
 
 
-def notes_after(checkout: Checkout, transcript: Path | None, *, since: int) -> Notes:
-    """Of the work done after `since`, in milliseconds."""
+def draft_keeping_goal(
+    project: Project, notes: Notes, accepted: Entry | None = None
+) -> Entry | None:
+    """Saves a draft. If the notes have no goal, it keeps that of the last or `accepted` handoff.
+
+    Notes from git alone have none, since git does not know what the work is for.
+    """
+    if not notes.goal:
+        last = next((each for each in waiting_handoffs(project) if each.via == DRAFT_VIA), None)
+        if last and (old := Notes.parse(last.text)).goal:
+            notes = old._replace(files=notes.files) if notes.files else Notes()
+        elif accepted and ((old := Notes.parse(accepted.text)).goal or accepted.via != DRAFT_VIA):
+            goal = old.goal or clipped(" ".join(old.state.split()), _MAX_GOAL_CHARS)
+            notes = old._replace(goal=goal, state=notes.state or old.state, files=notes.files)
+    return _save_draft(project, notes)
+
+
+def gather_notes(checkout: Checkout, transcript: Path | None, *, since: int) -> Notes:
+    """Makes notes from a transcript and from git, of the work after `since`, in milliseconds."""
     notes = Notes()
     try:
-        file = transcript or latest(checkout.cwd, checkout.root, since / 1000)
+        file = transcript or latest_transcript(checkout.cwd, checkout.root, since / 1000)
         for turn in Transcript(file) if file else ():
-            notes = followed(notes, turn, checkout)
+            notes = notes_with_turn(notes, turn, checkout)
     except MemsyncError:
         if transcript:
             raise
@@ -62,50 +104,97 @@ def notes_after(checkout: Checkout, transcript: Path | None, *, since: int) -> N
             f"{transcript} has no message in a form that memsync knows",
             "give an assistant's own transcript, or plain text; without one, git's state is used",
         )
-    notes = with_changes(notes, checkout)
+    notes = _with_changed_files(notes, checkout)
     if notes.state or not checkout.in_git:
         return notes
+    sentences = ["There are uncommitted changes."] if notes.files else []
     recent = ("-n5", f"--since=@{since // 1000}", "--no-show-signature", "--format=%s")
-    commits = [
-        _line(each, 100) for each in git.run_text(checkout.root, "log", *recent).split("\n") if each
-    ]
-    said = ["There are uncommitted changes."] * bool(notes.files)
-    said += [f"Latest commits: {'; '.join(commits)}"] * bool(commits)
-    return notes._replace(state=" ".join(said))
+    subjects = git.run_text(checkout.root, "log", *recent).split("\n")
+    if commits := [_one_line(subject, 100) for subject in subjects if subject]:
+        sentences.append(f"Latest commits: {'; '.join(commits)}")
+    return notes._replace(state=" ".join(sentences))
 
 
-def changed_files(checkout: Checkout) -> list[str]:
-    if not checkout.in_git:
-        return []
-    status = git.run_text(checkout.root, "status", "--porcelain", "-z", "--branch", "--no-renames")
-    return [path for line in status.split("\0")[1:] if (path := line[3:]) not in ("", ".memsync/")]
+def notes_with_turn(notes: Notes, turn: Turn, checkout: Checkout) -> Notes:
+    """Returns the notes after one more turn of a session.
+
+    The goal is the user's first real request. The state and the next steps are from the
+    assistant's last message, the tasks from its to-do list, and the files from its edits.
+    """
+    if turn.tasks is not None:
+        notes = notes._replace(tasks=tuple(map(_one_line, turn.tasks[:_MAX_ITEMS])))
+    for path in turn.edited:
+        with suppress(MemsyncError, OSError):  # it is outside the repository
+            file = checkout.relative(path)
+            if file not in notes.files and len(notes.files) < _MAX_FILES:
+                notes = notes._replace(files=(*notes.files, file))
+    if turn.text and turn.role == "assistant":
+        state, steps = _state_and_steps(turn.text)
+        return notes._replace(state=state or notes.state, next_steps=steps)
+    if turn.text and len(notes.goal) < _MIN_GOAL_CHARS and not turn.text.startswith("/"):
+        goal = _one_line(" ".join(_prose_lines(turn.text)), _MAX_GOAL_CHARS)
+        return notes._replace(goal=goal or notes.goal)
+    return notes
 
 
-def unfenced(text: str) -> list[str]:
-    """The lines outside code fences."""
-    if "```" not in text and "~~~" not in text:  # which spares a hook the import
-        return text.split("\n")
+def _save_draft(
+    project: Project, notes: Notes, *, midway: bool = False, did_work: bool = True
+) -> Entry | None:
+    """Creates or replaces the branch's draft, and returns the branch's handoff.
 
-    return [line for line, before, after in marked(text) if not (before or after)]
+    A handoff that someone wrote is never replaced. Drafts that have expired, or whose branch was
+    deleted, are archived.
+    """
+    checkout, place = project.checkout, place_of(project.checkout)
+    state = handoff_state(notes, "Drafted handoff", [place], mask=True)
+    state = changed(state, clone=clone_of(checkout))
+    existing = branches(checkout) if checkout.in_git else set()
+    with project.writing() as views:
+        view = views.private
+        editor = project.editor(views, view, allow_secret=True, via=DRAFT_VIA)  # it is masked
+        for row in list(filter(is_draft, view.in_group("handoff", "."))):
+            tag = place_tag(field(row.state, "tags"))
+            is_deleted = existing and tag.startswith(BRANCH) and tag not in {*existing, place}
+            if is_expired(row) or (is_deleted and row.state.get("clone") == state["clone"]):
+                editor.retire(row, "archived")
+        last = min(rows_of_branch(checkout, view), key=is_draft, default=None)
+        if last is None:
+            return stored_entry(view, editor.create(state)) if any(notes) else None
+        old, new = Notes.parse(last.state["text"]), Notes.parse(state["text"])
+        age = now() - changed_at(last)
+        # The log only grows, so in mid-session a new state alone is not saved at every turn.
+        same_work = (old.goal, old.tasks, old.files) == (new.goal, new.tasks, new.files)
+        is_too_soon = midway and same_work and age < _MID_SESSION_INTERVAL_MS
+        # A session that changed nothing does not replace a recent draft of other work.
+        is_side_question = not did_work and old.goal not in ("", new.goal) and age < _DAY_MS
+        if is_draft(last) and any(notes) and not (is_too_soon or is_side_question):
+            editor.edit(last, state)
+        return stored_entry(view, last.id)
+
+
+def _with_changed_files(notes: Notes, checkout: Checkout) -> Notes:
+    return notes._replace(files=tuple(dict.fromkeys((*notes.files, *changed_files(checkout)))))
 
 
 def _state_and_steps(text: str) -> tuple[str, tuple[str, ...]]:
-    state, steps, listing = [], [], False
-    for line in _prose(text):
-        if heading := _NEXT.match(line):
-            listing = True
+    """Splits an assistant's message into the state of the work and a list of next steps."""
+    state, steps, in_list = [], [], False
+    for line in _prose_lines(text):
+        if heading := _NEXT_STEPS_HEADING.match(line):
+            in_list = True
             steps.append(line[heading.end() :].strip("* "))
-        elif listing and (item := _ITEM.match(line)):
+        elif in_list and (item := _LIST_MARKER.match(line)):
             steps.append(line[item.end() :])
         else:
-            listing = False
+            in_list = False
             state.append(line)
-    return clipped("\n".join(state), 900), tuple(_line(s, 200) for s in steps if s)[:_MOST_ITEMS]
+    next_steps = tuple(_one_line(step) for step in steps if step)[:_MAX_ITEMS]
+    return clipped("\n".join(state), _MAX_STATE_CHARS), next_steps
 
 
-def _prose(text: str) -> Iterable[str]:
-    return filter(None, map(str.strip, unfenced(text)))
+def _prose_lines(text: str) -> Iterable[str]:
+    return filter(None, map(str.strip, lines_outside_fences(text)))
 
 
-def _line(text: str, width: int) -> str:
+def _one_line(text: str, width: int = _MAX_ITEM_CHARS) -> str:
     return clipped(" ".join(masked(text).split()), width)

@@ -1,6 +1,6 @@
-"""Turns in, candidate entries out: corrections, decisions and gotchas, found by their wording.
+"""Finds corrections, decisions and gotchas in a session's turns, by their wording.
 
-A missed lesson costs little and a useless proposal costs trust, so every doubt is a no.
+A missed lesson costs little and a useless proposal costs trust, so a doubtful sentence is skipped.
 """
 
 from __future__ import annotations
@@ -9,20 +9,19 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from memsync.handoffs.draft import unfenced
-from memsync.handoffs.transcripts import Turn
+from memsync.handoffs.transcripts import Turn, lines_outside_fences
 from memsync.search.analysis import terms
 
-_LONGEST_SENTENCE = 300
-_LONGEST_PROMPT = 2000  # more prose than this is a pasted document, or one task's specification
+_MAX_SENTENCE_CHARS = 300
+_MAX_PROMPT_CHARS = 2000  # a longer one is a pasted document, or one task's specification
 
 
 class Lesson(NamedTuple):
     text: str
     kind: str
-    rule: str
+    rule: str  # which rule found it: correction, decision or gotcha
     confidence: float
-    role: str
+    role: str  # who said it: user or assistant
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -49,10 +48,10 @@ _FILLER = _pattern(
     r"|after (?:\w+ ){1,3}?(?=we )|after (?:\w+ ){0,2}\w+, (?=we )"
     r"|(?:actually|also|and|but|so|please|by the way)[, ]+)*"
 )
-# What is asked for on the strength of a lesson is no part of it.
+# A request that follows a lesson in the same sentence is cut off.
 _REQUEST = _pattern(r"(?:[,;]| [—–-]) (?:so |and )?(?:(?:can|could|would) you|please)\b.*")
 _WHEN = _pattern(r"(?<=decided) (?:yesterday|today)\b|(?<=agreed) (?:yesterday|today)\b")
-_STANDING = _pattern(
+_FROM_NOW_ON = _pattern(
     r"(?:from now on|going forward|in (?:the )?future|as a rule|for future reference"
     r"|remember(?: that|(?=:))|keep in mind(?: that)?|(?:rule|convention)(?=:))[:, ]+"
 )
@@ -99,7 +98,8 @@ _TRAP = _pattern(
     r"|\b(?:must|ha(?:ve|s) to|needs? to) .+ (?:before|first|after)\b.*"
     r"\b(?:or|otherwise) .*\b(?:fails?|hangs?|breaks?|crash(?:es)?)\b"
 )
-_DOUBTS = _pattern(
+# A sentence that matches this is never a lesson.
+_DISQUALIFIERS = _pattern(
     # For one occasion
     r"\b(?:for now|right now|this time|today|tomorrow|yesterday|tonight|for the moment|temporar\w+"
     r"|just (?:this|for)|line \d+|option \w"
@@ -109,7 +109,7 @@ _DOUBTS = _pattern(
     # Pointing at something that the entry would not have
     r"|(?:this|that|these|those) (?:one|file|function|method|test|line|change|pr|branch|task|case"
     r"|bug|error|fix|commit|way|approach|session|chat)s?|above|below|earlier|like (?:this|that)"
-    # Recalled, not learnt
+    # Quoted from memsync, so not new
     r"|memsync|team(?:'s)? memory|according to|handoff)\b"
     r"|^(?:it|its|this|that|these|those|they|there|he|she|if|what|why|how)\b"
     r"(?! (?:repo|repository|project|codebase|team)\b)"
@@ -118,99 +118,107 @@ _DOUBTS = _pattern(
     # Logs, code and masked credentials
     r"|[\[\]{}|<>]|(?<!(?-i:[A-Z]))=|\d\d:\d\d:\d\d|\.\w{1,4}:\d|\w(?:error|exception):|[?:;,]\W{0,3}$"
 )
-_REPORT = _pattern(r"\b(?:now|no longer|was|were|wasn't|had|fixed|new|still|currently|yet)\b")
-_LOGGED = re.compile(r"(?:ERROR|WARN|INFO|DEBUG|FATAL|FAIL|E |npm [A-Z]|(?:warning|error|hint): )")
+_PROGRESS_REPORT = _pattern(
+    r"\b(?:now|no longer|was|were|wasn't|had|fixed|new|still|currently|yet)\b"
+)
+_LOG_LINE = re.compile(
+    r"(?:ERROR|WARN|INFO|DEBUG|FATAL|FAIL|E |npm [A-Z]|(?:warning|error|hint): )"
+)
 _CODE = re.compile(r"`[^`]*`")
 _BULLET = re.compile(r"(?:[-*•]|\d{1,2}[.)]) +")
-_BREAK = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.) +")
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.) +")
 _NEGATION = _pattern(r"\b(?:not|never|no|don't|doesn't|avoid|instead of|rather than)\b")
-_PLAIN = (
+_STOP_WORDS = (
     "a an the we you our is are be to of in on for and or that this it with as by at use always "
     "must should do don t doesn not never no avoid instead rather than here repo project have has"
 )
 
 
-def lessons(turns: Iterable[Turn]) -> Iterator[Lesson]:
+def find_lessons(turns: Iterable[Turn]) -> Iterator[Lesson]:
     for turn in turns:
         found = list(_sentences(turn.text))
-        if turn.role != "user" or sum(map(len, found)) <= _LONGEST_PROMPT:
-            objects = bool(_OBJECTION.match(turn.text))
-            short = (each for each in found if len(each) <= _LONGEST_SENTENCE)
-            yield from filter(None, (_lesson(each, turn.role, objects) for each in short))
+        if turn.role != "user" or sum(map(len, found)) <= _MAX_PROMPT_CHARS:
+            is_objection = bool(_OBJECTION.match(turn.text))
+            short = (each for each in found if len(each) <= _MAX_SENTENCE_CHARS)
+            yield from filter(None, (_as_lesson(each, turn.role, is_objection) for each in short))
 
 
-def repeats(lesson: Lesson, known: str) -> bool:
-    """Whether `known` says it already.
+def is_repeat(lesson: Lesson, known: str) -> bool:
+    """Returns whether the text `known` already says what the lesson says.
 
-    An assistant rewords what it was told, so half its words are enough. A person may be
-    correcting the entry, so a changed number or negation makes theirs new.
+    An assistant rewords what it was told, so half its words are enough. A person may be correcting
+    the entry, so a changed number or negation makes their lesson new.
     """
-    own = set(_content(lesson.text))
+    own = set(_content_terms(lesson.text))
     for passage in (known[:600], *_sentences(known)):
-        other = set(_content(passage))
+        other = set(_content_terms(passage))
         shared = len(own & other)
         if lesson.role != "user":
             if shared >= 2 and 2 * shared >= min(len(own), max(len(other), 5)):
                 return True
         elif (
             shared >= 0.8 * len(own)
-            and _refused(lesson.text) == _refused(passage)
+            and _negated_terms(lesson.text) == _negated_terms(passage)
             and not any(term[0].isdigit() for term in own - other)
         ):
             return True
     return False
 
 
-def _lesson(sentence: str, role: str, objects: bool) -> Lesson | None:
-    text = _WHEN.sub("", _after(_FILLER, sentence))
+def _as_lesson(sentence: str, role: str, is_objection: bool) -> Lesson | None:
+    text = _WHEN.sub("", _strip_prefix(_FILLER, sentence))
     text = _REQUEST.sub("", text) if role == "user" else text
-    cue = next((c for c in (_STANDING, _WARNING, _FINDING, _DECISION) if c.match(text)), None)
-    text = _after(_FILLER, _after(cue, text)) if cue else text
+    cue = next((c for c in (_FROM_NOW_ON, _WARNING, _FINDING, _DECISION) if c.match(text)), None)
+    text = _strip_prefix(_FILLER, _strip_prefix(cue, text)) if cue else text
     words, is_user = _CODE.sub("CODE", text), role == "user"
     least = 1 if text.lower().startswith("we use ") else 2  # a tool's name says enough
-    if len(text.split()) < 3 or len(_content(text)) < least or _DOUBTS.search(words):
+    if len(text.split()) < 3 or len(_content_terms(text)) < least or _DISQUALIFIERS.search(words):
         return None
-    if _LOGGED.match(sentence) or (not is_user and _REPORT.search(words)):
+    if _LOG_LINE.match(sentence) or (not is_user and _PROGRESS_REPORT.search(words)):
         return None
     if cue is _DECISION or (_DECIDED.match(words) and (is_user or words.startswith("We decided"))):
         kind, rule, confidence = "decision", "decision", 0.8
     elif cue is _WARNING or (cue and _CONSTRAINT.search(words) and not _RULE.match(words)):
         kind, rule, confidence = "gotcha", "gotcha", 0.7
-    elif is_user and (cue is _STANDING or _RULE.match(words) or (objects and _SWAP.match(words))):
+    elif is_user and (
+        cue is _FROM_NOW_ON or _RULE.match(words) or (is_objection and _SWAP.match(words))
+    ):
         kind, rule, confidence = "rule", "correction", 0.8
-    elif _TRAP.search(words) or (is_user and objects and _FACT.match(words.rstrip(".!"))):
+    elif _TRAP.search(words) or (is_user and is_objection and _FACT.match(words.rstrip(".!"))):
         kind, rule, confidence = "gotcha", "gotcha", 0.6
     else:
         return None
-    return Lesson(_as_sentence(text), kind, rule, confidence - 0.2 * (not is_user), role)
+    return Lesson(_as_sentence(text), kind, rule, confidence if is_user else confidence - 0.2, role)
 
 
 def _as_sentence(text: str) -> str:
-    """Only a plain word gets a capital: `pnpm` or `orders.ts` would become another name."""
-    if text.split()[0] in f"{_PLAIN} all every don't let's we're we'll we've".split():
+    """Adds a full stop, and capitalises a common first word, but never a name such as `pnpm`."""
+    if text.split()[0] in f"{_STOP_WORDS} all every don't let's we're we'll we've".split():
         text = text[0].upper() + text[1:]
     return text.rstrip(".! ") + "."
 
 
-def _after(pattern: re.Pattern[str], text: str) -> str:
+def _strip_prefix(pattern: re.Pattern[str], text: str) -> str:
     found = pattern.match(text)
     return text[found.end() :] if found else text
 
 
 def _sentences(text: str) -> Iterator[str]:
-    """Of prose alone: no code, quotation, heading or table."""
-    for line in unfenced(text):
+    """Yields the sentences of prose, and skips code, quotations, headings and tables."""
+    for line in lines_outside_fences(text):
         if not line.startswith(("    ", "\t")):
-            line = _after(_BULLET, " ".join(line.replace("**", "").replace("’", "'").split()))
+            line = _strip_prefix(
+                _BULLET, " ".join(line.replace("**", "").replace("’", "'").split())
+            )
             if not line.startswith((">", "#", "|", "$", "/", '"', "“", "+")):
-                yield from _BREAK.split(line)
+                yield from _SENTENCE_BREAK.split(line)
 
 
-def _content(text: str) -> list[str]:
-    plain = set(terms(_PLAIN + " don't doesn't"))
+def _content_terms(text: str) -> list[str]:
+    plain = set(terms(_STOP_WORDS + " don't doesn't"))
     return [term for term in terms(text) if term not in plain]
 
 
-def _refused(text: str) -> set[str]:
-    """The first real word after each negation."""
-    return {term for part in _NEGATION.split(text)[1:] for term in _content(part)[:1]}
+def _negated_terms(text: str) -> set[str]:
+    """Returns the first content word after each negation."""
+    return {term for part in _NEGATION.split(text)[1:] for term in _content_terms(part)[:1]}

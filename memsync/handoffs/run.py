@@ -18,21 +18,17 @@ from memsync.brain.entry import Entry
 from memsync.entries.proposals import restore_entry
 from memsync.errors import MemsyncError
 from memsync.handoffs.context_tags import inert, wrapped
-from memsync.handoffs.draft import changed_files, notes_after
-from memsync.handoffs.handoffs import (
-    ACCEPTED,
-    accept_handoff,
-    draft_after,
-    more_open,
-    waiting_handoffs,
-)
+from memsync.handoffs.draft import draft_keeping_goal, gather_notes
+from memsync.handoffs.listing import ACCEPTED_VARIABLE, more_open, waiting_handoffs
+from memsync.handoffs.write import accept_handoff, changed_files
 from memsync.log.chains import now
 from memsync.project.project import Project
 
-_TYPED, _SENT = ("SIGINT", "SIGQUIT"), ("SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
+_KEYBOARD_SIGNALS = ("SIGINT", "SIGQUIT")
+_OTHER_SIGNALS = ("SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
 
 
-class Ran(NamedTuple):
+class RunResult(NamedTuple):
     status: int
     accepted: Entry | None
     handoff: Entry | None
@@ -45,7 +41,8 @@ def run(
     show: Callable[[Entry], object],
     *,
     stdout: int | None = None,
-) -> Ran:
+) -> RunResult:
+    """Accepts a handoff, passes it to `show`, runs the command, and drafts the next handoff."""
     if (program := shutil.which(command[0])) is None:
         raise _cannot_run(command[0], "there is no such program")
     began, before = now(), tuple(changed_files(project.checkout))
@@ -55,7 +52,7 @@ def run(
         env = {
             **os.environ,
             "MEMSYNC_HANDOFF": str(file),
-            ACCEPTED: accepted.id if accepted else "",
+            ACCEPTED_VARIABLE: accepted.id if accepted else "",
         }
         try:
             # If it is pasted into a prompt, capture will not take it for the user's words.
@@ -65,42 +62,44 @@ def run(
             )
             if accepted:
                 show(accepted)
-            status = _wait_for(program, command, env, stdout)
+            status = _run_child(program, command, env, stdout)
         except OSError as error:
             if accepted:
                 restore_entry(project, accepted.id)
             raise _cannot_run(command[0], error.strerror or "it failed") from None
     try:
-        notes = notes_after(project.checkout, None, since=began)
+        notes = gather_notes(project.checkout, None, since=began)
         if accepted and status and notes.files == before and not notes.goal:
-            return Ran(status, accepted, _reopened(project, accepted), None)
-        return Ran(status, accepted, draft_after(project, notes, accepted), None)
-    except MemsyncError as error:  # the command's status matters more
-        return Ran(status, accepted, None, error.message)
+            return RunResult(status, accepted, _reopen(project, accepted), None)
+        return RunResult(status, accepted, draft_keeping_goal(project, notes, accepted), None)
+    except MemsyncError as error:  # the command's exit status must still be passed on
+        return RunResult(status, accepted, None, error.message)
 
 
 def status_of(command: Sequence[str], *, stdout: int | None = None) -> int:
-    """Run any command in the same way, with no handoff."""
+    """Runs a command as `memsync run` does but with no handoff, and returns its exit status."""
     if (program := shutil.which(command[0])) is None:
         raise _cannot_run(command[0], "there is no such program")
     try:
-        return _wait_for(program, command, dict(os.environ), stdout)
+        return _run_child(program, command, dict(os.environ), stdout)
     except OSError as error:
         raise _cannot_run(command[0], error.strerror or "it failed") from None
 
 
-def _reopened(project: Project, accepted: Entry) -> Entry:
-    """The command failed before it did anything, so the work is still to be taken over."""
+def _reopen(project: Project, accepted: Entry) -> Entry:
+    """Opens the accepted handoff again, because the command failed before it did any work."""
     private = [each for each in waiting_handoffs(project) if each.scope == "private"]
     if accepted.scope == "private" and private:  # it was replaced meanwhile
         return private[0]
     return restore_entry(project, accepted.id)
 
 
-def _wait_for(program: str, command: Sequence[str], env: dict[str, str], stdout: int | None) -> int:
-    """Its exit status, as a shell would give it."""
+def _run_child(
+    program: str, command: Sequence[str], env: dict[str, str], stdout: int | None
+) -> int:
+    """Runs the program, forwards signals to it, and returns its exit status as a shell would."""
     if sys.platform == "win32" and program.lower().endswith((".cmd", ".bat")):
-        # cmd.exe reads the line, and has no quoting that holds for these.
+        # cmd.exe parses the command line, and has no safe quoting for these characters.
         if any(mark in word for word in command[1:] for mark in '"%&|<>^\r\n'):
             raise OSError(errno.EINVAL, 'a batch file cannot take " % & | < > ^ or a line break')
         command = [program, *command[1:]]
@@ -110,13 +109,17 @@ def _wait_for(program: str, command: Sequence[str], env: dict[str, str], stdout:
     def forward(number: int, _: object) -> None:
         if child is None:
             early.append(number)
-        # A key's signal has reached the child too, and many assistants quit on a second.
-        elif signal.Signals(number).name not in _TYPED or not _has_keyboard():
+        # Ctrl-C reaches the child by itself, and many assistants quit on a second one.
+        elif signal.Signals(number).name not in _KEYBOARD_SIGNALS or not _is_in_foreground():
             child.send_signal(number)
 
-    numbers = [getattr(signal, name) for name in (*_TYPED, *_SENT) if hasattr(signal, name)]
-    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
-    handlers = {number: signal.signal(number, forward) for number in heeded}
+    numbers = [
+        getattr(signal, name)
+        for name in (*_KEYBOARD_SIGNALS, *_OTHER_SIGNALS)
+        if hasattr(signal, name)
+    ]
+    forwarded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
+    handlers = {number: signal.signal(number, forward) for number in forwarded}
     try:
         child = subprocess.Popen(
             command, executable=program, env=env, stdout=stdout, close_fds=False
@@ -130,7 +133,7 @@ def _wait_for(program: str, command: Sequence[str], env: dict[str, str], stdout:
     return status if status >= 0 else 128 - status
 
 
-def _has_keyboard() -> bool:
+def _is_in_foreground() -> bool:
     if sys.platform == "win32":
         return True
     with suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:

@@ -1,4 +1,4 @@
-"""Where terminal assistants keep their transcripts."""
+"""Finds the transcripts of Claude Code, Codex, Gemini CLI and aider."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-_LONGEST_SLUG = 200  # Claude Code cuts a longer one, and adds a hash that depends on its build
+_MAX_SLUG_CHARS = 200  # Claude Code cuts a longer one, and adds a hash that depends on its build
 
 
-def latest(cwd: Path, root: Path, since: float) -> Path | None:
-    """The newest transcript of a session in either folder, if it was written to after `since`."""
+def latest_transcript(cwd: Path, root: Path, since: float) -> Path | None:
+    """Returns the newest transcript of a session in either folder, if it changed after `since`."""
     found = []
     for path in _candidates({cwd, root}):
         with suppress(OSError):
@@ -34,18 +34,18 @@ def _candidates(folders: set[Path]) -> Iterator[Path]:
     gemini = Path(os.environ.get("GEMINI_CLI_HOME") or home) / ".gemini"
     yield from codex.glob("sessions/*/*/*/rollout-*.jsonl")
     for folder in folders:
-        if not (aider := folder / ".aider.chat.history.md").is_symlink():  # it is in the checkout
+        if not (aider := folder / ".aider.chat.history.md").is_symlink():  # a repo could plant one
             yield aider
         slug = re.sub("[^a-zA-Z0-9]", "-", unicodedata.normalize("NFC", str(folder)))
-        if len(slug) > _LONGEST_SLUG:
-            slug = slug[:_LONGEST_SLUG] + "-*"
+        if len(slug) > _MAX_SLUG_CHARS:
+            slug = slug[:_MAX_SLUG_CHARS] + "-*"
         yield from claude.glob(f"projects/{slug}/*.jsonl")
-        for place in _gemini_places(gemini / "tmp", folder):
+        for place in _gemini_folders(gemini / "tmp", folder):
             yield from place.glob("chats/session-*.json*")
 
 
-def _gemini_places(projects: Path, folder: Path) -> Iterator[Path]:
-    """Older versions name a project by its path's hash. Newer ones leave a note of the path."""
+def _gemini_folders(projects: Path, folder: Path) -> Iterator[Path]:
+    """Yields a project's folders. Older versions hash its path, and newer ones note the path."""
     yield projects / hashlib.sha256(os.fsencode(folder)).hexdigest()
     for note in projects.glob("*/.project_root"):
         with suppress(OSError):
@@ -54,7 +54,7 @@ def _gemini_places(projects: Path, folder: Path) -> Iterator[Path]:
 
 
 def _codex_folder(path: Path) -> object:
-    """Codex files sessions by date, and names the folder on the first line."""
+    """Returns a Codex session's folder, which is on its first line: files are named by date."""
     try:
         with path.open("rb") as stream:
             return json.loads(stream.readline(1 << 20))["payload"]["cwd"]

@@ -14,7 +14,7 @@ from memsync.brain.moves import is_within
 from memsync.brain.view import Row, View
 from memsync.entries.search import in_time, placed_entries, rank, related
 from memsync.entries.tiers import Tiers
-from memsync.handoffs.handoffs import open_rows, without_closed
+from memsync.handoffs.listing import open_rows, without_closed
 from memsync.project.project import Project
 from memsync.project.repo_entries import is_shadowed
 from memsync.project.text_indexes import brain_indexes, repo_index

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from memsync.handoffs import capture_queue
-from memsync.handoffs.handoffs import open_handoff
+from memsync.handoffs.listing import open_handoff
 from memsync.hooks.workers import empty_capture_queue
 from memsync.system.files import locked
 from tests.handoffs.sessions import KEY, append, said, used

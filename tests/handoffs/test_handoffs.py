@@ -8,11 +8,12 @@ import sys
 
 import pytest
 
+import memsync
 from memsync.errors import MemsyncError
-from memsync.handoffs import handoffs
-from memsync.handoffs.draft import followed
-from memsync.handoffs.handoffs import open_handoff, waiting_handoffs
-from memsync.handoffs.text import Notes
+from memsync.handoffs import draft, listing
+from memsync.handoffs.draft import notes_with_turn
+from memsync.handoffs.listing import open_handoff, waiting_handoffs
+from memsync.handoffs.notes import Notes
 from memsync.handoffs.transcripts import Turn
 from tests.handoffs.sessions import KEY, append, said, used
 from tests.hooks.calls import told
@@ -64,8 +65,6 @@ def test_each_branch_has_its_own_and_context_offers_only_that(ana, leave):
 
 
 def test_detached_worktrees_and_folders_outside_git_have_their_own(ana, tmp_path):
-    import memsync
-
     commit(ana)
     git(ana.repo, "checkout", "-q", "--detach")
     git(ana.repo, "worktree", "add", "-q", "--detach", tmp_path / "side")
@@ -179,8 +178,9 @@ def test_drafts_clear_when_their_branch_is_gone_or_they_expire(ana, monkeypatch)
     kept = ana.brain.finalize_handoff()
     ana.brain.finalize_handoff()
     assert active(ana) == [kept.id] and len(ana.brain.history(kept.id)) == 1
-    later = handoffs.now() + 15 * 86_400_000
-    monkeypatch.setattr(handoffs, "now", lambda: later)
+    later = listing.now() + 15 * 86_400_000
+    monkeypatch.setattr(listing, "now", lambda: later)
+    monkeypatch.setattr(draft, "now", lambda: later)
     assert open_handoff(ana.project) is None
     assert ana.brain.finalize_handoff() is None and active(ana) == []
 
@@ -272,5 +272,5 @@ def test_a_text_that_labels_its_own_parts_is_not_labelled_twice(ana):
 @pytest.mark.parametrize("code", ["~~~\nNext: no\n~~~", "````\n```\nNext: no\n```\n````"])
 def test_a_draft_leaves_out_fenced_code_and_nothing_else(ana, code):
     turn = Turn("assistant", f"Split on ``` now.\n{code}\nNext: test it")
-    notes = followed(Notes(), turn, ana.project.checkout)
+    notes = notes_with_turn(Notes(), turn, ana.project.checkout)
     assert (notes.state, notes.next_steps) == ("Split on ``` now.", ("test it",))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memsync.handoffs.lessons import lessons, repeats
+from memsync.handoffs.lessons import find_lessons, is_repeat
 from memsync.handoffs.transcripts import Turn
 
 USER, ASSISTANT = "user", "assistant"
@@ -109,7 +109,7 @@ NEAR_MISSES = {
 
 
 def found(role, text):
-    return list(lessons([Turn(role, text)]))
+    return list(find_lessons([Turn(role, text)]))
 
 
 def test_corrections_decisions_and_gotchas_are_found():
@@ -128,7 +128,7 @@ def test_a_lesson_is_a_sentence_that_stands_alone():
 
 
 @pytest.mark.parametrize(
-    ("role", "text", "known", "is_repeat"),
+    ("role", "text", "known", "expected"),
     [
         (USER, "We use pnpm, not npm.", "Use pnpm instead of npm.", True),
         (USER, "We use npm, not pnpm.", "Use pnpm instead of npm.", False),
@@ -153,5 +153,5 @@ def test_a_lesson_is_a_sentence_that_stands_alone():
         ),
     ],
 )
-def test_a_rewording_repeats_an_entry_and_a_correction_does_not(role, text, known, is_repeat):
-    assert repeats(found(role, text)[0], known) is is_repeat
+def test_a_rewording_repeats_an_entry_and_a_correction_does_not(role, text, known, expected):
+    assert is_repeat(found(role, text)[0], known) is expected

@@ -7,8 +7,9 @@ import pytest
 
 from memsync.errors import MemsyncError
 from memsync.handoffs import transcripts
-from memsync.handoffs.lessons import lessons
-from memsync.handoffs.transcripts import Transcript, Turn, spoken
+from memsync.handoffs.context_tags import clean_message
+from memsync.handoffs.lessons import find_lessons
+from memsync.handoffs.transcripts import Transcript, Turn
 from tests.handoffs.sessions import KEY, append, said, used
 
 
@@ -94,7 +95,7 @@ def test_files_read_alike_however_they_were_saved(tmp_path, name, content, encod
 
 
 def test_a_half_written_line_is_read_next_time_and_a_huge_one_never(tmp_path, monkeypatch):
-    monkeypatch.setattr(transcripts, "LONGEST_LINE", 200)
+    monkeypatch.setattr(transcripts, "MAX_LINE_BYTES", 200)
     file = append(tmp_path / "s.jsonl", said("user", "x" * 900), said("user", "Fix it"))
     start, line = file.read_text(), json.dumps(said("assistant", "Done"))
     file.write_text(start + line[:30])
@@ -107,8 +108,10 @@ def test_a_half_written_line_is_read_next_time_and_a_huge_one_never(tmp_path, mo
 
 
 def test_injected_text_and_credentials_are_not_speech():
-    assert spoken('a<memsync-context id="1">b</memsync-context>c<memsync-context>d') == "a\nc"
-    assert KEY not in spoken(f"use {KEY}")
+    assert (
+        clean_message('a<memsync-context id="1">b</memsync-context>c<memsync-context>d') == "a\nc"
+    )
+    assert KEY not in clean_message(f"use {KEY}")
 
 
 def test_a_speaker_named_inside_injected_text_says_nothing(tmp_path):
@@ -144,7 +147,7 @@ def test_damaged_transcripts_give_storable_turns_or_a_refusal(tmp_path):
         file.write_bytes(data)
         with suppress(MemsyncError):
             turns = list(Transcript(file))
-            list(lessons(turns))
+            list(find_lessons(turns))
             read += len(turns)
             assert all(b"\0" not in turn.text.encode() for turn in turns)
     assert read > 500

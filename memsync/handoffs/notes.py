@@ -1,4 +1,4 @@
-"""A handoff's parts, and the Markdown that holds them."""
+"""The parts of a handoff, and their layout in Markdown."""
 
 from typing import NamedTuple
 
@@ -9,20 +9,20 @@ _LABELS = {
     "tasks": "Open tasks:",
     "files": "Files touched:",
 }
-_MOST_FILES = 20
+_MAX_FILES_SHOWN = 20
 
 
 class Notes(NamedTuple):
     goal: str = ""
-    state: str = ""
+    state: str = ""  # where the work stands
     next_steps: tuple[str, ...] = ()
     tasks: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
 
-    def text(self, heading: str) -> str:
-        """What matters most comes first, since an editor's cap may cut the end."""
-        files, more = self.files[:_MOST_FILES], len(self.files) - _MOST_FILES
-        shown = self._replace(files=files + (f"and {more:,} more",) * (more > 0))
+    def to_markdown(self, heading: str) -> str:
+        """Lays the notes out with what matters most first, since an editor may cut the end off."""
+        files, more = self.files[:_MAX_FILES_SHOWN], len(self.files) - _MAX_FILES_SHOWN
+        shown = self._replace(files=(*files, f"and {more:,} more")) if more > 0 else self
         parts = [heading]
         for label, value in zip(_LABELS.values(), shown, strict=True):
             if value and isinstance(value, str):
@@ -32,7 +32,8 @@ class Notes(NamedTuple):
         return "\n\n".join(parts)
 
     @classmethod
-    def read(cls, text: str) -> "Notes":
+    def parse(cls, text: str) -> "Notes":
+        """Reads back what `to_markdown` wrote."""
         found: dict[str, list[str]] = {name: [] for name in _LABELS}
         lines: list[str] = []
         for line in text.split("\n"):
