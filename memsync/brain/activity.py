@@ -1,4 +1,4 @@
-"""What changed lately in a view, found without reading the rest, and its revisions as a feed."""
+"""Finds what changed lately in a view without reading the rest, and lists revisions as a feed."""
 
 from __future__ import annotations
 
@@ -20,19 +20,27 @@ _VERBS = {"active": "restored", "archived": "archived", "superseded": "supersede
 
 
 def _milestones(view: View, known: bool = False) -> list[tuple[int, int]]:
-    """Changes in order, each with a time that nothing up to it was written, or `known`, after."""
+    """Returns (change, time) pairs: up to that change, no revision is later than that time.
+
+    The time is when a revision was written or, with `known`, when it arrived here.
+    """
     noted = () if view.scope == "personal" else view.meta.items(MILESTONE)  # it may be garbled
     return [(0, -1), *((int.from_bytes(change), unpack(at)[known]) for change, at in noted)]
 
 
 def changed_after(view: View, time: int, *, known: bool = False) -> Iterator[str]:
-    """Every entry with a revision that was written, or `known` here, later; and some others."""
+    """Yields each entry with a revision written after `time`, and perhaps some others.
+
+    With `known`, what matters is when the revision arrived here.
+    """
     early = (change for change, latest in _milestones(view, known) if latest <= time)
     return view.changed_since(max(early, default=0))
 
 
-def newest_first(view: View, since: int, of: Callable[[str], Iterable[Dated]]) -> Iterator[Dated]:
-    """In order, what `of` gives for each entry, reading back no further than it takes.
+def newest_first(
+    view: View, since: int, items_of: Callable[[str], Iterable[Dated]]
+) -> Iterator[Dated]:
+    """Yields what `items_of` gives for each entry, newest first, reading no further than needed.
 
     Each has the time of one of the entry's revisions. Some from before `since` may be left out.
     """
@@ -40,7 +48,7 @@ def newest_first(view: View, since: int, of: Callable[[str], Iterable[Dated]]) -
     end = view.change
     for change, latest in reversed(_milestones(view)):
         for entry in view.changed_since(change, until=end):
-            for each in of(entry):
+            for each in items_of(entry):
                 heappush(waiting, each)
         while waiting and -waiting[0][0] > latest:
             yield heappop(waiting)
@@ -52,7 +60,7 @@ def newest_first(view: View, since: int, of: Callable[[str], Iterable[Dated]]) -
 def recent(
     view: View, since: int, author: str | None, via: str | None
 ) -> Iterator[tuple[Version, str]]:
-    """Newest first."""
+    """Yields the revisions since a time, newest first, each with a line that says what it did."""
 
     def is_wanted(credit: Credit) -> bool:
         return (
@@ -66,11 +74,11 @@ def recent(
         return [(-node.credit.time, -at, entry, node.id, node.credit) for at, node in nodes]
 
     history_of = lru_cache(256)(lambda entry: History(view, entry))
-    told = set()
+    seen = set()
     for _, _, entry, id_, credit in newest_first(view, since, revisions):
         history = history_of(entry)
-        if id_ in history.nodes and history.nodes[id_].credit == credit and id_ not in told:
-            told.add(id_)
+        if id_ in history.nodes and history.nodes[id_].credit == credit and id_ not in seen:
+            seen.add(id_)
             version = history.version(id_)
             yield version, f"{_verb(history, version, id_)}: {headline(version)}"
 

@@ -1,4 +1,4 @@
-"""Entries as rows of JSON, with their whole history, and back."""
+"""Exports entries as rows of JSON with their whole history, and restores them."""
 
 from __future__ import annotations
 
@@ -18,16 +18,17 @@ from memsync.errors import MemsyncError
 from memsync.log.codec import is_count
 
 _FIELDS = (*content_of({}), "source")
-_HISTORY_PER_ROW = 1 << 20  # more goes in rows of its own, so that a line stays small
+_MAX_HISTORY_PER_ROW = 1 << 20  # more goes in rows of its own, so that a line stays small
 
 
 def rows_of(view: View, row: Row) -> Iterator[dict[str, Any]]:
+    """Yields an entry's rows of JSON: one, after some partial ones if its history is long."""
     shown = view.entry(row).to_json()
     shown.pop("versions", None)
     part: list[dict[str, Any]] = []
     size = 0
     for each, credit in _revisions(view, row):
-        if size > _HISTORY_PER_ROW:
+        if size > _MAX_HISTORY_PER_ROW:
             yield {"id": row.id, "scope": view.scope, "partial": True, "revisions": part}
             part, size = [], 0
         size += len(each.raw) + 200
@@ -47,7 +48,7 @@ def rows_of(view: View, row: Row) -> Iterator[dict[str, Any]]:
 
 
 def _revisions(view: View, row: Row) -> Iterable[tuple[Revision, Credit]]:
-    """Oldest first. The row of an entry that was never changed spares decrypting its record."""
+    """Returns the revisions, oldest first. An entry that never changed needs no decrypting."""
     head, *others = row.heads
     if not others and (only := revision.as_root(head.id, row.id, row.state)):
         return [(only, head.credit)]
@@ -60,29 +61,29 @@ class Restorer:
 
     def __init__(self) -> None:
         self._renamed: dict[bytes, bytes] = {}  # revisions whose text was changed in the file
-        self._begun: dict[str, str] = {}  # the outcome so far of entries with partial rows
+        self._partial: dict[str, str] = {}  # the outcome so far of entries with partial rows
 
-    def take(self, editor: Editor, row: dict[str, Any], file: File, dates: Dates) -> str | None:
-        """Says what happened: added, updated or unchanged; nothing for a partial row."""
+    def take(self, writer: Editor, row: dict[str, Any], file: File, dates: Dates) -> str | None:
+        """Imports a row. Returns "added", "updated" or "unchanged", or None for a partial row."""
         entry = row.get("id")
         entry = str(entry) if type(entry) is int else entry
         if entry is not None and not revision.is_entry_id(entry):
             raise _invalid("the id must be up to 64 letters, digits or ._:-", "or leave it out")
         if entry is not None and "revisions" in row:
-            return self._restore(editor, entry, row, file)
+            return self._restore(writer, entry, row, file)
         fields = _fields_of(row)
         if entry is not None:
-            return import_fields(editor, entry, fields, file, dates)
+            return import_fields(writer, entry, fields, file, dates)
         state = changed({"kind": "note", "layer": "."}, **fields)
         if not is_active(state):  # `add` would not find it again, and so would add it each time
-            entry = revision.added_id(editor.view.scope, state, 0)
-            return import_fields(editor, entry, fields, file, dates)
-        if was_added(editor.view, state):
+            entry = revision.added_id(writer.view.scope, state, 0)
+            return import_fields(writer, entry, fields, file, dates)
+        if was_added(writer.view, state):
             return "unchanged"
-        return "added" if editor.add(state, dates)[1] else "unchanged"
+        return "added" if writer.add(state, dates)[1] else "unchanged"
 
-    def _restore(self, editor: Editor, entry: str, row: dict[str, Any], file: File) -> str | None:
-        view = editor.view
+    def _restore(self, writer: Editor, entry: str, row: dict[str, Any], file: File) -> str | None:
+        view = writer.view
         current = view.row(entry)
         history = History(view, entry)
         try:
@@ -90,7 +91,7 @@ class Restorer:
             heads = tuple(map(self._id, row.get("heads", ())))
         except (ValueError, TypeError, KeyError, AttributeError):
             raise _invalid("its revisions are malformed", "or leave out that field") from None
-        news = []
+        missing = []
         for new, credit, intact in parsed:
             if new.id in history.nodes:
                 continue
@@ -98,25 +99,25 @@ class Restorer:
                 history.hidden.add(new.id)
             else:
                 # What comes out of a brain unaltered has passed the secret check once.
-                editor.check(new.state, current.states() if current else (), secrets=not intact)
-                news.append((new, credit))
-        for new, credit in news:
-            editor.write(new, **credit)
+                writer.check(new.state, current.states() if current else (), secrets=not intact)
+                missing.append((new, credit))
+        for new, credit in missing:
+            writer.write(new, **credit)
         catch_up(view)
-        outcome = self._begun.pop(entry, "unchanged")
-        if news and outcome == "unchanged":
+        outcome = self._partial.pop(entry, "unchanged")
+        if missing and outcome == "unchanged":
             outcome = "updated" if current else "added"
         if row.get("partial"):
-            self._begun[entry] = outcome
+            self._partial[entry] = outcome
             return None
-        edited = self._apply_edits(editor, entry, heads, row, file)
+        edited = self._apply_edits(writer, entry, heads, row, file)
         return "updated" if edited and outcome == "unchanged" else outcome
 
     def _apply_edits(
-        self, editor: Editor, entry: str, heads: tuple[bytes, ...], row: dict[str, Any], file: File
+        self, writer: Editor, entry: str, heads: tuple[bytes, ...], row: dict[str, Any], file: File
     ) -> bool:
-        """Fields that someone changed in the file are an edit of the entry as it was exported."""
-        history = History(editor.view, entry)
+        """Writes fields that someone changed in the file as an edit of the exported version."""
+        history = History(writer.view, entry)
         if not heads or not all(head in history.nodes for head in heads):
             return False
         state = history.shown(heads).state
@@ -134,7 +135,7 @@ class Restorer:
         new = revision.make(entry, heads, wanted)
         if new.state == state or new.id in history.nodes:
             return False
-        editor.commit(new, [state])
+        writer.commit(new, [state])
         file.remember(entry, (new.id,))
         return True
 

@@ -1,4 +1,4 @@
-"""What a device does with its own work after it has lost the seat that it wrote it under."""
+"""Carries a device's own work over to its new seat, or into private entries while it has none."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ from memsync.log.author import Author
 from memsync.log.chains import Log
 from memsync.log.roster import roster_of
 
-_LOCKS = b"carried locks"
-_LOOKED = b"carried until"
+_LOCKS = b"carried locks"  # in the team log's meta table: entries that may need unlocking
+_CHECKED_POSITION = b"carried until"  # in the private log's: the team view's last position
 
 
 class Carried(NamedTuple):
@@ -29,7 +29,7 @@ class Carried(NamedTuple):
 
 
 def carry_voided_work(team: Author, private: Author) -> None:
-    """Keep this device's held work readable: as private entries, or back on the team.
+    """Keeps this device's held work readable: as private entries, or back on the team.
 
     Once it has a seat again, what it wrote under a void join returns to the team, and so does what
     it wrote under its old seat after taking the new one. The rest waits for an admin to adopt it.
@@ -53,18 +53,18 @@ def carry_voided_work(team: Author, private: Author) -> None:
             catch_up(view)
             work = held_work(view, device)
     copies.match(work)
-    private.log.meta.put(_LOOKED, View(log).position())
+    private.log.meta.put(_CHECKED_POSITION, View(log).position())
 
 
 def has_work_to_keep(team: Log, private: Log, device: bytes) -> bool:
     """Whether the device has lost a seat, and the log has changed since its work was last kept."""
-    looked = private.meta.get(_LOOKED)
-    has_lost_a_seat = looked is not None or device in roster_of(team).devices_with_lost_seats()
-    return has_lost_a_seat and looked != View(team).position()
+    checked = private.meta.get(_CHECKED_POSITION)
+    has_lost_a_seat = checked is not None or device in roster_of(team).devices_with_lost_seats()
+    return has_lost_a_seat and checked != View(team).position()
 
 
 def carry_in(held: Sequence[Held], author: Author) -> None:
-    """Write revisions again under the device's current seat. Only an admin's stay locked."""
+    """Writes revisions again under the device's current seat. Only an admin's stay locked."""
     log = author.log
     for each in held:
         log.set_arrived(write_again(author, each.revision, each.credit), log.arrived(each.number))
@@ -76,11 +76,12 @@ def carry_in(held: Sequence[Held], author: Author) -> None:
 
 
 def has_carried_locks(log: Log) -> bool:
+    """Whether `release_locks` has anything to do."""
     return log.meta.get(_LOCKS) is not None
 
 
 def release_locks(author: Author) -> None:
-    """Once the team's entries are here: unlock what was carried in and no admin has locked."""
+    """Unlocks carried entries that no admin has locked. Call it once the team's are here."""
     log, view = author.log, View(author.log)
     catch_up(view)
     admins = {seat.id[:8] for seat in roster_of(log).seats.values() if seat.role == "admin"}

@@ -25,12 +25,13 @@ _layer_mark = lru_cache(1024)(mark)
 
 
 def catch_up(view: View, *, afresh: bool = False) -> None:
+    """Applies the log's new records to the view or, with `afresh`, rebuilds it."""
     if afresh or not view.is_current:
         _Builder(view, afresh).run()
 
 
 def settled(history: History, change: int) -> Row:
-    """What an entry's revisions come to."""
+    """Merges an entry's revisions into its row."""
     ids = history.graph.heads()
     state, disputed = history.shown(ids) if ids else (changed({}), False)
     heads = tuple(
@@ -40,13 +41,22 @@ def settled(history: History, change: int) -> Row:
     # Roots only: an edit made by a slow clock must not backdate the entry.
     roots = (n for n in history.nodes.values() if history.nodes.keys().isdisjoint(n.parents))
     created = min((node.credit.time for node in roots), default=0)
-    writer = history.writer(ids[:1] if disputed else ids, state) if ids else None
-    writer = None if len(heads) == 1 and writer == heads[0].credit else writer
-    return Row(history.entry, heads, state, disputed, created, history.regular, change, writer)
+    wording_credit = history.wording_credit(ids[:1] if disputed else ids, state) if ids else None
+    wording_credit = (
+        None if len(heads) == 1 and wording_credit == heads[0].credit else wording_credit
+    )
+    return Row(
+        history.entry, heads, state, disputed, created, history.regular, change, wording_credit
+    )
 
 
 def index_keys(row: Row) -> list[bytes]:
-    """Where the index lists it: by layer and text, group, claims, names and links' targets."""
+    """Returns the keys under which the view's index lists a row.
+
+    A key's first letter says what it lists by: A an instruction file's section, D disputed, F
+    finding, G group, H a handoff's tag, K key, L layer and text, M move, N name, P proposed, R a
+    link's target, S what it supersedes, T and U an episode's time, V verdict.
+    """
     state = row.state
     keys = [b"D"] if row.disputed else []
     keys += [b"F" + mark(name) for name in state if name.startswith(FINDING)]
@@ -90,12 +100,14 @@ def _first_group_of(state: State) -> bytes:
 
 
 class _Builder:
+    """One run of `catch_up`. A revision that follows the only head needs no merge."""
+
     def __init__(self, view: View, afresh: bool) -> None:
         self._view, self._log = view, view.log
         if view.log.raw(view.log.last + 1):  # the view would quietly lose the later entries
             raise damaged("its count of records is wrong")
-        self._judge = Judge(view.log)
-        basis = LAYOUT + self._judge.basis()
+        self._validity = Judge(view.log)
+        basis = LAYOUT + self._validity.cache_key()
         if afresh or not view.meta.holds(b"basis", basis):
             for table in view.tables:
                 table.clear()
@@ -103,7 +115,7 @@ class _Builder:
             view.meta.put(b"epoch", os.urandom(8))  # views of this view start again too
         self._change = view.change
         self._changes = count(self._change + 1)
-        self._unsettled: set[str] = set()
+        self._to_merge: set[str] = set()
         self._latest: tuple[int, int] = view.meta.load(b"latest", (0, 0))
 
     def run(self) -> None:
@@ -111,29 +123,29 @@ class _Builder:
         if view.meta.get(b"stamp") != log.stamp:  # a key or a body may have come
             for key in [key for key, _ in view.unusable.items()]:
                 view.unusable.delete(key)
-                self._take(int.from_bytes(key))
-            roster = self._judge.verdicts.roster
+                self._apply_record(int.from_bytes(key))
+            roster = self._validity.exclusions.roster
             view.meta.put(b"stamp", log.stamp)
             view.meta.save(b"names", [(seat[:8], name) for seat, name in names_of(log).items()])
             unreadable = [r for r in roster.unreadable if roster.is_current(r.header.seat or b"")]
             view.meta.save(b"unreadable", len(unreadable))
         for number in range(int.from_bytes(view.meta.get(b"cursor") or b"") + 1, log.last + 1):
-            self._take(number)
-        for entry in sorted(self._unsettled):
-            self._put(view.stored(entry), settled(History(view, entry), next(self._changes)))
+            self._apply_record(number)
+        for entry in sorted(self._to_merge):
+            self._put_row(view.stored(entry), settled(History(view, entry), next(self._changes)))
         view.meta.save(b"latest", self._latest)
         view.meta.put(b"cursor", number_key(log.last))
         view.meta.put(b"change", number_key(self._change))
         view.meta.put(b"seen", view.position())
 
-    def _take(self, number: int) -> None:
+    def _apply_record(self, number: int) -> None:
         view, record, counts = self._view, self._log.get(number), True
         try:
-            if record.header.membership or self._judge.verdicts.roster.is_erased(record):
+            if record.header.membership or self._validity.exclusions.roster.is_erased(record):
                 return
             if record.hollow and self._log.is_local:  # erased, with nobody else to tell
                 return
-            counts = self._judge.counts(number, record)
+            counts = self._validity.counts(number, record)
             revision, credit = read_revision(self._log, record)
         except Malformed:
             view.unusable.put(number_key(number), b"1" if counts else b"")
@@ -145,7 +157,7 @@ class _Builder:
             revision.id, revision.parents, credit, revision.resolves, revision.imported, counts
         )
         view.nodes.save(entry.encode() + b"\0" + number_key(number), node)
-        if counts and entry not in self._unsettled and entry not in self._judge.verdicts.erased:
+        if counts and entry not in self._to_merge and entry not in self._validity.exclusions.erased:
             old = view.stored(entry)
             follows = old and old.regular and old.parents == node.parents and len(old.heads) == 1
             if follows or not (old or node.parents):
@@ -153,13 +165,15 @@ class _Builder:
                 created = old.created if old else credit.time
                 row = Row(entry, heads, revision.state, False, created, True, next(self._changes))
                 if old and wording(old.state) == wording(row.state):
-                    writer = old.writer or old.heads[0].credit
-                    row = row._replace(writer=None if writer == credit else writer)
-                self._put(old, row)
+                    wording_credit = old.wording_credit or old.heads[0].credit
+                    row = row._replace(
+                        wording_credit=None if wording_credit == credit else wording_credit
+                    )
+                self._put_row(old, row)
                 return
-        self._unsettled.add(entry)
+        self._to_merge.add(entry)
 
-    def _put(self, old: Row | None, row: Row) -> None:
+    def _put_row(self, old: Row | None, row: Row) -> None:
         view = self._view
         if old:
             view.changes.delete(number_key(old.change))

@@ -11,14 +11,14 @@ from itertools import groupby
 from typing import NamedTuple
 
 # Past this many pairs of lines without an anchor, a stretch counts as replaced whole.
-_MOST_CELLS = 200_000_000
-_DEEPEST = 16
+MAX_CELLS = 200_000_000
+_MAX_DEPTH = 16
 # Spelled out, because what `str.isalnum` accepts grows with each Python's Unicode tables.
-_LAYOUT = " \t!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
+_PUNCTUATION = " \t!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
 
 
 class Hunk(NamedTuple):
-    """Lines `start` to `end` of the old text give way to `lines`."""
+    """A change: `lines` replace lines `start` to `end` of the old text."""
 
     start: int
     end: int
@@ -40,7 +40,7 @@ def diff(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
 
 
 def patched(old: Sequence[str], hunks: Iterable[Hunk], start: int, end: int) -> list[str]:
-    """What lines `start` to `end` become under hunks that are in order and lie within them."""
+    """Returns lines `start` to `end` after applying hunks that are in order and lie within them."""
     lines: list[str] = []
     for hunk in hunks:
         lines += old[start : hunk.start]
@@ -49,13 +49,13 @@ def patched(old: Sequence[str], hunks: Iterable[Hunk], start: int, end: int) -> 
     return [*lines, *old[start:end]]
 
 
-def says_something(line: str) -> bool:
-    """Blank lines, rules, fences and brackets do not: unrelated passages have them in common."""
-    return bool(line.strip(_LAYOUT))
+def has_content(line: str) -> bool:
+    """Whether a line is more than punctuation, which unrelated passages have in common."""
+    return bool(line.strip(_PUNCTUATION))
 
 
 def interleave(one: Sequence[str], other: Sequence[str]) -> tuple[str, ...]:
-    """The lines of both, in order, with those that they share once.
+    """Returns the lines of both, in order, with those that they share once.
 
     Layout alone is not shared, or two new sections would be shuffled together at their blank lines.
     """
@@ -64,14 +64,14 @@ def interleave(one: Sequence[str], other: Sequence[str]) -> tuple[str, ...]:
     for _, run in groupby(enumerate(_matches(one, other, 0)), _diagonal):
         (_, (i, j)), *rest = run
         shared = one[i : i + 1 + len(rest)]
-        if any(map(says_something, shared)) or len(shared) in (len(one), len(other)):
+        if any(map(has_content, shared)) or len(shared) in (len(one), len(other)):
             lines += (*one[at_one:i], *other[at_other:j], *shared)
             at_one, at_other = i + len(shared), j + len(shared)
     return (*lines, *one[at_one:], *other[at_other:])
 
 
 def _diagonal(match: tuple[int, tuple[int, int]]) -> tuple[int, int]:
-    """The same for matches that follow each other on both sides."""
+    """Returns a key that is the same for matches that follow each other on both sides."""
     index, (i, j) = match
     return i - index, j - index
 
@@ -94,9 +94,9 @@ def _matches(a: Sequence[str], b: Sequence[str], depth: int) -> list[tuple[int, 
 def _middle(a: Sequence[str], b: Sequence[str], depth: int) -> list[tuple[int, int]]:
     if set(a).isdisjoint(b):
         return []
-    anchors = _anchors(a, b) if depth < _DEEPEST else []
+    anchors = _anchors(a, b) if depth < _MAX_DEPTH else []
     if not anchors:
-        return _common(a, b) if len(a) * len(b) <= _MOST_CELLS else []
+        return longest_common_subsequence(a, b) if len(a) * len(b) <= MAX_CELLS else []
     pairs = []
     at_a = at_b = 0
     for i, j in [*anchors, (len(a), len(b))]:
@@ -109,7 +109,7 @@ def _middle(a: Sequence[str], b: Sequence[str], depth: int) -> list[tuple[int, i
 
 
 def _anchors(a: Sequence[str], b: Sequence[str]) -> list[tuple[int, int]]:
-    """The longest run, rising on both sides, of lines that each side has once."""
+    """Returns the longest run, rising on both sides, of lines that each side has once."""
     in_a, in_b = Counter(a), Counter(b)
     place = {line: j for j, line in enumerate(b) if in_b[line] == 1 == in_a[line]}
     pairs = [(i, place[line]) for i, line in enumerate(a) if line in place]
@@ -129,10 +129,10 @@ def _anchors(a: Sequence[str], b: Sequence[str]) -> list[tuple[int, int]]:
     return run[::-1]
 
 
-def _common(a: Sequence[str], b: Sequence[str]) -> list[tuple[int, int]]:
-    """A longest common subsequence. Bit i of row j is clear where a[i] lengthens it for b[:j]."""
+def longest_common_subsequence(a: Sequence[str], b: Sequence[str]) -> list[tuple[int, int]]:
+    """Returns index pairs. Bit i of row j is clear where a[i] lengthens the match for b[:j]."""
     if len(a) > len(b):  # every step costs the width of a row
-        return [(i, j) for j, i in _common(b, a)]
+        return [(i, j) for j, i in longest_common_subsequence(b, a)]
     wanted = set(b)
     places: dict[str, int] = {}
     for i, line in enumerate(a):

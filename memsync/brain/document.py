@@ -16,19 +16,21 @@ from memsync.brain.state import Fields, State
 
 # An array finds a place by walking from its start, so past this many, neighbouring hunks
 # travel as one update. The text comes out the same.
-_MOST_HUNKS = 64
+_MAX_HUNKS = 64
 
 ABSENT = object()
 
 
-class Change(NamedTuple):
+class SideChanges(NamedTuple):
+    """What one side of a merge changed in the base."""
+
     fields: Mapping[str, Any]  # ABSENT removes one
     members: Mapping[tuple[str, str], bool]  # (set, item): whether it is now in
     hunks: Sequence[Hunk]
 
 
-def apply(base: Fields, changes: Sequence[Change]) -> State:
-    """The state after `changes`, of which no two set one field or overlap in the text."""
+def apply(base: Fields, changes: Sequence[SideChanges]) -> State:
+    """Returns the state after `changes`, of which no two set one field or overlap in the text."""
     values: list[Any] = []
 
     def number(value: object) -> int:
@@ -86,8 +88,8 @@ def apply(base: Fields, changes: Sequence[Change]) -> State:
     return cast(State, dict(sorted(state.items())))
 
 
-def patch(base: Fields, changes: Sequence[Change]) -> State:
-    """What `apply` gives, without a document: one merge can rest on thousands of bases."""
+def patch(base: Fields, changes: Sequence[SideChanges]) -> State:
+    """Returns what `apply` would, without a Yjs document: one merge may need thousands of bases."""
     state, lines = dict(base), lines_of(base["text"])
     for change in changes:
         state.update(change.fields)
@@ -102,10 +104,10 @@ def patch(base: Fields, changes: Sequence[Change]) -> State:
     )
 
 
-def _bounded(lines: Sequence[str], changes: Sequence[Change]) -> Iterator[tuple[Hunk, int]]:
-    """Every change's hunks in the order of the text, each with the index of its change."""
+def _bounded(lines: Sequence[str], changes: Sequence[SideChanges]) -> Iterator[tuple[Hunk, int]]:
+    """Yields every side's hunks in the order of the text, each with the index of its side."""
     hunks = sorted((hunk, owner) for owner, change in enumerate(changes) for hunk in change.hunks)
-    step = len(hunks) // _MOST_HUNKS + 1
+    step = len(hunks) // _MAX_HUNKS + 1
     for first in range(0, len(hunks), step):
         group = [hunk for hunk, _ in hunks[first : first + step]]
         start, end = group[0].start, group[-1].end

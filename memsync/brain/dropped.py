@@ -21,17 +21,17 @@ from memsync.log.clear import fields_of
 from memsync.log.codec import Malformed
 from memsync.log.record import Record
 
-_LONGEST_WAIT = 86_400_000
+_LONGEST_WAIT = 86_400_000  # in milliseconds, for the revision that an erase keeps
 
 
-class _Aside(NamedTuple):
+class _ErasedRecord(NamedTuple):
     record: Record
     revision: Revision
     time: int
 
 
 class LateEdit(NamedTuple):
-    """What this device wrote on top of a revision, not knowing that it was erased."""
+    """An edit that this device wrote on top of a revision, not knowing that it was erased."""
 
     entry: str
     merged: State | None  # with the entry as it is now; None if the two clash
@@ -39,32 +39,32 @@ class LateEdit(NamedTuple):
 
 
 class Dropped:
-    """All that the erases in some logs mean for this replica."""
+    """The erased revisions that some logs have set aside: their text, entries and late edits."""
 
     def __init__(self, views: Iterable[View], device: bytes) -> None:
         self.text = ErasedText()
-        self.entries: set[str] = set()  # those that lost some revisions
+        self.entries: set[str] = set()  # the entries that lost some revisions
         self.shared: set[str] = set()  # of these, the team's
         self.gone: set[str] = set()  # and those that lost all
         self.revisions: set[str] = set()  # ids, in hex
         self.tainted: set[str] = set()  # those of them that had words which were not kept
         self.late_edits: list[LateEdit] = []
-        self.records: list[bytes] = []  # the ids of those that all this accounts for
+        self.records: list[bytes] = []  # the set-aside records that a scrub may now forget
         self._device = device
         for view in views:
-            by_entry: dict[str, list[_Aside]] = defaultdict(list)
+            by_entry: dict[str, list[_ErasedRecord]] = defaultdict(list)
             for record, time in dropped_records(view.log):
                 try:
                     found, _ = read_revision(view.log, record)
-                    by_entry[found.entry].append(_Aside(record, found, time))
+                    by_entry[found.entry].append(_ErasedRecord(record, found, time))
                 except Malformed:  # what we could never read, we have not copied
                     self.records.append(record.id)
             for entry, aside in by_entry.items():
-                self._read(view, History(view, entry), aside)
+                self._add_entry(view, History(view, entry), aside)
 
-    def _read(self, view: View, history: History, aside: list[_Aside]) -> None:
-        verdicts = verdicts_of(view.log)
-        erasure = verdicts.erasures.get(history.entry, Erasure())
+    def _add_entry(self, view: View, history: History, aside: list[_ErasedRecord]) -> None:
+        exclusions = verdicts_of(view.log)
+        erasure = exclusions.erasures.get(history.entry, Erasure())
         known = {each.revision.id: each.revision for each in aside}
         # An erase travels ahead of the revision that it keeps, whose text is no secret.
         accounted = {
@@ -74,11 +74,11 @@ class Dropped:
             *(n.id for _, n in history.carriers),
         }
         # A device that was removed will never be given its key, and so does not wait.
-        may_come = erasure.awaited - accounted and verdicts.roster.seat_of(self._device)
+        may_come = erasure.awaited - accounted and exclusions.roster.seat_of(self._device)
         if may_come and abs(now() - aside[0].time) < _LONGEST_WAIT:
             return
         self.records += [each.record.id for each in aside]
-        erased = {each.revision.id for each in aside if each.record.id not in verdicts.copies}
+        erased = {each.revision.id for each in aside if each.record.id not in exclusions.copies}
         if not erased:
             return
         own = {each.revision.id for each in aside if each.record.header.signer == self._device}
@@ -86,18 +86,18 @@ class Dropped:
             known[node.id] = history.revision(node.id)
             if view.log.get(number).header.signer == self._device:
                 own.add(node.id)
-        if verdicts.is_partial and erased - history.hidden - erasure.history - erasure.whole:
-            first = _erased_first(aside, verdicts.roster.erases)
+        if exclusions.is_partial and erased - history.hidden - erasure.history - erasure.whole:
+            first = _erased_first(aside, exclusions.roster.erases)
             erased -= self._guess_late_edits(history.entry, first, known, own)
         else:
             erased -= self._find_late_edits(history, erasure, known, own)
         self.revisions.update(id_.hex() for id_ in erased)
-        self._learn(view, history, [known[id_].state for id_ in erased])
+        self._add_text(view, history, [known[id_].state for id_ in erased])
         self.tainted.update(
             id_.hex() for id_ in erased if self.text.shares_a_word(all_text(known[id_].state))
         )
 
-    def _learn(self, view: View, history: History, erased: list[State]) -> None:
+    def _add_text(self, view: View, history: History, erased: list[State]) -> None:
         self.entries.add(history.entry)
         if not view.log.is_local:
             self.shared.add(history.entry)
@@ -107,7 +107,7 @@ class Dropped:
         for target in filter(is_entry_id, {Terms.of(state).target for state in erased}):
             kept += [row.state] if (row := view.row(target)) else []  # an edit repeats its target
         self.text.add(
-            map(_own_words, erased),
+            map(_text_without_heading, erased),
             (label for state in erased if state["kind"] != "handoff" for label in _labels(state)),
             map(all_text, kept),
         )
@@ -126,7 +126,7 @@ class Dropped:
                 erased = known.keys() & history.hidden
                 parents[id_] += tuple(old for old in erased if known[old].state == known[id_].state)
         graph = Graph(parents)
-        seen = graph.ancestry(heads or erasure.parents.keys() & known.keys())
+        seen = graph.ancestors(heads or erasure.parents.keys() & known.keys())
         late = (graph.progeny(seen) - seen) & history.hidden
         merger = Merger(graph, lambda id_: known[id_].state)
         for tip, lines in _new_lines(graph, known, seen, own & late):
@@ -137,7 +137,7 @@ class Dropped:
     def _guess_late_edits(
         self, entry: str, seen: set[bytes], known: dict[bytes, Revision], own: set[bytes]
     ) -> set[bytes]:
-        """The same for a device that was removed, and so cannot read what the erase keeps.
+        """Finds late edits on a device that was removed, and cannot read what the erase keeps.
 
         Whatever follows the revisions in `seen` may be a late edit.
         """
@@ -148,8 +148,8 @@ class Dropped:
         return late
 
 
-def _erased_first(aside: list[_Aside], erases: Iterable[Record]) -> set[bytes]:
-    """The revisions that were erased together with the oldest of them."""
+def _erased_first(aside: list[_ErasedRecord], erases: Iterable[Record]) -> set[bytes]:
+    """Returns the revisions that were erased together with the oldest of them."""
     revisions = {each.record.id: each.revision for each in aside}
     ids, found = {revision.id for revision in revisions.values()}, set[bytes]()
     for erase in erases:
@@ -164,12 +164,12 @@ def _new_lines(
 ) -> Iterator[tuple[bytes, list[str]]]:
     """Yields each of the latest `edits`, with its lines that no revision in `seen` has."""
     old = {line for id_ in seen for line in known[id_].state["text"].split("\n")}
-    for tip in sorted(edits - graph.ancestry(p for id_ in edits for p in graph.parents[id_])):
+    for tip in sorted(edits - graph.ancestors(p for id_ in edits for p in graph.parents[id_])):
         yield tip, [line for line in known[tip].state["text"].split("\n") if line not in old]
 
 
 def all_text(state: State) -> str:
-    """Every field in which someone may have typed a secret."""
+    """Joins every field in which someone may have typed a secret."""
     return "\n".join((state["text"], *_labels(state)))
 
 
@@ -179,7 +179,7 @@ def _labels(state: State) -> Iterator[str]:
         yield from Terms.of(state).evidence
 
 
-def _own_words(state: State) -> str:
-    """Its text, less the heading that all handoffs of a branch share."""
+def _text_without_heading(state: State) -> str:
+    """Returns the text, without the heading that all handoffs of a branch share."""
     text: str = state["text"]
     return (text.partition("\n\n")[2] or text) if state["kind"] == "handoff" else text

@@ -1,4 +1,4 @@
-"""An entry as it is shown."""
+"""Entries and their versions, as the Python API returns them and `--json` prints them."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from memsync.brain.value import Value
 
 _LAST_SECOND = 253_402_300_799  # of the year 9999: a teammate's clock can say anything
 _SHOWN = ("kind", "title", "text", "layer", "key", "mode", "locked", "tags", "files", "status")
-_USUAL = {name: DEFAULTS.get(name) for name in (*_SHOWN, "pinned", "confidence")}
+_CONTENT_DEFAULTS = {name: DEFAULTS.get(name) for name in (*_SHOWN, "pinned", "confidence")}
 
 
 class Content(Value):
-    """What a revision says."""
+    """The fields that an entry and a version of it have in common."""
 
     kind: str
     title: str | None
@@ -43,6 +43,8 @@ class Version(Content):
 
 
 class Entry(Content):
+    """An entry as it is now. `versions` holds the rival versions while it is disputed."""
+
     id: str
     scope: str
     disputed: bool
@@ -62,9 +64,10 @@ class Entry(Content):
 
 
 def content_of(state: Fields) -> dict[str, Any]:
-    content = {**_USUAL, **state}
-    if len(content) > len(_USUAL):
-        content = {name: content[name] for name in _USUAL}
+    """Returns the fields of `Content` for a state, with the defaults filled in."""
+    content = {**_CONTENT_DEFAULTS, **state}
+    if len(content) > len(_CONTENT_DEFAULTS):
+        content = {name: content[name] for name in _CONTENT_DEFAULTS}
     confidence = state.get("confidence")
     content["confidence"] = 1.0 if confidence is None else min(max(confidence, 0), 100) / 100
     return content
@@ -75,7 +78,7 @@ def iso(milliseconds: int) -> str:
 
 
 def headline(content: Content, width: int = 72) -> str:
-    """One line that says what it is."""
+    """Returns the title, or else the start of the text, as one line."""
     if content.mode == "disable" and not content.text:
         return f"(disables {content.key})"
     return clipped(" ".join((content.title or content.text[: width * 4]).split()), width)

@@ -1,8 +1,8 @@
 """Recognises erased text where it is quoted, whatever its case, punctuation or escaping.
 
 Nobody tells us which part of an entry was the secret. So we look for its sentences, for what was
-edited out of it, for words that look like a credential, and for any three telling words in a row,
-but not for its ordinary words by themselves.
+edited out of it, for words that look like a credential, and for any three words in a row that are
+not stop words, but not for its ordinary words by themselves.
 """
 
 from __future__ import annotations
@@ -25,15 +25,17 @@ _NAMED_SECRET = re.compile(
     r"\b(?:pass(?:word|phrase)|secret|token|key|code|pin)\s*(?:is\s|[:=])\s*(\S+(?: \S+)?)(?:,|$)",
     re.I,
 )
-_LITTLE_WORDS = {
+_STOP_WORDS = {
     *("the", "and", "for", "with", "from", "that", "this", "not", "are", "was", "has", "have"),
     *("you", "our", "all", "any", "use", "when", "then", "into", "before", "after", "must"),
 }
-_SHORTEST_SENTENCE, _WINDOW = 4, 8  # words; a longer sentence is also found by any run of 8
-_SHORTEST_PHRASE, _SHORTEST_CODE, _SHORTEST_RANDOM = 7, 6, 10  # characters
+_MIN_SENTENCE_WORDS, _WINDOW = 4, 8  # a longer sentence is also found by any run of 8 words
+_MIN_PHRASE_LENGTH, _MIN_CODE_LENGTH, _MIN_RANDOM_LENGTH = 7, 6, 10
 
 
 class ErasedText:
+    """The phrases of erased revisions, for finding and redacting them in other text."""
+
     def __init__(self) -> None:
         self._phrases: dict[str, set[Phrase]] = defaultdict(set)  # by first word
         self._unmistakable: set[Phrase] = set()
@@ -41,25 +43,25 @@ class ErasedText:
         self._lines: set[str] = set()
 
     def add(self, texts: Iterable[str], labels: Iterable[str], kept: Iterable[str]) -> None:
-        """Learn one entry's erased texts, and its titles and tags, less what is in `kept`."""
+        """Adds one entry's erased texts, titles and tags, leaving out what is also in `kept`."""
         texts, labels, kept = set(texts), set(labels), set(kept)
-        still_said = " | ".join(f" {' '.join(_words(text))} " for text in kept)
-        kept_words = set(still_said.split())
+        kept_text = " | ".join(f" {' '.join(_words(text))} " for text in kept)
+        kept_words = set(kept_text.split())
         lines = _lines(texts | labels) - _lines(kept)
-        sure = {words for text in texts if len(words := _words(text)) >= _SHORTEST_SENTENCE}
-        likely = {words for text in texts if _length(words := _words(text)) >= _SHORTEST_PHRASE}
+        sure = {words for text in texts if len(words := _words(text)) >= _MIN_SENTENCE_WORDS}
+        likely = {words for text in texts if _length(words := _words(text)) >= _MIN_PHRASE_LENGTH}
         for text in texts | labels:
             sure.update(_words(text[found.start : found.end]) for found in find_secrets(text))
         for sentence in (part for line in lines for part in _SENTENCE_END.split(line)):
             words = _words(sentence)
-            sure.update((word,) for word in words if _is_code(word, _SHORTEST_RANDOM))
-            likely.update(_runs(words), _passphrases(words), _odd_phrases(sentence))
+            sure.update((word,) for word in words if _is_code(word, _MIN_RANDOM_LENGTH))
+            likely.update(_runs(words), _passphrases(words), _possible_passwords(sentence))
             for is_kept, group in groupby(words, kept_words.__contains__) if kept else ():
-                if not is_kept and _length(run := tuple(group)) >= _SHORTEST_PHRASE:
+                if not is_kept and _length(run := tuple(group)) >= _MIN_PHRASE_LENGTH:
                     likely.add(run)
             self._words.update(set(words) - kept_words)
         for phrase in sure | likely:
-            if phrase and f" {' '.join(phrase)} " not in still_said:
+            if phrase and f" {' '.join(phrase)} " not in kept_text:
                 self._phrases[phrase[0]].add(phrase)
         self._unmistakable |= sure
         self._lines |= lines
@@ -83,7 +85,7 @@ class ErasedText:
         return not self._lines.isdisjoint(_lines([text]))
 
     def redact(self, text: str, *, every_word: bool = False) -> str:
-        """`text` with a placeholder for each quotation or, if asked, for every erased word."""
+        """Puts a placeholder for each quotation or, with `every_word`, for each erased word."""
         words = _words(text)
         hit = {at for start, end in self._matches(words) for at in range(start, end)}
         hit.update(at for at, word in enumerate(words) if every_word and word in self._words)
@@ -98,7 +100,7 @@ class ErasedText:
         return "".join(parts) + text[done:]
 
     def redact_all(self, value: Any) -> Any:
-        """The same, for every string in nested lists and maps."""
+        """Redacts every string in nested lists and maps."""
         if isinstance(value, dict):
             return {name: self.redact_all(each) for name, each in value.items()}
         if isinstance(value, list | tuple):
@@ -126,16 +128,16 @@ def _length(words: Phrase) -> int:
 
 def _runs(sentence: Phrase) -> Iterator[Phrase]:
     # Chinese and Japanese have no spaces, so that a whole clause counts as one word.
-    if len(sentence) >= _SHORTEST_SENTENCE or not "".join(sentence).isascii():
+    if len(sentence) >= _MIN_SENTENCE_WORDS or not "".join(sentence).isascii():
         for start in range(max(len(sentence) - _WINDOW, 0) + 1):
-            if _length(run := sentence[start : start + _WINDOW]) >= _SHORTEST_PHRASE:
+            if _length(run := sentence[start : start + _WINDOW]) >= _MIN_PHRASE_LENGTH:
                 yield run
 
 
 def _passphrases(sentence: Phrase) -> Iterator[Phrase]:
-    """Every three words in a row with no little word among them, as in "purple monkey lamp"."""
+    """Yields each three words in a row with no stop word among them, as in "purple monkey lamp"."""
     for run in zip(sentence, sentence[1:], sentence[2:], strict=False):
-        if all(len(word) > 2 and word not in _LITTLE_WORDS for word in run):
+        if all(len(word) > 2 and word not in _STOP_WORDS for word in run):
             yield run
 
 
@@ -143,14 +145,14 @@ def _is_code(word: str, shortest: int) -> bool:
     return len(word) >= shortest and word.isascii() and any(map(str.isdigit, word))
 
 
-def _odd_phrases(sentence: str) -> Iterator[Phrase]:
-    """What may be a password: `hunter2`, `lime-heron-lamp`, or whatever follows "password is"."""
+def _possible_passwords(sentence: str) -> Iterator[Phrase]:
+    """Yields words such as `hunter2` and `lime-heron-lamp`, and whatever follows "password is"."""
     if named := _NAMED_SECRET.search(sentence):
         yield _words(named[1])
     for chunk in sentence.split():
         words, bare = _words(chunk), chunk.strip(".,:;()`'\"")
-        yield from ((word,) for word in words if _is_code(word, _SHORTEST_CODE))
-        is_odd = len(words) > 2 or bare.isupper() or _is_code(bare, _SHORTEST_RANDOM)
+        yield from ((word,) for word in words if _is_code(word, _MIN_CODE_LENGTH))
+        is_odd = len(words) > 2 or bare.isupper() or _is_code(bare, _MIN_RANDOM_LENGTH)
         is_path_or_date = "/" in bare or "." in bare or not any(map(str.isalpha, bare))
-        if is_odd and not is_path_or_date and len(bare) >= _SHORTEST_RANDOM:
+        if is_odd and not is_path_or_date and len(bare) >= _MIN_RANDOM_LENGTH:
             yield words

@@ -1,4 +1,4 @@
-"""Erasing an entry's records, for good and on every replica."""
+"""Erases an entry's records, for good and on every replica."""
 
 from __future__ import annotations
 
@@ -20,43 +20,43 @@ from memsync.log.chains import Log
 Carriers = Sequence[tuple[int, Node]]
 
 _IDS_PER_RECORD = 2000
-_CHECKED = b"checked for late proposals"  # the view's change, up to which they were
+_CHECKED = b"checked for late proposals"  # holds the view's change at the last check
 
 
 def erase(
-    editor: Editor, row: Row, *, keep_current: bool, mine: bool, find_copies: bool = False
+    writer: Editor, row: Row, *, keep_current: bool, mine: bool, find_copies: bool = False
 ) -> int:
-    """Returns how many records lost their bodies.
+    """Erases an entry or its history, and returns how many records lost their bodies.
 
     With `find_copies`, every replica also removes its text from whatever else memsync keeps. That
     is not for an entry which only repeats other erased text, as the rest of it is no secret.
     """
-    view, author = editor.view, editor.author
+    view, author = writer.view, writer.author
     history = History(view, row.id)
     is_admin = view.log.is_local or author.seat().role == "admin"
-    going = _allowed(editor, row, history, keep_current=keep_current, mine=mine)
-    kept = [_single_head(editor, row, history)] if keep_current else []
-    going = [(number, node) for number, node in going if node.id not in kept]
+    to_erase = _erasable(writer, row, history, keep_current=keep_current, mine=mine)
+    kept = [_single_head(writer, row, history)] if keep_current else []
+    to_erase = [(number, node) for number, node in to_erase if node.id not in kept]
     if view.log.is_local:
-        for number, _ in going:
+        for number, _ in to_erase:
             drop_body(view.log, number, is_copy=not find_copies)
-    elif going:
+    elif to_erase:
         if is_admin and not mine:
-            ids = sorted(set(_ids_of_copies(view.log, going)) - set(kept))
+            ids = sorted(set(_ids_of_copies(view.log, to_erase)) - set(kept))
             _describe(author, row.id, "history" if kept else "revisions", ids, kept)
         if kept or mine or row.id in verdicts_of(view.log).erasures:
-            parents = sorted({(node.id, *node.parents) for _, node in going})
+            parents = sorted({(node.id, *node.parents) for _, node in to_erase})
             _describe(author, row.id, "parents", parents, kept)
-        _declare(author, going, is_copy=not find_copies)
+        _write_erases(author, to_erase, is_copy=not find_copies)
     catch_up(view, afresh=view.log.is_local)
-    return len(going)
+    return len(to_erase)
 
 
-def _allowed(
-    editor: Editor, row: Row, history: History, *, keep_current: bool, mine: bool
+def _erasable(
+    writer: Editor, row: Row, history: History, *, keep_current: bool, mine: bool
 ) -> Carriers:
-    """The records that were asked for, or an error that says why this device may not erase them."""
-    log, author, name = editor.view.log, editor.author, f"entry {row.id[:8]}"
+    """Returns the records that were asked for, or raises why this device may not erase them."""
+    log, author, name = writer.view.log, writer.author, f"entry {row.id[:8]}"
     if log.is_local:
         return history.carriers
     role, roster = author.seat().role, verdicts_of(log).roster
@@ -95,8 +95,8 @@ def _allowed(
     return own if mine else history.carriers
 
 
-def _single_head(editor: Editor, row: Row, history: History) -> bytes:
-    """The revision to keep. It stays as it is, so that teammates' edits of it still merge."""
+def _single_head(writer: Editor, row: Row, history: History) -> bytes:
+    """Returns the revision to keep. It stays as it is, so teammates' edits of it still merge."""
     if row.disputed:
         raise MemsyncError(
             "disputed",
@@ -106,31 +106,31 @@ def _single_head(editor: Editor, row: Row, history: History) -> bytes:
     if len(row.parents) == 1:
         return row.parents[0]
     imported = all(history.nodes[head].imported for head in row.parents)
-    editor.write(merged := revision.make(row.id, row.parents, row.state, imported=imported))
+    writer.write(merged := revision.make(row.id, row.parents, row.state, imported=imported))
     return merged.id
 
 
 def erase_late_copies(view: View, author: Author) -> None:
-    """An admin's part: erase what was written on top of an erased revision, or copies it."""
-    verdicts = verdicts_of(view.log)
-    if not verdicts.erased:
+    """Erases, as an admin, what was written on top of an erased revision or copies it."""
+    exclusions = verdicts_of(view.log)
+    if not exclusions.erased:
         return
     late: dict[str, Carriers] = {}
-    for entry in filter(view.stored, verdicts.erased):
+    for entry in filter(view.stored, exclusions.erased):
         history = History(view, entry)
         late[entry] = [(n, node) for n, node in history.carriers if node.id in history.hidden]
-    bases = {id_.hex() for ids in verdicts.erased.values() for id_ in ids}
-    spared = {entry for each in verdicts.erasures.values() for entry in each.spared}
+    bases = {id_.hex() for ids in exclusions.erased.values() for id_ in ids}
+    spared = {entry for each in exclusions.erasures.values() for entry in each.spared}
     for row in filter(None, map(view.row, view.changed_since(view.meta.load(_CHECKED, 0)))):
         if row.id not in spared and is_rewrite_of(row.state, bases):
             late[row.id] = History(view, row.id).carriers
     view.meta.save(_CHECKED, view.change)
-    for entry, going in late.items():
+    for entry, to_erase in late.items():
         # A late copy may be of the kept revision's own parent.
-        keeps = entry in verdicts.erasures and verdicts.erasures[entry].kept and view.row(entry)
-        ids = sorted(set(_ids_of_copies(view.log, going)))
+        keeps = entry in exclusions.erasures and exclusions.erasures[entry].kept and view.row(entry)
+        ids = sorted(set(_ids_of_copies(view.log, to_erase)))
         _describe(author, entry, "history" if keeps else "revisions", ids)
-        _declare(author, going, is_copy=True)
+        _write_erases(author, to_erase, is_copy=True)
 
 
 def is_rewrite_of(state: State, revisions: set[str]) -> bool:
@@ -141,13 +141,13 @@ def is_rewrite_of(state: State, revisions: set[str]) -> bool:
     return terms.action in ("edit", "merge") and not revisions.isdisjoint(terms.base)
 
 
-def spare(author: Author, entry: str, proposals: Sequence[str]) -> None:
-    """Tell all admins that these proposals about `entry` hold none of its erased text."""
+def mark_clean(author: Author, entry: str, proposals: Sequence[str]) -> None:
+    """Tells all admins that these proposals about `entry` hold none of its erased text."""
     _describe(author, entry, "spared", proposals)
 
 
 def _ids_of_copies(log: Log, carriers: Carriers) -> Iterator[bytes]:
-    """The ids under which these revisions could come back."""
+    """Yields the ids under which these revisions could come back."""
     for number, node in carriers:
         yield node.id
         if node.imported:  # with its parents gone, importing that file again would make a root
@@ -158,14 +158,14 @@ def _ids_of_copies(log: Log, carriers: Carriers) -> Iterator[bytes]:
 def _describe(
     author: Author, entry: str, name: str, items: Sequence[object], kept: Sequence[bytes] = ()
 ) -> None:
-    """Write a field of `judge.Erasure`, in as many erase records as it takes."""
+    """Writes a field of `Erasure`, in as many erase records as it takes."""
     for start in range(0, len(items), _IDS_PER_RECORD):
         body = {"entry": entry, name: items[start : start + _IDS_PER_RECORD], "kept": kept}
         author.declare("erase", {"records": []}, {key: v for key, v in body.items() if v})
 
 
-def _declare(author: Author, carriers: Carriers, *, is_copy: bool) -> None:
-    """Name the records for everyone to drop."""
+def _write_erases(author: Author, carriers: Carriers, *, is_copy: bool) -> None:
+    """Writes the erase records that make every replica drop these records' bodies."""
     ids = [author.log.get(number).id for number, _ in carriers]
     for start in range(0, len(ids), _IDS_PER_RECORD):
         clear: dict[str, object] = {"records": ids[start : start + _IDS_PER_RECORD]}

@@ -1,4 +1,4 @@
-"""Where Markdown has code: between fences, or between backticks. All in linear time.
+"""Finds code in Markdown, between fences or between backticks, in linear time.
 
 markdown-it takes too long to import in a hook, and gives no offsets within a line.
 """
@@ -13,14 +13,14 @@ _OPENING = r"`{3,}+(?!.*`)|~{3,}+"
 
 
 def marked(text: str) -> Iterator[tuple[str, str, str]]:
-    """Each line, with the fence that is open before it and after it. In prose both are empty."""
+    """Yields each line with the fence that is open before it and after it; in prose, empty ones."""
     fence = ""
     for line in text.split("\n"):
         yield line, fence, (fence := after(fence, line))
 
 
 def after(fence: str, line: str) -> str:
-    """The fence that is open after a line, given the one that was open before it."""
+    """Returns the fence that is open after a line, given the one that was open before it."""
     if "```" not in line and "~~~" not in line:
         return fence
     if fence:
@@ -29,12 +29,12 @@ def after(fence: str, line: str) -> str:
 
 
 def without_margin(line: str) -> str:
-    """Without its indent and the marks of quotations and list items."""
+    """Returns a line without its indent and the marks of quotations and list items."""
     return re.compile(_MARGIN).sub("", line, 1)
 
 
 def opening(content: str) -> str:
-    """The fence that a line opens, if any. Here and in `closes` its margin is already gone."""
+    """Returns the fence that a line opens, if any. Here and in `closes` its margin is gone."""
     found = content.startswith(("```", "~~~")) and re.match(_OPENING, content)
     return found[0] if found else ""
 
@@ -44,7 +44,7 @@ def closes(fence: str, content: str) -> bool:
 
 
 def outside_spans(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """The stretches of a paragraph that are not code. Backticks with no twin are only text."""
+    """Yields the stretches of a paragraph that are not code. Unmatched backticks are only text."""
     runs = [run.span() for run in re.compile("`+").finditer(text, start, end)]
     by_length: defaultdict[int, deque[int]] = defaultdict(deque)
     for opens, past in runs:
@@ -59,7 +59,7 @@ def outside_spans(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
 
 
 def fenced(text: str) -> str:
-    """With a fence that nothing inside can close."""
+    """Wraps a text in a fence that nothing inside it can close."""
     runs = re.findall("`{3,}", text) if "```" in text else ()
     fence = "`" * (max(map(len, runs), default=2) + 1)
     return f"{fence}\n{text}\n{fence}"

@@ -1,4 +1,4 @@
-"""Matching a file against an entry's globs: gitignore syntax, with negations applied last.
+"""Matches a file against an entry's globs: gitignore syntax, with negations applied last.
 
 Globs come from teammates. Matching them a segment at a time keeps every pattern quick, where one
 regular expression for the whole path could be made to backtrack for hours.
@@ -43,7 +43,7 @@ def matches_itself(glob: str, path: str, is_folder: bool) -> bool:
 
 
 def escaped(path: str) -> str:
-    """A glob for that very path, whatever it holds: folders such as `[id]` are common."""
+    """Returns a glob that matches just this path, since folders such as `[id]` are common."""
     return re.sub(r"[*?[\]]|^!", r"\\\g<0>", path)
 
 
@@ -53,7 +53,7 @@ def _matches(glob: str, parts: list[str]) -> bool:
 
 
 def _covered(glob: str, parts: list[str]) -> set[int]:
-    """How many of the path's first parts the glob can stand for."""
+    """Returns each number of leading parts of the path that the glob can match."""
     body = glob.rstrip("/")
     named = (segment for segment in body.split("/") if segment not in ("", "."))
     segments = ["**" if len(each) > 1 and not each.strip("*") else each for each in named]
@@ -97,13 +97,13 @@ def _pattern(segment: str) -> re.Pattern[str]:
 
 
 def _bracket(segment: str, at: int) -> tuple[str, int]:
-    """The set that starts at `at`, and where it ends. As in git, a malformed one never matches."""
+    """Returns the regex of the set at `at`, and its end. As in git, a bad set never matches."""
     negated = segment.startswith(("!", "^"), at)
     first = at = at + negated
     members = ""
     while at < len(segment):
         if segment[at] == "]" and at > first:
-            return f"[{'^' * negated}{members}]", at + 1
+            return f"[^{members}]" if negated else f"[{members}]", at + 1
         if named := re.match(r"\[:([^\]]*):\]", segment[at : at + 12]):
             if named[1] not in _CLASSES:
                 break
@@ -118,6 +118,6 @@ def _bracket(segment: str, at: int) -> tuple[str, int]:
 
 
 def _literal(segment: str, at: int) -> tuple[str, int]:
-    """One character, which a backslash may quote; empty at the end of the segment."""
+    """Returns one character, which a backslash may quote, and its end; empty past the segment."""
     at += segment.startswith("\\", at)
     return segment[at : at + 1], at + 1

@@ -16,7 +16,7 @@ class Fork(NamedTuple):
 
 
 class Graph:
-    """A parent that is not here, because it is late or was erased, is left out."""
+    """Revisions with their parents. A parent that has not arrived, or was erased, is left out."""
 
     def __init__(
         self, parents: Mapping[bytes, Iterable[bytes]], resolves: Collection[bytes] = ()
@@ -31,15 +31,16 @@ class Graph:
         named = {parent for parents in self.parents.values() for parent in parents}
         return tuple(sorted(self.parents.keys() - named))
 
-    def ancestry(self, starts: Iterable[bytes]) -> set[bytes]:
-        """`starts` and all that came before them."""
+    def ancestors(self, starts: Iterable[bytes]) -> set[bytes]:
+        """Returns `starts` and all that came before them."""
         return _reach(self.parents, starts)
 
     def progeny(self, starts: Iterable[bytes]) -> set[bytes]:
+        """Returns `starts` and all that came after them."""
         return _reach(self._children, starts)
 
     def in_order(self, rank: Mapping[bytes, int] | None = None) -> list[bytes]:
-        """Parents first, and otherwise by rank."""
+        """Returns the revisions with parents first, and otherwise by rank."""
         rank = rank or {}
         waiting = {revision: len(parents) for revision, parents in self.parents.items()}
         ready = sorted((rank.get(r, 0), r) for r, count in waiting.items() if not count)
@@ -53,7 +54,7 @@ class Graph:
         return order
 
     def fork(self, left: Iterable[bytes], right: Iterable[bytes]) -> Fork:
-        """Walks back from both sides, deepest first, only as far as they differ."""
+        """Finds where two sides forked, walking back from both only as far as they differ."""
         marks = dict.fromkeys(left, _LEFT)
         for revision in right:
             marks[revision] = marks.get(revision, 0) | _RIGHT

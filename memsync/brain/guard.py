@@ -1,4 +1,4 @@
-"""What every new revision is checked for: credentials, locks, and keys that are taken."""
+"""Checks a new revision for credentials, locks, and keys that are taken."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ from memsync.brain.state import Fields, State, field, is_active
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 
-_WORDS = {name: name for name in ("text", "title", "key", "layer", "source")}
-_WORDS |= {"tags": "tag", "files": "glob"}
+_NOUNS = {name: name for name in ("text", "title", "key", "layer", "source")}
+_NOUNS |= {"tags": "tag", "files": "glob"}
 
 
 def check_secrets(state: Fields, before: Sequence[State]) -> None:
-    """Refuse a credential, unless the entry has it already: that one was let through."""
-    for name, noun in _WORDS.items():
+    """Refuses a credential, unless the entry has it already: that one was let through."""
+    for name, noun in _NOUNS.items():
         text = _as_text(state, name)
         for found in find_secrets(text) if text else ():
             if not any(text[found.start : found.end] in _as_text(old, name) for old in before):
@@ -45,7 +45,7 @@ def check_content(state: State) -> None:
 
 
 def check_key(view: View, team: View, entry: str, state: State, before: Sequence[State]) -> None:
-    """Refuse to take a key that the layer has, or to replace an entry that is locked."""
+    """Refuses to take a key that the layer has, or to replace an entry that is locked."""
     key, layer = state.get("key"), state["layer"]
     if key is None or not is_active(state) or _claim(state) in map(_claim, before):
         return
@@ -85,6 +85,7 @@ def _claim(state: State) -> tuple[object, ...]:
 
 
 def check_superseding(view: View, home: View, old: Row, state: State) -> None:
+    """Refuses to supersede an entry of another scope, or one that another text superseded."""
     if home is not view:
         raise MemsyncError(
             "invalid",
@@ -92,10 +93,10 @@ def check_superseding(view: View, home: View, old: Row, state: State) -> None:
             f"override it instead, with --key {old.id[:8]}",
         )
     if field(old.state, "status") == "superseded" and not old.disputed:
-        for heir in view.successors(old.id):
-            if heir.state["text"] != state["text"]:
+        for successor in view.successors(old.id):
+            if successor.state["text"] != state["text"]:
                 raise MemsyncError(
                     "invalid",
-                    f"entry {old.id[:8]} is already superseded, by {heir.id[:8]}",
-                    f"supersede that one instead: --supersedes {heir.id[:8]}",
+                    f"entry {old.id[:8]} is already superseded, by {successor.id[:8]}",
+                    f"supersede that one instead: --supersedes {successor.id[:8]}",
                 )

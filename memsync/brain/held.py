@@ -28,6 +28,8 @@ _COPY = b"held copy "
 
 
 class Held(NamedTuple):
+    """A held revision, with the header and the number of its record."""
+
     revision: Revision
     credit: Credit
     header: Header
@@ -35,7 +37,7 @@ class Held(NamedTuple):
 
 
 def held_work(view: View, device: bytes | None = None) -> dict[str, list[Held]]:
-    """The held revisions of each entry, parents first: all of them, or those of one device."""
+    """Returns each entry's held revisions, parents first: all of them, or those of one device."""
     devices = roster_of(view.log).devices_with_lost_seats()
     if device is not None:
         devices &= {device}
@@ -53,7 +55,7 @@ def held_work(view: View, device: bytes | None = None) -> dict[str, list[Held]]:
 
 
 def _without_effect(log: Log, devices: Iterable[bytes]) -> Iterator[Held]:
-    judge, seats = Judge(log), roster_of(log).seats
+    validity, seats = Judge(log), roster_of(log).seats
     for device in devices:
         erased: set[bytes] = set()  # by their author, whose erase may have no effect either
         for number in log.between(log.tip_ids(device), ()):  # membership records come first
@@ -63,27 +65,27 @@ def _without_effect(log: Log, devices: Iterable[bytes]) -> Iterator[Held]:
                 erased.update((fields_of(record) or {}).get("records", ()))
             if record.header.membership or record.id in erased:
                 continue
-            if seat and seat.role != "reader" and not judge.counts(number, record):
+            if seat and seat.role != "reader" and not validity.counts(number, record):
                 with suppress(Malformed):
                     yield Held(*read_revision(log, record), record.header, number)
 
 
 def as_entry(view: View, held: Sequence[Held]) -> Entry:
-    """One entry as its held revisions left it."""
+    """Returns an entry as its held revisions left it."""
     entry, ids = held[0].revision.entry, {each.revision.id for each in held}
     nodes = [(n, node._replace(counts=node.id in ids)) for n, node in nodes_of(view, entry)]
     return view.entry(settled(History(view, entry, nodes), 0))
 
 
 def adopt(view: View, admin: Author, held: Sequence[Held]) -> None:
-    """Write held revisions again under the admin's seat, with their author's credit."""
+    """Writes held revisions again under the admin's seat, with their author's credit."""
     for each in held:
         write_again(admin, each.revision, each.credit._replace(claimed=view.author(each.credit)))
     catch_up(view)
 
 
 def write_again(author: Author, written: Revision, credit: Credit) -> int:
-    """Append a revision with the credit that it had, and return its record's number."""
+    """Appends a revision with the credit that it had, and returns its record's number."""
     body = {"revision": written.raw, "via": credit.via, "time": credit.time}
     return author.write("revision", body | ({"author": credit.claimed} if credit.claimed else {}))
 
@@ -105,7 +107,7 @@ class PrivateCopies:
         return held.revision.id in self._copies.get(entry, ()) and not self._is_untouched(entry)
 
     def match(self, work: dict[str, list[Held]]) -> None:
-        """Copy what is held, and drop each untouched copy of what no longer is."""
+        """Copies what is held, and drops each unedited copy of what no longer is."""
         spare = [entry for entry in self._copies if entry not in work and self._is_untouched(entry)]
         for entry in spare:
             for number, _ in nodes_of(self._view, _copy_id(entry)):

@@ -23,17 +23,18 @@ from memsync.log.record import VERSION, Record
 
 
 class Node(NamedTuple):
-    """One record that carries a revision."""
+    """What the view keeps of one record that carries a revision."""
 
     id: bytes
     parents: tuple[bytes, ...]
     credit: Credit
     resolves: bool
     imported: bool
-    counts: bool
+    counts: bool  # false if it is held work, or a reader wrote it
 
 
 def read_revision(log: Log, record: Record) -> tuple[Revision, Credit]:
+    """Decrypts the revision in a record, or raises `Malformed`."""
     if record.header.version > VERSION or record.header.type != "revision":
         raise Malformed("it is from a newer version of memsync")
     body = read_body(log, record)
@@ -46,22 +47,26 @@ def read_revision(log: Log, record: Record) -> tuple[Revision, Credit]:
 
 
 def nodes_of(view: View, entry: str) -> Iterator[tuple[int, Node]]:
-    """With the number of each one's record."""
+    """Yields the number and the node of each record that carries a revision of the entry."""
     for number, data in view.nodes.items(entry.encode() + b"\0"):
         id_, parents, credit, *flags = unpack(data)
         yield int.from_bytes(number), Node(id_, parents, Credit(*credit), *flags)
 
 
 class History:
-    """The revisions that have effect: those that count and their ancestors, less the erased."""
+    """An entry's revisions that have effect: those that count and their ancestors, unless erased.
+
+    `nodes` has them by id. `carriers` lists every record of the entry, with effect or not, and
+    `hidden` has the ids of the erased revisions and of late edits of them.
+    """
 
     def __init__(self, view: View, entry: str, only: list[tuple[int, Node]] | None = None) -> None:
-        """With `only`, as if the log had no other records of the entry."""
+        """With `only`, it is as if the log had no other records of the entry."""
         self._view, self.entry = view, entry
         self.carriers = list(nodes_of(view, entry)) if only is None else only
         self.nodes: dict[bytes, Node] = {}
         self._numbers: dict[bytes, int] = {}
-        for number, node in sorted(self.carriers, key=_claim_to_credit, reverse=True):
+        for number, node in sorted(self.carriers, key=_credit_priority, reverse=True):
             self.nodes[node.id], self._numbers[node.id] = node, number
         erasure = verdicts_of(view.log).erasures.get(entry)
         counted = [node.id for node in self.nodes.values() if node.counts]
@@ -72,16 +77,16 @@ class History:
         if erasure:
             self.hidden, parents = erasure.hidden(parents), erasure.bridged(parents)
         if not self.regular:
-            shown = Graph(parents).ancestry(set(counted) - self.hidden) - self.hidden
+            shown = Graph(parents).ancestors(set(counted) - self.hidden) - self.hidden
             self.nodes = {id_: node for id_, node in self.nodes.items() if id_ in shown}
             parents = {id_: parents[id_] for id_ in self.nodes}
         self.regular &= is_whole
         if not is_whole and verdicts_of(view.log).roster.erases:
-            parents |= self._under_locks(parents, erasure)
+            parents |= self._parents_keeping_locks(parents, erasure)
         self.graph = Graph(parents, {id_ for id_, node in self.nodes.items() if node.resolves})
 
-    def _under_locks(self, parents: Parents, erasure: Erasure | None) -> Parents:
-        """New parents that keep a locked head in force, where an erase left a gap before it.
+    def _parents_keeping_locks(self, parents: Parents, erasure: Erasure | None) -> Parents:
+        """Returns new parents that keep a locked head in force where an erase left a gap.
 
         If the erase did not say what the gap led back to, the revisions before it look like
         rivals. An unlocked head counts as one of those, unless it follows the same gap.
@@ -92,7 +97,7 @@ class History:
 
         def gaps(head: bytes) -> dict[bytes, bytes]:
             """Each missing revision that leads up to `head`, with one that follows it."""
-            pairs = ((p, id_) for id_ in sorted(graph.ancestry([head])) for p in parents[id_])
+            pairs = ((p, id_) for id_ in sorted(graph.ancestors([head])) for p in parents[id_])
             return {p: id_ for p, id_ in pairs if p not in parents and p not in explained}
 
         locked = [head for head in heads if field(self.state(head), "locked")]
@@ -107,7 +112,7 @@ class History:
         return Merger(self.graph, lru_cache(64)(self.state))
 
     def shown(self, heads: tuple[bytes, ...]) -> Merged:
-        """The merge of `heads` or, if they clash, the one with the lowest id."""
+        """Returns the merge of `heads` or, if they clash, the head with the lowest id."""
         merged = self.merger().merge(heads)
         if not merged.disputed:
             return merged
@@ -115,8 +120,8 @@ class History:
         active = any(is_active(self.state(head)) for head in heads)
         return Merged(changed(state, status="active") if active else state, True)
 
-    def writer(self, heads: tuple[bytes, ...], state: State) -> Credit:
-        """Credits the revision that gave `state`, which `heads` come to, its wording."""
+    def wording_credit(self, heads: tuple[bytes, ...], state: State) -> Credit:
+        """Returns the credit of the revision that gave `state`, the merge of `heads`, its text."""
         wording_of = cache(lambda id_: wording(self.state(id_)))
         waiting = [head for head in heads if wording_of(head) == wording(state)] or list(heads)
         seen, origins = set(waiting), []
@@ -140,7 +145,10 @@ class History:
         return state
 
     def _raw(self, id_: bytes) -> bytes:
-        """It was checked when the view listed it, and a changed body would not decrypt."""
+        """Returns a revision's bytes, which were checked when the view listed them.
+
+        A body that has changed since would not decrypt.
+        """
         log = self._view.log
         try:
             raw: bytes = read_body(log, log.get(self._numbers[id_]))["revision"]
@@ -160,17 +168,17 @@ class History:
         return self._view.version(self.entry, Head(id_, node.parents, node.credit, self.state(id_)))
 
     def learned(self) -> dict[bytes, int]:
-        """When each revision first reached this store."""
+        """Returns when each revision first reached this store."""
         times = ((self._view.log.arrived(number), node.id) for number, node in self.carriers)
         return {id_: time for time, id_ in sorted(times, reverse=True)}
 
     def latest_imports(self) -> tuple[bytes, ...]:
         imports = [id_ for id_, node in self.nodes.items() if node.imported]
-        older = self.graph.ancestry(p for id_ in imports for p in self.graph.parents[id_])
+        older = self.graph.ancestors(p for id_ in imports for p in self.graph.parents[id_])
         return tuple(id_ for id_ in imports if id_ not in older)
 
 
-def _claim_to_credit(carrier: tuple[int, Node]) -> tuple[object, ...]:
-    """Of several records with one revision, the earliest that counts gives the credit."""
+def _credit_priority(carrier: tuple[int, Node]) -> tuple[object, ...]:
+    """Sorts the records of one revision. The earliest that counts gives the credit."""
     time, seat, via, claimed = carrier[1].credit
     return not carrier[1].counts, time, claimed or "", seat, via

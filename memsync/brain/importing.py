@@ -1,4 +1,4 @@
-"""Taking an entry from a file, so that importing again neither reverts nor revives anything."""
+"""Imports an entry from a file, so that importing again neither reverts nor revives anything."""
 
 from __future__ import annotations
 
@@ -16,19 +16,19 @@ from memsync.errors import MemsyncError
 
 
 class File(Protocol):
-    """What is known of the past of the file that an entry is taken from."""
+    """What is known about earlier imports and versions of the file that an entry comes from."""
 
     def last(self, entry: str) -> tuple[bytes, ...]:
-        """The revisions that this very file last gave the entry, if that is known."""
+        """Returns the revisions that this very file last gave the entry, if that is known."""
 
     def remember(self, entry: str, revisions: tuple[bytes, ...]) -> None: ...
 
     def went_through(self, states: Sequence[State]) -> bool:
-        """Whether it is known to have said each of these in turn."""
+        """Whether the file is known to have held each of these states in turn."""
 
 
 def import_state(
-    editor: Editor,
+    writer: Editor,
     entry: str,
     state: State,
     file: File,
@@ -36,14 +36,14 @@ def import_state(
     created: int | None = None,
     updated: int | None = None,
 ) -> str:
-    """Says what happened: added, updated or unchanged. The times are the file's own claim."""
-    view = editor.view
+    """Imports a state, and returns "added", "updated" or "unchanged". The times are the file's."""
+    view = writer.view
     row = view.row(entry)
     new = revision.make(entry, (), state, imported=True)
     if new.id in verdicts_of(view.log).erased.get(entry, ()):
         return "unchanged"
     if row is None:
-        editor.begin(new, Dates(created, updated))
+        writer.begin(new, Dates(created, updated))
         return "added"
     history = History(view, entry)
     parents = history.latest_imports()
@@ -67,7 +67,7 @@ def import_state(
     # the history is not here, the import may be in that part, and an edit would overwrite them.
     parents = parents or (row.parents if history.regular else ())
     new = revision.make(entry, parents, state, imported=True)
-    editor.commit(new, row.states(), **({"time": updated} if updated else {}))
+    writer.commit(new, row.states(), **({"time": updated} if updated else {}))
     file.remember(entry, (new.id,))
     return "updated"
 
@@ -75,14 +75,14 @@ def import_state(
 def _changed_back_from(
     history: History, same: set[bytes], file: File, updated: int | None
 ) -> tuple[bytes, ...]:
-    """The imports that a file has undone, given those that it now repeats. An old copy has none."""
+    """Returns the imports that a file undid by going back to `same`; none if it is an old copy."""
     latest = history.latest_imports()
     imported_at = max(history.nodes[id_].credit.time for id_ in latest)
     if updated and updated != imported_at:
         return latest if updated > imported_at else ()
     imports = [history.state(id_) for id_ in history.oldest_first() if history.nodes[id_].imported]
-    steps = [next(alike) for _, alike in groupby(imports, _said)]
-    if _said(steps[-1]) != _said(history.state(min(same))) and file.went_through(steps):
+    steps = [next(alike) for _, alike in groupby(imports, _content)]
+    if _content(steps[-1]) != _content(history.state(min(same))) and file.went_through(steps):
         return latest
     last = file.last(history.entry)
     is_behind = same.isdisjoint(history.graph.progeny(last))
@@ -93,22 +93,22 @@ def _keeps_its_text(old: State, new: State) -> bool:
     return is_active(old) and is_active(new) and old["text"] == new["text"]
 
 
-def _said(state: State) -> tuple[object, ...]:
+def _content(state: State) -> tuple[object, ...]:
     return state.get("title"), state["text"], state.get("status")
 
 
 def import_fields(
-    editor: Editor, entry: str, fields: dict[str, object], file: File, dates: Dates
+    writer: Editor, entry: str, fields: dict[str, object], file: File, dates: Dates
 ) -> str:
-    """The same, for a row that gives only some fields. Its dates count only if it is new."""
+    """Imports a row that gives only some fields. Its dates count only if the entry is new."""
     base: Fields = {"kind": "note", "layer": "."}
-    if row := editor.view.row(entry):
-        history = History(editor.view, entry)
+    if row := writer.view.row(entry):
+        history = History(writer.view, entry)
         imports = history.latest_imports()
         base = history.state(min(imports)) if imports else row.state
     created, updated = Dates() if row else dates
     state = changed(base, **fields)
-    return import_state(editor, entry, state, file, created=created, updated=updated)
+    return import_state(writer, entry, state, file, created=created, updated=updated)
 
 
 def was_added(view: View, state: State) -> bool:

@@ -1,4 +1,4 @@
-"""Which records count, given who was removed and what was erased."""
+"""Decides which records count, given who was removed and what was erased."""
 
 from __future__ import annotations
 
@@ -27,8 +27,8 @@ class Erasure:
         self.parents: dict[bytes, set[bytes]] = defaultdict(set)  # of erased revisions
         self.spared: set[str] = set()  # proposals about the entry that an admin found clean
 
-    def take(self, body: dict[str, Any], *, is_admin: bool) -> None:
-        """Any member may have written the body, so what is not of its type is left out."""
+    def add(self, body: dict[str, Any], *, is_admin: bool) -> None:
+        """Adds an erase record's body. Any member may write one, so bad values are skipped."""
         for row in _items(body, "parents", tuple):
             if row and is_ids(row):
                 self.parents[row[0]].update(row[1:])
@@ -41,33 +41,33 @@ class Erasure:
                 self.kept.update(_items(body, "kept", bytes))
 
     def hidden(self, parents: Parents) -> set[bytes]:
-        """Given the parents of the revisions that are here: the erased, and late edits of them."""
+        """Returns the erased revisions and late edits of them, given the parents of those here."""
         every = {**dict.fromkeys(self.whole | self.history, ()), **self.parents, **parents}
         up_to_kept = {id_: () if id_ in self.kept else each for id_, each in every.items()}
         return Graph(every).progeny(self.whole) | Graph(up_to_kept).progeny(self.history)
 
     def bridged(self, parents: Parents) -> Parents:
-        """Each also follows whatever its erased parents followed, so that a gap is no conflict."""
+        """Links each revision to what its erased parents followed, so that a gap is no conflict."""
         gaps = {id_: each for id_, each in self.parents.items() if id_ not in parents}
         if not gaps:
             return parents
         ends = dict.fromkeys((parent for each in gaps.values() for parent in each), ())
         erased = Graph({**ends, **gaps})
         bridged = {
-            id_: (*each, *sorted(erased.ancestry(gaps.keys() & each) & parents.keys()))
+            id_: (*each, *sorted(erased.ancestors(gaps.keys() & each) & parents.keys()))
             for id_, each in parents.items()
         }
         has_cycle = len(Graph(bridged).in_order()) < len(bridged)  # the body was false
         return parents if has_cycle else bridged
 
 
-def _items(body: dict[str, Any], name: str, sort: type) -> list[Any]:
+def _items(body: dict[str, Any], name: str, type_: type) -> list[Any]:
     value = body.get(name)
-    return [each for each in value if type(each) is sort] if type(value) is tuple else []
+    return [each for each in value if type(each) is type_] if type(value) is tuple else []
 
 
-class Verdicts:
-    """What follows from the membership records and the keys held."""
+class Exclusions:
+    """What a log's removals and erases exclude, as far as its keys let it read them."""
 
     def __init__(self, log: Log) -> None:
         self.roster = roster = roster_of(log)
@@ -86,7 +86,7 @@ class Verdicts:
                 self.copies.update((fields_of(record) or {})["records"])
             if type(body.get("entry")) is str:
                 is_admin = roster.seats[record.header.seat or b""].role == "admin"
-                self.erasures.setdefault(body["entry"], Erasure()).take(body, is_admin=is_admin)
+                self.erasures.setdefault(body["entry"], Erasure()).add(body, is_admin=is_admin)
         # The revisions that an admin erased: late copies of these are hidden.
         self.erased = {
             entry: ids
@@ -107,28 +107,32 @@ class Verdicts:
         )
 
 
-def verdicts_of(log: Log) -> Verdicts:
+def verdicts_of(log: Log) -> Exclusions:
+    """Returns the log's exclusions, which are cached until the log's stamp changes."""
     stamp = log.stamp
-    known: tuple[bytes, Verdicts] | None = log.txn.memo.get((Verdicts, log.name))
+    known: tuple[bytes, Exclusions] | None = log.txn.memo.get((Exclusions, log.name))
     if known is None or known[0] != stamp:
-        known = log.txn.memo[Verdicts, log.name] = stamp, Verdicts(log)
+        known = log.txn.memo[Exclusions, log.name] = stamp, Exclusions(log)
     return known[1]
 
 
 class Judge:
+    """Tells whether a record counts."""
+
     def __init__(self, log: Log) -> None:
         self._log = log
-        self.verdicts = verdicts_of(log)
-        self._roster = self.verdicts.roster
+        self.exclusions = verdicts_of(log)
+        self._roster = self.exclusions.roster
         self._kept: dict[bytes, set[int]] = {}
 
-    def basis(self) -> bytes:
-        """Changes whenever a record already judged might be judged differently."""
+    def cache_key(self) -> bytes:
+        """Returns bytes that change whenever `counts` might give another answer for a record."""
         removals = self._roster.removals
         tips = sorted(tip for each in removals.values() for tips in each for tip in tips)
-        return self.verdicts.fingerprint + bytes(bool(self._log.find(tip)) for tip in tips)
+        return self.exclusions.fingerprint + bytes(bool(self._log.find(tip)) for tip in tips)
 
     def counts(self, number: int, record: Record) -> bool:
+        """Whether the record's seat is valid and may write, and every removal of it keeps it."""
         if self._log.is_local:
             return True
         seat = self._roster.seats.get(record.header.seat or b"")

@@ -1,4 +1,4 @@
-"""What is effective at a path, and what hid the rest. Pure: entries in, entries out."""
+"""Works out which entries are in effect at a path, and what hid the rest. It reads no store."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -9,12 +9,16 @@ from memsync.brain.value import Value
 
 
 class Hidden(Value):
+    """An entry that is not in effect at a path, and why."""
+
     entry: Entry
     reason: str  # overridden, disabled, locked or files
     by: str | None  # the id of the entry that hid it
 
 
 class Effective(Value):
+    """The entries that are in effect at a path, from the root down, and those that are hidden."""
+
     path: str
     layers: tuple[str, ...]
     entries: tuple[Entry, ...]
@@ -27,7 +31,7 @@ class _Ranked(NamedTuple):
 
 
 def layers_above(path: str) -> list[str]:
-    """The root, and each folder from there down to `path` itself."""
+    """Returns the root, and each folder from there down to `path` itself."""
     parts = [] if path == "." else path.split("/")
     return [".", *("/".join(parts[: n + 1]) for n in range(len(parts)))]
 
@@ -35,9 +39,10 @@ def layers_above(path: str) -> list[str]:
 def effective(
     entries: Iterable[Entry], path: str, *, is_file: bool, aliases: Mapping[str, str] | None = None
 ) -> Effective:
-    """`entries` are active, and each has the layer and globs that it has in this checkout.
+    """Applies overrides, locks and globs to entries, for one path.
 
-    `aliases` gives, by id, another id that an entry answers to.
+    `entries` are active, and each has the layer and globs that it has in this checkout. `aliases`
+    gives, by id, another id that an entry answers to.
     """
     aliases = aliases or {}
     depths = {layer: depth for depth, layer in enumerate(layers_above(path))}

@@ -1,4 +1,4 @@
-"""How alive an entry is on this machine: its score and its tier. Pure: no clock and no store."""
+"""Scores an entry by its age and its use on this machine, and puts it in a tier. It does no I/O."""
 
 from collections.abc import Mapping
 from math import log2
@@ -8,22 +8,26 @@ from memsync.brain.kinds import KINDS
 from memsync.brain.state import Fields, State
 
 ALWAYS, TOPIC, SEARCH = TIERS = ("always", "topic", "search")
-STALE, PRUNABLE = 0.3, 0.1  # scores
-FOR_TOPIC, FOR_ALWAYS = 3, 10  # an entry is promoted after more uses than these
+STALE_SCORE, PRUNABLE = 0.3, 0.1
+USES_FOR_TOPIC, FOR_ALWAYS = 3, 10  # an entry is promoted after more uses than these
 IDLE_DAYS = 30
-MOST_LINES, NEARLY_FULL = 150, 135  # of what is always loaded in one folder
-DAY = 86_400_000
-_TRUSTED = 0.7
-_LEAST_WEIGHT = 0.8
-_LINE = 120  # characters, so that a paragraph does not pass for a line
+MOST_LINES, NEARLY_FULL = 150, 135  # of the entries always loaded in a folder
+DAY = 86_400_000  # in milliseconds
+_MIN_CONFIDENCE_TO_PROMOTE = 0.7
+_MIN_WEIGHT = 0.8
+_LINE_WIDTH = 120  # characters, so that a paragraph does not pass for a line
 
 
 class Use(NamedTuple):
+    """How often an entry was used on this machine, and when last."""
+
     times: int = 0
     last: int = 0  # in milliseconds since 1970
 
 
 class Standing(NamedTuple):
+    """An entry's score, and its tier: loaded always, by topic, or only by a search."""
+
     score: float = 1.0
     uses: int = 0
     idle: int = 0  # whole days since its last change or use
@@ -31,18 +35,18 @@ class Standing(NamedTuple):
 
     @property
     def is_stale(self) -> bool:
-        return self.score < STALE
+        return self.score < STALE_SCORE
 
     @property
     def weight(self) -> float:
-        """What a match is multiplied by. Never over 1, or being found would feed on itself."""
-        return 1 - (1 - _LEAST_WEIGHT) * (1 - min(self.score, 1))
+        """The factor for a match's score. Never over 1, or being found would feed on itself."""
+        return 1 - (1 - _MIN_WEIGHT) * (1 - min(self.score, 1))
 
 
 def standing(
     state: State, changed: int, use: Use, now: int, half_lives: Mapping[str, int]
 ) -> Standing:
-    """`half_lives` replaces the kinds' own, and 0 in it means no decay.
+    """Scores an entry. `half_lives` replaces the kinds' own, and 0 in it means no decay.
 
     Time passes in whole days, so that a ranking does not shift from one call to the next.
     """
@@ -52,7 +56,9 @@ def standing(
     if "confidence" in state:
         score = min(max(state["confidence"], 0), 100) / 100
     # A handoff is for one session, however often that reads it.
-    is_promoted = use.times > FOR_TOPIC and score > _TRUSTED and name != "handoff"
+    is_promoted = (
+        use.times > USES_FOR_TOPIC and score > _MIN_CONFIDENCE_TO_PROMOTE and name != "handoff"
+    )
     if use.times:
         score *= log2(use.times + 1)
     if idle and not state.get("pinned"):
@@ -61,8 +67,8 @@ def standing(
             score *= 0.5 ** (idle / half_life)
     steps = 1 + (use.times > FOR_ALWAYS) if is_promoted else 0
     # What is new has had no chance to be used, so it starts one step up.
-    steps = max(steps - (idle >= IDLE_DAYS), age < IDLE_DAYS) if score >= STALE else 0
-    if is_lasting(name) and state.get("confidence", 100) >= STALE * 100:
+    steps = max(steps - (idle >= IDLE_DAYS), age < IDLE_DAYS) if score >= STALE_SCORE else 0
+    if is_lasting(name) and state.get("confidence", 100) >= STALE_SCORE * 100:
         steps = max(steps, 1)  # age does not make it less true
     return Standing(score, use.times, idle, ALWAYS if is_core(state) else TIERS[2 - steps])
 
@@ -84,4 +90,5 @@ def is_lasting(kind: str) -> bool:
 
 
 def lines(text: str) -> int:
-    return sum(-(-len(line) // _LINE) for line in text.split("\n"))
+    """Counts a text's lines, with a long one counted as if it were wrapped."""
+    return sum(-(-len(line) // _LINE_WIDTH) for line in text.split("\n"))

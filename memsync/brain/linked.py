@@ -1,4 +1,4 @@
-"""Which entry a link means, and which entries link to one, from the views' indexes."""
+"""Finds which entry a link means, and which entries link to one, from the views' indexes."""
 
 from __future__ import annotations
 
@@ -12,43 +12,44 @@ from memsync.brain.revision import is_entry_id
 from memsync.brain.state import Fields
 from memsync.brain.view import Row, View
 
-_SHORTEST_PREFIX = 8
+_MIN_PREFIX_LENGTH = 8
 
-Placed = tuple[View, Row]
+ViewAndRow = tuple[View, Row]
 
 
 class Links:
-    """A team entry's links lead only to team entries, so they mean the same to everyone."""
+    """Resolves links. A team entry's lead only to team entries, so they mean the same to all."""
 
     def __init__(self, team: View, *own: View) -> None:
         """`own` are the private view and the personal one, whose links stay within it."""
         self._views = [*own[:1], team, *own[1:]]
         self._named = cache(self._candidates)
 
-    def resolve(self, target: str, layer: str, scope: str = "team") -> Placed | None:
-        """Of several with that key or title, the one that `layer` inherits, or else the oldest."""
+    def resolve(self, target: str, layer: str, scope: str = "team") -> ViewAndRow | None:
+        """Finds a link's entry. Of several, it takes the one `layer` inherits, or the oldest."""
         for view in (each for each in self._views if scope in ("private", each.scope)):
             if by_layer := self._named(view, target):
                 nearest = (by_layer[at] for at in layers_above(layer)[::-1] if at in by_layer)
                 return view, next(nearest, None) or next(iter(by_layer.values()))
         return None
 
-    def leaving(self, id_: str, state: Fields, scope: str) -> Iterator[Placed]:
+    def leaving(self, id_: str, state: Fields, scope: str) -> Iterator[ViewAndRow]:
+        """Yields the entries that this one links to."""
         seen = {id_}
         for target in targets(state["text"]):
             if (found := self.resolve(target, state["layer"], scope)) and found[1].id not in seen:
                 seen.add(found[1].id)
                 yield found
 
-    def arriving(self, row: Row, most: int | None = None) -> Iterator[Placed]:
-        """The active entries that link to it, among `most` that use one of its names."""
+    def arriving(self, row: Row, limit: int | None = None) -> Iterator[ViewAndRow]:
+        """Yields the active entries that link to `row`, trying at most `limit` candidates."""
         if not (views := [view for view in self._views if view.has_links()]):
             return
-        prefixes = [row.id[:end] for end in range(_SHORTEST_PREFIX, len(row.id))]
+        prefixes = [row.id[:end] for end in range(_MIN_PREFIX_LENGTH, len(row.id))]
         names = dict.fromkeys(map(folded, (row.id, *prefixes, *row.names())))
         using = ((v, source) for v in views for n in names for source in v.linking_to(n))
         seen = {row.id}
-        for view, source in islice(using, most):
+        for view, source in islice(using, limit):
             if source.id not in seen:
                 seen.add(source.id)
                 own = (each for each in targets(source.state["text"]) if folded(each) in names)
@@ -57,10 +58,10 @@ class Links:
                     yield view, source
 
     def _candidates(self, view: View, target: str) -> dict[str, Row]:
-        """By layer, oldest first. An id goes before a key, and a key before a title."""
+        """Returns the matches by layer, oldest first. An id beats a key, and a key a title."""
         for id_ in dict.fromkeys((target, target.lower())) if is_entry_id(target) else ():
             rows = list(islice(view.all(id_), 2))
-            if rows and (rows[0].id == id_ or (len(rows) == 1 and len(id_) >= _SHORTEST_PREFIX)):
+            if rows and (rows[0].id == id_ or (len(rows) == 1 and len(id_) >= _MIN_PREFIX_LENGTH)):
                 return {rows[0].state["layer"]: rows[0]}
         rows = sorted(view.named(target), key=lambda row: (row.created, row.id))
         keyed = [row for row in rows if folded(row.state.get("key", "")) == folded(target)]

@@ -32,7 +32,7 @@ def targets(text: str) -> list[str]:
 
 
 def retargeted(text: str, target_of: Callable[[Link], str]) -> str:
-    """The text with other targets, and every other character as it was."""
+    """Returns the text with other targets, and every other character as it was."""
     parts: list[str] = []
     done = 0
     for link in find(text):
@@ -42,12 +42,12 @@ def retargeted(text: str, target_of: Callable[[Link], str]) -> str:
 
 
 def folded(name: str) -> str:
+    """Returns a name in the form in which links are compared: case and spacing do not matter."""
     return " ".join(name.casefold().split())
 
 
 def _prose(text: str) -> Iterator[tuple[int, int]]:
-    """The stretches outside code of any sort. A list item starts a new paragraph."""
-
+    """Yields the stretches outside code of any sort. A list item starts a new paragraph."""
     fence, in_list, at = "", False, 0
     start: int | None = None
     for line in text.split("\n"):

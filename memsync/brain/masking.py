@@ -1,7 +1,7 @@
-"""Entries as an assistant reads them, with credentials masked, and what it writes back.
+"""Masks the credentials in entries that an assistant reads, and restores them in its edits.
 
-Each way out to an assistant passes its whole text through `secrets.masked`. That cannot know half
-a credential, so whatever shortens an entry starts from `masked_entry`.
+All text for an assistant passes through `secrets.masked`. That cannot recognise half a credential,
+so whatever shortens an entry must start from `masked_entry`.
 """
 
 from typing import Any, TypeVar

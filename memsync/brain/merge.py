@@ -1,4 +1,4 @@
-"""What several heads of one entry come to. It depends on the revisions alone, never on clocks."""
+"""Merges several heads of one entry. The result depends on the revisions alone, never on clocks."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ Heads = tuple[bytes, ...]
 
 
 class Merged(NamedTuple):
-    state: State  # of a disputed merge, fit only to be the base of another
+    state: State  # if the merge is disputed, this is fit only to be the base of another
     disputed: bool
 
 
@@ -23,7 +23,7 @@ class Merger:
         self._known: dict[Heads, Merged] = {}
 
     def merge(self, heads: Heads) -> Merged:
-        """Fold the heads in id order. A step's base is the merge of its common ancestors."""
+        """Folds the heads in id order. A step's base is the merge of its common ancestors."""
         # Criss-crossing histories nest thousands deep, so each fold is a generator that yields
         # the ancestors it needs merged, and the stack is ours.
         heads = tuple(sorted(heads))
@@ -40,8 +40,8 @@ class Merger:
         return self._known[heads]
 
     def prefer(self, heads: Heads, chosen: bytes) -> State:
-        """All that merges cleanly, with the chosen head's version wherever there is a clash."""
-        from memsync.brain.threeway import combine  # noqa: PLC0415 - loads pycrdt
+        """Merges the heads, taking the chosen one's version wherever there is a clash."""
+        from memsync.brain.threeway import combine  # noqa: PLC0415 - it loads pycrdt
 
         others = tuple(head for head in heads if head != chosen)
         if not others:
@@ -58,7 +58,7 @@ class Merger:
             other = self._state_of(head)
             if other == state:
                 continue
-            from memsync.brain.threeway import combine  # noqa: PLC0415 - loads pycrdt
+            from memsync.brain.threeway import combine  # noqa: PLC0415 - it loads pycrdt
 
             fork = self._graph.fork(heads[:count], [head])
             base = None

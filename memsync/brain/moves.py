@@ -1,4 +1,4 @@
-"""Moving a layer, and finding an entry's place on a branch where the move has not happened."""
+"""Moves a layer, and finds an entry's place on a branch where the move has not happened."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from memsync.brain.state import State, changed, field
 Place = tuple[str, tuple[str, ...]]  # a layer and globs
 _Swap = Callable[[str, str, str], str]
 
-_MOST_PLACES = 32
+_MAX_PLACES = 32
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -19,7 +19,7 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def moved(state: State, old: str, new: str) -> State:
-    """The state after the folder `old` became `new`; the same one if that does not concern it."""
+    """Returns the state after the folder `old` became `new`; unchanged if it is not affected."""
     layer = _swap(state["layer"], old, new)
     files = tuple(_swap_glob(glob, old, new) for glob in field(state, "files"))
     if (layer, files) == (state["layer"], field(state, "files")):
@@ -28,18 +28,18 @@ def moved(state: State, old: str, new: str) -> State:
 
 
 def former_places(state: State, exists: Callable[[str], bool]) -> Iterator[Place]:
-    """Its layer before each move whose new folder does not exist, latest first, without globs."""
+    """Yields its layer before each move whose new folder is absent, latest first, without globs."""
     earlier = _walk_back(state["layer"], _swap, _undone(state, exists))
     return ((layer, ()) for layer in dict.fromkeys(layer for layer, _ in earlier))
 
 
 def former_layers(layer: str, moves: list[list[str]]) -> set[str]:
-    """What a layer was called before any of these moves."""
+    """Returns what a layer was called before any of these moves."""
     return {earlier for earlier, _ in _walk_back(layer, _swap, moves)}
 
 
 def destinations(state: State, moves: list[list[str]]) -> dict[str, State]:
-    """For an entry that moves of its folder left behind, its state in each layer that they lead to.
+    """For an entry that moves of its folder left behind, returns its state in each new layer.
 
     One that was itself moved into the old folder is in a new folder of that name, and has none.
     """
@@ -52,7 +52,7 @@ def destinations(state: State, moves: list[list[str]]) -> dict[str, State]:
             if has_arrived or f"{old}\t{new}" in field(each, "moved"):
                 continue
             layer = _swap(each["layer"], old, new)
-            if all(layer != known["layer"] for known in states) and len(states) < _MOST_PLACES:
+            if all(layer != known["layer"] for known in states) and len(states) < _MAX_PLACES:
                 states.append(moved(each, old, new))
     return {each["layer"]: each for each in states[1:]}
 
@@ -70,7 +70,7 @@ def is_kept_apart(state: State) -> bool:
 
 
 def place_here(state: State, exists: Callable[[str], bool]) -> Place:
-    """Its former place if this checkout has only the old folder, and otherwise its own."""
+    """Returns an entry's former place if this checkout has only the old folder, or else its own."""
     layer, files = state["layer"], field(state, "files")
     if not (moves := _undone(state, exists)):
         return layer, files
@@ -88,19 +88,19 @@ def place_here(state: State, exists: Callable[[str], bool]) -> Place:
 
 
 def _undone(state: State, exists: Callable[[str], bool]) -> list[list[str]]:
-    """The moves that have not happened in this checkout."""
+    """Returns the moves that have not happened in this checkout."""
     moves = (move.split("\t") for move in field(state, "moved"))
     return [[old, new] for old, new in moves if not exists(new)]
 
 
 def _walk_back(path: str, swap: _Swap, moves: list[list[str]]) -> Iterator[tuple[str, str]]:
-    """What a layer or glob was before each move, with that move's old folder."""
+    """Yields what a layer or glob was before each move, with that move's old folder."""
     paths = [path]
     for later in paths:
         for old, new in moves:
             if (earlier := swap(later, new, old)) != later:
                 yield earlier, old
-                if earlier not in paths and len(paths) < _MOST_PLACES:
+                if earlier not in paths and len(paths) < _MAX_PLACES:
                     paths.append(earlier)
 
 

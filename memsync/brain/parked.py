@@ -1,6 +1,6 @@
-"""Unpushed team work that a repair had to park in private entries, and its way back to the team.
+"""Parks unpushed team work in private entries during a repair, and later returns it to the team.
 
-That happens when the records that seat this device are lost and no remote answers.
+That is needed when the records that seat this device are lost and no remote answers.
 """
 
 from __future__ import annotations
@@ -24,15 +24,15 @@ PARKED = b"parked "
 
 
 def park(revisions: Sequence[Carried], ancestry: Graph, private: Author) -> list[str]:
-    """Copy the latest of these revisions. Returns the ids of the private entries."""
-    older = ancestry.ancestry(p for each in revisions for p in each.revision.parents)
+    """Copies the latest of these revisions into private entries, and returns their ids."""
+    older = ancestry.ancestors(p for each in revisions for p in each.revision.parents)
     entries = []
     for original, credit, _ in (each for each in revisions if each.revision.id not in older):
         entry = digest("parked-id", original.id, 10).hex()
         copy = revision.make(entry, (), changed(original.state, locked=False, supersedes=()))
         private.write("revision", {"revision": copy.raw, "via": credit.via, "time": credit.time})
         left_out = {name: field(original.state, name) for name in ("locked", "supersedes")}
-        earlier = sorted(ancestry.ancestry([original.id]) | set(original.parents))
+        earlier = sorted(ancestry.ancestors([original.id]) | set(original.parents))
         note = entry, original.entry, original.id, earlier, left_out, credit.seat
         private.log.meta.save(PARKED + copy.id, note)
         entries.append(entry)
@@ -44,7 +44,7 @@ def has_parked(private: Log) -> bool:
 
 
 def unpark(team: Author, private: Log) -> None:
-    """Move to the team each copy that its owner has left as it was, if its seat is still good."""
+    """Moves to the team each copy that its owner has not edited, if its seat is still current."""
     catch_up(shared := View(team.log))
     catch_up(own := View(private))
     seats = {seat.id[:8] for seat in roster_of(team.log).members}
@@ -65,6 +65,6 @@ def unpark(team: Author, private: Log) -> None:
 
 
 def _latest(history: History, ids: Iterable[bytes]) -> tuple[bytes, ...]:
-    """Those that are here and have no child among them, and those that were erased."""
+    """Returns the heads among those of `ids` that are here, and those that were erased."""
     here = Graph({id_: history.nodes[id_].parents for id_ in ids if id_ in history.nodes})
     return (*here.heads(), *history.hidden.intersection(ids))

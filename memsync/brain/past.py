@@ -1,4 +1,4 @@
-"""A view as it stood: the present one, under the rows of the entries that changed since."""
+"""A view as it was at an earlier time: the present one, overlaid with older rows."""
 
 from __future__ import annotations
 
@@ -15,9 +15,10 @@ from memsync.log.damage import CheckedTable
 
 
 class PastView(View):
-    """Up to and including the millisecond `then`, by when revisions were written or `known` here.
+    """A view up to and including the millisecond `then`.
 
-    Removals and erasures hold as they do now. Only rows and their index are of the past.
+    It goes by when revisions were written or, with `known`, when they arrived here. Removals and
+    erasures hold as they do now. Only the rows and their index are of the past.
     """
 
     def __init__(self, present: View, then: int, *, known: bool) -> None:
@@ -50,7 +51,7 @@ class PastView(View):
 
 
 class _Overlay(CheckedTable):
-    """For reading a table as if it had these values. None stands for no such key."""
+    """Reads a table as if it had these values. None stands for no such key."""
 
     def __init__(self, base: CheckedTable, values: dict[bytes, bytes | None]) -> None:
         self._base, self._values = base, values

@@ -17,6 +17,8 @@ CONTENT = ("kind", "title", "text", "layer", "key", "mode", "tags", "files", "pi
 
 
 class Proposal(Entry):
+    """A change that waits for a person's review."""
+
     action: str  # add, supersede, edit, archive, or merge of those that it `supersedes`
     target: str | None  # the entry that it would supersede, edit or archive
     evidence: tuple[str, ...]
@@ -25,6 +27,8 @@ class Proposal(Entry):
 
 
 class Terms(NamedTuple):
+    """The `proposal` field of a state: who proposed it, and what approving it does."""
+
     via: str = ""
     action: str = "add"
     target: str = ""
@@ -37,7 +41,7 @@ class Terms(NamedTuple):
 
     @classmethod
     def of(cls, state: State) -> Terms:
-        """Any member may have written the map, so what is not of its type is left out."""
+        """Reads a state's terms. Any member may have written them, so bad values are skipped."""
         held = state.get("proposal")
         return cls(
             **{
@@ -50,6 +54,7 @@ class Terms(NamedTuple):
 
 
 def finding_field(*parts: object) -> str:
+    """Returns the name of the field that ties an entry to the agent's finding with these parts."""
     return FINDING + digest("finding", pack(parts), 10).hex()
 
 
@@ -58,7 +63,7 @@ def findings(state: Fields) -> list[str]:
 
 
 def with_content(state: Fields, source: State) -> State:
-    """`state`, saying what `source` says."""
+    """Returns `state` with the content fields of `source`."""
     return changed(state, **{name: field(source, name) for name in CONTENT})
 
 

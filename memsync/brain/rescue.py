@@ -14,6 +14,7 @@ from memsync.brain import revision
 from memsync.brain.carry import Carried
 from memsync.brain.catchup import catch_up
 from memsync.brain.graph import Graph
+from memsync.brain.held import write_again
 from memsync.brain.history import History, Node, nodes_of, read_revision
 from memsync.brain.judge import verdicts_of
 from memsync.brain.revision import Revision
@@ -26,7 +27,7 @@ from memsync.log.salvage import Found
 
 
 def stranded_revisions(log: Log, stranded: Sequence[Found]) -> dict[bytes, Carried]:
-    """The revision in each record that can be read and was not erased, by the record's id."""
+    """Returns the revision in each readable record that was not erased, by the record's id."""
     erased = set(roster_of(log).erased_ids())
     revisions = {}
     for record, arrived in stranded:
@@ -41,7 +42,7 @@ def stranded_revisions(log: Log, stranded: Sequence[Found]) -> dict[bytes, Carri
 def revisions_in_rows(
     old: View, old_ids: dict[int, bytes], new: View, seats: Collection[bytes]
 ) -> Iterator[Carried]:
-    """The latest revisions by these seats that the old view shows and the new log lacks."""
+    """Yields the latest revisions by these seats that the old view shows and the new log lacks."""
     erased = verdicts_of(new.log).erased
     gone = {*roster_of(new.log).erased_ids(), *(new.log.get(n).id for n in new.log.hollow())}
     for entry, data, is_checked in _rows(old):
@@ -55,12 +56,14 @@ def revisions_in_rows(
                 ids = (old_ids.get(n) for n, node in _nodes(old, entry) if node.id == head.id)
                 if head.id in erased.get(entry, ()) or not gone.isdisjoint(ids):
                     continue
-                if found := _same(row, head) or (_successor(row, head) if is_checked else None):
+                if found := _rebuilt_head(row, head) or (
+                    _successor(row, head) if is_checked else None
+                ):
                     yield Carried(found, head.credit, head.credit.time)
 
 
 def close_gaps(old: View, author: Author, entries: Collection[str]) -> None:
-    """Keep a lost revision from turning the ones before and after it into a conflict."""
+    """Keeps a lost revision from turning the ones before and after it into a conflict."""
     catch_up(view := View(author.log))
     for entry in entries:
         history = History(view, entry)
@@ -68,25 +71,21 @@ def close_gaps(old: View, author: Author, entries: Collection[str]) -> None:
         nodes = [*(node for _, node in _nodes(old, entry)), *history.nodes.values()]
         whole = Graph({node.id: node.parents for node in nodes})
         for head in sorted(heads):
-            if len(joined := heads & whole.ancestry([head])) > 1 and head in whole.heads():
+            if len(joined := heads & whole.ancestors([head])) > 1 and head in whole.heads():
                 link = revision.make(entry, tuple(joined), history.state(head))
-                credit = history.nodes[head].credit
-                body = {"revision": link.raw, "via": credit.via, "time": credit.time}
-                author.write(
-                    "revision", body | ({"author": credit.claimed} if credit.claimed else {})
-                )
+                write_again(author, link, history.nodes[head].credit)
     catch_up(view)
 
 
 def ancestry_of(revisions: Sequence[Carried], old: View) -> Graph:
-    """These revisions, and all that the old view knows of their entries."""
+    """Returns the graph of these revisions and of all that the old view knows of their entries."""
     entries = {each.revision.entry for each in revisions}
     known = {node.id: node.parents for entry in entries for _, node in _nodes(old, entry)}
     return Graph(known | {each.revision.id: each.revision.parents for each in revisions})
 
 
 def lost_entries(old: View, new: View) -> list[str]:
-    """The entries that the old view names and the new one lacks."""
+    """Returns the entries that the old view names and the new one lacks."""
     named = {entry for entry, _, _ in _rows(old)}
     for key, _, is_sound in old.nodes.unchecked_items():
         if is_sound:
@@ -94,8 +93,8 @@ def lost_entries(old: View, new: View) -> list[str]:
     return sorted(entry for entry in named if not new.stored(entry))
 
 
-def _same(row: Row, head: Head) -> Revision | None:
-    """The very revision, proved by its id, if the row shows its state unmerged."""
+def _rebuilt_head(row: Row, head: Head) -> Revision | None:
+    """Rebuilds the lost revision, proved by its id, if the row shows its state unmerged."""
     for resolves, imported in product((False, True), repeat=2):
         state = head.state or row.state
         made = revision.make(row.id, head.parents, state, resolves=resolves, imported=imported)
@@ -105,7 +104,7 @@ def _same(row: Row, head: Head) -> Revision | None:
 
 
 def _successor(row: Row, head: Head) -> Revision:
-    """A revision that says what the row does, and follows the lost one should that come back."""
+    """Makes a revision with the row's state, which follows the lost one should that come back."""
     heads = [head] if row.disputed else row.heads
     parents = tuple(id_ for each in heads for id_ in (each.id, *each.parents))
     return revision.make(row.id, parents, head.state or row.state)

@@ -35,6 +35,7 @@ def make(
     imported: bool = False,
     salt: str = "",
 ) -> Revision:
+    """Builds a revision in canonical form, so that equal revisions have equal ids."""
     fields = {
         "entry": entry,
         "imported": imported,
@@ -47,7 +48,7 @@ def make(
 
 
 def as_root(id_: bytes, entry: str, state: State) -> Revision | None:
-    """The revision with that id, if it is a first one that says no more than `state`."""
+    """Rebuilds the revision with that id from `state` alone, if it has no parents and no salt."""
     for flags in ({}, {"imported": True}):
         raw = pack({"entry": entry, **flags, "state": state})
         if digest("revision-id", raw) == id_:
@@ -56,6 +57,7 @@ def as_root(id_: bytes, entry: str, state: State) -> Revision | None:
 
 
 def parse(raw: bytes) -> Revision:
+    """Decodes and checks a revision, or raises `Malformed`."""
     fields = unpack(raw)
     if type(fields) is not dict:
         raise Malformed("it holds no revision")
@@ -90,13 +92,13 @@ def is_entry_id(value: object) -> bool:
 
 
 def added_id(scope: str, state: State, generation: int) -> str:
-    """The same for everyone who adds the same thing."""
+    """Returns a new entry's id, which is the same for everyone who adds the same thing."""
     parts = (scope, state["layer"], state["kind"], field(state, "key"), state["text"], generation)
     return digest("entry-id", pack(parts), 10).hex()
 
 
 def section_id(scope: str, path: str, headings: tuple[str, ...], ordinal: int) -> str:
-    """The same for everyone who reads that section of that file."""
+    """Returns an id that is the same for everyone who reads that section of that file."""
     return digest("section-id", pack((scope, path, headings, ordinal)), 10).hex()
 
 
@@ -104,14 +106,14 @@ def _is_state(state: Any) -> bool:
     if type(state) is not dict or not all(map(state.__contains__, REQUIRED)):
         return False
     for name, value in state.items():
-        sort = _TYPES.get(name)
-        if sort is None:
+        expected = _TYPES.get(name)
+        if expected is None:
             _sorted({name: value}, 0)
         elif (
-            type(value) is not sort
+            type(value) is not expected
             or value == DEFAULTS.get(name)
-            or (sort is str and "\0" in value)
-            or (sort is tuple and not _is_set(value))
+            or (expected is str and "\0" in value)
+            or (expected is tuple and not _is_set(value))
         ):
             return False
     return is_layer(state["layer"]) and all(map(_is_move, state.get("moved", ())))
@@ -127,7 +129,7 @@ def _is_set(items: tuple[Any, ...]) -> bool:
 
 
 def _sorted(value: Any, depth: int) -> Any:
-    """A value with its keys in order. It must be one that JSON can hold too, without floats."""
+    """Returns a value with its keys in order. It must be one that JSON can hold, without floats."""
     if value is None or type(value) in (str, bool):
         return value
     if type(value) is int and abs(value) < 1 << 63:

@@ -12,20 +12,20 @@ class Rule(NamedTuple):
     kind: str
     keywords: tuple[str, ...]  # the pattern is tried only on a text that holds one of these
     pattern: str  # its group "secret" is the credential
-    judge: str  # the entry of secret_values.JUDGES that tells a real value from an example
-    match: str
-    near_miss: str
+    check: str  # the key in secret_values.VALUE_CHECKS that tells a real value from an example
+    match: str  # a sample that the rule must find, for the tests
+    near_miss: str  # and one that it must not
 
 
 # Every match of a token rule holds a run of this many letters, digits, "_" and "-".
-SHORTEST_TOKEN = 20
+MIN_TOKEN_LENGTH = 20
 
 # A token starts a word, or follows an escape in a JSON string or a URL.
 _START = r"(?:(?<![^\W_])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
 
 
 def _token(kind: str, prefixes: str, body: str, sample: str, near_miss: str) -> Rule:
-    """A token known by one of its `prefixes`. `sample` is a body for the first of them."""
+    """Makes the rule for a token with one of these `prefixes`. `sample` is a body for the first."""
     keywords = tuple(prefixes.split())
     prefix = "|".join(keywords).replace(".", r"\.")
     pattern = f"{_START}(?P<secret>(?:{prefix})(?P<body>{body}))"
@@ -137,10 +137,10 @@ _VALUE = (
 )
 
 
-def _named(kind: str, keywords: str, name: str, judge: str, match: str, near_miss: str) -> Rule:
-    """A value that a name gives away, in code, settings, a command or a sentence."""
+def _named(kind: str, keywords: str, name: str, check: str, match: str, near_miss: str) -> Rule:
+    """Makes the rule for a value that follows a name, in code, settings, a command or prose."""
     pattern = f"(?i)(?P<name>{name}){_GIVES}{_OPEN}{_VALUE}"
-    return Rule(kind, tuple(keywords.split(",")), pattern, judge, match, near_miss)
+    return Rule(kind, tuple(keywords.split(",")), pattern, check, match, near_miss)
 
 
 # What may stand between a private key's lines: quotes, escapes, comment marks, concatenation.

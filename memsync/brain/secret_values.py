@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 # This much of a value settles the matter, and bounds the work on a very long one.
-_ENOUGH = 256
+_MAX_CHECKED_LENGTH = 256
 
 # Where one word starts another, the longer comes first.
 _FILLER_WORDS = (
@@ -50,7 +50,7 @@ _TERM = (
     r"(?i)(?<![a-z])(?:sha|md|aes|rsa|base|utf|latin|argon|pbkdf|pkcs|oauth|[her]s|ed|u?int|"
     r"bytes|rfc|iso|tls|https?|ipv|varchar|cve)-?\d|1password|^v?\d+(?:[.-][a-z\d]+)+$"
 )
-_UNSAYABLE = (
+_UNPRONOUNCEABLE = (
     r"^[^aeiouy]+$|^[^aeiouy]{4}|[^aeiouy]{5}|q[^ul]|j[^aeiousw]|[vz][^aeiouyz]|[^aeinouy]x|"
     r"[aeiou]{4}|[jqxz].+[jqxz]"
 )
@@ -64,7 +64,7 @@ _MADE_UP_HOST = r"(?i)^[^.]*$|^127\.|^0\.0\.0\.0|(?:^|\.)(?:example|test|invalid
 
 
 def _without_filler(value: str) -> str:
-    """The letters and digits that are not stock words, repeats ("xxxx") or counting ("1234")."""
+    """Returns the letters and digits that are not stock words, repeats or runs such as "1234"."""
     text = re.sub(rf"{_FILLER_WORDS}|(.)\1{{3,}}|[\W_]", " ", value.lower())
     kept, start = [], 0
     while start < len(text):
@@ -100,7 +100,7 @@ def _is_name(value: str) -> bool:
 
 
 def _is_word(piece: str) -> bool:
-    return 3 <= len(piece) <= 14 and not re.search(_UNSAYABLE, piece)
+    return 3 <= len(piece) <= 14 and not re.search(_UNPRONOUNCEABLE, piece)
 
 
 def _is_phrase(value: str) -> bool:
@@ -117,8 +117,8 @@ def _is_random(value: str) -> bool:
 
 
 def _literal(match: re.Match[str]) -> str:
-    """The value without the punctuation after it, or "" if it only stands for a value."""
-    value = match["secret"][:_ENOUGH]
+    """Returns the value without the punctuation after it, or "" if it only stands for a value."""
+    value = match["secret"][:_MAX_CHECKED_LENGTH]
     if re.search(_NOT_A_LITERAL, value) or match.string.startswith("…", match.end()):
         return ""
     code = None if match.groupdict().get("quote") else re.match(_CODE, value)
@@ -132,20 +132,20 @@ def _has_random_part(value: str) -> bool:
 
 
 def _token(match: re.Match[str]) -> bool:
-    """Its shape already says that it is a credential, unless someone made it up."""
-    value = (match.groupdict().get("body") or match["secret"])[-_ENOUGH:]
+    """Whether a value with a token's shape is real, and not made up."""
+    value = (match.groupdict().get("body") or match["secret"])[-_MAX_CHECKED_LENGTH:]
     return not (_is_made_up(value) or _is_phrase(value))
 
 
 def _key_block(match: re.Match[str]) -> bool:
-    body = match["body"][:_ENOUGH]
+    body = match["body"][:_MAX_CHECKED_LENGTH]
     # A key's first line is mostly the same for all keys, so documents show it and then stop.
     cut_short = len(body) < 80 and match.string.startswith(("...", "…"), match.end("body"))
     return not (cut_short or _is_made_up(body) or _is_name(body.split()[0]))
 
 
 def _setting(match: re.Match[str]) -> bool:
-    """A value given for a key, token or secret: long, and not made of words."""
+    """Whether a value given for a key, token or secret is real: long, and not made of words."""
     value = _literal(match)
     fields = match.groupdict()
     is_token = fields.get("name", "").lower() == "token"
@@ -182,7 +182,7 @@ def _is_stock_password(value: str) -> bool:
 
 
 def _is_password(value: str) -> bool:
-    """People choose passwords, so a word with a digit or a symbol in it is enough."""
+    """Whether it may be a password that someone chose: a word with a digit or symbol is enough."""
     if len(value) < 7 or _is_stock_password(value):
         return False
     if value.isdigit():
@@ -209,7 +209,7 @@ def _password(match: re.Match[str]) -> bool:
 
 
 def _login(match: re.Match[str]) -> bool:
-    """A URL leaves no doubt which part is the password: for a real host, a plain word counts."""
+    """Whether a URL's password is real. For a real host, even a plain word counts."""
     value = match["secret"]
     if value == match["user"] or re.search(_NOT_A_LITERAL, value) or re.match(r"\d+[?#,]", value):
         return False
@@ -221,7 +221,7 @@ def _login(match: re.Match[str]) -> bool:
 
 
 def _basic(match: re.Match[str]) -> bool:
-    value = match["secret"][:_ENOUGH]
+    value = match["secret"][:_MAX_CHECKED_LENGTH]
     with suppress(ValueError):
         user, colon, password = binascii.a2b_base64(value + "==").decode().partition(":")
         if colon:
@@ -231,7 +231,7 @@ def _basic(match: re.Match[str]) -> bool:
     return len(value) >= 16 and _is_random(value) and not _is_made_up(value)
 
 
-JUDGES: dict[str, Callable[[re.Match[str]], bool]] = {
+VALUE_CHECKS: dict[str, Callable[[re.Match[str]], bool]] = {
     "token": _token,
     "key block": _key_block,
     "setting": _setting,

@@ -1,17 +1,17 @@
 """Finds credentials in text, and says where they are without repeating them.
 
 This runs on every write. Substring tests pick the few rules that could match, and only then
-is a pattern compiled or the code that judges values imported.
+is a pattern compiled or the code that checks values imported.
 """
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memsync.brain.secret_rules import CONTEXT_RULES, SHORTEST_TOKEN, TOKEN_RULES, Rule
+from memsync.brain.secret_rules import CONTEXT_RULES, MIN_TOKEN_LENGTH, TOKEN_RULES, Rule
 
 
-class Finding(NamedTuple):
+class FoundSecret(NamedTuple):
     """A credential at `text[start:end]`. `line` counts from 1."""
 
     kind: str
@@ -22,11 +22,11 @@ class Finding(NamedTuple):
 
 _TOKEN_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 _IS_TOKEN_BYTE = bytes(byte in _TOKEN_BYTES for byte in range(256))
-_LONG_RUN = b"\1" * SHORTEST_TOKEN
+_LONG_RUN = b"\1" * MIN_TOKEN_LENGTH
 
 
-def find_secrets(text: str) -> Iterator[Finding]:
-    """Every credential in `text`, in order. Where rules overlap, the more specific names it."""
+def find_secrets(text: str) -> Iterator[FoundSecret]:
+    """Yields every credential in `text`, in order. Of overlapping rules, the more specific wins."""
     rules = _rules_for(text)
     if not rules:
         return
@@ -34,11 +34,11 @@ def find_secrets(text: str) -> Iterator[Finding]:
     for start, end, kind in sorted(_matches(text, rules)):
         line += text.count("\n", counted, start)
         counted = start
-        yield Finding(kind, line, start, end)
+        yield FoundSecret(kind, line, start, end)
 
 
 def masked(text: str) -> str:
-    """`text` with each credential replaced by what kind it was."""
+    """Returns `text` with each credential replaced by the name of its kind."""
     parts: list[str] = []
     at = 0
     for found in find_secrets(text):
@@ -65,12 +65,12 @@ def _with_keyword(rules: tuple[Rule, ...], text: str) -> list[Rule]:
 
 
 def _matches(text: str, rules: list[Rule]) -> Iterator[tuple[int, int, str]]:
-    from memsync.brain.secret_values import JUDGES  # noqa: PLC0415 - most texts never need it
+    from memsync.brain.secret_values import VALUE_CHECKS  # noqa: PLC0415 - most texts never need it
 
     taken = bytearray(len(text))
     for rule in rules:
         for match in re.finditer(rule.pattern, text, re.ASCII):
             start, end = match.span("secret")
-            if taken.find(1, start, end) < 0 and JUDGES[rule.judge](match):
+            if taken.find(1, start, end) < 0 and VALUE_CHECKS[rule.check](match):
                 taken[start:end] = b"\1" * (end - start)
                 yield start, end, rule.kind

@@ -63,7 +63,7 @@ DEFAULTS: dict[str, Any] = {
     "confidence": 100,  # in hundredths, as a revision holds no floats
     **dict.fromkeys(SETS, ()),
 }
-_LONGEST = {
+_MAX_LENGTHS = {
     "title": 500,
     "key": 200,
     "name": 100,
@@ -72,7 +72,7 @@ _LONGEST = {
     "tags": 100,
     "files": 1000,
 }
-_MOST_IN_A_SET = 1000
+_MAX_SET_SIZE = 1000
 _NOT_FOLDERS = frozenset(("", ".", ".."))
 
 
@@ -100,13 +100,13 @@ def is_active(state: State) -> bool:
 
 
 def wording(state: State) -> tuple[object, ...]:
-    """What an entry says. Whoever changes this, or approves a proposal, becomes its author."""
+    """Returns what an entry says. Whoever changes it, or approves a proposal, is its author."""
     said = (state.get(name) for name in ("kind", "title", "text", "key", "mode"))
     return *said, state.get("status") == "proposed"
 
 
 def changed(state: Fields, **changes: Any) -> State:
-    """`state` with other values in some fields, in canonical form."""
+    """Returns `state` with other values in some fields, in canonical form."""
     merged = dict(state)
     for name, value in changes.items():
         value = tuple(sorted(set(value))) if name in SETS else value
@@ -127,11 +127,12 @@ def is_layer(layer: str) -> bool:
 
 
 def checked(**given: Any) -> dict[str, Any]:
-    """Fields as a person typed them, tidied, or an error that names the one at fault."""
+    """Normalises fields as a person typed them, or raises an error that names the one at fault."""
     return {name: _CHECKS[name](name, value) for name, value in given.items()}
 
 
 def tidy_text(text: str) -> str:
+    """Normalises a text's line endings, its Unicode form and the blank space around it."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     body = text.lstrip()
     # Blank lines around it go, but the first line keeps its indentation.
@@ -177,9 +178,11 @@ def _line(name: str, value: object) -> str | None:
         return None
     line = _string(name, value).strip()
     noun = {"tags": "tag", "files": "glob"}.get(name, name)
-    if len(line) > _LONGEST[name]:
+    if len(line) > _MAX_LENGTHS[name]:
         raise MemsyncError(
-            "too_large", f"a {noun} is over the limit of {_LONGEST[name]} characters", "shorten it"
+            "too_large",
+            f"a {noun} is over the limit of {_MAX_LENGTHS[name]} characters",
+            "shorten it",
         )
     if "\n" in line or "\r" in line:
         raise _invalid(f"a {noun} cannot have a line break", "keep it to one line")
@@ -194,16 +197,16 @@ def _lines(name: str, values: object) -> tuple[str, ...]:
     if not isinstance(values, Iterable) or isinstance(values, Mapping):
         raise _invalid(f"the {name} must be a list of strings", 'write them as ["a", "b"]')
     lines = {line for value in values if (line := _line(name, value))}
-    if len(lines) > _MOST_IN_A_SET:
+    if len(lines) > _MAX_SET_SIZE:
         raise MemsyncError(
-            "too_large", f"the {name} are over the limit of {_MOST_IN_A_SET}", "use fewer"
+            "too_large", f"the {name} are over the limit of {_MAX_SET_SIZE}", "use fewer"
         )
     return tuple(sorted(lines))
 
 
 def _layer(name: str, value: object) -> str:
     layer = unicodedata.normalize("NFC", _string(name, value))
-    if len(layer) > _LONGEST[name] or not is_layer(layer):
+    if len(layer) > _MAX_LENGTHS[name] or not is_layer(layer):
         raise MemsyncError(
             "bad_layer",
             f"{layer[:100]!r} is not a folder inside the repository",

@@ -11,8 +11,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from memsync.brain.diff import Hunk, diff, interleave, lines_of, patched, says_something
-from memsync.brain.document import ABSENT, Change, apply, patch
+from memsync.brain.diff import Hunk, diff, has_content, interleave, lines_of, patched
+from memsync.brain.document import ABSENT, SideChanges, apply, patch
 from memsync.brain.state import MAX_TEXT, SETS, Fields, State, field
 
 CLASH = "\0"
@@ -29,7 +29,7 @@ def combine(
     prefer_left: bool = False,
     as_base: bool = False,
 ) -> tuple[State, bool]:
-    """The merged state, and whether anything clashed.
+    """Returns the merged state, and whether anything clashed.
 
     `resolved` says of each side whether it holds a resolve that the other lacks. With `as_base`
     the result is only for another step to start from.
@@ -55,7 +55,7 @@ def combine(
     members = [_member_changes(base, side) for side in (left, right)]
     members[1] = {item: now for item, now in members[1].items() if item not in members[0]}
     hunks, text_clashed = _text_changes(base["text"], left["text"], right["text"], prefer_left)
-    changes = [Change(*parts) for parts in zip(fields, members, hunks, strict=True)]
+    changes = [SideChanges(*parts) for parts in zip(fields, members, hunks, strict=True)]
     return (patch if as_base else apply)(base, changes), text_clashed or bool(clashing)
 
 
@@ -75,7 +75,7 @@ def _member_changes(base: Fields, side: Fields) -> dict[tuple[str, str], bool]:
 def _text_changes(
     base: str, left: str, right: str, prefer_left: bool
 ) -> tuple[tuple[list[Hunk], list[Hunk]], bool]:
-    """Each side's hunks, made distinct and free of overlaps, and whether any clashed."""
+    """Returns each side's hunks, made distinct and free of overlaps, and whether any clashed."""
     old = lines_of(base)
     ours = diff(old, left_lines := lines_of(left))
     if right in (base, left):
@@ -84,7 +84,7 @@ def _text_changes(
     suspect = {CLASH}
     # The second pass sets aside the hunks whose lines came out miscounted in the first.
     for _ in range(2):
-        hunks, clashed = _sort_out(old, ours, theirs, suspect, prefer_left)
+        hunks, clashed = _split_hunks(old, ours, theirs, suspect, prefer_left)
         lines = patched(old, sorted(hunks[0] + hunks[1]), 0, len(old))
         text = "\n".join(lines)
         # Too long or all gone: nobody could have saved this, nor could they archive it.
@@ -101,7 +101,7 @@ def _text_changes(
     return (ours if prefer_left else [Hunk(0, len(old), (CLASH,))], []), True
 
 
-def _sort_out(
+def _split_hunks(
     old: Sequence[str], ours: list[Hunk], theirs: list[Hunk], suspect: set[str], prefer_left: bool
 ) -> tuple[tuple[list[Hunk], list[Hunk]], bool]:
     kept: tuple[list[Hunk], list[Hunk]] = ([], [])
@@ -123,7 +123,7 @@ def _sort_out(
 
 
 def _overlapping(ours: list[Hunk], theirs: set[Hunk]) -> list[list[tuple[Hunk, int]]]:
-    """Hunks in groups that share a line, or insert at one place. Neighbours stay apart."""
+    """Groups the hunks that share a line, or insert at one place. Neighbours stay apart."""
     groups: list[list[tuple[Hunk, int]]] = []
     end = -1
     for hunk, side in sorted([*((h, 0) for h in ours), *((h, 1) for h in theirs)]):
@@ -136,19 +136,19 @@ def _overlapping(ours: list[Hunk], theirs: set[Hunk]) -> list[list[tuple[Hunk, i
 
 
 def _touched(old: Sequence[str], hunks: list[Hunk]) -> set[str]:
-    """The lines that the hunks add or remove."""
+    """Returns the lines that the hunks add or remove."""
     return {line for start, end, lines in hunks for line in (*old[start:end], *lines)}
 
 
 def _miscounted(texts: Iterable[list[str]], clashed: bool, prefer_left: bool) -> Iterable[str]:
-    """The lines that appear more or less often than both sides' edits imply."""
+    """Yields the lines that appear more or less often than both sides' edits imply."""
     merged, base, left, right = map(Counter, texts)
     for line in base.keys() | left.keys() | right.keys():
         before = base.get(line, 0)
         ours, theirs = left.get(line, 0) - before, right.get(line, 0) - before
         # Where both add a line, or both remove it, it is one change that they both made.
         implied = before + (max(ours, theirs, key=abs) if ours * theirs > 0 else ours + theirs)
-        if merged.get(line, 0) == implied or not says_something(line):
+        if merged.get(line, 0) == implied or not has_content(line):
             continue  # blank lines, rules and brackets may well come from both sides
         if not clashed or (merged[line] != left[line] if prefer_left else merged[line] > implied):
             yield line

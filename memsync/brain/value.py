@@ -10,8 +10,11 @@ _PLAIN = frozenset((str, bool, int, float, type(None)))
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
 class Value:
-    """Frozen, with named fields. Importing `dataclasses` would cost a command 10 ms of start-up,
-    and a named tuple could never gain a field without breaking whoever unpacks it."""
+    """An immutable object with named fields.
+
+    Importing `dataclasses` would cost a command 10 ms of start-up, and a named tuple could never
+    gain a field without breaking whoever unpacks it.
+    """
 
     _fields: ClassVar[tuple[str, ...]] = ()
     _allowed: ClassVar[frozenset[str]] = frozenset()
@@ -44,7 +47,7 @@ class Value:
         return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in _items(self))})"
 
     def to_json(self) -> dict[str, Any]:
-        """As the command line prints it with `--json`."""
+        """Returns the value as the command line prints it with `--json`."""
         return {
             name: value if type(value := getattr(self, name)) in _PLAIN else jsonable(value)
             for name in self._fields

@@ -1,4 +1,4 @@
-"""The view of one log as entries: its tables, and reading them. `catchup` fills them."""
+"""Reads one log as entries, from the view's tables. `catchup.py` fills them."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -14,18 +14,26 @@ from memsync.log.chains import Log, number_key
 from memsync.log.codec import digest, pack, unpack
 from memsync.log.damage import CheckedTable
 
-LAYOUT = b"11"  # of these tables. Another one is rebuilt, never migrated.
+LAYOUT = b"11"  # the version of these tables. A view with another is rebuilt, never migrated.
 # Entries that a packet may need with no word of the task in them: by memory type or kind, or for
 # having globs. Pins count as core. Listing them apart saves reading a whole layer.
-GROUPS = {"core": b"c", "files": b"f", "gotcha": b"g", "procedural": b"p", "episodic": b"e"}
+GROUPS = {
+    "core": b"c",
+    "files": b"f",
+    "gotcha": b"g",
+    "procedural": b"p",
+    "episodic": b"e",
+    "handoff": b"h",
+    "first": b"1",  # locks, pins and identities again, so that no number of others hides one
+}
 FINDING = "finding:"  # starts the name of a field that says what finding an entry came from
-GROUPS["handoff"] = b"h"
-GROUPS["first"] = b"1"  # locks, pins and identities again, so that no number of others hides one
 END_OF_TIME = 2**63 - 1
 _new = tuple.__new__  # a named tuple from a plain one, with no call into Python
 
 
 class Credit(NamedTuple):
+    """Who wrote a revision, when, and through which program."""
+
     time: int
     seat: bytes  # the start of the signer's seat id; empty in a local log
     via: str
@@ -40,26 +48,28 @@ class Head(NamedTuple):
 
 
 class Row(NamedTuple):
+    """An entry as it is now: its heads and their merged state."""
+
     id: str
     heads: tuple[Head, ...]  # in id order; none if no revision counts
     state: State
     disputed: bool
     created: int
     regular: bool  # every revision counts and has its parents, so a child of the heads is the head
-    change: int
-    writer: Credit | None = None  # who wrote what it says, if later revisions left that alone
+    change: int  # the view's count of changes when this row was last written
+    wording_credit: Credit | None = None  # who wrote the text, if later revisions left it alone
 
     def encode(self) -> bytes:
         return pack(self[1:])
 
     @classmethod
     def decode(cls, entry: str, data: bytes) -> Self:
-        heads, state, disputed, created, regular, change, writer = unpack(data)
+        heads, state, disputed, created, regular, change, wording_credit = unpack(data)
         made: tuple[Head, ...] = ()
         for id_, parents, credit, own in heads:
             made += (_new(Head, (id_, parents, _new(Credit, credit), own)),)
-        writer = writer and _new(Credit, writer)
-        return _new(cls, (entry, made, state, disputed, created, regular, change, writer))
+        wording_credit = wording_credit and _new(Credit, wording_credit)
+        return _new(cls, (entry, made, state, disputed, created, regular, change, wording_credit))
 
     @property
     def active(self) -> bool:
@@ -72,35 +82,36 @@ class Row(NamedTuple):
 
     @property
     def parents(self) -> tuple[bytes, ...]:
-        """Those of the next revision."""
+        """The ids of the heads, which are the parents of the next revision."""
         return tuple(head.id for head in self.heads)
 
     @property
     def credit(self) -> Credit:
         """Who wrote what an active entry says. For any other, who last changed it."""
-        if self.writer and self.active:
-            return self.writer
+        if self.wording_credit and self.active:
+            return self.wording_credit
         if self.disputed or len(self.heads) == 1:
             return self.heads[0].credit
         return latest_credit(head.credit for head in self.heads)
 
     def states(self) -> list[State]:
+        """Returns each head's state if the entry is disputed, and otherwise the merged one."""
         return [head.state for head in self.heads if head.state] or [self.state]
 
     def layers(self) -> set[str]:
-        """Every layer that it claims, or was moved from."""
+        """Returns every layer that it is active in, or was moved from."""
         layers = {state["layer"] for state in self.states() if is_active(state)}
         if "moved" in self.state:
             layers.update(layer for layer, _ in former_places(self.state, lambda _: False))
         return layers
 
     def names(self) -> list[str]:
-        """What a link may call it, besides its id."""
+        """Returns what a link may call it, besides its id."""
         names = (self.state.get("key"), self.state.get("title"))
         return [name for name in names if name and self.state.get("mode") != "disable"]
 
     def claims(self) -> list[bytes]:
-        """What no other active entry should claim too."""
+        """Returns the index keys that no other active entry should have too."""
         claims = [b"S" + mark(old) + bytes(8) for old in self.state.get("supersedes", ())]
         if "key" in self.state:
             claims.append(b"K" + mark(self.state["key"]) + mark(self.state["layer"]))
@@ -112,6 +123,7 @@ def latest_credit(credits: Iterable[Credit]) -> Credit:
 
 
 def mark(text: str) -> bytes:
+    """Returns the short hash that stands for a text in the index's keys."""
     return digest("view", text.encode(errors="replace"), 8)
 
 
@@ -126,6 +138,8 @@ def _prefixes(log: bytes) -> list[bytes]:
 
 
 class View:
+    """A log's rows and their indexes, inside one transaction."""
+
     def __init__(self, log: Log) -> None:
         self.log = log
         self.scope = "private" if log.is_local else "team"
@@ -142,13 +156,16 @@ class View:
         return int.from_bytes(self.meta.get(b"change") or b"")
 
     def position(self) -> bytes:
+        """Returns a cache key that changes whenever the log does."""
         return LAYOUT + number_key(self.log.last) + self.log.stamp
 
     def stored(self, entry: str) -> Row | None:
+        """Returns an entry's row, even if none of its revisions counts."""
         data = self.rows.get(entry.encode())
         return None if data is None else Row.decode(entry, data)
 
     def row(self, entry: str) -> Row | None:
+        """Returns an entry's row, or None if it has no revision that counts."""
         row = self.stored(entry)
         return row if row and row.heads else None
 
@@ -158,7 +175,7 @@ class View:
                 yield row
 
     def holding(self, word: str) -> Iterator[Row]:
-        """Every row with `word` as the name or a value of a field, and perhaps others.
+        """Yields every row with `word` as the name or a value of a field, and perhaps others.
 
         It decodes no more than those, which makes it far quicker than `all`.
         """
@@ -168,7 +185,7 @@ class View:
                 yield row
 
     def layer_sizes(self) -> Counter[str]:
-        """How many active entries show in each layer. The index tells, but for a few."""
+        """Counts the active entries in each layer, from the index and only a few rows."""
         places: dict[bytes, bytes] = {}
         unclear = {entry for entry, _ in self.index.items(b"D")}
         for rest, _ in self.index.items(b"L"):
@@ -188,27 +205,27 @@ class View:
         return self._listed(b"L" + mark(layer), 8)
 
     def in_group(self, group: str, layer: str | None) -> Iterator[Row]:
-        """Newest first in a layer. With None, a row comes once for each of its layers."""
+        """Yields a group's rows in a layer, newest first. With None, once for each layer."""
         if layer is None:
             return self._listed(b"G" + GROUPS[group], 12)
         return self._listed(b"G" + GROUPS[group] + mark(layer), 4)
 
     def ids_in_group(self, group: str, layer: str) -> list[str]:
-        """For counting entries without reading them."""
+        """Returns the ids of a group's entries in a layer, without reading their rows."""
         return [
             rest[4:].decode() for rest, _ in self.index.items(b"G" + GROUPS[group] + mark(layer))
         ]
 
     def handoffs(self, tag: str) -> Iterator[Row]:
-        """The active handoffs that have this tag."""
+        """Yields the active handoffs that have this tag."""
         return self._listed(b"H" + mark(tag), 0)
 
     def about_sections(self) -> Iterator[Row]:
-        """The active entries that note which section of an instruction file their key means."""
+        """Yields the active entries whose key means a section of an instruction file."""
         return self._listed(b"A", 0)
 
     def moves(self) -> list[list[str]]:
-        """The old and the new folder of every move of a layer that some entry notes."""
+        """Returns the old and the new folder of every move of a layer that some entry notes."""
         moves: set[str] = set()
         start = b""
         while found := next(self.index.items(b"M", start), None):
@@ -218,7 +235,7 @@ class View:
         return [move.split("\t") for move in sorted(moves)]
 
     def episodes(self, time: int, *, is_later: bool) -> Iterator[tuple[int, str]]:
-        """The time and id of each active episode from `time` on, or from it back."""
+        """Yields the time and id of each active episode from `time` on, or from it back."""
         if time >= 0 or is_later:
             start = min(max(time if is_later else END_OF_TIME - time, 0), END_OF_TIME)
             for rest, _ in self.index.items(b"T" if is_later else b"U", start.to_bytes(8)):
@@ -243,21 +260,22 @@ class View:
         return any(self._listed(b"R", 8))
 
     def with_finding(self, name: str) -> Iterator[Row]:
-        """Of any status."""
+        """Yields the entries, of any status, that came from this finding."""
         return self._listed(b"F" + mark(name), 0)
 
     def proposed(self) -> Iterator[Row]:
         return self._listed(b"P", 0)
 
     def judged(self) -> Iterator[Row]:
-        """The proposals of a rule that have been reviewed."""
+        """Yields the proposals that an agent's rule made and a person has reviewed."""
         return self._listed(b"V", 0)
 
     def successors(self, entry: str) -> Iterator[Row]:
+        """Yields the active entries that supersede this one."""
         return self._listed(b"S" + mark(entry), 8)
 
     def rivals(self, row: Row) -> list[Row]:
-        """The other active entries with its key in its layer, or that supersede what it does."""
+        """Returns other active entries with its key in its layer, or that supersede the same."""
         if "key" not in row.state and "supersedes" not in row.state:
             return []
         found = {r.id: r for c in row.claims() if row.active for r in self._listed(c, 0)}
@@ -265,7 +283,7 @@ class View:
         return [rival for _, rival in sorted(found.items()) if rival.id != row.id]
 
     def across_moves(self, state: State) -> Iterator[Row]:
-        """The active entries that have its key on the other side of a move of its layer."""
+        """Yields the active entries that have its key on the other side of a move of its layer."""
         if "key" not in state or not is_active(state) or is_kept_apart(state):
             return
         moves, layer = self.moves(), state["layer"]
@@ -277,7 +295,7 @@ class View:
                     yield row
 
     def disputes(self) -> list[Row]:
-        """One entry for each open conflict."""
+        """Returns one entry for each open conflict."""
         rows = list(self._listed(b"D", 0))
         for letter in (b"K", b"S"):
             for claim, keys in groupby(self.index.items(letter), lambda item: item[0][:16]):
@@ -300,7 +318,7 @@ class View:
             yield entry.decode()
 
     def unreadable(self) -> int:
-        """The records that should have an effect and cannot be used."""
+        """Counts the records that should have an effect and cannot be used."""
         counted: int = self.meta.load(b"unreadable", 0)
         return counted + sum(bool(flag) for _, flag in self.unusable.items())
 

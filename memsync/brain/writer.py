@@ -1,4 +1,4 @@
-"""Changing entries: each change is a new revision, written inside the caller's transaction."""
+"""Changes entries. Each change is a new revision, written inside the caller's transaction."""
 
 from __future__ import annotations
 
@@ -22,26 +22,29 @@ _MUST_MATCH = ("kind", "key", "mode", "files", "text", "layer")
 
 
 class Dates(NamedTuple):
-    """What a file claims of an entry, in milliseconds since 1970."""
+    """When a file says that an entry was created and updated, in milliseconds since 1970."""
 
     created: int | None = None
     updated: int | None = None
 
 
 class Editor:
+    """Checks and writes revisions to one view's log, as one author."""
+
     def __init__(
         self, view: View, team: View, author: Author, *, via: str, allow_secret: bool = False
     ) -> None:
-        """Writes to `view`. `team` is the team's view, whose locks bind private entries too."""
+        """`team` is the team's view, whose locks bind private entries too."""
         self.view, self.author = view, author
         self._team, self._via, self._allow_secret = team, via, allow_secret
 
     def add(
         self, state: State, dates: Dates | None = None, *, date: int | None = None
     ) -> tuple[str, bool]:
-        """The entry's id, and whether anything was written.
+        """Adds an entry, or joins its twin. Returns the id, and whether anything was written.
 
-        What has a `date` happened then, and the same words on another date are another entry.
+        With a `date`, the entry happened then, and the same words on another date are another
+        entry.
         """
         if row := self.twin(state, date):
             # As when two people add it at once: one entry, with what either gave it.
@@ -55,7 +58,7 @@ class Editor:
         return self.create(state, dates or Dates(date), date or 0), True
 
     def create(self, state: State, dates: Dates | None = None, first: int = 0) -> str:
-        """A new entry, even if it has a twin. Teammates get the same id for the same `first`."""
+        """Adds an entry even if it has a twin. Teammates get the same id for the same `first`."""
         erased = verdicts_of(self.view.log).erased
         ids = (revision.added_id(self.view.scope, state, generation) for generation in count(first))
         entry = next(id_ for id_ in ids if id_ not in erased and not self.view.stored(id_))
@@ -63,7 +66,7 @@ class Editor:
         return entry
 
     def begin(self, first: Revision, dates: Dates) -> None:
-        """Write a new entry, as of its dates if it has any."""
+        """Writes a new entry's first revision, as of its dates if it has any."""
         created, updated = dates.created or dates.updated, dates.updated
         self.commit(first, (), **({"time": created} if created else {}))
         if created and updated and updated > created:  # a revision carries only one time
@@ -71,7 +74,7 @@ class Editor:
             self.commit(again, [first.state], time=updated)
 
     def twin(self, state: State, date: int | None = None) -> Row | None:
-        """The active entry that adding `state` would join."""
+        """Returns the active entry that already says what `state` does, which `add` would join."""
         for row in self.view.with_text(state["layer"], state["text"]):
             same = all(field(row.state, name) == field(state, name) for name in _MUST_MATCH)
             title = field(state, "title") or field(row.state, "title")
@@ -80,6 +83,7 @@ class Editor:
         return None
 
     def edit(self, row: Row, state: State) -> bool:
+        """Gives an entry a new state, and returns whether that changed it."""
         self.check_undisputed(row, state)
         if state != row.state:
             self.commit(revision.make(row.id, row.parents, state), [row.state])
@@ -94,11 +98,11 @@ class Editor:
             )
 
     def retire(self, row: Row, status: str) -> None:
-        """Archive or supersede."""
+        """Gives an entry the status "archived" or "superseded"."""
         self.edit(row, changed(row.state, status=status))
 
     def resolve(self, row: Row, chosen: bytes, text: str | None = None) -> None:
-        """Settle `row` for the head `chosen`, and archive the entries that claim its place."""
+        """Settles a dispute for the head `chosen`, and archives the entry's rivals."""
         state = row.state
         if row.disputed:
             state = History(self.view, row.id).merger().prefer(row.parents, chosen)
@@ -116,7 +120,7 @@ class Editor:
         self.commit(revision.make(row.id, row.parents, state, resolves=True), before)
 
     def commit(self, new: Revision, before: Sequence[State], **credit: Any) -> None:
-        """Write a revision that a person means, over the states in `before`."""
+        """Checks a revision against the states in `before`, writes it and updates the view."""
         guard.check_content(new.state)
         self.check(new.state, before)
         guard.check_key(self.view, self._team, new.entry, new.state, before)
@@ -124,6 +128,7 @@ class Editor:
         catch_up(self.view)
 
     def check(self, state: State, before: Sequence[State], *, secrets: bool = True) -> None:
+        """Refuses a lock that the author may not touch, a personal layer, and new credentials."""
         if any(field(each, "locked") for each in (state, *before)):
             if self.view.scope != "team":
                 raise MemsyncError("invalid", "only a team entry can be locked", "leave out --lock")
@@ -143,7 +148,7 @@ class Editor:
             guard.check_secrets(state, before)
 
     def write(self, new: Revision, **credit: Any) -> None:
-        """Append a revision as it is, leaving the view behind."""
+        """Appends a revision with no checks, and without updating the view."""
         self.author.write("revision", {"revision": new.raw, "via": self._via, **credit})
 
 

@@ -1,4 +1,4 @@
-"""Which records a log takes in from outside.
+"""Checks records that come from outside, stores them, and drops the bodies of erased ones.
 
 Admission asks only what later records cannot change: a true signature, a parent that is here,
 and a seat that names the signer. Whether that seat still counts is the roster's question.
@@ -18,12 +18,12 @@ from memsync.log.record import DROPPED, Header, Record, body_hash, decode, team_
 from memsync.log.roster import roster_of
 from memsync.log.tables import Txn
 
-_WORTH_THREADS = 200
+_MIN_RECORDS_FOR_THREADS = 200
 _THREADS = min(os.cpu_count() or 1, 4)
 
 
 class Intake:
-    """What became of a batch of records."""
+    """Counts how many records of a batch were stored, and how many refused."""
 
     def __init__(self) -> None:
         self.changes = 0  # new records that are not about membership
@@ -37,7 +37,8 @@ class Intake:
         self.reason = self.reason or reason
 
 
-def forgery(record: Record) -> str | None:
+def forgery_reason(record: Record) -> str | None:
+    """Returns why a record is not genuine, or None if it is."""
     if not is_signed(record.header.signer, "record", record.signed, record.signature):
         return "its signature is false"
     if record.body is not None and body_hash(record.body) != record.header.body_hash:
@@ -46,7 +47,7 @@ def forgery(record: Record) -> str | None:
 
 
 def verify(log: Log, raws: Iterable[bytes], intake: Intake) -> list[Record]:
-    """The genuine records that are news to `log`. The slow half, so it needs no write lock."""
+    """Returns the genuine records that `log` lacks. This is the slow step, and needs no lock."""
     records = []
     for raw in raws:
         try:
@@ -67,8 +68,8 @@ def verify(log: Log, raws: Iterable[bytes], intake: Intake) -> list[Record]:
 
 
 def _forgeries(records: Sequence[Record]) -> list[str | None]:
-    if len(records) < _WORTH_THREADS:
-        return list(map(forgery, records))
+    if len(records) < _MIN_RECORDS_FOR_THREADS:
+        return list(map(forgery_reason, records))
 
     from concurrent.futures import ThreadPoolExecutor  # noqa: PLC0415 - it loads logging
 
@@ -76,15 +77,17 @@ def _forgeries(records: Sequence[Record]) -> list[str | None]:
     size = len(records) // _THREADS + 1
     shares = (records[start : start + size] for start in range(0, len(records), size))
     with ThreadPoolExecutor(_THREADS) as pool:
-        return list(chain.from_iterable(pool.map(lambda share: [*map(forgery, share)], shares)))
+        return list(
+            chain.from_iterable(pool.map(lambda share: [*map(forgery_reason, share)], shares))
+        )
 
 
 def admit(log: Log, records: Sequence[Record], intake: Intake) -> None:
-    """Store verified records, parents first, and carry out the erases among them."""
-    gate = _Gate(log)
+    """Stores verified records, which come parents first, and carries out the erases among them."""
+    admitter = _Admitter(log)
     before = intake.membership
     for record in records:
-        if record.header.membership and gate.take(record, intake):
+        if record.header.membership and admitter.take(record, intake):
             intake.membership += 1
     if intake.membership > before:
         drop_erased(log)
@@ -92,10 +95,13 @@ def admit(log: Log, records: Sequence[Record], intake: Intake) -> None:
     for record in records:
         if not record.header.membership:
             erased = roster.is_erased(record)
-            intake.changes += gate.take(record._replace(body=None) if erased else record, intake)
+            intake.changes += admitter.take(
+                record._replace(body=None) if erased else record, intake
+            )
 
 
 def drop_erased(log: Log) -> None:
+    """Drops the body of every record that a valid erase names."""
     roster = roster_of(log)
     for number in filter(None, map(log.find, roster.erased_ids())):
         record = log.get(number)
@@ -104,7 +110,7 @@ def drop_erased(log: Log) -> None:
 
 
 def drop_body(log: Log, number: int, *, is_copy: bool = False) -> None:
-    """Take an erased record's body out of the log, and mark the store for scrubbing."""
+    """Takes an erased record's body out of the log, and marks the store for scrubbing."""
     record = log.get(number)
     if not is_copy and log.keys.get(record.header.key or b""):
         set_aside(log, record)
@@ -113,14 +119,14 @@ def drop_body(log: Log, number: int, *, is_copy: bool = False) -> None:
 
 
 def set_aside(log: Log, erased: Record) -> None:
-    """Keep an erased record until the next scrub, which needs it to find its copies."""
+    """Keeps an erased record until the next scrub, which needs it to find its copies."""
     meta = Log(log.txn).meta
     meta.save(DROPPED + erased.id, (log.name, now(), erased.encode()))
     meta.put(b"scrub", os.urandom(8))
 
 
 def dropped_records(log: Log) -> Iterator[tuple[Record, int]]:
-    """The log's records that are set aside, whole, each with the time at which it was dropped."""
+    """Yields the erased records that are set aside, each with the time when it was dropped."""
     for _, row in Log(log.txn).meta.items(DROPPED):
         name, time, raw = unpack(row)
         if name == log.name:
@@ -128,6 +134,7 @@ def dropped_records(log: Log) -> Iterator[tuple[Record, int]]:
 
 
 def forget_dropped(txn: Txn, ids: Iterable[bytes]) -> None:
+    """Deletes erased records that were set aside, once their copies are gone."""
     meta = Log(txn).meta
     for id_ in ids:
         meta.delete(DROPPED + id_)
@@ -135,21 +142,21 @@ def forget_dropped(txn: Txn, ids: Iterable[bytes]) -> None:
 
 
 def missing_bodies(log: Log) -> Iterator[bytes]:
-    """The records whose body is absent although no erase that counts names them."""
+    """Yields the ids of the records that lack their body although no valid erase names them."""
     for record in map(log.get, log.hollow()):
         if not roster_of(log).is_erased(record):
             yield record.id
 
 
 def faults(log: Log) -> Iterator[tuple[int, str]]:
-    """Check every stored record again, as if it had just arrived."""
-    gate = _Gate(log)
+    """Checks every stored record again, and yields the number of each bad one with the reason."""
+    admitter = _Admitter(log)
     count = 0
     for number, raw in log.since(0):
         count += 1
         try:
             record = decode(raw)
-            fault = forgery(record) or gate.objection(record)
+            fault = forgery_reason(record) or admitter.reason_to_refuse(record)
         except Malformed as error:
             fault = str(error)
         if not fault and log.find(record.id) != number:
@@ -157,12 +164,14 @@ def faults(log: Log) -> Iterator[tuple[int, str]]:
         if fault:
             yield number, fault
         else:
-            gate.remember(record)
+            admitter.remember(record)
     if count != log.last:
         yield log.last, "records before it are gone"
 
 
-class _Gate:
+class _Admitter:
+    """Checks that a record fits its chain and that its signer was seated, and stores it."""
+
     def __init__(self, log: Log) -> None:
         self._log = log
         self._team = log.team
@@ -176,19 +185,19 @@ class _Gate:
                 return False
             log.set_body(number, record.body)
             return True
-        if objection := self.objection(record):
-            intake.refuse(objection)
+        if reason := self.reason_to_refuse(record):
+            intake.refuse(reason)
             return False
         intake.numbers.append(log.put(record))
         self.remember(record)
         return True
 
     def remember(self, record: Record) -> None:
-        """A record's child usually comes next, and then its parent need not be decoded again."""
+        """Caches a header, as the record's child usually comes next and is checked against it."""
         self._recent.pop(record.header.previous or b"", None)
         self._recent[record.id] = record.header
 
-    def objection(self, record: Record) -> str | None:
+    def reason_to_refuse(self, record: Record) -> str | None:
         header = record.header
         if header.team != self._team:
             return "it belongs to another team"

@@ -1,4 +1,4 @@
-"""Writing records as one device: its chains, its seat, and a key that is safe to write with."""
+"""Writes records as one device: in its chains, under its seat, and with a key that is safe."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from memsync.log.roster import Roster, Seat, roster_of
 _SEALS_PER_RECORD = 4000
 # The membership records that wait to be sent, as revisions do: they have a body, and no other
 # record names their ids. The rest must be free to leave first, and are never rewritten.
-_WAITING_TYPES = ("name", "erase")
+_UNSENT_TYPES = ("name", "erase")
 
 
 def sign(header: Header, signer: KeyPair, body: bytes | None) -> Record:
@@ -24,7 +24,7 @@ def sign(header: Header, signer: KeyPair, body: bytes | None) -> Record:
 
 
 def not_a_member(roster: Roster, device: bytes) -> MemsyncError:
-    """Why a device has no current seat."""
+    """Returns the error that says why a device has no current seat."""
     seats = [seat.id for seat in roster.seats.values() if seat.device == device]
     rejoin = "ask an admin for a new invite, then run `memsync join INVITE`"
     if any(seat in roster.valid for seat in seats):
@@ -43,10 +43,10 @@ def not_a_member(roster: Roster, device: bytes) -> MemsyncError:
 
 
 class Author:
-    """A device, writing to one log inside one transaction.
+    """Signs and stores one device's records, in one log and inside one transaction.
 
-    A store has two chains for each device: one for membership, so that it can travel first and
-    be judged alone, and one for the rest.
+    A store has two chains for each device: one for membership records, so that they can be sent
+    first and checked alone, and one for the rest.
     """
 
     def __init__(self, log: Log, device: KeyPair) -> None:
@@ -54,6 +54,7 @@ class Author:
         self.device = device
 
     def seat(self) -> Seat:
+        """Returns the device's current seat, or raises why it cannot write."""
         roster = roster_of(self.log)
         seat = roster.seat_of(self.device.public)
         if seat is None:
@@ -67,7 +68,7 @@ class Author:
         return seat
 
     def write(self, kind: str, body: dict[str, object]) -> int:
-        """Append a record that does not bear on membership, and return its number."""
+        """Appends a record that is not a membership record, and returns its number."""
         log, name = self.log, (Author, self.log.name, self.device.public)
         stamp, seat, key = log.txn.memo.get(name, (None, None, None))
         if stamp != log.stamp:
@@ -78,23 +79,23 @@ class Author:
     def declare(
         self, kind: str, clear: dict[str, object], body: dict[str, object] | None = None
     ) -> Record:
-        """Append a membership record."""
+        """Appends a membership record, with the fields in `clear` left unencrypted."""
         seat = None if kind in ("root", "join") else self.seat().id
         record = self.compose(kind, seat, clear, body, None if body is None else self.key())
-        self.log.put(record, is_unsent=kind in _WAITING_TYPES)
+        self.log.put(record, is_unsent=kind in _UNSENT_TYPES)
         return record
 
     def replace(self, number: int, record: Record) -> None:
-        """Put a rewritten record in the place of one of this device's unsent ones."""
-        head = self._head_key(record.header.membership)
+        """Puts a rewritten record in the place of one of this device's unsent ones."""
+        head = self.head_key(record.header.membership)
         if self.log.meta.get(head) == self.log.get(number).id:
             self.log.meta.put(head, record.id)
         self.log.replace(number, record)
 
     def share_keys(self) -> None:
-        """Seal every key held to each member and live invite that lacks it.
+        """Seals every key that the log holds to each member and live invite that lacks it.
 
-        Makes a key first if each may be known to someone who is no longer trusted.
+        It first makes a new key if every existing one may be known to someone no longer trusted.
         """
         fields: dict[str, object] = {}
         if self._safe_key() is None:
@@ -112,12 +113,12 @@ class Author:
             self.declare("keys", {"seals": seals[start : start + _SEALS_PER_RECORD], **fields})
 
     def adopt_chains(self) -> None:
-        """Continue the device's chains from other stores, rather than start new ones.
+        """Continues the device's chains from other stores, rather than start new ones.
 
-        Jobs that run at once fork a chain. Choosing by lot spreads later ones over the forks.
+        Jobs that run at once fork a chain. Choosing at random spreads later jobs over the forks.
         """
         for _, tip in sorted(self.log.tips(self.device.public), key=lambda _: os.urandom(4)):
-            head = self._head_key(self.log.is_membership(self.log.find(tip)))
+            head = self.head_key(self.log.is_membership(self.log.find(tip)))
             if self.log.meta.get(head) is None:
                 self.log.meta.put(head, tip)
 
@@ -129,11 +130,11 @@ class Author:
         body: dict[str, object] | None,
         key: bytes | None,
     ) -> Record:
-        """Sign the next record of a chain, which the caller must then store."""
+        """Signs the next record of a chain, which the caller must then store."""
         log, team = self.log, self.log.team
-        head = self._head_key(clear is not None)
+        head = self.head_key(clear is not None)
         previous = log.meta.get(head)
-        if previous and clear is not None and kind not in _WAITING_TYPES:
+        if previous and clear is not None and kind not in _UNSENT_TYPES:
             previous = log.last_sent(previous)  # the chain forks, if records are waiting at its end
         parent = log.get(log.find(previous)).header if previous else None
         sealed = encrypt(keyring.held(log, key), team, pack(body)) if key else None
@@ -162,7 +163,8 @@ class Author:
         log.meta.put(head, record.id)
         return record
 
-    def _head_key(self, membership: bool) -> bytes:
+    def head_key(self, membership: bool) -> bytes:
+        """Returns the key in the meta table that holds the id of a chain's latest record."""
         return b"head" + bytes([membership]) + self.device.public
 
     def _writing_seat(self) -> Seat:
@@ -179,7 +181,7 @@ class Author:
         return next(filter(self.log.keys.get, roster_of(self.log).safe_keys), None)
 
     def key(self) -> bytes:
-        """The name of a key that is safe to write with, which is made if there is none."""
+        """Returns the id of a key that is safe to write with, and makes one if there is none."""
         if self.log.is_local:
             own = keyring.private_key(self.log, self.device)
             return key_id(own) if self.log.keys.get(key_id(own)) else keyring.hold(self.log, own)

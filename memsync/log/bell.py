@@ -1,7 +1,7 @@
-"""How a writer tells the store's daemon, if there is one, that something was committed.
+"""Lets a writer wake the store's daemon, if there is one, after a commit.
 
-A named pipe in the store's private folder: no port, no path length limit, and a few microseconds
-when nobody listens. A ring is only a hint, so a lost one costs a short delay and nothing else.
+It uses a named pipe in the store's private folder, which needs no port, has no path length limit,
+and takes a few microseconds when nobody listens. A lost wake-up costs only a short delay.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ _NAME = "bell"
 
 
 def ring(folder: Path) -> bool:
-    """Whether a daemon is known to listen."""
+    """Wakes the daemon, and returns whether one is known to listen."""
     if sys.platform == "win32":
         return False
     try:
@@ -29,7 +29,7 @@ def ring(folder: Path) -> bool:
 
 
 def install(folder: Path) -> int | None:
-    """A descriptor that is readable after each ring, or None where there are no named pipes."""
+    """Returns a descriptor that is readable after each wake-up, or None without named pipes."""
     if sys.platform == "win32":
         return None
     path = folder / _NAME

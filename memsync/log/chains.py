@@ -13,12 +13,13 @@ from memsync.log.damage import damaged
 from memsync.log.record import Record, decode
 from memsync.log.tables import Txn
 
+# The names of logs.
 TEAM = b"t"
 LOCAL = b"l"  # the one log of the personal store
 PRIVATE = b"r"  # with a repository's 8-byte id after it, names that repository's private log
 
 # Before each stored record: its parent's number (0 for none), when it arrived, and whether it
-# bears on membership. A view cannot rebuild the arrival time, so it is kept here.
+# is a membership record. A view cannot rebuild the arrival time, so it is kept here.
 PREFIX = struct.Struct(">QQ?")
 
 
@@ -27,11 +28,12 @@ def number_key(number: int) -> bytes:
 
 
 def now() -> int:
+    """Returns the time in milliseconds since 1970."""
     return max(0, time.time_ns() // 1_000_000)
 
 
 def local_logs(txn: Txn) -> list[bytes]:
-    """The names of the logs in a store that never leave it."""
+    """Returns the names of the store's logs that never sync."""
     marks = (key for key, _ in txn.table(b"m" + PRIVATE).items() if key[8:] == b"team")
     names = [LOCAL, *(PRIVATE + mark[:8] for mark in marks)]
     return [name for name in names if Log(txn, name).team]
@@ -64,23 +66,24 @@ class Log:
 
     @property
     def last(self) -> int:
+        """The number of the latest record, or 0."""
         return int.from_bytes(self.meta.get(b"last") or b"")
 
     @property
     def stamp(self) -> bytes:
-        """Changes with the membership records, and with the keys and bodies that are held."""
+        """A cache key that changes with the membership records, and the keys and bodies held."""
         return self.meta.get(b"stamp") or b""
 
     @property
     def repaired(self) -> bytes:
-        """Changes with each repair, which gives the records new numbers."""
+        """A cache key that changes with each repair, which gives the records new numbers."""
         return self.meta.get(b"repaired") or b""
 
     def restamp(self, cause: bytes) -> None:
         self.meta.put(b"stamp", digest("stamp", self.stamp + cause, 16))
 
     def start(self, team: bytes) -> None:
-        """Begin an empty log for `team`, in place of whatever was here."""
+        """Begins an empty log for `team`, in place of whatever was here."""
         tables = (self._ids, self._tips, self._membership, self._hollow, self._records)
         for table in (self.meta, self.keys, self._unsent, *tables):
             table.clear()
@@ -88,14 +91,14 @@ class Log:
         self.restamp(team)
 
     def find(self, record_id: bytes) -> int:
-        """A record's number, or 0."""
+        """Returns a record's number, or 0 if it is not here."""
         return int.from_bytes(self._ids.get(record_id) or b"")
 
     def raw(self, number: int) -> bytes:
         return self._stored(number)[PREFIX.size :]
 
     def get(self, number: int) -> Record:
-        """Its header is held against the index of ids, so a damaged one is never believed."""
+        """Returns a record, checked against the index of ids so that damage is noticed."""
         try:
             record = decode(self.raw(number))
         except Malformed:
@@ -109,7 +112,7 @@ class Log:
         return parent
 
     def links(self, number: int) -> tuple[int, bool]:
-        """Its parent's number, and whether it bears on membership."""
+        """Returns the number of a record's parent, and whether it is a membership record."""
         parent, _, membership = PREFIX.unpack_from(self._stored(number))
         return parent, membership
 
@@ -118,7 +121,7 @@ class Log:
         return time
 
     def set_arrived(self, number: int, time: int) -> None:
-        """For a record that repeats what this store had learned earlier."""
+        """Backdates the arrival of a record that repeats what this store had learned earlier."""
         parent, _, membership = PREFIX.unpack_from(self._stored(number))
         prefix = PREFIX.pack(parent, time, membership)
         self._records.put(number_key(number), prefix + self.raw(number))
@@ -127,6 +130,7 @@ class Log:
         return self._membership.get(number_key(number)) is not None
 
     def since(self, number: int) -> Iterator[tuple[int, bytes]]:
+        """Yields the number and the bytes of each record after `number`."""
         for key, stored in self._records.items(start=number_key(number + 1)):
             yield int.from_bytes(key), stored[PREFIX.size :]
 
@@ -137,7 +141,7 @@ class Log:
         return [int.from_bytes(key) for key, _ in self._hollow.items()]
 
     def tips(self, signer: bytes = b"") -> list[tuple[bytes, bytes]]:
-        """(chain, id) of each record with no child. A forked chain has several."""
+        """Returns the chain and the id of each tip. A forked chain has several."""
         return [(key[-40:-32], key[-32:]) for key, _ in self._tips.items(signer)]
 
     def tip_ids(self, signer: bytes = b"") -> list[bytes]:
@@ -148,20 +152,20 @@ class Log:
         return next(self._unsent.items(), None) is not None
 
     def unsent(self) -> list[int]:
-        """The records that were written here and have never left. Each chain's are at its end."""
+        """Returns the numbers of the unsent records, which are at the ends of their chains."""
         return [int.from_bytes(key) for key, _ in self._unsent.items()]
 
     def is_unsent(self, number: int) -> bool:
         return self._unsent.get(number_key(number)) is not None
 
     def mark_sent(self, number: int) -> None:
-        """Note that a record may have left, and so may those before it in its chain."""
+        """Notes that a record may have left the store, and so may those before it in its chain."""
         while self.is_unsent(number):
             self._unsent.delete(number_key(number))
             number = self.parent(number)
 
     def mark_unsent(self, ids: Container[bytes]) -> None:
-        """For a repair: mark those of these records that are at the end of their chains."""
+        """Marks as unsent those of these records that end their chains, for a repair."""
         parents = Counter(self.parent(number) for number in range(1, self.last + 1))
         for number in map(self.find, self.tip_ids()):
             while number and not parents[number] and self.get(number).id in ids:
@@ -172,7 +176,7 @@ class Log:
         self._unsent.clear()
 
     def last_sent(self, record_id: bytes) -> bytes | None:
-        """The record itself or, if it is unsent, the last one before it that is not."""
+        """Returns the id of the last record up to this one in its chain that is not unsent."""
         number = start = self.find(record_id)
         while self.is_unsent(number):
             number = self.parent(number)
@@ -181,7 +185,7 @@ class Log:
         return self.get(number).id if number else None
 
     def sent_tips(self) -> list[tuple[bytes, bytes]]:
-        """The tips that the log has without its unsent records."""
+        """Returns the tips that the log would have without its unsent records."""
         if not self.has_unsent:
             return self.tips()
         tips = ((chain, self.last_sent(tip)) for chain, tip in self.tips())
@@ -191,7 +195,7 @@ class Log:
         return [tip for _, tip in self.sent_tips()]
 
     def put(self, record: Record, *, is_unsent: bool = False) -> int:
-        """Store a record that has been admitted."""
+        """Stores a record that has passed admission, and returns its number."""
         header = record.header
         number = self.last + 1
         key = number_key(number)
@@ -216,7 +220,7 @@ class Log:
         return number
 
     def replace(self, number: int, record: Record) -> None:
-        """Put a rewritten record in the place of an unsent one."""
+        """Puts a rewritten record in the place of an unsent one."""
         key, old = number_key(number), self.get(number)
         self._records.put(key, self._stored(number)[: PREFIX.size] + record.encode())
         self._ids.delete(old.id)
@@ -229,7 +233,7 @@ class Log:
             self.restamp(record.id)
 
     def set_body(self, number: int, body: bytes | None) -> None:
-        """Drop a body that was erased, or take one that was missing."""
+        """Drops a body that was erased, or stores one that was missing."""
         key, record = number_key(number), self.get(number)._replace(body=body)
         self._records.put(key, self._stored(number)[: PREFIX.size] + record.encode())
         if body is None:
@@ -239,9 +243,10 @@ class Log:
         self.restamp(record.id + bytes([body is None]))
 
     def between(self, wanted: Iterable[bytes], held: Iterable[bytes]) -> list[int]:
-        """What leads up to `wanted` but not to `held`: membership first, then parents first.
+        """Returns the numbers of the records that lead up to `wanted` but not to `held`.
 
-        Walks back from both at once, newest first, and stops where they meet.
+        Membership records come first, and parents before children. It walks back from both sets at
+        once, newest first, and stops where they meet.
         """
         is_held = {number: False for number in map(self.find, wanted) if number}
         is_held |= {number: True for number in map(self.find, held) if number}

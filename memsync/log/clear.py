@@ -1,4 +1,4 @@
-"""The types of membership record, and the fields that each shows in the clear."""
+"""The types of membership record, and the unencrypted fields that each must have."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def _is_role(value: object) -> bool:
 
 
 def _is_seals(value: object) -> bool:
-    """Rows of (key id, recipient, sealed box)."""
+    """Whether it is rows of (key id, recipient, sealed box)."""
     return type(value) is tuple and all(
         type(row) is tuple and len(row) == 3 and all(map(is_bytes, row, (16, 32, 80)))
         for row in value
@@ -50,7 +50,7 @@ _FIELDS: dict[str, dict[str, Callable[[object], bool]]] = {
 
 
 def fields_of(record: Record) -> dict[str, Any] | None:
-    """A membership record's clear fields, or None if this version cannot read them."""
+    """Returns a membership record's clear fields, or None if this version cannot read them."""
     checks = _FIELDS.get(record.header.type)
     if checks is None or not record.header.membership:
         return None
@@ -64,7 +64,7 @@ def fields_of(record: Record) -> dict[str, Any] | None:
 
 
 def device_seated_by(record: Record) -> bytes | None:
-    """The device that a root, admit or join record entitles to write."""
+    """Returns the device to which a root, admit or join record gives a seat."""
     if record.header.type not in ("root", "admit", "join"):
         return None
     fields = fields_of(record)

@@ -1,4 +1,4 @@
-"""Bytes as they are hashed and stored: msgpack, and BLAKE2b with a domain prefix."""
+"""Packs values with msgpack, and hashes them with BLAKE2b under a domain prefix."""
 
 from __future__ import annotations
 
@@ -8,17 +8,17 @@ from typing import Any
 import msgpack
 from msgpack import unpackb
 
-try:  # the very same function, without the loading of OpenSSL that importing hashlib costs
+try:  # the same function as hashlib's, without the cost of loading OpenSSL
     from _blake2 import blake2b
 except ImportError:
     from hashlib import blake2b
 
 MAX_ITEMS = 16_384
-_SHORT = 256
+_TRUSTED_LENGTH = 256
 
 
 class Malformed(ValueError):
-    """Bytes that are not what the format says. The message is safe to show."""
+    """Raised for bytes that do not follow the format. The message is safe to show."""
 
 
 def pack(value: object) -> bytes:
@@ -26,20 +26,20 @@ def pack(value: object) -> bytes:
     return packed
 
 
-def unpack(data: bytes, longest: int = MAX_ITEMS, **hooks: object) -> Any:
-    """Decode, with arrays as tuples and none of more than `longest` items."""
+def unpack(data: bytes, max_items: int = MAX_ITEMS, **hooks: object) -> Any:
+    """Decodes msgpack, with arrays as tuples. No array or map may exceed `max_items`."""
     try:
         try:
-            most = longest if longest < _SHORT else _SHORT
-            return unpackb(data, use_list=False, max_array_len=most, max_map_len=most, **hooks)
+            limit = max_items if max_items < _TRUSTED_LENGTH else _TRUSTED_LENGTH
+            return unpackb(data, use_list=False, max_array_len=limit, max_map_len=limit, **hooks)
         except ValueError:
             # msgpack reserves an array's memory on the word of its header, at every level of
-            # nesting. So long ones are believed only after a pass that builds nothing.
+            # nesting. So a long one is read only after a first pass that allocates nothing.
             skimmer = msgpack.Unpacker(max_buffer_size=len(data) + 1)
             skimmer.feed(data)
             skimmer.skip()
             return unpackb(
-                data, use_list=False, max_array_len=longest, max_map_len=longest, **hooks
+                data, use_list=False, max_array_len=max_items, max_map_len=max_items, **hooks
             )
     except (ValueError, TypeError, OverflowError, msgpack.UnpackException):
         raise Malformed("it is not valid msgpack") from None
@@ -47,6 +47,7 @@ def unpack(data: bytes, longest: int = MAX_ITEMS, **hooks: object) -> Any:
 
 @cache
 def domain(name: str) -> bytes:
+    """Returns the prefix that keeps the hashes and signatures of one purpose apart from others."""
     return b"memsync/%b\0" % name.encode()
 
 

@@ -12,7 +12,7 @@ from memsync.log.codec import Malformed, digest, pack, unpack
 
 _VERSION = 1
 _MAX_LENGTH = 20_000
-_MOST_REMOTES = 256
+_MAX_REMOTES = 256
 _CODES: dict[str, ErrorCode] = {
     "invite": "bad_invite",
     "token": "bad_token",
@@ -22,6 +22,8 @@ _NOUNS = {"invite": "an invite", "token": "a bot token", "recovery": "a recovery
 
 
 class Pass(NamedTuple):
+    """An invite, a bot token or a recovery key: a team's id, a key's seed, and the remotes."""
+
     kind: str
     team: bytes
     seed: bytes
@@ -34,30 +36,30 @@ class Pass(NamedTuple):
 
 
 def decode(text: str, *kinds: str) -> Pass:
-    """Read a pasted string. Mail and chat may have wrapped it, quoted it or changed its case."""
+    """Reads a pasted string. Mail and chat may have wrapped it, quoted it or changed its case."""
     noun = _NOUNS[kinds[0]]
 
-    def junk(cause: str) -> MemsyncError:
+    def refusal(cause: str) -> MemsyncError:
         hint = f"copy all of it again: it starts with memsync-{kinds[0]}-"
         return MemsyncError(_CODES[kinds[0]], f"that is not {noun}: {cause}", hint)
 
     if len(text) > _MAX_LENGTH:
-        raise junk("it is far too long")
+        raise refusal("it is far too long")
     # Only letters and digits count. The checksum says whether the right ones are left.
     bare = re.sub("[^a-z0-9]", "", text.lower())
     found = re.fullmatch(f".*memsync({'|'.join(_NOUNS)})(.*)", bare)
     if found is None:
-        raise junk("it starts wrongly")
+        raise refusal("it starts wrongly")
     kind, letters = found.groups()
     if kind not in kinds:
-        raise junk(f"it is {_NOUNS[kind]}")
+        raise refusal(f"it is {_NOUNS[kind]}")
     try:
         whole = base64.b32decode(letters + "=" * (-len(letters) % 8), casefold=True)
         if digest(kind, whole[:-4], 4) != whole[-4:]:
             raise Malformed
-        fields = unpack(whole[:-4], _MOST_REMOTES)
+        fields = unpack(whole[:-4], _MAX_REMOTES)
     except ValueError:
-        raise junk("it is cut off or mistyped") from None
+        raise refusal("it is cut off or mistyped") from None
     match fields:
         case (int(version), *_) if version > _VERSION:
             raise MemsyncError(
@@ -69,4 +71,4 @@ def decode(text: str, *kinds: str) -> Pass:
             and all(type(part) is str for pair in remotes.items() for part in pair)
         ):
             return Pass(kind, team, seed, remotes)
-    raise junk("its content is malformed")
+    raise refusal("its content is malformed")

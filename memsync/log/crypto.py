@@ -8,7 +8,7 @@ from typing import Any
 
 from memsync.log.codec import domain
 
-_NONCE = 24
+_NONCE_SIZE = 24
 
 
 @cache
@@ -21,7 +21,7 @@ def _nacl() -> Any:
 
 
 class KeyPair:
-    """An Ed25519 key that signs, and opens what is sealed to it: a device, invite or root."""
+    """The Ed25519 key of a device, an invite or a team's root. It signs, and opens sealed boxes."""
 
     def __init__(self, seed: bytes | None = None) -> None:
         self.seed = seed or os.urandom(32)
@@ -57,7 +57,7 @@ def is_signed(public: bytes, purpose: str, data: bytes, signature: bytes) -> boo
 
 
 def seal(public: bytes, secret: bytes) -> bytes | None:
-    """A box that only the holder of `public` can open, or None if that is no usable key."""
+    """Returns a box that only the holder of `public` can open, or None if that key is unusable."""
     sodium = _nacl().bindings
     try:
         recipient = sodium.crypto_sign_ed25519_pk_to_curve25519(public)
@@ -68,7 +68,7 @@ def seal(public: bytes, secret: bytes) -> bytes | None:
 
 
 def encrypt(key: bytes, team: bytes, plain: bytes) -> bytes:
-    nonce = os.urandom(_NONCE)
+    nonce = os.urandom(_NONCE_SIZE)
     encrypted: bytes = _nacl().bindings.crypto_aead_xchacha20poly1305_ietf_encrypt(
         plain, domain("body") + team, nonce, key
     )
@@ -76,11 +76,11 @@ def encrypt(key: bytes, team: bytes, plain: bytes) -> bytes:
 
 
 def decrypt(key: bytes, team: bytes, body: bytes) -> bytes | None:
-    if len(body) < _NONCE + 16:
+    if len(body) < _NONCE_SIZE + 16:
         return None
     try:
         plain: bytes = _nacl().bindings.crypto_aead_xchacha20poly1305_ietf_decrypt(
-            body[_NONCE:], domain("body") + team, body[:_NONCE], key
+            body[_NONCE_SIZE:], domain("body") + team, body[:_NONCE_SIZE], key
         )
     except _nacl().exceptions.CryptoError:
         return None

@@ -1,4 +1,4 @@
-"""Noticing that stored bytes have changed. LMDB keeps no checksums of its own."""
+"""Detects that stored bytes have changed, since LMDB keeps no checksums of its own."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -13,12 +13,12 @@ KEPT = "damaged-"  # starts the name of each folder in which a repair keeps a st
 
 
 def damaged(cause: str) -> MemsyncError:
-    """Not a `Malformed`, which callers take to mean that a record's author wrote it so."""
+    """Returns the error for local damage. `Malformed` would blame the record's author instead."""
     return MemsyncError("damaged_store", f"the store is damaged: {cause}", REPAIR)
 
 
 def bit_flips(data: bytes) -> Iterator[bytes]:
-    """The bytes with each bit flipped in turn, to be tried against a hash or a signature."""
+    """Yields the bytes with each bit flipped in turn, to be tried against a hash or signature."""
     trial = bytearray(data)
     for at, byte in enumerate(data):
         for bit in range(8):
@@ -28,7 +28,7 @@ def bit_flips(data: bytes) -> Iterator[bytes]:
 
 
 def checked(key: bytes, stored: bytes) -> bytes:
-    """The value of a `CheckedTable`'s row, given its whole key."""
+    """Returns the value of a `CheckedTable`'s row, given its whole key, if the checksum holds."""
     value = stored[:-4]
     if crc32(value, crc32(key)).to_bytes(4) != stored[-4:]:
         raise Malformed("a row fails its checksum")
@@ -70,7 +70,7 @@ class CheckedTable:
             yield key, checked(prefix + key, stored)
 
     def unchecked_items(self) -> Iterator[tuple[bytes, bytes, bool]]:
-        """Every row, and whether it is sound. A value with no true checksum is given whole."""
+        """Yields each key, value and whether its checksum is right. A bad value is given whole."""
         for key, stored in self._table.items():
             is_sound = stored == self._stored(key, stored[:-4])
             yield key, stored[:-4] if is_sound else stored, is_sound

@@ -22,7 +22,7 @@ from memsync.system.files import DENIED, FULL, flush_folder, replacing
 
 # LMDB tells readers apart by process id, and says EAGAIN if one in another sandbox has ours.
 CANNOT_WRITE = (*DENIED, *FULL, errno.EAGAIN)
-_ROWS_AT_ONCE = 4096
+_BATCH_ROWS = 4096
 _RESIZE_PAUSES = (0, 0.01, 0.1, 0.5, 1, 2)  # seconds, for other threads to end their transactions
 _LOCK_SIZE = 36 << 10  # room for 512 readers
 _READ_ALL = (
@@ -35,11 +35,11 @@ _READ_ALL = (
 class DataFile:
     """One open environment. LMDB's locks break if a process opens the same file twice.
 
-    `refusal` is the system's error number if this process may only read the file, and otherwise 0.
+    `write_errno` is the system's error number if this process may only read the file, or else 0.
     """
 
-    def __init__(self, path: Path, refusal: int = 0) -> None:
-        self.path, self.refusal = path, refusal
+    def __init__(self, path: Path, write_errno: int = 0) -> None:
+        self.path, self.write_errno = path, write_errno
         self.identity = _identity(path)
         self._is_whole = False  # until its length has been checked
         self.memo: dict[Any, Any] = {}
@@ -49,14 +49,14 @@ class DataFile:
         try:
             self.env = self._environment()
         except (OSError, lmdb.Error) as error:
-            self.refusal = getattr(error, "errno", 0) or getattr(error, "code", 0)
-            if refusal or self.refusal not in CANNOT_WRITE:
+            self.write_errno = getattr(error, "errno", 0) or getattr(error, "code", 0)
+            if write_errno or self.write_errno not in CANNOT_WRITE:
                 raise
             self.env = self._environment()
 
     def _environment(self) -> lmdb.Environment:
         name, size = str(self.path), address_space.map_size(self.path.stat().st_size, write=False)
-        if self.refusal:
+        if self.write_errno:
             env = lmdb.open(name, size, subdir=False, readonly=True, lock=False, lib_version=0)
             # py-lmdb notes the lock file's inode all the same, and would refuse a later file
             # that got its number. Holding it open keeps the number taken.
@@ -78,12 +78,12 @@ class DataFile:
 
     @contextmanager
     def begin(self, *, write: bool = False) -> Iterator[lmdb.Transaction[bytes]]:
-        """With a `refusal`, writers wait for this transaction, so keep it short."""
-        if write and self.refusal:
-            raise OSError(self.refusal, os.strerror(self.refusal), str(self.path))
+        """Opens a transaction. If the file is read-only here, writers wait, so keep it short."""
+        if write and self.write_errno:
+            raise OSError(self.write_errno, os.strerror(self.write_errno), str(self.path))
         with ExitStack() as stack:
-            if self.refusal:
-                stack.enter_context(_gate(self.path, shared=True))
+            if self.write_errno:
+                stack.enter_context(_reader_lock(self.path, shared=True))
             txn = (
                 self._begin_with_room(stack, write)
                 if self.is_limited
@@ -91,7 +91,7 @@ class DataFile:
             )
             with txn:
                 if write:
-                    with _gate(self.path, shared=False):
+                    with _reader_lock(self.path, shared=False):
                         pass
                 yield txn
 
@@ -107,7 +107,10 @@ class DataFile:
 
     @contextmanager
     def _room(self, write: bool) -> Iterator[None]:
-        """Resizing ends this process's open transactions, so only the first and last do it."""
+        """Grows the map for the first user and shrinks it after the last.
+
+        Resizing at any other time would end this process's open transactions.
+        """
         with self._users_lock:
             if not self._users:
                 self.env.set_mapsize(address_space.map_size(_used(self.env), write=write))
@@ -122,7 +125,10 @@ class DataFile:
                         self.env.set_mapsize(1)  # LMDB rounds it up to what is in use
 
     def rows(self, txn: lmdb.Transaction[bytes]) -> dict[bytes, bytes | None] | None:
-        """All of them; or None if a writer that ignores `_gate` may have reused their pages."""
+        """Returns every row, or None if a writer may have reused their pages meanwhile.
+
+        Only a writer that ignores `_reader_lock` can do that.
+        """
         rows: dict[bytes, bytes | None] = {}
         cursor, count = iter(txn.cursor()), -1
         while count < len(rows):
@@ -137,7 +143,7 @@ class DataFile:
         return rows
 
     def _is_overtaken(self, txn: lmdb.Transaction[bytes]) -> bool:
-        return bool(self.refusal) and self.env.info()["last_txnid"] > txn.id() + 1
+        return bool(self.write_errno) and self.env.info()["last_txnid"] > txn.id() + 1
 
     def used(self) -> int:
         with self._users_lock:
@@ -147,15 +153,15 @@ class DataFile:
         return _identity(self.path) == self.identity
 
     def is_cut_short(self) -> bool:
-        """If so it is closed, as touching a page past its end kills the process.
+        """Whether the file is truncated. If so it is closed, as reading past its end is fatal.
 
         A sound file can be short too, when its last pages are free. Only reading every page
         tells the two apart, so a child process does it.
         """
         if not self._is_whole and self.used() > self.path.stat().st_size:
-            import subprocess  # noqa: PLC0415 - slow to import
+            import subprocess  # noqa: PLC0415 - slow to import, and needed only for a short file
 
-            command = [sys.executable, "-P", "-c", _READ_ALL, str(self.path), str(self.refusal)]
+            command = [sys.executable, "-P", "-c", _READ_ALL, str(self.path), str(self.write_errno)]
             with self.begin():
                 failed = subprocess.run(command, capture_output=True, check=False).returncode
             if failed:
@@ -171,8 +177,8 @@ def _used(env: lmdb.Environment) -> int:
 
 
 @contextmanager
-def _gate(path: Path, *, shared: bool) -> Iterator[None]:
-    """A lock on the data file itself, which needs no right to write.
+def _reader_lock(path: Path, *, shared: bool) -> Iterator[None]:
+    """Locks the data file itself, which needs no right to write.
 
     LMDB reuses a snapshot's pages from the third commit after it, unless a reader has claimed the
     snapshot in the lock file. A reader that cannot do so holds this lock, and each writer passes
@@ -180,7 +186,7 @@ def _gate(path: Path, *, shared: bool) -> Iterator[None]:
     """
     with ExitStack() as stack:
         if sys.platform != "win32":
-            import fcntl  # noqa: PLC0415 - not on every system
+            import fcntl  # noqa: PLC0415 - Windows lacks it
 
             with suppress(OSError):  # it was compacted away, so nobody writes to it any more
                 stack.callback(os.close, handle := os.open(path, os.O_RDONLY))
@@ -199,27 +205,27 @@ def _identity(path: Path) -> tuple[int, int] | None:
 # An environment is closed here, not left to the collector: a traceback that someone keeps holds
 # a finished transaction, which would keep it open with nobody able to find it.
 _open_files: dict[object, tuple[weakref.ref[DataFile], lmdb.Environment]] = {}
-opening = _thread.allocate_lock()
+open_lock = _thread.allocate_lock()
 
 
-def data_file(path: Path, refusal: int = 0) -> DataFile:
-    """This process's one environment for a file. The caller holds `opening`."""
+def data_file(path: Path, write_errno: int = 0) -> DataFile:
+    """Returns this process's one handle on a file. The caller holds `open_lock`."""
     known = _open_files.get(_identity(path))
     file = known[0]() if known else None
     if file is None:
         close_unused()
-        file = DataFile(path, refusal)
+        file = DataFile(path, write_errno)
         _open_files[file.identity] = weakref.ref(file, _released), file.env
     file.path = path  # the folder may have been renamed since it was first opened
     return file
 
 
 def _released(_: object) -> None:
-    if opening.acquire(blocking=False):  # if not, the next one to open or release a file does it
+    if open_lock.acquire(blocking=False):  # if not, the next one to open or release a file does it
         try:
             close_unused()
         finally:
-            opening.release()
+            open_lock.release()
 
 
 def close_unused() -> None:
@@ -230,7 +236,7 @@ def close_unused() -> None:
 
 
 def rewrite(source: Rows, path: Path) -> None:
-    """Put rows, in the order of their keys, into a new file.
+    """Writes rows, which come in the order of their keys, to a new file.
 
     LMDB's own compacting copy will not do. It copies the last page of a large value whole, and
     the rest of that page holds whatever the writer's buffer held before.
@@ -244,7 +250,7 @@ def rewrite(source: Rows, path: Path) -> None:
             while taken:  # in parts, as a transaction is held in memory
                 env.set_mapsize(address_space.map_size(_used(env), write=True))
                 with env.begin(write=True) as txn:
-                    taken = txn.cursor().putmulti(islice(rows, _ROWS_AT_ONCE), append=True)[0] > 0
+                    taken = txn.cursor().putmulti(islice(rows, _BATCH_ROWS), append=True)[0] > 0
             env.sync(True)
         draft.rename(path)
     finally:
@@ -253,11 +259,13 @@ def rewrite(source: Rows, path: Path) -> None:
 
 
 def generation(name: str) -> int:
+    """Returns the N of `log-N.mdb`, or 0 for any other name."""
     number = name.removeprefix("log-").removesuffix(".mdb")
     return int(number) if number.isdecimal() and name == f"log-{number}.mdb" else 0
 
 
 def generations(folder: Path, after: int = 0) -> list[Path]:
+    """Returns the folder's data files, oldest first."""
     try:
         names = os.listdir(folder)
     except (FileNotFoundError, NotADirectoryError):

@@ -1,4 +1,4 @@
-"""The content keys that a store holds, and reading bodies with them."""
+"""Keeps a log's content keys, and decrypts bodies with them."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from memsync.log.roster import roster_of
 
 
 def hold(log: Log, key: bytes) -> bytes:
+    """Stores a content key, and returns its id."""
     name = key_id(key)
     log.keys.put(name, key)
     log.restamp(name)
@@ -25,7 +26,7 @@ def make_key(log: Log) -> bytes:
 
 
 def held(log: Log, name: bytes) -> bytes:
-    """A key that the log holds. What a damaged one encrypted could never be read again."""
+    """Returns a stored key, checked against its id: what a damaged key encrypted would be lost."""
     key = log.keys.get(name) or b""
     if key_id(key) != name:
         raise damaged("one of its keys has changed")
@@ -33,12 +34,12 @@ def held(log: Log, name: bytes) -> bytes:
 
 
 def private_key(log: Log, device: KeyPair) -> bytes:
-    """The key of a log that never leaves this device. A repair can derive it again."""
+    """Returns a local log's key. It is derived from the device's, so a repair can get it back."""
     return digest("private-key", device.seed + log.team)
 
 
 def collect(log: Log, holder: KeyPair) -> None:
-    """Take in every key that is sealed to `holder`, whoever sealed it."""
+    """Stores every key that is sealed to `holder`, whoever sealed it."""
     for name, recipient, box in roster_of(log).seals:
         if recipient == holder.public and log.keys.get(name) is None:
             key = holder.unseal(box)
@@ -47,7 +48,7 @@ def collect(log: Log, holder: KeyPair) -> None:
 
 
 def read_body(log: Log, record: Record) -> dict[str, Any]:
-    """A record's body, decrypted. Malformed says why it cannot be read, for now or for ever."""
+    """Decrypts a record's body. Raises `Malformed` if it cannot be read, for now or for ever."""
     if record.body is None:
         raise Malformed("its body is missing")
     key = log.keys.get(record.header.key or b"")
@@ -65,7 +66,7 @@ def read_body(log: Log, record: Record) -> dict[str, Any]:
 
 
 def names_of(log: Log) -> dict[bytes, str]:
-    """What each seat is called, where its name can be read."""
+    """Returns the name of each seat whose name can be decrypted."""
     names = {}
     for _, seat, record in sorted(roster_of(log).names, key=lambda row: (row[0], row[2].id)):
         try:

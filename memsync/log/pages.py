@@ -32,7 +32,7 @@ class _Meta(NamedTuple):
 
 
 class Pages:
-    """`rows` are those of the latest commit that can be found, in order.
+    """A damaged file's content. `rows` are those of the latest commit that is found, in order.
 
     `is_latest` is false if there may have been a later one, whose pages then count as free.
     """
@@ -48,7 +48,7 @@ class Pages:
         self.rows = dict(sorted(self._rows_of(latest).items())) if latest else {}
 
     def every_row(self) -> Iterator[tuple[bytes, bytes]]:
-        """Those of every page, including what was deleted or never committed."""
+        """Yields the rows of every page, including what was deleted or never committed."""
         for number in range(len(self.data) // self._size):
             yield from self._leaf(number)
 
@@ -89,7 +89,7 @@ class Pages:
             yield key, self.data[at : at + size]
 
     def _nodes(self, number: int, kind: int) -> list[tuple[int, tuple[int, ...]]]:
-        """Where each node's key starts, and its fields. There are none on another kind of page."""
+        """Returns where each node's key starts, and its fields, if the page is of that kind."""
         start = number * self._size
         page = self.data[start : start + self._size]
         if len(page) < self._size or (header := _PAGE.unpack_from(page))[:2] != (number, kind):
@@ -116,7 +116,7 @@ def _are_in_step(metas: list[_Meta]) -> bool:
 
 
 def has_sound_meta_pages(path: Path) -> bool:
-    """Checks what `lmdb.verify` cannot, as it is true of our files alone."""
+    """Checks that the meta pages are in step and have no flags, which `lmdb.verify` does not."""
     with path.open("rb") as file:
         data = file.read(2 * _PAGE_SIZES[-1])
     metas = [meta for size in _PAGE_SIZES for meta in _metas(data, size)]
@@ -124,7 +124,7 @@ def has_sound_meta_pages(path: Path) -> bool:
 
 
 def readable_bytes(path: Path) -> bytes:
-    """A file's bytes, with zeros for the blocks that the disk can no longer read."""
+    """Returns a file's bytes, with zeros for the blocks that the disk can no longer read."""
     with path.open("rb", buffering=0) as file:
         with suppress(OSError):
             return file.readall()

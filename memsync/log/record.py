@@ -7,14 +7,14 @@ from memsync.log.codec import Malformed, digest, pack, unpack
 
 VERSION = 1
 MAX_RECORD = 1 << 20
-DROPPED = b"dropped "  # in a store's meta table, starts the key of an erased record set aside
+DROPPED = b"dropped "  # in the meta table, the prefix of erased records that await a scrub
 
 
 class Header(NamedTuple):
     version: int
     team: bytes
     signer: bytes
-    seat: bytes | None  # the record that entitles the signer
+    seat: bytes | None  # the id of the record that gave the signer its seat
     chain: bytes
     position: int
     previous: bytes | None
@@ -22,7 +22,7 @@ class Header(NamedTuple):
     type: str
     membership: bool
     clear: bytes  # the fields of this type, packed apart so that unknown ones do no harm
-    key: bytes | None
+    key: bytes | None  # the id of the content key that encrypts the body
     body_hash: bytes | None
 
 
@@ -35,7 +35,7 @@ class Record(NamedTuple):
 
     @property
     def hollow(self) -> bool:
-        """Whether it once had a body that is not here."""
+        """Whether it was written with a body that is not here."""
         return self.body is None and self.header.body_hash is not None
 
     def encode(self) -> bytes:
@@ -52,7 +52,7 @@ _HEADERS = {
 
 
 def decode(raw: bytes) -> Record:
-    """Check a record's shape. Its signature and its right to be in a log are checked elsewhere."""
+    """Parses a record and checks its shape. `admission.py` checks its signature and its seat."""
     if len(raw) > MAX_RECORD:
         raise Malformed("it is over the limit of 1 MiB")
     outer = unpack(raw, 3)

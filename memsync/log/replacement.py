@@ -30,13 +30,13 @@ _HOLD_WRITE_LOCK = (
 
 
 class Replacement:
-    """`pages` are the damaged file's, and `draft` is the empty store that is to replace it."""
+    """A repair in progress: the damaged file's `pages`, and the `draft` store to replace it."""
 
     def __init__(self, folder: Path, pages: Pages, draft: Store) -> None:
         self._folder, self.pages, self.draft = folder, pages, draft
 
     def finish(self) -> Path:
-        """Make the draft the store. Returns the folder in which the damaged files are kept."""
+        """Makes the draft the store. Returns the folder in which the damaged files are kept."""
         folder, marker = self._folder, self._folder / "FORMAT"
         kept = Path(mkdtemp(prefix=time.strftime(f"{KEPT}%Y%m%d-"), dir=folder))
         for file in filter(os.path.exists, [marker, *generations(folder)]):
@@ -65,7 +65,7 @@ class Replacement:
 
 @contextmanager
 def replacing_store(folder: Path) -> Iterator[Replacement]:
-    """Writers wait until the block ends, and then follow to the new file if there is one."""
+    """Starts a repair. Writers wait until the block ends, then open the new file, if any."""
     draft = folder / ".repair"
     with on_disk(folder), locked(folder / "repair.lock"), ExitStack() as stack:
         pages, passed = Pages(b""), 0
@@ -83,7 +83,7 @@ def replacing_store(folder: Path) -> Iterator[Replacement]:
 
 @contextmanager
 def _write_lock(file: Path) -> Iterator[None]:
-    """Where LMDB cannot open the file to take its lock, no new writer can either."""
+    """Holds LMDB's write lock. If LMDB cannot open the file for that, no new writer can either."""
     if not file.stat().st_size:  # LMDB would make a new store of it
         yield
         return

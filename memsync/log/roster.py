@@ -1,4 +1,4 @@
-"""Who is on the team: a pure function of the set of membership records.
+"""Works out who is on the team, from the set of membership records alone.
 
 Authority is a tree under the recovery key. Only an admin nearer the root can remove an admin or
 close an invite for admins, so judging admins by depth, and then everyone else, never needs a
@@ -41,22 +41,24 @@ class Invite(NamedTuple):
 
 
 class Roster:
+    """The team's seats, invites, removals, erases and keys, and which of them are valid."""
+
     def __init__(self, records: Iterable[Record]) -> None:
         """`records` have been admitted, and come in any order that puts dependencies first."""
         self.seats: dict[bytes, Seat] = {}
         self.invites: dict[bytes, Invite] = {}
         self.valid: set[bytes] = set()  # seats and invites made with authority; others are void
-        self.removals: dict[bytes, list[tuple[bytes, ...]]] = {}  # seat: the tips each one keeps
-        self.revoked: dict[bytes, frozenset[bytes]] = {}  # invite: the joins that all keep
+        self.removals: dict[bytes, list[tuple[bytes, ...]]] = {}  # by seat: each one's tips
+        self.revoked: dict[bytes, frozenset[bytes]] = {}  # by invite: the joins that stay valid
         self.expired: set[bytes] = set()
-        self.closings: set[bytes] = set()  # removals and revocations, and what they wait for
+        self.closings: set[bytes] = set()  # ids of removals, revocations and what they wait for
         self.last_removal = 0  # its time, by the remover's clock
         self.names: list[tuple[int, bytes, Record]] = []  # (serial, seat, record)
         self.erases: list[Record] = []
         self.unreadable: list[Record] = []
         self.seals: list[tuple[bytes, bytes, bytes]] = []
-        self.sealed_to: dict[bytes, set[bytes]] = defaultdict(set)  # by records that count
-        self.holders: dict[bytes, set[bytes]] = defaultdict(set)  # by any record at all
+        self.sealed_to: dict[bytes, set[bytes]] = defaultdict(set)  # by key, in valid records
+        self.holders: dict[bytes, set[bytes]] = defaultdict(set)  # by key, in any record at all
         self._erasers: dict[bytes, set[bytes | None]] = defaultdict(set)  # None: an admin
         self._previous: dict[bytes, bytes | None] = {}
         self._made_after: dict[bytes, set[bytes]] = defaultdict(set)
@@ -66,7 +68,7 @@ class Roster:
             self._previous[record.id] = record.header.previous
             fields = fields_of(record)
             if fields is not None:
-                self._place(record, fields)
+                self._register(record, fields)
             if fields is None or record.header.version > VERSION:
                 self.unreadable.append(record)
             else:
@@ -77,7 +79,7 @@ class Roster:
                 written[record.header.seat].append((record, fields))
                 self.seals += fields["seals"] if record.header.type == "keys" else ()
         for seat in sorted(self.seats.values(), key=lambda s: (s.role != "admin", s.depth)):
-            if self._stands(seat):
+            if self._is_valid(seat):
                 self.valid.add(seat.id)
                 kept = self._kept_by_removals(seat)
                 for record, fields in written[seat.id]:
@@ -109,7 +111,7 @@ class Roster:
         return invite in self.valid and invite not in self.revoked and invite not in self.expired
 
     def seat_of(self, device: bytes) -> Seat | None:
-        """The device's strongest current seat."""
+        """Returns the device's current seat; of several, the one with the most authority."""
         return min(
             (seat for seat in self.members if seat.device == device),
             key=lambda seat: (ROLES.index(seat.role), seat.depth, seat.id),
@@ -117,11 +119,11 @@ class Roster:
         )
 
     def devices_with_lost_seats(self) -> set[bytes]:
-        """The devices with a seat that was removed or is void, even if they have another."""
+        """Returns the devices with a removed or void seat, even if they have another."""
         return {seat.device for seat in self.seats.values() if not self.is_current(seat.id)}
 
     def tokens_made_by(self, devices: Collection[bytes]) -> list[Seat]:
-        """The seats of the bots that these devices admitted, under any seat of theirs."""
+        """Returns the seats of the bots that these devices admitted, under any seat of theirs."""
         return [
             seat
             for seat in self.members
@@ -139,14 +141,17 @@ class Roster:
         )
 
     def invites_closed_with(self, seat: Seat) -> list[bytes]:
-        """The invites that a seat made or joined through."""
+        """Returns the invites that a removal of this seat revokes: those it made or joined by."""
         return [i.id for i in self.invites.values() if i.maker == seat.id or i.id == seat.invite]
 
     def erased_ids(self) -> Iterable[bytes]:
         return self._erasers.keys()
 
     def is_erased(self, record: Record) -> bool:
-        """A member can erase only what their device wrote as a member, so never a lock."""
+        """Whether a valid erase names the record.
+
+        A member can erase only what their device wrote as a member, and so never a locked entry.
+        """
         erasers = self._erasers.get(record.id, ())
         is_own = record.header.signer in erasers and not self.is_by_an_admin(record)
         return not record.header.membership and (None in erasers or is_own)
@@ -155,8 +160,8 @@ class Roster:
         seat = self.seats.get(record.header.seat or b"")
         return seat is not None and seat.role == "admin"
 
-    def _place(self, record: Record, fields: dict[str, Any]) -> None:
-        """Note what a record claims, before anything is judged."""
+    def _register(self, record: Record, fields: dict[str, Any]) -> None:
+        """Notes the seat, invite or seals that a record claims, whether or not it is valid."""
         header = record.header
         if header.type == "invite" and header.seat:
             key, role, expires = fields["key"], fields["role"], fields["expires"]
@@ -174,7 +179,7 @@ class Roster:
                 record.id, device, role, parent, through, depth, header.time
             )
 
-    def _stands(self, seat: Seat) -> bool:
+    def _is_valid(self, seat: Seat) -> bool:
         if seat.invite is None:
             return seat.parent is None or seat.id in self.valid
         return seat.invite in self.valid and seat.id in self.revoked.get(seat.invite, (seat.id,))
@@ -192,7 +197,7 @@ class Roster:
         return kept
 
     def _apply(self, seat: Seat, record: Record, fields: dict[str, Any]) -> None:
-        """Give effect to a record that `seat` wrote while it counted."""
+        """Gives effect to a record that `seat` wrote before any removal of it."""
         admin = seat.role == "admin"
         match record.header.type:
             case "admit" | "invite" if admin:
@@ -234,11 +239,12 @@ class Roster:
 
 
 def _awaited(record: Record, fields: dict[str, Any]) -> tuple[bytes, ...]:
-    """The membership records that must be here before this one has any effect."""
+    """Returns the membership records that must be here before this one has any effect."""
     return (fields.get("after") or ()) if record.header.type in ("keys", "remove") else ()
 
 
 def roster_of(log: Log) -> Roster:
+    """Returns the log's roster, which is cached until the log's stamp changes."""
     stamp = log.stamp
     known: tuple[bytes, Roster] | None = log.txn.memo.get((Roster, log.name))
     if known is None or known[0] != stamp:

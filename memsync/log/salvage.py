@@ -14,7 +14,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from memsync.log import keyring
-from memsync.log.admission import Intake, admit, forgery
+from memsync.log.admission import Intake, admit, forgery_reason
 from memsync.log.chains import LOCAL, PREFIX, PRIVATE, TEAM, Log, now
 from memsync.log.codec import Malformed
 from memsync.log.crypto import KeyPair
@@ -31,6 +31,8 @@ _MAX_CORRECTED_RECORDS, _MAX_CORRECTED_SIZE = 8, 8192  # trying every bit takes 
 
 
 class Found(NamedTuple):
+    """An intact record from a damaged file, and when it had arrived there."""
+
     record: Record
     arrived: int
 
@@ -49,21 +51,21 @@ class Salvage:
         self.teams = self._find_logs()
 
     def old_log(self, name: bytes) -> Log:
-        """The log as the file has it. Any of its rows may be missing or wrong."""
+        """Returns the log as the damaged file has it. Any of its rows may be missing or wrong."""
         return Log(self._txn, name)
 
     def old_ids(self, name: bytes) -> dict[int, bytes]:
-        """The ids that the log had, by number, as far as its index is left."""
+        """Returns the ids that the log had, by number, as far as its index is left."""
         return {int.from_bytes(number): id_ for id_, number in self._txn.table(b"i" + name).items()}
 
     def old_length(self, name: bytes) -> int:
-        """How many records the log had. Three rows tell, and any one of them may be wrong."""
+        """Returns how many records the log had: the median of three counts, as one may be wrong."""
         numbers = [int.from_bytes(key) for key, _ in self._txn.table(b"~" + name).items()]
         counts = self.old_log(name).last, len(self.old_ids(name)), max(numbers, default=0)
         return sorted(counts)[1]
 
     def records(self, name: bytes) -> list[Found]:
-        """A log's sound records in their old order, without the bodies that were erased."""
+        """Returns a log's intact records in their old order, without the erased bodies."""
         old, ids = self.old_log(name), self.old_ids(name)
         numbers = {id_: number for number, id_ in ids.items()}
         erased = {ids.get(number) for number in old.hollow()}
@@ -71,7 +73,7 @@ class Salvage:
         # With a whole index, a record that only free pages hold was deleted or never committed.
         is_index_whole = self._pages.is_latest and 0 < old.last == len(ids)
         # An unsent record may have been replaced by one under a safer key, with the same place.
-        places = {_place(self._found[id_].record) for id_ in self._live}
+        places = {_position(self._found[id_].record) for id_ in self._live}
         kept = []
         for id_, found in self._found.items():
             if found.record.header.team != self.teams.get(name):
@@ -80,7 +82,7 @@ class Salvage:
                 kept.append(found)
             elif id_ in erased:
                 kept.append(found._replace(record=found.record._replace(body=None)))
-            elif id_ in numbers or not (is_index_whole or _place(found.record) in places):
+            elif id_ in numbers or not (is_index_whole or _position(found.record) in places):
                 kept.append(found)
         last = len(ids) + len(kept)
         return sorted(
@@ -89,13 +91,13 @@ class Salvage:
         )
 
     def unsent_ids(self) -> set[bytes]:
-        """The team's records that are known never to have left the store."""
+        """Returns the team's records that are known never to have left the store."""
         old, ids = self.old_log(TEAM), self.old_ids(TEAM)
         records = (self._by_bytes.get(old.raw(number)) for number in old.unsent())
         return {ids[n] for n in old.unsent() if n in ids} | {each.id for each in records if each}
 
     def restore_keys(self, log: Log, records: Iterable[Found], device: KeyPair) -> None:
-        """Give `log` the keys that these records name."""
+        """Gives `log` the keys that these records name, where they can be found."""
         for name in {found.record.header.key for found in records} - {None}:
             candidates = self._key_candidates(log, name or b"", device)
             if key := next((key for key in candidates if key_id(key) == name), None):
@@ -113,21 +115,21 @@ class Salvage:
     def _find_records(self) -> None:
         data, unsound = self._pages.data, []
         for _, stored in self._txn.table(b"~").items():
-            if record := self._note(stored):
+            if record := self._add(stored):
                 self._live.add(record.id)
             elif len(stored) <= _MAX_CORRECTED_SIZE:
                 unsound.append(stored)
         for stored in islice(unsound, _MAX_CORRECTED_RECORDS):
-            for raw in filter(_sound, bit_flips(stored[PREFIX.size :])):
-                self._note(stored[: PREFIX.size] + raw)
+            for raw in filter(_verified, bit_flips(stored[PREFIX.size :])):
+                self._add(stored[: PREFIX.size] + raw)
                 break
         for match in _RECORD_START.finditer(data, PREFIX.size):
-            self._note(data[match.start() - PREFIX.size : _end_of_record(data, match.start())])
+            self._add(data[match.start() - PREFIX.size : _end_of_record(data, match.start())])
 
-    def _note(self, stored: bytes) -> Record | None:
+    def _add(self, stored: bytes) -> Record | None:
         raw = stored[PREFIX.size :]
         if raw not in self._by_bytes:
-            self._by_bytes[raw] = _sound(raw)
+            self._by_bytes[raw] = _verified(raw)
         if record := self._by_bytes[raw]:
             known = self._found.get(record.id)
             # Only an erase takes a body from a local log. The team's log names what was erased.
@@ -139,17 +141,17 @@ class Salvage:
         return record
 
     def _find_logs(self) -> dict[bytes, bytes]:
-        """Many rows link a log's name to its id, so most of them decide; free pages come last."""
+        """Returns each log's team id, by a vote of the rows that name both. Free pages go last."""
         teams: dict[bytes, bytes] = {}
         for rows in (self._pages.rows.items(), self._pages.every_row()):
-            votes = Counter(filter(None, (self._link(key, value) for key, value in rows)))
+            votes = Counter(filter(None, (self._name_and_team(key, value) for key, value in rows)))
             for (name, team), _ in votes.most_common():
                 if name not in teams and team not in teams.values():
                     teams[name] = team
         # A log that has moved to another store leaves an empty id, and its records in free pages.
         return {n: team for n, team in teams.items() if self.old_log(n).meta.get(b"team") != b""}
 
-    def _link(self, key: bytes, value: bytes) -> tuple[bytes, bytes] | None:
+    def _name_and_team(self, key: bytes, value: bytes) -> tuple[bytes, bytes] | None:
         if not (match := _LOG_KEY.fullmatch(key)):
             return None
         table, name, rest = match.groups()
@@ -162,7 +164,7 @@ class Salvage:
 
 
 def take_in(log: Log, waiting: list[Found]) -> list[Found]:
-    """Admit these records. Returns those that depend on one which is missing."""
+    """Admits these records, and returns those that depend on one which is missing."""
     while True:
         admit(log, [found.record for found in waiting], Intake())
         left = []
@@ -176,16 +178,16 @@ def take_in(log: Log, waiting: list[Found]) -> list[Found]:
         waiting = left
 
 
-def _place(record: Record) -> tuple[bytes, int, int]:
+def _position(record: Record) -> tuple[bytes, int, int]:
     return record.header.chain, record.header.position, record.header.time
 
 
-def _sound(raw: bytes) -> Record | None:
+def _verified(raw: bytes) -> Record | None:
     with suppress(Malformed):
         record = decode(raw)
         # The hash costs far less than the signature, so it goes first.
         is_intact = record.body is None or body_hash(record.body) == record.header.body_hash
-        if is_intact and not forgery(record):
+        if is_intact and not forgery_reason(record):
             return record
     return None
 

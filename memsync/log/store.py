@@ -24,7 +24,7 @@ from memsync.log.data_files import (
     data_file,
     generation,
     generations,
-    opening,
+    open_lock,
     rewrite,
 )
 from memsync.log.memory import MemoryStore
@@ -33,8 +33,8 @@ from memsync.system.files import FULL, disk_error, flush_folder, locked, replaci
 
 FORMAT = 1
 _MARKER = "FORMAT"
-_WORTH_TRIMMING = 1 << 20
-MOVED = b"\0moved"
+_MIN_BYTES_TO_TRIM = 1 << 20
+MOVED = b"\0moved"  # a data file with this key has been compacted into a later one
 _COPY_ATTEMPTS = 200
 
 
@@ -43,8 +43,8 @@ def is_unwritable(error: MemsyncError) -> bool:
     return error.code in ("disk_full", "unusable_path")
 
 
-class _Rehearsed(Exception):
-    """Undoes a transaction."""
+class _Rollback(Exception):
+    """Raised to undo a transaction."""
 
 
 class Store:
@@ -60,7 +60,7 @@ class Store:
     def __init__(self, folder: Path, *, create: bool = False) -> None:
         self.folder = folder
         self._copy: tuple[object, MemoryStore] | None = None  # and the commit that it was made at
-        with self._explained():
+        with self._translating_errors():
             if create and not (folder / _MARKER).exists():
                 self._create()
             self._check_format()
@@ -72,8 +72,8 @@ class Store:
 
     @contextmanager
     def read(self) -> Iterator[Txn]:
-        if self._file.refusal:
-            with self.in_memory().read() as txn, self._explained():
+        if self._file.write_errno:
+            with self.in_memory().read() as txn, self._translating_errors():
                 yield txn
         else:
             with self._begin(write=False) as (file, raw):
@@ -81,7 +81,7 @@ class Store:
 
     @contextmanager
     def write(self) -> Iterator[Txn]:
-        """A transaction that is on disk when the block ends, and undone if it raises."""
+        """Opens a transaction that is on disk when the block ends, and undone if it raises."""
         with self._begin(write=True) as (file, raw):
             yield Txn(raw, file.memo, True)
         self._copy = None
@@ -104,22 +104,21 @@ class Store:
             if not is_unwritable(error):
                 raise
             source = self.in_memory()
-            with self._explained(), source.write() as txn:
+            with self._translating_errors(), source.write() as txn:
                 update(txn)
-        with self._explained(), source.read() as txn:
+        with self._translating_errors(), source.read() as txn:
             yield txn
 
     @contextmanager
     def rehearse(self) -> Iterator[Txn]:
-        """A write transaction that is always undone, so it needs no right to write."""
-        source = self.in_memory() if self._file.refusal else self
-        with suppress(_Rehearsed), self._explained(), source.write() as txn:
+        """Opens a write transaction that is always undone, so it needs no right to write."""
+        source = self.in_memory() if self._file.write_errno else self
+        with suppress(_Rollback), self._translating_errors(), source.write() as txn:
             yield txn
-            raise _Rehearsed
+            raise _Rollback
 
     def in_memory(self) -> MemoryStore:
-        """A copy of the store. It keeps what is written to it until the store itself changes."""
-
+        """Returns a copy of the store, which keeps its own writes until the store changes."""
         for _ in range(_COPY_ATTEMPTS):
             with self._begin(write=False) as (file, raw):
                 copy, commit = self._copy, (file.path, raw.id())
@@ -132,7 +131,7 @@ class Store:
 
     @property
     def memo(self) -> dict[Any, Any]:
-        """What its transactions' `memo` is now."""
+        """The cache that this store's transactions share."""
         return self._file.memo
 
     def is_in_place(self) -> bool:
@@ -144,40 +143,40 @@ class Store:
             return self._file.used()
 
     def copy_to(self, folder: Path) -> None:
-        """Make a consistent copy that opens as a store."""
+        """Makes a consistent copy that opens as a store."""
         with self.read() as txn:
             folder.mkdir(mode=0o700, parents=True)
             rewrite(txn.table(b"").items(), folder / "log-1.mdb")
             _write_marker(folder)
 
     def compact(self) -> None:
-        """Rewrite the file without its free pages, where deleted bytes linger."""
+        """Rewrites the file without its free pages, where deleted bytes linger."""
         while True:
             old = self._file
-            with self._explained(), old.begin(write=True) as txn:
+            with self._translating_errors(), old.begin(write=True) as txn:
                 if not self._is_repaired(old) and txn.get(MOVED) is None:
                     for draft in self.folder.glob(".log-*.tmp"):  # from a copy that was killed
                         draft.unlink()
                     rewrite(txn.cursor(), self.folder / f"log-{generation(old.path.name) + 1}.mdb")
                     txn.put(MOVED, b"")
                     break
-            self._follow()
-        self._follow()
+            self._reopen()
+        self._reopen()
         del old
-        self._follow()  # Windows deletes the old file only now that we have let go of it
+        self._reopen()  # Windows deletes the old file only now that we have let go of it
 
     def trim(self) -> None:
-        """After bulk work, give back the pages that it freed. LMDB would only reuse them."""
+        """Compacts the file if bulk work left many free pages, which LMDB would only reuse."""
         with self.read():
             used, pages = self._file.used(), self._file.env.stat()
         held = pages["branch_pages"] + pages["leaf_pages"] + pages["overflow_pages"]
-        if used - held * pages["psize"] > max(used // 16, _WORTH_TRIMMING):
+        if used - held * pages["psize"] > max(used // 16, _MIN_BYTES_TO_TRIM):
             with suppress(MemsyncError):  # there may be no room for the copy
                 self.compact()
 
     @contextmanager
     def _begin(self, *, write: bool) -> Iterator[tuple[DataFile, lmdb.Transaction[bytes]]]:
-        with self._explained():
+        with self._translating_errors():
             while True:
                 file = self._file
                 with file.begin(write=write) as txn:
@@ -186,20 +185,20 @@ class Store:
                             raise self._replaced()
                         yield file, txn
                         return
-                self._follow()
+                self._reopen()
 
     def _is_repaired(self, file: DataFile) -> bool:
-        """A damaged file cannot take the note, so a repair unlinks it and leaves a later one."""
+        """Whether a repair unlinked the file and left a later one. It cannot write `MOVED`."""
         own = generation(file.path.name)
         return not file.is_in_place() and bool(generations(self.folder, after=own))
 
-    def _follow(self) -> None:
-        with self._explained():
+    def _reopen(self) -> None:
+        with self._translating_errors():
             self._file = self._open()
 
     def _create(self) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with opening, locked(self.folder / "open.lock"):
+        with open_lock, locked(self.folder / "open.lock"):
             if not generations(self.folder):
                 # Made under another name, so that a crash leaves no half-made store.
                 draft = self.folder / "new.mdb"
@@ -227,14 +226,14 @@ class Store:
             )
 
     def _open(self) -> DataFile:
-        with opening, ExitStack() as stack:
-            passed = refusal = 0
+        with open_lock, ExitStack() as stack:
+            passed = write_errno = 0
             try:
                 stack.enter_context(locked(self.folder / "open.lock"))
             except OSError as error:
                 if error.errno not in CANNOT_WRITE:
                     raise
-                refusal = error.errno
+                write_errno = error.errno
             # Listed again each time: another process may compact the newest while we look.
             while later := generations(self.folder, after=passed):
                 path, passed = later[0], generation(later[0].name)
@@ -242,11 +241,11 @@ class Store:
                     # LMDB would take an empty file for a new store.
                     if path.stat().st_size == 0:
                         raise self._damaged("its data file is empty")
-                    file = data_file(path, refusal)
+                    file = data_file(path, write_errno)
                     if file.is_cut_short():
                         raise self._damaged("its data file is cut short")
                 except (OSError, lmdb.Error):
-                    if refusal and not path.exists():  # with no lock, it can go at any moment
+                    if write_errno and not path.exists():  # with no lock, it can go at any moment
                         continue
                     raise
                 with file.begin() as txn:
@@ -267,7 +266,7 @@ class Store:
         )
 
     def _replaced(self) -> MemsyncError:
-        """A write would go to a file that nobody will open again."""
+        """Returns the error for a write that would go to a file that nobody will open again."""
         return MemsyncError(
             "damaged_store",
             f"the store at {self.folder} was deleted, moved or replaced while it was open",
@@ -279,12 +278,12 @@ class Store:
         return MemsyncError("in_use", message, "try again, with fewer programs using it")
 
     def _free_readers(self) -> None:
-        """A reader that is killed keeps its place in LMDB's table until someone looks."""
+        """Frees the places that killed readers still have in LMDB's table."""
         if file := vars(self).get("_file"):
             file.env.reader_check()
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except lmdb.ReadersFullError:

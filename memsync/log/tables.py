@@ -1,4 +1,4 @@
-"""A transaction, as tables: each the keys under one prefix of the store's one database."""
+"""Transactions and tables. A table is the keys under one prefix of the store's one database."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Table:
         self._txn.put(self._prefix + key, pack(value))
 
     def items(self, under: bytes = b"", start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
-        """In order, the keys that begin with `under`, less that beginning, from `start` on."""
+        """Yields in order the rows whose keys begin with `under`, without it, from `start` on."""
         prefix = self._prefix + under
         cursor = self._txn.cursor()
         if cursor.set_range(prefix + start):
@@ -58,15 +58,15 @@ class Table:
 
 
 class Txn:
-    """One consistent sight of a store."""
+    """A transaction: one consistent snapshot of a store."""
 
     __slots__ = ("_txn", "memo", "writable")
-    is_in_memory = False  # if it is, it may differ from the disk: save nothing that is made from it
+    is_in_memory = False  # if so, it may differ from the disk: save nothing derived from it
 
     def __init__(self, txn: lmdb.Transaction[bytes], memo: dict[Any, Any], writable: bool) -> None:
         self._txn = txn
         self.writable = writable
-        # Outlives the transaction, which may abort: keep a value with a stamp of what it is from.
+        # A cache that outlives the transaction, which may abort: store each value with its stamp.
         self.memo = memo
 
     def table(self, prefix: bytes) -> Table:

@@ -1,4 +1,4 @@
-"""Changes to the team, each as the membership records that make it."""
+"""Changes the team, by writing membership records."""
 
 from __future__ import annotations
 
@@ -16,13 +16,14 @@ _IDS_PER_RECORD = 10_000
 
 
 def found(log: Log, recovery: KeyPair, founder: KeyPair, name: str) -> None:
+    """Starts a new team's log, with `recovery` as its root and `founder` as its first admin."""
     log.start(team_id(recovery.public))
     Author(log, recovery).declare("root", {})
     admit(Author(log, recovery), founder, "admin", name)
 
 
 def admit(author: Author, device: KeyPair, role: str, name: str) -> None:
-    """Seat a device directly: a founder, a bot, or whoever holds the recovery key."""
+    """Seats a device without an invite: a founder, a bot, or whoever holds the recovery key."""
     require_admin(author, "admit a device")
     author.declare("admit", {"device": device.public, "role": role})
     author.share_keys()
@@ -31,12 +32,14 @@ def admit(author: Author, device: KeyPair, role: str, name: str) -> None:
 
 
 def rename(author: Author, name: str) -> None:
+    """Sets the name that teammates see for the author's seat."""
     seat = author.seat().id
     serial = sum(named == seat for _, named, _ in roster_of(author.log).names)
     author.declare("name", {"serial": serial}, {"name": name})
 
 
 def invite(author: Author, role: str, expires: int) -> tuple[bytes, KeyPair]:
+    """Makes an invite, and returns its id and the key to give to the invited person."""
     require_admin(author, "invite people")
     key = KeyPair()
     record = author.declare("invite", {"key": key.public, "role": role, "expires": expires})
@@ -45,7 +48,7 @@ def invite(author: Author, role: str, expires: int) -> tuple[bytes, KeyPair]:
 
 
 def open_invite(roster: Roster, key: bytes, time: int) -> Invite:
-    """The invite with this key, if it can still be used."""
+    """Returns the invite with this key, or raises why it cannot be used."""
     found = next(
         (i for i in roster.invites.values() if i.key == key and i.id in roster.valid), None
     )
@@ -65,6 +68,7 @@ def open_invite(roster: Roster, key: bytes, time: int) -> Invite:
 
 
 def join(author: Author, key: KeyPair, name: str) -> None:
+    """Takes a seat for the author's device with an invite's key."""
     log = author.log
     invite_id = open_invite(roster_of(log), key.public, now()).id
     keyring.collect(log, key)
@@ -75,7 +79,7 @@ def join(author: Author, key: KeyPair, name: str) -> None:
 
 
 def upkeep(author: Author, *, has_pulled: bool) -> str | None:
-    """What a member owes the team at each sync: expired invites closed, and keys passed on.
+    """Does what a member owes the team at each sync: closes expired invites, and passes keys on.
 
     Returns the author's role, or None if it may not write.
     """
@@ -96,7 +100,7 @@ def upkeep(author: Author, *, has_pulled: bool) -> str | None:
 
 
 def expired_invites(roster: Roster) -> list[Invite]:
-    """The invites that have expired and are not revoked.
+    """Returns the invites that have expired and are not revoked.
 
     A device that joined through one while it was live, and stayed offline, can still turn up. After
     a removal that may be another device of the person who was removed.
@@ -121,6 +125,7 @@ def require_admin(author: Author, action: str) -> Seat:
 
 
 def revoke(author: Author, target: Invite) -> None:
+    """Revokes an invite, which voids the joins through it that this replica has not seen."""
     roster = roster_of(author.log)
     if not roster.may_revoke(require_admin(author, "revoke an invite"), target):
         raise MemsyncError(
@@ -139,7 +144,7 @@ def _revoke_if_allowed(author: Author, target: Invite) -> None:
 
 
 def remove(author: Author, targets: Sequence[Seat]) -> None:
-    """Keep all that this replica has seen from the targets, and hold whatever comes after."""
+    """Removes seats. What this replica has seen from them stays, and what comes later is held."""
     admin = require_admin(author, "remove people")
     roster = roster_of(author.log)
     for target in targets:

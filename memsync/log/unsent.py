@@ -17,11 +17,11 @@ from memsync.log.crypto import KeyPair, encrypt, seal
 from memsync.log.record import Record, body_hash
 from memsync.log.roster import Roster, roster_of
 
-PARTING_KEY = b"parting key"
+PARTING_KEY = b"parting key"  # in the meta table: the key that a device made without a seat
 
 
 def release(log: Log, device: KeyPair | None) -> bool:
-    """Let the unsent records leave. Returns False if they must stay for want of a safe key."""
+    """Lets the unsent records be sent. Returns False if they must wait for a safe key."""
     may_leave = is_safe(log) or (device is not None and reseal(Author(log, device)))
     if may_leave:
         log.mark_all_sent()
@@ -37,7 +37,7 @@ def is_safe(log: Log) -> bool:
 
 
 def reseal(author: Author) -> bool:
-    """Encrypt under a safe key each unsent record that needs it. Their numbers stay the same.
+    """Encrypts under a safe key each unsent record that needs it. Their numbers stay the same.
 
     Returns False if this device cannot.
     """
@@ -57,7 +57,7 @@ def reseal(author: Author) -> bool:
     if roster.seat_of(author.device.public):
         key = author.key()
     else:
-        key = _make_parting_key(author, exposed[0].header.seat)
+        key = _make_key_without_seat(author, exposed[0].header.seat)
     new_ids: dict[bytes, bytes] = {}
     for number, old in records.items():
         header, body = old.header, old.body
@@ -85,8 +85,8 @@ def _safe_keys(log: Log) -> set[bytes]:
     return {*roster.safe_keys, *([key] if made_for == _fingerprint(roster) else [])}
 
 
-def _make_parting_key(author: Author, seat: bytes | None) -> bytes:
-    """A key for the last work of a device that has lost its seat, so that an admin can adopt it.
+def _make_key_without_seat(author: Author, seat: bytes | None) -> bytes:
+    """Makes a key for the last work of a device that lost its seat, so an admin can adopt it.
 
     The device is given none of the team's new keys, and nobody else ever writes with this one.
     """
@@ -100,12 +100,12 @@ def _make_parting_key(author: Author, seat: bytes | None) -> bytes:
 
 
 def _fingerprint(roster: Roster) -> bytes:
-    """Changes with each removal and revocation."""
+    """Returns a hash that changes with each removal and revocation."""
     return digest("closings", pack(sorted(roster.closings)))
 
 
 def _with_new_ids(clear: bytes, new_ids: dict[bytes, bytes]) -> bytes:
-    """An erase's clear fields, naming the rewritten records by their new ids."""
+    """Returns an erase's clear fields, naming the rewritten records by their new ids."""
     return pack(
         {
             name: [new_ids.get(id_, id_) for id_ in value] if is_ids(value) else value

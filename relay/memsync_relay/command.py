@@ -42,13 +42,13 @@ def _amount(text: str) -> int:
 
 
 def parser() -> argparse.ArgumentParser:
-    made = _Parser(
+    result = _Parser(
         prog="memsync-relay",
         description="Carry teams' encrypted records between their devices.",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    add, usual = made.add_argument, Quotas()
+    add, defaults = result.add_argument, Quotas()
     add("--version", action="version", version=f"%(prog)s {__version__}")
     add("--data", type=Path, metavar="DIR", help="where records go (required)")
     add(
@@ -67,14 +67,14 @@ def parser() -> argparse.ArgumentParser:
         "or else DIR/secret, which is asked for only off loopback or behind a proxy)",
     )
     for name, about in (
-        ("team_bytes", f"one team's store (default: {size_name(usual.team_bytes)})"),
+        ("team_bytes", f"one team's store (default: {size_name(defaults.team_bytes)})"),
         ("team_connections", "one team's connections (default: %(default)s)"),
         ("connections", "all connections (default: %(default)s)"),
         ("rate", "one team's records and connections a minute (default: %(default)s)"),
     ):
         flag = "--max-" + name.replace("_", "-")
-        add(flag, dest=name, type=_amount, default=getattr(usual, name), metavar="N", help=about)
-    tasks = made.add_subparsers(dest="task", title="instead of serving; safe while a relay runs")
+        add(flag, dest=name, type=_amount, default=getattr(defaults, name), metavar="N", help=about)
+    tasks = result.add_subparsers(dest="task", title="instead of serving; safe while a relay runs")
     listing = tasks.add_parser("list", help="list the teams")
     backup = tasks.add_parser("backup", help="copy teams into a folder that works as --data")
     backup.add_argument("folder", type=Path, metavar="FOLDER")
@@ -86,7 +86,7 @@ def parser() -> argparse.ArgumentParser:
     for task in (listing, backup, drop):
         task.add_argument("--data", type=Path, metavar="DIR", default=argparse.SUPPRESS)
         task.add_argument("--json", action="store_true", help="print the result as JSON")
-    return made
+    return result
 
 
 def _list(teams: Teams, options: argparse.Namespace) -> list[_Facts]:

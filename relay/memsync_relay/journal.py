@@ -24,7 +24,7 @@ _METRICS = {
 
 
 class Journal:
-    """A thread writes the lines, so that a log which nobody drains cannot stall the relay."""
+    """Logs and counts. A thread writes the lines, so an unread log cannot stall the relay."""
 
     def __init__(self, descriptor: int = 2) -> None:
         self._counts: Counter[tuple[str, str]] = Counter()

@@ -1,4 +1,4 @@
-"""How much one team, and all together, may ask of the relay."""
+"""The relay's limits, for one team and for all together, and the errors for exceeding them."""
 
 from __future__ import annotations
 
@@ -16,25 +16,25 @@ class Quotas(NamedTuple):
     connections: int = 10_000
     rate: int = 600_000  # records and connections a minute, for one team
 
-    def full(self) -> MemsyncError:
+    def storage_error(self) -> MemsyncError:
         return MemsyncError(
             "quota",
             f"your team has used up its {size_name(self.team_bytes)} on this relay",
             f"ask its operator to raise --max-team-bytes; {_SAVED}",
         )
 
-    def crowded(self, *, team: bool) -> MemsyncError:
-        who, most = (
+    def connections_error(self, *, team: bool) -> MemsyncError:
+        who, limit = (
             ("your team", self.team_connections) if team else ("the relay", self.connections)
         )
         flag = "--max-team-connections" if team else "--max-connections"
         return MemsyncError(
             "quota",
-            f"{who} is at its limit of {most:,} connections",
+            f"{who} is at its limit of {limit:,} connections",
             f"try again later, or ask the relay's operator to raise {flag}; {_SAVED}",
         )
 
-    def hasty(self) -> MemsyncError:
+    def rate_error(self) -> MemsyncError:
         return MemsyncError(
             "quota",
             f"your team is over this relay's rate of {self.rate:,} records a minute",
@@ -42,16 +42,19 @@ class Quotas(NamedTuple):
         )
 
 
-class Allowance:
-    """A bucket that holds a minute's worth. It may go into debt, so that any batch can pass,
-    but by no more than a minute repays."""
+class RateLimiter:
+    """A token bucket that holds a minute's worth.
+
+    It may go into debt, so that a batch of any size can pass, but by no more than a minute repays.
+    """
 
     def __init__(self, rate: int, now: float) -> None:
-        self._rate, self._left, self._then = rate, float(rate), now
+        self._rate, self._left, self._updated = rate, float(rate), now
 
     def spend(self, amount: int, now: float) -> bool:
-        self._left = min(self._rate, self._left + (now - self._then) * self._rate / 60)
-        self._then = now
+        """Takes `amount` from the bucket, or returns False if it is empty."""
+        self._left = min(self._rate, self._left + (now - self._updated) * self._rate / 60)
+        self._updated = now
         if self._left < 1:
             return False
         self._left = max(self._left - amount, 1 - self._rate)

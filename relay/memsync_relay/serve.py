@@ -1,4 +1,4 @@
-"""Running the relay as a process: its secret, its certificate, its limits and its signals."""
+"""Runs the relay as a process: its secret, its certificate, its limits and its signals."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from memsync_relay.quotas import Quotas
 from memsync_relay.server import Relay
 from memsync_relay.teams import Teams
 
-_SHORTEST_SECRET = 16
+_MIN_SECRET_LENGTH = 16
 _SWEEP_INTERVAL = 1.0
 
 
@@ -29,19 +29,19 @@ def serve(options: argparse.Namespace) -> None:
     tls, given = _tls(options), _given_secret(options)
     teams = Teams(options.data)
     with teams.claimed(), closing(Journal()) as journal:
-        _allow_many_files()
-        secret = given or _long_enough(teams.secret(), str(options.data / "secret"))
+        _raise_open_file_limit()
+        secret = given or _checked_secret(teams.secret(), str(options.data / "secret"))
         quotas = Quotas(*(getattr(options, name) for name in Quotas._fields))
         is_local = is_loopback(host) and given is None
         relay = Relay(teams, quotas, journal, secret, is_local=is_local)
         facts = {"secret_needed": "behind a proxy" if is_local else "always"}
         if given is None:
             facts["secret_file"] = str(options.data / "secret")
-        asyncio.run(_until_signalled(relay, host, port, tls, facts))
+        asyncio.run(_serve_until_signalled(relay, host, port, tls, facts))
         journal.log("info", "stopped")
 
 
-async def _until_signalled(
+async def _serve_until_signalled(
     relay: Relay, host: str, port: int, tls: ssl.SSLContext | None, facts: dict[str, str]
 ) -> None:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
@@ -67,16 +67,16 @@ async def _until_signalled(
 
 def _given_secret(options: argparse.Namespace) -> str | None:
     if options.secret_file:
-        return _long_enough(read_text(options.secret_file, 4096), str(options.secret_file))
+        return _checked_secret(read_text(options.secret_file, 4096), str(options.secret_file))
     secret = os.environ.get("MEMSYNC_RELAY_SECRET")
-    return _long_enough(secret, "MEMSYNC_RELAY_SECRET") if secret else None
+    return _checked_secret(secret, "MEMSYNC_RELAY_SECRET") if secret else None
 
 
-def _long_enough(secret: str, source: str) -> str:
-    if len(secret.strip()) < _SHORTEST_SECRET:
+def _checked_secret(secret: str, source: str) -> str:
+    if len(secret.strip()) < _MIN_SECRET_LENGTH:
         raise MemsyncError(
             "invalid",
-            f"the operator's secret in {source} must be at least {_SHORTEST_SECRET} characters",
+            f"the operator's secret in {source} must be at least {_MIN_SECRET_LENGTH} characters",
             "make one with `openssl rand -hex 24`",
         )
     return secret
@@ -105,10 +105,10 @@ def _tls(options: argparse.Namespace) -> ssl.SSLContext | None:
     return context
 
 
-def _allow_many_files() -> None:
-    """Each connection is a descriptor, and the usual limit is 1,024."""
+def _raise_open_file_limit() -> None:
+    """Raises the limit, which is usually 1,024, since each connection takes a descriptor."""
     if sys.platform != "win32":
-        import resource  # noqa: PLC0415 - not on every system
+        import resource  # noqa: PLC0415 - Windows lacks it
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         for wanted in (65_536, hard, 10_240):

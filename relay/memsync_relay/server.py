@@ -1,4 +1,4 @@
-"""The relay as a host of many teams."""
+"""Serves many teams' connections within their quotas, on top of `memsync.sync.host`."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from memsync.sync.frames import MAX_MEMBERSHIP, Frame, RemoteError
 from memsync.sync.host import LOCAL_FAILURES, Host, MemberConversation, store_proof
 from memsync.sync.room import Room
 from memsync_relay.journal import Journal
-from memsync_relay.quotas import Allowance, Quotas
+from memsync_relay.quotas import Quotas, RateLimiter
 from memsync_relay.teams import Teams
 
 _SET_BY_PROXIES = ("X-Forwarded-For", "Forwarded", "X-Real-IP", "X-Forwarded-Proto", "Via")
@@ -34,14 +34,14 @@ class Relay(Host):
     def __init__(
         self, teams: Teams, quotas: Quotas, journal: Journal, secret: str, *, is_local: bool
     ) -> None:
-        """A relay that `is_local` lets any team be created, unless the call came by a proxy."""
+        """With `is_local`, creating a team needs no secret unless the call came by a proxy."""
         super().__init__()
         self.teams, self.quotas, self.journal = teams, quotas, journal
         self._secret, self._is_local = secret, is_local
         self._rooms: dict[bytes, Room] = {}
-        self._allowances: dict[bytes, Allowance] = {}
-        self._present: Counter[bytes] = Counter()
-        self._seated: Counter[bytes] = Counter()
+        self._rate_limiters: dict[bytes, RateLimiter] = {}
+        self._connected: Counter[bytes] = Counter()  # connections, by team
+        self._seated: Counter[bytes] = Counter()  # those of them that proved to be members
         self._connections = 0
         self._broken = 0  # connections that ended badly since the last collection
         self._creating = asyncio.Lock()
@@ -54,6 +54,7 @@ class Relay(Host):
         return self._rooms.get(team)
 
     def sweep(self) -> None:
+        """Closes the teams that were dropped, and frees what broken connections left behind."""
         for team in list(self._rooms):  # another process drops teams, and tells nobody
             self._forget_if_dropped(team)
         # An error's traceback keeps a connection's buffers in a cycle. Python collects by the
@@ -89,11 +90,11 @@ class Relay(Host):
         return room.replica.store.size() + sum(map(len, raws)) <= self.quotas.team_bytes
 
     def check_membership_fits(self, room: Room, raws: Sequence[bytes]) -> None:
-        """However far past its quota, a team can remove people and erase, though not for ever."""
+        """Lets a team past its quota still remove people and erase, up to a limit of its own."""
         with room.replica.store.read() as txn:
             log = Log(txn)
             if sum(map(len, {*map(log.raw, log.membership()), *raws})) > MAX_MEMBERSHIP:
-                raise self.quotas.full()
+                raise self.quotas.storage_error()
 
     async def create(self, team: bytes, device: bytes, membership: Sequence[bytes]) -> Room:
         async with self._creating:
@@ -106,23 +107,23 @@ class Relay(Host):
     async def attend(self, socket: ServerConnection, team: bytes) -> None:
         self.journal.count("connections_total")
         if self._connections >= self.quotas.connections:
-            raise self.quotas.crowded(team=False)
+            raise self.quotas.connections_error(team=False)
         self._connections += 1
-        self._present[team] += 1
+        self._connected[team] += 1
         try:
             await super().attend(socket, team)
         finally:
             self._connections -= 1
-            self._present[team] -= 1
-            if not self._present[team]:  # an open store costs address space and descriptors
-                del self._present[team], self._seated[team]
+            self._connected[team] -= 1
+            if not self._connected[team]:  # an open store costs address space and descriptors
+                del self._connected[team], self._seated[team]
                 self._rooms.pop(team, None)
 
     async def seat(self, socket: ServerConnection, room: Room, device: bytes) -> None:
-        """Only a team's own devices count against its quotas, so strangers cannot use them up."""
+        """Serves a member. Only members count against a team's quotas, so strangers cannot."""
         team = room.replica.team
         if self._seated[team] >= self.quotas.team_connections:
-            raise self.quotas.crowded(team=True)
+            raise self.quotas.connections_error(team=True)
         self.spend(team, 1)
         self._seated[team] += 1
         try:
@@ -139,13 +140,13 @@ class Relay(Host):
     def conversation(
         self, socket: ServerConnection, room: Room, device: bytes
     ) -> MemberConversation:
-        return _Metered(socket, room, device, self)
+        return _MeteredConversation(socket, room, device, self)
 
     def spend(self, team: bytes, amount: int) -> None:
-        if team not in self._allowances:
-            self._allowances[team] = Allowance(self.quotas.rate, time.monotonic())
-        if not self._allowances[team].spend(amount, time.monotonic()):
-            raise self.quotas.hasty()
+        if team not in self._rate_limiters:
+            self._rate_limiters[team] = RateLimiter(self.quotas.rate, time.monotonic())
+        if not self._rate_limiters[team].spend(amount, time.monotonic()):
+            raise self.quotas.rate_error()
 
     def ended(self, socket: ServerConnection, team: bytes, cause: Exception | None) -> None:
         self._broken += cause is not None
@@ -184,7 +185,9 @@ class Relay(Host):
         self.journal.count("records_refused_total", intake.refused)
 
 
-class _Metered(MemberConversation):
+class _MeteredConversation(MemberConversation):
+    """A member's connection, whose incoming records count against the team's quotas."""
+
     def __init__(self, socket: ServerConnection, room: Room, device: bytes, relay: Relay) -> None:
         super().__init__(socket, room, device)
         self._relay = relay
@@ -201,7 +204,7 @@ class _Metered(MemberConversation):
                 return
             await room.commit(membership)
         if not relay.fits(room, raws):  # an erase among them may have made space
-            raise relay.quotas.full()
+            raise relay.quotas.storage_error()
 
 
 def _dropped() -> MemsyncError:
@@ -210,7 +213,7 @@ def _dropped() -> MemsyncError:
 
 
 def _forwarded_for(socket: ServerConnection) -> str | None:
-    """What a proxy says of the caller, or None if there is no sign of one."""
+    """Returns what a proxy says of the caller, or None if there is no sign of a proxy."""
     request = socket.request
     found = (
         v for name in _SET_BY_PROXIES for v in (request.headers.get_all(name) if request else ())

@@ -27,7 +27,7 @@ class Teams:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Make the folder if need be, and keep other relays and backups from writing to it."""
+        """Makes the folder if need be, and keeps other relays and backups from writing to it."""
         if self.folder.is_file():
             raise disk_error(errno.ENOTDIR, self.folder)
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -77,8 +77,8 @@ class Teams:
         return {"team": team.hex(), **facts, "bytes": store.size(), "last_write": last}
 
     def back_up(self, team: bytes, target: Teams) -> None:
-        """A consistent copy, while the relay runs. An earlier one goes only once it is whole."""
-        draft, place = target._draft(), target.folder / team.hex()
+        """Copies a team's store while the relay runs, replacing an earlier copy only once done."""
+        draft, place = _draft_in(target.folder), target.folder / team.hex()
         earlier = place.with_suffix(".earlier")
         try:
             Store(self.folder / team.hex()).copy_to(draft)
@@ -92,7 +92,7 @@ class Teams:
             shutil.rmtree(draft, ignore_errors=True)
 
     def back_up_settings(self, target: Teams) -> None:
-        """Without the secret, a relay on the copy would honour none of the teams' tickets."""
+        """Copies the blocks, and the secret, without which the teams' tickets would not work."""
         for path in (*self.folder.glob("secret"), *self.folder.glob("*.blocked")):
             with replacing(target.folder / path.name) as stream:
                 stream.write(path.read_bytes())
@@ -100,13 +100,13 @@ class Teams:
     def drop(self, team: bytes, *, block: bool = False) -> None:
         if block:
             self.block_file(team).touch()
-        doomed = self._draft()  # gone at once, even if we crash
+        doomed = _draft_in(self.folder)  # gone at once, even if we crash
         (self.folder / team.hex()).rename(doomed)
         flush_folder(self.folder)
         shutil.rmtree(doomed)
 
     def secret(self) -> str:
-        """The operator's secret, made on first use."""
+        """Returns the operator's secret, which is made on first use."""
         path = self.folder / "secret"
         if not path.exists():
             with replacing(path) as stream:
@@ -114,8 +114,8 @@ class Teams:
         return read_text(path, 4096)
 
     def create(self, team: bytes, device: bytes, membership: Sequence[bytes]) -> Intake:
-        """Start a team's store, if its membership records seat `device`."""
-        draft = self._draft()
+        """Starts a team's store, if its membership records seat `device`."""
+        draft = _draft_in(self.folder)
         try:
             intake = _fill(Store(draft, create=True), team, device, membership)
             draft.rename(self.folder / team.hex())
@@ -126,8 +126,9 @@ class Teams:
             shutil.rmtree(draft, ignore_errors=True)
         return intake
 
-    def _draft(self) -> Path:
-        return self.folder / f".new-{os.urandom(8).hex()}"
+
+def _draft_in(folder: Path) -> Path:
+    return folder / f".new-{os.urandom(8).hex()}"
 
 
 def _fill(store: Store, team: bytes, device: bytes, membership: Sequence[bytes]) -> Intake:

@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from memsync.brain import diff as module
-from memsync.brain.diff import Hunk, diff, interleave, lines_of, patched, says_something
+from memsync.brain.diff import Hunk, diff, has_content, interleave, lines_of, patched
 
 
 def pairs(count, longest):
@@ -27,9 +27,9 @@ def longest_common(a, b):
     return row[-1]
 
 
-@pytest.mark.parametrize("cells", [module._MOST_CELLS, 20])
+@pytest.mark.parametrize("cells", [module.MAX_CELLS, 20])
 def test_hunks_turn_the_old_text_into_the_new_and_never_touch(cells, monkeypatch):
-    monkeypatch.setattr(module, "_MOST_CELLS", cells)
+    monkeypatch.setattr(module, "MAX_CELLS", cells)
     for old, new in pairs(1500, 40):
         hunks, lines, after = diff(old, new), list(old), len(old) + 1
         for start, end, inserted in reversed(hunks):
@@ -40,7 +40,7 @@ def test_hunks_turn_the_old_text_into_the_new_and_never_touch(cells, monkeypatch
 
 def test_the_common_subsequence_is_a_longest_one():
     for a, b in pairs(1500, 14):
-        found = module._common(a, b)
+        found = module.longest_common_subsequence(a, b)
         assert all(a[i] == b[j] for i, j in found)
         assert all(list(side) == sorted(set(side)) for side in zip(*found, strict=True))
         assert len(found) == longest_common(a, b)
@@ -74,5 +74,5 @@ def test_only_a_line_feed_ends_a_line():
 
 
 def test_what_counts_as_layout_does_not_depend_on_the_unicode_version():
-    assert not any(map(says_something, ["", " \t", "```", "---", "});", "|:-|-:|"]))
-    assert all(map(says_something, ["a", "- 1", "語", "✅", "\U00031350", "\U000e0fff"]))
+    assert not any(map(has_content, ["", " \t", "```", "---", "});", "|:-|-:|"]))
+    assert all(map(has_content, ["a", "- 1", "語", "✅", "\U00031350", "\U000e0fff"]))

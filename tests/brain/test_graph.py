@@ -44,7 +44,7 @@ def test_heads_ancestry_and_progeny_are_what_brute_force_finds():
         graph, one = Graph(parents), random.choice([*parents])
         later = {a: {b for b in parents if a in before(parents, [b])} for a in parents}
         assert graph.heads() == tuple(sorted(id_ for id_ in parents if later[id_] == {id_}))
-        assert graph.ancestry([one, b"absent"]) == before(parents, [one])
+        assert graph.ancestors([one, b"absent"]) == before(parents, [one])
         assert graph.progeny([one]) == later[one]
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from memsync.brain.secret_rules import CONTEXT_RULES, TOKEN_RULES
-from memsync.brain.secrets import Finding, find_secrets
+from memsync.brain.secrets import FoundSecret, find_secrets
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 RULES = TOKEN_RULES + CONTEXT_RULES
@@ -199,7 +199,7 @@ def test_findings_come_in_order_with_their_place_and_without_the_value():
     text = f"İ notes\r\n\r\npassword={password}\r\nGITHUB_TOKEN={token}\r\n"
     first, second = find_secrets(text)
     assert first == find_secret(text)
-    assert first == Finding("password", 3, text.index(password), text.index(password) + 16)
+    assert first == FoundSecret("password", 3, text.index(password), text.index(password) + 16)
     assert (second.kind, second.line, text[second.start : second.end]) == ("GitHub token", 4, token)
 
 

@@ -63,7 +63,7 @@ def append_odd(person, *, like, body=None, **fields):
     odd = resigned(last, device(person), body, **place, **fields)
     with authoring(person) as author:
         author.log.put(odd)
-        author.log.meta.put(author._head_key(odd.header.membership), odd.id)
+        author.log.meta.put(author.head_key(odd.header.membership), odd.id)
     return odd
 
 

@@ -109,10 +109,13 @@ def test_lines_that_nobody_reads_are_dropped_and_counted():
     log = Journal(writer)
     for _ in range(15_000):
         log.log("info", "event", padding="x" * 100)
-    assert re.search(r"^memsync_relay_log_lines_dropped_total [1-9]", log.metrics({}), re.M)
-    os.close(reader)
+    found = re.search(r"^memsync_relay_log_lines_dropped_total (\d+)", log.metrics({}), re.M)
+    dropped = int(found[1])
+    assert dropped > 0
+    with open(reader, "rb") as lines:
+        for _ in range(15_000 - dropped):
+            assert b'"event"' in lines.readline()
     log.close()
-    until(log._lines.empty)
     os.close(writer)
 
 

@@ -1,7 +1,7 @@
 import random
 
 import pytest
-from memsync_relay.quotas import Allowance
+from memsync_relay.quotas import RateLimiter
 
 from tests.kit import until
 from tests.log.forging import agree, texts
@@ -105,7 +105,7 @@ def test_a_hasty_team_is_told_so_and_neither_strangers_nor_other_teams_share_its
 
 
 def test_a_minute_always_repays_a_teams_debt_and_waiting_saves_up_no_more():
-    allowance = Allowance(10, now=0)
+    allowance = RateLimiter(10, now=0)
     assert allowance.spend(2048, now=0) and not allowance.spend(1, now=30)
     assert allowance.spend(1, now=60)
     assert sum(allowance.spend(1, now=6000) for _ in range(50)) == 10
