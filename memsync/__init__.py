@@ -14,7 +14,7 @@ from __future__ import annotations
 
 from memsync.errors import MemsyncError
 
-TYPE_CHECKING = False  # as in `typing`, which the command imports later, when it costs less
+TYPE_CHECKING = False  # not from `typing`, whose import is cheaper after `cli.process.begin`
 if TYPE_CHECKING:
     from memsync.workspace import Entry, Workspace, doctor, init, join, open
 
@@ -23,9 +23,9 @@ __all__ = ["Entry", "MemsyncError", "Workspace", "doctor", "init", "join", "open
 
 
 def __getattr__(name: str) -> object:
-    # On demand, so that the relay runs without the packages that only entries need.
+    """Imports the API on first use."""
     if name not in __all__:
         raise AttributeError(f"module 'memsync' has no attribute {name!r}")
-    from memsync import workspace  # noqa: PLC0415
+    from memsync import workspace  # noqa: PLC0415 - needs packages that a relay does not install
 
     return getattr(workspace, name)

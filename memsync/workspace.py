@@ -1,4 +1,15 @@
-"""Opens a checkout and wires the parts: the Python API, which every front end uses."""
+"""The public Python API, and the functions with which every front end opens a project.
+
+Opening takes two steps, which `open_project` does together:
+
+1. `find_checkout` turns a path into a `Checkout`, which says where the stores are.
+2. `project_of` opens those stores as a `Project`, which every feature's functions take.
+
+`init_project` and `join_project` first put the checkout on a team. The public `open`, `init` and
+`join` wrap the project in a `Workspace`, whose methods each call one feature's function.
+
+Features are imported where they are called, so that a caller loads only what it uses.
+"""
 
 from __future__ import annotations
 
@@ -16,8 +27,6 @@ from memsync.project.checkout import Checkout, locate
 from memsync.project.project import Callbacks, Progress, Project, silent
 
 __all__ = ["Entry", "Workspace", "doctor", "init", "join", "open"]
-
-DEFAULT_REQUEST_LIMIT = 50  # requests to a language model, in one `extract` or `consolidate`
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
@@ -61,72 +70,19 @@ if TYPE_CHECKING:
         Token,
     )
 
+DEFAULT_REQUEST_LIMIT = 50  # requests to a language model, in one `extract` or `consolidate`
+
 
 def open(
     path: str | PathLike[str] = ".", *, via: str = "cli", progress: Progress = silent
 ) -> Workspace:
-    """The brain of the checkout that holds `path`. `via` is credited with what it writes."""
+    """Open the brain of the checkout that holds `path`. `via` is credited with what it writes."""
     return Workspace(open_project(path, via=via, progress=progress))
-
-
-def open_project(
-    path: str | PathLike[str] = ".",
-    *,
-    via: str = "cli",
-    progress: Progress = silent,
-    may_prompt: bool = True,
-) -> Project:
-    """The project behind `open`, for front ends. A bot's new checkout fetches its entries first."""
-    opened = partial(project_of, via=via, progress=progress, may_prompt=may_prompt)
-    if (checkout := find_checkout(path)).token:
-        from memsync.team.join import open_as_bot
-
-        project = open_as_bot(checkout, opened)
-    else:
-        project = opened(checkout)
-    with suppress(MemsyncError):  # finish an erase that was cut short, if the disk allows
-        _scrub(project)
-    return project
-
-
-def find_checkout(path: str | PathLike[str], *, is_joining: bool = False) -> Checkout:
-    """The checkout that holds `path`, once any store of the first release has left its clone."""
-    if not (checkout := locate(path, is_joining=is_joining)).is_in_place:
-        return checkout
-    from memsync.team.migration import migrated
-
-    return migrated(checkout)
-
-
-def project_of(
-    checkout: Checkout, *, via: str = "cli", progress: Progress = silent, may_prompt: bool = True
-) -> Project:
-    """The project of a checkout that is set up already. Opening it calls no remote."""
-    return Project(checkout, _CALLBACKS, via=via, progress=progress, may_prompt=may_prompt)
-
-
-def doctor(
-    path: str | PathLike[str] = ".", *, repair: bool = False, progress: Progress = silent
-) -> list[Check]:
-    """The same as `Workspace.doctor`, and works where a store is too damaged for `open`."""
-    from memsync.upkeep.doctor import diagnose, diagnose_old_store
-
-    # Moving a clone's old store means reading it, so that store is first inspected where it is.
-    failures, repairs = diagnose_old_store(locate(path), repair=repair, progress=progress)
-    if failures:
-        return [*failures, *repairs]
-    if (checkout := find_checkout(path)).token and not Store.exists(checkout.store):
-        checkout = open_project(path, progress=progress).checkout  # a bot's first command
-    return [*diagnose(checkout, _CALLBACKS, repair=repair, progress=progress), *repairs]
 
 
 def init(path: str | PathLike[str] = ".", *, name: str | None = None) -> Workspace:
     """Start a team of one in the checkout that holds `path`, unless it has a team."""
-    from memsync.team.join import found_team
-
-    if not (checkout := find_checkout(path, is_joining=True)).token:
-        found_team(checkout, name)
-    return open(path)
+    return Workspace(init_project(path, name=name))
 
 
 def join(
@@ -143,6 +99,91 @@ def join(
     A fresh clone of a repository whose team this user is on needs no invite. Entries written as
     a team of one become private, unless `publish` shares their current text.
     """
+    return Workspace(
+        join_project(invite, path, name=name, bundle=bundle, publish=publish, progress=progress)
+    )
+
+
+def doctor(
+    path: str | PathLike[str] = ".", *, repair: bool = False, progress: Progress = silent
+) -> list[Check]:
+    """Run the checks of `Workspace.doctor`, even where a store is too damaged for `open`."""
+    from memsync.upkeep.doctor import diagnose, diagnose_old_store
+
+    # Moving a clone's old store means reading it, so that store is first inspected where it is.
+    failures, repairs = diagnose_old_store(locate(path), repair=repair, progress=progress)
+    if failures:
+        return [*failures, *repairs]
+    checkout = find_checkout(path)
+    if checkout.token and not Store.exists(checkout.store):  # a bot's first command
+        checkout = open_project(path, progress=progress).checkout
+    return [*diagnose(checkout, _CALLBACKS, repair=repair, progress=progress), *repairs]
+
+
+# Opening a project, for the front ends.
+
+
+def find_checkout(path: str | PathLike[str], *, is_joining: bool = False) -> Checkout:
+    """Finds the checkout that holds `path`.
+
+    The first release kept a store inside the clone. Such a store is moved to the data folder.
+    """
+    checkout = locate(path, is_joining=is_joining)
+    if not checkout.is_in_place:
+        return checkout
+    from memsync.team.migration import migrated
+
+    return migrated(checkout)
+
+
+def project_of(
+    checkout: Checkout, *, via: str = "cli", progress: Progress = silent, may_prompt: bool = True
+) -> Project:
+    """Opens the stores of a checkout that is set up already. It never calls a remote."""
+    return Project(checkout, _CALLBACKS, via=via, progress=progress, may_prompt=may_prompt)
+
+
+def open_project(
+    path: str | PathLike[str] = ".",
+    *,
+    via: str = "cli",
+    progress: Progress = silent,
+    may_prompt: bool = True,
+) -> Project:
+    """Finds the checkout that holds `path`, and opens its project."""
+    checkout = find_checkout(path)
+    open_checkout = partial(project_of, via=via, progress=progress, may_prompt=may_prompt)
+    if checkout.token:  # a bot never runs `join`, so in a new checkout it fetches the entries now
+        from memsync.team.join import open_as_bot
+
+        project = open_as_bot(checkout, open_checkout)
+    else:
+        project = open_checkout(checkout)
+    with suppress(MemsyncError):  # finish an erase that was cut short, if the disk allows
+        _scrub(project)
+    return project
+
+
+def init_project(path: str | PathLike[str] = ".", *, name: str | None = None) -> Project:
+    """Starts a team of one in the checkout, unless it has a team, and opens its project."""
+    from memsync.team.join import found_team
+
+    checkout = find_checkout(path, is_joining=True)
+    if not checkout.token:
+        found_team(checkout, name)
+    return open_project(path)
+
+
+def join_project(
+    invite: str | None,
+    path: str | PathLike[str] = ".",
+    *,
+    name: str | None,
+    bundle: str | PathLike[str] | None,
+    publish: bool,
+    progress: Progress,
+) -> Project:
+    """Puts the checkout on a team, opens its project, and fetches the team's entries."""
     from memsync.team.join import first_sync, join_team
 
     checkout = find_checkout(path, is_joining=True)
@@ -153,7 +194,43 @@ def join(
         raise MemsyncError("invalid", "a bot cannot use an invite", "unset MEMSYNC_TOKEN")
     project = open_project(path, progress=progress)
     first_sync(project, source, publish=publish)
-    return Workspace(project)
+    return project
+
+
+# A `Project` is in a layer below syncing and erasing, so it reaches them through these callbacks.
+
+
+def _after_change(project: Project) -> None:
+    if project.checkout.token:  # a bot's checkout may be gone before any later sync
+        from memsync.team.sync import push_bot_changes
+
+        push_bot_changes(project)
+
+
+def _scrub(project: Project) -> None:
+    from memsync.erase.scrub import scrub_erased
+
+    scrub_erased(project)
+
+
+def _scrubbed_copy(project: Project) -> MemoryStore:
+    from memsync.erase.copies import scrubbed_in_memory
+
+    return scrubbed_in_memory(project)
+
+
+def _refresh_exports(project: Project) -> None:
+    from memsync.erase.copies import refresh_received_exports
+
+    refresh_received_exports(project)
+
+
+_CALLBACKS = Callbacks(
+    after_change=_after_change,
+    scrub=_scrub,
+    scrubbed_copy=_scrubbed_copy,
+    refresh_exports=_refresh_exports,
+)
 
 
 class Workspace:
@@ -171,6 +248,8 @@ class Workspace:
     def root(self) -> Path:
         """The root of the checkout."""
         return self._project.root
+
+    # Adding and changing entries.
 
     def add(
         self,
@@ -225,13 +304,89 @@ class Workspace:
 
         return disable_entry(self._project, key, layer=layer, private=private)
 
-    def effective(
-        self, path: str | PathLike[str] = ".", *, as_of: str | None = None, known: bool = False
-    ) -> Effective:
-        """What applies to a file or folder, outermost layer first, and what is hidden there."""
-        from memsync.entries.search import effective_entries
+    def edit(
+        self,
+        id: str,
+        *,
+        text: str | None = None,
+        title: str | None = None,
+        kind: str | None = None,
+        layer: Folder | None = None,
+        key: str | None = None,
+        extend: bool | None = None,
+        lock: bool | None = None,
+        tags: Iterable[str] = (),
+        untags: Iterable[str] = (),
+        files: Iterable[str] | None = None,
+        pin: bool | None = None,
+        confidence: float | None = None,
+        based_on: str | None = None,
+        allow_secret: bool = False,
+    ) -> Entry:
+        """Change what is given. An empty `title` or `key` removes it; `files` replaces all.
 
-        return effective_entries(self._project, path, as_of=as_of, known=known)
+        `based_on` is the text that `text` was made from. If the entry's has changed since, the
+        edit is refused rather than undo someone else's.
+        """
+        from memsync.entries.edit import edit_entry
+
+        return edit_entry(
+            self._project,
+            id,
+            text=text,
+            title=title,
+            kind=kind,
+            layer=layer,
+            key=key,
+            extend=extend,
+            lock=lock,
+            tags=tags,
+            untags=untags,
+            files=files,
+            pin=pin,
+            confidence=confidence,
+            based_on=based_on,
+            allow_secret=allow_secret,
+        )
+
+    def archive(self, id: str) -> Entry:
+        """Take an entry out of use. It keeps its history, and `restore` brings it back."""
+        from memsync.entries.edit import archive_entry
+
+        return archive_entry(self._project, id)
+
+    def restore(self, id: str) -> Entry:
+        """Bring back an archived or superseded entry. A dismissed proposal goes back to review."""
+        from memsync.entries.proposals import restore_entry
+
+        return restore_entry(self._project, id)
+
+    def revert(self, id: str, rev: str, *, allow_secret: bool = False) -> Entry:
+        """Write an earlier revision's state as a new revision. It follows later `layers move`s."""
+        from memsync.entries.edit import revert_entry
+
+        return revert_entry(self._project, id, rev, allow_secret=allow_secret)
+
+    def resolve(
+        self,
+        id: str,
+        *,
+        take: str | None = None,
+        text: str | None = None,
+        allow_secret: bool = False,
+    ) -> Entry:
+        """Settle a conflict with a new `text`, or `take` one revision where the versions clash."""
+        from memsync.entries.edit import resolve_conflict
+
+        return resolve_conflict(self._project, id, take=take, text=text, allow_secret=allow_secret)
+
+    def move_layer(self, old: Folder, new: Folder) -> builtins.list[Entry]:
+        """After a folder was renamed: move the entries in and below it, and globs that name it."""
+        from memsync.entries.edit import move_layer
+
+        return move_layer(self._project, old, new)
+
+    # Reading entries.
 
     def search(
         self,
@@ -268,29 +423,13 @@ class Workspace:
             known=known,
         )
 
-    def proposals(self) -> builtins.list[Proposal]:
-        """What waits for review, oldest first: the team's proposals, and this machine's."""
-        from memsync.entries.proposals import list_proposals
+    def effective(
+        self, path: str | PathLike[str] = ".", *, as_of: str | None = None, known: bool = False
+    ) -> Effective:
+        """What applies to a file or folder, outermost layer first, and what is hidden there."""
+        from memsync.entries.search import effective_entries
 
-        return list_proposals(self._project)
-
-    def approve(self, id: str) -> Entry:
-        """Do what a proposal proposes. Returns the entry that it made or changed."""
-        from memsync.entries.proposals import approve_proposal
-
-        return approve_proposal(self._project, id)
-
-    def dismiss(self, id: str, *, incorrect: bool = False) -> Proposal:
-        """Turn a proposal down, as unwanted or as `incorrect`. It is not proposed again."""
-        from memsync.entries.proposals import dismiss_proposal
-
-        return dismiss_proposal(self._project, id, incorrect=incorrect)
-
-    def restore(self, id: str) -> Entry:
-        """Bring back an archived or superseded entry. A dismissed proposal goes back to review."""
-        from memsync.entries.proposals import restore_entry
-
-        return restore_entry(self._project, id)
+        return effective_entries(self._project, path, as_of=as_of, known=known)
 
     def show(self, id: str, *, as_of: str | None = None, known: bool = False) -> Entry:
         """The entry whose id is `id`, or is the only one to start with it.
@@ -353,6 +492,7 @@ class Workspace:
         return recent_changes(self._project, limit=limit, author=author, via=via, since=since)
 
     def conflicts(self) -> builtins.list[Conflict]:
+        """The entries on which teammates disagree, each with its competing versions."""
         from memsync.entries.read import list_conflicts
 
         return list_conflicts(self._project)
@@ -363,84 +503,104 @@ class Workspace:
 
         return list_layers(self._project)
 
-    def edit(
-        self,
-        id: str,
-        *,
-        text: str | None = None,
-        title: str | None = None,
-        kind: str | None = None,
-        layer: Folder | None = None,
-        key: str | None = None,
-        extend: bool | None = None,
-        lock: bool | None = None,
-        tags: Iterable[str] = (),
-        untags: Iterable[str] = (),
-        files: Iterable[str] | None = None,
-        pin: bool | None = None,
-        confidence: float | None = None,
-        based_on: str | None = None,
-        allow_secret: bool = False,
-    ) -> Entry:
-        """Change what is given. An empty `title` or `key` removes it; `files` replaces all.
+    def profile(self) -> Profile:
+        """Your personal entries, and the personal proposals that wait for review.
 
-        `based_on` is the text that `text` was made from. If the entry's has changed since, the
-        edit is refused rather than undo someone else's.
+        It first proposes each preference that you wrote in several repositories on this machine.
         """
-        from memsync.entries.edit import edit_entry
+        from memsync.entries.profile import user_profile
 
-        return edit_entry(
-            self._project,
-            id,
-            text=text,
-            title=title,
-            kind=kind,
-            layer=layer,
-            key=key,
-            extend=extend,
-            lock=lock,
-            tags=tags,
-            untags=untags,
-            files=files,
-            pin=pin,
-            confidence=confidence,
-            based_on=based_on,
-            allow_secret=allow_secret,
+        return user_profile(self._project)
+
+    # Reviewing proposals.
+
+    def proposals(self) -> builtins.list[Proposal]:
+        """What waits for review, oldest first: the team's proposals, and this machine's."""
+        from memsync.entries.proposals import list_proposals
+
+        return list_proposals(self._project)
+
+    def approve(self, id: str) -> Entry:
+        """Do what a proposal proposes. Returns the entry that it made or changed."""
+        from memsync.entries.proposals import approve_proposal
+
+        return approve_proposal(self._project, id)
+
+    def dismiss(self, id: str, *, incorrect: bool = False) -> Proposal:
+        """Turn a proposal down, as unwanted or as `incorrect`. It is not proposed again."""
+        from memsync.entries.proposals import dismiss_proposal
+
+        return dismiss_proposal(self._project, id, incorrect=incorrect)
+
+    # Context packets, and learning from their outcomes.
+
+    def context(
+        self,
+        task: str = "",
+        *,
+        path: str | PathLike[str] = ".",
+        budget: int | None = None,
+        mode: str = "auto",
+    ) -> Packet:
+        """The entries and code that a task needs at `path`, in at most `budget` tokens."""
+        from memsync.context.build import build_context
+
+        return build_context(self._project, task, path=path, budget=budget, mode=mode)
+
+    def outcome(
+        self,
+        context_id: str,
+        verdict: str,
+        *,
+        model: str | None = None,
+        kind: str | None = None,
+        tokens: int | None = None,
+    ) -> Outcome:
+        """Record whether a packet helped: pass, fail, accepted or rejected.
+
+        `context_id` is any unique prefix, or `last`. Until the packet is compiled again, a second
+        outcome replaces the first.
+        """
+        from memsync.learning.outcomes import record_outcome
+
+        return record_outcome(
+            self._project, context_id, verdict, model=model, kind=kind, tokens=tokens
         )
 
-    def archive(self, id: str) -> Entry:
-        """Take an entry out of use. It keeps its history, and `restore` brings it back."""
-        from memsync.entries.edit import archive_entry
+    def stats(self) -> Stats:
+        """Tokens compiled on this machine, and saved against pasting the whole files.
 
-        return archive_entry(self._project, id)
+        For each kind of task, it also says how each model fared and what budget to use.
+        """
+        from memsync.learning.stats import packet_stats
 
-    def revert(self, id: str, rev: str, *, allow_secret: bool = False) -> Entry:
-        """Write an earlier revision's state as a new revision. It follows later `layers move`s."""
-        from memsync.entries.edit import revert_entry
+        return packet_stats(self._project)
 
-        return revert_entry(self._project, id, rev, allow_secret=allow_secret)
+    def learn(self, *, dry_run: bool = False) -> Trial:
+        """Draw rules from the outcomes, and make a policy of those that lose no canary.
 
-    def resolve(
-        self,
-        id: str,
-        *,
-        take: str | None = None,
-        text: str | None = None,
-        allow_secret: bool = False,
-    ) -> Entry:
-        """Settle a conflict with a new `text`, or `take` one revision where the versions clash."""
-        from memsync.entries.edit import resolve_conflict
+        A canary is a past success or commit, kept as a test.
+        """
+        from memsync.learning.trials import learn_policy
 
-        return resolve_conflict(self._project, id, take=take, text=text, allow_secret=allow_secret)
+        return learn_policy(self._project, dry_run=dry_run)
 
-    def move_layer(self, old: Folder, new: Folder) -> builtins.list[Entry]:
-        """After a folder was renamed: move the entries in and below it, and globs that name it."""
-        from memsync.entries.edit import move_layer
+    def policies(self) -> builtins.list[Policy]:
+        """Every version of the policy that `learn` makes, oldest first."""
+        from memsync.learning.outcomes import list_policies
 
-        return move_layer(self._project, old, new)
+        return list_policies(self._project)
+
+    def roll_back(self, version: int | None = None) -> Policy | None:
+        """Put a policy in force: by default the one that the present one grew from. 0 is none."""
+        from memsync.learning.outcomes import roll_back
+
+        return roll_back(self._project, version)
+
+    # Exploring the code.
 
     def index(self, *, embed: bool = False) -> Indexed:
-        """Refresh the index, as every reader does. `embed` also prepares search by meaning."""
+        """Refresh the code index, as readers do. `embed` also prepares search by meaning."""
         from memsync.navigation.queries import refresh_index
 
         return refresh_index(self._project, embed=embed)
@@ -487,173 +647,7 @@ class Workspace:
 
         return project_dna(self._project)
 
-    def profile(self) -> Profile:
-        """Your personal entries, and the personal proposals that wait for review.
-
-        It first proposes each preference that you wrote in several repositories on this machine.
-        """
-        from memsync.entries.profile import user_profile
-
-        return user_profile(self._project)
-
-    def vault_set(self, name: str, value: str) -> None:
-        """Keep a secret for this repository on this machine, in place of any of that name."""
-        from memsync.vault.secrets import vault_set
-
-        vault_set(self._project, name, value)
-
-    def vault_get(self, name: str) -> str:
-        """The value, exactly as it was set."""
-        from memsync.vault.secrets import vault_get
-
-        return vault_get(self._project, name)
-
-    def vault_remove(self, name: str) -> None:
-        from memsync.vault.secrets import vault_remove
-
-        vault_remove(self._project, name)
-
-    def vault_list(self) -> builtins.list[str]:
-        """The names, sorted."""
-        from memsync.vault.secrets import vault_list
-
-        return vault_list(self._project)
-
-    def context(
-        self,
-        task: str = "",
-        *,
-        path: str | PathLike[str] = ".",
-        budget: int | None = None,
-        mode: str = "auto",
-    ) -> Packet:
-        """The entries and code that a task needs at `path`, in at most `budget` tokens."""
-        from memsync.context.build import build_context
-
-        return build_context(self._project, task, path=path, budget=budget, mode=mode)
-
-    def stats(self) -> Stats:
-        """Tokens compiled on this machine, and saved against pasting the whole files; and, by
-        kind of task, how each model fared and what budget to use."""
-        from memsync.learning.stats import packet_stats
-
-        return packet_stats(self._project)
-
-    def outcome(
-        self,
-        context_id: str,
-        verdict: str,
-        *,
-        model: str | None = None,
-        kind: str | None = None,
-        tokens: int | None = None,
-    ) -> Outcome:
-        """Record whether a packet helped: pass, fail, accepted or rejected.
-
-        `context_id` is any unique prefix, or `last`. Until the packet is compiled again, a second
-        outcome replaces the first.
-        """
-        from memsync.learning.outcomes import record_outcome
-
-        return record_outcome(
-            self._project, context_id, verdict, model=model, kind=kind, tokens=tokens
-        )
-
-    def learn(self, *, dry_run: bool = False) -> Trial:
-        """Draw rules from the outcomes, and make a policy of those that lose no canary."""
-        from memsync.learning.trials import learn_policy
-
-        return learn_policy(self._project, dry_run=dry_run)
-
-    def policies(self) -> builtins.list[Policy]:
-        """Every version, oldest first."""
-        from memsync.learning.outcomes import list_policies
-
-        return list_policies(self._project)
-
-    def roll_back(self, version: int | None = None) -> Policy | None:
-        """Put a version in force: by default the one that the present one grew from. 0 is none."""
-        from memsync.learning.outcomes import roll_back
-
-        return roll_back(self._project, version)
-
-    def import_files(
-        self,
-        paths: str | PathLike[str] | Iterable[str | PathLike[str]] = (),
-        *,
-        dry_run: bool = False,
-        allow_secret: bool = False,
-    ) -> Imported:
-        """Copy Markdown, editors' rules or JSON Lines into the team's brain.
-
-        With no paths, every instruction file in the repository.
-        """
-        from memsync.transfer.import_export import import_files
-
-        return import_files(self._project, paths, dry_run=dry_run, allow_secret=allow_secret)
-
-    def export_wiki(
-        self, folder: str | PathLike[str], *, check: bool = False, remove: bool = False
-    ) -> builtins.list[FileChange]:
-        """Write the team's active entries as Markdown pages, or `remove` the pages.
-
-        With `check`, only say what would change. Edits that were not imported are left alone.
-        """
-        from memsync.transfer.import_export import export_wiki
-
-        return export_wiki(self._project, folder, check=check, remove=remove)
-
-    def export_jsonl(
-        self, file: str | PathLike[str], *, private: bool = False, personal: bool = False
-    ) -> int:
-        """Write every team entry with its history, one to a line. Returns how many."""
-        from memsync.transfer.import_export import export_jsonl
-
-        return export_jsonl(self._project, file, private=private, personal=personal)
-
-    def extract(
-        self,
-        transcript: str | PathLike[str],
-        *,
-        dry_run: bool = False,
-        limit: int = DEFAULT_REQUEST_LIMIT,
-    ) -> Proposed:
-        """Propose the entries that your language model draws from a transcript.
-
-        It makes at most `limit` requests. If one fails, the proposals so far are kept.
-        """
-        from memsync.llm.commands import extract_entries
-
-        return extract_entries(self._project, transcript, dry_run=dry_run, limit=limit)
-
-    def consolidate(self, *, dry_run: bool = False, limit: int = DEFAULT_REQUEST_LIMIT) -> Proposed:
-        """Propose your language model's merges of overlapping entries and of an overfull core."""
-        from memsync.llm.commands import consolidate_entries
-
-        return consolidate_entries(self._project, dry_run=dry_run, limit=limit)
-
-    def run_agents(
-        self, names: Iterable[str] = (), *, since: str | None = "HEAD"
-    ) -> builtins.list[AgentFinding]:
-        """What they find in the changes since a commit or, with None, in every file.
-
-        If some fail, the others still run, and the error has their `findings` and all `errors`.
-        """
-        from memsync.agents.manual import run_agents
-
-        return run_agents(self._project, names, since=since)
-
-    def scan(self) -> builtins.list[AgentFinding]:
-        """The conventions that every file shows, each as a proposal."""
-        from memsync.agents.manual import scan_conventions
-
-        return scan_conventions(self._project)
-
-    def agents(self) -> builtins.list[AgentInfo]:
-        """The agents, and the rules whose confidence your reviews have changed."""
-        from memsync.agents.manual import list_agents
-
-        return list_agents(self._project)
+    # Handoffs.
 
     def write_handoff(
         self,
@@ -690,37 +684,92 @@ class Workspace:
 
         return finalize_handoff(self._project, transcript)
 
-    def erase(self, id: str, *, keep_current: bool = False, mine: bool = False) -> Erased:
-        """Destroy an entry's revisions on every replica: all, or only this device's."""
-        from memsync.erase.erase import erase_entry
+    # Local agents and language models.
 
-        return erase_entry(self._project, id, keep_current=keep_current, mine=mine)
+    def agents(self) -> builtins.list[AgentInfo]:
+        """The agents, and the rules whose confidence your reviews have changed."""
+        from memsync.agents.manual import list_agents
 
-    def members(self) -> builtins.list[Member]:
-        """One for each device that is or was on the team, in the order they came."""
-        from memsync.team.members import list_members
+        return list_agents(self._project)
 
-        return list_members(self._project)
+    def run_agents(
+        self, names: Iterable[str] = (), *, since: str | None = "HEAD"
+    ) -> builtins.list[AgentFinding]:
+        """Run local agents on the changes since a commit or, with None, on every file.
 
-    def invite(self, *, role: str = "member", expires: str = "7d") -> Invitation:
-        """Make an invite that anyone can use until it expires, and push it."""
-        from memsync.team.members import create_invite
+        If some fail, the others still run, and the error has their `findings` and all `errors`.
+        """
+        from memsync.agents.manual import run_agents
 
-        return create_invite(self._project, role=role, expires=expires)
+        return run_agents(self._project, names, since=since)
 
-    def invites(self) -> builtins.list[Invite]:
-        """All that were ever made, in the order that they expire."""
-        from memsync.team.members import list_invites
+    def scan(self) -> builtins.list[AgentFinding]:
+        """The conventions that every file shows, each as a proposal."""
+        from memsync.agents.manual import scan_conventions
 
-        return list_invites(self._project)
+        return scan_conventions(self._project)
 
-    def token(self, name: str, *, role: str = "member") -> Token:
-        """Seat a bot. With the token in MEMSYNC_TOKEN, any checkout acts as that bot."""
-        from memsync.team.members import create_token
+    def extract(
+        self,
+        transcript: str | PathLike[str],
+        *,
+        dry_run: bool = False,
+        limit: int = DEFAULT_REQUEST_LIMIT,
+    ) -> Proposed:
+        """Propose the entries that your language model draws from a transcript.
 
-        return create_token(self._project, name, role=role)
+        It makes at most `limit` requests. If one fails, the proposals so far are kept.
+        """
+        from memsync.llm.commands import extract_entries
+
+        return extract_entries(self._project, transcript, dry_run=dry_run, limit=limit)
+
+    def consolidate(self, *, dry_run: bool = False, limit: int = DEFAULT_REQUEST_LIMIT) -> Proposed:
+        """Propose your language model's merges of overlapping entries and of an overfull core."""
+        from memsync.llm.commands import consolidate_entries
+
+        return consolidate_entries(self._project, dry_run=dry_run, limit=limit)
+
+    # Importing and exporting.
+
+    def import_files(
+        self,
+        paths: str | PathLike[str] | Iterable[str | PathLike[str]] = (),
+        *,
+        dry_run: bool = False,
+        allow_secret: bool = False,
+    ) -> Imported:
+        """Copy Markdown, editors' rules or JSON Lines into the team's brain.
+
+        With no paths, every instruction file in the repository.
+        """
+        from memsync.transfer.import_export import import_files
+
+        return import_files(self._project, paths, dry_run=dry_run, allow_secret=allow_secret)
+
+    def export_wiki(
+        self, folder: str | PathLike[str], *, check: bool = False, remove: bool = False
+    ) -> builtins.list[FileChange]:
+        """Write the team's active entries as Markdown pages, or `remove` the pages.
+
+        With `check`, only say what would change. Edits that were not imported are left alone.
+        """
+        from memsync.transfer.import_export import export_wiki
+
+        return export_wiki(self._project, folder, check=check, remove=remove)
+
+    def export_jsonl(
+        self, file: str | PathLike[str], *, private: bool = False, personal: bool = False
+    ) -> int:
+        """Write every team entry with its history, one to a line. Returns how many."""
+        from memsync.transfer.import_export import export_jsonl
+
+        return export_jsonl(self._project, file, private=private, personal=personal)
+
+    # Syncing.
 
     def remotes(self) -> builtins.list[Remote]:
+        """The places that this team syncs with."""
         from memsync.team.remote_list import list_remotes
 
         return list_remotes(self._project)
@@ -728,31 +777,37 @@ class Workspace:
     def add_remote(
         self, name: str, url: str, *, secret: str | None = None
     ) -> builtins.list[Remote]:
-        """`secret` is a relay operator's. Only a ticket made from it, for this team, is kept."""
+        """Add a place to sync with. Returns every remote.
+
+        `secret` is a relay operator's. Only a ticket made from it, for this team, is kept.
+        """
         from memsync.team.remote_list import add_remote
 
         return add_remote(self._project, name, url, secret=secret)
 
     def remove_remote(self, name: str) -> builtins.list[Remote]:
+        """Stop syncing with a remote. Returns the remotes that are left."""
         from memsync.team.remote_list import remove_remote
 
         return remove_remote(self._project, name)
-
-    def push(self, remote: str | None = None) -> Synced:
-        from memsync.team.sync import push_changes
-
-        return push_changes(self._project, remote)
-
-    def pull(self, remote: str | None = None, *, dry_run: bool = False) -> Synced:
-        from memsync.team.sync import pull_changes
-
-        return pull_changes(self._project, remote, dry_run=dry_run)
 
     def sync(self, remote: str | None = None) -> Synced:
         """Pull and push. If one remote fails, the others are still tried before it is raised."""
         from memsync.team.sync import sync_changes
 
         return sync_changes(self._project, remote)
+
+    def push(self, remote: str | None = None) -> Synced:
+        """Send the team's changes to every remote, or to one."""
+        from memsync.team.sync import push_changes
+
+        return push_changes(self._project, remote)
+
+    def pull(self, remote: str | None = None, *, dry_run: bool = False) -> Synced:
+        """Fetch and merge teammates' changes. `dry_run` only counts them."""
+        from memsync.team.sync import pull_changes
+
+        return pull_changes(self._project, remote, dry_run=dry_run)
 
     def bundle(self, file: str | PathLike[str]) -> int:
         """Write the team's whole log, still encrypted. Returns how many changes it holds."""
@@ -765,6 +820,41 @@ class Workspace:
         from memsync.team.sync import merge_source
 
         return merge_source(self._project, source)
+
+    # Members and access.
+
+    def members(self) -> builtins.list[Member]:
+        """Each device that is or was on the team, in the order that they joined."""
+        from memsync.team.members import list_members
+
+        return list_members(self._project)
+
+    def invite(self, *, role: str = "member", expires: str = "7d") -> Invitation:
+        """Make an invite that anyone can use until it expires, and push it."""
+        from memsync.team.members import create_invite
+
+        return create_invite(self._project, role=role, expires=expires)
+
+    def invites(self) -> builtins.list[Invite]:
+        """Every invite that was ever made, in the order that they expire."""
+        from memsync.team.members import list_invites
+
+        return list_invites(self._project)
+
+    def revoke_invite(self, id: str, *, force: bool = False) -> Revoked:
+        """Close an invite, named by its id or pasted whole, and change keys.
+
+        Whoever has joined through it stays.
+        """
+        from memsync.team.removal import revoke_invite
+
+        return revoke_invite(self._project, id, force=force)
+
+    def token(self, name: str, *, role: str = "member") -> Token:
+        """Make a token for a bot. With it in MEMSYNC_TOKEN, any checkout acts as that bot."""
+        from memsync.team.members import create_token
+
+        return create_token(self._project, name, role=role)
 
     def remove_member(
         self,
@@ -798,15 +888,6 @@ class Workspace:
 
         return held_entries(self._project, adopt=adopt)
 
-    def revoke_invite(self, id: str, *, force: bool = False) -> Revoked:
-        """Close an invite, named by its id or pasted whole, and change keys.
-
-        Whoever has joined through it stays.
-        """
-        from memsync.team.removal import revoke_invite
-
-        return revoke_invite(self._project, id, force=force)
-
     def recovery_key(self) -> str:
         """The key that `init` made, if it is still on this machine. It carries the remotes."""
         from memsync.team.removal import read_recovery_key
@@ -814,19 +895,56 @@ class Workspace:
         return read_recovery_key(self._project)
 
     def forget_recovery_key(self) -> None:
+        """Delete the recovery key from this machine."""
         from memsync.team.removal import forget_recovery_key
 
         forget_recovery_key(self._project)
 
-    def prune(self, *, dry_run: bool = False, ids: Iterable[str] | None = None) -> Pruned:
-        """Archive the entries whose score is under 0.1, all or none. `dry_run` only lists them.
+    def erase(self, id: str, *, keep_current: bool = False, mine: bool = False) -> Erased:
+        """Destroy an entry's revisions on every replica: all, or only this device's."""
+        from memsync.erase.erase import erase_entry
 
-        `ids` are those of a list that a person agreed to. Then no others are archived, and if one
-        of them is no longer on offer, none is.
-        """
-        from memsync.upkeep.prune import prune_entries
+        return erase_entry(self._project, id, keep_current=keep_current, mine=mine)
 
-        return prune_entries(self._project, dry_run=dry_run, ids=ids)
+    # The vault.
+
+    def vault_set(self, name: str, value: str) -> None:
+        """Keep a secret for this repository on this machine, in place of any of that name."""
+        from memsync.vault.secrets import vault_set
+
+        vault_set(self._project, name, value)
+
+    def vault_get(self, name: str) -> str:
+        """A secret's value, exactly as it was set."""
+        from memsync.vault.secrets import vault_get
+
+        return vault_get(self._project, name)
+
+    def vault_remove(self, name: str) -> None:
+        """Delete a secret for good."""
+        from memsync.vault.secrets import vault_remove
+
+        vault_remove(self._project, name)
+
+    def vault_list(self) -> builtins.list[str]:
+        """The names of the secrets, sorted."""
+        from memsync.vault.secrets import vault_list
+
+        return vault_list(self._project)
+
+    # Upkeep.
+
+    def status(self) -> Status:
+        """Counts, health, the last sync, and a digest that is equal on replicas that agree."""
+        from memsync.upkeep.status import replica_status
+
+        return replica_status(self._project)
+
+    def validate(self) -> builtins.list[Flaw]:
+        """What active entries and instruction files say that the code does not bear out."""
+        from memsync.validate.validate import validate_entries
+
+        return validate_entries(self._project)
 
     def audit(self) -> builtins.list[Flaw]:
         """Conflicts, contradictions, near-duplicates, lost layers and idle overrides.
@@ -837,10 +955,15 @@ class Workspace:
 
         return audit_entries(self._project)
 
-    def status(self) -> Status:
-        from memsync.upkeep.status import replica_status
+    def prune(self, *, dry_run: bool = False, ids: Iterable[str] | None = None) -> Pruned:
+        """Archive the entries whose score is under 0.1, all or none. `dry_run` only lists them.
 
-        return replica_status(self._project)
+        `ids` are those of a list that a person agreed to. Then no others are archived, and if one
+        of them is no longer on offer, none is.
+        """
+        from memsync.upkeep.prune import prune_entries
+
+        return prune_entries(self._project, dry_run=dry_run, ids=ids)
 
     def reindex(self) -> Status:
         """Rebuild every view from the logs and the checkout."""
@@ -856,37 +979,3 @@ class Workspace:
         from memsync.upkeep.doctor import run_doctor
 
         return run_doctor(self._project, repair=repair)
-
-    def validate(self) -> builtins.list[Flaw]:
-        """What active entries and instruction files say that the code does not bear out."""
-        from memsync.validate.validate import validate_entries
-
-        return validate_entries(self._project)
-
-
-def _after_change(project: Project) -> None:
-    if project.checkout.token:
-        from memsync.team.sync import push_bot_changes
-
-        push_bot_changes(project)
-
-
-def _scrub(project: Project) -> None:
-    from memsync.erase.scrub import scrub_erased
-
-    scrub_erased(project)
-
-
-def _scrubbed_copy(project: Project) -> MemoryStore:
-    from memsync.erase.copies import scrubbed_in_memory
-
-    return scrubbed_in_memory(project)
-
-
-def _refresh_exports(project: Project) -> None:
-    from memsync.erase.copies import refresh_received_exports
-
-    refresh_received_exports(project)
-
-
-_CALLBACKS = Callbacks(_after_change, _scrub, _scrubbed_copy, _refresh_exports)

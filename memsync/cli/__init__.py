@@ -1,4 +1,10 @@
-"""The `memsync` command: parse, call, present."""
+"""The `memsync` command: it parses the words, calls a feature, and prints the reply.
+
+- `spec.py` has the table of commands, and `commands/` defines them.
+- `calling.py` runs one, after `fast_parser.py` or `click_parser.py` has parsed it.
+- `hook_parser.py` runs an editor's hook, without any of those.
+- `inputs.py` and `options.py` are what commands take; `output.py` and `present.py` what they print.
+"""
 
 import sys
 
@@ -6,19 +12,20 @@ from memsync.cli import process
 
 
 def main() -> None:
-    """The whole process. This never returns."""
+    """The entry point of the installed script. It ends the process, and so never returns."""
     process.begin()
     process.end(run())
 
 
 def run() -> int:
-    """The command line in `sys.argv`, and its exit status."""
+    """Runs the command line in `sys.argv`, and returns its exit status."""
+    # Hooks and commands both have a start-up limit, so neither loads the other's modules.
     words = sys.argv[1:]
     if "hook" in words:
-        from memsync.cli.lenient import leniently  # noqa: PLC0415 - loads typing and msgpack
+        from memsync.cli.hook_parser import run_if_hook  # noqa: PLC0415 - loads every hook
 
-        if leniently(words):
+        if run_if_hook(words):
             return 0
-    from memsync.cli.calling import status_of  # noqa: PLC0415 - loads typing and re
+    from memsync.cli.calling import run_command  # noqa: PLC0415 - not needed by a hook
 
-    return status_of(words)
+    return run_command(words)

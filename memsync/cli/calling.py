@@ -14,11 +14,11 @@ from memsync.errors import MemsyncError
 from memsync.system.files import disk_error
 
 
-def status_of(words: list[str]) -> int:
+def run_command(words: list[str]) -> int:
     as_json = wants_json()
     try:
         if not (sys.stdin and sys.stdout and sys.stderr):
-            _mend_streams()
+            _reopen_closed_streams()
         if words == ["--version"]:  # click knows it too, but only once it has every command
             return show(lambda: Reply(None, lambda s: s.line(f"memsync {__version__}")), False)
         call = fast_parser.parse(words)
@@ -45,8 +45,8 @@ def status_of(words: list[str]) -> int:
         return 1
 
 
-def _mend_streams() -> None:
-    """For those that were closed from the start, whose numbers a store's file would get."""
+def _reopen_closed_streams() -> None:
+    """Opens the null device for each closed stream, or a store's file would get its number."""
     had_stdout = sys.stdout is not None
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:

@@ -1,4 +1,4 @@
-"""The commands as click sees them: help, completion, and what is wrong with a command line."""
+"""Parses with click whatever `fast_parser` does not: help, completion and mistakes."""
 
 from __future__ import annotations
 
@@ -10,12 +10,15 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-import memsync
+from memsync import __version__
 from memsync.brain.entry import headline
 from memsync.cli.fast_parser import is_phrase
 from memsync.cli.output import escape
 from memsync.cli.spec import GROUPS, SECTIONS, Call, Command, Param, commands_under
+from memsync.entries.read import list_entries
 from memsync.errors import MemsyncError
+from memsync.team.remote_list import list_remotes
+from memsync.workspace import open_project
 
 _ABOUT = "A team's shared memory for AI coding assistants."
 _EXAMPLES = (
@@ -25,6 +28,7 @@ _EXAMPLES = (
     'memsync search "retries"',
     "memsync help add",
 )
+# What the shell completes, by the name of a parameter's value.
 _PATHS = {
     "DIR": "dir",
     "OLD": "dir",
@@ -62,6 +66,7 @@ class _Root(_Group):
 
 
 def tree() -> click.Group:
+    """Builds click's tree of every command, which imports all their modules."""
     root = _Root(
         "memsync",
         help=_ABOUT,
@@ -76,7 +81,7 @@ def tree() -> click.Group:
         ],
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    click.version_option(memsync.__version__, message="memsync %(version)s")(root)
+    click.version_option(__version__, message="memsync %(version)s")(root)
     for name in (name for section in SECTIONS.values() for name in section):
         known = commands_under(name)
         own = known.pop((name,), None)
@@ -96,7 +101,7 @@ def tree() -> click.Group:
 
 
 def parse(words: Sequence[str]) -> Call | None:
-    """The call, or None if help or completions were printed instead."""
+    """Returns the call, or None if help or completions were printed instead."""
     # click would take "- a list item" for an option. No real argument can hold a NUL.
     words = ["\0" + word if word.startswith("-") and is_phrase(word) else word for word in words]
     if words[:1] in ([], ["help"]):
@@ -131,7 +136,7 @@ def _usage_error(error: click.ClickException, words: Sequence[str]) -> MemsyncEr
     return MemsyncError("usage", cause[:1].lower() + cause[1:1000].removesuffix("."), hint)
 
 
-def _build(command: Command, sort: type[_WithExamples], **more: Any) -> click.Command:
+def _build(command: Command, cls: type[_WithExamples], **more: Any) -> click.Command:
     def call(json: bool, **values: Any) -> Call:
         context = click.get_current_context()
         folders = context.find_root().params["folders"]
@@ -140,7 +145,7 @@ def _build(command: Command, sort: type[_WithExamples], **more: Any) -> click.Co
         return Call(command, values, _unmarked(folders), json)
 
     params = [*command.params, Param("json", "--json", help="Print the result as JSON.")]
-    built = sort(
+    built = cls(
         command.path[-1], help=command.help, params=list(map(_param, params)), callback=call, **more
     )
     built.examples = [
@@ -150,6 +155,7 @@ def _build(command: Command, sort: type[_WithExamples], **more: Any) -> click.Co
 
 
 def _unmarked(value: Any) -> Any:
+    """Removes the NUL that `parse` put before a phrase."""
     if isinstance(value, tuple):
         return tuple(map(_unmarked, value))
     return value.removeprefix("\0") if isinstance(value, str) else value
@@ -164,25 +170,26 @@ def _param(param: Param) -> click.Parameter:
     elif param.value in (*_PATHS, "ID", "REMOTE"):
         settings["shell_complete"] = lambda ctx, _, typed: _complete(ctx, param.value, typed)
     if not param.flag:
-        shown = param.value + "..." * param.many
+        shown = f"{param.value}..." if param.many else param.value
         metavar = shown if param.required else f"[{shown}]"
         return click.Argument(
             [param.name], nargs=-1 if param.many else 1, metavar=metavar, **settings
         )
     if param.default is not None:
         settings |= {"default": param.default, "show_default": True}
-    choices = f" One of: {', '.join(param.choices)}." if param.choices else ""
     return _Option(
         [param.flag, param.name],
         is_flag=not param.value or None,
         multiple=param.many,
         metavar=param.value or None,
-        help=param.help + choices + " Repeatable." * param.many,
+        help=param.full_help,
         **settings,
     )
 
 
 class _Option(click.Option):
+    """An option whose help leaves out the range of a number."""
+
     def get_help_extra(self, ctx: click.Context) -> Any:
         return {name: text for name, text in super().get_help_extra(ctx).items() if name != "range"}
 
@@ -191,10 +198,12 @@ def _complete(ctx: click.Context, value: str, typed: str) -> list[CompletionItem
     if value in _PATHS:
         return [CompletionItem(typed, type=_PATHS[value])]
     with suppress(MemsyncError):
-        workspace = memsync.open(os.path.join(".", *ctx.find_root().params.get("folders") or ()))
+        project = open_project(os.path.join(".", *ctx.find_root().params.get("folders") or ()))
         if value == "REMOTE":
-            return [CompletionItem(r.name) for r in workspace.remotes() if r.name.startswith(typed)]
-        entries = [entry for entry in workspace.list(all=True) if entry.id.startswith(typed)]
+            return [
+                CompletionItem(r.name) for r in list_remotes(project) if r.name.startswith(typed)
+            ]
+        entries = [entry for entry in list_entries(project, all=True) if entry.id.startswith(typed)]
         return [
             CompletionItem(entry.id, help=escape(headline(entry, 50))) for entry in entries[:200]
         ]

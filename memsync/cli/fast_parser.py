@@ -1,6 +1,6 @@
 """Parses a well-formed command line without click, whose import alone is three Python starts.
 
-Anything else (help, completion, a mistake) gives None, and `full` takes over.
+Anything else (help, completion, a mistake) gives None, and `click_parser` takes over.
 """
 
 from __future__ import annotations
@@ -32,26 +32,26 @@ def _values(command: Command, words: list[str]) -> dict[str, Any] | None:
     options = {param.flag: param for param in params if param.flag}
     arguments = [param for param in params if not param.flag]
     given: list[tuple[Param, str]] = []
-    loose: list[str] = []
+    positional: list[str] = []
     rest = iter(words)
     for word in rest:
         flag, equals, value = word.partition("=")
         if word == "--":
-            loose += rest
+            positional += rest
         elif param := options.get(flag):
             taken = next(rest, None) if param.value and not equals else value
             if taken is None or (equals and not param.value):
                 return None
             given.append((param, taken))
         elif _is_text(word, command):
-            loose.append(word)
+            positional.append(word)
         else:
             return None
     for param in arguments:
-        count = len(loose) if param.many else 1
-        given += ((param, word) for word in loose[:count])
-        del loose[:count]
-    values = {param.name: param.absent for param in params}
+        count = len(positional) if param.many else 1
+        given += ((param, word) for word in positional[:count])
+        del positional[:count]
+    values = {param.name: param.value_if_absent for param in params}
     for param, word in given:
         read: Any = word.lower() if param.choices else word
         if param.choices and read not in param.choices:
@@ -60,11 +60,12 @@ def _values(command: Command, words: list[str]) -> dict[str, Any] | None:
             if not (word.isascii() and word.isdigit() and len(word) < 10 and int(word)):
                 return None
             read = int(word)
-        values[param.name] = (
-            (*values[param.name], read) if param.many else read if param.value else True
-        )
+        if param.many:
+            values[param.name] = (*values[param.name], read)
+        else:
+            values[param.name] = read if param.value else True
     missing = {param for param in params if param.required} - {param for param, _ in given}
-    return None if loose or missing else values
+    return None if positional or missing else values
 
 
 def _is_text(word: str, command: Command) -> bool:
@@ -75,4 +76,5 @@ def _is_text(word: str, command: Command) -> bool:
 
 
 def is_phrase(word: str) -> bool:
+    """Whether it is several words, and so is text even if it starts with a dash."""
     return len(word.partition("=")[0].split()) > 1

@@ -1,48 +1,52 @@
-"""Single keys from a terminal."""
+"""Reads single key presses from a terminal."""
 
 from __future__ import annotations
 
 import os
 import sys
-import termios
-import tty
 from collections.abc import Callable
 
-_ENDS = ("", "\x03", "\x04", "\x1b")  # a hang-up, Ctrl-C, Ctrl-D, and Escape by itself
+if sys.platform == "win32":
+    import msvcrt
+else:
+    import termios
+    import tty
+
+_QUIT_KEYS = ("", "\x03", "\x04", "\x1b")  # a hang-up, Ctrl-C, Ctrl-D, and Escape by itself
 
 
-def are_there() -> bool:
+def has_keyboard() -> bool:
     return bool(sys.stdin) and sys.stdin.isatty()
 
 
-def pressed(choices: str, prompt: Callable[[], None]) -> str:
-    """One of `choices`, or nothing if the person gives up. Keys from before the prompt are dropped.
+def read_choice(choices: str, prompt: Callable[[], None]) -> str:
+    """Waits for one of the keys in `choices`. Returns "" if the person gives up.
 
-    So is a sequence, or an arrow key or a paste could stand for a choice.
+    Keys from before the prompt are dropped. So is a sequence, or else an arrow key or a paste
+    could stand for a choice.
     """
 
-    def first(read: Callable[[], str]) -> str:
+    def first_choice(read: Callable[[], str]) -> str:
         prompt()
         sys.stdout.flush()
-        while (key := read().lower()) not in _ENDS:
+        while (key := read().lower()) not in _QUIT_KEYS:
             if len(key := key.strip()) == 1 and key in choices:
                 return key
         return ""
 
     if sys.platform == "win32":
-        import msvcrt  # noqa: PLC0415 - not on every system
 
-        def whole() -> str:
+        def read_sequence() -> str:
             key = msvcrt.getwch()
             return key + msvcrt.getwch() if key in "\0\xe0" else key
 
-        return first(whole)
+        return first_choice(read_sequence)
 
     handle = sys.stdin.fileno()
     before = termios.tcgetattr(handle)
     try:
         tty.setcbreak(handle)
-        return first(lambda: os.read(handle, 4096).decode(errors="replace"))
+        return first_choice(lambda: os.read(handle, 4096).decode(errors="replace"))
     except KeyboardInterrupt:
         return ""
     finally:

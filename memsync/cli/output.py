@@ -26,7 +26,7 @@ _UNSAFE = (
 
 
 def escape(text: str) -> str:
-    """Text that stays on its line, and does nothing to the terminal."""
+    """Escapes control characters, so that text keeps to its line and cannot drive a terminal."""
     if text.isprintable():
         return text
     return "".join(
@@ -36,6 +36,8 @@ def escape(text: str) -> str:
 
 
 class Screen:
+    """Writes lines and tables to a stream, escaped, and in colour if it is a terminal."""
+
     def __init__(self, stream: TextIO) -> None:
         if isinstance(stream, io.TextIOWrapper):
             # Windows would give a pipe a code page, which lacks most of what entries may hold.
@@ -61,19 +63,19 @@ class Screen:
             self.line((indent + line.expandtabs(4) if line else indent.rstrip(), style))
 
     def code(self, text: str) -> None:
-        """Lines that keep their tabs."""
+        """Writes lines with their tabs kept."""
         for line in text.removesuffix("\n").split("\n") if text else ():
             self._stream.write("\t".join(map(escape, line.split("\t"))) + "\n")
 
     def exact(self, text: str) -> None:
-        """Byte for byte as UTF-8, unless it would reach a terminal."""
+        """Writes the text byte for byte as UTF-8, unless it would reach a terminal."""
         if isinstance(self._stream, io.TextIOWrapper) and not self._stream.isatty():
             self._stream.buffer.write(text.encode())
         else:
             self.code(text)
 
     def table(self, header: Sequence[str], rows: Rows) -> None:
-        """In a pipe, a row is a line of tab-separated cells, with no header."""
+        """Writes a table. In a pipe, a row is a line of tab-separated cells, with no header."""
         cells = ([_split(cell) for cell in row] for row in rows)
         if not self.is_terminal:
             self._stream.writelines("\t".join(escape(t) for t, _ in row) + "\n" for row in cells)
@@ -93,15 +95,17 @@ def _split(span: Span) -> tuple[str, str]:
 
 
 class Reply(NamedTuple):
-    data: Any
-    render: Callable[[Screen], object]
+    """What a command returns."""
+
+    data: Any  # printed with --json
+    render: Callable[[Screen], object]  # called without --json
     notes: Sequence[str] = ()  # asides, on stderr, so that stdout holds only the result
-    status: int = 0
+    status: int = 0  # the exit status
     then: Callable[[], object] = lambda: None  # runs once the result is safely out
 
 
 class _Meter:
-    """Shows progress on a terminal, once the work has gone on for long enough to wonder."""
+    """Shows progress on a terminal, once the work has taken a noticeable time."""
 
     def __init__(self) -> None:
         self._began = time.monotonic()
@@ -115,9 +119,9 @@ class _Meter:
 
             self._spinner = Spinner()
         if total := getattr(doing, "total", 0):
-            self._spinner.measure(escape(doing), count, total)
+            self._spinner.show_bar(escape(doing), count, total)
         else:
-            self._spinner.say(escape(f"{doing} {count:,}" if count else doing))
+            self._spinner.show_text(escape(f"{doing} {count:,}" if count else doing))
 
     def stop(self) -> None:
         if self._spinner:
@@ -129,11 +133,12 @@ meter = _Meter()
 
 
 def wants_json() -> bool:
-    """What follows `--` is another program's."""
-    return "--json" in takewhile("--".__ne__, sys.argv)
+    """Whether --json was given. What follows `--` belongs to another program."""
+    return "--json" in takewhile(lambda word: word != "--", sys.argv)
 
 
 def show(run: Callable[[], Reply], as_json: bool) -> int:
+    """Runs a command, prints its reply, and returns the exit status."""
     try:
         reply = run()
     finally:
@@ -150,7 +155,8 @@ def show(run: Callable[[], Reply], as_json: bool) -> int:
 
 
 def report(error: MemsyncError, as_json: bool) -> None:
-    from memsync.brain.secrets import masked  # noqa: PLC0415 - slow to import
+    """Prints an error and its hint."""
+    from memsync.brain.secrets import masked  # noqa: PLC0415 - slows every `search`
 
     # An error quotes what was typed, and that may be a credential in the wrong place.
     message, hint = masked(error.message), masked(error.hint)
@@ -162,7 +168,7 @@ def report(error: MemsyncError, as_json: bool) -> None:
 
 
 def _print_json(value: object) -> None:
-    import json  # noqa: PLC0415 - slow to import
+    import json  # noqa: PLC0415 - slows every `search` and `add`
 
     # As ASCII, it is safe on any terminal and in any locale.
     sys.stdout.write(json.dumps(value, indent=2 if sys.stdout.isatty() else None) + "\n")

@@ -1,4 +1,4 @@
-"""Entries and their differences, as lines for a person."""
+"""Formats entries, their differences and their flaws for a person to read."""
 
 from __future__ import annotations
 
@@ -11,20 +11,22 @@ from memsync.entries.excerpts import abridged, without_pointer
 from memsync.project.results import Flaw
 
 TIERS = {"always": "always loaded", "topic": "by topic", "search": "search only"}
-_CONTEXT = 2
+_CONTEXT = 2  # unchanged lines shown on each side of a change
 _FIELDS = ("status", "kind", "title", "layer", "key", "mode", "locked", "tags", "files")
 
 
-def short(id_: str) -> str:
-    """A hash's start is enough. An id that a person chose is shown whole."""
+def short_id(id_: str) -> str:
+    """Shortens an id that is a hash. One that a person chose is shown whole."""
     return id_[:8] if len(id_) >= 20 and not id_.strip("0123456789abcdef") else id_
 
 
 def when(time: str) -> str:
+    """Formats an ISO 8601 time to the minute."""
     return time[:16].replace("T", " ") + " UTC"
 
 
 def credit(item: Entry | Version) -> str:
+    """Says who wrote it, and through which front end."""
     if isinstance(item, Entry) and item.scope == "repo":
         return f"read in place from {item.source}"
     restorer = item.restored_by if isinstance(item, Version) else None
@@ -32,11 +34,15 @@ def credit(item: Entry | Version) -> str:
     return f"{item.author} via {item.via}{restored}"
 
 
-def marks(entry: Entry) -> list[Span]:
-    """What sets an entry apart from a plain, active team entry."""
+def byline(version: Version) -> str:
+    return f"  {credit(version)}, {when(version.time)}"
+
+
+def labels(entry: Entry) -> list[Span]:
+    """Returns labels for what sets an entry apart from a plain, active team entry."""
     beside = getattr(entry, "linked_from", None)
     found = [
-        (f"linked with {short(beside)}" if beside else "", "dim"),
+        (f"linked with {short_id(beside)}" if beside else "", "dim"),
         (f"[{entry.key}]" if entry.key and entry.mode != "disable" else "", "cyan"),
         ("extends" if entry.mode == "extend" else "", "cyan"),
         ("locked" if entry.locked else "", "magenta"),
@@ -52,33 +58,34 @@ def marks(entry: Entry) -> list[Span]:
 
 
 def heading(entry: Entry) -> list[Span]:
-    return [(short(entry.id), "yellow"), " ", (entry.kind, "green"), *marks(entry)]
+    """Returns an entry's id, kind and labels."""
+    return [(short_id(entry.id), "yellow"), " ", (entry.kind, "green"), *labels(entry)]
 
 
 def gist(entry: Entry, query: str = "") -> str:
-    """Its title, and its text from the first line that has a word of the query."""
+    """Returns one line: the title, and the text from the first line with a word of the query."""
     if entry.kind == "resource":
         entry = entry._replace(text=without_pointer(abridged(entry, query)))
     lines, words = entry.text.split("\n"), query.casefold().split()[:20]
     found = (n for n, line in enumerate(lines) if any(word in line.casefold() for word in words))
     start = next(found, 0) if words else 0
-    text = "…" * bool(start) + " ".join(lines[start : start + 20])
+    text = ("…" if start else "") + " ".join(lines[start : start + 20])
     line = headline(entry._replace(title=None, text=text), 200)
     return f"{entry.title} — {line}" if entry.title else line
 
 
 def entry_table(screen: Screen, entries: Iterable[Entry], query: str = "") -> None:
     def row(entry: Entry) -> list[Span]:
-        notes = "".join(span[0] for span in marks(entry)).strip()
+        notes = "".join(span[0] for span in labels(entry)).strip()
         text = f"{notes}: {gist(entry, query)}" if notes else gist(entry, query)
         style = "red" if entry.disputed else "" if entry.status == "active" else "dim"
-        return [(short(entry.id), "yellow"), (entry.kind, "green"), entry.layer, (text, style)]
+        return [(short_id(entry.id), "yellow"), (entry.kind, "green"), entry.layer, (text, style)]
 
     screen.table(("ID", "KIND", "LAYER", "ENTRY"), map(row, entries))
 
 
 def changed(verb: str, entry: Entry) -> Reply:
-    """The answer of a command that changes one entry."""
+    """Returns the reply of a command that changes one entry."""
     return Reply({"entry": entry}, lambda screen: one_line(screen, verb, entry))
 
 
@@ -88,6 +95,7 @@ def one_line(screen: Screen, verb: str, entry: Entry) -> None:
 
 
 def field_changes(screen: Screen, old: Content, new: Content, indent: str) -> None:
+    """Prints a diff of every field but the text."""
     for name in (*_FIELDS, "pinned", "confidence"):
         before, after = getattr(old, name), getattr(new, name)
         if before != after:
@@ -96,7 +104,7 @@ def field_changes(screen: Screen, old: Content, new: Content, indent: str) -> No
 
 
 def text_changes(screen: Screen, old: str, new: str, indent: str) -> None:
-
+    """Prints a diff of two texts."""
     lines = lines_of(old)
     hunks = diff(lines, lines_of(new))
     at = 0
@@ -118,15 +126,17 @@ def text_changes(screen: Screen, old: str, new: str, indent: str) -> None:
 def _value(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return (
-        ", ".join(value) if isinstance(value, tuple) else "" if value is None else str(value)
-    ) or "(none)"
+    if isinstance(value, tuple):
+        value = ", ".join(value)
+    return "(none)" if value in (None, "") else str(value)
 
 
 def flaws(found: Sequence[Flaw], if_none: str, *, check: bool = False) -> Reply:
+    """Returns a reply that lists flaws. With `check`, any flaw makes the exit status 1."""
+
     def render(screen: Screen) -> None:
         for flaw in found:
-            name = f"{short(flaw.id)} " if flaw.id else ""
+            name = f"{short_id(flaw.id)} " if flaw.id else ""
             screen.line((name, "yellow"), (flaw.type, "magenta"), f": {flaw.message}")
             if flaw.suggestion:
                 screen.line((f"  {flaw.suggestion}", "dim"))
@@ -137,7 +147,7 @@ def flaws(found: Sequence[Flaw], if_none: str, *, check: bool = False) -> Reply:
 
 
 def sections(screen: Screen, by_heading: Mapping[str, Sequence[str]]) -> None:
-    """A heading with nothing under it is left out."""
+    """Prints lines under their headings, leaving out a heading that has none."""
     for title, lines in by_heading.items():
         if lines:
             screen.line((title, "bold"))

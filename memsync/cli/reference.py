@@ -42,11 +42,10 @@ def _section(command: Command) -> str:
     rows = []
     for param in command.params:
         if not param.flag:
-            shown = param.value + "…" * param.many
+            shown = f"{param.value}…" if param.many else param.value
             usage += f" {shown}" if param.required else f" [{shown}]"
             continue
-        said = param.help + (f" One of: {', '.join(param.choices)}." if param.choices else "")
-        said += " Repeatable." * param.many + f" Default: `{param.default}`." * bool(param.default)
+        said = param.full_help + (f" Default: `{param.default}`." if param.default else "")
         rows.append(f"| `{f'{param.flag} {param.value}'.strip()}` | {said} |\n")
     table = "".join(["| Option | |\n|---|---|\n", *rows, "\n"]) if rows else ""
     examples = "\n".join(f"memsync {name} {each}".strip() for each in command.examples)

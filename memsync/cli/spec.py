@@ -7,61 +7,97 @@ from typing import Any, NamedTuple
 from memsync.cli.output import Reply
 from memsync.errors import MemsyncError
 
-# In the order of `--help`: a heading, then each command and the module that defines it.
+# Each heading of `--help`, with its commands and the module in `commands/` that defines each.
+# With this table, running a command imports one module and not all of them.
 SECTIONS = {
     "Start here": {
-        "init": "team",
+        "init": "init_and_join",
         "install": "editors",
-        "add": "changes",
-        "search": "views",
+        "add": "add",
+        "search": "search",
         "context": "context",
-        "sync": "remotes",
+        "sync": "sync",
     },
     "Share with a team": {
         "remote": "remotes",
         "invite": "members",
-        "join": "team",
+        "join": "init_and_join",
         "members": "members",
         "daemon": "daemon",
-        **dict.fromkeys(("log", "conflicts", "resolve"), "versions"),
-        **dict.fromkeys(("push", "pull", "bundle", "merge"), "remotes"),
+        "log": "history",
+        "conflicts": "conflicts",
+        "resolve": "conflicts",
+        "push": "sync",
+        "pull": "sync",
+        "bundle": "sync",
+        "merge": "sync",
     },
     "Browse and change entries": {
         "ui": "dashboard",
-        **dict.fromkeys(("list", "show"), "views"),
-        **dict.fromkeys(("edit", "archive", "restore"), "changes"),
-        **dict.fromkeys(("history", "revert"), "versions"),
+        "list": "show",
+        "show": "show",
+        "edit": "edit",
+        "archive": "edit",
+        "restore": "edit",
+        "history": "history",
+        "revert": "history",
     },
-    "Layers": dict.fromkeys(("effective", "layers", "disable"), "layers"),
+    "Layers": {
+        "effective": "effective",
+        "layers": "layers",
+        "disable": "layers",
+    },
     "Keep it true": {
         "review": "review",
         "validate": "validate",
         "audit": "audit",
         "prune": "prune",
-        **dict.fromkeys(("agents", "scan"), "agents"),
+        "agents": "agents",
+        "scan": "agents",
     },
     "Explore the code": {
-        **dict.fromkeys(("outline", "callers", "callees", "impact", "graph", "index"), "code"),
-        **dict.fromkeys(("risk", "dna"), "shape"),
+        "outline": "code",
+        "callers": "code",
+        "callees": "code",
+        "impact": "code",
+        "graph": "code",
+        "index": "code",
+        "risk": "risk",
+        "dna": "risk",
     },
     "Editors and sessions": {
-        **dict.fromkeys(("handoff", "run"), "handoffs"),
-        "mcp": "serving",
+        "handoff": "handoffs",
+        "run": "run",
+        "mcp": "mcp",
         "hook": "hooks",
         "uninstall": "editors",
     },
     "Files in and out": {
-        "import": "files",
-        **dict.fromkeys(("export", "promote", "eject"), "exports"),
+        "import": "imports",
+        "export": "exports",
+        "promote": "exports",
+        "eject": "exports",
     },
     "Learn": {
-        "stats": "context",
-        **dict.fromkeys(("outcome", "learn"), "learning"),
-        "profile": "personal",
-        **dict.fromkeys(("extract", "consolidate"), "model"),
+        "stats": "stats",
+        "outcome": "outcome",
+        "learn": "learn",
+        "profile": "profile",
+        "extract": "llm",
+        "consolidate": "llm",
     },
-    "Secrets and access": {"vault": "vault", "erase": "trust", "token": "members", "team": "trust"},
-    "This installation": dict.fromkeys(("status", "doctor", "reindex", "completion"), "health"),
+    "Secrets and access": {
+        "vault": "vault",
+        "erase": "erase",
+        "token": "members",
+        "team": "members",
+    },
+    "This installation": {
+        "status": "status",
+        "doctor": "doctor",
+        "reindex": "status",
+        "completion": "completion",
+    },
 }
 # The help of commands that do nothing without a subcommand.
 GROUPS = {
@@ -84,8 +120,15 @@ class Param(NamedTuple):
     default: Any = None
 
     @property
-    def absent(self) -> Any:
-        return () if self.many else self.default if self.value else False
+    def value_if_absent(self) -> Any:
+        if self.many:
+            return ()
+        return self.default if self.value else False
+
+    @property
+    def full_help(self) -> str:
+        choices = f" One of: {', '.join(self.choices)}." if self.choices else ""
+        return self.help + choices + (" Repeatable." if self.many else "")
 
 
 class Command(NamedTuple):
@@ -100,9 +143,11 @@ class Command(NamedTuple):
 
 
 class Call(NamedTuple):
+    """A parsed command line."""
+
     command: Command
     values: dict[str, Any]
-    folders: Sequence[str]
+    folders: Sequence[str]  # those given to -C
     as_json: bool
 
 
@@ -114,7 +159,7 @@ def argument(value: str, *, required: bool = True, **more: Any) -> Param:
 
 
 def option(usage: str, help: str, **more: Any) -> Param:
-    """`usage` is the flag and the name of its value, such as `--layer DIR`."""
+    """Declares an option. `usage` is the flag and the name of its value, such as `--layer DIR`."""
     flag, _, value = usage.partition(" ")
     return Param(more.pop("name", flag[2:].replace("-", "_")), flag, value, help, **more)
 
@@ -122,6 +167,8 @@ def option(usage: str, help: str, **more: Any) -> Param:
 def command(
     path: str, *params: Param, examples: Sequence[str]
 ) -> Callable[[Callable[..., Reply]], Callable[..., Reply]]:
+    """Registers a function as the command `path`. It gets each parameter as a keyword."""
+
     def define(run: Callable[..., Reply]) -> Callable[..., Reply]:
         words = tuple(path.split())
         _defined[words] = Command(words, params, tuple(examples), run)
@@ -131,7 +178,7 @@ def command(
 
 
 def commands_under(name: str) -> dict[tuple[str, ...], Command]:
-    """A command and its subcommands. Only their module is imported."""
+    """Returns a command and its subcommands, importing only their module."""
     for section in SECTIONS.values():
         if name in section:
             importlib.import_module(f"memsync.cli.commands.{section[name]}")

@@ -1,4 +1,4 @@
-"""What rich draws. It is imported only when there is a terminal to draw on."""
+"""Draws tables and progress with rich. It is imported only when there is a terminal."""
 
 from __future__ import annotations
 
@@ -13,20 +13,20 @@ from rich.table import Table
 from rich.text import Text
 
 _GAP = 2
-_LEAST_LAST = 24  # a last column that would be cut shorter goes on a line of its own
+_MIN_LAST_WIDTH = 24  # a last column cut shorter than this goes on a line of its own
 
 
 def print_table(
     stream: TextIO, header: Sequence[str], rows: Sequence[Sequence[tuple[str, str]]]
 ) -> None:
-    """Columns that fit the window, the last one giving way first."""
+    """Prints columns that fit the window, the last one giving way first."""
     if not rows:
         return
     console = Console(file=stream, highlight=False)
     lines = [[(title, "dim") for title in header], *rows]
     *widths, last = (max(cell_len(t) for t, _ in column) for column in zip(*lines, strict=True))
     widths = [min(width, max(20, console.width // 3)) for width in widths]
-    stacked = console.width - sum(widths) - _GAP * len(widths) < min(last, _LEAST_LAST)
+    stacked = console.width - sum(widths) - _GAP * len(widths) < min(last, _MIN_LAST_WIDTH)
     page = []
     for *cells, (text, style) in lines:
         line = Text()
@@ -50,10 +50,10 @@ class Spinner(Status):
         super().__init__("", console=Console(stderr=True))
         self.start()
 
-    def say(self, text: str) -> None:
+    def show_text(self, text: str) -> None:
         self.update(Text(text))  # a plain string would be read as markup
 
-    def measure(self, text: str, count: int, total: int) -> None:
+    def show_bar(self, text: str, count: int, total: int) -> None:
         line = Table.grid(padding=(0, 1))
         line.add_row(Text(text), ProgressBar(total, count, width=30), f"{count / total:.0%}")
         self.update(line)

@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-import memsync
 from tests.kit import BIN
 
 REFUSALS = [
@@ -106,7 +105,7 @@ def test_input_that_is_not_text_is_refused(me, data):
 
 
 def test_a_fault_of_ours_is_an_error_too_and_no_traceback(me, monkeypatch):
-    monkeypatch.setattr(memsync.Workspace, "status", lambda _: 1 / 0)
+    monkeypatch.setattr("memsync.cli.commands.status.current_project", lambda: 1 / 0)
     assert me.error("status", env={"MEMSYNC_DEBUG": ""})["code"] == "internal"
 
 

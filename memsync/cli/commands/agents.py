@@ -1,12 +1,12 @@
-"""agents, scan."""
+"""The `agents` and `scan` commands."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from memsync.agents.manual import AgentsFailed
+from memsync.agents.manual import AgentsFailed, list_agents, run_agents, scan_conventions
 from memsync.cli import present
-from memsync.cli.inputs import workspace
+from memsync.cli.inputs import current_project
 from memsync.cli.output import Reply, Screen, report
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.errors import MemsyncError
@@ -14,13 +14,13 @@ from memsync.project.results import AgentFailure, AgentFinding
 from memsync.words import plural
 
 _STYLES = {"high": "red", "medium": "yellow", "low": "cyan", "info": "dim"}
-_MOST_EVIDENCE = 5
+_MAX_EVIDENCE = 5
 
 
 @command("agents list", examples=["", "--json"])
-def list_agents() -> Reply:
+def agents_list() -> Reply:
     """List the local agents, when each runs, and the rules that your reviews have adjusted."""
-    agents = workspace().agents()
+    agents = list_agents(current_project())
 
     def render(screen: Screen) -> None:
         rows = (
@@ -34,7 +34,7 @@ def list_agents() -> Reply:
                     (f"{agent.name}/{rule.rule}", "cyan"),
                     f": {rule.weight:.0%} of its confidence, after {rule.approved} approved, "
                     f"{rule.dismissed} dismissed and {rule.incorrect} incorrect",
-                    ("; it no longer proposes" * rule.muted, "red"),
+                    ("; it no longer proposes" if rule.muted else "", "red"),
                 )
 
     return Reply({"agents": agents}, render)
@@ -48,21 +48,22 @@ def list_agents() -> Reply:
     option("--check", "Exit 1 if there is a finding of low severity or above."),
     examples=["", "security --all", "signatures imports --since origin/main --check"],
 )
-def run_agents(names: Sequence[str], since: str | None, every: bool, check: bool) -> Reply:
+def agents_run(names: Sequence[str], since: str | None, every: bool, check: bool) -> Reply:
     """Run agents on the uncommitted changes now, whatever their cooldowns.
 
     With no NAME, it runs all that are switched on, except `conventions`, which `scan` runs.
     """
     if every and since is not None:
         raise usage_error("give --since or --all, not both", "agents run")
-    base = None if every else "HEAD" if since is None else since
-    return _reply(lambda: workspace().run_agents(names, since=base), "nothing found", check)
+    if since is None and not every:
+        since = "HEAD"
+    return _reply(lambda: run_agents(current_project(), names, since=since), "nothing found", check)
 
 
 @command("scan", examples=["", "--json"])
 def scan() -> Reply:
     """Find each package's conventions, and propose them as entries."""
-    return _reply(lambda: workspace().scan(), "no new conventions found", False)
+    return _reply(lambda: scan_conventions(current_project()), "no new conventions found", False)
 
 
 def _reply(run: Callable[[], list[AgentFinding]], if_none: str, check: bool) -> Reply:
@@ -78,20 +79,22 @@ def _reply(run: Callable[[], list[AgentFinding]], if_none: str, check: bool) -> 
         if not findings and not errors:
             screen.line((if_none, "dim"))
 
-    def complain() -> None:
+    def report_errors() -> None:
         for each in errors:
             report(MemsyncError(each.code, f"{each.agent}: {each.message}", each.hint), False)
 
     data = {"findings": findings, "errors": errors, **({"error": errors[0]} if errors else {})}
     waiting = len({finding.proposal for finding in findings} - {None})
-    notes = [f"{plural(waiting, 'proposal')} to review: `memsync review`"] * bool(waiting)
+    notes = [f"{plural(waiting, 'proposal')} to review: `memsync review`"] if waiting else []
     is_found = any(finding.severity != "info" for finding in findings)
-    return Reply(data, render, notes, int(bool(errors) or (check and is_found)), complain)
+    return Reply(data, render, notes, int(bool(errors) or (check and is_found)), report_errors)
 
 
 def _show(screen: Screen, finding: AgentFinding) -> None:
     place = f"{finding.path}:{finding.line}" if finding.line else finding.path
-    label = f"proposal {present.short(finding.proposal)}" if finding.proposal else finding.severity
+    label = (
+        f"proposal {present.short_id(finding.proposal)}" if finding.proposal else finding.severity
+    )
     screen.line(
         (place, "bold"),
         ": ",
@@ -99,7 +102,7 @@ def _show(screen: Screen, finding: AgentFinding) -> None:
         f": {finding.message} ",
         (f"[{finding.agent}/{finding.rule}]", "dim"),
     )
-    for line in finding.evidence[:_MOST_EVIDENCE]:
+    for line in finding.evidence[:_MAX_EVIDENCE]:
         screen.text(line, "    ", "dim")
-    if (more := len(finding.evidence) - _MOST_EVIDENCE) > 0:
+    if (more := len(finding.evidence) - _MAX_EVIDENCE) > 0:
         screen.line((f"    and {more:,} more", "dim"))

@@ -1,9 +1,9 @@
-"""audit."""
+"""The `audit` command."""
 
 from __future__ import annotations
 
 from memsync.cli import present
-from memsync.cli.inputs import workspace
+from memsync.cli.inputs import current_project
 from memsync.cli.output import Reply
 from memsync.cli.spec import command, option
 from memsync.upkeep.audit import audit_with_note
@@ -17,6 +17,6 @@ def audit(check: bool) -> Reply:
 
     It changes nothing: each finding comes with a command that would settle it.
     """
-    found, note = audit_with_note(workspace()._project)
+    found, note = audit_with_note(current_project())
     reply = present.flaws(found, "nothing to put right", check=check)
     return reply._replace(notes=[note] if note else [])

@@ -1,15 +1,23 @@
-"""index, outline, callers, callees, impact, graph."""
+"""The `index`, `outline`, `callers`, `callees`, `impact` and `graph` commands."""
 
 from __future__ import annotations
 
 from memsync.cli import present
-from memsync.cli.inputs import workspace
+from memsync.cli.inputs import current_project
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
+from memsync.navigation.queries import (
+    file_outline,
+    find_callees,
+    find_callers,
+    impact_of,
+    import_graph,
+    refresh_index,
+)
 from memsync.navigation.results import Reference
 from memsync.words import plural
 
-_MOST_SKIPPED = 10
+_MAX_SKIPPED = 10
 
 
 @command(
@@ -19,15 +27,15 @@ _MOST_SKIPPED = 10
 )
 def index(embed: bool) -> Reply:
     """Index the code. This is optional: every reader refreshes the index itself."""
-    found = workspace().index(embed=embed)
+    found = refresh_index(current_project(), embed=embed)
 
     def render(screen: Screen) -> None:
-        done = f"{found.parsed:,} parsed" + f", {found.embedded:,} embedded" * embed
+        done = f"{found.parsed:,} parsed" + (f", {found.embedded:,} embedded" if embed else "")
         counts = f"{plural(found.files, 'file')}, {plural(found.symbols, 'symbol')}"
         screen.line(("indexed ", "bold"), f"{counts} ({done})")
-        for each in found.skipped[:_MOST_SKIPPED]:
+        for each in found.skipped[:_MAX_SKIPPED]:
             screen.line((f"skipped {each.path}: {each.reason}", "dim"))
-        if (more := len(found.skipped) - _MOST_SKIPPED) > 0:
+        if (more := len(found.skipped) - _MAX_SKIPPED) > 0:
             screen.line((f"skipped {more:,} more, which --json lists", "dim"))
 
     by_keyword = "search is by keyword only; `memsync index --embed` adds search by meaning"
@@ -37,7 +45,7 @@ def index(embed: bool) -> Reply:
 @command("outline", argument("PATH"), examples=["src/orders.ts"])
 def outline(path: str) -> Reply:
     """Show a source file's imports and symbols."""
-    found = workspace().outline(path)
+    found = file_outline(current_project(), path)
 
     def render(screen: Screen) -> None:
         screen.line((found.path, "bold"), (f" {found.language}", "dim"))
@@ -46,7 +54,7 @@ def outline(path: str) -> Reply:
             dead = [e.name or module for e in found.imports if e.module == module and e.dead]
             screen.line(
                 f"  imports {module}",
-                (f" → {paths[0]}{', …' * (len(paths) > 1)}" if paths else "", "dim"),
+                (f" → {paths[0]}{', …' if len(paths) > 1 else ''}" if paths else "", "dim"),
                 (f" (unused: {', '.join(dead)})" if dead else "", "yellow"),
             )
         ends: list[int] = []
@@ -70,13 +78,13 @@ def callers(symbol: str) -> Reply:
 
     A call that could not be resolved, and only has the same name, is marked so.
     """
-    return _references(workspace().callers(symbol), "nothing calls it")
+    return _references(find_callers(current_project(), symbol), "nothing calls it")
 
 
 @command("callees", argument("SYMBOL"), examples=["refund", "Invoice.total"])
 def callees(symbol: str) -> Reply:
     """Show what a function calls, and where each is defined."""
-    return _references(workspace().callees(symbol), "it calls nothing")
+    return _references(find_callees(current_project(), symbol), "it calls nothing")
 
 
 def _references(found: list[Reference], none: str) -> Reply:
@@ -99,7 +107,7 @@ def _references(found: list[Reference], none: str) -> Reply:
 @command("impact", argument("PATH"), examples=["packages/shared/src/money.ts", "packages/shared"])
 def impact(path: str) -> Reply:
     """Show what depends on a file or folder, and its history."""
-    found = workspace().impact(path)
+    found = impact_of(current_project(), path)
 
     def render(screen: Screen) -> None:
         count = len(found.files)
@@ -122,7 +130,7 @@ def impact(path: str) -> Reply:
 @command("graph", examples=[""])
 def graph() -> Reply:
     """Show central files, bridges between parts, and import cycles."""
-    found = workspace().graph()
+    found = import_graph(current_project())
 
     def render(screen: Screen) -> None:
         screen.line(f"{plural(found.files, 'file')}, {plural(found.imports, 'import')} among them")

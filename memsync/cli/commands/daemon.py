@@ -1,4 +1,4 @@
-"""daemon start, stop, status, run, install, uninstall."""
+"""The `daemon` command."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _LISTEN = option("--listen HOST:PORT", "Also let teammates sync with this machin
 _MODEL = {"ready": "is ready", "missing": "is not there yet", "off": "is switched off"}
 
 
-def _code(screen: Screen, found: control.DaemonStatus) -> None:
+def _show_indexing(screen: Screen, found: control.DaemonStatus) -> None:
     if found.watch_error:
         screen.line(("cannot watch the code: ", "red"), found.watch_error)
     for each in found.watched:
@@ -33,7 +33,7 @@ def _code(screen: Screen, found: control.DaemonStatus) -> None:
         screen.line(("last error on the model: ", "red"), found.model_error)
 
 
-def _status(found: control.DaemonStatus, *, remotes: bool = False) -> Reply:
+def _status_reply(found: control.DaemonStatus, *, remotes: bool = False) -> Reply:
     def render(screen: Screen) -> None:
         if found.running:
             where = f", listening on {found.listening}" if found.listening else ""
@@ -41,7 +41,7 @@ def _status(found: control.DaemonStatus, *, remotes: bool = False) -> Reply:
         else:
             screen.line(("not running", "dim"))
         if remotes and found.running:
-            _code(screen, found)
+            _show_indexing(screen, found)
         rows: Rows = (
             [
                 each.name,
@@ -69,7 +69,7 @@ def _status(found: control.DaemonStatus, *, remotes: bool = False) -> Reply:
 @command("daemon", examples=["start", "status"])
 def daemon() -> Reply:
     """Keep this team in sync in the background, for all your clones."""
-    return _status(control.status(LiveWorkspace.here()), remotes=True)
+    return _status_reply(control.status(LiveWorkspace.here()), remotes=True)
 
 
 @command("daemon start", _LISTEN, examples=["", "--listen 0.0.0.0:8766"])
@@ -79,7 +79,7 @@ def start(listen: str | None) -> Reply:
     It pushes every write at once, holds a live connection to each relay or peer, and polls git
     remotes. Nothing else depends on it.
     """
-    return _status(control.start(LiveWorkspace.here(), listen))
+    return _status_reply(control.start(LiveWorkspace.here(), listen))
 
 
 @command("daemon stop", examples=[""])
@@ -116,7 +116,6 @@ def run(listen: str | None) -> Reply:
 @command("daemon install", _LISTEN, examples=[""])
 def install(listen: str | None) -> Reply:
     """Write a systemd user unit or a launchd agent that runs the daemon at login."""
-
     if listen is not None:
         parse_listen(listen)
     workspace = LiveWorkspace.here()
@@ -135,7 +134,6 @@ def install(listen: str | None) -> Reply:
 @command("daemon uninstall", examples=[""])
 def uninstall() -> Reply:
     """Stop the daemon, and delete what `daemon install` wrote."""
-
     workspace = LiveWorkspace.here()
     services = [service.describe(workspace, None), *service.of_other_clones(workspace)]
     control.stop(workspace)

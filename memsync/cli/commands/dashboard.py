@@ -1,4 +1,4 @@
-"""ui."""
+"""The `ui` command."""
 
 from __future__ import annotations
 
@@ -21,7 +21,6 @@ def ui(no_open: bool, port: int | None) -> Reply:
     The daemon serves it, to this machine alone, until `memsync daemon stop`. The address holds a
     token that lets whoever has it here read and write as you.
     """
-
     workspace = LiveWorkspace.here()
     url = dashboard_process.address(workspace, find_checkout(".").root, port)
     if not no_open:

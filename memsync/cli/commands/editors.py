@@ -1,4 +1,4 @@
-"""install, uninstall."""
+"""The `install` and `uninstall` commands."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
-from memsync.editors import install as installing
+from memsync.editors import install as installer
 from memsync.editors.catalog import EDITORS, in_use
 from memsync.errors import MemsyncError
 from memsync.project.checkout import locate
@@ -28,8 +28,8 @@ def install(editors: tuple[str, ...], user: bool, dry_run: bool) -> Reply:
     tools' entries stay as they are, and it is safe to repeat.
     """
     if not editors:
-        raise _which("install", in_use(locate(".").root), "these seem to be in use")
-    return _reply(installing.install(Path(), editors, user=user, dry_run=dry_run), dry_run)
+        raise _no_editor_error("install", in_use(locate(".").root), "these seem to be in use")
+    return _reply(installer.install(Path(), editors, user=user, dry_run=dry_run), dry_run)
 
 
 @command("uninstall", *_PARAMS, examples=["claude", "codex --user --dry-run"])
@@ -40,20 +40,20 @@ def uninstall(editors: tuple[str, ...], user: bool, dry_run: bool) -> Reply:
     """
     if not editors:
         root = locate(".").root
-        found = [
-            name for name, each in EDITORS.items() if installing.is_installed(each, root, user)
-        ]
-        raise _which("uninstall" + " --user" * user, found, "these are set up")
-    return _reply(installing.uninstall(Path(), editors, user=user, dry_run=dry_run), dry_run)
+        found = [name for name, each in EDITORS.items() if installer.is_installed(each, root, user)]
+        raise _no_editor_error(
+            "uninstall --user" if user else "uninstall", found, "these are set up"
+        )
+    return _reply(installer.uninstall(Path(), editors, user=user, dry_run=dry_run), dry_run)
 
 
-def _which(verb: str, likely: list[str], why: str) -> MemsyncError:
+def _no_editor_error(verb: str, likely: list[str], why: str) -> MemsyncError:
     choices = ", ".join(EDITORS)
     hint = f"{why}: memsync {verb} {' '.join(likely)}" if likely else f"memsync {verb} EDITOR"
     return MemsyncError("usage", f"name an editor: {choices}", hint)
 
 
-def _reply(done: installing.Outcome, dry_run: bool) -> Reply:
+def _reply(done: installer.Outcome, dry_run: bool) -> Reply:
     def render(screen: Screen) -> None:
         for change in done.changes:
             idle = change.action in ("unchanged", "skipped")

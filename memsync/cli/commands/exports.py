@@ -1,20 +1,20 @@
-"""export, promote, eject."""
+"""The `export`, `promote` and `eject` commands."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from memsync.cli.inputs import file_named, project, workspace
+from memsync.cli.inputs import current_project, file_named
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.daemon.control import Files
 from memsync.editors.eject import eject_project
 from memsync.project.results import FileChange
 from memsync.transfer.exports import Exporter
+from memsync.transfer.import_export import export_jsonl, export_wiki
 from memsync.words import plural
-from memsync.workspace import Workspace
 
-_TO_DO = {"created": "would create", "updated": "would update", "removed": "would remove"}
+_DRY_RUN_ACTIONS = {"created": "would create", "updated": "would update", "removed": "would remove"}
 _STYLES = {"skipped": "yellow"}
 
 
@@ -56,26 +56,26 @@ def export(
         if formats or check or remove or wiki is not None:
             raise usage_error("--jsonl goes with no options but --private and --personal", "export")
         file = file_named(jsonl, "export")
-        count = workspace().export_jsonl(file, private=private, personal=personal)
+        count = export_jsonl(current_project(), file, private=private, personal=personal)
         said = f"{plural(count, 'entry', 'entries')} to {jsonl}"
         return Reply({"exported": count}, lambda screen: screen.line(("exported ", "bold"), said))
     if private or personal:
         scope = "private" if private else "personal"
         raise usage_error(f"{scope} entries go only into a backup, with --jsonl", "export")
 
-    here = project()
+    project = current_project()
     files: list[FileChange] = []
     notes: Sequence[str] = ()
     if wiki is not None:
-        files += Workspace(here).export_wiki(file_named(wiki, "export"), check=check, remove=remove)
+        files += export_wiki(project, file_named(wiki, "export"), check=check, remove=remove)
     if formats or wiki is None:
-        done = Exporter(here).export(formats, check=check, remove=remove)
+        done = Exporter(project).export(formats, check=check, remove=remove)
         files, notes = [*done.files, *files], done.notes
     if not (files or formats or check or remove or wiki is not None):
         raise usage_error("nothing is exported yet: name a format, such as --agents-md", "export")
-    drift = check and any(file.action in _TO_DO for file in files)
-    advice = ["to bring them up to date, run this without --check"] * drift
-    return _reply(files, [*notes, *advice], rehearsed=check, failed=drift)
+    drift = check and any(file.action in _DRY_RUN_ACTIONS for file in files)
+    advice = ["to bring them up to date, run this without --check"] if drift else []
+    return _reply(files, [*notes, *advice], dry_run=check, failed=drift)
 
 
 @command("promote", argument("ID"), examples=["3fa9c2d1"])
@@ -84,8 +84,7 @@ def promote(id: str) -> Reply:
 
     The entry stays active for branches that lack the change, and shows only once.
     """
-
-    done = Exporter(project()).promote(id)
+    done = Exporter(current_project()).promote(id)
     return _reply(done.files, done.notes)
 
 
@@ -99,25 +98,24 @@ def eject(dry_run: bool) -> Reply:
 
     Exported blocks and files go. The store stays as it is, with private entries and history.
     """
-
-    brain = workspace()
-    done = eject_project(brain._project, dry_run=dry_run)
+    project = current_project()
+    done = eject_project(project, dry_run=dry_run)
     notes = list(done.notes)
-    if Files(brain._project.checkout.store).is_running():
+    if Files(project.checkout.store).is_running():
         notes.append(
             "the daemon still syncs: end it with `memsync daemon stop`, "
             "or `memsync daemon uninstall` if it starts at login"
         )
-    return _reply(done.files, notes, rehearsed=dry_run)
+    return _reply(done.files, notes, dry_run=dry_run)
 
 
 def _reply(
-    files: Sequence[FileChange], notes: Sequence[str], rehearsed: bool = False, failed: bool = False
+    files: Sequence[FileChange], notes: Sequence[str], dry_run: bool = False, failed: bool = False
 ) -> Reply:
     def render(screen: Screen) -> None:
         changed = [file for file in files if file.action != "unchanged"]
         for file in changed:
-            action = _TO_DO.get(file.action, file.action) if rehearsed else file.action
+            action = _DRY_RUN_ACTIONS.get(file.action, file.action) if dry_run else file.action
             why = f": {file.reason}" if file.reason else ""
             screen.line((action, _STYLES.get(file.action, "bold")), f" {file.path}{why}")
         if same := len(files) - len(changed):

@@ -1,15 +1,19 @@
-"""handoff, run."""
+"""The `handoff` command."""
 
 from __future__ import annotations
 
-import sys
-
 from memsync.brain.entry import Entry
 from memsync.cli import present
-from memsync.cli.inputs import file_named, project, text_of, workspace
-from memsync.cli.output import Reply, Screen, wants_json
+from memsync.cli.inputs import current_project, file_named, text_of
+from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
-from memsync.handoffs.handoffs import more_open, waiting_handoffs
+from memsync.handoffs.handoffs import (
+    accept_handoff,
+    finalize_handoff,
+    more_open,
+    waiting_handoffs,
+    write_handoff,
+)
 
 _NONE_OPEN = "no handoff is open here"
 
@@ -23,13 +27,13 @@ def handoff() -> Reply:
 @command("handoff show", examples=[""])
 def show() -> Reply:
     """Show the open handoffs, and leave them open."""
-    found = waiting_handoffs(workspace()._project)
+    found = waiting_handoffs(current_project())
 
     def render(screen: Screen) -> None:
         for entry in found:
             if entry is not found[0]:
                 screen.line()
-            _render(screen, "open", entry)
+            show_handoff(screen, "open", entry)
 
     data = {"entry": found[0] if found else None, "others": found[1:]}
     return Reply(data, render, [] if found else [_NONE_OPEN])
@@ -51,8 +55,8 @@ def write(
     text: str, goal: str | None, next_steps: tuple[str, ...], tasks: tuple[str, ...], to: str | None
 ) -> Reply:
     """Say where the work on this branch stands. It is private unless addressed."""
-    entry = workspace().write_handoff(
-        text_of(text), goal=goal, next_steps=next_steps, tasks=tasks, to=to
+    entry = write_handoff(
+        current_project(), text_of(text), goal=goal, next_steps=next_steps, tasks=tasks, to=to
     )
     notes = [] if to is None else [f"{to} gets it once you have both synced: `memsync push`"]
     return present.changed("wrote", entry)._replace(notes=notes)
@@ -61,10 +65,9 @@ def write(
 @command("handoff accept", examples=[""])
 def accept() -> Reply:
     """Print the first open handoff, and close it."""
-
-    brain = workspace()
-    reply = _shown("accepted", brain.accept_handoff(), _NONE_OPEN)
-    more = more_open(sum(each.status == "active" for each in waiting_handoffs(brain._project)))
+    project = current_project()
+    reply = _reply("accepted", accept_handoff(project), _NONE_OPEN)
+    more = more_open(sum(each.status == "active" for each in waiting_handoffs(project)))
     return reply._replace(notes=[more]) if more else reply
 
 
@@ -77,41 +80,16 @@ def finalize(transcript: str | None) -> Reply:
     """Draft a handoff from git and a transcript. One that was written is kept."""
     file = transcript and file_named(transcript, "handoff finalize")
     nothing = "nothing to hand off: no transcript, changed file or commit from the last day"
-    return _shown("open", workspace().finalize_handoff(file), nothing)
+    return _reply("open", finalize_handoff(current_project(), file), nothing)
 
 
-@command(
-    "run",
-    argument("COMMAND", name="words", many=True),
-    examples=["-- codex", "-- sh -c 'aider --read \"$MEMSYNC_HANDOFF\"'"],
-)
-def run(words: tuple[str, ...]) -> Reply:
-    """Run a terminal assistant, carrying the handoff in and out.
-
-    The handoff is in the file that MEMSYNC_HANDOFF names. The exit status is the command's.
-    With --json, the command's output goes to stderr.
-    """
-    from memsync.handoffs import run as running  # noqa: PLC0415 - loads json
-
-    ran = running.run(
-        project(),
-        words,
-        lambda entry: _render(Screen(sys.stderr), "accepted", entry),
-        stdout=2 if wants_json() else None,
-    )
-    notes = [f"no handoff was drafted: {ran.problem}"] if ran.problem else []
-    notes += ["`memsync handoff` shows where this session left off"] if ran.handoff else []
-    data = {"exit_code": ran.status, "accepted_entry": ran.accepted, "entry": ran.handoff}
-    return Reply(data, lambda screen: None, notes, ran.status)
-
-
-def _shown(verb: str, entry: Entry | None, otherwise: str) -> Reply:
+def _reply(verb: str, entry: Entry | None, otherwise: str) -> Reply:
     if entry is None:
         return Reply({"entry": None}, lambda screen: None, [otherwise])
-    return Reply({"entry": entry}, lambda screen: _render(screen, verb, entry))
+    return Reply({"entry": entry}, lambda screen: show_handoff(screen, verb, entry))
 
 
-def _render(screen: Screen, verb: str, entry: Entry) -> None:
+def show_handoff(screen: Screen, verb: str, entry: Entry) -> None:
     said = f"{present.credit(entry)}, {present.when(entry.updated)}"
-    screen.line((verb, "bold"), " ", (present.short(entry.id), "yellow"), " ", (said, "dim"))
+    screen.line((verb, "bold"), " ", (present.short_id(entry.id), "yellow"), " ", (said, "dim"))
     screen.text(entry.text)

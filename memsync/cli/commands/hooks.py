@@ -1,4 +1,4 @@
-"""hook."""
+"""The `hook` command."""
 
 from __future__ import annotations
 
@@ -21,6 +21,6 @@ def hook(event: str, editor: str | None) -> Reply:
     EVENT is session-start, prompt, pre-compact, stop or session-end. `memsync install` sets
     these up, and `memsync doctor` tells of any that failed.
     """
-
+    # This defines the help. `hook_parser.py` answers a hook before any command is looked up.
     reply = answer(event, editor, ".")
     return Reply(reply or {}, lambda screen: screen.line(json.dumps(reply)) if reply else None)

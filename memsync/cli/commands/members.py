@@ -1,13 +1,22 @@
-"""invite, members, token."""
+"""The `invite`, `members`, `token` and `team` commands."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 from memsync.cli import present
-from memsync.cli.inputs import text_of, workspace
+from memsync.cli.inputs import current_project, text_of
 from memsync.cli.output import Reply, Rows, Screen
 from memsync.cli.spec import argument, command, option, usage_error
+from memsync.team.members import create_invite, create_token, list_invites, list_members
+from memsync.team.remote_list import list_remotes
+from memsync.team.removal import (
+    forget_recovery_key,
+    held_entries,
+    read_recovery_key,
+    remove_member,
+    revoke_invite,
+)
 from memsync.team.results import Invite
 
 
@@ -32,9 +41,9 @@ def invite(role: str, expires: str, listing: bool, revoke: str | None, force: bo
     if force and revoke is None:
         raise usage_error("--force goes with --revoke ID", "invite")
     if listing:
-        return _invites(workspace().invites())
+        return _invites(list_invites(current_project()))
     if revoke is not None:
-        done = workspace().revoke_invite(text_of(revoke), force=force)
+        done = revoke_invite(current_project(), text_of(revoke), force=force)
         said = f"invite {done.id[:8]}"
         notes = [done.warning] if done.warning else []
         if done.used_by:
@@ -43,7 +52,7 @@ def invite(role: str, expires: str, listing: bool, revoke: str | None, force: bo
                 "Revoking removes nobody; `memsync members remove NAME` does"
             )
         return Reply(done, lambda screen: screen.line(("revoked ", "bold"), said), notes)
-    made = workspace().invite(role=role, expires=expires)
+    made = create_invite(current_project(), role=role, expires=expires)
 
     def render(screen: Screen) -> None:
         if screen.is_terminal:
@@ -75,13 +84,13 @@ def _invites(found: list[Invite]) -> Reply:
 @command("members", examples=["", "remove ben", "held"])
 def members() -> Reply:
     """List the team's devices, or remove someone."""
-    found = workspace().members()
+    found = list_members(current_project())
     rows: Rows = (
         [
             m.name,
             (m.device[:12], "yellow"),
             present.when(m.joined),
-            (m.role + " (removed)" * m.removed, "dim" * m.removed),
+            (f"{m.role} (removed)", "dim") if m.removed else m.role,
         ]
         for m in found
     )
@@ -103,9 +112,9 @@ def remove(who: Sequence[str], force: bool, keep_tokens: bool, recovery_key: str
     and the invites that they made or joined through are revoked. A name that several devices have
     is refused: give their ids. An admin can be removed only from above.
     """
-    brain = workspace()
+    project = current_project()
     key = None if recovery_key is None else text_of(recovery_key)
-    everyone = brain.remove_member(*who, recovery_key=key, force=force, keep_tokens=keep_tokens)
+    everyone = remove_member(project, *who, recovery_key=key, force=force, keep_tokens=keep_tokens)
     gone = [member for member in everyone if member.just_removed]
 
     def render(screen: Screen) -> None:
@@ -128,7 +137,7 @@ def held(ids: Sequence[str], adopt: bool) -> Reply:
     """
     if adopt != bool(ids):
         raise usage_error("to adopt entries, give --adopt and their ids", "members held")
-    found = workspace().held(adopt=ids)
+    found = held_entries(current_project(), adopt=ids)
 
     def render(screen: Screen) -> None:
         for entry in found:
@@ -154,7 +163,7 @@ def token(name: str, role: str) -> Reply:
     With it in MEMSYNC_TOKEN, a fresh checkout acts as that bot and its writes push at once.
     `members remove NAME` ends it.
     """
-    made = workspace().token(name, role=role)
+    made = create_token(current_project(), name, role=role)
 
     def render(screen: Screen) -> None:
         if screen.is_terminal:
@@ -162,3 +171,23 @@ def token(name: str, role: str) -> Reply:
         screen.line((made.token, "cyan"))
 
     return Reply(made, render, [made.warning] if made.warning else [])
+
+
+@command("team recovery-key", examples=[""])
+def recovery_key() -> Reply:
+    """Print the team's recovery key once, and delete it from this machine.
+
+    With it, `join KEY` makes anyone an admin, and `members remove --recovery-key KEY` removes
+    anyone, the founder too. Keep it where the team can find it and a thief cannot.
+    """
+    project = current_project()
+    key = read_recovery_key(project)
+    notes = ["this is now the only copy; keep it somewhere safe, off this machine"]
+    if not list_remotes(project):
+        notes.append("the team has no remote yet, so write its address beside the key when it has")
+    return Reply(
+        {"recovery_key": key},
+        lambda screen: screen.line((key, "cyan")),
+        notes,
+        then=lambda: forget_recovery_key(project),
+    )

@@ -1,13 +1,14 @@
-"""prune."""
+"""The `prune` command."""
 
 from __future__ import annotations
 
 import sys
 
 from memsync.cli import present
-from memsync.cli.inputs import workspace
+from memsync.cli.inputs import current_project
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import command, option
+from memsync.upkeep.prune import prune_entries
 from memsync.words import plural
 
 _NOTHING = "nothing to prune"
@@ -26,15 +27,15 @@ def prune(dry_run: bool, yes: bool) -> Reply:
     tasks, and archives those for everyone. It never offers what is pinned, locked, disputed or
     part of an override. `restore` brings an entry back.
     """
-    brain = workspace()
-    done = brain.prune(dry_run=dry_run or not yes)
+    project = current_project()
+    done = prune_entries(project, dry_run=dry_run or not yes)
     listing = present.flaws(done.findings, _NOTHING).render
     is_open = bool(done.findings) and not dry_run and not yes
     asks = is_open and all(each and each.isatty() for each in (sys.stdin, sys.stderr))
     if asks:
         listing(Screen(sys.stderr))
-        if _agrees(f"Archive {plural(len(done.findings), 'entry', 'entries')}? [y/N] "):
-            done = brain.prune(ids=[flaw.id for flaw in done.findings if flaw.id])
+        if _confirm(f"Archive {plural(len(done.findings), 'entry', 'entries')}? [y/N] "):
+            done = prune_entries(project, ids=[flaw.id for flaw in done.findings if flaw.id])
 
     def render(screen: Screen) -> None:
         if not asks:
@@ -47,7 +48,7 @@ def prune(dry_run: bool, yes: bool) -> Reply:
     return Reply(done, render, [hint] if is_open and not done.archived else [])
 
 
-def _agrees(question: str) -> bool:
+def _confirm(question: str) -> bool:
     sys.stderr.write(question)
     sys.stderr.flush()
     return sys.stdin.buffer.readline(100).strip().lower() in (b"y", b"yes")

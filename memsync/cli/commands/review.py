@@ -1,19 +1,24 @@
-"""review."""
+"""The `review` command."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
-import memsync
 from memsync.brain.entry import Entry
 from memsync.brain.proposals import Proposal
 from memsync.cli import keys, present
-from memsync.cli.inputs import edited, workspace
+from memsync.cli.inputs import current_project
 from memsync.cli.output import Reply, Screen, Span, report
 from memsync.cli.spec import argument, command, option
+from memsync.cli.text_editor import edit_in_editor
+from memsync.entries.edit import edit_entry
+from memsync.entries.proposals import approve_proposal, dismiss_proposal, list_proposals
+from memsync.entries.read import show_entry
 from memsync.errors import MemsyncError
+from memsync.project.project import Project
 from memsync.words import plural
 
 _IDS = argument("ID", name="ids", many=True)
@@ -35,16 +40,16 @@ def review(only_list: bool) -> Reply:
     A proposal has no effect until a person approves it. On a terminal, one key settles each.
     Otherwise they are listed.
     """
-    brain = workspace()
-    waiting = brain.proposals()
+    project = current_project()
+    waiting = list_proposals(project)
 
     def render(screen: Screen) -> None:
-        if waiting and screen.is_terminal and keys.are_there() and not only_list:
+        if waiting and screen.is_terminal and keys.has_keyboard() and not only_list:
             notes.clear()
-            _go_through(screen, brain, waiting)
+            _review_by_keys(screen, project, waiting)
         else:
             for proposal in waiting:
-                show_proposal(screen, brain, proposal)
+                show_proposal(screen, project, proposal)
 
     advice = "`memsync review approve ID…` accepts, `memsync review dismiss ID…` turns down"
     note = f"{plural(len(waiting), 'proposal')}: {advice}" if waiting else "nothing to review"
@@ -58,35 +63,35 @@ def approve(ids: Sequence[str]) -> Reply:
 
     What a hook has proposed on this machine becomes a team entry.
     """
-    brain = workspace()
-    return _each(brain, ids, "approved", brain.approve)
+    project = current_project()
+    return _settle_all(project, ids, "approved", approve_proposal)
 
 
 @command("review dismiss", _IDS, examples=["3f2a"])
 def dismiss(ids: Sequence[str]) -> Reply:
     """Turn proposals down, so that they are not made again."""
-    brain = workspace()
-    return _each(brain, ids, "dismissed", brain.dismiss)
+    project = current_project()
+    return _settle_all(project, ids, "dismissed", dismiss_proposal)
 
 
 @command("review incorrect", _IDS, examples=["3f2a"])
 def incorrect(ids: Sequence[str]) -> Reply:
     """Dismiss proposals, and record that they were wrong."""
-    brain = workspace()
-    return _each(brain, ids, "dismissed", lambda id_: brain.dismiss(id_, incorrect=True))
+    project = current_project()
+    return _settle_all(project, ids, "dismissed", partial(dismiss_proposal, incorrect=True))
 
 
-def _go_through(screen: Screen, brain: memsync.Workspace, waiting: Sequence[Proposal]) -> None:
+def _review_by_keys(screen: Screen, project: Project, waiting: Sequence[Proposal]) -> None:
     done: Counter[str] = Counter()
     for number, listed in enumerate(waiting, 1):
         outcome = ""
-        # Afresh each time, since an edit, an agent or a teammate may have changed it.
-        while not outcome and (now := [p for p in brain.proposals() if p.id == listed.id]):
+        # Read it again each time, since an edit, an agent or a teammate may have changed it.
+        while not outcome and (now := [p for p in list_proposals(project) if p.id == listed.id]):
             screen.line((f"{number} of {len(waiting)}", "cyan"))
-            show_proposal(screen, brain, now[0])
-            key = keys.pressed("adiesq", lambda: screen.line(*_CHOICES)) or "q"
+            show_proposal(screen, project, now[0])
+            key = keys.read_choice("adiesq", lambda: screen.line(*_CHOICES)) or "q"
             try:
-                outcome = _act(screen, brain, now[0], key)
+                outcome = _apply_key(screen, project, now[0], key)
             except MemsyncError as error:
                 report(error, False)
             screen.line()
@@ -94,37 +99,43 @@ def _go_through(screen: Screen, brain: memsync.Workspace, waiting: Sequence[Prop
             break
         done[outcome] += 1
     said = [f"{done[verb]} {verb}" for verb in ("approved", "dismissed", "incorrect") if done[verb]]
-    screen.line(", ".join([*said, f"{len(brain.proposals())} left to review"]))
+    screen.line(", ".join([*said, f"{len(list_proposals(project))} left to review"]))
 
 
-def _act(screen: Screen, brain: memsync.Workspace, proposal: Proposal, key: str) -> str:
-    """What became of it; nothing if it is to be shown again."""
+def _apply_key(screen: Screen, project: Project, proposal: Proposal, key: str) -> str:
+    """Does what the key asks. Returns the outcome, or "" to show the proposal again."""
     if key in "sq":
         return "skipped" if key == "s" else "quit"
-    if proposal not in brain.proposals():
+    if proposal not in list_proposals(project):
         screen.line(("it changed while you were reading it", "yellow"))
     elif key == "e":
-        with edited(proposal.text) as text:
-            brain.edit(proposal.id, text=text, based_on=proposal.text)
+        with edit_in_editor(proposal.text) as text:
+            edit_entry(project, proposal.id, text=text, based_on=proposal.text)
     elif key == "a":
-        present.one_line(screen, "approved", brain.approve(proposal.id))
+        present.one_line(screen, "approved", approve_proposal(project, proposal.id))
         return "approved"
     else:
-        present.one_line(screen, "dismissed", brain.dismiss(proposal.id, incorrect=key == "i"))
+        present.one_line(
+            screen, "dismissed", dismiss_proposal(project, proposal.id, incorrect=key == "i")
+        )
         return "incorrect" if key == "i" else "dismissed"
     return ""
 
 
-def _each(
-    brain: memsync.Workspace, typed: Sequence[str], verb: str, act: Callable[[str], Entry]
+def _settle_all(
+    project: Project, typed: Sequence[str], verb: str, act: Callable[[Project, str], Entry]
 ) -> Reply:
     done: dict[str, Entry] = {}
-    for id_ in dict.fromkeys(brain.show(each).id for each in typed):  # a typo stops them all
+    for id_ in dict.fromkeys(
+        show_entry(project, each).id for each in typed
+    ):  # a typo stops them all
         try:
-            done[id_] = act(id_)
+            done[id_] = act(project, id_)
         except MemsyncError as error:
             if done:
-                error.message = f"{verb} {', '.join(map(present.short, done))}, but {error.message}"
+                error.message = (
+                    f"{verb} {', '.join(map(present.short_id, done))}, but {error.message}"
+                )
             raise
 
     def render(screen: Screen) -> None:
@@ -134,12 +145,12 @@ def _each(
     return Reply([*done.values()], render)
 
 
-def show_proposal(screen: Screen, brain: memsync.Workspace, proposal: Proposal) -> None:
-    """Whole, since whoever approves it vouches for every line."""
+def show_proposal(screen: Screen, project: Project, proposal: Proposal) -> None:
+    """Prints a proposal whole, since whoever approves it vouches for every line."""
     target = None
     with suppress(MemsyncError):
-        target = brain.show(proposal.target) if proposal.target else None
-    action = f"{proposal.action} {present.short(proposal.target or '')}".strip()
+        target = show_entry(project, proposal.target) if proposal.target else None
+    action = f"{proposal.action} {present.short_id(proposal.target or '')}".strip()
     facts = f" in {proposal.layer}, by {proposal.author}"
     screen.line(*present.heading(proposal), facts, ": ", (action, "bold"))
     if target and proposal.action == "edit":
@@ -151,7 +162,7 @@ def show_proposal(screen: Screen, brain: memsync.Workspace, proposal: Proposal) 
             screen.text(target.text, "  - ", "red")
         for id_ in proposal.supersedes if proposal.action == "merge" else ():
             with suppress(MemsyncError):
-                screen.text(brain.show(id_).text, f"  - {present.short(id_)} ", "red")
+                screen.text(show_entry(project, id_).text, f"  - {present.short_id(id_)} ", "red")
         if proposal.title:
             screen.line(("  " + proposal.title, "bold"))
         screen.text(proposal.text, "  ")

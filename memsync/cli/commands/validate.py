@@ -1,14 +1,15 @@
-"""validate."""
+"""The `validate` command."""
 
 from __future__ import annotations
 
 from memsync.cli import present
-from memsync.cli.inputs import workspace
+from memsync.cli.inputs import current_project
 from memsync.cli.output import Reply, meter
 from memsync.cli.spec import command, option
 from memsync.errors import MemsyncError
 from memsync.upkeep.audit import lost_layers
 from memsync.validate.flaws import of_files_alone
+from memsync.validate.validate import validate_entries
 
 
 @command(
@@ -25,9 +26,9 @@ def validate(check: bool) -> Reply:
     """
     if_none = "nothing in the entries or instruction files is at odds with the code"
     try:
-        brain = workspace()
-        reply = present.flaws(brain.validate(), if_none, check=check)
-        return reply._replace(notes=lost_layers(brain._project))
+        project = current_project()
+        reply = present.flaws(validate_entries(project), if_none, check=check)
+        return reply._replace(notes=lost_layers(project))
     except MemsyncError as error:
         if error.code != "not_initialised":
             raise

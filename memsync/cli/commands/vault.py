@@ -1,16 +1,15 @@
-"""vault."""
+"""The `vault` command."""
 
 from __future__ import annotations
 
 import getpass
 import sys
 
-from memsync.brain.state import MAX_TEXT
-from memsync.cli.inputs import project, workspace
+from memsync.cli.inputs import MAX_INPUT_BYTES, current_project
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, usage_error
 from memsync.system.files import encoding_of
-from memsync.vault.secrets import not_text, too_long, vault_set
+from memsync.vault.secrets import not_text, too_long, vault_get, vault_list, vault_remove, vault_set
 
 _NAME = argument("NAME")
 
@@ -36,30 +35,33 @@ def set_(name: str, text: str | None) -> Reply:
     With no TEXT it asks, without showing what you type. A TEXT of - is read from standard input,
     where a single line loses its line end. Both keep the value out of your shell's history.
     """
-    note = vault_set(
-        project(), name, _typed() if text is None else _piped() if text == "-" else text
-    )
+    project = current_project()
+    if text is None:
+        text = _ask_for_value()
+    elif text == "-":
+        text = _read_value()
+    note = vault_set(project, name, text)
     return _done("set", name)._replace(notes=[note] if note else [])
 
 
 @command("vault get", _NAME, examples=["staging-db", "deploy-key > deploy.pem"])
 def get(name: str) -> Reply:
     """Print a secret. In a pipe it is exactly the value, with no line end added."""
-    value = workspace().vault_get(name)
+    value = vault_get(current_project(), name)
     return Reply({"name": name, "value": value}, lambda screen: screen.exact(value))
 
 
 @command("vault remove", _NAME, examples=["staging-db"])
 def remove(name: str) -> Reply:
     """Delete a secret for good."""
-    workspace().vault_remove(name)
+    vault_remove(current_project(), name)
     return _done("removed", name)
 
 
 @command("vault list", examples=["--json"])
 def list_() -> Reply:
     """List the names of the secrets."""
-    names = workspace().vault_list()
+    names = vault_list(current_project())
 
     def render(screen: Screen) -> None:
         for name in names:
@@ -75,8 +77,7 @@ def _done(action: str, name: str) -> Reply:
     return Reply(data, lambda screen: screen.line((action, "bold"), " ", name))
 
 
-def _typed() -> str:
-
+def _ask_for_value() -> str:
     if not (sys.stdin and sys.stdin.isatty()):
         raise usage_error("with no terminal, give TEXT, or - for standard input", "vault set")
     try:
@@ -87,11 +88,10 @@ def _typed() -> str:
         raise not_text() from None
 
 
-def _piped() -> str:
-    """Unlike an entry's text, it keeps its own line ends."""
-    most = 4 * MAX_TEXT + 4  # the longest value, as UTF-32
-    data = sys.stdin.buffer.read(most + 1) if sys.stdin else b""
-    if len(data) > most:
+def _read_value() -> str:
+    """Reads standard input. Unlike an entry's text, a secret keeps its own line ends."""
+    data = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1) if sys.stdin else b""
+    if len(data) > MAX_INPUT_BYTES:
         raise too_long()
     if (encoding := encoding_of(data, "the value")) == "cp1252":  # a secret must not be a guess
         raise not_text()

@@ -1,26 +1,31 @@
-"""Notes on an entry that was written as asked, but will probably not do what was meant."""
+"""Warns of an entry that was written as asked, but will probably not do what was meant."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from memsync import Entry, Workspace
+from memsync.brain.entry import Entry
+from memsync.project.project import Project
 
 
-def pitfalls(brain: Workspace, entry: Entry) -> Iterator[str]:
-    folder = brain.root / entry.layer
+def entry_warnings(project: Project, entry: Entry) -> Iterator[str]:
+    folder = project.root / entry.layer
     if not folder.is_dir():
         yield f"this checkout has no folder {entry.layer}"
     for glob in entry.files:
-        if _misses(glob, entry.layer):
+        if _misses_layer(glob, entry.layer):
             yield f"{glob} matches nothing in {entry.layer}: globs start at the repository root"
     if entry.mode == "extend":
-        others = (each for each in brain.effective(folder).entries if each.id != entry.id)
+        from memsync.entries.search import effective_entries  # noqa: PLC0415 - slows every `add`
+
+        others = (
+            each for each in effective_entries(project, folder).entries if each.id != entry.id
+        )
         if not any(entry.key in (each.key, each.id) for each in others):
             yield f"nothing that applies here has the key {entry.key}, so it extends nothing yet"
 
 
-def _misses(glob: str, layer: str) -> bool:
+def _misses_layer(glob: str, layer: str) -> bool:
     """Whether the folders that a glob spells out lead away from the layer."""
     parts = [part for part in glob.split("/") if part not in ("", ".")]
     if ".." in parts:

@@ -1,13 +1,14 @@
-"""extract, consolidate."""
+"""The `extract` and `consolidate` commands."""
 
 from __future__ import annotations
 
-import memsync
 from memsync.cli.commands.review import show_proposal
-from memsync.cli.inputs import workspace
+from memsync.cli.inputs import current_project
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
+from memsync.llm.commands import consolidate_entries, extract_entries
 from memsync.llm.consultation import Proposed
+from memsync.project.project import Project
 from memsync.words import plural
 from memsync.workspace import DEFAULT_REQUEST_LIMIT
 
@@ -29,8 +30,10 @@ def extract(transcript: str, dry_run: bool, limit: int) -> Reply:
     What was said is sent, with credentials masked, to the model under [llm] in your config.toml.
     The proposals stay on this machine until you approve them.
     """
-    brain = workspace()
-    return _reply(brain, brain.extract(transcript, dry_run=dry_run, limit=limit), dry_run)
+    project = current_project()
+    return _reply(
+        project, extract_entries(project, transcript, dry_run=dry_run, limit=limit), dry_run
+    )
 
 
 @command("consolidate", *_OPTIONS, examples=["", "--dry-run"])
@@ -41,19 +44,20 @@ def consolidate(dry_run: bool, limit: int) -> Reply:
     in your config.toml; private ones only if it is on this machine.
     Approving a merge supersedes all its sources.
     """
-    brain = workspace()
-    return _reply(brain, brain.consolidate(dry_run=dry_run, limit=limit), dry_run)
+    project = current_project()
+    return _reply(project, consolidate_entries(project, dry_run=dry_run, limit=limit), dry_run)
 
 
-def _reply(brain: memsync.Workspace, done: Proposed, dry_run: bool) -> Reply:
+def _reply(project: Project, done: Proposed, dry_run: bool) -> Reply:
     def render(screen: Screen) -> None:
         for proposal in done.proposals:
-            show_proposal(screen, brain, proposal)
+            show_proposal(screen, project, proposal)
         count = plural(len(done.proposals), "proposal") if done.proposals else "nothing to propose"
         advice = "; nothing was written" if dry_run else "; see `memsync review`"
         asked = plural(done.requests, "request")
-        screen.line((count, "bold"), f" after {asked}", advice * bool(done.proposals))
+        screen.line((count, "bold"), f" after {asked}", advice if done.proposals else "")
 
     notes = [f"skipped {each}" for each in done.skipped]
-    notes += ["it stopped at the limit of requests; raise it with --limit"] * done.unfinished
+    if done.unfinished:
+        notes.append("it stopped at the limit of requests; raise it with --limit")
     return Reply(done, render, notes)

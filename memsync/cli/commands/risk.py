@@ -1,15 +1,16 @@
-"""risk, dna."""
+"""The `risk` and `dna` commands."""
 
 from __future__ import annotations
 
 from memsync.cli import present
-from memsync.cli.inputs import workspace
+from memsync.cli.inputs import current_project
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command
+from memsync.navigation.risk import project_dna, risk_of
 from memsync.words import plural
 
 _COLOURS = {"low": "green", "medium": "yellow", "high": "red"}
-_MOST_CYCLES = 5
+_MAX_CYCLES = 5
 
 
 @command("risk", argument("PATH"), examples=["src/orders.ts", "packages/api"])
@@ -18,7 +19,7 @@ def risk(path: str) -> Reply:
 
     The score is from 0 to 1.
     """
-    found = workspace().risk(path)
+    found = risk_of(current_project(), path)
 
     def render(screen: Screen) -> None:
         level = (f"{found.level} risk", _COLOURS[found.level])
@@ -32,11 +33,11 @@ def risk(path: str) -> Reply:
 @command("dna", examples=[""])
 def dna() -> Reply:
     """Sum up the project: languages, architecture, zones and cycles."""
-    found = workspace().dna()
+    found = project_dna(current_project())
 
     def render(screen: Screen) -> None:
         screen.line(found.summary)
-        cycles = [" → ".join((*cycle, cycle[0])) for cycle in found.cycles[:_MOST_CYCLES]]
+        cycles = [" → ".join((*cycle, cycle[0])) for cycle in found.cycles[:_MAX_CYCLES]]
         if more := len(found.cycles) - len(cycles):
             cycles.append(f"and {more:,} more, which `memsync graph` lists")
         sections = {

@@ -1,14 +1,16 @@
-"""init, join."""
+"""The `init` and `join` commands."""
 
 from __future__ import annotations
 
-import memsync
 from memsync.cli.inputs import text_of
 from memsync.cli.output import Reply, Screen, meter
 from memsync.cli.spec import argument, command, option
+from memsync.entries.read import list_entries
 from memsync.team import solo
 from memsync.team.join import belongs_elsewhere
+from memsync.upkeep.status import replica_status
 from memsync.words import plural
+from memsync.workspace import init_project, join_project
 
 _NAME = option("--name NAME", "What teammates call you. Default: git's user.name.")
 
@@ -19,13 +21,13 @@ def init(name: str | None) -> Reply:
 
     It is safe to repeat, and writes nothing into the work tree of a git repository.
     """
-    brain = memsync.init(name=name)
-    status = brain.status()
-    in_files = len(brain.list(scope="repo"))
+    project = init_project(name=name)
+    status = replica_status(project)
+    in_files = len(list_entries(project, scope="repo"))
 
     def render(screen: Screen) -> None:
         role = f"{status.name}, {status.role}" if status.role else "not on its team"
-        screen.line(("ready ", "bold"), f"in {brain.root}; you are {role}")
+        screen.line(("ready ", "bold"), f"in {project.root}; you are {role}")
         if in_files:
             screen.line(
                 f"{plural(in_files, 'section')} of its instruction files can be searched now"
@@ -34,7 +36,7 @@ def init(name: str | None) -> Reply:
             screen.line(('next: memsync add "something worth remembering"', "dim"))
 
     notes = []
-    if belongs_elsewhere(brain._project.checkout):
+    if belongs_elsewhere(project.checkout):
         notes.append(
             "you are on a team for this repository already: `memsync join` goes back to it"
         )
@@ -57,9 +59,9 @@ def join(invite: str | None, name: str | None, bundle: str | None, publish: bool
     from standard input. The team's recovery key, given as INVITE, makes you an admin.
     """
     invite = None if invite is None else text_of(invite)
-    brain = memsync.join(invite, name=name, bundle=bundle, publish=publish, progress=meter.update)
-    status, notes = brain.status(), []
-    with brain._project.reading() as views:
+    project = join_project(invite, name=name, bundle=bundle, publish=publish, progress=meter.update)
+    status, notes = replica_status(project), []
+    with project.reading() as views:
         if count := len(solo.waiting(views.private)):
             why = (
                 "the team has another version or that key, or you may not write them there"

@@ -1,33 +1,15 @@
-"""team recovery-key, erase."""
+"""The `erase` command."""
 
 from __future__ import annotations
 
 from memsync.cli import present
-from memsync.cli.inputs import workspace
+from memsync.cli.inputs import current_project
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
+from memsync.entries.read import show_entry
+from memsync.erase.erase import erase_entry
 from memsync.errors import MemsyncError
 from memsync.words import plural
-
-
-@command("team recovery-key", examples=[""])
-def recovery_key() -> Reply:
-    """Print the team's recovery key once, and delete it from this machine.
-
-    With it, `join KEY` makes anyone an admin, and `members remove --recovery-key KEY` removes
-    anyone, the founder too. Keep it where the team can find it and a thief cannot.
-    """
-    brain = workspace()
-    key = brain.recovery_key()
-    notes = ["this is now the only copy; keep it somewhere safe, off this machine"]
-    if not brain.remotes():
-        notes.append("the team has no remote yet, so write its address beside the key when it has")
-    return Reply(
-        {"recovery_key": key},
-        lambda screen: screen.line((key, "cyan")),
-        notes,
-        then=brain.forget_recovery_key,
-    )
 
 
 @command(
@@ -44,15 +26,15 @@ def erase(id: str, yes: bool, keep_current: bool, mine: bool) -> Reply:
     It is for a secret that got in; otherwise use `archive`. A member can erase what this device
     wrote unless it is locked, and an admin anything. Rotate the secret too: copies may survive.
     """
-    brain = workspace()
+    project = current_project()
     if not yes:
-        entry = brain.show(id)
-        name = present.short(entry.id)
+        entry = show_entry(project, id)
+        name = present.short_id(entry.id)
         what = f"the history of entry {name}" if keep_current else f"entry {name} and its history"
         what = f"this device's revisions of entry {name}" if mine else what
-        message = f"this would destroy {what}" + " for everyone" * (entry.scope == "team")
+        message = f"this would destroy {what}{' for everyone' if entry.scope == 'team' else ''}"
         raise MemsyncError("unconfirmed", message, "add --yes, or use `memsync archive` instead")
-    done = brain.erase(id, keep_current=keep_current, mine=mine)
+    done = erase_entry(project, id, keep_current=keep_current, mine=mine)
     notes = [done.warning] if done.warning else []
     notes += (f"updated the export {file}; commit that change" for file in done.cleared)
 

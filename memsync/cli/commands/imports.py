@@ -1,11 +1,13 @@
-"""import."""
+"""The `import` command."""
 
 from __future__ import annotations
 
 from memsync.cli import present
-from memsync.cli.inputs import ALLOW_SECRET, file_named, workspace
+from memsync.cli.inputs import current_project, file_named
+from memsync.cli.options import ALLOW_SECRET
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
+from memsync.transfer.import_export import import_files
 
 
 @command(
@@ -29,7 +31,7 @@ def import_(paths: tuple[str, ...], dry_run: bool, allow_secret: bool) -> Reply:
     is relative to the root. A JSON array of rows works too.
     """
     named = [file_named(path, "import") for path in paths]
-    done = workspace().import_files(named, dry_run=dry_run, allow_secret=allow_secret)
+    done = import_files(current_project(), named, dry_run=dry_run, allow_secret=allow_secret)
 
     def render(screen: Screen) -> None:
         counts = f"{done.added:,} added, {done.updated:,} updated, {done.unchanged:,} unchanged"
@@ -37,7 +39,7 @@ def import_(paths: tuple[str, ...], dry_run: bool, allow_secret: bool) -> Reply:
         for each in done.skipped:
             screen.line(("skipped ", "yellow"), f"{each.path}: {each.reason}")
         if done.removed:
-            ids = " ".join(map(present.short, done.removed))
+            ids = " ".join(map(present.short_id, done.removed))
             screen.line(("gone from their files, and left for you to archive: ", "yellow"), ids)
 
     return Reply(done, render)

@@ -1,4 +1,4 @@
-"""mcp."""
+"""The `mcp` command."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ def mcp() -> Reply:
     An editor starts this; `memsync install` tells it to. The project is the folder given to -C,
     else $CLAUDE_PROJECT_DIR, else the working directory.
     """
-    from memsync.mcp.server import project_folder, serve  # noqa: PLC0415 - loads click and mcp
+    from memsync.mcp.server import project_folder, serve  # noqa: PLC0415 - loads the mcp package
 
     chosen = any(word.startswith("-C") for word in sys.argv[1:])
     serve(project_folder(chosen=chosen), lambda store: Files(store).is_running())

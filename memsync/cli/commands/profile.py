@@ -1,12 +1,13 @@
-"""profile."""
+"""The `profile` command."""
 
 from __future__ import annotations
 
 from memsync.brain.entry import headline
 from memsync.cli import present
-from memsync.cli.inputs import workspace
+from memsync.cli.inputs import current_project
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import command
+from memsync.entries.profile import user_profile
 
 
 @command("profile", examples=["", "--json"])
@@ -15,7 +16,7 @@ def profile() -> Reply:
 
     A preference that you wrote in two or more repositories on this machine waits for `review`.
     """
-    found = workspace().profile()
+    found = user_profile(current_project())
 
     def render(screen: Screen) -> None:
         present.entry_table(screen, found.entries)
@@ -24,7 +25,9 @@ def profile() -> Reply:
             for line in proposal.evidence:
                 screen.line((f"  from {line}", "dim"))
 
-    notes = ["`memsync review` approves or dismisses what is proposed"] * bool(found.proposals)
-    if not (found.entries or found.proposals):
+    notes = []
+    if found.proposals:
+        notes.append("`memsync review` approves or dismisses what is proposed")
+    elif not found.entries:
         notes.append("no personal entries yet; `memsync add TEXT --personal` makes one")
     return Reply(found, render, notes)

@@ -1,0 +1,96 @@
+"""The `edit`, `archive` and `restore` commands."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from memsync.brain.kinds import KINDS
+from memsync.cli import present
+from memsync.cli.entry_warnings import entry_warnings
+from memsync.cli.inputs import current_project, text_of
+from memsync.cli.options import (
+    ALLOW_SECRET,
+    CONFIDENCE,
+    EXTEND,
+    KEY,
+    LOCK,
+    PIN,
+    TAG,
+    TITLE,
+    parse_confidence,
+)
+from memsync.cli.output import Reply
+from memsync.cli.spec import argument, command, option, usage_error
+from memsync.cli.text_editor import edit_in_editor
+from memsync.entries.edit import archive_entry, edit_entry
+from memsync.entries.proposals import restore_entry
+from memsync.entries.read import show_entry
+from memsync.upkeep.prune import core_crowding
+
+
+@command(
+    "edit",
+    argument("ID"),
+    option("--text TEXT", "The new text; - reads standard input."),
+    TITLE,
+    option("--kind K", "What it is.", choices=tuple(KINDS)),
+    option("--layer DIR", "Move it to this layer."),
+    KEY,
+    EXTEND,
+    option("--override", "Replace the inherited entry with this key."),
+    LOCK,
+    option("--unlock", "Allow that again."),
+    TAG,
+    option("--untag T", "Remove a tag.", name="untags", many=True),
+    option("--file GLOB", "Replace its globs.", name="files", many=True),
+    PIN,
+    option("--unpin", "Undo that."),
+    CONFIDENCE,
+    ALLOW_SECRET,
+    examples=[
+        "3f2a",
+        '3f2a --text "Retry 429s and 503s with jitter"',
+        "3f2a --tag http --untag api",
+    ],
+)
+def edit(id: str, allow_secret: bool, **fields: Any) -> Reply:
+    """Change an entry.
+
+    With no option, its text opens in $EDITOR. An empty --title, --key or --file removes it.
+    """
+    for on, off in (("lock", "unlock"), ("extend", "override"), ("pin", "unpin")):
+        if fields[on] and fields[off]:
+            raise usage_error(f"--{on} and --{off} contradict each other", "edit")
+        fields[on] = False if fields.pop(off) else fields[on] or None
+    given = {name: value for name, value in fields.items() if value not in (None, ())}
+    project = current_project()
+    if "text" in given:
+        given["text"] = text_of(given["text"])
+    if "confidence" in given:
+        given["confidence"] = parse_confidence(given["confidence"], "edit")
+    before = show_entry(project, id)
+    if given or before.disputed or before.scope == "repo":  # refused before any typing is wasted
+        entry = edit_entry(project, id, allow_secret=allow_secret, **given)
+    else:
+        with edit_in_editor(before.text) as text:
+            entry = edit_entry(
+                project, before.id, text=text, based_on=before.text, allow_secret=allow_secret
+            )
+    reply = present.changed("unchanged" if entry == before else "edited", entry)
+    placed = given.keys() & {"layer", "files", "key", "extend"}
+    notes = list(entry_warnings(project, entry)) if placed else []
+    if crowding := core_crowding(project, entry):
+        notes.append(crowding)
+    return reply._replace(notes=notes)
+
+
+@command("archive", argument("ID"), examples=["3f2a"])
+def archive(id: str) -> Reply:
+    """Take an entry out of use, keeping its history."""
+    return present.changed("archived", archive_entry(current_project(), id))
+
+
+@command("restore", argument("ID"), examples=["3f2a"])
+def restore(id: str) -> Reply:
+    """Bring back an archived or superseded entry."""
+    return present.changed("restored", restore_entry(current_project(), id))

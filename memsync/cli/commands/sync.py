@@ -1,0 +1,55 @@
+"""The `sync`, `push`, `pull`, `bundle` and `merge` commands."""
+
+from __future__ import annotations
+
+from memsync.cli.inputs import current_project, file_named
+from memsync.cli.output import Reply, Screen
+from memsync.cli.spec import argument, command, option
+from memsync.team.results import Synced
+from memsync.team.sync import merge_source, pull_changes, push_changes, sync_changes, write_bundle
+from memsync.words import plural
+
+_REMOTE = argument("REMOTE", required=False)
+
+
+def _synced(done: Synced, *, sent: str = "", received: str = "") -> Reply:
+    def render(screen: Screen) -> None:
+        counts = [(sent, done.sent), (received, done.received)]
+        said = ", ".join(f"{verb} {plural(count, 'change')}" for verb, count in counts if verb)
+        clash = f"; {plural(done.conflicts, 'conflict')}: see `memsync conflicts`"
+        screen.line(said, (clash if done.conflicts else "", "red"))
+
+    return Reply(done, render)
+
+
+@command("sync", _REMOTE, examples=["", "origin"])
+def sync(remote: str | None) -> Reply:
+    """Exchange changes with every remote, or with one."""
+    return _synced(sync_changes(current_project(), remote), sent="sent", received="received")
+
+
+@command("push", _REMOTE, examples=[""])
+def push(remote: str | None) -> Reply:
+    """Send the team's entries. Private ones never leave this machine."""
+    return _synced(push_changes(current_project(), remote), sent="sent")
+
+
+@command("pull", _REMOTE, option("--dry-run", "Say what would come."), examples=["", "--dry-run"])
+def pull(remote: str | None, dry_run: bool) -> Reply:
+    """Fetch and merge teammates' changes."""
+    done = pull_changes(current_project(), remote, dry_run=dry_run)
+    return _synced(done, received="would receive" if dry_run else "received")
+
+
+@command("bundle", argument("FILE"), examples=["team.bundle"])
+def bundle(file: str) -> Reply:
+    """Write the team's encrypted log to a file, to sync offline."""
+    sent = write_bundle(current_project(), file_named(file, "bundle"))
+    said = f"{plural(sent, 'change')} to {file}"
+    return Reply({"sent": sent}, lambda screen: screen.line(("wrote ", "bold"), said))
+
+
+@command("merge", argument("FILE"), examples=["team.bundle", "../other-checkout"])
+def merge(file: str) -> Reply:
+    """Take in a bundle, or another checkout's changes."""
+    return _synced(merge_source(current_project(), file), received="received")
