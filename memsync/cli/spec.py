@@ -40,7 +40,7 @@ SECTIONS = {
         "archive": "edit",
         "restore": "edit",
         "history": "history",
-        "revert": "history",
+        "revert": "edit",
     },
     "Layers": {
         "effective": "effective",

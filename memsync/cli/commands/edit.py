@@ -1,4 +1,4 @@
-"""The `edit`, `archive` and `restore` commands."""
+"""The `edit`, `archive`, `restore` and `revert` commands."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from memsync.cli.options import (
 from memsync.cli.output import Reply
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.cli.text_editor import edit_in_editor
-from memsync.entries.edit import archive_entry, edit_entry
+from memsync.entries.edit import archive_entry, edit_entry, revert_entry
 from memsync.entries.proposals import restore_entry
 from memsync.entries.read import show_entry
 from memsync.upkeep.prune import core_crowding
@@ -94,3 +94,11 @@ def archive(id: str) -> Reply:
 def restore(id: str) -> Reply:
     """Bring back an archived or superseded entry."""
     return present.changed("restored", restore_entry(current_project(), id))
+
+
+@command("revert", argument("ID"), argument("REV"), ALLOW_SECRET, examples=["3f2a 9c01"])
+def revert(id: str, rev: str, allow_secret: bool) -> Reply:
+    """Return an entry to an earlier revision, as a new one."""
+    return present.changed(
+        "reverted", revert_entry(current_project(), id, rev, allow_secret=allow_secret)
+    )

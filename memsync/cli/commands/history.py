@@ -1,4 +1,4 @@
-"""The `history`, `revert` and `log` commands."""
+"""The `history` and `log` commands."""
 
 from __future__ import annotations
 
@@ -6,10 +6,8 @@ from typing import Any
 
 from memsync.cli import present
 from memsync.cli.inputs import current_project
-from memsync.cli.options import ALLOW_SECRET
 from memsync.cli.output import Reply, Rows, Screen
 from memsync.cli.spec import argument, command, option
-from memsync.entries.edit import revert_entry
 from memsync.entries.read import entry_history, recent_changes
 from memsync.project.results import Learned
 
@@ -37,14 +35,6 @@ def history(id: str, learned: bool) -> Reply:
             present.text_changes(screen, parents[0].text if parents else "", version.text, "  ")
 
     return Reply(versions, render)
-
-
-@command("revert", argument("ID"), argument("REV"), ALLOW_SECRET, examples=["3f2a 9c01"])
-def revert(id: str, rev: str, allow_secret: bool) -> Reply:
-    """Return an entry to an earlier revision, as a new one."""
-    return present.changed(
-        "reverted", revert_entry(current_project(), id, rev, allow_secret=allow_secret)
-    )
 
 
 @command(
