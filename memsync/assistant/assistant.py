@@ -1,48 +1,104 @@
-"""A workspace as an assistant may use it. None of this is public.
+"""All that an AI assistant may do with a project.
 
-An assistant adds and edits ordinary entries. What is always loaded, what hides or replaces another
-entry, and taking one away need a person, so they become proposals. It never locks an entry, and
-never passes the secret check.
+It never locks an entry, passes the secret check, approves a proposal, erases, or reads the vault.
+`review.py` says which of its changes become proposals.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
+from memsync.assistant.review import Written, needs_review, propose, reviews_all
 from memsync.brain import guard
 from memsync.brain.entry import Entry
 from memsync.brain.history import History
-from memsync.brain.kinds import KINDS
-from memsync.brain.layers import layers_above
 from memsync.brain.masking import with_credentials_of
-from memsync.brain.proposals import Terms, finding_field, with_content
-from memsync.brain.revision import is_entry_id
+from memsync.brain.proposals import with_content
 from memsync.brain.state import State, changed, checked, field
-from memsync.brain.value import Value
-from memsync.brain.view import Row, View
+from memsync.brain.view import Row
+from memsync.context.build import build_context
+from memsync.context.packet import Packet
 from memsync.entries.add import Folder, entry_in, key_for, layer_for, relations_to, similar_entries
-from memsync.entries.proposals import earlier, submit_proposal
+from memsync.entries.proposals import list_proposals
+from memsync.entries.read import show_entry
+from memsync.entries.search import search_entries
 from memsync.errors import MemsyncError
+from memsync.handoffs.handoffs import accept_handoff, open_handoff, waiting_handoffs, write_handoff
+from memsync.learning.outcomes import record_outcome
+from memsync.learning.results import Outcome
 from memsync.project import settings
 from memsync.project.project import Project
-from memsync.project.results import Relation
-from memsync.project.views import Views
+from memsync.project.results import Found, Status
+from memsync.team.remote_list import last_refusal, list_remotes
+from memsync.upkeep.prune import note_consulted
+from memsync.upkeep.status import replica_status
 
+MAX_BUDGET = 20_000  # tokens; Claude Code cuts an answer at 25,000
+# What ends an entry that was shortened for an assistant.
 _MORE = re.compile(r"\(more: (?:memory_get|memsync show) \w{8}(?: with offset \d+)?\)")
 
 
-class Written(Value):
-    action: str  # added, updated, unchanged or proposed
-    entry: Entry  # if proposed, the proposal
-    similar: tuple[str, ...] = ()
-    relations: tuple[Relation, ...] = ()
-
-
 class Assistant:
+    """A project, limited to what an assistant may do. MCP tools get this and never the project."""
+
     def __init__(self, project: Project) -> None:
-        self.project = project
+        self._project = project
+
+    @property
+    def root(self) -> Path:
+        return self._project.root
+
+    # Reading entries.
+
+    def search(
+        self,
+        query: str,
+        *,
+        path: Path | None = None,
+        kind: str | None = None,
+        limit: int,
+        since: str | None = None,
+        until: str | None = None,
+    ) -> Found:
+        return search_entries(
+            self._project, query, path=path, kind=kind, limit=limit, since=since, until=until
+        )
+
+    def show(self, id: str, *, count_use: bool = False) -> Entry:
+        entry = show_entry(self._project, id)
+        if count_use:
+            note_consulted(self._project, entry)
+        return entry
+
+    def with_local_paths(self, entry: Entry) -> Entry:
+        """Gives an entry the paths that this branch has, if it is from before `layers move`."""
+        with self._project.reading() as views:
+            view = next((each for each in views if each.scope == entry.scope), None)
+            row = view and view.row(entry.id)
+            return self._project.here(view, row) if view and row and "moved" in row.state else entry
+
+    def context(self, task: str, *, path: Path | None, budget: int | None) -> Packet:
+        """Compiles a packet, in a budget that is never more than an editor would pass on."""
+        budget = budget or settings.load(self._project.checkout)["context.budget"]
+        return build_context(self._project, task, path=path or ".", budget=min(budget, MAX_BUDGET))
+
+    def record_outcome(
+        self,
+        context_id: str,
+        verdict: str,
+        *,
+        model: str | None = None,
+        kind: str | None = None,
+        tokens: int | None = None,
+    ) -> Outcome:
+        return record_outcome(
+            self._project, context_id, verdict, model=model, kind=kind, tokens=tokens
+        )
+
+    # Writing entries.
 
     def remember(
         self,
@@ -58,25 +114,27 @@ class Assistant:
         supersedes: str | None = None,
         pin: bool = False,
     ) -> Written:
-        """As `add`."""
+        """Adds an entry, or proposes it."""
         fields = checked(text=text, kind=kind, title=title, key=key, tags=tags, files=files)
-        state = changed({}, **fields, **checked(layer=layer_for(self.project, layer), pinned=pin))
+        state = changed({}, **fields, **checked(layer=layer_for(self._project, layer), pinned=pin))
         private = checked(pinned=private)["pinned"]
-        similar = similar_entries(self.project, state["text"])
-        with self.project.changing() as views:
+        similar = similar_entries(self._project, state["text"])
+        with self._project.changing() as views:
             view = views.private if private else views.team
-            editor = self.project.editor(views, view)
-            state = changed(state, key=key_for(self.project, views, field(state, "key")))
+            editor = self._project.editor(views, view)
+            state = changed(state, key=key_for(self._project, views, field(state, "key")))
             twin = editor.twin(state)
             if supersedes is not None:
-                home, old = self.project.stored(views, supersedes)
-                state = _without_loss(state, old.state)
+                home, old = self._project.stored(views, supersedes)
+                state = _keep_hidden_text(state, old.state)
                 twin = editor.twin(state)
                 guard.check_superseding(view, home, old, state)
                 if twin and old.id in (twin.id, *field(twin.state, "supersedes")):
                     return Written(action="unchanged", entry=view.entry(twin))
-                done = self._suggest(views, view, state, "supersede", _in_use(old))
-            elif not self._needs_review(views, view, state, *([twin.state] if twin else [])):
+                done = propose(self._project, views, view, state, "supersede", _require_active(old))
+            elif not needs_review(
+                self._project, views, view, state, *([twin.state] if twin else [])
+            ):
                 id_, written = editor.add(state)
                 action = "unchanged" if not written else "updated" if twin else "added"
                 done = Written(action=action, entry=entry_in(view, id_))
@@ -84,8 +142,8 @@ class Assistant:
                 done = Written(action="unchanged", entry=view.entry(twin))
             else:
                 guard.check_key(view, views.team, twin.id if twin else "", state, ())
-                done = self._suggest(views, view, state, "add")
-        return done._replace(**relations_to(self.project, done.entry, similar))
+                done = propose(self._project, views, view, state, "add")
+        return done._replace(**relations_to(self._project, done.entry, similar))
 
     def update(
         self,
@@ -100,89 +158,88 @@ class Assistant:
         pin: bool | None = None,
         read_at: Callable[[str], int] | None = None,
     ) -> Written:
-        """As `edit`. `read_at` gives the time, in ms, at which the assistant last read an entry."""
+        """Edits an entry, or proposes the edit.
+
+        `read_at` gives the time, in ms, at which the assistant last read the entry with an id.
+        """
         given: dict[str, Any] = {"text": text, "title": title, "kind": kind}
         given |= {"files": files, "pinned": pin}
         fields = checked(**{name: value for name, value in given.items() if value is not None})
         more, fewer = checked(tags=tags)["tags"], checked(tags=untags)["tags"]
-        with self.project.changing() as views:
-            view, row = self.project.stored(views, id)
-            now = checked(tags={*field(_in_use(row).state, "tags"), *more} - set(fewer))
-            state = _without_loss(changed(row.state, **fields, **now), row.state)
+        with self._project.changing() as views:
+            view, row = self._project.stored(views, id)
+            new_tags = checked(
+                tags={*field(_require_active(row).state, "tags"), *more} - set(fewer)
+            )
+            state = _keep_hidden_text(changed(row.state, **fields, **new_tags), row.state)
             if state == row.state:
                 return Written(action="unchanged", entry=view.entry(row))
             if read_at:
                 _check_was_read(History(view, row.id), row, fields, read_at(row.id))
-            if self._needs_review(views, view, state, row.state):
-                return self._suggest(views, view, with_content({}, state), "edit", row)
-            self.project.editor(views, view).edit(row, state)
+            if needs_review(self._project, views, view, state, row.state):
+                return propose(self._project, views, view, with_content({}, state), "edit", row)
+            self._project.editor(views, view).edit(row, state)
             return Written(action="updated", entry=entry_in(view, row.id))
 
     def retire(self, id: str, *, reason: str = "") -> Written:
-        """Propose to archive an entry."""
-        with self.project.changing() as views:
-            view, row = self.project.stored(views, id)
+        """Proposes to archive an entry."""
+        with self._project.changing() as views:
+            view, row = self._project.stored(views, id)
             if field(row.state, "status") in ("archived", "superseded"):
                 return Written(action="unchanged", entry=view.entry(row))
             text = checked(text=reason)["text"] or f"Archive entry {row.id[:8]}."
             state = changed({}, text=text, kind=row.state["kind"], layer=row.state["layer"])
-            return self._suggest(views, view, state, "archive", _in_use(row))
+            return propose(self._project, views, view, state, "archive", _require_active(row))
 
-    def _needs_review(self, views: Views, view: View, *states: State) -> bool:
-        return any(self._is_guarded(views, view, state) for state in states) or bool(
-            settings.load(self.project.checkout)["assistant.review"]
-        )
+    # Handoffs.
 
-    def _is_guarded(self, views: Views, view: View, state: State) -> bool:
-        kind, key = KINDS.get(state["kind"]), state.get("key")
-        if kind is None or kind.memory == "core" or field(state, "mode") == "disable":
-            return True
-        if any(field(state, name) for name in ("pinned", "locked", "supersedes")):
-            return True
-        if key is None or field(state, "mode") == "extend":
-            return False
-        if is_entry_id(key) and (any(v.row(key) for v in views) or key in self.project.repo.ids()):
-            return True
-        *outer, own = layers_above(state["layer"])
-        places = [(each, layer) for each in views for layer in outer]
-        places += [(views.team, own)] if view is views.private else []
-        places += [(views.personal, ".")] if views.personal and view is not views.personal else []
-        return any(any(each.with_key(key, layer)) for each, layer in places)
+    def waiting_handoffs(self) -> list[Entry]:
+        return waiting_handoffs(self._project)
 
-    def _suggest(
-        self, views: Views, view: View, state: State, action: str, target: Row | None = None
-    ) -> Written:
-        """It stays in the scope of what it is about, so that nothing private is shared."""
-        terms = Terms(self.project.via, action)
-        if target:
-            if target.disputed or view.rivals(target):
-                raise MemsyncError(
-                    "disputed",
-                    f"entry {target.id[:8]} is disputed",
-                    f"a person must settle it first, with `memsync resolve {target.id[:8]}`",
-                )
-            terms = terms._replace(target=target.id, base=tuple(h.hex() for h in target.parents))
-        said = [] if action == "archive" else [state]
-        state = changed(state, **{finding_field(action, terms.target, terms.base, *said): True})
-        if (known := earlier(view, state)) is None:
-            before = [changed(target.state, locked=False)] if target else []
-            return Written(
-                action="proposed",
-                entry=submit_proposal(self.project, views, view, state, terms, before),
+    def open_handoff(self) -> Entry | None:
+        return open_handoff(self._project)
+
+    def accept_handoff(self) -> Entry | None:
+        return accept_handoff(self._project)
+
+    def write_handoff(
+        self,
+        text: str,
+        *,
+        goal: str | None = None,
+        next_steps: Iterable[str] = (),
+        to: str | None = None,
+    ) -> Entry:
+        """Writes a handoff. It cannot address a teammate where a person reviews everything."""
+        if to is not None and reviews_all(self._project):
+            raise MemsyncError(
+                "needs_review",
+                "here a person reviews all that an assistant sends to teammates",
+                "leave out `to`; the user can send one with `memsync handoff write`",
             )
-        if known.active:
-            return Written(action="unchanged", entry=view.entry(known))
-        if field(known.state, "status") == "proposed":
-            return Written(action="proposed", entry=view.entry(known))
-        raise MemsyncError(
-            "dismissed",
-            f"this was proposed before, as {known.id[:8]}, and a person has set it aside",
-            f"leave it out; the user can bring it back with `memsync restore {known.id[:8]}`",
-        )
+        return write_handoff(self._project, text, goal=goal, next_steps=next_steps, to=to)
+
+    # The state of the project.
+
+    def status(self) -> Status:
+        return replica_status(self._project)
+
+    def count_proposals(self) -> int:
+        return len(list_proposals(self._project))
+
+    def has_remote(self) -> bool:
+        return bool(list_remotes(self._project))
+
+    def has_folder(self, layer: str) -> bool:
+        return self._project.checkout.has_folder(layer)
+
+    def last_refusal(self) -> str | None:
+        """Says why a remote refused this device's changes, if one did."""
+        return last_refusal(self._project)
 
 
-def _without_loss(new: State, old: State) -> State:
-    """An assistant may have seen `old` masked or shortened, and must not write that over it."""
+def _keep_hidden_text(new: State, old: State) -> State:
+    """Restores the credentials that were masked in `old`, and refuses a shortened form of it."""
     if _MORE.search(new["text"]) and not _MORE.search(old["text"]):
         hint = "read all of it with memory_get, and change that text"
         raise MemsyncError("invalid", "that is a shortened form, and would lose the rest", hint)
@@ -205,7 +262,7 @@ def _check_was_read(history: History, row: Row, names: Iterable[str], time: int)
         )
 
 
-def _in_use(row: Row) -> Row:
+def _require_active(row: Row) -> Row:
     if not row.active:
         status = field(row.state, "status")
         raise MemsyncError(

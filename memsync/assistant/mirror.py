@@ -7,12 +7,11 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.resources import files
-from pathlib import Path
 from typing import BinaryIO
 
-from memsync.assistant.assistant import Assistant
 from memsync.brain.masking import masked_json
 from memsync.errors import MemsyncError
+from memsync.project.project import Project
 from memsync.system import gitignore
 from memsync.system.files import replacing
 
@@ -20,26 +19,25 @@ ENTRIES, ACK, GUIDE = "entries.json", "pending.ack.json", "README.md"
 _IGNORE_ALL = b"# Made by memsync.\n*\n"
 
 
-class Mirror(Assistant):
-    @property
-    def folder(self) -> Path:
-        return self.project.root / gitignore.MIRROR
+class Mirror:
+    """One worktree's mirror folder. It reads the project's entries, and changes none."""
 
-    @property
-    def journal(self) -> Path:
-        """In the data folder, where no checkout can put one."""
-        return self.project.checkout.notes.with_suffix(".mirror.json")
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.folder = project.root / gitignore.MIRROR
+        # The journal of requests is in the data folder, where no checkout can plant one.
+        self.journal = project.checkout.notes.with_suffix(".mirror.json")
 
     def position(self) -> list[int]:
-        """It moves with every write."""
-        with self.project.reading() as views:
+        """Returns the length of each log, which changes with every write."""
+        with self._project.reading() as views:
             return [view.log.last for view in views]
 
     def check(self) -> None:
-        """Refuse a folder that a checkout brought: nothing in it is read or written."""
+        """Refuses a folder that came with the checkout, before anything in it is used."""
         if self.folder.is_symlink() or (self.folder.exists() and not self.folder.is_dir()):
             raise MemsyncError("untrusted", f"{gitignore.MIRROR} is not a folder", "delete it")
-        if (is_tracked := gitignore.tracks(str(self.project.root), gitignore.MIRROR)) is not False:
+        if (is_tracked := gitignore.tracks(str(self._project.root), gitignore.MIRROR)) is not False:
             raise MemsyncError(
                 "untrusted",
                 f"git {'tracks' if is_tracked else 'cannot say if it tracks'} {gitignore.MIRROR}",
@@ -47,6 +45,7 @@ class Mirror(Assistant):
             )
 
     def prepare(self) -> None:
+        """Makes the folder, with its .gitignore and its guide."""
         self.folder.mkdir(mode=0o700, exist_ok=True)
         guide = (files("memsync.assistant") / "MIRROR.md").read_bytes()
         for name, content in ((".gitignore", _IGNORE_ALL), (GUIDE, guide)):
@@ -55,8 +54,8 @@ class Mirror(Assistant):
                     stream.write(content)
 
     def publish(self) -> None:
-        """An entry to a line, so that a search of the file gives whole entries."""
-        with self.project.reading() as views, self.writing(ENTRIES) as stream:
+        """Writes the team's active entries, one to a line so that grep gives whole entries."""
+        with self._project.reading() as views, self.writing(ENTRIES) as stream:
             stream.write(b'{"format": 1, "entries": [')
             for number, row in enumerate(row for row in views.team.all() if row.active):
                 line = json.dumps(masked_json(views.team.entry(row).to_json()), ensure_ascii=False)
@@ -64,7 +63,7 @@ class Mirror(Assistant):
             stream.write(b"\n]}\n")
 
     def withdraw(self) -> None:
-        """A copy that nobody keeps current would mislead, and outlive an erase."""
+        """Deletes the mirror, since a stale copy would mislead, and would outlive an erase."""
         if self._holds(".gitignore", _IGNORE_ALL):
             for name in (ENTRIES, ACK, GUIDE):
                 (self.folder / name).unlink(missing_ok=True)
@@ -75,6 +74,7 @@ class Mirror(Assistant):
 
     @contextmanager
     def writing(self, name: str) -> Iterator[BinaryIO]:
+        """Replaces a file in the folder, whole or not at all."""
         path = self.folder / name
         if path.is_symlink() or not path.is_file():  # or the write would go through it
             path.unlink(missing_ok=True)

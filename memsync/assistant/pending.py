@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from memsync.assistant import requests
+from memsync.assistant.assistant import Assistant
 from memsync.assistant.mirror import ACK, Mirror
 from memsync.brain.entry import iso
 from memsync.errors import MemsyncError
@@ -23,13 +24,13 @@ from memsync.project.project import Project
 from memsync.system.files import read_text, write_file
 
 PENDING, TAKEN = "pending.json", "pending.applying.json"
-LARGEST_FILE = 1 << 20
-PATIENCE = 3.0  # seconds for which a file that is not JSON may be half written
-_KEPT = 10  # acknowledgements
+_MAX_FILE_BYTES = 1 << 20
+_WRITE_GRACE = 3.0  # seconds for which a file that is not JSON may be half written
+_MAX_ACKS = 10
 
 
 def turn(project: Project, is_on: bool, is_stale: bool) -> bool:
-    """All that the mirror needs now. True means that there is more to do in a moment."""
+    """Updates the mirror and applies its requests. Returns whether to call it again soon."""
     mirror = Mirror(project)
     mirror.check()
     if not is_on:
@@ -38,18 +39,19 @@ def turn(project: Project, is_on: bool, is_stale: bool) -> bool:
     mirror.prepare()
     if is_stale:
         mirror.publish()
-    return Pending(mirror).attend()
+    return _Pending(mirror, Assistant(project)).process()
 
 
-class Pending:
-    def __init__(self, mirror: Mirror) -> None:
-        self._mirror = mirror
+class _Pending:
+    def __init__(self, mirror: Mirror, assistant: Assistant) -> None:
+        self._mirror, self._assistant = mirror, assistant
         self._pending, self._taken = mirror.folder / PENDING, mirror.folder / TAKEN
         self._journal: dict[str, Any] = {"acks": []}
         with suppress(FileNotFoundError):
             self._journal = json.loads(mirror.journal.read_bytes())
 
-    def attend(self) -> bool:
+    def process(self) -> bool:
+        """Applies the file of requests, if there is one. Returns whether more is waiting."""
         path = self._taken if os.path.lexists(self._taken) else self._pending
         if (stamp := _stamp(path)) is None:
             return False
@@ -57,12 +59,12 @@ class Pending:
             text = _read(path)
             name, asked = requests.parse(text)
         except MemsyncError as error:
-            is_recent = abs(time.time() - stamp[1] / 1e9) < PATIENCE
+            is_recent = abs(time.time() - stamp[1] / 1e9) < _WRITE_GRACE
             if _stamp(path) != stamp or (is_recent and error.code in ("not_json", "bad_encoding")):
                 return True
             return self._refuse(path, stamp, error)
         # Git writes a branch's files before the index that lists them.
-        if (self._mirror.project.root / ".git" / "index.lock").exists():
+        if (self._assistant.root / ".git" / "index.lock").exists():
             return True
         self._mirror.check()
         if _stamp(path) != stamp:
@@ -70,7 +72,7 @@ class Pending:
         if path == self._pending:
             # It is read again under its new name, in case it was written just now.
             os.replace(path, self._taken)
-            return self.attend()
+            return self.process()
         if self._begin([*stamp, digest("pending", text.encode(), 16).hex()], name):
             self._save()
         self._apply(asked)
@@ -81,10 +83,11 @@ class Pending:
         return os.path.lexists(self._taken) or os.path.lexists(self._pending)
 
     def _begin(self, file: list[Any], name: str | None) -> bool:
+        """Starts an acknowledgement for a file. Returns False if it has one already."""
         if self._journal.get("file") == file:
             return False
         ack: dict[str, Any] = {"id": name, "time": iso(now()), "ok": True, "results": []}
-        self._journal = {"file": file, "acks": [ack, *self._journal["acks"]][:_KEPT]}
+        self._journal = {"file": file, "acks": [ack, *self._journal["acks"]][:_MAX_ACKS]}
         return True
 
     def _apply(self, asked: list[Any]) -> None:
@@ -94,7 +97,7 @@ class Pending:
             if self._journal.get("began", position) == position:
                 self._journal["began"] = position
                 self._save()
-                result = requests.perform(self._mirror, request)
+                result = requests.perform(self._assistant, request)
             else:
                 result = requests.failure(
                     MemsyncError(
@@ -109,7 +112,7 @@ class Pending:
         self._save()
 
     def _refuse(self, path: Path, stamp: list[int], error: MemsyncError) -> bool:
-        """The file stays where its writer can finish or correct it."""
+        """Acknowledges an error, and leaves the file where its writer can correct it."""
         if self._begin(stamp, None):
             self._journal["acks"][0] |= requests.failure(error)
             self._save()
@@ -139,4 +142,4 @@ def _stamp(path: Path) -> list[int] | None:
 def _read(path: Path) -> str:
     if path.is_symlink():
         raise MemsyncError("untrusted", f"{PENDING} is a link", "replace it with a plain file")
-    return read_text(path, LARGEST_FILE, PENDING)
+    return read_text(path, _MAX_FILE_BYTES, PENDING)

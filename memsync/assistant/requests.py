@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from memsync.assistant.assistant import Assistant
+from memsync.assistant.review import Written
 from memsync.brain.masking import masked_json
 from memsync.brain.secrets import find_secrets
 from memsync.errors import MemsyncError
 
-MOST_REQUESTS = 100
+MAX_REQUESTS = 100
 
 _CONTENT = ("text", "title", "kind", "tags", "files", "pin")
-# Each one's method, and the fields that it takes. It needs the first.
-_OPERATIONS = {
+# Each operation's method, and the fields that it takes. The first field is required.
+_OPERATIONS: dict[str, tuple[Callable[..., Written], tuple[str, ...]]] = {
     "add": (Assistant.remember, (*_CONTENT, "layer", "key", "supersedes")),
     "update": (Assistant.update, ("id", *_CONTENT, "untags")),
     "archive": (Assistant.retire, ("id", "reason")),
 }
-_SORTS = {"tags": list, "untags": list, "files": list, "pin": bool}
-_SORT_NAMES = {str: "a string", list: "a list of strings", bool: "true or false"}
+_FIELD_TYPES = {"tags": list, "untags": list, "files": list, "pin": bool}
+_TYPE_NAMES = {str: "a string", list: "a list of strings", bool: "true or false"}
 _EXAMPLE = 'write {"requests": [{"op": "add", "text": "…"}]}'
 _HINTS = {
     "unknown_id": "take the id from entries.json",
@@ -32,7 +33,7 @@ _HINTS = {
 
 
 def parse(text: str) -> tuple[str | None, list[Any]]:
-    """The name that the agent gave this file, if any, and its requests."""
+    """Returns the name that the agent gave this file, if any, and its requests."""
     try:
         value = json.loads(text, strict=False)
     except (ValueError, RecursionError) as error:
@@ -43,27 +44,29 @@ def parse(text: str) -> tuple[str | None, list[Any]]:
     name, asked = whole.get("id"), whole.get("requests")
     if not isinstance(asked, list):
         raise MemsyncError("invalid", "pending.json has no list of requests", _EXAMPLE)
-    if len(asked) > MOST_REQUESTS:
-        message = f"pending.json is over the limit of {MOST_REQUESTS} requests"
+    if len(asked) > MAX_REQUESTS:
+        message = f"pending.json is over the limit of {MAX_REQUESTS} requests"
         raise MemsyncError("too_large", message, _HINTS["too_large"])
     name = str(name) if type(name) in (str, int) else ""
     return None if not name or any(find_secrets(name)) else name[:100], asked
 
 
 def perform(assistant: Assistant, request: object) -> dict[str, Any]:
+    """Applies one request, and returns its result for the acknowledgement."""
     try:
-        # First, as an error might quote part of a value.
+        # Look for secrets first, since an error might quote part of a value.
         for found in (each for text in _strings(request) for each in find_secrets(text)):
             message = f"the request has what looks like a credential: {found.kind}"
             raise MemsyncError("secret", message, _HINTS["secret"])
         operation, fields = _checked(request)
-        done = _OPERATIONS[operation][0](assistant, **fields)  # type: ignore[operator]
+        done = _OPERATIONS[operation][0](assistant, **fields)
     except MemsyncError as error:
         return failure(error)
     return {"ok": True, "action": done.action, "id": done.entry.id, "similar": done.similar}
 
 
 def failure(error: MemsyncError) -> dict[str, Any]:
+    """Returns the result of a request that failed."""
     hint = _HINTS.get(error.code, error.hint)
     if "`memsync" in hint or " --" in hint:  # this agent runs no commands
         hint = f"pass this on to the user: {hint}"
@@ -87,8 +90,8 @@ def _checked(request: object) -> tuple[str, dict[str, Any]]:
     for name, value in fields.items():
         if name not in allowed:
             raise MemsyncError("invalid", f"{operation} has no field {name[:50]!r}", hint)
-        if type(value) is not (sort := _SORTS.get(name, str)):
-            raise MemsyncError("invalid", f"{name} must be {_SORT_NAMES[sort]}", "correct it")
+        if type(value) is not (wanted := _FIELD_TYPES.get(name, str)):
+            raise MemsyncError("invalid", f"{name} must be {_TYPE_NAMES[wanted]}", "correct it")
     return operation, fields
 
 
@@ -97,7 +100,7 @@ def _lowered(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _strings(request: object) -> Iterator[str]:
-    """Those that can be stored or quoted: anything deeper is refused unread."""
+    """Yields the strings that could be stored or quoted. Anything deeper is refused unread."""
     for name, value in request.items() if isinstance(request, dict) else ():
         items = value if isinstance(value, list) else [value]
         yield from (each for each in (name, *items) if isinstance(each, str))

@@ -1,1 +1,6 @@
-"""The MCP server."""
+"""The MCP server, through which an assistant reads and writes the team's memory.
+
+- `tools.py` has the tools, and `spec.py` makes their schemas and checks their arguments.
+- `server.py` serves them, and `error_text.py` words their errors for a model.
+- `background_sync.py` keeps the store in sync while the server runs.
+"""

@@ -1,4 +1,4 @@
-"""An error as a model needs it: it has tools, and no command line of ours."""
+"""Words an error for a model, which has our tools but not our command line."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _HINTS = {
 }
 
 
-def explained(error: MemsyncError) -> str:
+def error_text(error: MemsyncError) -> str:
     hint = error.hint
     if error.code in _HINTS:
         hint = _HINTS[error.code]

@@ -1,4 +1,4 @@
-"""The tools, served over standard input and output."""
+"""Serves the tools over standard input and output."""
 
 from __future__ import annotations
 
@@ -21,8 +21,8 @@ from memsync.brain.secrets import masked
 from memsync.errors import MemsyncError
 from memsync.instructions.formats import tool_of_client
 from memsync.mcp import tools
-from memsync.mcp.advice import explained
-from memsync.mcp.keeper import Keeper
+from memsync.mcp.background_sync import BackgroundSync
+from memsync.mcp.error_text import error_text
 from memsync.mcp.spec import TOOLS, Tool
 from memsync.workspace import open_project
 
@@ -35,19 +35,20 @@ _log = logging.getLogger("memsync.mcp")
 
 
 def project_folder(*, chosen: bool) -> Path:
-    """The working directory if the user has `chosen` it, and else the one that the editor names."""
+    """Returns the working directory if the user has `chosen` it, else the editor's project."""
     here, named = Path.cwd(), os.environ.get("CLAUDE_PROJECT_DIR", "")
     return here if chosen or not os.path.isdir(named) else here / named
 
 
 def via_of(client: str) -> str:
+    """Returns the `via` that a client's writes are credited to, such as `mcp:zed`."""
     return "mcp:" + ("-".join(re.findall(r"[a-z0-9._]+", client[:200].lower()))[:40] or "unknown")
 
 
 def answer(
     tool: Tool, given: Mapping[str, Any], folder: Path, via: str, sync_failure: str | None = None
 ) -> tuple[str, bool]:
-    """The text, and whether it is an error. All that a tool says is masked here."""
+    """Runs a tool. Returns its text, with credentials masked, and whether that is an error."""
     text, failed = _run(tool, given, folder, via)
     if sync_failure and tool.run is tools.status:
         text += f"\nThe last sync failed, and will be tried again: {sync_failure}"
@@ -55,23 +56,23 @@ def answer(
 
 
 def _run(tool: Tool, given: Mapping[str, Any], folder: Path, via: str) -> tuple[str, bool]:
-    """The store may come and go between two calls."""
+    """Opens the project anew for each call, since its store may come and go between calls."""
     try:
         values = tool.checked(given)
         project = open_project(folder, via=via, may_prompt=False)
         project.repo.reader = tool_of_client(via.removeprefix("mcp:"))
         return tool.run(Assistant(project), **values), False
     except MemsyncError as error:
-        return explained(error), True
+        return error_text(error), True
     except Exception as error:
         _log.exception("unexpected failure in %s", tool.run.__name__)
         message = f"unexpected {type(error).__name__}: {error}"
-        return explained(MemsyncError("internal", message, "run `memsync doctor`")), True
+        return error_text(MemsyncError("internal", message, "run `memsync doctor`")), True
 
 
 def serve(folder: Path, has_daemon: Callable[[Path], bool]) -> NoReturn:
-    """Until standard input closes. `has_daemon` says whether a store is kept in sync already."""
-    keeper = Keeper(folder, has_daemon)
+    """Serves until standard input closes. `has_daemon` says whether a daemon syncs a store."""
+    syncer = BackgroundSync(folder, has_daemon)
 
     async def list_tools(*_: object) -> types.ListToolsResult:
         listed = [types.Tool.model_validate(tool.definition()) for tool in TOOLS.values()]
@@ -85,8 +86,8 @@ def serve(folder: Path, has_daemon: Callable[[Path], bool]) -> NoReturn:
         client = context.session.client_params
         via = via_of(client.client_info.name if client else "")
         given = call.arguments or {}
-        text, failed = await asyncio.to_thread(answer, tool, given, folder, via, keeper.failure)
-        keeper.stir()
+        text, failed = await asyncio.to_thread(answer, tool, given, folder, via, syncer.failure)
+        syncer.wake()
         content = types.TextContent(type="text", text=text)
         return types.CallToolResult(content=[content], is_error=failed)
 
@@ -104,14 +105,14 @@ def serve(folder: Path, has_daemon: Callable[[Path], bool]) -> NoReturn:
                 await server.run(incoming, outgoing, server.create_initialization_options())
         except* BrokenPipeError:  # the editor has gone
             pass
-        leave()
+        shut_down()
 
-    def leave(*_: object) -> NoReturn:
+    def shut_down(*_: object) -> NoReturn:
         for number in (signal.SIGINT, signal.SIGTERM):  # editors send one after the other
             signal.signal(number, signal.SIG_IGN)
-        keeper.stop()
+        syncer.stop()
         os._exit(0)  # all that was acknowledged is on disk, so no thread is worth waiting for
 
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, leave)
+        signal.signal(number, shut_down)
     asyncio.run(run())

@@ -47,12 +47,15 @@ class Tool(NamedTuple):
         }
 
     def checked(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Models fill what they do not need with null or "", give a list of one bare, and put
-        other values in quotes."""
+        """Checks a call's arguments, and returns them with their declared types.
+
+        Models fill what they do not need with null or "", give a single item where a list is
+        wanted, and put other values in quotes. All of that is accepted.
+        """
         values = {}
         for name, value in given.items():
             if (arg := self.args.get(name)) is None:
-                raise self._misuse(f"there is no argument {name[:50]!r}")
+                raise self._usage_error(f"there is no argument {name[:50]!r}")
             if value is None or (value in ("", []) and not arg.required):
                 continue
             if arg.type is not str and type(value) is str:
@@ -60,18 +63,18 @@ class Tool(NamedTuple):
             if arg.type is int and type(value) is float and value.is_integer():
                 value = int(value)
             if type(value) is not arg.type:
-                raise self._misuse(f"{name} must be of type {_SCHEMAS[arg.type]['type']}")
+                raise self._usage_error(f"{name} must be of type {_SCHEMAS[arg.type]['type']}")
             if arg.choices and str(value).strip().lower() not in arg.choices:
                 hint = f"use one of: {', '.join(arg.choices)}"
                 raise MemsyncError("usage", f"{name} cannot be {value!r:.50}", hint)
             values[name] = value
         for name, arg in self.args.items():
             if arg.required and name not in values:
-                raise self._misuse(f"{name} is missing")
+                raise self._usage_error(f"{name} is missing")
         return values
 
-    def _misuse(self, message: str) -> MemsyncError:
-        takes = ", ".join(name + "?" * (not arg.required) for name, arg in self.args.items())
+    def _usage_error(self, message: str) -> MemsyncError:
+        takes = ", ".join(name if arg.required else f"{name}?" for name, arg in self.args.items())
         return MemsyncError("usage", message, f"call {self.run.__name__}({takes})")
 
 
@@ -88,7 +91,7 @@ TOOLS: dict[str, Tool] = {}
 def tool(
     *, reads_only: bool = False, **args: Arg
 ) -> Callable[[Callable[..., str]], Callable[..., str]]:
-    """The function's name and docstring are what the model reads, in every session."""
+    """Registers a function as a tool. The model reads its name and docstring in every session."""
 
     def define(run: Callable[..., str]) -> Callable[..., str]:
         TOOLS[run.__name__] = Tool(run, args, reads_only)

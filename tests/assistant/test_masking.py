@@ -100,7 +100,7 @@ def test_hooks_packets_and_tools_mask_entries_before_they_cut_them(careless):
 
 
 def test_a_new_tool_is_masked_without_doing_anything(ana, monkeypatch):
-    monkeypatch.setitem(TOOLS, "new", TOOLS["status"]._replace(run=lambda brain: f"Use {TOKEN}"))
+    monkeypatch.setitem(TOOLS, "new", TOOLS["status"]._replace(run=lambda _: f"Use {TOKEN}"))
     assert call(ana, "new") == "Use [GitHub token]"
 
 

@@ -9,7 +9,7 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters, types
 
-from memsync.mcp import keeper
+from memsync.mcp import background_sync
 from tests.kit import BIN, until
 from tests.sandbox import read_only
 
@@ -124,22 +124,25 @@ def test_a_remote_that_never_answers_holds_up_neither_a_tool_nor_the_exit(ana, t
 
 
 def test_syncing_is_left_to_a_daemon_while_there_is_one(ana, ben, relay, monkeypatch):
-    monkeypatch.setattr(keeper.git_processes, "end_all", lambda: None)  # it is for a whole process
+    monkeypatch.setattr(background_sync.git_processes, "end_all", lambda: None)  # process-wide
     ana.brain.add("First")
     daemon, asked = True, threading.Event()
     with ana.acting():
-        kept = keeper.Keeper(ana.repo, lambda store: (daemon, asked.set())[0])
+        syncer = background_sync.BackgroundSync(ana.repo, lambda store: (daemon, asked.set())[0])
         try:
             assert asked.wait(60)
-            until(lambda: kept._offered)
-            assert ana.brain.status().unpushed == 1
+            asked.clear()
+            ana.brain.add("Again")
+            syncer.wake()
+            assert asked.wait(60)  # so the first round is over
+            assert ana.brain.status().unpushed == 2
             daemon = False
             ana.brain.add("Second")
-            kept.stir()
+            syncer.wake()
             until(lambda: ben.brain.pull().received)
             relay.kill()
             ana.brain.add("Third")
-            kept.stir()
-            assert relay.url in until(lambda: kept.failure)
+            syncer.wake()
+            assert relay.url in until(lambda: syncer.failure)
         finally:
-            kept.stop()
+            syncer.stop()
