@@ -1,19 +1,18 @@
-"""How a hook's child process hands its answer to the process that the editor waits for."""
+"""Passes a hook's answer from its child process to the process that the editor waits for."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
-Work = Callable[[Callable[[str], None]], None]  # is given the means to deliver its answer, once
+Deliver = Callable[[str], None]  # sends the answer; only the first call counts
+Work = Callable[[Deliver], None]
+
+MAX_RUN_TIME = 120  # seconds, after which a child is killed
+END = b"\xff"  # ends an answer; UTF-8 never holds this byte
 
 
-LONGEST = 120  # seconds, for work that nobody waits for any more
-
-
-END = b"\xff"  # which UTF-8 never holds
-
-
-def answer_to(work: Work, writer: int) -> None:
+def run_and_answer(work: Work, writer: int) -> None:
+    """Runs `work`, and writes its answer to the pipe `writer`: an empty one if it gave none."""
     with open(writer, "wb", buffering=0) as pipe:
 
         def deliver(text: str) -> None:

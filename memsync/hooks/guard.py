@@ -1,4 +1,4 @@
-"""Does a hook's work where neither a crash nor a wait can reach the editor."""
+"""Runs a hook's work in a child process, so that no crash or hang can reach the editor."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ import select
 import sys
 import time
 
-from memsync.hooks.answer_pipe import END, LONGEST, Work, answer_to
+from memsync.hooks.answer_pipe import END, MAX_RUN_TIME, Work, run_and_answer
 from memsync.system.background import inherited_handles
 
 _FORKS = sys.platform not in ("darwin", "win32")
 
 
 def guarded(work: Work, seconds: float) -> tuple[str, str | None]:
-    """The answer, and what went wrong if none came.
+    """Returns the answer of `work`, and what went wrong if none came within `seconds`.
 
     The work runs in a child, since a damaged store can kill a process and a lock can hold one
     beyond any signal. A late child carries on, so that a first index does get built.
@@ -24,9 +24,9 @@ def guarded(work: Work, seconds: float) -> tuple[str, str | None]:
     if _FORKS:
         data = _forked(work, seconds)
     else:
-        from memsync.hooks.spawned import heard  # noqa: PLC0415 - loads pickle
+        from memsync.hooks.spawned import run_spawned  # noqa: PLC0415 - loads subprocess
 
-        data = heard(work, seconds)
+        data = run_spawned(work, seconds)
     if data is None:
         return "", f"no answer in {seconds:g} s: the store is locked, or an index is being built"
     if not data.endswith(END):
@@ -35,6 +35,7 @@ def guarded(work: Work, seconds: float) -> tuple[str, str | None]:
 
 
 def _forked(work: Work, seconds: float) -> bytes | None:
+    """Returns what the child wrote, up to the end of its answer or its death, or None if late."""
     if sys.platform == "win32":
         raise NotImplementedError
 
@@ -46,8 +47,8 @@ def _forked(work: Work, seconds: float) -> bytes | None:
             gc.disable()  # a collection would copy every page that is shared with the parent
             os.close(reader)
             os.setsid()  # the editor may kill its process group
-            _let_go(null)
-            answer_to(work, writer)
+            _release_editor_pipes(null)
+            run_and_answer(work, writer)
         finally:
             os._exit(0)
     os.close(writer)
@@ -64,11 +65,10 @@ def _forked(work: Work, seconds: float) -> bytes | None:
     return data
 
 
-def _let_go(null: int) -> None:
-    """Of the editor's pipes, which it waits on."""
-
+def _release_editor_pipes(null: int) -> None:
+    """Closes the handles that we inherited, since the editor waits until its pipes close."""
     for standard in range(3):
         os.dup2(null, standard)
     for handle in inherited_handles():
         os.close(handle)
-    faulthandler.dump_traceback_later(LONGEST, exit=True, file=null)
+    faulthandler.dump_traceback_later(MAX_RUN_TIME, exit=True, file=null)

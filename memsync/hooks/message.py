@@ -1,4 +1,4 @@
-"""The text that a hook injects: entries under headings, within what every editor takes."""
+"""Fits entries under headings into a text that is short enough for every editor."""
 
 from __future__ import annotations
 
@@ -6,23 +6,19 @@ from collections.abc import Callable, Iterable
 
 from memsync.brain.entry import Entry
 from memsync.handoffs.context_tags import CLOSE, OPEN, inert
-from memsync.log.codec import digest
 from memsync.recall.wording import in_brief, in_full
+from memsync.words import plural
 
 MAX_BYTES = 9_800  # Claude Code takes 10,000 characters, and Codex 10,000 bytes
-_MISSES = 8
-
-
-def mark(entry: Entry) -> bytes:
-    """Changes when the entry would read differently."""
-    return digest("sent", in_full(entry).encode(errors="replace"), 8)
+RESERVED = " " * 200  # stands in for the notes on what did not fit, to keep room for them
+_MAX_MISSES = 8  # a part gives up once this many entries did not fit
 
 
 class Part:
     """Entries under a heading, as many as fit in `room` bytes.
 
-    One that is over `longest`, or does not fit whole, is cut to its first line. With no
-    `longest`, every entry gets a line before any gets more.
+    One that is over `max_entry` bytes, or does not fit whole, is cut to its first line. With no
+    `max_entry`, every entry gets a line before any gets more.
     """
 
     def __init__(
@@ -31,36 +27,36 @@ class Part:
         entries: Iterable[Entry],
         *,
         room: int,
-        longest: int | None = None,
-        whole: Callable[[Entry], str] = in_full,
+        max_entry: int | None = None,
+        render: Callable[[Entry], str] = in_full,
     ) -> None:
-        self._heading = heading and f"{heading}\n\n"
-        self.blocks: dict[str, str] = {}  # by id
-        self.whole: list[Entry] = []
-        self.misses = 0
-        room -= size(self._heading)
+        self._heading = f"{heading}\n\n" if heading else ""
+        self.blocks: dict[str, str] = {}  # the text of each entry that fits, by id
+        self.uncut: list[Entry] = []  # the entries that are there in full
+        self.left_out = 0
+        room -= _size(self._heading)
         shortened = []
         for entry in entries:
             if entry.id in self.blocks:
                 continue
-            block = full = inert(whole(entry))
-            if size(full) > min(room, longest or 0):
-                block = min(full, inert(in_brief(entry)), key=size)
-            if size(block) > room:
-                self.misses += 1
-                if self.misses == _MISSES:
+            block = full = inert(render(entry))
+            if _size(full) > min(room, max_entry or 0):
+                block = min(full, inert(in_brief(entry)), key=_size)
+            if _size(block) > room:
+                self.left_out += 1
+                if self.left_out == _MAX_MISSES:
                     break
                 continue
             self.blocks[entry.id] = block
-            room -= size(block)
+            room -= _size(block)
             if block is full:
-                self.whole.append(entry)
-            elif longest is None:
+                self.uncut.append(entry)
+            elif max_entry is None:
                 shortened.append((entry, full))
         for entry, full in shortened:
-            if (more := size(full) - size(self.blocks[entry.id])) <= room:
+            if (more := _size(full) - _size(self.blocks[entry.id])) <= room:
                 self.blocks[entry.id] = full
-                self.whole.append(entry)
+                self.uncut.append(entry)
                 room -= more
 
     def drop(self, ids: Iterable[str]) -> None:
@@ -72,8 +68,15 @@ class Part:
 
 
 def room_beside(*parts: object) -> int:
-    return MAX_BYTES - size(OPEN + CLOSE + "".join(map(str, parts)))
+    """Returns how many bytes of a message are left beside these parts."""
+    return MAX_BYTES - _size(OPEN + CLOSE + "".join(map(str, parts)))
 
 
-def size(text: str) -> int:
+def left_out_note(count: int, command: str) -> str:
+    """Says how many entries did not fit, and which command shows them."""
+    more = plural(count, "more entry", "more entries")
+    return f"Up to {more} did not fit: see `memsync {command}`.\n\n" if count else ""
+
+
+def _size(text: str) -> int:
     return len(text.encode(errors="replace"))

@@ -1,4 +1,4 @@
-"""What an editor sends a hook, which editor that is, and the form of its answer."""
+"""Reads the JSON that an editor sends a hook, works out the editor, and shapes the reply."""
 
 from __future__ import annotations
 
@@ -18,18 +18,27 @@ from memsync.words import size_name
 from memsync.workspace import find_checkout
 
 MAX_PAYLOAD = 16 << 20
-_WAIT, _PAUSE = 0.5, 0.02  # seconds: for all of stdin, and before what has come is tried
+_READ_TIMEOUT = 0.5  # seconds, for all of stdin
+_POLL_INTERVAL = 0.02  # seconds of silence, after which what has come so far is parsed
 _GEMINI_EVENTS = ("BeforeAgent", "AfterAgent", "PreCompress")
 
 
 class Event:
-    """`fault` says why there is no payload, if one was sent."""
+    """One call of a hook, in the same terms for every editor.
+
+    `input_error` says why the payload that was sent could not be used.
+    """
 
     def __init__(
-        self, name: str, editor: str | None, folder: str, payload: dict[str, Any], fault: str = ""
+        self,
+        name: str,
+        editor: str | None,
+        folder: str,
+        payload: dict[str, Any],
+        input_error: str = "",
     ) -> None:
-        self.name, self.fault, self._payload = name, fault, payload
-        self.editor = self._caller(editor)
+        self.name, self.input_error, self._payload = name, input_error, payload
+        self.editor = self._detect_editor(editor)
         self.session = self._text("conversation_id", "session_id", "sessionId", "trajectory_id")
         self.source = self._text("source", "trigger")
         self.prompt = self._text("prompt")
@@ -37,17 +46,17 @@ class Event:
         self.last_message = self._text("last_assistant_message", "prompt_response", "text") or None
         roots = payload.get("workspace_roots")
         named = [payload.get("cwd"), *(roots[:20] if isinstance(roots, list) else ())]
-        self._folders = [_path(each) for each in named if each and isinstance(each, str)]
+        self._folders = [_local_path(each) for each in named if each and isinstance(each, str)]
         self._folders = self._folders or [folder]
 
     @property
-    def takes_context(self) -> bool:
-        is_cascade = "agent_action_name" in self._payload
-        return not is_cascade and (self.editor, self.name) != ("cursor", "prompt")
+    def accepts_context(self) -> bool:
+        """Says whether the editor passes this hook's reply on to the assistant."""
+        is_windsurf = "agent_action_name" in self._payload
+        return not is_windsurf and (self.editor, self.name) != ("cursor", "prompt")
 
     def checkout(self, *, migrate: bool = True) -> Checkout:
-        """Of several folders, the first where memsync is set up."""
-
+        """Returns the checkout of the first of the editor's folders where memsync is set up."""
         find = find_checkout if migrate else locate
         for folder in self._folders[:-1]:
             with suppress(MemsyncError):
@@ -56,14 +65,15 @@ class Event:
         return find(self._folders[-1])
 
     def reply(self, text: str) -> dict[str, object]:
+        """Wraps the text to inject in the JSON that this editor expects."""
         if self.editor == "cursor":
             return {"additional_context": text}
         at_prompt = "BeforeAgent" if self.editor == "gemini" else "UserPromptSubmit"
         fired = at_prompt if self.name == "prompt" else "SessionStart"
         return {"hookSpecificOutput": {"hookEventName": fired, "additionalContext": text}}
 
-    def _caller(self, named: str | None) -> str:
-        """Other editors run Claude Code's hooks too, so that name on the command proves nothing."""
+    def _detect_editor(self, named: str | None) -> str:
+        """Tells the editor by its payload, since others run Claude Code's hook commands too."""
         payload = self._payload
         transcript = self._text("transcript_path").replace("\\", "/")
         if "cursor_version" in payload:
@@ -82,28 +92,31 @@ class Event:
         return "codex" if is_codex else "claude"
 
     def _text(self, *names: str) -> str:
+        """Returns the first of these fields that is a string with something in it."""
         values = (self._payload.get(name) for name in names)
         return next((value for value in values if value and isinstance(value, str)), "")
 
 
 def read_event(name: str, editor: str | None, folder: str) -> Event:
-    data = _stdin()
+    data = _read_stdin()
     if len(data) > MAX_PAYLOAD:
-        fault = f"the editor's input is over the limit of {size_name(MAX_PAYLOAD)}"
-        return Event(name, editor, folder, {}, fault)
-    payload = _parsed(data)
-    fault = "the editor's input is not a JSON object" if payload is None and data.strip() else ""
-    return Event(name, editor, folder, payload or {}, fault)
+        input_error = f"the editor's input is over the limit of {size_name(MAX_PAYLOAD)}"
+        return Event(name, editor, folder, {}, input_error)
+    payload = _parse(data)
+    if payload is None and data.strip():
+        return Event(name, editor, folder, {}, "the editor's input is not a JSON object")
+    return Event(name, editor, folder, payload or {})
 
 
-def _stdin() -> bytearray:
-    """Up to its end, a whole object or the time allowed. What is past the limit is dropped."""
-    data, tried, deadline = bytearray(), 0, time.monotonic() + _WAIT
+def _read_stdin() -> bytearray:
+    """Reads until the end, a whole object or the timeout. Input past the limit is dropped."""
+    data, tried, deadline = bytearray(), 0, time.monotonic() + _READ_TIMEOUT
     with suppress(OSError):
         while not os.isatty(0) and time.monotonic() < deadline:
-            if not _is_ready():
-                if tried != (tried := len(data)) and _parsed(data) is not None:
+            if not _stdin_is_ready():
+                if len(data) != tried and _parse(data) is not None:
                     break
+                tried = len(data)
             elif not (chunk := os.read(0, 1 << 20)):
                 break
             elif len(data) <= MAX_PAYLOAD:
@@ -111,21 +124,21 @@ def _stdin() -> bytearray:
     return data
 
 
-def _is_ready() -> bool:
+def _stdin_is_ready() -> bool:
     if sys.platform == "win32":  # where only sockets can be selected
-        import _winapi  # noqa: PLC0415 - not on every system
-        import msvcrt  # noqa: PLC0415 - not on every system
+        import _winapi  # noqa: PLC0415 - only Windows has it
+        import msvcrt  # noqa: PLC0415 - only Windows has it
 
         with suppress(OSError):  # a file, or a pipe that has closed: reading it will not wait
             if not _winapi.PeekNamedPipe(msvcrt.get_osfhandle(0))[0]:
-                time.sleep(_PAUSE)
+                time.sleep(_POLL_INTERVAL)
                 return False
         return True
 
-    return bool(select.select([0], [], [], _PAUSE)[0])
+    return bool(select.select([0], [], [], _POLL_INTERVAL)[0])
 
 
-def _parsed(data: bytearray) -> dict[str, Any] | None:
+def _parse(data: bytearray) -> dict[str, Any] | None:
     try:
         text = data.decode(json.detect_encoding(data), errors="replace")
         payload = json.loads(text, strict=False)
@@ -134,8 +147,8 @@ def _parsed(data: bytearray) -> dict[str, Any] | None:
     return payload if isinstance(payload, dict) else None
 
 
-def _path(named: str) -> str:
-    """Editors built on VS Code may give a URI, or its path."""
+def _local_path(named: str) -> str:
+    """Makes a path of a folder's name, which editors built on VS Code may give as a URI."""
     if named.startswith("file://"):
         named = unquote(named.removeprefix("file://"))
     return named[1:] if sys.platform == "win32" and named[2:3] == ":" else named

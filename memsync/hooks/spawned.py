@@ -1,4 +1,4 @@
-"""The guard's child as a new process: Windows cannot fork, and on macOS it is not safe to."""
+"""Starts a hook's child as a new process: Windows cannot fork, and on macOS it is unsafe."""
 
 from __future__ import annotations
 
@@ -10,13 +10,12 @@ import threading
 from contextlib import suppress
 from subprocess import DEVNULL, PIPE, Popen
 
-from memsync.hooks.answer_pipe import END, LONGEST, Work, answer_to
+from memsync.hooks.answer_pipe import END, MAX_RUN_TIME, Work, run_and_answer
 from memsync.system.background import DETACHED_FLAGS
 
 
-def heard(work: Work, seconds: float) -> bytes | None:
-    """What the child wrote, up to the end of its answer or its death. None if it is late."""
-
+def run_spawned(work: Work, seconds: float) -> bytes | None:
+    """Returns what the child wrote, up to the end of its answer or its death, or None if late."""
     child = Popen(
         [sys.executable, "-P", "-m", __name__],
         bufsize=0,  # a buffer's lock, held by the thread, would stop us from exiting
@@ -44,7 +43,7 @@ def heard(work: Work, seconds: float) -> bytes | None:
 
 
 if __name__ == "__main__":
-    faulthandler.dump_traceback_later(LONGEST, exit=True)
+    faulthandler.dump_traceback_later(MAX_RUN_TIME, exit=True)
     writer = os.dup(1)
     os.dup2(2, 1)  # a library that prints must not garble the answer
-    answer_to(pickle.load(sys.stdin.buffer), writer)
+    run_and_answer(pickle.load(sys.stdin.buffer), writer)

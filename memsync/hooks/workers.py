@@ -1,4 +1,4 @@
-"""The work that a hook leaves to a background process: `python -m memsync.hooks.workers JOB`."""
+"""Does the work that a hook leaves behind, run as `python -m memsync.hooks.workers JOB`."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from memsync import workspace
 from memsync.agents.triggers import run_due_agents
 from memsync.entries.search import search_entries
 from memsync.handoffs import capture
-from memsync.hooks.background_sync import LOCK
+from memsync.hooks.background import SYNC_LOCK
 from memsync.project import hook_log
 from memsync.system.files import locked
 from memsync.team.sync import sync_changes
@@ -20,7 +20,7 @@ def sync() -> None:
     checkout = workspace.find_checkout(".")
     try:
         project = workspace.open_project()
-        with locked(project.checkout.store / LOCK):  # a bot has a store only now
+        with locked(project.checkout.store / SYNC_LOCK):  # a bot had no store until it opened
             sync_changes(project)
         search_entries(project, "", mode="keyword")  # so that the next prompt has its index
     except Exception as error:
@@ -39,6 +39,7 @@ def run_agents() -> None:
 
 
 def empty_capture_queue(folder: str) -> None:
+    """Drafts a handoff from each transcript that is queued in `folder`."""
     capture.work(Path(folder), lambda cwd: workspace.open_project(cwd, via=capture.VIA))
 
 

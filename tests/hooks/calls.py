@@ -2,7 +2,7 @@
 
 import json
 
-from memsync.hooks.events import respond
+from memsync.hooks.dispatch import respond
 from memsync.hooks.payload import Event
 
 

@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from memsync.hooks import background_sync
+from memsync.hooks import background
 from memsync.hooks.payload import Event
 from memsync.log.chains import now
 from memsync.transfer.exports import Exporter
@@ -20,7 +20,7 @@ _sessions = map(str, itertools.count())
 def syncs(monkeypatch):
     """The background syncs that were asked for."""
     started = []
-    monkeypatch.setattr(background_sync, "start", started.append)
+    monkeypatch.setattr(background, "start_sync", started.append)
     return started
 
 

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memsync.hooks import background_sync
+from memsync.hooks import background
 from memsync.log import bell
 from memsync.log.store import Store
 from memsync.project import hook_log
@@ -173,7 +173,7 @@ def test_what_one_teammate_learns_is_in_anothers_next_prompt(ana, ben):
 
 
 def test_a_live_daemon_spares_the_sync_and_a_dead_one_does_not(ana, relay, monkeypatch):
-    monkeypatch.setattr(background_sync, "start", (started := []).append)
+    monkeypatch.setattr(background, "start_sync", (started := []).append)
     ana.brain.add_remote("origin", relay.url)
     handle = bell.install(ana.store)
     assert told(ana, "session-start") and not started
@@ -196,8 +196,8 @@ def test_a_hook_imports_nothing_slow(ana, event, told):
     write(ana.repo, {"CLAUDE.md": "Use tabs — always.", "memsync.toml": "context.budget = 900"})
     program = (
         "import sys; from memsync.cli import process, run; process.begin(); "
-        "from memsync import hooks; "
-        "hooks.guarded = lambda work, _: work(lambda text: print(text, *sys.modules)) or ('', ''); "
+        "from memsync.hooks import dispatch; dispatch.guarded = "
+        "lambda work, _: work(lambda text: print(text, *sys.modules)) or ('', ''); "
         "run()"
     )
     command, sessions = [sys.executable, "-c", program, "hook", event], itertools.count()
@@ -221,3 +221,15 @@ def test_a_hook_imports_nothing_slow(ana, event, told):
     assert not words & {"memsync.cli.spec", "memsync.cli.output", "memsync.project.results"}
     assert not words & {"threading", "atexit", "tomllib"}
     assert ("tantivy" in words) == (event == "prompt")
+
+
+@pytest.mark.parametrize("event", ["stop", "session-end", "pre-compact"])
+def test_a_hook_that_injects_nothing_loads_no_search(ana, event):
+    program = (
+        "import sys; from memsync.hooks.dispatch import Event, respond; "
+        f"respond(Event({event!r}, None, '.', {{'session_id': 's'}}), print); print(*sys.modules)"
+    )
+    how = {"cwd": ana.repo, "env": ana.env, "text": True}
+    loaded = set(subprocess.check_output([sys.executable, "-c", program], **how).split())
+    assert "memsync.handoffs.capture_queue" in loaded
+    assert not loaded & {"memsync.search", "memsync.recall", "memsync.entries"}
