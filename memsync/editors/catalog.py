@@ -1,4 +1,4 @@
-"""Where each editor keeps its servers, hooks and skills, and what memsync puts there."""
+"""Lists where each editor keeps its servers, hooks and skills, and what memsync puts there."""
 
 from __future__ import annotations
 
@@ -11,30 +11,32 @@ from typing import Any, NamedTuple
 from memsync.errors import MemsyncError
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
+    """Where a file is in a project, if it can be, and where among the user's own files."""
+
     project: str | None  # from the repository's root
     user: str  # its first folder is a key of `_user_folders`
 
 
 class Hooks(NamedTuple):
-    file: Place
-    events: Mapping[str, str]  # our name, and the editor's
+    file: Location
+    events: Mapping[str, str]  # our name for each event, and the editor's
     grouped: bool = True  # handlers sit in groups, each with an optional matcher
-    typed: bool = True
-    ticks: int = 1  # what a second is, in the unit of `timeout`
-    versioned: bool = False
+    typed: bool = True  # a handler has `"type": "command"`
+    timeout_scale: int = 1  # what a second is, in the unit of `timeout`
+    versioned: bool = False  # the file needs `"version": 1`
 
 
 class Editor(NamedTuple):
     name: str
     title: str
-    signs: tuple[str, ...]  # in a project that uses it
-    servers: Place
-    key: str
-    server: Mapping[str, Any]
+    traces: tuple[str, ...]  # files and folders that show that a project uses it
+    servers: Location  # the config that lists MCP servers
+    key: str  # under which they are listed
+    server: Mapping[str, Any]  # our entry there
     hooks: Hooks | None
-    skills: Place
-    next_step: str
+    skills: Location
+    next_step: str  # what the user must do after `install`
 
 
 # Codex and Gemini tie the user's approval to the text of these commands, so they never change.
@@ -44,37 +46,37 @@ def hook_command(event: str, editor: str) -> str:
 
 _PLAIN = {"command": "memsync", "args": ["mcp"]}
 _IN_FOLDER = {"type": "stdio", "command": "memsync", "args": ["-C", "${workspaceFolder}", "mcp"]}
-_NO_END = {
+_EVENTS_WITHOUT_END = {
     "session-start": "SessionStart",
     "prompt": "UserPromptSubmit",
     "pre-compact": "PreCompact",
     "stop": "Stop",
 }
-_EVENTS = {**_NO_END, "session-end": "SessionEnd"}
-_GEMINI = Place(".gemini/settings.json", "gemini/settings.json")
-_SHARED_SKILLS = Place(".agents/skills", "home/.agents/skills")
+_EVENTS = {**_EVENTS_WITHOUT_END, "session-end": "SessionEnd"}
+_GEMINI = Location(".gemini/settings.json", "gemini/settings.json")
+_SHARED_SKILLS = Location(".agents/skills", "home/.agents/skills")
 
-_ROWS = (
+_EDITORS = (
     Editor(
         "claude",
         "Claude Code",
         (".claude", "CLAUDE.md", ".mcp.json"),
-        Place(".mcp.json", "claude-state/.claude.json"),
+        Location(".mcp.json", "claude-state/.claude.json"),
         "mcpServers",
         {"type": "stdio", **_PLAIN},
-        Hooks(Place(".claude/settings.json", "claude/settings.json"), _EVENTS),
-        Place(".claude/skills", "claude/skills"),
+        Hooks(Location(".claude/settings.json", "claude/settings.json"), _EVENTS),
+        Location(".claude/skills", "claude/skills"),
         "start a new session; trust the folder and approve the memsync server if it asks",
     ),
     Editor(
         "cursor",
         "Cursor",
         (".cursor", ".cursorrules"),
-        Place(".cursor/mcp.json", "home/.cursor/mcp.json"),
+        Location(".cursor/mcp.json", "home/.cursor/mcp.json"),
         "mcpServers",
         _IN_FOLDER,
         Hooks(
-            Place(".cursor/hooks.json", "home/.cursor/hooks.json"),
+            Location(".cursor/hooks.json", "home/.cursor/hooks.json"),
             # Its prompt hook can only allow or block, so there is nothing to do there.
             {
                 "session-start": "sessionStart",
@@ -93,7 +95,7 @@ _ROWS = (
         "codex",
         "Codex",
         (".codex",),
-        Place(".codex/config.toml", "codex/config.toml"),
+        Location(".codex/config.toml", "codex/config.toml"),
         "mcp_servers",
         {
             **_PLAIN,
@@ -101,7 +103,7 @@ _ROWS = (
             "env_vars": ["MEMSYNC_HOME", "MEMSYNC_MODEL", "MEMSYNC_TOKEN", "XDG_DATA_HOME"],
             "startup_timeout_sec": 30,
         },
-        Hooks(Place(".codex/hooks.json", "codex/hooks.json"), _EVENTS),
+        Hooks(Location(".codex/hooks.json", "codex/hooks.json"), _EVENTS),
         _SHARED_SKILLS,
         "trust the folder, then approve the hooks in /hooks; until then it skips them",
     ),
@@ -120,7 +122,7 @@ _ROWS = (
                 "pre-compact": "PreCompress",
                 "stop": "AfterAgent",
             },
-            ticks=1000,
+            timeout_scale=1000,
         ),
         _SHARED_SKILLS,
         "start a new session; trust the folder and accept the hooks if it asks",
@@ -129,33 +131,33 @@ _ROWS = (
         "vscode",
         "VS Code",
         (".vscode", ".github/copilot-instructions.md"),
-        Place(".vscode/mcp.json", "vscode/mcp.json"),
+        Location(".vscode/mcp.json", "vscode/mcp.json"),
         "servers",
         _IN_FOLDER,
         Hooks(
-            Place(".github/hooks/memsync.json", "home/.copilot/hooks/memsync.json"),
-            _NO_END,
+            Location(".github/hooks/memsync.json", "home/.copilot/hooks/memsync.json"),
+            _EVENTS_WITHOUT_END,
             grouped=False,
         ),
-        Place(".github/skills", "home/.copilot/skills"),
+        Location(".github/skills", "home/.copilot/skills"),
         "trust the workspace and the memsync server; hooks are a preview that may be turned off",
     ),
     Editor(
         "windsurf",
         "Windsurf",
         (".windsurf", ".windsurfrules"),
-        Place(None, "home/.codeium/windsurf/mcp_config.json"),
+        Location(None, "home/.codeium/windsurf/mcp_config.json"),
         "mcpServers",
         _PLAIN,
         None,
-        Place(None, "home/.codeium/windsurf/skills"),
+        Location(None, "home/.codeium/windsurf/skills"),
         "refresh its MCP servers; it has no project config, so this holds for all your projects",
     ),
     Editor(
         "zed",
         "Zed",
         (".zed",),
-        Place(".zed/settings.json", "zed/settings.json"),
+        Location(".zed/settings.json", "zed/settings.json"),
         "context_servers",
         _PLAIN,
         None,
@@ -163,50 +165,50 @@ _ROWS = (
         "trust the worktree; with no hooks, `memsync export --agents-md` gives it the rules",
     ),
 )
-EDITORS = {row.name: row for row in _ROWS}
+EDITORS = {row.name: row for row in _EDITORS}
 
 
-def named(name: str) -> Editor:
+def editor_named(name: str) -> Editor:
     if found := EDITORS.get(name.lower()):
         return found
     raise MemsyncError("usage", f"{name} is not an editor", f"choose from {', '.join(EDITORS)}")
 
 
-def user_path(place: Place) -> Path:
-    folder, _, rest = place.user.partition("/")
+def user_path(location: Location) -> Path:
+    folder, _, rest = location.user.partition("/")
     return Path(os.path.abspath(_user_folders()[folder] / rest))
 
 
 def in_use(root: Path) -> list[str]:
-    """The editors that have left a trace in this project, or in the user's folders."""
+    """Names the editors that have left a trace in this project, or in the user's folders."""
 
-    def traces(editor: Editor) -> list[Path]:
+    def paths(editor: Editor) -> list[Path]:
         config = user_path(editor.servers)
         own = config if editor.servers.user.startswith("claude-state") else config.parent
-        return [own, *(root / sign for sign in editor.signs)]
+        return [own, *(root / trace for trace in editor.traces)]
 
-    return [name for name, editor in EDITORS.items() if any(map(os.path.lexists, traces(editor)))]
+    return [name for name, editor in EDITORS.items() if any(map(os.path.lexists, paths(editor)))]
 
 
 def _user_folders() -> dict[str, Path]:
-    def moved(variable: str, usual: Path) -> Path:
+    def from_env(variable: str, usual: Path) -> Path:
         return Path(os.path.expanduser(os.environ.get(variable) or usual))
 
     home = Path.home()
     if sys.platform == "win32":
-        settings = moved("APPDATA", home / "AppData/Roaming")
+        settings = from_env("APPDATA", home / "AppData/Roaming")
         zed = settings / "Zed"
     elif sys.platform == "darwin":
         settings, zed = home / "Library/Application Support", home / ".config/zed"
     else:
-        settings = moved("XDG_CONFIG_HOME", home / ".config")
+        settings = from_env("XDG_CONFIG_HOME", home / ".config")
         zed = settings / "zed"
     return {
         "home": home,
-        "claude": moved("CLAUDE_CONFIG_DIR", home / ".claude"),
-        "claude-state": moved("CLAUDE_CONFIG_DIR", home),
-        "codex": moved("CODEX_HOME", home / ".codex"),
-        "gemini": moved("GEMINI_CLI_HOME", home) / ".gemini",
+        "claude": from_env("CLAUDE_CONFIG_DIR", home / ".claude"),
+        "claude-state": from_env("CLAUDE_CONFIG_DIR", home),
+        "codex": from_env("CODEX_HOME", home / ".codex"),
+        "gemini": from_env("GEMINI_CLI_HOME", home) / ".gemini",
         "vscode": settings / "Code/User",
         "zed": zed,
     }

@@ -1,4 +1,4 @@
-"""What `doctor` says about each editor that memsync is installed in."""
+"""Checks, for `doctor`, each editor that memsync is installed in."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ from memsync.editors.install import (
     MARKER,
     NOT_ON_PATH,
     PATH_HINT,
+    config_errors,
     is_installed,
     skill_text,
-    understanding,
 )
 from memsync.editors.targets import Target, targets
 from memsync.errors import MemsyncError
@@ -24,6 +24,7 @@ from memsync.project.results import Check
 
 
 def editor_checks(folder: Path) -> list[Check]:
+    """Returns a check for each install, in the project that holds `folder` or for the user."""
     root = locate(folder).root
     return [
         _check(editor, root, user)
@@ -34,42 +35,49 @@ def editor_checks(folder: Path) -> list[Check]:
 
 
 def _check(editor: Editor, root: Path, user: bool) -> Check:
-    again = f"memsync install {editor.name}{' --user' * user}"
+    name, again = editor.name, f"memsync install {editor.name}"
+    if user:
+        name, again = f"{name} (user)", f"{again} --user"
 
-    def said(status: str, detail: str, hint: str | None = None) -> Check:
-        return Check(name=editor.name + " (user)" * user, status=status, detail=detail, hint=hint)
+    def result(status: str, detail: str, hint: str | None = None) -> Check:
+        return Check(name=name, status=status, detail=detail, hint=hint)
 
     *files, skill = targets(editor, root, user)
     try:
-        entries = [entry for target in files for entry in _entries(target)]
+        programs = [pair for target in files for pair in _programs(target)]
     except MemsyncError as error:
-        return said("failed", error.message, f"correct that file, then run `{again}`")
-    faults = [f"{label} is missing" for label, program in entries if program is None]
-    if faults := [*faults, *_skill_faults(skill)]:
-        return said("warning", "; ".join(faults), f"run `{again}`")
-    for label, program in entries:
+        return result("failed", error.message, f"correct that file, then run `{again}`")
+    problems = [f"{label} is missing" for label, program in programs if program is None]
+    if problems := [*problems, *_skill_problems(skill)]:
+        return result("warning", "; ".join(problems), f"run `{again}`")
+    for label, program in programs:
         if program and not shutil.which(os.path.expanduser(program)):
             if program == "memsync":
-                return said("warning", NOT_ON_PATH, PATH_HINT)
-            return said("warning", f"{label} runs {program}, which was not found", "correct it")
-    return said("ok", "set up in " + ", ".join(target.name for target in files))
+                return result("warning", NOT_ON_PATH, PATH_HINT)
+            return result("warning", f"{label} runs {program}, which was not found", "correct it")
+    return result("ok", "set up in " + ", ".join(target.name for target in files))
 
 
-def _entries(target: Target) -> Iterator[tuple[str, str | None]]:
-    """Each entry and its program: None if it is missing, and empty if only a shell could tell."""
-    with understanding(target):
+def _programs(target: Target) -> Iterator[tuple[str, str | None]]:
+    """Yields each addition's label and program: None if missing, empty if a shell decides."""
+    with config_errors(target):
         data = configs.load(target.read().text or "", target.toml)
-        for want in target.wants:
-            found = configs.find(data, want)
-            program = None if not found else "memsync" if found[0].ours else ""
-            if program == "" and not want.hooks:
-                entry = data[want.route[0]]["memsync"]
+        for addition in target.additions:
+            found = configs.find(data, addition)
+            if not found:
+                program = None
+            elif found[0].ours:
+                program = "memsync"
+            elif addition.hooks:
+                program = ""
+            else:
+                entry = data[addition.keys[0]]["memsync"]
                 command = entry.get("command") if isinstance(entry, dict) else None
                 program = command if isinstance(command, str) and "$" not in command else ""
-            yield f"{want.label} in {target.name}", program
+            yield f"{addition.label} in {target.name}", program
 
 
-def _skill_faults(skill: Target) -> Iterator[str]:
+def _skill_problems(skill: Target) -> Iterator[str]:
     try:
         text = skill.read().text
     except MemsyncError:  # `install` leaves such a file alone, as it does an unmarked one

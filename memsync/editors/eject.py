@@ -9,6 +9,7 @@ from memsync.transfer.exports import Exported, Exporter
 
 
 def eject_project(project: Project, *, dry_run: bool = False) -> Exported:
+    """Exports the entries and, unless a file was skipped, uninstalls from the project."""
     uninstall_all(project.root, dry_run=True)  # if it refuses, nothing has changed yet
     done = Exporter(project).promote_all(dry_run=dry_run)
     if any(file.action == "skipped" for file in done.files):

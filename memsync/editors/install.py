@@ -1,4 +1,4 @@
-"""Sets editors up, and undoes it. Every file is planned before any is written."""
+"""Installs memsync in editors, and uninstalls it. Every file is planned before any is written."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from typing import NamedTuple
 from memsync.brain.secrets import masked
 from memsync.brain.value import Value
 from memsync.editors import configs, jsonc
-from memsync.editors.catalog import EDITORS, Editor, named
-from memsync.editors.configs import Had
-from memsync.editors.targets import Notes, Saved, Target, targets
+from memsync.editors.catalog import EDITORS, Editor, editor_named
+from memsync.editors.configs import PriorState
+from memsync.editors.targets import FileText, PriorStates, Target, targets
 from memsync.errors import MemsyncError
 from memsync.log.store import Store
 from memsync.workspace import find_checkout
@@ -24,7 +24,7 @@ NOT_ON_PATH = "memsync is not on PATH, so an editor cannot start it"
 PATH_HINT = "install it with `pipx` or `uv tool`, or add its folder to PATH"
 
 
-class Change(Value):
+class ConfigChange(Value):
     editor: str
     path: str  # from the repository's root, or from ~
     action: str  # created, updated, removed, unchanged or skipped
@@ -32,26 +32,31 @@ class Change(Value):
 
 
 class Outcome(Value):
-    changes: list[Change]
+    """What an install or uninstall changed, and what the user should know."""
+
+    changes: list[ConfigChange]
     notes: list[str]
 
 
 class _Draft(NamedTuple):
+    """A file as it is on disk (`saved`) and as it will be (`text`)."""
+
     target: Target
-    saved: Saved
+    saved: FileText
     text: str | None
-    had: Had
+    prior: PriorState
 
 
 def install(
     folder: Path, names: Sequence[str], *, user: bool = False, dry_run: bool = False
 ) -> Outcome:
+    """Sets the named editors up in the project that holds `folder`, or in the user's configs."""
     plan = _Plan(folder, dry_run)
-    editors = plan.usable(names, user, _Plan.add)
+    editors = plan.usable_editors(names, user, _Plan.add)
     for editor in editors:
         for target in targets(editor, plan.root, user):
             plan.add(editor, target)
-    plan.carry_out()
+    plan.apply()
     if not shutil.which("memsync"):
         plan.notes.append(f"{NOT_ON_PATH}: {PATH_HINT}")
     if not (user or plan.checkout.token or Store.exists(plan.checkout.store)):
@@ -64,8 +69,9 @@ def install(
 def uninstall(
     folder: Path, names: Sequence[str], *, user: bool = False, dry_run: bool = False
 ) -> Outcome:
+    """Undoes `install`, except for a skill that another installed editor shares."""
     plan = _Plan(folder, dry_run)
-    editors = plan.usable(names, user, _Plan.take_out)
+    editors = plan.usable_editors(names, user, _Plan.remove)
     in_use = {
         targets(other, plan.root, user)[-1].real: other
         for other in EDITORS.values()
@@ -76,13 +82,13 @@ def uninstall(
             if other := in_use.get(target.real):
                 plan.notes.append(f"{target.name} stays, because {other.title} uses it too")
             else:
-                plan.take_out(editor, target)
-    plan.carry_out()
+                plan.remove(editor, target)
+    plan.apply()
     return Outcome(changes=plan.changes, notes=list(dict.fromkeys(plan.notes)))
 
 
 def uninstall_all(root: Path, *, dry_run: bool = False) -> Outcome:
-    """Take memsync out of every config in the project. The notes name what is left."""
+    """Takes memsync out of every config in the project. The notes name what is left."""
     plan = _Plan(root, dry_run)
     for editor in EDITORS.values():
         for target in targets(editor, plan.root, False):
@@ -92,8 +98,8 @@ def uninstall_all(root: Path, *, dry_run: bool = False) -> Outcome:
                 plan.notes.append(f"{error.message}, so it was left alone")
             else:
                 if is_ours:
-                    plan.take_out(editor, target)
-    plan.carry_out()
+                    plan.remove(editor, target)
+    plan.apply()
     if own := [name for name, editor in EDITORS.items() if is_installed(editor, plan.root, True)]:
         plan.notes.append(
             "your own configs serve every project, so memsync stays in them; "
@@ -104,12 +110,12 @@ def uninstall_all(root: Path, *, dry_run: bool = False) -> Outcome:
 
 
 def is_installed(editor: Editor, root: Path, user: bool) -> bool:
-    """A config that no longer parses counts, if it names memsync."""
+    """Says whether a config has any of our additions, or names memsync and no longer parses."""
     for target in targets(editor, root, user)[:-1]:
-        if _mentions_us(target):
+        if _mentions_memsync(target):
             try:
                 data = configs.load(target.read().text or "", target.toml)
-                if any(configs.find(data, want) for want in target.wants):
+                if any(configs.find(data, addition) for addition in target.additions):
                     return True
             except ValueError:
                 return True
@@ -117,13 +123,14 @@ def is_installed(editor: Editor, root: Path, user: bool) -> bool:
 
 
 def skill_text(present: str | None) -> str:
-    """With the line ends of the copy that is there: git may have converted them."""
+    """Returns the skill with the line ends of the present copy, which git may have converted."""
     text = Path(__file__).with_name("SKILL.md").read_text("utf-8")
     return text.replace("\n", jsonc.line_end(present or ""))
 
 
 @contextmanager
-def understanding(target: Target) -> Iterator[None]:
+def config_errors(target: Target) -> Iterator[None]:
+    """Turns the ValueError of a malformed config into an error for the user."""
     try:
         yield
     except ValueError as error:
@@ -134,7 +141,7 @@ def understanding(target: Target) -> Iterator[None]:
         ) from None
 
 
-def _mentions_us(target: Target) -> bool:
+def _mentions_memsync(target: Target) -> bool:
     try:
         return "memsync" in (target.read().text or "")
     except MemsyncError:
@@ -142,30 +149,34 @@ def _mentions_us(target: Target) -> bool:
 
 
 class _Plan:
+    """The changes to make, kept in memory until `apply`."""
+
     def __init__(self, folder: Path, dry_run: bool) -> None:
         self.checkout = find_checkout(folder)
         self.root = self.checkout.root
-        self.changes: list[Change] = []
+        self.changes: list[ConfigChange] = []
         self.notes: list[str] = []
         self._dry_run = dry_run
-        self._kept = Notes(self.checkout.home)
+        self._priors = PriorStates(self.checkout.home)
         self._drafts: dict[Path, _Draft] = {}  # by real path: editors share files, and link them
 
-    def usable(
+    def usable_editors(
         self, names: Sequence[str], user: bool, step: Callable[[_Plan, Editor, Target], None]
     ) -> list[Editor]:
-        """Rehearse each editor alone, so that one's config stops no other. Raises if all fail."""
+        """Tries `step` on each editor alone, and returns those that pass. Raises if all fail."""
         editors, errors = [], []
-        for editor in [named(name) for name in dict.fromkeys(map(str.lower, names))]:
+        for editor in [editor_named(name) for name in dict.fromkeys(map(str.lower, names))]:
             trial = _Plan(self.root, dry_run=True)
             for target in targets(editor, self.root, user):
                 try:
                     step(trial, editor, target)
-                    trial.carry_out()
+                    trial.apply()
                 except MemsyncError as error:
                     errors.append(error)
                     self.changes.append(
-                        Change(editor=editor.name, path=target.name, action="skipped", diff="")
+                        ConfigChange(
+                            editor=editor.name, path=target.name, action="skipped", diff=""
+                        )
                     )
                     self.notes.append(f"{editor.title} was left as it is: {error.message}")
                     break
@@ -178,74 +189,80 @@ class _Plan:
     def add(self, editor: Editor, target: Target) -> None:
         if not (draft := self._draft(target)):
             return
-        with understanding(target):
-            if target.wants:
-                text = configs.add(draft.text, target.wants, target.toml, draft.had)
+        with config_errors(target):
+            if target.additions:
+                text = configs.add(draft.text, target.additions, target.toml, draft.prior)
                 self._note_customised(target, text)
             else:
                 text = skill_text(draft.text)
         self._record(editor, target, draft, text)
 
-    def take_out(self, editor: Editor, target: Target) -> None:
+    def remove(self, editor: Editor, target: Target) -> None:
         if not (draft := self._draft(target)) or draft.text is None:
             return
         text = None
-        if target.wants:
-            with understanding(target):
-                text = configs.take_out(draft.text, target.wants, target.toml, draft.had)
+        if target.additions:
+            with config_errors(target):
+                text = configs.remove(draft.text, target.additions, target.toml, draft.prior)
                 self._note_customised(target, text or "")
         if text is None and target.path.is_symlink():  # the link is the user's, and needs its file
             text = "{}\n" if target.path.suffix == ".json" else ""
-        self._record(editor, target, draft._replace(had={}), text)
+        self._record(editor, target, draft._replace(prior={}), text)
 
-    def carry_out(self) -> None:
+    def apply(self) -> None:
         changed = [draft for draft in self._drafts.values() if draft.text != draft.saved.text]
         for draft in changed:
             draft.target.check_writable()
-        for target, saved, text, had in () if self._dry_run else changed:
+        if self._dry_run:
+            return
+        for target, saved, text, prior in changed:
             try:
                 if target.read() != saved:
                     raise target.unwritable("another program is changing it")
-                target.write(saved._replace(text=text), self._kept)
-                self._kept.write(target.path, had)
+                target.write(saved._replace(text=text), self._priors)
+                self._priors.write(target.path, prior)
             except OSError as error:
                 raise target.unwritable(error.strerror) from None
 
     def _draft(self, target: Target) -> _Draft | None:
-        """None for a skill that is not ours to write: the rest works without it."""
+        """Returns the file's draft, or None for a skill that is not ours: that is no error."""
         if draft := self._drafts.get(target.real):
             return draft
         try:
             saved = target.read()
         except MemsyncError as error:
-            if target.wants:
+            if target.additions:
                 raise
             self.notes.append(f"{error.message}, so it was left alone")
             return None
-        if not target.wants and saved.text is not None and MARKER not in saved.text:
+        if not target.additions and saved.text is not None and MARKER not in saved.text:
             self.notes.append(f"{target.name} has no memsync marker, so it was left alone")
             return None
-        return _Draft(target, saved, saved.text, self._kept.read(target.path))
+        return _Draft(target, saved, saved.text, self._priors.read(target.path))
 
     def _note_customised(self, target: Target, text: str) -> None:
         data = configs.load(text, target.toml)
-        for want in target.wants:
-            if not all(each.ours for each in configs.find(data, want)):
-                self.notes.append(f"{want.label} in {target.name} is customised, so it stays")
+        for addition in target.additions:
+            if not all(each.ours for each in configs.find(data, addition)):
+                self.notes.append(f"{addition.label} in {target.name} is customised, so it stays")
 
     def _record(self, editor: Editor, target: Target, draft: _Draft, text: str | None) -> None:
         old = draft.text
         if old == text:
             action = "unchanged"
+        elif old is None:
+            action = "created"
         else:
-            action = "created" if old is None else "removed" if text is None else "updated"
+            action = "removed" if text is None else "updated"
         diff = _diff(target.name, old, text) if self._dry_run else ""
-        self.changes.append(Change(editor=editor.name, path=target.name, action=action, diff=diff))
+        self.changes.append(
+            ConfigChange(editor=editor.name, path=target.name, action=action, diff=diff)
+        )
         self._drafts[target.real] = draft._replace(text=text)
 
 
 def _diff(name: str, old: str | None, new: str | None) -> str:
-    """Credentials are masked, since the lines around ours are often another server's `env`."""
+    """Returns a diff with credentials masked, as nearby lines are often another server's `env`."""
     before, after = ((text or "").splitlines() for text in (old, new))
     source, result = ("/dev/null" if text is None else name for text in (old, new))
     lines = difflib.unified_diff(before, after, source, result, n=2, lineterm="")

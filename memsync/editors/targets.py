@@ -1,4 +1,4 @@
-"""The files that an install touches: where they are, and reading and writing them as saved."""
+"""Finds the files that an install touches, and rewrites them in their own encoding and mode."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync.editors.catalog import EDITORS, Editor, Place, user_path
-from memsync.editors.configs import Had, Want, hook_wants, server_want
+from memsync.editors.catalog import EDITORS, Editor, Location, user_path
+from memsync.editors.configs import Addition, PriorState, hook_additions, server_addition
 from memsync.errors import MemsyncError
 from memsync.system.files import (
     encoding_of,
@@ -21,28 +21,31 @@ from memsync.system.files import (
     write_file,
 )
 
-MAX_CONFIG = 8 << 20
+_MAX_CONFIG_BYTES = 8 << 20
 
 
-class Saved(NamedTuple):
+class FileText(NamedTuple):
     """A file's text with its own line ends, and what it takes to write the same bytes again."""
 
     text: str | None  # None: there is no such file
-    mark: str = ""
+    bom: str = ""
     encoding: str = "utf-8"
 
 
 class Target(NamedTuple):
+    """One file that an install writes: a config, or the skill."""
+
     path: Path
     top: Path  # the repository's root, or the user's home
     user: bool
-    wants: tuple[Want, ...]  # none: it is the skill
+    additions: tuple[Addition, ...]  # empty for the skill's file
 
     @property
     def name(self) -> str:
         if not self.path.is_relative_to(self.top):
             return str(self.path)
-        return "~/" * self.user + self.path.relative_to(self.top).as_posix()
+        relative = self.path.relative_to(self.top).as_posix()
+        return f"~/{relative}" if self.user else relative
 
     @property
     def real(self) -> Path:
@@ -53,8 +56,8 @@ class Target(NamedTuple):
         return self.path.suffix == ".toml"
 
     @property
-    def escapes(self) -> bool:
-        """A project's links come with the checkout. The user's own may lead anywhere."""
+    def leaves_repository(self) -> bool:
+        """Says whether a project's link leads outside it or into `.git`. The user's own may."""
         if self.user:
             return False
         if not self.real.is_relative_to(self.top):
@@ -63,22 +66,23 @@ class Target(NamedTuple):
 
     @property
     def folders(self) -> list[Path]:
-        """Those that may exist only for its sake, innermost first."""
+        """Lists the folders that may exist only for this file, innermost first."""
         return [each for each in self.path.parents if not self.top.is_relative_to(each)]
 
-    def read(self) -> Saved:
-        if self.escapes:
+    def read(self) -> FileText:
+        if self.leaves_repository:
             raise MemsyncError(
                 "outside_repository",
                 f"{self.name} is behind a link that leaves the repository",
                 "replace the link with a real file or folder, or use --user",
             )
         if not os.path.lexists(self.path):
-            return Saved(None)
-        data = read_bytes(self.path, MAX_CONFIG, self.name)
+            return FileText(None)
+        data = read_bytes(self.path, _MAX_CONFIG_BYTES, self.name)
         encoding = encoding_of(data, self.name)
         text = data.decode(encoding)
-        return Saved(text.removeprefix("\ufeff"), "\ufeff" * text.startswith("\ufeff"), encoding)
+        bom = "\ufeff" if text.startswith("\ufeff") else ""
+        return FileText(text.removeprefix(bom), bom, encoding)
 
     def check_writable(self) -> None:
         nearest = next(each for each in self.path.parents if os.path.lexists(each))
@@ -92,41 +96,42 @@ class Target(NamedTuple):
         message = f"cannot write {self.name}: {cause}"
         return MemsyncError("unwritable_file", message, "put that right, and run this again")
 
-    def write(self, saved: Saved, notes: Notes) -> None:
+    def write(self, saved: FileText, priors: PriorStates) -> None:
+        """Writes the file or, given no text, deletes it with the folders that we made for it."""
         if saved.text is None:
             self.path.unlink()
             for folder in self.folders:
                 if folder.is_symlink() or any(folder.iterdir()):
                     break
-                if notes.read(folder):
-                    notes.write(folder, {})
+                if priors.read(folder):
+                    priors.write(folder, {})
                     break
                 folder.rmdir()
             return
         for folder in reversed(self.folders):
             if folder.exists() and not any(folder.iterdir()):
-                notes.write(folder, {"folder": ""})
+                priors.write(folder, {"folder": ""})
         self.path.parent.mkdir(parents=True, exist_ok=True)
         mode = stat.S_IMODE(self.path.stat().st_mode) if self.path.exists() else None
-        data = (saved.mark + saved.text).encode(saved.encoding)
+        data = (saved.bom + saved.text).encode(saved.encoding)
         write_file(self.path, data, mode=0o600 if self.user or mode else 0o666)
         if mode is not None:
             self.path.chmod(mode)
 
 
-class Notes:
-    """What the user had before an install, by path. They hold none of a config's text."""
+class PriorStates:
+    """Stores what the user had before an install, by path. It holds none of a config's text."""
 
     def __init__(self, home: Path) -> None:
         self._folder = home / "installs"
 
-    def read(self, path: Path) -> Had:
+    def read(self, path: Path) -> PriorState:
         return {name: str(value) for name, value in read_json_or_empty(self._file(path)).items()}
 
-    def write(self, path: Path, had: Had) -> None:
-        if had:
+    def write(self, path: Path, prior: PriorState) -> None:
+        if prior:
             make_private_folder(self._folder)
-            write_file(self._file(path), json.dumps(had).encode(), durable=False)
+            write_file(self._file(path), json.dumps(prior).encode(), durable=False)
         else:
             with suppress(OSError):
                 self._file(path).unlink()
@@ -137,19 +142,19 @@ class Notes:
 
 
 def targets(editor: Editor, root: Path, user: bool) -> list[Target]:
-    """Its configs, then its skill. An editor with no project config gets the user's."""
+    """Lists an editor's configs, then its skill. One with no project config gets the user's."""
     user = user or editor.servers.project is None
 
-    def path(place: Place) -> Path:
-        return user_path(place) if user else root / str(place.project)
+    def path(location: Location) -> Path:
+        return user_path(location) if user else root / str(location.project)
 
     # Teams link one list of servers into several editors, and Claude Code expands no folder in it.
     claude = EDITORS["claude"]
     linked = os.path.realpath(path(editor.servers)) == os.path.realpath(path(claude.servers))
-    server = server_want(editor._replace(server=claude.server) if linked else editor)
-    wanted = {path(editor.servers): [server]}
+    server = server_addition(editor._replace(server=claude.server) if linked else editor)
+    by_file = {path(editor.servers): [server]}
     if hooks := editor.hooks:
-        wanted.setdefault(path(hooks.file), []).extend(hook_wants(editor, hooks))
-    wanted[path(editor.skills) / "memsync" / "SKILL.md"] = []
+        by_file.setdefault(path(hooks.file), []).extend(hook_additions(editor, hooks))
+    by_file[path(editor.skills) / "memsync" / "SKILL.md"] = []
     top = Path.home() if user else root
-    return [Target(file, top, user, tuple(wants)) for file, wants in wanted.items()]
+    return [Target(file, top, user, tuple(additions)) for file, additions in by_file.items()]
