@@ -1,4 +1,4 @@
-"""The daemon's child processes, which do the work that would make it large or slow."""
+"""Runs jobs in child processes, so that the daemon itself stays small and responsive."""
 
 from __future__ import annotations
 
@@ -13,22 +13,22 @@ from typing import Any
 
 from memsync.errors import MemsyncError
 
-_LONGEST_ANSWER = 1 << 28
+_MAX_ANSWER_BYTES = 1 << 28
 
 
 class Child:
-    """Does one of `chores.CHORES` at a time. It starts when asked, and stays until it is ended."""
+    """A process that does one of `chores.JOBS` at a time, from the first `ask` until `end`."""
 
     def __init__(self, home: Path) -> None:
         self._home = home
         self._process: asyncio.subprocess.Process | None = None
 
-    async def ask(self, chore: str, **arguments: Any) -> Any:
+    async def ask(self, job: str, **arguments: Any) -> Any:
         try:
             if self._process is None or self._process.returncode is not None:
                 self._process = await self._start()
             assert self._process.stdin and self._process.stdout
-            self._process.stdin.write(json.dumps([chore, arguments]).encode() + b"\n")
+            self._process.stdin.write(json.dumps([job, arguments]).encode() + b"\n")
             answer = json.loads(await self._process.stdout.readline())
         except (OSError, ValueError):
             await self.end()
@@ -39,7 +39,7 @@ class Child:
         return answer["result"]
 
     async def end(self) -> None:
-        """At once, with its own children. Nothing that it writes minds being cut short."""
+        """Kills the process and its own children. All that it writes is safe to interrupt."""
         process, self._process = self._process, None
         if process and process.returncode is None:
             with suppress(OSError):
@@ -56,7 +56,7 @@ class Child:
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.DEVNULL,
             env=os.environ | {"MEMSYNC_HOME": str(self._home)},
-            limit=_LONGEST_ANSWER,
+            limit=_MAX_ANSWER_BYTES,
             # Not a session: Linux may share the cores out by session, whatever their niceness.
             process_group=None if sys.platform == "win32" else 0,
         )

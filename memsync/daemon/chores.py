@@ -1,4 +1,8 @@
-"""What a child of the daemon does: a request on each line of input, an answer on each of output."""
+"""The jobs of a daemon's child: one JSON request on each line of input, one answer on output.
+
+A daemon that was started before an upgrade runs this module too, so its name, the jobs' names and
+their arguments must not change.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +13,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -16,20 +21,26 @@ from typing import Any
 from memsync.agents.triggers import run_due_agents
 from memsync.assistant.pending import turn
 from memsync.daemon import folders
+from memsync.daemon.clones import open_worktree
 from memsync.daemon.control import status
-from memsync.daemon.live import LiveWorkspace
+from memsync.daemon.position import read_position, record_count
 from memsync.errors import MemsyncError
+from memsync.navigation.code_vectors import caught_up
+from memsync.navigation.queries import git_history, refresh_index, with_code
+from memsync.project import vector_indexes
+from memsync.project.project import Project
+from memsync.project.stores import checkouts_of
 from memsync.system import gitignore
 from memsync.workspace import open_project
 
 # A reader may have to wait for a lock that we hold, so indexing must not starve on a busy machine.
-_NICENESS, _MORE_FOR_EMBEDDING = 5, 14
-_MOST_CHECKED = 200
+_NICENESS, _EXTRA_NICENESS_TO_EMBED = 5, 14
+_MAX_CHECKED_PATHS = 200
 
 
 def plan(root: str) -> dict[str, Any]:
-    """The folders to watch: each worktree's, and git's own."""
-    trees = LiveWorkspace.at(root).worktrees()
+    """Lists the folders to watch: each worktree's, and git's own."""
+    trees = checkouts_of(open_worktree(root).checkout)
     return {
         "trees": {str(tree.root): folders.of_worktree(str(tree.root)) for tree in trees},
         "git": {str(git): folders.of_git(git) for tree in trees if (git := tree.git_dir)},
@@ -37,64 +48,81 @@ def plan(root: str) -> dict[str, Any]:
 
 
 def ignored(root: str, paths: list[str]) -> list[str]:
-    return sorted(gitignore.ignored(root, paths[:_MOST_CHECKED]))
+    """Returns those of the first `paths` that git ignores."""
+    return sorted(gitignore.ignored(root, paths[:_MAX_CHECKED_PATHS]))
 
 
 def warm(root: str) -> None:
-    LiveWorkspace.at(root).warm()
+    """Updates the code index and the git history, so that the next query need not."""
+    project = open_worktree(root)
+    refresh_index(project)
+    git_history(project)
 
 
 def react(root: str, triggers: list[str], slow: bool) -> tuple[float | None, list[str]]:
-
-    return run_due_agents(LiveWorkspace.at(root).project, triggers, slow=slow)
+    """Runs the agents that are due. Returns the seconds until more are, and any errors."""
+    return run_due_agents(open_worktree(root), triggers, slow=slow)
 
 
 def download(root: str) -> None:
-    LiveWorkspace.at(root).fetch_model()
+    """Downloads the embedding model."""
+    vector_indexes.fetch_model(open_worktree(root).checkout)
 
 
 def embed(roots: list[str]) -> int:
-    """Embed what is missing, and say how much that was. If nothing is, no model is loaded."""
-    jobs = [
-        job for root in roots if Path(root).is_dir() for job in LiveWorkspace.at(root).unembedded()
-    ]
-    _give_way(_MORE_FOR_EMBEDDING)
-    return sum(job() for job in jobs)
+    """Embeds what is missing, and returns how much that was. If nothing is, no model is loaded."""
+    projects = (open_worktree(root) for root in roots if Path(root).is_dir())
+    steps = [step for project in projects for step in _embedding_steps(project)]
+    _lower_priority(_EXTRA_NICENESS_TO_EMBED)
+    return sum(step() for step in steps)
+
+
+def _embedding_steps(project: Project) -> list[Callable[[], int]]:
+    """Returns a call that fills each vector index that lacks something."""
+    if (model := vector_indexes.model_for(project.checkout)) is None:
+        return []
+    with project.reading() as views:
+        indexes = vector_indexes.indexes_of(project, views, model)
+    indexes.append(with_code(project, lambda view: caught_up(project, view, model)))
+    return [partial(index.embed, model) for index in indexes if index.missing()]
 
 
 def mirror(root: str, is_on: bool, is_stale: bool) -> bool:
-
+    """Updates the JSON mirror, and returns whether there is more to do."""
     return turn(open_project(root, via="agent:file", may_prompt=False), is_on, is_stale)
 
 
 def serve(root: str, port: int) -> str:
-    from memsync.dashboard import server  # noqa: PLC0415 - loads click and markdown_it
-    from memsync.dashboard.answers import Dashboard, SyncState  # noqa: PLC0415 - loads markdown_it
+    """Starts the worktree's dashboard in this process, and returns its URL."""
+    from memsync.dashboard import routes, server  # noqa: PLC0415 - loads uvicorn and starlette
 
-    live = LiveWorkspace.at(root)
-    state = SyncState(lambda: (live.records(), live.position()), lambda: status(live).remotes)
-    return server.serve(Dashboard(live.project, state), port)
+    project = open_worktree(root)
+    daemon = routes.DaemonState(
+        position=lambda: (record_count(project), read_position(project)),
+        remotes=lambda: status(project).remotes,
+    )
+    return server.serve(project, daemon, port)
 
 
-CHORES: dict[str, Callable[..., Any]] = {
-    chore.__name__: chore for chore in (plan, ignored, warm, react, download, embed, mirror, serve)
+JOBS: dict[str, Callable[..., Any]] = {
+    job.__name__: job for job in (plan, ignored, warm, react, download, embed, mirror, serve)
 }
 
 
 def main() -> None:
-    _give_way(_NICENESS)
+    _lower_priority(_NICENESS)
     gc.set_threshold(20_000)  # an index is many small objects, which need not be walked often
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # a library that prints must not garble an answer
     requests: SimpleQueue[str] = SimpleQueue()
-    asked = os.dup(0)
+    stdin = os.dup(0)
     # On Windows, whatever touches a pipe that is being read waits too: a child, a library's start.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    threading.Thread(target=_listen, args=(asked, requests), daemon=True).start()
+    threading.Thread(target=_read_requests, args=(stdin, requests), daemon=True).start()
     while True:
-        chore, arguments = json.loads(requests.get())
+        job, arguments = json.loads(requests.get())
         try:
-            answer = {"result": CHORES[chore](**arguments)}
+            answer = {"result": JOBS[job](**arguments)}
         except MemsyncError as error:
             answer = {"error": [error.code, error.message, error.hint]}
         except Exception as error:
@@ -104,9 +132,9 @@ def main() -> None:
         answers.flush()
 
 
-def _listen(asked: int, requests: SimpleQueue[str]) -> None:
-    """The input closes when the daemon dies, however it dies. Then so do we, mid-chore or not."""
-    with os.fdopen(asked) as lines:
+def _read_requests(stdin: int, requests: SimpleQueue[str]) -> None:
+    """Queues requests until the input closes, as it does if the daemon dies. Then we exit too."""
+    with os.fdopen(stdin) as lines:
         for line in lines:
             requests.put(line)
     if sys.platform != "win32" and os.getpgrp() == os.getpid():
@@ -114,7 +142,7 @@ def _listen(asked: int, requests: SimpleQueue[str]) -> None:
     os._exit(0)
 
 
-def _give_way(niceness: int) -> None:
+def _lower_priority(niceness: int) -> None:
     if sys.platform != "win32":
         os.nice(niceness)
 

@@ -1,4 +1,4 @@
-"""Starting, stopping and asking after a store's daemon.
+"""Starts and stops a store's daemon, and reads its status.
 
 All of it goes through files in the store's private folder, so no port is open that a web page or
 another user could reach, and no process is ever signalled on the word of a stale pid.
@@ -19,14 +19,19 @@ from typing import Any
 
 import memsync
 from memsync.brain.value import Value
-from memsync.daemon.live import LiveWorkspace
 from memsync.errors import MemsyncError
 from memsync.log import bell
+from memsync.log.chains import Log, now
+from memsync.project import vector_indexes
+from memsync.project.checkout import Checkout
+from memsync.project.project import Project
+from memsync.sync import remotes
 from memsync.sync.addresses import parse_listen
 from memsync.system.background import DETACHED_FLAGS
 from memsync.system.files import locked, read_json_or_empty, write_file
+from memsync.team.remote_list import described
 
-_PATIENCE = 20.0
+_TIMEOUT = 20.0  # seconds to wait for the daemon
 
 
 class RemoteState(Value):
@@ -62,6 +67,8 @@ class DaemonStatus(Value):
 
 
 class Files:
+    """The files in a store's folder by which its daemon is found, described and stopped."""
+
     def __init__(self, store: Path) -> None:
         self.lock = store / "daemon.lock"  # held for as long as it runs
         self.state = store / "daemon.json"
@@ -69,12 +76,12 @@ class Files:
         self.log = store / "daemon.log"
         self.restart = store / "daemon.restart"  # it has let go of the lock, but is coming back
         # Trying the lock takes it for an instant, which must not look like a daemon to others.
-        self._turn = store / "daemon-turn.lock"
+        self._probe_lock = store / "daemon-turn.lock"
 
     def is_running(self) -> bool:
         with suppress(FileNotFoundError):  # none has ever run, and we may not write here
             while True:
-                with locked(self._turn, or_read_only=True):
+                with locked(self._probe_lock, or_read_only=True):
                     try:
                         with locked(self.lock, wait=False, or_read_only=True):
                             if not self._is_restarting():
@@ -85,7 +92,7 @@ class Files:
         return False
 
     def running_state(self) -> dict[str, Any]:
-        """What the daemon says of itself, if there is one. One that is starting is waited for."""
+        """Returns the running daemon's state, or nothing. One that is starting is waited for."""
         state: dict[str, Any] = {}
 
         def is_known() -> bool:
@@ -94,14 +101,14 @@ class Files:
             state.update(self.read())
             return bool(state)
 
-        until(is_known)
+        wait_until(is_known)
         return state
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Be the store's one daemon."""
+        """Makes this process the store's one daemon, or raises if it has one."""
         with ExitStack() as stack:
-            with locked(self._turn):
+            with locked(self._probe_lock):
                 try:
                     stack.enter_context(locked(self.lock, wait=False))
                 except BlockingIOError:
@@ -116,15 +123,15 @@ class Files:
                 self._claim = os.stat(self.lock)
             yield
 
-    def is_ours(self) -> bool:
-        """False once the claimed store is deleted or moved, even if another is in its place."""
+    def is_still_claimed(self) -> bool:
+        """Turns false once the claimed store is deleted or moved, even if another replaces it."""
         with suppress(OSError):
             return os.path.samestat(self._claim, os.stat(self.lock))
         return False
 
     def _is_restarting(self) -> bool:
         with suppress(OSError):
-            return abs(time.time() - self.restart.stat().st_mtime) < _PATIENCE / 2
+            return abs(time.time() - self.restart.stat().st_mtime) < _TIMEOUT / 2
         return False
 
     def read(self) -> dict[str, Any]:
@@ -136,99 +143,114 @@ class Files:
 
 
 def command_line(root: Path, listen: str | None) -> list[str]:
+    """Returns the command that runs the daemon in the foreground."""
     # -P: a folder called memsync in the checkout must not be run in our place.
     run = [sys.executable, "-P", "-m", "memsync", "-C", str(root), "daemon", "run"]
     return run + (["--listen", listen] if listen else [])
 
 
-def status(workspace: LiveWorkspace, state: dict[str, Any] | None = None) -> DaemonStatus:
-    """By default of the daemon that is running, if one is. An empty `state` is of none."""
-    files = Files(workspace.store_folder)
+def status(project: Project, state: dict[str, Any] | None = None) -> DaemonStatus:
+    """Returns the running daemon's status. Pass an empty `state` for that of a stopped one."""
+    files = Files(project.store.folder)
     state = files.running_state() if state is None else state
-    remotes = []
-    for remote, lag, waited in workspace.lags():
-        link = state.get("links", {}).get(remote.url, {})
-        remotes.append(
-            RemoteState(
-                **vars(remote),
-                state=link.get("state", "connecting" if state else "stopped"),
-                lag=lag,
-                lag_seconds=waited,
-                last_error=link.get("error"),
-                last_error_time=link.get("error_time"),
-            )
-        )
     return DaemonStatus(
         running=bool(state),
         pid=state.get("pid"),
         version=state.get("version"),
         listening=state.get("listening"),
         log_file=str(files.log),
-        remotes=tuple(remotes),
+        remotes=tuple(_remote_states(project, state)),
         watched=tuple(Watched(**each) for each in state.get("watched", ())),
         indexing=state.get("indexing", False),
         watch_error=state.get("watch_error"),
-        model_state=workspace.model_state(),
+        model_state=model_state(project.checkout),
         model_error=state.get("model_error"),
     )
 
 
-def start(workspace: LiveWorkspace, listen: str | None) -> DaemonStatus:
-    """Safe to repeat. A daemon of another version, or on another address, is replaced."""
-    files = Files(workspace.store_folder)
+def _remote_states(project: Project, state: dict[str, Any]) -> Iterator[RemoteState]:
+    with project.store.read() as txn:
+        log = Log(txn)
+        for name, known in remotes.load(log).items():
+            remote, unsent = described(name, known), remotes.unpushed(log, [known])
+            link = state.get("links", {}).get(remote.url, {})
+            yield RemoteState(
+                **vars(remote),
+                state=link.get("state", "connecting" if state else "stopped"),
+                lag=len(unsent),
+                lag_seconds=max(0, now() - log.arrived(min(unsent))) // 1000 if unsent else 0,
+                last_error=link.get("error"),
+                last_error_time=link.get("error_time"),
+            )
+
+
+def model_state(checkout: Checkout) -> str:
+    """Says whether the embedding model is `ready`, `missing` or `off`."""
+    try:
+        if vector_indexes.model_for(checkout):
+            return "ready"
+        return "off" if vector_indexes.absence(checkout).code == "model_off" else "missing"
+    except MemsyncError:  # settings that cannot be read may be the ones that switch it off
+        return "off"
+
+
+def start(project: Project, listen: str | None) -> DaemonStatus:
+    """Starts the daemon unless it runs. One of another version or address is replaced."""
+    files = Files(project.store.folder)
     if listen is not None:
         parse_listen(listen)  # before a typing mistake costs us the daemon that runs
-    with locked(workspace.store_folder / "daemon-start.lock"):
+    with locked(project.store.folder / "daemon-start.lock"):
         if state := files.running_state():
             listen = listen or state.get("listen")
             if (state.get("version"), state.get("listen")) == (memsync.__version__, listen):
-                return status(workspace)
-            stop(workspace)
+                return status(project)
+            stop(project)
         try:
-            return _launch(workspace, files, listen)
+            return _launch(project, files, listen)
         except MemsyncError:
             if state and state.get("listen") != listen:  # a busy port, say: carry on as before
-                _launch(workspace, files, state.get("listen"))
+                _launch(project, files, state.get("listen"))
             raise
 
 
-def _launch(workspace: LiveWorkspace, files: Files, listen: str | None) -> DaemonStatus:
+def _launch(project: Project, files: Files, listen: str | None) -> DaemonStatus:
 
-    with tempfile.TemporaryFile() as said:
+    with tempfile.TemporaryFile() as output:
         # It shares no handle with us: whoever reads our output must not wait for it.
         child = subprocess.Popen(
-            [*command_line(workspace.root, listen), "--json"],
-            cwd=workspace.root,
+            [*command_line(project.root, listen), "--json"],
+            cwd=project.root,
             stdin=subprocess.DEVNULL,
-            stdout=said,
+            stdout=output,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"MEMSYNC_HOME": str(workspace.home_folder)},
+            env=os.environ | {"MEMSYNC_HOME": str(project.checkout.home)},
             start_new_session=True,
             creationflags=DETACHED_FLAGS,
         )
-        until(lambda: child.poll() is not None or bool(files.running_state()))
-        if (found := status(workspace)).running:
+        wait_until(lambda: child.poll() is not None or bool(files.running_state()))
+        if (found := status(project)).running:
             return found
         child.kill()
-        said.seek(0)
+        output.seek(0)
         with suppress(ValueError, KeyError, TypeError):
-            raise MemsyncError(**json.loads(said.read())["error"])
+            raise MemsyncError(**json.loads(output.read())["error"])
     raise MemsyncError(
         "daemon_failed", "the daemon did not start", "run `memsync daemon run` to see why"
     )
 
 
-def stop(workspace: LiveWorkspace) -> DaemonStatus:
-    files = Files(workspace.store_folder)
+def stop(project: Project) -> DaemonStatus:
+    """Asks the daemon to stop, if it runs, and waits until it has."""
+    files = Files(project.store.folder)
     if files.is_running():
         pid = files.read().get("pid")
 
         def has_gone() -> bool:
             files.stop.touch(0o600)
-            bell.ring(workspace.store_folder)
+            bell.ring(project.store.folder)
             return not files.is_running()
 
-        gone = until(has_gone)
+        gone = wait_until(has_gone)
         files.stop.unlink(missing_ok=True)
         if not gone:
             raise MemsyncError(
@@ -236,12 +258,13 @@ def stop(workspace: LiveWorkspace) -> DaemonStatus:
                 f"the daemon, process {pid}, did not stop",
                 "kill that process: nothing that was saved is lost by it",
             )
-    return status(workspace)
+    return status(project)
 
 
-def until(is_so: Callable[[], bool]) -> bool:
-    deadline = time.monotonic() + _PATIENCE
-    while not is_so():
+def wait_until(condition: Callable[[], bool]) -> bool:
+    """Polls until `condition` holds, and returns False if that takes too long."""
+    deadline = time.monotonic() + _TIMEOUT
+    while not condition():
         if time.monotonic() > deadline:
             return False
         time.sleep(0.02)

@@ -1,4 +1,4 @@
-"""How `memsync ui` asks the daemon for the dashboard: by a file, which it answers with another."""
+"""Lets `memsync ui` ask the daemon for a dashboard: a request file, then an answer file."""
 
 from __future__ import annotations
 
@@ -11,32 +11,32 @@ from pathlib import Path
 
 from memsync.daemon import control
 from memsync.daemon.children import Child
-from memsync.daemon.live import LiveWorkspace
 from memsync.errors import MemsyncError
 from memsync.log import bell
+from memsync.project.project import Project
 from memsync.system.background import detach
 from memsync.system.files import locked, on_disk, read_json_or_empty, write_file
 
 # In the store, each of mode 0600. The last two hold the token.
-_REQUEST, _ANSWER, _DOOR = "dashboard.request", "dashboard.json", "dashboard.html"
+_REQUEST, _ANSWER, _REDIRECT = "dashboard.request", "dashboard.json", "dashboard.html"
 
 
-class Serving:
-    """The daemon's side. Until it is asked, it has no child and has loaded no web library."""
+class DashboardLauncher:
+    """Answers requests in the daemon. Until the first, it has no child and no web library."""
 
-    def __init__(self, workspace: LiveWorkspace) -> None:
-        self._store, self._child = workspace.store_folder, Child(workspace.home_folder)
-        self._asked = asyncio.Event()
+    def __init__(self, project: Project) -> None:
+        self._store, self._child = project.store.folder, Child(project.checkout.home)
+        self._wake = asyncio.Event()
 
-    def nudge(self) -> None:
+    def notify(self) -> None:
         if (self._store / _REQUEST).exists():
-            self._asked.set()
+            self._wake.set()
 
-    async def keep(self) -> None:
+    async def run(self) -> None:
         try:
             while True:
-                await self._asked.wait()
-                self._asked.clear()
+                await self._wake.wait()
+                self._wake.clear()
                 if request := read_json_or_empty(self._store / _REQUEST):
                     (self._store / _REQUEST).unlink(missing_ok=True)
                     answer = {"id": request.pop("id", None)}
@@ -48,21 +48,21 @@ class Serving:
                         _write(self._store / _ANSWER, json.dumps(answer))
         finally:
             await self._child.end()
-            for name in (_ANSWER, _DOOR):
+            for name in (_ANSWER, _REDIRECT):
                 with suppress(OSError):
                     (self._store / name).unlink()
 
 
-def address(workspace: LiveWorkspace, root: Path, port: int | None) -> str:
-    """The URL of the dashboard of the worktree at `root`, which is started if need be."""
+def address(project: Project, root: Path, port: int | None) -> str:
+    """Returns the URL of the dashboard of the worktree at `root`, starting it if need be."""
     if port is not None and not 0 <= port <= 65535:
         raise MemsyncError("invalid", f"{port} is not a port", "give a number from 1 to 65535")
-    store, id_ = workspace.store_folder, os.urandom(8).hex()
-    control.start(workspace, None)
+    store, id_ = project.store.folder, os.urandom(8).hex()
+    control.start(project, None)
     with locked(store / "dashboard.lock"):
         _write(store / _REQUEST, json.dumps({"id": id_, "root": str(root), "port": port or 0}))
         bell.ring(store)
-        if not control.until(lambda: read_json_or_empty(store / _ANSWER).get("id") == id_):
+        if not control.wait_until(lambda: read_json_or_empty(store / _ANSWER).get("id") == id_):
             (store / _REQUEST).unlink(missing_ok=True)
             hint = "run `memsync daemon stop`, and try again"
             raise MemsyncError("daemon_failed", "the daemon did not serve the dashboard", hint)
@@ -72,18 +72,18 @@ def address(workspace: LiveWorkspace, root: Path, port: int | None) -> str:
     return str(answer["url"])
 
 
-def open_browser(workspace: LiveWorkspace, url: str) -> None:
-    """Other users can read a command line, so the browser gets a private file that leads on."""
+def open_browser(project: Project, url: str) -> None:
+    """Opens `url` by way of a private file, since other users can read a command line."""
     has_screen = any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")))
     if has_screen or sys.platform in ("darwin", "win32"):
-        door = workspace.store_folder / _DOOR
+        redirect = project.store.folder / _REDIRECT
         _write(
-            door,
+            redirect,
             f'<!doctype html><meta http-equiv="refresh" content="0;url={url}">'
             f'<title>memsync</title><a href="{url}">Open the dashboard</a>\n',
         )
-        # Apart from us: `webbrowser` may wait until the browser is closed.
-        detach(["webbrowser", "-t", door.as_uri()], os.curdir)
+        # In its own process, since `webbrowser` may wait until the browser is closed.
+        detach(["webbrowser", "-t", redirect.as_uri()], os.curdir)
 
 
 def _write(path: Path, text: str) -> None:

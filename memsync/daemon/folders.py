@@ -1,4 +1,4 @@
-"""Which folders are worth watching, and which changes in them matter."""
+"""Decides which folders the daemon watches, and which changes in them matter."""
 
 from __future__ import annotations
 
@@ -15,18 +15,18 @@ from memsync.system import git_folder, gitignore
 # Not `index`, which every `git status` may write.
 _GIT_NAMES = {"HEAD", "packed-refs", "tables.list", "exclude", "gitdir", "worktrees"}
 # Besides sources, what agents' rules look at. Logs and databases change too often to be among them.
-_RULED_STARTS = (".env", "dockerfile", "containerfile")
-_RULED_ENDS = (
+_CHECKED_PREFIXES = (".env", "dockerfile", "containerfile")
+_CHECKED_SUFFIXES = (
     *(".json", ".jsonc", ".yaml", ".yml", ".toml", ".xml", ".ini", ".cfg", ".conf", ".txt", ".in"),
     *(".properties", ".env", ".dockerfile", ".gradle", ".kts", ".csproj", ".gemspec", ".mod"),
     *(".tf", ".tfvars", ".hcl", ".sh", ".sql", ".prisma", ".proto", ".graphql", ".pem", ".key"),
     *(".html", ".vue", ".svelte", ".md"),
 )
-_LEFTOVERS = ("~", ".swp", ".swx", ".swo", ".tmp", ".bak", ".ds_store")
+_TEMPORARY_SUFFIXES = ("~", ".swp", ".swx", ".swo", ".tmp", ".bak", ".ds_store")
 
 
 def of_worktree(root: str) -> list[str]:
-    """Every folder that is not ignored. An empty one too, or its first file would go unseen."""
+    """Lists every folder that is not ignored: empty ones too, or a first file would go unseen."""
     never = gitignore.NEVER_ENTERED
     if not git_folder.in_git(root):
         never = never | gitignore.USUALLY_IGNORED
@@ -46,7 +46,7 @@ def of_worktree(root: str) -> list[str]:
 
 
 def of_git(git: Path) -> list[str]:
-    """Where a commit, a branch switch and a worktree that comes or goes will show."""
+    """Lists the folders in which a commit, a branch switch or a new or removed worktree shows."""
     trees = git / "worktrees"
     fixed = [git, git / "info", git / "reftable", trees, *trees.glob("*")]
     branches = (folder for folder, _, _ in os.walk(git / "refs" / "heads"))
@@ -55,22 +55,29 @@ def of_git(git: Path) -> list[str]:
 
 
 def matters_in_git(path: str) -> bool:
-    """`path` is relative to git's common folder."""
+    """Says whether a change to `path`, relative to git's common folder, can affect the index."""
     folder, _, name = path.rpartition("/")
     is_branch = path.startswith("refs/heads/") and not name.endswith(".lock")
     return is_branch or name in _GIT_NAMES or folder == "worktrees"
 
 
 def matters_in_worktree(path: str) -> bool:
-    """Not editors' locks, swap files and backups, nor the number that Vim tries a folder with."""
+    """Says whether the index or an agent reads this file.
+
+    Editors' locks, swap files and backups do not count, nor Vim's numbered test file.
+    """
     name = path.rpartition("/")[2].lower()
-    if name.startswith((".#", "#")) or name.endswith(_LEFTOVERS) or name.isdigit():
+    if name.startswith((".#", "#")) or name.endswith(_TEMPORARY_SUFFIXES) or name.isdigit():
         return False
-    if name.endswith(_RULED_ENDS) or name.startswith(_RULED_STARTS) or "." not in name[1:]:
+    if (
+        name.endswith(_CHECKED_SUFFIXES)
+        or name.startswith(_CHECKED_PREFIXES)
+        or "." not in name[1:]
+    ):
         return True
     return bool(language_of(path) or is_config(path) or path == TEAM_FILE or classify(path))
 
 
 def _is_unicode(names: str) -> bool:
-    """A watch fails as soon as anything in it with another name is opened, even by us."""
+    """Says whether names are valid Unicode. Opening a file with any other name breaks a watch."""
     return names.encode(errors="replace").decode() == names

@@ -1,4 +1,4 @@
-"""Having the system start the daemon at login: a systemd user unit, or a launchd agent."""
+"""Has the system start the daemon at login, by a systemd user unit or a launchd agent."""
 
 from __future__ import annotations
 
@@ -10,26 +10,27 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from memsync.daemon.clones import clone_roots, open_worktree
 from memsync.daemon.control import command_line
-from memsync.daemon.live import LiveWorkspace
 from memsync.errors import MemsyncError
 from memsync.log.codec import digest
+from memsync.project.project import Project
 from memsync.system.files import on_disk, write_file
 
 
 class Service(NamedTuple):
     path: Path
     content: bytes
-    enable: str
+    enable: str  # the shell command that switches it on
 
 
-def describe(workspace: LiveWorkspace, listen: str | None, platform: str = sys.platform) -> Service:
-    """Named after the clone, so that every worktree means the same service."""
-    clone = workspace.project.checkout.clone
+def describe(project: Project, listen: str | None, platform: str = sys.platform) -> Service:
+    """Returns the service file. It is named after the clone, so all its worktrees share it."""
+    clone = project.checkout.clone
     label = re.sub(r"[^A-Za-z0-9]+", "-", clone.anchor.name).strip("-")[:40]
     name = f"memsync-{label}-{digest('service', os.fsencode(clone.folder), 4).hex()}"
-    command = command_line(workspace.root, listen)
-    env = {"MEMSYNC_HOME": str(workspace.home_folder), "PATH": os.environ.get("PATH", os.defpath)}
+    command = command_line(project.root, listen)
+    env = {"MEMSYNC_HOME": str(project.checkout.home), "PATH": os.environ.get("PATH", os.defpath)}
     if platform == "darwin":
         return _launchd(name, command, env)
     if platform == "win32":
@@ -41,10 +42,10 @@ def describe(workspace: LiveWorkspace, listen: str | None, platform: str = sys.p
     return _systemd(name, command, env)
 
 
-def of_other_clones(workspace: LiveWorkspace) -> list[Service]:
-    """They would start the same daemon, as a store has only one."""
-    roots = (root for root in workspace.clones() if root != workspace.root)
-    return [describe(LiveWorkspace.at(str(root)), None) for root in roots]
+def of_other_clones(project: Project) -> list[Service]:
+    """Returns the services of the store's other clones, which would start the same daemon."""
+    roots = (root for root in clone_roots(project.checkout) if root != project.root)
+    return [describe(open_worktree(str(root)), None) for root in roots]
 
 
 def install(service: Service) -> None:
@@ -54,6 +55,7 @@ def install(service: Service) -> None:
 
 
 def uninstall(service: Service) -> bool:
+    """Deletes the service, and returns whether it was installed."""
     existed = service.path.exists()
     service.path.unlink(missing_ok=True)
     (service.path.parent / "default.target.wants" / service.path.name).unlink(missing_ok=True)
@@ -109,7 +111,7 @@ def _systemd(name: str, command: list[str], env: dict[str, str]) -> Service:
 
 
 def _quoted(word: str) -> str:
-    """As systemd reads it back, whatever the path holds."""
+    """Quotes a word so that systemd reads it back unchanged, whatever it holds."""
     escaped = (
         chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\x{byte:02x}"
         for byte in os.fsencode(word)

@@ -1,4 +1,4 @@
-"""The imports under a folder, folded into few enough nodes to draw."""
+"""Folds the imports under a folder into few enough nodes to draw."""
 
 from __future__ import annotations
 
@@ -10,12 +10,13 @@ from typing import Any
 from memsync.brain.moves import is_within
 from memsync.code.graph import Edges
 
-MOST_NODES, _HOT_SPOTS = 80, 15
+MAX_NODES, _MAX_HOT_SPOTS = 80, 15
 
 Groups = dict[str, list[str]]  # a file or folder, and the files that it stands for
 
 
-def drawing(imports: Edges, churn: Mapping[str, int], path: str) -> dict[str, Any]:
+def import_diagram(imports: Edges, churn: Mapping[str, int], path: str) -> dict[str, Any]:
+    """Returns nodes, edges and hot spots. A file is hotter the more it changes and is imported."""
     files = [file for file in imports if is_within(file, path)]
     importers: dict[str, set[str]] = defaultdict(set)
     for file, targets in imports.items():
@@ -24,7 +25,7 @@ def drawing(imports: Edges, churn: Mapping[str, int], path: str) -> dict[str, An
     weights = {f: (1 + log1p(churn.get(f, 0))) * (1 + log1p(len(importers[f]))) - 1 for f in files}
     top = max(weights.values(), default=0) or 1
 
-    def measured(name: str, members: Sequence[str]) -> dict[str, Any]:
+    def metrics(name: str, members: Sequence[str]) -> dict[str, Any]:
         return {
             "path": name,
             "churn": sum(churn.get(file, 0) for file in members),
@@ -34,7 +35,7 @@ def drawing(imports: Edges, churn: Mapping[str, int], path: str) -> dict[str, An
 
     groups = _grouped(files, path)
     kept = sorted(groups, key=lambda name: -max(map(weights.__getitem__, groups[name])))
-    kept = sorted(kept[:MOST_NODES])
+    kept = sorted(kept[:MAX_NODES])
     node_of = {file: name for name in kept for file in groups[name]}
     edges = Counter(
         (node_of[by], name)
@@ -42,33 +43,34 @@ def drawing(imports: Edges, churn: Mapping[str, int], path: str) -> dict[str, An
         for by in importers[file]
         if node_of.get(by, name) != name
     )
-    hottest = sorted(files, key=lambda file: -weights[file])[:_HOT_SPOTS]
+    hottest = sorted(files, key=lambda file: -weights[file])[:_MAX_HOT_SPOTS]
     return {
         "path": path,
         "nodes": [
-            measured(name, groups[name])
+            metrics(name, groups[name])
             | {"type": "file" if name in imports else "folder", "files": len(groups[name])}
             for name in kept
         ],
         "edges": [{"from": a, "to": b, "imports": n} for (a, b), n in sorted(edges.items())],
-        "hot_spots": [measured(file, [file]) for file in hottest if weights[file]],
+        "hot_spots": [metrics(file, [file]) for file in hottest if weights[file]],
         "omitted": len(files) - len(node_of),
     }
 
 
 def _grouped(files: list[str], path: str) -> Groups:
+    """Groups files by folder, then unfolds the largest folders while the nodes still fit."""
     groups = _children(path, files)
     while len(groups) == 1 and (only := next(iter(groups))) != files[0]:
         groups = _children(only, files)
-    closed = {name for name in groups if groups[name] != [name]}
-    while closed:
-        name = max(closed, key=lambda each: (len(groups[each]), each))
-        closed.remove(name)
+    folded = {name for name in groups if groups[name] != [name]}
+    while folded:
+        name = max(folded, key=lambda each: (len(groups[each]), each))
+        folded.remove(name)
         inside = _children(name, groups[name])
-        if len(groups) - 1 + len(inside) <= MOST_NODES:
+        if len(groups) - 1 + len(inside) <= MAX_NODES:
             del groups[name]
             groups |= inside
-            closed |= {each for each in inside if inside[each] != [each]}
+            folded |= {each for each in inside if inside[each] != [each]}
     return groups
 
 

@@ -1,14 +1,14 @@
-"""Every route, as data. They are public: docs/http-api.md describes each."""
+"""The table of routes, and the application that serves it. See docs/http-api.md for each."""
 
 from __future__ import annotations
 
 import asyncio
 import mimetypes
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -18,18 +18,24 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from memsync.dashboard import wire
-from memsync.dashboard.answers import Dashboard
+from memsync.brain.value import Value
+from memsync.dashboard import handlers, wire
+from memsync.dashboard.catalog import Catalogs
+from memsync.dashboard.listing import PAGE_SIZE, effective_page, entries_page
+from memsync.entries.add import add_entry
 from memsync.entries.edit import archive_entry, resolve_conflict
 from memsync.entries.proposals import approve_proposal, dismiss_proposal, restore_entry
-from memsync.entries.read import list_layers
+from memsync.entries.read import list_layers, recent_changes
+from memsync.entries.search import find_entries
 from memsync.error_codes import ErrorCode
 from memsync.errors import MemsyncError
 from memsync.learning.outcomes import learning_curve
+from memsync.project.project import Project
 from memsync.upkeep.status import replica_status
 
 _STATIC = Path(__file__).with_name("static")
-_LOOK_EVERY, _LOOKS_FOR_REMOTES = 0.2, 5
+_POLL_INTERVAL = 0.2  # seconds between checks for an event
+_POLLS_PER_REMOTE_CHECK = 5
 
 _PATH, _PAGED = {"path": str}, {"offset": int, "limit": int}
 _SEARCH: wire.Fields = {"query": str, **_PATH, "kind": str, "limit": int, "mode": str}
@@ -39,48 +45,57 @@ _CONTENT: dict[str, type] = {
     **dict.fromkeys(("extend", "lock", "pin"), bool),
     **dict.fromkeys(("tags", "files"), list),
 }
+_ADD = {**_CONTENT, "private": bool, "supersedes": str}
+_EDIT = {**_CONTENT, "untags": list, "based_on": str}
+_DISABLE: wire.Fields = {"key": str, "layer": str, "private": bool}
+_LOG: wire.Fields = {"limit": int, "author": str, "via": str, "since": str}
+
+Handler = Callable[..., Any]  # takes the project, then the request's fields by name
 
 
-def _table(brain: Dashboard) -> dict[str, tuple[Callable[..., Any], wire.Fields]]:
-    def entry(change: Callable[..., Any]) -> Callable[..., Any]:
-        return lambda **fields: {"entry": change(**fields)}
+class DaemonState(NamedTuple):
+    """Callbacks for what the dashboard needs from the daemon, which it may not import."""
 
+    position: Callable[[], object]  # differs after anything was written, erased or voided
+    remotes: Callable[[], Sequence[Value]]
+
+
+def route_table(daemon: DaemonState) -> dict[str, tuple[Handler, wire.Fields]]:
+    """Maps each method and path to its handler, and to the fields that it accepts."""
     return {
-        "GET summary": (brain.summary, {}),
-        "GET status": (partial(replica_status, brain.project), {}),
-        "GET layers": (partial(list_layers, brain.project), {}),
-        "GET effective": (brain.strata, {**_PATH, "layer": str, **_PAGED}),
-        "GET search": (brain.found, _SEARCH),
-        "GET entries": (brain.page, {**_FILTERS, **_PAGED}),
-        "GET entries/{id}": (brain.detail, _PAGED),
-        "GET conflicts": (brain.disputes, _PAGED),
-        "GET proposals": (brain.queue, _PAGED),
-        "GET log": (brain.activity, {"limit": int, "author": str, "via": str, "since": str}),
-        "GET diagram": (brain.drawn, _PATH),
-        "GET impact": (brain.blast, _PATH),
-        "GET context": (brain.preview, {"task": str, **_PATH, "budget": int}),
-        "GET stats": (brain.spending, {}),
-        "GET learning": (partial(learning_curve, brain.project), {}),
-        "POST entries": (brain.create, {**_CONTENT, "private": bool, "supersedes": str}),
-        "PATCH entries/{id}": (entry(brain.amend), {**_CONTENT, "untags": list, "based_on": str}),
-        "POST entries/{id}/archive": (entry(partial(archive_entry, brain.project)), {}),
-        "POST entries/{id}/restore": (entry(partial(restore_entry, brain.project)), {}),
-        "POST entries/{id}/revert": (entry(brain.go_back), {"rev": str}),
-        "POST entries/{id}/resolve": (
-            entry(partial(resolve_conflict, brain.project)),
-            {"take": str, "text": str},
-        ),
-        "POST entries/{id}/approve": (entry(partial(approve_proposal, brain.project)), {}),
-        "POST entries/{id}/dismiss": (entry(partial(dismiss_proposal, brain.project)), {}),
-        "POST entries/{id}/incorrect": (
-            entry(partial(partial(dismiss_proposal, brain.project), incorrect=True)),
-            {},
-        ),
-        "POST disable": (entry(brain.switch_off), {"key": str, "layer": str, "private": bool}),
+        "GET summary": (lambda project: handlers.summary(project, daemon.remotes()), {}),
+        "GET status": (replica_status, {}),
+        "GET layers": (list_layers, {}),
+        "GET effective": (effective_page, {**_PATH, "layer": str, **_PAGED}),
+        "GET search": (partial(find_entries, query="", limit=20), _SEARCH),
+        "GET entries": (partial(entries_page, catalogs=Catalogs()), {**_FILTERS, **_PAGED}),
+        "GET entries/{id}": (handlers.entry_detail, _PAGED),
+        "GET conflicts": (handlers.conflicts_page, _PAGED),
+        "GET proposals": (handlers.proposals_page, _PAGED),
+        "GET log": (partial(recent_changes, limit=PAGE_SIZE), _LOG),
+        "GET diagram": (handlers.diagram, _PATH),
+        "GET impact": (handlers.impact_and_risk, _PATH),
+        "GET context": (handlers.context_preview, {"task": str, **_PATH, "budget": int}),
+        "GET stats": (handlers.token_stats, {}),
+        "GET learning": (learning_curve, {}),
+        "POST entries": (partial(add_entry, text=""), _ADD),
+        "PATCH entries/{id}": (_as_entry(handlers.edited_entry), _EDIT),
+        "POST entries/{id}/archive": (_as_entry(archive_entry), {}),
+        "POST entries/{id}/restore": (_as_entry(restore_entry), {}),
+        "POST entries/{id}/revert": (_as_entry(handlers.reverted_entry), {"rev": str}),
+        "POST entries/{id}/resolve": (_as_entry(resolve_conflict), {"take": str, "text": str}),
+        "POST entries/{id}/approve": (_as_entry(approve_proposal), {}),
+        "POST entries/{id}/dismiss": (_as_entry(dismiss_proposal), {}),
+        "POST entries/{id}/incorrect": (_as_entry(partial(dismiss_proposal, incorrect=True)), {}),
+        "POST disable": (_as_entry(handlers.disabling_entry), _DISABLE),
     }
 
 
-def application(brain: Dashboard) -> Starlette:
+def _as_entry(handler: Handler) -> Handler:
+    return lambda project, **fields: {"entry": handler(project, **fields)}
+
+
+def application(project: Project, daemon: DaemonState) -> Starlette:
     # The system's own table may say otherwise, and a browser runs no module of another type.
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("text/css", ".css")
@@ -90,30 +105,31 @@ def application(brain: Dashboard) -> Starlette:
         return await files.get_response("index.html", request.scope)
 
     async def events(_: Request) -> Response:
-        return StreamingResponse(_events(brain), media_type="text/event-stream")
+        return StreamingResponse(_events(daemon), media_type="text/event-stream")
 
     return Starlette(
         routes=[
             Route("/", page),
             Mount("/static", files),
             Route("/api/events", events),
-            *(_route(name, *how) for name, how in _table(brain).items()),
+            *(_route(project, name, *row) for name, row in route_table(daemon).items()),
         ],
-        exception_handlers=dict.fromkeys((MemsyncError, HTTPException, Exception), _failed),
+        exception_handlers=dict.fromkeys((MemsyncError, HTTPException, Exception), _error_response),
     )
 
 
-def _route(name: str, call: Callable[..., Any], fields: wire.Fields) -> Route:
+def _route(project: Project, name: str, handler: Handler, fields: wire.Fields) -> Route:
     method, path = name.split()
 
     async def answer(request: Request) -> Response:
         given = wire.query(request, fields) if method == "GET" else await wire.body(request, fields)
-        return await run_in_threadpool(lambda: wire.success(call(**request.path_params, **given)))
+        call = partial(handler, project, **request.path_params, **given)
+        return await run_in_threadpool(lambda: wire.success(call()))
 
     return Route(f"/api/{path}", answer, methods=[method])
 
 
-def _failed(request: Request, error: Exception) -> Response:
+def _error_response(request: Request, error: Exception) -> Response:
     if isinstance(error, MemsyncError):
         return wire.failure(error)
     if isinstance(error, HTTPException):
@@ -124,19 +140,20 @@ def _failed(request: Request, error: Exception) -> Response:
     return wire.failure(MemsyncError("internal", message, "`memsync doctor` may say why"))
 
 
-async def _events(brain: Dashboard) -> AsyncIterator[str]:
-    seen: object = None
-    told: object = None
-    for look in count():
-        if (position := await run_in_threadpool(brain.position)) != seen:
-            seen = position
+async def _events(daemon: DaemonState) -> AsyncIterator[str]:
+    """Yields a server-sent event whenever the entries or the state of a remote change."""
+    last_position: object = None
+    last_states: object = None
+    for poll in count():
+        if (position := await run_in_threadpool(daemon.position)) != last_position:
+            last_position = position
             yield _event("change")
-        if look % _LOOKS_FOR_REMOTES == 0:
-            remotes = await run_in_threadpool(brain.remote_states)
-            if (states := [each._replace(lag_seconds=0) for each in remotes]) != told:
-                told = states
+        if poll % _POLLS_PER_REMOTE_CHECK == 0:
+            remotes = await run_in_threadpool(daemon.remotes)
+            if (states := [each._replace(lag_seconds=0) for each in remotes]) != last_states:
+                last_states = states
                 yield _event("sync", remotes=remotes)
-        await asyncio.sleep(_LOOK_EVERY)
+        await asyncio.sleep(_POLL_INTERVAL)
 
 
 def _event(name: str, **data: Any) -> str:

@@ -1,4 +1,4 @@
-"""A server for each worktree that asked, on a thread of its own."""
+"""Runs an HTTP server for each worktree that asks for one, each on its own thread."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ from typing import NamedTuple
 
 import uvicorn
 
-from memsync.dashboard.answers import Dashboard
-from memsync.dashboard.guard import Guard
-from memsync.dashboard.routes import application
+from memsync.dashboard.access import AccessControl
+from memsync.dashboard.routes import DaemonState, application
 from memsync.errors import MemsyncError
+from memsync.project.project import Project
 
 
 class _Server(uvicorn.Server):
-    """Uvicorn's own wakes ten times a second, to see whether it should end."""
+    """A server that sleeps until it is ended, where uvicorn's own wakes ten times a second."""
 
     def __init__(self, config: uvicorn.Config) -> None:
         super().__init__(config)
@@ -42,13 +42,16 @@ class _Running(NamedTuple):
 _running: dict[Path, _Running] = {}
 
 
-def serve(dashboard: Dashboard, port: int) -> str:
-    """The URL of the worktree's server. One on a port other than the one asked for is replaced."""
-    root = dashboard.project.root
+def serve(project: Project, daemon: DaemonState, port: int) -> str:
+    """Returns the URL of the worktree's server, starting it first if need be.
+
+    A `port` of 0 means any. A server on another port than the one asked for is replaced.
+    """
+    root = project.root
     old = _running.get(root)
     if old and port in (0, old.port):
         return old.url
-    app = application(dashboard)
+    app = application(project, daemon)
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
@@ -61,7 +64,7 @@ def serve(dashboard: Dashboard, port: int) -> str:
     port, token = listener.getsockname()[1], secrets.token_urlsafe(32)
     server = _Server(
         uvicorn.Config(
-            Guard(app, port, token),
+            AccessControl(app, port, token),
             ws="none",
             lifespan="off",
             log_config=None,
@@ -72,7 +75,12 @@ def serve(dashboard: Dashboard, port: int) -> str:
         )
     )
     threading.Thread(target=server.run, args=([listener],), daemon=True).start()
-    if old:
-        old.server.end()
+    stop(root)
     _running[root] = _Running(server, port, f"http://127.0.0.1:{port}/#token={token}")
     return _running[root].url
+
+
+def stop(root: Path) -> None:
+    """Stops the server of the worktree at `root`, if it has one."""
+    if running := _running.pop(root, None):
+        running.server.end()

@@ -1,4 +1,4 @@
-"""Requests as checked values, and values and errors as responses."""
+"""Checks and decodes the fields of requests, and encodes results and errors as responses."""
 
 from __future__ import annotations
 
@@ -15,10 +15,15 @@ from memsync.words import size_name
 
 Fields = Mapping[str, type]
 
-_LARGEST_BODY = 2 << 20  # two texts at their limit, with room for escapes
-_MOST_LISTED = 500
-_NAMES = {str: "a string", bool: "true or false", list: "a list of strings", int: "a whole number"}
-_CODES = {  # any other is bad input
+_MAX_BODY_BYTES = 2 << 20  # two texts at their limit, with room for escapes
+_MAX_LIMIT = 500
+_TYPE_NAMES = {
+    str: "a string",
+    bool: "true or false",
+    list: "a list of strings",
+    int: "a whole number",
+}
+_CODES_BY_STATUS = {  # any other error code is bad input: 400
     401: "unauthorised",
     403: "forbidden locked not_a_member removed voided read_only",
     404: "unknown_id not_found",
@@ -30,7 +35,7 @@ _CODES = {  # any other is bad input
     503: "damaged_store damaged_key index_damaged index_failed newer_version not_initialised",
     507: "disk_full",
 }
-_STATUSES = {code: status for status, codes in _CODES.items() for code in codes.split()}
+_STATUSES = {code: status for status, codes in _CODES_BY_STATUS.items() for code in codes.split()}
 
 
 def dumps(value: Any) -> str:
@@ -49,19 +54,19 @@ def failure(error: MemsyncError) -> Response:
 
 
 def query(request: Request, fields: Fields) -> dict[str, Any]:
-    """The parameters. One that is empty counts as left out."""
+    """Returns the query's parameters. One that is empty counts as left out."""
     given: dict[str, Any] = {name: text for name, text in request.query_params.items() if text}
     for name, text in given.items():
         if fields.get(name) is int and text.isascii() and text.isdigit() and len(text) < 10:
             given[name] = int(text)
     _check(given, fields)
-    if not 1 <= given.get("limit", 1) <= _MOST_LISTED:
-        raise MemsyncError("invalid", f"the limit must be from 1 to {_MOST_LISTED}", "try 50")
+    if not 1 <= given.get("limit", 1) <= _MAX_LIMIT:
+        raise MemsyncError("invalid", f"the limit must be from 1 to {_MAX_LIMIT}", "try 50")
     return given
 
 
 async def body(request: Request, fields: Fields) -> dict[str, Any]:
-    """The fields of a JSON object. One that is null counts as left out."""
+    """Returns the fields of the JSON body. One that is null counts as left out."""
     data = bytearray()
     _check_size(int(request.headers.get("content-length", 0)))
     async for chunk in request.stream():
@@ -79,8 +84,8 @@ async def body(request: Request, fields: Fields) -> dict[str, Any]:
 
 
 def _check_size(size: int) -> None:
-    if size > _LARGEST_BODY:
-        message = f"the body is over the limit of {size_name(_LARGEST_BODY)}"
+    if size > _MAX_BODY_BYTES:
+        message = f"the body is over the limit of {size_name(_MAX_BODY_BYTES)}"
         raise MemsyncError("too_large", message, "split the text into several entries")
 
 
@@ -90,5 +95,5 @@ def _check(given: Mapping[str, Any], fields: Fields) -> None:
             hint = f"use any of: {', '.join(fields)}" if fields else "leave it out"
             raise MemsyncError("invalid", f"this route takes no {name[:50]!r}", hint)
         if type(value) is not fields[name]:
-            message = f"`{name}` must be {_NAMES[fields[name]]}"
+            message = f"`{name}` must be {_TYPE_NAMES[fields[name]]}"
             raise MemsyncError("invalid", message, "correct it, and try again")

@@ -5,24 +5,37 @@ import signal
 import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from memsync.daemon import control
-from memsync.daemon.live import LiveWorkspace
+from memsync.daemon.control import Files
+from memsync.daemon.position import record_count
+from memsync.project import settings
 from memsync.project.checkout import locate
+from memsync.workspace import project_of
 from tests.kit import BIN
 
 needs_proc = pytest.mark.skipif(not Path("/proc/self/fd").exists(), reason="needs Linux's /proc")
 
 
-def live(person):
+def opened(person):
+    """A fresh project, as the daemon opens it."""
     with person.acting():
-        return LiveWorkspace(locate(person.repo))
+        return project_of(locate(person.repo), may_prompt=False)
+
+
+def live(person):
+    project = opened(person)
+    return SimpleNamespace(
+        records=lambda: record_count(project),
+        is_mirrored=lambda: settings.load(project.checkout)["mirror.enabled"],
+    )
 
 
 def status(person):
-    return control.status(live(person))
+    return control.status(opened(person))
 
 
 def states(person):
@@ -74,5 +87,5 @@ def cleared_up(person):
     try:
         yield
     finally:
-        if pid := control.Files(person.store).running_state().get("pid"):
+        if pid := Files(person.store).running_state().get("pid"):
             os.kill(pid, signal.SIGKILL)

@@ -10,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import memsync
-from memsync.daemon import control, run
+from memsync.daemon import log_file
+from memsync.daemon.control import Files
 from memsync.log import bell
 from tests.daemon.running import cleared_up, is_alive, is_level, is_warm, status
 from tests.kit import BIN, ROOT, git, until
@@ -79,7 +80,7 @@ def test_after_a_kill_status_tells_the_truth_and_it_starts_again(ana, ben):
     until(lambda: not status(ana).running)
     ana.brain.add("while it was dead")
     with ThreadPoolExecutor(4) as pool:  # those who ask at once must not take each other for it
-        assert not any(pool.map(lambda _: control.Files(ana.store).is_running(), range(400)))
+        assert not any(pool.map(lambda _: Files(ana.store).is_running(), range(400)))
     found = ana.json("daemon", "status")
     assert (found["running"], found["pid"], found["remotes"][0]["state"]) == (
         False,
@@ -131,14 +132,14 @@ def test_it_ends_when_its_store_is_deleted(ana, daemon, person, is_replaced):
 
 
 def test_the_log_rotates_stays_private_and_cannot_be_forged(tmp_path):
-    with run._logging_to(control.Files(tmp_path)):
+    with log_file.logging_to(Files(tmp_path).log):
         for _ in range(500):
-            run._log.warning("%s", "x" * 10_000)
-        run._log.warning("%s", "said\nINFO forged \x1b[2J")
+            log_file.logger.warning("%s", "x" * 10_000)
+        log_file.logger.warning("%s", "said\nINFO forged \x1b[2J")
     logs = {path.name: path.stat() for path in tmp_path.glob("daemon.log*")}
     assert sorted(logs) == ["daemon.log", "daemon.log.1", "daemon.log.2"]
     assert all(
-        s.st_size <= run.LOG_BYTES and stat.S_IMODE(s.st_mode) == 0o600 for s in logs.values()
+        s.st_size <= log_file.MAX_BYTES and stat.S_IMODE(s.st_mode) == 0o600 for s in logs.values()
     )
     assert (tmp_path / "daemon.log").read_text().endswith("said\\nINFO forged \\x1b[2J\n")
 

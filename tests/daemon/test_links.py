@@ -5,11 +5,11 @@ import shutil
 import time
 from pathlib import Path
 
-from memsync.daemon import live as live_workspace
+from memsync.daemon import control
 from memsync.daemon.links import FIRST_WAIT, backoff
 from memsync.log import team
 from memsync.log.chains import now
-from tests.daemon.running import is_level, is_warm, live, needs_proc, states, status
+from tests.daemon.running import is_level, is_warm, needs_proc, states, status
 from tests.kit import until
 from tests.log.forging import agree, authoring, raws, texts
 from tests.sync.transports.carriers import bare
@@ -75,7 +75,7 @@ def test_an_outage_shows_as_lag_and_an_error_and_ends_by_itself(
         (remote,) = ana.json("daemon", "status")["remotes"]
         assert remote["lag"] == 1 and relay.url in remote["last_error"] and remote["last_sync"]
         until(lambda: "Connection refused" in status(ana).remotes[0].last_error)
-        monkeypatch.setattr(live_workspace, "now", lambda: now() + 3_600_000)
+        monkeypatch.setattr(control, "now", lambda: now() + 3_600_000)
         assert status(ana).remotes[0].lag_seconds >= 3600
         if is_wiped:
             shutil.rmtree(relay.data)
@@ -136,7 +136,8 @@ def test_daemons_go_quiet_whatever_they_are_tied_to(ana, ben, relay, daemon, tmp
     def effort():
         rows = (Path(f"/proc/{each.pid}/stat").read_text().split() for each in processes)
         ticks = sum(int(field) for row in rows for field in row[13:17])
-        return ticks, [live(each).lags() for each in (ana, ben)]
+        remotes = (*status(ana).remotes, *status(ben).remotes)
+        return ticks, [(each.name, each.last_sync, each.lag, each.lag_seconds) for each in remotes]
 
     def is_still():
         before = effort()

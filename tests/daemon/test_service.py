@@ -11,7 +11,7 @@ import pytest
 
 from memsync.daemon import control, service
 from memsync.errors import MemsyncError
-from tests.daemon.running import live
+from tests.daemon.running import opened
 from tests.kit import git
 
 ODD = "a \"b\" 'c' 100%h $HOME \\n é <&> ;"
@@ -48,7 +48,7 @@ def test_a_folder_that_cannot_be_written_is_named(ana, tmp_path):
 
 def test_a_unit_keeps_odd_characters_in_paths(person):
     odd = person(f"{ODD}\n").init()
-    made = service.describe(live(odd), "[::1]:8766", "linux")
+    made = service.describe(opened(odd), "[::1]:8766", "linux")
     lines = made.content.decode().splitlines()
     (start,) = (read_back(line) for line in lines if line.startswith("ExecStart="))
     expected = control.command_line(odd.repo, "[::1]:8766")
@@ -58,7 +58,7 @@ def test_a_unit_keeps_odd_characters_in_paths(person):
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
 def test_systemd_finds_no_fault_in_the_unit(person):
-    made = service.describe(live(person(ODD).init()), "127.0.0.1:8766", "linux")
+    made = service.describe(opened(person(ODD).init()), "127.0.0.1:8766", "linux")
     service.install(made)
     done = subprocess.run(["systemd-analyze", "verify", made.path], capture_output=True, text=True)
     assert done.returncode == 0 and made.path.name not in done.stderr, done.stderr
@@ -66,7 +66,7 @@ def test_systemd_finds_no_fault_in_the_unit(person):
 
 def test_a_launchd_agent_reads_back_as_it_was_meant(person):
     odd = person(ODD).init()
-    made = service.describe(live(odd), None, "darwin")
+    made = service.describe(opened(odd), None, "darwin")
     agent = plistlib.loads(made.content)
     assert agent["ProgramArguments"] == control.command_line(odd.repo, None)
     assert agent["EnvironmentVariables"]["MEMSYNC_HOME"] == str(odd.home)
@@ -77,5 +77,5 @@ def test_a_launchd_agent_reads_back_as_it_was_meant(person):
 def test_a_service_that_cannot_be_written_says_what_to_do_instead(ana, platform):
     ana.repo = ana.repo.rename(ana.repo.with_name("bell\a"))
     with pytest.raises(MemsyncError) as caught:
-        service.describe(live(ana), None, platform)
+        service.describe(opened(ana), None, platform)
     assert "memsync daemon start" in caught.value.hint

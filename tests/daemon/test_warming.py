@@ -13,12 +13,12 @@ import pytest
 import watchfiles
 
 from memsync.code.view import CodeView
-from memsync.daemon.warming import Warming
+from memsync.daemon.warming import Indexer
 from memsync.instructions import watch_token
 from memsync.log.store import Store
 from memsync.project.checkout import locate
 from memsync.search.vector_file import VectorFile
-from tests.daemon.running import is_alive, is_warm, live, status
+from tests.daemon.running import is_alive, is_warm, opened, status
 from tests.kit import git, until, write
 
 
@@ -128,17 +128,17 @@ def test_where_watching_is_impossible_it_says_so_once_and_still_indexes(ana, mon
 
     async def keep():
         rounds = asyncio.Queue()
-        warming = Warming(live(ana), lambda: None, rounds.put_nowait)
-        task = asyncio.create_task(warming.keep())
+        indexer = Indexer(opened(ana), lambda: None, rounds.put_nowait)
+        task = asyncio.create_task(indexer.run())
         for _ in range(2):
             await rounds.get()
         task.cancel()
         await asyncio.wait([task])
-        return warming.report
+        return indexer.report
 
     monkeypatch.setattr(watchfiles, "watch", refuse)
     monkeypatch.setattr("memsync.daemon.warming.LINGER", 0)
-    monkeypatch.setattr("memsync.daemon.warming.RETRY", 0)
+    monkeypatch.setattr("memsync.daemon.warming.WATCH_RETRY", 0)
     assert "limit" in asyncio.run(keep())["watch_error"]
     assert caplog.text.count("cannot watch") == 1 and indexed(ana.repo) == {"first"}
 

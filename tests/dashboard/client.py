@@ -45,4 +45,4 @@ def served(person):
     try:
         yield client
     finally:
-        server._running.pop(person.repo).server.end()
+        server.stop(person.repo)

@@ -5,9 +5,8 @@ from urllib.parse import quote
 import pytest
 
 from memsync.dashboard import routes
-from memsync.dashboard.answers import Dashboard
-from memsync.dashboard.graph import MOST_NODES, drawing
-from memsync.dashboard.texts import html, line_diff
+from memsync.dashboard.graph import MAX_NODES, import_diagram
+from memsync.dashboard.markup import html, line_diff
 from memsync.entries.proposals import propose_entry
 from memsync.usage.uses import Uses
 from tests.dashboard.client import served
@@ -182,10 +181,10 @@ def test_the_graph_leads_to_a_blast_radius(ana, api):
 
 def test_a_large_graph_is_folded_into_folders():
     imports = {f"src/p{p}/f{f}.py": ["src/p0/f0.py"] for p in range(3) for f in range(100)}
-    whole, inside = drawing(imports, {}, "."), drawing(imports, {}, "src/p0")
+    whole, inside = import_diagram(imports, {}, "."), import_diagram(imports, {}, "src/p0")
     assert [(node["type"], node["files"]) for node in whole["nodes"]] == [("folder", 100)] * 3
     assert whole["edges"][0] == {"from": "src/p1", "to": "src/p0", "imports": 100}
-    assert (len(inside["nodes"]), inside["omitted"]) == (MOST_NODES, 100 - MOST_NODES)
+    assert (len(inside["nodes"]), inside["omitted"]) == (MAX_NODES, 100 - MAX_NODES)
     assert inside["nodes"][0]["dependents"] == 299
 
 
@@ -221,7 +220,7 @@ def test_no_odd_value_in_any_field_of_any_route_is_a_server_error(ana, api):
     write(ana.repo, CODE)
     id_ = ana.brain.add("something").entry.id
     texts = ["\0", "../..", "a" * 5000, "a/" * 200, "-1", "0", "9" * 9, '"(*', "app.py/x", "\ud800"]
-    table = routes._table(Dashboard.__new__(Dashboard))
+    table = routes.route_table(daemon=None)
     for name, (_, fields) in table.items():
         method, route = name.split()
         path = f"/api/{route.format(id=id_)}"

@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 from memsync.daemon import dashboard_process
-from tests.daemon.running import cleared_up, live, status
+from tests.daemon.running import cleared_up, opened, status
 from tests.dashboard.client import Client
 from tests.kit import Person, git, until, write
 
@@ -25,7 +25,7 @@ def owner(tmp_path_factory):
 
 @pytest.fixture
 def api(owner):
-    return Client(dashboard_process.address(live(owner), owner.repo, None))
+    return Client(dashboard_process.address(opened(owner), owner.repo, None))
 
 
 def is_closed(port):
@@ -102,7 +102,7 @@ def test_a_busy_port_is_an_error_and_a_free_one_moves_the_server(owner, api):
         port = taken.getsockname()[1]
         assert owner.error("ui", "--no-open", "--port", port)["code"] == "bad_address"
     api.get("layers")
-    moved = Client(dashboard_process.address(live(owner), owner.repo, port))
+    moved = Client(dashboard_process.address(opened(owner), owner.repo, port))
     assert moved.port == port and moved.token != api.token and moved.get("layers")
     until(lambda: is_closed(api.port))
 

@@ -1,4 +1,4 @@
-"""Entries' texts for a page: as safe HTML, and as line diffs."""
+"""Renders an entry's text for the page, as safe HTML or as a line diff."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from markdown_it.token import Token
 from memsync.brain.diff import diff, lines_of
 
 _SCHEMES = ("http://", "https://", "mailto:")
-_AWAY = {"rel": "noopener noreferrer", "target": "_blank"}
-_LONGEST_RENDERED = 64 << 10  # some Markdown takes more than linear time
+_EXTERNAL_LINK = {"rel": "noopener noreferrer", "target": "_blank"}
+_MAX_RENDERED_CHARS = 64 << 10  # some Markdown takes more than linear time
 
 
 class _Markdown(MarkdownIt):
@@ -22,20 +22,20 @@ class _Markdown(MarkdownIt):
 
 
 def _link(renderer: Any, tokens: Sequence[Token], at: int, *rest: Any) -> str:
-    tokens[at].attrs.update(_AWAY)
+    tokens[at].attrs.update(_EXTERNAL_LINK)
     return str(renderer.renderToken(tokens, at, *rest))
 
 
 def _image(renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
-    """Fetching it would tell its host who reads the entry."""
+    """Renders an image as a link, since fetching it would tell its host who reads the entry."""
     source = str(tokens[at].attrs["src"])
     label = escape(tokens[at].content or source)
-    link = Token("link_open", "a", 1, attrs={"href": source, **_AWAY})
+    link = Token("link_open", "a", 1, attrs={"href": source, **_EXTERNAL_LINK})
     return f"<a{renderer.renderAttrs(link)}>{label}</a>" if source else label
 
 
 def _cell(renderer: Any, tokens: Sequence[Token], at: int, *rest: Any) -> str:
-    """The page's policy allows no `style`."""
+    """Aligns a table's cell by attribute, since the page's security policy allows no `style`."""
     if style := tokens[at].attrs.pop("style", None):
         tokens[at].attrs["align"] = str(style).removeprefix("text-align:")
     return str(renderer.renderToken(tokens, at, *rest))
@@ -53,12 +53,14 @@ _markdown.render("*Its rules* are compiled on first use, which two threads must 
 
 
 def html(text: str) -> str:
-    if len(text) > _LONGEST_RENDERED:
+    """Renders Markdown. Raw HTML is escaped, and links may only be to the web or to mail."""
+    if len(text) > _MAX_RENDERED_CHARS:
         return f"<pre>{escape(text)}</pre>"
     return str(_markdown.render(text))
 
 
 def line_diff(before: str, after: str) -> list[dict[str, str]]:
+    """Returns every line of both texts, marked `+`, `-` or with a space."""
     old, done = lines_of(before), 0
     runs: list[tuple[str, Sequence[str]]] = []
     for hunk in diff(old, lines_of(after)):

@@ -1,4 +1,4 @@
-"""Who may ask, and what a browser may do with the answer."""
+"""Checks each request's host, origin and token, and adds security headers to each response."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _HEADERS = {
 _HINT = "use the address that `memsync ui` prints"
 
 
-class Guard:
+class AccessControl:
     def __init__(self, app: ASGIApp, port: int, token: str) -> None:
         self._app, self._token = app, token.encode()
         names = ("127.0.0.1", "localhost")

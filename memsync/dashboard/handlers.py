@@ -1,0 +1,158 @@
+"""Builds the answers of the routes that need more than one call to a feature."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import memsync
+from memsync.brain.entry import Entry, Version, headline
+from memsync.brain.kinds import KINDS
+from memsync.brain.value import Value
+from memsync.context.build import build_packet
+from memsync.context.packet import Packet
+from memsync.dashboard.graph import import_diagram
+from memsync.dashboard.listing import PAGE_SIZE, Json
+from memsync.dashboard.markup import html, line_diff
+from memsync.entries.add import disable_entry
+from memsync.entries.edit import edit_entry, revert_entry
+from memsync.entries.links import links_of
+from memsync.entries.proposals import list_proposals
+from memsync.entries.read import entry_history, list_conflicts, show_entry
+from memsync.entries.reader import Reader
+from memsync.errors import MemsyncError
+from memsync.learning.stats import packet_stats
+from memsync.navigation.queries import git_history, impact_of, with_code
+from memsync.navigation.risk import risk_of
+from memsync.project.project import Project
+from memsync.team.members import list_members
+from memsync.usage.store import Usage
+from memsync.usage.uses import uncounted
+
+
+def summary(project: Project, remotes: Sequence[Value]) -> Json:
+    """Returns what every page needs. Unlike `status`, it does not read every entry."""
+    with project.reading() as views:
+        conflicts = sum(len(view.disputes()) for view in views)
+    return {
+        "root": str(project.root),
+        "version": memsync.__version__,
+        "kinds": [*KINDS],
+        "conflicts": conflicts,
+        "proposals": len(list_proposals(project)),
+        "members": list_members(project),
+        "remotes": remotes,
+    }
+
+
+def entry_detail(project: Project, id: str, offset: int = 0, limit: int = PAGE_SIZE) -> Json:
+    """Returns an entry with its HTML, its links and a page of history, counted from the newest."""
+    entry = show_entry(project, id)
+    versions = [] if entry.scope == "repo" else entry_history(project, entry.id)
+    texts = {version.rev: version.text for version in versions}
+    history = [
+        each.to_json()
+        | {"diff": line_diff(texts.get(each.parents[0], "") if each.parents else "", each.text)}
+        for each in versions[-offset - limit : -offset or None]
+    ]
+    relations = {
+        "link": links_of(Reader(project), entry),
+        "supersedes": _superseded_and_successors(project, entry),
+    }
+    links = [
+        {"id": each.id, "relation": name, "direction": direction, "headline": headline(each)}
+        for name, both_ways in relations.items()
+        for direction, linked in zip(("out", "in"), both_ways, strict=True)
+        for each in linked
+    ]
+    more = {"linked": links, "revisions": len(versions), "history": history}
+    if entry.versions:
+        more["versions"] = _with_diffs(entry.versions)
+    return entry.to_json() | {"html": html(entry.text)} | more
+
+
+def _superseded_and_successors(project: Project, entry: Entry) -> tuple[list[Entry], list[Entry]]:
+    with project.reading() as views:
+        own = [view for view in views if view.scope == entry.scope]
+        older = [v.entry(row) for v in own for row in map(v.row, entry.supersedes) if row]
+        return older, [v.entry(row) for v in own for row in v.successors(entry.id)]
+
+
+def conflicts_page(project: Project, offset: int = 0, limit: int = PAGE_SIZE) -> list[Json]:
+    """Returns a page of conflicts, each with its competing versions."""
+    shown = list_conflicts(project)[offset : offset + limit]
+    return [{"id": each.id, "versions": _with_diffs(each.versions)} for each in shown]
+
+
+def proposals_page(project: Project, offset: int = 0, limit: int = PAGE_SIZE) -> list[Json]:
+    """Returns a page of proposals, each with a diff against what it would replace."""
+    shown = []
+    for proposal in list_proposals(project)[offset : offset + limit]:
+        with project.reading() as views:
+            replaced = [proposal.target] if proposal.target else proposal.supersedes
+            rows = (view.row(id_) for id_ in replaced for view in views)
+            before = "\n".join(row.state["text"] for row in rows if row)
+        after = "" if proposal.action == "archive" else proposal.text
+        shown.append(proposal.to_json() | {"diff": line_diff(before, after)})
+    return shown
+
+
+def diagram(project: Project, path: str = ".") -> Json:
+    """Returns the graph of imports under `path`."""
+    target = project.checkout.relative(path)
+    imports = with_code(project, lambda view: view.dependencies())
+    shown = import_diagram(imports, git_history(project).churn(), target)
+    if not shown["nodes"] and not os.path.exists(project.root / target):
+        raise MemsyncError("not_found", f"there is no file or folder {target}", "check the path")
+    return shown
+
+
+def impact_and_risk(project: Project, path: str = ".") -> Json:
+    return impact_of(project, path).to_json() | {"risk": risk_of(project, path)}
+
+
+def context_preview(
+    project: Project, task: str = "", path: str = ".", budget: int | None = None
+) -> Packet:
+    """Returns what `context` would give, without counting uses or noting it for `outcome`."""
+    with uncounted():
+        return build_packet(project, task, path, budget, "auto", is_noted=False)
+
+
+def token_stats(project: Project) -> Json:
+    """Returns `stats`, with the packets and tokens of each day."""
+    days = [
+        {"day": day, "packets": packets, "compiled": compiled, "saved": saved}
+        for day, (packets, compiled, saved) in Usage(project.checkout.local).days().items()
+    ]
+    return packet_stats(project).to_json() | {"days": days}
+
+
+def edited_entry(project: Project, id: str, **fields: Any) -> Entry:
+    if "text" in fields and "based_on" not in fields:
+        hint = "give the text that you started from, so that nobody's edit is undone"
+        raise MemsyncError("invalid", "a new `text` needs `based_on`", hint)
+    return edit_entry(project, id, **fields)
+
+
+def reverted_entry(project: Project, id: str, rev: str = "") -> Entry:
+    return revert_entry(project, id, _required("rev", rev))
+
+
+def disabling_entry(project: Project, key: str = "", **where: Any) -> Entry:
+    return disable_entry(project, _required("key", key), **where)
+
+
+def _required(name: str, value: str) -> str:
+    if not value.strip():
+        raise MemsyncError("invalid", f"this route needs `{name}`", "add it, and try again")
+    return value
+
+
+def _with_diffs(versions: Sequence[Version]) -> list[Json]:
+    """Adds a diff to each version: the first against the last, the others against the first."""
+    return [
+        each.to_json() | {"diff": line_diff(versions[0 if at else -1].text, each.text)}
+        for at, each in enumerate(versions)
+    ]
