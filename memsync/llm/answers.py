@@ -1,4 +1,4 @@
-"""Takes what a model said out of a server's answer, in either provider's form."""
+"""Reads the model's text from an HTTP response, in either provider's format."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from typing import Any
 
 from memsync.llm import failures
 
-_CUT = ("length", "max_tokens", "model_context_window_exceeded")
-_DECLINED = ("refusal", "content_filter")
+_CUT_OFF_REASONS = ("length", "max_tokens", "model_context_window_exceeded")
+_REFUSAL_REASONS = ("refusal", "content_filter")
 
 
-def text_of(provider: str, body: bytes, masked: Callable[[str], str]) -> str:
+def reply_text(provider: str, body: bytes, masked: Callable[[str], str]) -> str:
     content: Any
     try:
         reply, refusal = json.loads(body), ""
@@ -26,12 +26,16 @@ def text_of(provider: str, body: bytes, masked: Callable[[str], str]) -> str:
             content = "".join(block["text"] for block in content if block["type"] == "text")
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         said = failures.excerpt(masked(body.decode(errors="replace")))
-        raise failures.alien(provider, said or "it is empty") from None
-    if refusal or reason in _DECLINED:
+        raise failures.wrong_protocol(provider, said or "it is empty") from None
+    if refusal or reason in _REFUSAL_REASONS:
         said = failures.excerpt(masked(refusal or content))
-        raise failures.Unusable(f"is a refusal{': ' * bool(said)}{said}", hint=failures.REFUSING)
-    if reason in _CUT:
-        raise failures.Unusable("was cut off at its limit of tokens", content, failures.THINKING)
+        raise failures.Unusable(
+            f"is a refusal: {said}" if said else "is a refusal", hint=failures.REFUSAL_HINT
+        )
+    if reason in _CUT_OFF_REASONS:
+        raise failures.Unusable(
+            "was cut off at its limit of tokens", content, failures.CUT_OFF_HINT
+        )
     if not content.strip():
         raise failures.Unusable("is empty")
     return str(content)

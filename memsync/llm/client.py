@@ -1,4 +1,4 @@
-"""Asks a model through its vendor's SDK. Nothing leaves this module unmasked."""
+"""Asks a model through its vendor's SDK. Credentials are masked in all that it sends."""
 
 from __future__ import annotations
 
@@ -17,22 +17,22 @@ from memsync.errors import MemsyncError
 from memsync.llm import answers, failures
 from memsync.words import size_name
 
-MOST_TOKENS = 4096  # of a reply
-TRIES, FIRST_PAUSE = 3, 0.5
-_LARGEST_BODY = 1 << 20
+MAX_REPLY_TOKENS = 4096
+MAX_TRIES, FIRST_PAUSE = 3, 0.5
+_MAX_BODY_BYTES = 1 << 20
 
 
 class _Vendor(NamedTuple):
-    client: str
+    client: str  # the SDK's class
     url: str
-    variable: str
+    variable: str  # the environment variable that holds the key
 
 
 _VENDORS = {
     "anthropic": _Vendor("Anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY"),
     "openai": _Vendor("OpenAI", "https://api.openai.com/v1", "OPENAI_API_KEY"),
 }
-_PLAIN_HEADERS = (
+_ALLOWED_HEADERS = (
     *("host", "accept", "accept-encoding", "connection", "content-type", "content-length"),
     *("user-agent", "anthropic-version", "x-stainless-raw-response"),
 )
@@ -43,21 +43,22 @@ class _Settings(Protocol):
 
 
 def configured(settings: _Settings) -> LanguageModel | None:
-    """The model that the user's settings name, if any. Nothing is sent until `ask`."""
+    """Returns the model that the user's settings name, if any. Nothing is sent until `ask`."""
     names = ("provider", "model", "url", "key_variable")
     provider, name, url, variable = (settings[f"llm.{each}"].strip() for each in names)
     if not (provider or name or url):
         return None
-    provider = provider.lower() or "openai" * bool(url)
+    provider = provider.lower() or ("openai" if url else "")
     if provider not in _VENDORS:
-        raise _unfit("provider", 'must be "anthropic" or "openai"', '"anthropic"')
+        raise _bad_setting("provider", 'must be "anthropic" or "openai"', '"anthropic"')
     if not name:
-        raise _unfit("model", "is not set", '"NAME"')
+        raise _bad_setting("model", "is not set", '"NAME"')
     vendor = _VENDORS[provider]
     url = _checked_url(url or vendor.url)
     if variable and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", variable):
-        raise _unfit("key_variable", "must be a variable's name, not the key", '"MY_API_KEY"')
-    variable = variable or vendor.variable * (url == vendor.url)
+        raise _bad_setting("key_variable", "must be a variable's name, not the key", '"MY_API_KEY"')
+    if not variable and url == vendor.url:  # the vendor's key never goes to another server
+        variable = vendor.variable
     key = os.environ.get(variable, "").strip() if variable else ""
     if variable and not (key and key.isascii() and key.isprintable()):
         raise MemsyncError(
@@ -69,6 +70,8 @@ def configured(settings: _Settings) -> LanguageModel | None:
 
 
 class LanguageModel:
+    """A client for one model on an Anthropic or OpenAI-compatible server."""
+
     def __init__(self, provider: str, name: str, url: str, key: str, timeout: float) -> None:
         self.provider, self.name, self.url = provider, name, url
         self._key, self._timeout = key, timeout
@@ -88,13 +91,13 @@ class LanguageModel:
         return _is_loopback(self.url)
 
     def ask(self, system: str, prompt: str) -> str:
-        """The whole reply, which is untrusted, or a MemsyncError."""
+        """Returns the model's whole reply, which is untrusted, or raises a MemsyncError."""
         system, prompt = self._masked(system), self._masked(prompt)
         tries = 0
         # The SDKs' own retries would repeat a timeout, and Anthropic's waits out any Retry-After.
         while True:
             try:
-                return answers.text_of(self.provider, self._post(system, prompt), self._masked)
+                return answers.reply_text(self.provider, self._post(system, prompt), self._masked)
             except self._sdk.APITimeoutError:
                 raise failures.timed_out(self.url, self._timeout) from None
             except self._sdk.APIConnectionError as error:
@@ -105,41 +108,41 @@ class LanguageModel:
             except self._sdk.APIStatusError as error:
                 status, tries = error.status_code, tries + 1
                 asked = failures.retry_after(error.response.headers.get("retry-after", ""))
-                may_pass = status in (408, 429) or status >= 500
-                if not may_pass or tries == TRIES or (asked or 0) > self._timeout:
+                is_transient = status in (408, 429) or status >= 500
+                if not is_transient or tries == MAX_TRIES or (asked or 0) > self._timeout:
                     said = self._masked(error.response.text)
-                    raise failures.refused(self.url, status, said, asked) from None
+                    raise failures.http_error(self.url, status, said, asked) from None
                 time.sleep(FIRST_PAUSE * tries if asked is None else asked)
 
     def _masked(self, text: str) -> str:
         text = masked(text.encode(errors="replace").decode())
-        # Local servers are given words such as "ollama" for a key.
+        # A short key is left alone: local servers take ordinary words such as "ollama" as one.
         return text.replace(self._key, "[API key]") if len(self._key) >= 12 else text
 
     def _post(self, system: str, prompt: str) -> bytes:
-        """The raw body: the SDKs make a half-empty object of one that has the wrong shape."""
+        """Returns the raw body, since the SDKs turn a malformed one into a half-empty object."""
         messages = [{"role": "user", "content": prompt}]
         if self.provider == "anthropic":
-            calls, given = self._client.messages, {"system": system, "max_tokens": MOST_TOKENS}
+            calls, given = self._client.messages, {"system": system, "max_tokens": MAX_REPLY_TOKENS}
         else:
             messages.insert(0, {"role": "system", "content": system})
             # OpenAI has renamed it, and compatible servers all know the old name.
             limit = "max_completion_tokens" if self._is_vendor else "max_tokens"
-            calls, given = self._client.chat.completions, {limit: MOST_TOKENS}
+            calls, given = self._client.chat.completions, {limit: MAX_REPLY_TOKENS}
         self._began = time.monotonic()
         reply = calls.with_raw_response.create(model=self.name, messages=messages, **given)
         return bytes(reply.http_response.content)
 
     @cached_property
     def _client(self) -> Any:
-        """The URL and a key are always given, or the SDK would look for its own."""
+        """The SDK's client. It always gets a URL and a key, or it would look for its own."""
         try:
             http = self._sdk.DefaultHttpxClient(
                 follow_redirects=False,
-                trust_env=not _is_loopback(self.url),  # a proxy has no business with a local model
+                trust_env=not _is_loopback(self.url),  # a local model is never proxied
                 event_hooks={
-                    "request": [] if self._is_vendor else [self._strip],
-                    "response": [self._bound],
+                    "request": [] if self._is_vendor else [self._strip_headers],
+                    "response": [self._limit_response],
                 },
             )
             return getattr(self._sdk, _VENDORS[self.provider].client)(
@@ -152,24 +155,26 @@ class LanguageModel:
         except Exception as error:  # of many types, for a bad proxy, certificate file or host
             raise failures.unreachable(self.url, self._masked(str(error))) from None
 
-    def _bound(self, response: Any) -> None:
-        """The SDKs read a body whole, and their timeout starts again with each byte."""
+    def _limit_response(self, response: Any) -> None:
+        """Limits a body's size and total time: the SDKs' timeout restarts with each byte."""
         chunks, deadline = response.iter_bytes(), self._began + self._timeout
 
         def within_bounds() -> Iterator[bytes]:
             size = 0
             for chunk in chunks:
-                if (size := size + len(chunk)) > _LARGEST_BODY:
-                    raise failures.alien(self.provider, f"it is over {size_name(_LARGEST_BODY)}")
+                if (size := size + len(chunk)) > _MAX_BODY_BYTES:
+                    raise failures.wrong_protocol(
+                        self.provider, f"it is over {size_name(_MAX_BODY_BYTES)}"
+                    )
                 if time.monotonic() > deadline:
                     raise failures.timed_out(self.url, self._timeout)
                 yield chunk
 
         response.iter_bytes = within_bounds
 
-    def _strip(self, request: Any) -> None:
-        """The SDKs add headers from the environment, which are meant for the vendor."""
-        for name in [name for name in request.headers if name not in _PLAIN_HEADERS]:
+    def _strip_headers(self, request: Any) -> None:
+        """Removes the headers that the SDKs add from the environment for the vendor alone."""
+        for name in [name for name in request.headers if name not in _ALLOWED_HEADERS]:
             del request.headers[name]
         if self._key:
             request.headers["authorization"] = f"Bearer {self._key}"
@@ -180,12 +185,12 @@ class LanguageModel:
 def _checked_url(url: str) -> str:
     try:
         parts = urlsplit(url)
-        is_fit = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
-        is_fit = False
-    if not is_fit or not url.isprintable() or any(mark in url for mark in "@?# "):
+        is_valid = False
+    if not is_valid or not url.isprintable() or any(mark in url for mark in "@?# "):
         cause = "must be an http or https address, without a password or a query"
-        raise _unfit("url", cause, '"http://localhost:11434/v1"')
+        raise _bad_setting("url", cause, '"http://localhost:11434/v1"')
     return url.rstrip("/")
 
 
@@ -197,6 +202,6 @@ def _is_loopback(url: str) -> bool:
         return host == "localhost"
 
 
-def _unfit(name: str, cause: str, example: str) -> MemsyncError:
+def _bad_setting(name: str, cause: str, example: str) -> MemsyncError:
     hint = f"under [llm] in your own config.toml, write something like `{name} = {example}`"
     return MemsyncError("bad_settings", f"llm.{name} {cause}", hint)

@@ -1,4 +1,4 @@
-"""What can go wrong in asking a model, and what to do about each."""
+"""The errors that asking a model can raise, each with its hint."""
 
 from __future__ import annotations
 
@@ -9,16 +9,18 @@ from memsync.brain.entry import clipped
 from memsync.error_codes import ErrorCode
 from memsync.errors import MemsyncError
 
-URL_FORMS = "an OpenAI-compatible address usually ends in /v1, and an Anthropic one does not"
-REFUSING = "if it objects to this text, leave that out, or name another model with llm.model"
-THINKING = "a model's thinking counts too: switch that off, or name another model with llm.model"
-_TRY_AGAIN = "try again, or name a more capable model with llm.model"
+_URL_HINT = "an OpenAI-compatible address usually ends in /v1, and an Anthropic one does not"
+REFUSAL_HINT = "if it objects to this text, leave that out, or name another model with llm.model"
+CUT_OFF_HINT = (
+    "a model's thinking counts too: switch that off, or name another model with llm.model"
+)
+_RETRY_HINT = "try again, or name a more capable model with llm.model"
 
 
 class Unusable(MemsyncError):
-    """A fault of one reply, which the next may not have. `text` is as much as arrived."""
+    """One reply cannot be used, though the next may be. `text` is as much as arrived."""
 
-    def __init__(self, fault: str, text: str = "", hint: str = _TRY_AGAIN) -> None:
+    def __init__(self, fault: str, text: str = "", hint: str = _RETRY_HINT) -> None:
         super().__init__("model_reply", f"the model's reply {fault}", hint)
         self.text = text
 
@@ -27,9 +29,9 @@ def excerpt(said: str) -> str:
     return clipped(" ".join(said[:2000].split()), 300)
 
 
-def alien(provider: str, detail: str) -> MemsyncError:
+def wrong_protocol(provider: str, detail: str) -> MemsyncError:
     message = f"the server's answer is not one of the {provider} API: {detail}"
-    return MemsyncError("model_protocol", message, f"check llm.provider and llm.url: {URL_FORMS}")
+    return MemsyncError("model_protocol", message, f"check llm.provider and llm.url: {_URL_HINT}")
 
 
 def timed_out(url: str, seconds: float) -> MemsyncError:
@@ -45,7 +47,7 @@ def unreachable(url: str, cause: str) -> MemsyncError:
     )
 
 
-def refused(url: str, status: int, said: str, wait: float | None) -> MemsyncError:
+def http_error(url: str, status: int, said: str, wait: float | None) -> MemsyncError:
     code: ErrorCode
     if status in (401, 403):
         code = "model_key"
@@ -61,13 +63,13 @@ def refused(url: str, status: int, said: str, wait: float | None) -> MemsyncErro
     elif status < 400:
         code, hint = "model_refused", "redirects are not followed: set llm.url to the new address"
     else:
-        code, hint = "model_refused", f"check llm.model and llm.url: {URL_FORMS}"
-    said = excerpt(said)
-    return MemsyncError(code, f"{url} answered HTTP {status}{': ' * bool(said)}{said}", hint)
+        code, hint = "model_refused", f"check llm.model and llm.url: {_URL_HINT}"
+    detail = f": {said}" if (said := excerpt(said)) else ""
+    return MemsyncError(code, f"{url} answered HTTP {status}{detail}", hint)
 
 
 def retry_after(header: str) -> float | None:
-    """In seconds. The header is a number of them, or a date."""
+    """Returns the seconds to wait, from a Retry-After header with a number or a date."""
     try:
         return max(0.0, float(header))
     except ValueError:

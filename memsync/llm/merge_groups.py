@@ -1,4 +1,4 @@
-"""Which entries a language model is shown together, so that it may merge them."""
+"""Chooses the groups of entries that a language model is asked to merge."""
 
 from __future__ import annotations
 
@@ -25,20 +25,20 @@ from memsync.search.comparison import compare
 from memsync.search.pairing import shared_keys
 from memsync.upkeep.audit_texts import BUCKET, MOST_COMPARED, Close, closest
 
-LONGEST = 8000  # characters in a request
-_MOST_OVERLAPPING, _MOST_OF_THE_CORE = 6, 30
-_OVERLAP = 0.4  # Jaccard; lower than audit's, as the model may still say no
+_MAX_GROUP_CHARS = 8000
+_MAX_OVERLAP_GROUP, _MAX_CORE_GROUP = 6, 30
+_MIN_OVERLAP = 0.4  # Jaccard; lower than audit's, as the model may still say no
 
 
 class Group(NamedTuple):
-    entries: list[Entry]  # of one `_place`
-    heads: dict[str, tuple[str, ...]]
-    is_core: bool
+    entries: list[Entry]  # all with the same `_merge_key`
+    heads: dict[str, tuple[str, ...]]  # by entry id, the revisions that the model is shown
+    is_core: bool  # the entries are in an overfull core, and need not overlap
 
 
-def groups(project: Project, views: Views) -> list[Group]:
-    """An overfull core first, then what overlaps. No entry is in two."""
-    pairs = [(view, row) for view in views for row in _free(views, view)]
+def find_groups(project: Project, views: Views) -> list[Group]:
+    """Returns the groups of overfull cores, then of overlapping entries. No entry is in two."""
+    pairs = [(view, row) for view in views for row in _mergeable_rows(views, view)]
     pairs.sort(key=lambda pair: (pair[1].created, pair[1].change))
     rows = {row.id: row for _, row in pairs}
     entries = [entry for view, row in pairs if _may_merge(entry := view.entry(row))]
@@ -48,7 +48,7 @@ def groups(project: Project, views: Views) -> list[Group]:
     close: Close = {}
     with suppress(MemsyncError):  # without the embedding model, words are compared
         close = closest(project, views, rest)[0]
-    found = [(some, True) for some in _batches([*core.values()])]
+    found = [(some, True) for some in _core_batches([*core.values()])]
     found += [(some, False) for some in _overlapping(rest, close)]
     return [
         Group(some, {e.id: tuple(head.hex() for head in rows[e.id].parents) for e in some}, of_core)
@@ -56,8 +56,8 @@ def groups(project: Project, views: Views) -> list[Group]:
     ]
 
 
-def _free(views: Views, view: View) -> Iterator[Row]:
-    """Those that are in no conflict and no waiting merge, and that no override names by id."""
+def _mergeable_rows(views: Views, view: View) -> Iterator[Row]:
+    """Yields the active rows in no conflict or waiting merge, and that no override names by id."""
     waiting: set[str] = set()
     for merge in view.proposed():
         ids, terms = field(merge.state, "supersedes"), Terms.of(merge.state)
@@ -70,13 +70,13 @@ def _free(views: Views, view: View) -> Iterator[Row]:
 
 
 def _may_merge(entry: Entry) -> bool:
-    """A merge of masked text would lose the credential that a person chose to keep."""
-    is_fit = is_standing(entry) and entry.kind != "resource" and len(entry.text) <= LONGEST
+    """Leaves out, among others, an entry with a credential, which a masked merge would lose."""
+    is_fit = is_standing(entry) and entry.kind != "resource" and len(entry.text) <= _MAX_GROUP_CHARS
     return is_fit and not entry.locked and not any(find_secrets(entry.text))
 
 
-def _place(entry: Entry) -> tuple[object, ...]:
-    """All that decides who sees an entry, and where and when it is loaded."""
+def _merge_key(entry: Entry) -> tuple[object, ...]:
+    """Returns all that decides who sees an entry, and where and when it is loaded."""
     return entry.scope, entry.layer, entry.key, entry.mode, entry.kind, entry.files, entry.pinned
 
 
@@ -89,11 +89,11 @@ def _crowded_layers(project: Project, views: Views) -> set[str]:
     return {layer for folder in full for layer in layers_above(folder)}
 
 
-def _batches(entries: Sequence[Entry]) -> list[list[Entry]]:
+def _core_batches(entries: Sequence[Entry]) -> list[list[Entry]]:
     places: dict[object, list[list[Entry]]] = defaultdict(lambda: [[]])
     for entry in entries:
-        batches = places[_place(entry)]
-        if not _has_room(batches[-1], entry, _MOST_OF_THE_CORE):
+        batches = places[_merge_key(entry)]
+        if not _has_room(batches[-1], entry, _MAX_CORE_GROUP):
             batches.append([])
         batches[-1].append(entry)
     every = (batch for batches in places.values() for batch in batches)
@@ -101,21 +101,23 @@ def _batches(entries: Sequence[Entry]) -> list[list[Entry]]:
 
 
 def _overlapping(entries: Sequence[Entry], close: Close) -> list[list[Entry]]:
-    """Each entry joins the cluster of the likeliest earlier one, of a few that it is held to."""
+    """Clusters entries: each is compared with a few earlier ones, and joins the first that fits."""
     readings = [read(entry.text) for entry in entries]
     buckets: dict[object, tuple[int, ...]] = {}
     clusters: dict[int, list[int]] = {}
     for new, keys in enumerate(shared_keys(readings)):
-        place, near = _place(entries[new]), close.get(new, {})
+        place, near = _merge_key(entries[new]), close.get(new, {})
         votes = Counter(old for key in keys for old in buckets.get((place, key), ()))
         clusters[new] = [new]
         for old in [*(old for old, _ in votes.most_common(MOST_COMPARED)), *near]:
             members = clusters[old]
             if (
-                _place(entries[old]) == place
+                _merge_key(entries[old]) == place
                 and (old in near or _overlap(readings[old], readings[new]))
-                and _has_room([entries[at] for at in members], entries[new], _MOST_OVERLAPPING)
-                and not any(_clash(readings[at], readings[new], near.get(at, 0)) for at in members)
+                and _has_room([entries[at] for at in members], entries[new], _MAX_OVERLAP_GROUP)
+                and not any(
+                    _contradict(readings[at], readings[new], near.get(at, 0)) for at in members
+                )
             ):
                 members.append(new)
                 clusters[new] = members
@@ -127,14 +129,18 @@ def _overlapping(entries: Sequence[Entry], close: Close) -> list[list[Entry]]:
 
 
 def _has_room(entries: Sequence[Entry], new: Entry, most: int) -> bool:
-    return len(entries) < most and sum(len(each.text) for each in (*entries, new)) <= LONGEST
+    return (
+        len(entries) < most and sum(len(each.text) for each in (*entries, new)) <= _MAX_GROUP_CHARS
+    )
 
 
 def _overlap(one: ParsedText, other: ParsedText) -> bool:
     ours, theirs = set(one.terms), set(other.terms)
-    return len(ours & theirs) >= _OVERLAP * len(ours | theirs) or compare(one, other) is not None
+    return (
+        len(ours & theirs) >= _MIN_OVERLAP * len(ours | theirs) or compare(one, other) is not None
+    )
 
 
-def _clash(one: ParsedText, other: ParsedText, cosine: float) -> bool:
+def _contradict(one: ParsedText, other: ParsedText, cosine: float) -> bool:
     likeness = compare(one, other, cosine)
     return likeness is not None and likeness.relation == "contradiction"

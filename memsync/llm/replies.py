@@ -1,4 +1,4 @@
-"""Reads a model's reply, which may hold anything, and checks it against what it was made from."""
+"""Parses a model's untrusted reply, and checks it against the text that the model was shown."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ from memsync.llm.client import LanguageModel
 from memsync.llm.failures import Unusable
 from memsync.search.claims import read
 
-MOST_ITEMS = 20
-_LONGEST_REPLY, _MOST_STARTS = 100_000, 500
-_START = re.compile(r"[\[{]")
+MAX_ITEMS = 20
+_MAX_REPLY_CHARS, _MAX_JSON_STARTS = 100_000, 500
+_JSON_START = re.compile(r"[\[{]")
 _NUMBER = re.compile(r"\d+(?:\.\d+)*")
 _THOUSANDS = re.compile(r"(?<=\d)[,_](?=\d{3}(?!\d))")
 _LIST_NUMBER = re.compile(r"^ {0,8}\d{1,2}[.)] ", re.MULTILINE)
@@ -26,7 +26,7 @@ _LIST_NUMBER = re.compile(r"^ {0,8}\d{1,2}[.)] ", re.MULTILINE)
 def ask_for_items(
     model: LanguageModel, system: str, prompt: str
 ) -> tuple[list[Any], Unusable | None]:
-    """The items that arrived whole, and what was wrong with the reply, if anything."""
+    """Asks the model, and returns the complete items of its reply and the reply's fault, if any."""
     try:
         reply = model.ask(system, prompt)
     except Unusable as fault:
@@ -34,19 +34,19 @@ def ask_for_items(
     items, says_none = items_in(reply)
     if items or says_none:
         return items, None
-    return [], Unusable(f"is not the JSON that was asked for: {named({'text': reply})}")
+    return [], Unusable(f"is not the JSON that was asked for: {describe_item({'text': reply})}")
 
 
 def items_in(reply: str) -> tuple[list[Any], bool]:
-    """The items, wherever the JSON stands, and whether there was a list that says "none"."""
-    text = reply.rpartition("</think>")[2][:_LONGEST_REPLY]
+    """Returns the JSON items found anywhere in a reply, and whether it had an empty list."""
+    text = reply.rpartition("</think>")[2][:_MAX_REPLY_CHARS]
     if text.lstrip().startswith("<think>"):  # it never got past its drafts
         return [], False
     decoder = json.JSONDecoder(strict=False)
     items: list[Any] = []
     at, says_none, is_broken = 0, False, False
-    for _ in range(_MOST_STARTS):
-        if not (start := _START.search(text, at)):
+    for _ in range(_MAX_JSON_STARTS):
+        if not (start := _JSON_START.search(text, at)):
             break
         try:
             value, at = decoder.raw_decode(text, start.start())
@@ -62,7 +62,7 @@ def items_in(reply: str) -> tuple[list[Any], bool]:
     return items, says_none
 
 
-def text_of(item: Any, longest: int) -> str:
+def checked_text(item: Any, longest: int) -> str:
     text = item.get("text") if isinstance(item, dict) else None
     if not isinstance(text, str) or not text.strip():
         raise refusal("it has no text")
@@ -73,8 +73,8 @@ def text_of(item: Any, longest: int) -> str:
     return str(checked(text=text)["text"])
 
 
-def named(item: Any) -> str:
-    """An item, for a message."""
+def describe_item(item: Any) -> str:
+    """Returns the start of an item's text, masked and quoted, for a message."""
     text = item.get("text") if isinstance(item, dict) else None
     if not isinstance(text, str):
         return "an item"
@@ -88,18 +88,19 @@ def numbers(text: str) -> set[str]:
 
 def refuse_numbers(verb: str, found: set[str]) -> None:
     if found:
-        raise refusal(f"it {verb} the number {listed(sorted(found))}")
+        raise refusal(f"it {verb} the number {short_list(sorted(found))}")
 
 
 def is_grounded(text: str, source: str) -> bool:
-    """Whether at least half of its words are the source's."""
+    """Returns whether at least half of the text's words are in the source."""
     terms = set(read(text).terms)
     return 2 * len(terms.intersection(read(source).terms)) >= len(terms)
 
 
-def listed(words: Sequence[str]) -> str:
+def short_list(words: Sequence[str]) -> str:
     return clipped(", ".join(words), 200)
 
 
 def refusal(cause: str) -> MemsyncError:
+    """Returns the error for an item that is skipped."""
     return MemsyncError("model_reply", cause, "try again")

@@ -8,7 +8,9 @@ from itertools import repeat
 import pytest
 
 from memsync.errors import MemsyncError
-from memsync.llm import client, configured, extraction
+from memsync.llm import client
+from memsync.llm.client import configured
+from memsync.llm.extract import MAX_PIECE_CHARS
 from memsync.project import settings
 
 TOKEN = "ghp_" + "x7Kq2LmN9pRs4TuV8wYz1AbC5dEf3GhJ6kMn"
@@ -163,7 +165,7 @@ def test_a_long_transcript_goes_whole_in_bounded_pieces_up_to_the_limit(ana, llm
     done = extract(ana, "User: " + " ".join(words))
     prompts = [json.loads(body)["messages"][-1]["content"] for body in llm.bodies]
     prompts = [prompt.split("conversation>")[1].strip("\n</") for prompt in prompts]
-    assert max(map(len, prompts)) <= extraction.PIECE and not done.unfinished
+    assert max(map(len, prompts)) <= MAX_PIECE_CHARS and not done.unfinished
     assert " ".join(prompts).replace("User:", "").split() == words
     done = extract(ana, "User: " + " ".join(words), limit=2)
     assert (done.requests, done.unfinished) == (2, True)
