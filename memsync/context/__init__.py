@@ -1,1 +1,13 @@
-"""Compiles the code and entries that a task needs into a packet that fits a budget."""
+"""Compiles the code and entries that a task needs into a packet that fits a budget of tokens.
+
+Start at `build.py`, which does the I/O, and then `compiler.py`, which runs these steps in order:
+
+1. Choose code (`candidates.py`): `word_seeds.py` and `path_seeds.py` find the first candidates,
+   `intent.py` adds uncommitted work, `call_expansion.py` follows calls, and `boosts.py` reweighs.
+2. Offer each piece in several lengths: `offers.py`, with `overview.py` for the whole project.
+   `duplicates.py` and `session_history.py` thin the offers, and `policy.py` applies learned rules.
+3. Fit the offers to the budget: `knapsack.py`, with sizes from `tokens.py`.
+
+`doubts.py` marks entries that look out of date, `packet.py` has the result's types, and `credit.py`
+records a packet for `memsync.learning`. The entries come from `memsync.recall`.
+"""

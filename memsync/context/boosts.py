@@ -1,4 +1,4 @@
-"""Among like matches, prefer files that much depends on, and files that often change."""
+"""Among similar matches, prefers files on which much depends, and files that often change."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping
 
 from memsync.context.candidates import Candidates, scaled
 
-_CENTRALITY, _CHURN = 0.1, 0.2  # powers, so that neither can outweigh the task
-_COMPANION = 2.0
+_CENTRALITY_POWER, _CHURN_POWER = 0.1, 0.2  # small exponents, so that neither can outweigh the task
+_COMPANION_FACTOR = 2.0
 
 
 def boosted(
@@ -16,11 +16,11 @@ def boosted(
     churn: Mapping[str, int],
     companions: Collection[str] = (),
 ) -> Candidates:
-    """`companions` are the files that tend to change together with the active one."""
+    """Reweighs candidates. `companions` are the files that often change with the active one."""
 
     def factor(path: str) -> float:
         rank = centrality.get(path, 0) * len(centrality) or 1  # 1 is the mean
-        together = _COMPANION if path in companions else 1
-        return float(rank**_CENTRALITY * (1 + churn.get(path, 0)) ** _CHURN * together)
+        together = _COMPANION_FACTOR if path in companions else 1
+        return float(rank**_CENTRALITY_POWER * (1 + churn.get(path, 0)) ** _CHURN_POWER * together)
 
     return scaled({s: c._replace(worth=c.worth * factor(s.path)) for s, c in candidates.items()}, 1)

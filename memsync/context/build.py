@@ -1,4 +1,4 @@
-"""Compiling a packet for a task, and counting what packets have saved."""
+"""The `context` command: gathers a task's code and entries, compiles a packet and records it."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from memsync.code.view import CodeView
 from memsync.context import compiler
 from memsync.context.candidates import Candidate, Candidates, Spot
 from memsync.context.compiler import Compiled, Request
-from memsync.context.credit import credits_of, kind_of, storable
+from memsync.context.credit import credits_of, storable, task_kind
 from memsync.context.intent import Work
-from memsync.context.overview import headed, overview
+from memsync.context.overview import overview, with_overview
 from memsync.context.packet import Packet, Rule, Steered
 from memsync.context.policy import Steering, Weights
 from memsync.context.tokens import estimate
@@ -28,16 +28,17 @@ from memsync.project import settings
 from memsync.project.project import Project
 from memsync.recall.packet_entries import recall_entries
 from memsync.recall.routing import is_match
-from memsync.recall.task import LONGEST, read_task
+from memsync.recall.task import MAX_TASK_CHARS, read_task
 from memsync.search.model import any_loaded, is_latin_script
 from memsync.usage.ledger import Use
 from memsync.usage.store import Usage
 from memsync.usage.uses import Uses
-from memsync.validate.flaws import doubter
+from memsync.validate.checker import Checker
+from memsync.validate.worktree import Worktree
 
-_TOGETHER = 2  # commits, before two files count as changing together
-_OF_A_TASK = 2000  # characters that are remembered
-_LARGEST = 1 << 62  # a stored number has 64 bits
+_MIN_SHARED_COMMITS = 2  # before two files count as changing together
+_MAX_STORED_TASK_CHARS = 2000
+_MAX_STORED_BUDGET = 1 << 62  # a stored number has 64 bits
 
 
 def build_context(
@@ -48,7 +49,7 @@ def build_context(
     budget: int | None = None,
     mode: str = "auto",
 ) -> Packet:
-    """The entries and code that a task needs at `path`, in at most `budget` tokens."""
+    """Compiles and records a packet for a task at `path`, in at most `budget` tokens."""
     return build_packet(project, task, path, budget, mode, is_noted=True)
 
 
@@ -61,8 +62,7 @@ def build_packet(
     *,
     is_noted: bool,
 ) -> Packet:
-    """Unless it `is_noted`, `stats` does not count it and `outcome` cannot judge it."""
-
+    """Compiles a packet. `stats` and `outcome` know of it only if it `is_noted`."""
     mode = one_of("search mode", mode, ("auto", "keyword", "hybrid"))
     if budget is None:
         budget = settings.load(project.checkout)["context.budget"]
@@ -74,41 +74,41 @@ def build_packet(
     with suppress(MemsyncError), (usage := Usage(project.checkout.local)).ledger() as ledger:
         version, weights = ledger.active, ledger.weights()
     packet, use, saved = with_code(
-        project, lambda view: compile_task(project, view, request, mode, version, weights)
+        project, lambda view: _compile(project, view, request, mode, version, weights)
     )
     if usage and is_noted:
-        use = use._replace(task=masked(storable(task[:LONGEST]))[:_OF_A_TASK])
+        use = use._replace(task=masked(storable(task[:MAX_TASK_CHARS]))[:_MAX_STORED_TASK_CHARS])
         with suppress(MemsyncError):  # a full disk must not cost the packet
             usage.note_packet(use, saved, os.fsencode(project.root))
     return packet
 
 
-def compile_task(
+def _compile(
     project: Project, view: CodeView, request: Request, mode: str, version: int, weights: Weights
 ) -> tuple[Packet, Use, int]:
-
+    """Returns the packet, its record for the ledger, and the number of tokens that it saved."""
     if fields := work_in(project.checkout, view):
         request = request._replace(work=Work(*fields))
     task, path, is_file, budget, work = request
     matches = match(view, task, request.prefix)
-    near, backlog = _near(project, view, task.text, mode, has_matches=bool(matches))
+    near, backlog = _match_by_meaning(project, view, task.text, mode, has_matches=bool(matches))
     history = git_history(project)
     together = history.of(path).changes_with if is_file else ()
-    companions = [other for other, commits in together if commits >= _TOGETHER]
+    companions = [other for other, commits in together if commits >= _MIN_SHARED_COMMITS]
     code = compiler.choose_code(view, request, matches, near, history.churn(), companions)
-    files = compiler.files_at_hand(request, code)
+    files = compiler.likely_files(request, code)
     # Loading the model takes longer than all the rest, so the code's matches are enough.
-    is_enough = mode == "auto" and matches and not any_loaded()
+    skips_model = mode == "auto" and matches and not any_loaded()
     recalled = recall_entries(
-        project, task, path, files, "keyword" if is_enough else mode, is_file=is_file
+        project, task, path, files, "keyword" if skips_model else mode, is_file=is_file
     )
     about = overview(view, request, history.churn())
     rest = request._replace(budget=budget - about.tokens) if about else request
-    doubts = doubter(project.checkout, view, history, project.repo)
+    checker = Checker(project.checkout, Worktree(view, history), project.repo, thorough=False)
     entries = {each.entry.id: each.entry for each in recalled.entries}
     steering = Steering(weights, view, entries) if weights else None
-    compiled = compiler.pack(view, rest, code, recalled.entries, doubts, steering, recalled.unread)
-    compiled = headed(compiled, about) if about else compiled
+    compiled = compiler.pack(view, rest, code, recalled.entries, checker, steering, recalled.unread)
+    compiled = with_overview(compiled, about) if about else compiled
     warnings = (*compiled.warnings, recalled.note, backlog)
     packet = Packet(
         id=digest("packet", f"{task.text}\0{compiled.text}".encode(), 8).hex(),
@@ -123,29 +123,30 @@ def compile_task(
         keys = sorted(steering.seen & weights.keys())
         rules = tuple(Rule(type=key[0], subject=key[1], weight=weights[key]) for key in keys)
         packet = packet._replace(policy=Steered(version=version, rules=rules))
-    kind = kind_of(task, work.kind if work else None)
+    kind = task_kind(task, work.kind if work else None)
     credits = credits_of(compiled.forms, view, entries)
-    asked = storable(path), is_file, min(budget, _LARGEST)
+    asked = storable(path), is_file, min(budget, _MAX_STORED_BUDGET)
     use = Use(packet.id, now(), "", *asked, packet.tokens, kind, version, credits)
     matched = {r.entry.id for r in recalled.entries if r.entry.scope != "repo" and is_match(r)}
     Uses(project.checkout.local).note(matched.intersection(item.id for item in packet.items))
-    return packet, use, _saved(view, compiled)
+    return packet, use, _tokens_saved(view, compiled)
 
 
-def _near(
+def _match_by_meaning(
     project: Project, view: CodeView, task: str, mode: str, *, has_matches: bool
 ) -> tuple[Candidates, str | None]:
-    """The code close to the task in meaning, if that is asked for, quick or all there is."""
+    """Returns the code that is close to the task in meaning, and a warning if any is unembedded.
 
-    is_spared = mode == "auto" and has_matches and not any_loaded()
-    if is_spared or mode == "keyword" or not task or not is_latin_script(task):
+    In auto mode it runs only if the model is loaded already, or if no keyword matched.
+    """
+    skips_model = mode == "auto" and has_matches and not any_loaded()
+    if skips_model or mode == "keyword" or not task or not is_latin_script(task):
         return {}, None
-    from memsync.project import vector_indexes  # noqa: PLC0415 - slow to import
+    from memsync.navigation import code_vectors  # noqa: PLC0415 - loads sqlite3 and hashlib
+    from memsync.project import vector_indexes  # noqa: PLC0415 - loads sqlite3 and hashlib
 
-    with suppress(MemsyncError):  # the search of the entries says why
+    with suppress(MemsyncError):  # the search of the entries reports the same error
         if model := vector_indexes.model_for(project.checkout):
-            from memsync.navigation import code_vectors  # noqa: PLC0415 - slow to import
-
             if mode == "hybrid" or code_vectors.folder_of(project).exists():
                 found, missing = code_vectors.near(project, view, model, task)
                 note = f"{missing:,} symbols are not embedded yet; run `memsync index --embed`"
@@ -155,9 +156,8 @@ def _near(
     return {}, None
 
 
-def _saved(view: CodeView, compiled: Compiled) -> int:
-    """Against pasting each file of which the packet has a body or the skeleton."""
-
+def _tokens_saved(view: CodeView, compiled: Compiled) -> int:
+    """Returns the saving against pasting each file whose body or skeleton is in the packet."""
     items = [each.item for each in compiled.forms if each.item.path in view.paths]
     files = {i.path for i in items if i.path and (i.detail == "body" or i.type == "skeleton")}
     whole = sum(estimate("\n".join(view.lines(path))) for path in files)

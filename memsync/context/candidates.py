@@ -1,10 +1,12 @@
-"""What the passes hand to one another: pieces of code, each with its chance of being needed."""
+"""Candidates are pieces of code, each with its chance of being needed. The first are "seeds"."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 
 class Spot(NamedTuple):
+    """A symbol, or a whole file."""
+
     path: str
     number: int  # of a symbol in its file, or WHOLE_FILE for the file's skeleton
 
@@ -18,7 +20,7 @@ Candidates = Mapping[Spot, Candidate]
 
 
 def merged(*groups: Candidates) -> dict[Spot, Candidate]:
-    """Worth adds up, and the weightiest reason stands."""
+    """Combines groups: a spot's worths add up, and it keeps the reason that was worth most."""
     total: dict[Spot, float] = {}
     best: dict[Spot, Candidate] = {}
     for group in groups:
@@ -29,10 +31,11 @@ def merged(*groups: Candidates) -> dict[Spot, Candidate]:
 
 
 def scaled(candidates: Candidates, total: float) -> dict[Spot, Candidate]:
+    """Scales the worths so that they add up to `total`."""
     factor = total / (sum(each.worth for each in candidates.values()) or 1)
     return {spot: each._replace(worth=each.worth * factor) for spot, each in candidates.items()}
 
 
 def best(candidates: Candidates, most: int) -> dict[Spot, Candidate]:
-    """In order of worth."""
+    """Returns at most `most` candidates, the best first."""
     return dict(sorted(candidates.items(), key=lambda item: (-item[1].worth, item[0]))[:most])

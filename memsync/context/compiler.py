@@ -1,47 +1,49 @@
-"""Runs the passes in order: first to choose the code, then to pack it with the entries."""
+"""Runs the steps that make a packet: `choose_code`, and then `pack`, which adds the entries."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from memsync.code.facts import CALLABLE
 from memsync.code.view import CodeView
 from memsync.context import path_seeds
 from memsync.context.boosts import boosted
-from memsync.context.call_expansion import neighbours, reachable
+from memsync.context.call_expansion import neighbours, without_bystanders
 from memsync.context.candidates import Candidates, best, merged, scaled
-from memsync.context.doubts import Doubter, marked
-from memsync.context.duplicates import distinct, idle_skeletons, nested
+from memsync.context.doubts import mark_doubts
+from memsync.context.duplicates import distinct, nested, redundant_skeletons
+from memsync.context.intent import Work
 from memsync.context.knapsack import fit
-from memsync.context.offers import offers
+from memsync.context.offers import code_offers
 from memsync.context.packet import Form, Offer, form
+from memsync.context.policy import Steering
 from memsync.context.session_history import compacted
 from memsync.context.tokens import estimate
 from memsync.entries.excerpts import without_pointer
 from memsync.recall import wording
 from memsync.recall.applicability import Recalled
-from memsync.recall.routing import ALWAYS, Routed, route
+from memsync.recall.routing import CORE_WORTH, Routed, route
 from memsync.recall.task import Task
+from memsync.validate.checker import Checker
 
-if TYPE_CHECKING:
-    from memsync.context.intent import Work
-    from memsync.context.policy import Steering
-
-_BY_MEANING, _BY_LINES = 0.25, 3  # the worth of these seeds, where the keywords' is 1
+_MEANING_WORTH, _CITED_LINES_WORTH = 0.25, 3  # of those seeds, where the keywords' is 1
 _NEGLIGIBLE = 0.001  # of the best candidate's worth: spare room is not filled with noise
-_FILES_AT_HAND, _LEAST_SHARE = 4, 0.1
-# Shares of the budget that code can count on, and that entries which nothing called for may take.
-_FOR_CODE, _FOR_CODE_BESIDE_CORE, _FOR_THE_UNASKED = 0.5, 0.25, 0.1
-_FOR_ENTRIES = 300  # tokens that they can count on, however small the budget
-_BRIEF, _CLEAR = 0.3, 0.5
+_MAX_LIKELY_FILES, _MIN_FILE_WORTH = 4, 0.1
+_CODE_SHARE, _CODE_SHARE_BESIDE_CORE = 0.5, 0.25  # of the budget, kept for code
+_UNASKED_SHARE = 0.1  # of the budget, for entries that nothing in the task calls for
+_MIN_ENTRY_TOKENS = 300  # kept for entries, however small the budget
+_BRIEF_WORTH = 0.3  # of an entry's summary, as a share of the whole
+_CLEAR_WORTH = 0.5  # a symbol worth this much is what the task is about
 _MARGIN = 40  # tokens: the estimate errs high on the whole, but a short text can fall below it
 
-_HEADINGS = {True: "# What the team knows\n\n", False: "# Code\n\n"}
+_ENTRIES_HEADING, _CODE_HEADING = "# What the team knows\n\n", "# Code\n\n"
 
 
 class Request(NamedTuple):
+    """What a packet is asked for."""
+
     task: Task
     path: str
     is_file: bool
@@ -50,11 +52,13 @@ class Request(NamedTuple):
 
     @property
     def prefix(self) -> str:
-        """What the paths at the active path start with."""
+        """The start of every path that is at or under the active path."""
         return self.path if self.is_file else "" if self.path == "." else self.path + "/"
 
 
 class Compiled(NamedTuple):
+    """A packet's text, with the form chosen for each item."""
+
     text: str
     forms: list[Form]
     warnings: list[str]
@@ -68,39 +72,42 @@ def choose_code(
     churn: Mapping[str, int],
     companions: Sequence[str],
 ) -> Candidates:
-    """`matches` are by the task's words, and `near` by its meaning."""
+    """Ranks the code for a request. `matches` were found by keyword, and `near` by meaning."""
     task = request.task
     matches = scaled(
-        path_seeds.varied(view, matches, wants_tests=task.about_tests or not task.asks_how), 1
+        path_seeds.damp_repeats(view, matches, wants_tests=task.about_tests or not task.asks_how), 1
     )
-    lines = scaled(path_seeds.cited(view, task.places), _BY_LINES)
-    seeds: Candidates = scaled(merged(matches, scaled(near, _BY_MEANING), lines), 1)
+    lines = scaled(path_seeds.cited(view, task.places), _CITED_LINES_WORTH)
+    seeds: Candidates = scaled(merged(matches, scaled(near, _MEANING_WORTH), lines), 1)
     if request.work:
-        seeds = request.work.steered(view, task, request.prefix, seeds)
+        seeds = request.work.adjust_seeds(view, task, request.prefix, seeds)
     if request.is_file:
         seeds = path_seeds.at_file(view, request.path, seeds)
     elif seeds:
         seeds = path_seeds.in_folder(request.prefix, seeds) if request.prefix else seeds
     elif request.prefix or not task.text:
-        seeds = path_seeds.overview(request.prefix, view.centrality)
+        seeds = path_seeds.central_files(request.prefix, view.centrality)
     found = boosted(
-        merged(reachable(seeds), *neighbours(view, seeds)), view.centrality, churn, companions
+        merged(without_bystanders(seeds), *neighbours(view, seeds)),
+        view.centrality,
+        churn,
+        companions,
     )
     least = max((each.worth for each in found.values()), default=0) * _NEGLIGIBLE
     worthy = {spot: each for spot, each in found.items() if each.worth >= least}
     return best(worthy, max(70, min(request.budget // 60, 600)))
 
 
-def files_at_hand(request: Request, code: Candidates) -> list[str]:
-    """The active file or, under a folder, the files that the task most likely touches."""
+def likely_files(request: Request, code: Candidates) -> list[str]:
+    """Returns the active file or, under a folder, the files that the task most likely touches."""
     if request.is_file:
         return [request.path]
     worth: dict[str, float] = {}
     for spot, each in code.items() if request.task.text or request.work else ():
         if spot.path.startswith(request.prefix):
             worth[spot.path] = worth.get(spot.path, 0) + each.worth
-    likely = sorted(worth, key=lambda path: (-worth[path], path))[:_FILES_AT_HAND]
-    return [path for path in likely if worth[path] >= _LEAST_SHARE or path == likely[0]]
+    likely = sorted(worth, key=lambda path: (-worth[path], path))[:_MAX_LIKELY_FILES]
+    return [path for path in likely if worth[path] >= _MIN_FILE_WORTH or path == likely[0]]
 
 
 def pack(
@@ -108,53 +115,58 @@ def pack(
     request: Request,
     code: Candidates,
     entries: Sequence[Recalled],
-    doubter: Doubter = lambda _: (),
+    checker: Checker | None = None,
     steering: Steering | None = None,
     unread: int = 0,
 ) -> Compiled:
-    """`unread` is how many core entries are not even among `entries`."""
+    """Fits entries and code into the budget, and warns of what had to be left out.
+
+    `unread` is how many core entries are not even among `entries`.
+    """
     budget = request.budget - min(_MARGIN, request.budget // 8)
     routed = route(entries, request.task)
     routed = compacted(request.work.with_gotchas(routed, entries) if request.work else routed)
-    offered = offers(view, code, budget)
+    offered = code_offers(view, code, budget)
     of_code = distinct(steering.offers(offered) if steering else offered)
     wanted = sum(max(each.tokens for each in offer) for offer in of_code)
-    room = budget - estimate(_HEADINGS[True]) - estimate(_HEADINGS[False]) * bool(of_code)
+    room = budget - estimate(_ENTRIES_HEADING) - (estimate(_CODE_HEADING) if of_code else 0)
     of_entries = distinct(map(_entry_offer, routed))
     by_id, reserved = {each.entry.id: each.entry for each in routed}, 0
     while True:  # the marks on doubtful entries take room from the code or, failing that, from them
         choose = partial(_fit_entries, routed, room - reserved, wanted, bool(request.task.text))
         chosen = steering.entries(of_entries, choose) if steering else choose(of_entries)
-        remembered = marked(chosen, by_id, doubter)
-        if (over := sum(each.tokens for each in remembered) - max(room, 0)) <= 0:
+        entry_forms = mark_doubts(chosen, by_id, checker) if checker else chosen
+        if (over := sum(each.tokens for each in entry_forms) - max(room, 0)) <= 0:
             break
         reserved += max(over, reserved // 2)
-    room = budget - sum(each.tokens for each in remembered) - estimate(_HEADINGS[False])
-    shown = _fit_code(view, of_code, room - estimate(_HEADINGS[True]) * bool(remembered))
+    room = budget - sum(each.tokens for each in entry_forms) - estimate(_CODE_HEADING)
+    if entry_forms:
+        room -= estimate(_ENTRIES_HEADING)
+    code_forms = _fit_code(view, of_code, room)
     text = "".join(
-        _HEADINGS[forms is remembered] + "".join(each.text for each in forms)
-        for forms in (remembered, shown)
+        heading + "".join(each.text for each in forms)
+        for heading, forms in ((_ENTRIES_HEADING, entry_forms), (_CODE_HEADING, code_forms))
         if forms
     )
-    core = {each.entry.id for each in routed if each.worth >= ALWAYS or each.is_binding}
+    core = {each.entry.id for each in routed if each.worth >= CORE_WORTH or each.is_binding}
     core.difference_update(each.item.id for each in chosen)
     left_out = unread + sum(offer[0].item.id in core for offer in of_entries)
-    lacking = [f"{left_out:,} of the core entries"] * bool(left_out)
-    lacking += _too_long(view, code, shown, steering)
+    lacking = [f"{left_out:,} of the core entries"] if left_out else []
+    lacking += _missing_body(view, code, code_forms, steering)
     warnings = [f"{what} did not fit; give a larger budget" for what in lacking]
-    return Compiled(text, remembered + shown, warnings)
+    return Compiled(text, entry_forms + code_forms, warnings)
 
 
-def _too_long(
-    view: CodeView, code: Candidates, shown: list[Form], steering: Steering | None
+def _missing_body(
+    view: CodeView, code: Candidates, code_forms: list[Form], steering: Steering | None
 ) -> list[str]:
-    """The function that the task is clearly about, if its body is not there."""
+    """Names the function that the task is clearly about, if its body did not fit."""
     for (path, number), each in best(code, 1).items():
-        if number >= 0 and each.worth >= _CLEAR:
+        if number >= 0 and each.worth >= _CLEAR_WORTH:
             symbol = view.symbols(path)[number]
             if steering and steering.suppresses(path, symbol.qualified):
                 break
-            items = (f.item for f in shown if f.item.detail == "body" and f.item.path == path)
+            items = (f.item for f in code_forms if f.item.detail == "body" and f.item.path == path)
             spans = ((item.start_line or 0, item.end_line or 0) for item in items)
             if symbol.kind in CALLABLE and not any(a <= symbol.start_line <= b for a, b in spans):
                 return [f"the body of {symbol.qualified}"]
@@ -164,34 +176,35 @@ def _too_long(
 def _fit_entries(
     routed: list[Routed], room: int, for_code: int, has_task: bool, offered: list[Offer]
 ) -> list[Form]:
-    """Locks and pins first, then the core, then what the task calls for, then the rest."""
+    """Fits locks and pins first, then the core, then what the task calls for, then the rest."""
     by_id = {each.entry.id: each for each in routed}
     groups: tuple[list[Offer], ...] = ([], [], [], [])
     for offer in offered:
         each = by_id[offer[0].item.id or ""]
-        place = (each.is_binding, each.worth >= ALWAYS, each.is_asked_for, True).index(True)
+        place = (each.is_binding, each.worth >= CORE_WORTH, each.is_asked_for, True).index(True)
         groups[place].append(offer)
     binding, core, asked, rest = groups
-    spared = min(for_code, max(0, room - _FOR_ENTRIES))
+    spared = min(for_code, max(0, room - _MIN_ENTRY_TOKENS))
     chosen = _fit_all(binding, room)
     if len(chosen) < len(binding):
         return chosen
     left = room - sum(each.tokens for each in chosen)
-    chosen += fit(core, left - min(spared, int(room * _FOR_CODE_BESIDE_CORE)))
+    chosen += fit(core, left - min(spared, int(room * _CODE_SHARE_BESIDE_CORE)))
     spare = room - sum(each.tokens for each in chosen)
-    left = spare - min(spared, int(room * _FOR_CODE))
-    # However large the core, what bears on this very task gets in.
+    left = spare - min(spared, int(room * _CODE_SHARE))
+    # However large the core, entries that match the task get some room.
     more = fit(asked, max(left, min(spare, room // 8)))
     left -= sum(each.tokens for each in more)
     if has_task:
         left = min(
-            left, max(int(room * _FOR_THE_UNASKED), min(room // 3, _FOR_ENTRIES), left - for_code)
+            left,
+            max(int(room * _UNASKED_SHARE), min(room // 3, _MIN_ENTRY_TOKENS), left - for_code),
         )
     return chosen + more + fit(rest, left)
 
 
 def _fit_all(offered: list[Offer], room: int) -> list[Form]:
-    """As many entries as fit in their shortest form, and then as many of those whole."""
+    """Fits as many entries as it can in their shortest form, then makes as many of them whole."""
     chosen = fit([offer[-1:] for offer in offered], room)
     room -= sum(each.tokens for each in chosen)
     wholes = {offer[0].item.id: offer[0] for offer in offered}
@@ -208,14 +221,14 @@ def _entry_offer(routed: Routed) -> Offer:
     item["name"] = wording.first_words(entry, 72)
     detail = "full" if without_pointer(entry) == entry.text else "summary"
     whole = form(routed.worth, wording.in_full(entry), detail=detail, **item)
-    brief = form(routed.worth * _BRIEF, wording.in_brief(entry), detail="summary", **item)
+    brief = form(routed.worth * _BRIEF_WORTH, wording.in_brief(entry), detail="summary", **item)
     if brief.tokens >= whole.tokens:
         return [whole]
     return [brief] if routed.in_brief else [whole, brief]
 
 
 def _fit_code(view: CodeView, offered: list[Offer], room: int) -> list[Form]:
-    """Symbols inside a chosen body give their room back, for a second try without them."""
+    """Fits the code, and then refills the room of symbols that a chosen body already shows."""
     chosen = fit(offered, room)
     if inner := {id(each) for each in nested(chosen)}:
         chosen = [each for each in chosen if id(each) not in inner]
@@ -224,7 +237,7 @@ def _fit_code(view: CodeView, offered: list[Offer], room: int) -> list[Form]:
         others = [offer for offer in others if offer[0] not in nested([*chosen, offer[0]])]
         chosen += fit(others, room - sum(each.tokens for each in chosen))
         inner = {id(each) for each in nested(chosen)}
-    inner.update(map(id, idle_skeletons(view, chosen)))
+    inner.update(map(id, redundant_skeletons(view, chosen)))
     kept = [each for each in chosen if id(each) not in inner]
     ranks: dict[str | None, int] = {}
     for each in sorted(kept, key=lambda each: -each.worth):

@@ -1,4 +1,4 @@
-"""What is remembered of a packet: each item, why it was there, and how much of it."""
+"""Makes the record of a packet from which `learn` works: each item, its reason and its size."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from memsync.recall.task import Task
 from memsync.usage.ledger import Credit
 
 # How a reason starts, and its class. The classes are stored, so only the wordings may change.
-_CLASSES = {
+_REASON_CLASSES = {
     "is named in the task": "named",
     "holds line ": "cited",
     "is the active file": "active",
@@ -41,9 +41,10 @@ _CLASSES = {
     "applies to ": "nearby",
     "is a ": "core",
 }
-_POINTED_AT = ("named", "cited", "active", "overview")
-_CALLED_FOR = ("match", "file", "gotcha")
-_LEADING, _LEADING_SHARE = 3, 0.25  # items of code, and of the best one's worth
+_PROTECTED_REASONS = ("named", "cited", "active", "overview")
+_LEADING_REASONS = ("match", "file", "gotcha")
+# A success is credited to this many items of code, if they have this share of the best's worth.
+_MAX_LEADING, _MIN_LEADING_SHARE = 3, 0.25
 _TASK_KINDS = {
     "test": r"^(add|write|more)\b.{0,20}\btests?\b|^tests?\b|\b(coverage|flaky)\b",
     "docs": r"\b(docs?|docstrings?|document(ation)?|readme|typos?)\b",
@@ -55,18 +56,24 @@ _TASK_KINDS = {
 
 
 def reason_class(reason: str) -> str:
-    return next((name for start, name in _CLASSES.items() if reason.startswith(start)), "other")
+    """Returns the stored name for a reason's wording."""
+    return next(
+        (name for start, name in _REASON_CLASSES.items() if reason.startswith(start)), "other"
+    )
 
 
 def symbol_subject(path: str, qualified: str) -> str:
+    """Returns the name by which outcomes and rules know a symbol."""
     return storable(f"{path}::{qualified}")
 
 
 def storable(text: str) -> str:
+    """Replaces the characters that UTF-8 cannot hold."""
     return text.encode(errors="replace").decode()
 
 
 def credit_of(item: Item, view: CodeView, entries: Mapping[str, Entry]) -> Credit:
+    """Returns the record of one item. No policy may weight or suppress a protected one."""
     reason = reason_class(item.reason)
     if item.id:
         entry = entries[item.id]
@@ -80,25 +87,26 @@ def credit_of(item: Item, view: CodeView, entries: Mapping[str, Entry]) -> Credi
     symbols = view.symbols(path) if item.name else ()
     name = next((s.qualified for s in symbols if (s.start_line, s.name) == place), "")
     subject, folder = symbol_subject(path, name), storable(path.rpartition("/")[0] or ".")
-    return Credit(subject, reason, item.detail, folder, item.tokens, reason in _POINTED_AT)
+    return Credit(subject, reason, item.detail, folder, item.tokens, reason in _PROTECTED_REASONS)
 
 
 def credits_of(forms: Iterable[Form], view: CodeView, entries: Mapping[str, Entry]) -> list[Credit]:
+    """Returns the records of a packet's items, and marks those that a success relies on."""
     ranked = sorted(forms, key=lambda each: -each.worth)
-    code = [each for each in ranked if not each.item.id and each.item.path != "."][:_LEADING]
-    leading = [each for each in code if each.worth >= code[0].worth * _LEADING_SHARE]
+    code = [each for each in ranked if not each.item.id and each.item.path != "."][:_MAX_LEADING]
+    leading = [each for each in code if each.worth >= code[0].worth * _MIN_LEADING_SHARE]
     found = [(each, credit_of(each.item, view, entries)) for each in ranked]
-    # One machine's outcomes must not hide what the team keeps, so they are not held against it.
+    # The team's lasting entries are protected: one machine's outcomes must not hide them.
     kept = {id_ for id_, each in entries.items() if each.scope == "team" and is_lasting(each.kind)}
     found = [(f, c._replace(is_protected=c.is_protected or f.item.id in kept)) for f, c in found]
     return [
-        credit._replace(is_leading=credit.reason in _CALLED_FOR if f.item.id else f in leading)
+        credit._replace(is_leading=credit.reason in _LEADING_REASONS if f.item.id else f in leading)
         for f, credit in found
     ]
 
 
-def kind_of(task: Task, intent: str | None) -> str:
-    """By the task's words or, failing those, by what the uncommitted changes look like."""
+def task_kind(task: Task, intent: str | None) -> str:
+    """Classifies a task by its words or, failing those, by the uncommitted changes."""
     text = task.text.lower()
     worded = (kind for kind, words in _TASK_KINDS.items() if re.search(words, text))
     return next(worded, intent or "other")

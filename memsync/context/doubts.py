@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 
 from memsync.brain.entry import Entry, clipped
 from memsync.brain.masking import masked_entry
 from memsync.context.packet import Form
 from memsync.context.tokens import estimate
+from memsync.validate.checker import Checker
 
-Doubter = Callable[[Iterable[Entry]], Iterable[tuple[str, str]]]  # ids, with what is missing
-
-_MOST, _LONGEST = 3, 120
+_MAX_DOUBTS, _MAX_DOUBT_CHARS = 3, 120
 
 
-def marked(forms: list[Form], entries: Mapping[str, Entry], doubter: Doubter) -> list[Form]:
+def mark_doubts(forms: list[Form], entries: Mapping[str, Entry], checker: Checker) -> list[Form]:
+    """Adds a line that says what is missing to the form of each doubtful entry."""
     doubts: dict[str | None, list[str]] = {}
-    for id_, doubt in doubter(masked_entry(entries[each.item.id or ""]) for each in forms):
-        doubts.setdefault(id_, []).append(clipped(" ".join(doubt.split()), _LONGEST))
-    return [_marked(f, doubts[f.item.id]) if f.item.id in doubts else f for f in forms]
+    for doubt in checker.doubts(masked_entry(entries[each.item.id or ""]) for each in forms):
+        message = clipped(" ".join(doubt.message.split()), _MAX_DOUBT_CHARS)
+        doubts.setdefault(doubt.entry.id, []).append(message)
+    return [_with_doubts(f, doubts[f.item.id]) if f.item.id in doubts else f for f in forms]
 
 
-def _marked(form: Form, doubts: list[str]) -> Form:
-    said = "; ".join(doubts[:_MOST]) + f"; and {len(doubts) - _MOST} more" * (len(doubts) > _MOST)
+def _with_doubts(form: Form, doubts: list[str]) -> Form:
+    said = "; ".join(doubts[:_MAX_DOUBTS])
+    if len(doubts) > _MAX_DOUBTS:
+        said += f"; and {len(doubts) - _MAX_DOUBTS} more"
     label, _, rest = form.text.partition("\n")
     tokens = estimate(text := f"{label}\n(doubtful: {said})\n{rest}")
     return Form(form.worth, tokens, text, form.item._replace(tokens=tokens, doubtful=said))

@@ -9,7 +9,7 @@ from memsync.context.packet import Form, Item, Offer
 
 
 def distinct(offers: Iterable[Offer]) -> list[Offer]:
-    """Of entries or bodies with one text, the worthiest. A copy of code keeps its signature."""
+    """Keeps the best of the entries or bodies with one text. A copy of code keeps its signature."""
     seen: set[str] = set()
     kept = []
     for offer in sorted(offers, key=lambda forms: -max(each.worth for each in forms)):
@@ -24,7 +24,7 @@ def distinct(offers: Iterable[Offer]) -> list[Offer]:
 
 
 def nested(chosen: Sequence[Form]) -> list[Form]:
-    """The chosen symbols that a chosen body already shows."""
+    """Returns the chosen symbols that a chosen body already shows."""
     bodies: dict[str | None, list[Item]] = {}
     for each in chosen:
         if each.item.detail == "body":
@@ -33,12 +33,12 @@ def nested(chosen: Sequence[Form]) -> list[Form]:
         each
         for each in chosen
         if each.item.type == "symbol"
-        and any(_holds(body, each.item) for body in bodies.get(each.item.path, ()))
+        and any(_contains(body, each.item) for body in bodies.get(each.item.path, ()))
     ]
 
 
-def idle_skeletons(code: Codebase, chosen: Sequence[Form]) -> list[Form]:
-    """The chosen skeletons of files whose every symbol is there, and that have no prose."""
+def redundant_skeletons(code: Codebase, chosen: Sequence[Form]) -> list[Form]:
+    """Returns the chosen skeletons of files with no docstring whose every symbol is shown whole."""
     shown = {(f.item.path, f.item.start_line) for f in chosen if f.item.detail == "body"}
     return [
         each
@@ -50,7 +50,7 @@ def idle_skeletons(code: Codebase, chosen: Sequence[Form]) -> list[Form]:
     ]
 
 
-def _holds(body: Item, inner: Item) -> bool:
+def _contains(body: Item, inner: Item) -> bool:
     outside, inside = ((item.start_line or 0, item.end_line or 0) for item in (body, inner))
     if outside == inside:  # two symbols on the same lines: one of them must stay
         return inner.detail != "body" or (body.name or "") < (inner.name or "")

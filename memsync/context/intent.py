@@ -1,4 +1,4 @@
-"""What the uncommitted changes add to a task: where the work is, and what its kind calls for."""
+"""Adjusts a packet to the uncommitted changes: where they are, and what kind of work they are."""
 
 from __future__ import annotations
 
@@ -15,10 +15,11 @@ from memsync.recall.routing import Routed
 from memsync.recall.task import Task
 from memsync.search.analysis import query_words, stems
 
-_FOLLOWED, _CALLING_FILES = 4, 12
-_BESIDE_CHANGES, _FOR_THE_KIND, _FOR_A_GOTCHA = 0.25, 0.5, 5
-_AT_THE_WORK = 0.3  # of a task's seeds, in changed files
-_VAGUE = """
+_MAX_FOLLOWED, _MAX_CALLING_FILES = 4, 12
+# The worth of the lesser seeds, of the code that the kind of work needs, and of a fix's gotcha.
+_SECONDARY_WORTH, _RELATED_WORTH, _GOTCHA_WORTH = 0.25, 0.5, 5
+_MIN_CHANGED_SHARE = 0.3  # of its seeds must be in changed files, for a task to be about them
+_VAGUE_WORDS = """
     broken bug carry change check code complete continue current done edit finish fix going help
     implement just keep left next now off ok please progress refactor rest resume review start task
     test thing uncommitted up wip work write
@@ -26,6 +27,8 @@ _VAGUE = """
 
 
 class Work(NamedTuple):
+    """A summary of the uncommitted changes."""
+
     kind: str  # feature, fix, refactor or test
     phrase: str  # the same, to follow "look like"
     spots: Sequence[tuple[str, int, str]]  # each changed symbol's path, number, and what was done
@@ -34,8 +37,10 @@ class Work(NamedTuple):
     def why(self) -> str:
         return f"the uncommitted changes look like {self.phrase}"
 
-    def steered(self, view: CodeView, task: Task, prefix: str, seeds: Candidates) -> Candidates:
-        """A task that is about other code keeps its seeds as they are."""
+    def adjust_seeds(
+        self, view: CodeView, task: Task, prefix: str, seeds: Candidates
+    ) -> Candidates:
+        """Adds the changed code to the seeds, unless the task is about other code."""
         changed: Candidates = {
             Spot(path, number): Candidate(
                 1 if self.kind == "test" or not is_test(path) else 0.3,
@@ -48,20 +53,23 @@ class Work(NamedTuple):
         if not changed:
             return seeds
         if _is_vague(task):
-            seeds = merged(scaled(changed, 1), scaled(seeds, _BESIDE_CHANGES))
-        elif sum(each.worth for spot, each in seeds.items() if spot.path in files) >= _AT_THE_WORK:
-            seeds = merged(seeds, scaled(changed, _BESIDE_CHANGES))
+            seeds = merged(scaled(changed, 1), scaled(seeds, _SECONDARY_WORTH))
+        elif (
+            sum(each.worth for spot, each in seeds.items() if spot.path in files)
+            >= _MIN_CHANGED_SHARE
+        ):
+            seeds = merged(seeds, scaled(changed, _SECONDARY_WORTH))
         else:
             return seeds
-        return scaled(merged(seeds, scaled(_called_for(view, changed, self), _FOR_THE_KIND)), 1)
+        return scaled(merged(seeds, scaled(_related_code(view, changed, self), _RELATED_WORTH)), 1)
 
     def with_gotchas(self, routed: list[Routed], recalled: Sequence[Recalled]) -> list[Routed]:
-        """A fix should heed the gotchas of the files that it changes."""
+        """For a fix, raises the worth of the gotchas about the files that it changes."""
         files = {path for path, _, _ in self.spots} if self.kind == "fix" else ()
         at = {each.entry.id: each.file for each in recalled if each.file in files}
         return [
             each._replace(
-                worth=each.worth + _FOR_A_GOTCHA / (1 if _is_close(each) else 5),
+                worth=each.worth + _GOTCHA_WORTH / (1 if _is_close(each) else 5),
                 reason=f"is a gotcha for {at[each.entry.id]}, and {self.why}",
                 is_asked_for=_is_close(each),
             )
@@ -72,18 +80,20 @@ class Work(NamedTuple):
 
 
 def _is_vague(task: Task) -> bool:
-    """Whether it names nothing, like "finish this"."""
-    return not task.places and query_words(task.text, stop_words=False).keys() <= {*stems(_VAGUE)}
+    """Returns whether the task names nothing, like "finish this"."""
+    return not task.places and query_words(task.text, stop_words=False).keys() <= {
+        *stems(_VAGUE_WORDS)
+    }
 
 
 def _is_close(routed: Routed) -> bool:
     return routed.is_asked_for or bool(routed.entry.files) or routed.entry.layer != "."
 
 
-def _called_for(view: CodeView, changed: Candidates, work: Work) -> Candidates:
-    """For a refactor, the callers. For tests, the others in those files and the code under test."""
+def _related_code(view: CodeView, changed: Candidates, work: Work) -> Candidates:
+    """Returns a refactor's callers or, for tests, their files and the code under test."""
     linker, found = Linker(view), {}
-    for spot in best(changed, _FOLLOWED):
+    for spot in best(changed, _MAX_FOLLOWED):
         if work.kind == "test":
             found[Spot(spot.path, WHOLE_FILE)] = Candidate(1, f"holds tests, and {work.why}")
         if spot.number == WHOLE_FILE:
@@ -93,7 +103,7 @@ def _called_for(view: CodeView, changed: Candidates, work: Work) -> Candidates:
             tested = (Spot(*to) for _, to in linker.callees(Place(*spot)) if to)
             found |= dict.fromkeys(tested, Candidate(1, f"is used by {name}, and {work.why}"))
         elif work.kind == "refactor":
-            for path, call, is_resolved in linker.callers(Place(*spot), _CALLING_FILES):
+            for path, call, is_resolved in linker.callers(Place(*spot), _MAX_CALLING_FILES):
                 if is_resolved and call.caller >= 0:
                     found[Spot(path, call.caller)] = Candidate(1, f"uses {name}, and {work.why}")
     return found

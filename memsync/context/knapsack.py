@@ -1,4 +1,4 @@
-"""A multiple-choice knapsack: at most one form of each offer, worth the most within a budget."""
+"""Solves a multiple-choice knapsack: the most worth in a budget, with at most one form an offer."""
 
 from __future__ import annotations
 
@@ -6,17 +6,17 @@ from collections.abc import Sequence
 
 from memsync.context.packet import Form, Offer
 
-_CELLS = 400  # the table's width. Past it, tokens are counted in steps.
+_MAX_COLUMNS = 400  # the table's width; a larger budget is counted in steps of several tokens
 
 
 def fit(offers: Sequence[Offer], budget: int) -> list[Form]:
-    """In the order of the offers. Exact for a small budget, and within the rounding otherwise."""
+    """Chooses forms, in the offers' order. It is exact for a small budget, and rounds otherwise."""
     if budget <= 0:
         return []
     fullest = [max(offer, key=lambda each: (each.worth, -each.tokens)) for offer in offers]
     if sum(each.tokens for each in fullest) <= budget:
         return fullest
-    step = -(-budget // _CELLS)
+    step = -(-budget // _MAX_COLUMNS)
     width = budget // step
     rows = [[0.0] * (width + 1)]
     for offer in offers:
@@ -38,7 +38,7 @@ def fit(offers: Sequence[Offer], budget: int) -> list[Form]:
 
 
 def _topped_up(offers: Sequence[Offer], chosen: list[Form | None], budget: int) -> list[Form]:
-    """Spend what the rounding left."""
+    """Spends the tokens that the rounding left."""
     room = budget - sum(each.tokens for each in chosen if each)
     forms = [(each, at) for at, offer in enumerate(offers) for each in offer]
     for each, at in sorted(forms, key=lambda pair: -pair[0].worth):

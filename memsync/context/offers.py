@@ -17,25 +17,26 @@ from memsync.context.packet import Form, Offer, form
 # What a shorter form is worth, as a share of the whole.
 _BARE_BODY, _MEMBERS, _SIGNATURE = 0.95, 0.3, 0.04
 _BARE_SKELETON, _NAMES, _PROSE = 0.8, 0.45, 0.2
-_LONGEST_TYPE = 60  # lines; a longer one with members is shown by those
-_MOST_MEMBERS, _MOST_NAMES, _OPENING = 80, 50, 30
-_BYTES_A_TOKEN = 16  # no text does better, so what is longer need not be counted
+_MAX_TYPE_LINES = 60  # a longer type is shown by its members
+_MAX_MEMBERS, _MAX_NAMES, _OPENING_LINES = 80, 50, 30
+_MAX_BYTES_PER_TOKEN = 16  # no text has more, so a longer body cannot fit and is not counted
 
 
-def offers(view: CodeView, candidates: Candidates, budget: int) -> list[Offer]:
+def code_offers(view: CodeView, candidates: Candidates, budget: int) -> list[Offer]:
+    """Returns an offer for each candidate, with those of its forms that fit the budget."""
     found = []
     for spot, candidate in candidates.items():
         if facts := view.facts(spot.path):
             forms = (
-                _of_file(facts, spot.path, candidate)
+                _file_forms(facts, spot.path, candidate)
                 if spot.number == WHOLE_FILE
-                else _of_symbol(facts, view.lines(spot.path), spot, candidate, budget)
+                else _symbol_forms(facts, view.lines(spot.path), spot, candidate, budget)
             )
             found.append([each for each in forms if each.tokens <= budget])
     return [offer for offer in found if offer]
 
 
-def _of_symbol(
+def _symbol_forms(
     facts: Facts, lines: list[str], spot: Spot, candidate: Candidate, budget: int
 ) -> Iterator[Form]:
     symbol = facts.symbols[spot.number]
@@ -53,23 +54,23 @@ def _of_symbol(
     yield form(worth * _SIGNATURE, line, detail="signature", **item)
     is_holder = symbol.kind in TYPES or symbol.kind == "module"
     inside = skeletons.members(facts, spot.number, docs=False) if is_holder else ()
-    if members := "".join(f"  {each}\n" for each in islice(inside, _MOST_MEMBERS)):
+    if members := "".join(f"  {each}\n" for each in islice(inside, _MAX_MEMBERS)):
         yield form(worth * _MEMBERS, line + members, detail="signature", **item)
-    if lines and not (members and end - start >= _LONGEST_TYPE):
+    if lines and not (members and end - start >= _MAX_TYPE_LINES):
         # The comment above it is worth a little, so it comes along where there is room.
         for first, share in {symbol.doc_line: 1, start: _BARE_BODY}.items():
             body = "\n".join(lines[first - 1 : end])
-            if len(body) <= budget * _BYTES_A_TOKEN:
+            if len(body) <= budget * _MAX_BYTES_PER_TOKEN:
                 heading = _heading(spot.path, first, symbol, reason)
-                yield _code(worth * share, heading, body, detail="body", **item)
-        if end - start > _OPENING and len(body) > budget * 3:  # it is unlikely to fit
-            opening = "\n".join(lines[start - 1 : start + _OPENING])
+                yield _code_form(worth * share, heading, body, detail="body", **item)
+        if end - start > _OPENING_LINES and len(body) > budget * 3:  # it is unlikely to fit
+            opening = "\n".join(lines[start - 1 : start + _OPENING_LINES])
             heading = f"{_heading(spot.path, start, symbol, reason)}, of which the start"
-            yield _code(worth * _MEMBERS, heading, opening, detail="signature", **item)
+            yield _code_form(worth * _MEMBERS, heading, opening, detail="signature", **item)
 
 
-def _code(worth: float, heading: str, source: str, **item: Any) -> Form:
-    """The heading says so if the code is not as in the file, since an assistant may edit it."""
+def _code_form(worth: float, heading: str, source: str, **item: Any) -> Form:
+    """Makes a fenced form. Its heading says if it was masked, since an assistant may copy it."""
     block = f"\n{fenced(source)}\n"
     if (plain := form(worth, heading + block, **item)).text.endswith(block):
         return plain
@@ -80,22 +81,22 @@ def _code(worth: float, heading: str, source: str, **item: Any) -> Form:
 def _heading(path: str, first: int, symbol: Symbol, reason: str) -> str:
     owner = f" in {symbol.owner}" if symbol.owner else ""
     link = f" ({reason})" if reason.startswith(("calls ", "is called by ")) else ""
-    return f"{shown(path)}:{first}-{symbol.end_line}{owner}{link}"
+    return f"{printable(path)}:{first}-{symbol.end_line}{owner}{link}"
 
 
-def _of_file(facts: Facts, path: str, candidate: Candidate) -> Iterator[Form]:
+def _file_forms(facts: Facts, path: str, candidate: Candidate) -> Iterator[Form]:
     item = {"type": "skeleton", "reason": candidate.reason, "path": path, "detail": "signature"}
     about = f": {' '.join(masked(facts.doc).split())[:400]}" if facts.doc else ""
-    heading = f"{shown(path)}{about or ':'}\n"
+    heading = f"{printable(path)}{about or ':'}\n"
     for share, docs in ((1, True), (_BARE_SKELETON, False)):
-        lines = list(islice(skeletons.members(facts, docs=docs), _MOST_MEMBERS + 1))
+        lines = list(islice(skeletons.members(facts, docs=docs), _MAX_MEMBERS + 1))
         if lines:
-            listed = "".join(f"  {line}\n" for line in _cut(lines, _MOST_MEMBERS))
+            listed = "".join(f"  {line}\n" for line in _cut(lines, _MAX_MEMBERS))
             yield form(candidate.worth * share, f"{heading}{listed}\n", **item)
     outer = [s for s in facts.symbols if s.parent < 0 or facts.symbols[s.parent].kind in TYPES]
     outer.sort(key=lambda symbol: (not symbol.exported, symbol.kind == "constant"))
     if names := list(dict.fromkeys(symbol.qualified for symbol in outer)):
-        text = f"{shown(path)} defines {', '.join(_cut(names, _MOST_NAMES))}\n\n"
+        text = f"{printable(path)} defines {', '.join(_cut(names, _MAX_NAMES))}\n\n"
         yield form(candidate.worth * _NAMES, text, **item)
     if about:
         yield form(candidate.worth * _PROSE, heading, **item)
@@ -105,5 +106,6 @@ def _cut(parts: list[str], most: int) -> list[str]:
     return parts if len(parts) <= most else [*parts[:most], "…"]
 
 
-def shown(path: str) -> str:
+def printable(path: str) -> str:
+    """Escapes a path or name that has control characters."""
     return path if path.isprintable() else path.encode("unicode_escape").decode()

@@ -9,6 +9,8 @@ from memsync.context.tokens import estimate
 
 
 class Item(Value):
+    """An entry or a piece of code in a packet."""
+
     type: str  # entry, symbol or skeleton
     tokens: int
     reason: str
@@ -20,26 +22,30 @@ class Item(Value):
     start_line: int | None = None
     end_line: int | None = None
     doubtful: str | None = None  # what an entry names that the code lacks
-    weight: float | None = None  # by which a policy multiplied its worth
+    weight: float | None = None  # the factor by which a policy multiplied its worth
 
     def to_json(self) -> dict[str, Any]:
         return {name: value for name, value in super().to_json().items() if value is not None}
 
 
 class Rule(Value):
+    """A learned weight for an item, a reason or a folder."""
+
     type: str  # item, reason or folder
     subject: str
     weight: float  # 0 suppresses
 
 
 class Steered(Value):
-    """A policy, and those of its rules that bore on what was offered for a packet."""
+    """The policy in force for a packet, with those of its rules that applied to the offers."""
 
     version: int
     rules: tuple[Rule, ...]
 
 
 class Packet(Value):
+    """The text that was compiled for a task, and a list of what is in it."""
+
     id: str
     text: str
     tokens: int
@@ -54,16 +60,18 @@ class Packet(Value):
 
 
 class Form(NamedTuple):
+    """One way to show an item, such as its body or its signature, with its worth and size."""
+
     worth: float
     tokens: int
     text: str
     item: Item
 
 
-Offer = Sequence[Form]  # at most one of them goes in
+Offer = Sequence[Form]  # the forms of one item, of which at most one goes in
 
 
 def form(worth: float, text: str, **item: Any) -> Form:
-    """All of a packet's text is made here, so it is masked before it is counted."""
+    """Makes a form. All of a packet's text passes here, and is masked before it is counted."""
     tokens = estimate(text := masked(text))
     return Form(worth, tokens, text, Item(tokens=tokens, **item))

@@ -1,4 +1,4 @@
-"""The second seeding pass: what the active path and cited lines add to the task's matches."""
+"""Adjusts the seeds from a task's words by the active path, and by the lines that it cites."""
 
 from __future__ import annotations
 
@@ -12,16 +12,16 @@ from memsync.code.roles import is_aside, is_test
 from memsync.code.view import CodeView
 from memsync.context.candidates import Candidate, Candidates, Spot, best, merged, scaled
 
-_NEARBY = 5.0  # how much likelier a match is for being at the active path
-_MAP_FILES, _MOST_PLACES = 60, 12
+_NEARBY_FACTOR = 5.0  # how much likelier a match is for being at the active path
+_MAX_CENTRAL_FILES, _MAX_CITED_LINES = 60, 12
 
 
 def cited(code: Codebase, places: Sequence[tuple[str, int]]) -> Candidates:
-    """The innermost symbol at each line. A traceback's path may start anywhere."""
+    """Returns the innermost symbol at each cited line. A traceback's path may start anywhere."""
     names = {path.rpartition("/")[2] for path, _ in places}
     paths = [path for path in code.paths if path.rpartition("/")[2] in names] if names else []
     found = {}
-    for given, line in places[-_MOST_PLACES:]:
+    for given, line in places[-_MAX_CITED_LINES:]:
         end = "/" + given.removeprefix("./")
         inside = sorted((p for p in paths if end.endswith(f"/{p}")), key=len)[-1:]
         for path in inside or [p for p in paths if f"/{p}".endswith(end)][:3]:
@@ -32,8 +32,8 @@ def cited(code: Codebase, places: Sequence[tuple[str, int]]) -> Candidates:
     return found
 
 
-def varied(code: CodeView, matches: Candidates, *, wants_tests: bool) -> Candidates:
-    """Of a file's symbols with one name, such as a stub in each of its tests, the best will do."""
+def damp_repeats(code: CodeView, matches: Candidates, *, wants_tests: bool) -> Candidates:
+    """Lowers the worth of a file's further symbols with one name, and of unwanted tests."""
     seen: Counter[tuple[str, str]] = Counter()
     found = {}
     for spot, each in best(matches, len(matches)).items():
@@ -45,7 +45,7 @@ def varied(code: CodeView, matches: Candidates, *, wants_tests: bool) -> Candida
 
 
 def at_file(code: Codebase, path: str, matches: Candidates) -> Candidates:
-    """Its skeleton, and its matching symbols. If none matches, any of them may be meant."""
+    """Adds the active file's skeleton and its matching symbols, or all if none matches."""
     facts = code.facts(path)
     if facts is None:
         return matches
@@ -66,19 +66,19 @@ def _substance(symbol: Symbol) -> float:
 
 
 def in_folder(prefix: str, matches: Candidates) -> Candidates:
-    """Matches under the folder count for more, and together for at least half."""
+    """Raises the matches under the folder, so that together they have at least half the worth."""
     inside = {spot: each for spot, each in matches.items() if spot.path.startswith(prefix)}
     share = sum(each.worth for each in inside.values())
-    return scaled(merged(matches, scaled(inside, max(1, _NEARBY * share))), 1)
+    return scaled(merged(matches, scaled(inside, max(1, _NEARBY_FACTOR * share))), 1)
 
 
-def overview(prefix: str, centrality: Mapping[str, float]) -> Candidates:
-    """With nothing else to go by: the skeletons of the files that most depends on."""
+def central_files(prefix: str, centrality: Mapping[str, float]) -> Candidates:
+    """Returns the skeletons of the most depended-on files, for when nothing else is known."""
     worths = {
         path: centrality[path] / (10 if is_test(path) or is_aside(path) else 1)
         for path in centrality
         if path.startswith(prefix)
     }
     reason = f"is central in {prefix.rstrip('/') or 'the repository'}"
-    chosen = nsmallest(_MAP_FILES, worths, key=lambda path: (-worths[path], path))
+    chosen = nsmallest(_MAX_CENTRAL_FILES, worths, key=lambda path: (-worths[path], path))
     return scaled({Spot(path, WHOLE_FILE): Candidate(worths[path], reason) for path in chosen}, 1)

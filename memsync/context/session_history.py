@@ -1,4 +1,4 @@
-"""Session history grows without end, so only its newest part is told in full."""
+"""Shortens and then drops older handoffs, episodes and tasks, which grow without end."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from memsync.recall.routing import Routed
 
-# By kind: how many of the newest are whole, and how many are there at all. A match always is.
+# By kind: how many of the newest are whole, and how many are kept. A match is always kept.
 _KEPT = {"handoff": (1, 3), "episode": (3, 12), "task": (5, 12), "project": (2, 5)}
 
 

@@ -1,7 +1,7 @@
-"""How many tokens a text takes, erring high, with no vocabulary and no loop over the text.
+"""Estimates how many tokens a text takes, erring high, with no vocabulary and no Python loop.
 
-Tokens start where one kind of character meets another, and inside words whose letters seldom
-meet. So each pair of neighbouring bytes has a cost, and a text costs their sum.
+Tokens start where one kind of character meets another, and inside words whose letters seldom meet.
+So each pair of neighbouring bytes has a cost, and a text costs their sum.
 
 On code that is about a tenth too high. It falls short where words are rarer than they look: in
 random letters, in Dutch or Indonesian, and by some tens of tokens in a few short texts.
@@ -77,7 +77,7 @@ _SCRIPT_COST = bytes(_scripts.get(byte, 0) for byte in range(256))
 
 
 def estimate(text: str) -> int:
-    """Pieces that end in a newline never cost more together than apart."""
+    """Estimates a text's tokens. Pieces that end in a newline never cost more joined than apart."""
     data = text.encode(errors="surrogatepass")
     # As one long number, a shift puts each byte's kind beside the next one's. The zero that is
     # shifted in is a line end, so a text starts as it would after another.
@@ -89,7 +89,7 @@ def estimate(text: str) -> int:
 
 
 def _sum(costs: bytes) -> int:
-    """Adler-32's low half is a sum, exact below 65,521 and far quicker than `sum`."""
+    """Adds up bytes with Adler-32, whose low half is their sum below 65,521. `sum` is slower."""
     total = 0
     for start in range(0, len(costs), 512):
         total += zlib.adler32(costs[start : start + 512], 0) & 0xFFFF

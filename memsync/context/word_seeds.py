@@ -1,7 +1,7 @@
-"""The first seeding pass: the code that a task's words point to.
+"""Finds the code that a task's words point to: the first seeds of a packet.
 
-BM25 over symbols and over files makes a shortlist. Each symbol on it is then weighed by a few
-kinds of evidence, and a softmax turns the sums into chances. `benchmarks.weights` fits the weights.
+BM25 over symbols and over files makes a shortlist. Each symbol on it is then weighed by a few kinds
+of evidence, and a softmax turns the sums into chances. `benchmarks.weights` fits the weights.
 """
 
 import math
@@ -20,12 +20,14 @@ from memsync.context.candidates import Candidate, Spot
 from memsync.recall.task import Task
 from memsync.search.scoring import exact_rarity
 
-K1, B, USUAL_LENGTH, NAME_COUNTS = 0.8, 0.6, 120, 2
-MOST_TERMS = 32
-SHORTLIST, FILES_IN_FULL, SYMBOLS_OF_A_FILE = 250, 3, 200
+K1, B, TYPICAL_LENGTH, NAME_BONUS = 0.8, 0.6, 120, 2
+MAX_TERMS = 32
+SHORTLIST_SIZE, FILES_IN_FULL, MAX_SYMBOLS_PER_FILE = 250, 3, 200
 
 
 class Evidence(NamedTuple):
+    """The features by which a shortlisted symbol is scored."""
+
     score: float  # BM25, as a share of the best
     rarity: float  # of the task's terms that it has, added up
     in_name: float  # the share of the task's rarity that is in its name
@@ -46,7 +48,7 @@ class Evidence(NamedTuple):
 
 WEIGHTS = Evidence(3.3, 1.5, 1.7, 1.5, 1, 0.8, 0.8, 1.2, 4.2, 1.1, 0.4, -0.9, 1.9, -0.2, 0.4, -1)
 # The weights are fitted on functions. Other units are needed less often, and for their shape.
-_NOT_A_FUNCTION = -1.3
+_NON_FUNCTION_PENALTY = -1.3
 
 
 class _Term(NamedTuple):
@@ -56,9 +58,9 @@ class _Term(NamedTuple):
 
 
 def match(view: CodeView, task: Task, within: str = "") -> dict[Spot, Candidate]:
-    """Their worth adds up to 1. Paths that start with `within` get a place on the shortlist."""
+    """Returns candidates whose worth adds up to 1. Paths under `within` get places of their own."""
     sums = {
-        spot: (sum(map(float.__mul__, map(float, WEIGHTS), evidence)) + _handicap(view, spot), why)
+        spot: (sum(map(float.__mul__, map(float, WEIGHTS), evidence)) + _penalty(view, spot), why)
         for spot, evidence, why in shortlist(view, task, within)
     }
     top = max((total for total, _ in sums.values()), default=0)
@@ -67,6 +69,7 @@ def match(view: CodeView, task: Task, within: str = "") -> dict[Spot, Candidate]
 
 
 def shortlist(view: CodeView, task: Task, within: str) -> Iterator[tuple[Spot, Evidence, str]]:
+    """Yields each likely symbol or file, with its evidence and the reason to show for it."""
     terms = _terms(view, task)
     scores, files = _scores(terms), _file_scores(view, terms)
     if not scores:
@@ -89,7 +92,8 @@ def shortlist(view: CodeView, task: Task, within: str) -> Iterator[tuple[Spot, E
             in_name=sum(t.rarity for t, traits in held if unit and traits & IN_NAME) / rarities,
             whole_name=len(own & task.words.keys()) / (len(own) or 1),
             named=bool(symbol and symbol.name in task.names),
-            beside=max(scores.get(number * UNITS + n, 0) for n in _beside(symbols, unit)) / best,
+            beside=max(scores.get(number * UNITS + n, 0) for n in _adjacent_units(symbols, unit))
+            / best,
             owner=bool(symbol and symbol.owner.lower() in task.plain),
             file_score=files[number] / best_file,
             in_path=sum(term.rarity for term in in_path) / rarities,
@@ -108,7 +112,7 @@ def shortlist(view: CodeView, task: Task, within: str) -> Iterator[tuple[Spot, E
 
 
 def _terms(view: CodeView, task: Task) -> list[_Term]:
-    """Those that the code has, the rarest first."""
+    """Returns the task's terms that the code has, the rarest first."""
     total = sum(view.roster.units)
     shards = {term: list(view.postings(term)) for term in task.words}
     holders = {term: sum(len(some) for _, some in found) for term, found in shards.items()}
@@ -122,14 +126,14 @@ def _terms(view: CodeView, task: Task) -> list[_Term]:
                 for posting in some
             },
         )
-        for term in sorted(filter(holders.get, holders), key=lambda t: (holders[t], t))[:MOST_TERMS]
+        for term in sorted(filter(holders.get, holders), key=lambda t: (holders[t], t))[:MAX_TERMS]
     ]
 
 
 @cache
 def _impact(traits: int) -> float:
-    count = postings.count_of(traits) + NAME_COUNTS * (traits & IN_NAME)
-    return count / (count + K1 * (1 - B + B * postings.length_of(traits) / USUAL_LENGTH))
+    count = postings.count_of(traits) + NAME_BONUS * (traits & IN_NAME)
+    return count / (count + K1 * (1 - B + B * postings.length_of(traits) / TYPICAL_LENGTH))
 
 
 def _scores(terms: list[_Term]) -> dict[int, float]:
@@ -141,7 +145,7 @@ def _scores(terms: list[_Term]) -> dict[int, float]:
 
 
 def _file_scores(view: CodeView, terms: list[_Term]) -> dict[int, float]:
-    """BM25 in which a term counts once for each unit that has it."""
+    """Scores files by BM25, counting a term once for each symbol that has it."""
     scores: dict[int, float] = defaultdict(float)
     units = view.roster.units
     for term in terms:
@@ -159,27 +163,27 @@ def _shortlisted(
     paths = view.roster.paths
 
     def top(found: dict[int, float], size: int, most: int) -> list[int]:
-        """Ties go by path, since numbers depend on the order in which files were indexed."""
+        """Breaks ties by path, since numbers depend on the order in which files were indexed."""
         least = nlargest(most, found.values())[-1] if found else 0
         kept = [key for key, score in found.items() if score >= least]
         return sorted(kept, key=lambda k: (-found[k], paths[k // size], k % size))[:most]
 
     both = {key: score + files[key // UNITS] / 2 for key, score in scores.items()}
-    chosen = set(top(both, UNITS, SHORTLIST))
+    chosen = set(top(both, UNITS, SHORTLIST_SIZE))
     if within:
         inside = {number for number in files if paths[number].startswith(within)}
         chosen.update(top({k: v for k, v in both.items() if k // UNITS in inside}, UNITS, 100))
     for number in top(files, 1, FILES_IN_FULL):
-        units = min(view.roster.units[number] - 1, SYMBOLS_OF_A_FILE) + 1
+        units = min(view.roster.units[number] - 1, MAX_SYMBOLS_PER_FILE) + 1
         chosen.update(range(number * UNITS, number * UNITS + units))
-    for name in sorted(task.names)[:MOST_TERMS]:
+    for name in sorted(task.names)[:MAX_TERMS]:
         for path in view.defining(name)[:10]:
             symbols, first = view.symbols(path)[: UNITS - 1], view.roster.numbers[path] * UNITS
             chosen.update([first + n for n, s in enumerate(symbols, 1) if s.name == name][:10])
     return chosen
 
 
-def _beside(symbols: tuple[Symbol, ...], unit: int) -> tuple[int, ...]:
+def _adjacent_units(symbols: tuple[Symbol, ...], unit: int) -> tuple[int, ...]:
     return (symbols[unit - 1].parent + 1, unit - 1, unit + 1) if unit else (1,)
 
 
@@ -195,7 +199,7 @@ def _is_inline_test(symbols: tuple[Symbol, ...], number: int) -> bool:
     return symbol.owner in ("tests", "test") or symbol.name.startswith("test_")
 
 
-def _handicap(view: CodeView, spot: Spot) -> float:
+def _penalty(view: CodeView, spot: Spot) -> float:
     symbols = view.symbols(spot.path)
     is_function = spot.number != WHOLE_FILE and symbols[spot.number].kind in CALLABLE
-    return 0 if is_function else _NOT_A_FUNCTION
+    return 0 if is_function else _NON_FUNCTION_PENALTY

@@ -1,4 +1,4 @@
-"""Candidate rules, from what was in the packets that failed and in those that did not."""
+"""Suggests rules for a policy, by comparing the packets that failed with those that succeeded."""
 
 from __future__ import annotations
 
@@ -11,30 +11,33 @@ from memsync.context.policy import Key, Weights
 from memsync.learning.results import Tried
 from memsync.usage.ledger import Use
 
-_DECISIVE, _LOW_RATE = 5, 0.25
-_OF_A_SIGNATURE = 0.25  # of a body's part in an outcome
-_LEAST_TASKS, _CLEAR = 10, 2.0  # for any weight; standard errors
-_LIGHTEST, _HEAVIEST, _LEAST_STEP = 0.5, 2.0, 0.15
+_MIN_OUTCOMES = 5  # before any rule about a subject
+_LOW_RATE = 0.25  # an item that succeeds no more often is suppressed
+_SIGNATURE_WEIGHT = 0.25  # how much an outcome counts for a signature, where a body is 1
+_MIN_TASKS = 10  # before any weight
+_MIN_Z_SCORE = 2.0  # standard errors
+_MIN_WEIGHT, _MAX_WEIGHT, _MIN_WEIGHT_CHANGE = 0.5, 2.0, 0.15
 
-Judged = Sequence[tuple[Use, bool]]
+Judged = Sequence[tuple[Use, bool]]  # each packet, and whether it succeeded
 
 
-def candidates(judged: Judged, current: Weights) -> list[Tried]:
-    """Suppressions, then weights; of each, the best supported first."""
+def candidate_rules(judged: Judged, current: Weights) -> list[Tried]:
+    """Returns suppressions and then weights, each with the best supported first."""
     return [*_suppressions(judged, current), *_weights(judged, current)]
 
 
 def _suppressions(judged: Judged, current: Weights) -> Iterator[Tried]:
+    """Yields rules that suppress items which mostly fail, or lift those that no longer do."""
     parts: dict[str, list[tuple[float, bool]]] = defaultdict(list)
     for use, is_success in judged:
         # Overloads share a subject, and one outcome must not count for each of them.
         shown = sorted((c for c in use.credits if not c.is_protected), key=lambda c: c.is_whole)
         for subject, is_whole in {c.subject: c.is_whole for c in shown}.items():
-            parts[subject].append((1 if is_whole else _OF_A_SIGNATURE, is_success))
+            parts[subject].append((1 if is_whole else _SIGNATURE_WEIGHT, is_success))
     low = {
         subject: sum(part for part, is_success in seen if not is_success)
         for subject, seen in parts.items()
-        if len(seen) >= _DECISIVE
+        if len(seen) >= _MIN_OUTCOMES
         and fmean([won for _, won in seen], [part for part, _ in seen]) <= _LOW_RATE
     }
     held = {subject for type_, subject in current if type_ == "item"}
@@ -45,33 +48,35 @@ def _suppressions(judged: Judged, current: Weights) -> Iterator[Tried]:
 
 
 def _weights(judged: Judged, current: Weights) -> Iterator[Tried]:
-    """Where a larger share of a packet's tokens goes with more success, or with less."""
+    """Yields weights for the reasons and folders whose share of tokens predicts the outcome."""
     shares, rates = _by_task(judged)
-    if len(rates) < _LEAST_TASKS:
+    if len(rates) < _MIN_TASKS:
         return
     found: dict[Key, tuple[float, float, str]] = {}
     for key, count in Counter(key for each in shares for key in each).items():
         share = [each.get(key, 0) for each in shares]
         try:
-            clarity = abs(correlation(share, rates)) * math.sqrt(len(rates))
+            z_score = abs(correlation(share, rates)) * math.sqrt(len(rates))
             within, without = fmean(rates, share), fmean(rates, [1 - each for each in share])
         except StatisticsError:  # one of them never varies
             continue
-        if count >= _DECISIVE and clarity >= _CLEAR:
-            weight = round(min(max(within / max(without, 0.01), _LIGHTEST), _HEAVIEST), 2)
+        if count >= _MIN_OUTCOMES and z_score >= _MIN_Z_SCORE:
+            weight = round(min(max(within / max(without, 0.01), _MIN_WEIGHT), _MAX_WEIGHT), 2)
             evidence = f"{within:.0%} success against {without:.0%}, over {count:,} tasks"
-            found[key] = clarity, weight, evidence
+            found[key] = z_score, weight, evidence
     for key in current.keys() - found.keys():
         if key[0] != "item":
             found[key] = 0, 1.0, "outcomes no longer bear it out"
     for key in sorted(found, key=lambda each: (-found[each][0], each)):
         _, weight, evidence = found[key]
-        if (weight == 1 and key in current) or abs(weight - current.get(key, 1)) >= _LEAST_STEP:
+        if (weight == 1 and key in current) or abs(
+            weight - current.get(key, 1)
+        ) >= _MIN_WEIGHT_CHANGE:
             yield Tried(type=key[0], subject=key[1], weight=weight, evidence=evidence)
 
 
 def _by_task(judged: Judged) -> tuple[list[dict[Key, float]], list[float]]:
-    """Each task's shares and its rate of success. Retries of one task are not more evidence."""
+    """Returns each task's shares of tokens and its rate of success, so retries count once."""
     tasks: dict[tuple[str, str], list[tuple[Use, bool]]] = defaultdict(list)
     for use, is_success in judged:
         tasks[use.task, use.path].append((use, is_success))

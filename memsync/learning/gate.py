@@ -1,4 +1,4 @@
-"""Tries each candidate on the canaries, together with all that was accepted before it."""
+"""Tries each candidate rule on the canaries, together with the rules accepted before it."""
 
 from __future__ import annotations
 
@@ -18,17 +18,19 @@ Need = tuple[str, bool]  # a subject, and whether all of it is needed
 
 
 class Canary(NamedTuple):
+    """A task with a known answer, which a policy must keep in the packet."""
+
     name: str
     needs: frozenset[Need]
-    needs_all: bool  # a past success does; a commit is answered by any one of its functions
+    needs_all: bool  # true of a past success; a commit needs any one of its functions
     request: Request
     code: Candidates
     entries: Sequence[Recalled]
 
 
 class _Run(NamedTuple):
-    held: frozenset[Need]
-    seen: set[Key]
+    held: frozenset[Need]  # the needs that the packet met
+    seen: set[Key]  # the keys of the rules that could have changed it
 
 
 class _OutOfTime(Exception):
@@ -36,6 +38,8 @@ class _OutOfTime(Exception):
 
 
 class Gate:
+    """Accepts the rules that lose no canary and do not lower the score, and keeps their weights."""
+
     def __init__(self, view: CodeView, weights: Weights) -> None:
         self._view, self.weights = view, dict(weights)
         self.canaries: list[Canary] = []
@@ -47,12 +51,16 @@ class Gate:
 
     @property
     def score(self) -> float | None:
+        """The mean share of a canary's needs that its packet meets."""
         return round(self._score(self._runs), 4) if self._runs else None
 
-    def tried(
+    def try_rules(
         self, candidates: Sequence[Tried], relied_on: Mapping[str, str], deadline: float
     ) -> list[Tried]:
-        """Those that there was time for. `relied_on` names a past success for each subject."""
+        """Returns the rules that there was time to try, with a `refusal` on each that failed.
+
+        `relied_on` names, for a subject, a past success that needed it.
+        """
         done = []
         for rule in candidates:
             if time.thread_time() > deadline:

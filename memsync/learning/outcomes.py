@@ -1,4 +1,4 @@
-"""Outcomes of packets, and the policies that are learned from them. None leaves this machine."""
+"""Records whether a packet helped."""
 
 from __future__ import annotations
 
@@ -12,13 +12,14 @@ from memsync.brain.secrets import masked
 from memsync.brain.state import one_of
 from memsync.context.packet import Rule
 from memsync.errors import MemsyncError
+from memsync.learning import comparison
 from memsync.learning.results import Outcome, Policy
 from memsync.log.chains import now
 from memsync.project.project import Project
 from memsync.usage.ledger import VERDICTS, Judgement, Ledger, Use
 from memsync.usage.store import Usage
 
-_LONGEST_LABEL, _MOST_TOKENS = 100, 999_999_999
+_MAX_LABEL_CHARS, _MAX_TOKENS = 100, 999_999_999
 
 
 def record_outcome(
@@ -30,23 +31,20 @@ def record_outcome(
     kind: str | None = None,
     tokens: int | None = None,
 ) -> Outcome:
-    """Record whether a packet helped: pass, fail, accepted or rejected.
-
-    `context_id` is any unique prefix, or `last`. Until the packet is compiled again, a second
-    outcome replaces the first.
-    """
+    """Finds a packet by its id, and records a verdict on it."""
     return judge_packet(
         project, find_packet(project, context_id), verdict, **labels(model, kind, tokens)
     )
 
 
 def list_policies(project: Project) -> list[Policy]:
-    """Every version, oldest first."""
-
+    """Lists every version of the policy, oldest first."""
     with open_ledger(project) as ledger:
         return [
             Policy(
-                **{n: row[n] for n in ("version", "parent", "score")},
+                version=row["version"],
+                parent=row["parent"],
+                score=row["score"],
                 accepted_count=row["accepted"],
                 refused_count=row["refused"],
                 time=iso(row["time"]),
@@ -58,7 +56,7 @@ def list_policies(project: Project) -> list[Policy]:
 
 
 def roll_back(project: Project, version: int | None = None) -> Policy | None:
-    """Put a version in force: by default the one that the present one grew from. 0 is none."""
+    """Puts a version in force: by default the parent of the present one. 0 is no policy."""
     hint = "`memsync learn history` lists the versions; 0 is no policy"
     with open_ledger(project, write=True) as ledger:
         if version is None:
@@ -72,24 +70,20 @@ def roll_back(project: Project, version: int | None = None) -> Policy | None:
 
 
 def learning_curve(project: Project) -> dict[str, Any]:
-    """A point's `outcomes` is the count so far, and its rate is of the latest 20."""
-    from memsync.learning.comparison import curve  # noqa: PLC0415 - loads fractions
-
+    """Returns the dashboard's chart: the rate of success of the latest 20 outcomes, over time."""
     with open_ledger(project) as ledger:
-        points = curve(ledger.judgements())
-    for point in points:
-        point["policy_version"] = point.pop("policy")
+        points = comparison.curve(ledger.judgements())
     return {"points": points, "policies": list_policies(project)}
 
 
 def find_packet(project: Project, context_id: str) -> Use:
+    """Returns the record of the packet whose id starts with `context_id`, or of the `last`."""
     with open_ledger(project) as ledger:
         return ledger.use(context_id, os.fsencode(project.root), now())
 
 
 def judge_packet(project: Project, use: Use, verdict: str, **given: Any) -> Outcome:
-    """What a second outcome does not say stays as the first had it."""
-
+    """Records a verdict. A second replaces the first, but keeps the labels that it omits."""
     verdict = one_of("outcome", verdict, tuple(VERDICTS))
     with open_ledger(project, write=True) as ledger:
         before = ledger.judgement(use)
@@ -109,21 +103,19 @@ def judge_packet(project: Project, use: Use, verdict: str, **given: Any) -> Outc
 
 @contextmanager
 def open_ledger(project: Project, *, write: bool = False) -> Iterator[Ledger]:
-
     with Usage(project.checkout.local).ledger(write=write) as ledger:
         yield ledger
 
 
 def labels(model: str | None, kind: str | None, tokens: int | None) -> dict[str, Any]:
-    """Those that were given, checked."""
-
-    if tokens is not None and (type(tokens) is not int or not 0 <= tokens <= _MOST_TOKENS):
+    """Validates an outcome's optional labels, and returns those that were given."""
+    if tokens is not None and (type(tokens) is not int or not 0 <= tokens <= _MAX_TOKENS):
         raise MemsyncError("invalid", "tokens must be a count", "give a number such as 12000")
     given: dict[str, Any] = {} if tokens is None else {"tokens": tokens}
     for name, text in (("model", model), ("kind", kind)):
         if text := masked((text or "").strip()).lower():
-            if len(text) > _LONGEST_LABEL or not text.isprintable():
-                message = f"the {name} must be one line of at most {_LONGEST_LABEL} characters"
+            if len(text) > _MAX_LABEL_CHARS or not text.isprintable():
+                message = f"the {name} must be one line of at most {_MAX_LABEL_CHARS} characters"
                 raise MemsyncError("invalid", message, "give a short name")
             given[name] = text
     return given

@@ -1,4 +1,4 @@
-"""Tasks with known answers: a commit's subject, and the few functions that it touched."""
+"""Makes tasks with known answers: a commit's subject, and the few functions that it touched."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ from memsync.code.sources import SIZE_LIMIT
 from memsync.system import git
 
 SHORTEST_SUBJECT = 25
-MOST_FUNCTIONS = 3
-_MOST_FILES = 12
+_MAX_FUNCTIONS = 3
+_MAX_FILES = 12
 # A partial clone lacks most old files, and git's time to say so is not counted by the deadline.
 _MAX_UNREADABLE_IN_A_ROW = 20
 _HUNK_HEADER = re.compile(r"^@@ -([\d,]+) \+([\d,]+) @@", re.MULTILINE)
@@ -31,23 +31,25 @@ class Piece(NamedTuple):
     end_line: int
     text: str
     name: str = ""
-    comment: str = ""  # the one above it
+    comment: str = ""  # the comment above a function
 
 
 class Answered(NamedTuple):
+    """A commit's subject as a task, with the functions that it changed as the answer."""
+
     commit: str
     subject: str
     functions: list[tuple[str, str]]  # each one's path and qualified name
 
 
-def answered(root: Path, commits: Iterable[Commit], deadline: float) -> Iterator[Answered]:
-    """Those of the commits that make a query, for as long as there is time."""
+def commit_tasks(root: Path, commits: Iterable[Commit], deadline: float) -> Iterator[Answered]:
+    """Yields a task for each small commit with a long enough subject, until the deadline."""
     unreadable = 0
     with git.read_objects(root) as objects:
         for commit in commits:
             if time.thread_time() > deadline or unreadable == _MAX_UNREADABLE_IN_A_ROW:
                 return
-            is_focused = len(commit.paths) <= _MOST_FILES and any(map(language_of, commit.paths))
+            is_focused = len(commit.paths) <= _MAX_FILES and any(map(language_of, commit.paths))
             if is_focused and len(commit.summary) >= SHORTEST_SUBJECT:
                 found = touched(root, commit.id, objects)
                 unreadable = unreadable + 1 if found is None else 0
@@ -69,9 +71,9 @@ def touched(
     found: dict[tuple[str, str], str] = {}
     for path, blob, lines in _changed_lines(diff):
         if lines and language_of(path) and (source := objects.read(blob, SIZE_LIMIT)):
-            holders = _holders(path, source.replace(b"\r\n", b"\n"))
+            holders = _functions_by_line(path, source.replace(b"\r\n", b"\n"))
             found |= {(path, holders[n].name): holders[n].text for n in lines if n in holders}
-        if len(found) > MOST_FUNCTIONS:
+        if len(found) > _MAX_FUNCTIONS:
             return []
     return [(*key, text) for key, text in found.items()]
 
@@ -97,6 +99,7 @@ def _changed_lines(diff: str) -> Iterator[tuple[str, str, list[int]]]:
 
 
 def functions_in(path: str, source: bytes) -> list[Piece]:
+    """Parses a file, and returns its functions and methods."""
     lines, language = source.decode().split("\n"), language_of(path)
     return [
         Piece(
@@ -113,7 +116,7 @@ def functions_in(path: str, source: bytes) -> list[Piece]:
 
 
 @lru_cache(16)
-def _holders(path: str, source: bytes) -> dict[int, Piece]:
+def _functions_by_line(path: str, source: bytes) -> dict[int, Piece]:
     return {
         line: function
         for function in functions_in(path, source.decode(errors="replace").encode())

@@ -1,4 +1,4 @@
-"""What learning returns. The command line's JSON is these, field for field."""
+"""The values that learning returns. Their fields are the command line's JSON."""
 
 from __future__ import annotations
 
@@ -7,24 +7,28 @@ from memsync.context.packet import Rule
 
 
 class Outcome(Value):
+    """A recorded verdict on a packet."""
+
     id: str  # the packet's
     verdict: str
     model: str | None
     kind: str
     tokens: int | None
-    credited: int  # items
+    credited: int  # how many of its items the outcome counts for
     replaced: str | None  # the verdict that this use of the packet had before
 
 
 class Tried(Rule):
-    """A candidate. A weight of 1 lifts an earlier rule."""
+    """A candidate rule and its fate. A weight of 1 lifts an earlier rule."""
 
     evidence: str
     refusal: str | None = None
-    canary: str | None = None  # the one that refused it
+    canary: str | None = None  # the canary on which it failed
 
 
 class Trial(Value):
+    """The result of one run of `learn`."""
+
     version: int  # in force afterwards; 0 is none
     outcomes: int
     canaries: int
@@ -36,6 +40,8 @@ class Trial(Value):
 
 
 class Policy(Value):
+    """One version of the learned rules."""
+
     version: int
     parent: int
     time: str

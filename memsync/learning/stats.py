@@ -5,14 +5,12 @@ from __future__ import annotations
 from memsync.learning import comparison
 from memsync.project import settings
 from memsync.project.project import Project
-from memsync.project.results import BudgetAdvice, ModelRecord, Spending, Stats
+from memsync.project.results import Spending, Stats
 from memsync.usage.store import Usage
 
 
 def packet_stats(project: Project) -> Stats:
-    """Tokens compiled on this machine, and saved against pasting the whole files; and, by
-    kind of task, how each model fared and what budget to use."""
-
+    """Returns the tokens compiled and saved on this machine, and advice on models and budgets."""
     price = settings.load(project.checkout)["stats.price"]
     with (usage := Usage(project.checkout.local)).ledger() as ledger:
         outcomes = ledger.judgements()
@@ -25,6 +23,6 @@ def packet_stats(project: Project) -> Stats:
         )
         for packets, compiled, saved in usage.totals()
     )
-    models = tuple(ModelRecord(**row) for row in comparison.models(outcomes))
-    budgets = tuple(BudgetAdvice(**row) for row in comparison.budgets(outcomes))
+    models = tuple(comparison.models(outcomes))
+    budgets = tuple(comparison.budgets(outcomes))
     return Stats(today=today, total=total, price=price, models=models, budgets=budgets)

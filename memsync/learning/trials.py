@@ -1,24 +1,24 @@
-"""One run of `learn`: gathers the canaries, and puts each candidate through the gate."""
+"""The `learn` command: gathers canaries, and puts each candidate rule through the gate."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
 from memsync.brain.entry import clipped
 from memsync.brain.secrets import masked
 from memsync.code.view import CodeView
-from memsync.context.compiler import Request, choose_code, files_at_hand
+from memsync.context.compiler import Request, choose_code, likely_files
 from memsync.context.credit import symbol_subject
 from memsync.context.policy import Weights
 from memsync.context.word_seeds import match
 from memsync.errors import MemsyncError
-from memsync.learning.candidates import Judged, candidates
+from memsync.learning.candidates import Judged, candidate_rules
 from memsync.learning.gate import Canary, Gate
 from memsync.learning.outcomes import open_ledger
-from memsync.learning.queries import Answered, answered
+from memsync.learning.queries import commit_tasks
 from memsync.learning.results import Trial, Tried
 from memsync.log.chains import now
 from memsync.navigation.queries import git_history, with_code
@@ -28,20 +28,23 @@ from memsync.recall.packet_entries import recall_entries
 from memsync.recall.task import read_task
 from memsync.usage.ledger import Use
 
-_MOST_OUTCOMES, _MOST_CANARIES = 2000, 40  # of each sort
-# Of the processor's time, so that a busy machine does not get a weaker gate. Each sort of canary
-# may take a quarter to gather.
-SECONDS = 30.0
+_MAX_OUTCOMES = 2000
+_MAX_CANARIES = 40  # from successes, and as many again from commits
+# CPU time, so that a busy machine does not get a weaker gate. Gathering each sort of canary may
+# take a quarter of it.
+MAX_SECONDS = 30.0
 
 
 def learn_policy(project: Project, *, dry_run: bool = False) -> Trial:
-    """Draws rules from the outcomes, and makes a policy of those that lose no canary."""
+    """Derives rules from the outcomes, and makes a policy of those that lose no canary."""
     with open_ledger(project) as ledger:
-        judged = list(ledger.judged(_MOST_OUTCOMES))
+        judged = list(ledger.judged(_MAX_OUTCOMES))
         version, weights = ledger.active, ledger.weights()
     gate, before, tried = None, None, list[Tried]()
-    if wanted := candidates(judged, weights):
-        gate, before, tried = with_code(project, partial(_gated, project, judged, weights, wanted))
+    if wanted := candidate_rules(judged, weights):
+        gate, before, tried = with_code(
+            project, partial(_run_gate, project, judged, weights, wanted)
+        )
     accepted = tuple(each for each in tried if not each.refusal)
     refused = tuple(each for each in tried if each.refusal)
     if gate and accepted and not dry_run:
@@ -62,32 +65,39 @@ def learn_policy(project: Project, *, dry_run: bool = False) -> Trial:
     )
 
 
-def _gated(
+def _run_gate(
     project: Project, judged: Judged, weights: Weights, wanted: Sequence[Tried], view: CodeView
 ) -> tuple[Gate, float | None, list[Tried]]:
-    gate, deadline = Gate(view, weights), time.thread_time() + SECONDS
+    """Returns the gate after the trial, its score before it, and the rules that were tried."""
+    gate, deadline = Gate(view, weights), time.thread_time() + MAX_SECONDS
     successes = [use for use, won in judged if won and any(c.is_leading for c in use.credits)]
     for canaries in (
-        _of_successes(project, view, successes),
-        _of_commits(project, view, {use.task for use, _ in judged}),
+        _canaries_from_successes(project, view, successes),
+        _canaries_from_commits(project, view, {use.task for use, _ in judged}),
     ):
-        for canary in islice(canaries, _MOST_CANARIES):
+        for canary in islice(canaries, _MAX_CANARIES):
             gate.add(canary)
             project.progress("gathering canaries", len(gate.canaries))
     # These hold even for a success that is too old to replay, or was compiled by meaning.
     relied_on = {
-        credit.subject: _name(use)
+        credit.subject: _canary_name(use)
         for use in reversed(successes)
         for credit in use.credits
         if credit.is_leading and not credit.is_protected
     }
     before = gate.score
     project.progress("trying candidates", 0)
-    return gate, before, gate.tried(wanted, relied_on, deadline)
+    return gate, before, gate.try_rules(wanted, relied_on, deadline)
 
 
-def _of_successes(project: Project, view: CodeView, uses: Sequence[Use]) -> Iterator[Canary]:
-    deadline, churn, seen = time.thread_time() + SECONDS / 4, git_history(project).churn(), set()
+def _canaries_from_successes(
+    project: Project, view: CodeView, uses: Sequence[Use]
+) -> Iterator[Canary]:
+    deadline, churn, seen = (
+        time.thread_time() + MAX_SECONDS / 4,
+        git_history(project).churn(),
+        set(),
+    )
     for use in uses:
         if time.thread_time() > deadline:
             return
@@ -96,18 +106,21 @@ def _of_successes(project: Project, view: CodeView, uses: Sequence[Use]) -> Iter
             request = Request(read_task(use.task), use.path, use.is_file, use.budget)
             matches = match(view, request.task, request.prefix)
             code = choose_code(view, request, matches, {}, churn, ())
-            files = files_at_hand(request, code)
+            files = likely_files(request, code)
             found = recall_entries(
                 project, request.task, use.path, files, "keyword", is_file=use.is_file
             )
             needs = frozenset((c.subject, c.is_whole) for c in use.credits if c.is_leading)
-            yield Canary(_name(use), needs, True, request, code, found.entries)
+            yield Canary(_canary_name(use), needs, True, request, code, found.entries)
 
 
-def _of_commits(project: Project, view: CodeView, judged: Collection[str]) -> Iterator[Canary]:
-    """Compiled with no churn and no entries, since either may come from the very commit."""
+def _canaries_from_commits(
+    project: Project, view: CodeView, judged: Collection[str]
+) -> Iterator[Canary]:
+    """Yields canaries with no churn or entries, since either may come from the commit itself."""
     budget, seen = settings.load(project.checkout)["context.budget"], set(judged)
-    for commit, subject, functions in answered_tasks(project, time.thread_time() + SECONDS / 4):
+    deadline, commits = time.thread_time() + MAX_SECONDS / 4, git_history(project).commits()
+    for commit, subject, functions in commit_tasks(project.root, commits, deadline):
         needs = frozenset(
             (symbol_subject(path, name), True)
             for path, name in functions
@@ -121,10 +134,5 @@ def _of_commits(project: Project, view: CodeView, judged: Collection[str]) -> It
             yield Canary(name, needs, False, request, code, ())
 
 
-def _name(use: Use) -> str:
+def _canary_name(use: Use) -> str:
     return f'packet {use.id[:8]} "{clipped(" ".join(use.task.split()) or use.path, 72)}"'
-
-
-def answered_tasks(project: Project, deadline: float) -> Iterable[Answered]:
-
-    return answered(project.root, git_history(project).commits(), deadline)

@@ -10,11 +10,13 @@ from memsync.brain.lifecycle import Standing
 
 
 class Recalled(NamedTuple):
+    """An entry that applies to a task's place, or that matches its words."""
+
     entry: Entry
     match: float  # how well it matches the task, as a share of the best match; 0 if it does not
-    file: str  # a file at hand that it applies to, if any
-    is_standing: bool  # if not, it is for other files, and is here only for its match
-    life: Standing = Standing()
+    file: str  # one of the task's likely files to which it applies, if any
+    applies_here: bool  # if not, it is for other files, and is here only for its match
+    life: Standing = Standing()  # its tier, and its weight after decay
 
 
 def applicable(
@@ -24,10 +26,10 @@ def applicable(
     files: Sequence[str],
     aliases: Mapping[str, str],
 ) -> list[Recalled]:
-    """Those effective for one of the files or in the first folder, and matches in any folder.
+    """Returns the entries in effect for a file or the first folder, and matches in any folder.
 
-    One with globs that name none of the files needs to match the task. One that is overridden
-    for all of the files is dropped.
+    An entry whose globs name none of the files must match the task. One that is overridden for all
+    of the files is dropped.
     """
     found: dict[str, Recalled] = {}
     overridden: Counter[str] = Counter()
@@ -37,9 +39,9 @@ def applicable(
         overridden.update(each.entry.id for each in here.hidden if is_file and each.by)
         for entry in here.entries:
             match = matches.get(entry.id, 0)
-            is_standing = is_file or (path == folders[0] and not entry.files)
+            applies_here = is_file or (path == folders[0] and not entry.files)
             is_replaced = bool(files) and overridden[entry.id] == len(files)
-            if (is_standing or match) and not is_replaced and entry.mode != "disable":
-                recalled = Recalled(entry, match, path if is_file else "", is_standing)
+            if (applies_here or match) and not is_replaced and entry.mode != "disable":
+                recalled = Recalled(entry, match, path if is_file else "", applies_here)
                 found.setdefault(entry.id, recalled)
     return list(found.values())

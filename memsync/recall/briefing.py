@@ -1,6 +1,6 @@
-"""The entries that an assistant is told unasked. None of this is public.
+"""Chooses the entries that hooks send to an assistant, at a session's start and at a prompt.
 
-Everything is lazy and bounded, so that a hook's time does not grow with the brain.
+Every read is lazy and bounded, so that a hook's time does not grow with the number of entries.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -30,14 +30,14 @@ from memsync.usage.uses import Uses
 
 Cursor = tuple[bytes, int, int]  # the team view's epoch and change, and the time
 
-_OF_A_LAYER, _OF_FOCUS, _CHANGES = 300, 60, 300
-_MATCHES, _TRIED = 12, 200
-_NEAR_THE_BEST = 0.5
-MOST_COUNTED = 100
+_MAX_CORE_PER_LAYER, _MAX_FOCUS_PER_GROUP, _MAX_CHANGES = 300, 60, 300
+_MAX_MATCHES, _MAX_TRIED = 12, 200
+_MIN_SCORE_SHARE = 0.5  # of the best match's score
+MOST_COUNTED = 100  # waiting proposals
 
 
 class Core(NamedTuple):
-    """The ids of what every session starts with, best first."""
+    """The ids of the entries that every session starts with, best first."""
 
     binding: list[str]  # locks and pins
     others: list[str]
@@ -45,18 +45,19 @@ class Core(NamedTuple):
 
 
 class Briefing:
-    """For the folder that it was opened in. Unlike `open`, it never calls a remote."""
+    """Reads the entries for the folder in which a project was opened. It never calls a remote."""
 
     def __init__(self, project: Project) -> None:
         self.project = project
 
     def reading(self) -> AbstractContextManager[Views]:
+        """Opens the views, after a quick check of the folder's instruction files."""
         self.project.repo.quick_refresh(layers_above(self.folder), vouched=False)
         self.project.repo.is_held = True
         return self.project.reading()
 
     def look_everywhere(self) -> None:
-        """Once the editor has its answer, find what a glance at a large tree may have missed."""
+        """Finds the instruction files that `reading` missed. Call it after the hook has replied."""
         self.project.repo.is_held = False
         self.project.repo.quick_refresh()
 
@@ -67,20 +68,21 @@ class Briefing:
         return "."
 
     def always_loaded(self, views: Views) -> Core:
-        """The tier that every session starts with, best first: core kinds, pins, the most used."""
+        """Returns what every session starts with: core kinds, pins and the most used entries."""
         above = layers_above(self.folder)
         ranks: dict[str, tuple[int, ...]] = {}
         binding, unread = set(), 0
         for view, (depth, layer) in product(views, enumerate(above)):
-            newest = list(islice(view.in_group("core", layer), _OF_A_LAYER))
+            newest = list(islice(view.in_group("core", layer), _MAX_CORE_PER_LAYER))
             rows = {row.id: row for row in (*newest, *view.in_group("first", layer))}
             rows = {id_: row for id_, row in rows.items() if is_core(row.state)}
-            if len(newest) == _OF_A_LAYER:
+            if len(newest) == _MAX_CORE_PER_LAYER:
                 unread += len(view.ids_in_group("core", layer)) - len(rows)
             for id_, row in rows.items():
-                if not _is_said_here(views, id_):
+                if not _is_personal_duplicate(views, id_):
                     ranks[id_] = _rank(row.state, depth)
-                    binding.update([id_] if is_binding(row.state) else [])
+                    if is_binding(row.state):
+                        binding.add(id_)
         for id_, section in self.project.repo.sections().items():
             if section.kind == "rule" and section.layer in above:
                 depth = above.index(section.layer)
@@ -91,29 +93,31 @@ class Briefing:
         return Core([id_ for id_ in ranked if id_ in binding], others, unread)
 
     def binding_for(self, views: Views, text: str) -> Iterator[Entry]:
-        """The locked and pinned entries that a prompt is about, however many others match it."""
-
+        """Yields the locked and pinned entries that a prompt is about, however many match it."""
         rows = [(view, row) for view in views for row in view.in_group("first", None)]
         rows = [(v, r) for v, r in rows if is_binding(r.state) and self._is_near(r.layers())]
         if rows and (prompt := _prompt(text, brain_indexes(self.project.store, views))):
-            met = dict.fromkeys(row.id for view, row in rows if prompt.is_met_by(view.entry(row)))
-            for entry in self.in_effect(views, met):
+            matched = dict.fromkeys(
+                row.id for view, row in rows if prompt.is_about(view.entry(row))
+            )
+            for entry in self.in_effect(views, matched):
                 if entry.kind != "handoff":
                     yield abridged(entry, prompt.query)
 
     def note_used(self, entries: Iterable[Entry]) -> None:
+        """Counts a use of each stored entry."""
         Uses(self.project.checkout.local).note(
             entry.id for entry in entries if entry.scope != "repo"
         )
 
     def focus(self, views: Views) -> Iterator[Entry]:
-        """What is being worked on, newest first."""
+        """Yields the current project and task entries, newest first."""
         rows = [
             row
             for view in views
             for layer in layers_above(self.folder)
             for group in ("episodic", "files")
-            for row in islice(view.in_group(group, layer), _OF_FOCUS)
+            for row in islice(view.in_group(group, layer), _MAX_FOCUS_PER_GROUP)
             if row.state["kind"] in ("project", "task")
         ]
         rows.sort(key=lambda row: -row.last_change)
@@ -121,13 +125,14 @@ class Briefing:
         return self.in_effect(views, (row.id for row in rows if tiers.earned(row).tier != SEARCH))
 
     def cursor(self, views: Views) -> Cursor:
+        """Returns the present position in the team's changes, for a later call of `news`."""
         return views.team.meta.get(b"epoch") or b"", views.team.change, now()
 
     def news(self, views: Views, since: Cursor) -> Iterator[Entry]:
-        """What others changed in, above or below the folder, newest first; withdrawn ones too."""
+        """Yields what others changed or withdrew in, above or below the folder, newest first."""
         team, (epoch, latest, _) = views.team, self.cursor(views)
-        is_rebuilt = epoch != since[0]  # then its numbers mean nothing, and our clock has to do
-        start = max(0 if is_rebuilt else since[1], latest - _CHANGES)
+        is_rebuilt = epoch != since[0]  # then change numbers are void, so times are compared
+        start = max(0 if is_rebuilt else since[1], latest - _MAX_CHANGES)
         me = views.private.name(b"")
         for row in filter(None, map(team.row, reversed(list(team.changed_since(start))))):
             if (
@@ -142,42 +147,40 @@ class Briefing:
                 yield team.entry(row)
 
     def waiting(self, views: Views) -> tuple[int, int]:
-        """How many proposals and conflicts wait for a person."""
+        """Counts the proposals and the conflicts that wait for a person."""
         proposals = sum(1 for view in views for _ in islice(view.proposed(), MOST_COUNTED))
         return proposals, sum(len(view.disputes()) for view in views)
 
     def bearing_on(self, views: Views, text: str) -> Iterator[Entry]:
-        """The entries that a prompt is about, best first. Usually there are none.
+        """Yields the entries that a prompt is about, best first. Usually there are none.
 
         Instruction files are matched apart, and last: their many words would drown a short entry.
         """
-
-        met = dict(self._matching(views, text, brain_indexes(self.project.store, views)))
-        entries = {entry.id: entry for entry in met.values()}  # decay orders, and drops none
-        yield from (entries[hit.id] for hit in Tiers(self.project.checkout, views).weighed(met))
+        matched = dict(self._matching(views, text, brain_indexes(self.project.store, views)))
+        entries = {entry.id: entry for entry in matched.values()}  # decay reorders, but drops none
+        yield from (entries[hit.id] for hit in Tiers(self.project.checkout, views).weighed(matched))
         in_place = [repo_index(self.project.checkout, self.project.repo)]  # which never decay
         yield from (entry for _, entry in self._matching(views, text, in_place))
 
     def _matching(
-        self, views: Views, text: str, indexes: Sequence["TextIndex"]
-    ) -> Iterator[tuple["Hit", Entry]]:
-
+        self, views: Views, text: str, indexes: Sequence[TextIndex]
+    ) -> Iterator[tuple[Hit, Entry]]:
         if not (prompt := _prompt(text, indexes)):
             return
         tried = count()
 
         def accept(id_: str) -> bool:
-            if next(tried) > _TRIED:  # ends the search; `in_effect` turns these away
+            if next(tried) > _MAX_TRIED:  # ends the search; `in_effect` turns these away
                 return True
             row = views.row(id_)
             return not row or (row.state["kind"] != "handoff" and self._is_near(row.layers()))
 
         best = 0.0
-        for hit in search(indexes, prompt.query, limit=_MATCHES, accept=accept):
-            if hit.score < _NEAR_THE_BEST * best:
+        for hit in search(indexes, prompt.query, limit=_MAX_MATCHES, accept=accept):
+            if hit.score < _MIN_SCORE_SHARE * best:
                 break
             for entry in self.in_effect(views, [hit.id]):
-                if entry.kind != "handoff" and prompt.is_met_by(entry):
+                if entry.kind != "handoff" and prompt.is_about(entry):
                     best = best or hit.score
                     yield hit, abridged(entry, prompt.query)
 
@@ -185,7 +188,7 @@ class Briefing:
         return any(is_within(self.folder, at) or is_within(at, self.folder) for at in layers)
 
     def in_effect(self, views: Views, ids: Iterable[str]) -> Iterator[Entry]:
-        """Those that hold in the folder or, if their layer lies below it, in that layer."""
+        """Yields the entries that apply in the folder or, if their layer is below it, there."""
         for id_ in ids:
             rows = [(view, row) for view in views if (row := view.row(id_)) and row.active]
             found, section = [], None if rows else self.project.repo.sections().get(id_)
@@ -196,10 +199,10 @@ class Briefing:
             aliases = self.project.repo.aliases(
                 view.entry(r) for view, r in rows if "source" in r.state
             )
-            tied = related(views, self.project.repo.names(views, {id_}, aliases))
+            related_rows = related(views, self.project.repo.names(views, {id_}, aliases))
             for path in below or [self.folder]:
                 entries = found + placed_entries(
-                    self.project.checkout, self.project.repo, tied, layers_above(path)
+                    self.project.checkout, self.project.repo, related_rows, layers_above(path)
                 )
                 shown = effective(entries, path, is_file=False, aliases=aliases).entries
                 if own := [e for e in shown if e.id == id_ and e.mode != "disable"]:
@@ -207,9 +210,8 @@ class Briefing:
                     break
 
 
-def _prompt(text: str, indexes: Sequence["TextIndex"]) -> "Prompt | None":
-    """None if it has no telling word, or there is nothing to match."""
-
+def _prompt(text: str, indexes: Sequence[TextIndex]) -> Prompt | None:
+    """Parses a prompt. Returns None if it has no distinctive word, or there is nothing to match."""
     parts = [snapshot for index in indexes if (snapshot := index.snapshot())]
     if not (total := sum(part.total for part in parts)):
         return None
@@ -218,13 +220,13 @@ def _prompt(text: str, indexes: Sequence["TextIndex"]) -> "Prompt | None":
 
 
 def _rank(state: Fields, depth: int, *, in_place: bool = False) -> tuple[int, ...]:
-    """Lower is better. Within a rank the newest stays first."""
+    """Returns a sort key, in which lower is better. Within a rank the newest stays first."""
     is_identity = state.get("kind") == "identity"
     return bool(field(state, "files")), not is_identity, -depth, in_place
 
 
-def _is_said_here(views: Views, id_: str) -> bool:
-    """Whether it is a personal entry that the root layer repeats, as one from `profile` may be."""
+def _is_personal_duplicate(views: Views, id_: str) -> bool:
+    """Returns whether a personal entry repeats one in the root layer, as `profile`'s may."""
     if not (row := views.personal and views.personal.row(id_)):
         return False
     twins = (twin for view in views.here for twin in view.with_text(".", row.state["text"]))
@@ -238,7 +240,7 @@ def _last_arrival(view: View, row: Row) -> int:
 
 
 def _was_known(row: Row, since: Cursor) -> bool:
-    """Whether it withdraws something that an earlier session may have been told."""
+    """Returns whether the row withdraws something that an earlier session may have been sent."""
     if row.active:
         return True  # it disables another
     if "proposal" in row.state or row.state.get("verdict", "approved") != "approved":

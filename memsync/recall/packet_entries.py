@@ -1,11 +1,11 @@
-"""Gathers the entries that a packet may need, in time that does not grow with the brain."""
+"""Gathers the entries that a packet may need, in time that does not grow with their number."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from memsync.brain.entry import Entry
 from memsync.brain.globs import matches
@@ -20,29 +20,33 @@ from memsync.project.repo_entries import is_shadowed
 from memsync.project.text_indexes import brain_indexes, repo_index
 from memsync.project.views import Views
 from memsync.recall.applicability import Recalled, applicable
+from memsync.recall.task import Task
 from memsync.search import search
 
-if TYPE_CHECKING:
-    from memsync.recall.task import Task
-
 # How many of a layer's newest entries are read from each group, and of the layer as a whole.
-_MOST = {"core": 500, "files": 2000, "gotcha": 25, "procedural": 15, "episodic": 25, "handoff": 50}
-_OF_A_LAYER, _MATCHES = 40, 15
-_NAMES_THE_FILE = 0.7
+_MAX_PER_GROUP = {
+    "core": 500,
+    "files": 2000,
+    "gotcha": 25,
+    "procedural": 15,
+    "episodic": 25,
+    "handoff": 50,
+}
+_MAX_PER_LAYER, _MAX_MATCHES = 40, 15
+_FILE_NAME_MATCH = 0.7  # the match of an entry that names one of the task's files
 
 
-class Recollection(NamedTuple):
+class RecallResult(NamedTuple):
     entries: list[Recalled]
-    mode: str
-    note: str | None
+    mode: str  # the search mode that was used
+    note: str | None  # a warning for the user
     unread: int  # how many older core entries were not looked at
 
 
 def recall_entries(
     project: Project, task: Task, path: str, files: Sequence[str], mode: str, *, is_file: bool
-) -> Recollection:
-    """What applies at `path` or to the `files` at hand, and what matches the task there."""
-
+) -> RecallResult:
+    """Returns the entries that apply at `path` or to `files`, or that match the task there."""
     with project.reading() as views:
         found, used, note = _matching(project, views, task, path, files, mode, is_file)
         reader = project.repo.reader or ""  # a person's packet may be piped to any tool
@@ -51,9 +55,9 @@ def recall_entries(
         homes = {row.state["layer"] for _, row in rows}
         homes.update(sections[id_].layer for id_ in found if id_ in sections)
         folders = [] if is_file else [path, *sorted(h for h in homes if is_within(h, path))]
-        at_hand = list(dict.fromkeys(at for p in (path, *files) for at in layers_above(p)))
-        layers = list({*at_hand, *(at for folder in folders for at in layers_above(folder))})
-        rows += _standing(views, at_hand, files, task)
+        task_layers = list(dict.fromkeys(at for p in (path, *files) for at in layers_above(p)))
+        layers = list({*task_layers, *(at for folder in folders for at in layers_above(folder))})
+        rows += _placed_rows(views, task_layers, files, task)
         rows += open_rows(project, views)
         tiers = Tiers(project.checkout, views)
         most_used = {row.id for at in (path, *files) for row in tiers.most_used(at)}
@@ -62,22 +66,23 @@ def recall_entries(
             project.repo.entry(id_)
             for id_, section in sections.items()
             if section.status == "active"
-            and (id_ in found or section.layer in at_hand)
+            and (id_ in found or section.layer in task_layers)
             and not is_shadowed(section, views.team)
         ]
         aliases = project.repo.aliases(view.entry(r) for view, r in rows if "source" in r.state)
         ids = {row.id for _, row in rows} | {entry.id for entry in in_place}
-        tied = related(views, project.repo.names(views, ids, aliases))
+        related_rows = related(views, project.repo.names(views, ids, aliases))
         entries: list[Entry] = (
-            placed_entries(project.checkout, project.repo, tied, sorted(layers, key=len)) + in_place
+            placed_entries(project.checkout, project.repo, related_rows, sorted(layers, key=len))
+            + in_place
         )
         entries = without_closed(project, views, entries)
         recalled = [
             each._replace(life=tiers.of(each.entry.id) or each.life)
             for each in applicable(entries, found, folders, files, aliases)
         ]
-        unread = _unread_core(views, at_hand, {row.id for _, row in tied})
-    return Recollection(recalled, used, note or project.personal.note, unread)
+        unread = _unread_core(views, task_layers, {row.id for _, row in related_rows})
+    return RecallResult(recalled, used, note or project.personal.note, unread)
 
 
 def _matching(
@@ -89,8 +94,10 @@ def _matching(
     mode: str,
     is_file: bool,
 ) -> tuple[dict[str, float], str, str | None]:
-    """By id, how well each matches. An entry that names a file at hand matches too."""
+    """Returns each match's score by id, the search mode used, and any warning.
 
+    An entry that names one of the files matches too.
+    """
     indexes = [*brain_indexes(project.store, views), repo_index(project.checkout, project.repo)]
     above = layers_above(path)
     require = [["layer:" + layer for layer in above]] if is_file else []
@@ -105,13 +112,15 @@ def _matching(
         return any(at in above or is_within(at, path) for at in described(id_)[0])
 
     by_keyword = partial(search, indexes, task.text, require=require, accept=accept)
-    used, hits, note = rank(project, views, task.text, mode, _MATCHES, by_keyword, require, accept)
-    hits = in_time(views, task.text, hits, _MATCHES, by_keyword, accept)
+    used, hits, note = rank(
+        project, views, task.text, mode, _MAX_MATCHES, by_keyword, require, accept
+    )
+    hits = in_time(views, task.text, hits, _MAX_MATCHES, by_keyword, accept)
     found = {hit.id: hit.score / hits[0].score for hit in hits}
     names = [file.rpartition("/")[2] for file in files if file.isprintable()]
-    for hit in search(indexes, " ".join(names), limit=_MATCHES, require=require):
+    for hit in search(indexes, " ".join(names), limit=_MAX_MATCHES, require=require):
         if any(name in described(hit.id)[1] for name in names) and accept(hit.id):
-            found[hit.id] = max(found.get(hit.id, 0), _NAMES_THE_FILE)
+            found[hit.id] = max(found.get(hit.id, 0), _FILE_NAME_MATCH)
     return found, used, note
 
 
@@ -120,18 +129,22 @@ def _unread_core(views: Views, layers: list[str], read: set[str]) -> int:
     return len(set(ids) - read)
 
 
-def _standing(
+def _placed_rows(
     views: Views, layers: list[str], files: Sequence[str], task: Task
 ) -> Iterator[tuple[View, Row]]:
-    """The entries that can be routed in with no word of the task in them."""
+    """Yields the entries that a packet may take for their place alone, with no matching word."""
     groups = ["core", "gotcha", "episodic", "handoff"] + ["procedural"] * task.asks_how
     for view in views:
         for layer in layers:
-            rows = [row for g in groups for row in islice(view.in_group(g, layer), _MOST[g])]
+            rows = [
+                row for g in groups for row in islice(view.in_group(g, layer), _MAX_PER_GROUP[g])
+            ]
             rows += view.in_group("first", layer)
             if layer != "." or not task.text:
-                rows += islice(view.in_layer(layer), _OF_A_LAYER)
-            for row in islice(view.in_group("files", layer), _MOST["files"] if files else 0):
+                rows += islice(view.in_layer(layer), _MAX_PER_LAYER)
+            for row in islice(
+                view.in_group("files", layer), _MAX_PER_GROUP["files"] if files else 0
+            ):
                 if "moved" in row.state or any(matches(row.state["files"], f) for f in files):
                     rows.append(row)
             yield from ((view, row) for row in rows)

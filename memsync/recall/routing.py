@@ -1,4 +1,4 @@
-"""Which of the entries that apply a task needs, by their memory type."""
+"""Works out what each entry is worth to a task, from its memory type, place and match."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -11,12 +11,14 @@ from memsync.recall.applicability import Recalled
 from memsync.recall.task import Task
 from memsync.search.analysis import terms
 
-ALWAYS = 1000.0  # more than all other entries of a packet together
-_WEAKEST_MATCH = 0.3
-_SESSION = ("handoff", "task", "project")
+CORE_WORTH = 1000.0  # more than all other entries of a packet together
+_MIN_MATCH = 0.3
+_SESSION_KINDS = ("handoff", "task", "project")
 
 
 class Routed(NamedTuple):
+    """An entry with its worth to a task, and the main reason for that."""
+
     entry: Entry
     worth: float
     reason: str
@@ -29,25 +31,26 @@ class Routed(NamedTuple):
 
 
 def route(recalled: Iterable[Recalled], task: Task) -> list[Routed]:
+    """Scores the entries, and drops those for which there is no reason."""
     routed = []
     for each in recalled:
         if reasons := sorted(_reasons(each, task), reverse=True):
-            worth = sum(w if w >= ALWAYS else w * each.life.weight for w, _ in reasons)
+            worth = sum(w if w >= CORE_WORTH else w * each.life.weight for w, _ in reasons)
             entry = abridged(each.entry, task.text)
             routed.append(Routed(entry, worth, reasons[0][1], reasons[0][0] >= 1))
     return routed
 
 
 def is_match(recalled: Recalled) -> bool:
-    """Whether this very task or file calls for it, which being always loaded does not show."""
-    return recalled.match >= _WEAKEST_MATCH or bool(recalled.file and recalled.entry.files)
+    """Returns whether the task or its file calls for the entry. Being always loaded is not that."""
+    return recalled.match >= _MIN_MATCH or bool(recalled.file and recalled.entry.files)
 
 
 def _reasons(recalled: Recalled, task: Task) -> Iterator[tuple[float, str]]:
-    """Each with its worth. Under 1, nothing about this task calls for the entry."""
-    entry, match, file, is_standing, life = recalled
-    if not is_standing:
-        if match >= _WEAKEST_MATCH and _is_about(entry, task):
+    """Yields each reason to include an entry, with its worth. Under 1, the task did not ask."""
+    entry, match, file, applies_here, life = recalled
+    if not applies_here:
+        if match >= _MIN_MATCH and _is_about(entry, task):
             yield 1 + match, "matches the task"
         return
     memory = KINDS.get(entry.kind, Kind("semantic")).memory
@@ -56,11 +59,12 @@ def _reasons(recalled: Recalled, task: Task) -> Iterator[tuple[float, str]]:
     if memory == "core" or entry.pinned:
         where = "everywhere" if entry.layer == "." else f"in {entry.layer}"
         # Instruction files are often longer than a whole budget, and an editor may have them.
-        worth = 0.5 if entry.scope == "repo" else ALWAYS * (1 + entry.locked)
-        yield worth + depth, f"is a {'pinned ' * entry.pinned}{entry.kind} that applies {where}"
+        worth = 0.5 if entry.scope == "repo" else CORE_WORTH * (1 + entry.locked)
+        kind = f"pinned {entry.kind}" if entry.pinned else entry.kind
+        yield worth + depth, f"is a {kind} that applies {where}"
     elif life.tier == lifecycle.ALWAYS:
         yield 1 + depth, "is among the most used"
-    if match >= _WEAKEST_MATCH:
+    if match >= _MIN_MATCH:
         asked = {"procedural": task.asks_how, "episodic": task.asks_what_happened}
         factor = (3 if asked[memory] else 0.5) if memory in asked else 1
         yield (1 + 9 * match**2) * factor, "matches the task"
@@ -69,7 +73,7 @@ def _reasons(recalled: Recalled, task: Task) -> Iterator[tuple[float, str]]:
     if memory == "episodic" and task.asks_what_happened:
         yield 1, "is recent history, and the task asks what happened"
     if life.tier == lifecycle.SEARCH:
-        # Whoever put it in this package chose its readers, so it may have what room is spare.
+        # An entry that was placed in this layer or on this file may still fill spare room.
         if is_close and (file or not task.text):
             yield 0.2 + depth, f"applies to {file or entry.layer}"
         return
@@ -77,14 +81,14 @@ def _reasons(recalled: Recalled, task: Task) -> Iterator[tuple[float, str]]:
         yield (3 if is_close else 0.4) + depth, f"is a {entry.kind} for {file or entry.layer}"
     if memory == "procedural" and task.asks_how:
         yield 0.6 + depth, "is a procedure, and the task asks how"
-    if entry.kind in _SESSION and not task.text:
+    if entry.kind in _SESSION_KINDS and not task.text:
         yield 2, "is work in progress"
     if memory == "semantic" and (not task.text or (file and is_close)):
         yield 0.3 + depth, f"applies to {file or entry.layer}"
 
 
 def _is_about(entry: Entry, task: Task) -> bool:
-    """One word in common does not bring in another package's entry, unless it is half the task."""
+    """Returns whether an entry shares two words with the task, or half of the task's words."""
     wanted = {term for term, word in task.words.items() if " " not in word}
     shared = wanted.intersection(terms(f"{entry.title or ''} {entry.text[:20_000]}"))
     return len(shared) >= min(2, len(wanted) / 2)

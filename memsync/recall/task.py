@@ -1,4 +1,4 @@
-"""What a task's own words say: the names that it spells out, and what kind of question it is."""
+"""Parses a task's text: the names and paths in it, and what kind of question it is."""
 
 import re
 from itertools import pairwise
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from memsync.code.languages import language_of
 from memsync.search.analysis import query_words, stems
 
-LONGEST = 8192  # characters that are read; a pasted log says what it has to early
+MAX_TASK_CHARS = 8192  # the rest is ignored; what matters in a pasted log comes early
 
 _NAME = r"(`?)([^\W\d][\w$]*(?:(?:\.|::|#|/|-)[^\W\d][\w$]*)*)(\(?)"
 # As compilers and tracebacks write them: src/a.ts:12, a.cs(12,5) and File "a.py", line 12.
@@ -22,7 +22,7 @@ _WHAT_HAPPENED = (
 )
 _TESTS = r"\b(tests?|testing|specs?|coverage|benchmarks?|bench|flaky)\b"
 _DOCS = r"\b(docs?|docstrings?|document(ation)?|comments?|typos?)\b"
-# They say what to do, and nothing of where.
+# These verbs say what to do but not where, so they are not searched for.
 _VERBS = """
     add allow change chore ensure feat fix handle implement improve make minor perf refactor remove
     some style support update use
@@ -33,8 +33,8 @@ class Task(NamedTuple):
     text: str
     words: dict[str, str]  # each term, with the word that it came from
     plain: frozenset[str]  # every word, in lower case
-    names: frozenset[str]  # those that can only be code, such as `parse`, run() or getUser
-    paths: tuple[str, ...]  # those that may be a file's path, or the end of one
+    names: frozenset[str]  # words that can only be code, such as `parse`, run() or getUser
+    paths: tuple[str, ...]  # words that may be a file's path, or the end of one
     places: tuple[tuple[str, int], ...]  # the paths that come with a line
     asks_how: bool
     asks_what_happened: bool
@@ -43,7 +43,7 @@ class Task(NamedTuple):
 
 
 def read_task(text: str) -> Task:
-    text = " ".join(text[:LONGEST].encode(errors="replace").decode().split())
+    text = " ".join(text[:MAX_TASK_CHARS].encode(errors="replace").decode().split())
     found = [each for each in re.finditer(_PLACE, text) if language_of(each[1])]
     places = tuple((each[1].replace("\\", "/"), int(each[2])) for each in found)
     for each in reversed(found):
@@ -64,7 +64,7 @@ def read_task(text: str) -> Task:
 
 
 def _words(text: str) -> dict[str, str]:
-    """With each pair of words as one, since "no proxy" may be `no_proxy`."""
+    """Returns the task's terms, and each pair of words joined: "no proxy" may be `no_proxy`."""
     words, verbs = query_words(text), stems(_VERBS)
     words = {term: word for term, word in words.items() if term not in verbs} or words
     pairs = pairwise(re.findall("[a-z]{1,30}", text.lower()))

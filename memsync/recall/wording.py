@@ -1,4 +1,4 @@
-"""An entry as an assistant reads it: a line on what it is and who wrote it, then its text."""
+"""Formats an entry for an assistant: a line on what it is and who wrote it, then its text."""
 
 from __future__ import annotations
 
@@ -7,16 +7,16 @@ from memsync.brain.kinds import KINDS
 from memsync.brain.masking import masked_entry
 from memsync.entries.excerpts import abridged, without_pointer
 
-_SUMMARY = 200
+_SUMMARY_CHARS = 200
 
 
 def in_full(entry: Entry) -> str:
-    """All of it, unless it is a long resource."""
+    """Formats the whole entry, but abridges a long resource."""
     return verbatim(abridged(entry))
 
 
 def verbatim(entry: Entry) -> str:
-    """All of it but its credentials, which are masked."""
+    """Formats the whole entry, with its credentials masked."""
     entry = masked_entry(entry)
     if entry.disputed:
         said = dict.fromkeys((version.author, version.text) for version in entry.versions)
@@ -27,11 +27,13 @@ def verbatim(entry: Entry) -> str:
 
 
 def in_brief(entry: Entry) -> str:
-    start = first_words(_opening(entry), _SUMMARY)
+    """Formats the entry's opening, with the command that shows the rest."""
+    start = first_words(_opening(entry), _SUMMARY_CHARS)
     return f"{_label(masked_entry(entry))}\n{start} (more: memsync show {entry.id[:8]})\n\n"
 
 
 def first_words(entry: Entry, width: int) -> str:
+    """Returns the entry's masked headline, in at most `width` characters."""
     return headline(masked_entry(entry), width)
 
 
@@ -44,15 +46,15 @@ def _label(entry: Entry) -> str:
     via = "" if entry.via in ("cli", "import") else f" via {entry.via}"
     facts = (
         f"{entry.kind} {entry.id[:8]}",
-        "DISPUTED, the team has not settled this" * entry.disputed,
-        "locked" * entry.locked,
-        entry.scope * (entry.scope in ("private", "personal")),
-        f"in {entry.layer}" * (entry.layer != "." and entry.scope != "repo"),
-        f"for {clipped(' '.join(entry.files), 100)}" * bool(entry.files),
-        f"key {entry.key}" * bool(entry.key),
-        entry.updated[:10] * is_dated,
-        f"of {entry.source}" * (entry.kind == "resource" and bool(entry.source)),
+        entry.disputed and "DISPUTED, the team has not settled this",
+        entry.locked and "locked",
+        entry.scope in ("private", "personal") and entry.scope,
+        entry.layer != "." and entry.scope != "repo" and f"in {entry.layer}",
+        entry.files and f"for {clipped(' '.join(entry.files), 100)}",
+        entry.key and f"key {entry.key}",
+        is_dated and entry.updated[:10],
+        entry.kind == "resource" and entry.source and f"of {entry.source}",
         f"from {entry.source}" if entry.scope == "repo" else f"by {entry.author}{via}",
     )
-    line = f"[{', '.join(filter(None, facts))}] {entry.title or ''}"
+    line = f"[{', '.join(str(fact) for fact in facts if fact)}] {entry.title or ''}"
     return " ".join(line.encode(errors="replace").decode().split())

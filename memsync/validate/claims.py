@@ -1,4 +1,4 @@
-"""The files, symbols and commands that a text speaks of as being there."""
+"""Finds the files, symbols and commands that a text says exist."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from urllib.parse import unquote
 
 from memsync.brain import fences
 
-_LONGEST, _NEARBY = 300, 160  # characters: of a claim, and of the words around it that count
+_MAX_CLAIM_CHARS = 300
+_CLAUSE_CHARS = 160  # how far before and after a name its clause is read
 
 _SHELLS = ("", "sh", "bash", "zsh", "shell", "console", "fish", "powershell")
 _PIECE = re.compile(
@@ -19,10 +20,10 @@ _PIECE = re.compile(
     r"|(?P<word>[^\s`\[]++)"
 )
 _PATH = re.compile(r"[\w.@+\[\]()/-]+")
-_PLACE = re.compile(r"(?::\d[\d:,-]*|#.*|::?[A-Za-z_][\w:.]*(?:\(\))?)$")
+_LOCATION_SUFFIX = re.compile(r"(?::\d[\d:,-]*|#.*|::?[A-Za-z_][\w:.]*(?:\(\))?)$")
 _SYMBOL = re.compile(r"(?:new |await |@)?([A-Za-z_]\w*+(?:(?:\.|::|#)[A-Za-z_]\w*+)*+)(\(.*\))?")
-_JOINED = re.compile(r"[a-z0-9][A-Z]|[A-Za-z0-9]_[A-Za-z0-9]")
-_RUNS = re.compile(r"\s|^\./")
+_COMPOUND_NAME = re.compile(r"[a-z0-9][A-Z]|[A-Za-z0-9]_[A-Za-z0-9]")
+_LOOKS_LIKE_COMMAND = re.compile(r"\s|^\./")
 _SUFFIXES = """
     py pyi ts tsx js jsx mjs cjs mts cts go rs java kt rb php c h cc cpp hpp cs swift scala ex exs
     vue svelte sh bash ps1 sql proto graphql prisma tf md mdx mdc rst txt json jsonc yaml yml toml
@@ -35,9 +36,11 @@ _PLACEHOLDER = re.compile(
     r"|\b(?:MY|YOUR|NAME|X)(?![A-Za-z])|Foo|Here\b|\.\.\.|\bmy[a-z]|\[|\bfile\.|\bname\b"
 )
 
-# What stands before or after a name, within its clause.
-_CLAUSE = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?;]\s|\s[—–-]\s|—|\||,\s(?=use|call|run|see|but|go)")
-_DENIED = re.compile(
+# Words in a name's clause can show that the text does not say that it exists.
+_CLAUSE_BREAK = re.compile(
+    r"(?<!e\.g)(?<!i\.e)[.!?;]\s|\s[—–-]\s|—|\||,\s(?=use|call|run|see|but|go)"
+)
+_DENIED_BEFORE = re.compile(
     r"\b(?:not|never|no|avoid|instead of|rather than|without|formerly|previously|used to|"
     r"removed|deleted|dropped|renamed|replace[sd]|deprecated|(?:moved|migrated) (?:away )?from)\b"
     r"(?! forget)(?!.*\b(?:use|to|by|with|outside|except|in favou?r of)\W*$(?<!not use )"
@@ -47,7 +50,7 @@ _DENIED = re.compile(
     r"|\b(?:add|write|introduce)(?: (?:an?|new|file|called|named)\b)*\W*$"
     r"|\b(?:the old|branch(?:es)?|upstream)\W*$"
 )
-_GONE = re.compile(
+_DENIED_AFTER = re.compile(
     r"\b(?:was|were|is|are|been|be|got) (?:\w+ )?(?:removed|deleted|dropped|renamed|moved|replaced|"
     r"deprecated|retired|gone|obsolete|generated|created|(?:git-?)?ignored|banned|forbidden)\b"
     r"|\bno longer\b|(?:\bnot|n['’]t) (?:exist|be used)|\bused to\b|^\W*branch\b|^\W*(?:→|->) ?`"
@@ -62,30 +65,32 @@ _HEDGE = re.compile(
 
 
 class Claim(NamedTuple):
+    """A name in a text, which the text treats as existing."""
+
     type: str  # path, link, symbol or command
     text: str  # a call ends in "()"
     line: int  # from 0
-    is_firm: bool  # if not, it may be an example: only having once been here shows it to be ours
+    is_firm: bool  # if not, it may be an example, and is reported only if git once had it
 
 
 def claims(text: str) -> Iterator[Claim]:
-    is_shell, moves, lead = False, "", ""
+    is_shell, cd_prefix, lead = False, "", ""
     for number, (line, fence, goes_on) in enumerate(fences.marked(text)):
         if fence != goes_on:
             language = re.split(r"\W", line.partition(goes_on or fence)[2].strip())[0]
-            is_shell, moves = language.lower() in _SHELLS, ""
+            is_shell, cd_prefix = language.lower() in _SHELLS, ""
         elif fence:
             command = line.strip().removeprefix("$ ")
             if not command or command.startswith("#"):
                 continue
-            if is_shell and len(command) <= _LONGEST and not _DENIED.search(lead):
+            if is_shell and len(command) <= _MAX_CLAIM_CHARS and not _DENIED_BEFORE.search(lead):
                 is_firm = not _PLACEHOLDER.search(command)
-                yield Claim("command", moves + command, number, is_firm)
+                yield Claim("command", cd_prefix + command, number, is_firm)
                 if command.startswith("cd "):
-                    moves = command.partition("&&")[0].partition(" #")[0] + " && "
+                    cd_prefix = command.partition("&&")[0].partition(" #")[0] + " && "
         elif line.strip():
             is_item = line.lstrip()[0] in "-*+0123456789"
-            yield from _in_prose(line, number, lead if is_item or lead[-1:] != ":" else "")
+            yield from _claims_in_prose(line, number, lead if is_item or lead[-1:] != ":" else "")
             if not is_item:  # it introduces a list or a fence, or its sentence goes on
                 is_label = line.lstrip().startswith("#")
                 lead = "" if is_label else _clause_before(line.rstrip("* ") + " ").strip()
@@ -94,22 +99,25 @@ def claims(text: str) -> Iterator[Claim]:
 
 
 def _clause_before(text: str) -> str:
-    return str(_CLAUSE.split(text[-_NEARBY:].lower())[-1])
+    return str(_CLAUSE_BREAK.split(text[-_CLAUSE_CHARS:].lower())[-1])
 
 
-def _in_prose(line: str, number: int, lead: str) -> Iterator[Claim]:
+def _claims_in_prose(line: str, number: int, lead: str) -> Iterator[Claim]:
     for piece in _PIECE.finditer(line):
-        if found := _named(piece):
+        if found := _classify(piece):
             start, end = piece.span()
-            before = _clause_before(f"{lead} {line[max(0, start - _NEARBY) : start]}")
-            after = _CLAUSE.split(line[piece.start() + len(piece[0].rstrip(".;")) : end + _NEARBY])
+            before = _clause_before(f"{lead} {line[max(0, start - _CLAUSE_CHARS) : start]}")
+            after = _CLAUSE_BREAK.split(
+                line[piece.start() + len(piece[0].rstrip(".;")) : end + _CLAUSE_CHARS]
+            )
             said, rest = before.replace("`", ""), after[0].lower()
-            if not (_DENIED.search(said) or _GONE.search(rest)):
+            if not (_DENIED_BEFORE.search(said) or _DENIED_AFTER.search(rest)):
                 is_hedged = _HEDGE.search(said) or _PLACEHOLDER.search(found[1])
                 yield Claim(*found, number, not is_hedged)
 
 
-def _named(piece: re.Match[str]) -> tuple[str, str] | None:
+def _classify(piece: re.Match[str]) -> tuple[str, str] | None:
+    """Returns the type and text of the claim that a piece of a line makes, if it makes one."""
     if command := piece["command"]:
         return "command", command.rstrip(".:")
     if link := piece["link"]:
@@ -117,7 +125,7 @@ def _named(piece: re.Match[str]) -> tuple[str, str] | None:
         is_local = link.isprintable() and _PATH.fullmatch(link.replace(" ", "_"))
         return ("link", link) if is_local and not link.startswith(("//", "www.")) else None
     if word := piece["word"]:
-        if len(word) > _LONGEST or not ("/" in word or "." in word[:-1] or "()" in word):
+        if len(word) > _MAX_CLAIM_CHARS or not ("/" in word or "." in word[:-1] or "()" in word):
             return None
         word = word.lstrip("(\"'*@").rstrip(".,;:!?\"'*")
         if (symbol := _SYMBOL.fullmatch(word)) and symbol[2] == "()":
@@ -128,14 +136,16 @@ def _named(piece: re.Match[str]) -> tuple[str, str] | None:
     symbol = _SYMBOL.fullmatch(span)
     if not (symbol and symbol[2]) and (path := as_path(span)):
         return "path", path
-    if symbol and (symbol[2] or _JOINED.search(span) or re.match(r"[A-Z]\w*[a-z]\w*[.:]", span)):
-        return "symbol", symbol[1] + "()" * bool(symbol[2])
-    return ("command", span.removeprefix("$ ")) if _RUNS.search(span) else None
+    if symbol and (
+        symbol[2] or _COMPOUND_NAME.search(span) or re.match(r"[A-Z]\w*[a-z]\w*[.:]", span)
+    ):
+        return "symbol", f"{symbol[1]}()" if symbol[2] else symbol[1]
+    return ("command", span.removeprefix("$ ")) if _LOOKS_LIKE_COMMAND.search(span) else None
 
 
 def as_path(word: str) -> str | None:
-    """Without the line or the symbol that may follow it."""
-    path = _PLACE.sub("", word)
+    """Returns the path that a word names, if any, without a line or symbol that follows it."""
+    path = _LOCATION_SUFFIX.sub("", word)
     if not _PATH.fullmatch(path) or path.startswith(("@", "-", "//")) or not path.strip("./"):
         return None
     if "/" in path.rstrip("/") and re.match(r"[\w.-]+\.(?:com|org|net|io|dev|in|ai)/", path):

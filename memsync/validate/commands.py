@@ -1,4 +1,4 @@
-"""Whether a command's script, target or recipe is still in its manifest."""
+"""Checks whether a command's script, target or recipe is still in its manifest."""
 
 from __future__ import annotations
 
@@ -13,23 +13,25 @@ from memsync.brain.moves import is_within
 from memsync.validate.claims import Claim, as_path
 from memsync.validate.worktree import Worktree
 
-_NODE = ("npm", "pnpm", "yarn", "bun")
+_NODE_TOOLS = ("npm", "pnpm", "yarn", "bun")
 _MANIFESTS = {
-    **dict.fromkeys(_NODE, re.compile(r"package\.json")),
+    **dict.fromkeys(_NODE_TOOLS, re.compile(r"package\.json")),
     "make": re.compile(r"(?:GNUm|M|m)akefile|.*\.mk"),
     "just": re.compile(r"\.?[Jj]ustfile|.*\.just"),
 }
 _INTERPRETERS = ("python", "python3", "node", "bash", "sh", "tsx", "ts-node", "ruby", "source")
-_TO_FOLDER = ("-C", "--prefix", "--dir", "--cwd", "--directory")
-_TO_PACKAGE = ("--filter", "-F", "--workspace", "workspace")
-_HARMLESS = re.compile(r"-[srwBk]|-j\d*|--silent|--recursive|\w+=.*")
+_FOLDER_FLAGS = ("-C", "--prefix", "--dir", "--cwd", "--directory")
+_PACKAGE_FLAGS = ("--filter", "-F", "--workspace", "workspace")
+_IGNORED_ARGUMENT = re.compile(r"-[srwBk]|-j\d*|--silent|--recursive|\w+=.*")
 _NAME = re.compile(r"[A-Za-z_][\w:./-]*")
 _RULE = re.compile(r"^([^\s#:=][^#:=\n]*+)::?(?![:=])", re.MULTILINE)
 _RECIPE = re.compile(r"^(?:alias +|mod\?? +|@)?([\w-]++)", re.MULTILINE)
-_ANY = "%"
+_ANY = "%"  # matches any name, as in a Makefile
 
 
-class Run(NamedTuple):
+class Invocation(NamedTuple):
+    """A call of a script, target or recipe through a tool such as npm, make or just."""
+
     tool: str
     name: str
     folder: str = ""  # where the command says that it runs
@@ -37,8 +39,8 @@ class Run(NamedTuple):
     is_short: bool = False  # `pnpm lint`, which may be a program or one of the tool's own commands
 
 
-def runs(claim: Claim) -> Iterator[Run | Claim]:
-    """What a command line calls on. A script is a claim to its path."""
+def invocations(claim: Claim) -> Iterator[Invocation | Claim]:
+    """Yields what a command line calls. A script file comes as a claim that its path exists."""
     folder = ""
     for part in re.split(r"&&|\|\||[;|]", claim.text.partition(" #")[0]):
         words = part.split()
@@ -48,7 +50,7 @@ def runs(claim: Claim) -> Iterator[Run | Claim]:
         if tool == "cd":
             folder = posixpath.join(folder, *rest[:1])
         elif tool in _MANIFESTS:
-            yield from _run(tool, rest, folder)
+            yield from _tool_invocation(tool, rest, folder)
         elif path := as_path(_script(tool, rest)):
             yield claim._replace(type="path", text=path, is_firm=claim.is_firm and not folder)
 
@@ -59,41 +61,46 @@ def _script(tool: str, rest: list[str]) -> str:
     return tool if tool.startswith(("./", "scripts/", "bin/")) else ""
 
 
-def _run(tool: str, rest: list[str], folder: str) -> Iterator[Run]:
-    package, is_short = "", tool in _NODE
+def _tool_invocation(tool: str, rest: list[str], folder: str) -> Iterator[Invocation]:
+    package, is_short = "", tool in _NODE_TOOLS
     names: list[str] = []
     words = iter(rest)
     for word in words:
         flag, _, value = word.partition("=")
         if word == "--":
             break
-        if flag in _TO_FOLDER:
+        if flag in _FOLDER_FLAGS:
             folder = posixpath.join(folder, value or next(words, ""))
-        elif flag in _TO_PACKAGE or (tool, flag) == ("npm", "-w"):
+        elif flag in _PACKAGE_FLAGS or (tool, flag) == ("npm", "-w"):
             package = value or next(words, "")
         elif word in ("run", "run-script") and is_short and not names:
             is_short = False
         elif word == "--if-present" or (tool == "make" and word in ("-f", "--file")):
             return
-        elif not _HARMLESS.fullmatch(word):
+        elif not _IGNORED_ARGUMENT.fullmatch(word):
             names.append(word)
     name = names[0] if names and not (is_short and tool == "npm") else ""
     if _NAME.fullmatch(name) and not name.isupper() and not as_path(name):
-        yield Run(tool, name, folder, package.strip("\"'"), is_short)
+        yield Invocation(tool, name, folder, package.strip("\"'"), is_short)
 
 
 class Manifests:
+    """The package.json files, Makefiles and justfiles of a worktree.
+
+    `budget` is how many bytes of their old versions may be read.
+    """
+
     def __init__(self, tree: Worktree, budget: int) -> None:
         self._tree, self._budget = tree, budget
-        self._of, self._read = cache(self._listed), cache(self._parsed)
+        self._manifests_of, self._read = cache(self._find), cache(self._parse)
 
-    def lacking(self, run: Run, layer: str) -> str | None:
-        """The manifest that should have it, if none of those that it may mean does."""
+    def lacking(self, run: Invocation, layer: str) -> str | None:
+        """Returns the manifest that should define the name, if no likely manifest does."""
         usual = {"make": "Makefile", "just": "justfile"}.get(run.tool, "package.json")
         is_plain = not (run.folder or run.package)
         if is_plain and run.name in self._read(posixpath.normpath(f"{layer}/{usual}"))[1]:
             return None  # without listing any files
-        meant = self._meant(run, layer)
+        meant = self._candidates(run, layer)
         for path in meant:
             names = self._read(path)[1]
             patterns = (name.split(_ANY) for name in names if _ANY in name)
@@ -109,9 +116,12 @@ class Manifests:
             return None
         return meant[0]
 
-    def _meant(self, run: Run, layer: str) -> list[str]:
-        """Nearest first. A layer's text often speaks of the packages below it."""
-        found = self._of(run.tool)
+    def _candidates(self, run: Invocation, layer: str) -> list[str]:
+        """Returns the manifests that may be meant, nearest first.
+
+        Those below the layer count too, since a layer's text often speaks of its packages.
+        """
+        found = self._manifests_of(run.tool)
         if run.package:
             return [path for path in found if self._read(path)[0] == run.package]
         if run.folder:
@@ -122,17 +132,17 @@ class Manifests:
         others = (p for p in found if is_within(p, layer) or p.endswith((".mk", ".just")))
         return [*above, *others]
 
-    def _listed(self, tool: str) -> list[str]:
+    def _find(self, tool: str) -> list[str]:
         fits = _MANIFESTS[tool].fullmatch
         found = (path for path in self._tree.files if fits(path.rpartition("/")[2]))
         return sorted(found, key=lambda path: path.count("/"))
 
-    def _parsed(self, path: str) -> tuple[str, set[str]]:
-        """Its package's name and what it can run: anything, if that cannot be told."""
+    def _parse(self, path: str) -> tuple[str, set[str]]:
+        """Returns the package's name and the names that it can run, or `_ANY` if unsure."""
         if (text := self._tree.text(path)) is None:
             return "", {_ANY}
         if path.endswith(".json"):
-            return _package(text)
+            return _parse_package_json(text)
         if "just" in path.rpartition("/")[2].lower():
             return "", {*_RECIPE.findall(text), *re.findall(r"(?m)^mod\?? +([\w-]+)", text)}
         text = text.replace("\\\n", " ")
@@ -141,18 +151,20 @@ class Manifests:
         if any(name.startswith("$") for name in names):
             names.update(re.findall(r"[\w.-]+", text))
         includes = re.findall(r"(?m)^[-s]?include +(.*)", text)
-        is_open = any(not self._is_read(name) for line in includes for name in line.split())
+        is_open = any(
+            not self._is_known_include(name) for line in includes for name in line.split()
+        )
         return "", names | ({_ANY} if is_open or ".DEFAULT" in names or "$(eval" in text else set())
 
-    def _is_read(self, included: str) -> bool:
-        is_ours = included.endswith(".mk") and bool(self._tree.now.ending(included))
+    def _is_known_include(self, included: str) -> bool:
+        is_ours = included.endswith(".mk") and bool(self._tree.current.ending_with(included))
         return is_ours or included.endswith(".env")
 
     def _was_deleted(self, name: str) -> bool:
-        return name in self._tree.once.all
+        return name in self._tree.historical.all
 
     def _is_a_program(self, name: str, meant: list[str]) -> bool:
-        """These tools also run the programs of dependencies."""
+        """Returns whether the name is a dependency's program, which these tools also run."""
         texts = (self._tree.text(path) or "" for path in meant)
         return name == "tsc" or any(f'"{name}"' in text or f'/{name}"' in text for text in texts)
 
@@ -160,12 +172,12 @@ class Manifests:
     def _former_scripts(self) -> set[str]:
         if not self._budget:
             return set()
-        versions = self._tree.earlier(lambda path: path.endswith("package.json"), self._budget)
+        versions = self._tree.old_versions(lambda path: path.endswith("package.json"), self._budget)
         own = {"install", "add", "publish", "pack", "version", "update", "link", "audit", "exec"}
-        return {name for _, data in versions for name in _package(data)[1]} - own
+        return {name for _, data in versions for name in _parse_package_json(data)[1]} - own
 
 
-def _package(text: str | bytes) -> tuple[str, set[str]]:
+def _parse_package_json(text: str | bytes) -> tuple[str, set[str]]:
     try:
         fields = json.loads(text)
         return str(fields.get("name")), set(fields.get("scripts") or ())

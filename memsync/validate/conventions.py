@@ -1,4 +1,4 @@
-"""Conventions that entries state and the code does not follow."""
+"""Finds the conventions that entries state and the code does not follow."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ from memsync.brain.layers import layers_above
 from memsync.code.view import CodeView
 from memsync.validate.checker import Doubt, is_history
 
-_FEWEST, _AGAINST = 3, 0.7  # cases on the other sides, and their share
-_CRISP = 240  # characters: a longer line of an instruction file mostly names a style in passing
+_MIN_CASES, _MIN_SHARE = 3, 0.7  # of code in the other styles
+_MAX_LINE_CHARS = 240  # a longer line of an instruction file mostly names a style in passing
 
 
-def contradicted(
+def contradicted_conventions(
     code: CodeView, rules: Sequence[Rule], entries: Sequence[Entry]
 ) -> Iterator[Doubt]:
-    """An entry with globs is left out: the code is counted by folder."""
+    """Yields a doubt for each. It skips entries with globs, since code is counted by folder."""
     by_id = {rule.id: rule for rule in rules}
     sides = cache(Claims([checked(rule) for rule in rules]).of)
     stated = [
@@ -34,7 +34,7 @@ def contradicted(
     places = {(rule.id, entry.layer) for entry, rule, _ in stated}
     used = list({rule.id: rule for _, rule, _ in stated}.values())
     counts = tally(code, used, sorted({layer for _, layer in places}))
-    # A layer that says something of its own answers for its code, and those above do not.
+    # Code under a layer that states its own convention is not counted for the layers above.
     own = {(id_, at): {s: n.cases for s, n in counts[at][id_].items()} for id_, at in places}
     for id_, layer in places:
         for above in [at for at in layers_above(layer)[:-1] if (id_, at) in places][-1:]:
@@ -43,14 +43,16 @@ def contradicted(
     for entry, rule, side in stated:
         cases = own[rule.id, entry.layer]
         total = sum(cases.values())
-        if total - cases[side] >= max(_FEWEST, _AGAINST * total):
+        if total - cases[side] >= max(_MIN_CASES, _MIN_SHARE * total):
             ranked = sorted(cases, key=lambda name: -cases[name])
             figures = ", ".join(f"{name} {cases[name]}" for name in ranked)
             rival = next(name for name in ranked if name != side)
             message = f"it rules out {rival} for {rule.id}, but the code has {figures}"
             lines = enumerate(entry.text.split("\n"))
             rulings = (
-                n for n, t in lines if len(t) <= _CRISP and (rule.id, side) in sides(t, entry.key)
+                n
+                for n, t in lines
+                if len(t) <= _MAX_LINE_CHARS and (rule.id, side) in sides(t, entry.key)
             )
             if (line := next(rulings, None)) is None and entry.scope == "repo":
                 continue

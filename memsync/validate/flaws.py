@@ -1,12 +1,12 @@
-"""Doubts about entries, as `validate` reports them and as a packet marks them. None is public."""
+"""The `validate` command, which reports each doubt about an entry as a `Flaw`."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 
+from memsync.agents.rulebook import Source, rules_of
 from memsync.brain.entry import Entry
 from memsync.code.history import History
 from memsync.code.index import CodeIndex
@@ -14,19 +14,34 @@ from memsync.code.view import CodeView
 from memsync.instructions.formats import classify
 from memsync.project import settings
 from memsync.project.checkout import Checkout, locate
-from memsync.project.project import Progress
+from memsync.project.project import Progress, Project
 from memsync.project.repo_entries import RepoEntries
 from memsync.project.results import Flaw
 from memsync.validate.checker import Checker, Doubt
+from memsync.validate.conventions import contradicted_conventions
 from memsync.validate.worktree import Worktree
 
 
-def flaws(
+def validate_entries(project: Project) -> list[Flaw]:
+    """Checks the active entries and the instruction files against the code."""
+    with project.reading_here() as views:  # a personal entry is not about this code
+        entries = [project.here(view, row) for view, row in views.active()]
+    return _find_flaws(
+        project.checkout, project.code_index, project.repo, entries, project.progress
+    )
+
+
+def of_files_alone(path: str, progress: Progress) -> list[Flaw]:
+    """Checks only the instruction files, in a checkout with no store. It writes nothing there."""
+    checkout, nowhere = locate(path), Path(os.devnull)  # so that every index stays in memory
+    checkout = checkout._replace(clone=checkout.clone._replace(cache=nowhere), local=nowhere)
+    index = CodeIndex(checkout.root, checkout.cache, checkout.main_cache)
+    return _find_flaws(checkout, index, RepoEntries(checkout), [], progress)
+
+
+def _find_flaws(
     checkout: Checkout, index: CodeIndex, repo: RepoEntries, stored: list[Entry], progress: Progress
 ) -> list[Flaw]:
-    from memsync.agents.rulebook import Source, rules_of  # noqa: PLC0415 - loads tomllib and re2
-    from memsync.validate.conventions import contradicted  # noqa: PLC0415 - loads tomllib and re2
-
     chosen = settings.load(checkout)
     rules = rules_of("conventions", map(Source._make, chosen.texts()), chosen["rules.off"])
     repo.refresh()
@@ -34,10 +49,10 @@ def flaws(
     entries = stored + [repo.entry(id_) for id_, s in sections.items() if s.status == "active"]
     order = {entry.id: number for number, entry in enumerate(entries)}
 
-    def look(view: CodeView, _: int) -> list[Flaw]:
+    def check(view: CodeView, _: int) -> list[Flaw]:
         tree = Worktree(view, History(checkout.root, checkout.cache))
-        found = _checker(checkout, tree, repo, thorough=True).doubts(entries)
-        found += contradicted(view, rules, entries)
+        found = Checker(checkout, tree, repo, thorough=True).doubts(entries)
+        found += contradicted_conventions(view, rules, entries)
         found.sort(key=lambda doubt: (order[doubt.entry.id], doubt.line or 0))
         lines = cache(lambda path: (tree.text(path) or "").split("\n"))
 
@@ -58,34 +73,11 @@ def flaws(
         for path, reason in repo.skipped()
         if classify(path) and not (file := checkout.root / path).is_symlink() and file.is_file()
     ]
-    return unread + index.read(look, chosen["index.ignore"], progress)
-
-
-def of_files_alone(path: str, progress: Progress) -> list[Flaw]:
-    """For a checkout with no store, in which it leaves nothing behind."""
-    checkout, nowhere = locate(path), Path(os.devnull)  # so that every index stays in memory
-    checkout = checkout._replace(clone=checkout.clone._replace(cache=nowhere), local=nowhere)
-    index = CodeIndex(checkout.root, checkout.cache, checkout.main_cache)
-    return flaws(checkout, index, RepoEntries(checkout), [], progress)
-
-
-def doubter(
-    checkout: Checkout, view: CodeView, history: History, repo: RepoEntries
-) -> Callable[[Iterable[Entry]], Iterable[tuple[str, str]]]:
-    """Gives the id of each doubtful entry, with what is missing."""
-    checker = _checker(checkout, Worktree(view, history), repo, thorough=False)
-    return lambda entries: ((doubt.entry.id, doubt.message) for doubt in checker.doubts(entries))
-
-
-def _checker(checkout: Checkout, tree: Worktree, repo: RepoEntries, *, thorough: bool) -> Checker:
-    def guides() -> set[str]:
-        return {section.source for section in repo.sections().values()}
-
-    return Checker(tree, guides, checkout.notes / "doubts", thorough=thorough)
+    return unread + index.read(check, chosen["index.ignore"], progress)
 
 
 def _line_of(doubt: Doubt, start: int, lines: list[str]) -> int:
-    """A section's text leaves some lines out, so a line may be further down than it seems."""
+    """Returns a doubt's line in its file, by searching: a section's text leaves some lines out."""
     if doubt.line is None:  # a glob, in the front matter
         wanted, first = doubt.name.rpartition("/")[2], 0
     else:

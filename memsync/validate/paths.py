@@ -1,4 +1,4 @@
-"""Whether a path or a glob still names something, and where it went."""
+"""Checks whether a path or a glob still names something, and finds where it moved."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ from memsync.system import gitignore
 from memsync.validate.claims import Claim, has_suffix
 from memsync.validate.worktree import Worktree
 
-_MADE = {
+# Folders that a build makes, so that a path in one may well be absent.
+_GENERATED_FOLDERS = {
     *gitignore.NEVER_ENTERED,
     *gitignore.USUALLY_IGNORED,
     "out",
@@ -22,17 +23,20 @@ _MADE = {
     "coverage",
     "generated",
 }
-_MOST_MOVES = 20
+_MAX_RENAMES = 20
 
 
 class Missing(NamedTuple):
     path: str
     places: list[str]  # where it could have been, in case git ignores one
-    went: str | None
+    clue: str | None  # where it moved to
 
 
-def missing(tree: Worktree, claim: Claim, folders: Sequence[str]) -> Missing | None:
-    """`folders` are those that the path may start from, besides all above them."""
+def find_missing(tree: Worktree, claim: Claim, folders: Sequence[str]) -> Missing | None:
+    """Returns None if the claimed path exists, or may not be this repository's.
+
+    The path may start from any of `folders`, or from any folder above them.
+    """
     text, is_link = claim.text, claim.type == "link"
     bases = dict.fromkeys(at for folder in folders for at in reversed(layers_above(folder)))
     joined = [posixpath.normpath(f"{base}/{text}") for base in bases]
@@ -41,57 +45,59 @@ def missing(tree: Worktree, claim: Claim, folders: Sequence[str]) -> Missing | N
         return None
     tail = re.sub(r"^(?:\.{0,2}/)+", "", posixpath.normpath(text))
     tails = [] if is_link else _spellings(tail)
-    if any(map(tree.indexed.ending, tails)) or any(map(tree.now.ending, tails)):
+    if any(map(tree.indexed.ending_with, tails)) or any(map(tree.current.ending_with, tails)):
         return None
-    if any(place in tree.now.all for place in places):
+    if any(place in tree.current.all for place in places):
         return None
-    was = [place for place in places if place in tree.once.all]
-    was = was or (tree.once.ending(tail) if "/" in tail else [])
+    was = [place for place in places if place in tree.historical.all]
+    was = was or (tree.historical.ending_with(tail) if "/" in tail else [])
     if not was and has_suffix(tail) and language_of(tail) and claim.is_firm:
-        was = tree.once.ending(tail)
+        was = tree.historical.ending_with(tail)
     if not was and not (claim.is_firm and _is_surely_ours(tree, claim, tail, list(bases))):
         return None
-    if tree.unseen and any(at in tree.unseen for place in places for at in layers_above(place)):
+    if tree.not_checked_out and any(
+        at in tree.not_checked_out for place in places for at in layers_above(place)
+    ):
         return None
-    return Missing(text, was or places, _went(tree, was, tail))
+    return Missing(text, was or places, _where_it_moved(tree, was, tail))
 
 
 def _spellings(tail: str) -> list[str]:
-    """An import leaves the suffix out or, in TypeScript, gives that of the compiled file."""
+    """Returns the files that an import may mean: it omits the suffix, or writes .js for .ts."""
     if has_suffix(tail):
         return [tail, re.sub(r"\.([cm]?)js(x?)$", r".\1ts\2", tail)]
     return [tail + suffix for suffix in ("", ".ts", ".tsx", ".js", ".py", ".rs", ".md")]
 
 
 def _is_surely_ours(tree: Worktree, claim: Claim, tail: str, bases: list[str]) -> bool:
-    """For a path that git has no memory of."""
+    """Returns whether a path that git never had is still clearly meant to be in this repository."""
     first, *rest = parts = tail.split("/")
-    if not _MADE.isdisjoint(parts) or claim.text.startswith("/"):
+    if not _GENERATED_FOLDERS.isdisjoint(parts) or claim.text.startswith("/"):
         return False
     if claim.type == "link":
         return has_suffix(tail) or claim.text.endswith("/")
-    if any(map(has_suffix, parts[:-1])):  # "a.ts/b.ts" is a choice
+    if any(map(has_suffix, parts[:-1])):  # "a.ts/b.ts" means either file
         return False
     is_source = bool(language_of(tail)) or tail.endswith(".sh")
-    if not rest:  # but not Node.js
+    if not rest:  # a bare file name; ".js" is left out because of names such as Node.js
         return tree.is_young and is_source and not tail.endswith(".js")
-    is_anchored = any(posixpath.normpath(f"{base}/{first}") in tree.now.all for base in bases)
+    is_anchored = any(posixpath.normpath(f"{base}/{first}") in tree.current.all for base in bases)
     if has_suffix(tail):
         return not first.startswith(".") and (is_anchored or tree.is_young)
     return is_anchored and (claim.text.endswith("/") or first == "src")
 
 
-def _went(tree: Worktree, was: list[str], tail: str) -> str | None:
+def _where_it_moved(tree: Worktree, was: list[str], tail: str) -> str | None:
     for path in was[:1]:
-        for _ in range(_MOST_MOVES):
-            if (path := tree.moves.get(path, "")) in tree.now.all:
+        for _ in range(_MAX_RENAMES):
+            if (path := tree.moves.get(path, "")) in tree.current.all:
                 return f"it moved to {path}"
-    namesakes = tree.now.ending(tail.rpartition("/")[2])
+    namesakes = tree.current.ending_with(tail.rpartition("/")[2])
     return f"it may now be {namesakes[0]}" if len(namesakes) == 1 else None
 
 
-def is_idle(tree: Worktree, glob: str) -> bool:
-    """Whether a glob matches no file, and could not match one that is out of sight."""
+def matches_nothing(tree: Worktree, glob: str) -> bool:
+    """Returns whether a glob matches no file, and could match none that is absent or generated."""
     fixed = re.split(r"[*?[\\]", glob)[0]
     if glob.startswith("!") or (fixed == glob and tree.has(glob.strip("/"))):
         return False
@@ -102,5 +108,5 @@ def is_idle(tree: Worktree, glob: str) -> bool:
 
     if is_among(tree.code.paths) or is_among(tree.files):
         return False
-    hidden = any(at in tree.unseen for at in layers_above(fixed.strip("/") or "."))
-    return not hidden and _MADE.isdisjoint(glob.split("/"))
+    hidden = any(at in tree.not_checked_out for at in layers_above(fixed.strip("/") or "."))
+    return not hidden and _GENERATED_FOLDERS.isdisjoint(glob.split("/"))

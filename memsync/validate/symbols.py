@@ -1,4 +1,4 @@
-"""Which names are gone from the code. One that is a word anywhere in it is not."""
+"""Checks whether a name is gone from the code. It is not if it is a word anywhere in it."""
 
 from __future__ import annotations
 
@@ -11,11 +11,13 @@ from memsync.code.sources import Unfit, cleaned
 from memsync.validate.claims import Claim
 from memsync.validate.worktree import Worktree
 
-_WORDS = bytes(c if chr(c).isascii() and (chr(c).isalnum() or c == 95) else 32 for c in range(256))
-_PROSE = re.compile(
+_WORD_BYTES = bytes(
+    c if chr(c).isascii() and (chr(c).isalnum() or c == 95) else 32 for c in range(256)
+)
+_DOCUMENT_PATH = re.compile(
     r"(?i)\.(?:md|mdx|mdc|rst|jsonl)$|(?:^|/)(?:changes|changelog|history|news)[^/]*$"
 )
-_COMMON = re.compile(
+_LIBRARY_NAME = re.compile(
     r"use[A-Z]\w*|(?:set|clear)(?:Timeout|Interval)|parse(?:Int|Float)|to[A-Z]\w*|forEach|"
     r"structuredClone|(?:before|after)(?:Each|All)|(?:en|de)codeURI\w*|__\w+__"
 )
@@ -34,9 +36,14 @@ def is_indexed(tree: Worktree, name: str) -> bool:
 
 
 def is_surely_ours(tree: Worktree, claim: Claim, name: str) -> bool:
-    """For a name that git has no memory of, and which therefore is most likely a library's."""
+    """Returns whether a name that git never had is this project's. Most such are a library's."""
     *owners, last = parts_of(claim)
-    if not claim.is_firm or name != last or _COMMON.fullmatch(name) or hasattr(builtins, name):
+    if (
+        not claim.is_firm
+        or name != last
+        or _LIBRARY_NAME.fullmatch(name)
+        or hasattr(builtins, name)
+    ):
         return False
     if not (tree.is_young or tree.is_shallow):
         return False
@@ -48,12 +55,12 @@ def is_surely_ours(tree: Worktree, claim: Claim, name: str) -> bool:
 
 
 def once_defined(tree: Worktree, names: Collection[str], budget: int) -> dict[str, str]:
-    """The file that last defined each, in as much of the history as `budget` bytes hold."""
+    """Returns the file that last defined each name, reading at most `budget` bytes of history."""
     from memsync.code.extract import extract  # noqa: PLC0415 - loads tree_sitter
 
     wanted, found = {name.encode() for name in names}, {}
-    for path, data in tree.earlier(language_of, budget):
-        if (here := _among(wanted, data)) and (language := language_of(path)):
+    for path, data in tree.old_versions(language_of, budget):
+        if (here := _words_among(wanted, data)) and (language := language_of(path)):
             try:
                 facts = extract(language, cleaned(data))
             except Unfit:
@@ -69,29 +76,37 @@ def once_defined(tree: Worktree, names: Collection[str], budget: int) -> dict[st
     return found
 
 
-def elsewhere(tree: Worktree, names: Collection[str], guides: Collection[str]) -> set[str]:
-    """Those that are words in files which the index lacks. Documents outlive what they describe."""
+def in_unindexed_files(
+    tree: Worktree, names: Collection[str], instruction_files: Collection[str]
+) -> set[str]:
+    """Returns the names that are words in files which the index lacks.
+
+    Documents and instruction files do not count, since they outlive what they describe.
+    """
     wanted = {name.encode() for name in names}
-    if any(map(language_of, tree.unseen)):
+    if any(map(language_of, tree.not_checked_out)):
         return set(names)
     for path in tree.files:
-        if wanted and not (path in tree.code.paths or path in guides or _PROSE.search(path)):
-            wanted -= _among(wanted, (tree.text(path) or "").encode())
+        if wanted and not (
+            path in tree.code.paths or path in instruction_files or _DOCUMENT_PATH.search(path)
+        ):
+            wanted -= _words_among(wanted, (tree.text(path) or "").encode())
     return {name for name in names if name.encode() not in wanted}
 
 
 def _is_ours(tree: Worktree, module: str) -> bool:
     first = re.split(r"[./:]", module)[0]
     return first in ("crate", "super", "self", "@", "~") or any(
-        names.ending(first) or names.ending(f"{first}.py") for names in (tree.now, tree.once)
+        names.ending_with(first) or names.ending_with(f"{first}.py")
+        for names in (tree.current, tree.historical)
     )
 
 
-def _among(wanted: set[bytes], data: bytes) -> set[bytes]:
+def _words_among(wanted: set[bytes], data: bytes) -> set[bytes]:
     if len(wanted) < 8 and not any(name in data for name in wanted):
         return set()
     return wanted.intersection(_words(data))
 
 
 def _words(data: bytes) -> list[bytes]:
-    return data.translate(_WORDS).split()
+    return data.translate(_WORD_BYTES).split()

@@ -1,4 +1,4 @@
-"""What the worktree has, and what git remembers of it. Each part is read when first needed."""
+"""Reads the worktree's files and git's history of them, each part when it is first needed."""
 
 from __future__ import annotations
 
@@ -18,11 +18,11 @@ from memsync.errors import MemsyncError
 from memsync.system import git, git_folder
 from memsync.system.files import read_text
 
-_YOUNG = 20  # commits
+_MIN_COMMITS = 20  # a repository with fewer is young
 
 
-class Names:
-    """Files and their folders, found by how their paths end."""
+class PathSet:
+    """A set of files and their folders, which can be searched by how a path ends."""
 
     def __init__(self, files: list[str]) -> None:
         self.all = set(files)
@@ -33,17 +33,19 @@ class Names:
         for path in self.all:
             self._by_name.setdefault(path.rpartition("/")[2], []).append(path)
 
-    def ending(self, tail: str) -> list[str]:
+    def ending_with(self, tail: str) -> list[str]:
         named = self._by_name.get(tail.rpartition("/")[2], ())
         return sorted(path for path in named if f"/{path}".endswith(f"/{tail}"))
 
 
 class Worktree:
+    """The files that a checkout has now, and those that it once had."""
+
     def __init__(self, code: CodeView, history: History) -> None:
         self.code, self.root, self.history = code, code.root, history
 
     def has(self, path: str) -> bool:
-        """Whatever lies behind a link is taken to be there, since links are not followed."""
+        """Returns whether a path exists. Links are not followed, so any path through one does."""
         places = (f"{self.root}/{each}" for each in layers_above(path)[1:])
         return os.path.lexists(f"{self.root}/{path}") or any(map(os.path.islink, places))
 
@@ -60,16 +62,16 @@ class Worktree:
 
     @cached_property
     def is_young(self) -> bool:
-        """Whether git's not knowing of a name says little. A shallow clone is of any age."""
-        return len(self.history.commits()) < _YOUNG and not self.is_shallow
+        """Whether history is too short to vouch for a name. A shallow clone is never young."""
+        return len(self.history.commits()) < _MIN_COMMITS and not self.is_shallow
 
     @cached_property
     def is_shallow(self) -> bool:
         return self._git("rev-parse", "--is-shallow-repository") == "true\n"
 
     @cached_property
-    def unseen(self) -> set[str]:
-        """What a sparse checkout leaves out, and submodules."""
+    def not_checked_out(self) -> set[str]:
+        """The paths that a sparse checkout leaves out, and submodules."""
         rows = (self._git("ls-files", "-z", "-t", "--stage") or "").split("\0")
         return {row.partition("\t")[2] for row in rows if row[:1] == "S" or row[2:8] == "160000"}
 
@@ -78,27 +80,29 @@ class Worktree:
         return [path for path in self._listed if path not in self._deleted]
 
     @cached_property
-    def indexed(self) -> Names:
-        """A part of `now` that takes no call to git."""
-        return Names(list(self.code.paths))
+    def indexed(self) -> PathSet:
+        """The part of `current` that the code index has, which needs no call to git."""
+        return PathSet(list(self.code.paths))
 
     @cached_property
-    def now(self) -> Names:
-        return Names(self.files)
+    def current(self) -> PathSet:
+        return PathSet(self.files)
 
     @cached_property
-    def once(self) -> Names:
-        """What the latest commits touched, and what has been deleted or moved since."""
+    def historical(self) -> PathSet:
+        """The paths that recent commits touched, and those deleted or moved since."""
         touched = {path for paths in self.touched.values() for path in paths}
-        return Names([*touched, *self._deleted, *self.moves, *self._staged])
+        return PathSet([*touched, *self._deleted, *self.moves, *self._staged])
 
     @cached_property
     def moves(self) -> Mapping[str, str]:
         return {**self.history.renames(), **{a: b for a, b in self._staged.items() if b}}
 
-    def earlier(self, wanted: Callable[[str], object], budget: int) -> Iterator[tuple[str, bytes]]:
-        """Former versions of files, newest first, and ever fewer of one that changes often."""
-        from memsync.code import changes  # noqa: PLC0415 - loads tree_sitter
+    def old_versions(
+        self, wanted: Callable[[str], object], budget: int
+    ) -> Iterator[tuple[str, bytes]]:
+        """Yields old versions of files, newest first, skipping most of one that often changes."""
+        from memsync.code import changes  # noqa: PLC0415 - loads tree_sitter, which packets avoid
 
         for change in changes.since(self.root, "HEAD").values():
             if wanted(change.old_path) and change.before:
@@ -126,7 +130,7 @@ class Worktree:
 
     @cached_property
     def _staged(self) -> dict[str, str]:
-        """Where each file that left git's index went, if anywhere."""
+        """The new path of each file that left git's index, or "" if it was deleted."""
         asked = ("--cached", "-z", "-M100%", "--name-status", "--diff-filter=DR", "HEAD", "--")
         fields = iter((self._git("diff-index", *asked) or "").split("\0"))
         return {next(fields): next(fields) if it[0] == "R" else "" for it in fields if it}

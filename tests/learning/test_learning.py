@@ -117,7 +117,7 @@ def test_a_rule_that_would_lose_a_commit_is_refused_and_names_it(shop):
 def test_what_there_is_no_time_to_try_is_not_accepted(shop, monkeypatch):
     commit_a_refund_fix(shop)
     judge(shop.brain, MONEY, "fail")
-    monkeypatch.setattr(trials, "SECONDS", -1)
+    monkeypatch.setattr(trials, "MAX_SECONDS", -1)
     trial = shop.brain.learn()
     assert trial.untried and not trial.accepted
 

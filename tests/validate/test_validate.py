@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from memsync.validate.claims import claims
-from memsync.validate.commands import runs
+from memsync.validate.commands import invocations
 from memsync.validate.flaws import of_files_alone
 from tests.kit import git, write
 
@@ -169,7 +169,7 @@ def test_any_text_can_be_checked(team):
     bits = ["`", "```\n", "\n", " ", "[a](", ")", "../", "/", "src", "a.py", "\\", "%00", "é", ":"]
     bits += ["make ", "npm run ", "cd ", "&&", "-C ", "--filter", "x_y", "()", ".", "*", "#"]
     texts = ["".join(chance.choices(bits, k=60)) for _ in range(300)]
-    assert sum(len(list(runs(claim))) for text in texts for claim in claims(text))
+    assert sum(len(list(invocations(claim))) for text in texts for claim in claims(text))
     write(team.repo, {"AGENTS.md": "\n\n# Next\n\n".join(texts)})
     assert all(message.startswith("AGENTS.md:") for message in said(team))
 
