@@ -146,13 +146,13 @@ def _match_by_meaning(
     from memsync.project import vector_indexes  # noqa: PLC0415 - loads sqlite3 and hashlib
 
     with suppress(MemsyncError):  # the search of the entries reports the same error
-        if model := vector_indexes.model_for(project.checkout):
-            if mode == "hybrid" or code_vectors.folder_of(project).exists():
-                found, missing = code_vectors.near(project, view, model, task)
-                note = f"{missing:,} symbols are not embedded yet; run `memsync index --embed`"
-                why = "is close to the task in meaning"
-                near = {Spot(*at): Candidate(worth, why) for at, worth in found.items()}
-                return near, note if missing else None
+        model = vector_indexes.model_for(project.checkout)
+        if model and (mode == "hybrid" or code_vectors.folder_of(project).exists()):
+            found, missing = code_vectors.near(project, view, model, task)
+            note = f"{missing:,} symbols are not embedded yet; run `memsync index --embed`"
+            why = "is close to the task in meaning"
+            near = {Spot(*at): Candidate(worth, why) for at, worth in found.items()}
+            return near, note if missing else None
     return {}, None
 
 

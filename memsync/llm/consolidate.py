@@ -11,11 +11,7 @@ from memsync.brain.lifecycle import lines
 from memsync.brain.proposals import Terms, finding_field, with_content
 from memsync.brain.state import changed
 from memsync.brain.view import View
-from memsync.entries.proposals import (
-    earlier,
-    is_unchanged,
-    submit_proposal,
-)
+from memsync.entries.proposals import earlier, is_unchanged, submit_proposal
 from memsync.llm import replies
 from memsync.llm.consultation import ModelRun, Proposed, Request, Unused
 from memsync.llm.merge_groups import Group, find_groups

@@ -62,7 +62,8 @@ def test_of_two_copies_of_a_body_the_lesser_keeps_only_its_signature():
 def test_older_session_history_is_shortened_and_then_dropped():
     def handoff(day, reason="is recent"):
         state = {"kind": "handoff", "text": "x", "layer": "."}
-        return Routed(Entry(**content_of(state), id=str(day), updated=f"0{day}"), 1, reason)
+        given = content_of(state) | {"id": str(day), "updated": f"0{day}"}
+        return Routed(Entry(**dict.fromkeys(Entry._fields) | given), 1, reason)
 
     kept = compacted([handoff(0, "matches the task"), *map(handoff, range(1, 6))])
     told = [(each.entry.id, each.in_brief) for each in kept]
