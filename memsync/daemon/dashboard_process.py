@@ -11,6 +11,7 @@ from pathlib import Path
 
 from memsync.daemon import control
 from memsync.daemon.children import Child
+from memsync.daemon.control import wait_until
 from memsync.errors import MemsyncError
 from memsync.log import bell
 from memsync.project.project import Project
@@ -62,7 +63,7 @@ def address(project: Project, root: Path, port: int | None) -> str:
     with locked(store / "dashboard.lock"):
         _write(store / _REQUEST, json.dumps({"id": id_, "root": str(root), "port": port or 0}))
         bell.ring(store)
-        if not control.wait_until(lambda: read_json_or_empty(store / _ANSWER).get("id") == id_):
+        if not wait_until(lambda: read_json_or_empty(store / _ANSWER).get("id") == id_):
             (store / _REQUEST).unlink(missing_ok=True)
             hint = "run `memsync daemon stop`, and try again"
             raise MemsyncError("daemon_failed", "the daemon did not serve the dashboard", hint)
