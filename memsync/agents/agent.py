@@ -1,6 +1,6 @@
-"""What an agent is given, and what it gives back. It only looks: the workspace does any writing.
+"""What an agent is given and what it returns. An agent only reads; its caller stores the results.
 
-An agent is a module with `run(scene) -> Iterable[Signal]`, and a row in `roster.py`.
+An agent is a module with `run(inputs) -> Iterable[Finding]`, and a row in `registry.py`.
 """
 
 from __future__ import annotations
@@ -8,27 +8,30 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-if TYPE_CHECKING:
+from memsync.code.changes import Change
+from memsync.code.view import CodeView
+
+if TYPE_CHECKING:  # `context` imports this module, and needs neither RE2 nor the model
     from memsync.agents.rulebook import Rule
-    from memsync.code.changes import Change
-    from memsync.code.view import CodeView
     from memsync.search.model import Model
 
 SEVERITIES = ("high", "medium", "low", "info")
 
 
 class Scene(NamedTuple):
+    """Everything that one agent may look at in one run."""
+
     code: CodeView  # the worktree as it is now
-    changes: Mapping[str, Change]  # since the baseline, by path; files of every sort
-    rules: Sequence[Rule]  # this agent's
-    model: Callable[[], Model | None] = lambda: None  # for embeddings, where time allows
-    packages: Callable[[], Sequence[str]] = tuple  # the folders of those below the root
+    changes: Mapping[str, Change]  # since the baseline commit, by path; not only source files
+    rules: Sequence[Rule]  # this agent's rules
+    model: Callable[[], Model | None] = lambda: None  # the embedding model, for slow agents only
+    packages: Callable[[], Sequence[str]] = tuple  # the folders of the packages below the root
 
 
 class Draft(NamedTuple):
-    """An entry to propose."""
+    """An entry that an agent wants to propose. The fields are arguments of `propose_entry`."""
 
-    finding: str  # what was found, named alike on every machine, so that it is proposed once
+    finding: str  # an id that is the same on every machine, so that it is proposed only once
     text: str  # the same on every machine too: counts and lines belong in the evidence
     kind: str
     layer: str
@@ -37,8 +40,12 @@ class Draft(NamedTuple):
     key: str | None = None
 
 
-class Signal(NamedTuple):
-    """Unless it is `info` or has a draft, it is a warning about this checkout."""
+class Finding(NamedTuple):
+    """One thing that an agent found.
+
+    With a draft it becomes a proposal. Without one it becomes a warning about this checkout,
+    unless its severity is `info`.
+    """
 
     rule: str
     path: str
@@ -47,3 +54,6 @@ class Signal(NamedTuple):
     severity: str = "info"
     evidence: tuple[str, ...] = ()
     draft: Draft | None = None
+
+
+FindingsByAgent = dict[str, list[Finding]]  # an agent that failed is left out

@@ -1,16 +1,16 @@
-"""Imports that a change added for nothing, or left unused."""
+"""The imports agent, which warns of an import that a change added or left unused."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from memsync.agents.agent import Scene, Signal
+from memsync.agents.agent import Finding, Scene
 from memsync.code.modules import Modules, family_of
 
 
-def run(scene: Scene) -> Iterator[Signal]:
-    for path, change in scene.changes.items():
-        facts = scene.code.facts(path)
+def run(inputs: Scene) -> Iterator[Finding]:
+    for path, change in inputs.changes.items():
+        facts = inputs.code.facts(path)
         dead = [item for item in facts.imports if item.dead] if facts else []
         if not dead:
             continue
@@ -18,16 +18,15 @@ def run(scene: Scene) -> Iterator[Signal]:
         known = {item.alias for item in before if item.dead}
         used = {item.alias for item in before}
         for item in dead:
-            if item.alias not in known and not _is_for_others(scene, path, item.alias):
+            if item.alias not in known and not _is_reexported(inputs, path, item.alias):
                 state = "no longer" if item.alias in used else "never"
                 message = f"`{item.alias}` is imported but {state} used"
-                yield Signal("dead-import", path, item.line, message, "low")
+                yield Finding("dead-import", path, item.line, message, "low")
 
 
-def _is_for_others(scene: Scene, path: str, name: str) -> bool:
-    """In Python and Rust, other files can take a name that this one merely imports."""
-
-    family, code = family_of(path), scene.code
+def _is_reexported(inputs: Scene, path: str, name: str) -> bool:
+    """Tells whether another file imports `name` through this one, as Python and Rust allow."""
+    family, code = family_of(path), inputs.code
     if family not in ("python", "rust"):
         return False
     if path.endswith(".pyi") or path.rpartition("/")[2] in ("__init__.py", "conftest.py"):

@@ -1,4 +1,4 @@
-"""The symbols that were added, removed and changed, and from them what the work is likely for."""
+"""The intent agent, which lists the changed symbols and guesses what the work is for."""
 
 from __future__ import annotations
 
@@ -7,28 +7,30 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from memsync.agents.agent import Scene, Signal
+from memsync.agents.agent import Finding, Scene
 from memsync.code.changes import Change
 from memsync.code.facts import Symbol
 from memsync.code.languages import language_of
 from memsync.code.roles import is_test
 from memsync.code.view import CodeView
 
-_MOST_SHOWN = 50
-_SMALL_FIX = 3  # functions whose bodies a fix may change, for each helper that it adds
-_TEST_OWNERS = ("test", "tests")  # as Rust keeps them, beside the code
+_MAX_SHOWN = 50
+_BODIES_PER_RESHAPE = 3  # changed bodies that it takes to outweigh one symbol that was reshaped
+_TEST_OWNERS = ("test", "tests")  # modules in which Rust keeps tests beside the code
 KINDS = {"feature": "a feature", "fix": "a fix", "refactor": "a refactor", "test": "work on tests"}
 
 
 class Edit(NamedTuple):
+    """What happened to one symbol."""
+
     action: str  # added, removed, changed, or moved from another name or file
     path: str
     symbol: Symbol
-    number: int  # its place in the file now, or -1
+    number: int  # its index among the file's symbols now, or -1 if it was removed
     was: str = ""  # the signature before, if that changed; the name or path, if it moved
 
     @property
-    def is_of_test(self) -> bool:
+    def is_in_test(self) -> bool:
         return is_test(self.path) or self.symbol.owner in _TEST_OWNERS
 
 
@@ -38,30 +40,34 @@ class _Version(NamedTuple):
     text: str  # without its members, comments above it, or spacing
 
 
-def run(scene: Scene) -> Iterator[Signal]:
-    found = edits(scene.code, scene.changes)
-    if kind := likely(found, scene.changes):
+def run(inputs: Scene) -> Iterator[Finding]:
+    found = edits(inputs.code, inputs.changes)
+    if kind := likely_kind(found, inputs.changes):
         counts = Counter(edit.action for edit in found)
-        said = ", ".join(f"{count:,} {action}" for action, count in sorted(counts.items()))
-        message = f"the changes look like {KINDS[kind]}" + f" (symbols: {said})" * bool(said)
-        yield Signal(kind, ".", None, message)
-    for action, path, symbol, number, was in found[:_MOST_SHOWN]:
-        detail = f" from {was}" if action == "moved" else " and its signature" * bool(was)
+        message = f"the changes look like {KINDS[kind]}"
+        if totals := ", ".join(f"{count:,} {action}" for action, count in sorted(counts.items())):
+            message += f" (symbols: {totals})"
+        yield Finding(kind, ".", None, message)
+    for action, path, symbol, number, was in found[:_MAX_SHOWN]:
+        detail = f" from {was}" if action == "moved" else " and its signature" if was else ""
         message = f"{action} {symbol.kind} {symbol.qualified}{detail}"
-        yield Signal(action, path, symbol.start_line if number >= 0 else None, message)
+        yield Finding(action, path, symbol.start_line if number >= 0 else None, message)
 
 
 def edits(code: CodeView, changes: Mapping[str, Change]) -> list[Edit]:
+    """Lists the symbols that were added, removed, changed or moved, in order of path and line."""
     found: list[Edit] = []
-    came: list[tuple[str, _Version]] = []
-    went: dict[str, list[tuple[str, _Version]]] = defaultdict(list)  # by their text, less the name
+    appeared: list[tuple[str, _Version]] = []
+    vanished: dict[str, list[tuple[str, _Version]]] = defaultdict(
+        list
+    )  # by their text, less the name
     for path, change in changes.items():
         if not language_of(path) or (path not in code.paths and code.file(path)):
             continue
         old = _versions(facts.symbols if (facts := change.facts_before) else (), change.before)
         for key, now in _versions(code.symbols(path), change.after).items():
             if (then := old.pop(key, None)) is None:
-                came.append((path, now))
+                appeared.append((path, now))
             elif then.text != now.text:
                 was = then.symbol.signature
                 is_same = "".join(was.split()) == "".join(now.symbol.signature.split())
@@ -69,21 +75,21 @@ def edits(code: CodeView, changes: Mapping[str, Change]) -> list[Edit]:
             elif change.old_path != path:
                 found.append(Edit("moved", path, *now[:2], change.old_path))
         for then in old.values():
-            went[_nameless(then)].append((path, then))
-    for path, now in came:
-        if twins := went.get(_nameless(now)):
+            vanished[_text_without_name(then)].append((path, then))
+    for path, now in appeared:
+        if twins := vanished.get(_text_without_name(now)):
             source, then = twins.pop()
             was = then.symbol.qualified if source == path else source
             found.append(Edit("moved", path, *now[:2], was))
         else:
             found.append(Edit("added", path, *now[:2]))
-    found += (Edit("removed", p, then.symbol, -1) for some in went.values() for p, then in some)
+    found += (Edit("removed", p, then.symbol, -1) for some in vanished.values() for p, then in some)
     return sorted(found, key=lambda edit: (edit.path, edit.symbol.start_line, edit.action))
 
 
-def likely(found: Sequence[Edit], changes: Mapping[str, Change]) -> str | None:
-    """One of KINDS. Tests that come with other changes say nothing about those."""
-    own = [edit for edit in found if not edit.is_of_test]
+def likely_kind(found: Sequence[Edit], changes: Mapping[str, Change]) -> str | None:
+    """Guesses the kind of work, as a key of `KINDS`. Tests count only if nothing else changed."""
+    own = [edit for edit in found if not edit.is_in_test]
     if not own:  # in some languages a test is a call, and no symbol
         sources = [path for path in changes if language_of(path)]
         return "test" if found or (sources and all(map(is_test, sources))) else None
@@ -93,20 +99,19 @@ def likely(found: Sequence[Edit], changes: Mapping[str, Change]) -> str | None:
     reshaped = len(own) - len(added) - bodies
     if public > reshaped:
         return "feature"
-    if reshaped * _SMALL_FIX >= bodies and reshaped:
+    if reshaped * _BODIES_PER_RESHAPE >= bodies and reshaped:
         return "refactor"
     return "fix" if bodies >= len(added) else "feature"
 
 
 def _versions(symbols: Sequence[Symbol], source: bytes | None) -> dict[tuple[str, int], _Version]:
-    """By name, and place among those of that name."""
+    """Returns a file's symbols, keyed by name and by position among those with that name."""
     lines = (source or b"").decode().split("\n")
     owners = [-1] * len(lines)
     for number, symbol in enumerate(symbols):  # a member comes after its holder
         start, end = symbol.start_line - 1, min(symbol.end_line, len(lines))
-        owners[symbol.doc_line - 1 : end] = [-1] * (start - symbol.doc_line + 1) + [number] * (
-            end - start
-        )
+        comment = [-1] * (start - symbol.doc_line + 1)
+        owners[symbol.doc_line - 1 : end] = comment + [number] * (end - start)
     texts: dict[int, list[str]] = defaultdict(list)
     for owner, line in zip(owners, lines, strict=False):
         texts[owner] += line.split()
@@ -118,6 +123,7 @@ def _versions(symbols: Sequence[Symbol], source: bytes | None) -> dict[tuple[str
     return found
 
 
-def _nameless(version: _Version) -> str:
+def _text_without_name(version: _Version) -> str:
+    """Returns a symbol's text without its name, by which a renamed symbol is recognised."""
     name = version.symbol.name
     return re.sub(r"[\w$]+", lambda word: "" if word[0] == name else word[0], version.text)

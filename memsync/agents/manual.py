@@ -1,12 +1,12 @@
-"""Running the local agents on this worktree, by hand."""
+"""Runs and lists the agents when a user asks."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from memsync.agents import baselines, verdicts
+from memsync.agents import baselines, proposals, verdicts
 from memsync.agents.roster import AGENTS
-from memsync.agents.runner import Run, switched_off
+from memsync.agents.runner import AgentRun, switched_off
 from memsync.brain.state import one_of
 from memsync.errors import MemsyncError
 from memsync.project import settings
@@ -15,7 +15,10 @@ from memsync.project.results import AdjustedRule, AgentFailure, AgentFinding, Ag
 
 
 class AgentsFailed(MemsyncError):
-    """It reads as the first of its `errors`. `findings` are those of the agents that worked."""
+    """Some agents failed.
+
+    The message is the first of `errors`; `findings` are the others' results.
+    """
 
     def __init__(self, errors: Sequence[AgentFailure], findings: list[AgentFinding]) -> None:
         first = errors[0]
@@ -26,38 +29,36 @@ class AgentsFailed(MemsyncError):
 def run_agents(
     project: Project, names: Iterable[str] = (), *, since: str | None = "HEAD"
 ) -> list[AgentFinding]:
-    """What they find in the changes since a commit or, with None, in every file.
+    """Runs agents on the changes since a commit or, with None, on every file.
 
-    If some fail, the others still run, and the error has their `findings` and all `errors`.
+    If some fail, the others still run, and `AgentsFailed` is raised at the end.
     """
-
-    run = Run(project)
+    run = AgentRun(project)
     named = [names] if isinstance(names, str) else names
     chosen = list(dict.fromkeys(one_of("agent", name, AGENTS) for name in named))
     off = set() if chosen else switched_off(run.settings)
     chosen = chosen or [n for n, agent in AGENTS.items() if agent.triggers and n not in off]
-    found = run.look(chosen, run.since(since))
-    run.check_sections()
-    reported = run.propose(found)
+    found = run.find(chosen, run.changes_since(since))
+    run.check_rule_headings()
+    reported = proposals.propose(project, run, found)
     if since == "HEAD":
-        baselines.warn(run, found, off & AGENTS.keys(), {})
-        run.withdraw_undone(found, reported)
+        baselines.update_warnings(project, run, found, off & AGENTS.keys(), {})
+        proposals.withdraw_undone(project, run, found, reported)
     if run.failures:
         raise AgentsFailed([*run.failures.values()], reported)
     return reported
 
 
 def scan_conventions(project: Project) -> list[AgentFinding]:
-    """The conventions that every file shows, each as a proposal."""
+    """Runs the conventions agent on every file."""
     return run_agents(project, ["conventions"], since=None)
 
 
 def list_agents(project: Project) -> list[AgentInfo]:
-    """The agents, and the rules whose confidence your reviews have changed."""
-
+    """Lists the agents, each with the rules whose confidence the user's reviews have changed."""
     off = switched_off(settings.load(project.checkout))
     with project.reading() as views:
-        judged = sorted(verdicts.verdicts(views.private).items())
+        judged = sorted(verdicts.count_verdicts(views.private).items())
     return [
         AgentInfo(
             name=name,

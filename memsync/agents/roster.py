@@ -1,25 +1,25 @@
-"""The agents, and when each runs by itself."""
+"""The list of agents, and when each runs by itself."""
 
 from __future__ import annotations
 
 import importlib
 from typing import NamedTuple
 
-from memsync.agents.agent import Scene, Signal
+from memsync.agents.agent import Finding, Scene
 
 
 class Agent(NamedTuple):
-    name: str  # that of its module, and of its rules
+    name: str  # also the name of its module and of its rules file
     about: str
-    triggers: tuple[str, ...]  # of save, commit, session and interval
+    triggers: tuple[str, ...]  # any of save, commit, session and interval
     cooldown: int = 0  # seconds
-    is_slow: bool = False  # it reads new commits too, and may use the model: nobody waits for it
+    is_slow: bool = False  # it also reads new commits and may use the model, so nobody waits
 
-    def run(self, scene: Scene) -> list[Signal]:
-        return list(importlib.import_module(f"memsync.agents.{self.name}").run(scene))
+    def run(self, inputs: Scene) -> list[Finding]:
+        return list(importlib.import_module(f"memsync.agents.{self.name}").run(inputs))
 
 
-# A commit moves the baseline, so it concerns even those that only look at what is uncommitted.
+# A commit moves the baseline, so it triggers even the agents that only read uncommitted changes.
 _ALWAYS = ("save", "commit", "session", "interval")
 
 AGENTS = {

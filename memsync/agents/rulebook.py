@@ -1,6 +1,6 @@
-"""Agents' rules: ours, then the repository's and the user's, which add, replace or switch off.
+"""Loads agents' rules: built-in ones, then the repository's and the user's, which override them.
 
-A checkout is not trusted, so patterns are RE2's, whose time is linear in the text.
+A checkout is not trusted, so patterns are compiled with RE2, whose time is linear in the text.
 """
 
 from __future__ import annotations
@@ -16,17 +16,22 @@ import re2
 
 from memsync.errors import MemsyncError
 
-_OURS = Path(__file__).with_name("rules")
-_PATTERN_MEMORY = 2 << 20
+_BUILT_IN_FOLDER = Path(__file__).with_name("rules")
+_MAX_PATTERN_MEMORY = 2 << 20
 
 
 class Source(NamedTuple):
+    """A file that may hold rules."""
+
     name: str
     text: str  # valid TOML
 
 
 class Rule(NamedTuple):
-    """Each reader of a field raises an error that names the rule's file and line."""
+    """One rule's fields.
+
+    Its methods check a field, and raise errors that name the file and line.
+    """
 
     id: str
     fields: Mapping[str, Any]
@@ -38,7 +43,7 @@ class Rule(NamedTuple):
         return MemsyncError("bad_rule", message, hint)
 
     def only(self, *names: str) -> None:
-        """Refuse any other field: a misspelt one would silently do nothing."""
+        """Refuses any field but these, as a misspelt one would silently do nothing."""
         for name in self.fields.keys() - {"id", "match", "near_miss", *names}:
             raise self.error(f"it has no field {name[:80]!r}", f"use one of {', '.join(names)}")
 
@@ -51,7 +56,7 @@ class Rule(NamedTuple):
         return value.lower() if choices else value
 
     def texts(self, name: str) -> tuple[str, ...]:
-        """None, one string, or a list of them."""
+        """Reads a field that is absent, one string, or a list of strings."""
         value = self.fields.get(name, [])
         values = value if isinstance(value, list) else [value]
         if not all(isinstance(each, str) for each in values):
@@ -71,7 +76,7 @@ class Rule(NamedTuple):
         return float(value)
 
     def pattern(self, name: str) -> re.Pattern[bytes] | None:
-        """Over bytes, with ^ and $ at each line. It has the methods of a `re` pattern."""
+        """Compiles a field as a bytes pattern with `re`'s methods. ^ and $ match at each line."""
         if name not in self.fields:
             return None
         try:
@@ -86,8 +91,8 @@ class Rule(NamedTuple):
 
 
 def rules_of(agent: str, sources: Iterable[Source] = (), off: Iterable[str] = ()) -> list[Rule]:
-    """`off` holds ids. A later rule replaces an earlier one with its id."""
-    rules = {rule.id: rule for rule in _ours(agent)}
+    """Returns an agent's rules, less the ids in `off`. Of two with one id, the later wins."""
+    rules = {rule.id: rule for rule in _built_in_rules(agent)}
     for source in sources:
         rules.update((rule.id, rule) for rule in _read(agent, source))
     for id_ in off:
@@ -95,22 +100,25 @@ def rules_of(agent: str, sources: Iterable[Source] = (), off: Iterable[str] = ()
     return list(rules.values())
 
 
-def refuse_strays(source: Source) -> None:
-    """Rules under a misspelt heading would silently do nothing."""
-    known = sorted(path.stem for path in _OURS.glob("*.toml"))
+def check_headings(source: Source) -> None:
+    """Refuses rules under a heading that no agent reads, as they would silently do nothing."""
+    known = sorted(path.stem for path in _BUILT_IN_FOLDER.glob("*.toml"))
     for top, section in tomllib.loads(source.text).items():
         if top.lower() not in ("rule", "rules"):
             continue
         for name, tables in section.items() if isinstance(section, dict) else [("", section)]:
             if name.lower() != "off" and tables and (top != "rules" or name not in known):
                 heading = f"{top}.{name}".rstrip(".")
-                place = f"{source.name}:{_lines(source, top, name)[0]}"
+                place = f"{source.name}:{_rule_lines(source, top, name)[0]}"
                 hint = "start a rule with " + " or ".join(f"[[rules.{n}]]" for n in known)
                 raise MemsyncError("bad_rule", f"{place}: no agent reads {heading[:80]!r}", hint)
 
 
-def _lines(source: Source, top: str, name: str) -> list[int]:
-    """tomllib keeps no positions. A rule written inline gets the line where its list starts."""
+def _rule_lines(source: Source, top: str, name: str) -> list[int]:
+    """Finds the line of each rule under a heading, since tomllib keeps no positions.
+
+    A rule written inline gets the line where its list starts.
+    """
     key = f"{top}.{name}".rstrip(".")
     starts = (f"[[{key}]", f"[{key}]", f"{key}=", f"{name or top}=")
     bare = re.sub(r"""[ \t"']""", "", source.text).split("\n")
@@ -118,15 +126,15 @@ def _lines(source: Source, top: str, name: str) -> list[int]:
 
 
 @cache
-def _ours(agent: str) -> list[Rule]:
-    path = _OURS / f"{agent}.toml"
+def _built_in_rules(agent: str) -> list[Rule]:
+    path = _BUILT_IN_FOLDER / f"{agent}.toml"
     return _read(agent, Source(path.name, path.read_text("utf-8"))) if path.exists() else []
 
 
 def _read(agent: str, source: Source) -> list[Rule]:
     section = tomllib.loads(source.text).get("rules")
     tables = section.get(agent, []) if isinstance(section, dict) else []
-    lines = _lines(source, "rules", agent)
+    lines = _rule_lines(source, "rules", agent)
     rules: dict[str, Rule] = {}
     for at, table in enumerate(tables if isinstance(tables, list) else [None]):
         fields = table if isinstance(table, dict) else {}
@@ -141,6 +149,6 @@ def _read(agent: str, source: Source) -> list[Rule]:
 @cache
 def _compiled(pattern: str) -> re.Pattern[bytes]:
     options = re2.Options()
-    options.log_errors, options.max_mem = False, _PATTERN_MEMORY
+    options.log_errors, options.max_mem = False, _MAX_PATTERN_MEMORY
     compiled: re.Pattern[bytes] = re2.compile(b"(?m)" + pattern.encode(), options)
     return compiled

@@ -1,4 +1,4 @@
-"""Credentials and unsafe code in the lines that a change added.
+"""The security agent, which warns of credentials and unsafe code in lines that a change added.
 
 No finding quotes the file. Masking hides only the secrets that we know, and a user's own rule may
 be there to find another kind.
@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, cast
 
 from tree_sitter import Node
 
-from memsync.agents.agent import SEVERITIES, Scene, Signal
+from memsync.agents.agent import SEVERITIES, Finding, Scene
 from memsync.agents.rulebook import Rule
 from memsync.brain.globs import matches
 from memsync.brain.secret_rules import CONTEXT_RULES
@@ -25,16 +25,16 @@ from memsync.code.changes import Change
 from memsync.code.languages import LANGUAGES, language_of
 from memsync.code.roles import is_aside, is_test
 
-_MOST_TRIES = 300  # matches of one rule in one file: each search may read the rest of the file
-_REACH = 5  # lines that a match may start above a changed one
-_LONGEST_LINE = 2000  # bytes that are read on each side of a match
+_MAX_MATCHES = 300  # matches of one rule in one file: each search may read the rest of the file
+_LOOKBACK_LINES = 5  # lines that a match may start above a changed one
+_MAX_LINE_BYTES = 2000  # bytes that are read on each side of a match
 _SCRIPTS = ("typescript", "tsx", "vue", "svelte", "html", "htm", "astro")
 _CONFIG = re.compile(
     r"(?i)\.(ya?ml|toml|json[c5]?|ini|cfg|conf|properties|xml|env)$"
     r"|(^|/)(\.env|dockerfile|containerfile|makefile|procfile)[^/]*$"
 )
 _LANGUAGES = sorted({"config", *(each.name for each in LANGUAGES)}.difference(_SCRIPTS))
-# Where there is no grammar to ask.
+# Finds comments in files that have no grammar.
 _COMMENT = re.compile(rb"^\s*(?:;|/?\*)|(?:^|\s)(?:#|//|<!--)")
 _MARK = rb"(?:#|//|/\*|--|;|%)[ \t]*"
 _WAIVER = re.compile(
@@ -42,11 +42,13 @@ _WAIVER = re.compile(
     rb"|nosec\b|nosemgrep\b|gitleaks:allow|pragma: allowlist secret)"
 )
 _ONLY_A_COMMENT = re.compile(rb"[ \t]*(?:\{|<!)?" + _MARK)
-# Tests and manuals are full of made-up ones. A provider's token is seldom made up well.
-_OFTEN_MADE_UP = {"JSON Web Token", *(rule.kind for rule in CONTEXT_RULES)}
+# Kinds of secret that tests and manuals often fake. A provider's token is seldom faked well.
+_OFTEN_FAKED = {"JSON Web Token", *(rule.kind for rule in CONTEXT_RULES)}
 
 
 class _Check(NamedTuple):
+    """A security rule, parsed and checked."""
+
     id: str
     severity: str
     message: str
@@ -60,20 +62,20 @@ class _Check(NamedTuple):
     in_tests: bool
 
 
-def run(scene: Scene) -> Iterator[Signal]:
-    checks = [_check(rule) for rule in scene.rules]
-    for change in scene.changes.values():
+def run(inputs: Scene) -> Iterator[Finding]:
+    checks = [_parse_rule(rule) for rule in inputs.rules]
+    for change in inputs.changes.values():
         if change.after and change.new_lines:
             file = _File(change, change.after)
-            found: dict[tuple[int, str], Signal] = {}
-            for check in filter(file.is_for, checks):
+            found: dict[tuple[int, str], Finding] = {}
+            for check in filter(file.is_covered_by, checks):
                 for line, severity, message in _hits(check, file):
-                    signal = Signal(check.id, file.path, line, message, severity, check.evidence)
-                    found.setdefault((line, check.message), signal)
+                    finding = Finding(check.id, file.path, line, message, severity, check.evidence)
+                    found.setdefault((line, check.message), finding)
             yield from (found[key] for key in sorted(found))
 
 
-def _check(rule: Rule) -> _Check:
+def _parse_rule(rule: Rule) -> _Check:
     switches = {"credentials": False, "strings": True, "comments": False, "tests": False}
     rule.only("severity", "message", "fix", "pattern", "unless", "languages", "files", *switches)
     switches = {name: rule.flag(name, default) for name, default in switches.items()}
@@ -103,18 +105,18 @@ def _check(rule: Rule) -> _Check:
 
 
 def _hits(check: _Check, file: _File) -> Iterator[tuple[int, str, str]]:
-    """Each one's line, severity and message."""
+    """Yields the line, severity and message of each match of a rule in a file."""
     is_quiet = (file.is_test or file.is_example) and not check.in_tests
     if check.pattern is None:
-        has_doubted = False
+        reported_a_fake = False
         for line, kind in _credentials(check, file):
-            if not is_quiet or kind not in _OFTEN_MADE_UP:
+            if not is_quiet or kind not in _OFTEN_FAKED:
                 yield line, check.severity, f"{check.message}: {kind}"
-            elif not has_doubted:
-                has_doubted = True
+            elif not reported_a_fake:
+                reported_a_fake = True
                 yield line, "low", f"{check.message}: {kind}"
     elif not is_quiet or (check.severity == "high" and not file.is_test):
-        for hit in islice(_matching(check, check.pattern, file), _MOST_TRIES):
+        for hit in islice(_matched_lines(check, check.pattern, file), _MAX_MATCHES):
             if hit and not file.waives(hit, check.id):
                 yield hit, "low" if is_quiet else check.severity, check.message
 
@@ -128,28 +130,30 @@ def _credentials(check: _Check, file: _File) -> Iterator[tuple[int, str]]:
             yield line, kind
 
 
-def _matching(check: _Check, pattern: re.Pattern[bytes], file: _File) -> Iterator[int | None]:
-    """For each match its first changed line, or None if it does not count."""
-    text, at = file.text, file.start(file.changed[0] - _REACH)
+def _matched_lines(check: _Check, pattern: re.Pattern[bytes], file: _File) -> Iterator[int | None]:
+    """Yields each match's first changed line, or None for a match that does not count."""
+    text, at = file.text, file.start(file.changed[0] - _LOOKBACK_LINES)
     while at < len(text) and (match := pattern.search(text, at)):
         # A pattern may take in what stands before a word, for want of look-behind.
         start = match.end() - len(match[0].lstrip(b" \t\n(,=") or match[0])
-        first, last = file.number(start), file.number(max(start, match.end() - 1))
+        first, last = file.line_number(start), file.line_number(max(start, match.end() - 1))
         if (after := bisect_left(file.changed, first)) == len(file.changed):
             return
         line = file.changed[after]
-        at = max(match.end(), at + 1, file.start(line - _REACH))
-        begin = max(file.start(first), start - _LONGEST_LINE)
-        around = text[begin : min(file.start(last + 1), match.end() + _LONGEST_LINE)]
+        at = max(match.end(), at + 1, file.start(line - _LOOKBACK_LINES))
+        begin = max(file.start(first), start - _MAX_LINE_BYTES)
+        around = text[begin : min(file.start(last + 1), match.end() + _MAX_LINE_BYTES)]
         if line > last or (check.unless and check.unless.search(around)):
             yield None
             continue
-        place = file.place(start)
-        counts = {"comment": check.in_comments, "string": check.in_strings}.get(place, True)
+        kind = file.syntax_at(start)
+        counts = {"comment": check.in_comments, "string": check.in_strings}.get(kind, True)
         yield line if counts else None
 
 
 class _File:
+    """A changed file, with its language and the means to map byte positions to lines."""
+
     def __init__(self, change: Change, text: bytes) -> None:
         self.path, self.text, self.changed = change.path, text, sorted(change.new_lines)
         self._grammar = language_of(self.path)
@@ -158,12 +162,14 @@ class _File:
             self._language = "javascript"
         elif self._grammar:
             self._language = name
+        elif _CONFIG.search(self.path):
+            self._language = "config"
         else:
             is_script = text.startswith((b"#!/bin/", b"#!/usr/bin/env bash"))
-            self._language = "config" if _CONFIG.search(self.path) else "bash" * is_script
+            self._language = "bash" if is_script else ""
         self.is_test, self.is_example = is_test(self.path), is_aside(self.path)
 
-    def is_for(self, check: _Check) -> bool:
+    def is_covered_by(self, check: _Check) -> bool:
         if check.languages and self._language not in check.languages:
             return False
         if check.files:
@@ -173,18 +179,19 @@ class _File:
     def is_changed(self, first: int, last: int) -> bool:
         return bisect_left(self.changed, first) < bisect_right(self.changed, last)
 
-    def number(self, position: int) -> int:
+    def line_number(self, position: int) -> int:
         return bisect_right(self._starts, position)
 
     def start(self, line: int) -> int:
         return self._starts[min(line, len(self._starts)) - 1] if line > 1 else 0
 
     def line(self, number: int) -> bytes:
-        """Its end, if it is very long."""
+        """Returns a line's text, or only its end if it is very long."""
         end = self.start(number + 1)
-        return self.text[max(self.start(number), end - _LONGEST_LINE) : end]
+        return self.text[max(self.start(number), end - _MAX_LINE_BYTES) : end]
 
     def waives(self, line: int, id_: str) -> bool:
+        """Tells whether a comment on this line or the one above switches the rule off."""
         above = self.line(line - 1)
         text = self.line(line) + (above if _ONLY_A_COMMENT.match(above) else b"")
         return any(
@@ -192,22 +199,22 @@ class _File:
             for ids in _WAIVER.findall(text)
         )
 
-    def place(self, position: int) -> str:
-        """Whether it is in a "comment", which a docstring is too, a "string" or "code"."""
+    def syntax_at(self, position: int) -> str:
+        """Returns "comment" (for a docstring too), "string" or "code" for a byte position."""
         if self._root is None:
-            begin = max(self.start(self.number(position)), position - _LONGEST_LINE)
+            begin = max(self.start(self.line_number(position)), position - _MAX_LINE_BYTES)
             return "comment" if _COMMENT.search(self.text[begin:position]) else "code"
         node = self._root.named_descendant_for_byte_range(position, position + 1)
-        place = "code"
+        kind = "code"
         for _ in range(2):  # its text, then the whole comment or string
             if node is None or "interpolation" in node.type or "substitution" in node.type:
                 break
             if "comment" in node.type or (self._language == "python" and _is_docstring(node)):
                 return "comment"
             if "string" in node.type or node.type in ("regex_pattern", "jsx_text"):
-                place = "string"
+                kind = "string"
             node = node.parent
-        return place
+        return kind
 
     @cached_property
     def _starts(self) -> list[int]:
@@ -215,7 +222,7 @@ class _File:
 
     @cached_property
     def _root(self) -> Node | None:
-        from tree_sitter_language_pack import get_parser  # noqa: PLC0415 - slow to import
+        from tree_sitter_language_pack import get_parser  # noqa: PLC0415 - a heavy package
 
         if self._grammar is None:
             return None

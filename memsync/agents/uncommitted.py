@@ -1,10 +1,12 @@
-"""The uncommitted work, for the compiler. It is worked out again when a source or HEAD changes."""
+"""Sums up the uncommitted work for context packets, cached until a source file or HEAD changes."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import NamedTuple
 
-from memsync.code import records
+from memsync.agents import intent
+from memsync.code import changes, records
+from memsync.code.changes import Change
 from memsync.code.languages import language_of
 from memsync.code.view import CodeView
 from memsync.project import settings
@@ -12,53 +14,61 @@ from memsync.project.checkout import Checkout
 from memsync.system import caches
 from memsync.system.git_folder import head_stamp
 
-if TYPE_CHECKING:
-    from memsync.code.changes import Change
+_CACHE_FORMAT = b"intent 3"
+_MAX_FILES = 40  # a larger change does not show where the work is
 
-_LAYOUT = b"intent 3"
-_MOST_FILES = 40  # a sweeping change says nothing of where the work is
-
-Former = dict[tuple[str, bytes], tuple[bytes, bytes]]  # by path and digest, facts as of HEAD
+_HeadFacts = dict[tuple[str, bytes], tuple[bytes, bytes]]  # packed facts, by path and digest
 
 
-def work_in(checkout: Checkout, view: CodeView) -> Any:
-    """The fields of a `Work`, or None if there is none to speak of."""
+class UncommittedWork(NamedTuple):
+    kind: str  # a key of `intent.KINDS`
+    phrase: str  # the same, as words to follow "look like"
+    spots: tuple[tuple[str, int, str], ...]  # each changed symbol's path, number and action
+
+
+def work_in(checkout: Checkout, view: CodeView) -> UncommittedWork | None:
+    """Returns what the uncommitted changes are likely for, or None if that cannot be told."""
     if not (head := head_stamp(checkout.root)):
         return None
-    (since, edited), suspects, former = view.edits, None, Former()
-    file, key = checkout.cache / "intent", (view.meta.get(b"layout"), head, since)
-    if saved := caches.load(file, _LAYOUT):
-        known, version, work, paths, parsed = saved
-        if (known, version) == (key, view.version):
-            return work
-        former = dict(parsed) if known[0] == key[0] else {}
-        suspects = edited.union(paths) if known == key and paths is not None else None
-    changed = _changed(checkout, suspects)
+    epoch, edited = view.edits
+    file, key = checkout.cache / "intent", (view.meta.get(b"layout"), head, epoch)
+    head_facts: _HeadFacts = {}
+    candidates = None  # the only files that can differ from HEAD, if the cache can tell
+    if saved := caches.load(file, _CACHE_FORMAT):
+        saved_key, version, fields, saved_paths, saved_facts = saved
+        if (saved_key, version) == (key, view.version):
+            return UncommittedWork(*fields) if fields else None
+        if saved_key[0] == key[0]:
+            head_facts = dict(saved_facts)
+        if saved_key == key and saved_paths is not None:
+            candidates = edited.union(saved_paths)
+    changed = _changed_sources(checkout, candidates)
     work, paths, parsed = None, None, {}
-    if len(changed) <= _MOST_FILES:
+    if len(changed) <= _MAX_FILES:
         paths = [*changed, *(change.old_path for change in changed.values())]
-        parsed = _parse_former(changed, former | view.replaced)
-        work = _worked_out(view, changed)
+        parsed = _load_head_facts(changed, head_facts | view.replaced)
+        work = _summarize(view, changed)
     if head_stamp(checkout.root) == head:
-        caches.save(file, _LAYOUT, (key, view.version, work, paths, [*parsed.items()]))
+        caches.save(file, _CACHE_FORMAT, (key, view.version, work, paths, [*parsed.items()]))
     return work
 
 
-def _changed(checkout: Checkout, suspects: set[str] | None) -> dict[str, Change]:
-    from memsync.code import changes  # noqa: PLC0415 - loads json and tree_sitter
-
+def _changed_sources(checkout: Checkout, candidates: set[str] | None) -> dict[str, Change]:
     root, ignore = str(checkout.root), settings.load(checkout)["index.ignore"]
     if not changes.commit_named(root, "HEAD"):
         return {}
-    if suspects is None:
+    if candidates is None:
         every = changes.since(root, "HEAD", ignore)
     else:
-        every = changes.among(root, suspects, ignore)
+        every = changes.among(root, candidates, ignore)
     return {path: change for path, change in every.items() if language_of(path)}
 
 
-def _parse_former(changed: dict[str, Change], known: Former) -> Former:
-    """Loading a grammar takes longer than all the rest, so each text is parsed only once."""
+def _load_head_facts(changed: dict[str, Change], known: _HeadFacts) -> _HeadFacts:
+    """Gives each change its `facts_before` from `known` if it can, and returns them all, packed.
+
+    Loading a grammar takes longer than all the rest, so each text is parsed only once.
+    """
     found = {}
     for change in changed.values():
         key = change.old_path, records.digest_of(change.before or b"")
@@ -69,12 +79,11 @@ def _parse_former(changed: dict[str, Change], known: Former) -> Former:
     return found
 
 
-def _worked_out(view: CodeView, changed: dict[str, Change]) -> Any:
-    from memsync.agents import intent  # noqa: PLC0415 - loads json and tree_sitter
-
+def _summarize(view: CodeView, changed: dict[str, Change]) -> UncommittedWork | None:
     edits = intent.edits(view, changed)
-    if not (kind := intent.likely(edits, changed)):
+    if not (kind := intent.likely_kind(edits, changed)):
         return None
     spots = [(edit.path, edit.number, edit.action) for edit in edits if edit.number >= 0]
     rest = sorted(set(filter(view.roster.has, changed)) - {path for path, _, _ in spots})
-    return kind, intent.KINDS[kind], (*spots, *((path, -1, "changed") for path in rest))
+    spots += [(path, -1, "changed") for path in rest]
+    return UncommittedWork(kind, intent.KINDS[kind], tuple(spots))

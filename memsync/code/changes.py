@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from memsync.brain.diff import diff
 from memsync.code import listing
-from memsync.code.extract import extract
 from memsync.code.facts import Facts
 from memsync.code.languages import language_of
 from memsync.code.sources import SIZE_LIMIT, Unfit, cleaned, read_source
@@ -44,6 +43,8 @@ class Change:
 
     @cached_property
     def facts_before(self) -> Facts | None:
+
+        from memsync.code.extract import extract  # noqa: PLC0415 - loads tree_sitter
 
         language = language_of(self.old_path)
         return extract(language, self.before) if language and self.before is not None else None

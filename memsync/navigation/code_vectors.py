@@ -1,4 +1,4 @@
-"""Search by meaning over the code: a vector for the skeleton of each file and each symbol."""
+"""Searches the code by meaning, with a vector for the skeleton of each file and each symbol."""
 
 from __future__ import annotations
 
@@ -17,12 +17,13 @@ from memsync.search.model import Model
 from memsync.search.vectors import VectorIndex, nearest
 from memsync.system import caches
 
-_NEAREST, _READERS_SHARE = 30, 64
+_MAX_HITS = 30
+_MAX_EMBEDDED_PER_QUERY = 64
 _SHARPNESS = 20  # a cosine that is 0.05 higher is worth e times as much
-_LONGEST = 400
+_MAX_TEXT_LENGTH = 400
 
-Worths = dict[tuple[str, int], float]  # by path and symbol's number
-Manifest = dict[str, tuple[bytes, int]]  # each file's digest and number of symbols
+_Weights = dict[tuple[str, int], float]  # by path and the symbol's index
+_Files = dict[str, tuple[bytes, int]]  # each file's digest and number of symbols
 
 
 def folder_of(project: Project) -> Path:
@@ -30,6 +31,7 @@ def folder_of(project: Project) -> Path:
 
 
 def caught_up(project: Project, view: CodeView, model: Model) -> VectorIndex:
+    """Returns the vector index, in step with `view`. New skeletons are listed, not yet embedded."""
     folder = folder_of(project)
     with project.store.read() as txn:
         index: VectorIndex = txn.memo.setdefault(folder, VectorIndex(folder))
@@ -37,26 +39,29 @@ def caught_up(project: Project, view: CodeView, model: Model) -> VectorIndex:
     return index
 
 
-def near(project: Project, view: CodeView, model: Model, task: str) -> tuple[Worths, int]:
-    """Returns the code closest to a task, and how many skeletons are not embedded yet."""
+def near(project: Project, view: CodeView, model: Model, task: str) -> tuple[_Weights, int]:
+    """Returns the weights of the code closest to a task, and how many skeletons lack a vector."""
     index = caught_up(project, view, model)
     missing = index.missing()
-    missing -= index.embed(model, limit=_READERS_SHARE) if missing else 0
+    missing -= index.embed(model, limit=_MAX_EMBEDDED_PER_QUERY) if missing else 0
     found = {}
-    for hit in nearest([index], model.embed([task])[0], limit=_NEAREST):
+    for hit in nearest([index], model.embed([task])[0], limit=_MAX_HITS):
         number, _, path = hit.id.partition(":")
         if path in view.paths and int(number) < view.roster.symbols(path):
-            worth = math.exp(_SHARPNESS * hit.score) / (4 if is_test(path) else 1)
-            found[path, int(number)] = worth
+            weight = math.exp(_SHARPNESS * hit.score) / (4 if is_test(path) else 1)
+            found[path, int(number)] = weight
     return found, max(0, missing)
 
 
 def _changes(view: CodeView, folder: Path, since: str | None) -> IndexChanges:
-    """The index keeps no past, so what the vectors have is noted beside them, under its cursor."""
+    """Lists what changed after the cursor `since`.
+
+    The code index keeps no history, so the files that the vectors cover are saved beside them.
+    """
     cursor = view.version.hex()
     files = (f for shard in view.roster.shards for f in view.files_in(shard).values() if f.digest)
-    now: Manifest = {f.path: (f.digest, f.symbols) for f in files if f.path.isprintable()}
-    before: Manifest | None = caches.load(folder / "files", since.encode()) if since else None
+    now: _Files = {f.path: (f.digest, f.symbols) for f in files if f.path.isprintable()}
+    before: _Files | None = caches.load(folder / "files", since.encode()) if since else None
     caches.save(folder / "files", cursor.encode(), now)
     removed = (
         f"{number}:{path}"
@@ -75,14 +80,14 @@ def _documents(view: CodeView, paths: Iterable[str]) -> Iterator[Document]:
         facts = view.facts(path)
         assert facts
         view.forget()
-        names = ", ".join(_spoken(each.name) for each in facts.symbols[:40] if each.parent < 0)
-        text = f"{facts.doc} {names}"[:_LONGEST]
-        yield Document(f"{WHOLE_FILE}:{path}", _spoken(path.rpartition(".")[0]), text, "", ())
+        names = ", ".join(_as_words(each.name) for each in facts.symbols[:40] if each.parent < 0)
+        text = f"{facts.doc} {names}"[:_MAX_TEXT_LENGTH]
+        yield Document(f"{WHOLE_FILE}:{path}", _as_words(path.rpartition(".")[0]), text, "", ())
         for number, symbol in enumerate(facts.symbols):
-            text = f"{skeletons.gist(symbol.doc)} {symbol.signature}"[:_LONGEST]
-            yield Document(f"{number}:{path}", _spoken(symbol.qualified), text, "", ())
+            text = f"{skeletons.gist(symbol.doc)} {symbol.signature}"[:_MAX_TEXT_LENGTH]
+            yield Document(f"{number}:{path}", _as_words(symbol.qualified), text, "", ())
 
 
-def _spoken(name: str) -> str:
-    """The model knows words, and not identifiers."""
+def _as_words(name: str) -> str:
+    """Splits an identifier into words, which the model knows better."""
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[_./-]+", " ", name).lower()

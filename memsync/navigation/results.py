@@ -1,4 +1,4 @@
-"""What the workspace's methods return about the code."""
+"""The values that the API returns about the code."""
 
 from __future__ import annotations
 

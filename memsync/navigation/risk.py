@@ -1,20 +1,55 @@
-"""How risky a change is, and what the project is like as a whole."""
+"""Scores how likely a change to a file or folder is to go wrong, from 0 to 1.
+
+Each factor is on a fixed scale, and not a rank among the repository's files: of three harmless
+files none should come out as risky.
+"""
 
 from __future__ import annotations
 
 import os
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
+from memsync.brain.entry import Entry, headline
+from memsync.brain.globs import matches
 from memsync.brain.layers import layers_above
-from memsync.navigation import dna
-from memsync.navigation.dna import Dna, Risk
-from memsync.navigation.queries import git_history, with_code
+from memsync.brain.moves import is_within
+from memsync.code import graph, listing
+from memsync.code.dna import profile, type_coverage
+from memsync.code.facts import CALLABLE
+from memsync.code.graph import Affected
+from memsync.code.history import Commit, History
+from memsync.code.roles import is_test
+from memsync.code.view import CodeView
+from memsync.errors import MemsyncError
+from memsync.navigation.dna import Architecture, Area, Dna, LanguageShare, Risk, Zone
+from memsync.navigation.queries import dependents_of, git_history, with_code
 from memsync.project.branches import FOLDER, worktree_of
 from memsync.project.project import Project
+from memsync.words import plural
+
+_INDIRECT_WEIGHT = 0.25  # of a test, or an indirect dependent or issue, where a direct one has 1
+_HARMLESS_COMPLEXITY = 3  # complexity that adds nothing
+_LEVELS = ((0.5, "high"), (0.25, "medium"), (0, "low"))
+_MAX_SHOWN_ISSUES = 3
+
+
+class _Factor(NamedTuple):
+    points: float
+    reason: str
+
+
+class _Issue(NamedTuple):
+    """A gotcha or warning that applies to the path."""
+
+    label: str
+    is_direct: bool  # if not, it is only about a folder above
 
 
 def risk_of(project: Project, path: str | os.PathLike[str]) -> Risk:
-    """How risky it is to change a file or folder, from 0 to 1, and why."""
-
+    """Scores a change to a file or folder from 0 to 1, with the reasons, the weightiest first."""
     target = project.checkout.relative(path)
     layers = [None] if (project.root / target).is_dir() else layers_above(target)
     with project.reading() as views:
@@ -30,10 +65,145 @@ def risk_of(project: Project, path: str | os.PathLike[str]) -> Risk:
     here = worktree_of(project.checkout)  # an agent's warning is about one worktree
     known = [e for e in known if all(t == here for t in e.tags if t.startswith(FOLDER))]
     history = git_history(project)
-    return with_code(project, lambda view: dna.risk(view, target, history, known))
+    return with_code(project, lambda view: _risk(view, target, history, known))
+
+
+def _risk(view: CodeView, path: str, history: History, known: Sequence[Entry]) -> Risk:
+    spellings = (path, unicodedata.normalize("NFD", path))
+    if not (there := [p for p in spellings if os.path.lexists(os.path.join(view.root, p))]):
+        raise MemsyncError("not_found", f"there is no file or folder {path}", "check the path")
+    path = there[0]
+    code = [each for each in view.paths if is_within(each, path)]
+    files = [path]
+    if os.path.isdir(os.path.join(view.root, path)) and known:
+        files = [each for each in listing.every_file(view.root, ()) if is_within(each, path)]
+    factors = (
+        _dependents_factor(dependents_of(view, code) if code else (), is_code=bool(code)),
+        _churn_factor(history.commits(), path),
+        _complexity_factor(view, code),
+        _issues_factor(list(_issues(known, path, files))),
+    )
+    score = round(sum(each.points for each in factors), 2)
+    return Risk(
+        path=path,
+        score=score,
+        level=next(level for least, level in _LEVELS if score >= least),
+        reasons=tuple(each.reason for each in sorted(factors, key=lambda each: -each.points)),
+    )
+
+
+def _issues(known: Sequence[Entry], path: str, files: Sequence[str]) -> Iterator[_Issue]:
+    """Yields the gotchas and warnings that apply to a path.
+
+    An entry applies to the files of its globs or, with none, to the files it names or its layer.
+    """
+    names = {*files, *(file.rpartition("/")[2] for file in files if "." in file)}
+    for entry in known:
+        is_above = is_within(path, entry.layer)
+        if not is_above and not is_within(entry.layer, path):
+            continue
+        label = f"{entry.kind} {entry.id[:8]} “{headline(entry, 60)}”"
+        if entry.files:
+            if any(is_within(file, entry.layer) and matches(entry.files, file) for file in files):
+                yield _Issue(label, True)
+            continue
+        words = re.findall(r"[\w./@-]+", f"{entry.title or ''} {entry.text}")
+        if is_within(entry.layer, path) or not names.isdisjoint(word.rstrip(".") for word in words):
+            yield _Issue(label, True)
+        elif entry.layer != ".":
+            yield _Issue(label, False)
+
+
+def _dependents_factor(affected: Sequence[Affected], *, is_code: bool) -> _Factor:
+    if not affected:
+        return _Factor(0, "0 dependents" if is_code else "0 dependents known: not indexed code")
+    direct = sum(each.depth == 1 for each in affected)
+    tests = sum(is_test(each.path) for each in affected)
+    close = sum(each.depth == 1 and not is_test(each.path) for each in affected)
+    reason = f"{plural(len(affected), 'dependent')}: {direct:,} direct"
+    if tests:
+        reason += f", {plural(tests, 'test')}"
+    return _Factor(
+        _points(0.35, close + _INDIRECT_WEIGHT * (len(affected) - close), half=6), reason
+    )
+
+
+def _churn_factor(commits: Sequence[Commit], path: str) -> _Factor:
+    if not commits:
+        return _Factor(0, "churn unknown: 0 commits of history")
+    count = sum(any(is_within(each, path) for each in commit.paths) for commit in commits)
+    reason = f"churn: changed in {count:,} of the last {plural(len(commits), 'commit')}"
+    # The commit that created it does not count. A long history needs more changes to score.
+    return _Factor(_points(0.25, count - 1, half=max(5, len(commits) / 50)), reason)
+
+
+def _complexity_factor(view: CodeView, files: Sequence[str]) -> _Factor:
+    functions = (
+        (symbol.complexity, symbol.qualified, path)
+        for path in [each for each in files if not is_test(each)] or files
+        for symbol in view.symbols(path)
+        if symbol.kind in CALLABLE and symbol.complexity
+    )
+    if not (worst := max(functions, default=None)):
+        return _Factor(0, "complexity unknown: 0 functions measured")
+    most, name, path = worst
+    reason = f"complexity: at most {most:,}, in {name}"
+    if len(files) > 1:
+        reason += f" ({path})"
+    return _Factor(_points(0.2, most - _HARMLESS_COMPLEXITY, half=10), reason)
+
+
+def _issues_factor(known: Sequence[_Issue]) -> _Factor:
+    first = sorted(known, key=lambda each: not each.is_direct)[:_MAX_SHOWN_ISSUES]
+    labels = [each.label for each in first]
+    if len(known) > len(first):
+        labels.append("…")
+    reason = plural(len(known), "known issue")
+    if known:
+        reason += f": {'; '.join(labels)}"
+    direct = sum(each.is_direct for each in known)
+    return _Factor(
+        _points(0.2, direct + min(1, _INDIRECT_WEIGHT * (len(known) - direct)), half=1), reason
+    )
+
+
+def _points(most: float, amount: float, *, half: float) -> float:
+    """Returns points that approach `most` as the amount grows, and are half of it at `half`."""
+    return most * amount / (amount + half) if amount > 0 else 0
 
 
 def project_dna(project: Project) -> Dna:
-    """The project's languages, architecture, zones, cycles, type coverage and map."""
+    """Returns the project's languages, architecture, zones, cycles, type coverage and map."""
+    return with_code(project, lambda view: _dna(view, git_history(project)))
 
-    return with_code(project, lambda view: dna.dna(view, git_history(project)))
+
+def _dna(view: CodeView, history: History) -> Dna:
+    found = profile(view, history.churn())
+    typed = type_coverage(view, found.sources)
+    total = len(view.paths)
+    return Dna(
+        summary=found.summary,
+        files=total,
+        languages=tuple(
+            LanguageShare(
+                name=name,
+                files=files,
+                share=round(files / total, 3),
+                type_coverage=_share(*typed.get(name, (0, 0))),
+            )
+            for name, files in found.languages
+        ),
+        architecture=Architecture(
+            style=found.styles[0].name if found.styles else "unknown",
+            evidence=tuple(f"{each.name}: {each.evidence}" for each in found.styles),
+        ),
+        hot_zones=tuple(Zone(**each._asdict()) for each in found.hot),
+        stable_zones=tuple(Zone(**each._asdict()) for each in found.stable),
+        cycles=tuple(graph.cycles(view.dependencies())),
+        type_coverage=_share(sum(n for n, _ in typed.values()), sum(n for _, n in typed.values())),
+        file_map=tuple(Area(**each._asdict()) for each in found.areas),
+    )
+
+
+def _share(part: int, whole: int) -> float | None:
+    return round(part / whole, 3) if whole else None

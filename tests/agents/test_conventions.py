@@ -7,7 +7,7 @@ from memsync.agents.agent import Scene
 from memsync.agents.conventions import Claims, run, tally
 from memsync.agents.conventions.blanking import LANGUAGES, blanked
 from memsync.agents.conventions.rules import checked
-from memsync.agents.rulebook import Source, rules_of
+from memsync.agents.rulebook import Rule, Source, rules_of
 from memsync.errors import MemsyncError
 from tests.kit import write
 
@@ -26,13 +26,13 @@ def several(folder, text, count=4, suffix="ts"):
     return {f"{folder}/f{n}.{suffix}": text for n in range(count)}
 
 
-def signals(folder, files, rule, packages=()):
+def findings(folder, files, rule, packages=()):
     rules = [each for each in RULES if each.id == rule]
     return list(run(Scene(code_of(folder, files), {}, rules, packages=lambda: packages)))
 
 
 def drafts(*arguments):
-    found = [signal.draft for signal in signals(*arguments) if signal.draft]
+    found = [finding.draft for finding in findings(*arguments) if finding.draft]
     return [(draft.layer, draft.finding.split(":")[2]) for draft in found]
 
 
@@ -53,7 +53,7 @@ def test_an_example_counts_for_its_side_alone_and_a_near_miss_for_none(tmp_path,
 
 def test_a_package_that_differs_gets_an_override_and_one_that_agrees_gets_nothing(tmp_path):
     files = several("src", NAMED) | several("api", NAMED) | several("web", DEFAULT, 20)
-    root, web = signals(tmp_path, files, "export-style", ["api", "web"])
+    root, web = findings(tmp_path, files, "export-style", ["api", "web"])
     assert (root.draft.layer, web.draft.layer) == (".", "web")
     assert root.draft.key == web.draft.key == "export-style"
     assert "named 8, default 0" in root.message
@@ -70,13 +70,13 @@ def test_a_nested_package_is_compared_with_the_one_around_it(tmp_path):
 @pytest.mark.parametrize(("named", "default"), [(2, 0), (6, 3)])
 def test_too_few_cases_or_a_split_is_no_convention(tmp_path, named, default):
     files = several("a", NAMED, named) | several("b", DEFAULT, default)
-    assert signals(tmp_path, files, "export-style") == []
+    assert findings(tmp_path, files, "export-style") == []
 
 
 def test_the_usual_way_is_proposed_only_to_undo_an_unusual_one(tmp_path):
     files = several("src", "await a()\n")
-    (signal,) = signals(tmp_path, files, "async-style")
-    assert signal.draft is None
+    (finding,) = findings(tmp_path, files, "async-style")
+    assert finding.draft is None
     files = several("src", "a.then(b)\n") | several("new", "await a()\n")
     assert drafts(tmp_path, files, "async-style", ["new"]) == [(".", "then"), ("new", "await")]
 
@@ -84,9 +84,9 @@ def test_the_usual_way_is_proposed_only_to_undo_an_unusual_one(tmp_path):
 def test_what_a_formatter_enforces_is_reported_but_not_proposed(tmp_path):
     files = several("src", "const a = 'b'\n")
     assert drafts(tmp_path, files, "script-quotes") == [(".", "single")]
-    (signal,) = signals(tmp_path, files | {".prettierrc": "{}"}, "script-quotes")
-    assert signal.draft is None
-    assert "formatter" in signal.message
+    (finding,) = findings(tmp_path, files | {".prettierrc": "{}"}, "script-quotes")
+    assert finding.draft is None
+    assert "formatter" in finding.message
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -190,7 +190,10 @@ def test_sides_are_claimed_even_if_their_patterns_are_too_large_to_join():
     """
     mine = Source("memsync.toml", "".join(rule.format(n=n) for n in range(10)))
     claims = Claims([checked(rule) for rule in rules_of("conventions", [mine])])
-    assert claims.of("Always use style7.", None) == [("r7", "a")] and claims._says is None
+    assert claims.of("Always use style7.", None) == [("r7", "a")]
+    joined = "|".join(rf"(?:style{n}\b|{n}\pL{{30}})" for n in range(10))
+    with pytest.raises(MemsyncError, match="too large"):
+        Rule("joined", {"says": joined}, "", 0).pattern("says")
 
 
 def test_a_scan_proposes_a_convention_and_its_override_once(ana):

@@ -21,12 +21,14 @@ def npm(*names, dev=(), version="1", **more):
     return json.dumps({k: dict.fromkeys(v, version) for k, v in sections.items()} | more, indent=1)
 
 
-def signals(ana, rules=RULES, model=None):
+def findings(ana, rules=RULES, model=None):
     changed = changes.since(str(ana.repo), "HEAD")
 
     def look(view):
-        scene = Scene(view, changed, rules, lambda: model, packages=lambda: find_packages(ana.repo))
-        return list(decisions.run(scene))
+        inputs = Scene(
+            view, changed, rules, lambda: model, packages=lambda: find_packages(ana.repo)
+        )
+        return list(decisions.run(inputs))
 
     return with_code(ana.project, look)
 
@@ -42,7 +44,7 @@ def after(ana):
         write(ana.repo, {path: text or "" for path, text in new.items()})
         for path in (path for path, text in new.items() if text is None):
             (ana.repo / path).unlink()
-        return signals(ana, **how)
+        return findings(ana, **how)
 
     return change
 
@@ -69,7 +71,7 @@ def check_examples(ana, rules, model=None):
         for rule in rules:
             (example,) = rule.texts(field)
             write(ana.repo / "p" / f"{rule.id}-rule", {"setup.py": "", **as_file(example)})
-        found = {(each.rule, each.draft.layer) for each in signals(ana, model=model)}
+        found = {(each.rule, each.draft.layer) for each in findings(ana, model=model)}
         fired = {rule.id for rule in rules if (rule.id, f"p/{rule.id}-rule") in found}
         assert fired == ({rule.id for rule in rules} if field == "match" else set())
         shutil.rmtree(ana.repo / "p")
@@ -96,7 +98,7 @@ def test_a_dependency_and_its_config_file_make_one_proposal_in_their_package(aft
         "api/prisma/schema.prisma is new",
     )
     write(ana.repo, {"api/package.json": npm()})
-    (one,) = signals(ana)
+    (one,) = findings(ana)
     assert one.draft[:2] == both.draft[:2] and one.draft.confidence < both.draft.confidence
 
 
@@ -187,7 +189,7 @@ RETRY = 'def {}(call):\n    """Retry the call when it fails, with exponential ba
 
 def test_a_new_symbol_is_read_for_its_meaning_only_with_a_model(after, ana, model):
     assert after({"a.py": "x = 1\n"}, {"a.py": RETRY.format("again")}) == []
-    assert [each.rule for each in signals(ana, model=model)] == ["retry-backoff"]
+    assert [each.rule for each in findings(ana, model=model)] == ["retry-backoff"]
 
 
 def test_a_technique_that_the_package_has_is_not_new(after, model):
@@ -211,7 +213,7 @@ def test_a_team_adds_a_rule_in_its_own_words(after):
 @pytest.mark.parametrize("fields", ["", "npm = 1", 'nmp = "a"', 'pattern = "("', 'dev = "yes"'])
 def test_a_bad_rule_names_its_file_and_line(ana, fields):
     with pytest.raises(MemsyncError, match=r"memsync\.toml:2: rule 'a'"):
-        signals(ana, own_rule(fields))
+        findings(ana, own_rule(fields))
 
 
 def test_the_command_proposes_a_decision_for_review(ana):

@@ -11,8 +11,8 @@ import time
 import pytest
 
 from memsync.agents import roster
-from memsync.agents.triggers import MOST_PROPOSALS, run_due_agents
-from memsync.agents.warnings import MOST_OF_AN_AGENT
+from memsync.agents.triggers import MAX_PROPOSALS, run_due_agents
+from memsync.agents.warnings import MAX_PER_AGENT
 from memsync.code import changes
 from memsync.daemon.folders import matters_in_worktree
 from memsync.errors import MemsyncError
@@ -149,7 +149,7 @@ def test_warnings_are_bounded_and_hold_no_secret(ana):
     token = "ghp_" + "k3Jd8sLq0PzX7vNc2RtY5wBm9HgF4aUe6iOx"
     write(ana.repo, {f"m{n}.py": UNSAFE for n in range(30)} | {"a.py": f'TOKEN = "{token}"\n'})
     found = ana.brain.run_agents(["security"])
-    assert len(found) == 31 and len(warnings(ana)) == MOST_OF_AN_AGENT
+    assert len(found) == 31 and len(warnings(ana)) == MAX_PER_AGENT
     assert any(e.files == ("/a.py",) for e in warnings(ana))
     assert token[4:] not in repr((found, warnings(ana)))
 
@@ -225,7 +225,7 @@ def test_a_bad_rule_or_a_crash_stops_no_other_agent(ana, monkeypatch):
         ("security", "memsync.toml:2:")
     ]
     assert [c.name for c in ana.brain.doctor() if c.status == "failed"] == ["rules"]
-    monkeypatch.setattr("memsync.agents.intent.run", lambda scene: 1 / 0)
+    monkeypatch.setattr("memsync.agents.intent.run", lambda inputs: 1 / 0)
     with pytest.raises(MemsyncError, match="ZeroDivisionError") as failed:
         ana.brain.run_agents(["intent", "imports"])
     assert [finding.agent for finding in failed.value.findings] == ["imports"]
@@ -244,7 +244,7 @@ def test_an_automatic_run_leaves_a_handful_waiting(ana, react):
     assert react("save", slow=False).wait == 0 and not ana.brain.proposals()
     assert react().wait is None
     react("save")
-    assert len(ana.brain.proposals()) == MOST_PROPOSALS < len(depend(ana, *KNOWN))
+    assert len(ana.brain.proposals()) == MAX_PROPOSALS < len(depend(ana, *KNOWN))
 
 
 def test_a_trigger_during_a_cooldown_is_deferred(ana, react, monkeypatch):

@@ -19,7 +19,7 @@ HEAD = '\n[[rules.security]]\nid = "mine"\n'
 
 def scan(folder, files, toml=""):
     write(folder, files)
-    changed = {path: changes.Change(str(folder), path, path, None) for path in files}
+    changed = {path: changes.Change(str(folder), path, path, None, existed=False) for path in files}
     rules = rules_of("security", [Source("memsync.toml", toml)])
     return list(security.run(Scene(None, changed, rules)))
 
@@ -109,8 +109,8 @@ def test_a_comment_waives_its_line_or_the_next(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_gives_the_same_lines_however_it_is_saved(tmp_path, encoding):
     (tmp_path / "A.PY").write_bytes(f"# café\r\neval(x)\r\n# {TOKEN}\r\n".encode(encoding))
-    scene = Scene(None, changes.since(str(tmp_path), None), rules_of("security"))
-    assert places(security.run(scene)) == [("A.PY", 2, "eval"), ("A.PY", 3, "credential")]
+    inputs = Scene(None, changes.since(str(tmp_path), None), rules_of("security"))
+    assert places(security.run(inputs)) == [("A.PY", 2, "eval"), ("A.PY", 3, "credential")]
 
 
 def test_a_users_rule_repeats_neither_what_it_found_nor_a_secret_in_itself(tmp_path):

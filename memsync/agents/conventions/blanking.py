@@ -1,4 +1,4 @@
-"""Source with its comments and the insides of its strings turned to spaces, without parsing it."""
+"""Replaces comments and the contents of strings with spaces, without parsing the source."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _REGEX = (
     rb"(?:[^/\\\[\n]++|\\.|\[(?:[^\]\\\n]++|\\.)*+\]?)++/?"
 )
 _SCRIPT = (_COMMENT, _QUOTED, rb"`(?:[^`\\]++|\\.)*+`?", _REGEX)
-_PROSE = {
+_COMMENTS_AND_STRINGS = {
     "typescript": _SCRIPT,
     "javascript": _SCRIPT,
     "python": (
@@ -30,12 +30,12 @@ _PROSE = {
         rb"'(?:[^'\\]|\\.)'",  # any other quote starts a lifetime, or holds nothing that misleads
     ),
 }
-LANGUAGES = tuple(_PROSE)
+LANGUAGES = tuple(_COMMENTS_AND_STRINGS)
 _SPACES = b" " * 10 + b"\n" + b" " * 245
 
 
 def blanked(source: bytes, language: str) -> bytes:
-    """Every offset and line stays where it was, and a string keeps its outermost quotes."""
+    """Blanks a source. Offsets and lines stay as they were, and a string keeps its outer quotes."""
     parts = _splitter(language).split(source)
     parts[1::2] = [
         part[:1] + part[1:-1].translate(_SPACES) + part[-1:]
@@ -48,4 +48,4 @@ def blanked(source: bytes, language: str) -> bytes:
 
 @cache
 def _splitter(language: str) -> re.Pattern[bytes]:
-    return re.compile(b"(%s)" % b"|".join(_PROSE[language]), re.DOTALL)
+    return re.compile(b"(%s)" % b"|".join(_COMMENTS_AND_STRINGS[language]), re.DOTALL)

@@ -1,4 +1,4 @@
-"""Which side of a convention an entry's text takes. In doubt, it takes none."""
+"""Tells which side of a convention an entry's text takes. If in doubt, it says none."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from memsync.agents.conventions.rules import Convention
 from memsync.agents.rulebook import Rule
 from memsync.errors import MemsyncError
 
-_LONGEST = 2000
+_MAX_TEXT_LENGTH = 2000
 _SENTENCE = re.compile(rb"[.!?;](?:\s|$)|\n")
-_ORDER = re.compile(
+_INSTRUCTION = re.compile(
     rb"\b(?:us(?:e|es|ing)|prefer\w*|always|never|avoid|must|should|write|name|named|put|keep|wrap"
     rb"|no|not|don't|only|are|go|live|omit)\b"
 )
@@ -22,11 +22,11 @@ _DENIAL = re.compile(
     rb"|over|than|instead of|away from)\b|n't\b"
 )
 # What ends the reach of a denial: "no default exports, use named ones".
-_TURN = re.compile(
+_END_OF_DENIAL = re.compile(
     rb"(?:[,:(]|\s-|\xe2\x80\x94|\band|\bbut)\s?(?:always |only |just )?(?:use|prefer|write)\b"
     rb"|\bbut\b|\bin favou?r of\b|\)"
 )
-# A denial is of a name only with no more than these around it: not so "never mock the logger".
+# A denial applies to a name only if no more than these surround it, unlike "never mock the logger".
 _LINKING = re.compile(
     rb"(?: (?:us(?:e|es|ing)|writ(?:e|ing)|add|leave|commit|allow|ever|an?|the|any|bare|raw|of))* ?"
 )
@@ -34,7 +34,7 @@ _ENDING = re.compile(
     rb"\w*(?:\(\))?(?: (?:calls?|statements?|chains?|syntax))?"
     rb"(?:$|\s?[^\w\s]|\s(?:in|for|or|nor|and|but|anywhere|at all|because|since|with \w+ ?\w*$))"
 )
-# What a name that opens its sentence needs after it, unlike "relative imports must end in .js".
+# What must follow a name that opens its sentence. "Relative imports must end in .js" takes no side.
 _DENIED = re.compile(
     rb"\w*(?:\(\))?(?: \w+)? (?:(?:is|are|must|should) ?(?:not|n't|never) (?:be )?(?:used|allowed)"
     rb"|(?:is|are) (?:banned|forbidden|discouraged|deprecated|avoided|prohibited|disallowed))\b"
@@ -47,7 +47,7 @@ _WANTED = re.compile(
 _PLACE = re.compile(
     rb"\b(?:on|for|from|about|around|after|before|(?<!favor )(?<!favour )of)(?: the| all| your)? $"
 )
-_ASIDE = re.compile(rb"\s\([^()]*\)")
+_PARENTHESES = re.compile(rb"\s\([^()]*\)")
 # An exception, a permission or the past says nothing of the code as a whole.
 _HEDGE = re.compile(
     rb"\b(?:except|unless|when|if|where|may|can|fine|ok|okay|either|both|used to|legacy|migrat\w+"
@@ -60,7 +60,7 @@ _WHOLE = re.compile(
     rb"|python|javascript|go\b|rust|js\b|ts\b|consisten|readab|kebab|snake|camel|pascal|__tests__"
     rb"|indent"
 )
-_NAMED = {
+_LANGUAGE_NAMES = {
     "python": rb"\bpython\b",
     "typescript": rb"\b(?:typescript|ts)\b",
     "javascript": rb"\b(?:javascript|js)\b",
@@ -70,40 +70,46 @@ _NAMED = {
 
 
 class Claims:
+    """Reads entries' texts against a set of conventions."""
+
     def __init__(self, conventions: Sequence[Convention]) -> None:
         self._conventions = conventions
-        self._ours: dict[str, list[tuple[str, str]]] = {}
+        self._by_exact_text: dict[str, list[tuple[str, str]]] = {}
         for each in conventions:
             for side in each.sides:
-                self._ours.setdefault(side.text, []).append((each.id, side.name))
+                self._by_exact_text.setdefault(side.text, []).append((each.id, side.name))
 
     def of(self, text: str, key: str | None) -> list[tuple[str, str]]:
-        """The id of each convention that the text takes a side of, with that side's name."""
+        """Returns the convention's id and the side's name for each side that the text takes."""
         text = text.strip()
-        if text in self._ours:
-            return [*self._ours[text]]
-        words = text[:_LONGEST].lower().replace("\u2019", "'").replace("`", "").replace("*", "")
+        if text in self._by_exact_text:
+            return [*self._by_exact_text[text]]
+        words = (
+            text[:_MAX_TEXT_LENGTH].lower().replace("\u2019", "'").replace("`", "").replace("*", "")
+        )
         plain = words.encode(errors="replace")
-        parts = ((each, _bare(each)) for each in _SENTENCE.split(plain))
+        parts = ((each, _without_parentheses(each)) for each in _SENTENCE.split(plain))
         sentences = [bare for each, bare in parts if self._may_name(bare) and _is_general(each)]
         if not sentences:
             return []
-        named = {language for language, pattern in _NAMED.items() if re.search(pattern, plain)}
-        orders = [each for each in sentences if _ORDER.search(each)]
+        named = {
+            language for language, pattern in _LANGUAGE_NAMES.items() if re.search(pattern, plain)
+        }
+        instructions = [each for each in sentences if _INSTRUCTION.search(each)]
         return [
             (each.id, side)
             for each in self._conventions
-            if (orders or key == each.id)
+            if (instructions or key == each.id)
             and (not named or named.intersection(each.languages))
-            and (side := _taken(each, sentences if key == each.id else orders))
+            and (side := _side_taken(each, sentences if key == each.id else instructions))
         ]
 
     def _may_name(self, sentence: bytes) -> bool:
-        return bool(sentence) and (not self._says or bool(self._says.search(sentence)))
+        return bool(sentence) and (not self._any_side or bool(self._any_side.search(sentence)))
 
     @cached_property
-    def _says(self) -> re.Pattern[bytes] | None:
-        """Finds the name of any side, which most texts lack. None if the patterns do not join."""
+    def _any_side(self) -> re.Pattern[bytes] | None:
+        """A pattern that finds any side's name, to skip most texts. None if it is too large."""
         rules = (side.rule for each in self._conventions for side in each.sides)
         joined = "|".join(f"(?:{rule.text('says')})" for rule in rules if rule.pattern("says"))
         with suppress(MemsyncError):
@@ -111,22 +117,24 @@ class Claims:
         return None
 
 
-def _bare(sentence: bytes) -> bytes:
-    return (_ASIDE.sub(b"", sentence) if b"(" in sentence else sentence).strip()
+def _without_parentheses(sentence: bytes) -> bytes:
+    return (_PARENTHESES.sub(b"", sentence) if b"(" in sentence else sentence).strip()
 
 
 def _is_general(sentence: bytes) -> bool:
+    """Tells whether a sentence is about all the code, with no exception or narrower scope."""
     return not _HEDGE.search(sentence) and all(map(_WHOLE.match, _SCOPE.findall(sentence)))
 
 
-def _taken(convention: Convention, sentences: list[bytes]) -> str | None:
+def _side_taken(convention: Convention, sentences: list[bytes]) -> str | None:
+    """Returns the one side that the sentences ask for or leave allowed, or None."""
     wanted: set[str] = set()
     denied: set[str] = set()
     for sentence in sentences:
         for side in convention.sides:
             says = side.rule.pattern("says")
             if found := says and says.search(sentence):
-                before = _TURN.split(sentence[: found.start(found.lastindex or 0)])[-1]
+                before = _END_OF_DENIAL.split(sentence[: found.start(found.lastindex or 0)])[-1]
                 if b"replace" in before:
                     before = before.rpartition(b" with ")[2]
                 *denials, between = _DENIAL.split(before)
@@ -139,9 +147,9 @@ def _taken(convention: Convention, sentences: list[bytes]) -> str | None:
                 elif _DENIED.match(sentence, end):
                     denied.add(side.name)
                 elif not _PLACE.search(before) and (
-                    _ORDER.search(sentence, 0, end)
+                    _INSTRUCTION.search(sentence, 0, end)
                     or _WANTED.match(sentence, end)
-                    or not _ORDER.search(sentence)  # its key says that it is a ruling
+                    or not _INSTRUCTION.search(sentence)  # the entry's key shows that it is a rule
                 ):
                     wanted.add(side.name)
     left = (wanted or {side.name for side in convention.sides}) - denied

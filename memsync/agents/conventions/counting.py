@@ -1,4 +1,4 @@
-"""How often the code takes each side of each convention."""
+"""Counts how often the code takes each side of each convention."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from memsync.agents.conventions.blanking import LANGUAGES, blanked
 from memsync.agents.conventions.rules import Convention, checked
@@ -15,12 +15,10 @@ from memsync.brain.layers import layers_above
 from memsync.code.languages import language_of
 from memsync.code.roles import is_aside, is_test
 from memsync.code.sources import Unfit, read_source
-
-if TYPE_CHECKING:
-    from memsync.code.view import CodeView
+from memsync.code.view import CodeView
 
 # One file must not outvote a package. It also bounds a pattern that reads far past each match.
-PER_FILE = 100
+MAX_CASES_PER_FILE = 100
 _INLINE_TESTS = re.compile(rb"#\[cfg\(test\)\]\n(?:pub )?mod \w+ \{")
 
 
@@ -36,26 +34,30 @@ class Count(NamedTuple):
 
 
 Counts = dict[str, dict[str, Count]]  # by rule, then by side
-_Looking = list[tuple[Convention, list[tuple[str, re.Pattern[bytes]]]]]
+_Patterns = list[tuple[Convention, list[tuple[str, re.Pattern[bytes]]]]]
 
 
 def tally(code: CodeView, rules: Sequence[Rule], folders: Sequence[str]) -> dict[str, Counts]:
-    """For each folder ("." is the root), over all that is below it, other `folders` included.
+    """Counts for each folder ("." is the root) over all the files below it.
 
-    Every rule and side is there, with no cases if it has none.
+    That includes files in other `folders`. Every rule and side is in the result, even with no
+    cases.
     """
     conventions = [checked(rule) for rule in rules]
-    own = counted(code, conventions, folders)
+    own = count_by_nearest_folder(code, conventions, folders)
     return {
         folder: {
-            each.id: pooled(each, (own[below] for below in own if folder in layers_above(below)))
+            each.id: sum_counts(
+                each, (own[below] for below in own if folder in layers_above(below))
+            )
             for each in conventions
         }
         for folder in folders
     }
 
 
-def pooled(convention: Convention, parts: Iterable[Counts]) -> dict[str, Count]:
+def sum_counts(convention: Convention, parts: Iterable[Counts]) -> dict[str, Count]:
+    """Adds up one convention's counts from several folders, by side."""
     total = {side.name: Count() for side in convention.sides}
     for counts in parts:
         for name, count in counts.get(convention.id, {}).items():
@@ -63,14 +65,14 @@ def pooled(convention: Convention, parts: Iterable[Counts]) -> dict[str, Count]:
     return total
 
 
-def counted(
+def count_by_nearest_folder(
     code: CodeView, conventions: Sequence[Convention], folders: Sequence[str]
 ) -> dict[str, Counts]:
-    """Each file counts in the nearest of `folders` alone. What has no cases is left out."""
+    """Counts each file in only the nearest of `folders`. Sides with no cases are left out."""
     found: dict[str, Counts] = {folder: {} for folder in sorted(folders)}
 
     @cache
-    def looking(language: str, role: str) -> _Looking:
+    def patterns_for(language: str, role: str) -> _Patterns:
         return [
             (each, [(s.name, p) for s in each.sides if (p := s.rule.pattern("pattern"))])
             for each in conventions
@@ -79,7 +81,7 @@ def counted(
 
     for path, language in sources(code):
         counts = next((found[at] for at in layers_above(path)[::-1] if at in found), None)
-        wanted = looking(language, "tests" if is_test(path) else "source")
+        wanted = patterns_for(language, "tests" if is_test(path) else "source")
         if counts is None or not wanted:
             continue
         try:
@@ -97,7 +99,7 @@ def counted(
 
 
 def sources(code: CodeView) -> Iterator[tuple[str, str]]:
-    """The team's own files that rules can be about, each with its language."""
+    """Yields the path and language of each of the team's own files that rules can apply to."""
     for path in code.paths:
         row = language_of(path)
         name = row.name.replace("tsx", "typescript") if row else ""
@@ -106,9 +108,9 @@ def sources(code: CodeView) -> Iterator[tuple[str, str]]:
 
 
 def _cases(
-    path: str, source: bytes, language: str, wanted: _Looking
+    path: str, source: bytes, language: str, wanted: _Patterns
 ) -> Iterator[tuple[str, str, int, int | None]]:
-    """The rule, the side, how many cases, and where the first starts."""
+    """Yields the rule's id, the side, the number of cases and the position of the first."""
     name, code = path.encode(errors="replace"), blanked(source, language)
     tests = _INLINE_TESTS.search(code) if language == "rust" else None
     for each, sides in wanted:
@@ -120,10 +122,12 @@ def _cases(
             if each.view == "path":
                 starts = [None] if pattern.search(name) else []
             elif each.view == "code":
-                matches = islice(pattern.finditer(code, 0, end), 1 if each.per_file else PER_FILE)
+                matches = islice(
+                    pattern.finditer(code, 0, end), 1 if each.per_file else MAX_CASES_PER_FILE
+                )
                 starts = [match.start() for match in matches]
             else:
-                matches = islice(pattern.finditer(source, 0, end), PER_FILE)
+                matches = islice(pattern.finditer(source, 0, end), MAX_CASES_PER_FILE)
                 starts = [match.start() for match in matches if _starts_in(code, match)]
             if starts:
                 yield each.id, side, 1 if each.per_file else len(starts), starts[0]
@@ -132,5 +136,6 @@ def _cases(
 
 
 def _starts_in(code: bytes, match: re.Match[bytes]) -> bool:
+    """Tells whether a match starts in code, and not in a comment or a string."""
     first = match.end() - len(match[0].lstrip())
     return bool(code[first : first + 1].strip())

@@ -1,4 +1,4 @@
-"""A convention's rule, checked: the ways to do one thing, and where to look for them."""
+"""Parses a convention's rule: the ways to do one thing, and where to look for them."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from memsync.agents.rulebook import Rule
 
 
 class Side(NamedTuple):
+    """One way to follow a convention."""
+
     name: str
     text: str
     usual: bool  # what an assistant would write without being told
@@ -28,6 +30,7 @@ class Convention(NamedTuple):
 
 
 def checked(rule: Rule) -> Convention:
+    """Parses a rule, or raises an error that names its file and line."""
     rule.only("languages", "files", "view", "count", "skip", "formatted", "sides")
     languages = tuple(name.lower() for name in rule.texts("languages"))
     if not languages or not set(languages) <= set(LANGUAGES):

@@ -1,73 +1,9 @@
-"""Decisions that dependencies, config files and code reveal."""
+"""The decisions agent, which notices that a change adopts a tool or a technique.
 
-from __future__ import annotations
+`tools.py` parses the rules. `inventory.py` looks for evidence in manifests and config files, and
+`usage.py` in source code. `detect.py` merges the evidence into proposals.
+"""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from memsync.agents.decisions.detect import run
 
-from memsync.agents.agent import Draft, Scene, Signal
-from memsync.agents.decisions.stock import Stock
-from memsync.agents.decisions.tools import Sighting, Tool, Tools
-from memsync.agents.decisions.usage import Usage
-from memsync.brain.layers import layers_above
-
-WIDESPREAD = 4  # packages; a tool that so many use is the repository's choice
-MOST_UNKNOWN = 5  # dependencies; more at once are a paste, a template or a first look
-MOST_EVIDENCE = 5
-
-
-def run(scene: Scene) -> Iterator[Signal]:
-    stock = Stock(scene, Tools(scene.rules))
-    found: dict[Tool, dict[str, list[Sighting]]] = defaultdict(lambda: defaultdict(list))
-    for seen in (*stock.sightings(), *Usage(stock).sightings()):
-        layer = stock.layer(seen.path)
-        if not _was_there(stock, seen.tool, layer):
-            found[seen.tool][layer].append(seen)
-    if sum(tool.is_fallback for tool in found) > MOST_UNKNOWN:
-        found = {tool: layers for tool, layers in found.items() if not tool.is_fallback}
-    for tool, layers in found.items():
-        is_widespread = len(layers) >= WIDESPREAD and "." not in layers
-        merged: dict[str, list[Sighting]] = defaultdict(list)
-        for layer in sorted(layers):
-            outermost = next(each for each in layers_above(layer) if each in layers)
-            merged["." if is_widespread else outermost] += layers[layer]
-        for layer, sightings in merged.items():
-            yield _signal(stock, tool, layer, sightings)
-
-
-def _was_there(stock: Stock, tool: Tool, layer: str) -> bool:
-    """Here or above; or it is the house's habit; or it has only moved."""
-    had = stock.before.tools.get(tool.id, set())
-    return bool(
-        not had.isdisjoint(layers_above(layer))
-        or len(had) >= WIDESPREAD - 1
-        or (had and layer == "." and tool.dev)
-        or had - stock.after.tools.get(tool.id, set())
-    )
-
-
-def _signal(stock: Stock, tool: Tool, layer: str, sightings: list[Sighting]) -> Signal:
-    sightings.sort(key=lambda seen: (-seen.weight, seen.path, seen.line or 0))
-    first = sightings[0]
-    layers = {layer, *(stock.layer(seen.path) for seen in sightings)}
-    replaced = sorted(
-        old.name
-        for old in stock.tools.all
-        if tool.category
-        and old.category == tool.category
-        and layers & (stock.before.tools[old.id] - stock.after.tools[old.id])
-    )
-    evidence = [f"{s.path}{f':{s.line}' if s.line else ''} {s.what}" for s in sightings]
-    evidence = [*dict.fromkeys(evidence)][:MOST_EVIDENCE] + [f"{n} is gone" for n in replaced]
-    subject = "This repository" if layer == "." else f"The package {layer}"
-    if tool.is_fallback:
-        finding, text = f"{tool.id}:{tool.name}", f"{subject} depends on {tool.name} at run time."
-    else:
-        instead = f" instead of {' and '.join(replaced)}" if replaced else ""
-        purpose = f" for {tool.category}" if tool.category else ""
-        finding, text = tool.id, tool.text or f"{subject} uses {tool.name}{instead}{purpose}."
-    agreeing = len({seen.weight for seen in sightings}) - 1 + bool(replaced)
-    confidence = tool.confidence * first.weight
-    confidence = round(1 - (1 - confidence) * 0.7**agreeing, 2)
-    draft = Draft(f"decision:{finding}:{layer}", text, "decision", layer, confidence)
-    return Signal(tool.id, first.path, first.line, text, "info", tuple(evidence), draft)
+__all__ = ["run"]

@@ -1,4 +1,4 @@
-"""Decision rules, checked and looked up. Each stands for one tool or technique."""
+"""Parses and looks up decision rules. Each stands for one tool or technique."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from memsync.agents.rulebook import Rule
 from memsync.brain.globs import matches, matches_itself
 from memsync.code.manifests import ECOSYSTEMS, canonical
 
-THRESHOLD = 0.7
+DEFAULT_THRESHOLD = 0.7
 
 _FIELDS = """name category text confidence dev comes_with any_dependency files pattern in
     sentences threshold"""
@@ -38,6 +38,8 @@ class Tool(NamedTuple):
 
 
 class Sighting(NamedTuple):
+    """One piece of evidence that a tool is used."""
+
     tool: Tool
     path: str
     line: int | None
@@ -46,6 +48,8 @@ class Sighting(NamedTuple):
 
 
 class Tools:
+    """All the rules' tools, by the dependencies and config files that reveal them."""
+
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.all: list[Tool] = []
         self.fallback: Tool | None = None
@@ -97,5 +101,5 @@ def _tool(rule: Rule) -> Tool:
         rule.pattern("pattern"),
         rule.texts("in"),
         rule.texts("sentences"),
-        rule.fraction("threshold", THRESHOLD),
+        rule.fraction("threshold", DEFAULT_THRESHOLD),
     )

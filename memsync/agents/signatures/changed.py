@@ -1,4 +1,4 @@
-"""Functions that are still there, and the calls that they no longer take as they did."""
+"""Finds calls that no longer fit a function whose signature changed."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from functools import cache
 from memsync.agents.agent import Scene
 from memsync.agents.signatures.breaks import Break
 from memsync.agents.signatures.links import Links, by_key
-from memsync.agents.signatures.parameters import Arguments, Header, misfit, shift
-from memsync.agents.signatures.reading import SCRIPTS, Source
+from memsync.agents.signatures.parameters import Arguments, Header, why_refused, why_shifted
+from memsync.agents.signatures.parsing import SCRIPTS, ParsedSource
 from memsync.code.changes import Change
 from memsync.code.facts import Call, Facts, Symbol
 from memsync.code.linking import Place
@@ -17,14 +17,14 @@ from memsync.code.linking import Place
 _FUNCTIONS = ("function", "method")
 
 
-class Changed:
-    def __init__(self, scene: Scene, links: Links) -> None:
-        self._scene, self._links = scene, links
-        self._source: Callable[[str], Source] = cache(self._parsed)
+class ChangedFunctions:
+    def __init__(self, inputs: Scene, links: Links) -> None:
+        self._inputs, self._links = inputs, links
+        self._source: Callable[[str], ParsedSource] = cache(self._parsed)
 
     def breaks(self, change: Change, before: Facts, now: Facts) -> Iterator[Break]:
         path, had = change.path, by_key(before.symbols)
-        old_source = cache(lambda: Source(before.language, change.before or b""))
+        old_source = cache(lambda: ParsedSource(before.language, change.before or b""))
         for key, indexes in by_key(now.symbols).items():
             indexes = [index for index in indexes if now.symbols[index].kind in _FUNCTIONS]
             new = [now.symbols[index] for index in indexes]
@@ -41,21 +41,22 @@ class Changed:
             ):
                 continue  # an inherited overload may take the call
             for other, call in self._links.sure_callers(path, indexes):
-                if what := self._judge(other, call, new[0], olds, news):
+                if what := self._why_broken(other, call, new[0], olds, news):
                     yield Break(path, new[0].start_line, new[0].qualified, what, other, call.line)
 
-    def _parsed(self, path: str) -> Source:
-        code = self._scene.code
-        return Source(self._facts(path).language, "\n".join(code.lines(path)).encode())
+    def _parsed(self, path: str) -> ParsedSource:
+        code = self._inputs.code
+        return ParsedSource(self._facts(path).language, "\n".join(code.lines(path)).encode())
 
     def _facts(self, path: str) -> Facts:
-        facts = self._scene.code.facts(path)
+        facts = self._inputs.code.facts(path)
         assert facts
         return facts
 
-    def _judge(
+    def _why_broken(
         self, path: str, call: Call, symbol: Symbol, olds: list[Header], news: list[Header]
     ) -> str:
+        """Returns why a call is broken, as words to follow the function's name, or ""."""
         facts = self._facts(path)
         beside = [c for c in facts.calls if c.line == call.line and c.name == call.name]
         found = self._source(path).arguments(call.name, call.line)
@@ -69,11 +70,11 @@ class Changed:
             olds, news = [h.bound() for h in olds], [h.bound() for h in news]
         if facts.language == "javascript":
             olds, news = ([h._replace(more=True) for h in some] for some in (olds, news))
-        change = self._scene.changes.get(path)
+        change = self._inputs.changes.get(path)
         for other, arguments in zip(beside, found, strict=True):
             if other == call and arguments:
                 untouched = not change or change.new_lines.isdisjoint(arguments.lines)
-                if what := _verdict(olds, news, arguments, untouched, facts.language):
+                if what := _compare_headers(olds, news, arguments, untouched, facts.language):
                     return what
         return ""
 
@@ -84,19 +85,19 @@ def _look_alike(old: list[Symbol], new: list[Symbol]) -> bool:
     return signatures == [symbol.signature for symbol in old] and not is_clipped
 
 
-def _verdict(
+def _compare_headers(
     olds: list[Header], news: list[Header], call: Arguments, untouched: bool, language: str
 ) -> str:
-    fitted = [header for header in olds if not misfit(header, call)]
-    fits = [header for header in news if not misfit(header, call)]
+    fitted = [header for header in olds if not why_refused(header, call)]
+    fits = [header for header in news if not why_refused(header, call)]
     if not fitted:
         return ""
     if not fits:
-        return misfit(news[0], call, fitted[0])
+        return why_refused(news[0], call, fitted[0])
     old, new = fitted[0], fits[0]
     waits = "chained" if language in SCRIPTS else "awaited"  # a script may await any value
     if old.is_async and new.is_async is False and call.use == waits:
         return "is no longer async"
     if untouched and old.is_async is False and new.is_async and call.use == "plain":
         return "is now async"
-    return shift(old, new, call) if untouched and len(fitted) == len(fits) == 1 else ""
+    return why_shifted(old, new, call) if untouched and len(fitted) == len(fits) == 1 else ""

@@ -1,4 +1,4 @@
-"""What the agent asks of linking, and a repository with what a change removed put back."""
+"""Finds callers and importers, in the code as it is and with removed symbols put back."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ from memsync.code.linking import Linker, Place
 from memsync.code.linking.meanings import UNKNOWN, Meanings, TooDeep
 from memsync.code.view import CodeView
 
-MOST_FILES = 300  # that are read for one symbol's callers, the nearest first
+MAX_FILES = 300  # that are read for one symbol's callers, the nearest first
 
 Key = tuple[str, ...]
 
 
 def by_key(symbols: Sequence[Symbol]) -> dict[Key, list[int]]:
-    """The symbols, by the names that lead to them. Overloads share a key."""
+    """Groups symbols' indexes by their own and their parents' names. Overloads share a key."""
     keys: list[Key] = []
     found: dict[Key, list[int]] = {}
     for index, symbol in enumerate(symbols):
@@ -25,7 +25,7 @@ def by_key(symbols: Sequence[Symbol]) -> dict[Key, list[int]]:
     return found
 
 
-class Restored:
+class RestoredCodebase:
     """A `Codebase` in which some files have other facts, so that calls find lost symbols."""
 
     def __init__(self, code: CodeView, files: Mapping[str, Facts]) -> None:
@@ -49,31 +49,33 @@ class Restored:
 
 
 class Links(Linker):
+    """A `Linker` with the extra questions that this agent asks."""
+
     def sure_callers(self, path: str, overloads: list[int]) -> list[tuple[str, Call]]:
-        """The calls that can run nothing but one of these."""
+        """Returns the calls that can only be calls of one of these overloads."""
         places = {Place(path, index) for index in overloads}
         return [
             (other, call)
-            for other, call, sure in self.callers(Place(path, overloads[0]), MOST_FILES)
+            for other, call, sure in self.callers(Place(path, overloads[0]), MAX_FILES)
             if sure or ((found := self._candidates(other, call)) and places.issuperset(found))
         ]
 
     def importers(self, name: str) -> list[tuple[str, Import]]:
         return [
             (path, item)
-            for path in self._codebase.using(name)[: 4 * MOST_FILES]
+            for path in self._codebase.using(name)[: 4 * MAX_FILES]
             for item in self._file(path).facts.imports
             if item.name == name and item.module
         ]
 
     def is_on_type(self, path: str, call: Call) -> bool:
-        """Whether a method is called on its class, and so is given its object as an argument."""
+        """Tells whether a method is called on its class, with its object as an argument."""
         before, _, last = call.receiver.replace("::", ".").rpartition(".")
         found = self.called(path, call._replace(name=last, receiver=before))
         return any(m.kind == "symbol" and self._file(m.path).kind(m.scope) in TYPES for m in found)
 
     def ancestors(self, place: Place) -> Meanings:
-        """What the type of a method inherits from."""
+        """Returns the types that a method's type inherits from."""
         with suppress(TooDeep):
             if (owners := self._receivers.owner(*place)) and owners[0].path:
                 return self._receivers.ancestors(owners[0])[1:]

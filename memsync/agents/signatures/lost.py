@@ -1,4 +1,4 @@
-"""Names that a change removed, renamed or hid, and the imports and calls that still need them."""
+"""Finds imports and calls that still need a name which a change removed, renamed or hid."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from functools import cached_property
 
 from memsync.agents.agent import Scene
 from memsync.agents.signatures.breaks import Break
-from memsync.agents.signatures.links import Links, Restored, by_key
-from memsync.agents.signatures.reading import SCRIPTS
+from memsync.agents.signatures.links import Links, RestoredCodebase, by_key
+from memsync.agents.signatures.parsing import SCRIPTS
 from memsync.code.changes import Change
 from memsync.code.facts import Facts, Import, Symbol
 from memsync.code.linking import Place
@@ -22,13 +22,13 @@ _PAST_THE_END = 1 << 30  # the line of a symbol that is put back, so that no lin
 _CATCH_ALLS = ("__getattr__", "__getattribute__", "__call", "__callStatic")
 
 
-class Lost:
-    """`add` each changed file, then ask for `breaks`."""
+class LostNames:
+    """Collects lost names. Call `add` for each changed file, and then `breaks`."""
 
-    def __init__(self, scene: Scene, links: Links) -> None:
-        self._scene, self._now = scene, links
+    def __init__(self, inputs: Scene, links: Links) -> None:
+        self._inputs, self._after = inputs, links
         self._restored: dict[str, Facts] = {}
-        self._symbols: list[tuple[Place, Symbol, int | None, str]] = []
+        self._symbols: list[tuple[Place, Symbol, int | None, str]] = []  # with line and `what`
         self._imports: list[tuple[str, Import]] = []
         self._hidden: list[tuple[str, list[int], Facts]] = []
         self._gained: set[str] = set()
@@ -47,7 +47,7 @@ class Lost:
             return
         if now and path == change.path:
             self._compare(path, before, now, (change.after or b"").decode())
-        elif not os.path.lexists(os.path.join(self._scene.code.root, path)):
+        elif not os.path.lexists(os.path.join(self._inputs.code.root, path)):
             self._restored[path] = before._replace(calls=())
             what = self._gone[path] = f"was moved to {change.path}" if now else "was removed"
             self._symbols += [
@@ -75,13 +75,13 @@ class Lost:
                 continue
             line, what = min(symbol.start_line, text.count("\n") or 1), "was removed"
             around = re.split(rf"\b{re.escape(symbol.name)}\b", symbol.signature, maxsplit=1)
-            heirs = [
+            renamed = [
                 new
                 for new in added
                 if new.owner == symbol.owner and new.signature == new.name.join(around)
             ]
-            if len(heirs) == 1:
-                line, what = heirs[0].start_line, f"was renamed to `{heirs[0].name}`"
+            if len(renamed) == 1:
+                line, what = renamed[0].start_line, f"was renamed to `{renamed[0].name}`"
             self._symbols.append((Place(path, len(symbols)), symbol, line, what))
             symbols.append(
                 symbol._replace(parent=parent, start_line=_PAST_THE_END, end_line=_PAST_THE_END)
@@ -99,15 +99,18 @@ class Lost:
             self._restored[path] = now._replace(symbols=tuple(symbols), imports=imports)
 
     @cached_property
-    def _codebase(self) -> Restored:
-        return Restored(self._scene.code, self._restored)
+    def _codebase(self) -> RestoredCodebase:
+        return RestoredCodebase(self._inputs.code, self._restored)
 
     @cached_property
-    def _then(self) -> Links:
+    def _before(self) -> Links:
         return Links(self._codebase)
 
     def breaks(self) -> Iterator[Break]:
-        """A file that is gone is one change, however many names went with it."""
+        """Yields the broken uses.
+
+        A deleted file counts as one change, however many names it had.
+        """
         for found in self._of_each_name():
             what = self._gone.get(found.path)
             yield found._replace(symbol=found.path, what=what) if what else found
@@ -115,30 +118,31 @@ class Lost:
     def _of_each_name(self) -> Iterator[Break]:
         explained = set()
         for place, symbol, line, what in self._symbols:
-            for user, at in self._needing(place, symbol):
+            for user, at in self._broken_uses(place, symbol):
                 explained.add((user, at, symbol.name))
                 yield Break(place.path, line, symbol.qualified, what, user, at)
-        modules = Modules(self._codebase.paths if self._imports else (), self._scene.code.configs)
+        modules = Modules(self._codebase.paths if self._imports else (), self._inputs.code.configs)
         for path, dropped in self._imports:
-            for user, item in self._then.importers(dropped.alias):
+            for user, item in self._before.importers(dropped.alias):
                 if (
                     (user, item.line, item.name) not in explained
-                    and user in self._scene.code.paths
+                    and user in self._inputs.code.paths
                     and path in modules.targets(user, item)
-                    and self._now.taken(user, item) == UNKNOWN != self._then.taken(user, item)
-                    and not self._takes_all(path)
+                    and self._after.taken(user, item) == UNKNOWN != self._before.taken(user, item)
+                    and not self._has_dynamic_names(path)
                 ):
                     yield Break(path, None, item.name, "is no longer exported", user, item.line)
         for path, indexes, facts in self._hidden:
             symbol = facts.symbols[indexes[0]]
-            for user, at in self._shut_out(path, indexes, facts):
+            for user, at in self._outside_uses(path, indexes, facts):
                 yield Break(
                     path, symbol.start_line, symbol.qualified, "is no longer exported", user, at
                 )
 
-    def _needing(self, place: Place, symbol: Symbol) -> Iterator[tuple[str, int]]:
-        code, then, now = self._scene.code, self._then, self._now
-        if not code.using(symbol.name) or self._lives_on(place, symbol):
+    def _broken_uses(self, place: Place, symbol: Symbol) -> Iterator[tuple[str, int]]:
+        """Yields the file and line of each use that found the symbol before, and finds none now."""
+        code, then, now = self._inputs.code, self._before, self._after
+        if not code.using(symbol.name) or self._may_still_exist(place, symbol):
             return
         # With its file gone, a module of ours looks like one from outside.
         nothing = (UNKNOWN, ()) if place.path in code.paths else (UNKNOWN, (), OUTSIDE)
@@ -152,45 +156,46 @@ class Lost:
             if now.called(user, call) in nothing:
                 yield user, call.line
 
-    def _lives_on(self, place: Place, symbol: Symbol) -> bool:
-        """Whether something that linking cannot see may now provide it."""
+    def _may_still_exist(self, place: Place, symbol: Symbol) -> bool:
+        """Tells whether something that the linker cannot see may now provide the symbol."""
         facts = self._restored[place.path]
         if facts.language == "rust":
             written = re.compile(
                 rf"\b(?:fn|struct|enum|type|const|static) {re.escape(symbol.name)}\b"
             )
-            for path, change in self._scene.changes.items():  # perhaps inside a macro
+            for path, change in self._inputs.changes.items():  # perhaps inside a macro
                 if path.endswith(".rs") and len(
                     written.findall((change.after or b"").decode())
-                ) > sum(s.name == symbol.name for s in self._scene.code.symbols(path)):
+                ) > sum(s.name == symbol.name for s in self._inputs.code.symbols(path)):
                     return True
         if symbol.kind != "method":
-            return self._takes_all(place.path)
+            return self._has_dynamic_names(place.path)
         if symbol.qualified in self._gained or Scopes(place.path, facts).is_constructor(
             place.index
         ):
             return True
         if facts.language == "rust":  # a trait's method may be derived, or have a default
             return symbol.exported and not symbol.signature.startswith("pub")
-        ancestors = self._then.ancestors(place)
+        ancestors = self._before.ancestors(place)
         own = Meaning("symbol", place.path, facts.symbols[place.index].parent)
         is_open = not all(ancestor.path for ancestor in ancestors)
-        return is_open or self._then.declares((own, *ancestors), *_CATCH_ALLS)
+        return is_open or self._before.declares((own, *ancestors), *_CATCH_ALLS)
 
-    def _takes_all(self, path: str) -> bool:
-        """Whether a module offers names that cannot be listed."""
-        facts = self._scene.code.facts(path)
+    def _has_dynamic_names(self, path: str) -> bool:
+        """Tells whether a module offers names that cannot be listed."""
+        facts = self._inputs.code.facts(path)
         return facts is not None and (
             any(symbol.qualified == "__getattr__" for symbol in facts.symbols)
             or any(
-                self._now.taken(path, item) in (OUTSIDE, UNKNOWN)
+                self._after.taken(path, item) in (OUTSIDE, UNKNOWN)
                 for item in facts.imports
                 if item.name == "*" and (item.passed_on or facts.language == "python")
             )
         )
 
-    def _shut_out(self, path: str, indexes: list[int], facts: Facts) -> list[tuple[str, int]]:
-        symbol, links = facts.symbols[indexes[0]], self._now
+    def _outside_uses(self, path: str, indexes: list[int], facts: Facts) -> list[tuple[str, int]]:
+        """Returns the file and line of each use from outside of a symbol that became private."""
+        symbol, links = facts.symbols[indexes[0]], self._after
         is_private = "private" in symbol.signature.partition("(")[0].split()
         is_top = symbol.parent < 0 and not symbol.owner
         inside = ""
@@ -199,7 +204,7 @@ class Lost:
             if not inside or symbol.parent >= 0:
                 return []
         elif not is_private and not (
-            is_top and facts.language in SCRIPTS and self._is_module(path)
+            is_top and facts.language in SCRIPTS and self._has_readable_exports(path)
         ):
             return []
         if any(item.passed_on and item.name == symbol.name for item in facts.imports):
@@ -216,9 +221,9 @@ class Lost:
             if user != path and not (inside and user.startswith(inside))
         ]
 
-    def _is_module(self, path: str) -> bool:
-        """CommonJS has ways to export that cannot be read, unless they are plain lists of names."""
-        text = "\n".join(self._scene.code.lines(path))
+    def _has_readable_exports(self, path: str) -> bool:
+        """Tells whether a script's exports can be read. In CommonJS, only plain lists can."""
+        text = "\n".join(self._inputs.code.lines(path))
         return not path.endswith(".d.ts") and not re.search(
             r"\bexports\b(?! = \{[\w\s,]*+\})|export =", text
         )

@@ -29,7 +29,7 @@ _QUERIES = os.path.join(os.path.dirname(os.path.dirname(__file__)), "queries")
 
 @cache
 def _load(language: Language) -> tuple[Grammar, Query, bool]:
-    from tree_sitter_language_pack import get_language  # noqa: PLC0415 - slow to import
+    from tree_sitter_language_pack import get_language  # noqa: PLC0415 - a heavy package
 
     grammar = get_language(cast("Any", language.name))
     files = [f"{name}.scm" for name in (language.queries or language.name).split()]

@@ -1,4 +1,4 @@
-"""What each package declares, in manifests and config files, at the baseline and now."""
+"""Finds the tools that each package declares in manifests and config files, before and now."""
 
 from __future__ import annotations
 
@@ -15,39 +15,47 @@ from memsync.code.manifests import Dependency, Manifest
 from memsync.code.modules.layout import upwards
 from memsync.code.sources import Unfit, read_source
 
-_ASIDES = re.compile(
+_NOT_PRODUCT = re.compile(
     r"(?i)(?:^|/)_*(?:bench(?:es|marks?)?|perf[-\w]*|playgrounds?|sandbox|templates|testdata|fuzz"
     r"|website|examples?|fixtures?|docs?|(?:tests?|[a-z]+-tests)_*/[^/]+)_*/"
 )
 _STUB = re.compile(r"^@types/|^types-|-(?:stubs|types)$")
 
 
-def is_ours(path: str) -> bool:
-    return not roles.is_aside(path) and not _ASIDES.search(path)
+def is_product_file(path: str) -> bool:
+    """Tells whether a file is part of the product, and not an example, a fixture or the like."""
+    return not roles.is_aside(path) and not _NOT_PRODUCT.search(path)
 
 
 class Declared:
+    """What all the packages declare at one moment."""
+
     def __init__(self) -> None:
         self.tools: dict[str, set[str]] = defaultdict(set)  # the packages that have each, by id
         self.names: dict[tuple[str, str], set[str]] = defaultdict(set)  # and each dependency
         self.own: set[tuple[str, str]] = set()  # what the repository itself publishes
 
 
-class Stock:
-    def __init__(self, scene: Scene, tools: Tools) -> None:
-        self.scene, self.tools = scene, tools
-        self.changes = {path: change for path, change in scene.changes.items() if is_ours(path)}
+class Inventory:
+    """Compares what is declared at the baseline with what is declared now."""
+
+    def __init__(self, inputs: Scene, tools: Tools) -> None:
+        self.inputs, self.tools = inputs, tools
+        self.changes = {
+            path: change for path, change in inputs.changes.items() if is_product_file(path)
+        }
 
     def layer(self, path: str) -> str:
+        """Returns the folder of the package that holds a file, or "." for the root."""
         return next((each for each in upwards(path) if each in self._packages), ".")
 
     @cached_property
     def _packages(self) -> set[str]:
-        return set(self.scene.packages())
+        return set(self.inputs.packages())
 
     @cached_property
     def _manifests(self) -> dict[str, tuple[Manifest | None, Manifest | None]]:
-        """The changed ones, before and after. If a side does not parse, nothing has changed."""
+        """The changed manifests, before and after. One that does not parse counts as unchanged."""
         found = {}
         for path, change in self.changes.items():
             if manifests.is_manifest(path):
@@ -60,8 +68,8 @@ class Stock:
     @cached_property
     def _states(self) -> tuple[Declared, Declared]:
         before, after = Declared(), Declared()
-        root = self.scene.code.root
-        present = set(filter(is_ours, listing.every_file(root, ())))
+        root = self.inputs.code.root
+        present = set(filter(is_product_file, listing.every_file(root, ())))
         for path in present | self.changes.keys():
             change = self.changes.get(path)
             old, new = self._manifests.get(path, (None, None))
@@ -69,12 +77,12 @@ class Stock:
                 with suppress(Unfit):
                     old = new = _read(path, read_source(root, path))
             if change is None or change.existed:
-                self._note(before, change.old_path if change else path, old)
+                self._record(before, change.old_path if change else path, old)
             if change is None or change.after is not None:
-                self._note(after, path, new)
+                self._record(after, path, new)
         return before, after
 
-    def _note(self, state: Declared, path: str, manifest: Manifest | None) -> None:
+    def _record(self, state: Declared, path: str, manifest: Manifest | None) -> None:
         tools = self.tools.configured_by(path)
         if manifest:
             state.own.add((manifest.ecosystem, manifest.name))
@@ -93,6 +101,7 @@ class Stock:
         return self._states[1]
 
     def sightings(self) -> Iterator[Sighting]:
+        """Yields the evidence in added dependencies and new config files."""
         for path, (old, new) in self._manifests.items():
             if new:
                 had = {each.name for each in (*old.dependencies, *old.tools)} if old else set()
@@ -121,6 +130,7 @@ class Stock:
     def _unknown(
         self, fallback: Tool, path: str, manifest: Manifest, added: list[Dependency]
     ) -> Iterator[Sighting]:
+        """Yields new dependencies that no rule knows, except stubs and others' plug-ins."""
         kind = manifest.ecosystem
         near = {self.layer(path), "."}
         hosts = {
@@ -143,14 +153,14 @@ def _read(path: str, source: bytes | None) -> Manifest | None:
 
 
 def _family(ecosystem: str, name: str) -> str:
-    """What its plug-ins have in their names: `@nestjs/core` gives "nestjs"."""
+    """Returns what a dependency's plug-ins have in their names: "nestjs" for `@nestjs/core`."""
     if ecosystem == "go":
         return name.rpartition("/")[2]
     return re.split("[/:]", name)[0].removeprefix("@")
 
 
 def _hosts(ecosystem: str, name: str) -> set[str]:
-    """The families that it could be a plug-in of: each run of up to three words of its name."""
+    """Returns the families that it could be a plug-in of: each run of up to 3 words of its name."""
     words = re.split("[-_/:]", name.removeprefix("@"))
     runs = {"-".join(words[at : at + n]) for at in range(len(words)) for n in (1, 2, 3)}
     return runs if ecosystem == "go" else runs | {_family(ecosystem, name)}

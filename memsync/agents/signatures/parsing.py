@@ -1,4 +1,4 @@
-"""Reads a function's real parameters and a call's real arguments, which the index does not keep."""
+"""Parses a function's parameters and a call's arguments, which the index does not keep."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ LANGUAGES = frozenset(
     {"python", "typescript", "tsx", "javascript", "go", "rust", "java", "csharp", "php"}
 )
 SCRIPTS = ("typescript", "tsx", "javascript")
-_MOST_NAMESAKES = 20  # on one line, or in the decorators before a function's name
+_MAX_OCCURRENCES = 20  # on one line, or in the decorators before a function's name
 # Any other decorator may change what a function takes.
 _HARMLESS = re.compile(
     r"@(?:\w+\.)*(?:staticmethod|classmethod|abstractmethod|override|final|cache|lru_cache"
@@ -70,7 +70,7 @@ def _text(node: Node | None) -> str:
 
 
 def _word(name: str) -> str:
-    """A pattern for the whole name, which may start or end with a dollar sign."""
+    """Returns a pattern for the whole name, which may start or end with a dollar sign."""
     return rf"(?<![\w$]){re.escape(name)}(?![\w$])"
 
 
@@ -82,9 +82,11 @@ def _parts(node: Node) -> list[Node]:
     return [n for n in node.named_children if not n.is_extra and n.type not in _NO_PARAMETERS]
 
 
-class Source:
+class ParsedSource:
+    """A source file's syntax tree."""
+
     def __init__(self, language: str, text: bytes) -> None:
-        from tree_sitter_language_pack import get_language  # noqa: PLC0415 - slow to import
+        from tree_sitter_language_pack import get_language  # noqa: PLC0415 - a heavy package
 
         self._language, self._text = language, text
         self._parse = Parser(get_language(cast("Any", language))).parse
@@ -92,7 +94,7 @@ class Source:
         self._starts = [0, *accumulate(len(line) + 1 for line in text.split(b"\n"))]
 
     def headers(self, overloads: list[Symbol]) -> list[Header]:
-        """Each way to call a function; none if one of them cannot be told."""
+        """Returns each way to call a function, or none if any of them cannot be read."""
         if self._language in SCRIPTS:  # where callers see only the declarations
             overloads = [symbol for symbol in overloads if not symbol.complexity] or overloads
         found, taken = [], -1
@@ -115,7 +117,7 @@ class Source:
         return found
 
     def arguments(self, name: str, line: int) -> list[Arguments | None]:
-        """Those of each call of a name on a line, from the left."""
+        """Returns the arguments of each call of a name on a line, from the left."""
         found: list[Arguments | None] = []
         for node in self._words(name, line, line):
             if node.parent and node.parent.type == "token_tree":
@@ -139,7 +141,7 @@ class Source:
     def _words(self, name: str, first: int, last: int) -> Iterator[Node]:
         word = re.compile(_word(name).encode())
         start, end = (self._starts[min(at, len(self._starts) - 1)] for at in (first - 1, last))
-        for found in islice(word.finditer(self._text, start, end), _MOST_NAMESAKES):
+        for found in islice(word.finditer(self._text, start, end), _MAX_OCCURRENCES):
             node = self._root.descendant_for_byte_range(*found.span())
             if node and node.byte_range == found.span():
                 yield node
@@ -193,7 +195,7 @@ class Source:
                 )
                 if language == "javascript":
                     optional = optional or not _needs(body, inner)
-                name = name.removeprefix("$" * (language == "php")).removeprefix("mut ")
+                name = name.removeprefix("$" if language == "php" else "").removeprefix("mut ")
                 by_name = language in ("python", "csharp", "php")
                 required = not optional and not written.endswith((": void", "| void"))
                 found.append(Parameter(name, written, required, by_position, by_name))
@@ -222,7 +224,7 @@ class Source:
         )
 
     def _in_macro(self, brackets: Node) -> Arguments | None:
-        """Rust leaves a macro's text unparsed."""
+        """Parses a call inside a Rust macro, whose text the grammar leaves unparsed."""
         root = self._parse(b"const X: X = f%b;" % (brackets.text or b"")).root_node
         call = _field(root.children[0], "value")
         inner = _field(call, "arguments") if call else None
@@ -246,6 +248,7 @@ class Source:
         return Arguments(tuple(positional), tuple(names), spread, self._use(call), _lines(call))
 
     def _use(self, call: Node) -> str:
+        """Returns what is done with a call's result, for `Arguments.use`."""
         user = call.parent
         while user and user.type == "parenthesized_expression":
             user = user.parent
@@ -277,7 +280,10 @@ def _lines(node: Node) -> range:
 
 
 def _needs(body: str, parameter: Node) -> bool:
-    """JavaScript lets any argument be left out, so only the function's code can tell."""
+    """Tells from a JavaScript function's body whether it needs an argument.
+
+    The language lets a caller leave out any of them.
+    """
     if parameter.type != "identifier":
         return True
     word = _word(_text(parameter))
