@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from memsync.code.changes import Change
+from memsync.code.changes import FileDiff
 from memsync.code.view import CodeView
 
 if TYPE_CHECKING:  # `context` imports this module, and needs neither RE2 nor the model
@@ -22,7 +22,7 @@ class Scene(NamedTuple):
     """Everything that one agent may look at in one run."""
 
     code: CodeView  # the worktree as it is now
-    changes: Mapping[str, Change]  # since the baseline commit, by path; not only source files
+    changes: Mapping[str, FileDiff]  # since the baseline commit, by path; not only source files
     rules: Sequence[Rule]  # this agent's rules
     model: Callable[[], Model | None] = lambda: None  # the embedding model, for slow agents only
     packages: Callable[[], Sequence[str]] = tuple  # the folders of the packages below the root

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from memsync.agents.agent import Finding, Scene
-from memsync.code.changes import Change
+from memsync.code.changes import FileDiff
 from memsync.code.facts import Symbol
 from memsync.code.languages import language_of
 from memsync.code.roles import is_test
@@ -54,7 +54,7 @@ def run(inputs: Scene) -> Iterator[Finding]:
         yield Finding(action, path, symbol.start_line if number >= 0 else None, message)
 
 
-def edits(code: CodeView, changes: Mapping[str, Change]) -> list[Edit]:
+def edits(code: CodeView, changes: Mapping[str, FileDiff]) -> list[Edit]:
     """Lists the symbols that were added, removed, changed or moved, in order of path and line."""
     found: list[Edit] = []
     appeared: list[tuple[str, _Version]] = []
@@ -87,7 +87,7 @@ def edits(code: CodeView, changes: Mapping[str, Change]) -> list[Edit]:
     return sorted(found, key=lambda edit: (edit.path, edit.symbol.start_line, edit.action))
 
 
-def likely_kind(found: Sequence[Edit], changes: Mapping[str, Change]) -> str | None:
+def likely_kind(found: Sequence[Edit], changes: Mapping[str, FileDiff]) -> str | None:
     """Guesses the kind of work, as a key of `KINDS`. Tests count only if nothing else changed."""
     own = [edit for edit in found if not edit.is_in_test]
     if not own:  # in some languages a test is a call, and no symbol

@@ -31,7 +31,7 @@ class AgentRun:
 
     def changes_since(
         self, revision: str | None, only: Collection[str] = ()
-    ) -> dict[str, changes.Change]:
+    ) -> dict[str, changes.FileDiff]:
         return changes.since(self.root, revision, self.settings["index.ignore"], only)
 
     def check_rule_headings(self) -> None:
@@ -40,7 +40,9 @@ class AgentRun:
             for source in map(Source._make, self.settings.texts()):
                 check_headings(source)
 
-    def find(self, names: Sequence[str], changed: Mapping[str, changes.Change]) -> FindingsByAgent:
+    def find(
+        self, names: Sequence[str], changed: Mapping[str, changes.FileDiff]
+    ) -> FindingsByAgent:
         """Runs the named agents on `changed`, and returns their findings with secrets masked."""
         packages = partial(find_packages, self._project.root)
         model = partial(vector_indexes.model_for, self._project.checkout)

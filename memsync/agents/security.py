@@ -21,7 +21,7 @@ from memsync.agents.rulebook import Rule
 from memsync.brain.globs import matches
 from memsync.brain.secret_rules import CONTEXT_RULES
 from memsync.brain.secrets import find_secrets, masked
-from memsync.code.changes import Change
+from memsync.code.changes import FileDiff
 from memsync.code.languages import LANGUAGES, language_of
 from memsync.code.roles import is_aside, is_test
 
@@ -154,7 +154,7 @@ def _matched_lines(check: _Check, pattern: re.Pattern[bytes], file: _File) -> It
 class _File:
     """A changed file, with its language and the means to map byte positions to lines."""
 
-    def __init__(self, change: Change, text: bytes) -> None:
+    def __init__(self, change: FileDiff, text: bytes) -> None:
         self.path, self.text, self.changed = change.path, text, sorted(change.new_lines)
         self._grammar = language_of(self.path)
         name = self._grammar.name if self._grammar else self.path.rpartition(".")[2].lower()

@@ -109,7 +109,7 @@ def _is_git_busy(git: Path | None) -> bool:
     return False
 
 
-def _newest(root: Path, changed: dict[str, changes.Change]) -> dict[str, changes.Change]:
+def _newest(root: Path, changed: dict[str, changes.FileDiff]) -> dict[str, changes.FileDiff]:
     """Keeps the `MAX_FILES` files that were modified last."""
 
     def age(path: str) -> float:

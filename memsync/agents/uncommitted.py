@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memsync.agents import intent
 from memsync.code import changes, records
-from memsync.code.changes import Change
+from memsync.code.changes import FileDiff
 from memsync.code.languages import language_of
 from memsync.code.view import CodeView
 from memsync.project import settings
@@ -53,7 +53,7 @@ def work_in(checkout: Checkout, view: CodeView) -> UncommittedWork | None:
     return work
 
 
-def _changed_sources(checkout: Checkout, candidates: set[str] | None) -> dict[str, Change]:
+def _changed_sources(checkout: Checkout, candidates: set[str] | None) -> dict[str, FileDiff]:
     root, ignore = str(checkout.root), settings.load(checkout)["index.ignore"]
     if not changes.commit_named(root, "HEAD"):
         return {}
@@ -64,7 +64,7 @@ def _changed_sources(checkout: Checkout, candidates: set[str] | None) -> dict[st
     return {path: change for path, change in every.items() if language_of(path)}
 
 
-def _load_head_facts(changed: dict[str, Change], known: _HeadFacts) -> _HeadFacts:
+def _load_head_facts(changed: dict[str, FileDiff], known: _HeadFacts) -> _HeadFacts:
     """Gives each change its `facts_before` from `known` if it can, and returns them all, packed.
 
     Loading a grammar takes longer than all the rest, so each text is parsed only once.
@@ -79,7 +79,7 @@ def _load_head_facts(changed: dict[str, Change], known: _HeadFacts) -> _HeadFact
     return found
 
 
-def _summarize(view: CodeView, changed: dict[str, Change]) -> UncommittedWork | None:
+def _summarize(view: CodeView, changed: dict[str, FileDiff]) -> UncommittedWork | None:
     edits = intent.edits(view, changed)
     if not (kind := intent.likely_kind(edits, changed)):
         return None

@@ -1,4 +1,4 @@
-"""A project's style of architecture, from the names of its folders and where its manifests are."""
+"""Guesses a project's style of architecture from its folders' names and its manifests' places."""
 
 from __future__ import annotations
 
@@ -19,7 +19,8 @@ _STYLES = {
     "component-based": ("components", "pages app hooks layouts views"),
 }
 _ENTRY_POINTS = frozenset({"main", "__main__", "cli", "server", "app", "manage"})
-_FEW = 3
+_MAX_LISTED = 3
+_MAX_FLAT_FOLDERS = 3
 
 
 class Style(NamedTuple):
@@ -28,31 +29,34 @@ class Style(NamedTuple):
 
 
 def styles(sources: Collection[str], configs: Collection[str]) -> list[Style]:
-    """All that fit, the most telling first. Give neither tests nor examples."""
+    """Returns every style that fits, the best evidence first. Pass no tests or examples."""
     if not sources:
         return []
-    return [*_of_packages(configs), *_of_names(sources)] or [_plain(sources, configs)]
+    return [*_from_packages(configs), *_from_names(sources)] or [_fallback_style(sources, configs)]
 
 
-def _of_packages(configs: Collection[str]) -> Iterator[Style]:
+def _from_packages(configs: Collection[str]) -> Iterator[Style]:
     manifests = (path.rpartition("/") for path in configs)
     homes = sorted({folder for folder, _, name in manifests if folder and name in _MANIFESTS})
     if len(homes) > 1:
-        yield Style("monorepo", f"{plural(len(homes), 'package')}: {_some(homes)}")
+        yield Style("monorepo", f"{plural(len(homes), 'package')}: {_first_few(homes)}")
     if len(services := [home for home in homes if "services" in home.split("/")[:-1]]) > 1:
-        yield Style("services", f"{plural(len(services), 'service')}: {_some(services)}")
+        yield Style("services", f"{plural(len(services), 'service')}: {_first_few(services)}")
 
 
-def _of_names(sources: Collection[str]) -> Iterator[Style]:
-    """The parts must lie side by side: a large repository has every name somewhere."""
-    telling = {name for groups in _STYLES.values() for group in groups for name in group.split()}
+def _from_names(sources: Collection[str]) -> Iterator[Style]:
+    """Yields the styles whose parts lie side by side: a large repository has every name."""
+    style_names = {
+        name for groups in _STYLES.values() for group in groups for name in group.split()
+    }
     places: dict[str, dict[str, str]] = {}
     for path in sorted(sources):
         parts = path.split("/")
         for depth, part in enumerate(parts):
             name = part.partition(".")[0].lower()
-            if name in telling and (name != "components" or depth + 1 < len(parts)):
-                shown = "/".join(parts[: depth + 1]) + "/" * (depth + 1 < len(parts))
+            is_folder = depth + 1 < len(parts)
+            if name in style_names and (name != "components" or is_folder):
+                shown = "/".join(parts[: depth + 1]) + ("/" if is_folder else "")
                 places.setdefault("/".join(parts[:depth]), {}).setdefault(name, shown)
     nearest = sorted(places, key=lambda folder: (folder.count("/") + bool(folder), folder))
     for style, groups in _STYLES.items():
@@ -63,17 +67,17 @@ def _of_names(sources: Collection[str]) -> Iterator[Style]:
                 break
 
 
-def _plain(sources: Collection[str], configs: Collection[str]) -> Style:
+def _fallback_style(sources: Collection[str], configs: Collection[str]) -> Style:
     shallow = sorted((p for p in sources if p.count("/") <= 2), key=lambda p: (p.count("/"), p))
     starts = [p for p in shallow if p.rpartition("/")[2].partition(".")[0] in _ENTRY_POINTS]
     if starts:
-        return Style("application", f"starts at {_some(starts)}")
+        return Style("application", f"starts at {_first_few(starts)}")
     if manifests := [name for name in _MANIFESTS if name in configs]:
         return Style("library", f"{manifests[0]}, and no entry point")
     folders = len({path.rpartition("/")[0] for path in sources})
     size = f"{plural(len(sources), 'file')} in {plural(folders, 'folder')}"
-    return Style("flat" if folders <= _FEW else "modular", size)
+    return Style("flat" if folders <= _MAX_FLAT_FOLDERS else "modular", size)
 
 
-def _some(paths: list[str]) -> str:
-    return ", ".join(paths[:_FEW]) + ", …" * (len(paths) > _FEW)
+def _first_few(paths: list[str]) -> str:
+    return ", ".join(paths[:_MAX_LISTED]) + (", …" if len(paths) > _MAX_LISTED else "")

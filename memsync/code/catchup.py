@@ -1,4 +1,4 @@
-"""Brings the index up to the worktree. Each shard is one commit, so a long run can be resumed."""
+"""Updates the index to match the worktree. Each shard is one commit, so a long run can resume."""
 
 from __future__ import annotations
 
@@ -11,20 +11,20 @@ from contextlib import closing
 from itertools import chain, count, islice
 from operator import add, attrgetter
 
-from memsync.code import workers
+from memsync.code import worker_pool
+from memsync.code.differences import Differences
 from memsync.code.edges import link
+from memsync.code.file_list import columns_of
 from memsync.code.postings import SLOT_SHIFT, SLOTS
 from memsync.code.records import File, Parsed
-from memsync.code.roster import columns_of
-from memsync.code.survey import Differences
 from memsync.code.view import CodeView, key_of
 from memsync.log.memory import MemoryStore
 from memsync.log.store import Store
 from memsync.system.file_stamp import Signature
 
 _BATCH_BYTES = 200_000
-_MOST_EDITS = 60
-_SIZE = 2  # where a signature has it
+_MAX_EDITS = 60
+_SIZE = 2  # the position of the size in a `Signature`
 
 
 def catch_up(
@@ -33,20 +33,22 @@ def catch_up(
     differences: Differences,
     progress: Callable[[str, int], None],
 ) -> int:
-    """Returns how many files were parsed. The caller keeps other writers out."""
+    """Stores the differences, and returns how many files it parsed. The caller holds the lock."""
     with store.read() as txn:
         view = CodeView(root, txn)
         before, shards = view.roster, _shards_after(view, differences)
         was_linked = view.is_linked
         paths = {*differences.gone, *differences.changed}
-        replaced = dict(_packed_facts(view, paths)) if len(paths) <= _MOST_EDITS else {}
+        replaced = dict(_packed_facts(view, paths)) if len(paths) <= _MAX_EDITS else {}
     leaving = {before.numbers[path] for path in paths & before.numbers.keys()}
     batches = {
         shard: list(_batches(file for file in files if file.path in differences.changed))
         for shard, files in shards.items()
     }
     done = parsed = 0
-    with closing(workers.parse(root, [b for each in batches.values() for b in each])) as answers:
+    with closing(
+        worker_pool.parse(root, [b for each in batches.values() for b in each])
+    ) as answers:
         for shard, files in shards.items():
             found: dict[str, Parsed] = {}
             posted: dict[bytes, bytes] = defaultdict(bytes)
@@ -58,8 +60,8 @@ def catch_up(
             parsed += sum(not each.skipped for each in found.values())
             with store.write() as txn:
                 view = CodeView(root, txn)
-                _take_out(view, shard, {n for n in leaving if n // SLOTS == shard})
-                _put_in(view, shard, files, found, posted)
+                _remove_files(view, shard, {n for n in leaving if n // SLOTS == shard})
+                _write_shard(view, shard, files, found, posted)
     with store.write() as txn:
         view = CodeView(root, txn)
         if (configs := differences.configs) is not None:
@@ -71,7 +73,7 @@ def catch_up(
         came_or_went = [path for path in paths if before.has(path) != after.has(path)]
         link(view, changed if was_linked else None, came_or_went)
         is_in_place = was_linked and not differences.gone and len(leaving) == len(paths)
-        _note_edits(view, paths if is_in_place else None)
+        _record_edits(view, paths if is_in_place else None)
         view.meta.put(b"ignore", marshal.dumps(differences.ignore))
         if replaced:
             view.meta.put(b"replaced", marshal.dumps(replaced))
@@ -84,26 +86,27 @@ def _packed_facts(view: CodeView, paths: set[str]) -> Iterator[tuple[object, obj
         yield (file.path, file.digest), (view.stored.get(key), view.imports.get(key))
 
 
-def _note_edits(view: CodeView, paths: set[str] | None) -> None:
-    since, edited = view.edits
-    if paths is None or len(edited := edited | paths) > _MOST_EDITS:
-        since, edited = os.urandom(8), set()
-    view.meta.put(b"edits", marshal.dumps((since, edited)))
+def _record_edits(view: CodeView, paths: set[str] | None) -> None:
+    """Adds to `CodeView.edits`, or starts a new epoch if `paths` is None or there are too many."""
+    epoch, edited = view.edits
+    if paths is None or len(edited := edited | paths) > _MAX_EDITS:
+        epoch, edited = os.urandom(8), set()
+    view.meta.put(b"edits", marshal.dumps((epoch, edited)))
 
 
 def _shards_after(view: CodeView, differences: Differences) -> dict[int, list[File]]:
-    """The shards that change, with all of their files."""
-    changed, touched, gone = differences[:3]
-    roster = view.roster
-    unused = (n for n, path in enumerate(roster.paths) if not path or path in gone)
-    free = chain(unused, count(len(roster.paths)))
-    files: dict[int, File | None] = dict.fromkeys(roster.numbers[path] for path in gone)
+    """Returns each shard that changes, with all the files that it will hold."""
+    changed, touched, gone = differences.changed, differences.touched, differences.gone
+    file_list = view.roster
+    unused = (n for n, path in enumerate(file_list.paths) if not path or path in gone)
+    free = chain(unused, count(len(file_list.paths)))
+    files: dict[int, File | None] = dict.fromkeys(file_list.numbers[path] for path in gone)
     signatures: dict[str, Signature] = changed | touched
     for path, signature in sorted(signatures.items()):
         file = view.file(path) or File(path, next(free), None, b"", 0, "")
         files[file.number] = file._replace(signature=signature)
     shards: dict[int, list[File]] = {shard: [] for shard in sorted({n // SLOTS for n in files})}
-    for shard in shards.keys() & roster.shards:
+    for shard in shards.keys() & file_list.shards:
         for number, file in view.files_in(shard).items():
             files.setdefault(number, file)
     for file in sorted(filter(None, files.values()), key=attrgetter("number")):
@@ -111,7 +114,7 @@ def _shards_after(view: CodeView, differences: Differences) -> dict[int, list[Fi
     return shards
 
 
-def _batches(files: Iterable[File]) -> Iterator[workers.Batch]:
+def _batches(files: Iterable[File]) -> Iterator[worker_pool.Batch]:
     batch, size = [], 0
     for file in files:
         batch.append((file.number % SLOTS, file.path))
@@ -123,7 +126,8 @@ def _batches(files: Iterable[File]) -> Iterator[workers.Batch]:
         yield batch
 
 
-def _take_out(view: CodeView, shard: int, numbers: set[int]) -> None:
+def _remove_files(view: CodeView, shard: int, numbers: set[int]) -> None:
+    """Deletes some files' facts and postings from a shard."""
     terms: set[bytes] = set()
     for key in map(key_of, numbers):
         terms.update((view.terms.get(key) or b"").split(b"\n"))
@@ -138,9 +142,10 @@ def _take_out(view: CodeView, shard: int, numbers: set[int]) -> None:
             view.posted.delete(key)
 
 
-def _put_in(
+def _write_shard(
     view: CodeView, shard: int, files: list[File], found: dict[str, Parsed], new: dict[bytes, bytes]
 ) -> None:
+    """Writes a shard's list of files, and the facts and postings of the newly parsed ones."""
     prefix, rows = key_of(shard), []
     for file in files:
         if parsed := found.get(file.path):

@@ -1,4 +1,4 @@
-"""What differs between a commit and the worktree, staged or not."""
+"""Finds what differs between a commit and the worktree, staged or not."""
 
 from __future__ import annotations
 
@@ -17,12 +17,15 @@ from memsync.errors import MemsyncError
 from memsync.system import git, git_folder, gitignore
 
 _FILE_MODE = "100"  # not a link or a submodule
-_COMMITS = ("commit:", "commit (amend):", "commit (initial):")  # as the reflog has them
-_MOST_MOVES = 30
+_COMMIT_ACTIONS = ("commit:", "commit (amend):", "commit (initial):")  # as the reflog has them
+_MAX_REFLOG_ENTRIES = 30
 
 
-class Change:
-    """A text is as `read_source` gives it, and None if there is no file, or none worth reading."""
+class FileDiff:
+    """One file, as it was at a baseline commit and as it is in the worktree.
+
+    `before` and `after` are as `read_source` gives them, or None if the file is missing or skipped.
+    """
 
     def __init__(self, root: str, path: str, old_path: str, old: bytes | None, *, existed: bool):
         self._root, self._old = root, old
@@ -65,20 +68,20 @@ class Change:
 
 def since(
     root: str, revision: str | None, ignore: Sequence[str] = (), only: Collection[str] = ()
-) -> dict[str, Change]:
-    """By path. With no revision, no commit yet or no git, every file is new."""
+) -> dict[str, FileDiff]:
+    """Returns the changes by path. With no revision, no commit yet or no git, every file is new."""
     base = commit_named(root, revision) if revision is not None else None
     if base is None:
         paths = (path for path in listing.every_file(root, ignore) if not only or path in only)
-        return {path: Change(root, path, path, None, existed=False) for path in paths}
+        return {path: FileDiff(root, path, path, None, existed=False) for path in paths}
     found = _differing(root, base, [], gitignore.untracked_files(root))
     if only:  # not left to git, which would then miss a rename
         found = {path: old for path, old in found.items() if path in only or old.path in only}
     return _changes(root, found, ignore)
 
 
-def among(root: str, paths: Collection[str], ignore: Sequence[str]) -> dict[str, Change]:
-    """Since HEAD, looking at these files alone. They must include both names of a renamed one."""
+def among(root: str, paths: Collection[str], ignore: Sequence[str]) -> dict[str, FileDiff]:
+    """Returns the changes since HEAD in `paths` alone, which must hold both names of a rename."""
     if not (named := [f":(literal){path}" for path in paths]):
         return {}
     others = git.run(root, "ls-files", "-z", "--others", "--exclude-standard", "--", *named)
@@ -104,13 +107,13 @@ def _differing(root: str, base: str, named: list[str], untracked: list[str]) -> 
     return found
 
 
-def _changes(root: str, found: dict[str, _OldFile], ignore: Sequence[str]) -> dict[str, Change]:
+def _changes(root: str, found: dict[str, _OldFile], ignore: Sequence[str]) -> dict[str, FileDiff]:
     changes = {}
     with git.read_objects(root) as objects:
-        for path in listing.ours(root, found, ignore):
+        for path in listing.own_files(root, found, ignore):
             old_path, blob = found[path]
             old = objects.read(blob, SIZE_LIMIT) if blob else None
-            change = Change(root, path, old_path, old, existed=bool(blob))
+            change = FileDiff(root, path, old_path, old, existed=bool(blob))
             # Git goes by a file's times, and so also lists one that was only saved again.
             if path != old_path or not blob or change.before != change.after:
                 changes[path] = change
@@ -118,14 +121,23 @@ def _changes(root: str, found: dict[str, _OldFile], ignore: Sequence[str]) -> di
 
 
 def committed_here(root: str, seen: str | None) -> tuple[str | None, set[str]]:
-    """The commit before those made in this worktree since HEAD was `seen`, and their paths.
+    """Returns the commit before those made here since HEAD was `seen`, and their paths.
 
     A switch, a pull or a merge moves HEAD too, but only the reflog tells them from a commit.
     """
-    asked = ["log", "-g", f"-n{_MOST_MOVES}", "--no-show-signature", "--format=%H %gs", "HEAD"]
+    asked = [
+        "log",
+        "-g",
+        f"-n{_MAX_REFLOG_ENTRIES}",
+        "--no-show-signature",
+        "--format=%H %gs",
+        "HEAD",
+    ]
     lines = (git.run(root, *asked, "--") or "").split("\n")
     moves = takewhile(lambda move: move[0] != seen, (line.partition(" ") for line in lines))
-    own = [name for name, _, how in moves if how.startswith(_COMMITS) and is_in_head(root, name)]
+    own = [
+        name for name, _, how in moves if how.startswith(_COMMIT_ACTIONS) and is_in_head(root, name)
+    ]
     if not own:
         return None, set()
     listed = ["diff-tree", "--stdin", "--root", "-r", "-z", "--no-commit-id", "--name-only"]
@@ -135,11 +147,12 @@ def committed_here(root: str, seen: str | None) -> tuple[str | None, set[str]]:
 
 
 def is_in_head(root: str, commit: str) -> bool:
+    """Tells whether a commit is HEAD or one of its ancestors."""
     return git.run(root, "merge-base", "--end-of-options", commit, "HEAD") == commit + "\n"
 
 
 def commit_named(root: str, revision: str) -> str | None:
-    """Its id. Only HEAD may name none."""
+    """Returns a revision's commit id. An unknown one is an error, but a missing HEAD is None."""
     asked = ["rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}"]
     name = git.run(root, *asked) if git_folder.in_git(root) and "\0" not in revision else None
     if not name and revision != "HEAD":

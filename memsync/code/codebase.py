@@ -1,4 +1,4 @@
-"""What linking and the graph need to know of a repository. The index is one that can tell."""
+"""The interface through which linking reads a repository. `CodeView` implements it."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from memsync.code.facts import Facts
 
 
 class Codebase(Protocol):
-    """Paths are from the root, with `/`, and come in sorted order."""
+    """A repository's indexed files. Paths are relative to the root, use `/`, and are sorted."""
 
     @property
     def paths(self) -> Collection[str]:

@@ -1,4 +1,4 @@
-"""Reads a repository's latest commits, and the files that each changed, for bounded work."""
+"""Reads a repository's latest commits and the files that each changed, within a limit of work."""
 
 from __future__ import annotations
 
@@ -15,10 +15,10 @@ from memsync.errors import MemsyncError
 from memsync.system import git
 from memsync.system.files import read_text
 
-MOST_COMMITS = 1000
-MOST_WORK = 2_000_000  # in entries of trees compared
+MAX_COMMITS = 1000
+MAX_WORK = 2_000_000  # in entries of trees compared
 _WORK_OF_A_CHANGE = 40
-_LONGEST_TEXT = 200
+_MAX_TEXT_LENGTH = 200
 _MAX_TREE_BYTES = 64 << 20
 
 _FOLDER = b"40000 "
@@ -28,41 +28,41 @@ _EMPTY_FILES = {  # the id of the empty blob, in SHA-1 and in SHA-256
 }
 
 
-class Change(NamedTuple):
-    """What one commit did, which never changes, and so is read only once."""
+class CommitDiff(NamedTuple):
+    """The files that one commit changed. That never changes, so it is read only once."""
 
     work: int
     paths: tuple[str, ...]
     renames: tuple[tuple[str, str], ...]  # from, to
 
 
-class Logged(NamedTuple):
+class LoggedCommit(NamedTuple):
     id: str
     time: int
     author: str
     summary: str
-    change: Change | None  # None where a shallow or partial clone cannot tell
+    change: CommitDiff | None  # None where a shallow or partial clone cannot tell
 
 
-def latest(root: Path, known: Mapping[str, Change]) -> list[Logged]:
+def latest_commits(root: Path, known: Mapping[str, CommitDiff]) -> list[LoggedCommit]:
     """Lists the latest commits, newest first, without merges. `known` ones are not read again."""
-    found: list[Logged] = []
+    found: list[LoggedCommit] = []
     work = 0
     with git.read_objects(root) as objects:
         trees = None
         for commit in _log(root):
-            trees = trees or _Trees(objects, id_bytes=len(commit.id) // 2)
+            trees = trees or _TreeDiffer(objects, id_bytes=len(commit.id) // 2)
             change = None
             with suppress(_MissingTree):
                 change = known.get(commit.id) or trees.change(commit.id)
             found.append(commit._replace(change=change))
             work += change.work if change else 0
-            if work > MOST_WORK:
+            if work > MAX_WORK:
                 break
     return found
 
 
-def _log(root: Path) -> Iterator[Logged]:
+def _log(root: Path) -> Iterator[LoggedCommit]:
     with ExitStack() as stack:
         settings = []
         # Git reads a .mailmap only in UTF-8 with no byte-order mark, so it is given a copy.
@@ -72,21 +72,22 @@ def _log(root: Path) -> Iterator[Logged]:
             copy.write_bytes(mailmap.encode())
             settings = ["-c", f"mailmap.file={copy}"]
         shape = ("--encoding=UTF-8", "--format=%x00%H%x00%ct%x00%aN%x00%B%x00")
-        which = ("--no-merges", f"--max-count={MOST_COMMITS}", "HEAD", "--")
+        which = ("--no-merges", f"--max-count={MAX_COMMITS}", "HEAD", "--")
         fields = git.run_text(root, *settings, "rev-list", *shape, *which).split("\0")
     for start in range(1, len(fields) - 4, 5):  # git puts a heading before each commit's fields
         name, time, author, message = fields[start : start + 4]
         author, summary = (
-            text[:_LONGEST_TEXT].strip() for text in (author, message.lstrip().partition("\n")[0])
+            text[:_MAX_TEXT_LENGTH].strip()
+            for text in (author, message.lstrip().partition("\n")[0])
         )
-        yield Logged(name, int(time) if time.isdecimal() else 0, author, summary, None)
+        yield LoggedCommit(name, int(time) if time.isdecimal() else 0, author, summary, None)
 
 
 class _MissingTree(Exception):
     """A shallow, partial or damaged clone lacks a tree."""
 
 
-class _Trees:
+class _TreeDiffer:
     """Compares commits' trees, and stops at a limit of work, which `git diff-tree` cannot do."""
 
     def __init__(self, objects: git.ObjectReader, id_bytes: int) -> None:
@@ -94,7 +95,7 @@ class _Trees:
         self._entry = re.compile(rb"[0-7]+ [^\0]+\0.{%d}" % id_bytes, re.DOTALL)
         self._entries = lru_cache(256)(self._read)  # one commit's old tree is the next one's new
 
-    def change(self, commit: str) -> Change:
+    def change(self, commit: str) -> CommitDiff:
         before: dict[str, bytes] = {}
         after: dict[str, bytes] = {}
         parent = self._objects.parent(commit)
@@ -114,11 +115,11 @@ class _Trees:
             folders += [(f"{path}/", was, now) for path, (was, now) in inside.items()]
             work += 1 + max(len(old), len(new))
             spent = work + _WORK_OF_A_CHANGE * max(len(before), len(after))
-            if spent > MOST_WORK // 2:  # too sweeping to say anything of one file
-                return Change(MOST_WORK // 2, (), ())
+            if spent > MAX_WORK // 2:  # too sweeping to say anything of one file
+                return CommitDiff(MAX_WORK // 2, (), ())
         renames = _renames(before, after)
         paths = (before.keys() - renames.keys()) | after.keys()
-        return Change(spent, tuple(sorted(paths)), tuple(sorted(renames.items())))
+        return CommitDiff(spent, tuple(sorted(paths)), tuple(sorted(renames.items())))
 
     def _read(self, tree: str) -> frozenset[bytes]:
         data = self._objects.read(tree, _MAX_TREE_BYTES) if tree else b""
@@ -128,15 +129,17 @@ class _Trees:
 
 
 def _renames(before: Mapping[str, bytes], after: Mapping[str, bytes]) -> dict[str, str]:
-    """Files that went and came with the same content. Among twins, like names pair first."""
+    """Pairs removed and added files of equal content, preferring those with the same name."""
     renames: dict[str, str] = {}
     came = after.keys() - before.keys()
     for by_name in (True, False):
         went: dict[tuple[bytes, str], list[str]] = {}
         for path in sorted(before.keys() - after.keys() - renames.keys(), reverse=True):
             if by_name or before[path] not in _EMPTY_FILES:
-                went.setdefault((before[path], path.rpartition("/")[2] * by_name), []).append(path)
+                name = path.rpartition("/")[2] if by_name else ""
+                went.setdefault((before[path], name), []).append(path)
         for path in sorted(came.difference(renames.values())):
-            if twins := went.get((after[path], path.rpartition("/")[2] * by_name)):
+            name = path.rpartition("/")[2] if by_name else ""
+            if twins := went.get((after[path], name)):
                 renames[twins.pop()] = path
     return renames

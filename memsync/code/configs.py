@@ -1,4 +1,4 @@
-"""Reads other tools' configs, in which any value may be of the wrong type."""
+"""Reads other tools' config files, in which any value may be of the wrong type."""
 
 import json
 import re
@@ -11,7 +11,7 @@ _LAST_COMMA = _STRING + r"|,(?=\s*+[\]}])"
 
 
 def read_jsonc(text: str) -> Any:
-    """JSON that may have comments and trailing commas. Once they are gone, `json` reads it."""
+    """Parses JSON that may have comments and trailing commas."""
     try:
         return json.loads(text)
     except ValueError:
@@ -21,7 +21,7 @@ def read_jsonc(text: str) -> Any:
 
 
 def table(value: object, *keys: str) -> dict[str, Any]:
-    """The table under these keys of a config, or an empty one if something else is there."""
+    """Returns the table under these keys, or an empty one if something else is there."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, dict) else {}
@@ -32,6 +32,6 @@ def tables(value: object) -> list[dict[str, Any]]:
 
 
 def strings(value: object) -> list[str]:
-    """A setting that is one string or a list of them."""
+    """Reads a setting that is one string or a list of them."""
     items = value if isinstance(value, list) else [value]
     return [item for item in items if isinstance(item, str)]

@@ -1,4 +1,4 @@
-"""A project at a glance. Only `type_coverage` reads symbols, so the rest is cheap for a packet."""
+"""Profiles a project's code. Only `type_coverage` reads symbols, so packets can afford the rest."""
 
 from __future__ import annotations
 
@@ -16,25 +16,29 @@ from memsync.code.roles import is_aside, is_test
 from memsync.code.view import CodeView
 from memsync.words import plural
 
-_MOST_AREAS, _MOST_ZONES, _FEW = 24, 5, 3
-_LEAST_SHARE = 0.02
-_ENOUGH_FOLDERS = 6  # with fewer, zones are files
+_MAX_AREAS, _MAX_ZONES, _MAX_LISTED = 24, 5, 3
+_MIN_SHARE = 0.02
+_MIN_FOLDERS = 6  # with fewer, zones are files
 _ALWAYS_TYPED = "go rust java c cpp csharp swift kotlin"
 
 
 class Area(NamedTuple):
+    """A folder on the project's map."""
+
     path: str
     files: int
-    main: tuple[str, ...]  # its weightiest files, from the area
+    main: tuple[str, ...]  # its most important files, relative to it
 
 
 class Zone(NamedTuple):
+    """A folder, or in a small project a file, with how often it changed."""
+
     path: str
     files: int
     changes: int  # summed over its files, in the latest commits
 
 
-class Profile(NamedTuple):
+class CodeProfile(NamedTuple):
     sources: list[str]  # without tests and examples, unless they are all there is
     tests: int
     languages: list[tuple[str, int]]  # and their files, the commonest first
@@ -47,31 +51,32 @@ class Profile(NamedTuple):
     def summary(self) -> str:
         if not (total := sum(files for _, files in self.languages)):
             return "No source files."
-        shares = [(name, files / total) for name, files in self.languages[:_FEW]]
-        main = (f"{name} {share:.0%}" for name, share in shares if share >= _LEAST_SHARE)
-        tests = f", {self.tests:,} of them tests" * bool(self.tests)
+        shares = [(name, files / total) for name, files in self.languages[:_MAX_LISTED]]
+        main = (f"{name} {share:.0%}" for name, share in shares if share >= _MIN_SHARE)
+        tests = f", {self.tests:,} of them tests" if self.tests else ""
         lines = [
             f"{plural(total, 'source file')}{tests}: {', '.join(main)}.",
             f"Architecture: {'; '.join(f'{s.name} ({s.evidence})' for s in self.styles[:2])}.",
         ]
         for label, zones in (("Changes most", self.hot), ("Stable", self.stable)):
             if zones:
-                lines.append(f"{label}: {', '.join(zone.path for zone in zones[:_FEW])}.")
+                lines.append(f"{label}: {', '.join(zone.path for zone in zones[:_MAX_LISTED])}.")
         return " ".join(lines)
 
 
-def profile(view: CodeView, churn: Mapping[str, int]) -> Profile:
+def profile(view: CodeView, churn: Mapping[str, int]) -> CodeProfile:
+    """Works out the languages, the architecture, the busy and stable zones, and the map."""
     tests = set(filter(is_test, view.paths))
     sources = [p for p in view.paths if p not in tests and p[0] != "." and not is_aside(p)]
     sources = sources or list(view.paths)
     configs = [path for path in view.configs if not is_test(path) and not is_aside(path)]
     groups = _grouped(sources)
     areas = [_area(view, folder, files) for folder, files in groups.items()]
-    others = Counter(_first_folder_apart(path) for path in view.paths.keys() - set(sources))
+    others = Counter(_first_auxiliary_folder(path) for path in view.paths.keys() - set(sources))
     apart = sorted(others.keys() - groups.keys(), key=lambda folder: (-others[folder], folder))
-    areas += [Area(name, others[name], ()) for name in filter(None, apart)][:_FEW]
-    units = groups if len(groups) >= _ENOUGH_FOLDERS else {path: [path] for path in sources}
-    return Profile(
+    areas += [Area(name, others[name], ()) for name in filter(None, apart)][:_MAX_LISTED]
+    units = groups if len(groups) >= _MIN_FOLDERS else {path: [path] for path in sources}
+    return CodeProfile(
         sources,
         len(tests),
         Counter(map(_language, view.paths)).most_common(),
@@ -82,7 +87,7 @@ def profile(view: CodeView, churn: Mapping[str, int]) -> Profile:
 
 
 def type_coverage(view: CodeView, sources: Sequence[str]) -> dict[str, tuple[int, int]]:
-    """By language, how many functions declare types, and how many there are."""
+    """Returns, by language, how many functions declare types and how many there are."""
     found: dict[str, tuple[int, int]] = {}
     for path in sources:
         language = _language(path)
@@ -110,7 +115,7 @@ def _language(path: str) -> str:
 
 
 def _grouped(paths: list[str]) -> dict[str, list[str]]:
-    """Opens the largest folder, again and again, while the map stays short."""
+    """Groups paths by folder, splitting the largest folder for as long as the map stays short."""
     closed: dict[str, list[str]] = {}
     waiting = {"": paths}
     while waiting:
@@ -118,7 +123,7 @@ def _grouped(paths: list[str]) -> dict[str, list[str]]:
         files, parts = waiting.pop(folder), dict[str, list[str]]()
         for path in files:
             parts.setdefault(path[: path.find("/", len(folder)) + 1] or folder, []).append(path)
-        if folder and len(closed) + len(waiting) + len(parts) > _MOST_AREAS:
+        if folder and len(closed) + len(waiting) + len(parts) > _MAX_AREAS:
             closed[folder] = files
             continue
         if folder in parts:
@@ -129,15 +134,15 @@ def _grouped(paths: list[str]) -> dict[str, list[str]]:
 
 def _area(view: CodeView, folder: str, files: list[str]) -> Area:
     def weight(path: str) -> float:
-        """Much depends on a small file of helpers, but it says little of its folder."""
+        """Counts size too: much depends on a small helper, but it says little of its folder."""
         return view.centrality[path] * view.roster.symbols(path)
 
-    main = nlargest(_FEW, files, key=weight)
+    main = nlargest(_MAX_LISTED, files, key=weight)
     return Area(folder, len(files), tuple(path.removeprefix(folder) for path in main))
 
 
-def _first_folder_apart(path: str) -> str:
-    """`api/tests/` for api/tests/unit/a.py, and nothing for a test that lies beside its code."""
+def _first_auxiliary_folder(path: str) -> str:
+    """Returns `api/tests/` for api/tests/unit/a.py, and "" for a test beside its code."""
     ends = (found.end() for found in re.finditer("/", path))
     return next((path[:end] for end in ends if is_test(path[:end]) or is_aside(path[:end])), "")
 
@@ -145,7 +150,10 @@ def _first_folder_apart(path: str) -> str:
 def _zones(
     units: Mapping[str, list[str]], churn: Mapping[str, int]
 ) -> tuple[list[Zone], list[Zone]]:
-    """By changes a file. A file's first commit is no sign of heat."""
+    """Returns the hot and the stable zones, by changes per file.
+
+    One commit does not make it hot.
+    """
     zones = [Zone(at, len(fs), sum(churn.get(f, 0) for f in fs)) for at, fs in units.items()]
     rates = {zone: zone.changes / zone.files for zone in zones}
     if max(rates.values(), default=0) <= 1:
@@ -154,6 +162,6 @@ def _zones(
     hot = [zone for zone in zones if rates[zone] > 1 and rates[zone] >= middle]
     stable = [zone for zone in zones if rates[zone] <= 1 or rates[zone] <= middle / 2]
     return (
-        nlargest(_MOST_ZONES, hot, key=lambda zone: zone.changes),
-        nlargest(_MOST_ZONES, stable, key=lambda zone: (-round(rates[zone]), zone.files)),
+        nlargest(_MAX_ZONES, hot, key=lambda zone: zone.changes),
+        nlargest(_MAX_ZONES, stable, key=lambda zone: (-round(rates[zone]), zone.files)),
     )

@@ -48,10 +48,10 @@ Names that start with an underscore are for a pattern's own predicates.
 
 from __future__ import annotations
 
+from memsync.code.extraction.brackets import without_open_brackets
 from memsync.code.extraction.calls import Chains, bindings_of
 from memsync.code.extraction.comments import Comments
 from memsync.code.extraction.imports import imports_of
-from memsync.code.extraction.mending import without_open_brackets
 from memsync.code.extraction.outline import Outline
 from memsync.code.extraction.syntax import Syntax
 from memsync.code.facts import CALLABLE, Binding, Call, Facts
@@ -59,7 +59,7 @@ from memsync.code.languages import Language
 
 
 def extract(language: Language, source: bytes) -> Facts:
-    """What can be read of `source`, whatever its bytes are."""
+    """Returns the facts that can be read from `source`, however malformed it is."""
     syntax = Syntax(language, source)
     has_errors = syntax.has_errors
     if has_errors and language.name == "python":

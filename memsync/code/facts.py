@@ -1,4 +1,7 @@
-"""What one source file says, whatever its language. Lines count from 1, and ends are included."""
+"""What the index knows of one source file, in any language.
+
+Lines count from 1, and a range includes its last line.
+"""
 
 from typing import NamedTuple
 
@@ -59,6 +62,8 @@ class Binding(NamedTuple):
 
 
 class Facts(NamedTuple):
+    """Everything that was extracted from one source file."""
+
     language: str
     package: str  # as the file declares it, in the languages that do
     doc: str  # the start of the module's own prose
@@ -69,4 +74,4 @@ class Facts(NamedTuple):
     has_errors: bool
 
 
-WHOLE_FILE = -1
+WHOLE_FILE = -1  # in place of a symbol's index, stands for the file itself

@@ -1,4 +1,4 @@
-"""Which files matter, which form cycles, and which a change can reach, from who imports whom."""
+"""Analyses the import graph: central files, bridges, cycles, and what a change can reach."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ Edges = Mapping[str, Sequence[str]]  # each file, and the files that it imports
 
 _DAMPING = 0.85
 _TOLERANCE = 1e-5  # of the change in all the ranks together
-_MOST_ROUNDS = 100
+_MAX_ROUNDS = 100
 _SAMPLED_STEPS = 1_500_000  # files and imports that `betweenness` visits, over all its sources
-_FEWEST_SOURCES = 4
+_MIN_SOURCES = 4
 
 
 class Affected(NamedTuple):
@@ -26,7 +26,7 @@ class Affected(NamedTuple):
 
 
 def centrality(order: Sequence[int], importers: Sequence[Sequence[int]]) -> list[float]:
-    """PageRank by number, summing to 1 over the files in `order`.
+    """Returns each file's PageRank by its number, summing to 1 over the files in `order`.
 
     networkx's own needs SciPy, and is too slow to import in a query.
     """
@@ -40,7 +40,7 @@ def centrality(order: Sequence[int], importers: Sequence[Sequence[int]]) -> list
     share_of, passing = shares.__getitem__, [number for number in order if parts[number]]
     steps = [(number, importers[number], parts[number]) for number in order]
     total = float(len(order))
-    for _ in range(_MOST_ROUNDS if order else 0):
+    for _ in range(_MAX_ROUNDS if order else 0):
         # What no import passes on is spread over all. Each new rank is used at once.
         base = (total - _DAMPING * sum(map(ranks.__getitem__, passing))) / len(order)
         change = 0.0
@@ -55,30 +55,34 @@ def centrality(order: Sequence[int], importers: Sequence[Sequence[int]]) -> list
 
 
 def betweenness(edges: Edges) -> dict[str, float]:
-    """The share of shortest import chains through each file; from a sample if there are many."""
-    import networkx  # noqa: PLC0415 - slow to import
+    """Returns the share of shortest import chains through each file, sampled in a large graph."""
+    import networkx  # noqa: PLC0415 - a heavy package
 
     graph = _graph(edges)
-    sources = max(_FEWEST_SOURCES, _SAMPLED_STEPS // (len(graph) + graph.size() + 1))
+    sources = max(_MIN_SOURCES, _SAMPLED_STEPS // (len(graph) + graph.size() + 1))
     sample = sources if sources < len(graph) else None
     return networkx.betweenness_centrality(graph, k=sample, seed=0)
 
 
 def cycles(edges: Edges) -> list[tuple[str, ...]]:
-    """A shortest cycle in each knot of files that all reach each other, the largest knot first.
+    """Returns a shortest cycle in each strongly connected component, the largest first.
 
-    Each file imports the next, and the last the first.
+    Each file imports the next, and the last imports the first.
     """
-    import networkx  # noqa: PLC0415 - slow to import
+    import networkx  # noqa: PLC0415 - a heavy package
 
     graph = _graph(edges)
-    knots = [knot for knot in networkx.strongly_connected_components(graph) if len(knot) > 1]
-    knots.sort(key=lambda knot: (-len(knot), min(knot)))
-    return [_shortest_cycle(graph, knot) for knot in knots]
+    components = [
+        component
+        for component in networkx.strongly_connected_components(graph)
+        if len(component) > 1
+    ]
+    components.sort(key=lambda component: (-len(component), min(component)))
+    return [_shortest_cycle(graph, component) for component in components]
 
 
 def impact(users: Callable[[str], Iterable[str]], starts: Iterable[str]) -> list[Affected]:
-    """Every other file that depends on one of `starts`, nearest first.
+    """Lists every other file that depends on one of `starts`, nearest first.
 
     networkx would need the whole graph, and is too slow to import in a query.
     """
@@ -98,14 +102,14 @@ def impact(users: Callable[[str], Iterable[str]], starts: Iterable[str]) -> list
     return found
 
 
-def _shortest_cycle(graph: DiGraph[str], knot: set[str]) -> tuple[str, ...]:
+def _shortest_cycle(graph: DiGraph[str], component: set[str]) -> tuple[str, ...]:
     """Searches from each file in turn, never deeper than the best cycle so far.
 
     networkx finds some cycle, or all of them, but not a shortest directed one.
     """
     best: list[str] = []
-    left = set(knot)
-    for start in sorted(knot):
+    left = set(component)
+    for start in sorted(component):
         if start not in left:
             continue
         came_from, layer, length = {start: start}, [start], 1
@@ -128,7 +132,7 @@ def _shortest_cycle(graph: DiGraph[str], knot: set[str]) -> tuple[str, ...]:
 
 
 def _remove(graph: DiGraph[str], left: set[str], start: str) -> None:
-    """With it go the files that it alone led to, or a long ring would be walked from each file."""
+    """Removes a file and those that only it led to, so that a long ring is walked only once."""
     left.remove(start)
     gone = [start]
     while gone:
@@ -139,7 +143,7 @@ def _remove(graph: DiGraph[str], left: set[str], start: str) -> None:
 
 
 def _tidy(edges: Edges) -> dict[str, list[str]]:
-    """Sorted, so that no result depends on the order given. No file depends on itself."""
+    """Drops imports of self and of unknown files, and sorts, so no result depends on the order."""
     return {
         path: sorted({target for target in edges[path] if target != path and target in edges})
         for path in sorted(edges)
@@ -147,7 +151,7 @@ def _tidy(edges: Edges) -> dict[str, list[str]]:
 
 
 def _graph(edges: Edges) -> DiGraph[str]:
-    import networkx  # noqa: PLC0415 - slow to import
+    import networkx  # noqa: PLC0415 - a heavy package
 
     graph: DiGraph[str] = networkx.DiGraph()
     imports = _tidy(edges)

@@ -1,4 +1,4 @@
-"""What git's latest commits say of each file, for a few stats when HEAD has not moved."""
+"""Caches what git's latest commits say of each file. If HEAD has not moved, git is not run."""
 
 from __future__ import annotations
 
@@ -13,8 +13,10 @@ from memsync.system.git_folder import head_stamp
 
 # Raise this whenever the same commits would be read differently, or the cache's shape changes.
 _CACHE_FORMAT = b"3"
-_SWEEPING = 30  # files in one commit, beyond which they did not change for each other's sake
-_FEW = 5
+_MAX_RELATED_FILES = (
+    30  # in a larger commit, changing together does not show that files are related
+)
+_MAX_LISTED = 5
 
 
 class Commit(NamedTuple):
@@ -39,7 +41,7 @@ class FileHistory(NamedTuple):
 
 
 class History:
-    """Answers are as of the latest refresh. What git cannot tell is an empty history.
+    """The latest commits, as of the last `refresh`. If git cannot tell, the history is empty.
 
     The cache is the file `history` in the folder `cache`. Each part is unpacked when asked for.
     """
@@ -52,6 +54,7 @@ class History:
         self._commits: Sequence[Commit] | None = None
 
     def refresh(self) -> None:
+        """Reads the cache again, and git too, if HEAD has moved."""
         stamp = head_stamp(self._root)
         if self._packed.get("stamp") == stamp:
             return
@@ -66,13 +69,13 @@ class History:
                     save(self._file, _CACHE_FORMAT, self._packed)
 
     def churn(self) -> Mapping[str, int]:
-        """In how many of the latest commits each file changed."""
+        """Returns in how many of the latest commits each file changed."""
         if self._churn is None:
             self._churn = self._part("churn") or {}
         return self._churn
 
     def commits(self) -> Sequence[Commit]:
-        """Newest first, without merges."""
+        """Lists the commits, newest first, without merges."""
         if self._commits is None:
             name = list(self.churn()).__getitem__
             self._commits = [
@@ -82,28 +85,32 @@ class History:
         return self._commits
 
     def touched(self) -> Mapping[str, Sequence[str]]:
-        """By commit, newest first: the files that it changed, under the names they had then."""
+        """Maps each commit, newest first, to the files it changed, as they were then named."""
         return {name: paths for name, (_, paths, _) in (self._part("changes") or {}).items()}
 
     def renames(self) -> Mapping[str, str]:
-        """Where each file last went."""
+        """Maps each renamed file to the name that it last got."""
         changes = reversed((self._part("changes") or {}).values())
         return {old: new for _, _, renames in changes for old, new in renames}
 
     def of(self, path: str) -> FileHistory:
+        """Returns one file's history."""
         commits = [commit for commit in self.commits() if path in commit.paths]
         partners = Counter(
             other
             for commit in commits
-            if len(commit.paths) <= _SWEEPING
+            if len(commit.paths) <= _MAX_RELATED_FILES
             for other in commit.paths
             if other != path
         )
         return FileHistory(
             len(commits),
             tuple(dict.fromkeys(commit.author for commit in commits if commit.author)),
-            tuple(Summary(commit.id[:8], commit.time, commit.summary) for commit in commits[:_FEW]),
-            tuple(partners.most_common(_FEW)),
+            tuple(
+                Summary(commit.id[:8], commit.time, commit.summary)
+                for commit in commits[:_MAX_LISTED]
+            ),
+            tuple(partners.most_common(_MAX_LISTED)),
         )
 
     def _part(self, name: str) -> Any:
@@ -112,11 +119,11 @@ class History:
         return unpack(self._packed[name]) if name in self._packed else None
 
     def _read(self) -> dict[str, bytes]:
-        from memsync.code.commits import Change, latest  # noqa: PLC0415 - it loads tempfile
+        from memsync.code.commits import CommitDiff, latest_commits  # noqa: PLC0415 - loads subprocess
 
         stored = unpack(self._packed["changes"]) if "changes" in self._packed else {}
-        known = {name: Change(*row) for name, row in stored.items()}
-        log = latest(self._root, known)
+        known = {name: CommitDiff(*row) for name, row in stored.items()}
+        log = latest_commits(self._root, known)
         today: dict[str, str] = {}
         numbers: dict[str, int] = {}
         churn: Counter[str] = Counter()

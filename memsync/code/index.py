@@ -1,4 +1,4 @@
-"""A worktree's index, which catches up with the files before every answer."""
+"""Opens a worktree's code index, and updates it to match the files before every read."""
 
 from __future__ import annotations
 
@@ -12,11 +12,12 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
-from memsync.code.survey import Differences, survey
+from memsync.code.differences import Differences, find_differences
 from memsync.code.view import CodeView, Damaged
 from memsync.errors import MemsyncError
 from memsync.log.memory import MemoryStore
 from memsync.log.store import Store, is_unwritable
+from memsync.search import analysis
 from memsync.system.files import locked, make_private_folder, on_disk
 
 T = TypeVar("T")
@@ -26,7 +27,7 @@ _UNUSABLE = ("damaged_store", "newer_version")
 
 
 class CodeIndex:
-    """It is only a view: one that is damaged, or that other code wrote, is made again."""
+    """The index is only a cache: if it is damaged, or another version wrote it, it is rebuilt."""
 
     def __init__(self, root: Path, cache: Path, main_cache: Path | None = None) -> None:
         """A linked worktree starts from a copy of the index in `main_cache`, if there is one."""
@@ -44,9 +45,10 @@ class CodeIndex:
         *,
         must_save: bool = False,
     ) -> T:
-        """`ask` gets the index as the files are now, and how many it took parsing.
+        """Calls `ask` with the up-to-date index and the number of files that had to be parsed.
 
-        Where it cannot be written it catches up in memory, unless it `must_save`.
+        If the index cannot be written it is updated in memory, or with `must_save` that is an
+        error.
         """
         try:
             return self._read(self._opened(must_save), ask, ignore, progress, must_save)
@@ -56,7 +58,7 @@ class CodeIndex:
             if error.code not in _UNUSABLE or str(self._folder) not in error.message:
                 raise
         self._seed = None  # the damage may have come from there
-        store = self._opened(must_save) if self._discard() or must_save else self._blank()
+        store = self._opened(must_save) if self._discard() or must_save else self._in_memory()
         return self._read(store, ask, ignore, progress, must_save)
 
     def _read(
@@ -70,14 +72,14 @@ class CodeIndex:
         with store.read() as txn:
             view = CodeView(self._root, txn)
             seen, differences = view.version, None
-            if view.meta.get(b"layout") == _layout():
-                differences = survey(view, ignore)
+            if view.meta.get(b"layout") == _code_checksum():
+                differences = find_differences(view, ignore)
                 if _is_current(view, differences):
                     return ask(view, 0)
         with ExitStack() as reading:
 
             def caught_up(store: Store | MemoryStore) -> tuple[CodeView, int]:
-                """Its transaction begins before the next writer is half done."""
+                """Opens the read under the lock, so that it sees no half-done later update."""
                 parsed = self._catch_up(store, seen, differences, ignore, progress)
                 return CodeView(self._root, reading.enter_context(store.read())), parsed
 
@@ -102,32 +104,32 @@ class CodeIndex:
         ignore: Sequence[str],
         progress: Progress,
     ) -> int:
-        from memsync.code.catchup import catch_up  # noqa: PLC0415 - loads logging
+        from memsync.code.catchup import catch_up  # noqa: PLC0415 - loads concurrent.futures
 
         if differences is None:
             with store.write() as txn:
                 view = CodeView(self._root, txn)
-                if view.meta.get(b"layout") != _layout():
+                if view.meta.get(b"layout") != _code_checksum():
                     for table in view.tables:
                         table.clear()
-                    view.meta.put(b"layout", _layout())
+                    view.meta.put(b"layout", _code_checksum())
             with suppress(MemsyncError, OSError):  # without it, every file is parsed
                 self._copy_seed(store)
         with store.read() as txn:
             view = CodeView(self._root, txn)
             if differences is None or view.version != seen:  # another process went first
-                differences = survey(view, ignore)
+                differences = find_differences(view, ignore)
             if _is_current(view, differences):
                 return 0
         return catch_up(store, self._root, differences, progress)
 
     def _copy_seed(self, store: Store | MemoryStore) -> None:
-        """The survey then holds each file's text against the copy, as after a change of branch."""
+        """Starts from the main worktree's index, so that only files that differ are parsed."""
         if not (self._seed and Store.exists(self._seed)):
             return
         with Store(self._seed).read() as theirs, store.write() as ours:
             seed, view = CodeView(self._root, theirs), CodeView(self._root, ours)
-            if seed.meta.get(b"layout") == _layout() and not view.version:
+            if seed.meta.get(b"layout") == _code_checksum() and not view.version:
                 for source, table in zip(seed.tables, view.tables, strict=True):
                     table.put_all(source.items())
 
@@ -140,11 +142,11 @@ class CodeIndex:
         except MemsyncError as error:
             if must_save or not is_unwritable(error):
                 raise
-            return self._blank()
+            return self._in_memory()
         return self._store
 
-    def _blank(self) -> MemoryStore:
-        """For when there is no index on disk to start from, and none can be made."""
+    def _in_memory(self) -> MemoryStore:
+        """Returns a store in memory, for when there is no index on disk and none can be made."""
 
         self._memory = self._memory or MemoryStore()
         return self._memory
@@ -158,15 +160,16 @@ class CodeIndex:
 
 
 def _is_current(view: CodeView, differences: Differences) -> bool:
-    is_same = not any(differences[:3]) and differences.configs is None
-    return is_same and view.is_linked and view.ignore == differences.ignore
+    if differences.changed or differences.touched or differences.gone:
+        return False
+    return differences.configs is None and view.is_linked and view.ignore == differences.ignore
 
 
 @cache
-def _layout() -> bytes:
-    """A checksum of the code that fills the tables, so that no change to it can be forgotten."""
+def _code_checksum() -> bytes:
+    """Checksums the code that fills the index, so that any change to that code rebuilds it."""
     here = os.path.dirname(__file__)
-    names = [os.path.join(here, os.pardir, "search", "analysis.py")]
+    names = [analysis.__file__]
     for folder in (os.path.join(here, name) for name in ("", "extraction", "modules", "queries")):
         wanted = sorted(name for name in os.listdir(folder) if name.endswith((".py", ".scm")))
         names += (os.path.join(folder, name) for name in wanted)

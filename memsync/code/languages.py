@@ -14,11 +14,13 @@ class Exports(NamedTuple):
 
 
 class Language(NamedTuple):
+    """One language's grammar, file suffixes and rules."""
+
     name: str  # also that of its grammar
     suffixes: str
     exports: Exports = Exports()
     queries: str = ""  # its query files, if it shares those of other languages
-    checked: str = ""  # a pattern for the imported names that do nothing unless the file says them
+    checked: str = ""  # matches the imported names that are dead if the file never mentions them
 
 
 _UNDERSCORE = Exports(hidden="_")
@@ -74,5 +76,6 @@ _BY_SUFFIX = {suffix: row for row in LANGUAGES for suffix in row.suffixes.split(
 
 
 def language_of(path: str) -> Language | None:
+    """Returns the language of a path by its suffix, or None if the index does not read it."""
     _, dot, suffix = path.rpartition(".")
     return _BY_SUFFIX.get(suffix.lower()) if dot else None

@@ -1,4 +1,4 @@
-"""Which files of a worktree belong in the index."""
+"""Lists the files of a worktree that belong in the index."""
 
 from __future__ import annotations
 
@@ -18,24 +18,26 @@ _RULES_LIMIT = 1 << 20
 _ENVIRONMENTS = ("pyvenv.cfg", "conda-meta/history")  # installed code that nobody ignored
 _INSTALLED = frozenset({"node_modules", ".yarn"})  # even where it is committed
 
-Rule = tuple[int, str, bool]  # the length of its folder's path, the glob, and whether it ignores
+_IgnoreRule = tuple[
+    int, str, bool
+]  # the length of its folder's path, the glob, and whether it ignores
 
 
 def listed(root: str, ignore: Sequence[str]) -> tuple[set[str], set[str]]:
-    """The source files, and the files that say how imports resolve. Some may be gone by now."""
+    """Returns the source files, and the configs that affect imports. Some may no longer exist."""
     with gitignore.listing(root) as kept:
-        return sorted_out(root, kept(), ignore, {})[:2]
+        return classify_paths(root, kept(), ignore, {})[:2]
 
 
 def every_file(root: str, ignore: Sequence[str]) -> list[str]:
-    """Of whatever sort."""
+    """Lists the project's own files of every type, not only source files."""
     with gitignore.listing(root) as kept:
         paths = kept()
-    return ours(root, _walked(root) if paths is None else paths, ignore)
+    return own_files(root, _walk(root) if paths is None else paths, ignore)
 
 
-def ours(root: str, paths: Iterable[str], ignore: Sequence[str]) -> list[str]:
-    """In order, and without installed code or what the settings ignore."""
+def own_files(root: str, paths: Iterable[str], ignore: Sequence[str]) -> list[str]:
+    """Sorts paths, and leaves out installed code and what the settings ignore."""
 
     @cache
     def is_installed(folder: str) -> bool:
@@ -49,15 +51,16 @@ def ours(root: str, paths: Iterable[str], ignore: Sequence[str]) -> list[str]:
     return sorted(kept)
 
 
-def sorted_out(
+def classify_paths(
     root: str, kept: list[str] | None, ignore: Sequence[str], known: dict[str, int]
 ) -> tuple[set[str], set[str], set[str]]:
-    """From git's list: the sources that are not `known`, the configs, and the known that left.
+    """Splits git's list into new sources, configs, and `known` files that are gone.
 
-    Nearly all are known, and those are taken to be sources that `ignore` spares.
+    Nearly all files are known, and those are assumed to be sources that `ignore` does not match.
+    `kept` is None outside git.
     """
     left = known.copy()
-    paths = _walked(root) if kept is None else kept
+    paths = _walk(root) if kept is None else kept
     others = {path for path in paths if left.pop(path, None) is None and path not in known}
     ours = [path for path in others if _INSTALLED.isdisjoint(path.split("/")[:-1])]
     marked = (path for path in ours if path.endswith(_ENVIRONMENTS))
@@ -75,9 +78,9 @@ def sorted_out(
     return sources, set(filter(is_config, ours)), set(left)
 
 
-def _walked(root: str) -> Iterator[str]:
-    """Outside git, each `.gitignore` is followed all the same."""
-    waiting: list[tuple[str, list[Rule]]] = [("", [])]
+def _walk(root: str) -> Iterator[str]:
+    """Lists the files of a folder outside git, obeying each `.gitignore` all the same."""
+    waiting: list[tuple[str, list[_IgnoreRule]]] = [("", [])]
     while waiting:
         folder, rules = waiting.pop()
         try:
@@ -99,7 +102,7 @@ def _walked(root: str) -> Iterator[str]:
                 yield folder + name
 
 
-def _rules(root: str, folder: str) -> Iterator[Rule]:
+def _rules(root: str, folder: str) -> Iterator[_IgnoreRule]:
     try:
         text = read_text(Path(root, folder, ".gitignore"), _RULES_LIMIT)
     except MemsyncError:
@@ -109,7 +112,7 @@ def _rules(root: str, folder: str) -> Iterator[Rule]:
             yield len(folder), glob.removeprefix("!"), not glob.startswith("!")
 
 
-def _is_ignored(path: str, is_folder: bool, rules: list[Rule], otherwise: bool) -> bool:
+def _is_ignored(path: str, is_folder: bool, rules: list[_IgnoreRule], otherwise: bool) -> bool:
     verdicts = (
         ignoring
         for start, glob, ignoring in reversed(rules)

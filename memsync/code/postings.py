@@ -1,7 +1,7 @@
-"""The code's words, as postings: which unit of which file has a term, and how.
+"""The index of the code's words. A posting says which unit of which file has a term, how often.
 
 A unit is a symbol or, as unit 0, the rest of its file. A posting is 32 bits and holds counts, not
-scores, so an index that was kept up step by step ranks exactly as a rebuilt one.
+scores, so an index that was updated step by step ranks exactly as a rebuilt one.
 """
 
 from __future__ import annotations
@@ -15,12 +15,12 @@ from functools import partial
 from memsync.code.facts import CALLABLE, Facts
 from memsync.search.analysis import MAX_TERM_LENGTH, terms
 
-# From the top: the file's slot in its shard, the unit, and the traits.
+# From the highest bits down: the file's slot in its shard, the unit, and the traits.
 SLOTS, SLOT_SHIFT = 128, 25
 UNITS, UNIT_SHIFT = 8192, 12
 TRAITS = 0xFFF  # the unit's length in 5 bits, the term's count in 6, and this one:
 IN_NAME = 1  # a file's name is its path
-_LONGEST, _MOST = 31, 63
+_MAX_LENGTH, _MAX_COUNT = 31, 63
 
 # Terms that are exact names, beside the stemmed words.
 DEFINES, USES = "=", "("
@@ -35,32 +35,38 @@ def empty() -> Postings:
 
 
 def words(text: str) -> list[str]:
-    """The terms of a piece of code, in which only a name's own parts belong together."""
+    """Splits code into terms.
+
+    Only the parts of one identifier are treated as belonging together.
+    """
     return terms(text.encode(errors="replace").translate(_WORDS).decode())
 
 
 def exact(mark: str, name: str) -> str:
+    """Returns the term for an exact name, with `DEFINES` or `USES` as its mark."""
     return mark + name[:MAX_TERM_LENGTH]
 
 
 def count_of(traits: int) -> int:
-    return traits >> 1 & _MOST
+    """Returns how often the term occurs in the unit."""
+    return traits >> 1 & _MAX_COUNT
 
 
 def length_of(traits: int) -> float:
+    """Returns the approximate number of terms in the unit."""
     return float(2 ** ((traits >> 7) / 2))
 
 
 def add(postings: Postings, slot: int, path: str, source: bytes, facts: Facts) -> set[str]:
-    """Post one file's units. Returns its terms, by which it can be taken out again."""
+    """Adds one file's postings, and returns its terms, by which they can be removed again."""
     posted: set[str] = set()
     for unit, text, name in _units(path, source, facts):
         found, named = terms(text), words(name)
         counts = Counter(found + named)
-        length = min(_LONGEST, round(2 * math.log2(len(found) + 1)))
+        length = min(_MAX_LENGTH, round(2 * math.log2(len(found) + 1)))
         base = slot << SLOT_SHIFT | unit << UNIT_SHIFT | length << 7
         for term, count in counts.items():
-            postings[term].append(base | (count if count < _MOST else _MOST) << 1)
+            postings[term].append(base | (count if count < _MAX_COUNT else _MAX_COUNT) << 1)
         for term in named:
             postings[term][-1] |= IN_NAME
         posted.update(counts)
@@ -73,7 +79,7 @@ def add(postings: Postings, slot: int, path: str, source: bytes, facts: Facts) -
 
 
 def _units(path: str, source: bytes, facts: Facts) -> Iterator[tuple[int, str, str]]:
-    """Each unit's number, text and name. A type's text leaves out its members'."""
+    """Yields each unit's number, text and name. A type's text leaves out its members'."""
     lines = source.translate(_WORDS).decode().split("\n")
     rest = lines.copy()
     symbols = facts.symbols[: UNITS - 1]

@@ -1,4 +1,4 @@
-"""What the index keeps of a file, and its bytes. marshal needs no import and loads fastest."""
+"""What the index stores of a file, packed with marshal, which is built in and loads fastest."""
 
 import marshal
 from collections.abc import Iterable
@@ -13,12 +13,14 @@ Row = TypeVar("Row", bound=tuple[Any, ...])
 
 
 class File(NamedTuple):
+    """A file that the index knows, whether it was parsed or skipped."""
+
     path: str
     number: int  # its shard times SLOTS, plus its slot
     signature: Signature
     digest: bytes
     symbols: int
-    skipped: str  # why, if it is
+    skipped: str  # why it was skipped, or ""
 
 
 class Parsed(NamedTuple):
@@ -28,21 +30,25 @@ class Parsed(NamedTuple):
     digest: bytes = b""
     symbols: int = 0
     facts: bytes = b""
-    imports: bytes = b""  # apart, since resolving them again needs nothing else
+    imports: bytes = b""  # kept apart, since resolving them again needs nothing else
     terms: str = ""
 
 
 def digest_of(source: bytes) -> bytes:
+    """Returns the hash by which the index recognises a file's text."""
     return digest("source", source, 12)
 
 
 def rows(kind: type[Row], values: Iterable[tuple[Any, ...]]) -> tuple[Row, ...]:
-    """Named tuples from plain ones, without a call into Python for each."""
+    """Makes named tuples from plain ones, without a call into Python for each."""
     return tuple(map(tuple.__new__, repeat(kind), values))
 
 
 def packed(facts: Facts) -> tuple[bytes, bytes]:
-    """The symbols come first and can be loaded alone, since most readers want no more."""
+    """Packs facts, and imports apart.
+
+    Symbols can be unpacked alone, as most readers want no more.
+    """
     symbols, calls, bindings, imports = (
         [*map(tuple, each)] for each in (facts.symbols, facts.calls, facts.bindings, facts.imports)
     )

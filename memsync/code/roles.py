@@ -1,4 +1,4 @@
-"""What a file is for, judged by its path."""
+"""Tells from a file's path whether it is a test, an example or the like."""
 
 import re
 from functools import lru_cache
@@ -21,7 +21,7 @@ def is_test(path: str) -> bool:
 
 
 def is_aside(path: str) -> bool:
-    """Examples, stubs and other people's code."""
+    """Tells whether a file is an example, a type stub, a fixture or other people's code."""
     return _roles_of(path.rpartition("/")[0])[1] or path.endswith(_STUBS)
 
 

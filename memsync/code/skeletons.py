@@ -1,4 +1,4 @@
-"""The shape of a symbol or a file in a few lines: what a packet shows in place of the code."""
+"""Prints the skeleton of a symbol or file: the few lines that a packet shows in place of code."""
 
 from __future__ import annotations
 
@@ -8,22 +8,23 @@ from memsync.brain.entry import clipped
 from memsync.brain.secrets import masked
 from memsync.code.facts import CALLABLE, Facts, Symbol
 
-_DOC = 120
+_MAX_DOC_LENGTH = 120
 
 
-def gist(doc: str) -> str:
-    """The first sentence."""
+def first_sentence(doc: str) -> str:
+    """Returns a doc comment's first sentence."""
     first = " ".join(doc.partition("\n\n")[0].split()).partition(". ")[0]
-    return first if len(first) <= _DOC else clipped(masked(first), _DOC)
+    return first if len(first) <= _MAX_DOC_LENGTH else clipped(masked(first), _MAX_DOC_LENGTH)
 
 
 def of_symbol(symbol: Symbol) -> str:
+    """Returns a symbol's signature and the first sentence of its doc comment."""
     header = symbol.signature or symbol.name
-    return f"{header} — {gist(symbol.doc)}" if symbol.doc else header
+    return f"{header} — {first_sentence(symbol.doc)}" if symbol.doc else header
 
 
 def members(facts: Facts, parent: int = -1, *, docs: bool = True) -> Iterator[str]:
-    """A line for each symbol in a file or type, less what is local to a function."""
+    """Yields a line for each symbol in a file or type, except what is local to a function."""
     depths = {parent: 0}
     for number in range(parent + 1, len(facts.symbols)):
         symbol = facts.symbols[number]

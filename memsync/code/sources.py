@@ -38,11 +38,11 @@ _QUOTED = rb""""[^"]*"|'[^']*'|`[^`]*`"""
 
 
 class Unfit(Exception):
-    """A file that is left out of the index. Its message says why."""
+    """Raised for a file that is left out of the index. The message says why."""
 
 
 def read_source(root: str, path: str) -> bytes:
-    """The file at `path`, which is below `root` and has forward slashes: UTF-8, LF and no BOM."""
+    """Reads a file as UTF-8 with LF and no BOM. `path` is below `root`, with forward slashes."""
     name = path.rpartition("/")[2].lower()
     if _MINIFIED_NAME.search(name):
         raise Unfit("minified")
@@ -55,7 +55,7 @@ def read_source(root: str, path: str) -> bytes:
 
 
 def cleaned(data: bytes) -> bytes:
-    """The same, from a file's bytes."""
+    """Does what `read_source` does, for bytes that are already read."""
     try:
         source = decode(data, "it").encode()
     except MemsyncError as error:
@@ -108,7 +108,7 @@ def _is_generated(source: bytes) -> bool:
 
 
 def _is_minified(source: bytes) -> bool:
-    """Most of it is code on very long lines. A long string or table of numbers is not code."""
+    """Tells whether most of it is code on very long lines. Strings and numbers are not code."""
     if len(source) < max(LONG_LINE, 120 * source.count(b"\n")):
         return False
     long = b"".join(line for line in source.split(b"\n") if len(line) > LONG_LINE)

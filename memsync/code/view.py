@@ -1,24 +1,26 @@
-"""The index as one transaction sees it: its tables, and reading them. `catchup` fills them."""
+"""Reads the index's tables within one transaction. `catchup.py` writes them."""
 
 from __future__ import annotations
 
 import marshal
 from array import array
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from memsync.code import records
 from memsync.code.facts import Facts, Import, Symbol
+from memsync.code.file_list import ByPath, FileList
 from memsync.code.postings import DEFINES, SLOT_SHIFT, SLOTS, USES, exact, words
 from memsync.code.records import File
-from memsync.code.roster import ByPath, Roster
 from memsync.code.sources import Unfit, read_source
 from memsync.log.tables import Txn
 
+T = TypeVar("T")
+
 
 class Damaged(Exception):
-    """The tables hold something that we did not write."""
+    """Raised when the tables hold something that we did not write. The index is then rebuilt."""
 
 
 def key_of(number: int) -> bytes:
@@ -26,11 +28,13 @@ def key_of(number: int) -> bytes:
 
 
 class CodeView:
-    """A `Codebase`, and what ranking needs besides."""
+    """One snapshot of the index. It is a `Codebase`, and also has what ranking needs."""
 
     def __init__(self, root: str, txn: Txn) -> None:
         self.root = root
         self._memo = txn.memo
+        # `meta` has single values, `columns` the file list, and `shards` the `File` records.
+        # `stored`, `imports` and `terms` are by file number, and `posted` by shard and term.
         self.tables = [txn.table(bytes([letter])) for letter in b"mrsfitp"]
         self.meta, self.columns, self.shards = self.tables[:3]
         self.stored, self.imports, self.terms, self.posted = self.tables[3:]
@@ -41,50 +45,50 @@ class CodeView:
 
     @property
     def version(self) -> bytes:
-        """It changes whenever a file's record does."""
+        """A token that changes whenever a file's record does."""
         return self.meta.get(b"version") or b""
 
     @property
     def is_linked(self) -> bool:
-        """If not, a run was cut short, and there is no telling which files it did."""
+        """Whether the import graph is current. If not, an update stopped at an unknown file."""
         return self.meta.get(b"linked") == self.version
 
     @property
     def ignore(self) -> tuple[str, ...]:
-        """The globs that the last whole run left out."""
-        return self.load(b"ignore", ())  # type: ignore[no-any-return]
+        """The globs that the last complete update left out."""
+        return self.load(b"ignore", ())
 
     @property
     def edits(self) -> tuple[bytes, set[str]]:
-        """A mark of some moment since which no file came or went, and those that were edited."""
-        return self.load(b"edits", (b"", set()))  # type: ignore[no-any-return]
+        """The id of an epoch in which no file was added or removed, and the files edited in it."""
+        return self.load(b"edits", (b"", set()))
 
     @property
     def replaced(self) -> dict[tuple[str, bytes], tuple[bytes, bytes]]:
-        """By path and digest, the packed facts that the latest few edits put out of date."""
-        return self.load(b"replaced", {})  # type: ignore[no-any-return]
+        """The packed facts that the last few edits replaced, by path and digest."""
+        return self.load(b"replaced", {})
 
-    def load(self, name: bytes, default: Any) -> Any:
+    def load(self, name: bytes, default: T) -> T:
         data = self.meta.get(name)
         return default if data is None else _decoded(marshal.loads, data)
 
     @cached_property
-    def roster(self) -> Roster:
-        version, roster = self._memo.get("roster", (None, None))
+    def roster(self) -> FileList:
+        version, file_list = self._memo.get("file_list", (None, None))
         if version != self.version:
-            roster = _decoded(Roster, (data for _, data in self.columns.items()), roster)
-            self._memo["roster"] = self.version, roster
-        return roster  # type: ignore[no-any-return]
+            file_list = _decoded(FileList, (data for _, data in self.columns.items()), file_list)
+            self._memo["file_list"] = self.version, file_list
+        return file_list  # type: ignore[no-any-return]
 
     def files_in(self, shard: int) -> dict[int, File]:
-        """By number, the skipped ones too."""
+        """Returns a shard's files by number, including skipped ones."""
         if shard not in self._files:
             files = _decoded(records.files_of, self.shards.get(key_of(shard)))
             self._files[shard] = {file.number: file for file in files}
         return self._files[shard]
 
     def file(self, path: str) -> File | None:
-        """A skipped one too."""
+        """Returns a file's record, even if it was skipped."""
         number = self.roster.numbers.get(path)
         return None if number is None else self._file(number)
 
@@ -96,25 +100,28 @@ class CodeView:
         return ByPath(self.roster, self._file)
 
     def skipped(self) -> dict[str, str]:
-        """Each file that is left out, and why."""
+        """Maps each file that was left out to the reason."""
         numbers, units = self.roster.numbers.items(), self.roster.units
         return {path: self._file(number).skipped for path, number in numbers if not units[number]}
 
     @cached_property
     def configs(self) -> Mapping[str, str]:
-        return {path: text for path, (_, text) in self.load(b"configs", {}).items()}
+        saved: dict[str, tuple[object, str]] = self.load(b"configs", {})
+        return {path: text for path, (_, text) in saved.items()}
 
     @cached_property
     def centrality(self) -> Mapping[str, float]:
+        """Each file's PageRank in the import graph."""
         ranks = _decoded(array, "d", self.meta.get(b"centrality") or b"")
         return ByPath(self.roster, ranks.__getitem__)
 
     @cached_property
     def edges(self) -> list[tuple[int, ...] | None]:
         """By number, the numbers of the files that each imports. None if it is not indexed."""
-        return self.load(b"edges", [])  # type: ignore[no-any-return]
+        return self.load(b"edges", [])
 
     def dependencies(self) -> Mapping[str, Sequence[str]]:
+        """Maps each file to the files that it imports."""
         paths, numbers = self.roster.paths, self.roster.numbers
         return {path: [paths[to] for to in self.edges[numbers[path]] or ()] for path in self.paths}
 
@@ -124,7 +131,7 @@ class CodeView:
 
     @cached_property
     def _importers(self) -> list[tuple[int, ...]]:
-        return self.load(b"importers", [])  # type: ignore[no-any-return]
+        return self.load(b"importers", [])
 
     def facts(self, path: str) -> Facts | None:
         if path not in self._known and self.roster.has(path):
@@ -134,23 +141,22 @@ class CodeView:
         return self._known.get(path)
 
     def symbols(self, path: str) -> tuple[Symbol, ...]:
-        """Those of `facts`, in a fraction of the time. A file that is not indexed has none."""
+        """Returns a file's symbols much faster than `facts` does, or none if it is not indexed."""
         if path not in self._symbols and self.roster.has(path):
             key = key_of(self.roster.numbers[path])
             self._symbols[path] = _decoded(records.symbols_of, self.stored.get(key))
         return self._symbols.get(path, ())
 
     def imports_of(self, number: int) -> tuple[Import, ...]:
-        data = self.imports.get(key_of(number))
-        return _decoded(records.imports_of, data)  # type: ignore[no-any-return]
+        return _decoded(records.imports_of, self.imports.get(key_of(number)))
 
     def forget(self) -> None:
-        """Free the facts read so far, in a pass over many files."""
+        """Frees the facts read so far, to bound memory in a pass over many files."""
         self._known.clear()
         self._symbols.clear()
 
     def lines(self, path: str) -> list[str]:
-        """A file's text. Empty if it changed just now, since its facts would not fit it."""
+        """Returns a file's lines, or none if it has just changed and its facts would not fit."""
         if path not in self._lines:
             try:
                 source = read_source(self.root, path)
@@ -161,7 +167,7 @@ class CodeView:
         return self._lines[path]
 
     def postings(self, term: str) -> Iterator[tuple[int, array[int]]]:
-        """The number of each shard's first file, and its postings."""
+        """Yields, for each shard with the term, the number of its first file and the postings."""
         name = term.encode(errors="replace")
         for shard in self.roster.shards:
             if data := self.posted.get(key_of(shard) + name):
@@ -181,7 +187,7 @@ class CodeView:
         return sorted(_decoded(self.roster.paths.__getitem__, number) for number in numbers)
 
 
-def _decoded(read: Any, *data: Any) -> Any:
+def _decoded(read: Callable[..., T], *data: Any) -> T:
     try:
         return read(*data)
     except (ValueError, TypeError, EOFError, LookupError, AttributeError):

@@ -1,4 +1,4 @@
-"""The process that parses: it reads batches of paths, and writes what each file says."""
+"""The child process that parses: it reads batches of paths, and writes each file's facts."""
 
 from __future__ import annotations
 
@@ -14,20 +14,20 @@ from memsync.code.languages import language_of
 from memsync.code.sources import Unfit, read_source
 from memsync.errors import MemsyncError
 
-MOST_SECONDS = 20  # of the processor's time, for one file
+MAX_CPU_SECONDS = 20  # for one file
 
 
 def main() -> None:
     gc.disable()  # facts are many small objects, and no cycles
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    asked, answers = sys.stdin.buffer, sys.stdout.buffer
+    requests, answers = sys.stdin.buffer, sys.stdout.buffer
     _send(answers, "ready")
-    while size := int.from_bytes(asked.read(4)):
-        root, batch = marshal.loads(asked.read(size))
+    while size := int.from_bytes(requests.read(4)):
+        root, batch = marshal.loads(requests.read(size))
         posted = postings.empty()
         for slot, path in batch:
             if sys.platform != "win32":
-                signal.setitimer(signal.ITIMER_PROF, MOST_SECONDS)  # which ends the process
+                signal.setitimer(signal.ITIMER_PROF, MAX_CPU_SECONDS)  # which ends the process
             _send(answers, tuple(_parsed(root, slot, path, posted)))
         _send(answers, {t.encode(errors="replace"): each.tobytes() for t, each in posted.items()})
         gc.collect(0)

@@ -84,7 +84,7 @@ def _documents(view: CodeView, paths: Iterable[str]) -> Iterator[Document]:
         text = f"{facts.doc} {names}"[:_MAX_TEXT_LENGTH]
         yield Document(f"{WHOLE_FILE}:{path}", _as_words(path.rpartition(".")[0]), text, "", ())
         for number, symbol in enumerate(facts.symbols):
-            text = f"{skeletons.gist(symbol.doc)} {symbol.signature}"[:_MAX_TEXT_LENGTH]
+            text = f"{skeletons.first_sentence(symbol.doc)} {symbol.signature}"[:_MAX_TEXT_LENGTH]
             yield Document(f"{number}:{path}", _as_words(symbol.qualified), text, "", ())
 
 

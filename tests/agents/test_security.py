@@ -19,7 +19,9 @@ HEAD = '\n[[rules.security]]\nid = "mine"\n'
 
 def scan(folder, files, toml=""):
     write(folder, files)
-    changed = {path: changes.Change(str(folder), path, path, None, existed=False) for path in files}
+    changed = {
+        path: changes.FileDiff(str(folder), path, path, None, existed=False) for path in files
+    }
     rules = rules_of("security", [Source("memsync.toml", toml)])
     return list(security.run(Scene(None, changed, rules)))
 

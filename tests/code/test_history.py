@@ -81,7 +81,7 @@ def test_merges_are_left_out_and_both_sides_are_read(repo, cache):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_history_kept_up_equals_a_rebuilt_one_and_gits_own(repo, cache, seed, monkeypatch):
-    monkeypatch.setattr(commits, "MOST_COMMITS", 6)
+    monkeypatch.setattr(commits, "MAX_COMMITS", 6)
     chance, kept = random.Random(seed), History(repo, cache)
     paths = ["a.py", "b/c.py", "b/d/e.py", "f g/h.py"]
     for step in range(8):
@@ -105,20 +105,19 @@ def test_a_history_kept_up_equals_a_rebuilt_one_and_gits_own(repo, cache, seed, 
         assert kept.churn() == Counter(filter(None, named))
 
 
-def test_only_new_commits_are_compared(repo, cache, monkeypatch):
+def test_only_new_commits_are_compared(repo, cache):
     commit(repo, "First", "a.py")
-    History(repo, cache).refresh()
+    tree = git(repo, "rev-parse", "HEAD^{tree}").strip()
     commit(repo, "Second", "a.py")
-    compared, change = [], commits._Trees.change
-    monkeypatch.setattr(
-        commits._Trees, "change", lambda self, c: compared.append(c) or change(self, c)
-    )
-    assert History(repo, cache).churn() == {"a.py": 2}
-    assert compared == [git(repo, "rev-parse", "HEAD").strip()]
+    History(repo, cache).refresh()
+    commit(repo, "Third", "a.py")
+    (repo / ".git" / "objects" / tree[:2] / tree[2:]).unlink()  # the first two commits need it
+    assert History(repo, cache).churn() == {"a.py": 3}
+    assert History(repo, cache / "anew").churn() == {"a.py": 1}
 
 
 def test_work_is_bounded_alike_with_a_cache_and_without(repo, cache, monkeypatch):
-    monkeypatch.setattr(commits, "MOST_WORK", 1000)
+    monkeypatch.setattr(commits, "MAX_WORK", 1000)
     for step in range(8):
         commit(repo, f"Step {step}", *"abcde")
         History(repo, cache).refresh()

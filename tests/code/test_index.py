@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from memsync.agents.uncommitted import work_in
-from memsync.code import catchup, postings, workers
+from memsync.code import catchup, postings, worker_pool
 from memsync.code.graph import centrality
 from memsync.code.languages import language_of
 from memsync.code.modules import Modules
@@ -309,14 +309,14 @@ def test_processes_that_start_together_parse_each_file_once(ana):
 
 
 def run_as_parser(monkeypatch, script):
-    monkeypatch.setattr(workers, "COMMAND", (sys.executable, "-c", script))
-    workers.SPARE.end()
+    monkeypatch.setattr(worker_pool, "COMMAND", (sys.executable, "-c", script))
+    worker_pool.SPARE.end()
 
 
 @pytest.fixture(autouse=True)
 def no_parser_outlives_its_test():
     yield
-    workers.SPARE.end()
+    worker_pool.SPARE.end()
 
 
 COUNTING = """

@@ -10,7 +10,7 @@ import pytest
 from benchmarks.resolution import Loaded
 from memsync.code.facts import Binding, Call
 from memsync.code.linking import Linker, Place
-from memsync.code.linking.written import steps, types
+from memsync.code.linking.expressions import steps, types
 from memsync.code.modules import is_config
 
 
@@ -335,7 +335,7 @@ def test_callers_mark_doubt_and_leave_out_what_goes_elsewhere():
     )
     near = [("p/b.py", "close", True)]
     assert repository.callers("p/a.py", "A.close") == [*near, ("far/c.py", "close", False)]
-    assert repository.callers("p/a.py", "A.close", most_files=1) == near
+    assert repository.callers("p/a.py", "A.close", max_files=1) == near
     namesakes = repository.linker.namesakes
     found = namesakes("far/c.py", repository.call("far/c.py", 2))
     assert list(map(repository.name, found)) == ["p/a.py:A.close", "p/a.py:B.close"]

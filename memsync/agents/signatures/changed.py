@@ -10,7 +10,7 @@ from memsync.agents.signatures.breaks import Break
 from memsync.agents.signatures.links import Links, by_key
 from memsync.agents.signatures.parameters import Arguments, Header, why_refused, why_shifted
 from memsync.agents.signatures.parsing import SCRIPTS, ParsedSource
-from memsync.code.changes import Change
+from memsync.code.changes import FileDiff
 from memsync.code.facts import Call, Facts, Symbol
 from memsync.code.linking import Place
 
@@ -22,7 +22,7 @@ class ChangedFunctions:
         self._inputs, self._links = inputs, links
         self._source: Callable[[str], ParsedSource] = cache(self._parsed)
 
-    def breaks(self, change: Change, before: Facts, now: Facts) -> Iterator[Break]:
+    def breaks(self, change: FileDiff, before: Facts, now: Facts) -> Iterator[Break]:
         path, had = change.path, by_key(before.symbols)
         old_source = cache(lambda: ParsedSource(before.language, change.before or b""))
         for key, indexes in by_key(now.symbols).items():

@@ -71,7 +71,7 @@ class Links(Linker):
     def is_on_type(self, path: str, call: Call) -> bool:
         """Tells whether a method is called on its class, with its object as an argument."""
         before, _, last = call.receiver.replace("::", ".").rpartition(".")
-        found = self.called(path, call._replace(name=last, receiver=before))
+        found = self.resolve_callee(path, call._replace(name=last, receiver=before))
         return any(m.kind == "symbol" and self._file(m.path).kind(m.scope) in TYPES for m in found)
 
     def ancestors(self, place: Place) -> Meanings:

@@ -11,7 +11,7 @@ from memsync.agents.agent import Scene
 from memsync.agents.signatures.breaks import Break
 from memsync.agents.signatures.links import Links, RestoredCodebase, by_key
 from memsync.agents.signatures.parsing import SCRIPTS
-from memsync.code.changes import Change
+from memsync.code.changes import FileDiff
 from memsync.code.facts import Facts, Import, Symbol
 from memsync.code.linking import Place
 from memsync.code.linking.meanings import OUTSIDE, UNKNOWN, Meaning
@@ -34,7 +34,7 @@ class LostNames:
         self._gained: set[str] = set()
         self._gone: dict[str, str] = {}  # what became of each file that is no longer there
 
-    def add(self, change: Change, before: Facts | None, now: Facts | None) -> None:
+    def add(self, change: FileDiff, before: Facts | None, now: Facts | None) -> None:
         if now:
             had = (
                 {symbol.qualified for symbol in before.symbols}
@@ -128,7 +128,9 @@ class LostNames:
                     (user, item.line, item.name) not in explained
                     and user in self._inputs.code.paths
                     and path in modules.targets(user, item)
-                    and self._after.taken(user, item) == UNKNOWN != self._before.taken(user, item)
+                    and self._after.resolve_import(user, item)
+                    == UNKNOWN
+                    != self._before.resolve_import(user, item)
                     and not self._has_dynamic_names(path)
                 ):
                     yield Break(path, None, item.name, "is no longer exported", user, item.line)
@@ -141,19 +143,19 @@ class LostNames:
 
     def _broken_uses(self, place: Place, symbol: Symbol) -> Iterator[tuple[str, int]]:
         """Yields the file and line of each use that found the symbol before, and finds none now."""
-        code, then, now = self._inputs.code, self._before, self._after
+        code, before, after = self._inputs.code, self._before, self._after
         if not code.using(symbol.name) or self._may_still_exist(place, symbol):
             return
         # With its file gone, a module of ours looks like one from outside.
         nothing = (UNKNOWN, ()) if place.path in code.paths else (UNKNOWN, (), OUTSIDE)
-        for user, item in then.importers(symbol.name):
+        for user, item in before.importers(symbol.name):
             if (
-                Meaning("symbol", *place) in then.taken(user, item)
-                and now.taken(user, item) in nothing
+                Meaning("symbol", *place) in before.resolve_import(user, item)
+                and after.resolve_import(user, item) in nothing
             ):
                 yield user, item.line
-        for user, call in then.sure_callers(place.path, [place.index]):
-            if now.called(user, call) in nothing:
+        for user, call in before.sure_callers(place.path, [place.index]):
+            if after.resolve_callee(user, call) in nothing:
                 yield user, call.line
 
     def _may_still_exist(self, place: Place, symbol: Symbol) -> bool:
@@ -187,7 +189,7 @@ class LostNames:
         return facts is not None and (
             any(symbol.qualified == "__getattr__" for symbol in facts.symbols)
             or any(
-                self._after.taken(path, item) in (OUTSIDE, UNKNOWN)
+                self._after.resolve_import(path, item) in (OUTSIDE, UNKNOWN)
                 for item in facts.imports
                 if item.name == "*" and (item.passed_on or facts.language == "python")
             )
@@ -213,7 +215,7 @@ class LostNames:
         users += [
             (user, item.line)
             for user, item in links.importers(symbol.name)
-            if Meaning("symbol", path, indexes[0]) in links.taken(user, item)
+            if Meaning("symbol", path, indexes[0]) in links.resolve_import(user, item)
         ]
         return [
             (user, at)

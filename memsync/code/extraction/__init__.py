@@ -1,1 +1,5 @@
-"""The steps of `memsync.code.extract`, whose docstring lists the captures that they read."""
+"""The steps of `memsync.code.extract`, whose docstring lists the captures that they read.
+
+`syntax.py` parses a file and runs its query, after `brackets.py` has repaired half-typed Python.
+`outline.py`, `imports.py`, `calls.py` and `comments.py` each turn some of the matches into facts.
+"""

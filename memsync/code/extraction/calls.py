@@ -1,4 +1,4 @@
-"""Call sites and variables, with expressions cut down to the names and calls that they chain."""
+"""Extracts calls and variables, with each expression cut down to its chain of names and calls."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _LITERALS = frozenset({"None", "True", "False", "null", "undefined", "nil", "tru
 
 
 class Chains:
-    """A chain's calls all start at one byte, so each is written from the one before it."""
+    """Simplifies calls. Those of one chain start at the same byte, so each builds on the last."""
 
     def __init__(self, syntax: Syntax) -> None:
         self._syntax = syntax
@@ -59,8 +59,8 @@ class Chains:
             written, name, receiver = plain or _call(self._written(first, last))
             longest[start] = end, written
             if name:
-                if source[last - 1] in b"?!":  # as Ruby's names may end
-                    name += chr(source[last - 1]) * (syntax.language.name == "ruby")
+                if source[last - 1] in b"?!" and syntax.language.name == "ruby":
+                    name += chr(source[last - 1])
                 self._sites.append((last - 1, name, receiver))
 
     def calls(self, outline: Outline) -> tuple[Call, ...]:
@@ -71,7 +71,7 @@ class Chains:
         return rows(Call, zip(names, receivers, lines, callers, strict=True))
 
     def value(self, start: int, end: int) -> str:
-        """The expression, if it is a name or a call."""
+        """Returns the simplified expression if it is a name or a call, and otherwise ""."""
         known = self._longest.get(start)
         if known and known[0] == end:
             written = known[1]
@@ -99,8 +99,8 @@ class Chains:
             start, head = inner
         if end - start > READ_LENGTH:
             tail = source[end - 80 : end].rpartition(b".")
-            return "" if whole or not tail[1] else UNKNOWN + _emptied(b"." + tail[2], False)
-        rest = _emptied(source[start:end], whole)
+            return "" if whole or not tail[1] else UNKNOWN + _simplified(b"." + tail[2], False)
+        rest = _simplified(source[start:end], whole)
         written = head + (" " if head and rest[:1].isalnum() else "") + rest  # `f() or g`
         if len(written) > CHAIN_LENGTH:
             return UNKNOWN + "." + written[-CHAIN_LENGTH // 2 :].partition(".")[2]
@@ -108,7 +108,7 @@ class Chains:
 
 
 def _unparsed_calls(syntax: Syntax) -> list[tuple[int, int, int, int]]:
-    """The start and end of each, and of its callee, found by reading backwards."""
+    """Finds calls in macros' text. Returns the start and end of each, and of its callee."""
     source = syntax.source
     brackets = syntax.spans("arguments")
     attributes = Nesting(syntax.spans("attribute") if brackets else ())
@@ -127,8 +127,8 @@ def _unparsed_calls(syntax: Syntax) -> list[tuple[int, int, int, int]]:
 
 
 @lru_cache(maxsize=4096)
-def _emptied(expression: bytes, whole: bool) -> str:
-    """Without blanks, comments, type arguments, or anything between brackets or quotes."""
+def _simplified(expression: bytes, whole: bool) -> str:
+    """Removes blanks, comments, type arguments, and anything between brackets or quotes."""
     text = expression.decode(errors="ignore")
     if _PLAIN.fullmatch(text):
         return text
@@ -153,14 +153,14 @@ def _emptied(expression: bytes, whole: bool) -> str:
 
 @lru_cache(maxsize=4096)
 def _plain_call(callee: bytes) -> tuple[str, str, str] | None:
-    """Most callees are only names and dots, and have been seen before."""
+    """Does the same as `_call`, quickly, for a callee of only names and dots, as most are."""
     text = callee.decode(errors="ignore")
     return _call(text) if _PLAIN.fullmatch(text) else None
 
 
 @lru_cache(maxsize=4096)
 def _call(callee: str) -> tuple[str, str, str]:
-    """How a call of it is written, its name and its receiver."""
+    """Returns how a call of `callee` is written, its name and its receiver."""
     name = _NAME.search(callee)
     if not name:
         return callee + "()", "", ""
@@ -170,6 +170,7 @@ def _call(callee: str) -> tuple[str, str, str]:
 def bindings_of(
     syntax: Syntax, outline: Outline, chains: Chains, imported: set[int]
 ) -> tuple[Binding, ...]:
+    """Returns the file's variables, parameters and fields."""
     found: dict[tuple[int, int], tuple[int, str, str, str]] = {}
     for capture in ("binding", "field"):
         for match in syntax.matches(capture):

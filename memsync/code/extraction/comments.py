@@ -37,7 +37,7 @@ class Comments:
         self._starts = sorted(self._ends)
 
     def above(self, start: int) -> tuple[int, int, str]:
-        """For a definition: where its attributes start, where its comment does, and the prose."""
+        """Returns where a definition's attributes start, where its comment does, and its prose."""
         source = self._syntax.source
         top = start
         found = []
@@ -64,8 +64,8 @@ class Comments:
             start = self._after_blanks(self._ends[start])
         return start
 
-    def left_out(self, start: int, end: int) -> bytes:
-        """The text between two places, without its comments."""
+    def without_comments(self, start: int, end: int) -> bytes:
+        """Returns the text between two positions, without its comments."""
         source = self._syntax.source
         kept = b""
         for index in range(bisect_left(self._starts, start), bisect_left(self._starts, end)):
@@ -76,7 +76,7 @@ class Comments:
         return kept + source[start:end]
 
     def of_file(self, first_symbol: int) -> str:
-        """The comments at the top that are no licence, pragma or part of the first symbol."""
+        """Returns the top comments, except a licence, a pragma or the first symbol's own."""
         source = self._syntax.source
         blocks: list[list[int]] = []
         end = 0

@@ -1,4 +1,4 @@
-"""A file's imports, one name at a time, and which of them nothing in the file can be using."""
+"""Extracts a file's imports, one for each name, and marks those that are certainly unused."""
 
 from __future__ import annotations
 
@@ -11,14 +11,14 @@ from memsync.code.facts import Import
 from memsync.code.languages import Language
 
 _LAST_PART = re.compile(r"(.*)(?:::|\.|\\)(.*)")
-_EXCUSE = re.compile(
+_LINTER_COMMENT = re.compile(
     rb"noqa|unused[-_]|unused\)|eslint-disable|@ts-|-ignore|pyright: *ignore|NOLINT", re.I
 )
 _WORDS_ONLY = bytes(byte if chr(byte).isalnum() or byte == 95 else 32 for byte in range(128))
 _WORDS_ONLY += b" " * 128
 _SIDE_EFFECTS = frozenset({"__future__", "readline", "rlcompleter"})
 MANY_NAMES = 40  # from here on, splitting the text is quicker than searching it for each
-FACADE = 3  # so many unused names, if they are most of a file's imports, are there for others
+FACADE = 3  # so many unused names, if they are most of a file's imports, are re-exports
 
 
 def _path(base: str, written: str) -> tuple[str, str, str]:
@@ -56,7 +56,7 @@ _CAPTURES = frozenset(_FORMS)
 
 
 def imports_of(syntax: Syntax, language: Language) -> tuple[tuple[Import, ...], set[int]]:
-    """The imports, and where the names that they bind stand: those are not variables."""
+    """Returns the imports, and the positions of the names they bind, which are not variables."""
     statements = sorted(
         {(*m["import"][0].byte_range, *m["from"][0].byte_range) for m in syntax.matches("import")}
     )
@@ -106,15 +106,19 @@ def imports_of(syntax: Syntax, language: Language) -> tuple[tuple[Import, ...], 
     unused = _unused(syntax, list(found.values()), {found[start].alias for start in suspects}, own)
     for start, statement in suspects.items():
         item = found[start]
-        if item.alias in unused and kept.at(start) < 0 and not _excused(syntax, statement, item):
+        if (
+            item.alias in unused
+            and kept.at(start) < 0
+            and not _has_linter_comment(syntax, statement, item)
+        ):
             found[start] = item._replace(dead=True)
     if language.name == "rust":
-        found |= _from_the_top(syntax, found)
+        found |= _relative_to_file(syntax, found)
     return tuple(found[start] for start in sorted(found)), bound
 
 
-def _from_the_top(syntax: Syntax, found: dict[int, Import]) -> Iterator[tuple[int, Import]]:
-    """Paths in Rust's inline modules, as their file would write them: `super` may be `self`."""
+def _relative_to_file(syntax: Syntax, found: dict[int, Import]) -> Iterator[tuple[int, Import]]:
+    """Rewrites paths in Rust's inline modules relative to the file: `super` may become `self`."""
     inline = sorted(
         (*match["module"][0].byte_range, syntax.line_of_text(match["name"][0]))
         for match in syntax.matches("module")
@@ -137,11 +141,11 @@ def _unquoted(text: str) -> str:
     return text[1:-1] if text[:1] in ('"', "'", "`", "<") else "".join(text.split())
 
 
-def _excused(syntax: Syntax, statement: int, item: Import) -> bool:
-    """Whether a note to a linter stands on the name's line, the statement's, or the one above."""
+def _has_linter_comment(syntax: Syntax, statement: int, item: Import) -> bool:
+    """Tells whether a linter comment is on the name's line, the statement's, or the one above."""
     starts, first = syntax.line_starts, syntax.line(statement)
     return any(
-        _EXCUSE.search(syntax.source, starts[low], min(starts[high], starts[low] + 400))
+        _LINTER_COMMENT.search(syntax.source, starts[low], min(starts[high], starts[low] + 400))
         for low, high in ((max(first - 2, 0), first), (item.line - 1, item.line))
     )
 
@@ -149,7 +153,7 @@ def _excused(syntax: Syntax, statement: int, item: Import) -> bool:
 def _unused(
     syntax: Syntax, imports: list[Import], names: set[str], own: list[tuple[int, int]]
 ) -> set[str]:
-    """The names that are nowhere but in `own`, not even in a string or a comment."""
+    """Returns the names that occur only in the spans `own`, not even in a string or a comment."""
     if not names:
         return names
     text = bytearray(b" %b " % syntax.source.translate(_WORDS_ONLY))

@@ -1,4 +1,4 @@
-"""A file's symbols: where each lies, what holds it, and how it presents itself."""
+"""Extracts a file's symbols: their positions, parents, signatures and visibility."""
 
 from __future__ import annotations
 
@@ -37,6 +37,8 @@ class _Definition(NamedTuple):
 
 
 class Outline:
+    """A file's symbols. `at` gives the index of the innermost one at a byte position, or -1."""
+
     def __init__(
         self, syntax: Syntax, language: Language, comments: Comments, imported: set[int]
     ) -> None:
@@ -124,7 +126,7 @@ class Outline:
         return tuple(symbols)
 
     def _signature(self, item: _Definition, body: Node | None) -> str:
-        """Up to its body. With none, a type is all header, and the rest show their first line."""
+        """Returns the text before the body. With no body, that is a whole type or a first line."""
         end = min(body.start_byte if body else item.text_end, item.head + 4 * SIGNATURE_LENGTH)
         if not body and item.kind != "type":
             source = self._syntax.source
@@ -132,7 +134,9 @@ class Outline:
             closing = source.find(b")", item.name_start, end) if item.kind in CALLABLE else 0
             line = self._syntax.line(max(item.name_start, closing))
             end = min(end, self._syntax.line_starts[line])
-        text = " ".join(self._comments.left_out(item.head, end).decode(errors="ignore").split())
+        text = " ".join(
+            self._comments.without_comments(item.head, end).decode(errors="ignore").split()
+        )
         if "( " in text or "[ " in text or "< " in text:
             text = _PADDING.sub("", text)
         text = text.rstrip(" :;={([")
@@ -152,7 +156,7 @@ class _Visibility:
         self._hidden = re.compile(rule.hidden or "$")
 
     def of(self, item: _Definition, before: str, holder: _Definition | None, open_: bool) -> bool:
-        """`before` stands before its name, and `open_` says whether its holder is exported."""
+        """Tells whether it is exported, from the text `before` its name and if its holder is."""
         if not holder and item.name in self._listed:
             return True
         if self._hidden.match(item.name) or (holder and holder.kind in CALLABLE):
@@ -221,7 +225,7 @@ def _joined(found: list[_Definition]) -> list[_Definition]:
 
 
 def _side_by_side(found: list[_Definition]) -> list[_Definition]:
-    """`a, b = 1, 2` defines two names with one text, and neither holds the other."""
+    """Splits the span of `a, b = 1, 2`, so that neither name holds the other."""
     for index in range(len(found) - 1, 0, -1):
         earlier, item = found[index - 1 : index + 1]
         if earlier.start == item.start and earlier.kind == item.kind == "constant":
@@ -233,7 +237,7 @@ def _side_by_side(found: list[_Definition]) -> list[_Definition]:
 def _identity(
     syntax: Syntax, item: _Definition, holder: _Definition | None
 ) -> tuple[str, str, str]:
-    """Its name, kind and owner."""
+    """Returns a definition's name, kind and owner."""
     name = item.name
     if "<" in name and "operator" not in name and name[0].isalpha():
         name = _TYPE_ARGUMENTS.sub("", _TYPE_ARGUMENTS.sub("", name))

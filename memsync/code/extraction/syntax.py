@@ -19,7 +19,7 @@ from memsync.errors import MemsyncError
 
 Match = dict[str, list["Node"]]
 
-# A query pays at each node for every match that is open, so both must have an end.
+# A query pays at each node for every match that is open, so both need a limit.
 DEPTH_LIMIT = 600
 OPEN_MATCHES = 1000
 LOOSE_MARKS = 2000
@@ -37,7 +37,7 @@ def _load(language: Language) -> tuple[Grammar, Query, bool]:
 
 
 def _query(grammar: Grammar, files: list[str]) -> tuple[Query, bool]:
-    """The files as one query, and whether it counts branches."""
+    """Compiles the files as one query, and tells whether it counts branches."""
 
     try:
         text = ""
@@ -52,8 +52,8 @@ def _query(grammar: Grammar, files: list[str]) -> tuple[Query, bool]:
         raise MemsyncError("index_failed", message, "correct it in memsync/code/queries") from None
 
 
-def _end_of_sense(root: Node) -> int:
-    """Where a heap of unclosed brackets starts, since a query takes quadratic time to cross one."""
+def _parseable_end(root: Node) -> int:
+    """Returns where a run of unclosed brackets starts: a query takes quadratic time over one."""
     for node in (root, *root.named_children):
         if node.is_error and node.child_count > LOOSE_MARKS + 20 * node.named_child_count:
             return node.children[LOOSE_MARKS].start_byte
@@ -61,6 +61,8 @@ def _end_of_sense(root: Node) -> int:
 
 
 class Syntax:
+    """A parsed file, with its query's matches by capture name."""
+
     def __init__(self, language: Language, source: bytes) -> None:
 
         if not source.isascii():  # a query's predicates raise on text that is not UTF-8
@@ -68,7 +70,7 @@ class Syntax:
         grammar, query, self.counts_branches = _load(language)
         root = Parser(grammar).parse(source).root_node
         self.has_errors = root.has_error
-        if self.has_errors and (end := _end_of_sense(root)) < root.end_byte:
+        if self.has_errors and (end := _parseable_end(root)) < root.end_byte:
             root = Parser(grammar).parse(source[:end]).root_node
         cursor = QueryCursor(query, match_limit=OPEN_MATCHES)
         cursor.set_max_start_depth(DEPTH_LIMIT)
@@ -83,10 +85,10 @@ class Syntax:
         self.language = language
         self.source = source
         self.line_starts = [0, *accumulate(map(len, BytesIO(source + b"\n")))]
-        self.line = partial(bisect_right, self.line_starts)  # that of a position
+        self.line = partial(bisect_right, self.line_starts)  # maps a byte position to its line
 
     def matches(self, capture: str) -> list[Match]:
-        """Those of the patterns that always have this capture, pattern by pattern."""
+        """Returns the matches of the patterns that always have this capture, pattern by pattern."""
         return self._by_capture[capture]
 
     def of_any(self, captures: frozenset[str]) -> list[tuple[str, Match]]:
@@ -113,7 +115,7 @@ class Syntax:
 
 
 class Nesting:
-    """Which of some spans, given in order and outer ones first, is the innermost at a position."""
+    """Finds the innermost span at a position. Spans must be given in order, outer ones first."""
 
     def __init__(self, spans: Iterable[tuple[int, int]]) -> None:
         self.parents: list[int] = []

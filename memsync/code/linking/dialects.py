@@ -1,4 +1,4 @@
-"""Where the families of languages differ in what a name means."""
+"""Each language family's rules for what a name refers to."""
 
 import builtins
 from typing import NamedTuple
@@ -9,9 +9,9 @@ class Dialect(NamedTuple):
     own: tuple[str, ...] = ("this",)  # the words for the object that a method is called on
     parent: str = "super"
     implicit: bool = True  # whether a method sees its type's members without such a word
-    imports_show: bool = False  # whether other files can take what a file merely imports
+    reexports_imports: bool = False  # whether other files can take what a file merely imports
     packaged: bool = False  # whether the files of a package see each other
-    one_space: bool = False  # whether a type is seen from everywhere, once loaded or included
+    global_types: bool = False  # whether a type is seen from everywhere, once loaded or included
     overloads: bool = False  # whether functions of one name are told apart by their arguments
     constructors: tuple[str, ...] = ()  # besides the name of the type itself
     unwrapping: frozenset[str] = frozenset()  # methods that give what they are called on
@@ -26,7 +26,7 @@ DIALECTS = {
         frozenset(vars(builtins)),
         ("self",),
         implicit=False,
-        imports_show=True,
+        reexports_imports=True,
         constructors=("__init__", "__new__", "__post_init__"),
     ),
     "script": Dialect(
@@ -64,7 +64,7 @@ DIALECTS = {
         ("self",),
         parent="",
         implicit=False,
-        imports_show=True,
+        reexports_imports=True,
         unwrapping=_words("unwrap expect as_ref as_mut clone borrow borrow_mut map_err context"),
     ),
     "jvm": Dialect(
@@ -83,9 +83,9 @@ DIALECTS = {
     "swift": Dialect(
         _words("String print"), ("self",), packaged=True, overloads=True, constructors=("init",)
     ),
-    "c": Dialect(_words("std"), parent="", one_space=True, overloads=True),
+    "c": Dialect(_words("std"), parent="", global_types=True, overloads=True),
     "ruby": Dialect(
-        _words("puts raise require"), ("self",), one_space=True, constructors=("initialize",)
+        _words("puts raise require"), ("self",), global_types=True, constructors=("initialize",)
     ),
     "php": Dialect(
         own=("$this", "self", "static"),

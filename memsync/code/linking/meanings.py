@@ -1,11 +1,11 @@
-"""What an expression may stand for, and working that out once and without end in a cycle."""
+"""What an expression may stand for, and a cache that works it out safely despite cycles."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
-_DEEPEST = 40
+_MAX_DEPTH = 40
 
 
 class Meaning(NamedTuple):
@@ -34,11 +34,14 @@ def symbols(path: str, indexes: Iterable[int]) -> Meanings:
 
 
 class TooDeep(Exception):
-    """A chain of definitions that is longer than any that people write."""
+    """Raised for a chain of definitions that is longer than any that people write."""
 
 
 class Memo:
-    """A question that comes up while it is being answered has no answer."""
+    """Caches answers.
+
+    A question that comes up again while it is being answered gets no meanings.
+    """
 
     def __init__(self) -> None:
         self._known: dict[Hashable, Meanings] = {}
@@ -53,7 +56,7 @@ class Memo:
         if key in self._open:
             self._cut.add(key)
             return ()
-        if len(self._open) > _DEEPEST:
+        if len(self._open) > _MAX_DEPTH:
             raise TooDeep
         self._open.add(key)
         try:

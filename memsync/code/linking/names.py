@@ -1,4 +1,4 @@
-"""What a name stands for in one scope or module: by declaration, by import or by package."""
+"""Resolves a name in one scope or module: by declaration, by import or by package."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ from memsync.code.modules import Modules, family_of
 from memsync.code.modules.layout import folder_of, upwards
 
 RUST_STARTS = ("self", "super", "crate", "$crate")
-_MOST_INCLUDES = 64
+_MAX_INCLUDES = 64
 _OURS = (".", "@/", "~", "#")  # how a module of the repository starts, even if it is missing
 
 
 def _go_name(module: str) -> str:
-    """A package's name by convention: `yaml` for `example.org/go-yaml.v3`."""
+    """Returns a package's conventional name: `yaml` for `example.org/go-yaml.v3`."""
     return re.split(r"[/-]", re.sub(r"[/.]v\d+$|[-.]go$", "", module))[-1]
 
 
@@ -37,10 +37,10 @@ class Names:
         self._unnamed = cache(self._go_imports)
 
     def in_scope(self, path: str, scope: int, name: str) -> Meanings:
-        """Without looking at the scopes around it."""
+        """Resolves a name in exactly this scope, without looking at the scopes around it."""
         file = self.file(path)
         imports = file.imports.get((scope, name), [])
-        if not file.dialect.imports_show:
+        if not file.dialect.reexports_imports:
             imports = [imported for imported in imports if not imported.passed_on]
         found = symbols(path, file.chosen(file.declared(scope, name)))
         if imports:
@@ -50,17 +50,17 @@ class Names:
         return found
 
     def brought_in(self, path: str, scope: int, name: str) -> Meanings:
-        """What a scope sees though it does not name it: its package, and imports of everything."""
+        """Resolves a name that a scope sees through its package or a wildcard import."""
         file = self.file(path)
         if scope < 0:
             if file.family == "go" and name in self._unnamed(path):
                 return self.imported(path, self._unnamed(path)[name])
             if file.dialect.packaged and (found := self._in_package(self.package(path), name)):
                 return found
-            if file.dialect.one_space or file.family in ("csharp", "php"):
+            if file.dialect.global_types or file.family in ("csharp", "php"):
                 return self._loaded(path, name)
         for imported in file.imports.get((scope, "*"), ()):
-            if file.dialect.imports_show or not imported.passed_on:
+            if file.dialect.reexports_imports or not imported.passed_on:
                 if file.family == "jvm":
                     found = self.imported(path, imported._replace(name=name))
                 else:
@@ -97,7 +97,7 @@ class Names:
         return self.member(start, name) or ((start,) if name == "default" else UNKNOWN)
 
     def member(self, module: Meaning, name: str) -> Meanings:
-        """What a module or a package offers under a name."""
+        """Returns what a module or a package offers under a name."""
         if module.kind == "package":
             return self._in_package(self.package(module.path), name)
         if module.kind == "module":
@@ -107,12 +107,12 @@ class Names:
         for path in self.files(module):
             if found := self.member(Meaning("module", path), name):
                 return found
-        inner = module._replace(name=module.name + "." * (module.name[-1:] != ".") + name)
+        inner = module._replace(name=f"{module.name.removesuffix('.')}.{name}")
         is_namespace = not self.files(module) and self.file(module.path).family == "python"
         return (inner,) if is_namespace or self.files(inner) else ()
 
     def files(self, meaning: Meaning) -> tuple[str, ...]:
-        """Where a thing is defined."""
+        """Returns the files in which a meaning is defined."""
         if meaning.kind == "dotted":
             return self._targets(meaning.path, _plain(meaning.name))
         return (meaning.path,) if meaning.path else ()
@@ -132,7 +132,7 @@ class Names:
                 return self._rust_start(path, scope, name)
             found = self.in_scope(path, scope, name) or self.brought_in(path, scope, name)
             return found or self._rust_file(path, f"self::{name}")
-        if file.dialect.imports_show or scope >= 0:
+        if file.dialect.reexports_imports or scope >= 0:
             return self.in_scope(path, scope, name) or self.brought_in(path, scope, name)
         passed = [item for item in file.imports.get((-1, name), ()) if item.passed_on]
         own = symbols(path, file.chosen(file.declared(-1, name)))
@@ -155,12 +155,14 @@ class Names:
         return self.in_scope(path, -1, name) if not file.imports.get((-1, name)) else own
 
     def _rust_start(self, path: str, scope: int, word: str) -> Meanings:
-        """The module that `self`, `super` or `crate` stands for."""
+        """Returns the module that `self`, `super` or `crate` stands for."""
         file = self.file(path)
         around = [outer for outer in file.outwards(scope) if file.kind(outer) == "module"]
         if word == "self" or (word == "super" and around[1:]):
             return (Meaning("module", path, around[word == "super"]),)
-        return self._rust_file(path, word) or (Meaning("module", path),) * (word != "super")
+        return self._rust_file(path, word) or (
+            () if word == "super" else (Meaning("module", path),)
+        )
 
     def _rust_file(self, path: str, module: str) -> Meanings:
         return tuple(Meaning("module", other) for other in self._targets(path, _plain(module)))
@@ -171,7 +173,7 @@ class Names:
         return self._rust_file(path, word)
 
     def macro(self, path: str, name: str) -> Meanings:
-        """A macro needs no import in the crate that defines it."""
+        """Resolves a Rust macro, which needs no import in the crate that defines it."""
         crate = self._rust_start(path, -1, "crate")
         return union(
             symbols(
@@ -202,7 +204,7 @@ class Names:
         return found or UNKNOWN
 
     def _qualified(self, path: str, imported: Import) -> Meanings:
-        """A name in a declared package, or one inside a class there."""
+        """Resolves an import of a name in a declared package, or in a class there."""
         family = family_of(path)
         if found := self._in_package((family, imported.module, ""), imported.name):
             return found
@@ -215,11 +217,11 @@ class Names:
         return UNKNOWN if targets else OUTSIDE
 
     def package(self, path: str) -> tuple[str, str, str]:
-        """The same for all files that see each other with no import."""
+        """Returns a key that is equal for all files that see each other with no import."""
         return family_of(path), self.file(path).facts.package, self.home(path)
 
     def home(self, path: str) -> str:
-        """What the paths of a package's files share, so that other files need not be read."""
+        """Returns what the paths of a package's files share, so that others need not be read."""
         family = family_of(path)
         if family == "swift":
             return "".join(re.findall(r"^(?:(?:.*/)?(?:Sources|Tests)/)?[^/]+/", path))
@@ -236,7 +238,7 @@ class Names:
         )
 
     def at_top(self, path: str, name: str) -> list[int]:
-        """The symbols of a name that are inside nothing but namespaces."""
+        """Returns the symbols of a name that are inside nothing but namespaces."""
         file = self.file(path)
         return [
             index
@@ -245,7 +247,7 @@ class Names:
         ]
 
     def _loaded(self, path: str, name: str) -> Meanings:
-        """In an included file or its source, or else the only type of that name."""
+        """Resolves a name in an included file or its source, or else to the only such type."""
         family = family_of(path)
         defining = [other for other in self.defining(name) if family_of(other) == family]
         included = self._included(path) if defining else frozenset()
@@ -257,10 +259,10 @@ class Names:
         return symbols(only, [i for i in self.at_top(only, name) if file.kind(i) in TYPES])
 
     def _follow_includes(self, path: str) -> frozenset[str]:
-        """Without their suffixes, since a header stands for its source."""
+        """Returns the included files without suffixes, as a header stands for its source."""
         reached = [path]
         for at in reached:
-            for imported in self.file(at).facts.imports if len(reached) < _MOST_INCLUDES else ():
+            for imported in self.file(at).facts.imports if len(reached) < _MAX_INCLUDES else ():
                 reached += [other for other in self._targets(at, imported) if other not in reached]
         return frozenset(other.rpartition(".")[0] for other in reached)
 

@@ -6,17 +6,17 @@ from functools import cache
 
 from memsync.code.codebase import Codebase
 from memsync.code.facts import CALLABLE, TYPES, Call
+from memsync.code.linking.expressions import CALL, ITEM, LITERAL, Type, steps, types
 from memsync.code.linking.meanings import OUTSIDE, UNKNOWN, Meaning, Meanings, symbols, union
 from memsync.code.linking.names import RUST_STARTS, Names
-from memsync.code.linking.written import CALL, ITEM, LITERAL, Type, steps, types
 from memsync.code.modules import family_of
 
-_MOST_ANCESTORS = 64
+_MAX_ANCESTORS = 64
 _OWN_TYPE = ("Self", "this", "static")
-_TAKING_AN_ITEM = frozenset({"get", "pop", "at", "find", "shift", "setdefault"})
-_KEEPING_ITEMS = frozenset({"values", "iter", "iter_mut", "into_iter", "filter", "slice"})
+_RETURN_AN_ITEM = frozenset({"get", "pop", "at", "find", "shift", "setdefault"})
+_KEEP_ITEMS = frozenset({"values", "iter", "iter_mut", "into_iter", "filter", "slice"})
 _LOOPS = ("in", "of", "range")  # the type of a variable that takes each item of its value
-_SPREAD_OUT = frozenset({"go", "rust", "c", "swift", "csharp", "ruby"})  # methods, over files
+_SPREAD_OUT = frozenset({"go", "rust", "c", "swift", "csharp", "ruby"})  # where a type spans files
 
 
 class Receivers:
@@ -27,7 +27,7 @@ class Receivers:
         self._mentioning = cache(lambda name: frozenset(codebase.mentioning(name)))
 
     def callee(self, path: str, call: Call) -> Meanings:
-        """What a call may be calling."""
+        """Returns what a call may be calling."""
         chain = steps(call.receiver)
         if call.receiver and not chain:
             return UNKNOWN
@@ -71,9 +71,9 @@ class Receivers:
 
     def _after_call(self, found: Meanings, holders: Meanings, name: str, unwraps: bool) -> Meanings:
         if not any(meaning.path for meaning in found):
-            if holders and (unwraps or (name in _KEEPING_ITEMS and holders[0].items)):
+            if holders and (unwraps or (name in _KEEP_ITEMS and holders[0].items)):
                 return holders
-            if name in _TAKING_AN_ITEM and any(holder.items for holder in holders):
+            if name in _RETURN_AN_ITEM and any(holder.items for holder in holders):
                 return union(holder.items for holder in holders)
             # What a function from outside gives back may well be ours, but not so a class.
             makes = name == "new" or name[:1].isupper()
@@ -142,7 +142,7 @@ class Receivers:
         return OUTSIDE if name in dialect.builtin else UNKNOWN
 
     def owner(self, path: str, scope: int) -> Meanings:
-        """The type, or the object, whose method this scope is or lies in."""
+        """Returns the type, or the object, whose method this scope is or lies in."""
         file = self._file(path)
         for outer in file.outwards(scope):
             if file.kind(outer) in TYPES:
@@ -154,7 +154,7 @@ class Receivers:
         return ()
 
     def _values(self, meaning: Meaning) -> Meanings:
-        """What a variable or a constant holds. Anything else is itself."""
+        """Returns what a variable or a constant holds. Anything else is returned as it is."""
         if meaning.kind == "variable":
             return self._ask(self._held, meaning.path, meaning.scope, meaning.name)
         if meaning.kind == "symbol":
@@ -171,7 +171,7 @@ class Receivers:
             in_loop = binding.type in _LOOPS
             options = () if in_loop else self._typed(path, binding.scope, types(binding.type))
             if (chain := steps(binding.value)) and options in ((), UNKNOWN):
-                value = self._chain(path, binding.scope, chain + (ITEM,) * in_loop)
+                value = self._chain(path, binding.scope, (*chain, ITEM) if in_loop else chain)
                 options = union(map(self._values, value))
             found.append(options if binding.value or binding.type else UNKNOWN)
         return union(found) or UNKNOWN
@@ -232,7 +232,7 @@ class Receivers:
         return OUTSIDE if holder.kind == "parent" and beyond == {"outside"} else UNKNOWN
 
     def _own(self, holder: Meaning, name: str) -> Meanings:
-        """A member that a type has itself."""
+        """Returns a member that a type declares itself, and does not inherit."""
         path, file = holder.path, self._file(holder.path)
         owner = file.symbols[holder.scope]
         if name == owner.name:
@@ -258,7 +258,7 @@ class Receivers:
         return found
 
     def _beside(self, holder: Meaning, path: str, name: str) -> Meanings:
-        """The members that are declared outside their type's text."""
+        """Returns the members that are declared outside their type's body."""
         file, owner = self._file(path), self._file(holder.path).symbols[holder.scope]
         found = []
         for index in file.named.get(name, ()):
@@ -269,17 +269,18 @@ class Receivers:
                 found.append(index)
             elif file.family in _SPREAD_OUT:
                 named = self._ask(self._type_named, path, symbol.parent, (owner.name,))
-                found += [index] * (holder._replace(kind="symbol") in named)
+                if holder._replace(kind="symbol") in named:
+                    found.append(index)
         return symbols(path, file.chosen(found))
 
     def ancestors(self, type_: Meaning) -> Meanings:
         return self._ask(self._ancestors, type_.path, type_.scope)
 
     def _ancestors(self, path: str, index: int) -> Meanings:
-        """A type and then what it inherits from, with each after all that inherit from it."""
+        """Returns a type and its ancestors, each after all that inherit from it."""
         order: dict[Meaning, None] = {}
         waiting = [Meaning("symbol", path, index)]
-        for _ in range(_MOST_ANCESTORS):
+        for _ in range(_MAX_ANCESTORS):
             if waiting:
                 at = waiting.pop()
                 if not order or at != next(iter(order)):
@@ -291,8 +292,7 @@ class Receivers:
     def _bases(self, path: str, index: int) -> Meanings:
         symbol = self._file(path).symbols[index]
         written = [option for base in symbol.bases for option in types(base)]
-        if symbol.kind == "type" and not written:  # an alias has the members of what it names
-            written += types(symbol.signature.rpartition(" = ")[2])[:1] * (
-                " = " in symbol.signature
-            )
+        if symbol.kind == "type" and not written and " = " in symbol.signature:
+            # An alias has the members of the type that it names.
+            written += types(symbol.signature.rpartition(" = ")[2])[:1]
         return union(self._ask(self._type_named, path, symbol.parent, w.names) for w in written)

@@ -22,7 +22,7 @@ class Scopes:
         self.dialect = DIALECTS.get(self.family) or Dialect()
 
     def outwards(self, scope: int) -> Iterator[int]:
-        """This scope and those around it, to the file's."""
+        """Yields this scope and those around it, out to the file's."""
         while 0 <= scope < len(self.symbols):
             yield scope
             scope = min(self.symbols[scope].parent, scope - 1)
@@ -45,7 +45,7 @@ class Scopes:
         return named
 
     def declared(self, scope: int, name: str) -> list[int]:
-        """The symbols that a bare name stands for in exactly this scope."""
+        """Returns the symbols that a bare name stands for in exactly this scope."""
         found = [index for index in self.named.get(name, ()) if self.symbols[index].parent == scope]
         return [index for index in found if not self.is_member(index)]
 
@@ -61,7 +61,7 @@ class Scopes:
         return symbol.kind == "method" and symbol.name in (symbol.owner, *self.dialect.constructors)
 
     def chosen(self, indexes: list[int]) -> list[int]:
-        """Of overloads the implementation, and of a property its getter."""
+        """Picks the implementation among overloads, and the getter of a property."""
         functions = [index for index in indexes if self.symbols[index].kind in CALLABLE]
         if len(functions) < 2:
             return indexes
@@ -78,7 +78,7 @@ class Scopes:
 
     @cached_property
     def bindings(self) -> dict[tuple[int, str], list[Binding]]:
-        """By scope and name. A field that a method sets counts as its type's."""
+        """The variables by scope and name. A field that a method sets counts as its type's."""
         bindings: dict[tuple[int, str], list[Binding]] = {}
         for binding in self.facts.bindings:
             scope, name = binding.scope, binding.name
@@ -92,11 +92,11 @@ class Scopes:
 
     @cached_property
     def imports(self) -> dict[tuple[int, str], list[Import]]:
-        """By scope and alias: "*" for those that bring in every name, and "" for none."""
+        """The imports by scope and alias, which is "*" for a wildcard and "" for none."""
         imports: dict[tuple[int, str], list[Import]] = {}
         for imported in self.facts.imports:
             alias = "*" if imported.name == "*" or imported.alias == "." else imported.alias
-            exports = imported.passed_on and not self.dialect.imports_show
+            exports = imported.passed_on and not self.dialect.reexports_imports
             scope = -1 if exports else self.at(imported.line)
             if self.kind(scope) == "constant":
                 scope = -1

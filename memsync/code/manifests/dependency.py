@@ -1,4 +1,4 @@
-"""A dependency: its one spelling, and the line on which it stands."""
+"""Normalises a dependency's name, and finds the line on which it is declared."""
 
 import re
 from typing import NamedTuple
@@ -16,7 +16,7 @@ class Dependency(NamedTuple):
 
 
 def canonical(ecosystem: str, name: str) -> str:
-    """One spelling of a name, without the major version that Go puts in it."""
+    """Returns the normal spelling of a name, without the major version that Go puts in it."""
     name = name.lower()
     if ecosystem in ("pypi", "cargo"):
         return re.sub(r"[-_.]+", "-", name)
@@ -24,7 +24,7 @@ def canonical(ecosystem: str, name: str) -> str:
 
 
 def lines_of(ecosystem: str, text: str) -> dict[str, int]:
-    """Where each word first stands, among dependencies if it does: parsers keep no positions."""
+    """Maps each word to its first line, preferring dependency sections. Parsers keep no lines."""
     inside: dict[str, int] = {}
     outside: dict[str, int] = {}
     found = outside

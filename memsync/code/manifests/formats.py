@@ -25,6 +25,7 @@ _Read = tuple[object, list[Dependency], list[str]]  # its name, dependencies and
 
 
 def reader_of(path: str) -> tuple[str, Callable[[str], _Read]] | None:
+    """Returns the ecosystem and the parser for a manifest's path, or None if it is not one."""
     path = path.lower()
     name = path.rpartition("/")[2]
     if name.endswith((".txt", ".in")) and _REQUIREMENTS.search(path) and "lock" not in name:
@@ -191,7 +192,7 @@ def _pom(text: str) -> _Read:
 
 
 def _compose(text: str) -> _Read:
-    import yaml  # noqa: PLC0415 - slow to import
+    import yaml  # noqa: PLC0415 - a heavy package
 
     def under(node: object) -> list[tuple[Any, Any]]:
         return node.value if isinstance(node, yaml.MappingNode) else []

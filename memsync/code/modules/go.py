@@ -33,7 +33,7 @@ class Go:
         return tuple(f for f in files if f.endswith(".go") and not f.endswith("_test.go"))
 
     def _read(self, manifest: str) -> tuple[dict[str, str], dict[str, str]]:
-        """The folder of the module that a go.mod declares, and of each that it replaces."""
+        """Maps the module that a go.mod declares, and each that it replaces, to a folder."""
         own, replaced = {}, {}
         for line in self._layout.text(manifest).splitlines():
             left, _, right = line.partition("//")[0].partition("=>")

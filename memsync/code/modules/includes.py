@@ -17,7 +17,7 @@ _STANDARD = frozenset(
 
 
 class Includes:
-    """The compiler's search path is unknown, so the nearest file that fits stands for it."""
+    """Resolves `#include`. The compiler's search path is unknown, so the nearest match wins."""
 
     def __init__(self, layout: Layout):
         self._layout = layout
@@ -45,7 +45,7 @@ class Ruby:
 
 
 class Php:
-    """A required file by its path, and a class by the PSR-4 prefixes in composer.json."""
+    """Resolves a required file by its path, and a class by the PSR-4 prefixes in composer.json."""
 
     def __init__(self, layout: Layout):
         self._layout = layout

@@ -27,7 +27,7 @@ class Jvm:
         return tuple(file for file in self._layout.inside(best) if file.endswith(_SUFFIXES))
 
     def _holding(self, dotted: str) -> list[str]:
-        """A nested class and a static member are in the file of the class around them."""
+        """Finds a class's files. A nested class or static member is in the outer class's file."""
         tail = dotted.replace(".", "/")
         while "/" in tail:
             if found := [p for suffix in _SUFFIXES for p in self._layout.ending(tail + suffix)]:

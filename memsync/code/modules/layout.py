@@ -1,4 +1,4 @@
-"""A repository's folders and configs, as every language's module rules ask about them."""
+"""Looks up a repository's files, folders and configs for every language's import rules."""
 
 from __future__ import annotations
 
@@ -15,13 +15,13 @@ def folder_of(path: str) -> str:
 
 
 def join(*parts: str) -> str:
-    """The root is "", and what leaves it starts with `..`, as no path of the repository does."""
+    """Joins and normalises. The root is "", and a path outside it starts with `..`."""
     joined = posixpath.normpath("/".join(filter(None, parts)))
     return "" if joined == "." else joined
 
 
 def upwards(folder: str) -> Iterator[str]:
-    """This folder and those above it, to the root."""
+    """Yields this folder and those above it, up to the root."""
     while folder:
         yield folder
         folder = folder_of(folder)
@@ -29,7 +29,7 @@ def upwards(folder: str) -> Iterator[str]:
 
 
 def distance(path: str, other: str) -> tuple[int, int, str]:
-    """Sorts first what shares the most folders with `path`, and then what is least deep."""
+    """Returns a sort key: first what shares the most folders with `path`, then the least deep."""
     ours, theirs = path.split("/")[:-1], other.split("/")[:-1]
     shared = 0
     for mine, yours in zip(ours, theirs, strict=False):
@@ -52,14 +52,14 @@ def _by_name(paths: Iterable[str]) -> dict[str, list[str]]:
     return named
 
 
-def questions_about(path: str) -> Iterator[str]:
-    """All that a `Layout` may have been asked, if this file's coming or going changes an answer."""
+def lookups_affected_by(path: str) -> Iterator[str]:
+    """Yields each `Layout` look-up whose answer changes if this file is added or removed."""
     for parts in (path.split("/"), f"{folder_of(path)}/".split("/")):
         yield from filter(None, ("/".join(parts[start:]) for start in range(len(parts))))
 
 
 class Layout:
-    """It notes in `asked` each path, end of a path and folder that it is asked about."""
+    """Answers look-ups, and records in `asked` each path, path suffix and folder looked up."""
 
     def __init__(self, paths: Collection[str], configs: Mapping[str, str]):
         self._paths, self._configs = paths, configs
@@ -74,7 +74,7 @@ class Layout:
         return path in self._paths
 
     def inside(self, folder: str) -> list[str]:
-        """The source files directly in it."""
+        """Lists the source files directly in a folder."""
         self.asked.add(folder + "/")
         return self._folders.get(folder, [])
 
@@ -111,12 +111,12 @@ class Layout:
         return (self._configs.get(path) or "").lstrip("\ufeff")
 
     def _config(self, path: str) -> dict[str, Any]:
-        """A JSON or TOML file's settings: none if it is missing or malformed."""
+        """Returns a JSON or TOML file's settings, or none if it is missing or malformed."""
         if path not in self.config_paths:
             return {}
         try:
             if path.endswith(".toml"):
-                import tomllib  # noqa: PLC0415 - slow to import
+                import tomllib  # noqa: PLC0415 - slow to load, and only Rust needs it
 
                 return tomllib.loads(self.text(path))
             return table(read_jsonc(self.text(path)))
@@ -124,14 +124,14 @@ class Layout:
             return {}
 
     def _ending(self, tail: str) -> list[str]:
-        """The source files whose paths end with these folders and this name."""
+        """Lists the source files whose paths end with these folders and this name."""
         self.asked.add(tail)
         end = tail.split("/")[-2:]
         alike = self._by_end(end[-1].rpartition(".")[2], len(end)).get(tuple(end), ())
         return [path for path in alike if path == tail or path.endswith("/" + tail)]
 
     def _grouped_by_end(self, suffix: str, parts: int) -> dict[tuple[str, ...], list[str]]:
-        """By name, or by folder and name: there may be thousands of `__init__.py`."""
+        """Groups by name, or by folder and name, as there may be thousands of `__init__.py`."""
         groups: dict[tuple[str, ...], list[str]] = {}
         for path in self._by_suffix.get(suffix, ()):
             groups.setdefault(tuple(path.rsplit("/", parts)[-parts:]), []).append(path)
@@ -145,7 +145,7 @@ class Layout:
         return groups
 
     def _above(self, folder: str, *names: str) -> str:
-        """The nearest config of one of these names, in this folder or above it, or ""."""
+        """Returns the nearest config with one of these names, here or above, or ""."""
         for place in upwards(folder):
             for name in names:
                 if (path := f"{place}/{name}" if place else name) in self.config_paths:

@@ -67,7 +67,7 @@ class Python:
         )
 
     def _is_root(self, folder: str) -> bool:
-        """Nothing in a package is on the path, unless a project starts there."""
+        """Tells whether a folder may be on the path. A package is, if a project starts there."""
         return not self._is_package(folder) or self._is_project(folder)
 
     def _roots_above(self, folder: str) -> list[str]:
@@ -75,7 +75,7 @@ class Python:
         return [root for place in places for root in (place, *(join(place, s) for s in _SOURCES))]
 
     def _installed_as(self, top: str, stem: str) -> list[str]:
-        """Where the module is in other projects, which may be installed beside this one."""
+        """Finds the module in other projects, which may be installed beside this one."""
         return [
             found
             for root in self._holders(stem)
@@ -86,7 +86,7 @@ class Python:
         ]
 
     def _holding(self, stem: str) -> set[str]:
-        """The folders from which the module can be imported."""
+        """Returns the folders from which the module can be imported."""
         tails = [stem + form for form in _FORMS]
         return {
             path.removesuffix(tail).removesuffix("/")

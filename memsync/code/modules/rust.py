@@ -23,7 +23,7 @@ class Rust:
         self._crate = cache(self._crate_of)
 
     def targets(self, path: str, imported: Import) -> tuple[str, ...]:
-        """The file of the innermost module that the path goes through."""
+        """Returns the file of the innermost module that the path goes through."""
         first, *rest = (*imported.module.removeprefix("::").split("::"), imported.name)
         at = self._start(path, first)
         for segment in rest:
@@ -74,7 +74,7 @@ class Rust:
         return ""
 
     def _read_roots(self, manifest: str) -> dict[str, None]:
-        """The files at which a package's crates start, its library first."""
+        """Returns the files at which a package's crates start, its library first."""
         config, home = self._layout.config(manifest), folder_of(manifest)
         roots = [self._library(manifest), join(home, "build.rs")]
         for kind, folder in _TARGETS.items():

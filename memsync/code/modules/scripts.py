@@ -27,7 +27,7 @@ _ENTRIES = ("source", "types", "typings", "module", "main")
 
 
 def _leaves(value: object) -> list[str]:
-    """Every path under the conditions of an `exports` entry, in their order."""
+    """Lists every path under the conditions of an `exports` entry, in their order."""
     leaves, waiting = [], [value]
     while waiting:
         item = waiting.pop()
@@ -92,7 +92,7 @@ class Scripts:
         return self._in_package(package, inner) if package else ()
 
     def _configured(self, config: str, module: str) -> Iterator[str]:
-        """A tsconfig often only refers to those beside it, which hold the settings."""
+        """Yields a module's possible paths by a tsconfig and the siblings that it references."""
         folder, configs = folder_of(config), [config]
         for reference in tables(self._layout.config(config).get("references")):
             configs += [join(folder, path) for path in strings(reference.get("path"))]
@@ -104,7 +104,7 @@ class Scripts:
                     yield join(settings.base, module)
 
     def _package(self, path: str, module: str) -> tuple[str, str]:
-        """The package.json of the package that is named, or "", and the path within it."""
+        """Returns the named package's package.json, or "", and the path within the package."""
         parts = module.split("/")
         length = 2 if module.startswith("@") else 1
         found = nearest(path, self._packages.get("/".join(parts[:length]), ()))
@@ -120,7 +120,7 @@ class Scripts:
         return self._first(stem for target in targets for stem in self._unbuilt(folder, target))
 
     def _unbuilt(self, folder: str, target: str) -> Iterator[str]:
-        """Where the source may be of a file that a package.json names."""
+        """Yields where the source may be of a built file that a package.json names."""
         built = join(folder, target)
         settings = self._settings(join(folder, "tsconfig.json"))
         if settings.output and settings.sources and built.startswith(settings.output + "/"):

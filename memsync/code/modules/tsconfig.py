@@ -1,4 +1,4 @@
-"""What a tsconfig.json or jsconfig.json says of where modules are, with all that it extends."""
+"""Reads where a tsconfig.json or jsconfig.json says that modules are, following `extends`."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Patterns:
         self._starred = sorted(starred, key=lambda key: (-len(key[0]), -len(key[2])))
 
     def expand(self, name: str) -> list[str]:
-        """The exact key wins, and then the longest prefix."""
+        """Returns a name's targets. The exact key wins, and then the longest prefix."""
         if name in self._targets:
             return self._targets[name]
         for head, _, tail in self._starred:
@@ -31,7 +31,7 @@ class Patterns:
 
 
 class Settings(NamedTuple):
-    """Folders and patterns are from the repository's root."""
+    """A config's settings, with folders and patterns relative to the repository's root."""
 
     paths: Patterns
     base: str | None
@@ -40,7 +40,7 @@ class Settings(NamedTuple):
 
 
 def read(layout: Layout, path: str, in_package: Callable[[str, str], Iterable[str]]) -> Settings:
-    """`in_package` gives the paths that a name such as `@acme/tsconfig/base` may stand for."""
+    """Reads a config. `in_package` gives the paths for a name such as `@acme/tsconfig/base`."""
     options: dict[str, tuple[str, object]] = {}
     waiting, seen = [path], set()
     while waiting:  # the first value met wins: a file's own, then that of the last it extends

@@ -1,4 +1,4 @@
-"""Runs the processes that parse. A grammar that crashes or hangs costs one file, and no more."""
+"""Runs the processes that parse. A grammar that crashes or hangs costs only the one file."""
 
 from __future__ import annotations
 
@@ -18,9 +18,9 @@ from typing import IO, Any
 from memsync.code.records import Parsed
 from memsync.errors import MemsyncError
 
-MOST_WORKERS = 6  # each holds its grammars and a tree, so this bounds the memory
-_FEW = 20  # files
-LINGER = 300.0  # seconds for which one waits for the next edit, with its grammars loaded
+MAX_WORKERS = 6  # each holds its grammars and a tree, so this bounds the memory
+_MAX_FILES_FOR_SPARE = 20
+IDLE_SECONDS = 300.0  # for which the spare waits for the next edit, with its grammars loaded
 COMMAND = (sys.executable, "-P", "-m", "memsync.code.worker")
 
 Batch = Sequence[tuple[int, str]]  # slots of one shard, and their paths
@@ -28,15 +28,15 @@ Answer = tuple[dict[str, Parsed], dict[bytes, bytes]]  # by path, and the postin
 
 
 def parse(root: str, batches: Sequence[Batch]) -> Generator[Answer]:
-    """The answer to each batch, in order."""
-    if sum(map(len, batches)) <= _FEW:
+    """Yields the answer to each batch, in order."""
+    if sum(map(len, batches)) <= _MAX_FILES_FOR_SPARE:
         yield from (SPARE.parse(root, batch) for batch in batches)
         return
 
     cores = os.cpu_count() or 1
     if sys.platform == "linux":
         cores = len(os.sched_getaffinity(0))
-    workers = [_Worker() for _ in range(min(cores, MOST_WORKERS, len(batches)))]
+    workers = [_Worker() for _ in range(min(cores, MAX_WORKERS, len(batches)))]
     idle: SimpleQueue[_Worker] = SimpleQueue()
     for worker in workers:
         idle.put(worker)
@@ -53,16 +53,18 @@ def parse(root: str, batches: Sequence[Batch]) -> Generator[Answer]:
         yield from threads.map(run, batches)
     finally:
         for worker in workers:
-            worker.dismiss()
+            worker.cancel()
         threads.shutdown(cancel_futures=True)
         for worker in workers:
             worker.end()
 
 
 class _Worker:
+    """One parsing process, which is started when needed and again after a crash."""
+
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
-        self._is_dismissed = False
+        self._is_cancelled = False
 
     def parse(self, root: str, batch: Batch) -> Answer:
         failures: dict[str, int] = {}
@@ -85,8 +87,9 @@ class _Worker:
                     raise _failed("it ended before its work") from None
                 failures[path] = failures.get(path, 0) + 1
 
-    def dismiss(self) -> None:
-        self._is_dismissed = True
+    def cancel(self) -> None:
+        """Kills the process, from any thread, and keeps it from being started again."""
+        self._is_cancelled = True
         if process := self._process:
             process.kill()
 
@@ -113,22 +116,22 @@ class _Worker:
         return marshal.loads(data)
 
     def _start(self) -> subprocess.Popen[bytes]:
-        if self._is_dismissed:
+        if self._is_cancelled:
             raise _failed("it was stopped")
-        with _scratch_file() as complaints:
+        with _scratch_file() as stderr:
             pipe = subprocess.PIPE
             try:
-                self._process = subprocess.Popen(COMMAND, -1, None, pipe, pipe, complaints)
+                self._process = subprocess.Popen(COMMAND, stdin=pipe, stdout=pipe, stderr=stderr)
                 self._answer()
             except (OSError, EOFError) as error:
-                complaints.seek(0)
-                said = complaints.read().decode(errors="replace").strip().rpartition("\n")[2]
-                raise _failed(said or str(error) or "it ended at once") from None
+                stderr.seek(0)
+                last_line = stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
+                raise _failed(last_line or str(error) or "it ended at once") from None
         return self._process
 
 
 class _Spare:
-    """The worker for small edits. Starting one takes far longer than parsing a file."""
+    """A worker that is kept for small edits, as starting one takes far longer than parsing."""
 
     def __init__(self) -> None:
         self._worker, self._lock = _Worker(), threading.RLock()
@@ -144,7 +147,7 @@ class _Spare:
             except BaseException:
                 self.end()  # it may be in the middle of an answer
                 raise
-            self._timer = threading.Timer(LINGER, self.end)
+            self._timer = threading.Timer(IDLE_SECONDS, self.end)
             self._timer.daemon = True
             self._timer.start()
             return answer
@@ -158,7 +161,7 @@ SPARE = _Spare()
 
 
 def _scratch_file() -> IO[bytes]:
-    """Where nothing is writable, what a worker complains of is lost."""
+    """Returns a file for a worker's stderr. If nothing is writable, that output is lost."""
     with suppress(OSError):
         return tempfile.TemporaryFile()
     return open(os.devnull, "w+b")

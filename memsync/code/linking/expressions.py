@@ -1,4 +1,4 @@
-"""Reads the expressions and types that facts keep as text, alike in every language."""
+"""Parses the expressions and types that facts keep as text, alike in every language."""
 
 from __future__ import annotations
 
@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 CALL, ITEM, LITERAL = "()", "[]", '""'
 
-_LONGEST = 400
+_MAX_TYPE_LENGTH = 400
 _TOKEN = re.compile(r"[\w$#@]+|::|->|=>|\S")
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _JOINERS = frozenset({".", "::", "->", "\\"})
 _QUALIFIERS = frozenset(
     {"mut", "dyn", "impl", "const", "readonly", "final", "struct", "&", "*", "?", ":", "->", "!"}
 )
-_NOTHING = frozenset({"None", "null", "undefined", "void", "never"})
+_NULL_TYPES = frozenset({"None", "null", "undefined", "void", "never"})
 # A value of one of these is used as the value inside it is.
-_SEE_THROUGH = frozenset(
+_WRAPPER_TYPES = frozenset(
     {"Annotated", "Final", "ClassVar", "Awaitable", "Promise", "Readonly", "NonNullable"}
     | {"Box", "Rc", "Arc", "Pin", "unique_ptr", "shared_ptr", "Partial", "Required"}
     | {"Option", "Result"}
@@ -46,7 +46,7 @@ def _closing(tokens: list[str], at: int) -> int:
 
 @lru_cache(maxsize=4096)
 def steps(text: str) -> tuple[str, ...]:
-    """`a.b()[]` is ("a", "b", CALL, ITEM). Empty for anything but such a chain."""
+    """Splits `a.b()[]` into ("a", "b", CALL, ITEM). Anything but such a chain gives no steps."""
     if text in (LITERAL, ITEM) or (text[:1] == text[-1:] == "/"):
         return (LITERAL,)
     if not re.fullmatch(r"(?:::|\\)?[\w$#@](?:[\w$#@.:\\]|->|\(\)|\[\])*+", text):
@@ -68,8 +68,8 @@ def _split(tokens: list[str], marks: str) -> list[list[str]]:
 
 @lru_cache(maxsize=4096)
 def types(text: str) -> tuple[Type, ...]:
-    """The types that a value declared so may have, but for nothing."""
-    if len(text) > _LONGEST:
+    """Parses a type annotation into the types that a value may have, except null and the like."""
+    if len(text) > _MAX_TYPE_LENGTH:
         return ()
     # A quote is a forward reference's, or else a lifetime's.
     text = re.sub(r"(?<![\w\]])'\w+\b(?!['.\[]| \|),?", "", text)
@@ -83,7 +83,7 @@ def _types(tokens: list[str], depth: int) -> tuple[Type, ...]:
 
 def _type(tokens: list[str], depth: int) -> tuple[Type, ...]:
     tokens = [token for token in tokens if token not in _QUALIFIERS]
-    if not tokens or tokens[0] in _NOTHING:
+    if not tokens or tokens[0] in _NULL_TYPES:
         return ()
     if tokens[-2:] == ["[", "]"]:
         return (Type((), _types(tokens[:-2], depth), False),)
@@ -100,7 +100,7 @@ def _type(tokens: list[str], depth: int) -> tuple[Type, ...]:
     inside = [_types(part, depth) for part in _split(tokens[end + 1 : -1], ",")] or [()]
     if names[-1] == "Union" or (names[-1] == "Optional" and tokens[end : end + 1] == ["["]):
         return tuple(found for options in inside for found in options)
-    if names[-1] in _SEE_THROUGH and inside[0]:
+    if names[-1] in _WRAPPER_TYPES and inside[0]:
         return inside[0]
     if names[-1] in ("type", "Type") and tokens[end : end + 1] == ["["]:
         return tuple(found._replace(itself=True) for found in inside[0])

@@ -1,4 +1,4 @@
-"""Python's grammar never recovers from a bracket left open, which is how files look in mid-edit."""
+"""Repairs Python with an unclosed bracket, common in mid-edit, which its grammar cannot parse."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _TOKEN = (
 
 
 def without_open_brackets(source: bytes) -> bytes:
-    """With a blank for each bracket that is still open where a definition starts."""
+    """Blanks each bracket that is still open where a definition starts."""
     mended = bytearray(source)
     opened: list[int] = []
     for token in re.finditer(_TOKEN, source):

@@ -1,10 +1,10 @@
-"""Holds the index against the worktree, to find what has changed."""
+"""Compares the index with the worktree, to find what has changed."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync.code.listing import sorted_out
+from memsync.code.listing import classify_paths
 from memsync.code.records import digest_of
 from memsync.code.sources import Unfit, read_source
 from memsync.code.view import CodeView
@@ -19,46 +19,49 @@ Configs = dict[str, tuple[Signature, str]]  # with their texts, in the order of 
 
 
 class Differences(NamedTuple):
-    changed: dict[str, Signature]  # to parse, new files among them
-    touched: dict[str, Signature]  # with the same text as before
+    changed: dict[str, Signature]  # to be parsed, including new files
+    touched: dict[str, Signature]  # with new stat data, but the same text as before
     gone: set[str]
     configs: Configs | None  # all of them, if any differs
     ignore: tuple[str, ...]  # the globs that were left out
 
 
-def survey(view: CodeView, ignore: Sequence[str]) -> Differences:
+def find_differences(view: CodeView, ignore: Sequence[str]) -> Differences:
+    """Lists and stats the files. It reads one only if its stat data cannot prove it unchanged."""
     prefix = view.root.rstrip("/") + "/"
     # Git takes about as long to list the files as we take to look at them.
     with gitignore.listing(view.root) as kept:
-        doubted, known = set(_doubted(view, prefix)), view.roster.numbers
+        suspects, known = set(_possibly_changed(view, prefix)), view.roster.numbers
         if view.is_linked and view.ignore == tuple(ignore):
-            new, configs, gone = sorted_out(view.root, kept(), ignore, known)
+            new, configs, gone = classify_paths(view.root, kept(), ignore, known)
         else:
-            sources, configs, _ = sorted_out(view.root, kept(), ignore, {})
+            sources, configs, _ = classify_paths(view.root, kept(), ignore, {})
             new, gone = sources.difference(known), known.keys() - sources
     changed, touched = {}, {}
-    for path in new | (doubted - gone):
+    for path in new | (suspects - gone):
         file, signature = view.file(path), sign(prefix + path)
         if signature == ():
             gone.update([path] if file else [])
         elif file is None:
             changed[path] = signature
         elif signature is None or signature != file.signature:
-            if (file.digest, file.skipped) != _as_it_is(view.root, path):
+            if (file.digest, file.skipped) != _digest_or_reason(view.root, path):
                 changed[path] = signature
             elif signature != file.signature:
                 touched[path] = signature
     return Differences(changed, touched, gone, _configs(view, prefix, configs), tuple(ignore))
 
 
-def _doubted(view: CodeView, prefix: str) -> Iterator[str]:
+def _possibly_changed(view: CodeView, prefix: str) -> Iterator[str]:
+    """Yields the indexed files whose stat data does not prove them unchanged."""
     for shard in view.roster.shards:
         if not view.roster.is_untouched(shard, prefix):
             files = view.files_in(shard).values()
             yield from (f.path for f in files if not stamp_matches(f.signature, prefix + f.path))
 
 
-def _as_it_is(root: str, path: str) -> tuple[bytes, str]:
+def _digest_or_reason(root: str, path: str) -> tuple[bytes, str]:
+    """Returns a file's digest now, and the reason to skip it, if there is one."""
     try:
         return digest_of(read_source(root, path)), ""
     except Unfit as unfit:
