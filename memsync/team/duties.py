@@ -1,4 +1,4 @@
-"""What a member does around each sync: passing keys on, and following removals and erases."""
+"""What a member does around each sync: passing keys on, and applying removals and erases."""
 
 from __future__ import annotations
 
@@ -21,7 +21,10 @@ from memsync.project.project import Project
 
 
 def keep_up_membership(project: Project, *, has_pulled: bool = True) -> None:
+    """Closes expired invites, passes keys on, and restores work that a repair set aside.
 
+    An admin also erases copies of erased text that arrived late.
+    """
     with project.writing() as views:
         author = project.author(views.team)
         role = upkeep(author, has_pulled=has_pulled)
@@ -34,11 +37,11 @@ def keep_up_membership(project: Project, *, has_pulled: bool = True) -> None:
 
 
 def follow_removals(project: Project) -> None:
-    """Keep this device's held work readable, and its unsent records under a safe key.
+    """Keeps this device's held work readable, and its unsent records under a safe key.
 
-    The second is done now because `merge FOLDER` reads this store without the device's key.
+    The records are sealed again now, and not when they are sent, because `merge FOLDER` reads this
+    store without the device's key.
     """
-
     with project.store.read() as txn:
         log, private = Log(txn), Log(txn, project.checkout.private_log)
         if unsent.is_safe(log) and not has_work_to_keep(log, private, project.device.public):
@@ -50,7 +53,7 @@ def follow_removals(project: Project) -> None:
 
 
 def release_carried_locks(project: Project) -> None:
-
+    """After a pull, unlocks the entries that were carried in and that no admin has locked."""
     with project.store.read() as txn:
         if not has_carried_locks(Log(txn)):
             return

@@ -1,4 +1,4 @@
-"""Who is on the team, and inviting more."""
+"""Lists the team's members and invites, and adds members with invites and tokens."""
 
 from __future__ import annotations
 
@@ -19,8 +19,7 @@ from memsync.team.sync import pull_changes, push_changes
 
 
 def list_members(project: Project) -> list[Member]:
-    """One for each device that is or was on the team, in the order they came."""
-
+    """Lists every device that is or was on the team, in the order that they joined."""
     with project.reading() as views:
         roster = roster_of(views.team.log)
         seats = sorted(roster.seats.values(), key=lambda seat: (seat.time, seat.id))
@@ -39,8 +38,7 @@ def list_members(project: Project) -> list[Member]:
 
 
 def create_invite(project: Project, *, role: str = "member", expires: str = "7d") -> Invitation:
-    """Make an invite that anyone can use until it expires, and push it."""
-
+    """Makes an invite that anyone can use until it expires, and pushes it."""
     role, until = one_of("role", role, ROLES), moment(expires, ahead=True)
     if until <= now():
         raise MemsyncError("invalid", "that expiry is not in the future", "try --expires 7d")
@@ -55,8 +53,7 @@ def create_invite(project: Project, *, role: str = "member", expires: str = "7d"
 
 
 def list_invites(project: Project) -> list[Invite]:
-    """All that were ever made, in the order that they expire."""
-
+    """Lists every invite that was ever made, in the order that they expire."""
     with project.reading() as views:
         roster, name = roster_of(views.team.log), views.team.name
         found = []
@@ -79,8 +76,7 @@ def list_invites(project: Project) -> list[Invite]:
 
 
 def create_token(project: Project, name: str, *, role: str = "member") -> Token:
-    """Seat a bot. With the token in MEMSYNC_TOKEN, any checkout acts as that bot."""
-
+    """Adds a bot to the team. With the token in MEMSYNC_TOKEN, any checkout acts as that bot."""
     role, shown = one_of("role", role, ("member", "reader")), checked(name=name)["name"]
     if shown is None:
         raise MemsyncError("invalid", "the name is empty", "try `memsync token ci`")
@@ -95,7 +91,7 @@ def create_token(project: Project, name: str, *, role: str = "member") -> Token:
 
 
 def pull_latest(project: Project) -> MemsyncError | None:
-    """Pull before a change to the team. Returns why that failed, if there is a remote."""
+    """Pulls before a change to the team. Returns the error, unless there just is no remote."""
     try:
         pull_changes(project)
     except MemsyncError as error:
@@ -105,7 +101,7 @@ def pull_latest(project: Project) -> MemsyncError | None:
 
 
 def announce(project: Project) -> str | None:
-    """Push a change to the team. It stands whether or not that works, so say why not."""
+    """Pushes a change to the team. The change stands if that fails, so this returns a warning."""
     try:
         push_changes(project)
     except MemsyncError as error:

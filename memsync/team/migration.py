@@ -43,51 +43,51 @@ from memsync.team import placement
 from memsync.team.remote_list import ambiguous_git_names, resolve_git_names
 from memsync.team.solo import check_may_leave
 from memsync.team.store_merge import (
-    close_for_good,
+    destroy_store,
     merge_private_log,
     merge_remotes,
     merge_team_log,
     move_local_files,
 )
 
-# How the names start of what is left to delete: indexes, mirrors, locks and logs of processes.
-_REBUILT = (
+# What is deleted from the old folder: indexes, git mirrors, locks and processes' logs.
+_DISPOSABLE_PREFIXES = (
     *("log-", ".log-", "new.mdb", "text-", "vectors-", "git", "open.lock", "vault.lock", ".vault."),
     *("daemon", "dashboard", "bell", "witness", "hook", "export.lock", "repair.lock"),
 )
 _ENTRY_CACHES = ("census", "doubts", "half-lives")  # in a worktree's cache
-_DAEMON_PATIENCE = 10.0
+_DAEMON_STOP_TIMEOUT = 10.0
 
 
 def migrated(checkout: Checkout) -> Checkout:
-    """The checkout once its old store has moved, or with that store where it cannot move yet.
+    """Moves the clone's old store and returns the checkout. One that cannot move is used in place.
 
     A store that another device wrote is left alone, and the checkout does not use it.
     """
     old = checkout.clone.folder
     checkout = checkout.on(checkout.bindings.of(checkout.clone) or UNBOUND)
     try:
-        if not _is_emptied(checkout):
+        if not _logs_have_moved(checkout):
             with Store(old).read() as txn:
                 device = _own_device(checkout, txn)
             if device is None:
                 return checkout
-            checkout = take_over(checkout, device)
+            checkout = move_old_store(checkout, device)
     except (MemsyncError, OSError):
         # It is damaged or newer, or the disk is full or read-only; or another process moved it.
         binding = checkout.bindings.of(checkout.clone)
-        if not binding or not _is_emptied(checkout.on(binding)):
+        if not binding or not _logs_have_moved(checkout.on(binding)):
             return checkout.in_place()
         checkout = checkout.on(binding)
-    with suppress(MemsyncError, OSError), placement.arranging(checkout):
+    with suppress(MemsyncError, OSError), placement.lock_data_folder(checkout):
         _clear_out(checkout)
     return checkout
 
 
-def take_over(checkout: Checkout, device: KeyPair) -> Checkout:
-    """Merge the logs of the clone's old store into this device's store, and bind the clone."""
+def move_old_store(checkout: Checkout, device: KeyPair) -> Checkout:
+    """Merges the logs of the clone's old store into this device's store, and binds the clone."""
     old = checkout.clone.folder
-    with placement.arranging(checkout) as checkout:
+    with placement.lock_data_folder(checkout) as checkout:
         source = Store(old)
         with source.write() as txn:  # fails before a daemon is stopped, if it is read-only
             team = Log(txn).team
@@ -95,7 +95,7 @@ def take_over(checkout: Checkout, device: KeyPair) -> Checkout:
         target = checkout.on(place)
         with (store := Store(target.store, create=True)).write() as txn:
             placement.start_logs(txn, target, team)
-        with _daemon_moved(checkout), source.write() as txn:
+        with _restart_daemon(checkout), source.write() as txn:
             merge_team_log(Log(txn), store, device)
             with store.write() as new:
                 merge_private_log(Log(txn, LOCAL), Log(new, target.private_log), device)
@@ -104,21 +104,21 @@ def take_over(checkout: Checkout, device: KeyPair) -> Checkout:
                 private = Author(Log(new, target.private_log), device)
                 carry_voided_work(Author(Log(new), device), private)
             placement.bind(checkout, place)
-            close_for_good(Log(txn), old)
+            destroy_store(Log(txn), old)
             write_file(old / "FORMAT", MOVED_OUT)
     return target
 
 
 def move_other_clones(checkout: Checkout, team: bytes) -> None:
-    """Move the old stores of the team's other clones, for a command that must miss none of them."""
+    """Moves the old stores of the team's other clones, for a command that must miss none."""
     for root in () if checkout.token else Home(checkout.home).folders_of(team):
         with suppress(MemsyncError):
             if (clone := find_clone(root)).root == root and has_old_store(clone):
                 migrated(checkout._replace(cwd=root, clone=clone))
 
 
-def is_claimed(checkout: Checkout, team: bytes, name: str) -> bool:
-    """Whether the clone holds a store from a key that its user lost, who now gives the same name.
+def is_users_old_store(checkout: Checkout, team: bytes, name: str) -> bool:
+    """Whether the clone's old store was written under the same name, with a key since lost.
 
     It has to be of the team that they are joining, or of a team of one.
     """
@@ -131,15 +131,14 @@ def is_claimed(checkout: Checkout, team: bytes, name: str) -> bool:
     return False
 
 
-def _is_emptied(checkout: Checkout) -> bool:
-    """Whether the logs have moved already."""
+def _logs_have_moved(checkout: Checkout) -> bool:
     old = checkout.clone.folder
     is_marked = (old / "FORMAT").exists() and (old / "FORMAT").read_bytes() == MOVED_OUT
     return Store.exists(checkout.store) and (is_marked or not generations(old))
 
 
 def _own_device(checkout: Checkout, txn: Txn) -> KeyPair | None:
-    """The key that we act with, if it has or had a seat there and the store is no teammate's."""
+    """Returns our key, if it has or had a seat in the old store and that is no teammate's."""
     home, log = Home(checkout.home), Log(txn)
     seated = {seat.device for seat in roster_of(log).seats.values()}
     user = home.device() if home.key_file.exists() else None
@@ -157,7 +156,7 @@ def _own_device(checkout: Checkout, txn: Txn) -> KeyPair | None:
 def _old_remotes(
     checkout: Checkout, old: Log, new: Log
 ) -> Iterator[tuple[str, remotes.RemoteState]]:
-    """Those to keep, with a full URL where another clone has given `git+NAME` another meaning.
+    """Yields the remotes to keep, with a full URL where `git+NAME` means another in this clone.
 
     A folder that was never ours must not make the team's log go to a new address.
     """
@@ -172,7 +171,7 @@ def _old_remotes(
 
 
 def _clear_out(checkout: Checkout) -> None:
-    """Move the vault and the counts, and leave in git's folder nothing that tells of an entry."""
+    """Moves the vault and the counts, and leaves no trace of any entry in git's folder."""
     old = checkout.clone.folder
     write_file(old / "FORMAT", MOVED_OUT)
     for clone in worktrees_of(checkout.clone.anchor, checkout.root):
@@ -186,13 +185,12 @@ def _clear_out(checkout: Checkout) -> None:
         _move(folder, checkout.store / folder.name)
     move_local_files(old, checkout.local)
     for name in os.listdir(old):
-        if name.startswith(_REBUILT):
+        if name.startswith(_DISPOSABLE_PREFIXES):
             _delete(old / name)
     _delete(checkout.home / "repositories" / digest("store", os.fsencode(old), 10).hex())
 
 
 def _move(source: Path, target: Path) -> None:
-
     if source.exists():
         make_private_folder(target.parent)
         shutil.move(source, target)
@@ -206,11 +204,11 @@ def _delete(path: Path) -> None:
 
 
 @contextmanager
-def _daemon_moved(checkout: Checkout) -> Iterator[None]:
-    """Stop the old store's daemon, if it has one, and start the new store's in its place."""
+def _restart_daemon(checkout: Checkout) -> Iterator[None]:
+    """Stops the old store's daemon, if it has one, and afterwards starts the new store's."""
     old = checkout.clone.folder
     was_running, listen = _has_daemon(old), read_json_or_empty(old / "daemon.json").get("listen")
-    deadline = time.monotonic() + _DAEMON_PATIENCE
+    deadline = time.monotonic() + _DAEMON_STOP_TIMEOUT
     while _has_daemon(old) and time.monotonic() < deadline:
         (old / "daemon.stop").touch(0o600)
         bell.ring(old)

@@ -23,7 +23,7 @@ from memsync.sync import remotes
 from memsync.system.files import locked, make_private_folder, on_disk, remove_folder
 from memsync.team import solo
 from memsync.team.store_merge import (
-    close_for_good,
+    destroy_store,
     merge_private_log,
     merge_remotes,
     merge_team_log,
@@ -32,8 +32,8 @@ from memsync.team.store_merge import (
 
 
 @contextmanager
-def arranging(checkout: Checkout) -> Iterator[Checkout]:
-    """Lets one process at a time create stores and bind clones."""
+def lock_data_folder(checkout: Checkout) -> Iterator[Checkout]:
+    """Locks the data folder, so that one process at a time creates stores and binds clones."""
     checkout = checkout._replace(disk=data_folder.prepare_disk(checkout.home))
     with on_disk(checkout.disk):
         make_private_folder(checkout.disk / "stores")
@@ -42,11 +42,12 @@ def arranging(checkout: Checkout) -> Iterator[Checkout]:
 
 
 def team_of(store: str) -> bytes:
+    """Returns the team's id from the name of a store's folder."""
     return bytes.fromhex(store.partition("-")[0])
 
 
 def place_for(checkout: Checkout, team: bytes, device: KeyPair) -> Binding:
-    """Where the checkout would be on that team. Clones of one repository get the same place."""
+    """Chooses the checkout's store and repository on a team. All its clones get the same."""
     kind = "-bot-" if checkout.token else "-"
     store = team.hex() + kind + digest("store", device.public, 4).hex()
     if checkout.store.name == store:
@@ -63,7 +64,7 @@ def place_for(checkout: Checkout, team: bytes, device: KeyPair) -> Binding:
 
 
 def start_logs(txn: Txn, checkout: Checkout, team: bytes) -> None:
-    """Begin the team's log and the repository's, where the store lacks them."""
+    """Starts the team's log and the repository's private log, where the store lacks them."""
     if not Log(txn).team:
         Log(txn).start(team)
     if not (private := Log(txn, checkout.private_log)).team:
@@ -71,6 +72,7 @@ def start_logs(txn: Txn, checkout: Checkout, team: bytes) -> None:
 
 
 def bind(checkout: Checkout, place: Binding) -> Checkout:
+    """Records that the checkout uses `place`, and returns the checkout as it is there."""
     checkout.bindings.bind(checkout.clone, place)
     bound = checkout.on(place)
     bell.ring(bound.store)  # its daemon has one more clone to watch
@@ -78,11 +80,11 @@ def bind(checkout: Checkout, place: Binding) -> Checkout:
 
 
 def move_repository(source: Checkout, place: Binding, device: KeyPair) -> None:
-    """Take a repository's entries, vault and clones to another store.
+    """Moves a repository's entries, vault and clones to another store.
 
-    A store of the same team, from an earlier device key, gives its records. A team of one's
-    entries become private. A store that no repository uses any more is deleted, since an erase
-    would not reach the copies in it.
+    A store of the same team, from an earlier device key, gives its records. A team of one's entries
+    become private. A store that no repository uses any more is deleted, since an erase would not
+    reach the copies in it.
     """
     target, is_in_clone = source.on(place), source.is_in_place
     store = Store(target.store)
@@ -106,10 +108,10 @@ def move_repository(source: Checkout, place: Binding, device: KeyPair) -> None:
         bind(source, place)
         is_unused = local_logs(old) == [source.private_log]
         if is_unused:
-            close_for_good(Log(old), source.store)
+            destroy_store(Log(old), source.store)
         else:
             Log(old, source.private_log).start(b"")
-    if not is_in_clone:  # whose folder the next command clears out
+    if not is_in_clone:  # the next command clears out a clone's folder
         remove_folder(source.local)
         if is_unused:
             remove_folder(source.store)

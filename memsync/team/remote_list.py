@@ -1,4 +1,4 @@
-"""The remotes that a checkout knows: listing, adding and removing them."""
+"""Lists, adds and removes the team's remotes, and resolves those written as `git+NAME`."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ from memsync.team.results import Remote
 if TYPE_CHECKING:
     from memsync.sync.visit import GitSettings
 
-_RESOLVED = b"resolved git names"
+_RESOLVED_KEY = b"resolved git names"
 
 
 def list_remotes(project: Project) -> list[Remote]:
@@ -40,8 +40,7 @@ def list_remotes(project: Project) -> list[Remote]:
 
 
 def add_remote(project: Project, name: str, url: str, *, secret: str | None = None) -> list[Remote]:
-    """`secret` is a relay operator's. Only a ticket made from it, for this team, is kept."""
-
+    """Adds a remote. `secret` is a relay operator's; only a ticket made from it is kept."""
     name, url = remotes.check_name(name), check_url(url.strip())
     if secret is not None and not (is_websocket(url) and secret.strip()):
         cause = "only a relay takes a secret" if secret.strip() else "the secret is empty"
@@ -77,6 +76,7 @@ def remove_remote(project: Project, name: str) -> list[Remote]:
 
 
 def remote_urls(project: Project, name: str | None) -> list[str]:
+    """Returns the URL of the named remote, or of every remote. It raises if there is none."""
     with project.store.read() as txn:
         urls = remotes.urls(Log(txn))
     if name is not None and name not in urls:
@@ -92,18 +92,22 @@ def remote_urls(project: Project, name: str | None) -> list[str]:
     return list(dict.fromkeys(urls.values())) if name is None else [urls[name]]
 
 
-def git_site(project: Project) -> GitSettings:
+def git_settings(project: Project) -> GitSettings:
+    """Returns the settings with which this project syncs through a git host."""
     with project.store.read() as txn:
         resolved = resolved_git_names(Log(txn))
-        is_due = _git_names(Log(txn)) - resolved.keys()
-    if is_due:  # the clone had no such git remote when it was added
+        unresolved = _git_names(Log(txn)) - resolved.keys()
+    if unresolved:  # the clone had no such git remote when it was added
         with suppress(MemsyncError), project.store.write() as txn:
             resolved = resolve_git_names(Log(txn), project.checkout)
-    site = site_of(project.checkout, project.store.folder / "git")
-    return site._replace(resolved=resolved, interactive=site.interactive and project.may_prompt)
+    settings = site_of(project.checkout, project.store.folder / "git")
+    return settings._replace(
+        resolved=resolved, interactive=settings.interactive and project.may_prompt
+    )
 
 
 def remember_team(project: Project) -> None:
+    """Saves the team and its remotes in the data folder, so that a new clone needs no invite."""
     if project.checkout.token:
         return
     with project.store.read() as txn:
@@ -113,7 +117,8 @@ def remember_team(project: Project) -> None:
 
 
 def site_of(checkout: Checkout, mirrors: Path) -> GitSettings:
-    from memsync.sync.visit import GitSettings  # noqa: PLC0415 - loads logging
+    """Returns git settings that need no store: no `git+NAME` is resolved in them."""
+    from memsync.sync.visit import GitSettings  # noqa: PLC0415 - loads logging, unused by `add`
 
     return GitSettings(
         checkout.root, mirrors, all(s and s.isatty() for s in (sys.stdin, sys.stderr))
@@ -121,12 +126,12 @@ def site_of(checkout: Checkout, mirrors: Path) -> GitSettings:
 
 
 def resolved_git_names(log: Log) -> dict[str, str]:
-    """The URL that each remote of the form `git+NAME` stands for on this machine."""
-    return dict(log.meta.load(_RESOLVED, {}))
+    """Returns the URL that each remote of the form `git+NAME` stands for on this machine."""
+    return dict(log.meta.load(_RESOLVED_KEY, {}))
 
 
 def resolve_git_names(log: Log, checkout: Checkout, again: str | None = None) -> dict[str, str]:
-    """Look up in this clone each `git+NAME` that has no URL yet, and the one named by `again`.
+    """Looks up in this clone each `git+NAME` that has no URL yet, and the one named by `again`.
 
     A store serves many clones, and in another the same name may be a fork or another repository.
     """
@@ -137,16 +142,15 @@ def resolve_git_names(log: Log, checkout: Checkout, again: str | None = None) ->
         if (url == again or url not in resolved) and (own := _git_url(checkout, url)):
             resolved[url] = own
     if resolved != before:
-        log.meta.save(_RESOLVED, resolved)
+        log.meta.save(_RESOLVED_KEY, resolved)
     return resolved
 
 
 def ambiguous_git_names(log: Log, checkout: Checkout) -> dict[str, tuple[str, str]]:
-    """Each `git+NAME` that means one repository in the store, and another or none in this clone.
+    """Finds each `git+NAME` that means one repository in the store, and another or none here.
 
-    The two URLs come in that order.
+    Each maps to the store's URL and this clone's.
     """
-
     return {
         url: (stored, own)
         for url, stored in resolved_git_names(log).items()
@@ -155,30 +159,29 @@ def ambiguous_git_names(log: Log, checkout: Checkout) -> dict[str, tuple[str, st
 
 
 def urls_to_share(log: Log, checkout: Checkout) -> dict[str, str]:
-    """The remotes for an invite, token or recovery key that will be used in a clone like this."""
+    """Returns the remotes to put in an invite, token or recovery key for a clone like this one."""
     full = {url: f"git+{stored}" for url, (stored, _) in ambiguous_git_names(log, checkout).items()}
     return {name: full.get(url, url) for name, url in remotes.urls(log).items()}
 
 
 def _git_url(checkout: Checkout, url: str) -> str:
-    """Where `git+NAME` leads in this clone. Empty if it has no such git remote."""
-
+    """Returns where `git+NAME` leads in this clone, or "" if it has no such git remote."""
     name = url.removeprefix("git+")
     own = git.run_text(checkout.root, "remote", "get-url", "--", name) if checkout.in_git else ""
     return own and without_credentials(absolute_git_url(own, checkout.root))
 
 
 def _git_names(log: Log) -> set[str]:
-
     return {url for url in remotes.urls(log).values() if is_git(url) and is_git_remote_name(url)}
 
 
 def described(name: str, known: remotes.RemoteState) -> Remote:
-
+    """Returns a remote as users see it, with no secret in its URL."""
     last_sync = iso(known.last_sync) if known.last_sync else None
     return Remote(name=name, url=display_url(known.url), last_sync=last_sync)
 
 
 def last_refusal(project: Project) -> str | None:
+    """Returns what a remote said, if one has refused this device as removed from the team."""
     with project.store.read() as txn:
         return remotes.refusal(Log(txn))

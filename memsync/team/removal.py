@@ -1,4 +1,4 @@
-"""Taking back: removing people, revoking invites, held work, and the recovery key."""
+"""Removes members and revokes invites, and changes the team's keys to shut them out."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ from memsync.project.project import Project
 from memsync.project.views import Views
 from memsync.sync import remotes
 from memsync.system.files import read_text
-from memsync.team.device_names import device_called, look_alikes
+from memsync.team.device_names import find_device, similar_names_warning
 from memsync.team.duties import follow_removals
-from memsync.team.exchange import replica_of
 from memsync.team.members import announce, list_invites, list_members, pull_latest
 from memsync.team.remote_list import urls_to_share
 from memsync.team.results import AfterRemoval, Revoked
+from memsync.team.sync import replica_of
 
 
 def remove_member(
@@ -33,18 +33,17 @@ def remove_member(
     force: bool = False,
     keep_tokens: bool = False,
 ) -> list[AfterRemoval]:
-    """Remove devices, each given by its name or the start of its id, and change keys.
+    """Removes devices, each given by its name or the start of its id, and changes keys.
 
-    The tokens that they made go too. Returns every device, as `members` does.
+    The tokens that they made go too. Returns every device, as `list_members` does.
     """
-
-    unheard = _pull_before_closing(project, force)
+    pull_warning = _pull_before_closing(project, force)
     members = list_members(project)
-    chosen = [device_called(members, typed) for typed in (who, *others)]
+    chosen = [find_device(members, typed) for typed in (who, *others)]
     devices = {bytes.fromhex(member.device) for member in chosen}
     with project.writing() as views:
-        author = _authority(project, views, recovery_key)
-        # Not even with the recovery key: the team's next key would be made, and stay, here.
+        author = _removal_author(project, views, recovery_key)
+        # This raises for a non-member, even with the recovery key: the next key is made here.
         project.author(views.team).seat()
         roster = roster_of(author.log)
         if not keep_tokens:
@@ -58,23 +57,31 @@ def remove_member(
             )
         seats = [seat for seat in roster.members if seat.device in devices]
         team.remove(author, seats)
-        loose_ends = list(_loose_ends(views, roster, seats))
+        access_warnings = list(_access_warnings(views, roster, seats))
     follow_removals(project)
-    announced, members = announce(project), list_members(project)
-    warnings = tuple(filter(None, [unheard, announced, *loose_ends, look_alikes(members, chosen)]))
+    push_warning, members = announce(project), list_members(project)
+    warnings = tuple(
+        filter(
+            None,
+            [pull_warning, push_warning, *access_warnings, similar_names_warning(members, chosen)],
+        )
+    )
+    gone = {device.hex() for device in devices}
     return [
-        AfterRemoval(**vars(member), just_removed=is_gone, warnings=warnings * is_gone)
+        AfterRemoval(
+            **vars(member),
+            just_removed=member.device in gone,
+            warnings=warnings if member.device in gone else (),
+        )
         for member in members
-        for is_gone in [bytes.fromhex(member.device) in devices]
     ]
 
 
 def held_entries(project: Project, *, adopt: Sequence[str] = ()) -> list[Entry]:
-    """The work that a removal or a revocation left without effect, as its author left it.
+    """Lists the work that a removal or a revocation left without effect, as its author left it.
 
     With `adopt`, an admin gives effect to those entries, and they are returned instead.
     """
-
     if not adopt:
         with project.reading() as views:
             work = held.held_work(views.team)
@@ -91,14 +98,13 @@ def held_entries(project: Project, *, adopt: Sequence[str] = ()) -> list[Entry]:
 
 
 def revoke_invite(project: Project, id: str, *, force: bool = False) -> Revoked:
-    """Close an invite, named by its id or pasted whole, and change keys.
+    """Revokes an invite, named by its id or pasted whole, and changes keys.
 
     Whoever has joined through it stays.
     """
-
     prefix = id.strip().lower()
     key = KeyPair(credentials.decode(id, "invite").seed).public if "memsync" in prefix else None
-    unheard = _pull_before_closing(project, force)
+    pull_warning = _pull_before_closing(project, force)
     with project.writing() as views:
         roster = roster_of(views.team.log)
         found = [
@@ -120,14 +126,13 @@ def revoke_invite(project: Project, id: str, *, force: bool = False) -> Revoked:
             )
         team.revoke(project.author(views.team), found[0])
     follow_removals(project)
-    warning = ". ".join(filter(None, [unheard, announce(project)])) or None
+    warning = ". ".join(filter(None, [pull_warning, announce(project)])) or None
     invite = next(each for each in list_invites(project) if each.id == found[0].id.hex())
     return Revoked(**vars(invite), warning=warning)
 
 
 def read_recovery_key(project: Project) -> str:
-    """The key that `init` made, if it is still on this machine. It carries the remotes."""
-
+    """Returns the key that `init` made, with today's remotes, if it is still on this machine."""
     with project.store.read() as txn:
         path = project.home.recovery_file(Log(txn).team)
         urls = urls_to_share(Log(txn), project.checkout)
@@ -141,11 +146,12 @@ def read_recovery_key(project: Project) -> str:
 
 
 def forget_recovery_key(project: Project) -> None:
+    """Deletes this machine's copy of the recovery key."""
     project.home.recovery_file(replica_of(project).team).unlink(missing_ok=True)
 
 
 def _pull_before_closing(project: Project, force: bool) -> str | None:
-    """A removal or revocation holds back whatever it has not seen, so it needs a fresh view.
+    """Pulls first, since a removal or revocation holds back any work that it has not seen.
 
     If the pull fails this raises or, with `force`, returns a warning.
     """
@@ -167,8 +173,8 @@ def _pull_before_closing(project: Project, force: bool) -> str | None:
     )
 
 
-def _authority(project: Project, views: Views, recovery_key: str | None) -> Author:
-
+def _removal_author(project: Project, views: Views, recovery_key: str | None) -> Author:
+    """Returns who signs a removal: the recovery key if it is given, or else this device."""
     if recovery_key is None:
         return project.author(views.team)
     given, log = credentials.decode(recovery_key, "recovery"), views.team.log
@@ -191,9 +197,8 @@ def _held_id(ids: Collection[str], typed: str) -> str:
     )
 
 
-def _loose_ends(views: Views, before: Roster, removed: Sequence[Seat]) -> Iterator[str]:
-    """What a removal has closed besides, and the ways back in that it leaves open."""
-
+def _access_warnings(views: Views, before: Roster, removed: Sequence[Seat]) -> Iterator[str]:
+    """Says which invites and tokens a removal has closed, and which ways back in are left."""
     after, gone = roster_of(views.team.log), {seat.device for seat in removed}
     usable = [invite.id for invite in before.live_invites if invite.expires > now()]
     if closed := [id_.hex()[:8] for id_ in usable if not after.is_live(id_)]:
@@ -201,14 +206,14 @@ def _loose_ends(views: Views, before: Roster, removed: Sequence[Seat]) -> Iterat
             f"the invites that they made or joined through are revoked: {', '.join(closed)}. "
             "Anyone who has yet to use one needs a new one"
         )
-    if still := [id_.hex()[:8] for id_ in usable if after.is_live(id_)]:
+    if still_live := [id_.hex()[:8] for id_ in usable if after.is_live(id_)]:
         yield (
-            f"these invites still work: {', '.join(still)}. "
+            f"these invites still work: {', '.join(still_live)}. "
             "If they may have seen one, run `memsync invite --revoke ID`"
         )
-    if beyond := [invite.id.hex()[:8] for invite in expired_invites(after)]:
+    if expired := [invite.id.hex()[:8] for invite in expired_invites(after)]:
         yield (
-            f"these expired invites for admins are not yours to revoke: {', '.join(beyond)}. "
+            f"these expired invites for admins are not yours to revoke: {', '.join(expired)}. "
             "Ask their makers to run `memsync sync`, which shuts out any device that joined unseen"
         )
     if bots := [views.team.name(seat.id) for seat in after.tokens_made_by(gone)]:

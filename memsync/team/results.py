@@ -1,4 +1,4 @@
-"""What the workspace's methods return about the team and its remotes."""
+"""The values that the Python API returns about the team and its remotes."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What becomes of the entries of a team of one when its member joins another team.
+"""Keeps the entries of a team of one when its member joins another team.
 
 They stay private, with their history. Publishing shares only what each says now, since an earlier
 version may hold text that was edited away on purpose.
@@ -22,14 +22,15 @@ from memsync.log.chains import Log
 from memsync.log.codec import digest
 from memsync.log.crypto import KeyPair
 from memsync.log.roster import roster_of
-from memsync.team.store_merge import write_again
+from memsync.team.store_merge import copy_revisions
 
-# In the private log's meta, before the id of each such entry. Its value says if it was locked.
-_SOLO = b"solo entry "
+# The private log's meta has this key plus the id of each such entry. The value says if it was
+# locked.
+_SOLO_PREFIX = b"solo entry "
 
 
 def check_may_leave(log: Log, device: KeyPair | None) -> None:
-    """Refuse if others are on the team. With no `device`, it must never have had a second."""
+    """Raises if others are on the team. With no `device`, raises if it ever had a second."""
     roster = roster_of(log)
     ever = {seat.device for seat in roster.seats.values() if seat.parent}
     current = {seat.device for seat in roster.members if seat.parent}
@@ -43,7 +44,7 @@ def check_may_leave(log: Log, device: KeyPair | None) -> None:
 
 
 def keep_private(solo: View, private: Author) -> None:
-    """Copy a team of one's entries into a private log."""
+    """Copies a team of one's entries into a private log."""
     if solo.unreadable():
         raise MemsyncError(
             "has_team",
@@ -54,42 +55,42 @@ def keep_private(solo: View, private: Author) -> None:
     rows = list(solo.all())
 
     def credited(credit: Credit) -> Credit:
-        """Someone who has left keeps the credit."""
+        """Keeps the name of an author who has left."""
         return credit if credit.seat in current else credit._replace(claimed=solo.author(credit))
 
     revisions = (each for row in rows for each in _revisions(History(solo, row.id)))
-    write_again(((each, credited(credit), time) for each, credit, time in revisions), private)
+    copy_revisions(((each, credited(credit), time) for each, credit, time in revisions), private)
     for row in rows:
-        private.log.meta.save(_SOLO + row.id.encode(), "locked" in row.state)
+        private.log.meta.save(_SOLO_PREFIX + row.id.encode(), "locked" in row.state)
         if any("locked" in state for state in row.states()):  # only a team entry can be
-            write_again(_unlocked(History(solo, row.id)), private)
+            copy_revisions(_unlocked(History(solo, row.id)), private)
 
 
 def waiting(private: View) -> list[Row]:
-    """The active entries that came from a team of one, and are still private."""
-    rows = (private.row(id_.decode()) for id_, _ in private.log.meta.items(_SOLO))
+    """Lists the active entries that came from a team of one and are still private."""
+    rows = (private.row(id_.decode()) for id_, _ in private.log.meta.items(_SOLO_PREFIX))
     return [row for row in rows if row and row.active]
 
 
-def settle(team: Editor, private: Editor, *, publish: bool) -> None:
-    """Once the team's entries are here: publish if asked, and leave no id in both scopes."""
+def reconcile(team: Editor, private: Editor, *, publish: bool) -> None:
+    """Publishes those entries if asked, then gives a new id to each that the team also has."""
     meta, moved = private.view.log.meta, []
-    for key, _ in list(meta.items(_SOLO)):
+    for key, _ in list(meta.items(_SOLO_PREFIX)):
         if (row := private.view.row(key.decode())) is None:
             continue
         if publish and row.active and not row.disputed:
-            _publish(team, row, was_locked=meta.load(_SOLO + key))
+            _publish(team, row, was_locked=meta.load(_SOLO_PREFIX + key))
         twin = team.twin(row.state)
         if twin or team.view.stored(row.id):
             moved.append((row, bool(twin) and not row.disputed))
     for row, is_shared in moved:
-        _set_aside(private, row, is_shared=is_shared)
+        _move_to_new_id(private, row, is_shared=is_shared)
     if moved:
         catch_up(private.view, afresh=True)
 
 
 def _publish(team: Editor, row: Row, *, was_locked: bool) -> None:
-    """One that the team has, or would refuse (as for a taken key), is left as it is."""
+    """Adds the entry to the team, unless the team has it or would refuse it, as for a taken key."""
     if team.view.stored(row.id) or team.twin(row.state):
         return
     with suppress(MemsyncError):
@@ -100,8 +101,8 @@ def _publish(team: Editor, row: Row, *, was_locked: bool) -> None:
         team.commit(first, (), via=row.credit.via, time=row.created, **credit)
 
 
-def _set_aside(private: Editor, row: Row, *, is_shared: bool) -> None:
-    """Move an entry's history to an id of its own. It is archived if the team says the same."""
+def _move_to_new_id(private: Editor, row: Row, *, is_shared: bool) -> None:
+    """Moves an entry's history to a new id, and archives it if the team has the same text."""
     log, history = private.view.log, History(private.view, row.id)
     entry, copies = digest("solo-id", row.id.encode(), 10).hex(), []
     ids: dict[bytes, bytes] = {}
@@ -114,12 +115,12 @@ def _set_aside(private: Editor, row: Row, *, is_shared: bool) -> None:
         heads = tuple(ids[head] for head in row.parents)
         archived = revision.make(entry, heads, changed(row.state, status="archived"))
         copies.append((archived, *copies[-1][1:]))
-    write_again(copies, private.author)
+    copy_revisions(copies, private.author)
     for number, _ in history.carriers:
         log.set_body(number, None)
     if not is_shared:
-        log.meta.save(_SOLO + entry.encode(), log.meta.load(_SOLO + row.id.encode()))
-    log.meta.delete(_SOLO + row.id.encode())
+        log.meta.save(_SOLO_PREFIX + entry.encode(), log.meta.load(_SOLO_PREFIX + row.id.encode()))
+    log.meta.delete(_SOLO_PREFIX + row.id.encode())
 
 
 def _revisions(history: History) -> Iterator[tuple[Revision, Credit, int]]:
@@ -129,6 +130,7 @@ def _revisions(history: History) -> Iterator[tuple[Revision, Credit, int]]:
 
 
 def _unlocked(history: History) -> Iterator[tuple[Revision, Credit, int]]:
+    """Yields a revision that unlocks each locked head."""
     for head in history.graph.heads():
         if "locked" in (state := history.state(head)):
             unlocked = revision.make(history.entry, (head,), changed(state, locked=False))

@@ -39,11 +39,11 @@ from memsync.usage.uses import Uses
 from memsync.vault.vault_file import incoming_vaults
 
 _RECORDS_PER_COMMIT = 10_000
-_MOVED = b"\0moved"  # the note that makes a process with the file open let go of it
+_MOVED = b"\0moved"  # this key tells any process that has the file open to close it
 
 
 def merge_team_log(source: Log, store: Store, device: KeyPair) -> None:
-    """Verify and add the records, each with the time at which this machine first had it."""
+    """Verifies and adds the records, each with the time at which this machine first had it."""
     numbers, intake = source.between(source.tip_ids(), ()), Intake()
     for start in range(0, len(numbers), _RECORDS_PER_COMMIT):
         part = numbers[start : start + _RECORDS_PER_COMMIT]
@@ -71,7 +71,7 @@ def merge_team_log(source: Log, store: Store, device: KeyPair) -> None:
 
 
 def merge_remotes(source: Iterable[tuple[str, remotes.RemoteState]], log: Log) -> None:
-    """Add those that `log` lacks. One whose name is taken gets a number after it."""
+    """Adds the remotes that `log` lacks. One whose name is taken gets a number after it."""
     known = remotes.load(log)
     for name, remote in source:
         if all(each.url != remote.url for each in known.values()):
@@ -81,7 +81,7 @@ def merge_remotes(source: Iterable[tuple[str, remotes.RemoteState]], log: Log) -
 
 
 def merge_private_log(source: Log, target: Log, device: KeyPair) -> None:
-    """Each private log has a key of its own, so the revisions are written again."""
+    """Copies a private log's revisions. Its records cannot move, as each log has its own key."""
     found = []
     try:
         for number, raw in source.since(0):
@@ -91,11 +91,11 @@ def merge_private_log(source: Log, target: Log, device: KeyPair) -> None:
         raise damaged(f"a private record is damaged: {error}") from None
     if target.meta.get(b"owner") is None and (owner := source.meta.get(b"owner")):
         target.meta.put(b"owner", owner)
-    write_again(found, Author(target, device))
+    copy_revisions(found, Author(target, device))
 
 
-def write_again(revisions: Iterable[tuple[Revision, Credit, int]], author: Author) -> None:
-    """Add those that a local log lacks, with their credit and the time that they were learned."""
+def copy_revisions(revisions: Iterable[tuple[Revision, Credit, int]], author: Author) -> None:
+    """Writes the revisions that the author's log lacks, keeping their credit and arrival time."""
     catch_up(view := View(author.log))
     held: dict[str, set[bytes]] = {}
     for each, credit, learned in revisions:
@@ -109,17 +109,17 @@ def write_again(revisions: Iterable[tuple[Revision, Credit, int]], author: Autho
     catch_up(view)
 
 
-def close_for_good(log: Log, folder: Path) -> None:
-    """Delete a store's data from inside a write, so that no process can write to it after us."""
+def destroy_store(log: Log, folder: Path) -> None:
+    """Deletes a store's data from inside a write, so that no process can write to it after us."""
     for file in folder.glob("log-*.mdb"):
-        with suppress(PermissionError):  # Windows, where the note makes its last user delete it
+        with suppress(PermissionError):  # on Windows, the last process to close it deletes it
             file.unlink()
     log.txn.table(b"").put(_MOVED)
     flush_folder(folder)
 
 
 def move_local_files(source: Path, target: Path) -> None:
-    """Move a repository's vault, counts and capture queue."""
+    """Moves a repository's vault, counts and capture queue."""
     make_private_folder(target)
     vaults = [source / "vault", *incoming_vaults(source)]
     for file in filter(os.path.exists, vaults):

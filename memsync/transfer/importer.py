@@ -1,13 +1,14 @@
-"""One run of `import`. It commits as it goes, and running it again takes up where it stopped."""
+"""The `import` command. It commits as it goes, and a second run resumes where the first stopped."""
 
 from __future__ import annotations
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
 from itertools import chain, count, islice
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,36 +23,89 @@ from memsync.errors import MemsyncError
 from memsync.instructions import ReadResult, Section, read_paths
 from memsync.log.codec import digest
 from memsync.project.checkout import Checkout
-from memsync.project.project import Progress
+from memsync.project.project import Progress, Project
 from memsync.project.repo_entries import is_promoted, state_of
 from memsync.project.results import Imported, Skipped
 from memsync.transfer import jsonl
-from memsync.transfer.last_imports import Commits, ImportedFile
-from memsync.transfer.section_entries import entries_of
-from memsync.transfer.store_import import Stores
-from memsync.transfer.stores.memory import TOOLS, Memory
+from memsync.transfer.last_imports import GitHistory, ImportedFile
+from memsync.transfer.section_entries import match_sections
+from memsync.transfer.store_import import StoreImport
+from memsync.transfer.stores.memory import SOURCE_PREFIXES, Memory
 from memsync.transfer.wiki.folder import Folder
 from memsync.transfer.wiki.importer import WikiImport, wiki_of
 
-_MOST_SKIPPED = 1000
+_MAX_SKIPPED = 1000
 # A transaction holds its pages in memory, and keeps other writers waiting.
 # Later ones are longer, since each step then changes pages of its own, which a commit must write.
-_STEPS_PER_COMMIT, _MOST_STEPS_PER_COMMIT, _BYTES_PER_COMMIT = 2000, 8000, 4 << 20
-# What is wrong with one section or row. Anything else ends the import.
-_OWN_FAULTS = ("secret", "invalid", "too_large", "bad_layer", "key_taken", "locked")
+_STEPS_PER_COMMIT, _MAX_STEPS_PER_COMMIT, _BYTES_PER_COMMIT = 2000, 8000, 4 << 20
+# These errors skip one section or row. Any other ends the import.
+_SKIPPABLE_ERRORS = ("secret", "invalid", "too_large", "bad_layer", "key_taken", "locked")
 
 
 Editors = dict[str, Editor]  # by scope
 
 
+def import_files(
+    project: Project,
+    paths: str | PathLike[str] | Iterable[str | PathLike[str]] = (),
+    *,
+    dry_run: bool = False,
+    allow_secret: bool = False,
+) -> Imported:
+    """Imports Markdown, editors' rules, wikis, other tools' stores or JSON Lines.
+
+    With no paths, every instruction file in the repository.
+    """
+
+    @contextmanager
+    def transaction() -> Iterator[Editors]:
+        # Cut short between the two stores' commits, it is finished by importing again.
+        with project.writing(undo=dry_run) as here, ExitStack() as more:
+
+            def editor(scope: str) -> Editor:
+                views = here
+                if scope == "personal":
+                    joined = project.with_personal(here, create=True, undo=dry_run)
+                    views = more.enter_context(joined)
+                view = next(view for view in views if view.scope == scope)
+                return project.editor(views, view, allow_secret, "import")
+
+            yield _LazyEditors(editor)
+
+    named = [paths] if isinstance(paths, str | PathLike) else paths
+    files = [project.checkout.cwd / path for path in named]
+    if not dry_run:
+        done = _Importer(project.checkout, transaction, project.progress).run(files)
+        project.store.trim()
+        project.callbacks.after_change(project)
+        return done
+    with transaction() as editors:
+        rehearsal = nullcontext(editors)
+        return _Importer(project.checkout, lambda: rehearsal, project.progress).run(files)
+
+
+class _LazyEditors(Editors):
+    """Makes each scope's editor on demand, so that only a personal row opens the personal store."""
+
+    def __init__(self, make: Callable[[str], Editor]) -> None:
+        self._make = make
+
+    def __missing__(self, scope: str) -> Editor:
+        return self.setdefault(scope, self._make(scope))
+
+
 class _Step(NamedTuple):
+    """One section, row or page to import."""
+
     path: str
-    place: str
+    place: str  # where in the file, for the message if it is skipped
     size: int
-    take: Callable[[Editors], str | None]
+    take: Callable[[Editors], str | None]  # returns "added", "updated" or "unchanged"
 
 
-class Importer:
+class _Importer:
+    """One import: sorts the paths by format, runs their steps, and counts the results."""
+
     def __init__(
         self,
         checkout: Checkout,
@@ -61,21 +115,23 @@ class Importer:
         self._checkout, self._transaction, self._progress = checkout, transaction, progress
         self._counts: Counter[str | None] = Counter()
         self._skipped: list[Skipped] = []
-        self._restorer, self._commits = Restorer(), Commits(checkout)
+        self._restorer, self._git_history = Restorer(), GitHistory(checkout)
 
     def run(self, paths: Sequence[Path]) -> Imported:
         wikis = {path: wiki for path in paths if (wiki := wiki_of(path))}
         deleted = [id_ for path, wiki in wikis.items() for id_ in self._import_wiki(wiki, path)]
-        is_bare = not paths
-        stores = Stores(self._checkout.root, [path for path in paths if path not in wikis])
+        is_everything = not paths
+        stores = StoreImport(self._checkout.root, [path for path in paths if path not in wikis])
         deleted += self._import_stores(stores)
         paths = [p for p in paths if p not in wikis and os.path.realpath(p) not in stores.claimed]
         rows = [path for path in paths if jsonl.holds_rows(path)]
-        pages = [path for path in paths if path not in rows]
-        removed = self._import_pages(pages, stores.claimed) if pages or is_bare else []
+        markdown = [path for path in paths if path not in rows]
+        removed = (
+            self._import_markdown(markdown, stores.claimed) if markdown or is_everything else []
+        )
         for path in rows:
-            self._perform(self._rows(path))
-        if (more := self._counts["skipped"] - _MOST_SKIPPED) > 0:
+            self._run_steps(self._row_steps(path))
+        if (more := self._counts["skipped"] - _MAX_SKIPPED) > 0:
             self._skipped.append(Skipped(path="…", reason=f"and {more} more"))
         return Imported(
             added=self._counts["added"],
@@ -88,8 +144,10 @@ class Importer:
     def _import_wiki(self, wiki: Path, path: Path) -> list[str]:
         with self._transaction() as editors:
             team = editors["team"].view.log.team
-        run = WikiImport(Folder(wiki, self._checkout.root, team or b""), wiki, path, self._commits)
-        self._perform(
+        run = WikiImport(
+            Folder(wiki, self._checkout.root, team or b""), wiki, path, self._git_history
+        )
+        self._run_steps(
             _Step(run.folder.shown(name), "not imported", size, partial(run.take, name))
             for name, size in run.sizes.items()
         )
@@ -98,7 +156,7 @@ class Importer:
         with self._transaction() as editors:
             return run.deleted(editors["team"].view)
 
-    def _import_stores(self, stores: Stores) -> list[str]:
+    def _import_stores(self, stores: StoreImport) -> list[str]:
         def take(name: str, memory: Memory, editors: Editors) -> str:
             return stores.take(memory, editors["team"], self._file(name, editors))
 
@@ -106,33 +164,35 @@ class Importer:
             self._skip(path, reason)
         if stores.memories:
             with self._transaction() as editors:
-                stores.relate(editors["team"].view)
-        self._perform(
+                stores.resolve_links(editors["team"].view)
+        self._run_steps(
             _Step(name, "not imported", len(each.fields["text"]), partial(take, name, each))
             for name, each in stores.memories.values()
         )
         with self._transaction() as editors:
-            return stores.gone(editors["team"].view, editors["private"].view)
+            return stores.deleted(editors["team"].view, editors["private"].view)
 
-    def _import_pages(self, paths: list[Path], without: set[str]) -> list[str]:
+    def _import_markdown(self, paths: list[Path], without: set[str]) -> list[str]:
         root = self._checkout.root
         outside = [path for path in paths if not Path(os.path.realpath(path)).is_relative_to(root)]
         inside = [path for path in paths if path not in outside]
         readings = [read_paths(root, inside or None, without)] if inside or not paths else []
-        readings += [self._named_apart(each, read_paths(root, [each], without)) for each in outside]
+        readings += [
+            self._with_unique_names(each, read_paths(root, [each], without)) for each in outside
+        ]
         sections = [section for reading in readings for section in reading.sections]
         for path, reason in (each for reading in readings for each in reading.skipped):
             self._skip(path, reason)
         read = {source for reading in readings for source in reading.sources}
         with self._transaction() as editors:
-            ids = entries_of(sections, editors["team"].view, root, read)
+            ids = match_sections(sections, editors["team"].view, root, read)
         by_id = dict(zip(ids, sections, strict=True))
-        self._perform(
+        self._run_steps(
             _Step(s.source, f"line {s.line}", len(s.text), partial(self._import_section, id_, s))
             for id_, s in by_id.items()
         )
         with self._transaction() as editors:
-            return self._gone(editors["team"].view, by_id, read, paths or [root])
+            return self._removed_entries(editors["team"].view, by_id, read, paths or [root])
 
     def _import_section(self, entry: str, section: Section, editors: Editors) -> str:
         state = changed({}, **checked(**state_of(section)))
@@ -141,19 +201,19 @@ class Importer:
         return import_state(editors["team"], entry, state, self._file(section.source, editors))
 
     def _file(self, path: str | Path, editors: Editors) -> ImportedFile:
-        return ImportedFile(self._commits, editors["private"].view.log.meta, path)
+        return ImportedFile(self._git_history, editors["private"].view.log.meta, path)
 
-    def _named_apart(self, path: Path, reading: ReadResult) -> ReadResult:
-        """A file from outside is known by its name, and must not replace another of that name.
+    def _with_unique_names(self, path: Path, reading: ReadResult) -> ReadResult:
+        """Names files from outside the repository, so that none replaces another of its name.
 
-        It keeps a name that it had here before, or whose entries share a section with it.
+        A file keeps a name that it had here before, or whose entries share a section with it.
         """
         names = {}
         with self._transaction() as editors:
             texts = defaultdict(set)
             for row in editors["team"].view.holding("source"):
                 texts[row.state.get("source")].add(row.state["text"])
-            memory = editors["private"].view.log.meta
+            meta = editors["private"].view.log.meta
             for source in reading.sources:
                 own = {each.text for each in reading.sections if each.source == source}
                 free = (
@@ -161,19 +221,19 @@ class Importer:
                     for name in chain([source], (f"{source} ({n})" for n in count(2)))
                     if not os.path.lexists(self._checkout.root / name)
                     and (not texts[name] or texts[name] & own)
-                    and memory.get(b"name taken" + _mark(name)) is None
+                    and meta.get(b"name taken" + _key(name)) is None
                 )
-                mark = b"named" + _mark(f"{os.path.realpath(path)}/{source}")
-                names[source] = memory.load(mark) or next(free)
-                memory.save(mark, names[source])
-                memory.put(b"name taken" + _mark(names[source]))
+                key = b"named" + _key(f"{os.path.realpath(path)}/{source}")
+                names[source] = meta.load(key) or next(free)
+                meta.save(key, names[source])
+                meta.put(b"name taken" + _key(names[source]))
         sections = [each._replace(source=names[each.source]) for each in reading.sections]
         return ReadResult(sections, reading.skipped, list(names.values()))
 
-    def _gone(
+    def _removed_entries(
         self, view: View, present: dict[str, Section], read: set[str], paths: list[Path]
     ) -> list[str]:
-        """Entries from files that were read, or deleted, and whose section is there no more."""
+        """Returns the entries whose section is gone from a file that was read or deleted."""
         texts = {(section.layer, section.text) for section in present.values()}
         root = self._checkout.root
         real = (Path(os.path.realpath(path)) for path in paths if os.path.isdir(path))
@@ -190,12 +250,12 @@ class Importer:
             and row.id not in present
             and (row.state["layer"], row.state["text"]) not in texts
             and "source" in row.state
-            and not row.state["source"].startswith(TOOLS)
+            and not row.state["source"].startswith(SOURCE_PREFIXES)
             and covered(row.state["source"])
             and History(view, row.id).latest_imports()
         ]
 
-    def _rows(self, path: Path) -> Iterator[_Step]:
+    def _row_steps(self, path: Path) -> Iterator[_Step]:
         try:
             name = self._checkout.relative(path)
         except MemsyncError:
@@ -220,29 +280,30 @@ class Importer:
         editor = editors["team" if scope == "repo" else scope]
         return self._restorer.take(editor, row, self._file(name, editors), jsonl.dates_of(row))
 
-    def _perform(self, steps: Iterator[_Step]) -> None:
+    def _run_steps(self, steps: Iterator[_Step]) -> None:
+        """Runs the steps in transactions of limited size."""
         for first in steps:
-            size, most = 0, min(self._counts.total() // 4, _MOST_STEPS_PER_COMMIT)
+            size, most = 0, min(self._counts.total() // 4, _MAX_STEPS_PER_COMMIT)
             with self._transaction() as editors:
                 for step in chain([first], islice(steps, max(most, _STEPS_PER_COMMIT))):
-                    self._attempt(step, editors)
+                    self._run_step(step, editors)
                     if (size := size + step.size) > _BYTES_PER_COMMIT:
                         break
 
-    def _attempt(self, step: _Step, editors: Editors) -> None:
+    def _run_step(self, step: _Step, editors: Editors) -> None:
         try:
             self._counts[step.take(editors)] += 1
         except MemsyncError as error:
-            if error.code not in _OWN_FAULTS:
+            if error.code not in _SKIPPABLE_ERRORS:
                 raise
             self._skip(step.path, f"{step.place}: {error.message}")
         self._progress("importing", self._counts.total())
 
     def _skip(self, path: str, reason: str) -> None:
         self._counts["skipped"] += 1
-        if len(self._skipped) < _MOST_SKIPPED:
+        if len(self._skipped) < _MAX_SKIPPED:
             self._skipped.append(Skipped(path=path, reason=reason))
 
 
-def _mark(text: str) -> bytes:
+def _key(text: str) -> bytes:
     return digest("import", text.encode(errors="surrogateescape"), 16)

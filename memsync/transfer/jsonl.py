@@ -1,4 +1,4 @@
-"""Reading JSON Lines a row at a time, however the file was saved."""
+"""Writes backups as JSON Lines, and reads JSON Lines a row at a time, in any Unicode encoding."""
 
 from __future__ import annotations
 
@@ -8,32 +8,35 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from memsync.brain.backup import rows_of
 from memsync.brain.writer import Dates
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
+from memsync.project.project import Project
 from memsync.system.files import decode, read_text, unreadable
-from memsync.transfer.stores.dates import milliseconds
+from memsync.transfer.stores.dates import parse_date
 
-MAX_LINE = 16 << 20
-_MAX_ARRAY = 8 << 20  # it cannot be streamed
+_MAX_LINE = 16 << 20
+_MAX_ARRAY = 8 << 20  # a JSON array has to be read whole
 _SUFFIXES = (".jsonl", ".ndjson", ".json")
-_NOT_ROWS = ("#", "//", "```")
+_COMMENT_PREFIXES = ("#", "//", "```")
 
 Rows = Iterator[tuple[str, int, dict[str, Any] | str]]
 
 
 def holds_rows(path: Path) -> bool:
-    """By its name or, as a backup can be given any name, by how it starts."""
+    """Whether the file is JSON Lines, by its name or, as a backup may have any, by its start."""
     if path.suffix.lower() in _SUFFIXES:
         return not os.path.isdir(path)
     return re.match(r'\{\s*"(id|text)"\s*:', _start(path)) is not None
 
 
 def read_rows(path: Path, name: str) -> Rows:
-    """Each row's place and length, with the row or with why it is not one."""
+    """Yields each row's place and length, with the row or with the reason that it is not one."""
     if _start(path).startswith("["):
         with suppress(ValueError, RecursionError):  # not one array, so perhaps a bad first line
             items = json.loads(read_text(path, _MAX_ARRAY, name), strict=False)
@@ -42,7 +45,7 @@ def read_rows(path: Path, name: str) -> Rows:
 
 
 def dates_of(row: dict[str, Any]) -> Dates:
-    """A row with its history has them there. A date in the future counts as now."""
+    """Returns a row's dates, unless its history has them. A date in the future counts as now."""
     return Dates() if "revisions" in row else Dates(_date(row, "created"), _date(row, "updated"))
 
 
@@ -52,7 +55,7 @@ def _date(row: dict[str, Any], name: str) -> int | None:
         return None
     if type(value) in (int, float) and 1e8 < value < 1e14:  # since 1970, in seconds or thousandths
         return min(int(value * 1000 if value < 1e11 else value), now())
-    if (moment := milliseconds(value)) is None:
+    if (moment := parse_date(value)) is None:
         raise MemsyncError(
             "invalid", f"its `{name}` is not a date such as 2026-01-31T09:00Z", "correct the row"
         )
@@ -75,15 +78,15 @@ def _lines(path: Path, name: str) -> Rows:
             encoding = json.detect_encoding(raw.peek(4))
             errors = "surrogateescape" if encoding.startswith("utf-8") else "strict"
             text = io.TextIOWrapper(raw, encoding, errors)
-            for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
-                if len(line) > MAX_LINE:
+            for number, line in enumerate(iter(lambda: text.readline(_MAX_LINE + 1), ""), 1):
+                if len(line) > _MAX_LINE:
                     raise MemsyncError(
                         "too_large",
                         f"line {number} of {name} is over the limit of 16 MiB",
                         "put each entry on a line of its own; a text is at most 256 KiB",
                     )
-                line = line.strip().lstrip("\ufeff")  # files joined with `cat` keep their marks
-                if line and not line.startswith(_NOT_ROWS):
+                line = line.strip().lstrip("\ufeff")  # files joined with `cat` keep their BOMs
+                if line and not line.startswith(_COMMENT_PREFIXES):
                     yield f"line {number}", len(line), _parsed(line.removesuffix(","))
     except UnicodeError:
         raise MemsyncError(
@@ -108,3 +111,25 @@ def _row(value: object) -> dict[str, Any] | str:
     if not isinstance(value, dict):
         return 'it is not a JSON object such as {"text": "…"}'
     return {name.strip().lower(): each for name, each in value.items()}
+
+
+def export_jsonl(
+    project: Project, file: str | PathLike[str], *, private: bool = False, personal: bool = False
+) -> int:
+    """Writes every entry with its history, one to a line. Returns how many there were."""
+    count, encode = 0, json.JSONEncoder(ensure_ascii=False).encode
+    with project.reading() as views, project.saving(file) as stream:
+        wanted = {"team": True, "private": private, "personal": personal}
+        for view in (view for view in views if wanted[view.scope]):
+            for row in view.all():
+                for line in rows_of(view, row):
+                    text = encode(line)
+                    # Many readers take these for line ends.
+                    for char in "" if text.isascii() else "\x85\u2028\u2029":
+                        text = text.replace(char, f"\\u{ord(char):04x}")
+                    stream.write(text.encode() + b"\n")
+                count += 1
+                project.progress("exporting", count)
+        if personal and project.personal.trouble:  # so that a partial backup replaces nothing
+            raise project.personal.trouble
+    return count

@@ -21,18 +21,18 @@ from memsync.log.tables import Table
 from memsync.project.checkout import Checkout
 from memsync.system import git
 
-_MOST_COMMITS = 50
-_Said = tuple[str, str, str]  # a section's title, text and status
+_MAX_COMMITS = 50
+_SectionText = tuple[str, str, str]  # a section's title, text and status
 
 
-class Commits:
-    """What git knows of the files of one import. Each question is asked once."""
+class GitHistory:
+    """Asks git about the files of one import, and caches the answers."""
 
     def __init__(self, checkout: Checkout) -> None:
         self.root = checkout.root
         run = cache(partial(git.run_text, self.root))
         self.git: Callable[..., str] = run if checkout.in_git else lambda *_: ""
-        self._versions: dict[str, list[set[_Said]]] = {}
+        self._versions: dict[str, list[set[_SectionText]]] = {}
 
     def head(self) -> str:
         return self.git("rev-parse", "--verify", "--quiet", "HEAD")
@@ -47,11 +47,11 @@ class Commits:
         since = f"--since=@{time // 1000}"
         return bool(self.git("rev-list", "-1", since, *elsewhere, "--", f":(literal){path}"))
 
-    def versions(self, name: str, *, is_decision: bool) -> list[set[_Said]]:
-        """What a Markdown file said in the checkout's latest commits to it, oldest first."""
+    def versions(self, name: str, *, is_decision: bool) -> list[set[_SectionText]]:
+        """Returns a Markdown file's sections in each of its latest commits, oldest first."""
         if name not in self._versions:
             found = self._versions[name] = []
-            latest = ("rev-list", "--reverse", "--topo-order", f"-{_MOST_COMMITS}", "HEAD")
+            latest = ("rev-list", "--reverse", "--topo-order", f"-{_MAX_COMMITS}", "HEAD")
             for commit in self.git(*latest, "--", f":(literal){name}").split():
                 text = self.git("cat-file", "blob", f"{commit}:{name}").replace("\r\n", "\n")
                 with suppress(MemsyncError):
@@ -66,31 +66,33 @@ class Commits:
 
 
 class ImportedFile:
-    """One file of an import. `memory` is a local table, which keeps what it gave last time."""
+    """One file of an import. The local table `meta` keeps what it gave each entry last time."""
 
-    def __init__(self, commits: Commits, memory: Table, path: str | Path) -> None:
-        self._commits, self._memory, self._name = commits, memory, path
+    def __init__(self, git_history: GitHistory, meta: Table, path: str | Path) -> None:
+        self._git_history, self._meta, self._name = git_history, meta, path
 
     @property
     def _path(self) -> Path:
-        return self._commits.root / self._name
+        return self._git_history.root / self._name
 
     def last(self, entry: str) -> tuple[bytes, ...]:
-        """The revisions that it gave the entry, unless git has put an older file in its place."""
-        kept: Any = self._memory.load(self._key(entry))
-        if not kept or self._commits.has_turned_back(self._path, *kept[1:]):
+        """Returns the revisions that it last gave the entry, unless git put back an older file."""
+        kept: Any = self._meta.load(self._key(entry))
+        if not kept or self._git_history.has_turned_back(self._path, *kept[1:]):
             return ()
         return tuple(kept[0])
 
     def remember(self, entry: str, revisions: tuple[bytes, ...]) -> None:
-        self._memory.save(self._key(entry), (revisions, self._commits.head(), now()))
+        self._meta.save(self._key(entry), (revisions, self._git_history.head(), now()))
 
     def went_through(self, states: Sequence[State]) -> bool:
         """Whether the checkout's commits have had these versions of a section, in this order."""
-        if not self._path.is_relative_to(self._commits.root):
+        if not self._path.is_relative_to(self._git_history.root):
             return False
-        name = self._path.relative_to(self._commits.root).as_posix()
-        versions = iter(self._commits.versions(name, is_decision=states[-1]["kind"] == "decision"))
+        name = self._path.relative_to(self._git_history.root).as_posix()
+        versions = iter(
+            self._git_history.versions(name, is_decision=states[-1]["kind"] == "decision")
+        )
         wanted = [(s.get("title", ""), s["text"], field(s, "status")) for s in states]
         return all(any(said in version for version in versions) for said in wanted)
 

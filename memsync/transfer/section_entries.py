@@ -20,19 +20,23 @@ from memsync.brain.state import State, changed, tidy_text
 from memsync.brain.view import Row, View
 from memsync.instructions.section import EDIT_THRESHOLD, Section, word_overlap
 from memsync.project.repo_entries import state_of
-from memsync.transfer.stores.memory import TOOLS
+from memsync.transfer.stores.memory import SOURCE_PREFIXES
 
-_MOST_PAIRS = 10_000  # under one heading, to compare word by word
+_MAX_PAIRS = 10_000  # under one heading, to compare word by word
 
 
 class _Known(NamedTuple):
+    """An entry that came from an earlier import."""
+
     row: Row
     latest: list[State]  # what its last import said; several if teammates imported at once
     earlier: list[State]
 
 
-def entries_of(sections: Sequence[Section], view: View, root: Path, read: set[str]) -> list[str]:
-    """An id for each section. `read` names the files that the sections are all of."""
+def match_sections(
+    sections: Sequence[Section], view: View, root: Path, read: set[str]
+) -> list[str]:
+    """Returns an entry id for each section. `read` names the files that were read in full."""
     matcher = _Matcher(sections, view)
     known = matcher.known
 
@@ -82,24 +86,26 @@ class _Matcher:
             self._groups[section.source, section.headings].append(at)
         rows = (row for row in view.holding("source") if "source" in row.state)
         self.known = {
-            row.id: _known(view, row) for row in rows if not row.state["source"].startswith(TOOLS)
+            row.id: _known(view, row)
+            for row in rows
+            if not row.state["source"].startswith(SOURCE_PREFIXES)
         }
 
-    def pair(self, key: Callable[[State], Hashable], said: Iterable[tuple[str, State]]) -> None:
-        """Pairs those with equal keys. Of several, one that has kept its place goes first."""
+    def pair(self, key: Callable[[State], Hashable], states: Iterable[tuple[str, State]]) -> None:
+        """Pairs sections and entries with equal keys. One that has kept its place goes first."""
         found: dict[Hashable, dict[str, None]] = defaultdict(dict)
-        for id_, state in said:
+        for id_, state in states:
             found[key(state)][id_] = None
         for at in self._unpaired():
             if self._by_place[at] in found.get(key(self._states[at]), ()):
-                self._give(at, self._by_place[at])
+                self._assign(at, self._by_place[at])
         for at in self._unpaired():
             equal = found.get(key(self._states[at]), {})
             while equal and at not in self._ids:
-                self._give(at, equal.popitem()[0])
+                self._assign(at, equal.popitem()[0])
 
     def pair_erased(self) -> None:
-        """An erased text keeps its id, under which importing it writes nothing."""
+        """Gives an erased text its old id, so that importing it writes nothing."""
         for group in self._groups.values() if self._erased else ():
             first, waiting = self._sections[group[0]], [at for at in group if at not in self._ids]
             for ordinal in count() if waiting else ():
@@ -107,7 +113,7 @@ class _Matcher:
                 for at in waiting if id_ in self._erased else ():
                     copy = revision.make(id_, (), self._states[at], imported=True)
                     if copy.id in self._erased[id_]:
-                        self._give(at, id_)
+                        self._assign(at, id_)
                 if ordinal > len(group) and id_ not in self._erased and id_ not in self.known:
                     break
 
@@ -127,7 +133,7 @@ class _Matcher:
                 if state.get("source") == first.source or is_gone(state.get("source", ""))
             }
             if len(group) == len(entries) == 1:
-                self._give(group[0], next(iter(entries)))
+                self._assign(group[0], next(iter(entries)))
             waiting = [at for at in group if at not in self._ids]
             free = [id_ for id_ in entries if id_ not in self._taken]
             pairs = (
@@ -137,34 +143,34 @@ class _Matcher:
                     at,
                     id_,
                 )
-                for at in (waiting if len(waiting) * len(free) <= _MOST_PAIRS else ())
+                for at in (waiting if len(waiting) * len(free) <= _MAX_PAIRS else ())
                 for id_ in free
             )
             for score, _, at, id_ in sorted(pairs):
                 if -score >= EDIT_THRESHOLD:
-                    self._give(at, id_)
+                    self._assign(at, id_)
             for at in waiting:  # rewritten where it stood
                 if (id_ := self._by_place[at]) in entries and self.known[id_].row.active:
-                    self._give(at, id_)
+                    self._assign(at, id_)
 
     def finish(self) -> list[str]:
-        """A new section gets the id of its place or, if that is used, of the first unused one."""
+        """Gives each new section the id of its place, or the next unused one. Returns all ids."""
         for at in self._unpaired():
             if self._by_place[at] not in self.known:
-                self._give(at, self._by_place[at])
+                self._assign(at, self._by_place[at])
         for group in self._groups.values():
             first = self._sections[group[0]]
             ids = (first._replace(ordinal=ordinal).id_in("team") for ordinal in count())
             free = (id_ for id_ in ids if id_ not in self._erased and not self._view.stored(id_))
             for at in group:
                 while at not in self._ids:
-                    self._give(at, next(free))
+                    self._assign(at, next(free))
         return [self._ids[at] for at in range(len(self._sections))]
 
     def _unpaired(self) -> list[int]:
         return [at for at in range(len(self._sections)) if at not in self._ids]
 
-    def _give(self, at: int, id_: str) -> None:
+    def _assign(self, at: int, id_: str) -> None:
         if at not in self._ids and id_ not in self._taken:
             self._ids[at] = id_
             self._taken.add(id_)

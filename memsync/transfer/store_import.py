@@ -1,4 +1,4 @@
-"""Takes what other memory tools' stores hold into the team's brain."""
+"""Imports the entries in other memory tools' stores."""
 
 from __future__ import annotations
 
@@ -13,35 +13,40 @@ from memsync.brain.writer import Editor
 from memsync.instructions import Skipped
 from memsync.log.chains import now
 from memsync.log.codec import digest
-from memsync.transfer.stores.dates import milliseconds
-from memsync.transfer.stores.discovery import Finder
-from memsync.transfer.stores.links import Targets
-from memsync.transfer.stores.memory import TOOLS, Memory
+from memsync.transfer.stores.dates import parse_date
+from memsync.transfer.stores.discovery import StoreFinder
+from memsync.transfer.stores.links import LinkTargets
+from memsync.transfer.stores.memory import SOURCE_PREFIXES, Memory
 
 
-class Stores:
+class StoreImport:
+    """What the stores among the named paths hold, ready to import one at a time."""
+
     def __init__(self, root: Path, paths: Sequence[Path]) -> None:
-        finder = Finder(root)
+        finder = StoreFinder(root)
         self._found = {path: finder.read(path) for path in paths}
         self.skipped, self.claimed = finder.skipped, finder.claimed
         self._unread = {each.path for each in self.skipped}
-        self._targets = Targets()
+        self._targets = LinkTargets()
         self._replaced: dict[str, set[str]] = defaultdict(set)  # by successor
         self.memories: dict[str, tuple[str, Memory]] = {}  # by id, with the name of the file
         every = (pair for found in self._found.values() for pair in found)
         # Of a database and its mirror, or a note and its copy, the newer counts.
-        for name, memory in sorted(every, key=lambda pair: -(milliseconds(pair[1].updated) or 0)):
+        for name, memory in sorted(every, key=lambda pair: -(parse_date(pair[1].updated) or 0)):
             first, kept = self.memories.setdefault(memory.id, (name, memory))
             if kept.fields["text"] != memory.fields["text"] and not memory.part:
                 self.skipped.append(Skipped(name, f"{first} is another version of it"))
             dates = filter(None, (memory.created, memory.updated))
-            if not memory.part and None in map(milliseconds, dates):
+            if not memory.part and None in map(parse_date, dates):
                 self.skipped.append(Skipped(name, "only a date, which is not like 2026-01-31"))
 
-    def relate(self, view: View) -> None:
-        """Earlier imports count too, so one file comes out as it does with its whole store."""
+    def resolve_links(self, view: View) -> None:
+        """Notes what links may point to, and which entries supersede which.
+
+        Earlier imports count too, so one file comes out as it does with its whole store.
+        """
         for row in view.holding("source"):
-            if (source := row.state.get("source", "")).startswith(TOOLS):
+            if (source := row.state.get("source", "")).startswith(SOURCE_PREFIXES):
                 if "title" in row.state and row.id not in self.memories:
                     self._targets.add(source, row.state["title"], row.id)
                 kept = (old for old in row.state.get("supersedes", ()) if old not in self.memories)
@@ -53,6 +58,7 @@ class Stores:
                 self._replaced[memory.successor].add(entry)
 
     def take(self, memory: Memory, editor: Editor, file: File) -> str:
+        """Imports one memory, and returns "added", "updated" or "unchanged"."""
         fields = checked(**memory.fields, source=memory.source)
         if fields.get("title") or memory.part:
             fields |= checked(text=self._targets.rewritten(memory.source, fields["text"]))
@@ -60,15 +66,15 @@ class Stores:
             {"layer": "."}, **fields, supersedes=self._replaced[memory.id] - {memory.id}
         )
         created, updated = (
-            min(moment, now()) if (moment := milliseconds(given)) else None
+            min(moment, now()) if (moment := parse_date(given)) else None
             for given in (memory.created, memory.updated)
         )
         updated = updated and max(updated, created or 0)
         return import_state(editor, memory.id, state, file, created=created, updated=updated)
 
-    def gone(self, team: View, private: View) -> list[str]:
-        """Active entries that one of these paths gave on this machine, and gives no more."""
-        gone: dict[str, str] = {}
+    def deleted(self, team: View, private: View) -> list[str]:
+        """Returns the active entries that these paths gave on this machine, and no longer give."""
+        deleted: dict[str, str] = {}
         for path, found in self._found.items():
             mark = b"store" + digest("import", bytes(path.resolve()), 16)
             before = dict(private.log.meta.load(mark) or ())
@@ -80,8 +86,8 @@ class Stores:
             held = missing | {memory.id: _printable(name) for name, memory in found}
             if held != before:
                 private.log.meta.save(mark, list(held.items()))
-            gone |= missing
-        return [entry for entry, name in gone.items() if name not in self._unread]
+            deleted |= missing
+        return [entry for entry, name in deleted.items() if name not in self._unread]
 
 
 def _printable(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Holding the entries against each other, and against the folders that they are about."""
+"""The `audit` command: checks entries against each other, and against the checkout's folders."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from memsync.upkeep.audit_layers import gone_layers, idle_overrides
 
 
 def audit_entries(project: Project) -> list[Flaw]:
-    """Conflicts, contradictions, near-duplicates, lost layers and idle overrides.
+    """Finds conflicts, contradictions, near-duplicates, lost layers and idle overrides.
 
     It changes no entry. It compares meanings too if the embedding model is present.
     """
@@ -20,7 +20,7 @@ def audit_entries(project: Project) -> list[Flaw]:
 
 
 def lost_layers(project: Project) -> list[str]:
-    """Notes on entries that a renamed folder left behind, as nothing else shows their loss."""
+    """Warns of entries whose folder was renamed or deleted, as nothing else shows their loss."""
     has_folder = cache(project.checkout.has_folder)
     with project.reading() as views:
         rows = [
@@ -32,14 +32,11 @@ def lost_layers(project: Project) -> list[str]:
             if row.state["layer"] == layer
         ]
         entries = [e for each in rows if not has_folder((e := project.here(*each)).layer)]
-    if not entries:
-        return []
-
     return [f"{f.message}: `{f.suggestion}`" for f in gone_layers(project.checkout, entries)]
 
 
 def audit_with_note(project: Project) -> tuple[list[Flaw], str | None]:
-    """With a note, if meanings were not all compared."""
+    """Returns the audit's findings, and a note if meanings were not all compared."""
     from memsync.upkeep.audit_texts import text_flaws  # noqa: PLC0415 - loads numpy
 
     with project.reading() as views:

@@ -6,6 +6,7 @@ import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from memsync.brain.entry import Entry, Version
 from memsync.brain.history import History
@@ -17,22 +18,22 @@ from memsync.project.results import Flaw
 from memsync.project.views import Views
 from memsync.system import git
 
-MOST_TRACED = 20  # folders whose history git is asked about
-_MOST_RENAMES = 4  # of one folder
+_MAX_TRACED = 20  # folders whose history git is asked about
+_MAX_RENAMES = 4  # of one folder
 _ADDED = "--diff-filter=A"
 
 
 def gone_layers(checkout: Checkout, entries: Sequence[Entry]) -> Iterator[Flaw]:
-    """One for each outermost such layer, as moving it moves those below."""
+    """Yields a finding for each outermost layer with no folder, as moving it moves those below."""
     gone = {layer for layer in {e.layer for e in entries} if not checkout.has_folder(layer)}
     if gone and checkout.in_git:
-        gone = _not_left_out(checkout, gone)
+        gone = _without_unfetched(checkout, gone)
     held: dict[str, list[str]] = defaultdict(list)
     for entry in entries:
         if entry.layer in gone:
             held[next(at for at in layers_above(entry.layer) if at in gone)].append(entry.id)
     for number, (layer, ids) in enumerate(sorted(held.items())):
-        is_traced = checkout.in_git and number < MOST_TRACED
+        is_traced = checkout.in_git and number < _MAX_TRACED
         if is_traced and _is_on_another_branch(checkout, layer):
             continue
         new = _new_name(checkout, layer) if is_traced else None
@@ -48,8 +49,8 @@ def gone_layers(checkout: Checkout, entries: Sequence[Entry]) -> Iterator[Flaw]:
         )
 
 
-def _not_left_out(checkout: Checkout, layers: set[str]) -> set[str]:
-    """Without those that a sparse checkout leaves out, or that lie in a submodule."""
+def _without_unfetched(checkout: Checkout, layers: set[str]) -> set[str]:
+    """Drops the layers that a sparse checkout leaves out, or that lie in an absent submodule."""
     sparse, modules = set(), set()
     for line in git.run_text(checkout.root, "ls-files", "-t", "--stage", "-z").split("\0"):
         path = line.partition("\t")[2]
@@ -67,31 +68,24 @@ def _last_commit(checkout: Checkout, folder: str, *among: str) -> str:
 
 
 def _is_on_another_branch(checkout: Checkout, layer: str) -> bool:
-    """Entries are shared at once, and the folder that they are about only when it is merged."""
+    """Whether only another branch has the folder. Entries are shared before it is merged."""
     if _last_commit(checkout, layer, "HEAD"):
         return False
     return bool(_last_commit(checkout, layer, "--branches", "--remotes"))
 
 
 def _new_name(checkout: Checkout, folder: str) -> str | None:
-    for _ in range(_MOST_RENAMES):
+    """Follows the folder's renames through git's history, and returns its name now."""
+    run = partial(git.run_text, checkout.root)
+    listing = ("--literal-pathspecs", "ls-tree", "-r", "--name-only", "-z")
+    for _ in range(_MAX_RENAMES):
         commit = _last_commit(checkout, folder, "HEAD")
-        listing = ("--literal-pathspecs", "ls-tree", "-r", "--name-only", "-z")
-        if old := git.run_text(
-            checkout.root, *listing, "HEAD", "--", folder
-        ):  # the move is not committed yet
-            new = (
-                git.run_text(checkout.root, "ls-files", "--others", "--exclude-standard", "-z")
-                + "\0"
-            )
-            new += git.run_text(
-                checkout.root, "diff-index", "--cached", "--name-only", "-z", _ADDED, "HEAD"
-            )
+        if old := run(*listing, "HEAD", "--", folder):  # the move is not committed yet
+            new = run("ls-files", "--others", "--exclude-standard", "-z") + "\0"
+            new += run("diff-index", "--cached", "--name-only", "-z", _ADDED, "HEAD")
         elif commit:
-            old = git.run_text(checkout.root, *listing, commit + "^", "--", folder)
-            new = git.run_text(
-                checkout.root, "diff-tree", "-r", "--name-only", "-z", _ADDED, commit + "^", commit
-            )
+            old = run(*listing, commit + "^", "--", folder)
+            new = run("diff-tree", "-r", "--name-only", "-z", _ADDED, commit + "^", commit)
         else:
             return None
         tails = {path[len(folder) + 1 :] for path in old.split("\0") if path}
@@ -101,7 +95,9 @@ def _new_name(checkout: Checkout, folder: str) -> str | None:
             for above in layers_above(path)[1:-1]
             if path[len(above) + 1 :] in tails
         )
-        best = max(votes, key=lambda name: (votes[name], _last(name) == _last(folder)), default="")
+        best = max(
+            votes, key=lambda name: (votes[name], _basename(name) == _basename(folder)), default=""
+        )
         if not best or 2 * votes[best] < len(tails):
             return None
         if checkout.has_folder(folder := best):
@@ -109,12 +105,15 @@ def _new_name(checkout: Checkout, folder: str) -> str | None:
     return None
 
 
-def _last(path: str) -> str:
+def _basename(path: str) -> str:
     return path.rpartition("/")[2]
 
 
 def idle_overrides(project: Project, views: Views, entries: Sequence[Entry]) -> Iterator[Flaw]:
-    """A plain key may only name its entry, so it counts only if something above once had it."""
+    """Yields a finding for each key that overrides, extends or disables nothing.
+
+    A plain key may just name its entry, so it counts only if something above once had it.
+    """
     named: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     keyed = [entry for entry in entries if entry.key]
     keys, aliases = {entry.key for entry in keyed}, project.repo.aliases(entries)
@@ -130,7 +129,7 @@ def idle_overrides(project: Project, views: Views, entries: Sequence[Entry]) -> 
         targets = [e for e in inherited if depth(e) < depth(entry) or e.key != key]
         if lock := next((e for e in targets if e.locked and not e.files), None):
             if entry.mode != "extend":
-                yield _idle(entry, f"{handle(lock.id)} is locked", lock.id)
+                yield _idle_flaw(entry, f"{handle(lock.id)} is locked", lock.id)
         elif not (targets or entry.disputed or key in sections):
             former = _former_names(views, keys) if former is None else former
             outer = above if entry.scope == "private" or entry.mode != "override" else above[:-1]
@@ -138,15 +137,18 @@ def idle_overrides(project: Project, views: Views, entries: Sequence[Entry]) -> 
             was += [former[key, ""]] if (key, "") in former else []
             last = next((v for end, v in was if end >= entry.created and v.id != entry.id), None)
             if last and last.id not in entry.supersedes:
-                yield _bereft(views, entry, last)
+                yield _lost_target_flaw(views, entry, last)
             elif entry.mode != "override" or re.fullmatch("[0-9a-f]{20,}", key):
-                yield _idle(entry, f"nothing above {entry.layer} has the key or id {key}")
+                yield _idle_flaw(entry, f"nothing above {entry.layer} has the key or id {key}")
 
 
 def _former_names(
     views: Views, keys: set[str | None]
 ) -> dict[tuple[str, str], tuple[str, Version]]:
-    """By key and layer, or by id and "": until when an entry had it, and that entry as it is."""
+    """Maps each (key, layer), and each (id, ""), to the entry that had it last.
+
+    The value is the time until which it had it, and that entry's latest version.
+    """
     found: dict[tuple[str, str], tuple[str, Version]] = {}
     for view in views:
         for row in view.all():
@@ -163,27 +165,31 @@ def _former_names(
     return found
 
 
-def _bereft(views: Views, entry: Entry, last: Version) -> Flaw:
+def _lost_target_flaw(views: Views, entry: Entry, last: Version) -> Flaw:
+    """Says what became of the entry that `entry` used to override."""
     name = handle(last.id)
     if last.status != "active":
-        heir = next((row for view in views for row in view.successors(last.id)), None)
-        if heir and heir.id != entry.id:
-            key = heir.state.get("key") or handle(heir.id)
-            return _idle(entry, f"{name} was superseded by {handle(heir.id)}", last.id, key)
-        return _idle(entry, f"{name} was {last.status}", last.id)
+        successor = next((row for view in views for row in view.successors(last.id)), None)
+        if successor and successor.id != entry.id:
+            key = successor.state.get("key") or handle(successor.id)
+            return _idle_flaw(
+                entry, f"{name} was superseded by {handle(successor.id)}", last.id, key
+            )
+        return _idle_flaw(entry, f"{name} was {last.status}", last.id)
     if last.layer not in layers_above(entry.layer):
-        return _idle(entry, f"{name} is in {last.layer} now", last.id)
+        return _idle_flaw(entry, f"{name} is in {last.layer} now", last.id)
     now = f"has the key {last.key} now" if last.key else "no longer has that key"
-    return _idle(entry, f"{name} {now}", last.id, last.key or name)
+    return _idle_flaw(entry, f"{name} {now}", last.id, last.key or name)
 
 
-def _idle(entry: Entry, why: str, other: str | None = None, key: str | None = None) -> Flaw:
+def _idle_flaw(entry: Entry, why: str, other: str | None = None, key: str | None = None) -> Flaw:
     name = handle(entry.id)
     if (entry.mode == "disable" and not key) or why.endswith("locked"):
         command = f"memsync archive {name}"
     else:
         command = f"memsync edit {name} --key {shlex.quote(key or '')}"
-        command += " --override" * (entry.mode == "extend" and not key)
+        if entry.mode == "extend" and not key:
+            command += " --override"
     return Flaw(
         type="idle_override",
         id=entry.id,

@@ -17,9 +17,9 @@ from memsync.search.comparison import CONTRADICTION_COSINE
 from memsync.search.model import DIMENSIONS, is_latin_script
 from memsync.search.pairing import close_pairs, shared_keys
 
-BUCKET = 4  # the latest texts that are kept under a key
+BUCKET = 4  # how many of the latest texts are kept under each key
 MOST_COMPARED = 8  # and one more for each claim, so that a long section meets many entries
-MOST_EMBEDDED = 1024  # passages from each index; more is for `index --embed`
+_MAX_EMBEDDED = 1024  # passages from each index; more is for `index --embed`
 
 Close = dict[int, dict[int, float]]  # for a text, the earlier ones near it, with their cosines
 
@@ -27,7 +27,7 @@ Close = dict[int, dict[int, float]]  # for a text, the earlier ones near it, wit
 def text_flaws(
     project: Project, views: Views, entries: Sequence[Entry]
 ) -> tuple[list[Flaw], str | None]:
-    """The findings, and a note if meanings were not all compared. `entries` are oldest first."""
+    """Returns the findings, and a note if not all meanings were compared. Give oldest first."""
     standing = sorted(filter(is_standing, entries), key=depth)
     texts = [Read.of(entry) for entry in standing]
     try:
@@ -47,15 +47,18 @@ def text_flaws(
 def _related(
     project: Project, views: Views, texts: Sequence[Read], close: Close
 ) -> Iterator[tuple[int, int, Relation]]:
-    """Outer layers come first, so each text looks only at earlier ones in or above its layer."""
-    shelves: dict[tuple[str, bool], dict[int, tuple[int, ...]]] = defaultdict(dict)
+    """Yields the index of an earlier and of a later text, with how they are related.
+
+    Outer layers come first, so each text looks only at earlier ones in or above its layer.
+    """
+    buckets_by_layer: dict[tuple[str, bool], dict[int, tuple[int, ...]]] = defaultdict(dict)
     for at, keys in enumerate(shared_keys([text.reading for text in texts])):
         new, near = texts[at], close.get(at, {})
-        is_section = new.entry.scope == "repo"  # git's to review, so not held against each other
+        is_section = new.entry.scope == "repo"  # these are not compared with each other
         votes: dict[int, int] = defaultdict(int)
         for layer in layers_above(new.entry.layer) if keys else ():
             for of_sections in (False,) if is_section else (False, True):
-                buckets = shelves[layer, of_sections]
+                buckets = buckets_by_layer[layer, of_sections]
                 for key in keys if buckets else ():
                     for old in buckets.get(key, ()):
                         votes[old] += 1
@@ -63,18 +66,19 @@ def _related(
         for old in dict.fromkeys([*likeliest[: MOST_COMPARED + len(new.reading.claims)], *near]):
             if found := relate(project, views, texts[old], new, near.get(old, 0.0)):
                 yield old, at, found
-        buckets = shelves[new.entry.layer, is_section]
+        buckets = buckets_by_layer[new.entry.layer, is_section]
         for key in keys:
             buckets[key] = *buckets.get(key, ())[1 - BUCKET :], at
 
 
 def closest(project: Project, views: Views, entries: Sequence[Entry]) -> tuple[Close, str | None]:
+    """Finds the pairs of entries that are close in meaning, with a note if some lack a vector."""
     if not (model := vector_indexes.model_for(project.checkout)):
         raise vector_indexes.absence(project.checkout)
     vectors: dict[str, bytes] = {}
     missing = 0
     for index in vector_indexes.indexes_of(project, views, model):
-        index.embed(model, limit=MOST_EMBEDDED, progress=project.progress)
+        index.embed(model, limit=_MAX_EMBEDDED, progress=project.progress)
         missing += index.missing()
         vectors |= index.vectors()
     # A text of several passages has no one meaning.
@@ -98,14 +102,16 @@ def _flaw(by_id: dict[str, Entry], members: Sequence[tuple[Entry, Relation]]) ->
     if entry.scope == "repo":
         entry, other = other, entry
     where = other.source if other.scope == "repo" else other.layer
-    name = handle(other.id) + f" in {where}" * (other.scope == "repo" or where != entry.layer)
+    name = handle(other.id)
+    if other.scope == "repo" or where != entry.layer:
+        name += f" in {where}"
     if found.relation == "contradiction":
         message = f"likely contradicts {name}: {found.reason}"
     else:
         message = f'"{headline(entry)}" is a near-duplicate of {name}, "{headline(other)}"'
     rest = [each.id for each, _ in members[1:]]
     if rest:
-        more = f" and {len(rest) - 5:,} more" * (len(rest) > 5)
+        more = f" and {len(rest) - 5:,} more" if len(rest) > 5 else ""
         message += f"; likewise {', '.join(map(handle, rest[:5]))}{more}"
     return Flaw(
         type=found.relation,

@@ -1,4 +1,4 @@
-"""The checks that `doctor` makes."""
+"""The `doctor` command: checks the stores, membership, permissions, remotes and settings."""
 
 from __future__ import annotations
 
@@ -15,25 +15,22 @@ from memsync.code.index import CodeIndex
 from memsync.code.view import CodeView
 from memsync.errors import MemsyncError
 from memsync.log.author import Author
-from memsync.log.crypto import KeyPair
 from memsync.log.data_files import generations
 from memsync.log.store import Store
 from memsync.project import data_folder, hook_log, settings, vector_indexes
 from memsync.project.checkout import Checkout
-from memsync.project.home import Home
 from memsync.project.personal import Personal
 from memsync.project.project import Callbacks, Progress, Project, silent
-from memsync.project.repo_entries import RepoEntries
 from memsync.project.results import Check
 from memsync.project.views import Views
 from memsync.sync import remotes
 from memsync.sync.addresses import display_url
-from memsync.upkeep.inspection import Place, inspect
-from memsync.upkeep.repair import repair_place
-from memsync.upkeep.status import UNSYNCED, is_unsynced
+from memsync.upkeep.inspection import DataFolder, find_damage
+from memsync.upkeep.repair import repair_folder
+from memsync.upkeep.status import UNSYNCED_WARNING, is_unsynced
 from memsync.vault.vault_file import VaultFile
 
-_DAMAGE = ("damaged_store", "index_damaged")
+_REPAIRABLE = ("damaged_store", "index_damaged")
 
 
 def _ok(name: str, detail: str) -> Check:
@@ -59,74 +56,74 @@ def diagnose_old_store(
     """Returns the failed checks and the repairs of a store that is still inside its clone."""
     if not (checkout.is_in_place and generations(checkout.store)):
         return [], []
-    place = Place("store", "logs", checkout.store)
-    faults, repairs = _inspected([place], checkout, repair, progress)
+    data = DataFolder("store", "logs", checkout.store)
+    faults, repairs = _inspect_and_repair([data], checkout, repair, progress)
     return _failures(faults), repairs
 
 
 def diagnose(
     checkout: Checkout, callbacks: Callbacks, *, repair: bool, progress: Progress
 ) -> list[Check]:
-    """No store is opened in this process until a child process has found it sound."""
-    faults, repairs = _inspected(_places(checkout), checkout, repair, progress)
+    """Runs every check. No store is opened here until a child process has found it sound."""
+    faults, repairs = _inspect_and_repair(_data_folders(checkout), checkout, repair, progress)
     if repair:
         repairs += _repair_vault(checkout)
     checks = _failures(faults)
-    damaged = {place.folder for place in faults}
+    damaged = {data.folder for data in faults}
     if checkout.store not in damaged:
         project = Project(checkout, callbacks, progress=progress)
         with project.reading_here() as views:
-            checks += _examine(checkout, project.home, project.device, views, project.repo)
+            checks += _check_project(project, views)
     if (personal := Personal(checkout)).folder not in damaged:
-        checks += _examine_personal(personal)
-    return [*checks, *_vault(checkout), *repairs]
+        checks += _check_personal(personal)
+    return [*checks, *_check_vault(checkout), *repairs]
 
 
-def _inspected(
-    places: list[Place], checkout: Checkout, repair: bool, progress: Progress
-) -> tuple[dict[Place, MemsyncError], list[Check]]:
-    """What is wrong in the end, and what any repairs had to say."""
+def _inspect_and_repair(
+    folders: list[DataFolder], checkout: Checkout, repair: bool, progress: Progress
+) -> tuple[dict[DataFolder, MemsyncError], list[Check]]:
+    """Returns the damage that is left after any repairs, and what the repairs reported."""
     progress("checking", 0)
-    faults, repairs = inspect(places), []
-    due = [place for place, fault in faults.items() if repair and fault.code in _DAMAGE]
-    for place in due:
+    faults, repairs = find_damage(folders), []
+    repairable = [data for data, fault in faults.items() if repair and fault.code in _REPAIRABLE]
+    for data in repairable:
         try:
-            repairs += repair_place(place, checkout, progress)
+            repairs += repair_folder(data, checkout, progress)
         except MemsyncError as error:
             repairs.append(_fail("repair", error.message, error.hint))
-    return inspect([place for place in faults if place.folder.exists()]) if due else faults, repairs
+    return find_damage(
+        [data for data in faults if data.folder.exists()]
+    ) if repairable else faults, repairs
 
 
-def _failures(faults: dict[Place, MemsyncError]) -> list[Check]:
-    return [_fail(place.name, fault.message, fault.hint) for place, fault in faults.items()]
+def _failures(faults: dict[DataFolder, MemsyncError]) -> list[Check]:
+    return [_fail(data.name, fault.message, fault.hint) for data, fault in faults.items()]
 
 
-def _places(checkout: Checkout) -> list[Place]:
+def _data_folders(checkout: Checkout) -> list[DataFolder]:
     stores = [
-        Place("store", "logs", checkout.store),
-        Place("usage", "usage", checkout.local / "usage"),
-        Place("code index", "code", checkout.cache / "code"),
+        DataFolder("store", "logs", checkout.store),
+        DataFolder("usage", "usage", checkout.local / "usage"),
+        DataFolder("code index", "code", checkout.cache / "code"),
     ]
     if not checkout.token:
-        stores.insert(1, Place("personal log", "logs", Personal(checkout).folder))
+        stores.insert(1, DataFolder("personal log", "logs", Personal(checkout).folder))
     indexes = [
-        Place("search index", kind, folder)
-        for parent in (checkout.cache, *(place.folder for place in stores if place.kind == "logs"))
+        DataFolder("search index", kind, folder)
+        for parent in (checkout.cache, *(data.folder for data in stores if data.kind == "logs"))
         for kind in ("text", "vectors")
         for folder in parent.glob(f"{kind}*")
     ]
-    return [*(place for place in stores if Store.exists(place.folder)), *indexes]
+    return [*(data for data in stores if Store.exists(data.folder)), *indexes]
 
 
-def _sound(view: View) -> Check:
+def _log_is_ok(view: View) -> Check:
     return _ok(f"{view.scope} log", f"{view.log.last} records, every hash and signature true")
 
 
-def _examine(
-    checkout: Checkout, home: Home, device: KeyPair, views: Views, repo: RepoEntries
-) -> Iterator[Check]:
-    log = views.team.log
-    yield from map(_sound, views.here)
+def _check_project(project: Project, views: Views) -> Iterator[Check]:
+    checkout, home, log = project.checkout, project.home, views.team.log
+    yield from map(_log_is_ok, views.here)
     if unreadable := sum(view.unreadable() for view in views.here):
         yield _warn(
             "readable",
@@ -134,14 +131,16 @@ def _examine(
             "sync to fetch their keys, or upgrade memsync",
         )
     try:
-        seat = Author(log, device).seat()
-        if said := remotes.refusal(log):
-            raise MemsyncError("removed", said, remotes.UNSHARED)
+        seat = Author(log, project.device).seat()
+        if refusal := remotes.refusal(log):
+            raise MemsyncError("removed", refusal, remotes.UNSHARED)
         yield _ok("membership", f"{views.team.name(seat.id)}, {seat.role}")
     except MemsyncError as error:
         yield _fail("membership", error.message, error.hint)
-    private = [("store", checkout.store, 700), ("device key", home.key_file, 600)]
-    for name, path, mode in private[: 1 if checkout.token else 2]:
+    private = [("store", checkout.store, 700)]
+    if not checkout.token:
+        private.append(("device key", home.key_file, 600))
+    for name, path, mode in private:
         if os.name == "posix" and path.exists() and path.stat().st_mode & 0o077:
             yield _fail(name, f"other users can read {path}", f"run `chmod {mode}` on it")
         else:
@@ -159,7 +158,7 @@ def _examine(
             f"make {checkout.home / 'local-disk'} a link to a folder on a local disk",
         )
     if is_unsynced(log):
-        yield _warn("remotes", *UNSYNCED)
+        yield _warn("remotes", *UNSYNCED_WARNING)
     elif urls := remotes.urls(log):
         yield _ok(
             "remotes", ", ".join(f"{name} ({display_url(url)})" for name, url in urls.items())
@@ -170,56 +169,56 @@ def _examine(
             "there are none, so this may be the only copy",
             "run `memsync remote add origin URL`, or keep a `memsync export --jsonl FILE`",
         )
-    for path_name, reason in repo.skipped():
+    for path_name, reason in project.repo.skipped():
         yield _warn("instruction file", f"{path_name}: {reason}", "fix it, or ignore this")
-    chosen = settings.load(checkout)
-    for mistake in chosen.mistakes():
+    config = settings.load(checkout)
+    for mistake in config.mistakes():
         yield _fail("settings", mistake.message, mistake.hint)
-    for detail, hint in chosen.ignored():
+    for detail, hint in config.ignored():
         yield _warn("settings", detail, hint)
-    if not any(chosen.mistakes()):
-        yield from _rules(chosen)
+    if not any(config.mistakes()):
+        yield from _check_rules(config)
     if failed := hook_log.recent(checkout.local):
         yield _warn(
             "hooks",
             f"{len(failed)} failed in the last day; the latest: {failed[-1]}",
             f"{checkout.local / hook_log.NAME} lists them; no editor was blocked",
         )
-    yield _model(checkout)
+    yield _check_model(checkout)
 
 
-def _examine_personal(personal: Personal) -> Iterator[Check]:
+def _check_personal(personal: Personal) -> Iterator[Check]:
     with personal.reading() as view:
         if personal.trouble:
             yield _fail("personal log", personal.trouble.message, personal.trouble.hint)
         elif view and os.name == "posix" and personal.folder.stat().st_mode & 0o077:
             yield _fail("personal log", f"other users can read {personal.folder}", "`chmod 700` it")
         elif view:
-            yield _sound(view)
+            yield _log_is_ok(view)
 
 
-def _vault(checkout: Checkout) -> Iterator[Check]:
+def _check_vault(checkout: Checkout) -> Iterator[Check]:
     try:
         VaultFile(checkout).read()
     except MemsyncError as error:
-        said = _fail if error.code == "damaged_vault" else _warn  # a keyring may just be locked
-        yield said("vault", error.message, error.hint)
+        report = _fail if error.code == "damaged_vault" else _warn  # a keyring may just be locked
+        yield report("vault", error.message, error.hint)
 
 
 def _repair_vault(checkout: Checkout) -> Iterator[Check]:
-    with suppress(MemsyncError):  # the check that follows tells of it
+    with suppress(MemsyncError):  # `_check_vault` reports it
         if kept := VaultFile(checkout).correct():
             yield _ok("repair", f"a flipped bit in the vault was corrected; the old file is {kept}")
 
 
-def _rules(chosen: settings.Settings) -> Iterator[Check]:
-    """An agent checks its rules before it looks, so each is shown an empty folder."""
+def _check_rules(config: settings.Settings) -> Iterator[Check]:
+    """Checks each agent's rules by running it on an empty folder, as it validates them first."""
 
-    def tried(view: CodeView, _: int) -> list[Check]:
+    def run_agents(view: CodeView, _: int) -> list[Check]:
         count, failed = 0, []
         for name, agent in AGENTS.items():
             try:
-                rules = rules_for(chosen, name)
+                rules = rules_for(config, name)
                 agent.run(Scene(view, {}, rules))
                 count += len(rules)
             except MemsyncError as error:
@@ -227,13 +226,13 @@ def _rules(chosen: settings.Settings) -> Iterator[Check]:
         return failed or [_ok("rules", f"{count} for the local agents")]
 
     nowhere = Path(os.devnull)  # so that the index stays in memory
-    yield from CodeIndex(nowhere / "empty", nowhere).read(tried, (), silent)
-    for name in sorted(switched_off(chosen) - AGENTS.keys()):
+    yield from CodeIndex(nowhere / "empty", nowhere).read(run_agents, (), silent)
+    for name in sorted(switched_off(config) - AGENTS.keys()):
         detail = f"agents.off: there is no agent {name[:80]!r}"
         yield _warn("settings", detail, f"use one of {', '.join(AGENTS)}")
 
 
-def _model(checkout: Checkout) -> Check:
+def _check_model(checkout: Checkout) -> Check:
     try:
         if not (model := vector_indexes.model_for(checkout)):
             raise vector_indexes.absence(checkout)

@@ -40,30 +40,32 @@ _ATTEMPTS = 3
 _YEAR_9999 = 253_370_764_800_000  # in milliseconds; no later time can be shown
 
 
-class Place(NamedTuple):
+class DataFolder(NamedTuple):
+    """A store or an index to check."""
+
     name: str  # of its check
     kind: str  # a key of `_CHECKS`
     folder: Path
 
 
-def inspect(places: Sequence[Place]) -> dict[Place, MemsyncError]:
-    """What is wrong with each of them that is not sound."""
-    found: dict[Place, MemsyncError] = {}
-    left = list(places)
+def find_damage(folders: Sequence[DataFolder]) -> dict[DataFolder, MemsyncError]:
+    """Returns an error for each folder that is damaged or cannot be read."""
+    found: dict[DataFolder, MemsyncError] = {}
+    left = list(folders)
     while left:
-        words = [word for place in left for word in (place.kind, str(place.folder))]
+        words = [word for data in left for word in (data.kind, str(data.folder))]
         command = [sys.executable, "-P", "-m", __name__, *words]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
         answers = [json.loads(line) for line in done.stdout.splitlines()]
         if len(answers) < len(left):
             cause = "reading it crashes the reader"
             answers.append(_damaged(left[len(answers)].folder, cause).args)
-        found |= {p: MemsyncError(*said) for p, said in zip(left, answers, strict=False) if said}
+        found |= {p: MemsyncError(*args) for p, args in zip(left, answers, strict=False) if args}
         left = left[len(answers) :]
     return found
 
 
-def _fault(kind: str, folder: Path) -> MemsyncError | None:
+def _check_folder(kind: str, folder: Path) -> MemsyncError | None:
     try:
         cause = next(_CHECKS[kind](folder), None)
     except MemsyncError as error:
@@ -79,17 +81,17 @@ def _damaged(folder: Path, cause: str) -> MemsyncError:
     return MemsyncError("damaged_store", f"the data in {folder} is damaged: {cause}", REPAIR)
 
 
-def _pages(folder: Path) -> Iterator[str]:
-    """Every page, the list of free ones, and the way from the root to every key."""
+def _check_pages(folder: Path) -> Iterator[str]:
+    """Checks every page, the list of free ones, and the way from the root to every key."""
     try:
         store = Store(folder)
     except MemsyncError as error:
         if error.code not in ("damaged_store", "newer_version") and generations(folder):
-            yield from _structure(folder)  # a false size in the file reads as a lack of memory
+            yield from _file_problems(folder)  # a false size in the file reads as a lack of memory
         raise
     for _ in range(_ATTEMPTS):  # a writer may grow or compact the file while we look
         with store.read():  # which keeps writers from reusing its pages
-            if not (problems := _structure(folder)):
+            if not (problems := _file_problems(folder)):
                 break
     yield from problems
     with store.read() as txn:
@@ -98,7 +100,7 @@ def _pages(folder: Path) -> Iterator[str]:
             yield "a row cannot be found by its key"
 
 
-def _structure(folder: Path) -> list[str]:
+def _file_problems(folder: Path) -> list[str]:
     file = generations(folder)[0]
     try:
         problems: list[str] = verify(str(file), subdir=False)  # type: ignore[no-untyped-call]
@@ -107,14 +109,14 @@ def _structure(folder: Path) -> list[str]:
         return [str(error)]
 
 
-def _logs(folder: Path) -> Iterator[str]:
-    yield from _pages(folder)
+def _check_logs(folder: Path) -> Iterator[str]:
+    yield from _check_pages(folder)
     store = Store(folder)
     with store.read() as txn:
         names = {key[:-6] for key, _ in txn.table(b"~").items()} | {Log(txn).name, *local_logs(txn)}
         for log in (Log(txn, name) for name in sorted(names)):
             scope = "a private" if log.is_local else "the team's"
-            yield from (f"in {scope} log, {cause}" for cause in _log(log))
+            yield from (f"in {scope} log, {cause}" for cause in _check_log(log))
 
     def views(txn: Txn) -> list[View]:
         return [View(log) for name in names if (log := Log(txn, name)).team]
@@ -124,11 +126,11 @@ def _logs(folder: Path) -> Iterator[str]:
         lambda txn: [*map(catch_up, views(txn))],
     ) as txn:
         for view in views(txn):
-            yield from (f"in the {view.scope} entries, {cause}" for cause in _view(view))
+            yield from (f"in the {view.scope} entries, {cause}" for cause in _check_view(view))
 
 
-def _log(log: Log) -> Iterator[str]:
-    """Every record, and the log's tables against those that its records come to."""
+def _check_log(log: Log) -> Iterator[str]:
+    """Checks every record, and compares the log's tables with those that a replay builds."""
     for number, cause in faults(log):
         yield f"record {number}: {cause}"
     for name, _ in log.keys.items():
@@ -153,8 +155,8 @@ def _log(log: Log) -> Iterator[str]:
         unpack(value, len(value))
 
 
-def _view(view: View) -> Iterator[str]:
-    """Every row's checksum, and the view against one that is built afresh from the log."""
+def _check_view(view: View) -> Iterator[str]:
+    """Checks every row's checksum, and compares the view with one built afresh from the log."""
     for table in view.tables:
         for _ in table.items():
             pass
@@ -182,17 +184,19 @@ def _view(view: View) -> Iterator[str]:
         yield "the index does not match them"
 
 
-def _usage(folder: Path) -> Iterator[str]:
-
-    yield from _pages(folder)
+def _check_usage(folder: Path) -> Iterator[str]:
+    yield from _check_pages(folder)
     with Store(folder).read() as txn:
         rows = dict(txn.table(b"").items())
     if sound_rows(rows) != rows:
         yield "part of its data is garbled"
 
 
-def _text_index(folder: Path) -> Iterator[str]:
-    """tantivy ends a segment file with a CRC-32 in JSON, that text's length, and 4 more bytes."""
+def _check_text_index(folder: Path) -> Iterator[str]:
+    """Checks the checksum of each segment file.
+
+    tantivy ends one with a CRC-32 in JSON, that text's length, and 4 more bytes.
+    """
     for file in folder.glob("segments-*/" + "[0-9a-f]" * 32 + ".*"):
         try:
             data = file.read_bytes()
@@ -203,7 +207,7 @@ def _text_index(folder: Path) -> Iterator[str]:
             yield f"{file.name} fails its checksum"
 
 
-def _vectors(folder: Path) -> Iterator[str]:
+def _check_vectors(folder: Path) -> Iterator[str]:
     address = f"{(folder / 'vectors.db').as_uri()}?mode=ro"
     # A file that is absent or busy is not damaged, and damage raises another class of error.
     with suppress(sqlite3.OperationalError), closing(sqlite3.connect(address, uri=True)) as db:
@@ -211,15 +215,15 @@ def _vectors(folder: Path) -> Iterator[str]:
 
 
 _CHECKS: dict[str, Callable[[Path], Iterator[str]]] = {
-    "logs": _logs,
-    "usage": _usage,
-    "code": _pages,
-    "text": _text_index,
-    "vectors": _vectors,
+    "logs": _check_logs,
+    "usage": _check_usage,
+    "code": _check_pages,
+    "text": _check_text_index,
+    "vectors": _check_vectors,
 }
 
 if __name__ == "__main__":
     for kind, folder in zip(sys.argv[1::2], sys.argv[2::2], strict=True):
-        fault = _fault(kind, Path(folder))
+        fault = _check_folder(kind, Path(folder))
         sys.stdout.write(json.dumps(fault and fault.args) + "\n")
         sys.stdout.flush()

@@ -35,8 +35,8 @@ from memsync.system import git
 from memsync.system.files import remove_folder
 from memsync.team import placement
 from memsync.team.remote_list import resolve_git_names, site_of
-from memsync.team.store_merge import write_again
-from memsync.upkeep.inspection import PACKED_META, Place
+from memsync.team.store_merge import copy_revisions
+from memsync.upkeep.inspection import PACKED_META, DataFolder
 from memsync.usage.rows import sound_rows
 from memsync.words import plural
 
@@ -45,25 +45,25 @@ _REBUILT_META = (b"team", b"last", b"stamp", b"head", b"remotes", b"checksum of"
 _MAX_IDS_SHOWN = 20
 
 
-def repair_place(place: Place, checkout: Checkout, progress: Progress) -> list[Check]:
-    """Returns what was saved and what was not."""
-    if place.kind not in ("logs", "usage"):
-        remove_folder(place.folder)
-        return [_saved(f"{place.folder} was deleted, and is built again when it is needed")]
-    with replacing_store(place.folder) as replacement:
-        if place.kind == "usage":
+def repair_folder(data: DataFolder, checkout: Checkout, progress: Progress) -> list[Check]:
+    """Rebuilds a damaged store, or deletes an index. Returns what was saved and what was not."""
+    if data.kind not in ("logs", "usage"):
+        remove_folder(data.folder)
+        return [_saved(f"{data.folder} was deleted, and is built again when it is needed")]
+    with replacing_store(data.folder) as replacement:
+        if data.kind == "usage":
             rows = sound_rows(replacement.pages.rows)
             with replacement.draft.write() as txn:
                 txn.table(b"").put_all(rows.items())
-            said = [_saved(f"usage: {plural(len(rows), 'row')} kept; any others were counts")]
+            checks = [_saved(f"usage: {plural(len(rows), 'row')} kept; any others were counts")]
         else:
             progress("looking for sound records", 0)
             rebuild = _Rebuild(Salvage(replacement.pages), replacement.draft, checkout)
-            said = rebuild.run(is_team_store=place.folder == checkout.store, progress=progress)
+            checks = rebuild.run(is_team_store=data.folder == checkout.store, progress=progress)
         kept = replacement.finish()
     hint = "they hold entries as plain text, so delete them once you miss nothing"
     return [
-        *said,
+        *checks,
         Check(name="repair", status="ok", detail=f"the damaged files are in {kept}", hint=hint),
     ]
 
@@ -86,7 +86,7 @@ class _Rebuild:
         self._device = KeyPair(token.seed) if token else self._home.device()
         self._found: dict[bytes, list[Found]] = {}  # by the name of a log
         self._stranded: dict[bytes, list[Found]] = {}  # those that follow a missing record
-        self._said: list[Check] = []
+        self._checks: list[Check] = []
         self._is_any_remote_down = False
 
     def run(self, *, is_team_store: bool, progress: Progress) -> list[Check]:
@@ -106,7 +106,7 @@ class _Rebuild:
             for name in teams:
                 self._name_owner(Log(txn, name))
                 catch_up(View(Log(txn, name)))
-        return self._said
+        return self._checks
 
     def _team_id(self) -> bytes:
         checkout = self._checkout
@@ -126,6 +126,7 @@ class _Rebuild:
         )
 
     def _refill(self, log: Log, team_id: bytes) -> None:
+        """Copies a log's sound metadata, keys and records into the draft."""
         log.start(team_id)
         for key, value in self._salvage.old_log(log.name).meta.items():
             with suppress(Malformed):
@@ -170,29 +171,29 @@ class _Rebuild:
             resolved = resolve_git_names(log, self._checkout)
             keyring.collect(log, self._device)
         replica = Replica(self._draft, self._device)
-        # Mirrors of its own: a daemon may hold the lock on the store's, and be waiting for us.
-        site = site_of(self._checkout, self._draft.folder / "git")._replace(resolved=resolved)
-        wanted = Visit(
+        # Separate git mirrors: a daemon may hold the lock on the store's, and be waiting for us.
+        settings = site_of(self._checkout, self._draft.folder / "git")._replace(resolved=resolved)
+        request = Visit(
             replica,
             self._device,
             False,
             True,
             replica.receive_together,
             lambda count: progress("syncing", count),
-            site,
+            settings,
         )
         for url in dict.fromkeys(each.url for each in known.values()):
             try:
-                held = visit(url, wanted).held
+                held = visit(url, request).held
                 with self._draft.write() as txn:
                     remotes.note_sync(Log(txn), url, held)
             except MemsyncError as error:
                 self._is_any_remote_down = True
                 detail = f"nothing was fetched from {display_url(url)}: {error.message}"
-                self._said.append(_not_saved(detail, "`memsync sync` fetches the rest later"))
+                self._checks.append(_not_saved(detail, "`memsync sync` fetches the rest later"))
 
     def _rescue(self, log: Log) -> None:
-        """Write again what this device wrote and the log still lacks, and say how it stands."""
+        """Writes again what this device wrote and the log still lacks, and reports the result."""
         stranded = take_in(log, self._stranded[log.name])
         self._mark_unsent(log)
         author, old = Author(log, self._device), View(self._salvage.old_log(log.name))
@@ -215,13 +216,15 @@ class _Rebuild:
         ]
         revisions = [*in_records.values(), *in_rows]
         if log.is_local or self._may_write(log, revisions):
-            write_again(revisions, author)
+            copy_revisions(revisions, author)
             rescue.close_gaps(old, author, {each.revision.entry for each in revisions})
         else:
             pushed = self._pushed(log)
             unpushed = [each for id_, each in in_records.items() if id_ not in pushed]
             self._park(revisions := [*unpushed, *in_rows], old, log.txn)
-        self._said += self._report(log, old, len(revisions), {r.revision.entry for r in revisions})
+        self._checks += self._report(
+            log, old, len(revisions), {r.revision.entry for r in revisions}
+        )
 
     def _restore_membership(self, author: Author, own: Sequence[Found]) -> None:
         log, device = author.log, self._device
@@ -238,7 +241,7 @@ class _Rebuild:
         seat = roster_of(log).seat_of(device.public)
         if seat is None or roster_of(log).needs_upgrade:
             return
-        for record, _ in own:  # doors that were closed must stay closed
+        for record, _ in own:  # removals, revocations and erases must still hold
             if record.header.type in ("remove", "revoke", "erase") and (
                 fields := fields_of(record)
             ):
@@ -256,7 +259,7 @@ class _Rebuild:
         return git.run_text(self._checkout.root, "config", "user.name")[:100] or "someone"
 
     def _may_write(self, log: Log, revisions: Sequence[Carried]) -> bool:
-        """Work from a seat that was removed must not come back under a later one."""
+        """Whether this device may write them again. A removed seat's work must not come back."""
         roster = roster_of(log)
         seat = roster.seat_of(self._device.public)
         removed = {id_[:8] for id_ in roster.removals}
@@ -264,13 +267,14 @@ class _Rebuild:
         return is_writer and not any(each.credit.seat in removed for each in revisions)
 
     def _pushed(self, log: Log) -> set[bytes]:
-        """The records that a remote is known to hold, even those that follow a missing one."""
+        """Returns the records that a remote is known to hold, even those after a missing one."""
         tips = {tip for known in remotes.load(log).values() for tip in split(known.held, 32)}
         records = [found.record for found in self._found[TEAM]]
         reach = {r.header.chain: r.header.position for r in records if r.id in tips}
         return {r.id for r in records if r.header.position <= reach.get(r.header.chain, -1)}
 
     def _park(self, revisions: Sequence[Carried], old: View, txn: Txn) -> None:
+        """Saves unpushed work as private entries, until this device can write to the team."""
         private = Author(Log(txn, self._checkout.private_log), self._device)
         if entries := parked.park(revisions, rescue.ancestry_of(revisions, old), private):
             detail = (
@@ -278,7 +282,7 @@ class _Rebuild:
                 f"private entries: {_listed(entries)}"
             )
             hint = "the next sync moves them back, if this device is still on the team"
-            self._said.append(_not_saved(detail, hint))
+            self._checks.append(_not_saved(detail, hint))
 
     def _name_owner(self, log: Log) -> None:
         if log.is_local and log.meta.get(b"owner") is None:

@@ -1,4 +1,4 @@
-"""The state of a replica: its counts and digest, rebuilding its views, and checking it."""
+"""The `status` command: a replica's counts, digest, sync state and health."""
 
 from __future__ import annotations
 
@@ -6,36 +6,44 @@ import shutil
 
 from memsync.brain.catchup import catch_up
 from memsync.brain.entry import iso
+from memsync.brain.lifecycle import (
+    MOST_LINES,
+    PRUNABLE,
+    TIERS,
+)
+from memsync.entries.census import Census
 from memsync.entries.proposals import list_proposals
 from memsync.entries.search import search_entries
+from memsync.entries.tiers import Tiers, crowding
 from memsync.log.author import not_a_member
 from memsync.log.chains import Log
 from memsync.log.roster import roster_of
 from memsync.project import text_indexes
 from memsync.project.project import Project
 from memsync.project.repo_entries import RepoEntries
-from memsync.project.results import Status
+from memsync.project.results import Status, Tier, TierCosts, Vitals
 from memsync.project.views import Views
 from memsync.sync import remotes
-from memsync.upkeep.prune import take_censuses, vitals_of
+from memsync.upkeep.prune import is_prunable, may_write_to_team, take_censuses
 
-UNSYNCED = "this machine has never finished a sync, so it may lack entries", "run `memsync sync`"
+UNSYNCED_WARNING = (
+    "this machine has never finished a sync, so it may lack entries",
+    "run `memsync sync`",
+)
 
 
 def is_unsynced(log: Log) -> bool:
-    """As after a `join` that was interrupted. A team of one has nobody to lack entries from."""
-
+    """Whether a replica with teammates has never finished a sync, as after an interrupted join."""
     known = remotes.load(log).values()
-    has_company = len({seat.device for seat in roster_of(log).members if seat.parent}) > 1
-    return bool(known) and has_company and not any(each.last_sync for each in known)
+    has_teammates = len({seat.device for seat in roster_of(log).members if seat.parent}) > 1
+    return bool(known) and has_teammates and not any(each.last_sync for each in known)
 
 
 def replica_status(project: Project) -> Status:
-
     proposals = len(list_proposals(project))
     with project.reading() as views:
-        counted = take_censuses(project, views)
-        health, tiers = vitals_of(project, views, counted, proposals)
+        censuses = take_censuses(project, views)
+        health, tiers = _vitals(project, views, censuses, proposals)
         log = views.team.log
         seat = roster_of(log).seat_of(project.device.public)
         refusal = remotes.refusal(log)
@@ -46,18 +54,18 @@ def replica_status(project: Project) -> Status:
         last_sync = max((each.last_sync or 0 for each in known), default=0)
         is_any_held = any(each.held for each in known)
         unpushed = remotes.unpushed(log, known) if is_any_held else range(1, log.last + 1)
-        warning = "; ".join(UNSYNCED) if is_unsynced(log) else project.personal.note
+        warning = "; ".join(UNSYNCED_WARNING) if is_unsynced(log) else project.personal.note
         return Status(
             team=log.team.hex(),
             device=project.device.public.hex(),
             name=views.team.name(seat.id) if seat else None,
             role=seat.role if seat else None,
-            entries=sum(len(each.facts) for each in counted),
+            entries=sum(len(each.facts) for each in censuses),
             conflicts=sum(len(view.disputes()) for view in views),
             unpushed=len(set(unpushed).difference(log.membership())),
             unreadable=sum(view.unreadable() for view in views),
             last_sync=iso(last_sync) if last_sync else None,
-            digest=counted[0].digest,
+            digest=censuses[0].digest,
             store=str(project.checkout.store),
             warning=f"{remotes.UNSHARED}: {refusal}" if refusal else warning,
             health=health,
@@ -66,8 +74,7 @@ def replica_status(project: Project) -> Status:
 
 
 def rebuild_views(project: Project) -> Status:
-    """Rebuild every view from the logs and the checkout."""
-
+    """Rebuilds every view and index from the logs and the checkout."""
     with project.store.write() as txn:
         project.progress("reading the log", 0)
         for view in Views.of(txn, project.checkout.private_log):
@@ -81,3 +88,32 @@ def rebuild_views(project: Project) -> Status:
     project.progress("indexing", 0)
     search_entries(project, "")
     return replica_status(project)
+
+
+def _vitals(
+    project: Project, views: Views, censuses: list[Census], proposals: int
+) -> tuple[Vitals, TierCosts]:
+    """Counts the stale and prunable entries, and the entries and tokens in each tier."""
+    tiers, may_write = Tiers(project.checkout, views), may_write_to_team(project, views)
+    entries, tokens = dict.fromkeys(TIERS, 0), dict.fromkeys(TIERS, 0)
+    stale, prunable = 0, 0
+    for census in censuses:
+        for id_, cost, standing in tiers.of_all(census):
+            entries[standing.tier] += 1
+            tokens[standing.tier] += cost
+            stale += standing.is_stale
+            if standing.score < PRUNABLE and (row := census.view.row(id_)):
+                prunable += is_prunable(project, views, census.view, row, standing, may_write)
+    core = (row for view in views for row in view.in_group("core", None))
+    with_core = sorted({".", *(row.state["layer"] for row in core)})
+    loads = {layer: tiers.core_lines(layer) for layer in sorted(with_core, key=len)}
+    fullest = max(loads, key=loads.__getitem__)
+    vitals = Vitals(
+        stale=stale,
+        prunable=prunable,
+        proposals=proposals,
+        core_lines=loads[fullest],
+        core_limit=MOST_LINES,
+        warning=crowding(fullest, loads[fullest]),
+    )
+    return vitals, TierCosts(**{t: Tier(entries=entries[t], tokens=tokens[t]) for t in TIERS})

@@ -12,7 +12,7 @@ from memsync.log.record import decode
 from memsync.log.roster import roster_of
 from memsync.sync.session import Session
 from memsync.team.duties import keep_up_membership
-from memsync.team.exchange import replica_of
+from memsync.team.sync import replica_of
 from tests.kit import Person, exchange
 from tests.log.forging import device
 

@@ -9,7 +9,7 @@ from memsync.log.chains import Log
 from memsync.log.record import decode
 from memsync.log.store import Store
 from memsync.sync.session import Session
-from memsync.team.exchange import replica_of
+from memsync.team.sync import replica_of
 from tests.daemon.running import foreground, is_level
 from tests.kit import exchange, until
 from tests.log.forging import agree, texts

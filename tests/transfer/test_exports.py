@@ -12,15 +12,16 @@ from memsync.brain.view import View
 from memsync.editors.eject import eject_project
 from memsync.errors import MemsyncError
 from memsync.instructions import document, markdown
-from memsync.transfer.exports import FORMATS, Exporter
 from memsync.transfer.exports.escaping import contained
+from memsync.transfer.exports.exporter import export_entries, promote_entry, team_items
+from memsync.transfer.exports.plan import FORMATS
 from tests.kit import shared_file, write
 
 OWN = "# Ours\n\nUse tabs.\n"
 
 
 def export(person, *formats, **how):
-    done = Exporter(person.project).export(formats, **how)
+    done = export_entries(person.project, formats, **how)
     return {file.path: file.action for file in done.files}
 
 
@@ -92,7 +93,7 @@ def test_replicas_export_the_same_bytes_and_every_disputed_version(ana, ben):
     assert snapshot(ana.repo) == snapshot(ben.repo)
     assert all(words in read(ana) for words in ("DISPUTED", "Retry 4", "Retry 5"))
     with pytest.raises(MemsyncError, match="disputed"):
-        Exporter(ana.project).promote(entry.id)
+        promote_entry(ana.project, entry.id)
 
 
 def test_no_editor_gets_an_entry_twice_as_formats_come_and_go(team):
@@ -187,18 +188,17 @@ def test_the_users_bytes_and_mode_survive_an_export_and_its_removal(team, data):
 )
 def test_a_file_that_cannot_be_edited_safely_is_left_alone(team, data, reason):
     (team.repo / "AGENTS.md").write_bytes(data)
-    exporter = Exporter(team.project)
-    root, nested = exporter.export(["agents-md"]).files
+    root, nested = export_entries(team.project, ["agents-md"]).files
     assert (root.action, nested.action) == ("skipped", "created") and reason in root.reason
     with pytest.raises(MemsyncError, match=reason):
-        eject_project(exporter.project)
+        eject_project(team.project)
     assert (team.repo / "AGENTS.md").read_bytes() == data
 
 
 def test_a_file_whose_encoding_lacks_a_character_of_an_entry_is_left_alone(team):
     (team.repo / "AGENTS.md").write_bytes(b"Caf\xe9\n")
     team.brain.add("Deploy staging → production.")
-    root = Exporter(team.project).export(["agents-md"]).files[0]
+    root = export_entries(team.project, ["agents-md"]).files[0]
     assert root.action == "skipped" and "Windows-1252, which has no →" in root.reason
     assert (team.repo / "AGENTS.md").read_bytes() == b"Caf\xe9\n"
 
@@ -294,13 +294,12 @@ def test_ordinary_markdown_is_exported_as_written():
 )
 def test_a_promoted_entry_shows_once_and_stays_for_other_branches(team, text):
     entry = team.brain.add(text, title="Queues", layer="api", files=["*.py"]).entry
-    exporter = Exporter(team.project)
     export(team, "agents-md")
-    exporter.promote(entry.id[:8])
+    promote_entry(team.project, entry.id[:8])
     once = snapshot(team.repo)
     block, own = read(team, "api/AGENTS.md").split("<!-- memsync:end -->")
     assert "zebras" in own and "`*.py`" in own and "zebras" not in block
-    exporter.promote(entry.id)
+    promote_entry(team.project, entry.id)
     assert snapshot(team.repo) == once and team.brain.import_files().added == 0
     assert [hit.id for hit in team.brain.search("zebras").results] == [entry.id]
     assert [e.id for e in team.brain.effective("api").entries if "zebra" in e.text] == [entry.id]
@@ -327,7 +326,7 @@ def test_erasing_names_the_instruction_files_that_still_hold_the_text(ana, keep_
         )
     )
     for entry in (edited, kept):
-        Exporter(ana.project).promote(entry.id)
+        promote_entry(ana.project, entry.id)
     ana.brain.edit(edited.id, text="The login is in the vault")
     assert (named(edited), named(alone)) == (["in AGENTS.md"], [])
     assert named(kept) + named(pasted) == ([] if keep_current else ["in AGENTS.md", "in CLAUDE.md"])
@@ -335,7 +334,7 @@ def test_erasing_names_the_instruction_files_that_still_hold_the_text(ana, keep_
 
 def test_a_private_entry_is_not_promoted(ana):
     with pytest.raises(MemsyncError, match="private"):
-        Exporter(ana.project).promote(ana.brain.add("Mine.", private=True).entry.id)
+        promote_entry(ana.project, ana.brain.add("Mine.", private=True).entry.id)
     assert snapshot(ana.repo) == {}
 
 
@@ -408,12 +407,13 @@ def test_real_repositories_get_their_bytes_back(person, tmp_path, archive):
 def test_a_note_names_an_editors_own_file_until_it_stops_repeating_agents_md(ana):
     write(ana.repo, {"CLAUDE.md": "Use tabs.\n", ".claude/rules/a.md": "Use pnpm.\n"})
     ana.brain.import_files()
-    exporter = Exporter(ana.project)
-    assert not exporter.export(["copilot"]).notes
+    assert not export_entries(ana.project, ["copilot"]).notes
     assert holders(ana, "Use pnpm.") == [".claude/rules/a.md"]
-    assert "from .claude/rules/a.md, CLAUDE.md;" in exporter.export(["agents-md"]).notes[0]
+    assert (
+        "from .claude/rules/a.md, CLAUDE.md;" in export_entries(ana.project, ["agents-md"]).notes[0]
+    )
     write(ana.repo, {"CLAUDE.md": "@AGENTS.md\n", ".claude/rules/a.md": ""})
-    assert not exporter.export().notes
+    assert not export_entries(ana.project).notes
 
 
 def test_with_nothing_exported_only_the_entries_that_bear_on_the_job_are_read(team, monkeypatch):
@@ -423,7 +423,7 @@ def test_with_nothing_exported_only_the_entries_that_bear_on_the_job_are_read(te
     seen, whole = set(), View.entry
     monkeypatch.setattr(View, "entry", lambda v, row: seen.add(row.state["text"]) or whole(v, row))
     assert export(team, check=True) == {} and not seen
-    Exporter(team.project).promote(entry.id)
+    promote_entry(team.project, entry.id)
     assert seen == {"Timeouts are 30 s.", "Timeouts are 5 s."}
     assert "overrides `timeout` from the root" in read(team, "api/AGENTS.md")
 
@@ -435,14 +435,13 @@ def test_an_entry_reads_the_same_among_its_relatives_as_among_all(ana):
             key, layer = rng.choice([None, "a", "b", *ids[-4:]]), rng.choice([".", "x", "x/y", "z"])
             how = {"lock": rng.random() < 0.2, "extend": bool(key) and rng.random() < 0.3}
             ids.append(ana.brain.add(f"Fact {n}.", key=key, layer=layer, **how).entry.id)
-    exporter = Exporter(ana.project)
 
     def shown(items, id_):
         return [item.render(2, ".") for item in items if item.entry.id == id_]
 
-    every = exporter._team_items()
+    every = team_items(ana.project)
     assert len(every) < len(ids) and any(item.relation for item in every)
-    assert all(shown(exporter._team_items(id_), id_) == shown(every, id_) for id_ in ids)
+    assert all(shown(team_items(ana.project, id_), id_) == shown(every, id_) for id_ in ids)
 
 
 @pytest.mark.parametrize("archived", [False, True])
@@ -463,5 +462,5 @@ def test_eject_counts_the_entries_that_it_leaves_in_the_store(team):
 
 
 def test_an_entry_with_the_longest_key_is_promoted(ana):
-    Exporter(ana.project).promote(ana.brain.add("Smile.", key="🙂" * 200).entry.id)
+    promote_entry(ana.project, ana.brain.add("Smile.", key="🙂" * 200).entry.id)
     assert "Smile." in read(ana)

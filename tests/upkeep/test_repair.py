@@ -177,7 +177,7 @@ def test_an_erased_body_in_a_free_page_does_not_come_back(ana, monkeypatch, priv
     entry = ana.brain.add("Erase this walrus.", private=private).entry
     key = record_key(ana, ana.checkout.private_log if private else b"t", "Erase")
     whole = Pages(data_file(ana.store).read_bytes()).rows[key]
-    monkeypatch.setattr(type(ana.brain), "_scrub", lambda _: None)  # as if it was killed there
+    monkeypatch.setattr("memsync.erase.erase.scrub_erased", lambda _: None)  # as if killed there
     ana.brain.erase(entry.id)
     monkeypatch.undo()
     close(ana)

@@ -1,4 +1,4 @@
-"""Keeps an entry's text from acting on the file around it."""
+"""Escapes an entry's text, so that it cannot break or add to the Markdown file around it."""
 
 from __future__ import annotations
 
@@ -16,18 +16,18 @@ _FENCE = re.compile(r"([\s>*+\-\d.)]*+)(`{3,}+|~{3,}+)(.*)")
 
 
 def inline(text: str) -> str:
-    """A title or a name, as part of one line."""
+    """Escapes a title or a name for use within one line."""
     line = " ".join(_unmarked(text).split()).replace("\\", "\\\\").replace("`", "\\`")
     return _ACTIVE.sub(r"\\\g<0>", line.replace("memsync\\\\:", "memsync\\:"))
 
 
 def code(text: str) -> str:
-    """A key, a glob or a path."""
+    """Formats a key, a glob or a path as inline code."""
     return inline(text) if "`" in text else f"`{' '.join(_unmarked(text).split())}`"
 
 
 def contained(text: str, depth: int) -> str:
-    """Markdown to put under a heading of that `depth`. What is in doubt goes in a code fence."""
+    """Escapes Markdown to go under a heading of that `depth`. If in doubt, it fences the text."""
     text = _unmarked(text)
     if not _fences_are_plain(text):
         return fenced(text)
@@ -58,6 +58,7 @@ def contained(text: str, depth: int) -> str:
 
 
 def _unmarked(text: str) -> str:
+    """Breaks anything that looks like one of our own markers."""
     return _OUR_MARK.sub(r"\1\\", text)
 
 

@@ -1,9 +1,9 @@
-"""Which entries are exported, in what order, and how each one reads. No clock has a say."""
+"""Decides which entries are exported, their order and their text. None of it depends on time."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from memsync.brain.entry import Entry, clipped
@@ -12,12 +12,12 @@ from memsync.instructions import Section
 from memsync.instructions.promoted import SCOPE, comparable, mark
 from memsync.transfer.exports.escaping import code, contained, inline
 
-NEVER = ("handoff", "episode", "resource")
-_ORDER = (
+UNEXPORTED_KINDS = ("handoff", "episode", "resource")
+_KIND_ORDER = (
     *("identity", "rule", "preference", "gotcha", "decision", "pattern", "procedure", "tool"),
     *("concept", "note", "warning", "project", "task"),
 )
-_LONGEST_TITLE = 100  # escaped, it must still be short enough to count as a heading
+_MAX_TITLE = 100  # escaped, it must still be short enough to count as a heading
 
 
 class Item:
@@ -34,28 +34,28 @@ class Item:
     @property
     def rank(self) -> tuple[object, ...]:
         entry = self.entry
-        kind = _ORDER.index(entry.kind) if entry.kind in _ORDER else len(_ORDER)
+        kind = _KIND_ORDER.index(entry.kind) if entry.kind in _KIND_ORDER else len(_KIND_ORDER)
         binding = (not entry.locked, not self.relation, not entry.pinned)
         return (*binding, kind, -entry.confidence, entry.id, entry.layer)
 
     @cached_property
-    def _stretches(self) -> list[str]:
+    def _passages(self) -> list[str]:
         entry = self.entry
         text = entry.text or f"{SCOPE}{'; '.join(self._facts(entry.layer))}."
-        # An imported section may join stretches that a heading or our block parts in its file.
+        # An imported section may join passages that a heading or our block separates in its file.
         return [comparable(each) for each in (text.split("\n\n") if entry.source else [text])]
 
     def is_in(self, own: str) -> bool:
-        """Whether the user's own text, made `comparable`, says all that this would."""
+        """Whether the user's own text, made `comparable`, already says all that this item would."""
         entry = self.entry
-        if not all(stretch in own for stretch in self._stretches):
+        if not all(passage in own for passage in self._passages):
             return False
         if entry.disputed:
             return mark(entry.id) in own and all(comparable(t) in own for t in self._texts())
         return mark(entry.id) in own or not (self.relation or entry.locked)
 
     def render(self, depth: int, layer: str) -> str:
-        """Under a heading of that `depth`, in a file of that `layer`."""
+        """Renders the item under a heading of that `depth`, for a file in that `layer`."""
         if (depth, layer) not in self._rendered:
             self._rendered[depth, layer] = self._render(depth, layer)
         return self._rendered[depth, layer]
@@ -63,13 +63,14 @@ class Item:
     def _render(self, depth: int, layer: str) -> str:
         entry = self.entry
         name = "Disabled" if entry.mode == "disable" else inline(entry.kind[:20].capitalize())
-        name += f": {inline(clipped(entry.title, _LONGEST_TITLE))}" if entry.title else ""
+        name += f": {inline(clipped(entry.title, _MAX_TITLE))}" if entry.title else ""
         parts = [f"{'#' * depth} {name} {mark(entry.id)}".rstrip()]
-        if facts := self._facts(layer):
-            parts.append(f"{SCOPE}{'; '.join(facts)}.")
+        if facts := "; ".join(self._facts(layer)):
+            parts.append(f"{SCOPE}{facts}.")
         texts = self._texts()
         for number, text in enumerate(texts, 1):
-            parts += [f"{'#' * (depth + 1)} Version {number}"] * (len(texts) > 1)
+            if len(texts) > 1:
+                parts.append(f"{'#' * (depth + 1)} Version {number}")
             parts.append(contained(text, depth))
         return "\n\n".join(parts)
 
@@ -77,18 +78,24 @@ class Item:
         versions = (v.text for v in self.entry.versions if v.id == self.entry.id)
         return sorted({self.entry.text, *versions} - {""})
 
-    def _facts(self, layer: str) -> list[str]:
+    def _facts(self, layer: str) -> Iterator[str]:
         entry, title = self.entry, self.entry.title or ""
-        facts = (
-            "DISPUTED, the team has not settled this" * entry.disputed,
-            f"only in {folder_name(entry.layer)}" * (entry.layer != layer),
-            f"only for {', '.join(map(code, entry.files))}" * bool(entry.files),
-            self.relation or (f"key {code(entry.key)}" if entry.key else ""),
-            "locked, so no folder overrides it" * entry.locked,
-            f"written via {inline(entry.via)}" * (entry.via not in ("cli", "import")),
-            f"titled {inline(title)}" * (len(title) > _LONGEST_TITLE),
-        )
-        return [fact for fact in facts if fact]
+        if entry.disputed:
+            yield "DISPUTED, the team has not settled this"
+        if entry.layer != layer:
+            yield f"only in {folder_name(entry.layer)}"
+        if entry.files:
+            yield f"only for {', '.join(map(code, entry.files))}"
+        if self.relation:
+            yield self.relation
+        elif entry.key:
+            yield f"key {code(entry.key)}"
+        if entry.locked:
+            yield "locked, so no folder overrides it"
+        if entry.via not in ("cli", "import"):
+            yield f"written via {inline(entry.via)}"
+        if len(title) > _MAX_TITLE:
+            yield f"titled {inline(title)}"
 
 
 def folder_name(layer: str) -> str:
@@ -96,8 +103,8 @@ def folder_name(layer: str) -> str:
 
 
 def items_of(entries: Iterable[Entry], sections: Mapping[str, Section]) -> list[Item]:
-    """Best first, without those that have no effect even in their own layer."""
-    entries = [entry for entry in entries if entry.kind not in NEVER]
+    """Returns the items best first, without entries that have no effect even in their own layer."""
+    entries = [entry for entry in entries if entry.kind not in UNEXPORTED_KINDS]
     layers, named = defaultdict(list), defaultdict(list)
     for entry in entries:
         layers[entry.layer].append(entry)
@@ -124,6 +131,7 @@ def items_of(entries: Iterable[Entry], sections: Mapping[str, Section]) -> list[
 
 
 def _relation(entry: Entry, targets: list[Entry], section: Section | None) -> str:
+    """Says which inherited entry or section the entry overrides, extends or disables."""
     if targets:
         target = max(targets, key=lambda other: (len(layers_above(other.layer)), other.id))
         if target.id == entry.key:

@@ -1,4 +1,4 @@
-"""The files that exports touch: edited in memory, then saved with the user's bytes as they were."""
+"""The files that exports write to: edited in memory, then saved with the user's bytes intact."""
 
 from __future__ import annotations
 
@@ -26,8 +26,8 @@ _EDITORS_FOLDERS = (".cursor", ".cursor/rules", ".github", ".github/instructions
 _FLAT_LINK = re.compile(rb"[\w./-]{1,200}\.md")
 
 
-class Page:
-    """One real file. With a `problem`, it is never changed."""
+class TargetFile:
+    """One file that an export writes to. If it has a `problem`, it is never changed."""
 
     def __init__(self, path: str, problem: str | None = None) -> None:
         self.path, self.problem = path, problem
@@ -46,7 +46,7 @@ class Page:
             self.problem = str(error).removeprefix(self.path + " ")
             return
         text = data.decode(self._codec)
-        self._bom = "\ufeff" * text.startswith("\ufeff")
+        self._bom = "\ufeff" if text.startswith("\ufeff") else ""
         self.text = self._saved = text.removeprefix(self._bom)
         if [role for role, _, _ in _markers(self.text)] not in ([], [BEGIN, END]):
             self.problem = "has broken or doubled memsync markers: keep one pair, or none"
@@ -69,7 +69,7 @@ class Page:
 
     @property
     def begin_mark(self) -> str:
-        """The first one, even of a broken block."""
+        """The first marker line, even of a broken block. Empty if there is none."""
         text = self.text or ""
         return next((text[start:end] for _, start, end in _markers(text)), "")
 
@@ -99,7 +99,7 @@ class Page:
         self.text = text + self._as_saved(f"{gap}{more}\n")
 
     def check_open_end(self) -> None:
-        """Note the problem if what is added at the end would be read as code."""
+        """Sets `problem` if text added at the end would be read as code."""
         text = self.text or ""
         if not self.problem and len(_markers(f"{text}\n\n{END_MARK}")) == len(_markers(text)):
             self.problem = "ends inside a code fence: close it"
@@ -155,27 +155,27 @@ class Page:
         return (shorter if is_blank else before) + _after_line_end(after)
 
     def _as_saved(self, text: str) -> str:
-        """With the line end that the file uses last."""
+        """Gives the text the kind of line end that the file uses last."""
         old = self.text or ""
         last = old[: max(old.rfind("\n"), old.rfind("\r")) + 1]
         return text.replace("\n", last[len(_before_line_end(last)) :] or "\n")
 
 
 class Pages:
-    """A checkout's pages. Every name for one file gives the same page."""
+    """Opens a checkout's target files. Every name for one file gives the same object."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._named: dict[str, Page] = {}
-        self._real: dict[str, Page] = {}
+        self._named: dict[str, TargetFile] = {}
+        self._real: dict[str, TargetFile] = {}
 
-    def at(self, path: str) -> Page:
+    def at(self, path: str) -> TargetFile:
         if path not in self._named:
             self._named[path] = self._open(path)
         return self._named[path]
 
-    def all(self) -> list[Page]:
-        return sorted(set(self._named.values()), key=lambda page: page.path)
+    def all(self) -> list[TargetFile]:
+        return sorted(set(self._named.values()), key=lambda target: target.path)
 
     def names_in(self, folder: str) -> list[str]:
         try:
@@ -184,9 +184,9 @@ class Pages:
             return []
 
     def save(self, *, write: bool) -> list[FileChange]:
-        return [page.save(self.root, write=write) for page in self.all() if page.wanted]
+        return [target.save(self.root, write=write) for target in self.all() if target.wanted]
 
-    def _open(self, path: str) -> Page:
+    def _open(self, path: str) -> TargetFile:
         folder, name = posixpath.split(path)
         # A second name that differs only in case would break checkouts on macOS and Windows.
         if name not in (names := self.names_in(folder)):
@@ -194,16 +194,16 @@ class Pages:
         path = posixpath.join(folder, name)
         real = self._resolved(path)
         if real is None:
-            return Page(path, "is a link that leads outside the repository")
+            return TargetFile(path, "is a link that leads outside the repository")
         form, named = classify(real), classify(path)
         if not {".git", ".memsync"}.isdisjoint(real.lower().split("/")) or not (
             form or real.lower().endswith(MARKDOWN)
         ):
-            return Page(path, f"leads to {real}, which is not an instruction file")
+            return TargetFile(path, f"leads to {real}, which is not an instruction file")
         if form and named and _nfc(form[1]) != _nfc(named[1]):
-            return Page(path, f"is a link to {real}, which belongs to another folder")
+            return TargetFile(path, f"is a link to {real}, which belongs to another folder")
         if real not in self._real:
-            self._real[real] = Page(real)
+            self._real[real] = TargetFile(real)
             self._real[real].load(self.root / real)
         return self._real[real]
 
@@ -218,7 +218,7 @@ class Pages:
 
 
 def _markers(text: str) -> list[tuple[int, int, int]]:
-    """Role, start and end of each marker line."""
+    """Returns the role, start and end of each marker line."""
     if "<!-- memsync:begin" not in text and END_MARK not in text:
         return []
     same_length = text.replace("\r\n", " \n").replace("\r", "\n")

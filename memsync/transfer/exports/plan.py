@@ -1,4 +1,4 @@
-"""What each format's files should hold, given what else each editor loads."""
+"""Decides what each format's files should hold, given what else each editor loads."""
 
 from __future__ import annotations
 
@@ -11,15 +11,21 @@ from collections.abc import Collection, Iterable, Sequence
 from memsync.brain.globs import escaped
 from memsync.instructions import mentions
 from memsync.instructions.promoted import comparable, mark
-from memsync.transfer.exports.budget import body, chained, size
+from memsync.transfer.exports.budget import render_block, render_chains, size
 from memsync.transfer.exports.items import Item
-from memsync.transfer.exports.pages import END_MARK, GENERATED, Page, Pages
+from memsync.transfer.exports.pages import END_MARK, GENERATED, Pages, TargetFile
 
 FORMATS = ("agents-md", "claude", "cursor", "copilot", "aider")
 AGENTS, CLAUDE, COPILOT = "AGENTS.md", "CLAUDE.md", ".github/copilot-instructions.md"
-SHARED = {"agents-md": AGENTS, "claude": CLAUDE, "copilot": COPILOT, "aider": "CONVENTIONS.md"}
+# The formats that have a block in a file that the user also writes.
+BLOCK_FORMATS = {
+    "agents-md": AGENTS,
+    "claude": CLAUDE,
+    "copilot": COPILOT,
+    "aider": "CONVENTIONS.md",
+}
 # The formats that have whole files of ours: their folder, and how their names end.
-WHOLE = {
+WHOLE_FILE_FORMATS = {
     "cursor": (".cursor/rules", ".mdc"),
     "copilot": (".github/instructions", ".instructions.md"),
 }
@@ -33,96 +39,104 @@ def file_in(layer: str, name: str) -> str:
     return name if layer == "." else f"{layer}/{name}"
 
 
-def imports_agents(pages: Pages, layer: str) -> bool:
+def imports_agents(targets: Pages, layer: str) -> bool:
     """Whether the user's own CLAUDE.md already brings in the AGENTS.md beside it."""
-    agents = pages.at(file_in(layer, AGENTS))
+    agents = targets.at(file_in(layer, AGENTS))
     for name in (CLAUDE, f".claude/{CLAUDE}"):
-        page = pages.at(path := file_in(layer, name))
-        named = (posixpath.join(posixpath.dirname(path), m) for m in mentions.find(page.own))
-        if page is agents or file_in(layer, AGENTS) in map(posixpath.normpath, named):
+        target = targets.at(path := file_in(layer, name))
+        named = (posixpath.join(posixpath.dirname(path), m) for m in mentions.find(target.own))
+        if target is agents or file_in(layer, AGENTS) in map(posixpath.normpath, named):
             return True
     return False
 
 
-def pointer_to_agents(pages: Pages, layer: str) -> str:
-    """The line that does so, with the name as it is spelt on disk."""
+def pointer_to_agents(targets: Pages, layer: str) -> str:
+    """Returns the line that imports AGENTS.md, with the name as it is spelt on disk."""
     path = file_in(layer, AGENTS)
-    real = pages.at(path).path
+    real = targets.at(path).path
     return f"@{posixpath.basename(real if real.lower() == path.lower() else path)}"
 
 
 class Plan:
-    """Later formats leave out what earlier ones already give their editor."""
+    """The text for each file. A format leaves out what earlier ones already give its editor."""
 
     def __init__(
-        self, pages: Pages, items: Sequence[Item], formats: Collection[str], folders: Iterable[str]
+        self,
+        targets: Pages,
+        items: Sequence[Item],
+        formats: Collection[str],
+        folders: Iterable[str],
     ) -> None:
         """`folders` are those that have an AGENTS.md."""
-        self._pages, self._items, self._folders = pages, items, folders
+        self._targets, self._items, self._folders = targets, items, folders
         self._layers: dict[str, list[Item]] = {".": []}
         for item in items:
             self._layers.setdefault(item.entry.layer, []).append(item)
-        self._own: dict[Page, str] = {}
-        self._carriers: set[Page] = set()  # those whose block has its layer's entries
-        self._bodies: dict[Page, str] = {}
-        self._wholes: dict[Page, str] = {}
-        self.formats: dict[Page, list[str]] = defaultdict(list)
+        self._own: dict[TargetFile, str] = {}
+        self._carriers: set[TargetFile] = set()  # those whose block has its layer's entries
+        self._bodies: dict[TargetFile, str] = {}
+        self._whole_files: dict[TargetFile, str] = {}
+        self.formats: dict[TargetFile, list[str]] = defaultdict(list)
         steps = (self._agents, self._claude, self._cursor, self._copilot, self._aider)
         for name, step in zip(FORMATS, steps, strict=True):
             if name in formats:
                 step()
 
-    def apply(self, page: Page) -> None:
-        """Bring a page that is or was exported into line."""
-        page.wanted = True
-        if page.problem:
+    def apply(self, target: TargetFile) -> None:
+        """Changes a file that is or was exported, in memory, to hold what is planned."""
+        target.wanted = True
+        if target.problem:
             return
-        if page in self._wholes:
-            page.set_whole(self._wholes[page])
-        elif page in self._bodies:
-            begin = f"<!-- memsync:begin {' '.join(self.formats[page])} ({_ADVICE}) -->"
-            page.set_block(f"{begin}\n\n{self._bodies[page]}\n\n{END_MARK}")
-        elif page.begin_mark:
-            page.drop_block()
-        elif page.is_generated:
-            page.text = None
+        if target in self._whole_files:
+            target.set_whole(self._whole_files[target])
+        elif target in self._bodies:
+            begin = f"<!-- memsync:begin {' '.join(self.formats[target])} ({_ADVICE}) -->"
+            target.set_block(f"{begin}\n\n{self._bodies[target]}\n\n{END_MARK}")
+        elif target.begin_mark:
+            target.drop_block()
+        elif target.is_generated:
+            target.text = None
 
     def repeated(self) -> set[str]:
-        """Editors' own files that still say what an AGENTS.md block has for the other editors."""
+        """Returns the editors' own files that still say what an AGENTS.md block now also says."""
         sources = set()
         for item in self._items:
             source = item.entry.source or ""
             is_loaded = source.startswith((*_LOADED_WITH_AGENTS, COPILOT))
             if (is_loaded or posixpath.basename(source) == CLAUDE) and ".." not in source:
-                block = self._bodies.get(self._pages.at(file_in(item.entry.layer, AGENTS)), "")
-                if mark(item.entry.id) in block and item.is_in(self._said(source)):
+                block = self._bodies.get(self._targets.at(file_in(item.entry.layer, AGENTS)), "")
+                if mark(item.entry.id) in block and item.is_in(self._own_text(source)):
                     sources.add(source)
         return sources
 
     def _agents(self) -> None:
         layers = {}
         for layer, items in self._layers.items():
-            news = self._new(items, [file_in(layer, AGENTS)])
+            news = self._not_in(items, [file_in(layer, AGENTS)])
             if news or layer == ".":
                 layers[layer] = news
-        texts = {at: self._pages.at(file_in(at, AGENTS)).own for at in {*self._folders, *layers}}
-        own = {at: size(text) + 2 for at, text in texts.items()}  # Codex parts them by a blank line
-        for layer, text in chained(layers, own).items():
+        texts = {at: self._targets.at(file_in(at, AGENTS)).own for at in {*self._folders, *layers}}
+        own = {at: size(text) + 2 for at, text in texts.items()}  # Codex adds a blank line to each
+        for layer, text in render_chains(layers, own).items():
             self._block("agents-md", file_in(layer, AGENTS), text, carries=True)
 
     def _claude(self) -> None:
         for layer, items in self._layers.items():
             path, beside = file_in(layer, CLAUDE), file_in(layer, AGENTS)
-            page, agents = self._pages.at(path), self._pages.at(beside)
-            imported = imports_agents(self._pages, layer)
+            target, agents = self._targets.at(path), self._targets.at(beside)
+            imported = imports_agents(self._targets, layer)
             carried = agents in self._carriers
             # A new CLAUDE.md would hide the AGENTS.md that Claude Code reads until then.
-            points = not imported and (carried or bool(agents.own.strip() and not page.own.strip()))
-            loaded = [path, file_in(layer, f".claude/{CLAUDE}"), *[beside] * (imported or points)]
-            news = [] if carried else self._new(items, loaded, ".claude/rules/")
-            parts = [pointer_to_agents(self._pages, layer)] * points
+            points = not imported and (
+                carried or bool(agents.own.strip() and not target.own.strip())
+            )
+            loaded = [path, file_in(layer, f".claude/{CLAUDE}")]
+            if imported or points:
+                loaded.append(beside)
+            news = [] if carried else self._not_in(items, loaded, ".claude/rules/")
+            parts = [pointer_to_agents(self._targets, layer)] if points else []
             carries = not carried and bool(news or layer == ".")
-            parts += [body(layer, news)] if carries else []
+            parts += [render_block(layer, news)] if carries else []
             if parts:
                 self._block("claude", path, "\n\n".join(parts), carries=carries)
             elif carried:
@@ -131,44 +145,48 @@ class Plan:
     def _cursor(self) -> None:
         groups = {}
         for layer, items in self._layers.items():
-            if self._pages.at(file_in(layer, AGENTS)) not in self._carriers:
-                groups[layer] = self._new(items, [file_in(layer, AGENTS)], ".cursor/rules/")
+            if self._targets.at(file_in(layer, AGENTS)) not in self._carriers:
+                groups[layer] = self._not_in(items, [file_in(layer, AGENTS)], ".cursor/rules/")
         self._scoped("cursor", groups, AGENTS)
 
     def _copilot(self) -> None:
-        """VS Code reads AGENTS.md and CLAUDE.md at the root only."""
+        """Plans Copilot's files. VS Code reads AGENTS.md and CLAUDE.md at the root only."""
         loaded = [COPILOT, AGENTS, CLAUDE]
         groups = {
-            layer: self._new(items, loaded, ".github/instructions/", ".claude/rules/")
+            layer: self._not_in(items, loaded, ".github/instructions/", ".claude/rules/")
             for layer, items in self._layers.items()
         }
-        carrier = next((n for n in (AGENTS, CLAUDE) if self._pages.at(n) in self._carriers), "")
+        carrier = next((n for n in (AGENTS, CLAUDE) if self._targets.at(n) in self._carriers), "")
         if carrier:
             del groups["."]
-        page = self._pages.at(COPILOT)
+        target = self._targets.at(COPILOT)
         # Zed loads one file, and would take a new copilot-instructions.md over these.
-        hides = carrier or any(self._pages.at(name).own.strip() for name in _ZED_LOADS_LATER)
-        if hides and not page.own.strip() and page not in self._bodies:
+        hides = carrier or any(self._targets.at(name).own.strip() for name in _ZED_LOADS_LATER)
+        if hides and not target.own.strip() and target not in self._bodies:
             self._scoped("copilot", groups, carrier)
         else:
-            text = _pointer(carrier) if carrier else body(".", groups.pop("."))
+            text = _pointer(carrier) if carrier else render_block(".", groups.pop("."))
             self._block("copilot", COPILOT, text, carries=not carrier)
             self._scoped("copilot", groups, None)
 
     def _aider(self) -> None:
-        path = SHARED["aider"]
-        self._block("aider", path, body(".", self._new(self._items, [path])), carries=True)
+        path = BLOCK_FORMATS["aider"]
+        self._block(
+            "aider", path, render_block(".", self._not_in(self._items, [path])), carries=True
+        )
 
     def _scoped(self, form: str, layers: dict[str, list[Item]], carrier: str | None) -> None:
-        """A file for each layer and set of globs, and with a `carrier`, always one for the root."""
+        """Plans a file for each layer and set of globs, and with a `carrier`, one for the root."""
         groups: dict[tuple[str, tuple[str, ...]], list[Item]] = defaultdict(list)
         for layer, items in layers.items():
             for item in items:
                 groups[layer, _globs(layer, item.entry.files)].append(item)
-        texts = {at: body(at[0], items, usage=not at[1]) for at, items in groups.items()}
+        texts = {at: render_block(at[0], items, usage=not at[1]) for at, items in groups.items()}
         if carrier is not None:
-            texts.setdefault((".", ()), body(".", []) if "." in layers else _pointer(carrier))
-        folder, ending = WHOLE[form]
+            texts.setdefault(
+                (".", ()), render_block(".", []) if "." in layers else _pointer(carrier)
+            )
+        folder, ending = WHOLE_FILE_FORMATS[form]
         for (layer, globs), text in texts.items():
             name, listed = "memsync", ",".join(globs)
             if globs:
@@ -179,36 +197,40 @@ class Plan:
                 fields = f"globs: {listed}".rstrip() + f"\nalwaysApply: {str(not globs).lower()}"
             else:
                 fields = f'applyTo: "{listed or "**"}"'
-            page = self._pages.at(f"{folder}/{name}{ending}")
-            if page.text is not None and not page.is_generated:
-                page.problem = "is not memsync's, and is never overwritten: rename it"
-            self.formats[page].append(form)
-            self._wholes[page] = f"---\n{fields}\n---\n{GENERATED} ({_ADVICE}) -->\n\n{text}\n"
+            target = self._targets.at(f"{folder}/{name}{ending}")
+            if target.text is not None and not target.is_generated:
+                target.problem = "is not memsync's, and is never overwritten: rename it"
+            self.formats[target].append(form)
+            self._whole_files[target] = (
+                f"---\n{fields}\n---\n{GENERATED} ({_ADVICE}) -->\n\n{text}\n"
+            )
 
     def _block(self, form: str, path: str, text: str, *, carries: bool) -> None:
-        page = self._pages.at(path)
-        self.formats[page].append(form)
-        if not page.begin_mark:
-            page.check_open_end()
-        if page not in self._bodies and not page.problem:  # a linked file keeps its first block
-            self._bodies[page] = text
-            self._carriers.update([page] * carries)
+        target = self._targets.at(path)
+        self.formats[target].append(form)
+        if not target.begin_mark:
+            target.check_open_end()
+        if target not in self._bodies and not target.problem:  # a linked file keeps its first block
+            self._bodies[target] = text
+            if carries:
+                self._carriers.add(target)
 
-    def _new(self, items: Sequence[Item], paths: list[str], *rules: str) -> list[Item]:
-        """Those that the user's own text does not say: in `paths`, or a source among `rules`."""
+    def _not_in(self, items: Sequence[Item], paths: list[str], *rules: str) -> list[Item]:
+        """Returns the items that the user's text lacks, in `paths` or a source under `rules`."""
 
         def is_said(item: Item) -> bool:
             source = item.entry.source or ""
             is_loaded = source.startswith(rules) and ".." not in source
-            return any(item.is_in(self._said(path)) for path in paths + [source] * is_loaded)
+            loaded = [*paths, source] if is_loaded else paths
+            return any(item.is_in(self._own_text(path)) for path in loaded)
 
         return [item for item in items if not is_said(item)]
 
-    def _said(self, path: str) -> str:
-        page = self._pages.at(path)
-        if page not in self._own:
-            self._own[page] = comparable(page.own)
-        return self._own[page]
+    def _own_text(self, path: str) -> str:
+        target = self._targets.at(path)
+        if target not in self._own:
+            self._own[target] = comparable(target.own)
+        return self._own[target]
 
 
 def _pointer(carrier: str) -> str:
@@ -216,7 +238,10 @@ def _pointer(carrier: str) -> str:
 
 
 def _globs(layer: str, files: Sequence[str]) -> tuple[str, ...]:
-    """Editors' globs that cover at least these gitignore ones. Each entry states the exact ones."""
+    """Turns gitignore globs into editors' globs that cover at least as much.
+
+    Each entry's text states the exact ones.
+    """
     prefix = "" if layer == "." else escaped(layer) + "/"
     globs = set()
     for glob in (glob for glob in files if not glob.startswith("!")):

@@ -1,1 +1,5 @@
-"""Other memory tools' stores, read as entries: a file for each tool, and `finding` for them all."""
+"""Reads other memory tools' stores.
+
+`discovery` recognises them. `ai_memory`, `basic_memory`, `memex` and `memix` each read one tool's
+into the value in `memory`, with the help of `pages`, `links` and `dates`.
+"""

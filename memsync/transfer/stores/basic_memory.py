@@ -1,4 +1,4 @@
-"""Basic Memory: notes in Markdown, whose lists hold facts and relations."""
+"""Reads Basic Memory's notes: Markdown whose lists hold facts and relations."""
 
 from __future__ import annotations
 
@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from memsync.brain.kinds import KINDS
 from memsync.instructions import markdown
 from memsync.transfer.stores.links import slug
-from memsync.transfer.stores.memory import Memory, fault, id_of, joined
-from memsync.transfer.stores.pages import Page
+from memsync.transfer.stores.memory import Memory, id_of, invalid, joined
+from memsync.transfer.stores.pages import MarkdownPage
 
-MOST_FACTS = 1000
+MAX_FACTS = 1000
 # The space after the bracket tells a fact from a link. A box to tick has one character.
 _FACT = re.compile(r"([ \t]*+)[-*+][ \t]++\[(?![ xX/>?!-]\])([^\[\]()\n]{1,100})\][ \t]++(?=\S)")
 _RELATION = re.compile(r"^[-*+] \w++ \[\[", re.MULTILINE)
 _TAG = re.compile(r"(?<!\S)(?:#[^\W\d][\w/-]{0,99}+)++")
-_WORDS = {
+_KIND_ALIASES = {
     **dict.fromkeys(("convention", "requirement", "constraint"), "rule"),
     **dict.fromkeys(("pitfall", "problem", "issue", "lesson"), "gotcha"),
     **dict.fromkeys(("guide", "howto", "runbook", "process"), "procedure"),
@@ -25,39 +25,40 @@ _WORDS = {
 }
 
 
-def owns(page: Page) -> bool:
+def owns(page: MarkdownPage) -> bool:
+    """Whether the page is surely one of Basic Memory's notes."""
     if "permalink" in page.keys:
         return not _is_site(page) and bool(page.keys & {"title", "type"})
     return {"title", "type"} <= page.keys and "tier" not in page.keys and _has_lists(page)
 
 
-def resembles(page: Page) -> bool:
-    """A note written by hand, with less front matter. Another tool's claim goes first."""
+def resembles(page: MarkdownPage) -> bool:
+    """Whether it may be a note written by hand, with less front matter. Other tools go first."""
     if not page.keys & {"title", "type", "permalink"} or _is_site(page):
         return False
     return page.word("type").lower() == "note" or _has_lists(page)
 
 
-def _is_site(page: Page) -> bool:
-    """A site generator's pages have a permalink too, but that is a URL's path."""
+def _is_site(page: MarkdownPage) -> bool:
+    """Whether the page is a site generator's, whose permalink is a URL's path."""
     return "layout" in page.keys or page.word("permalink").startswith("/")
 
 
-def _has_lists(page: Page) -> bool:
+def _has_lists(page: MarkdownPage) -> bool:
     return bool(_RELATION.search(page.body)) or any(map(_FACT.match, page.body.split("\n")))
 
 
-def read(page: Page) -> Iterator[Memory]:
-    """The note, and then each of its facts, which has a kind and tags of its own."""
-    title, body = page.titled()
+def read(page: MarkdownPage) -> Iterator[Memory]:
+    """Yields the note, and then each of its facts, which has a kind and tags of its own."""
+    title, body = page.title_and_body()
     source = f"basic-memory:{page.word('permalink') or slug(title)}.md"
     dates = page.word("created"), page.word("modified") or page.word("updated")
     rest, facts = _split(body)
-    if len(facts) > MOST_FACTS:
-        raise fault(f"it is over the limit of {MOST_FACTS} facts in a note")
+    if len(facts) > MAX_FACTS:
+        raise invalid(f"it is over the limit of {MAX_FACTS} facts in a note")
     kind, more = _kind(page.word("type"))
-    is_over = page.word("status").lower() in ("archived", "deprecated", "superseded")
-    status = "archived" if is_over else "active"
+    is_retired = page.word("status").lower() in ("archived", "deprecated", "superseded")
+    status = "archived" if is_retired else "active"
     fields = {"kind": kind, "title": title, "text": rest or title, "tags": page.tags + more}
     yield Memory(source, fields | {"pinned": page.is_pinned, "status": status}, *dates)
     label = re.sub(r"[\[\]|]", "", title)[:100]
@@ -72,13 +73,13 @@ def read(page: Page) -> Iterator[Memory]:
 
 
 def _kind(word: str) -> tuple[str, list[str]]:
-    """The nearest kind, and the word as a tag unless the kind says it."""
+    """Returns the nearest kind, and the word as a tag unless the kind says it."""
     word = word.strip().lower() or "note"
-    return (word, []) if word in KINDS else (_WORDS.get(word, "note"), [word])
+    return (word, []) if word in KINDS else (_KIND_ALIASES.get(word, "note"), [word])
 
 
 def _split(body: str) -> tuple[str, list[tuple[str, str]]]:
-    """The text without its facts, and each fact's category and text."""
+    """Returns the text without its facts, and each fact's category and text."""
     kept: list[tuple[int, str]] = []  # each line's level as a heading, and it with the gap before
     facts: list[tuple[str, list[str]]] = []
     margin, done = None, 0

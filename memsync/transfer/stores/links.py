@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from memsync.instructions import markdown
 
-_LONGEST_END = 8  # of a path, in parts, by which a link may name it
+_MAX_SUFFIX_PARTS = 8  # of a path, in parts, by which a link may name it
 _LINK = re.compile(
     r"(?P<code>``[^`\n]*+``|`[^`\n]*+`)"
     r"|\[\[(?P<target>[^\[\]|\n]{1,500}+)(?:\|(?P<label>[^\[\]\n]{0,500}+))?\]\]"
@@ -23,7 +23,7 @@ def slug(name: str) -> str:
     return "/".join("-".join(re.findall(r"[^\W_]+", part)) for part in name.split("/")).strip("/")
 
 
-class Targets:
+class LinkTargets:
     """The pages that a link may mean. A name that several have means none of them."""
 
     def __init__(self) -> None:
@@ -36,10 +36,11 @@ class Targets:
         self._ids[store, "path", slug(path)].add(entry)
         self._ids[store, "title", slug(title)].add(entry)
         parts = slug(path).split("/")
-        for start in range(max(1, len(parts) - _LONGEST_END), len(parts)):
+        for start in range(max(1, len(parts) - _MAX_SUFFIX_PARTS), len(parts)):
             self._ids[store, "end", "/".join(parts[start:])].add(entry)
 
     def rewritten(self, source: str, text: str) -> str:
+        """Returns the text with each link to a known page changed to that entry's id."""
         store, path = _parts(source)
 
         def link(found: re.Match[str]) -> str:
@@ -70,6 +71,6 @@ class Targets:
 
 
 def _parts(source: str) -> tuple[str, str]:
-    """The store within which links hold, and the page's path in it."""
+    """Splits a source into its store, within which links hold, and the page's path in it."""
     store, _, path = source.partition("/" if source.startswith("ai-memory:") else ":")
     return store, path

@@ -1,11 +1,11 @@
-"""memex: one JSON object to a file, in `.memex/archive/`."""
+"""Reads memex's store: one JSON object to a file, in `.memex/archive/`."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from memsync.brain.kinds import KINDS
-from memsync.transfer.stores.memory import Memory, joined, related, string, strings
+from memsync.transfer.stores.memory import Memory, joined, split_paths, string, strings
 
 
 def owns(record: dict[str, Any]) -> bool:
@@ -15,15 +15,18 @@ def owns(record: dict[str, Any]) -> bool:
 def read(record: dict[str, Any]) -> Memory:
     category = string(record, "category", "note").strip().lower()
     status = string(record, "status", "active").strip().lower()
-    files, elsewhere = related(strings(record, "related_files"))
+    files, elsewhere = split_paths(strings(record, "related_files"))
     # Stale only means decayed, which lowers an entry's rank here and does not retire it.
     is_stale = status == "stale"
+    text, tags = joined(string(record, "content"), elsewhere), strings(record, "tags")
+    if category not in KINDS:
+        tags.append(category)
+    if is_stale:
+        tags.append(status)
     fields = {
         "kind": category if category in KINDS else "note",
-        "text": joined(string(record, "content"), elsewhere),
-        "tags": strings(record, "tags")
-        + [category] * (category not in KINDS)
-        + [status] * is_stale,
+        "text": text,
+        "tags": tags,
         "files": files,
         "status": "active" if is_stale else status,
         "confidence": 0.8 if record.get("confidence") is None else record["confidence"],

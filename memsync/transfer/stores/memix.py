@@ -1,4 +1,4 @@
-"""Memix: `.memix/brain.db`, and the JSON files in `.memix/brain/` that mirror it."""
+"""Reads Memix's store: `.memix/brain.db`, and the JSON files in `.memix/brain/` that mirror it."""
 
 from __future__ import annotations
 
@@ -11,14 +11,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from memsync.transfer.stores.memory import Memory, fault, id_of, joined, string, strings
+from memsync.transfer.stores.memory import Memory, id_of, invalid, joined, string, strings
 
 DATABASE = "brain.db"
 NOT_ENTRIES = ("pending.json", "pending.ack.json")
 
 _KINDS = {"decision": "decision", "warning": "warning", "pattern": "pattern", "negative": "rule"}
-# Its standing entries are all of the kind `context`, and are told apart by their ids.
-_STANDING = {
+# Its fixed entries are all of the kind `context`, and are told apart by their ids.
+_FIXED_ENTRY_KINDS = {
     "identity": "identity",
     "sessionstate": "project",
     "sessionlog": "episode",
@@ -27,7 +27,7 @@ _STANDING = {
     "decisions": "decision",
     "knownissues": "gotcha",
 }
-_DEEPEST = 20
+_MAX_DEPTH = 20
 _RELATIONS = ("superseded_by", "parent_id", "caused_by", "enables", "contradicts")
 _LISTS = ("tags", "caused_by", "enables", "contradicts")
 _BOOKKEEPING = (
@@ -46,15 +46,15 @@ def owns(record: dict[str, Any]) -> bool:
 def read(record: dict[str, Any]) -> Memory:
     name, tags = string(record, "id"), strings(record, "tags")
     if any(marks <= set(tags) for marks in _BOOKKEEPING):
-        raise fault("it is Memix's own bookkeeping")
+        raise invalid("it is Memix's own bookkeeping")
     project = string(record, "project_id", "default")
 
     def source(id_: str) -> str:
         return f"memix:{project.strip()}/{id_.strip().removesuffix('.json')}.json"
 
     given = string(record, "kind", "fact").strip().lower()
-    standing = _STANDING.get(name.removesuffix(".json").replace("_", "").lower())
-    fields: dict[str, Any] = {"kind": _KINDS.get(given) or standing or "note", "tags": tags}
+    fixed_kind = _FIXED_ENTRY_KINDS.get(name.removesuffix(".json").replace("_", "").lower())
+    fields: dict[str, Any] = {"kind": _KINDS.get(given) or fixed_kind or "note", "tags": tags}
     if given == "negative":  # the content may name the thing without saying "don't"
         fields |= {"title": "What not to do", "tags": [*tags, given]}
     content = _decoded(record.get("content"))
@@ -64,8 +64,10 @@ def read(record: dict[str, Any]) -> Memory:
         if type(content.get("confidence")) is float and 0 <= content["confidence"] <= 1:
             fields["confidence"] = content.pop("confidence")
     text = content if isinstance(content, str) else "\n".join(_outline(content))
-    if not (text := text if text.strip() else fields.get("title", "") * (given != "negative")):
-        raise fault("it is empty")
+    if not text.strip():
+        text = "" if given == "negative" else fields.get("title", "")
+    if not text:
+        raise invalid("it is empty")
     targets = {each: [id_of(source(id_)) for id_ in strings(record, each)] for each in _RELATIONS}
     links = [f"- {each.removesuffix('_id')} [[{id_}]]" for each in targets for id_ in targets[each]]
     successor = next(iter(targets["superseded_by"]), None)
@@ -76,8 +78,7 @@ def read(record: dict[str, Any]) -> Memory:
 
 
 def rows(database: Path) -> list[dict[str, Any]]:
-    """Read from a copy, since SQLite writes beside a database even to read it."""
-
+    """Reads the rows from a copy of the database, as SQLite writes beside one even to read it."""
     try:
         with TemporaryDirectory() as scratch:
             copy = shutil.copyfile(database, Path(scratch, DATABASE))
@@ -88,10 +89,10 @@ def rows(database: Path) -> list[dict[str, Any]]:
                 # A view of that name would be someone's query, which need never end.
                 table = "SELECT 1 FROM sqlite_master WHERE name='brain_entries' AND type='table'"
                 if not connection.execute(table).fetchone():
-                    raise fault("it has no table of Memix's entries")
+                    raise invalid("it has no table of Memix's entries")
                 found = [dict(row) for row in connection.execute("SELECT * FROM brain_entries")]
     except (OSError, sqlite3.Error) as error:
-        raise fault(f"it cannot be read as Memix's database: {error}") from None
+        raise invalid(f"it cannot be read as Memix's database: {error}") from None
     return [row | {name: _decoded(row.get(name)) for name in _LISTS} for row in found]
 
 
@@ -103,9 +104,9 @@ def _decoded(content: object) -> Any:
 
 
 def _outline(value: object, indent: str = "") -> Iterator[str]:
-    """JSON as a Markdown list, without what is empty."""
-    if len(indent) > 2 * _DEEPEST:
-        raise fault("its content is nested too deeply")
+    """Renders JSON as a Markdown list, without what is empty."""
+    if len(indent) > 2 * _MAX_DEPTH:
+        raise invalid("its content is nested too deeply")
     if isinstance(value, dict):
         for name, each in value.items():
             label = f"{indent}- {name}:"

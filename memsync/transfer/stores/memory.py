@@ -1,4 +1,4 @@
-"""What every tool's reader gives, and the values that they all have to read."""
+"""The value that every tool's reader returns, and helpers for reading a record's fields."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ from memsync.brain.globs import escaped
 from memsync.brain.revision import section_id
 from memsync.errors import MemsyncError
 
-LARGEST_FILE = 8 << 20
-TOOLS = ("memex:", "memix:", "ai-memory:", "basic-memory:")
+MAX_FILE_SIZE = 8 << 20
+SOURCE_PREFIXES = ("memex:", "memix:", "ai-memory:", "basic-memory:")
 
 
 class Memory(NamedTuple):
-    """One entry's worth of a store. Nothing in it depends on where the store lies."""
+    """One entry as read from another tool's store. Nothing in it depends on where that lies."""
 
     source: str  # the tool, and the path within its store
     fields: dict[str, Any]  # of the entry, not checked yet
@@ -33,7 +33,7 @@ def id_of(source: str, part: str = "") -> str:
     return section_id("team", name, (part,), 0)
 
 
-def fault(message: str) -> MemsyncError:
+def invalid(message: str) -> MemsyncError:
     return MemsyncError("invalid", message, "correct the file, and import it again")
 
 
@@ -41,19 +41,19 @@ def string(record: dict[str, Any], name: str, default: str | None = None) -> str
     value = record.get(name)
     if value is None or value == "":
         if default is None:
-            raise fault(f"it has no {name}")
+            raise invalid(f"it has no {name}")
         return default
     if type(value) not in (str, int):
-        raise fault(f"its {name} is not a string")
+        raise invalid(f"its {name} is not a string")
     return str(value)
 
 
 def strings(record: dict[str, Any], name: str) -> list[str]:
-    """A list, which people also write as one value, or with commas."""
+    """Reads a field as a list, which people also write as one value, or with commas."""
     value = record.get(name) or []
     items = value.split(",") if isinstance(value, str) else value
     if not isinstance(items, list) or any(isinstance(item, list | dict) for item in items):
-        raise fault(f"its {name} is not a list of strings")
+        raise invalid(f"its {name} is not a list of strings")
     return [text for item in items if item is not None and (text := str(item).strip())]
 
 
@@ -61,8 +61,8 @@ def joined(*parts: str) -> str:
     return "\n\n".join(part.strip("\n").rstrip() for part in parts if part.strip())
 
 
-def related(paths: Iterable[str]) -> tuple[list[str], str]:
-    """Globs for the paths inside a repository, and a line of text for the others."""
+def split_paths(paths: Iterable[str]) -> tuple[list[str], str]:
+    """Returns globs for the paths inside a repository, and a line of text for the others."""
     globs, others = [], []
     for given in paths:
         path = given.replace("\\", "/").removeprefix("./")

@@ -1,4 +1,4 @@
-"""A Markdown page with YAML front matter, as the two wikis write it."""
+"""Reads a Markdown page with YAML front matter, as ai-memory and Basic Memory write it."""
 
 from __future__ import annotations
 
@@ -8,17 +8,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from memsync.instructions import front_matter, markdown
 from memsync.system.files import read_text
-from memsync.transfer.stores.memory import LARGEST_FILE, string, strings
+from memsync.transfer.stores.memory import MAX_FILE_SIZE, string, strings
 
 _NEXT_KEY = re.compile(r"\n(?=\w)")
 _NULLS = ("null", "~")
 
 
-class Page:
+class MarkdownPage:
     def __init__(self, path: Path) -> None:
-        self.path, self.body = path, read_text(path, LARGEST_FILE, "it")
+        self.path, self.body = path, read_text(path, MAX_FILE_SIZE, "it")
         self._blocks: list[tuple[str, front_matter.Fields]] = []
         for _ in range(2):  # a tool puts its own block above one that a model wrote
             fields, end = front_matter.split(self.body)
@@ -29,7 +31,7 @@ class Page:
 
     @cached_property
     def front(self) -> dict[str, Any]:
-        """Keys are lower case, without `-` or `_`. Every value is a string, or made of them."""
+        """The front matter. Keys are lower case, without `-` or `_`. Scalars are strings."""
         front: dict[str, Any] = {}
         for block, fields in reversed(self._blocks):
             inside = block.strip().partition("\n")[2].rpartition("\n")[0].replace("\xa0", " ")
@@ -45,6 +47,7 @@ class Page:
         return front
 
     def word(self, key: str) -> str:
+        """Returns a front matter value if it is a string, and otherwise ""."""
         value = self.front.get(key)
         return value.strip() if isinstance(value, str) else ""
 
@@ -61,8 +64,8 @@ class Page:
     def is_pinned(self) -> bool:
         return self.word("pinned").lower() in ("true", "yes", "on")
 
-    def titled(self) -> tuple[str, str]:
-        """The title, and the body without a first line that only repeats it."""
+    def title_and_body(self) -> tuple[str, str]:
+        """Returns the title, and the body without a first line that only repeats it."""
         title, body = " ".join(string(self.front, "title", "").split()), self.body
         for line in markdown.scan(body):
             if line.role == markdown.HEADING and line.level == 1:
@@ -74,11 +77,9 @@ class Page:
 
 
 def _yaml(text: str) -> dict[str, Any]:
-    import yaml  # noqa: PLC0415 - slow to import
-
     with suppress(yaml.YAMLError, RecursionError, ValueError):
         events = yaml.parse(text, yaml.BaseLoader) if "*" in text else ()
-        if not any(isinstance(each, yaml.AliasEvent) for each in events):  # they multiply
+        if not any(isinstance(each, yaml.AliasEvent) for each in events):  # aliases can explode
             parsed = yaml.load(text, yaml.BaseLoader)
             return parsed if isinstance(parsed, dict) else {}
     return {}

@@ -1,4 +1,4 @@
-"""A wiki as it is on disk. No symlink inside it is followed."""
+"""Reads a wiki from disk. No symlink inside it is followed."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from memsync.instructions.gather import MAX_FILE
 from memsync.instructions.tree import PAGES_MARK
 from memsync.system.files import read_text
 from memsync.system.gitignore import NEVER_ENTERED
-from memsync.transfer.wiki.names import FOLDERS, name_in, on_any_disk, stem_of
+from memsync.transfer.wiki.names import FOLDERS, fold_name, link_name, stem_of
 from memsync.transfer.wiki.page import Page, parse
 
 INDEX, INDEX_MARK = "index.md", "<!-- memsync:generated wiki"
@@ -25,6 +25,8 @@ _MAX_LISTING = 256 << 20
 
 
 class Folder:
+    """A wiki's pages as they were when it was opened."""
+
     def __init__(self, path: Path, root: Path, team: bytes) -> None:
         """`root` is the repository's. Pages are known by their POSIX path from `path`."""
         self.path, self._root = Path(os.path.realpath(path)), root
@@ -44,6 +46,7 @@ class Folder:
                 self.faults[name] = f"{error.message}; {error.hint}"
 
     def shown(self, name: str) -> str:
+        """Returns a page's path for messages."""
         path = self.path / name
         path = path.relative_to(self._root) if path.is_relative_to(self._root) else path
         return path.as_posix().encode(errors="backslashreplace").decode()
@@ -57,7 +60,7 @@ class Folder:
         return any(os.path.islink(self.path / part) for part in {name, name.partition("/")[0]})
 
     def entry_of(self, name: str) -> str | None:
-        """The id of the entry that this team exported the page from."""
+        """Returns the id of the entry that this team exported the page from."""
         values = self.pages[name].values
         return values.get("id") if values.get("memsync-team") == self.team else None
 
@@ -68,7 +71,7 @@ class Folder:
         def likeness(name: str) -> tuple[bool, bool, int, str]:
             page = self.pages[name]
             stem = stem_of({"title": page.values.get("title", ""), "text": page.text})
-            return name not in self.listed, name_in(name) != stem, len(name), name
+            return name not in self.listed, link_name(name) != stem, len(name), name
 
         found = defaultdict(list)
         for name in self.pages:
@@ -95,10 +98,10 @@ class Folder:
     def by_name(self) -> dict[str, str]:
         """Entries' ids, by what a link calls their pages."""
         pairs = ((name, entry) for entry, names in self.by_entry.items() for name in names)
-        return {on_any_disk(name_in(name)): entry for name, entry in pairs if is_entry_id(entry)}
+        return {fold_name(link_name(name)): entry for name, entry in pairs if is_entry_id(entry)}
 
     def kind_at(self, name: str) -> str | None:
-        """Of a new page there. A folder that had the repository's own ADRs first keeps them."""
+        """Returns the kind of a new page there. A folder of the repository's ADRs has none."""
         top = name.partition("/")[0]
         if top.lower() not in FOLDERS or (classify(name) and not self.is_marked(top)):
             return None
@@ -110,7 +113,7 @@ class Folder:
     @cached_property
     def spelled(self) -> dict[str, str]:
         """Every Markdown file, by a name that ignores letter case."""
-        return {on_any_disk(name): name for name in (*self.pages, *self.faults)}
+        return {fold_name(name): name for name in (*self.pages, *self.faults)}
 
     def _walk(self) -> Iterator[str]:
         waiting = [""]

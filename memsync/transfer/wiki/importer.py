@@ -1,4 +1,4 @@
-"""Pages back into the brain, as steps of an import."""
+"""Imports a wiki's new and edited pages, as steps of an import."""
 
 from __future__ import annotations
 
@@ -16,14 +16,14 @@ from memsync.instructions.formats import classify
 from memsync.instructions.gather import MAX_FILE
 from memsync.instructions.tree import PAGES_MARK
 from memsync.system.files import read_text
-from memsync.transfer.last_imports import Commits
+from memsync.transfer.last_imports import GitHistory
 from memsync.transfer.wiki.edits import Edits
 from memsync.transfer.wiki.folder import Folder, is_wiki
 from memsync.transfer.wiki.names import FOLDERS
 
 
 def wiki_of(path: Path) -> Path | None:
-    """The wiki that `path` is, or is a part of."""
+    """Returns the wiki that `path` is, or is a part of."""
     path = Path(os.path.abspath(path))
     is_page = False
     if not os.path.isdir(path):
@@ -42,15 +42,16 @@ def wiki_of(path: Path) -> Path | None:
 
 
 class WikiImport:
-    def __init__(self, folder: Folder, wiki: Path, path: Path, commits: Commits) -> None:
-        """Of `wiki`, the pages at or under `path`."""
-        self.folder, self._commits = folder, commits
+    """Imports the pages of `wiki` that are at or under `path`."""
+
+    def __init__(self, folder: Folder, wiki: Path, path: Path, git_history: GitHistory) -> None:
+        self.folder, self._git_history = folder, git_history
         self._under = Path(os.path.abspath(path)).relative_to(wiki)
         self.sizes = {n: len(page.text) for n, page in folder.pages.items() if self._covers(n)}
         self.faults = {n: why for n, why in self.folder.faults.items() if self._covers(n)}
 
     def deleted(self, team: View) -> list[str]:
-        """The active entries whose pages are gone."""
+        """Returns the active entries whose pages are gone."""
         return [
             entry
             for name, entry in self.folder.listed.items()
@@ -64,14 +65,14 @@ class WikiImport:
         ]
 
     def take(self, name: str, editors: dict[str, Editor]) -> str:
-        """Says what happened: added, updated or unchanged."""
+        """Imports one page, and returns "added", "updated" or "unchanged"."""
         editor, view = editors["team"], editors["team"].view
-        edits = Edits(self.folder, view, editors["private"].view.log.meta, self._commits)
+        edits = Edits(self.folder, view, editors["private"].view.log.meta, self._git_history)
         is_as_exported = self.folder.entry_of(name) and not self.folder.pages[name].is_edited
-        if is_as_exported and not edits.remembered(name):
+        if is_as_exported and not edits.last_import_key(name):
             return "unchanged"
         edit = edits.of(name)
-        if edit.is_held:
+        if edit.is_imported:
             return "unchanged"
         if edit.entry is None:
             entry, written = editor.add(edit.state)

@@ -1,4 +1,4 @@
-"""One page as text. Other programs restyle front matter, so only its values count."""
+"""Parses and renders one page. Other programs restyle front matter, so only its values count."""
 
 from __future__ import annotations
 
@@ -20,14 +20,14 @@ EDITABLE = (
     *("pinned", "locked", "confidence"),
 )
 _LISTS = ("tags", "files", "memsync-links")
-_OURS = {
+_OWN_KEYS = {
     *EDITABLE,
     *("id", "disputed", "author", "via", "created", "updated"),
     *("memsync-team", "memsync-revision", "memsync-links", "memsync-checksum"),
 }
 _FLAGS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
-_NOTHING = ("", "~", "null")
-_DEEPEST = 20  # the YAML scanner slows down with the square of the depth
+_NULLS = ("", "~", "null")
+_MAX_DEPTH = 20  # the YAML scanner slows down with the square of the depth
 
 _OPENING = re.compile(r"\s*+---[ \t]*+\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*+$", re.MULTILINE)
@@ -44,28 +44,28 @@ class Page(NamedTuple):
 
     @property
     def checksum(self) -> str:
-        """Of all that an edit can change."""
-        content = [self.values.get("id"), self.text, *map(self._meaning, EDITABLE)]
+        """A hash of everything that an edit can change."""
+        content = [self.values.get("id"), self.text, *map(self._parsed, EDITABLE)]
         return digest("wiki", pack(content), 8).hex()
 
     @property
     def is_edited(self) -> bool:
         return self.checksum != self.values.get("memsync-checksum")
 
-    def over(self, base: State) -> State:
-        """`base` with the page's fields. What is the same is kept, even if it is new to us."""
+    def applied_to(self, base: State) -> State:
+        """Returns `base` with the page's edits. Unchanged values are kept, even unknown ones."""
         before = Page(values_of(base), "")
         state = dict(base)
         for name in EDITABLE:
-            value = self._meaning(name)
-            if value != before._meaning(name):
+            value = self._parsed(name)
+            if value != before._parsed(name):
                 if value is not None:
                     state |= checked(**{name: value})
                 elif name not in ("kind", "layer"):
                     del state[name]
         return changed({}, **state)
 
-    def _meaning(self, name: str) -> Any:
+    def _parsed(self, name: str) -> Any:
         value = self.values.get(name)
         if value is None:
             return None
@@ -80,7 +80,7 @@ class Page(NamedTuple):
 
 
 def values_of(state: State) -> Values:
-    """An entry's editable fields, as a page has them."""
+    """Returns an entry's editable fields, as a page has them."""
     values = {name: state.get(name) for name in EDITABLE}
     values |= {name: "true" for name in ("pinned", "locked") if field(state, name)}
     values["pinned"] = values["pinned"] or "false"
@@ -110,7 +110,7 @@ def parse(text: str, name: str) -> Page:
     others: list[yaml.Event] = []
     try:
         for key, events in _properties(text[opening.end() : closing.start()]):
-            if (label := key.value.lower()) not in _OURS:
+            if (label := key.value.lower()) not in _OWN_KEYS:
                 others += key, *events
             elif label in values:
                 raise yaml.YAMLError(f"{label} is there twice")
@@ -128,7 +128,10 @@ def parse(text: str, name: str) -> Page:
 
 
 def _properties(source: str) -> Iterator[tuple[yaml.ScalarEvent, list[yaml.Event]]]:
-    """Events, not objects: `tags: [no, 1.10]` stays words, and aliases cannot multiply."""
+    """Yields each key with its value's YAML events.
+
+    With events and not objects, `tags: [no, 1.10]` stays words, and aliases cannot multiply.
+    """
     depth, key, events = 0, None, []
     for event in yaml.parse(source, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
         if not depth:
@@ -139,7 +142,7 @@ def _properties(source: str) -> Iterator[tuple[yaml.ScalarEvent, list[yaml.Event
             continue
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > _DEEPEST or isinstance(event, yaml.AliasEvent):
+        if depth > _MAX_DEPTH or isinstance(event, yaml.AliasEvent):
             raise yaml.YAMLError("it is nested too deeply, or has a value that starts with *")
         if key:
             events.append(event)
@@ -154,7 +157,7 @@ def _properties(source: str) -> Iterator[tuple[yaml.ScalarEvent, list[yaml.Event
 
 def _value(name: str, events: list[yaml.Event]) -> str | tuple[str, ...]:
     scalars = [event for event in events if isinstance(event, yaml.ScalarEvent)]
-    words = [each.value for each in scalars if each.style or each.value.lower() not in _NOTHING]
+    words = [each.value for each in scalars if each.style or each.value.lower() not in _NULLS]
     if len(events) == 1:
         if name == "tags":
             return tuple(tag for word in words for part in word.split(",") if (tag := part.strip()))
@@ -175,8 +178,8 @@ def _emitted(events: list[yaml.Event]) -> str:
 
 
 def _quoted(value: str) -> str:
-    """By rules of our own, so that the bytes do not depend on a library's version."""
-    if _PLAIN.fullmatch(value) and value.lower() not in (*_FLAGS, *_NOTHING, "y", "n"):
+    """Quotes a value by our own rules, so that the bytes do not depend on a library's version."""
+    if _PLAIN.fullmatch(value) and value.lower() not in (*_FLAGS, *_NULLS, "y", "n"):
         return value
     text = json.dumps(value, ensure_ascii=False)
     return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)

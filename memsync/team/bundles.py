@@ -1,4 +1,4 @@
-"""Records that are on this machine already: in a bundle, or in another checkout."""
+"""Carries records without a remote: in a bundle file, or from another checkout."""
 
 from __future__ import annotations
 
@@ -16,10 +16,10 @@ from memsync.sync.replica import Replica
 
 
 @contextmanager
-def source_at(
+def open_source(
     path: Path, held: Sequence[bytes], bodies: Sequence[bytes] = ()
 ) -> Iterator[tuple[bytes, Iterator[Sequence[bytes]]]]:
-    """The team and the records, membership first, of a bundle or of another checkout."""
+    """Opens a bundle or another checkout. Yields its team and its records, membership first."""
     if os.path.isdir(path):
         there = locate(path)
         # A teammate's store is in their data folder, and their clone says where.
