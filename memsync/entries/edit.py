@@ -1,4 +1,4 @@
-"""Changing entries."""
+"""Changes existing entries: edit, archive, revert, resolve a conflict, and move a layer."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from memsync.brain.history import History
 from memsync.brain.moves import is_within, moved
 from memsync.brain.state import State, changed, checked, field
 from memsync.brain.view import Row, View
-from memsync.entries.add import Folder, _with_free_key, entry_in, key_for
+from memsync.entries.add import Folder, claim_key, entry_in, key_for
 from memsync.errors import MemsyncError
-from memsync.project.project import Project, pick_revision
+from memsync.project.project import Project
 from memsync.project.views import Views
 
 
@@ -36,11 +36,7 @@ def edit_entry(
     based_on: str | None = None,
     allow_secret: bool = False,
 ) -> Entry:
-    """Change what is given. An empty `title` or `key` removes it; `files` replaces all.
-
-    `based_on` is the text that `text` was made from. If the entry's has changed since, the
-    edit is refused rather than undo someone else's.
-    """
+    """Changes the fields that are given. `Workspace.edit` describes the arguments."""
     given: dict[str, Any] = {"text": text, "title": title, "kind": kind, "key": key}
     given |= {"files": files, "layer": None if layer is None else project.checkout.layer(layer)}
     given |= {"locked": lock, "pinned": pin, "confidence": confidence}
@@ -61,13 +57,13 @@ def edit_entry(
             fields["key"] = key_for(project, views, fields["key"])
         now = checked(tags={*field(row.state, "tags"), *more} - set(fewer))
         state = changed(row.state, **fields, **now)
-        return project.repo.anchored(views, state) if fields.get("key") else state
+        return project.repo.with_anchor(views, state) if fields.get("key") else state
 
     return change_entry(project, id, change, allow_secret)
 
 
 def archive_entry(project: Project, id: str) -> Entry:
-    """Take an entry out of use. It keeps its history, and `restore` brings it back."""
+    """Takes an entry out of use. It keeps its history, and `restore` brings it back."""
     with project.changing() as views:
         view, row = project.stored(views, id)
         project.editor(views, view).retire(row, "archived")
@@ -75,11 +71,11 @@ def archive_entry(project: Project, id: str) -> Entry:
 
 
 def revert_entry(project: Project, id: str, rev: str, *, allow_secret: bool = False) -> Entry:
-    """Write an earlier revision's state as a new revision. It follows later `layers move`s."""
+    """Writes an earlier revision's state as a new revision, following later `layers move`s."""
 
     def change(_: Views, view: View, row: Row) -> State:
         history = History(view, row.id)
-        chosen = pick_revision([*history.nodes], rev, f"history {row.id[:8]}")
+        chosen = _pick_revision([*history.nodes], rev, f"history {row.id[:8]}")
         state, later = history.state(chosen), history.graph.progeny([chosen])
         followed = set(field(state, "moved"))
         for id_ in (id_ for id_ in history.oldest_first() if id_ in later):
@@ -99,7 +95,7 @@ def resolve_conflict(
     text: str | None = None,
     allow_secret: bool = False,
 ) -> Entry:
-    """Settle a conflict with a new `text`, or `take` one revision where the versions clash."""
+    """Settles a conflict with a new `text`, or `take`s one revision where the versions clash."""
     if (take is None) == (text is None):
         raise MemsyncError("invalid", "give either a revision or a text", "use --take or --text")
     text = None if text is None else checked(text=text)["text"]
@@ -113,13 +109,13 @@ def resolve_conflict(
                 "a teammate may have resolved it; to change it, use `memsync edit`",
             )
         owners = {head: each for each in rows for head in each.parents}
-        chosen = row.parents[0] if take is None else pick_revision([*owners], take, "conflicts")
+        chosen = row.parents[0] if take is None else _pick_revision([*owners], take, "conflicts")
         project.editor(views, view, allow_secret).resolve(owners[chosen], chosen, text)
         return entry_in(view, owners[chosen].id)
 
 
 def move_layer(project: Project, old: Folder, new: Folder) -> list[Entry]:
-    """After a folder was renamed: move the entries in and below it, and globs that name it."""
+    """Moves the entries in and below a renamed folder, and the globs that name it."""
     source, target = (checked(layer=project.checkout.layer(f))["layer"] for f in (old, new))
     if is_within(target, source):
         raise MemsyncError(
@@ -156,10 +152,24 @@ def move_layer(project: Project, old: Folder, new: Folder) -> list[Entry]:
 def change_entry(
     project: Project, id_: str, change: Callable[[Views, View, Row], State], allow_secret: bool
 ) -> Entry:
+    """Writes the state that `change` returns as the entry's next revision, in one transaction."""
     with project.changing() as views:
         view, row = project.stored(views, id_)
         state = change(views, view, row)
         if any(state.get(name) != row.state.get(name) for name in ("key", "layer", "status")):
-            state = _with_free_key(project, view, state, row.id)
+            state = claim_key(project, view, state, row.id)
         project.editor(views, view, allow_secret).edit(row, state)
         return entry_in(view, row.id)
+
+
+def _pick_revision(ids: list[bytes], typed: str, command: str) -> bytes:
+    prefix = typed.strip().lower()
+    found = [id_ for id_ in ids if prefix and id_.hex().startswith(prefix)]
+    if len(found) != 1:
+        raise MemsyncError(
+            "ambiguous_id" if found else "unknown_id",
+            f"{'several revisions start' if found else 'no such revision starts'} "
+            f"with {typed[:64]!r}",
+            f"`memsync {command}` shows the ones to choose from",
+        )
+    return found[0]

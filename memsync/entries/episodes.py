@@ -15,9 +15,9 @@ from memsync.search import Hit, episodes
 from memsync.search.periods import Period, periods
 from memsync.search.ranking import QUERY_LENGTH
 
-_TRIED = 12  # on each side of a match, as some belong to other layers
-_OF_A_PERIOD = 5000
-_UNMATCHED = 0.05  # of the best score, for an episode that has only its date to show
+_MAX_NEIGHBOURS = 12  # on each side of a match, as some belong to other layers
+_MAX_PER_PERIOD = 5000
+_DATE_ONLY_SCORE = 0.05  # of the best score, for an episode that has only its date to show
 
 
 def with_episodes(
@@ -28,7 +28,7 @@ def with_episodes(
     by_keyword: Callable[..., list[Hit]],
     accept: Callable[[str], bool],
 ) -> list[Hit]:
-    """The best `depth` hits, with the episodes among them ranked afresh."""
+    """Returns the best `depth` hits, with the episodes among them ranked again by time."""
 
     @cache
     def row_of(id_: str) -> Row | None:
@@ -39,7 +39,7 @@ def with_episodes(
     scores = {hit.id: hit.score for hit in hits if row_of(hit.id)}
     if when := periods(query, now(), _years(views)):
         best = hits[0].score if hits else 1
-        scores = _of_then(views, when, best, depth, by_keyword, accept) | scores
+        scores = _scores_in_periods(views, when, best, depth, by_keyword, accept) | scores
     if not scores:
         return hits
 
@@ -48,19 +48,21 @@ def with_episodes(
         assert row  # the view lists only active episodes
         return episodes.Episode(id_, row.state["layer"], row.created, row.state["text"])
 
-    def beside(one: episodes.Episode, is_later: bool) -> Iterator[episodes.Episode]:
-        """Of those written in the very same instant, nobody knows the order."""
-        listed = _from(views, one.time + (1 if is_later else -1), is_later)
-        near = (id_ for time, id_ in islice(listed, _TRIED) if abs(time - one.time) <= reach)
+    def neighbours(one: episodes.Episode, is_later: bool) -> Iterator[episodes.Episode]:
+        """Skips episodes of the very same instant, since their order is unknown."""
+        listed = _episodes_from(views, one.time + (1 if is_later else -1), is_later)
+        near = (
+            id_ for time, id_ in islice(listed, _MAX_NEIGHBOURS) if abs(time - one.time) <= reach
+        )
         return (e for e in map(read, near) if episodes.are_together(one, e) and accept(e.id))
 
     reach = episodes.SESSION_GAP
     matches = {read(id_): score for id_, score in scores.items()}
-    ranked = episodes.ranked(query, matches, when, beside, is_cut=len(hits) >= depth)
+    ranked = episodes.ranked(query, matches, when, neighbours, is_cut=len(hits) >= depth)
     return episodes.reorder_episodes(hits, ranked)[:depth]
 
 
-def _of_then(
+def _scores_in_periods(
     views: Views,
     when: Sequence[Period],
     best: float,
@@ -68,33 +70,39 @@ def _of_then(
     by_keyword: Callable[..., list[Hit]],
     accept: Callable[[str], bool],
 ) -> dict[str, float]:
-    """Those that match, however many better matches other days have; or else the latest."""
-    ids = dict.fromkeys(islice((id_ for each in when for id_ in _in(views, each)), _OF_A_PERIOD))
+    """Scores the periods' episodes that match, whatever other days have; or else their latest."""
+    ids = dict.fromkeys(
+        islice((id_ for each in when for id_ in _ids_in(views, each)), _MAX_PER_PERIOD)
+    )
     if not ids:
         return {}
 
-    def is_of_then(id_: str) -> bool:
+    def is_in_period(id_: str) -> bool:
         return id_ in ids and accept(id_)
 
-    if found := by_keyword(limit=depth, require=[["kind:episode"]], accept=is_of_then):
+    if found := by_keyword(limit=depth, require=[["kind:episode"]], accept=is_in_period):
         top = max(hit.score for hit in (*by_keyword(limit=1), found[0]))
         return {hit.id: best * hit.score / top for hit in found}
     latest = enumerate(islice(filter(accept, ids), depth))
-    return {id_: best * _UNMATCHED / (1 + place / depth) for place, id_ in latest}
+    return {id_: best * _DATE_ONLY_SCORE / (1 + place / depth) for place, id_ in latest}
 
 
-def _in(views: Views, period: Period) -> Iterator[str]:
-    listed = _from(views, period[1] - 1, False)
+def _ids_in(views: Views, period: Period) -> Iterator[str]:
+    listed = _episodes_from(views, period[1] - 1, False)
     return (id_ for _, id_ in takewhile(lambda each: each[0] >= period[0], listed))
 
 
 def _years(views: Views) -> range:
-    """From the first episode's to the last one's, so that today's date has no say."""
-    ends = (*islice(_from(views, 0, True), 1), *islice(_from(views, END_OF_TIME, False), 1))
+    """Returns the years from the first episode to the last, so that today's date has no effect."""
+    ends = (
+        *islice(_episodes_from(views, 0, True), 1),
+        *islice(_episodes_from(views, END_OF_TIME, False), 1),
+    )
     years = [gmtime(min(time, now()) // 1000).tm_year for time, _ in ends]
     return range(years[0], years[1] + 1) if years else range(0)
 
 
-def _from(views: Views, time: int, is_later: bool) -> Iterator[tuple[int, str]]:
+def _episodes_from(views: Views, time: int, is_later: bool) -> Iterator[tuple[int, str]]:
+    """Yields the time and id of each episode from `time` on, forwards or backwards."""
     runs = (view.episodes(time, is_later=is_later) for view in views)
     return merge(*runs, key=lambda each: each[0] if is_later else -each[0])

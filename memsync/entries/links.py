@@ -1,4 +1,4 @@
-"""Linked entries: beside one that is shown, and below a search's best hits."""
+"""Follows `[[links]]` between entries, for `show` and to add to a search's best hits."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ from memsync.entries.reader import Reader
 from memsync.project.results import Hit
 from memsync.project.views import Views
 
-_BEST, _SHARE = 3, 0.5  # the hits that bring neighbours, and how much of their score those get
-_MOST_TRIED = 50  # each way from a hit, so that a hub costs no more than any other entry
+_TOP_HITS = 3  # only these bring their linked entries
+_LINKED_SCORE = 0.5  # the share of a hit's score that those get
+_MAX_LINKS = 50  # each way from a hit, so that a hub costs no more than any other entry
 
 
 def links_of(reader: Reader, entry: Entry) -> tuple[list[Entry], list[Entry]]:
-    """The entries that it links to, in the text's order, and those that link to it."""
-
+    """Returns the entries that it links to, in the text's order, and those that link to it."""
     with reader.views() as views:
         links = Links(*views)
         leaving = links.leaving(entry.id, vars(entry), entry.scope)
@@ -30,8 +30,8 @@ def links_of(reader: Reader, entry: Entry) -> tuple[list[Entry], list[Entry]]:
 def with_neighbours(
     views: Views, hits: list[Hit], limit: int, allowed: Callable[[str], Entry | None]
 ) -> list[Hit]:
-    """Neighbours fill what room there is, and take at most a third of the places from hits."""
-    best = hits[:_BEST]
+    """Adds the entries linked with the best hits. They displace at most a third of the hits."""
+    best = hits[:_TOP_HITS]
     if not any("[[" in hit.text for hit in best) and not any(view.has_links() for view in views):
         return hits
 
@@ -40,9 +40,9 @@ def with_neighbours(
     seen, more = {hit.id for hit in hits}, []
     for hit in best:
         rows = (view.row(hit.id) for view in views if view.scope == hit.scope)
-        leaving = islice(links.leaving(hit.id, vars(hit), hit.scope), _MOST_TRIED)
-        arriving = (each for row in rows if row for each in links.arriving(row, _MOST_TRIED))
-        score = min(round(hit.score * _SHARE, 4), best[-1].score)
+        leaving = islice(links.leaving(hit.id, vars(hit), hit.scope), _MAX_LINKS)
+        arriving = (each for row in rows if row for each in links.arriving(row, _MAX_LINKS))
+        score = min(round(hit.score * _LINKED_SCORE, 4), best[-1].score)
         for _, row in chain(leaving, arriving):
             if row.id not in seen and (entry := allowed(row.id)):
                 seen.add(row.id)
@@ -51,5 +51,5 @@ def with_neighbours(
                 break
         if len(more) >= room:
             break
-    rest = sorted([*hits[_BEST:], *more[:room]], key=lambda hit: -hit.score)
+    rest = sorted([*hits[_TOP_HITS:], *more[:room]], key=lambda hit: -hit.score)
     return [*best, *rest][:limit]

@@ -1,10 +1,11 @@
-"""The full-text indexes as they stood. The texts of then are laid over them, in memory."""
+"""Full-text search of the past: today's indexes, overlaid in memory with the earlier texts."""
 
 from __future__ import annotations
 
 from memsync.brain.past import PastView
 from memsync.log.store import Store
-from memsync.project.text_indexes import brain_indexes, documents_of
+from memsync.project.index_feed import documents_of
+from memsync.project.text_indexes import brain_indexes
 from memsync.project.views import Views
 from memsync.search import TextIndex
 from memsync.search.scoring import row_of
@@ -12,6 +13,7 @@ from memsync.search.snapshot import Snapshot, Tail
 
 
 def past_indexes(store: Store, views: Views) -> list[TextIndex]:
+    """Returns an index for each of these past views that has any records."""
     past = [view for view in views if isinstance(view, PastView)]
     indexes = brain_indexes(store, Views(*(view.present for view in past)))
     return list(map(_PastIndex, indexes, (view for view in past if view.log.last)))

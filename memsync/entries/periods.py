@@ -1,4 +1,4 @@
-"""Entries by the time that they were created, which for an episode is when it happened."""
+"""Selects entries by when they were created, which for an episode is when it happened."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ from memsync.log.chains import now
 from memsync.project.results import Hit
 from memsync.project.times import last_moment, moment
 
-_LEEWAY = 60_000  # for a time that was read off another clock
+_MAX_CLOCK_SKEW = 60_000  # for a time that was read off another clock
 
 
-def period(since: str | None, until: str | None) -> range:
-    """In milliseconds since 1970, with both ends."""
+def parse_period(since: str | None, until: str | None) -> range:
+    """Parses `--since` and `--until` into milliseconds since 1970, including both ends."""
     first = 0 if since is None else moment(since)
     last = 1 << 64 if until is None else last_moment(until)
     if since is not None and first > last:
@@ -31,15 +31,15 @@ def period(since: str | None, until: str | None) -> range:
     return range(first, last + 1)
 
 
-def is_within(entry: Entry, span: range) -> bool:
-    """For one that has no row, and so only whole seconds."""
+def was_created_in(entry: Entry, span: range) -> bool:
+    """Tests an entry from an instruction file, which has no row and so only whole seconds."""
     return moment(entry.created) in span
 
 
-def newest(
+def newest_hits(
     views: Iterable[View], span: range, limit: int, allowed: Callable[[str], Entry | None]
 ) -> tuple[Hit, ...]:
-    """What a search with no words finds."""
+    """Returns the period's newest entries, which is what a search with no words finds."""
     ranked = groupby(merge(*(_created_in(view, span) for view in views)))
     entries = filter(None, (allowed(id_) for (_, id_), _ in ranked))
     return tuple(Hit(**vars(entry), score=0.0) for entry in islice(entries, min(limit, maxsize)))
@@ -54,9 +54,10 @@ def _created_in(view: View, span: range) -> Iterator[tuple[int, str]]:
     return newest_first(view, span.start, dated)
 
 
-def happened(typed: str) -> int:
+def parse_past_date(typed: str) -> int:
+    """Parses `--date` into milliseconds since 1970, and refuses one in the future."""
     time = moment(typed)
-    if not 0 < time <= now() + _LEEWAY:
+    if not 0 < time <= now() + _MAX_CLOCK_SKEW:
         raise MemsyncError(
             "invalid",
             f"the date {typed[:50]!r} is {'in the future' if time > 0 else 'too early'}",

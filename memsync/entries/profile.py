@@ -5,7 +5,7 @@ from __future__ import annotations
 from memsync.brain.entry import Entry
 from memsync.brain.proposals import Proposal, as_proposal
 from memsync.brain.value import Value
-from memsync.entries import recurring
+from memsync.entries.recurring import propose_recurring
 from memsync.errors import MemsyncError
 from memsync.log.store import is_unwritable
 from memsync.project.project import Project
@@ -17,14 +17,13 @@ class Profile(Value):
 
 
 def user_profile(project: Project) -> Profile:
-    """Your personal entries, and the personal proposals that wait for review.
+    """Returns the personal entries, and the personal proposals that wait for review.
 
-    It first proposes each preference that you wrote in several repositories on this machine.
+    It first proposes each preference that the user wrote in several repositories on this machine.
     """
-
     if not project.checkout.token:
         try:
-            recurring.propose(project)
+            propose_recurring(project)
         except MemsyncError as error:
             if not is_unwritable(error):  # if it is, the next run proposes them
                 raise

@@ -29,40 +29,40 @@ from memsync.log.codec import digest, pack
 from memsync.project.project import Project
 from memsync.project.views import Views
 
-_MOST_EVIDENCE, _LONGEST_EVIDENCE = 20, 1000
+_MAX_EVIDENCE_LINES, _MAX_EVIDENCE_LENGTH = 20, 1000
 
 
 def list_proposals(project: Project) -> list[Proposal]:
-    """What waits for review, oldest first: the team's proposals, and this machine's."""
+    """Returns what waits for review, oldest first: the team's proposals, and this machine's."""
     with project.reading() as views:
         waiting = [
             (row.created, as_proposal(view.entry(row), row.state))
             for view in views
             for row in view.proposed()
-            if not (Terms.of(row.state).publish and _answer(views.team, row.state))
+            if not (Terms.of(row.state).publish and _active_duplicate(views.team, row.state))
         ]
     return [proposal for _, proposal in sorted(waiting, key=lambda pair: pair[0])]
 
 
 def approve_proposal(project: Project, id: str) -> Entry:
-    """Do what a proposal proposes. Returns the entry that it made or changed."""
+    """Carries out a proposal, and returns the entry that it made or changed."""
     with project.changing() as views:
-        view, row = _waiting(project, views, id)
+        view, row = _find_waiting(project, views, id)
         terms = Terms.of(row.state)
-        home = views.team if terms.publish else view
-        editor = project.editor(views, home, via=terms.via or view.entry(row).via)
+        destination = views.team if terms.publish else view
+        editor = project.editor(views, destination, via=terms.via or view.entry(row).via)
         # Without evidence and confidence, which differ from one machine to the next.
         state = with_content({}, row.state)
         if terms.action == "merge":
-            for source in _sources(home, row.state, terms):
+            for source in _merge_sources(destination, row.state, terms):
                 editor.retire(source, "superseded")
         elif terms.action != "add":
-            target, base = _target(home, terms)
-            editor.edit(target, _applied(terms.action, base, target, state))
+            target, base = _target(destination, terms)
+            editor.edit(target, _next_state(terms.action, base, target, state))
         if terms.action in ("edit", "archive"):
             made = terms.target
         elif terms.publish:
-            known = _answer(home, row.state)
+            known = _active_duplicate(destination, row.state)
             state = changed(state, **dict.fromkeys(findings(row.state), True))
             made = known.id if known else editor.add(state)[0]
         else:
@@ -74,19 +74,19 @@ def approve_proposal(project: Project, id: str) -> Entry:
                 return entry_in(view, row.id)
             made = editor.add(state)[0]
         _close(project, views, view, row, "approved")
-        return entry_in(home, made)
+        return entry_in(destination, made)
 
 
 def dismiss_proposal(project: Project, id: str, *, incorrect: bool = False) -> Proposal:
-    """Turn a proposal down, as unwanted or as `incorrect`. It is not proposed again."""
+    """Turns a proposal down, as unwanted or as `incorrect`. It is not proposed again."""
     with project.changing() as views:
-        view, row = _waiting(project, views, id)
+        view, row = _find_waiting(project, views, id)
         state = _close(project, views, view, row, "incorrect" if incorrect else "dismissed")
         return as_proposal(entry_in(view, row.id), state)
 
 
 def restore_entry(project: Project, id: str) -> Entry:
-    """Bring back an archived or superseded entry. A dismissed proposal goes back to review."""
+    """Brings back an archived or superseded entry. A dismissed proposal goes back to review."""
 
     def change(_: Views, __: View, row: Row) -> State:
         if row.state.get("verdict") != "approved":
@@ -99,7 +99,7 @@ def restore_entry(project: Project, id: str) -> Entry:
                 )
             return changed(without(row.state, "verdict"), status=status)
         if "proposal" in row.state:
-            raise _not_waiting(row)
+            raise _not_waiting_error(row)
         return changed(row.state, status="active")
 
     return change_entry(project, id, change, False)
@@ -123,7 +123,7 @@ def propose_entry(
     shared: bool = False,
     within: Views | None = None,
 ) -> Entry | None:
-    """Propose a team entry, to this user or, if `shared`, to the team.
+    """Proposes a team entry, to this user or, if `shared`, to the team.
 
     Nothing is written if it is known already, or was reviewed before. `finding` names the
     thing found, alike on every machine, where its wording may vary. `layer` is from the root.
@@ -135,7 +135,7 @@ def propose_entry(
     state = changed(state, **{finding_field(*parts): True}, **({"rule": rule} if rule else {}))
     terms = Terms(via, evidence=tuple(evidence), publish=not shared)
     with nullcontext(within) if within else project.writing() as views:
-        if any(_answer(view, state) or earlier(view, state) for view in views):
+        if any(_active_duplicate(view, state) or earlier(view, state) for view in views):
             return None
         entry = submit_proposal(
             project, views, views.team if shared else views.private, state, terms
@@ -153,14 +153,13 @@ def submit_proposal(
     terms: Terms,
     before: Sequence[State] = (),
 ) -> Entry:
-    """Write a proposal. `before` is what it would replace."""
-
-    lines = [checked(text=line)["text"] for line in terms.evidence[:_MOST_EVIDENCE]]
+    """Writes a proposal in an open transaction. `before` is what it would replace."""
+    lines = [checked(text=line)["text"] for line in terms.evidence[:_MAX_EVIDENCE_LINES]]
     for line in lines:  # before it is clipped, as half a credential is not recognised
         guard.check_secrets({"text": line}, ())
-    terms = terms._replace(evidence=tuple(clipped(line, _LONGEST_EVIDENCE) for line in lines))
+    terms = terms._replace(evidence=tuple(clipped(line, _MAX_EVIDENCE_LENGTH) for line in lines))
     state = changed(state, status="proposed", proposal=terms.stored())
-    # From all of it, so that two who propose one thing on other evidence are not in dispute.
+    # The id hashes all of it, so that one proposal with differing evidence is not a conflict.
     ids = (digest("proposal-id", pack((view.scope, state, n)), 10).hex() for n in count())
     erased = verdicts_of(view.log).erased
     id_ = next(id_ for id_ in ids if id_ not in erased and not view.stored(id_))
@@ -168,10 +167,10 @@ def submit_proposal(
     return entry_in(view, id_)
 
 
-def _waiting(project: Project, views: Views, typed: str) -> tuple[View, Row]:
+def _find_waiting(project: Project, views: Views, typed: str) -> tuple[View, Row]:
     view, row = project.stored(views, typed)
     if field(row.state, "status") != "proposed":
-        raise _not_waiting(row)
+        raise _not_waiting_error(row)
     return view, row
 
 
@@ -182,20 +181,19 @@ def _close(project: Project, views: Views, view: View, row: Row, verdict: str) -
 
 
 def earlier(view: View, state: Fields) -> Row | None:
-    """A proposal of the same finding, or the entry that came of one, whatever its status now."""
+    """Finds a proposal of the same finding, or the entry that came of one, whatever its status."""
     return next((row for name in findings(state) for row in view.with_finding(name)), None)
 
 
-def _answer(view: View, state: Fields) -> Row | None:
-    """The active entry that says already what `state` proposes."""
+def _active_duplicate(view: View, state: Fields) -> Row | None:
+    """Finds an active entry that already says what `state` proposes."""
     same = [row for name in findings(state) for row in view.with_finding(name)]
     same += view.with_text(state["layer"], state["text"])
     return next((row for row in same if row.active), None)
 
 
 def _target(view: View, terms: Terms) -> tuple[Row, State]:
-    """The entry that a proposal is about, and its state when that was made."""
-
+    """Returns the entry that a proposal is about, and its state when the proposal was made."""
     if terms.action not in ("edit", "archive", "supersede"):
         raise MemsyncError("invalid", "a newer version made this proposal", "upgrade memsync")
     if is_entry_id(terms.target) and (row := view.row(terms.target)):
@@ -210,8 +208,8 @@ def _target(view: View, terms: Terms) -> tuple[Row, State]:
     )
 
 
-def _sources(view: View, merge: State, terms: Terms) -> list[Row]:
-    """The entries that a merge replaces. Its text knows nothing of a later change to any."""
+def _merge_sources(view: View, merge: State, terms: Terms) -> list[Row]:
+    """Returns the entries that a merge replaces, and refuses if any has changed since."""
     rows = []
     for id_ in field(merge, "supersedes"):
         row = view.row(id_)
@@ -227,11 +225,12 @@ def _sources(view: View, merge: State, terms: Terms) -> list[Row]:
 
 
 def is_unchanged(row: Row, terms: Terms) -> bool:
+    """Whether the entry has had no revision since the proposal was made."""
     return all(head.hex() in terms.base for head in row.parents)
 
 
-def _applied(action: str, base: State, target: Row, proposed: State) -> State:
-    """The target's next state. What was done to it since the proposal is kept, or stops this."""
+def _next_state(action: str, base: State, target: Row, proposed: State) -> State:
+    """Returns the target's next state, keeping edits made since the proposal unless they clash."""
     if action == "edit":
         wanted = with_content(base, proposed)
     else:
@@ -251,7 +250,7 @@ def _applied(action: str, base: State, target: Row, proposed: State) -> State:
     return merged
 
 
-def _not_waiting(row: Row) -> MemsyncError:
+def _not_waiting_error(row: Row) -> MemsyncError:
     verdict = row.state.get("verdict")
     if verdict in ("dismissed", "incorrect"):
         message, hint = "was dismissed", f"`memsync restore {row.id[:8]}` puts it up for review"

@@ -12,7 +12,7 @@ from memsync.brain.entry import Entry, Version, iso
 from memsync.brain.history import History
 from memsync.brain.state import SCOPES, checked, one_of
 from memsync.brain.view import Row, View
-from memsync.entries.periods import is_within, period
+from memsync.entries.periods import parse_period, was_created_in
 from memsync.entries.reader import Reader
 from memsync.project.project import Project
 from memsync.project.results import Change, Conflict, Layer, Learned
@@ -22,14 +22,13 @@ from memsync.project.times import moment
 def show_entry(
     project: Project, id: str, *, as_of: str | None = None, known: bool = False
 ) -> Entry:
-    """The entry whose id is `id`, or is the only one to start with it.
-
-    With `as_of`, as it stood then: by what had been written or, if `known`, had arrived here.
-    """
+    """Returns the entry whose id is, or starts with, `id`. See `Reader` for `as_of` and `known`."""
     reader = Reader(project, as_of, known)
     with reader.views() as views:
         found = reader.lookup(views, id)
-        return reader.repo.entry(found) if isinstance(found, str) else found[0].entry(found[1])
+        return (
+            reader.repo_entries.entry(found) if isinstance(found, str) else found[0].entry(found[1])
+        )
 
 
 def list_entries(
@@ -45,20 +44,16 @@ def list_entries(
     as_of: str | None = None,
     known: bool = False,
 ) -> list[Entry]:
-    """Active entries, or `all`, by layer and then age. Scope `repo` only when named.
-
-    `since` and `until` go by when an entry was created. `as_of` and `known` are as in `show`.
-    """
-
+    """Returns active entries, or `all`, by layer and then age. Scope `repo` must be asked for."""
     reader = Reader(project, as_of, known)
-    span = period(since, until)
+    span = parse_period(since, until)
     scope = None if scope is None else one_of("scope", scope, SCOPES)
     kind = None if kind is None else checked(kind=kind)["kind"]
     folder = None if layer is None else project.checkout.layer(layer)
     wanted = set(checked(tags=tags)["tags"])
     with reader.views() as views:
-        entries = reader.repo.shown(views.team) if scope == "repo" else []
-        entries = [entry for entry in entries if is_within(entry, span)]
+        entries = reader.repo_entries.shown(views.team) if scope == "repo" else []
+        entries = [entry for entry in entries if was_created_in(entry, span)]
         for view in views:
             if scope in (None, view.scope):
                 entries += (
@@ -78,8 +73,7 @@ def list_entries(
 
 
 def entry_history(project: Project, id: str, *, learned: bool = False) -> list[Version]:
-    """An entry's revisions, oldest first. If asked, each says when it was `learned` here."""
-
+    """Returns an entry's revisions, oldest first; with `learned`, also when each arrived here."""
     with project.reading() as views:
         view, row = project.stored(views, id)
         history = History(view, row.id)
@@ -98,8 +92,7 @@ def recent_changes(
     via: str | None = None,
     since: str | None = None,
 ) -> list[Change]:
-    """What the team changed, newest first. `via="mcp"` matches every `mcp:CLIENT`."""
-
+    """Returns what the team changed, newest first. `via="mcp"` matches every `mcp:CLIENT`."""
     start = 0 if since is None else moment(since)
     with project.reading() as views:
         return [
@@ -115,11 +108,11 @@ def list_conflicts(project: Project) -> list[Conflict]:
 
 
 def list_layers(project: Project) -> list[Layer]:
-    """The root, every package, and every other folder that has entries."""
+    """Returns the root, every package, and every other folder that has entries."""
     from memsync.project.packages import find_packages  # noqa: PLC0415 - loads tomllib and json
 
-    own = layer_sizes(project)
     with project.reading() as views:
+        own = sum((view.layer_sizes() for view in views), Counter[str]())
         repo = Counter(e.layer for e in project.repo.shown(views.team) if e.status == "active")
     packages = set(find_packages(project.root))
     return [
@@ -128,15 +121,10 @@ def list_layers(project: Project) -> list[Layer]:
     ]
 
 
-def layer_sizes(project: Project) -> Counter[str]:
-    with project.reading() as views:
-        return sum((view.layer_sizes() for view in views), Counter[str]())
-
-
 def _candidates(
     view: View, inactive: bool, layer: str | None, words: list[str | None], span: range
 ) -> Iterable[Row]:
-    """By id, a view's rows less many that are not in the layer or span, or lack one of `words`."""
+    """Returns rows in id order, using an index to skip many that the filters would reject."""
     if layer is not None:
         # An entry in a conflict is in the layer of each side.
         disputed = [row for one in view.disputes() for row in (one, *view.rivals(one))]

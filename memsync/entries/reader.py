@@ -35,10 +35,11 @@ class Reader:
         self._project, self._known = project, known
         self._moment = None if as_of is None else last_moment(as_of)
         self.is_past = as_of is not None
-        self.repo = _NoFiles(project.checkout) if self.is_past else project.repo
+        self.repo_entries = _NoFiles(project.checkout) if self.is_past else project.repo
 
     @contextmanager
     def views(self) -> Iterator[Views]:
+        """Opens a read transaction over the entries as they are, or were."""
         with self._project.reading() as views:
             if self._moment is None:
                 yield views
@@ -46,10 +47,10 @@ class Reader:
                 yield Views(*(PastView(view, self._moment, known=self._known) for view in views))
 
     def lookup(self, views: Views, typed: str) -> tuple[View, Row] | str:
-        """Finds the entry whose id starts with `typed`. For one read in place, it gives the id."""
+        """Finds the entry whose id starts with `typed`, as `Project.lookup` does."""
         if not self.is_past:
             return self._project.lookup(views, typed)
-        if found := find_by_id(views, self.repo, typed):
+        if found := find_by_id(views, self.repo_entries, typed):
             return found
         raise MemsyncError(
             "unknown_id",
@@ -61,7 +62,7 @@ class Reader:
         store = self._project.store
         if self.is_past:
             return past_indexes(store, views)
-        return [*brain_indexes(store, views), repo_index(self._project.checkout, self.repo)]
+        return [*brain_indexes(store, views), repo_index(self._project.checkout, self.repo_entries)]
 
     def tiers(self, views: Views) -> Tiers:
         checkout = self._project.checkout
@@ -71,7 +72,7 @@ class Reader:
 
 
 class _PastTiers(Tiers):
-    """Uses are counted, not dated one by one, so those of the past are not known."""
+    """Tiers at a past time. They ignore uses, which are counted and not dated one by one."""
 
     def __init__(self, checkout: Checkout, views: Views, moment: int) -> None:
         super().__init__(checkout, views)
@@ -83,6 +84,8 @@ class _PastTiers(Tiers):
 
 
 class _NoFiles(RepoEntries):
+    """Stands in for the instruction files, of which the past has none."""
+
     def refresh(self) -> str:
         return ""
 

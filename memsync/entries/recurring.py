@@ -18,22 +18,22 @@ from memsync.brain.state import State, changed, field
 from memsync.brain.view import Row, View
 from memsync.entries.proposals import submit_proposal
 from memsync.errors import MemsyncError
-from memsync.project import text_indexes
 from memsync.project.home import marks_of
+from memsync.project.index_cleanup import scrub_indexes
 from memsync.project.project import Project
 from memsync.project.stores import all_checkouts
 from memsync.search.claims import ParsedText, read
 from memsync.search.comparison import compare
 
 VIA = "agent:profile"
-_MOST = 200  # of a clone's newest preferences, as each is compared with all the others
+_MAX_PREFERENCES = 200  # of a clone's newest preferences, as each is compared with all the others
 
 
-class _Written(NamedTuple):
+class _Preference(NamedTuple):
     repository: int
     where: str
     state: State
-    reading: ParsedText
+    parsed: ParsedText
 
 
 class _Clone(NamedTuple):
@@ -49,8 +49,9 @@ class _Clone(NamedTuple):
         return bool(self.places & other.places or is_cloned)
 
 
-def propose(project: Project) -> None:
-    groups = _recurring(project)
+def propose_recurring(project: Project) -> None:
+    """Proposes a personal entry for each preference found in more than one repository."""
+    groups = _recurring_groups(project)
     _withdraw(project, groups)
     if not groups:
         return
@@ -68,62 +69,62 @@ def propose(project: Project) -> None:
                 submit_proposal(project, views, view, state, Terms(VIA, evidence=evidence))
 
 
-def withdraw(project: Project) -> None:
-    """After a preference was erased: leave its text in no proposal that waits."""
+def withdraw_proposals(project: Project) -> None:
+    """Erases waiting proposals whose preference no longer recurs, as after it was erased."""
     with project.reading() as views:
         is_waiting = bool(views.personal and _waiting(views.personal))
     if is_waiting:
-        _withdraw(project, _recurring(project))
+        _withdraw(project, _recurring_groups(project))
 
 
-def _withdraw(project: Project, groups: Sequence[Sequence[_Written]]) -> None:
+def _withdraw(project: Project, groups: Sequence[Sequence[_Preference]]) -> None:
     texts = {each.state["text"] for group in groups for each in group}
-    with project.writing() as here, project.with_personal(here) as views:
+    with project.writing() as base, project.with_personal(base) as views:
         if view := views.personal:
             for row in _waiting(view):
                 if row.state["text"] not in texts:
                     erase(project.editor(views, view), row, keep_current=False, mine=False)
-    project.personal.scrub(text_indexes.scrub)
+    project.personal.scrub(scrub_indexes)
 
 
 def _waiting(view: View) -> list[Row]:
-    """The profile's proposals, less those that the user has reworded or restored."""
+    """Returns the profile's proposals, except those that the user has reworded or restored."""
     rows = (row for row in view.proposed() if Terms.of(row.state).via == VIA)
     return [row for row in rows if not row.heads[0].parents]
 
 
-def _recurring(project: Project) -> list[list[_Written]]:
-    """Each group starts with its shortest wording, which is what all of them say."""
+def _recurring_groups(project: Project) -> list[list[_Preference]]:
+    """Groups preferences that say the same in several repositories, shortest wording first."""
     clones = list(_clones(project))
     repository = list(range(len(clones)))
     for at, clone in enumerate(clones):
         same = {repository[n] for n in range(at) if clone.is_same_repository(clones[n])}
         repository = [at if each in same else each for each in repository]
     left = [
-        _Written(number, f"{row.id[:8]} in {clone.root}", row.state, read(row.state["text"]))
+        _Preference(number, f"{row.id[:8]} in {clone.root}", row.state, read(row.state["text"]))
         for number, clone in zip(repository, clones, strict=True)
         for row in clone.rows
     ]
-    left.sort(key=lambda each: (len(each.reading.terms), each.state["text"]))
+    left.sort(key=lambda each: (len(each.parsed.terms), each.state["text"]))
     groups = []
     while left:
         first, *rest = left
         group, left = [first], []
         for each in rest:
             is_alike = field(each.state, "files") == field(first.state, "files")
-            relation = is_alike and _relation(first, each.state["text"], each.reading)
+            relation = is_alike and _relation(first, each.state["text"], each.parsed)
             (group if relation == "duplicate" else left).append(each)
         if len({each.repository for each in group}) > 1:
             groups.append(group)
     return groups
 
 
-def _relation(one: _Written, text: str, reading: ParsedText) -> str | None:
+def _relation(one: _Preference, text: str, parsed: ParsedText) -> str | None:
     if one.state["text"].casefold() == text.casefold():
         return "duplicate"
-    if set(one.reading.terms).isdisjoint(reading.terms):
+    if set(one.parsed.terms).isdisjoint(parsed.terms):
         return None
-    likeness = compare(one.reading, reading)
+    likeness = compare(one.parsed, parsed)
     return likeness.relation if likeness else None
 
 
@@ -143,7 +144,7 @@ def _clones(project: Project) -> Iterator[_Clone]:
         if rows:
             marks = set(marks_of(checkout, commits=True))
             commits = {mark for mark in marks if mark.startswith("commit:")}
-            rows = sorted(rows, key=lambda row: -row.created)[:_MOST]
+            rows = sorted(rows, key=lambda row: -row.created)[:_MAX_PREFERENCES]
             places = marks - commits
             yield _Clone(checkout.root, places | {team.hex()}, commits, len(places) > 1, rows)
 
@@ -157,7 +158,7 @@ def _preferences(view: View) -> Iterator[Row]:
 
 
 def _is_mine(view: View, row: Row, device: bytes, me: str) -> bool:
-    """Whether this device gave it its present text. To tag or import someone's is not to."""
+    """Whether this device wrote the entry's present text. Tagging or importing does not count."""
     history, text = History(view, row.id), row.state["text"]
 
     def says_it(id_: bytes) -> bool:

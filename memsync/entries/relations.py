@@ -1,4 +1,4 @@
-"""How two entries stand to each other where they apply, and what to do about it."""
+"""Tells whether two entries repeat or contradict each other, and suggests what to do about it."""
 
 from __future__ import annotations
 
@@ -21,12 +21,14 @@ from memsync.search.claims import ParsedText, read
 from memsync.search.comparison import Comparison, compare
 from memsync.search.ranking import SIMILARITY
 
-_LONGEST_QUOTED = 200
-# Teammates need the one and other repositories the other, so neither should be archived.
+_MAX_QUOTED_LENGTH = 200
+# Teammates need one of such a pair and other repositories the other, so neither is archived.
 _BOTH_NEEDED = ({"personal", "team"}, {"personal", "repo"})
 
 
 class Read(NamedTuple):
+    """An entry with its text parsed, ready to be compared."""
+
     entry: Entry
     reading: ParsedText
 
@@ -36,24 +38,28 @@ class Read(NamedTuple):
 
 
 def is_standing(entry: Entry) -> bool:
-    """Whether it says what holds, unlike an episode, which says what happened once."""
+    """Whether an entry states something that stays true, unlike an episode or a disable."""
     kind = KINDS.get(entry.kind)
     return entry.mode != "disable" and not (kind and kind.memory == "episodic")
 
 
 def handle(id_: str) -> str:
-    """An id as it is typed."""
+    """Returns an id as it is typed in a command: shortened, or quoted for the shell."""
     return id_[:8] if len(id_) >= 20 and not id_.strip("0123456789abcdef") else shlex.quote(id_)
 
 
 def typed_path(checkout: Checkout, path: str) -> str:
-    """A path from the root, as a command run in the working directory takes it."""
+    """Turns a path from the root into one for a command run in the working directory."""
     relative = os.path.relpath(checkout.root / path, checkout.cwd)
-    return shlex.quote("./" * relative.startswith("-") + relative)
+    if relative.startswith("-"):  # which would be taken for a flag
+        relative = f"./{relative}"
+    return shlex.quote(relative)
 
 
-def relations(project: Project, entry: Entry, scores: Mapping[str, float]) -> tuple[Relation, ...]:
-    """How a new entry stands to a few of those that look like it; first, what needs a decision."""
+def find_relations(
+    project: Project, entry: Entry, scores: Mapping[str, float]
+) -> tuple[Relation, ...]:
+    """Relates a new entry to up to three similar ones, contradictions and duplicates first."""
     new, found = Read.of(entry), []
     with project.reading() as views:
         for view, row in ((v, row) for id_ in scores for v in views if (row := v.row(id_))):
@@ -67,9 +73,9 @@ def relations(project: Project, entry: Entry, scores: Mapping[str, float]) -> tu
 def relate(
     project: Project, views: Views, old: Read, new: Read, cosine: float = 0.0
 ) -> Relation | None:
-    """None unless `new` repeats or contradicts `old` in a place where both apply."""
+    """Returns a relation if `new` repeats or contradicts `old` in a place where both apply."""
     likeness = compare(old.reading, new.reading, cosine)
-    if not (likeness and _meet(project, views, old.entry, new.entry)):
+    if not (likeness and _apply_together(project, views, old.entry, new.entry)):
         return None
     if not likeness.quotes and {old.entry.scope, new.entry.scope} in _BOTH_NEEDED:
         return None
@@ -86,7 +92,8 @@ def relate(
     )
 
 
-def _meet(project: Project, views: Views, one: Entry, other: Entry) -> bool:
+def _apply_together(project: Project, views: Views, one: Entry, other: Entry) -> bool:
+    """Whether there is a place where both entries apply and neither overrides the other."""
     outer, inner = sorted((one, other), key=depth)
     if not (is_standing(one) and is_standing(other) and is_within(inner.layer, outer.layer)):
         return False
@@ -106,14 +113,14 @@ def _meet(project: Project, views: Views, one: Entry, other: Entry) -> bool:
 
 
 def depth(entry: Entry) -> tuple[int, bool]:
-    """Of two entries that both apply, the deeper can override the other."""
+    """Returns a sort key. Of two entries that apply, the greater can override the other."""
     if entry.scope == "personal":
         return -1, False
     return entry.layer.count("/") + (entry.layer != "."), entry.scope == "private"
 
 
 def _share_files(ours: Sequence[str], theirs: Sequence[str]) -> bool:
-    """An entry for some files is an exception to one for all."""
+    """Whether globs overlap. An entry for some files is an exception to one for all."""
     if ours == theirs or not (ours and theirs):
         return ours == theirs
     sides = ((ours, theirs), (theirs, ours))
@@ -121,7 +128,7 @@ def _share_files(ours: Sequence[str], theirs: Sequence[str]) -> bool:
 
 
 def _differ_in_subject(one: Entry, other: Entry) -> bool:
-    """Titles such as "Billing" and "Search" say what a bare "timeout is 30 s" is about."""
+    """Whether titles, such as "Billing" and "Search", give like texts different subjects."""
     if "repo" in (one.scope, other.scope):  # a heading is seldom a subject
         return False
     ours, theirs = (set(read(each.title or "").terms) for each in (one, other))
@@ -130,10 +137,12 @@ def _differ_in_subject(one: Entry, other: Entry) -> bool:
 
 
 def _advice(checkout: Checkout, old: Entry, new: Entry, likeness: Comparison) -> tuple[str, str]:
+    """Returns the suggestion for two related entries, and the command that carries it out."""
+
     def archive(entry: Entry) -> str:
         return f"memsync archive {handle(entry.id)}"
 
-    is_short = len(new.text) <= _LONGEST_QUOTED and new.text.isprintable()
+    is_short = len(new.text) <= _MAX_QUOTED_LENGTH and new.text.isprintable()
     text = shlex.quote(new.text) if is_short and not new.text.startswith("-") else None
     outer, inner = sorted((old, new), key=depth)
     if {old.scope, new.scope} in _BOTH_NEEDED:
@@ -154,8 +163,11 @@ def _advice(checkout: Checkout, old: Entry, new: Entry, likeness: Comparison) ->
     if likeness.quotes:
         if not text or old.key or new.key or new.files or new.title:
             return "supersede", archive(old)
-        place = f"--layer {typed_path(checkout, new.layer)}{' --private' * (new.scope != 'team')}"
-        place = "--personal" if new.scope == "personal" else place
+        place = f"--layer {typed_path(checkout, new.layer)}"
+        if new.scope == "personal":
+            place = "--personal"
+        elif new.scope != "team":
+            place += " --private"
         kind = shlex.quote(new.kind)
         return (
             "supersede",

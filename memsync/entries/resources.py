@@ -19,11 +19,11 @@ from memsync.project.checkout import Checkout
 from memsync.project.views import Views
 
 _DOCUMENTS = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".pdf", ".doc", ".docx", ".html")
-_PART = "#part-"
+_PART_SUFFIX = "#part-"
 
 
 def file_or_text(word: str) -> Path | str:
-    """A path if it names a file, or was clearly meant to, from the working directory."""
+    """Returns a `Path` if the word names a file, or was clearly meant to, and else the text."""
     if "\n" in word or "://" in word or not word.strip():
         return word
     path, words = os.path.expanduser(word), word.split()
@@ -36,37 +36,42 @@ def file_or_text(word: str) -> Path | str:
 
 
 class Resource:
-    """A file, read before the store is locked."""
+    """A file to be added. It is read when this is made, before the store is locked."""
 
     def __init__(
-        self, checkout: Checkout, file: os.PathLike[str], kind: str, *, is_placed: bool
+        self, checkout: Checkout, file: os.PathLike[str], kind: str, *, has_layer: bool
     ) -> None:
-        """Unless it `is_placed`, an update leaves it in its layer."""
+        """Unless the user gave a layer (`has_layer`), an update leaves the entry in its own."""
         if checked(kind=kind)["kind"] != "resource":
             raise MemsyncError("invalid", "only a resource is read from a file", "give its text")
-        self._root, self._path, self._is_placed = checkout.root, checkout.cwd / file, is_placed
-        self._source = _inside(checkout, file)
+        self._root, self._path, self._has_layer = checkout.root, checkout.cwd / file, has_layer
+        self._source = _path_from_root(checkout, file)
         title, self._text = resource_files.read(self._path, os.fspath(file))
         self._name = " ".join(self._path.name.encode(errors="replace").decode().split())
         self._title = title or self._name
         self.parts = resource_files.parts(self._text)
 
-    def keep(self, views: Views, editor: Editor, given: State, date: int | None) -> tuple[str, str]:
-        """The id of its first part, and what was done. `given` has what the user chose."""
+    def save(self, views: Views, editor: Editor, given: State, date: int | None) -> tuple[str, str]:
+        """Adds or updates an entry for each part. Returns the first's id, and the action taken.
+
+        `given` holds the fields that the user chose.
+        """
         # A personal entry outlives this repository, where a path means nothing.
         is_inside = self._source and editor.view.scope != "personal"
-        source = checked(source=self._source if is_inside else self._apart(views, editor))["source"]
+        source = checked(source=self._source if is_inside else self._outside_name(views, editor))[
+            "source"
+        ]
         old = {
             row.state["source"]: row
             for row in sorted(_resources(editor), key=lambda row: row.id)
-            if row.active and source in (row.state["source"], _whole(row.state["source"]))
+            if row.active and source in (row.state["source"], _file_of(row.state["source"]))
         }
         # Whole, so that the error has the file's own line, and no secret hides between two parts.
         whole = {"text": self._text, "layer": given["layer"]}
         editor.check(changed(whole), [row.state for row in old.values()])
         first = old.get(source)
         base = self._updated(first.state, given) if first else given
-        base = changed(base, title=given.get("title") or self._title_after(first))
+        base = changed(base, title=given.get("title") or self._next_title(first))
         id_, is_changed = "", False
         for number, text in reversed(list(enumerate(self.parts, 1))):
             text = resource_files.as_part(text, number, len(self.parts), id_)
@@ -74,7 +79,7 @@ class Resource:
             if number > 1:  # only one entry can have a key, or supersede another
                 state = changed(state, key=None, mode="override", supersedes=(), pinned=False)
                 title = f"{base['title'][:480]} (part {number})"
-                state = changed(state, title=title, source=f"{source}{_PART}{number}")
+                state = changed(state, title=title, source=f"{source}{_PART_SUFFIX}{number}")
             if row := old.pop(state["source"], None):
                 id_, is_changed = row.id, _update(editor, row, state) or is_changed
             else:
@@ -84,20 +89,20 @@ class Resource:
         return id_, "added" if not first else "updated" if is_changed or old else "unchanged"
 
     def _updated(self, old: State, given: Fields) -> State:
-        chosen = {name: given[name] for name in given if name != "layer" or self._is_placed}
+        chosen = {name: given[name] for name in given if name != "layer" or self._has_layer}
         sets = {name: field(old, name) + given[name] for name in SETS if name in given}
         return changed(old, **chosen | sets | {"files": given.get("files", field(old, "files"))})
 
-    def _title_after(self, old: Row | None) -> str:
-        """A title that the old text does not hold was a person's choice, and stays."""
+    def _next_title(self, old: Row | None) -> str:
+        """Returns the file's title, unless a person chose one, which the old text then lacks."""
         title: str | None = old.state.get("title") if old else None
         if not old or not title or title == self._name:
             return self._title
         before = resource_files.without_link(old.state["text"])
         return self._title if title in before and before != self.parts[0] else title
 
-    def _apart(self, views: Views, editor: Editor) -> str:
-        """A file from outside is known by its name, and must not replace another of that name."""
+    def _outside_name(self, views: Views, editor: Editor) -> str:
+        """Names a file from outside the repository, so that it replaces no other of its name."""
         # A personal one is added again from any repository, so its own store remembers it.
         memory = (editor.view if editor.view.scope == "personal" else views.private).log.meta
         place = os.fsencode(f"{editor.view.scope}:{os.path.realpath(self._path)}")
@@ -119,7 +124,7 @@ def _hash(text: str) -> str:
 
 
 def _update(editor: Editor, row: Row, state: State) -> bool:
-    """Merges the file's text with the edits made since it was last added. Says if it wrote."""
+    """Merges the file's text with the edits made since it was last added. Returns if it wrote."""
     last = row.state.get("file_text")
     if last is None and state["text"] == row.state["text"]:
         state = without(state, "file_text")  # that alone is not worth a revision
@@ -142,13 +147,13 @@ def _resources(editor: Editor) -> list[Row]:
     return [r for r in rows if r.state["kind"] == "resource" and "source" in r.state]
 
 
-def _whole(source: str) -> str:
-    whole, _, number = source.rpartition(_PART)
+def _file_of(source: str) -> str:
+    whole, _, number = source.rpartition(_PART_SUFFIX)
     return whole if number.isdigit() else source
 
 
-def _inside(checkout: Checkout, file: os.PathLike[str]) -> str | None:
-    """Its path from the root, or None for a file that the user named outside the repository."""
+def _path_from_root(checkout: Checkout, file: os.PathLike[str]) -> str | None:
+    """Returns a file's path from the root, or None for one named outside the repository."""
     try:
         return checkout.relative(file)
     except MemsyncError:

@@ -1,4 +1,4 @@
-"""Finding the entries that matter: those effective at a path, and those that match a query."""
+"""Searches the entries: by keyword or meaning, then weighed by decay, time and links."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from memsync.brain.view import Row, View
 from memsync.entries.episodes import with_episodes
 from memsync.entries.excerpts import abridged
 from memsync.entries.links import with_neighbours
-from memsync.entries.periods import newest, period
+from memsync.entries.periods import newest_hits, parse_period
 from memsync.entries.reader import Reader
 from memsync.errors import MemsyncError
 from memsync.project.branches import FOLDER, clone_of, worktree_of
@@ -30,9 +30,10 @@ from memsync.search.fusion import DEPTH, fuse
 from memsync.search.model import any_loaded
 from memsync.usage.uses import Uses
 
-_ONLY_TODAY = "searched by keyword only, as only today's texts are embedded"
-_WEIGHED = 20  # hits, so that decay orders the first few alike whatever the limit
-_USED, _AS_GOOD = 3, 0.9  # how many hits count as used, if they have this share of the best score
+_PAST_NOTE = "searched by keyword only, as only today's texts are embedded"
+_MIN_DEPTH = 20  # hits to fetch, so that decay orders the first few alike whatever the limit
+# This many top hits count as used, if they have this share of the best score.
+_MAX_COUNTED, _MIN_COUNTED_SCORE = 3, 0.9
 
 
 def effective_entries(
@@ -42,15 +43,17 @@ def effective_entries(
     as_of: str | None = None,
     known: bool = False,
 ) -> Effective:
-    """What applies to a file or folder, outermost layer first, and what is hidden there."""
+    """Returns what applies to a file or folder, outermost layer first, and what is hidden there."""
     reader = Reader(project, as_of, known)
     with reader.views() as views:
         target, is_file = target_path(project, views, path)
         above = layers_above(target)
         rows = {(v.scope, r.id): (v, r) for v in views for at in above for r in v.in_layer(at)}
-        in_place = [e for e in reader.repo.shown(views.team, above) if e.status == "active"]
-        entries = placed_entries(project.checkout, reader.repo, rows.values(), above) + in_place
-    return effective(entries, target, is_file=is_file, aliases=reader.repo.aliases(entries))
+        in_place = [e for e in reader.repo_entries.shown(views.team, above) if e.status == "active"]
+        entries = (
+            placed_entries(project.checkout, reader.repo_entries, rows.values(), above) + in_place
+        )
+    return effective(entries, target, is_file=is_file, aliases=reader.repo_entries.aliases(entries))
 
 
 def search_entries(
@@ -66,17 +69,14 @@ def search_entries(
     as_of: str | None = None,
     known: bool = False,
 ) -> Found:
-    """Active entries that match, best first; with `path`, only those effective there.
+    """Searches for a user or an assistant, and counts the best hits as used.
 
-    `auto` is `hybrid` if this process has the model loaded, or if keywords find nothing.
-    Entries linked to or from the best hits come below those, with `linked_from`.
-    The best hits count as used on this machine, unless they are `as_of` a past time.
-    `since` and `until` go by when an entry was created; with no words, the newest come first.
+    `Workspace.search` describes the arguments.
     """
     reader = Reader(project, as_of, known)
     span = None
     if since is not None or until is not None:
-        span = period(since, until)
+        span = parse_period(since, until)
     found = find_entries(
         project, query, path=path, kind=kind, limit=limit, mode=mode, span=span, reader=reader
     )
@@ -88,8 +88,8 @@ def search_entries(
 def _count_uses(project: Project, found: Found) -> None:
     Uses(project.checkout.local).note(
         hit.id
-        for hit in found.results[:_USED]
-        if hit.scope != "repo" and hit.score >= _AS_GOOD * found.results[0].score
+        for hit in found.results[:_MAX_COUNTED]
+        if hit.scope != "repo" and hit.score >= _MIN_COUNTED_SCORE * found.results[0].score
     )
 
 
@@ -105,7 +105,6 @@ def find_entries(
     reader: Reader | None = None,
 ) -> Found:
     """Searches without counting a use, for hooks and other callers that no person asked."""
-
     one_of("search mode", mode, ("auto", "keyword", "hybrid"))
     if limit < 1:
         raise MemsyncError("invalid", "the limit must be at least 1", "try --limit 10")
@@ -116,25 +115,25 @@ def find_entries(
         target = None if path is None else target_path(project, views, path)
         if target:
             require.append(["layer:" + layer for layer in layers_above(target[0])])
-        sieve = _Sieve(project, reader.repo, views, target, kind, span)
-        accept = sieve.accepts
+        visible = SearchFilter(project, reader.repo_entries, views, target, kind, span)
+        accept = visible.accepts
         if span is not None and not query.strip():
-            latest = tuple(map(abridged, newest(views, span, limit, sieve.allowed)))
+            latest = tuple(map(abridged, newest_hits(views, span, limit, visible.allowed)))
             return Found(mode="keyword", results=latest, note=None)
         indexes = reader.text_indexes(views)
         by_keyword = partial(search, indexes, query, require=require, accept=accept)
-        depth = max(limit, _WEIGHED)
+        depth = max(limit, _MIN_DEPTH)
         if reader.is_past:
             used, hits = "keyword", by_keyword(limit=depth)
-            note = _ONLY_TODAY if mode == "hybrid" else None
+            note = _PAST_NOTE if mode == "hybrid" else None
         else:
             used, hits, note = rank(project, views, query, mode, depth, by_keyword, require, accept)
-        hits = reader.tiers(views).weighed(hits, sieve.rows())
+        hits = reader.tiers(views).weighed(hits, visible.rows())
         if kind in (None, "episode"):
             hits = in_time(views, query, hits, depth, by_keyword, accept)
         hits = hits[:limit]
-        results = [Hit(**vars(sieve.entry(hit.id)), score=hit.score) for hit in hits]
-        results = with_neighbours(views, results, limit, sieve.allowed)
+        results = [Hit(**vars(visible.entry(hit.id)), score=hit.score) for hit in hits]
+        results = with_neighbours(views, results, limit, visible.allowed)
     shown = tuple(abridged(hit, query) for hit in results)
     return Found(mode=used, results=shown, note=note or project.personal.note)
 
@@ -149,13 +148,15 @@ def rank(
     require: Sequence[Sequence[str]],
     accept: Callable[[str], bool],
 ) -> tuple[str, list[Match], str | None]:
-    """The mode that was used, its hits, and a note. Whatever fails, keywords still answer."""
+    """Runs a search in `mode`. Returns the mode used, the hits, and a note for the user.
 
+    If search by meaning fails, keywords still answer.
+    """
     if mode == "keyword" or not query.strip():
         return "keyword", by_keyword(limit=limit), None
     if mode == "auto" and not any_loaded() and (hits := by_keyword(limit=limit)):
         return "keyword", hits, None
-    from memsync.project import vector_indexes  # noqa: PLC0415 - loads json
+    from memsync.project import vector_indexes  # noqa: PLC0415 - loads sqlite3 and json
 
     depth = max(DEPTH, limit)
     try:
@@ -163,7 +164,7 @@ def rank(
             raise vector_indexes.absence(project.checkout)
         if mode == "auto" and not model.is_loaded and (hits := by_keyword(limit=limit)):
             return "keyword", hits, None
-        close, missing = vector_indexes.by_meaning(
+        close, missing = vector_indexes.search_by_meaning(
             project, views, model, query, mode=mode, limit=depth, require=require, accept=accept
         )
     except MemsyncError as error:
@@ -175,7 +176,7 @@ def rank(
 
 
 def target_path(project: Project, views: Views, typed: str | os.PathLike[str]) -> tuple[str, bool]:
-    """A path from the root, and whether it is a file. It need not exist yet."""
+    """Returns a typed path from the root, and whether it is a file. It need not exist yet."""
     target = project.checkout.relative(typed)
     checked(layer=target)
     if os.path.exists(project.root / target):
@@ -188,7 +189,10 @@ def target_path(project: Project, views: Views, typed: str | os.PathLike[str]) -
 def placed_entries(
     checkout: Checkout, repo: RepoEntries, rows: Iterable[tuple[View, Row]], above: list[str]
 ) -> list[Entry]:
-    """The entries, each in the nearest of these layers that it claims in this checkout."""
+    """Returns the rows as entries, each in the nearest layer of `above` that it has here.
+
+    Rows in none of those layers are left out, as are agents' warnings about other worktrees.
+    """
     entries = []
     for view, row in rows:
         if row.state["kind"] == "warning" and _is_elsewhere(checkout, view, row):
@@ -204,15 +208,14 @@ def placed_entries(
 
 def _is_elsewhere(checkout: Checkout, view: View, row: Row) -> bool:
     """Whether it is an agent's warning about another worktree."""
-
     tags = row.state.get("tags", ()) if view.scope == "private" else ()
     places = [tag for tag in tags if tag.startswith(FOLDER)]
     is_ours = row.state.get("clone") in (None, clone_of(checkout))
     return bool(places) and not (is_ours and worktree_of(checkout) in places)
 
 
-class _Sieve:
-    """Which of one search's matches may be shown, and as what."""
+class SearchFilter:
+    """Decides which of one search's matches may be shown, and turns them into entries."""
 
     def __init__(
         self,
@@ -225,31 +228,33 @@ class _Sieve:
     ) -> None:
         self._project, self._repo, self._views = project, repo, views
         self._target, self._kind, self._span = target, kind, span
-        self._filled = [view for view in views if view.log.last]
-        # Most that are accepted are never shown, so a row stays a row if it can.
+        self._nonempty = [view for view in views if view.log.last]
+        # Most accepted matches are never shown, so a row becomes an `Entry` only when needed.
         self._seen: dict[str, Entry | tuple[View, Row] | None] = {}
 
     def accepts(self, id_: str) -> bool:
-        """The kind aside, which the indexes see to."""
+        """Whether a match may be shown. It ignores the kind, which the indexes filter by."""
         if id_ not in self._seen:
-            self._seen[id_] = self._look(id_)
+            self._seen[id_] = self._resolve(id_)
         return self._seen[id_] is not None
 
     def entry(self, id_: str) -> Entry:
+        """Returns the entry for an id that was accepted."""
         found = self._seen[id_]
         assert found  # it was accepted
         return self._project.here(*found) if isinstance(found, tuple) else found
 
     def allowed(self, id_: str) -> Entry | None:
-        """For one that no index gave."""
+        """Returns the entry for an id that came from no index, if it passes every filter."""
         found = self.entry(id_) if self.accepts(id_) else None
         return found if found and self._kind in (None, found.kind) else None
 
     def rows(self) -> dict[str, Row]:
+        """Returns the rows that were read so far, by id."""
         return {id_: each[1] for id_, each in self._seen.items() if isinstance(each, tuple)}
 
-    def _look(self, id_: str) -> Entry | tuple[View, Row] | None:
-        rows = [(view, row) for view in self._filled if (row := view.row(id_)) and row.active]
+    def _resolve(self, id_: str) -> Entry | tuple[View, Row] | None:
+        rows = [(view, row) for view in self._nonempty if (row := view.row(id_)) and row.active]
         if self._span is not None and not any(row.created in self._span for _, row in rows):
             return None
         if rows and not self._target:
@@ -275,7 +280,7 @@ def in_time(
     by_keyword: Callable[..., list[Match]],
     accept: Callable[[str], bool],
 ) -> list[Match]:
-    """The hits, with episodes ranked by their time too. A brain that has none pays nothing."""
+    """Ranks the episodes among the hits by their time too. With no episodes, it costs nothing."""
     if not any(any(view.episodes(0, is_later=True)) for view in views):
         return hits
 
@@ -283,7 +288,7 @@ def in_time(
 
 
 def related(views: Views, ids: set[str]) -> list[tuple[View, Row]]:
-    """An entry and all that are tied to it by a key, which is all that can hide it."""
+    """Returns these entries and all those tied to them by keys, as only those can hide them."""
     found: dict[tuple[str, str], tuple[View, Row]] = {}
     names, seen = sorted(ids), set(ids)
     for name in names:

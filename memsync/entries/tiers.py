@@ -1,4 +1,7 @@
-"""The standing of a checkout's entries at one moment, and what is always loaded in a folder."""
+"""Works out each entry's standing: its score after decay, and the tier in which it is loaded.
+
+An entry is loaded always, by topic, or only by search. `brain/lifecycle.py` has the rules.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,6 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from memsync.brain import lifecycle
 from memsync.brain.entry import Entry
@@ -21,24 +23,24 @@ from memsync.project.checkout import Checkout
 from memsync.project.setting_list import SETTINGS
 from memsync.project.settings import TEAM_FILE, USER_FILE
 from memsync.project.views import Views
+from memsync.search import Hit
 from memsync.system import caches
 from memsync.system.file_stamp import all_unchanged, sign
 from memsync.usage.uses import Uses
 
-if TYPE_CHECKING:
-    from memsync.search import Hit
-
-_OF_A_LAYER = 300  # core entries, which is twice what fills the tier
+_MAX_CORE_PER_LAYER = 300  # twice what fills the tier
 
 
 class Tiers:
+    """The standing of a checkout's entries at one moment, given this machine's use counts."""
+
     def __init__(self, checkout: Checkout, views: Views) -> None:
         self._checkout, self._views, self._now = checkout, views, now()
         self._uses = Uses(checkout.local)
         self._promoted: dict[str, list[Row]] = {}
 
     def weighed(self, hits: Iterable[Hit], rows: Mapping[str, Row] | None = None) -> list[Hit]:
-        """Best first, once decay has lowered them. What is read in place does not decay.
+        """Lowers each hit's score by its decay, and sorts again. Instruction files do not decay.
 
         `rows` are those that the caller has read already.
         """
@@ -50,17 +52,18 @@ class Tiers:
         return sorted(lowered, key=lambda hit: -hit.score)
 
     def of(self, id_: str) -> Standing | None:
-        """None for one that is read in place."""
+        """Returns an entry's standing by id, or None for one from an instruction file."""
         row = self._views.row(id_)
         return self.standing(row) if row else None
 
     def earned(self, row: Row) -> Standing:
-        """With the tier that it would have if there were room for all."""
+        """Returns the standing that an entry would have if the always-loaded tier had no limit."""
         changed = row.last_change
         half_lives = self._half_lives if self._now - changed >= DAY else {}
         return lifecycle.standing(row.state, changed, self._uses.of(row.id), self._now, half_lives)
 
     def standing(self, row: Row) -> Standing:
+        """Returns an entry's standing, one tier lower if the always-loaded tier has no room."""
         found = self.earned(row)
         if found.tier != ALWAYS or lifecycle.is_core(row.state):
             return found
@@ -68,20 +71,20 @@ class Tiers:
         return found if has_room else found._replace(tier=TOPIC)
 
     def of_all(self, census: Census) -> Iterator[tuple[str, int, Standing]]:
-        """Each entry's id, tokens and standing. Unused ones of one sort and age stand alike."""
+        """Yields each entry's id, tokens and standing, computed once for unused ones alike."""
         used = set(self._uses.ever())
         alike: dict[object, Standing] = {}
-        for id_, (sort, changed, tokens) in census.facts.items():
-            key = id_ if id_ in used else (sort, (self._now - changed) // DAY)
+        for id_, (group, changed, tokens) in census.facts.items():
+            key = id_ if id_ in used else (group, (self._now - changed) // DAY)
             if key not in alike and (row := census.view.row(id_)):
                 alike[key] = self.standing(row)
             yield id_, tokens, alike[key]
 
     def most_used(self, folder: str) -> list[Row]:
-        """Those promoted to be always loaded, best first, in the lines that the core leaves."""
+        """Returns the entries that use has made always loaded, best first, as many as fit."""
         if folder not in self._promoted:
             above, chosen = layers_above(folder), []
-            rows = [row for row in self._contenders if row.state["layer"] in above]
+            rows = [row for row in self._promotion_candidates if row.state["layer"] in above]
             room = MOST_LINES - self.core_lines(folder) if rows else 0
             for row in rows:
                 if (size := lifecycle.lines(row.state["text"])) < room:
@@ -91,18 +94,18 @@ class Tiers:
         return self._promoted[folder]
 
     def core_lines(self, folder: str) -> int:
-        """Of the core kinds and pins that hold in a folder."""
+        """Counts the lines of the core and pinned entries that apply in a folder."""
         entries: dict[str, Entry] = {
             row.id: view.entry(row)
             for view in self._views
             for layer in layers_above(folder)
-            for row in islice(view.in_group("core", layer), _OF_A_LAYER)
+            for row in islice(view.in_group("core", layer), _MAX_CORE_PER_LAYER)
         }
         shown = effective(entries.values(), folder, is_file=False).entries
         return sum(lifecycle.lines(entry.text) for entry in shown)
 
     @cached_property
-    def _contenders(self) -> list[Row]:
+    def _promotion_candidates(self) -> list[Row]:
         rows = (row for id_ in self._uses.often() if (row := self._views.row(id_)) and row.active)
         ranked = [(self.earned(row), row) for row in rows if not lifecycle.is_core(row.state)]
         ranked.sort(key=lambda pair: (-pair[0].score, pair[1].id))
@@ -110,7 +113,7 @@ class Tiers:
 
     @cached_property
     def _half_lives(self) -> dict[str, int]:
-        """Kept in the cache, which spares a search or a hook the import of a TOML parser."""
+        """The configured half-lives, cached to spare a search or a hook the TOML parser."""
         checkout, path = self._checkout, self._checkout.notes / "half-lives"
         label = b"%b\0%b" % (os.fsencode(checkout.root), os.fsencode(checkout.home))
         if (stored := caches.load(path, label)) and all_unchanged(stored[0]):
@@ -127,8 +130,7 @@ class Tiers:
 
 
 def half_lives(checkout: Checkout) -> dict[str, int]:
-    """By kind, those that the settings change."""
-
+    """Returns the half-lives that the settings change, by kind."""
     chosen = settings.load(checkout)
     return {
         name.removeprefix("half_life."): chosen[name]
@@ -138,7 +140,7 @@ def half_lives(checkout: Checkout) -> dict[str, int]:
 
 
 def crowding(folder: str, lines: int) -> str | None:
-    """A warning, if the core's `lines` nearly fill what is always loaded there."""
+    """Returns a warning if the core's `lines` nearly fill what is always loaded in a folder."""
     if lines < lifecycle.NEARLY_FULL:
         return None
     where = "" if folder == "." else f" in {folder}"

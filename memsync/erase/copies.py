@@ -37,12 +37,13 @@ from memsync.usage.store import Usage
 
 
 def remove_copies(project: Project) -> None:
+    """Removes erased text from other entries, logs and generated files, in every worktree."""
     dropped = _scrub_entries(project)
     if dropped.revisions:
         for local in local_folders(project.checkout):
             _scrub_local(local, dropped)
         for checkout in checkouts_of(project.checkout):
-            with _if_possible(checkout.root):
+            with _best_effort(checkout.root):
                 _scrub_checkout(project.sibling(checkout), dropped)
         _scrub_logs(project.store.folder, "daemon.log*", dropped)
     if dropped.records:
@@ -53,17 +54,17 @@ def remove_copies(project: Project) -> None:
 
 
 def refresh_received_exports(project: Project) -> None:
-    """Git can bring an export of an erased entry to a replica that never held its text."""
+    """Rewrites exports of erased entries, which git can bring to a replica that never held them."""
     with project.store.read() as txn:
         entries = set(verdicts_of(Log(txn)).erasures)
-    with _if_possible(project.root):
+    with _best_effort(project.root):
         editor_files.refresh_exports_of(project, entries)
 
 
 def scrubbed_in_memory(project: Project) -> MemoryStore:
-    """The store as it will be once its entries are scrubbed, for whoever reads before then.
+    """Returns the store as it will be once it is scrubbed, for whoever reads before then.
 
-    It is a copy of its own, as the records that scrubbing writes to it must never be synced.
+    It is a separate copy, as the records that scrubbing writes to it must never be synced.
     """
     unscrubbed = project.store.in_memory()
     with unscrubbed.read() as txn:
@@ -80,7 +81,7 @@ def scrubbed_in_memory(project: Project) -> MemoryStore:
 
 
 def _scrub_entries(project: Project) -> Dropped:
-    with project.writing() as here, project.with_personal(here) as views:
+    with project.writing() as base, project.with_personal(base) as views:
         return _erase_copies(project, views)
 
 
@@ -102,18 +103,18 @@ def _erase_copies(project: Project, views: Views) -> Dropped:
 
 
 def _scrub_local(local: Path, dropped: Dropped) -> None:
-    """One repository's recorded tasks, capture state, caches and log."""
+    """Scrubs one repository's recorded tasks, capture state, caches and log."""
 
     def task_of(use: Use) -> str:
         brought = {credit.subject.partition("@")[0] for credit in use.credits}
         return dropped.text.redact(use.task, every_word=not brought.isdisjoint(dropped.entries))
 
-    with _if_possible(local):
+    with _best_effort(local):
         if Store.exists(local / "usage"):
             with Usage(local).ledger(write=True) as ledger:
                 ledger.rewrite_tasks(task_of)
             Store(local / "usage").compact()
-    with _if_possible(local):
+    with _best_effort(local):
         editor_files.scrub_capture(local, dropped.text)
         editor_files.scrub_journals(local, dropped.text)
         for cache in local.glob("worktree*/doubts"):  # it has names from entries
@@ -123,34 +124,34 @@ def _scrub_local(local: Path, dropped: Dropped) -> None:
 
 def _scrub_logs(folder: Path, pattern: str, dropped: Dropped) -> None:
     for file in folder.glob(pattern):
-        with _if_possible(file):
+        with _best_effort(file):
             old = file.read_text("utf-8", "replace")
             if (new := dropped.text.redact(old)) != old:
                 file.write_text(new, "utf-8")  # in place, as the daemon keeps its log open
 
 
 def _scrub_checkout(project: Project, dropped: Dropped) -> None:
-    """One worktree's mirror, exports and wikis."""
+    """Scrubs one worktree's mirror, exports and wikis."""
     checkout = project.checkout
 
     def is_outdated(block: str) -> bool:
         marks = filter(None, map(mark, dropped.shared))
         return any(each in block for each in marks) or dropped.text.is_in(block)
 
-    with _if_possible(checkout.root):
+    with _best_effort(checkout.root):
         editor_files.scrub_mirror(project, dropped.text)
     if not dropped.shared:  # only the team's are ever exported
         return
-    with _if_possible(checkout.root):
+    with _best_effort(checkout.root):
         editor_files.refresh_exports(project, is_outdated)
     for path in wikis_of(checkout):
-        with _if_possible(path):
+        with _best_effort(path):
             if not dropped.shared.isdisjoint(_wiki(project, path).exported):
                 export(project, path, check=False, remove=False, erased=dropped.shared)
 
 
 def files_holding(project: Project, dropped: Dropped) -> set[Path]:
-    """The instruction files, wiki pages and mirror requests that have the text, in any worktree."""
+    """Returns each worktree's instruction files, wiki pages and mirror requests with the text."""
     files: set[Path] = set()
     for checkout in checkouts_of(project.checkout):
         (tree := Tree(str(checkout.root))).update()
@@ -179,8 +180,8 @@ def _wiki(project: Project, path: Path) -> Folder:
 
 
 @contextmanager
-def _if_possible(place: Path) -> Iterator[None]:
-    """A damaged or read-only place stops no other. After a full disk, it is all tried again."""
+def _best_effort(place: Path) -> Iterator[None]:
+    """Skips a damaged or read-only place. A full disk raises, so that it is all tried again."""
     try:
         yield
     except OSError as error:

@@ -1,4 +1,4 @@
-"""After an erase, takes its text out of the files that we keep for editors."""
+"""Removes erased text from the files that memsync keeps for editors."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from memsync.transfer.exports.pages import Pages
 
 
 def refresh_exports(project: Project, is_outdated: Callable[[str], bool]) -> None:
-    """Export again, but only if what we wrote in some file is outdated."""
+    """Exports again, but only if the generated part of some file is outdated."""
     exporter, pages = Exporter(project), Pages(project.root)
     if any(
         is_outdated(pages.at(file.path).generated) for file in exporter.export(check=True).files
@@ -26,7 +26,7 @@ def refresh_exports(project: Project, is_outdated: Callable[[str], bool]) -> Non
 
 
 def refresh_exports_of(project: Project, entries: Collection[str]) -> None:
-    """Export again, but only if some file is outdated about one of these entries."""
+    """Exports again, but only if some file is outdated about one of these entries."""
     if (exporter := Exporter(project)).is_behind_on(entries):
         exporter.export()
 
@@ -42,13 +42,13 @@ def scrub_mirror(project: Project, text: ErasedText) -> None:
 
 
 def scrub_journals(local: Path, text: ErasedText) -> None:
-    """The mirror's journal of each worktree, even of one that is gone."""
+    """Scrubs the mirror's journal of each worktree, even of one that is gone."""
     for file in local.glob("*.mirror.json"):
         _redact(file, text, "acks")
 
 
 def scrub_capture(local: Path, text: ErasedText) -> None:
-    """What is noted of each session, and the last messages that wait to be read."""
+    """Scrubs capture's notes on each session, and the last messages that wait to be read."""
     with suppress(FileNotFoundError):
         for file in list((local / FOLDER).iterdir()):
             if file.suffix in (".session", ".job", ".begun"):
@@ -58,7 +58,7 @@ def scrub_capture(local: Path, text: ErasedText) -> None:
 
 
 def _redact(file: Path, text: ErasedText, *names: str) -> None:
-    """In those fields of a JSON object."""
+    """Redacts the text in the named fields of a file that holds a JSON object."""
     old = read_json_or_empty(file)
     new = old | {name: text.redact_all(old[name]) for name in names if name in old}
     if new != old:

@@ -9,7 +9,8 @@ from memsync.brain.copies import erase_team_copies, quoting
 from memsync.brain.dropped import Dropped
 from memsync.brain.erasing import erase
 from memsync.brain.value import Value
-from memsync.entries.recurring import withdraw
+from memsync.entries.recurring import withdraw_proposals
+from memsync.erase.copies import files_holding
 from memsync.erase.scrub import scrub_erased
 from memsync.project.project import Project
 from memsync.project.stores import local_folders
@@ -18,7 +19,7 @@ from memsync.team.members import announce, pull_latest
 from memsync.team.migration import move_other_clones
 from memsync.team.remote_list import list_remotes
 
-_MOST_NAMED = 20
+_MAX_LISTED_ENTRIES = 20
 
 
 class Erased(Value):
@@ -31,9 +32,7 @@ class Erased(Value):
 def erase_entry(
     project: Project, id: str, *, keep_current: bool = False, mine: bool = False
 ) -> Erased:
-    """Destroy an entry's revisions on every replica: all, or only this device's."""
-    from memsync.erase.copies import files_holding  # noqa: PLC0415 - loads yaml
-
+    """Destroys an entry's revisions on every replica: all, or only this device's."""
     with project.reading() as views:
         view, row = project.stored(views, id)
         team = views.team.log.team
@@ -41,7 +40,7 @@ def erase_entry(
     if is_shared:
         move_other_clones(project.checkout, team)
         pull_latest(project)
-    with project.writing() as here, project.with_personal(here) as views:
+    with project.writing() as base, project.with_personal(base) as views:
         view, row = project.stored(views, row.id)
         editor = project.editor(views, view)
         count = erase(editor, row, keep_current=keep_current, mine=mine, find_copies=True)
@@ -53,46 +52,47 @@ def erase_entry(
     if view.scope == "personal" and project.personal.trouble:  # the next command tries again
         raise project.personal.trouble
     if row.state["kind"] == "preference" and view.scope != "personal":
-        withdraw(project)
+        withdraw_proposals(project)
     warning = None
     if is_shared and project.checkout.token:
         project.callbacks.after_change(project)
     elif is_shared:
         warning = announce(project)
     left = files_holding(project, dropped) if before else before
-    cleared = tuple(_shown(project, before - left))
+    cleared = tuple(_display_paths(project, before - left))
     survives = (
         *_entries_holding(project, dropped),
         *(
             f"in {file}: take it out by hand; git keeps what was committed"
-            for file in _shown(project, left)
+            for file in _display_paths(project, left)
             if file != source
         ),
         *(f"in git's history of {file}" for file in cleared),
-        *_survivors(project, is_shared, source, mine),
+        *_other_places(project, is_shared, source, mine),
     )
     return Erased(erased=count, survives=survives, cleared=cleared, warning=warning)
 
 
 def _entries_holding(project: Project, dropped: Dropped) -> list[str]:
-
     with project.reading() as views:
         found = [
             f"perhaps in the {view.scope} entry {row.id[:8]} or its history: erase that too"
             for view in views
             for row in quoting(view, dropped.text)
         ]
-    more = len(found) - _MOST_NAMED
-    return found[:_MOST_NAMED] + ([f"in {more:,} more entries"] if more > 0 else [])
+    more = len(found) - _MAX_LISTED_ENTRIES
+    return found[:_MAX_LISTED_ENTRIES] + ([f"in {more:,} more entries"] if more > 0 else [])
 
 
-def _shown(project: Project, files: set[Path]) -> list[str]:
+def _display_paths(project: Project, files: set[Path]) -> list[str]:
     paths = (f.relative_to(project.root) if f.is_relative_to(project.root) else f for f in files)
     return sorted(path.as_posix().encode(errors="backslashreplace").decode() for path in paths)
 
 
-def _survivors(project: Project, is_shared: bool, source: str | None, mine: bool) -> Iterator[str]:
-
+def _other_places(
+    project: Project, is_shared: bool, source: str | None, mine: bool
+) -> Iterator[str]:
+    """Yields the places beyond memsync's reach where the text may survive."""
     if mine:
         yield "in teammates' revisions of this entry, each of which holds its whole text"
     if is_shared:

@@ -1,39 +1,24 @@
-"""After an erase, clears its text out of everything else that memsync keeps."""
+"""Sees whether an erase has left text to scrub. Every command asks, so this loads little."""
 
 from __future__ import annotations
 
 from memsync.log.chains import Log
 from memsync.log.record import DROPPED
-from memsync.project import text_indexes
 from memsync.project.project import Project
-from memsync.team.remote_list import site_of
+from memsync.project.stores import needs_scrub
 
 
 def scrub_erased(project: Project) -> None:
-    """After an erase, here or by a teammate: leave its text in no view, cache or free page."""
-    _remove_copies(project)
-    project.personal.scrub(text_indexes.scrub)
-    with project.store.read() as txn:  # every command asks, so before anything is imported
-        if Log(txn).meta.get(b"scrub") is None:
-            return
-    from memsync.sync.git_transport import discard_mirrors  # noqa: PLC0415 - loads logging
-    from memsync.sync.replica import Replica  # noqa: PLC0415 - loads logging
+    """Removes text that anyone on the team erased from every view, cache and free page."""
+    has_copies = _has_dropped_records(project)
+    if has_copies or project.personal.needs_scrub() or needs_scrub(project.store):
+        from memsync.erase.cleanup import clean_up  # noqa: PLC0415 - loads yaml and sqlite3
 
-    def clear_views() -> None:
-        with project.writing():
-            pass
-        text_indexes.scrub(project.store)
-        discard_mirrors(site_of(project.checkout, project.store.folder / "git"))
-
-    Replica(project.store).scrub(clear_views)
+        clean_up(project, has_copies=has_copies)
 
 
-def _remove_copies(project: Project) -> None:
-    """The first half of a scrub, which may write to the team's log."""
+def _has_dropped_records(project: Project) -> bool:
+    """Whether erased records are still held, which they are until their copies are removed."""
     with project.personal.reading() as personal, project.store.read() as txn:
         txns = [txn, personal.log.txn] if personal else [txn]
-        if not any(any(Log(each).meta.items(DROPPED)) for each in txns):
-            return
-    from memsync.erase.copies import remove_copies  # noqa: PLC0415 - loads yaml
-
-    remove_copies(project)
+        return any(any(Log(each).meta.items(DROPPED)) for each in txns)

@@ -1,7 +1,7 @@
 """The data folder's record of which store and repository each clone belongs to.
 
-A clone holds only a random mark, by which a binding knows it again. So a copy of it opens nothing,
-and a folder from a stranger cannot claim a team.
+A clone holds only a random id, its mark, by which its binding recognises it. So a copy of a clone
+opens nothing, and a folder from a stranger cannot claim a team.
 """
 
 import os
@@ -23,11 +23,13 @@ _LABEL = b"binding 1"
 
 
 class Binding(NamedTuple):
+    """Ties one clone to a store and a repository."""
+
     store: str  # a folder's name in `stores/`
     repository: str  # and in `repositories/`
     bot: str = ""  # a hash of the token that it is for
     skips_old_store: bool = False  # the clone holds a store of someone else's
-    anchor: str = ""
+    anchor: str = ""  # see `Clone.anchor`
     root: str = ""
     mark: str = ""
     inode: int = 0  # of the anchor, which a rename keeps
@@ -35,33 +37,33 @@ class Binding(NamedTuple):
 
 
 class Bindings:
-    """Those of the user or, with a token, those of that bot."""
+    """The bindings of the user or, given a token, of that bot. Each is one file."""
 
     def __init__(self, disk: Path, token: str) -> None:
         self.disk, self.folder = disk, disk / "checkouts"
         self._bot = digest("bot", token.encode(errors="replace"), 8).hex() if token else ""
 
     def of(self, clone: Clone) -> Binding | None:
-        """The clone's binding. It follows a clone that was renamed, or made again in its place."""
+        """Returns the clone's binding, even if it was renamed or cloned again in its place."""
         mark, known = read_mark(clone)[0], self.at(clone.anchor)
         if known and known.mark == mark:
             is_current = self._bot or known.stamp == _stamp(clone, len(known.stamp) > 1)
-            return known if is_current else self._renewed(clone, known)
-        if self._bot:  # which has to pull in each new checkout
+            return known if is_current else self._rebind(clone, known)
+        if self._bot:  # a bot has to pull in each new checkout
             return None
         if mark:
             inode = os.stat(clone.anchor).st_ino
             for other in self.all():
                 if (other.mark, other.inode) == (mark, inode):
-                    return self._renewed(clone, other)
+                    return self._rebind(clone, other)
         if known and clone.git_dir:
             was = load_identity(self.disk, known.repository)
             if was and identity_of(clone, known.store).could_replace(was):
-                return self._renewed(clone, known._replace(skips_old_store=False))
+                return self._rebind(clone, known._replace(skips_old_store=False))
         return None
 
     def at(self, anchor: Path) -> Binding | None:
-        """The binding last made for that path, whatever is there now."""
+        """Returns the binding last made for that path, whatever is there now."""
         return self._load(self._file(str(anchor)))
 
     def all(self) -> Iterator[Binding]:
@@ -70,7 +72,7 @@ class Bindings:
                 yield binding
 
     def bind(self, clone: Clone, binding: Binding) -> Binding:
-
+        """Marks the clone, and saves its binding to that store and repository."""
         mark, store = read_mark(clone)
         mark = mark or os.urandom(16).hex()
         if not (self._bot and store):
@@ -101,7 +103,7 @@ class Bindings:
     def forget(self, binding: Binding) -> None:
         self._file(binding.anchor).unlink(missing_ok=True)
 
-    def _renewed(self, clone: Clone, binding: Binding) -> Binding:
+    def _rebind(self, clone: Clone, binding: Binding) -> Binding:
         with suppress(MemsyncError, OSError):  # reading needs no right to write
             self.bind(clone, binding)
             if not os.path.exists(binding.anchor):
@@ -126,10 +128,10 @@ def _write_mark(clone: Clone, mark: str, store: str) -> None:
         write_file(clone.folder / "FORMAT", MOVED_OUT)
 
 
-def _stamp(clone: Clone, awaits_commit: bool) -> tuple[int, ...]:
-    """Changes when the clone may have gained an origin or, if it had none, a first commit."""
+def _stamp(clone: Clone, has_no_commit: bool) -> tuple[int, ...]:
+    """Returns file times that change when the clone gains an origin or its first commit."""
     times = []
-    for name in ("config", "refs/heads", "logs/HEAD") if awaits_commit else ("config",):
+    for name in ("config", "refs/heads", "logs/HEAD") if has_no_commit else ("config",):
         try:
             times.append(os.stat(f"{clone.git_dir}/{name}").st_mtime_ns if clone.git_dir else 0)
         except OSError:

@@ -1,4 +1,7 @@
-"""Which line of work a checkout is on, read from the git folder: a hook cannot wait for git."""
+"""Tags that name a checkout's branch or worktree, for handoffs and agents' warnings.
+
+The current ones are read from git's folder, since a hook cannot wait for git to run.
+"""
 
 from __future__ import annotations
 
@@ -9,33 +12,34 @@ from memsync.project.checkout import Checkout
 from memsync.system import git, git_folder
 
 BRANCH, FOLDER = "branch:", "worktree:"
-_LONGEST = 100  # of a tag
+_MAX_TAG_LENGTH = 100
 
 
 def place_of(checkout: Checkout) -> str:
-    """`branch:NAME`; where there is no branch, a name for the worktree."""
+    """Returns the tag `branch:NAME` or, where there is no branch, the worktree's tag."""
     branch = git_folder.current_branch(checkout.root) if checkout.in_git else None
     return worktree_of(checkout) if branch is None else tag(BRANCH, branch)
 
 
 def worktree_of(checkout: Checkout) -> str:
+    """Returns the tag `worktree:NAME`. The main worktree's name is "."."""
     own = git_folder.find(checkout.root) if checkout.in_git else None
     return tag(FOLDER, own.name if own and own.parent.name == "worktrees" else ".")
 
 
 def clone_of(checkout: Checkout) -> str:
-    """What a private entry notes as its `clone`, as a person's clones share their private log."""
+    """Returns the `clone` field for a private entry, since all clones share the private log."""
     return os.fsencode(checkout.git_dir or checkout.root).decode(errors="replace")
 
 
 def worktrees(checkout: Checkout) -> set[str]:
-    """The places of all the worktrees of this clone."""
+    """Returns the tags of all the worktrees of this clone."""
     linked = git_folder.linked_worktree_names(checkout.git_dir) if checkout.git_dir else []
     return {worktree_of(checkout), *(tag(FOLDER, name) for name in (".", *linked))}
 
 
 def branches(checkout: Checkout) -> set[str]:
-    """The places of all local branches; none if git cannot say."""
+    """Returns the tags of all local branches, or none if git fails."""
     names = git.run_text(
         checkout.root, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"
     )
@@ -43,7 +47,8 @@ def branches(checkout: Checkout) -> set[str]:
 
 
 def tag(prefix: str, name: str) -> str:
+    """Joins a prefix and a name into a tag. A long one is cut, and ends in a hash."""
     whole = prefix + name.encode(errors="replace").decode()
-    if len(whole) <= _LONGEST:
+    if len(whole) <= _MAX_TAG_LENGTH:
         return whole
-    return f"{whole[: _LONGEST - 9]}…{digest('tag', whole.encode(), 4).hex()}"
+    return f"{whole[: _MAX_TAG_LENGTH - 9]}…{digest('tag', whole.encode(), 4).hex()}"

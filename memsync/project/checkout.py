@@ -15,11 +15,13 @@ from memsync.project import data_folder
 from memsync.project.bindings import MOVED_OUT, Binding, Bindings
 from memsync.project.clone import Clone, find_clone
 
-UNBOUND = Binding("none", "00" * 8)
+UNBOUND = Binding("none", "00" * 8)  # for a checkout that is on no team
 _OLD_FILES = ("log-", "text-", "vault", "uses", "usage", "capture")
 
 
 class Checkout(NamedTuple):
+    """The paths of one worktree and of all that memsync keeps for it. It opens nothing."""
+
     cwd: Path
     clone: Clone
     home: Path  # the user's data folder
@@ -43,17 +45,17 @@ class Checkout(NamedTuple):
 
     @property
     def cache(self) -> Path:
-        """What can be rebuilt from this worktree's files alone, so nothing of an entry."""
+        """The folder for caches of this worktree's files. It holds nothing from an entry."""
         return self.clone.cache
 
     @property
     def main_cache(self) -> Path:
-        """The same, of the clone's main worktree."""
+        """The `cache` of the clone's main worktree."""
         return self.clone.folder / "worktree"
 
     @property
     def notes(self) -> Path:
-        """This worktree's caches that depend on entries."""
+        """The folder for this worktree's caches that depend on entries."""
         return self.local / f"worktree-{digest('worktree', os.fsencode(self.root), 6).hex()}"
 
     @property
@@ -61,7 +63,7 @@ class Checkout(NamedTuple):
         return Bindings(self.disk, self.token)
 
     def on(self, binding: Binding) -> "Checkout":
-        """This checkout, with that binding's store and repository."""
+        """Returns this checkout with that binding's store and repository."""
         return self._replace(
             store=self.disk / "stores" / binding.store,
             private_log=PRIVATE + bytes.fromhex(binding.repository),
@@ -69,7 +71,7 @@ class Checkout(NamedTuple):
         )
 
     def in_place(self) -> "Checkout":
-        """This checkout, with the store that the first release kept inside the clone."""
+        """Returns this checkout with the store that the first release kept inside the clone."""
         return self._replace(store=self.clone.folder, private_log=LOCAL, local=self.clone.folder)
 
     @property
@@ -77,7 +79,7 @@ class Checkout(NamedTuple):
         return self.store == self.clone.folder
 
     def relative(self, typed: str | os.PathLike[str]) -> str:
-        """A path typed in the working directory, as we show and store it."""
+        """Turns a path typed in the working directory into a POSIX path from the root."""
         text = os.fspath(typed)
         parts: list[str] | None = None
         if "\0" not in text and _can_name_a_file(text):
@@ -95,6 +97,7 @@ class Checkout(NamedTuple):
         return unicodedata.normalize("NFC", "/".join(parts)) or "."
 
     def layer(self, typed: str | os.PathLike[str]) -> str:
+        """Turns a typed folder into a layer's name, as `relative` does, and refuses a file."""
         layer = self.relative(typed)
         if os.path.isfile(os.path.join(self.root, layer)):
             raise MemsyncError(
@@ -162,7 +165,7 @@ def _check_encoding(folder: Path) -> None:
 
 
 def _as_on_disk(folder: Path, parts: list[str]) -> Iterator[str]:
-    """macOS finds a name in any letter case, but a teammate on Linux needs the true one."""
+    """Yields each name in its true letter case, which macOS ignores and Linux needs."""
 
     def folded(name: str) -> str:
         return unicodedata.normalize("NFD", name).casefold()
@@ -176,7 +179,7 @@ def _as_on_disk(folder: Path, parts: list[str]) -> Iterator[str]:
 
 
 def _can_name_a_file(text: str) -> bool:
-    """JSON can hold half a surrogate pair, which no file system takes."""
+    """Refuses half a surrogate pair, which JSON can hold and no file system takes."""
     try:
         os.fsencode(text)
     except UnicodeEncodeError:

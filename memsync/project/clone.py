@@ -11,15 +11,16 @@ from memsync.errors import MemsyncError
 from memsync.system import git_folder, gitignore
 
 PLAIN = ".memsync"  # our folder where there is no git
+MARK = "mark"  # in the clone's folder: the mark in hex, then a line with its store's path
 
 
 class Clone(NamedTuple):
     """One worktree of a clone, or a plain folder that stands in for one."""
 
     root: Path
-    git_dir: Path | None  # the one that all the worktrees share
-    folder: Path  # ours, in `git_dir`: it holds only caches and the clone's mark
-    cache: Path  # this worktree's
+    git_dir: Path | None  # git's folder that all the worktrees share
+    folder: Path  # memsync's own, in `git_dir`: it holds only caches and the clone's mark
+    cache: Path  # this worktree's caches
 
     @property
     def anchor(self) -> Path:
@@ -30,10 +31,11 @@ class Clone(NamedTuple):
 
 
 def find_clone(cwd: Path) -> Clone:
+    """Returns the clone that holds `cwd`. With none, `cwd` itself is the root."""
     for folder in (cwd, *cwd.parents):
         own, plain = git_folder.find(folder), folder / PLAIN
         common = own and git_folder.common(own)
-        # It may have been made before `git init`. One that a clone brought along is not private.
+        # A plain folder may date from before `git init`. One that git checked out is not private.
         is_in_git = common and _is_set_up(common / "memsync")
         if not is_in_git and _is_set_up(plain) and _is_private(plain):
             return Clone(folder, common, plain, plain / "worktree")
@@ -47,7 +49,7 @@ def find_clone(cwd: Path) -> Clone:
 
 
 def worktrees_of(anchor: Path, root: Path) -> Iterator[Clone]:
-    """Those that still exist, of the clone that had this anchor and a worktree at `root`."""
+    """Yields the worktrees left of the clone with this anchor and a worktree at `root`."""
     for each in dict.fromkeys([anchor, root, *git_folder.linked_worktree_roots(anchor)]):
         with suppress(MemsyncError):
             found = find_clone(each)
@@ -69,11 +71,8 @@ def _is_private(folder: Path) -> bool:
         return False
 
 
-MARK = "mark"  # in the clone's folder: the mark in hex, then a line with its store's path
-
-
 def read_mark(clone: Clone) -> tuple[str, str]:
-    """The clone's mark, and where it says its store is. Only `merge` believes the latter."""
+    """Returns the clone's random id, and its claimed store path, which only `merge` trusts."""
     with suppress(OSError), open(f"{clone.folder}/{MARK}", "rb") as stream:
         mark, _, store = os.fsdecode(stream.read(8192)).partition("\n")
         return mark, store.removesuffix("\n")

@@ -19,7 +19,7 @@ _LOCAL_DISK = Path("/var/tmp")
 
 
 def choose(clone_folder: Path, *, is_bot: bool, is_joining: bool) -> Path:
-    """The data folder. `clone_folder` is ours in git's folder, for when nothing better lasts.
+    """Returns the data folder. It is in `clone_folder` only if no other place would last.
 
     Unless `is_joining`, nothing is created in a clone that has never used memsync.
     """
@@ -39,17 +39,17 @@ def choose(clone_folder: Path, *, is_bot: bool, is_joining: bool) -> Path:
             make_private_folder(usual)
             (usual / _CONTAINER_FLAG).touch()
         if not os.path.exists(kept) and (is_joining or os.path.exists(clone_folder)):
-            _start_from(usual, kept)
+            _copy_keys(usual, kept)
     return kept if os.path.exists(kept) else usual
 
 
 def is_dev_container() -> bool:
-    is_said = any(os.environ.get(name, "false") != "false" for name in _CONTAINER_VARIABLES)
-    return is_said or os.path.exists(_usual_folder() / _CONTAINER_FLAG)
+    is_declared = any(os.environ.get(name, "false") != "false" for name in _CONTAINER_VARIABLES)
+    return is_declared or os.path.exists(_usual_folder() / _CONTAINER_FLAG)
 
 
 def disk_of(home: Path) -> Path:
-    """The folder that holds the stores: the data folder, unless that is on a network disk."""
+    """Returns the folder for stores: the data folder, unless that is on a network disk."""
     link = home / _DISK_LINK
     if sys.platform == "win32" or not os.path.islink(link):
         return home
@@ -65,7 +65,7 @@ def disk_of(home: Path) -> Path:
 
 
 def prepare_disk(home: Path) -> Path:
-    """Create the folder for stores, on a local disk if the data folder is on a network one."""
+    """Creates the folder for stores, on a local disk if the data folder is on a network one."""
     link = home / _DISK_LINK
     with on_disk(home):
         make_private_folder(home)
@@ -79,7 +79,7 @@ def prepare_disk(home: Path) -> Path:
 
 
 def keep_from_cleaners(*folders: Path) -> None:
-    """Set the sticky bit, without which systemd deletes what lies unused in /var/tmp."""
+    """Sets the sticky bit, without which systemd deletes unused files in /var/tmp."""
     for folder in folders:
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
@@ -88,7 +88,7 @@ def keep_from_cleaners(*folders: Path) -> None:
 
 
 def file_system(path: Path) -> str:
-    """The type of the disk that holds `path`, where the system says."""
+    """Returns the type of the file system that holds `path`, or "" if it is unknown."""
     real = Path(os.path.realpath(path))
     with suppress(OSError, ValueError):
         mounts = [line.split()[1:3] for line in Path("/proc/mounts").read_text().splitlines()]
@@ -104,7 +104,7 @@ def _usual_folder() -> Path:
 
 
 def _is_on_a_volume(usual: Path) -> bool:
-    """Whether the user has mounted one for the home, or for a folder on the way to ours."""
+    """Whether a volume is mounted at the home, or between it and the data folder."""
     top = Path.home()
     below = [usual, *(at for at in usual.parents if at.is_relative_to(top) or at == usual.parent)]
     return any(map(os.path.ismount, below))
@@ -114,9 +114,9 @@ def _can_create(folder: Path) -> bool:
     return os.access(next(filter(os.path.exists, (folder, *folder.parents))), os.W_OK)
 
 
-def _start_from(usual: Path, kept: Path) -> None:
-    """Copy the keys that the container has so far. Settings stay where dotfiles put them."""
-    import shutil  # noqa: PLC0415 - slow to import
+def _copy_keys(usual: Path, kept: Path) -> None:
+    """Copies the container's keys to `kept`. Settings stay where dotfiles put them."""
+    import shutil  # noqa: PLC0415 - slow to import, and rarely needed
 
     make_private_folder(kept.parent)
     draft = kept.with_name(f".data.{os.getpid()}.tmp")

@@ -6,9 +6,10 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from memsync.errors import MemsyncError
+from memsync.log import credentials
 from memsync.log.crypto import KeyPair
 from memsync.project.checkout import Checkout
 from memsync.sync.addresses import repository_of
@@ -18,15 +19,22 @@ from memsync.system.files import disk_error, locked, on_disk, write_file
 _KEY_PREFIX = "memsync-device-1-"
 
 
+class _Team(TypedDict):
+    remotes: dict[str, str]  # URLs by name
+    marks: list[str]  # see `marks_of`
+
+
 class Home:
+    """The keys and the list of teams in the user's data folder."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.key_file = folder / "device.key"
 
     def device(self) -> KeyPair:
-        """This user's key on this machine, made on first use and never replaced."""
+        """Returns this user's key on this machine. It is made on first use and never replaced."""
         if not os.path.exists(self.key_file):
-            with self._changing():
+            with self._locked():
                 if not self.key_file.exists():
                     write_file(self.key_file, f"{_KEY_PREFIX}{KeyPair().seed.hex()}\n".encode())
         try:
@@ -47,26 +55,27 @@ class Home:
         return self.folder / f"recovery-{team.hex()}.key"
 
     def keep_recovery_key(self, team: bytes, text: str) -> None:
-        with self._changing():
+        with self._locked():
             write_file(self.recovery_file(team), text.encode() + b"\n")
 
     def remember(self, checkout: Checkout, team: bytes, remotes: dict[str, str]) -> None:
-        """Note the repository's team, so that a fresh clone can join with no invite."""
-        before = self._teams().get(team.hex(), {})
-        marks = set(before.get("marks", ()))
+        """Records the repository's team, so that a fresh clone can join with no invite."""
+        before = self._team(team)
+        marks = set(before["marks"])
         # Finding the first commit walks the whole history, so it is done once.
         marks.update(marks_of(checkout, commits=not any(m.startswith("commit:") for m in marks)))
-        after = {"remotes": remotes, "marks": sorted(marks)}
+        after: _Team = {"remotes": remotes, "marks": sorted(marks)}
         if after != before:
-            import json  # noqa: PLC0415 - slow to import
+            import json  # noqa: PLC0415 - slow, and `add` needs only the key
 
-            with self._changing():
+            with self._locked():
                 teams = self._teams()
                 teams.pop(team.hex(), None)  # the latest goes last, and wins a tie
                 teams[team.hex()] = after
                 write_file(self.folder / "teams.json", json.dumps(teams, indent=1).encode())
 
     def team_for(self, checkout: Checkout) -> bytes | None:
+        """Returns the id of the team that was recorded for this repository, if any."""
         teams = self._teams()
         for mark in marks_of(checkout, commits=True) if teams else ():
             for team, known in reversed(teams.items()):
@@ -75,24 +84,27 @@ class Home:
         return None
 
     def remotes_of(self, team: bytes) -> dict[str, str]:
-        """Those that the team had at this user's last sync."""
-        return dict(self._teams().get(team.hex(), {}).get("remotes", {}))
+        """Returns the remotes that the team had at this user's last sync."""
+        return self._team(team)["remotes"]
 
     def folders_of(self, team: bytes) -> list[Path]:
-        """The local paths that were noted for the team: those of its checkouts, among others."""
-        marks = self._teams().get(team.hex(), {}).get("marks", ())
+        """Returns the local paths recorded for the team, which include its checkouts."""
+        marks = self._team(team)["marks"]
         return [path for mark in marks if (path := Path(mark.removeprefix("place:"))).is_absolute()]
 
     def vouched_remotes(self, team: bytes, checkout: Checkout) -> set[str] | None:
-        """The URLs that a store found in this checkout may name. None if it may name any."""
+        """Returns the URLs that a store found in this checkout may use, or None for any."""
         known = self._teams().get(team.hex())
         if known is None or f"place:{checkout.root}" in known["marks"]:
             return None
         return set(known["remotes"].values())
 
-    def _teams(self) -> dict[str, Any]:
-        """Only a convenience, so a damaged file counts as empty."""
-        import json  # noqa: PLC0415 - slow to import
+    def _team(self, team: bytes) -> _Team:
+        return self._teams().get(team.hex(), {"remotes": {}, "marks": []})
+
+    def _teams(self) -> dict[str, _Team]:
+        """Reads `teams.json`. It is only a convenience, so a damaged file counts as empty."""
+        import json  # noqa: PLC0415 - slow, and `add` needs only the key
 
         try:
             teams = json.loads((self.folder / "teams.json").read_bytes())
@@ -107,15 +119,20 @@ class Home:
             return {}
 
     @contextmanager
-    def _changing(self) -> Iterator[None]:
+    def _locked(self) -> Iterator[None]:
         with on_disk(self.folder):
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with locked(self.folder / "lock"):
                 yield
 
 
+def bot_key(token: str) -> KeyPair:
+    """Returns the key that a bot's token holds, which takes the place of a device key."""
+    return KeyPair(credentials.decode(token, "token").seed)
+
+
 def marks_of(checkout: Checkout, *, commits: bool) -> Iterator[str]:
-    """What tells this repository from others, the surest first."""
+    """Yields what identifies this repository, surest first: origin, first commits and path."""
     if checkout.in_git and (
         origin := git.run_text(checkout.root, "config", "--get", "remote.origin.url")
     ):

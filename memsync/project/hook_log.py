@@ -1,4 +1,4 @@
-"""The latest failures of hooks, which may tell the editor nothing. `doctor` reads them."""
+"""A log of the latest failures of hooks, which must not disturb the editor. `doctor` reads it."""
 
 from __future__ import annotations
 
@@ -12,33 +12,36 @@ from memsync.log.chains import now
 from memsync.system.files import write_file
 
 NAME = "hooks.log"
-_LINES, _WIDTH = 50, 400
+_MAX_LINES, _MAX_WIDTH = 50, 400
 _DAY = 86_400_000
 
 
-def note(store: Path, event: str, error: BaseException | str) -> None:
-    """Never raises, and makes no folder. It takes no lock, as a lock may be the trouble."""
+def note(folder: Path, event: str, error: BaseException | str) -> None:
+    """Logs a failure. It never raises or makes a folder.
 
+    It takes no lock, since a lock may be what failed.
+    """
     if isinstance(error, MemsyncError):
         error = f"{error.message}; {error.hint}"
     elif not isinstance(error, str):
         error = f"unexpected {type(error).__name__}: {error}"
-    text = masked(" ".join(f"{event}: {error}"[: 10 * _WIDTH].split()))
-    lines = [*_lines(store)[1 - _LINES :], f"{iso(now())} {clipped(text, _WIDTH)}"]
+    text = masked(" ".join(f"{event}: {error}"[: 10 * _MAX_WIDTH].split()))
+    lines = [*_lines(folder)[1 - _MAX_LINES :], f"{iso(now())} {clipped(text, _MAX_WIDTH)}"]
     with suppress(OSError):
         write_file(
-            store / NAME,
+            folder / NAME,
             "".join(f"{line}\n" for line in lines).encode(errors="replace"),
             durable=False,
         )
 
 
-def recent(store: Path) -> list[str]:
+def recent(folder: Path) -> list[str]:
+    """Returns the failures of the last day."""
     since = iso(now() - _DAY)
-    return [line for line in _lines(store) if line >= since]
+    return [line for line in _lines(folder) if line >= since]
 
 
-def _lines(store: Path) -> list[str]:
-    with suppress(OSError), open(store / NAME, encoding="utf-8", errors="replace") as stream:
-        return stream.read(2 * _LINES * _WIDTH).splitlines()
+def _lines(folder: Path) -> list[str]:
+    with suppress(OSError), open(folder / NAME, encoding="utf-8", errors="replace") as stream:
+        return stream.read(2 * _MAX_LINES * _MAX_WIDTH).splitlines()
     return []

@@ -17,9 +17,9 @@ from memsync.system import caches
 from memsync.system.files import read_text
 
 _CACHE_FORMAT = b"1"  # raise it when the same text would give other globs
-_FILE_LIMIT = 1 << 20
-_GLOB_LIMIT = 512  # characters in a glob
-_CHOICE_LIMIT = 64  # globs that one glob's braces stand for
+_MAX_FILE_BYTES = 1 << 20
+_MAX_GLOB_LENGTH = 512
+_MAX_BRACE_CHOICES = 64  # globs that one glob's braces stand for
 
 Globs = tuple[list[str], list[str]]  # members and exclusions, as written
 Segments = tuple[str, ...]
@@ -36,12 +36,12 @@ class WorkspaceFile:
         self._path, self._depth, self._cache = path, depth, cache
         self.ecosystem, self._parse, self._marker = WORKSPACE_FILES[path.name]
 
-    def names(self, folder: Segments) -> bool:
-        """Whether it lists `folder`. "**" fits every folder at any depth, so it names none."""
+    def lists(self, folder: Segments) -> bool:
+        """Whether it lists `folder`. "**" matches every folder at any depth, so it lists none."""
         below = folder[self._depth :]
         if not below or not self._text:
             return False
-        named = any("**" not in glob and _fits(glob, below) for glob in self._globs[0])
+        named = any("**" not in glob and _matches(glob, below) for glob in self._globs[0])
         return named and not self.excludes(folder)
 
     def excludes(self, folder: Segments) -> bool:
@@ -50,18 +50,18 @@ class WorkspaceFile:
             return False
         members, exclusions = self._globs
         if self.ecosystem != "rust":
-            return any(_fits(glob, below) for glob in exclusions)
+            return any(_matches(glob, below) for glob in exclusions)
         # Cargo excludes whole trees, but never a member that is spelled out.
-        return below not in members and any(_fits((*glob, "**"), below) for glob in exclusions)
+        return below not in members and any(_matches((*glob, "**"), below) for glob in exclusions)
 
     @cached_property
     def _text(self) -> str:
         try:
             if self._cache is None:
-                text = read_text(self._path, _FILE_LIMIT)
+                text = read_text(self._path, _MAX_FILE_BYTES)
             else:
                 text = caches.read_text_cached(
-                    self._path, _FILE_LIMIT, self._path.name, self._cache
+                    self._path, _MAX_FILE_BYTES, self._path.name, self._cache
                 )
         except MemsyncError:
             return ""
@@ -90,14 +90,14 @@ def _split(globs: list[str]) -> list[Segments]:
     paths = (
         posixpath.normpath(choice.replace("\\", "/"))
         for glob in globs
-        if len(glob) <= _GLOB_LIMIT
-        for choice in _without_braces(glob.strip())
+        if len(glob) <= _MAX_GLOB_LENGTH
+        for choice in _expand_braces(glob.strip())
     )
     return [tuple(path.split("/")) for path in paths]
 
 
-def _without_braces(glob: str) -> list[str]:
-    """`{apps,libs}/*` as `apps/*` and `libs/*`."""
+def _expand_braces(glob: str) -> list[str]:
+    """Expands `{apps,libs}/*` to `apps/*` and `libs/*`."""
     done, waiting = [], [glob]
     while waiting:
         head, closed, tail = waiting.pop().partition("}")
@@ -106,31 +106,33 @@ def _without_braces(glob: str) -> list[str]:
             waiting += [start + choice + tail for choice in choices.split(",")]
         else:
             done.append(head + closed + tail)
-        if len(done) + len(waiting) > _CHOICE_LIMIT:
+        if len(done) + len(waiting) > _MAX_BRACE_CHOICES:
             return []
     return done
 
 
-def _fits(glob: Segments, folder: Segments) -> bool:
+def _matches(glob: Segments, folder: Segments) -> bool:
     # Every count of segments that the glob so far can cover is kept, so nothing backtracks.
     reached = {0}
     for piece in glob:
         if piece == "**":
             reached = set(range(min(reached), len(folder) + 1))
         else:
-            reached = {n + 1 for n in reached if n < len(folder) and _fits_name(piece, folder[n])}
+            reached = {
+                n + 1 for n in reached if n < len(folder) and _matches_name(piece, folder[n])
+            }
         if not reached:
             return False
     return len(folder) in reached
 
 
-def _fits_name(piece: str, name: str) -> bool:
+def _matches_name(piece: str, name: str) -> bool:
     if piece in ("*", name):
         return True
     return any(sign in piece for sign in "*?[") and fnmatchcase(name, piece)
 
 
-def _at(value: object, *keys: str) -> object:
+def _get(value: object, *keys: str) -> object:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
@@ -140,20 +142,18 @@ def _strings(value: object) -> list[str]:
     return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
 
 
-def _by_negation(globs: list[str]) -> Globs:
+def _split_negated(globs: list[str]) -> Globs:
     return [g for g in globs if not g.startswith("!")], [g[1:] for g in globs if g.startswith("!")]
 
 
 def _package_json(text: str) -> Globs:
-
-    workspaces = _at(json.loads(text), "workspaces")
-    return _by_negation(_strings(_at(workspaces, "packages") or workspaces))
+    workspaces = _get(json.loads(text), "workspaces")
+    return _split_negated(_strings(_get(workspaces, "packages") or workspaces))
 
 
 def _toml(text: str, *keys: str) -> Globs:
-
-    table = _at(tomllib.loads(text), *keys)
-    return _strings(_at(table, "members")), _strings(_at(table, "exclude"))
+    table = _get(tomllib.loads(text), *keys)
+    return _strings(_get(table, "members")), _strings(_get(table, "exclude"))
 
 
 def _go_work(text: str) -> Globs:
@@ -177,14 +177,14 @@ def _go_work(text: str) -> Globs:
 
 
 def _pnpm(text: str) -> Globs:
-    import yaml  # noqa: PLC0415 - slow to import
+    import yaml  # noqa: PLC0415 - slow, and only pnpm needs it
 
     try:
         workspace = yaml.load(text, yaml.BaseLoader)  # every value is text, even a folder `2024`
     except (yaml.YAMLError, OverflowError) as error:
         raise ValueError(error) from None
-    globs = dict.fromkeys(_strings(_at(workspace, "packages")))  # aliases can repeat a huge one
-    return _by_negation(list(globs))
+    globs = dict.fromkeys(_strings(_get(workspace, "packages")))  # aliases can repeat a huge one
+    return _split_negated(list(globs))
 
 
 # For each file: its ecosystem, its parser, and a word that any workspace in it must contain.

@@ -60,7 +60,7 @@ _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 
 
 def nearest_package(root: Path, folder: str, cache: Path | None = None) -> str:
-    """The package at or above `folder`, else ".". Both are POSIX paths from `root`."""
+    """Returns the package at or above `folder`, else ".". Both are POSIX paths from `root`."""
     parts = [part for part in folder.split("/") if part not in ("", ".")]
     if not parts or ".." in parts or folder.startswith("/"):
         return "."
@@ -74,7 +74,7 @@ def nearest_package(root: Path, folder: str, cache: Path | None = None) -> str:
 
 
 def find_packages(root: Path) -> list[str]:
-    """Every package below `root` that git does not ignore, sorted."""
+    """Returns every package below `root` that git does not ignore, sorted."""
     ignored = _ignored_folders(root)
     found, waiting = [], [_Folder(root, None)]
     while waiting:
@@ -90,7 +90,7 @@ def find_packages(root: Path) -> list[str]:
 
 
 class _Folder:
-    """One listing of a folder, with the workspaces that have a say about what is below it."""
+    """One listing of a folder, with the workspace files that apply below it."""
 
     def __init__(
         self,
@@ -113,8 +113,8 @@ class _Folder:
         self.workspaces: list[WorkspaceFile] = (parent.workspaces if parent else []) + own
         # Inside a package, only its own workspace can name a folder that has no manifest.
         # Otherwise "packages/*/*" would turn every src/ into a package.
-        inherited = parent.namers if parent and not self.ecosystems else []
-        self.namers: list[WorkspaceFile] = inherited + own
+        inherited = parent.listing_workspaces if parent and not self.ecosystems else []
+        self.listing_workspaces: list[WorkspaceFile] = inherited + own
 
     def enter(self, name: str) -> _Folder | None:
         """The folder `name` in this one, unless it is absent, a link, hidden or installed."""
@@ -127,7 +127,7 @@ class _Folder:
 
     def is_package(self) -> bool:
         if not self.ecosystems:
-            return any(workspace.names(self.parts) for workspace in self.namers)
+            return any(workspace.lists(self.parts) for workspace in self.listing_workspaces)
         # A uv workspace has to exclude the web app beside its members, which is still a package.
         excluded = {
             workspace.ecosystem
@@ -151,6 +151,6 @@ def _listing(path: Path) -> tuple[set[str], set[str]]:
 
 
 def _ignored_folders(root: Path) -> set[str]:
-    """What git ignores, each folder with a final "/". Nothing, without git or a repository."""
+    """Returns the paths that git ignores, each folder with a final "/". It is empty without git."""
     words = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]
     return set((git.run(root, *words) or "").split("\0"))

@@ -1,7 +1,7 @@
-"""The user's own store, beside the device key: entries that hold in every repository.
+"""The user's own store, beside the device key: entries that apply in every repository.
 
-Its write lock is only ever taken last, so two repositories cannot wait for each other. Whatever is
-wrong with it leaves it out, with the cause in `trouble`: the team's brain does not depend on it.
+Its write lock is always taken last, so two repositories cannot deadlock. If it cannot be used, it
+is left out and the cause is kept in `trouble`, so the team's entries never depend on it.
 """
 
 from __future__ import annotations
@@ -22,30 +22,31 @@ from memsync.log.damage import REPAIR
 from memsync.log.store import Store
 from memsync.log.tables import Txn
 from memsync.project.checkout import Checkout
+from memsync.project.stores import needs_scrub
 from memsync.system.files import disk_error
 
-_GARBLED = (lmdb.Error, Malformed, ValueError, TypeError)
+_DAMAGE_ERRORS = (lmdb.Error, Malformed, ValueError, TypeError)
 
 
-class _Undone(Exception):
+class _Rollback(Exception):
     """Ends a transaction without a commit."""
 
 
 class PersonalView(View):
-    """Rows that cannot be read are left out, so that a reader still gets the other scopes."""
+    """A view that leaves out rows it cannot read, so that a reader still gets the other scopes."""
 
-    def __init__(self, txn: Txn, store: Store, keeper: Personal) -> None:
+    def __init__(self, txn: Txn, store: Store, personal: Personal) -> None:
         super().__init__(Log(txn, LOCAL))
-        self.scope, self.store, self.keeper = "personal", store, keeper
+        self.scope, self.store, self.personal = "personal", store, personal
         self.is_garbled = False
 
     def stored(self, entry: str) -> Row | None:
-        with self._guarded():
+        with self._skipping_damage():
             return super().stored(entry)
         return None
 
     def all(self, prefix: str = "") -> Iterator[Row]:
-        with self._guarded():
+        with self._skipping_damage():
             yield from super().all(prefix)
 
     def holding(self, word: str) -> Iterator[Row]:
@@ -55,38 +56,41 @@ class PersonalView(View):
         return Counter(row.state["layer"] for row in self.all() if row.active)
 
     def changed_since(self, change: int, until: int = END_OF_TIME) -> Iterator[str]:
-        with self._guarded():
+        with self._skipping_damage():
             yield from super().changed_since(change, until)
 
     def disputes(self) -> list[Row]:
-        with self._guarded():
+        with self._skipping_damage():
             return super().disputes()
         return []
 
     def _listed(self, under: bytes, skip: int) -> Iterator[Row]:
-        with self._guarded():
+        with self._skipping_damage():
             yield from super()._listed(under, skip)
 
     @contextmanager
-    def _guarded(self) -> Iterator[None]:
+    def _skipping_damage(self) -> Iterator[None]:
         try:
             yield
-        except _GARBLED:
+        except _DAMAGE_ERRORS:
             self.is_garbled = True
-            self.keeper.note_garbled()
+            self.personal.note_garbled()
 
 
 class Personal:
+    """Opens the personal store on demand, and records its errors instead of raising them."""
+
     def __init__(self, checkout: Checkout) -> None:
         self.folder = checkout.home / "personal"
         if checkout.disk != checkout.home and not os.path.exists(self.folder):
             self.folder = checkout.disk / "personal"  # the home is on a network disk
-        self.trouble: MemsyncError | None = None  # since the last transaction began
+        self.trouble: MemsyncError | None = None  # why the last transaction left it out
         self._is_bot = bool(checkout.token)
         self._open: Store | None = None
 
     @property
     def note(self) -> str | None:
+        """A note for the user if personal entries were left out."""
         if not (error := self.trouble):
             return None
         return f"personal entries are left out, as {error.message}; {error.hint}"
@@ -99,7 +103,7 @@ class Personal:
         self.note_trouble(MemsyncError("damaged_store", message, REPAIR))
 
     def required(self, view: View | None) -> View:
-        """For what cannot do without it."""
+        """Returns the personal view, or raises the reason why it cannot be used."""
         if self._is_bot:
             raise MemsyncError("invalid", "a bot has no personal entries", "unset MEMSYNC_TOKEN")
         if not isinstance(view, PersonalView) or view.is_garbled:
@@ -110,10 +114,10 @@ class Personal:
 
     @contextmanager
     def reading(self) -> Iterator[View | None]:
-        """Caught up. If it is already, this takes no lock and writes nothing."""
+        """Yields the view, or None. If it is up to date, this takes no lock and writes nothing."""
         with ExitStack() as stack:
             view = None
-            with self.noting():
+            with self._recording_errors():
                 if store := self._store():
                     reading = store.read_updated(
                         lambda txn: PersonalView(txn, store, self).is_current,
@@ -124,11 +128,11 @@ class Personal:
 
     @contextmanager
     def writing(self, *, owner: str | None = None, undo: bool = False) -> Iterator[View | None]:
-        """With the name of an `owner`, the store is made if there is none."""
+        """Yields the view in a write transaction, or None. Given an `owner`, it makes the store."""
         failure = None
-        with suppress(_Undone), ExitStack() as stack:
+        with suppress(_Rollback), ExitStack() as stack:
             view = None
-            with self.noting(), ExitStack() as begun:
+            with self._recording_errors(), ExitStack() as begun:
                 if store := self._store(create=owner is not None):
                     txn = begun.enter_context(store.rehearse() if undo else store.write())
                     if owner is not None and not (log := Log(txn, LOCAL)).team:
@@ -138,37 +142,38 @@ class Personal:
                     stack.enter_context(begun.pop_all())
             try:
                 yield view
-            except Exception as error:  # it may be the other store's, which has to explain it
+            except Exception as error:  # raised below, so that this store is not blamed for it
                 failure = error
             if failure or undo:
-                raise _Undone
+                raise _Rollback
             if view and store:
                 self._caught_up(view.log.txn, store)
         if failure:
             raise failure
 
     def reindex(self, clear_indexes: Callable[[Store], None]) -> None:
-
-        with self.noting():
+        """Rebuilds the view from its log, and clears its search indexes."""
+        with self._recording_errors():
             if store := self._store():
                 with store.write() as txn:
                     catch_up(View(Log(txn, LOCAL)), afresh=True)
                 clear_indexes(store)
 
-    def scrub(self, scrub_indexes: Callable[[Store], None]) -> None:
-        """After an erase: leave its text in no index or free page."""
-        with self.noting():
-            if not (store := self._store()):
-                return
-            with store.read() as txn:  # every command asks, so before anything is imported
-                if Log(txn).meta.get(b"scrub") is None:
-                    return
-            from memsync.sync.replica import Replica  # noqa: PLC0415 - loads logging
+    def needs_scrub(self) -> bool:
+        """Whether erased text may still be in the store's indexes or free pages."""
+        with self._recording_errors():
+            return (store := self._store()) is not None and needs_scrub(store)
+        return False
 
-            Replica(store).scrub(lambda: scrub_indexes(store))
+    def scrub(self, scrub_indexes: Callable[[Store], None]) -> None:
+        """Removes erased text from the store's indexes and free pages, if any may be left."""
+        with self._recording_errors():
+            if (store := self._store()) and needs_scrub(store):
+                from memsync.sync.replica import Replica  # noqa: PLC0415 - loads libsodium
+
+                Replica(store).scrub(lambda: scrub_indexes(store))
 
     def _caught_up(self, txn: Txn, store: Store) -> View:
-
         catch_up(view := PersonalView(txn, store, self))
         return view
 
@@ -186,7 +191,7 @@ class Personal:
         return self._open
 
     @contextmanager
-    def noting(self) -> Iterator[None]:
+    def _recording_errors(self) -> Iterator[None]:
         self.trouble = None
         try:
             yield
@@ -194,5 +199,5 @@ class Personal:
             self.note_trouble(error)
         except OSError as error:
             self.note_trouble(disk_error(error.errno or 0, self.folder))
-        except _GARBLED:
+        except _DAMAGE_ERRORS:
             self.note_garbled()

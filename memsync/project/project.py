@@ -1,4 +1,4 @@
-"""What every part of a workspace shares: the store, its views, and finding an entry in them."""
+"""`Project`, which every feature takes: one checkout, its stores, and transactions over them."""
 
 from __future__ import annotations
 
@@ -15,15 +15,11 @@ from memsync.brain.moves import place_here
 from memsync.brain.revision import is_entry_id
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
-from memsync.log import credentials
-from memsync.log.author import Author
 from memsync.log.chains import Log
-from memsync.log.crypto import KeyPair
 from memsync.log.memory import MemoryStore
 from memsync.log.record import DROPPED
 from memsync.log.tables import Txn
 from memsync.project.checkout import Checkout
-from memsync.project.home import Home
 from memsync.project.personal import Personal
 from memsync.project.repo_entries import RepoEntries
 from memsync.project.stores import open_store
@@ -33,12 +29,15 @@ from memsync.system.files import on_disk, replacing
 if TYPE_CHECKING:
     from memsync.brain.writer import Editor
     from memsync.code.index import CodeIndex
+    from memsync.log.author import Author
+    from memsync.log.crypto import KeyPair
+    from memsync.project.home import Home
 
 Progress = Callable[[str, int], None]  # what is being done, and how many so far
 
 
 def silent(doing: str, count: int) -> None:
-    """Progress that nobody is watching."""
+    """Ignores progress reports."""
 
 
 class Callbacks(NamedTuple):
@@ -51,7 +50,11 @@ class Callbacks(NamedTuple):
 
 
 class Project:
-    """One checkout with its stores open. Every feature is a set of functions that take one."""
+    """One checkout with its stores open. Every feature is a set of functions that take one.
+
+    To read entries, open `reading` and ask the `Views` that it yields. To change them, open
+    `changing` and write through an `editor`; the change is on disk when the block ends.
+    """
 
     def __init__(
         self,
@@ -79,61 +82,74 @@ class Project:
 
     @property
     def root(self) -> Path:
+        """The root folder of the worktree."""
         return self.checkout.root
 
     @cached_property
     def home(self) -> Home:
+        """The user's data folder, with the device key."""
+        from memsync.project.home import Home  # noqa: PLC0415 - loads libsodium
 
         return Home(self.checkout.home)
 
     @cached_property
     def personal(self) -> Personal:
+        """The store of the user's personal entries, which apply in every repository."""
         return Personal(self.checkout)
 
     @cached_property
     def device(self) -> KeyPair:
-        if not self.checkout.token:
-            return self.home.device()
+        """The key that signs what is written: this device's, or the bot's."""
+        from memsync.project.home import bot_key  # noqa: PLC0415 - loads libsodium
 
-        return KeyPair(credentials.decode(self.checkout.token, "token").seed)
+        return bot_key(self.checkout.token) if self.checkout.token else self.home.device()
 
     @cached_property
     def repo(self) -> RepoEntries:
-
+        """The entries of scope `repo`, read in place from files such as AGENTS.md."""
         return RepoEntries(self.checkout)
 
     @cached_property
     def code_index(self) -> CodeIndex:
-        from memsync.code.index import CodeIndex  # noqa: PLC0415 - loads json
+        """The index of the worktree's source code."""
+        from memsync.code.index import CodeIndex  # noqa: PLC0415 - loads shutil and json
 
         return CodeIndex(self.root, self.checkout.cache, self.checkout.main_cache)
 
     @contextmanager
     def reading(self) -> Iterator[Views]:
-        """The views, caught up. If they are already, this takes no lock and writes nothing."""
+        """Opens a read transaction over the team, private and personal entries.
+
+        The views are first brought up to date. If they are already, this takes no lock and writes
+        nothing.
+        """
         with self.personal.reading() as personal, self.reading_here() as views:
             yield Views(*views.here, personal)
 
     @contextmanager
     def reading_here(self) -> Iterator[Views]:
-        def here(txn: Txn) -> Views:
+        """Opens a read transaction over the team and private entries only."""
+
+        def views_in(txn: Txn) -> Views:
             return Views.of(txn, self.checkout.private_log)
 
         with self.store.read_updated(
-            lambda txn: all(view.is_current for view in here(txn)),
-            lambda txn: here(txn).catch_up(),
+            lambda txn: all(view.is_current for view in views_in(txn)),
+            lambda txn: views_in(txn).catch_up(),
         ) as txn:
             if not any(Log(txn).meta.items(DROPPED)):
-                yield here(txn)
+                yield views_in(txn)
                 return
+        # An erase is unfinished, so the store may still hold copies of the erased text.
         with self.callbacks.scrubbed_copy(self).read() as txn:
-            yield here(txn)
+            yield views_in(txn)
 
     @contextmanager
     def writing(self, *, undo: bool = False) -> Iterator[Views]:
-        """A transaction over the log and its views. With `undo` it is only a rehearsal.
+        """Opens a write transaction on the team's store. With `undo`, it is rolled back.
 
-        It has no personal view, so nothing that syncs can reach one.
+        It has no personal view, so nothing that syncs can reach one. To change entries, prefer
+        `changing`.
         """
         with self.store.rehearse() if undo else self.store.write() as txn:
             views = Views.of(txn, self.checkout.private_log)
@@ -144,28 +160,37 @@ class Project:
 
     @contextmanager
     def changing(self, *, personal: bool = False) -> Iterator[Views]:
-        """A transaction that changes entries. With `personal` there is sure to be such a view."""
-        with self.writing() as here, self.with_personal(here, create=personal) as views:
+        """Opens a transaction in which to change entries. It commits when the block ends.
+
+        After the commit, a bot pushes its changes. With `personal`, the personal store is created
+        if there is none.
+        """
+        with self.writing() as base, self.with_personal(base, create=personal) as views:
             yield views
         self.callbacks.after_change(self)
 
     @contextmanager
     def with_personal(
-        self, here: Views, *, create: bool = False, undo: bool = False
+        self, views: Views, *, create: bool = False, undo: bool = False
     ) -> Iterator[Views]:
-        """Adds the personal view to a write. The stores commit apart, so change only one."""
-        owner = here.private.name(b"") if create else None
+        """Adds the personal view to an open write transaction.
+
+        The two stores commit separately, so change only one of them.
+        """
+        owner = views.private.name(b"") if create else None
         with self.personal.writing(owner=owner, undo=undo) as view:
-            yield Views(*here.here, self.personal.required(view) if create else view)
+            yield Views(*views.here, self.personal.required(view) if create else view)
 
     @contextmanager
     def saving(self, file: str | PathLike[str]) -> Iterator[BinaryIO]:
-        """A file that the user asked for, written whole or not at all."""
+        """Opens a file that the user named, to be written whole or not at all."""
         path = self.checkout.cwd / file
         with on_disk(path), replacing(path) as stream:
             yield stream
 
     def author(self, view: View) -> Author:
+        """Returns what signs records and appends them to the log behind `view`."""
+        from memsync.log.author import Author  # noqa: PLC0415 - loads libsodium
 
         author = Author(view.log, self.device)
         if self.checkout.token:  # or every CI job would add a chain for every sync to name
@@ -173,13 +198,17 @@ class Project:
         return author
 
     def editor(self, views: Views, view: View, allow_secret: bool = False, via: str = "") -> Editor:
-        from memsync.brain.writer import Editor  # noqa: PLC0415 - slow to import
+        """Returns what checks changes to the entries of `view`, and writes them as revisions."""
+        from memsync.brain.writer import Editor  # noqa: PLC0415 - loads libsodium
 
         author = self.author(self.personal.required(view) if view is views.personal else view)
         return Editor(view, views.team, author, via=via or self.via, allow_secret=allow_secret)
 
     def lookup(self, views: Views, typed: str) -> tuple[View, Row] | str:
-        """The entry whose id starts with `typed`; for one read in place, only its id."""
+        """Finds the entry whose id starts with `typed`, or raises.
+
+        A stored entry comes as its view and row, and one from an instruction file as its id.
+        """
         if found := find_by_id(views, self.repo, typed):
             return found
         raise MemsyncError(
@@ -191,13 +220,17 @@ class Project:
         )
 
     def here(self, view: View, row: Row) -> Entry:
-        """With the paths that this checkout has, if its branch is from before `layers move`."""
+        """Returns a row's entry, with the layer and globs that this checkout has for it.
+
+        They differ from the stored ones on a branch from before a `layers move`.
+        """
         if "moved" not in row.state:
             return view.entry(row)
         layer, files = place_here(row.state, self.checkout.has_folder)
         return view.entry(row)._replace(layer=layer, files=files)
 
     def stored(self, views: Views, typed: str) -> tuple[View, Row]:
+        """Finds an entry as `lookup` does, but refuses one from an instruction file."""
         found = self.lookup(views, typed)
         if isinstance(found, str):
             source = self.repo.entry(found).source
@@ -210,8 +243,7 @@ class Project:
 
 
 def find_by_id(views: Views, repo: RepoEntries, typed: str) -> tuple[View, Row] | str | None:
-    """Finds the entry whose id starts with `typed`. For one read in place, it gives only the id."""
-
+    """Finds an entry as `Project.lookup` does, but returns None if there is none."""
     typed = typed.strip()
     for prefix in dict.fromkeys((typed, typed.lower())) if is_entry_id(typed) else ():
         found = [(view, row) for view in views for row in islice(view.all(prefix), 6)]
@@ -222,24 +254,12 @@ def find_by_id(views: Views, repo: RepoEntries, typed: str) -> tuple[View, Row] 
         if len(ids) == 1:
             return found[0] if found else ids[0]
         if ids:
-            width = len(prefix) + 8
+            listed = [id_[: len(prefix) + 8] for id_ in sorted(ids)[:5]]
+            if len(ids) > 5:
+                listed.append("…")
             raise MemsyncError(
                 "ambiguous_id",
-                f"several entries have an id that starts with {typed}: "
-                + ", ".join([id_[:width] for id_ in sorted(ids)[:5]] + ["…"] * (len(ids) > 5)),
+                f"several entries have an id that starts with {typed}: {', '.join(listed)}",
                 "give more of the id",
             )
     return None
-
-
-def pick_revision(ids: list[bytes], typed: str, command: str) -> bytes:
-    prefix = typed.strip().lower()
-    found = [id_ for id_ in ids if prefix and id_.hex().startswith(prefix)]
-    if len(found) != 1:
-        raise MemsyncError(
-            "ambiguous_id" if found else "unknown_id",
-            f"{'several revisions start' if found else 'no such revision starts'} "
-            f"with {typed[:64]!r}",
-            f"`memsync {command}` shows the ones to choose from",
-        )
-    return found[0]

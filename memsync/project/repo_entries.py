@@ -7,7 +7,6 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from memsync.brain.entry import Entry, content_of, iso
 from memsync.brain.state import SECTION, State, changed
@@ -18,33 +17,35 @@ from memsync.instructions.promoted import MARK, is_part_of
 from memsync.instructions.section import EDIT_THRESHOLD, word_overlap
 from memsync.instructions.watch_token import read_watch_token
 from memsync.project.checkout import Checkout
-
-if TYPE_CHECKING:
-    from memsync.search import TextIndex
+from memsync.search import TextIndex
 
 
 def state_of(section: Section) -> State:
+    """Returns a section's fields as an entry's state."""
     fields = ("kind", "title", "text", "layer", "files", "tags", "status", "source")
     return changed({}, **{name: getattr(section, name) for name in fields})
 
 
 class RepoEntries:
+    """The sections of files such as AGENTS.md, each as an entry. Threads can share it."""
+
     def __init__(self, checkout: Checkout) -> None:
         self._root = checkout.root
         witness = partial(read_watch_token, checkout.store, str(checkout.root))
         self._files = InstructionFiles(checkout.root, checkout.cache, witness)
         self._lock = _thread.allocate_lock()
-        self.index: TextIndex | None = None
+        self.index: TextIndex | None = None  # opened by `text_indexes.py`
         self.reader: str | None = None  # the tool that asks, "" if unknown; None for the person
         self._readable: tuple[object, dict[str, Section]] = (None, {})
-        self.is_held = False  # whether `glance` keeps to what was last seen
+        self.is_held = False  # if set, `quick_refresh` looks at no file
 
     def refresh(self) -> str:
+        """Reads the files that changed, and returns the version of them all."""
         with self._lock:
             return self._files.refresh()
 
     def quick_refresh(self, near: Iterable[str] = (), *, vouched: bool = True) -> str:
-        """A refresh for when someone waits: see `InstructionFiles.quick_refresh`."""
+        """Refreshes with fewer checks, for speed: see `InstructionFiles.quick_refresh`."""
         with self._lock:
             return (
                 self._files.version
@@ -53,7 +54,7 @@ class RepoEntries:
             )
 
     def sections(self) -> dict[str, Section]:
-        """By id, as of the last refresh. A tool is not given another tool's personal files."""
+        """Returns the sections by id, as last refreshed, without other tools' personal files."""
         with self._lock:
             sections = self._files.by_id()
             if self.reader is None:
@@ -63,14 +64,14 @@ class RepoEntries:
                 self._readable = sections, readable
             return self._readable[1]
 
-    def seen(self) -> tuple[str, dict[str, Section]]:
-        """The last refresh's version with all its sections, as another thread may refresh."""
+    def snapshot(self) -> tuple[str, dict[str, Section]]:
+        """Returns the version and all its sections together, as another thread may refresh."""
         with self._lock:
             sections = self._files.by_id()
             return self._files.version, sections
 
     def aliases(self, entries: Iterable[Entry]) -> dict[str, str]:
-        """An imported entry answers to its section's id, so importing undoes no override."""
+        """Maps each imported entry's id to its section's, so that importing undoes no override."""
         imported = [entry for entry in entries if entry.source and entry.scope == "team"]
         sources = {entry.source for entry in imported}
         by_place, by_text, by_title = {}, {}, defaultdict(list)
@@ -93,42 +94,43 @@ class RepoEntries:
         return aliases
 
     def current_key(self, state: State) -> str | None:
-        """An entry's key or, if that names a section, the id which the section has now."""
+        """Returns an entry's key or, if that names a section, the section's present id."""
         if "key" not in state or not any(name.startswith(SECTION) for name in state):
             return state.get("key")
 
         return current_key(state, self.sections())
 
-    def followed(self, views: Iterable[View]) -> dict[str, str | None]:
-        """For each key that was written for a section, that section's id now."""
+    def _current_keys(self, views: Iterable[View]) -> dict[str, str | None]:
+        """Maps each stored key that names a section to that section's present id."""
         rows = (row for view in views for row in view.about_sections())
         return {row.state["key"]: self.current_key(row.state) for row in rows}
 
     def by_key(self, views: Iterable[View]) -> dict[str, Section]:
-        """The sections, each under the keys with which stored entries mean it."""
+        """Returns the sections by id, and also by the keys that stored entries use for them."""
         sections = self.sections()
-        ids = {id_: id_ for id_ in sections} | self.followed(views)
+        ids = {id_: id_ for id_ in sections} | self._current_keys(views)
         return {key: sections[id_] for key, id_ in ids.items() if id_ in sections}
 
     def names(self, views: Iterable[View], ids: set[str], aliases: dict[str, str]) -> set[str]:
-        """All that an override or a disable may call these entries."""
+        """Returns every key by which an override or a disable may name these entries."""
         names = ids | {aliases[id_] for id_ in ids & aliases.keys()}
-        return names | {key for key, id_ in self.followed(views).items() if id_ in names}
+        return names | {key for key, id_ in self._current_keys(views).items() if id_ in names}
 
-    def anchored(self, views: Iterable[View], state: State) -> State:
-        """If its key is a section's id, `state` with what keeps it on that section."""
+    def with_anchor(self, views: Iterable[View], state: State) -> State:
+        """If the state's key is a section's id, adds what finds that section after edits."""
         sections, id_ = self.sections(), state.get("key")
         if id_ not in sections:
             return state
 
-        section, followed = sections[id_], self.followed(views)
-        key = next((key for key in sorted(followed) if followed[key] == id_), id_)
-        if followed.get(key, id_) != id_:  # it was another section's id when that was overridden
+        section, current = sections[id_], self._current_keys(views)
+        key = next((key for key in sorted(current) if current[key] == id_), id_)
+        if current.get(key, id_) != id_:  # it was another section's id when that was overridden
             key = section._replace(headings=(*section.headings, section.text)).id_in("repo")
         plain = {name: value for name, value in state.items() if not name.startswith(SECTION)}
         return changed(plain, key=key, **anchor(key, section, sections))
 
     def skipped(self) -> list[Skipped]:
+        """Returns the instruction files that were left out, each with the reason."""
         self.refresh()
         return self._files.skipped()
 
@@ -137,6 +139,7 @@ class RepoEntries:
         return list(self.sections())
 
     def shown(self, team: View, layers: list[str] | None = None) -> list[Entry]:
+        """Returns the entries in `layers`, or all, except those that a team entry repeats."""
         if layers is None:
             self.refresh()
         else:
@@ -148,6 +151,7 @@ class RepoEntries:
         ]
 
     def entry(self, id_: str) -> Entry:
+        """Returns one section as an entry, dated by its file."""
         section = self.sections()[id_]
         try:
             saved = iso(max(0, os.stat(self._root / section.source).st_mtime_ns // 1_000_000))

@@ -15,7 +15,7 @@ _FILE, _LABEL = "identity", b"repository 1"
 
 
 class Identity(NamedTuple):
-    """All that the clones of a repository have been known by."""
+    """The origins, first commits and folders that a repository's clones have had."""
 
     store: str
     origins: tuple[str, ...] = ()
@@ -23,7 +23,7 @@ class Identity(NamedTuple):
     folders: tuple[str, ...] = ()  # their paths, and the marks of those with no origin
 
     def likeness(self, other: Identity) -> int:
-        """Above 0 if they are one repository, below 0 if they are two, and 0 if nothing tells."""
+        """Returns above 0 for one repository, below 0 for two, and 0 if nothing tells."""
         if set(self.origins) & set(other.origins):
             return 3
         if set(self.commits) & set(other.commits):
@@ -63,7 +63,10 @@ def identities(disk: Path) -> Iterator[tuple[str, Identity]]:
 
 
 def note_identity(disk: Path, repository: str, store: str, clone: Clone) -> bool:
-    """Add what this clone is known by. Returns whether there is no first commit left to learn."""
+    """Adds this clone to the repository's identity. Returns whether its first commit is settled.
+
+    It is settled once it is known, or if the clone is shallow.
+    """
     before = load_identity(disk, repository) or Identity(store)
     # Finding the first commit walks the whole history, so it is done once.
     now = identity_of(clone, store, commits=not before.commits)
@@ -76,7 +79,7 @@ def note_identity(disk: Path, repository: str, store: str, clone: Clone) -> bool
 
 
 def matching(disk: Path, clone: Clone) -> list[tuple[int, str, Identity]]:
-    """The repositories that this clone may be of, the likeliest first, each with its likeness."""
+    """Returns the repositories that this clone may be of, likeliest first, with their likeness."""
     known = list(identities(disk))
     own = identity_of(clone, "") if known else Identity("")
     rated = ((own.likeness(identity), name, identity) for name, identity in known)

@@ -1,7 +1,4 @@
-"""What the workspace's methods return. The command line's JSON is these, field for field.
-
-Those about the code and the team are in `navigation/results.py` and `team/results.py`.
-"""
+"""Result classes that several features return. Their fields are the command line's JSON."""
 
 from __future__ import annotations
 
@@ -13,7 +10,7 @@ from memsync.error_codes import ErrorCode
 
 
 class Relation(Value):
-    """How a new entry stands to one that looks like it."""
+    """How a new entry relates to an existing one that looks like it."""
 
     id: str
     relation: str  # duplicate, contradiction or similar
@@ -23,6 +20,8 @@ class Relation(Value):
 
 
 class Added(Value):
+    """What `add` did, and which existing entries look like the new one."""
+
     action: str  # added or unchanged; for a file, also updated
     entry: Entry
     similar: tuple[str, ...]
@@ -30,6 +29,8 @@ class Added(Value):
 
 
 class Hit(Entry):
+    """An entry that a search found."""
+
     score: float
     linked_from: str | None = None  # the hit that it is a neighbour of, if it is no hit itself
 
@@ -41,6 +42,8 @@ class Hit(Entry):
 
 
 class Found(Value):
+    """The results of a search, best first."""
+
     mode: str
     results: tuple[Hit, ...]
     note: str | None  # why meaning was not used, or not for every entry
@@ -50,6 +53,8 @@ class Found(Value):
 
 
 class Learned(Version):
+    """A revision, with the time at which it reached this machine."""
+
     learned: str  # when it reached this replica
 
 
@@ -59,6 +64,8 @@ class Conflict(Value):
 
 
 class Change(Value):
+    """One revision, as `log` lists it."""
+
     id: str
     rev: str
     author: str | None
@@ -75,6 +82,8 @@ class Layer(Value):
 
 
 class Skipped(Value):
+    """A file that was left out, and why."""
+
     path: str
     reason: str
 
@@ -88,12 +97,16 @@ class Imported(Value):
 
 
 class FileChange(Value):
+    """What was done to one generated file."""
+
     path: str
     action: str  # created, updated, removed, unchanged or skipped
     reason: str | None
 
 
 class Vitals(Value):
+    """The counts by which `status` says whether the entries need pruning."""
+
     stale: int
     prunable: int
     proposals: int
@@ -103,6 +116,8 @@ class Vitals(Value):
 
 
 class Tier(Value):
+    """The size of one tier: the entries loaded always, by topic, or only by search."""
+
     entries: int
     tokens: int
 
@@ -131,6 +146,8 @@ class Status(Value):
 
 
 class Check(Value):
+    """The result of one of `doctor`'s checks."""
+
     name: str
     status: str  # ok, warning or failed
     detail: str
@@ -138,6 +155,8 @@ class Check(Value):
 
 
 class Spending(Value):
+    """The packets and tokens that were compiled, and the tokens and dollars that they saved."""
+
     packets: int
     compiled: int
     saved: int
@@ -145,6 +164,8 @@ class Spending(Value):
 
 
 class ModelRecord(Value):
+    """How well one language model did at one kind of task."""
+
     kind: str  # of task
     model: str | None
     outcomes: int
@@ -156,6 +177,8 @@ class ModelRecord(Value):
 
 
 class BudgetAdvice(Value):
+    """The packet budget that recorded outcomes suggest for one kind of task."""
+
     kind: str
     outcomes: int
     budget: int | None  # None if the outcomes cannot say
@@ -190,6 +213,8 @@ class AgentFailure(Value):
 
 
 class AdjustedRule(Value):
+    """An agent's rule, weighted by how its proposals were reviewed."""
+
     rule: str
     approved: int
     dismissed: int

@@ -10,7 +10,7 @@ from memsync.brain.kinds import KINDS
 
 
 class Setting(NamedTuple):
-    """Where both files set it, lists are joined; of other values the user's wins."""
+    """One setting. Where both files set it, lists are joined; otherwise the user's value wins."""
 
     name: str
     type: type

@@ -11,8 +11,8 @@ from memsync.project.setting_list import SETTINGS, Setting
 from memsync.system.caches import read_text_cached
 
 TEAM_FILE, USER_FILE = "memsync.toml", "config.toml"
-LARGEST_FILE = 64 << 10
-MOST_DOTS = 200  # on one line
+MAX_FILE_BYTES = 64 << 10
+MAX_DOTS = 200  # on one line
 _AT_THE_END = "(at end of document)"  # all that tomllib says of the place
 _RULES = ("rules.conventions", "rules.decisions", "rules.security")  # the agents read these
 
@@ -41,7 +41,7 @@ class _File(NamedTuple):
 
 
 class Settings:
-    """A mistake is raised by the settings that it bears on, so it stops nothing else."""
+    """Gives each setting by name. A mistake is raised only by the settings that it affects."""
 
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
@@ -64,14 +64,14 @@ class Settings:
         return setting.type(values[-1]) if values else setting.default
 
     def texts(self) -> Iterator[tuple[str, str]]:
-        """Each file's name and text, for the agents' rules in it."""
+        """Yields each file's name and text, for the agents' rules in it."""
         for file in map(self._file, (True, False)):
             if file.error:
                 raise file.error
             yield file.name, file.text
 
     def mistakes(self) -> Iterator[MemsyncError]:
-        """All that asking for each setting could raise."""
+        """Yields every error that reading a setting could raise."""
         for file in map(self._file, (True, False)):
             if file.error:
                 yield file.error
@@ -83,7 +83,7 @@ class Settings:
                         yield error
 
     def ignored(self) -> Iterator[tuple[str, str]]:
-        """Each key that has no effect, and what to do about it."""
+        """Yields a message and a hint for each key that has no effect."""
         for file in map(self._file, (True, False)):
             for name in file.values:
                 if name not in SETTINGS:
@@ -111,7 +111,7 @@ class Settings:
 
 
 def load(checkout: Checkout) -> Settings:
-    """The settings as they are now. Each file is read once, when first needed."""
+    """Returns the settings as they are now. Each file is read once, when first needed."""
     return Settings(checkout)
 
 
@@ -121,11 +121,11 @@ def _read(path: Path, name: str, inside: Path | None, cache: Path) -> tuple[dict
     if inside and not Path(os.path.realpath(path)).is_relative_to(inside):
         message = f"{name} is a link that leaves the repository"
         raise MemsyncError("bad_settings", message, "replace it with a file")
-    import tomllib  # noqa: PLC0415 - slow to import
+    import tomllib  # noqa: PLC0415 - slow, and there may be no file
 
-    text = read_text_cached(path, LARGEST_FILE, name, cache)
+    text = read_text_cached(path, MAX_FILE_BYTES, name, cache)
     try:
-        tables = tomllib.loads(_without_deep_keys(text))
+        tables = tomllib.loads(_refuse_deep_keys(text))
     except (ValueError, RecursionError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
         if cause.endswith(_AT_THE_END):
@@ -150,11 +150,11 @@ def _unclosed_line(text: str) -> int:
     return text.count("\n", 0, min(opened, default=len(text.rstrip()))) + 1
 
 
-def _without_deep_keys(text: str) -> str:
-    """tomllib's time and memory grow with the square of the parts of a dotted key."""
+def _refuse_deep_keys(text: str) -> str:
+    """Refuses long dotted keys, on which tomllib takes quadratic time and memory."""
     for number, line in enumerate(text.split("\n"), 1):
-        if line.count(".") > MOST_DOTS:
-            raise ValueError(f"line {number} has more than {MOST_DOTS} dots")
+        if line.count(".") > MAX_DOTS:
+            raise ValueError(f"line {number} has more than {MAX_DOTS} dots")
     return text
 
 

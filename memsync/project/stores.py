@@ -1,4 +1,4 @@
-"""Opening a checkout's store, and finding what else shares it."""
+"""Opens a checkout's store, and finds the other checkouts that share it."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from memsync.project.repositories import identities
 
 
 def open_store(checkout: Checkout) -> Store:
+    """Opens the team's store, or raises an error that says how to set one up."""
     if Store.exists(checkout.store):
         store = Store(checkout.store)
         with store.read() as txn:
@@ -35,7 +36,7 @@ def open_store(checkout: Checkout) -> Store:
 
 
 def _other_data_folder(checkout: Checkout) -> Path | None:
-    """The one in which the clone is bound, as when an editor was started without MEMSYNC_HOME."""
+    """Finds another data folder that binds this clone, as when an editor lacks MEMSYNC_HOME."""
     mark, store = read_mark(checkout.clone)
     other = Path(store).parent.parent
     if checkout.token or not other.is_absolute() or other.is_relative_to(checkout.clone.anchor):
@@ -44,8 +45,14 @@ def _other_data_folder(checkout: Checkout) -> Path | None:
     return other if other != checkout.disk and binding and binding.mark == mark else None
 
 
+def needs_scrub(store: Store) -> bool:
+    """Whether erased text may still be in the store's indexes or free pages."""
+    with store.read() as txn:
+        return Log(txn).meta.get(b"scrub") is not None
+
+
 def all_checkouts(checkout: Checkout) -> Iterator[Checkout]:
-    """Every worktree on this machine that the same user, or bot, has on any team."""
+    """Yields every worktree on this machine that the same user, or bot, has on any team."""
     bindings = checkout.bindings
     for binding in bindings.all():
         for clone in worktrees_of(Path(binding.anchor), Path(binding.root)):
@@ -54,13 +61,12 @@ def all_checkouts(checkout: Checkout) -> Iterator[Checkout]:
 
 
 def checkouts_of(checkout: Checkout) -> list[Checkout]:
-    """Every worktree on this machine that uses the same store, this one first."""
+    """Returns every worktree on this machine that uses the same store, this one first."""
     others = (each for each in all_checkouts(checkout) if each.store == checkout.store)
     return [checkout, *(each for each in others if each.root != checkout.root)]
 
 
 def local_folders(checkout: Checkout) -> list[Path]:
-    """The `local` folder of each repository that uses the same store, even with no clone left."""
-
+    """Returns `Checkout.local` for each repository of the store, even one with no clone left."""
     names = (name for name, each in identities(checkout.disk) if each.store == checkout.store.name)
     return [*{checkout.local, *(checkout.disk / "repositories" / name for name in names)}]

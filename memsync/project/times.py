@@ -1,4 +1,4 @@
-"""Times and spans as people type them."""
+"""Parses times and spans as people type them."""
 
 from __future__ import annotations
 
@@ -13,8 +13,7 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "y": 31_536_0
 
 
 def moment(typed: str, *, ahead: bool = False) -> int:
-    """Milliseconds since 1970, for ISO 8601 or for a span before now (or `ahead` of it)."""
-
+    """Parses ISO 8601, or a span before now (or `ahead` of it), into milliseconds since 1970."""
     if span := re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]{1,6})?) ?([smhdwy])", typed.strip().lower()):
         length = int(float(span[1]) * _SECONDS[span[2]] * 1000)
         return now() + (length if ahead else -length)
@@ -29,8 +28,7 @@ def moment(typed: str, *, ahead: bool = False) -> int:
 
 
 def last_moment(typed: str) -> int:
-    """The last millisecond of the day, minute or second that is named, so that it is included."""
-
+    """Returns the last millisecond of the day, minute or second named, so as to include it."""
     first = moment(typed)
     with suppress(ValueError):  # a day is not always 24 hours long
         return moment(f"{date.fromisoformat(_iso(typed))}T23:59:59.999")
@@ -41,5 +39,5 @@ def last_moment(typed: str) -> int:
 
 
 def _iso(typed: str) -> str:
-    """Tables show a time as `2026-01-31 09:00 UTC`."""
+    """Normalises a time to ISO 8601, accepting `2026-01-31 09:00 UTC` as tables show it."""
     return typed.strip().upper().replace(" UTC", "Z")

@@ -11,7 +11,10 @@ from memsync.log.tables import Txn
 
 
 class Views:
-    """The checkout's two views and, from a store of its own, the personal one if there is one."""
+    """The entries of each scope, as one transaction sees them. Iterating gives each `View`.
+
+    The team and private views share a store. The personal one has its own, and may be absent.
+    """
 
     def __init__(self, team: View, private: View, personal: View | None = None) -> None:
         self.team, self.private, self.personal = team, private, personal
@@ -19,20 +22,23 @@ class Views:
 
     @classmethod
     def of(cls, txn: Txn, private_log: bytes) -> Views:
+        """Returns the team and private views in a transaction on the team's store."""
         return cls(View(Log(txn)), View(Log(txn, private_log)))
 
     def __iter__(self) -> Iterator[View]:
         return iter((*self.here, self.personal) if self.personal else self.here)
 
     def catch_up(self) -> None:
-
+        """Applies the log's new records to the team and private views."""
         for view in self.here:
             catch_up(view)
 
     def active(self) -> Iterator[tuple[View, Row]]:
+        """Yields every active entry's view and row."""
         return ((view, row) for view in self for row in view.all() if row.active)
 
     def row(self, id_: str) -> Row | None:
+        """Returns the row with that whole id, from whichever view has it."""
         for view in self:
             if row := view.row(id_):
                 return row

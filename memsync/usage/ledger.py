@@ -1,4 +1,4 @@
-"""This machine's packets, outcomes and policies, as tables. Rows are maps, so they can grow."""
+"""The tables of packets, outcomes and policies. Rows are maps, so that fields can be added."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, takewhile
@@ -15,9 +15,11 @@ _PACKETS, _IN_ORDER, _OUTCOMES, _JUDGED, _POLICIES, _MARKS = b"p", b"q", b"o", b
 
 
 class Credit(NamedTuple):
+    """One item of a packet, which shares the credit or blame for the packet's outcome."""
+
     subject: str  # PATH::SYMBOL, a skeleton's PATH::, or an entry's ID@EDITION
-    reason: str  # its class
-    detail: str
+    reason: str  # the kind of reason for which it was included
+    detail: str  # how much of it was shown
     folder: str  # an entry's is its layer
     tokens: int
     is_protected: bool  # no policy can touch it
@@ -29,13 +31,13 @@ class Credit(NamedTuple):
 
     @property
     def keys(self) -> tuple[tuple[str, str], ...]:
-        """The type and subject of each rule that could bear on it, its own first."""
+        """The type and subject of each policy rule that could apply to it, its own first."""
         reason = f"{self.reason} {self.detail}"
         return ("item", self.subject), ("reason", reason), ("folder", self.folder)
 
 
 class Use(NamedTuple):
-    """One time that a packet was compiled."""
+    """One compilation of a context packet."""
 
     id: str
     time: int
@@ -44,13 +46,15 @@ class Use(NamedTuple):
     is_file: bool
     budget: int
     tokens: int
-    kind: str
-    policy: int
+    kind: str  # of task
+    policy: int  # the version that was in force
     credits: Sequence[Credit]
     number: int = 0
 
 
 class Judgement(NamedTuple):
+    """The reported outcome of a task that used a packet."""
+
     time: int
     verdict: str
     model: str | None
@@ -66,12 +70,15 @@ class Judgement(NamedTuple):
 
 
 class Ledger:
+    """Reads and writes these tables in one transaction. A policy is a set of learned weights."""
+
     def __init__(self, txn: Txn) -> None:
         self._packets, self._in_order = txn.table(_PACKETS), txn.table(_IN_ORDER)
         self._outcomes, self._judged = txn.table(_OUTCOMES), txn.table(_JUDGED)
         self._policies, self._marks = txn.table(_POLICIES), txn.table(_MARKS)
 
-    def remember(self, use: Use, worktree: bytes) -> None:
+    def add_use(self, use: Use, worktree: bytes) -> None:
+        """Records a packet as the worktree's latest, and drops the oldest and the expired."""
         use = use._replace(number=self._marks.load(b"uses", 0) + 1)
         if before := self._packets.load(use.id.encode()):
             self._in_order.delete(_key(before["number"]))
@@ -89,7 +96,7 @@ class Ledger:
             self._packets.delete(unpack(value)[0].encode())
 
     def use(self, typed: str, worktree: bytes, now: int) -> Use:
-        """The latest use of the packet whose id starts so, or of this worktree's `last`."""
+        """Finds the latest use of the packet whose id starts with `typed`, which may be `last`."""
         prefix = typed.strip().lower()
         if is_last := prefix == "last":
             prefix = self._marks.load(digest("worktree", worktree, 16), "")
@@ -112,6 +119,7 @@ class Ledger:
         return found[0]
 
     def judge(self, use: Use, judgement: Judgement) -> None:
+        """Records an outcome, with a copy of its packet that does not expire."""
         self._outcomes.save(_key(use.number), judgement._asdict())
         self._judged.save(_key(use.number), use._asdict())
 
@@ -120,15 +128,16 @@ class Ledger:
         return _judgement(row) if row else None
 
     def judgements(self) -> list[Judgement]:
-        """In the order in which their packets were compiled."""
+        """Returns every outcome, in the order in which their packets were compiled."""
         return [_judgement(unpack(row)) for _, row in self._outcomes.items()]
 
-    def judged(self, most: int) -> Iterator[tuple[Use, bool]]:
-        """The latest uses that have an outcome, newest first, and whether each was a success."""
-        for key, row in list(self._outcomes.items())[: -most - 1 : -1]:
+    def judged(self, limit: int) -> Iterator[tuple[Use, bool]]:
+        """Yields the latest uses that have an outcome, newest first, and whether each succeeded."""
+        for key, row in list(self._outcomes.items())[: -limit - 1 : -1]:
             yield _use(self._judged.load(key)), _judgement(unpack(row)).is_success
 
     def rewrite_tasks(self, rewritten: Callable[[Use], str]) -> None:
+        """Replaces the text of each recorded task, as after an erase."""
         for table in (self._packets, self._judged):
             for key, data in list(table.items()):
                 row = unpack(data)
@@ -150,10 +159,12 @@ class Ledger:
         return [unpack(row) for _, row in self._policies.items()]
 
     def weights(self) -> dict[tuple[str, str], float]:
+        """Returns the weights of the policy in force, by type and subject."""
         rules = self.policy(self.active)["rules"] if self.active else ()
         return {(type_, subject): weight for type_, subject, weight in rules}
 
     def adopt(self, weights: dict[tuple[str, str], float], **about: Any) -> int:
+        """Saves the weights as a new policy, puts it in force, and returns its version."""
         version = self._marks.load(b"versions", 0) + 1
         rules = [(*key, weight) for key, weight in sorted(weights.items())]
         row = {"version": version, "parent": self.active, "rules": rules, **about}
@@ -162,33 +173,34 @@ class Ledger:
         self.activate(version)
         return int(version)
 
-    def absorb(self, other: "Ledger") -> None:
-        """Add another ledger's rows after ours. Its policy is in force only if we have none."""
+    def absorb(self, other: Txn) -> None:
+        """Adds another store's ledger after ours. Its policy takes effect only if we have none."""
         uses, versions = self._marks.load(b"uses", 0), self._marks.load(b"versions", 0)
+        their_marks = other.table(_MARKS)
 
         def renumbered(row: dict[str, Any]) -> dict[str, Any]:
             steps = {"number": uses, "policy": versions, "version": versions, "parent": versions}
             return row | {name: row[name] + step for name, step in steps.items() if row.get(name)}
 
         for ours, theirs, step in (
-            (self._outcomes, other._outcomes, uses),
-            (self._judged, other._judged, uses),
-            (self._policies, other._policies, versions),
+            (self._outcomes, other.table(_OUTCOMES), uses),
+            (self._judged, other.table(_JUDGED), uses),
+            (self._policies, other.table(_POLICIES), versions),
         ):
             for key, row in theirs.items():
                 ours.save(_key(int.from_bytes(key) + step), renumbered(unpack(row)))
-        for id_, row in other._packets.items():
+        for id_, row in other.table(_PACKETS).items():
             if self._packets.get(id_) is None:
                 use = renumbered(unpack(row))
                 self._packets.save(id_, use)
                 self._in_order.save(_key(use["number"]), (use["id"], use["time"]))
-        for key, mark in other._marks.items():
+        for key, mark in their_marks.items():
             if len(key) == 16:  # a worktree's last packet
                 self._marks.put(key, mark)
-        if other.active and not self.active:
-            self.activate(other.active + versions)
-        self._marks.save(b"uses", uses + other._marks.load(b"uses", 0))
-        self._marks.save(b"versions", versions + other._marks.load(b"versions", 0))
+        if (active := Ledger(other).active) and not self.active:
+            self.activate(active + versions)
+        self._marks.save(b"uses", uses + their_marks.load(b"uses", 0))
+        self._marks.save(b"versions", versions + their_marks.load(b"versions", 0))
 
 
 def _key(number: int) -> bytes:

@@ -27,8 +27,8 @@ _SHAPES: dict[bytes, Callable[[Any], bool]] = {
 
 
 def sound_rows(rows: dict[bytes, bytes]) -> dict[bytes, bytes]:
-    """Those that have the right shape, less those that depend on one which has not."""
-    kept = {key: value for key, value in rows.items() if _is_sound(key, value)}
+    """Returns the rows that have the right shape, except those that depend on one that has not."""
+    kept = {key: value for key, value in rows.items() if _is_valid(key, value)}
     kept = {key: value for key, value in kept.items() if key[:1] != b"o" or b"j" + key[1:] in kept}
     policies = [0, *(int.from_bytes(key[1:]) for key in kept if key[:1] == b"v")]
     uses = [0, *(int.from_bytes(key[1:]) for key in kept if key[:1] in b"qj")]
@@ -41,7 +41,7 @@ def sound_rows(rows: dict[bytes, bytes]) -> dict[bytes, bytes]:
     return kept
 
 
-def _is_sound(key: bytes, value: bytes) -> bool:
+def _is_valid(key: bytes, value: bytes) -> bool:
     try:
         row = unpack(value, len(value)) if value else None
         return 0 < len(key) < 512 and _SHAPES.get(key[:1], lambda _: True)(row)

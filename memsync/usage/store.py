@@ -1,4 +1,4 @@
-"""What this machine has read, in a store of its own: never synced, and in no writer's way."""
+"""The usage store. It is apart from the entries' store, so it never syncs or blocks a writer."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ from memsync.usage.ledger import Ledger, Use
 
 # The ledger has tables here too, so that a packet costs one flush.
 _DAYS, _SESSIONS, _BY_AGE, _NOTES = b"d", b"s", b"a", b"n"
-_SESSION_LIFE = 30 * 86_400_000  # as long as Claude Code can resume one
-_MOST_SENT = 2000
+_SESSION_TTL = 30 * 86_400_000  # as long as Claude Code can resume one
+_MAX_SENT = 2000
 
 
 class Session:
@@ -35,17 +35,19 @@ class Session:
 
 
 class Usage:
+    """One repository's daily token totals, hook sessions and ledger."""
+
     def __init__(self, local: Path) -> None:
         self._folder = local / "usage"
 
     @cached_property
-    def _store(self) -> Store:
+    def store(self) -> Store:
         return Store(self._folder, create=True)
 
     def _read(self) -> AbstractContextManager[Txn]:
-        """It is empty if there is none yet, and none can be made."""
+        """Opens a read transaction, on an empty store if there is none and none can be made."""
         try:
-            return self._store.read()
+            return self.store.read()
         except MemsyncError as error:
             if not is_unwritable(error) or Store.exists(self._folder):
                 raise
@@ -53,39 +55,38 @@ class Usage:
         return MemoryStore().read()
 
     def note_packet(self, use: Use, saved: int, worktree: bytes) -> None:
-
-        with self._store.write() as txn:
-            Ledger(txn).remember(use, worktree)
+        """Records a compiled packet, and adds its tokens to today's totals."""
+        with self.store.write() as txn:
+            Ledger(txn).add_use(use, worktree)
             days, day = txn.table(_DAYS), _today()
             before = days.load(day, (0, 0, 0))
             days.save(day, (before[0] + 1, before[1] + use.tokens, before[2] + saved))
 
     @contextmanager
     def ledger(self, *, write: bool = False) -> Iterator[Ledger]:
-
-        with self._store.write() if write else self._read() as txn:
+        """Opens the ledger in a transaction."""
+        with self.store.write() if write else self._read() as txn:
             yield Ledger(txn)
 
     def days(self) -> dict[str, tuple[int, ...]]:
-        """Packets, tokens compiled and tokens saved, by local date, oldest first."""
+        """Returns packets, tokens compiled and tokens saved, by local date, oldest first."""
         with self._read() as txn:
             days = txn.table(_DAYS)
             return {day.decode(): days.load(day) for day, _ in days.items()}
 
     def totals(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        """The same for today, and ever."""
+        """Returns the three counts of `days` for today, and for all time."""
         days, none = self.days(), (0, 0, 0)
         ever = tuple(map(sum, zip(none, *days.values(), strict=True)))
         return days.get(_today().decode(), none), ever
 
     def absorb(self, other: Usage, name: bytes) -> None:
-        """Add what another clone recorded. Under the same `name` it is added only once."""
-
-        with other._store.read() as theirs, self._store.write() as ours:
+        """Adds what another clone recorded. Under the same `name` it is added only once."""
+        with other.store.read() as theirs, self.store.write() as ours:
             if ours.table(_NOTES).get(b"absorbed" + name) is not None:
                 return
             ours.table(_NOTES).put(b"absorbed" + name)
-            Ledger(ours).absorb(Ledger(theirs))
+            Ledger(ours).absorb(theirs)
             for day, _ in theirs.table(_DAYS).items():
                 counts = (txn.table(_DAYS).load(day, (0, 0, 0)) for txn in (ours, theirs))
                 ours.table(_DAYS).save(day, tuple(map(sum, zip(*counts, strict=True))))
@@ -94,14 +95,14 @@ class Usage:
 
     @contextmanager
     def session(self, name: str) -> Iterator[Session]:
-        """Saved when the block ends. Any other caller waits until then.
+        """Yields a session's state, and saves it when the block ends. Other callers wait.
 
-        Where nothing can be saved, it is as it last was, so an entry may be sent twice.
+        On a disk that cannot be written, changes are lost, so an entry may be sent twice.
         """
         key = digest("session", name.encode(errors="replace"), 16)
         with ExitStack() as stack:
             try:
-                txn = stack.enter_context(self._store.write())
+                txn = stack.enter_context(self.store.write())
                 _expire(txn)
             except MemsyncError as error:
                 if not is_unwritable(error):
@@ -114,7 +115,7 @@ class Usage:
             yield session
             # Most prompts bring nothing, and cost no flush.
             if txn.writable and pack(vars(session)) != before:
-                session.sent = dict(list(session.sent.items())[-_MOST_SENT:])
+                session.sent = dict(list(session.sent.items())[-_MAX_SENT:])
                 fields, moment = dict(vars(session)), now()
                 notes.save(b"news", fields.pop("news"))
                 sessions.save(key, (moment, fields))
@@ -123,7 +124,7 @@ class Usage:
 
 
 def _expire(txn: Txn) -> None:
-    by_age, limit = txn.table(_BY_AGE), max(0, now() - _SESSION_LIFE).to_bytes(8)
+    by_age, limit = txn.table(_BY_AGE), max(0, now() - _SESSION_TTL).to_bytes(8)
     for key, _ in list(takewhile(lambda item: item[0] < limit, by_age.items())):
         by_age.delete(key)
         txn.table(_SESSIONS).delete(key[8:])

@@ -23,7 +23,7 @@ _is_counting = ContextVar("is_counting", default=True)
 
 @contextmanager
 def uncounted() -> Iterator[None]:
-    """For a preview, which no assistant reads."""
+    """Stops counting uses inside the block, for a preview that no assistant reads."""
     before = _is_counting.set(False)
     try:
         yield
@@ -32,37 +32,45 @@ def uncounted() -> Iterator[None]:
 
 
 class Uses:
+    """The use counts of one repository's entries."""
+
     def __init__(self, local: Path) -> None:
         self._folder = os.path.join(local, "uses")
 
     def note(self, ids: Iterable[str]) -> None:
-        """On a full or read-only disk, the uses are not counted."""
+        """Counts one use of each entry. On a full or read-only disk, nothing is counted."""
         with suppress(OSError):
             for id_ in set(ids) if _is_counting.get() else ():
-                if _grown(self._folder, id_, b".") > FOR_ALWAYS:
-                    _grown(os.path.join(self._folder, _OFTEN), id_, b"")
+                if _append(self._folder, id_, b".") > FOR_ALWAYS:
+                    _append(os.path.join(self._folder, _OFTEN), id_, b"")
 
     def absorb(self, other: Uses) -> None:
-        """Move another clone's counts here, each with the later of the two last uses."""
+        """Moves another clone's counts here, each with the later of the two last uses."""
         for id_ in other.ever():
             theirs, ours = other.of(id_), self.of(id_)
-            if _grown(self._folder, id_, b"." * theirs.times) > FOR_ALWAYS:
-                _grown(os.path.join(self._folder, _OFTEN), id_, b"")
+            if _append(self._folder, id_, b"." * theirs.times) > FOR_ALWAYS:
+                _append(os.path.join(self._folder, _OFTEN), id_, b"")
             moment = max(theirs.last, ours.last) * 1_000_000
-            os.utime(f"{self._folder}/{_name(id_)}", ns=(moment, moment))
-            os.unlink(f"{other._folder}/{_name(id_)}")
+            os.utime(self.file_of(id_), ns=(moment, moment))
+            os.unlink(other.file_of(id_))
 
     def of(self, id_: str) -> Use:
+        """Returns how often an entry was used, and when last."""
         try:
-            found = os.stat(f"{self._folder}/{_name(id_)}")
+            found = os.stat(self.file_of(id_))
         except OSError:
             return _UNUSED
         return Use(found.st_size, found.st_mtime_ns // 1_000_000) if found.st_size else _UNUSED
 
+    def file_of(self, id_: str) -> str:
+        return f"{self._folder}/{_name(id_)}"
+
     def ever(self) -> list[str]:
+        """Returns the ids of the entries that were ever used."""
         return _ids_in(self._folder)
 
     def often(self) -> list[str]:
+        """Returns the ids of the entries used often enough to be always loaded."""
         return _ids_in(os.path.join(self._folder, _OFTEN))
 
 
@@ -76,11 +84,12 @@ def _ids_in(folder: str) -> list[str]:
 
 
 def _name(id_: str) -> str:
-    """Ids may hold a colon, be `..`, or differ only in letter case."""
+    """Returns an id's file name, in hex: ids may hold a colon, be `..`, or differ only in case."""
     return id_.encode().hex()
 
 
-def _grown(folder: str, id_: str, by: bytes) -> int:
+def _append(folder: str, id_: str, data: bytes) -> int:
+    """Appends to an entry's file, sets its time to now, and returns its new length."""
     path, moment = f"{folder}/{_name(id_)}", now() * 1_000_000
     try:
         handle = os.open(path, _APPEND, 0o600)
@@ -89,7 +98,7 @@ def _grown(folder: str, id_: str, by: bytes) -> int:
             os.mkdir(folder, 0o700)
         handle = os.open(path, _APPEND, 0o600)
     try:
-        os.write(handle, by)
+        os.write(handle, data)
         # A file server's clock may differ from ours.
         os.utime(handle if os.utime in os.supports_fd else path, ns=(moment, moment))
         return os.lseek(handle, 0, os.SEEK_END)

@@ -10,36 +10,35 @@ from memsync.errors import MemsyncError
 from memsync.project.project import Project
 from memsync.vault.vault_file import VaultFile
 
-_LONGEST_NAME = 200
+_MAX_NAME_LENGTH = 200
 
 
 def vault_set(project: Project, name: str, value: str) -> str | None:
-    """Keep a secret, in place of any of that name. Returns a note for the user, if there is one."""
-
-    name = _name(name)
+    """Stores a secret, replacing any of that name. Returns a note for the user, if any."""
+    name = _checked_name(name)
     if any(find_secrets(name)):
         message = "the name looks like a credential"
         raise MemsyncError("invalid", message, "give the name first, and then the value")
     _check_value(value)
     vault = VaultFile(project.checkout)
-    with vault.changing() as secrets:
+    with vault.editing() as secrets:
         secrets[name] = value
     return vault.note
 
 
 def vault_get(project: Project, name: str) -> str:
-    """The value, exactly as it was set."""
+    """Returns a secret's value, exactly as it was set."""
     secrets = VaultFile(project.checkout).read()
-    return secrets[_among(secrets, name)]
+    return secrets[_existing_name(secrets, name)]
 
 
 def vault_remove(project: Project, name: str) -> None:
-    with VaultFile(project.checkout).changing() as secrets:
-        del secrets[_among(secrets, name)]
+    with VaultFile(project.checkout).editing() as secrets:
+        del secrets[_existing_name(secrets, name)]
 
 
 def vault_list(project: Project) -> list[str]:
-    """The names, sorted."""
+    """Returns the secrets' names, sorted."""
     return sorted(VaultFile(project.checkout).read())
 
 
@@ -53,20 +52,20 @@ def not_text() -> MemsyncError:
     return MemsyncError("invalid", "the value is not text", "encode binary data, as with base64")
 
 
-def _name(typed: object) -> str:
-    """Its error does not quote it: it may be a value in the wrong place."""
+def _checked_name(typed: object) -> str:
+    """Normalises a name. The error does not quote it, as it may be a value in the wrong place."""
     name = unicodedata.normalize("NFC", typed.strip()) if isinstance(typed, str) else ""
-    if not (0 < len(name) <= _LONGEST_NAME and name.isprintable()):
+    if not (0 < len(name) <= _MAX_NAME_LENGTH and name.isprintable()):
         raise MemsyncError(
             "invalid",
-            f"a secret's name is one line of 1 to {_LONGEST_NAME} printable characters",
+            f"a secret's name is one line of 1 to {_MAX_NAME_LENGTH} printable characters",
             "choose one such as staging-db",
         )
     return name
 
 
-def _among(secrets: dict[str, str], typed: str) -> str:
-    if (name := _name(typed)) not in secrets:
+def _existing_name(secrets: dict[str, str], typed: str) -> str:
+    if (name := _checked_name(typed)) not in secrets:
         message = f"the vault has no secret named {name!r}"
         raise MemsyncError("not_found", message, "`memsync vault list` shows the names")
     return name

@@ -19,27 +19,30 @@ from memsync.system.files import disk_error, locked, write_file
 from memsync.vault import vault_key
 
 _HEADER = re.compile(rb"memsync vault 1 ([0-9a-f]{32})\n")
-_MAX_CORRECTED = 32 << 10  # bytes; trying every bit of so many takes some seconds
+_MAX_REPAIR_BYTES = 32 << 10  # trying every bit of so many takes some seconds
 
 
 def incoming_vaults(folder: Path) -> list[Path]:
-    """The vaults of other clones that wait to be merged into the one in `folder`."""
+    """Returns the vaults of other clones that wait to be merged into the one in `folder`."""
     return sorted(folder.glob("vault-incoming-*"))
 
 
 class VaultFile:
+    """One repository's secrets on disk."""
+
     def __init__(self, checkout: Checkout) -> None:
         self._path, self._home = checkout.local / "vault", checkout.home
         self.note: str | None = None  # for the user, if a key was made that no keyring took
 
     def read(self) -> dict[str, str]:
         with self._on_disk():
-            return self._merged()[1]
+            return self._read_merged()[1]
 
     @contextmanager
-    def changing(self) -> Iterator[dict[str, str]]:
+    def editing(self) -> Iterator[dict[str, str]]:
+        """Locks the vault and yields its secrets, which are saved when the block ends."""
         with self._on_disk(), locked(self._path.with_name("vault.lock")):
-            key, secrets, merged = self._merged()
+            key, secrets, merged = self._read_merged()
             yield secrets
             key = key or self._new_key()
             for draft in self._path.parent.glob(".vault.*.tmp"):  # a crash left old values there
@@ -50,12 +53,12 @@ class VaultFile:
                 file.unlink()
 
     def correct(self) -> Path | None:
-        """Undo one flipped bit, if that is what is wrong. Returns where the old file is kept."""
+        """Repairs one flipped bit, if that is what is wrong. Returns where the old file is kept."""
         if not self._path.exists():
             return None
         with self._on_disk(), locked(self._path.with_name("vault.lock")):
             data, load_key = self._path.read_bytes(), cache(self._key_if_known)
-            for trial in chain([data], bit_flips(data) if len(data) <= _MAX_CORRECTED else ()):
+            for trial in chain([data], bit_flips(data) if len(data) <= _MAX_REPAIR_BYTES else ()):
                 header = _HEADER.match(trial)
                 key = header and load_key(header[1].decode())
                 if header and key and decrypt(key, header[0], trial[header.end() :]):
@@ -72,16 +75,19 @@ class VaultFile:
             return vault_key.load(self._home, id_, self._path)
         return None
 
-    def _merged(self) -> tuple[bytes | None, dict[str, str], list[Path]]:
-        """With the vaults that came from other clones. Two values of one name are both kept."""
+    def _read_merged(self) -> tuple[bytes | None, dict[str, str], list[Path]]:
+        """Returns the key, the secrets, and the files of other clones that were merged in.
+
+        Where one name has two values, both are kept.
+        """
         # They are read first: a change that ends meanwhile has then put them in the main one.
         incoming = {}
         for file in incoming_vaults(self._path.parent):
             try:
-                incoming[file] = self._opened(file)[1]
+                incoming[file] = self._decrypt(file)[1]
             except MemsyncError as error:
                 self.note = f"another clone's secrets are left out for now, as {error.message}"
-        key, secrets = self._opened(self._path)
+        key, secrets = self._decrypt(self._path)
         for name, value in (pair for each in incoming.values() for pair in each.items()):
             names = chain([name], (f"{name[:190]}-{number}" for number in count(2)))
             secrets[next(each for each in names if secrets.get(each, value) == value)] = value
@@ -94,7 +100,7 @@ class VaultFile:
             self.note = f"no system keyring answered, so the vault's key is in {file}"
         return key
 
-    def _opened(self, path: Path) -> tuple[bytes | None, dict[str, str]]:
+    def _decrypt(self, path: Path) -> tuple[bytes | None, dict[str, str]]:
         try:
             data = path.read_bytes()
         except FileNotFoundError:

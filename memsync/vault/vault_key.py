@@ -22,7 +22,7 @@ from memsync.system.files import make_private_folder, write_file
 _SERVICE = "memsync vault"
 _IN_FILE, _IN_KEYRING = "memsync-vault-1-key-", "memsync-vault-1-keyring-"
 # In seconds. A locked keyring waits for a dialog, which only a person can answer.
-_ATTENDED, _UNATTENDED = 120.0, 5.0
+_TERMINAL_TIMEOUT, _NO_TERMINAL_TIMEOUT = 120.0, 5.0
 
 
 def id_of(key: bytes) -> str:
@@ -34,7 +34,7 @@ def file_of(home: Path, id_: str) -> Path:
 
 
 def make(home: Path) -> tuple[bytes, bool]:
-    """A new key, and whether the keyring has it."""
+    """Creates and saves a key. Returns it, and whether the keyring holds it."""
     key, account = os.urandom(32), os.urandom(16).hex()
 
     def keep(keyring: Any) -> object:
@@ -43,13 +43,14 @@ def make(home: Path) -> tuple[bytes, bool]:
 
     make_private_folder(home)
     # A dev container's keyring goes with its home.
-    is_kept = not is_dev_container() and _ask(keep) == key.hex()
+    is_kept = not is_dev_container() and _call_keyring(keep) == key.hex()
     line = _IN_KEYRING + account if is_kept else _IN_FILE + key.hex()
     write_file(file_of(home, id_of(key)), f"{line}\n".encode())
     return key, is_kept
 
 
 def load(home: Path, id_: str, vault: Path) -> bytes:
+    """Returns the key with that id, or raises an error that says how to get it back."""
     file = file_of(home, id_)
     anew = f"to start an empty vault instead, move {vault} aside"
     try:
@@ -62,7 +63,7 @@ def load(home: Path, id_: str, vault: Path) -> bytes:
         ) from None
     if line.startswith(_IN_KEYRING):
         account = line.removeprefix(_IN_KEYRING)
-        line = str(_ask(lambda keyring: keyring.get_password(_SERVICE, account)))
+        line = str(_call_keyring(lambda keyring: keyring.get_password(_SERVICE, account)))
         cause = "the vault's key is in the system keyring, which is locked, absent or has lost it"
         hint = "unlock the keyring, or run this in your desktop session"
     else:
@@ -74,9 +75,9 @@ def load(home: Path, id_: str, vault: Path) -> bytes:
     raise MemsyncError("vault_key", cause, f"{hint}; {anew}")
 
 
-def _ask(question: Callable[[Any], object]) -> object:
-    """The keyring's answer, or None if it fails or takes too long."""
-    import keyring  # noqa: PLC0415 - slow to import
+def _call_keyring(question: Callable[[Any], object]) -> object:
+    """Returns the keyring's answer, or None if it fails or takes too long."""
+    import keyring  # noqa: PLC0415 - slow, and a key in a file does not need it
 
     answers: list[object] = []
 
@@ -86,6 +87,6 @@ def _ask(question: Callable[[Any], object]) -> object:
 
     thread = threading.Thread(target=ask, daemon=True)
     thread.start()
-    is_attended = any(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
-    thread.join(_ATTENDED if is_attended else _UNATTENDED)
+    has_terminal = any(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
+    thread.join(_TERMINAL_TIMEOUT if has_terminal else _NO_TERMINAL_TIMEOUT)
     return answers[0] if answers else None

@@ -36,7 +36,8 @@ def pdf(*pages, title=None, password=None):
         )
         page = writer.add_blank_page(612, 792)
         page.update(named(Resources=named(Font=named(F1=font))))
-        page.update(named(Contents=writer._add_object(stream)))
+        contents = writer._add_object(stream)  # noqa: SLF001 - pypdf has no public way
+        page.update(named(Contents=contents))
     writer.add_metadata({"/Title": title} if title else {})
     if password is not None:
         writer.encrypt(password, "owner")

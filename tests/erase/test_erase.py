@@ -200,7 +200,7 @@ def test_an_old_bundle_backup_or_clone_does_not_bring_it_back(founder, recruit, 
 
 
 @pytest.mark.parametrize(
-    "step", ["memsync.project.text_indexes.clear", "memsync.log.store.Store.compact"]
+    "step", ["memsync.project.index_cleanup._clear_text_indexes", "memsync.log.store.Store.compact"]
 )
 def test_an_erase_that_was_cut_short_is_finished_by_the_next_command(founder, step):
     entry = founder.brain.add(SLIP).entry

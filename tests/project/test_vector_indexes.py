@@ -70,7 +70,7 @@ def test_auto_loads_the_model_only_when_keywords_find_nothing(ana, model):
 
 
 def test_a_search_says_how_many_entries_are_left_to_embed(ana, model, monkeypatch):
-    monkeypatch.setitem(vector_indexes.READERS_SHARE, "hybrid", 1)
+    monkeypatch.setitem(vector_indexes.MAX_EMBEDDED_PER_SEARCH, "hybrid", 1)
     for text in (HASHED, "One.", "Two.", DEPLOY):
         ana.brain.add(text)
     found = ana.brain.search("release schedule", mode="hybrid")
@@ -132,7 +132,7 @@ def test_erased_text_leaves_no_vector_and_the_others_keep_theirs(
     trace = packed(model.embed([HASHED]))[100:116]
     vector_indexes.embed_entries(ben.project, model)
     with monkeypatch.context() as patch:  # Ana's are noted, and still wait
-        patch.setitem(vector_indexes.READERS_SHARE, "hybrid", 1)
+        patch.setitem(vector_indexes.MAX_EMBEDDED_PER_SEARCH, "hybrid", 1)
         ana.brain.search("release", mode="hybrid")
     assert on_disk(ben, trace) and b"argon2" in (ana.store / "vectors-team/vectors.db").read_bytes()
     monkeypatch.setenv("MEMSYNC_MODEL", "off")

@@ -189,8 +189,8 @@ def test_a_keyring_that_fails_or_waits_counts_as_none(ana, person, ring, monkeyp
     ana.brain.vault_set("db", VALUE)
     unlocked = threading.Event()
     ring.before = unlocked.wait if fault == "waits" else lambda: 1 / 0
-    monkeypatch.setattr(vault_key, "_UNATTENDED", 0.02)
-    monkeypatch.setattr(vault_key, "_ATTENDED", 0.02)
+    monkeypatch.setattr(vault_key, "_NO_TERMINAL_TIMEOUT", 0.02)
+    monkeypatch.setattr(vault_key, "_TERMINAL_TIMEOUT", 0.02)
     assert_shut(ana, "vault_key")
     cy = person("cy").init()
     cy.brain.vault_set("db", VALUE)
