@@ -76,21 +76,21 @@ def add_entry(
             view = project.personal.required(views.personal)
         else:
             view = views.private if private else views.team
-        editor = project.editor(views, view, allow_secret)
+        writer = project.editor(views, view, allow_secret)
         if "key" in state:
             state = changed(state, key=key_for(project, views, state["key"]))
             state = project.repo.with_anchor(views, state)
         if supersedes is not None:
             old_view, old = project.stored(views, supersedes)
             check_superseding(view, old_view, old, state)
-            editor.retire(old, "superseded")
+            writer.retire(old, "superseded")
             state = changed(state, supersedes=[old.id])
         state = claim_key(project, view, state)
         if resource:
-            id_, action = resource.save(views, editor, state, when)
+            id_, action = resource.save(views, writer, state, when)
         else:
-            # The editor checks for secrets and locks, then appends a signed revision to the log.
-            id_, written = editor.add(state, date=when)
+            # The writer checks for secrets and locks, then appends a signed revision to the log.
+            id_, written = writer.add(state, date=when)
             action = "added" if written else "unchanged"
         entry = entry_in(view, id_)
     return Added(action=action, entry=entry, **relations_to(project, entry, similar))
@@ -183,13 +183,13 @@ def disable_entry(
         name = name if rows else targets[0].id
         kind = min(targets, key=lambda entry: above.index(entry.layer)).kind
         state = changed({}, text="", kind=kind, layer=folder, key=name, mode="disable")
-        state, editor = project.repo.with_anchor(views, state), project.editor(views, view)
+        state, writer = project.repo.with_anchor(views, state), project.editor(views, view)
         for own in list(view.with_key(state["key"], folder)):
             if field(own.state, "mode") == "disable":
                 return view.entry(own)
-            editor.retire(own, "superseded")
+            writer.retire(own, "superseded")
             state = changed(state, supersedes=[*field(state, "supersedes"), own.id])
-        return entry_in(view, editor.add(claim_key(project, view, state))[0])
+        return entry_in(view, writer.add(claim_key(project, view, state))[0])
 
 
 def _inherited_by_id(project: Project, views: Views, typed: str, above: list[str]) -> list[Entry]:

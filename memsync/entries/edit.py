@@ -126,14 +126,14 @@ def move_layer(project: Project, old: Folder, new: Folder) -> list[Entry]:
     entries = []
     with project.changing() as views:
         for view in views.here:
-            editor = project.editor(views, view)
+            writer = project.editor(views, view)
             rows = [r for r in view.all() if moved(r.state, source, target) != r.state]
             for row in rows:  # beforehand, as a move that is half done has conflicts of its own
-                editor.check_undisputed(row, moved(row.state, source, target))
+                writer.check_undisputed(row, moved(row.state, source, target))
             for row in sorted(rows, key=lambda row: len(row.state["layer"])):
                 try:
                     state = moved(row.state, source, target)
-                    editor.commit(revision.make(row.id, row.parents, state), [row.state])
+                    writer.commit(revision.make(row.id, row.parents, state), [row.state])
                 except MemsyncError as error:
                     error.message = f"cannot move entry {row.id[:8]}: {error.message}"
                     if error.code == "key_taken":

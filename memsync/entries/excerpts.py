@@ -23,7 +23,7 @@ def abridged(entry: AnyEntry, query: str = "") -> AnyEntry:
     def cut(text: str) -> str:
         if len(text) <= _MAX_UNABRIDGED:
             return text
-        from memsync.brain.secrets import masked  # noqa: PLC0415 - compiles many patterns
+        from memsync.brain.secrets import masked  # noqa: PLC0415 - loads the secret scanner
         from memsync.entries.resource_files import summary  # noqa: PLC0415 - loads subprocess and logging
 
         text = masked(text)  # now, as half a credential could not be recognised later

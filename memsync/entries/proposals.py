@@ -50,29 +50,29 @@ def approve_proposal(project: Project, id: str) -> Entry:
         view, row = _find_waiting(project, views, id)
         terms = Terms.of(row.state)
         destination = views.team if terms.publish else view
-        editor = project.editor(views, destination, via=terms.via or view.entry(row).via)
+        writer = project.editor(views, destination, via=terms.via or view.entry(row).via)
         # Without evidence and confidence, which differ from one machine to the next.
         state = with_content({}, row.state)
         if terms.action == "merge":
             for source in _merge_sources(destination, row.state, terms):
-                editor.retire(source, "superseded")
+                writer.retire(source, "superseded")
         elif terms.action != "add":
             target, base = _target(destination, terms)
-            editor.edit(target, _next_state(terms.action, base, target, state))
+            writer.edit(target, _next_state(terms.action, base, target, state))
         if terms.action in ("edit", "archive"):
             made = terms.target
         elif terms.publish:
             known = _active_duplicate(destination, row.state)
             state = changed(state, **dict.fromkeys(findings(row.state), True))
-            made = known.id if known else editor.add(state)[0]
+            made = known.id if known else writer.add(state)[0]
         else:
             replaced = [terms.target] if terms.target else field(row.state, "supersedes")
             state = changed(state, supersedes=replaced)
-            if editor.twin(state) is None:  # in place, so that a teammate's dismissal clashes
+            if writer.twin(state) is None:  # in place, so that a teammate's dismissal clashes
                 state = changed(without(row.state, "proposal"), **state)
-                editor.edit(row, changed(state, status="active", verdict="approved"))
+                writer.edit(row, changed(state, status="active", verdict="approved"))
                 return entry_in(view, row.id)
-            made = editor.add(state)[0]
+            made = writer.add(state)[0]
         _close(project, views, view, row, "approved")
         return entry_in(destination, made)
 

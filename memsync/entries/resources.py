@@ -51,24 +51,24 @@ class Resource:
         self._title = title or self._name
         self.parts = resource_files.parts(self._text)
 
-    def save(self, views: Views, editor: Editor, given: State, date: int | None) -> tuple[str, str]:
+    def save(self, views: Views, writer: Editor, given: State, date: int | None) -> tuple[str, str]:
         """Adds or updates an entry for each part. Returns the first's id, and the action taken.
 
         `given` holds the fields that the user chose.
         """
         # A personal entry outlives this repository, where a path means nothing.
-        is_inside = self._source and editor.view.scope != "personal"
-        source = checked(source=self._source if is_inside else self._outside_name(views, editor))[
+        is_inside = self._source and writer.view.scope != "personal"
+        source = checked(source=self._source if is_inside else self._outside_name(views, writer))[
             "source"
         ]
         old = {
             row.state["source"]: row
-            for row in sorted(_resources(editor), key=lambda row: row.id)
+            for row in sorted(_resources(writer), key=lambda row: row.id)
             if row.active and source in (row.state["source"], _file_of(row.state["source"]))
         }
         # Whole, so that the error has the file's own line, and no secret hides between two parts.
         whole = {"text": self._text, "layer": given["layer"]}
-        editor.check(changed(whole), [row.state for row in old.values()])
+        writer.check(changed(whole), [row.state for row in old.values()])
         first = old.get(source)
         base = self._updated(first.state, given) if first else given
         base = changed(base, title=given.get("title") or self._next_title(first))
@@ -81,11 +81,11 @@ class Resource:
                 title = f"{base['title'][:480]} (part {number})"
                 state = changed(state, title=title, source=f"{source}{_PART_SUFFIX}{number}")
             if row := old.pop(state["source"], None):
-                id_, is_changed = row.id, _update(editor, row, state) or is_changed
+                id_, is_changed = row.id, _update(writer, row, state) or is_changed
             else:
-                id_, is_changed = editor.create(state, Dates(date)), True
+                id_, is_changed = writer.create(state, Dates(date)), True
         for row in old.values():
-            editor.retire(row, "archived")
+            writer.retire(row, "archived")
         return id_, "added" if not first else "updated" if is_changed or old else "unchanged"
 
     def _updated(self, old: State, given: Fields) -> State:
@@ -101,13 +101,13 @@ class Resource:
         before = resource_files.without_link(old.state["text"])
         return self._title if title in before and before != self.parts[0] else title
 
-    def _outside_name(self, views: Views, editor: Editor) -> str:
+    def _outside_name(self, views: Views, writer: Editor) -> str:
         """Names a file from outside the repository, so that it replaces no other of its name."""
         # A personal one is added again from any repository, so its own store remembers it.
-        memory = (editor.view if editor.view.scope == "personal" else views.private).log.meta
-        place = os.fsencode(f"{editor.view.scope}:{os.path.realpath(self._path)}")
+        memory = (writer.view if writer.view.scope == "personal" else views.private).log.meta
+        place = os.fsencode(f"{writer.view.scope}:{os.path.realpath(self._path)}")
         mark = b"resource" + digest("resource", place, 16)
-        texts = {row.state["source"]: row.state["text"] for row in _resources(editor)}
+        texts = {row.state["source"]: row.state["text"] for row in _resources(writer)}
         free = (
             name
             for name in chain([self._name], (f"{self._name} ({n})" for n in count(2)))
@@ -123,27 +123,27 @@ def _hash(text: str) -> str:
     return digest("resource-text", text.encode(), 8).hex()
 
 
-def _update(editor: Editor, row: Row, state: State) -> bool:
+def _update(writer: Editor, row: Row, state: State) -> bool:
     """Merges the file's text with the edits made since it was last added. Returns if it wrote."""
     last = row.state.get("file_text")
     if last is None and state["text"] == row.state["text"]:
         state = without(state, "file_text")  # that alone is not worth a revision
     if last in (None, _hash(row.state["text"])):
-        return editor.edit(row, state)
-    history = History(editor.view, row.id)
+        return writer.edit(row, state)
+    history = History(writer.view, row.id)
     bases = [id_ for id_ in history.oldest_first() if _hash(history.state(id_)["text"]) == last]
     if not bases:
-        return editor.edit(row, state)
-    is_written = editor.edit(row, changed(state, text=row.state["text"], file_text=last))
+        return writer.edit(row, state)
+    is_written = writer.edit(row, changed(state, text=row.state["text"], file_text=last))
     if state["file_text"] == last:
         return is_written
     new = changed(history.state(bases[-1]), text=state["text"], file_text=state["file_text"])
-    editor.commit(revision.make(row.id, (bases[-1],), new), row.states())
+    writer.commit(revision.make(row.id, (bases[-1],), new), row.states())
     return True
 
 
-def _resources(editor: Editor) -> list[Row]:
-    rows = editor.view.holding("resource")
+def _resources(writer: Editor) -> list[Row]:
+    rows = writer.view.holding("resource")
     return [r for r in rows if r.state["kind"] == "resource" and "source" in r.state]
 
 

@@ -91,14 +91,14 @@ def _erase_copies(project: Project, views: Views) -> Dropped:
     local += [views.personal] if views.personal and not project.personal.trouble else []
     for view in local:
         catch_up(view)
-    editor = partial(project.editor, views, allow_secret=True)
+    writer = partial(project.editor, views, allow_secret=True)
     # Private text is no reason to write to the team's log.
     if (shared := Dropped([views.team], device)).revisions:
-        erase_team_copies(editor(views.team), shared, is_eraser=False)
-        keep_late_edits(editor(views.team), editor(views.private), shared)
+        erase_team_copies(writer(views.team), shared, is_eraser=False)
+        keep_late_edits(writer(views.team), writer(views.private), shared)
     dropped = Dropped([views.team, *local], device)  # with the copies that were just erased
     for view in local if dropped.revisions else ():
-        erase_local_copies(editor(view), dropped)
+        erase_local_copies(writer(view), dropped)
     return dropped
 
 

@@ -42,11 +42,11 @@ def erase_entry(
         pull_latest(project)
     with project.writing() as base, project.with_personal(base) as views:
         view, row = project.stored(views, row.id)
-        editor = project.editor(views, view)
-        count = erase(editor, row, keep_current=keep_current, mine=mine, find_copies=True)
+        writer = project.editor(views, view)
+        count = erase(writer, row, keep_current=keep_current, mine=mine, find_copies=True)
         dropped = Dropped([view], project.device.public)
         if is_shared:
-            erase_team_copies(editor, dropped, is_eraser=True)
+            erase_team_copies(writer, dropped, is_eraser=True)
     before = files_holding(project, dropped)
     scrub_erased(project)
     if view.scope == "personal" and project.personal.trouble:  # the next command tries again

@@ -169,7 +169,7 @@ class Personal:
         """Removes erased text from the store's indexes and free pages, if any may be left."""
         with self._recording_errors():
             if (store := self._store()) and needs_scrub(store):
-                from memsync.sync.replica import Replica  # noqa: PLC0415 - loads libsodium
+                from memsync.sync.replica import Replica  # noqa: PLC0415 - loads the sync protocol
 
                 Replica(store).scrub(lambda: scrub_indexes(store))
 

@@ -15,11 +15,14 @@ from memsync.brain.moves import place_here
 from memsync.brain.revision import is_entry_id
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
+from memsync.log.author import Author
 from memsync.log.chains import Log
+from memsync.log.crypto import KeyPair
 from memsync.log.memory import MemoryStore
 from memsync.log.record import DROPPED
 from memsync.log.tables import Txn
 from memsync.project.checkout import Checkout
+from memsync.project.home import Home, bot_key
 from memsync.project.personal import Personal
 from memsync.project.repo_entries import RepoEntries
 from memsync.project.stores import open_store
@@ -29,9 +32,6 @@ from memsync.system.files import on_disk, replacing
 if TYPE_CHECKING:
     from memsync.brain.writer import Editor
     from memsync.code.index import CodeIndex
-    from memsync.log.author import Author
-    from memsync.log.crypto import KeyPair
-    from memsync.project.home import Home
 
 Progress = Callable[[str, int], None]  # what is being done, and how many so far
 
@@ -88,8 +88,6 @@ class Project:
     @cached_property
     def home(self) -> Home:
         """The user's data folder, with the device key."""
-        from memsync.project.home import Home  # noqa: PLC0415 - loads libsodium
-
         return Home(self.checkout.home)
 
     @cached_property
@@ -100,8 +98,6 @@ class Project:
     @cached_property
     def device(self) -> KeyPair:
         """The key that signs what is written: this device's, or the bot's."""
-        from memsync.project.home import bot_key  # noqa: PLC0415 - loads libsodium
-
         return bot_key(self.checkout.token) if self.checkout.token else self.home.device()
 
     @cached_property
@@ -190,8 +186,6 @@ class Project:
 
     def author(self, view: View) -> Author:
         """Returns what signs records and appends them to the log behind `view`."""
-        from memsync.log.author import Author  # noqa: PLC0415 - loads libsodium
-
         author = Author(view.log, self.device)
         if self.checkout.token:  # or every CI job would add a chain for every sync to name
             author.adopt_chains()
@@ -199,7 +193,7 @@ class Project:
 
     def editor(self, views: Views, view: View, allow_secret: bool = False, via: str = "") -> Editor:
         """Returns what checks changes to the entries of `view`, and writes them as revisions."""
-        from memsync.brain.writer import Editor  # noqa: PLC0415 - loads libsodium
+        from memsync.brain.writer import Editor  # noqa: PLC0415 - loads the secret scanner
 
         author = self.author(self.personal.required(view) if view is views.personal else view)
         return Editor(view, views.team, author, via=via or self.via, allow_secret=allow_secret)

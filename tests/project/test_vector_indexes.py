@@ -146,8 +146,8 @@ def test_erased_text_leaves_no_vector_and_the_others_keep_theirs(
 
 def test_a_terminal_shows_a_bar_for_work_of_known_size():
     program = (
-        "from memsync.cli.output import meter; from memsync.search.model import Counted; "
-        "[meter.update(Counted('fetching', 200), n) for n in (0, 50)]; "
+        "from memsync.cli.output import meter; from memsync.search.model import CountedStep; "
+        "[meter.update(CountedStep('fetching', 200), n) for n in (0, 50)]; "
         "import time; time.sleep(0.3); meter.stop()"
     )
     ours, theirs = pty.openpty()
