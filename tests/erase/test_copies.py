@@ -48,11 +48,11 @@ def spread(person, entry, wiki):
     Exporter(person.project).export(["agents-md", "cursor"])
     person.brain.export_wiki(wiki)
     with person.acting():
-        turn(str(person.repo), True, True)
+        turn(person.project, True, True)
         write(
             person.repo, {f"{MIRROR}/pending.json": json.dumps({"op": "add", "text": "x", WORD: 1})}
         )
-        turn(str(person.repo), True, False)
+        turn(person.project, True, False)
     holders = {path.name for path in files_holding([WORD.encode()], person.home, person.repo, wiki)}
     assert holders >= {"AGENTS.md", "entries.json", "pending.ack.json", "hooks.log", "index.md"}
     assert any(name.endswith(".session") for name in holders)
