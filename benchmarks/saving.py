@@ -10,7 +10,7 @@ from pathlib import Path
 
 import memsync
 from benchmarks.rig import User, daemon, measure, prepare, ratio, report, wait_for
-from memsync.daemon.warming import LINGER
+from memsync.daemon.indexer import CHILD_IDLE_TIMEOUT
 
 FILES, SAVES = 5000, 10
 
@@ -60,7 +60,7 @@ def main(folder):
         middle = statistics.median(times)
         figure = f"{middle * 1000:.0f} ms, at worst {max(times) * 1000:.0f}"
         report("save to warning", figure, "at most 1 s", middle <= 1)
-        time.sleep(LINGER + 5)
+        time.sleep(CHILD_IDLE_TIMEOUT + 5)
         cold = warned_after(user, brain, 900)
         report("the same, after a pause", f"{cold * 1000:.0f} ms", "at most 1 s", cold <= 1)
     context("context, 11 files changed / bare start")

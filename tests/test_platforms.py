@@ -171,8 +171,8 @@ def test_work_is_detached_by_a_python_that_cannot_spawn_a_session(tmp_path, monk
 def test_a_hook_answers_without_a_fork(ana):
     ana.brain.add("Refunds go through the ledger.", kind="rule")
     program = (
-        "import os; del os.fork; from memsync import hooks; hooks.guard._FORKS = False; "
-        "hooks._PATIENCE['session-start'] = 60; from memsync.cli import main; main()"
+        "import os; del os.fork; from memsync.hooks import dispatch, guard; guard._FORKS = False; "
+        "dispatch.ANSWER_TIMEOUTS['session-start'] = 60; from memsync.cli import main; main()"
     )
     done = subprocess.run(
         [sys.executable, "-c", program, "hook", "session-start"],
@@ -219,7 +219,7 @@ def test_where_trees_are_watched_only_their_tops_are_named(tmp_path, monkeypatch
         heard = asyncio.Queue()
         watching = watcher.Watcher(folders, heard.put_nowait, lambda: None)
         try:
-            assert await watching.armed() is None
+            assert await watching.wait_until_watching() is None
             write(tmp_path, {"a/b/c/x.py": "saved"})
             return await asyncio.wait_for(heard.get(), 60)
         finally:

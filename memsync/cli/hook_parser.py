@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
 
-from memsync.hooks import EVENTS, answer
+from memsync.hooks.dispatch import EVENTS, answer
 
 
 def run_if_hook(words: list[str]) -> bool:

@@ -11,14 +11,14 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import memsync
 from memsync.brain.value import Value
+from memsync.daemon.files import DaemonFiles, wait_until
 from memsync.errors import MemsyncError
 from memsync.log import bell
 from memsync.log.chains import Log, now
@@ -28,10 +28,8 @@ from memsync.project.project import Project
 from memsync.sync import remotes
 from memsync.sync.addresses import parse_listen
 from memsync.system.background import DETACHED_FLAGS
-from memsync.system.files import locked, read_json_or_empty, write_file
+from memsync.system.files import locked
 from memsync.team.remote_list import described
-
-_TIMEOUT = 20.0  # seconds to wait for the daemon
 
 
 class RemoteState(Value):
@@ -66,82 +64,6 @@ class DaemonStatus(Value):
     model_error: str | None
 
 
-class Files:
-    """The files in a store's folder by which its daemon is found, described and stopped."""
-
-    def __init__(self, store: Path) -> None:
-        self.lock = store / "daemon.lock"  # held for as long as it runs
-        self.state = store / "daemon.json"
-        self.stop = store / "daemon.stop"
-        self.log = store / "daemon.log"
-        self.restart = store / "daemon.restart"  # it has let go of the lock, but is coming back
-        # Trying the lock takes it for an instant, which must not look like a daemon to others.
-        self._probe_lock = store / "daemon-turn.lock"
-
-    def is_running(self) -> bool:
-        with suppress(FileNotFoundError):  # none has ever run, and we may not write here
-            while True:
-                with locked(self._probe_lock, or_read_only=True):
-                    try:
-                        with locked(self.lock, wait=False, or_read_only=True):
-                            if not self._is_restarting():
-                                break
-                    except BlockingIOError:
-                        return True
-                time.sleep(0.02)
-        return False
-
-    def running_state(self) -> dict[str, Any]:
-        """Returns the running daemon's state, or nothing. One that is starting is waited for."""
-        state: dict[str, Any] = {}
-
-        def is_known() -> bool:
-            if not self.is_running():
-                return True
-            state.update(self.read())
-            return bool(state)
-
-        wait_until(is_known)
-        return state
-
-    @contextmanager
-    def claimed(self) -> Iterator[None]:
-        """Makes this process the store's one daemon, or raises if it has one."""
-        with ExitStack() as stack:
-            with locked(self._probe_lock):
-                try:
-                    stack.enter_context(locked(self.lock, wait=False))
-                except BlockingIOError:
-                    pid = self.read().get("pid")
-                    raise MemsyncError(
-                        "daemon_running",
-                        "this store has a daemon already" + (f": process {pid}" if pid else ""),
-                        "`memsync daemon stop` stops it",
-                    ) from None
-                for stale in (self.state, self.stop, self.restart):
-                    stale.unlink(missing_ok=True)
-                self._claim = os.stat(self.lock)
-            yield
-
-    def is_still_claimed(self) -> bool:
-        """Turns false once the claimed store is deleted or moved, even if another replaces it."""
-        with suppress(OSError):
-            return os.path.samestat(self._claim, os.stat(self.lock))
-        return False
-
-    def _is_restarting(self) -> bool:
-        with suppress(OSError):
-            return abs(time.time() - self.restart.stat().st_mtime) < _TIMEOUT / 2
-        return False
-
-    def read(self) -> dict[str, Any]:
-        return read_json_or_empty(self.state)
-
-    def write(self, state: dict[str, Any]) -> None:
-        with suppress(OSError):
-            write_file(self.state, json.dumps(state).encode(), durable=False)
-
-
 def command_line(root: Path, listen: str | None) -> list[str]:
     """Returns the command that runs the daemon in the foreground."""
     # -P: a folder called memsync in the checkout must not be run in our place.
@@ -151,7 +73,7 @@ def command_line(root: Path, listen: str | None) -> list[str]:
 
 def status(project: Project, state: dict[str, Any] | None = None) -> DaemonStatus:
     """Returns the running daemon's status. Pass an empty `state` for that of a stopped one."""
-    files = Files(project.store.folder)
+    files = DaemonFiles(project.store.folder)
     state = files.running_state() if state is None else state
     return DaemonStatus(
         running=bool(state),
@@ -196,7 +118,7 @@ def model_state(checkout: Checkout) -> str:
 
 def start(project: Project, listen: str | None) -> DaemonStatus:
     """Starts the daemon unless it runs. One of another version or address is replaced."""
-    files = Files(project.store.folder)
+    files = DaemonFiles(project.store.folder)
     if listen is not None:
         parse_listen(listen)  # before a typing mistake costs us the daemon that runs
     with locked(project.store.folder / "daemon-start.lock"):
@@ -213,7 +135,7 @@ def start(project: Project, listen: str | None) -> DaemonStatus:
             raise
 
 
-def _launch(project: Project, files: Files, listen: str | None) -> DaemonStatus:
+def _launch(project: Project, files: DaemonFiles, listen: str | None) -> DaemonStatus:
 
     with tempfile.TemporaryFile() as output:
         # It shares no handle with us: whoever reads our output must not wait for it.
@@ -241,7 +163,7 @@ def _launch(project: Project, files: Files, listen: str | None) -> DaemonStatus:
 
 def stop(project: Project) -> DaemonStatus:
     """Asks the daemon to stop, if it runs, and waits until it has."""
-    files = Files(project.store.folder)
+    files = DaemonFiles(project.store.folder)
     if files.is_running():
         pid = files.read().get("pid")
 
@@ -259,13 +181,3 @@ def stop(project: Project) -> DaemonStatus:
                 "kill that process: nothing that was saved is lost by it",
             )
     return status(project)
-
-
-def wait_until(condition: Callable[[], bool]) -> bool:
-    """Polls until `condition` holds, and returns False if that takes too long."""
-    deadline = time.monotonic() + _TIMEOUT
-    while not condition():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.02)
-    return True

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from memsync.daemon import control
 from memsync.daemon.children import Child
-from memsync.daemon.control import wait_until
+from memsync.daemon.files import wait_until
 from memsync.errors import MemsyncError
 from memsync.log import bell
 from memsync.project.project import Project

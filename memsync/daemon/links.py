@@ -24,7 +24,7 @@ from memsync.team.exchange import exchange, note_refusal, note_sync
 FIRST_WAIT, _MAX_WAIT, _MAX_WAIT_IF_REFUSED = 0.25, 20.0, 120.0
 _MIN_POLL, _MAX_POLL = 2.0, 30.0
 # Connections are renewed, so that a team that a balancer moved to a spare relay finds its way back.
-LONGEST_CONNECTION = 600.0
+MAX_CONNECTION_AGE = 600.0
 _NOTE_DELAY = 0.2  # so that a burst of records costs one note of what the remote holds
 
 T = TypeVar("T")
@@ -76,7 +76,7 @@ class Link:
     async def _stay_connected(self) -> None:
         with suppress(TimeoutError):
             async with (
-                asyncio.timeout(LONGEST_CONNECTION * random.uniform(0.8, 1.2)),
+                asyncio.timeout(MAX_CONNECTION_AGE * random.uniform(0.8, 1.2)),
                 live.connected(self._url, self._room.replica, self._project.device) as socket,
             ):
                 conversation = live.LiveConversation(socket, self._room, self._url)

@@ -18,15 +18,16 @@ from websockets.exceptions import ConnectionClosed
 
 import memsync
 from memsync.daemon.clones import clone_roots, clones_stamp, has_changed_store
-from memsync.daemon.control import Files, command_line
+from memsync.daemon.control import command_line
 from memsync.daemon.dashboard_process import DashboardLauncher
 from memsync.daemon.embedder import Embedder
+from memsync.daemon.files import DaemonFiles
 from memsync.daemon.housekeeper import Housekeeper
+from memsync.daemon.indexer import Indexer
 from memsync.daemon.links import Link
 from memsync.daemon.log_file import logger, logging_to
 from memsync.daemon.mirror_updater import MirrorUpdater
 from memsync.daemon.position import read_position, record_count
-from memsync.daemon.warming import Indexer
 from memsync.errors import MemsyncError
 from memsync.log import bell
 from memsync.log.store import Store
@@ -44,7 +45,7 @@ _TICK_WITH_NO_BELL = 0.25
 
 def run(project: Project, listen: str | None, announce: Callable[[str], None]) -> None:
     """Runs until stopped. After an upgrade, the process becomes the new version."""
-    files = Files(project.store.folder)
+    files = DaemonFiles(project.store.folder)
     os.chdir(project.root)  # the folder that we were started in may be deleted
     with files.claimed(), logging_to(files.log):
         try:
@@ -88,7 +89,7 @@ class _Daemon:
     def __init__(
         self,
         project: Project,
-        files: Files,
+        files: DaemonFiles,
         listen: str | None,
         announce: Callable[[str], None],
     ) -> None:

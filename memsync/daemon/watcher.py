@@ -41,7 +41,7 @@ class Watcher:
         self._thread = threading.Thread(target=self._watch, args=(folders,), daemon=True)
         self._thread.start()
 
-    async def armed(self) -> Exception | None:
+    async def wait_until_watching(self) -> Exception | None:
         """Waits until no change can be missed, or returns why the folders cannot be watched."""
         await self._started.wait()
         return self._error

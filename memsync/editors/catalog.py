@@ -179,7 +179,7 @@ def user_path(location: Location) -> Path:
     return Path(os.path.abspath(_user_folders()[folder] / rest))
 
 
-def in_use(root: Path) -> list[str]:
+def editors_in_use(root: Path) -> list[str]:
     """Names the editors that have left a trace in this project, or in the user's folders."""
 
     def paths(editor: Editor) -> list[Path]:

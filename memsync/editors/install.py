@@ -31,7 +31,7 @@ class ConfigChange(Value):
     diff: str  # in a dry run
 
 
-class Outcome(Value):
+class InstallResult(Value):
     """What an install or uninstall changed, and what the user should know."""
 
     changes: list[ConfigChange]
@@ -49,7 +49,7 @@ class _Draft(NamedTuple):
 
 def install(
     folder: Path, names: Sequence[str], *, user: bool = False, dry_run: bool = False
-) -> Outcome:
+) -> InstallResult:
     """Sets the named editors up in the project that holds `folder`, or in the user's configs."""
     plan = _Plan(folder, dry_run)
     editors = plan.usable_editors(names, user, _Plan.add)
@@ -63,12 +63,12 @@ def install(
         plan.notes.append("this checkout has no brain yet: run `memsync init` or `memsync join`")
     if not dry_run:
         plan.notes += [f"in {editor.title}, {editor.next_step}" for editor in editors]
-    return Outcome(changes=plan.changes, notes=plan.notes)
+    return InstallResult(changes=plan.changes, notes=plan.notes)
 
 
 def uninstall(
     folder: Path, names: Sequence[str], *, user: bool = False, dry_run: bool = False
-) -> Outcome:
+) -> InstallResult:
     """Undoes `install`, except for a skill that another installed editor shares."""
     plan = _Plan(folder, dry_run)
     editors = plan.usable_editors(names, user, _Plan.remove)
@@ -84,10 +84,10 @@ def uninstall(
             else:
                 plan.remove(editor, target)
     plan.apply()
-    return Outcome(changes=plan.changes, notes=list(dict.fromkeys(plan.notes)))
+    return InstallResult(changes=plan.changes, notes=list(dict.fromkeys(plan.notes)))
 
 
-def uninstall_all(root: Path, *, dry_run: bool = False) -> Outcome:
+def uninstall_all(root: Path, *, dry_run: bool = False) -> InstallResult:
     """Takes memsync out of every config in the project. The notes name what is left."""
     plan = _Plan(root, dry_run)
     for editor in EDITORS.values():
@@ -106,7 +106,7 @@ def uninstall_all(root: Path, *, dry_run: bool = False) -> Outcome:
             f"`memsync uninstall {' '.join(own)} --user` takes it out"
         )
     changes = [change for change in plan.changes if change.action != "unchanged"]
-    return Outcome(changes=changes, notes=list(dict.fromkeys(plan.notes)))
+    return InstallResult(changes=changes, notes=list(dict.fromkeys(plan.notes)))
 
 
 def is_installed(editor: Editor, root: Path, user: bool) -> bool:

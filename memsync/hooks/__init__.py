@@ -5,8 +5,3 @@ runs that event's module: `session_start.py`, `prompt.py`, `pre_compact.py` or `
 The first two choose entries that the assistant lacks (`conversation.py`, `editor_files.py`) and
 fit them into a text (`message.py`). `background.py` leaves slow work to `workers.py`.
 """
-
-from memsync.hooks.dispatch import ANSWER_TIMEOUTS, EVENTS, answer
-
-__all__ = ["EVENTS", "answer"]
-_PATIENCE = ANSWER_TIMEOUTS

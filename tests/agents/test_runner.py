@@ -15,8 +15,9 @@ from memsync.agents.triggers import MAX_PROPOSALS, run_due_agents
 from memsync.agents.warnings import MAX_PER_AGENT
 from memsync.code import changes
 from memsync.daemon.folders import matters_in_worktree
+from memsync.daemon.position import record_count
 from memsync.errors import MemsyncError
-from tests.daemon.running import foreground, is_warm, live
+from tests.daemon.running import foreground, is_warm, opened
 from tests.entries.test_proposals import level
 from tests.kit import BIN, Person, git, until, write
 
@@ -60,14 +61,14 @@ def test_a_warning_is_written_once_wherever_its_line_moves_and_clears_itself(ana
     broken = UNSAFE.replace("(text):", "(text, more):")
     write(ana.repo, {"a.py": broken})
     ana.brain.run_agents()
-    found, records = warnings(ana), live(ana).records()
+    found, records = warnings(ana), record_count(opened(ana))
     assert {(e.via, e.scope, e.files) for e in found} == {
         (f"agent:{name}", "private", ("/a.py",)) for name in ("security", "signatures")
     }
     assert all(e.text in ana.brain.context(path="a.py").text for e in found)
     write(ana.repo, {"a.py": "\n\n" + broken, "b.py": "\n" + caller})
     ana.brain.run_agents()
-    assert live(ana).records() == records
+    assert record_count(opened(ana)) == records
     write(ana.repo, {"a.py": SAFE})
     assert not ana.brain.run_agents() and not warnings(ana)
     write(ana.repo, {"a.py": broken})

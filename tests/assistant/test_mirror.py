@@ -7,7 +7,8 @@ import pytest
 from memsync.assistant import pending, requests
 from memsync.daemon import chores
 from memsync.errors import MemsyncError
-from tests.daemon.running import live
+from memsync.project import settings
+from tests.daemon.running import opened
 from tests.kit import git, until, write
 
 SECRET = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
@@ -62,7 +63,7 @@ def test_a_daemon_keeps_the_mirror_current_and_applies_requests(ana, daemon):
 
 def test_the_teams_file_cannot_switch_it_on(ana):
     write(ana.repo, {"memsync.toml": "mirror.enabled = true"})
-    assert not live(ana).is_mirrored()
+    assert not settings.load(opened(ana).checkout)["mirror.enabled"]
 
 
 def test_each_request_gets_its_own_answer_and_no_secret_is_echoed(ana):

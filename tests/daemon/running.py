@@ -5,14 +5,11 @@ import signal
 import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from memsync.daemon import control
-from memsync.daemon.control import Files
-from memsync.daemon.position import record_count
-from memsync.project import settings
+from memsync.daemon.files import DaemonFiles
 from memsync.project.checkout import locate
 from memsync.workspace import project_of
 from tests.kit import BIN
@@ -24,14 +21,6 @@ def opened(person):
     """A fresh project, as the daemon opens it."""
     with person.acting():
         return project_of(locate(person.repo), may_prompt=False)
-
-
-def live(person):
-    project = opened(person)
-    return SimpleNamespace(
-        records=lambda: record_count(project),
-        is_mirrored=lambda: settings.load(project.checkout)["mirror.enabled"],
-    )
 
 
 def status(person):
@@ -87,5 +76,5 @@ def cleared_up(person):
     try:
         yield
     finally:
-        if pid := Files(person.store).running_state().get("pid"):
+        if pid := DaemonFiles(person.store).running_state().get("pid"):
             os.kill(pid, signal.SIGKILL)

@@ -11,7 +11,7 @@ import pytest
 
 import memsync
 from memsync.daemon import log_file
-from memsync.daemon.control import Files
+from memsync.daemon.files import DaemonFiles
 from memsync.log import bell
 from tests.daemon.running import cleared_up, is_alive, is_level, is_warm, status
 from tests.kit import BIN, ROOT, git, until
@@ -80,7 +80,7 @@ def test_after_a_kill_status_tells_the_truth_and_it_starts_again(ana, ben):
     until(lambda: not status(ana).running)
     ana.brain.add("while it was dead")
     with ThreadPoolExecutor(4) as pool:  # those who ask at once must not take each other for it
-        assert not any(pool.map(lambda _: Files(ana.store).is_running(), range(400)))
+        assert not any(pool.map(lambda _: DaemonFiles(ana.store).is_running(), range(400)))
     found = ana.json("daemon", "status")
     assert (found["running"], found["pid"], found["remotes"][0]["state"]) == (
         False,
@@ -132,7 +132,7 @@ def test_it_ends_when_its_store_is_deleted(ana, daemon, person, is_replaced):
 
 
 def test_the_log_rotates_stays_private_and_cannot_be_forged(tmp_path):
-    with log_file.logging_to(Files(tmp_path).log):
+    with log_file.logging_to(DaemonFiles(tmp_path).log):
         for _ in range(500):
             log_file.logger.warning("%s", "x" * 10_000)
         log_file.logger.warning("%s", "said\nINFO forged \x1b[2J")

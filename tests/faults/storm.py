@@ -11,7 +11,7 @@ from collections import Counter
 from contextlib import suppress
 from functools import partial
 
-from memsync.daemon.control import Files
+from memsync.daemon.files import DaemonFiles
 from tests.faults.crew import ApiWriter, CliWriter, Daemon, Eraser, Syncer
 from tests.faults.promises import Promises
 
@@ -94,7 +94,7 @@ class Storm:
 
         self._until(is_level)
         for job in self.jobs:
-            self._until(Files(job.person.store).is_running)
+            self._until(DaemonFiles(job.person.store).is_running)
         for job in self.jobs:  # cleanly, so that a compaction under way is finished
             job.person.run("daemon", "stop")
             job.may_end = True

@@ -110,10 +110,10 @@ def tools():
 
 def http(scene):
     with scene.ana.acting():
-        served = routes.application(str(scene.ana.repo)).routes
+        served = routes.application(mock.Mock(), mock.Mock()).routes
     yield "paths", [route.path for route in served]
     yield "GET events", ["answers"]
-    for name, (_, fields) in routes._table(mock.Mock()).items():
+    for name, (_, fields) in routes.route_table(mock.Mock()).items():
         yield name, ["answers", *(f"{field}:{kind.__name__}" for field, kind in fields.items())]
     for name, fields in responses(scene):
         yield f"{name} gives", fields

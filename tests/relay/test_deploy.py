@@ -170,7 +170,7 @@ def test_behind_nginx_teams_spread_out_and_outlive_their_relay(balanced, person)
 
     # A daemon finds its way back when it renews its connection, so that is made frequent.
     script = (
-        "from memsync.daemon import links; links.LONGEST_CONNECTION = 2; "
+        "from memsync.daemon import links; links.MAX_CONNECTION_AGE = 2; "
         "from memsync.cli import main; main()"
     )
     with running([sys.executable, "-c", script, "daemon", "run"], cwd=cleo.repo, env=cleo.env):

@@ -9,7 +9,7 @@ from memsync.cli import present
 from memsync.cli.output import Reply, Rows, Screen, wants_json
 from memsync.cli.spec import command, option
 from memsync.daemon import control, service
-from memsync.daemon.live import LiveWorkspace
+from memsync.daemon.clones import open_main_worktree
 from memsync.errors import MemsyncError
 from memsync.sync.addresses import parse_listen
 from memsync.words import plural
@@ -69,7 +69,7 @@ def _status_reply(found: control.DaemonStatus, *, remotes: bool = False) -> Repl
 @command("daemon", examples=["start", "status"])
 def daemon() -> Reply:
     """Keep this team in sync in the background, for all your clones."""
-    return _status_reply(control.status(LiveWorkspace.here()), remotes=True)
+    return _status_reply(control.status(open_main_worktree()), remotes=True)
 
 
 @command("daemon start", _LISTEN, examples=["", "--listen 0.0.0.0:8766"])
@@ -79,13 +79,13 @@ def start(listen: str | None) -> Reply:
     It pushes every write at once, holds a live connection to each relay or peer, and polls git
     remotes. Nothing else depends on it.
     """
-    return _status_reply(control.start(LiveWorkspace.here(), listen))
+    return _status_reply(control.start(open_main_worktree(), listen))
 
 
 @command("daemon stop", examples=[""])
 def stop() -> Reply:
     """Stop the daemon."""
-    stopped = control.stop(LiveWorkspace.here())
+    stopped = control.stop(open_main_worktree())
     return Reply(stopped, lambda screen: screen.line("the daemon is stopped"))
 
 
@@ -105,11 +105,11 @@ def run(listen: str | None) -> Reply:
         Screen(stream).line(line)
         stream.flush()
 
-    workspace = LiveWorkspace.here()
-    last = control.status(workspace, state={})  # now: its store may be gone when it ends
-    run(workspace, listen, announce)
+    project = open_main_worktree()
+    last = control.status(project, state={})  # now: its store may be gone when it ends
+    run(project, listen, announce)
     with suppress(MemsyncError):
-        last = control.status(workspace, state={})
+        last = control.status(project, state={})
     return Reply(last, lambda _: None)
 
 
@@ -118,9 +118,9 @@ def install(listen: str | None) -> Reply:
     """Write a systemd user unit or a launchd agent that runs the daemon at login."""
     if listen is not None:
         parse_listen(listen)
-    workspace = LiveWorkspace.here()
-    made = service.describe(workspace, listen)
-    for other in service.of_other_clones(workspace):
+    project = open_main_worktree()
+    made = service.describe(project, listen)
+    for other in service.of_other_clones(project):
         service.uninstall(other)
     service.install(made)
 
@@ -134,9 +134,9 @@ def install(listen: str | None) -> Reply:
 @command("daemon uninstall", examples=[""])
 def uninstall() -> Reply:
     """Stop the daemon, and delete what `daemon install` wrote."""
-    workspace = LiveWorkspace.here()
-    services = [service.describe(workspace, None), *service.of_other_clones(workspace)]
-    control.stop(workspace)
+    project = open_main_worktree()
+    services = [service.describe(project, None), *service.of_other_clones(project)]
+    control.stop(project)
     gone = [each for each in services if service.uninstall(each)]
     made, removed = (gone or services)[0], bool(gone)
     said = f"removed {made.path}" if removed else "it was not installed"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from memsync.cli.output import Reply
 from memsync.cli.spec import command, option
 from memsync.daemon import dashboard_process
-from memsync.daemon.live import LiveWorkspace
+from memsync.daemon.clones import open_main_worktree
 from memsync.workspace import find_checkout
 
 
@@ -21,8 +21,8 @@ def ui(no_open: bool, port: int | None) -> Reply:
     The daemon serves it, to this machine alone, until `memsync daemon stop`. The address holds a
     token that lets whoever has it here read and write as you.
     """
-    workspace = LiveWorkspace.here()
-    url = dashboard_process.address(workspace, find_checkout(".").root, port)
+    project = open_main_worktree()
+    url = dashboard_process.address(project, find_checkout(".").root, port)
     if not no_open:
-        dashboard_process.open_browser(workspace, url)
+        dashboard_process.open_browser(project, url)
     return Reply({"url": url}, lambda screen: screen.line(url))

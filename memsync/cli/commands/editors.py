@@ -7,7 +7,7 @@ from pathlib import Path
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
 from memsync.editors import install as installer
-from memsync.editors.catalog import EDITORS, in_use
+from memsync.editors.catalog import EDITORS, editors_in_use
 from memsync.errors import MemsyncError
 from memsync.project.checkout import locate
 
@@ -28,7 +28,9 @@ def install(editors: tuple[str, ...], user: bool, dry_run: bool) -> Reply:
     tools' entries stay as they are, and it is safe to repeat.
     """
     if not editors:
-        raise _no_editor_error("install", in_use(locate(".").root), "these seem to be in use")
+        raise _no_editor_error(
+            "install", editors_in_use(locate(".").root), "these seem to be in use"
+        )
     return _reply(installer.install(Path(), editors, user=user, dry_run=dry_run), dry_run)
 
 
@@ -53,7 +55,7 @@ def _no_editor_error(verb: str, likely: list[str], why: str) -> MemsyncError:
     return MemsyncError("usage", f"name an editor: {choices}", hint)
 
 
-def _reply(done: installer.Outcome, dry_run: bool) -> Reply:
+def _reply(done: installer.InstallResult, dry_run: bool) -> Reply:
     def render(screen: Screen) -> None:
         for change in done.changes:
             idle = change.action in ("unchanged", "skipped")

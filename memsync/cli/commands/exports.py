@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from memsync.cli.inputs import current_project, file_named
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option, usage_error
-from memsync.daemon.control import Files
+from memsync.daemon.files import DaemonFiles
 from memsync.editors.eject import eject_project
 from memsync.project.results import FileChange
 from memsync.transfer.exports import Exporter
@@ -101,7 +101,7 @@ def eject(dry_run: bool) -> Reply:
     project = current_project()
     done = eject_project(project, dry_run=dry_run)
     notes = list(done.notes)
-    if Files(project.checkout.store).is_running():
+    if DaemonFiles(project.checkout.store).is_running():
         notes.append(
             "the daemon still syncs: end it with `memsync daemon stop`, "
             "or `memsync daemon uninstall` if it starts at login"

@@ -6,7 +6,7 @@ import json
 
 from memsync.cli.output import Reply
 from memsync.cli.spec import argument, command, option
-from memsync.hooks import answer
+from memsync.hooks.dispatch import answer
 
 
 @command(

@@ -6,7 +6,7 @@ import sys
 
 from memsync.cli.output import Reply
 from memsync.cli.spec import command
-from memsync.daemon.control import Files
+from memsync.daemon.files import DaemonFiles
 
 
 @command("mcp", examples=[""])
@@ -19,4 +19,4 @@ def mcp() -> Reply:
     from memsync.mcp.server import project_folder, serve  # noqa: PLC0415 - loads the mcp package
 
     chosen = any(word.startswith("-C") for word in sys.argv[1:])
-    serve(project_folder(chosen=chosen), lambda store: Files(store).is_running())
+    serve(project_folder(chosen=chosen), lambda store: DaemonFiles(store).is_running())

@@ -13,7 +13,7 @@ import pytest
 import watchfiles
 
 from memsync.code.view import CodeView
-from memsync.daemon.warming import Indexer
+from memsync.daemon.indexer import Indexer
 from memsync.instructions import watch_token
 from memsync.log.store import Store
 from memsync.project.checkout import locate
@@ -137,8 +137,8 @@ def test_where_watching_is_impossible_it_says_so_once_and_still_indexes(ana, mon
         return indexer.report
 
     monkeypatch.setattr(watchfiles, "watch", refuse)
-    monkeypatch.setattr("memsync.daemon.warming.LINGER", 0)
-    monkeypatch.setattr("memsync.daemon.warming.WATCH_RETRY", 0)
+    monkeypatch.setattr("memsync.daemon.indexer.CHILD_IDLE_TIMEOUT", 0)
+    monkeypatch.setattr("memsync.daemon.indexer.WATCH_RETRY", 0)
     assert "limit" in asyncio.run(keep())["watch_error"]
     assert caplog.text.count("cannot watch") == 1 and indexed(ana.repo) == {"first"}
 

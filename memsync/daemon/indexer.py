@@ -21,7 +21,9 @@ from memsync.log.chains import now
 from memsync.project.project import Project
 from memsync.system import gitignore
 
-LINGER = 30.0  # seconds that the child waits for another save, which then need not start one
+CHILD_IDLE_TIMEOUT = (
+    30.0  # seconds that the child waits for another save, which then need not start one
+)
 WATCH_RETRY = 300.0  # seconds between tries, while watching is impossible
 _MAX_IGNORED = 10_000
 
@@ -84,7 +86,7 @@ class Indexer:
     async def _wait_for_change(self) -> None:
         self._set_busy(False)
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._wake.wait(), LINGER)
+            await asyncio.wait_for(self._wake.wait(), CHILD_IDLE_TIMEOUT)
         if not self._wake.is_set():
             await self._child.end()
             try:
@@ -118,7 +120,7 @@ class Indexer:
     async def _start_watcher(self) -> None:
         await self._stop_watcher()
         self._watcher = Watcher(list(self._owners), self._on_events, self._rewatch)
-        error = await self._watcher.armed()
+        error = await self._watcher.wait_until_watching()
         self._stale = set(self._trees)  # for a moment, nobody was watching
         if error is None:
             self._watch_error = None
