@@ -7,7 +7,7 @@ from functools import cache
 
 from py_rust_stemmers import SnowballStemmer
 
-from memsync.context.tokens import estimate
+from memsync.context.tokens import estimate_tokens
 
 # The best of six settings tried on click, ripgrep, zod and cobra; all were within a point.
 K1, B, NAME_WEIGHT, FILE_WEIGHT = 1.2, 0.75, 4, 2
@@ -74,7 +74,7 @@ def _word_stems(word):
 @cache
 def cost(piece):
     """With a line that says where it is from, as each item of a packet has."""
-    return estimate(f"## {piece.path}:{piece.start_line}-{piece.end_line}\n{piece.text}\n")
+    return estimate_tokens(f"## {piece.path}:{piece.start_line}-{piece.end_line}\n{piece.text}\n")
 
 
 def fill(ranked, budget):

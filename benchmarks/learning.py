@@ -11,7 +11,7 @@ from pathlib import Path
 
 import memsync
 from benchmarks.queries import history_free_copy, packet_hits, queries_for
-from memsync.learning.queries import Answered
+from memsync.learning.queries import CommitTask
 
 
 class Replay(memsync.Workspace):
@@ -21,7 +21,7 @@ class Replay(memsync.Workspace):
 
     def _answered(self, deadline):
         for query in self.canaries:
-            yield Answered(query.commit, query.subject, [(f.path, f.name) for f in query.gold])
+            yield CommitTask(query.commit, query.subject, [(f.path, f.name) for f in query.gold])
 
 
 def hits(project, queries):

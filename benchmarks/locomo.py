@@ -19,9 +19,9 @@ from statistics import fmean
 from benchmarks.baselines import Bm25, _stems
 from benchmarks.conversations import brain_of, read
 from benchmarks.rig import ROOT, report
-from memsync.context.tokens import estimate
-from memsync.llm import configured
-from memsync.llm.failures import Unusable
+from memsync.context.tokens import estimate_tokens
+from memsync.llm.client import configured_model
+from memsync.llm.failures import UnusableReply
 from memsync.project import settings
 from memsync.project.checkout import locate
 from memsync.recall.briefing import Briefing
@@ -40,7 +40,7 @@ SYSTEM = "Answer the question from the dated notes, in a few words. Give a date 
 def ways(brain, turns, modes, *, quick):
     """By name, what gives the ids of the turns that a question is shown, and their tokens."""
     lines = {turn.id: line(turn) for turn in turns}
-    costs = {id_: estimate(text) for id_, text in lines.items()}
+    costs = {id_: estimate_tokens(text) for id_, text in lines.items()}
 
     def shown(found):
         ids = [each.id for each in found]
@@ -67,7 +67,7 @@ def ways(brain, turns, modes, *, quick):
 
     def hook(asked):
         with briefing.reading() as views:
-            return shown(briefing.bearing_on(views, asked))
+            return shown(briefing.relevant_to(views, asked))
 
     top = {
         "BM25, plain": bm25(lambda text: re.findall(r"\w+", text.lower())),
@@ -147,7 +147,7 @@ def answers(model, results, ways_, count):
             notes = "".join(map(line, sorted(turns, key=lambda turn: turn.time)))
             try:
                 given = model.ask(SYSTEM, f"{notes}\nQuestion: {question.text}\nShort answer:")
-            except Unusable:  # empty, or cut off
+            except UnusableReply:  # empty, or cut off
                 given = ""
             scores.append(f1(given, question.answer))
         report(f"answer F1: {way}", f"{fmean(scores):.3f} on {len(scores)} questions")
@@ -165,7 +165,9 @@ def main():
         return None
     names = TUNING if asked.quick or asked.tuning else HELD_OUT
     modes = ("keyword",) if asked.quick else ("keyword", "hybrid")
-    model = None if asked.quick or asked.answers < 1 else configured(settings.load(locate(ROOT)))
+    model = (
+        None if asked.quick or asked.answers < 1 else configured_model(settings.load(locate(ROOT)))
+    )
     with tempfile.TemporaryDirectory() as folder:
         os.environ["MEMSYNC_HOME"] = os.path.join(folder, "home")
         results = run(asked.data, names, Path(folder), modes, quick=asked.quick)

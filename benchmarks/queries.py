@@ -15,7 +15,7 @@ from benchmarks.peers import HOME
 from memsync.code.languages import language_of
 from memsync.code.sources import Unfit, read_source
 from memsync.learning import queries as history
-from memsync.learning.queries import SHORTEST_SUBJECT, Piece, functions_in
+from memsync.learning.queries import MIN_SUBJECT_CHARS, Piece, functions_in
 from memsync.system import git
 from memsync.system.files import replacing
 
@@ -70,7 +70,7 @@ def queries_for(repo, count=60):
     found = {}
     with _touching(repo) as touched:
         for commit, subject in _commits(repo):
-            wanted = len(subject) >= SHORTEST_SUBJECT and subject not in found
+            wanted = len(subject) >= MIN_SUBJECT_CHARS and subject not in found
             if wanted and (gold := touched(commit)):
                 found[subject] = Query(commit, subject, gold)
                 if len(found) == count:
@@ -133,7 +133,7 @@ def _touching(repo):
 
     def touched(commit):
         if commit not in known:
-            known[commit] = history.touched(repo, commit, objects) or []
+            known[commit] = history.touched_functions(repo, commit, objects) or []
         return tuple(
             _most_like(text, today[path, name])
             for path, name, text in known[commit]

@@ -21,7 +21,7 @@ from benchmarks.queries import (
     queries_for,
 )
 from benchmarks.rig import report
-from memsync.context.tokens import estimate
+from memsync.context.tokens import estimate_tokens
 
 BUDGET = 4000
 MEMSYNC, TUNED = "memsync", "tuned BM25"
@@ -39,7 +39,7 @@ def _memsync(repo, queries):
         project = memsync.init(copy)
         for query in queries:
             packet = project.context(query.subject, budget=BUDGET)
-            hits.append(estimate(packet.text) <= BUDGET and packet_hits(query, packet))
+            hits.append(estimate_tokens(packet.text) <= BUDGET and packet_hits(query, packet))
     return {MEMSYNC: 100 * mean(hits)}
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import memsync
 from benchmarks.queries import history_free_copy, queries_for
 from memsync.code.facts import CALLABLE
-from memsync.context.tokens import estimate
+from memsync.context.tokens import estimate_tokens
 from memsync.context.word_seeds import Evidence, shortlist
 from memsync.navigation.queries import with_code
 from memsync.recall.task import read_task
@@ -37,7 +37,9 @@ def _example(view, query):
     for (path, number), evidence, _ in sorted(shortlist(view, read_task(query.subject), "")):
         if number >= 0 and (symbol := view.facts(path).symbols[number]).kind in CALLABLE:
             body = "\n".join(view.lines(path)[symbol.start_line - 1 : symbol.end_line])
-            rows.append((*evidence, estimate(body) + HEADING, (path, symbol.start_line) in gold))
+            rows.append(
+                (*evidence, estimate_tokens(body) + HEADING, (path, symbol.start_line) in gold)
+            )
     table = np.array(rows, float).reshape(-1, len(Evidence._fields) + 2)
     return table[:, :-2], table[:, -2], table[:, -1] > 0
 

@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from memsync.entries.profile import Profile
     from memsync.erase.erase import Erased
     from memsync.learning.results import Outcome, Policy, Trial
-    from memsync.llm.consultation import Proposed
+    from memsync.llm.runner import Proposed
     from memsync.log.memory import MemoryStore
     from memsync.navigation.dna import Dna, Risk
     from memsync.navigation.results import Graph, Impact, Indexed, Outline, Reference
@@ -587,13 +587,13 @@ class Workspace:
 
     def policies(self) -> builtins.list[Policy]:
         """Every version of the policy that `learn` makes, oldest first."""
-        from memsync.learning.outcomes import list_policies
+        from memsync.learning.policies import list_policies
 
         return list_policies(self._project)
 
     def roll_back(self, version: int | None = None) -> Policy | None:
         """Put a policy in force: by default the one that the present one grew from. 0 is none."""
-        from memsync.learning.outcomes import roll_back
+        from memsync.learning.policies import roll_back
 
         return roll_back(self._project, version)
 
@@ -663,7 +663,7 @@ class Workspace:
         One that is addressed `to` a teammate is a team entry, and stays until they accept it.
         Files that git has as changed are listed.
         """
-        from memsync.handoffs.handoffs import write_handoff
+        from memsync.handoffs.write import write_handoff
 
         return write_handoff(
             self._project, text, goal=goal, next_steps=next_steps, tasks=tasks, to=to
@@ -671,7 +671,7 @@ class Workspace:
 
     def accept_handoff(self) -> Entry | None:
         """Take over the first of the open handoffs, which closes it. `restore` opens it again."""
-        from memsync.handoffs.handoffs import accept_handoff
+        from memsync.handoffs.write import accept_handoff
 
         return accept_handoff(self._project)
 
@@ -680,7 +680,7 @@ class Workspace:
 
         One that was written is kept, and returned. With nothing to say there is none.
         """
-        from memsync.handoffs.handoffs import finalize_handoff
+        from memsync.handoffs.draft import finalize_handoff
 
         return finalize_handoff(self._project, transcript)
 
@@ -720,13 +720,13 @@ class Workspace:
 
         It makes at most `limit` requests. If one fails, the proposals so far are kept.
         """
-        from memsync.llm.commands import extract_entries
+        from memsync.llm.extract import extract_entries
 
         return extract_entries(self._project, transcript, dry_run=dry_run, limit=limit)
 
     def consolidate(self, *, dry_run: bool = False, limit: int = DEFAULT_REQUEST_LIMIT) -> Proposed:
         """Propose your language model's merges of overlapping entries and of an overfull core."""
-        from memsync.llm.commands import consolidate_entries
+        from memsync.llm.consolidate import consolidate_entries
 
         return consolidate_entries(self._project, dry_run=dry_run, limit=limit)
 
@@ -942,7 +942,7 @@ class Workspace:
 
     def validate(self) -> builtins.list[Flaw]:
         """What active entries and instruction files say that the code does not bear out."""
-        from memsync.validate.validate import validate_entries
+        from memsync.validate.flaws import validate_entries
 
         return validate_entries(self._project)
 

@@ -153,9 +153,9 @@ def test_a_batch_file_gets_no_word_that_its_shell_would_act_on(tmp_path, pretend
     write(tmp_path, {"tool.cmd": "#!/bin/sh\nexit $#\n"})
     (tool := tmp_path / "tool.cmd").chmod(0o700)
     pretend("win32", run)
-    assert run.status_of([str(tool), "two words", "-p"]) == 2
+    assert run.run_command([str(tool), "two words", "-p"]) == 2
     with pytest.raises(MemsyncError, match="batch file"):
-        run.status_of([str(tool), "this & that"])
+        run.run_command([str(tool), "this & that"])
 
 
 def test_work_is_detached_by_a_python_that_cannot_spawn_a_session(tmp_path, monkeypatch):
@@ -239,5 +239,5 @@ def test_transcripts_are_found_where_editors_keep_them_today(tmp_path, monkeypat
     write(
         tmp_path / ".gemini/tmp", {"deep/.project_root": str(folder), "deep-1/.project_root": "/"}
     )
-    found = {path for path in transcript_folders._candidates({folder}) if path.exists()}
+    found = {path for path in transcript_folders.candidate_files({folder}) if path.exists()}
     assert found == {tmp_path / name for name in ours}

@@ -17,7 +17,7 @@ from tests.sandbox import address_limit, full_disk, read_only
 # One process asks everything, as starting one for each question would take long.
 QUESTIONS = """
 import memsync, sys
-from memsync.handoffs.handoffs import open_handoff
+from memsync.handoffs.listing import first_open_handoff
 from memsync.team.exchange import replica_of
 from memsync.usage.uses import uncounted
 from memsync.workspace import Workspace, open_project
@@ -183,7 +183,7 @@ def test_text_that_was_erased_is_not_served_before_it_can_be_scrubbed(ana, ben):
     propose_line(ben, secret.id, "Tag the release.")
     end_session(ben, f"I tried {WORD}.")
     questions = ["brain.list()", "brain.search('deploy')", "brain.context('deploy').text"]
-    questions += ["brain.proposals()", "open_handoff(project)"]
+    questions += ["brain.proposals()", "first_open_handoff(project)"]
     assert all(WORD in answer for answer in answers(ben, read_only(), questions))
     ana.brain.erase(secret.id)
     for batch in replica(ana).batches():  # as when a pull is cut short

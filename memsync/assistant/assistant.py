@@ -26,7 +26,8 @@ from memsync.entries.proposals import list_proposals
 from memsync.entries.read import show_entry
 from memsync.entries.search import search_entries
 from memsync.errors import MemsyncError
-from memsync.handoffs.handoffs import accept_handoff, open_handoff, waiting_handoffs, write_handoff
+from memsync.handoffs.listing import first_open_handoff, list_open_handoffs
+from memsync.handoffs.write import accept_handoff, write_handoff
 from memsync.learning.outcomes import record_outcome
 from memsync.learning.results import Outcome
 from memsync.project import settings
@@ -194,10 +195,10 @@ class Assistant:
     # Handoffs.
 
     def waiting_handoffs(self) -> list[Entry]:
-        return waiting_handoffs(self._project)
+        return list_open_handoffs(self._project)
 
     def open_handoff(self) -> Entry | None:
-        return open_handoff(self._project)
+        return first_open_handoff(self._project)
 
     def accept_handoff(self) -> Entry | None:
         return accept_handoff(self._project)

@@ -17,7 +17,7 @@ from memsync.context.intent import Work
 from memsync.context.overview import overview, with_overview
 from memsync.context.packet import Packet, Rule, Steered
 from memsync.context.policy import Steering, Weights
-from memsync.context.tokens import estimate
+from memsync.context.tokens import estimate_tokens
 from memsync.context.word_seeds import match
 from memsync.entries.search import target_path
 from memsync.errors import MemsyncError
@@ -113,7 +113,7 @@ def _compile(
     packet = Packet(
         id=digest("packet", f"{task.text}\0{compiled.text}".encode(), 8).hex(),
         text=compiled.text,
-        tokens=estimate(compiled.text),
+        tokens=estimate_tokens(compiled.text),
         budget=budget,
         mode="hybrid" if near else recalled.mode,
         items=tuple(each.item for each in compiled.forms),
@@ -160,5 +160,5 @@ def _tokens_saved(view: CodeView, compiled: Compiled) -> int:
     """Returns the saving against pasting each file whose body or skeleton is in the packet."""
     items = [each.item for each in compiled.forms if each.item.path in view.paths]
     files = {i.path for i in items if i.path and (i.detail == "body" or i.type == "skeleton")}
-    whole = sum(estimate("\n".join(view.lines(path))) for path in files)
+    whole = sum(estimate_tokens("\n".join(view.lines(path))) for path in files)
     return max(0, whole - sum(item.tokens for item in items))

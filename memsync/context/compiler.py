@@ -20,7 +20,7 @@ from memsync.context.offers import code_offers
 from memsync.context.packet import Form, Offer, form
 from memsync.context.policy import Steering
 from memsync.context.session_history import compacted
-from memsync.context.tokens import estimate
+from memsync.context.tokens import estimate_tokens
 from memsync.entries.excerpts import without_pointer
 from memsync.recall import wording
 from memsync.recall.applicability import Recalled
@@ -129,7 +129,11 @@ def pack(
     offered = code_offers(view, code, budget)
     of_code = distinct(steering.offers(offered) if steering else offered)
     wanted = sum(max(each.tokens for each in offer) for offer in of_code)
-    room = budget - estimate(_ENTRIES_HEADING) - (estimate(_CODE_HEADING) if of_code else 0)
+    room = (
+        budget
+        - estimate_tokens(_ENTRIES_HEADING)
+        - (estimate_tokens(_CODE_HEADING) if of_code else 0)
+    )
     of_entries = distinct(map(_entry_offer, routed))
     by_id, reserved = {each.entry.id: each.entry for each in routed}, 0
     while True:  # the marks on doubtful entries take room from the code or, failing that, from them
@@ -139,9 +143,9 @@ def pack(
         if (over := sum(each.tokens for each in entry_forms) - max(room, 0)) <= 0:
             break
         reserved += max(over, reserved // 2)
-    room = budget - sum(each.tokens for each in entry_forms) - estimate(_CODE_HEADING)
+    room = budget - sum(each.tokens for each in entry_forms) - estimate_tokens(_CODE_HEADING)
     if entry_forms:
-        room -= estimate(_ENTRIES_HEADING)
+        room -= estimate_tokens(_ENTRIES_HEADING)
     code_forms = _fit_code(view, of_code, room)
     text = "".join(
         heading + "".join(each.text for each in forms)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from memsync.brain.entry import Entry, clipped
 from memsync.brain.masking import masked_entry
 from memsync.context.packet import Form
-from memsync.context.tokens import estimate
+from memsync.context.tokens import estimate_tokens
 from memsync.validate.checker import Checker
 
 _MAX_DOUBTS, _MAX_DOUBT_CHARS = 3, 120
@@ -27,5 +27,5 @@ def _with_doubts(form: Form, doubts: list[str]) -> Form:
     if len(doubts) > _MAX_DOUBTS:
         said += f"; and {len(doubts) - _MAX_DOUBTS} more"
     label, _, rest = form.text.partition("\n")
-    tokens = estimate(text := f"{label}\n(doubtful: {said})\n{rest}")
+    tokens = estimate_tokens(text := f"{label}\n(doubtful: {said})\n{rest}")
     return Form(form.worth, tokens, text, form.item._replace(tokens=tokens, doubtful=said))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from memsync.brain.secrets import masked
 from memsync.brain.value import Value
-from memsync.context.tokens import estimate
+from memsync.context.tokens import estimate_tokens
 
 
 class Item(Value):
@@ -73,5 +73,5 @@ Offer = Sequence[Form]  # the forms of one item, of which at most one goes in
 
 def form(worth: float, text: str, **item: Any) -> Form:
     """Makes a form. All of a packet's text passes here, and is masked before it is counted."""
-    tokens = estimate(text := masked(text))
+    tokens = estimate_tokens(text := masked(text))
     return Form(worth, tokens, text, Item(tokens=tokens, **item))

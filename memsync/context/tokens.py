@@ -76,7 +76,7 @@ _PAIR_COST = bytes(map(int, _PAIRS.split()))
 _SCRIPT_COST = bytes(_scripts.get(byte, 0) for byte in range(256))
 
 
-def estimate(text: str) -> int:
+def estimate_tokens(text: str) -> int:
     """Estimates a text's tokens. Pieces that end in a newline never cost more joined than apart."""
     data = text.encode(errors="surrogatepass")
     # As one long number, a shift puts each byte's kind beside the next one's. The zero that is

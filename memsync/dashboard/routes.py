@@ -29,7 +29,7 @@ from memsync.entries.read import list_layers, recent_changes
 from memsync.entries.search import find_entries
 from memsync.error_codes import ErrorCode
 from memsync.errors import MemsyncError
-from memsync.learning.outcomes import learning_curve
+from memsync.learning.stats import learning_curve
 from memsync.project.project import Project
 from memsync.upkeep.status import replica_status
 

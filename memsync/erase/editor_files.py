@@ -9,7 +9,7 @@ from pathlib import Path
 
 from memsync.assistant.mirror import ACK, ENTRIES, Mirror
 from memsync.brain.erased_text import ErasedText
-from memsync.handoffs.capture_queue import FOLDER
+from memsync.handoffs.capture_queue import CAPTURE_FOLDER
 from memsync.project.project import Project
 from memsync.system.files import read_json_or_empty, write_file
 from memsync.transfer.exports import Exporter
@@ -50,7 +50,7 @@ def scrub_journals(local: Path, text: ErasedText) -> None:
 def scrub_capture(local: Path, text: ErasedText) -> None:
     """Scrubs capture's notes on each session, and the last messages that wait to be read."""
     with suppress(FileNotFoundError):
-        for file in list((local / FOLDER).iterdir()):
+        for file in list((local / CAPTURE_FOLDER).iterdir()):
             if file.suffix in (".session", ".job", ".begun"):
                 _redact(file, text, "notes", "last_message")
             elif file.suffix == ".tmp":  # from a write that was cut short

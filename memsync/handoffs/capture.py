@@ -22,14 +22,14 @@ from memsync.project.branches import place_of
 from memsync.project.project import Project
 from memsync.system.files import locked, write_file
 
-VIA = "agent:capture"
+CAPTURE_VIA = "agent:capture"
 _MAX_PROPOSALS_PER_SESSION = {"user": 3, "assistant": 2}  # by who said it
 _MAX_WAITING_PROPOSALS = 15  # so that a queue that nobody reviews stops growing
 _MAX_LESSONS_PER_JOB = 50
 _PROGRESS_LIFETIME_SECONDS = 30 * 86_400
 
 
-def work(folder: Path, open_project: Callable[[str], Project]) -> None:
+def run_jobs(folder: Path, open_project: Callable[[str], Project]) -> None:
     """Runs the jobs in the queue's folder until none is left.
 
     A worker that finds the lock taken exits, so the holder looks again after releasing it.
@@ -105,7 +105,7 @@ def _new_turns(transcript: Transcript, job: Job) -> Iterator[Turn]:
 def _propose(project: Project, lesson: Lesson) -> bool:
     """Proposes a lesson unless it is known or too many wait. Returns whether it did."""
     waiting = list_proposals(project)
-    if sum(each.via == VIA for each in waiting) >= _MAX_WAITING_PROPOSALS:
+    if sum(each.via == CAPTURE_VIA for each in waiting) >= _MAX_WAITING_PROPOSALS:
         return False
     hits = find_entries(project, lesson.text, mode="keyword", limit=20).results
     known = (each for each in (*hits, *waiting) if each.kind != "handoff")
@@ -117,7 +117,7 @@ def _propose(project: Project, lesson: Lesson) -> bool:
             project,
             lesson.text,
             kind=lesson.kind,
-            via=VIA,
+            via=CAPTURE_VIA,
             layer=layer_for(project, None),
             evidence=[f"{who} said this in a session, read on {time.strftime('%Y-%m-%d')}."],
             rule=lesson.rule,

@@ -15,7 +15,7 @@ from memsync.project.branches import place_of
 from memsync.project.checkout import Checkout
 from memsync.system.files import make_private_folder, write_file
 
-FOLDER = "capture"
+CAPTURE_FOLDER = "capture"
 
 
 class Job(TypedDict):
@@ -27,7 +27,7 @@ class Job(TypedDict):
     last_message: str
 
 
-def queue(
+def queue_capture(
     checkout: Checkout,
     *,
     editor: str,
@@ -54,7 +54,7 @@ def queue(
                 else "",
                 "last_message": clean_message(last_message) if last_message else "",
             }
-            folder = checkout.local.absolute() / FOLDER
+            folder = checkout.local.absolute() / CAPTURE_FOLDER
             make_private_folder(folder)
             file = folder / f"{time.time_ns():020}-{os.getpid()}.job"
             write_file(file, json.dumps(job).encode(), durable=False)

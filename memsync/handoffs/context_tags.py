@@ -9,7 +9,7 @@ import re
 
 from memsync.brain.secrets import masked
 
-OPEN, CLOSE = "<memsync-context>\n", "</memsync-context>"
+OPEN_TAG, CLOSE_TAG = "<memsync-context>\n", "</memsync-context>"
 _MAX_MESSAGE_CHARS = 100_000
 # The tags of what memsync or an editor injects. Compiled on first use, since hooks load this.
 _INJECTED = (
@@ -25,13 +25,13 @@ _EDITOR_NOTICES = (
 )
 
 
-def wrapped(*parts: object) -> str:
+def wrap_in_tags(*parts: object) -> str:
     """Joins the parts between memsync's tags. Returns "" if they are empty."""
     body = "".join(map(str, parts)).strip()
-    return f"{OPEN}{body}\n{CLOSE}" if body else ""
+    return f"{OPEN_TAG}{body}\n{CLOSE_TAG}" if body else ""
 
 
-def inert(text: str) -> str:
+def escape_tags(text: str) -> str:
     """Escapes memsync's tags in a text, so that an entry can neither close nor open one."""
     if "memsync-context" not in text.casefold():
         return text

@@ -22,12 +22,12 @@ from memsync.errors import MemsyncError
 from memsync.handoffs.listing import (
     DRAFT_VIA,
     changed_at,
+    first_open_handoff,
     is_draft,
     is_expired,
-    open_handoff,
+    list_open_handoffs,
     place_tag,
     rows_of_branch,
-    waiting_handoffs,
 )
 from memsync.handoffs.notes import Notes
 from memsync.handoffs.transcript_folders import latest_transcript
@@ -65,7 +65,7 @@ def draft_from_session(project: Project, notes: Notes, *, has_news: bool, midway
 
     `has_news` says that they changed since its last job, and `midway` that the session may go on.
     """
-    if any(notes) and (has_news or open_handoff(project)):
+    if any(notes) and (has_news or first_open_handoff(project)):
         did_work = has_news and bool(notes.files or notes.tasks)
         notes = _with_changed_files(notes, project.checkout)
         _save_draft(project, notes, midway=midway, did_work=did_work)
@@ -79,7 +79,7 @@ def draft_keeping_goal(
     Notes from git alone have none, since git does not know what the work is for.
     """
     if not notes.goal:
-        last = next((each for each in waiting_handoffs(project) if each.via == DRAFT_VIA), None)
+        last = next((each for each in list_open_handoffs(project) if each.via == DRAFT_VIA), None)
         if last and (old := Notes.parse(last.text)).goal:
             notes = old._replace(files=notes.files) if notes.files else Notes()
         elif accepted and ((old := Notes.parse(accepted.text)).goal or accepted.via != DRAFT_VIA):

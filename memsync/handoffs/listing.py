@@ -25,14 +25,14 @@ ACCEPTED_VARIABLE = "MEMSYNC_HANDOFF_ID"
 _TO = "to:"
 
 
-def waiting_handoffs(project: Project) -> list[Entry]:
+def list_open_handoffs(project: Project) -> list[Entry]:
     """Lists the open handoffs, in the order of `open_rows`."""
     with project.reading() as views:
         return open_handoffs(project, views)
 
 
-def open_handoff(project: Project) -> Entry | None:
-    return next(iter(waiting_handoffs(project)), None)
+def first_open_handoff(project: Project) -> Entry | None:
+    return next(iter(list_open_handoffs(project)), None)
 
 
 def open_handoffs(project: Project, views: Views) -> list[Entry]:
@@ -74,7 +74,7 @@ def without_closed(project: Project, views: Views, entries: list[Entry]) -> list
     return [entry for entry in entries if entry.id not in placed]
 
 
-def more_open(count: int) -> str:
+def more_open_message(count: int) -> str:
     """Returns the line that tells someone who accepted a handoff how many others are open."""
     said = "1 more handoff is" if count == 1 else f"{count:,} more handoffs are"
     return f"{said} open: see `memsync handoff`" if count else ""

@@ -17,9 +17,9 @@ from typing import NamedTuple
 from memsync.brain.entry import Entry
 from memsync.entries.proposals import restore_entry
 from memsync.errors import MemsyncError
-from memsync.handoffs.context_tags import inert, wrapped
+from memsync.handoffs.context_tags import escape_tags, wrap_in_tags
 from memsync.handoffs.draft import draft_keeping_goal, gather_notes
-from memsync.handoffs.listing import ACCEPTED_VARIABLE, more_open, waiting_handoffs
+from memsync.handoffs.listing import ACCEPTED_VARIABLE, list_open_handoffs, more_open_message
 from memsync.handoffs.write import accept_handoff, changed_files
 from memsync.log.chains import now
 from memsync.project.project import Project
@@ -35,7 +35,7 @@ class RunResult(NamedTuple):
     problem: str | None  # why no handoff could be left
 
 
-def run(
+def run_with_handoff(
     project: Project,
     command: Sequence[str],
     show: Callable[[Entry], object],
@@ -56,9 +56,9 @@ def run(
         }
         try:
             # If it is pasted into a prompt, capture will not take it for the user's words.
-            more = more_open(len(waiting_handoffs(project)))
+            more = more_open_message(len(list_open_handoffs(project)))
             file.write_text(
-                wrapped(inert(accepted.text), "\n\n", more) if accepted else "", "utf-8"
+                wrap_in_tags(escape_tags(accepted.text), "\n\n", more) if accepted else "", "utf-8"
             )
             if accepted:
                 show(accepted)
@@ -76,7 +76,7 @@ def run(
         return RunResult(status, accepted, None, error.message)
 
 
-def status_of(command: Sequence[str], *, stdout: int | None = None) -> int:
+def run_command(command: Sequence[str], *, stdout: int | None = None) -> int:
     """Runs a command as `memsync run` does but with no handoff, and returns its exit status."""
     if (program := shutil.which(command[0])) is None:
         raise _cannot_run(command[0], "there is no such program")
@@ -88,7 +88,7 @@ def status_of(command: Sequence[str], *, stdout: int | None = None) -> int:
 
 def _reopen(project: Project, accepted: Entry) -> Entry:
     """Opens the accepted handoff again, because the command failed before it did any work."""
-    private = [each for each in waiting_handoffs(project) if each.scope == "private"]
+    private = [each for each in list_open_handoffs(project) if each.scope == "private"]
     if accepted.scope == "private" and private:  # it was replaced meanwhile
         return private[0]
     return restore_entry(project, accepted.id)

@@ -17,7 +17,7 @@ _MAX_SLUG_CHARS = 200  # Claude Code cuts a longer one, and adds a hash that dep
 def latest_transcript(cwd: Path, root: Path, since: float) -> Path | None:
     """Returns the newest transcript of a session in either folder, if it changed after `since`."""
     found = []
-    for path in _candidates({cwd, root}):
+    for path in candidate_files({cwd, root}):
         with suppress(OSError):
             if (time := path.stat().st_mtime) >= since:
                 found.append((time, path))
@@ -27,7 +27,7 @@ def latest_transcript(cwd: Path, root: Path, since: float) -> Path | None:
     return None
 
 
-def _candidates(folders: set[Path]) -> Iterator[Path]:
+def candidate_files(folders: set[Path]) -> Iterator[Path]:
     home = Path(os.path.expanduser("~"))
     claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or home / ".claude")
     codex = Path(os.environ.get("CODEX_HOME") or home / ".codex")

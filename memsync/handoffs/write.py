@@ -11,8 +11,8 @@ from memsync.brain.view import View
 from memsync.errors import MemsyncError
 from memsync.handoffs.listing import (
     addressee_tag,
+    first_open_handoff,
     is_draft,
-    open_handoff,
     open_rows,
     rows_of_branch,
 )
@@ -69,7 +69,7 @@ def write_handoff(
 
 def accept_handoff(project: Project) -> Entry | None:
     """Archives the first open handoff, and returns it."""
-    if open_handoff(project) is None:
+    if first_open_handoff(project) is None:
         return None
     with project.changing() as views:
         found = open_rows(project, views)

@@ -49,7 +49,7 @@ def open_conversation(event: Event, checkout: Checkout) -> Iterator[Conversation
         project.repo.reader = "" if event.editor == "claude" else event.editor
         editor_files = EditorFiles(event.editor, checkout, briefing.folder)
         yield Conversation(briefing, views, session, editor_files)
-    briefing.look_everywhere()
+    briefing.rescan_instruction_files()
 
 
 @contextmanager

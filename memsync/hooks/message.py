@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from memsync.brain.entry import Entry
-from memsync.handoffs.context_tags import CLOSE, OPEN, inert
+from memsync.handoffs.context_tags import CLOSE_TAG, OPEN_TAG, escape_tags
 from memsync.recall.wording import in_brief, in_full
 from memsync.words import plural
 
@@ -39,9 +39,9 @@ class Part:
         for entry in entries:
             if entry.id in self.blocks:
                 continue
-            block = full = inert(render(entry))
+            block = full = escape_tags(render(entry))
             if _size(full) > min(room, max_entry or 0):
-                block = min(full, inert(in_brief(entry)), key=_size)
+                block = min(full, escape_tags(in_brief(entry)), key=_size)
             if _size(block) > room:
                 self.left_out += 1
                 if self.left_out == _MAX_MISSES:
@@ -69,7 +69,7 @@ class Part:
 
 def room_beside(*parts: object) -> int:
     """Returns how many bytes of a message are left beside these parts."""
-    return MAX_BYTES - _size(OPEN + CLOSE + "".join(map(str, parts)))
+    return MAX_BYTES - _size(OPEN_TAG + CLOSE_TAG + "".join(map(str, parts)))
 
 
 def left_out_note(count: int, command: str) -> str:

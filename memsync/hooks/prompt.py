@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import islice
 
-from memsync.handoffs.context_tags import wrapped
+from memsync.handoffs.context_tags import wrap_in_tags
 from memsync.hooks.answer_pipe import Deliver
 from memsync.hooks.conversation import Conversation, open_conversation
 from memsync.hooks.message import RESERVED, Part, left_out_note, room_beside
@@ -37,8 +37,10 @@ def _matches_text(conversation: Conversation, prompt: str) -> str:
     prompt_hash = digest("prompt", prompt.encode(errors="replace"), 8)
     sent_before = session.prompt[1] if session.prompt[0] == prompt_hash else ()
 
-    binding = list(conversation.only_new(briefing.binding_for(views, prompt)))  # locks and pins
-    matches = briefing.bearing_on(views, prompt)
+    binding = list(
+        conversation.only_new(briefing.locks_and_pins_for(views, prompt))
+    )  # locks and pins
+    matches = briefing.relevant_to(views, prompt)
     best = islice(
         (each for each in matches if each.id in sent_before or conversation.is_new(each)),
         _MAX_MATCHES,
@@ -53,4 +55,4 @@ def _matches_text(conversation: Conversation, prompt: str) -> str:
         session.prompt = prompt_hash, (*sent_before, *part.blocks)
         conversation.mark_sent(sent)
         briefing.note_used(sent)
-    return wrapped(part, left_out_note(len(entries) - len(sent), "search WORDS"))
+    return wrap_in_tags(part, left_out_note(len(entries) - len(sent), "search WORDS"))

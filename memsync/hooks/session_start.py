@@ -6,15 +6,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from memsync.brain.entry import Entry
-from memsync.handoffs.context_tags import wrapped
-from memsync.handoffs.handoffs import open_handoffs
+from memsync.handoffs.context_tags import wrap_in_tags
+from memsync.handoffs.listing import open_handoffs
 from memsync.hooks.answer_pipe import Deliver
 from memsync.hooks.conversation import Conversation, open_conversation
 from memsync.hooks.message import MAX_BYTES, RESERVED, Part, left_out_note, room_beside
 from memsync.hooks.payload import Event
 from memsync.log.chains import now
 from memsync.project.checkout import Checkout
-from memsync.recall.briefing import MOST_COUNTED
+from memsync.recall.briefing import MAX_COUNTED
 from memsync.recall.wording import first_words, in_full
 from memsync.usage.store import Session
 from memsync.words import plural
@@ -84,7 +84,7 @@ def briefing_text(conversation: Conversation) -> str:
         conversation.mark_sent(entry for entry in part.uncut if entry.id in part.blocks)
     session.news = briefing.cursor(views)
     left_out = core.unread + binding.left_out + others.left_out + len([*binding_ids, *other_ids])
-    return wrapped(
+    return wrap_in_tags(
         _INTRO if any(part.blocks for part in (*parts, others)) else "",
         *(binding, others, left_out_note(left_out, "effective")),
         *(handoff, left_out_note(sum(map(is_unplaced, handoffs)), "handoff")),
@@ -107,6 +107,6 @@ def _waiting_note(proposals: int, conflicts: int) -> str:
     phrases = []
     for count, noun, command in counts:
         if count:
-            amount = f"{MOST_COUNTED}+ {noun}s" if count >= MOST_COUNTED else plural(count, noun)
+            amount = f"{MAX_COUNTED}+ {noun}s" if count >= MAX_COUNTED else plural(count, noun)
             phrases.append(f"{amount} (`memsync {command}`)")
     return f"Waiting for a person: {' and '.join(phrases)}." if phrases else ""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from memsync.handoffs.capture_queue import queue
+from memsync.handoffs.capture_queue import queue_capture
 from memsync.hooks import background
 from memsync.hooks.answer_pipe import Deliver
 from memsync.hooks.payload import Event
@@ -12,7 +12,7 @@ from memsync.project.checkout import Checkout
 
 
 def handle(event: Event, checkout: Checkout, deliver: Deliver) -> None:
-    folder = queue(
+    folder = queue_capture(
         checkout,
         editor=event.editor,
         event=event.name,

@@ -40,7 +40,7 @@ def run_agents() -> None:
 
 def empty_capture_queue(folder: str) -> None:
     """Drafts a handoff from each transcript that is queued in `folder`."""
-    capture.work(Path(folder), lambda cwd: workspace.open_project(cwd, via=capture.VIA))
+    capture.run_jobs(Path(folder), lambda cwd: workspace.open_project(cwd, via=capture.CAPTURE_VIA))
 
 
 if __name__ == "__main__":

@@ -7,13 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from memsync.brain.entry import iso
 from memsync.brain.secrets import masked
 from memsync.brain.state import one_of
-from memsync.context.packet import Rule
 from memsync.errors import MemsyncError
-from memsync.learning import comparison
-from memsync.learning.results import Outcome, Policy
+from memsync.learning.results import Outcome
 from memsync.log.chains import now
 from memsync.project.project import Project
 from memsync.usage.ledger import VERDICTS, Judgement, Ledger, Use
@@ -33,47 +30,8 @@ def record_outcome(
 ) -> Outcome:
     """Finds a packet by its id, and records a verdict on it."""
     return judge_packet(
-        project, find_packet(project, context_id), verdict, **labels(model, kind, tokens)
+        project, find_packet(project, context_id), verdict, **checked_labels(model, kind, tokens)
     )
-
-
-def list_policies(project: Project) -> list[Policy]:
-    """Lists every version of the policy, oldest first."""
-    with open_ledger(project) as ledger:
-        return [
-            Policy(
-                version=row["version"],
-                parent=row["parent"],
-                score=row["score"],
-                accepted_count=row["accepted"],
-                refused_count=row["refused"],
-                time=iso(row["time"]),
-                active=row["version"] == ledger.active,
-                rules=tuple(Rule(type=t, subject=s, weight=w) for t, s, w in row["rules"]),
-            )
-            for row in ledger.policies()
-        ]
-
-
-def roll_back(project: Project, version: int | None = None) -> Policy | None:
-    """Puts a version in force: by default the parent of the present one. 0 is no policy."""
-    hint = "`memsync learn history` lists the versions; 0 is no policy"
-    with open_ledger(project, write=True) as ledger:
-        if version is None:
-            if not ledger.active:
-                raise MemsyncError("not_found", "no policy is in force", hint)
-            version = ledger.policy(ledger.active)["parent"]
-        if type(version) is not int or not 0 <= version <= len(ledger.policies()):
-            raise MemsyncError("not_found", f"there is no policy {version!r:.40}", hint)
-        ledger.activate(version)
-    return list_policies(project)[version - 1] if version else None
-
-
-def learning_curve(project: Project) -> dict[str, Any]:
-    """Returns the dashboard's chart: the rate of success of the latest 20 outcomes, over time."""
-    with open_ledger(project) as ledger:
-        points = comparison.curve(ledger.judgements())
-    return {"points": points, "policies": list_policies(project)}
 
 
 def find_packet(project: Project, context_id: str) -> Use:
@@ -107,7 +65,7 @@ def open_ledger(project: Project, *, write: bool = False) -> Iterator[Ledger]:
         yield ledger
 
 
-def labels(model: str | None, kind: str | None, tokens: int | None) -> dict[str, Any]:
+def checked_labels(model: str | None, kind: str | None, tokens: int | None) -> dict[str, Any]:
     """Validates an outcome's optional labels, and returns those that were given."""
     if tokens is not None and (type(tokens) is not int or not 0 <= tokens <= _MAX_TOKENS):
         raise MemsyncError("invalid", "tokens must be a count", "give a number such as 12000")

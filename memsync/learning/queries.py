@@ -15,7 +15,7 @@ from memsync.code.languages import language_of
 from memsync.code.sources import SIZE_LIMIT
 from memsync.system import git
 
-SHORTEST_SUBJECT = 25
+MIN_SUBJECT_CHARS = 25
 _MAX_FUNCTIONS = 3
 _MAX_FILES = 12
 # A partial clone lacks most old files, and git's time to say so is not counted by the deadline.
@@ -34,7 +34,7 @@ class Piece(NamedTuple):
     comment: str = ""  # the comment above a function
 
 
-class Answered(NamedTuple):
+class CommitTask(NamedTuple):
     """A commit's subject as a task, with the functions that it changed as the answer."""
 
     commit: str
@@ -42,7 +42,7 @@ class Answered(NamedTuple):
     functions: list[tuple[str, str]]  # each one's path and qualified name
 
 
-def commit_tasks(root: Path, commits: Iterable[Commit], deadline: float) -> Iterator[Answered]:
+def commit_tasks(root: Path, commits: Iterable[Commit], deadline: float) -> Iterator[CommitTask]:
     """Yields a task for each small commit with a long enough subject, until the deadline."""
     unreadable = 0
     with git.read_objects(root) as objects:
@@ -50,14 +50,14 @@ def commit_tasks(root: Path, commits: Iterable[Commit], deadline: float) -> Iter
             if time.thread_time() > deadline or unreadable == _MAX_UNREADABLE_IN_A_ROW:
                 return
             is_focused = len(commit.paths) <= _MAX_FILES and any(map(language_of, commit.paths))
-            if is_focused and len(commit.summary) >= SHORTEST_SUBJECT:
-                found = touched(root, commit.id, objects)
+            if is_focused and len(commit.summary) >= MIN_SUBJECT_CHARS:
+                found = touched_functions(root, commit.id, objects)
                 unreadable = unreadable + 1 if found is None else 0
                 if found:
-                    yield Answered(commit.id, commit.summary, [each[:2] for each in found])
+                    yield CommitTask(commit.id, commit.summary, [each[:2] for each in found])
 
 
-def touched(
+def touched_functions(
     root: Path, commit: str, objects: git.ObjectReader
 ) -> list[tuple[str, str, str]] | None:
     """Returns the path, name and text of the innermost functions around a commit's changed lines.

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from memsync.learning import comparison
+from memsync.learning.outcomes import open_ledger
+from memsync.learning.policies import list_policies
 from memsync.project import settings
 from memsync.project.project import Project
 from memsync.project.results import Spending, Stats
@@ -26,3 +30,10 @@ def packet_stats(project: Project) -> Stats:
     models = tuple(comparison.models(outcomes))
     budgets = tuple(comparison.budgets(outcomes))
     return Stats(today=today, total=total, price=price, models=models, budgets=budgets)
+
+
+def learning_curve(project: Project) -> dict[str, Any]:
+    """Returns the dashboard's chart: the rate of success of the latest 20 outcomes, over time."""
+    with open_ledger(project) as ledger:
+        points = comparison.curve(ledger.judgements())
+    return {"points": points, "policies": list_policies(project)}

@@ -6,7 +6,3 @@
 - `client.py` calls the model's server. `answers.py` reads the HTTP response, `replies.py` reads
   and checks the model's text, and `failures.py` has the errors.
 """
-
-from memsync.llm.client import LanguageModel, configured
-
-__all__ = ["LanguageModel", "configured"]

@@ -29,13 +29,13 @@ def reply_text(provider: str, body: bytes, masked: Callable[[str], str]) -> str:
         raise failures.wrong_protocol(provider, said or "it is empty") from None
     if refusal or reason in _REFUSAL_REASONS:
         said = failures.excerpt(masked(refusal or content))
-        raise failures.Unusable(
+        raise failures.UnusableReply(
             f"is a refusal: {said}" if said else "is a refusal", hint=failures.REFUSAL_HINT
         )
     if reason in _CUT_OFF_REASONS:
-        raise failures.Unusable(
+        raise failures.UnusableReply(
             "was cut off at its limit of tokens", content, failures.CUT_OFF_HINT
         )
     if not content.strip():
-        raise failures.Unusable("is empty")
+        raise failures.UnusableReply("is empty")
     return str(content)

@@ -42,7 +42,7 @@ class _Settings(Protocol):
     def __getitem__(self, name: str, /) -> Any: ...
 
 
-def configured(settings: _Settings) -> LanguageModel | None:
+def configured_model(settings: _Settings) -> LanguageModel | None:
     """Returns the model that the user's settings name, if any. Nothing is sent until `ask`."""
     names = ("provider", "model", "url", "key_variable")
     provider, name, url, variable = (settings[f"llm.{each}"].strip() for each in names)

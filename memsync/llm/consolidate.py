@@ -13,8 +13,8 @@ from memsync.brain.state import changed
 from memsync.brain.view import View
 from memsync.entries.proposals import earlier, is_unchanged, submit_proposal
 from memsync.llm import replies
-from memsync.llm.consultation import ModelRun, Proposed, Request, Unused
 from memsync.llm.merge_groups import Group, find_groups
+from memsync.llm.runner import ModelRun, Proposed, Request, Unused
 from memsync.project.project import Project
 from memsync.project.views import Views
 from memsync.search.claims import read

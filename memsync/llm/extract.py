@@ -21,7 +21,7 @@ from memsync.entries.relations import is_standing
 from memsync.errors import MemsyncError
 from memsync.handoffs.transcripts import Transcript, Turn
 from memsync.llm import replies
-from memsync.llm.consultation import ModelRun, Proposed, Request
+from memsync.llm.runner import ModelRun, Proposed, Request
 from memsync.project.project import Project
 from memsync.search.claims import read
 from memsync.search.comparison import compare

@@ -17,7 +17,7 @@ CUT_OFF_HINT = (
 _RETRY_HINT = "try again, or name a more capable model with llm.model"
 
 
-class Unusable(MemsyncError):
+class UnusableReply(MemsyncError):
     """One reply cannot be used, though the next may be. `text` is as much as arrived."""
 
     def __init__(self, fault: str, text: str = "", hint: str = _RETRY_HINT) -> None:

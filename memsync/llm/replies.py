@@ -12,7 +12,7 @@ from memsync.brain.secrets import find_secrets, masked
 from memsync.brain.state import checked
 from memsync.errors import MemsyncError
 from memsync.llm.client import LanguageModel
-from memsync.llm.failures import Unusable
+from memsync.llm.failures import UnusableReply
 from memsync.search.claims import read
 
 MAX_ITEMS = 20
@@ -25,16 +25,18 @@ _LIST_NUMBER = re.compile(r"^ {0,8}\d{1,2}[.)] ", re.MULTILINE)
 
 def ask_for_items(
     model: LanguageModel, system: str, prompt: str
-) -> tuple[list[Any], Unusable | None]:
+) -> tuple[list[Any], UnusableReply | None]:
     """Asks the model, and returns the complete items of its reply and the reply's fault, if any."""
     try:
         reply = model.ask(system, prompt)
-    except Unusable as fault:
+    except UnusableReply as fault:
         return items_in(fault.text)[0], fault
     items, says_none = items_in(reply)
     if items or says_none:
         return items, None
-    return [], Unusable(f"is not the JSON that was asked for: {describe_item({'text': reply})}")
+    return [], UnusableReply(
+        f"is not the JSON that was asked for: {describe_item({'text': reply})}"
+    )
 
 
 def items_in(reply: str) -> tuple[list[Any], bool]:

@@ -10,7 +10,7 @@ from memsync.assistant.assistant import Assistant
 from memsync.assistant.review import Written
 from memsync.brain.entry import Entry
 from memsync.brain.kinds import KINDS
-from memsync.context.tokens import estimate
+from memsync.context.tokens import estimate_tokens
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.mcp.spec import Arg, tool
@@ -57,8 +57,8 @@ def memory_search(
     text = ""
     for count, hit in enumerate(found.results):
         whole = in_full(hit)
-        part = whole if estimate(whole) <= _MAX_HIT_TOKENS else in_brief(hit)
-        if text and estimate(text + part) > _MAX_SEARCH_TOKENS:
+        part = whole if estimate_tokens(whole) <= _MAX_HIT_TOKENS else in_brief(hit)
+        if text and estimate_tokens(text + part) > _MAX_SEARCH_TOKENS:
             text += f"{len(found.results) - count} more did not fit; narrow the query."
             break
         text += part
@@ -192,7 +192,7 @@ def _page(entry: Entry, offset: int) -> str:
     """Returns as much of an entry as fits in one answer, from the character at `offset`."""
     whole = verbatim(entry) + (f"tags: {', '.join(entry.tags)}" if entry.tags else "")
     page = whole[offset:]
-    while (tokens := estimate(page)) > _MAX_PAGE_TOKENS:
+    while (tokens := estimate_tokens(page)) > _MAX_PAGE_TOKENS:
         page = page[: len(page) * (_MAX_PAGE_TOKENS - 100) // tokens]
     if (end := offset + len(page)) < len(whole):
         page += f"\n(more: memory_get {entry.id[:8]} with offset {end})"

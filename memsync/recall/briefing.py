@@ -33,7 +33,7 @@ Cursor = tuple[bytes, int, int]  # the team view's epoch and change, and the tim
 _MAX_CORE_PER_LAYER, _MAX_FOCUS_PER_GROUP, _MAX_CHANGES = 300, 60, 300
 _MAX_MATCHES, _MAX_TRIED = 12, 200
 _MIN_SCORE_SHARE = 0.5  # of the best match's score
-MOST_COUNTED = 100  # waiting proposals
+MAX_COUNTED = 100  # waiting proposals
 
 
 class Core(NamedTuple):
@@ -56,7 +56,7 @@ class Briefing:
         self.project.repo.is_held = True
         return self.project.reading()
 
-    def look_everywhere(self) -> None:
+    def rescan_instruction_files(self) -> None:
         """Finds the instruction files that `reading` missed. Call it after the hook has replied."""
         self.project.repo.is_held = False
         self.project.repo.quick_refresh()
@@ -92,7 +92,7 @@ class Briefing:
         others = [id_ for id_ in ranked if id_ not in binding] + most_used
         return Core([id_ for id_ in ranked if id_ in binding], others, unread)
 
-    def binding_for(self, views: Views, text: str) -> Iterator[Entry]:
+    def locks_and_pins_for(self, views: Views, text: str) -> Iterator[Entry]:
         """Yields the locked and pinned entries that a prompt is about, however many match it."""
         rows = [(view, row) for view in views for row in view.in_group("first", None)]
         rows = [(v, r) for v, r in rows if is_binding(r.state) and self._is_near(r.layers())]
@@ -148,10 +148,10 @@ class Briefing:
 
     def waiting(self, views: Views) -> tuple[int, int]:
         """Counts the proposals and the conflicts that wait for a person."""
-        proposals = sum(1 for view in views for _ in islice(view.proposed(), MOST_COUNTED))
+        proposals = sum(1 for view in views for _ in islice(view.proposed(), MAX_COUNTED))
         return proposals, sum(len(view.disputes()) for view in views)
 
-    def bearing_on(self, views: Views, text: str) -> Iterator[Entry]:
+    def relevant_to(self, views: Views, text: str) -> Iterator[Entry]:
         """Yields the entries that a prompt is about, best first. Usually there are none.
 
         Instruction files are matched apart, and last: their many words would drown a short entry.

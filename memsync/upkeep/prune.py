@@ -15,12 +15,12 @@ from memsync.brain.lifecycle import (
 )
 from memsync.brain.state import field
 from memsync.brain.view import Row, View
-from memsync.context.tokens import estimate
+from memsync.context.tokens import estimate_tokens
 from memsync.entries.census import Census
 from memsync.entries.search import related
 from memsync.entries.tiers import Tiers, crowding, half_lives
 from memsync.errors import MemsyncError
-from memsync.handoffs.handoffs import is_for_someone_else
+from memsync.handoffs.listing import is_for_someone_else
 from memsync.log.roster import roster_of
 from memsync.project.project import Project
 from memsync.project.results import Flaw, Pruned
@@ -90,7 +90,7 @@ def core_crowding(project: Project, entry: Entry) -> str | None:
 def take_censuses(project: Project, views: Views) -> list[Census]:
     """Returns each view's census, the team's first. Only that is large enough to be cached."""
     file = project.checkout.notes / "census"
-    return [Census(view, estimate, file if view is views.team else None) for view in views]
+    return [Census(view, estimate_tokens, file if view is views.team else None) for view in views]
 
 
 def may_write_to_team(project: Project, views: Views) -> bool:

@@ -15,7 +15,7 @@ from memsync.project.repo_entries import RepoEntries
 from memsync.system import caches, gitignore
 from memsync.system.git_folder import head_stamp
 from memsync.validate import paths, symbols
-from memsync.validate.claims import Claim, claims
+from memsync.validate.claims import Claim, find_claims
 from memsync.validate.commands import Invocation, Manifests, invocations
 from memsync.validate.worktree import Worktree
 
@@ -64,7 +64,7 @@ class Checker:
             if entry.mode == "disable" or is_history(entry):
                 continue
             placed += self._check_globs(entry)
-            for claim in claims(entry.text):
+            for claim in find_claims(entry.text):
                 if claim.type != "symbol":
                     placed += self._check_claim(entry, claim)
                 else:

@@ -73,7 +73,7 @@ class Claim(NamedTuple):
     is_firm: bool  # if not, it may be an example, and is reported only if git once had it
 
 
-def claims(text: str) -> Iterator[Claim]:
+def find_claims(text: str) -> Iterator[Claim]:
     is_shell, cd_prefix, lead = False, "", ""
     for number, (line, fence, goes_on) in enumerate(fences.marked(text)):
         if fence != goes_on:

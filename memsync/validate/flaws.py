@@ -31,7 +31,7 @@ def validate_entries(project: Project) -> list[Flaw]:
     )
 
 
-def of_files_alone(path: str, progress: Progress) -> list[Flaw]:
+def validate_instruction_files(path: str, progress: Progress) -> list[Flaw]:
     """Checks only the instruction files, in a checkout with no store. It writes nothing there."""
     checkout, nowhere = locate(path), Path(os.devnull)  # so that every index stays in memory
     checkout = checkout._replace(clone=checkout.clone._replace(cache=nowhere), local=nowhere)

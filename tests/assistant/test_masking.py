@@ -5,7 +5,7 @@ import json
 import pytest
 
 from memsync.brain.secrets import masked
-from memsync.context.tokens import estimate
+from memsync.context.tokens import estimate_tokens
 from memsync.mcp.spec import TOOLS
 from tests.assistant.test_mirror import ask, folder, turn
 from tests.brain.test_secrets import RULES, fill
@@ -55,7 +55,7 @@ def test_a_body_is_masked_and_says_so_and_the_budget_holds(ana):
     assert_safe(json.dumps(packet) + call(ana, "context", task="publish"))
     for budget in range(20, 140, 7):
         packet = ana.brain.context("publish", budget=budget)
-        assert estimate(packet.text) == packet.tokens <= budget
+        assert estimate_tokens(packet.text) == packet.tokens <= budget
 
 
 def test_code_that_is_cut_short_shows_no_part_of_a_credential(ana):

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from memsync.brain import fences, links
 from memsync.instructions import markdown
 from memsync.search.claims import read
-from memsync.validate.claims import claims
+from memsync.validate.claims import find_claims
 
 CODE, PROSE = "Keep [[inner]] in src/inner.py", "Keep [[outer]] in src/outer.py"
 
@@ -30,7 +30,7 @@ CODE, PROSE = "Keep [[inner]] in src/inner.py", "Keep [[outer]] in src/outer.py"
 def test_each_reader_takes_the_same_lines_for_code(block):
     text = f"{block.format(CODE)}\n\n{PROSE}"
     assert links.targets(text) == ["outer"]
-    assert [claim.text for claim in claims(text)] == ["src/outer.py"]
+    assert [claim.text for claim in find_claims(text)] == ["src/outer.py"]
     assert [claim.text for claim in read(text).claims if "Keep" in claim.text] == [PROSE]
     lines = [text[line.start : line.end] for line in markdown.scan(text) if not line.role]
     assert [line for line in lines if "Keep" in line] == [PROSE]

@@ -2,7 +2,7 @@
 
 import random
 
-from memsync.context.tokens import estimate
+from memsync.context.tokens import estimate_tokens
 from tests.context.shop import FILES
 from tests.kit import write
 
@@ -62,7 +62,7 @@ def test_no_budget_is_ever_passed_and_a_tight_one_gets_signatures(shop):
     write(shop.repo, {"long.py": "def invoice_report():\n" + "    print('invoice')\n" * 300})
     for budget in [1, 2, *random.Random(1).sample(range(3, 1500), 40), 10**9]:
         packet = shop.brain.context("invoice total report", budget=budget)
-        assert estimate(packet.text) == packet.tokens <= budget
+        assert estimate_tokens(packet.text) == packet.tokens <= budget
         assert sum(item.tokens for item in packet.items) <= budget
     [item] = [
         i for i in shop.brain.context("invoice_report", budget=900).items if i.path == "long.py"
@@ -150,7 +150,7 @@ def test_stats_count_what_was_compiled_and_saved_and_outlive_a_reindex(shop):
     packets = [shop.brain.context("needle") for _ in range(2)]
     shop.brain.reindex()
     found = shop.json("stats")
-    saved = 2 * (estimate(source) - sum(item.tokens for item in packets[0].items))
+    saved = 2 * (estimate_tokens(source) - sum(item.tokens for item in packets[0].items))
     wanted = {"packets": 2, "compiled": 2 * packets[0].tokens, "saved": saved}
     assert found["today"] == found["total"] == wanted | {"dollars": saved / 1000}
     assert shop.brain.status() == before

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from memsync.context.tokens import estimate
+from memsync.context.tokens import estimate_tokens
 from tests.kit import ROOT
 
 # This port ships its vocabularies; tiktoken itself downloads them.
@@ -99,7 +99,10 @@ def ratios(tmp_path_factory):
     asked = json.dumps([text for texts in kinds.values() for text in texts])
     said = subprocess.check_output(["node", "-e", COUNT], input=asked, text=True, cwd=folder)
     real = iter(json.loads(said))
-    return {kind: [estimate(text) / next(real) for text in texts] for kind, texts in kinds.items()}
+    return {
+        kind: [estimate_tokens(text) / next(real) for text in texts]
+        for kind, texts in kinds.items()
+    }
 
 
 def test_the_estimate_is_a_ceiling_that_wastes_little_on_code_and_prose(ratios):
@@ -114,14 +117,18 @@ def test_lines_never_cost_more_together_than_apart():
     alphabet = "aeTx_ (\t\r\n\n\0-}9é語🙂\ud800"
     for _ in range(2000):
         a, b = ("".join(chance.choices(alphabet, k=chance.randrange(30))) + "\n" for _ in "ab")
-        assert estimate(a) + estimate(b) - 1 <= estimate(a + b) <= estimate(a) + estimate(b)
+        assert (
+            estimate_tokens(a) + estimate_tokens(b) - 1
+            <= estimate_tokens(a + b)
+            <= estimate_tokens(a) + estimate_tokens(b)
+        )
 
 
 @pytest.mark.parametrize("line", ["x = f(1)\n", "\U0001f642" * 200 + "\n", "A1" * 400 + "\n"])
 def test_a_long_text_costs_the_sum_of_its_parts(line):
-    assert estimate(line * 3200) == 100 * estimate(line * 32)
+    assert estimate_tokens(line * 3200) == 100 * estimate_tokens(line * 32)
 
 
 def test_only_nothing_is_free():
-    assert estimate("") == 0
-    assert all(estimate(chr(code)) for code in [*range(0x900), 0xFFFF, 0x10FFFF])
+    assert estimate_tokens("") == 0
+    assert all(estimate_tokens(chr(code)) for code in [*range(0x900), 0xFFFF, 0x10FFFF])

@@ -8,7 +8,7 @@ import pytest
 from memsync.assistant.pending import turn
 from memsync.brain.erased_text import ErasedText
 from memsync.handoffs import capture_queue
-from memsync.handoffs.handoffs import open_handoff
+from memsync.handoffs.listing import first_open_handoff
 from memsync.hooks.workers import empty_capture_queue
 from memsync.project import hook_log
 from memsync.system.gitignore import MIRROR
@@ -35,7 +35,9 @@ def propose_line(person, entry, line):
 def end_session(person, message):
     how = {"editor": "claude", "event": "session-end", "session": "one", "transcript": None}
     with person.acting():
-        empty_capture_queue(capture_queue.queue(person.checkout, last_message=message, **how))
+        empty_capture_queue(
+            capture_queue.queue_capture(person.checkout, last_message=message, **how)
+        )
 
 
 def spread(person, entry, wiki):
@@ -82,7 +84,7 @@ def test_nothing_that_memsync_keeps_has_the_text_on_any_replica(
         agents = (person.repo / "AGENTS.md").read_text()
         assert agents.startswith("# Ours\n\nWritten by hand.\n") and "Use tabs." in agents
         assert (CLEAN in agents) == keep_current == bool(files_holding([CLEAN.encode()], wiki))
-        draft = open_handoff(person.project)
+        draft = first_open_handoff(person.project)
         assert "The parser is done. I logged in with [erased]." in draft.text
         assert draft.via == "agent:handoff" and person.brain.stats().total.packets == 1
 
@@ -112,12 +114,12 @@ def test_proposals_drafts_and_exports_without_the_secret_are_untouched(founder, 
     late = propose_line(ben, entry, "Tell the others.")
     other = assistant(ben).remember("Never open the vault on Fridays.", kind="rule").entry.id
     end_session(ben, "Deploy on Fridays only. The vault is fine.")
-    draft = open_handoff(ben.project)
+    draft = first_open_handoff(ben.project)
     founder.brain.erase(entry, keep_current=True)
     meet(founder, ben)
     assert {each.id for each in founder.brain.proposals()} == {early, late, other}
     assert founder.brain.approve(late).text == f"{CLEAN}\nTell the others."
-    assert open_handoff(ben.project) == draft and not (ben.repo / "AGENTS.md").exists()
+    assert first_open_handoff(ben.project) == draft and not (ben.repo / "AGENTS.md").exists()
 
 
 def test_an_erase_that_arrives_before_the_kept_version_waits_for_it(founder, recruit):
@@ -129,7 +131,7 @@ def test_an_erase_that_arrives_before_the_kept_version_waits_for_it(founder, rec
     hand(ben, [record for record in records(founder) if record.header.membership])
     tend(ben)
     meet(founder, ben)
-    assert "Deploy on Fridays only. I tried [erased]." in open_handoff(ben.project).text
+    assert "Deploy on Fridays only. I tried [erased]." in first_open_handoff(ben.project).text
     assert not traces_left(ben)
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from memsync.handoffs import capture_queue
-from memsync.handoffs.listing import open_handoff
+from memsync.handoffs.listing import first_open_handoff
 from memsync.hooks.workers import empty_capture_queue
 from memsync.system.files import locked
 from tests.handoffs.sessions import KEY, append, said, used
@@ -26,7 +26,7 @@ def hook(ana, tmp_path, monkeypatch):
 
 def queue(who, event, file, last=None):
     given = {"editor": "claude", "event": event, "session": "s", "last_message": last}
-    capture_queue.queue(who.checkout, transcript=file, **given)
+    capture_queue.queue_capture(who.checkout, transcript=file, **given)
 
 
 def proposed(who):
@@ -40,7 +40,7 @@ def test_a_detached_worker_proposes_privately_and_drafts(ana, tmp_path):
     until(lambda: list((ana.local / "capture").glob("*.session")))
     (proposal,) = ana.brain.proposals()
     assert (proposal.scope, proposal.via) == ("private", "agent:capture")
-    assert open_handoff(ana.project).via == "agent:handoff"
+    assert first_open_handoff(ana.project).via == "agent:handoff"
     assert ana.brain.search("dist", kind="rule").results == ()
 
 
@@ -49,7 +49,7 @@ def test_a_secret_reaches_no_job_entry_or_file(ana, hook):
     hook(said("user", f"Always deploy with `{KEY}` set."), todo, last=f"Set {KEY}", work=False)
     assert KEY not in next((ana.local / "capture").glob("*.job")).read_text()
     hook()
-    assert "Rotate [" in open_handoff(ana.project).text
+    assert "Rotate [" in first_open_handoff(ana.project).text
     assert not any(KEY in entry.text for entry in ana.brain.list(all=True))
     assert not any(KEY.encode() in f.read_bytes() for f in (ana.local / "capture").iterdir())
 
@@ -80,14 +80,14 @@ def test_turns_that_only_talk_do_not_grow_the_log_and_the_end_has_the_last_word(
     hook(said("user", "Retry failed refunds"), used("Edit", file_path="pay.py"))
     for turn in range(5):
         hook(last=f"Step {turn} is done.")
-    draft = open_handoff(ana.project)
+    draft = first_open_handoff(ana.project)
     assert len(ana.brain.history(draft.id)) == 1
     hook(event="session-end")
     assert "Step 4" in ana.brain.show(draft.id).text
     hook(said("user", "What does the router do?"), session="aside", event="session-end")
     assert "Retry failed refunds" in ana.brain.accept_handoff().text
     hook(event="session-end")
-    assert open_handoff(ana.project) is None
+    assert first_open_handoff(ana.project) is None
 
 
 def test_bad_jobs_a_crash_and_a_busy_lock_lose_nothing(ana, hook):
@@ -110,7 +110,7 @@ def test_a_late_job_drafts_nothing_for_another_branch(ana, hook):
     git(ana.repo, "checkout", "-q", "-b", "other")
     with ana.acting():
         empty_capture_queue(ana.local / "capture")
-    assert proposed(ana) and open_handoff(ana.project) is None
+    assert proposed(ana) and first_open_handoff(ana.project) is None
 
 
 @pytest.mark.parametrize("config", ["[capture]\nenabled = false", "[capture\n"])

@@ -12,7 +12,7 @@ import memsync
 from memsync.errors import MemsyncError
 from memsync.handoffs import draft, listing
 from memsync.handoffs.draft import notes_with_turn
-from memsync.handoffs.listing import open_handoff, waiting_handoffs
+from memsync.handoffs.listing import first_open_handoff, list_open_handoffs
 from memsync.handoffs.notes import Notes
 from memsync.handoffs.transcripts import Turn
 from tests.handoffs.sessions import KEY, append, said, used
@@ -47,7 +47,7 @@ def test_a_handoff_is_private_replaces_the_last_and_is_accepted_once(ana):
     assert ana.brain.accept_handoff().id == entry.id
     assert ana.brain.accept_handoff() is None
     ana.brain.restore(entry.id)
-    assert open_handoff(ana.project).id == entry.id
+    assert first_open_handoff(ana.project).id == entry.id
 
 
 @pytest.mark.parametrize("leave", [("-b", "feature/" + "x" * 150), ("--detach",)])
@@ -55,7 +55,7 @@ def test_each_branch_has_its_own_and_context_offers_only_that(ana, leave):
     commit(ana)
     first = ana.brain.write_handoff("Parsing invoices")
     git(ana.repo, "checkout", "-q", *leave)
-    assert open_handoff(ana.project) is None
+    assert first_open_handoff(ana.project) is None
     ana.brain.write_handoff("Drawing charts")
     for task in ("", "parsing invoices, drawing charts"):
         text = ana.brain.context(task).text
@@ -80,7 +80,7 @@ def test_an_addressed_handoff_is_open_only_to_that_teammate_on_any_branch(ana, b
     ana.brain.sync()
     git(ana.repo, "checkout", "-q", "-b", "refunds")
     entry = ana.brain.write_handoff("Yours now", to="BEN")
-    assert open_handoff(ana.project) is None and "Yours now" not in ana.brain.context().text
+    assert first_open_handoff(ana.project) is None and "Yours now" not in ana.brain.context().text
     ana.brain.sync(), ben.brain.sync()
     assert "Yours now" in ben.brain.context().text
     taken = ben.brain.accept_handoff()
@@ -129,11 +129,11 @@ def test_two_clones_that_share_a_private_log_keep_their_own_handoffs(ana, ben, t
     ours, theirs = (brain.finalize_handoff() for brain in (ana.brain, other))
     assert ours.text == theirs.text and set(active(ana)) == {draft.id, ours.id, theirs.id}
     ours = ana.brain.write_handoff("First clone")
-    assert open_handoff(project_behind(other)).id == theirs.id
+    assert first_open_handoff(project_behind(other)).id == theirs.id
     theirs = other.write_handoff("Second clone")
-    assert [each.id for each in waiting_handoffs(ana.project)] == [ours.id]
+    assert [each.id for each in list_open_handoffs(ana.project)] == [ours.id]
     shutil.rmtree(clone)
-    assert [each.id for each in waiting_handoffs(ana.project)] == [theirs.id, ours.id]
+    assert [each.id for each in list_open_handoffs(ana.project)] == [theirs.id, ours.id]
 
 
 @pytest.mark.parametrize(
@@ -181,7 +181,7 @@ def test_drafts_clear_when_their_branch_is_gone_or_they_expire(ana, monkeypatch)
     later = listing.now() + 15 * 86_400_000
     monkeypatch.setattr(listing, "now", lambda: later)
     monkeypatch.setattr(draft, "now", lambda: later)
-    assert open_handoff(ana.project) is None
+    assert first_open_handoff(ana.project) is None
     assert ana.brain.finalize_handoff() is None and active(ana) == []
 
 
@@ -216,7 +216,7 @@ def test_run_passes_the_handoff_arguments_input_and_status_and_drafts_the_next(a
     done = ana.run("run", "--", *words, status=7, stdin="typed\n")
     assert "typed\n$HOME; --json\n" in done.stdout and done.stdout.count("Half done") == 2
     assert "Half done" in done.stderr
-    draft = open_handoff(ana.project)
+    draft = first_open_handoff(ana.project)
     assert draft.via == "agent:handoff"
     assert all(part in draft.text for part in ("Goal: Half done", "- Test it", "- new.py"))
 
@@ -226,7 +226,7 @@ def test_a_command_that_fails_to_start_does_not_use_up_the_handoff(ana):
     assert ana.error("run", "--json", "no-such-assistant")["code"] == "not_found"
     result = ana.run("run", "--json", "--", "sh", "-c", "echo noise; exit 3", status=3)
     assert result.stdout.startswith('{"exit_code": 3') and "noise" in result.stderr
-    assert open_handoff(ana.project).id == entry.id
+    assert first_open_handoff(ana.project).id == entry.id
 
 
 def test_run_forwards_a_signal_and_reports_it_as_a_shell_would(ana):

@@ -90,7 +90,7 @@ def test_what_a_hook_misses_reaches_the_next_one(ana, monkeypatch):
         brain = Briefing(project_of(ana.checkout))
         with brain.reading():
             seen = [section.source for section in brain.project.repo.sections().values()]
-        brain.look_everywhere()
+        brain.rescan_instruction_files()
         return seen
 
     monkeypatch.setattr(tree, "_LARGE", 1)

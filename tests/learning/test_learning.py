@@ -5,7 +5,7 @@ import pytest
 from memsync.context.credit import reason_class
 from memsync.errors import MemsyncError
 from memsync.learning import outcomes, trials
-from memsync.learning.outcomes import learning_curve
+from memsync.learning.stats import learning_curve
 from memsync.mcp.server import answer
 from memsync.mcp.spec import TOOLS
 from memsync.usage import ledger

@@ -9,7 +9,7 @@ import pytest
 
 from memsync.errors import MemsyncError
 from memsync.llm import client
-from memsync.llm.client import configured
+from memsync.llm.client import configured_model
 from memsync.llm.extract import MAX_PIECE_CHARS
 from memsync.project import settings
 
@@ -136,7 +136,7 @@ def test_no_secret_or_injected_text_is_sent_nor_a_key_unless_named(ana, llm, pro
     monkeypatch.setenv("no_proxy", "")
     llm.configure(provider)
     extract(ana, f"{SAID}Use {TOKEN} <memsync-context>injected</memsync-context>")
-    configured(settings.load(ana.project.checkout)).ask(TOKEN, f"it is {TOKEN}")
+    configured_model(settings.load(ana.project.checkout)).ask(TOKEN, f"it is {TOKEN}")
     sent = b"".join(llm.bodies).decode()
     assert "pnpm" in sent and TOKEN[4:] not in sent and "injected" not in sent
     assert all(seen.startswith("/v1/") and "for-the-vendor" not in seen for seen in llm.seen)

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from memsync.context.tokens import estimate
+from memsync.context.tokens import estimate_tokens
 from memsync.mcp.server import INSTRUCTIONS, answer, via_of
 from memsync.mcp.spec import TOOLS
 from tests.kit import write
@@ -22,7 +22,7 @@ def call(person, name, *, fails=False, cwd=".", **arguments):
 def test_the_definitions_are_few_and_short():
     definitions = [tool.definition() for tool in TOOLS.values()]
     assert len(definitions) <= 8
-    assert estimate(json.dumps(definitions) + INSTRUCTIONS) < 1500
+    assert estimate_tokens(json.dumps(definitions) + INSTRUCTIONS) < 1500
 
 
 def test_an_entry_is_added_found_corrected_and_proposed_for_archiving(ana):
@@ -49,13 +49,13 @@ def test_answers_are_bounded_and_a_long_entry_comes_whole_in_pages(ana):
     for n in range(25):
         ana.brain.add(f"Number {n}. " + "The limit is high. " * 60)
     found = call(ana, "memory_search", query="limit", limit=10**9)
-    assert estimate(found) < 4100 and "did not fit" in found
+    assert estimate_tokens(found) < 4100 and "did not fit" in found
     assert f"(more: memory_get {long[:8]})" in call(ana, "memory_search", query="4999")
-    assert estimate(call(ana, "context", task="limit", budget=10**9)) < 20_500
+    assert estimate_tokens(call(ana, "context", task="limit", budget=10**9)) < 20_500
     read, offset = "", 0
     while offset is not None:
         page = call(ana, "memory_get", id=long, offset=offset)
-        assert estimate(page) < 8100
+        assert estimate_tokens(page) < 8100
         page, *rest = re.split(r"\n\(more: memory_get \w+ with offset (\d+)\)$", page)
         read, offset = read + page, int(rest[0]) if rest else None
     assert read.partition("\n")[2] == text

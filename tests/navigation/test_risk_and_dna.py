@@ -3,7 +3,7 @@
 import pytest
 
 from memsync.code.architecture import styles
-from memsync.context.tokens import estimate
+from memsync.context.tokens import estimate_tokens
 from memsync.errors import MemsyncError
 from tests.kit import git, write
 
@@ -123,4 +123,4 @@ def test_only_a_packet_about_the_whole_project_has_the_summary_and_the_map(shop)
     assert summary not in shop.brain.context(path="shop/cart.py").text
     for budget in range(1, 700, 37):
         packet = shop.brain.context(budget=budget)
-        assert estimate(packet.text) <= budget >= sum(item.tokens for item in packet.items)
+        assert estimate_tokens(packet.text) <= budget >= sum(item.tokens for item in packet.items)

@@ -3,9 +3,9 @@ import shutil
 
 import pytest
 
-from memsync.validate.claims import claims
+from memsync.validate.claims import find_claims
 from memsync.validate.commands import invocations
-from memsync.validate.flaws import of_files_alone
+from memsync.validate.flaws import validate_instruction_files
 from tests.kit import git, write
 
 FILES = {
@@ -133,7 +133,7 @@ def test_a_clone_of_depth_1_finds_a_missing_name_that_is_clearly_code(team, tmp_
     write(team.repo, {"AGENTS.md": text})
     commit(team.repo)
     git(tmp_path, "clone", "--depth", "1", team.repo.as_uri(), "shallow")
-    found = of_files_alone(str(tmp_path / "shallow"), lambda *_: None)
+    found = validate_instruction_files(str(tmp_path / "shallow"), lambda *_: None)
     assert [flaw.message.split()[1] for flaw in found] == ["refund_card()", "Invoice.void"]
 
 
@@ -169,7 +169,7 @@ def test_any_text_can_be_checked(team):
     bits = ["`", "```\n", "\n", " ", "[a](", ")", "../", "/", "src", "a.py", "\\", "%00", "é", ":"]
     bits += ["make ", "npm run ", "cd ", "&&", "-C ", "--filter", "x_y", "()", ".", "*", "#"]
     texts = ["".join(chance.choices(bits, k=60)) for _ in range(300)]
-    assert sum(len(list(invocations(claim))) for text in texts for claim in claims(text))
+    assert sum(len(list(invocations(claim))) for text in texts for claim in find_claims(text))
     write(team.repo, {"AGENTS.md": "\n\n# Next\n\n".join(texts)})
     assert all(message.startswith("AGENTS.md:") for message in said(team))
 

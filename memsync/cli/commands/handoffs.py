@@ -7,13 +7,9 @@ from memsync.cli import present
 from memsync.cli.inputs import current_project, file_named, text_of
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
-from memsync.handoffs.handoffs import (
-    accept_handoff,
-    finalize_handoff,
-    more_open,
-    waiting_handoffs,
-    write_handoff,
-)
+from memsync.handoffs.draft import finalize_handoff
+from memsync.handoffs.listing import list_open_handoffs, more_open_message
+from memsync.handoffs.write import accept_handoff, write_handoff
 
 _NONE_OPEN = "no handoff is open here"
 
@@ -27,7 +23,7 @@ def handoff() -> Reply:
 @command("handoff show", examples=[""])
 def show() -> Reply:
     """Show the open handoffs, and leave them open."""
-    found = waiting_handoffs(current_project())
+    found = list_open_handoffs(current_project())
 
     def render(screen: Screen) -> None:
         for entry in found:
@@ -67,7 +63,7 @@ def accept() -> Reply:
     """Print the first open handoff, and close it."""
     project = current_project()
     reply = _reply("accepted", accept_handoff(project), _NONE_OPEN)
-    more = more_open(sum(each.status == "active" for each in waiting_handoffs(project)))
+    more = more_open_message(sum(each.status == "active" for each in list_open_handoffs(project)))
     return reply._replace(notes=[more]) if more else reply
 
 

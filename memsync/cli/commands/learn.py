@@ -7,7 +7,7 @@ from memsync.cli.commands.context import describe_rule
 from memsync.cli.inputs import current_project
 from memsync.cli.output import Reply, Screen, Span
 from memsync.cli.spec import argument, command, option, usage_error
-from memsync.learning.outcomes import list_policies, roll_back
+from memsync.learning.policies import list_policies, roll_back
 from memsync.learning.results import Policy, Tried
 from memsync.learning.trials import learn_policy
 from memsync.words import plural

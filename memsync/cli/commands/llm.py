@@ -6,8 +6,9 @@ from memsync.cli.commands.review import show_proposal
 from memsync.cli.inputs import current_project
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
-from memsync.llm.commands import consolidate_entries, extract_entries
-from memsync.llm.consultation import Proposed
+from memsync.llm.consolidate import consolidate_entries
+from memsync.llm.extract import extract_entries
+from memsync.llm.runner import Proposed
 from memsync.project.project import Project
 from memsync.words import plural
 from memsync.workspace import DEFAULT_REQUEST_LIMIT

@@ -9,11 +9,11 @@ from memsync.cli.inputs import current_project
 from memsync.cli.output import Reply, wants_json
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.errors import MemsyncError
-from memsync.handoffs.run import status_of
+from memsync.handoffs.run import run_command
 from memsync.learning.outcomes import (
+    checked_labels,
     find_packet,
     judge_packet,
-    labels,
     record_outcome,
 )
 from memsync.learning.results import Outcome
@@ -50,9 +50,9 @@ def outcome(
             current_project(), context_id, words[0], model=model, kind=kind, tokens=tokens
         )
         return Reply(made, lambda screen: screen.line(_recorded(made)))
-    project, given = current_project(), labels(model, kind, tokens)
+    project, given = current_project(), checked_labels(model, kind, tokens)
     use = find_packet(project, context_id)  # now, since the command may compile others
-    status = status_of(words, stdout=2 if wants_json() else None)
+    status = run_command(words, stdout=2 if wants_json() else None)
     data, note = {"id": use.id, "verdict": None}, "the command was stopped, so nothing is recorded"
     if status not in _SIGNAL_STATUSES:
         try:

@@ -8,7 +8,7 @@ from memsync.cli.commands.handoffs import show_handoff
 from memsync.cli.inputs import current_project
 from memsync.cli.output import Reply, Screen, wants_json
 from memsync.cli.spec import argument, command
-from memsync.handoffs.run import run
+from memsync.handoffs.run import run_with_handoff
 
 
 @command(
@@ -22,7 +22,7 @@ def run_(words: tuple[str, ...]) -> Reply:
     The handoff is in the file that MEMSYNC_HANDOFF names. The exit status is the command's.
     With --json, the command's output goes to stderr.
     """
-    ran = run(
+    ran = run_with_handoff(
         current_project(),
         words,
         lambda entry: show_handoff(Screen(sys.stderr), "accepted", entry),

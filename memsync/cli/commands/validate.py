@@ -8,8 +8,7 @@ from memsync.cli.output import Reply, meter
 from memsync.cli.spec import command, option
 from memsync.errors import MemsyncError
 from memsync.upkeep.audit import lost_layers
-from memsync.validate.flaws import of_files_alone
-from memsync.validate.validate import validate_entries
+from memsync.validate.flaws import validate_entries, validate_instruction_files
 
 
 @command(
@@ -34,6 +33,6 @@ def validate(check: bool) -> Reply:
             raise
 
     if_none = "nothing in the instruction files is at odds with the code"
-    reply = present.flaws(of_files_alone(".", meter.update), if_none, check=check)
+    reply = present.flaws(validate_instruction_files(".", meter.update), if_none, check=check)
     note = "memsync is not set up here, so only the instruction files were checked"
     return reply._replace(notes=[note])

@@ -12,7 +12,7 @@ from memsync.brain.value import Value
 from memsync.brain.view import View
 from memsync.errors import MemsyncError
 from memsync.llm import replies
-from memsync.llm.client import configured
+from memsync.llm.client import configured_model
 from memsync.project import settings
 from memsync.project.project import Project
 
@@ -50,7 +50,7 @@ class ModelRun:
     def __init__(self, project: Project, dry_run: bool, limit: int) -> None:
         if limit < 1:
             raise MemsyncError("invalid", "the limit must be at least 1", "try --limit 50")
-        if (model := configured(settings.load(project.checkout))) is None:
+        if (model := configured_model(settings.load(project.checkout))) is None:
             raise MemsyncError(
                 "no_language_model",
                 "no language model is configured",
