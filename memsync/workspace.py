@@ -131,9 +131,9 @@ def find_checkout(path: str | PathLike[str], *, is_joining: bool = False) -> Che
     checkout = locate(path, is_joining=is_joining)
     if not checkout.is_in_place:
         return checkout
-    from memsync.team.migration import migrated
+    from memsync.team.migration import migrate_old_store
 
-    return migrated(checkout)
+    return migrate_old_store(checkout)
 
 
 def project_of(
@@ -154,7 +154,7 @@ def open_project(
     checkout = find_checkout(path)
     open_checkout = partial(project_of, via=via, progress=progress, may_prompt=may_prompt)
     if checkout.token:  # a bot never runs `join`, so in a new checkout it fetches the entries now
-        from memsync.team.join import open_as_bot
+        from memsync.team.bot import open_as_bot
 
         project = open_as_bot(checkout, open_checkout)
     else:
@@ -166,7 +166,7 @@ def open_project(
 
 def init_project(path: str | PathLike[str] = ".", *, name: str | None = None) -> Project:
     """Starts a team of one in the checkout, unless it has a team, and opens its project."""
-    from memsync.team.join import found_team
+    from memsync.team.init import found_team
 
     checkout = find_checkout(path, is_joining=True)
     if not checkout.token:
@@ -202,7 +202,7 @@ def join_project(
 
 def _after_change(project: Project) -> None:
     if project.checkout.token:  # a bot's checkout may be gone before any later sync
-        from memsync.team.sync import push_bot_changes
+        from memsync.team.bot import push_bot_changes
 
         push_bot_changes(project)
 
@@ -743,7 +743,7 @@ class Workspace:
 
         With no paths, every instruction file in the repository.
         """
-        from memsync.transfer.import_export import import_files
+        from memsync.transfer.importer import import_files
 
         return import_files(self._project, paths, dry_run=dry_run, allow_secret=allow_secret)
 
@@ -754,7 +754,7 @@ class Workspace:
 
         With `check`, only say what would change. Edits that were not imported are left alone.
         """
-        from memsync.transfer.import_export import export_wiki
+        from memsync.transfer.wiki.exporter import export_wiki
 
         return export_wiki(self._project, folder, check=check, remove=remove)
 
@@ -762,7 +762,7 @@ class Workspace:
         self, file: str | PathLike[str], *, private: bool = False, personal: bool = False
     ) -> int:
         """Write every team entry with its history, one to a line. Returns how many."""
-        from memsync.transfer.import_export import export_jsonl
+        from memsync.transfer.jsonl import export_jsonl
 
         return export_jsonl(self._project, file, private=private, personal=personal)
 
@@ -811,13 +811,13 @@ class Workspace:
 
     def bundle(self, file: str | PathLike[str]) -> int:
         """Write the team's whole log, still encrypted. Returns how many changes it holds."""
-        from memsync.team.sync import write_bundle
+        from memsync.team.bundles import write_bundle
 
         return write_bundle(self._project, file)
 
     def merge(self, source: str | PathLike[str]) -> Synced:
         """Take in a bundle, or the team's records in another checkout's folder."""
-        from memsync.team.sync import merge_source
+        from memsync.team.bundles import merge_source
 
         return merge_source(self._project, source)
 
@@ -884,19 +884,19 @@ class Workspace:
 
         With `adopt`, an admin gives effect to those entries, and they are returned instead.
         """
-        from memsync.team.removal import held_entries
+        from memsync.team.held import held_entries
 
         return held_entries(self._project, adopt=adopt)
 
     def recovery_key(self) -> str:
         """The key that `init` made, if it is still on this machine. It carries the remotes."""
-        from memsync.team.removal import read_recovery_key
+        from memsync.team.recovery_key import read_recovery_key
 
         return read_recovery_key(self._project)
 
     def forget_recovery_key(self) -> None:
         """Delete the recovery key from this machine."""
-        from memsync.team.removal import forget_recovery_key
+        from memsync.team.recovery_key import forget_recovery_key
 
         forget_recovery_key(self._project)
 
@@ -967,7 +967,7 @@ class Workspace:
 
     def reindex(self) -> Status:
         """Rebuild every view from the logs and the checkout."""
-        from memsync.upkeep.status import rebuild_views
+        from memsync.upkeep.reindex import rebuild_views
 
         return rebuild_views(self._project)
 

@@ -18,7 +18,7 @@ from tests.sandbox import address_limit, full_disk, read_only
 QUESTIONS = """
 import memsync, sys
 from memsync.handoffs.listing import first_open_handoff
-from memsync.team.exchange import replica_of
+from memsync.team.sync import replica_of
 from memsync.usage.uses import uncounted
 from memsync.workspace import Workspace, open_project
 brain = Workspace(project := open_project())

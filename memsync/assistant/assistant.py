@@ -34,7 +34,7 @@ from memsync.project import settings
 from memsync.project.project import Project
 from memsync.project.results import Found, Status
 from memsync.team.remote_list import last_refusal, list_remotes
-from memsync.upkeep.prune import note_consulted
+from memsync.upkeep.standing import count_lookup
 from memsync.upkeep.status import replica_status
 
 MAX_BUDGET = 20_000  # tokens; Claude Code cuts an answer at 25,000
@@ -71,7 +71,7 @@ class Assistant:
     def show(self, id: str, *, count_use: bool = False) -> Entry:
         entry = show_entry(self._project, id)
         if count_use:
-            note_consulted(self._project, entry)
+            count_lookup(self._project, entry)
         return entry
 
     def with_local_paths(self, entry: Entry) -> Entry:

@@ -29,7 +29,7 @@ from memsync.sync import remotes
 from memsync.sync.addresses import parse_listen
 from memsync.system.background import DETACHED_FLAGS
 from memsync.system.files import locked
-from memsync.team.remote_list import described
+from memsync.team.remote_list import describe_remote
 
 
 class RemoteState(Value):
@@ -94,7 +94,7 @@ def _remote_states(project: Project, state: dict[str, Any]) -> Iterator[RemoteSt
     with project.store.read() as txn:
         log = Log(txn)
         for name, known in remotes.load(log).items():
-            remote, unsent = described(name, known), remotes.unpushed(log, [known])
+            remote, unsent = describe_remote(name, known), remotes.unpushed(log, [known])
             link = state.get("links", {}).get(remote.url, {})
             yield RemoteState(
                 **vars(remote),

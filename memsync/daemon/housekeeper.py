@@ -13,7 +13,7 @@ from memsync.daemon.position import record_count
 from memsync.errors import MemsyncError
 from memsync.project import text_indexes
 from memsync.project.project import Project
-from memsync.team.duties import keep_up_membership, release_carried_locks
+from memsync.team.housekeeping import maintain_membership, release_carried_locks
 
 _INTERVAL = 3600.0  # it also runs unprompted, since invites expire without any record arriving
 _MAX_BACKLOG = 1000  # records; more are indexed in a child process
@@ -46,7 +46,7 @@ class Housekeeper:
         self._index_backlog()
         if is_membership_current:  # keys are passed on only once we know who was removed
             release_carried_locks(project)
-            keep_up_membership(project)
+            maintain_membership(project)
         project.callbacks.scrub(project)
         with project.reading() as views:
             text_indexes.brain_indexes(project.store, views)

@@ -19,7 +19,7 @@ from memsync.project.project import Project
 from memsync.sync import live
 from memsync.sync.addresses import display_url, is_websocket
 from memsync.sync.room import Room
-from memsync.team.exchange import exchange, note_refusal, note_sync
+from memsync.team.sync import exchange, note_refusal, note_sync
 
 FIRST_WAIT, _MAX_WAIT, _MAX_WAIT_IF_REFUSED = 0.25, 20.0, 120.0
 _MIN_POLL, _MAX_POLL = 2.0, 30.0

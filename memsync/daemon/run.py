@@ -36,7 +36,7 @@ from memsync.sync import git_processes
 from memsync.sync.addresses import display_url, parse_listen, url_of
 from memsync.sync.host import Host
 from memsync.sync.room import Room
-from memsync.team.exchange import replica_of
+from memsync.team.sync import replica_of
 
 # Seconds between checks, which catch a lost ring of the bell, a sleep, an upgrade or a deletion.
 _TICK = 5.0

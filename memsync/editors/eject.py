@@ -5,13 +5,13 @@ from __future__ import annotations
 from memsync.editors.install import uninstall_all
 from memsync.project.project import Project
 from memsync.project.results import FileChange
-from memsync.transfer.exports import Exported, Exporter
+from memsync.transfer.exports.exporter import Exported, promote_all
 
 
 def eject_project(project: Project, *, dry_run: bool = False) -> Exported:
     """Exports the entries and, unless a file was skipped, uninstalls from the project."""
     uninstall_all(project.root, dry_run=True)  # if it refuses, nothing has changed yet
-    done = Exporter(project).promote_all(dry_run=dry_run)
+    done = promote_all(project, dry_run=dry_run)
     if any(file.action == "skipped" for file in done.files):
         return done._replace(notes=(*done.notes, "memsync stays installed until that is mended"))
     undone = uninstall_all(project.root, dry_run=dry_run)

@@ -8,7 +8,7 @@ from memsync.project.project import Project
 from memsync.project.stores import needs_scrub
 from memsync.sync.git_transport import discard_mirrors
 from memsync.sync.replica import Replica
-from memsync.team.remote_list import site_of
+from memsync.team.remote_list import base_git_settings
 
 
 def clean_up(project: Project, *, has_copies: bool) -> None:
@@ -18,7 +18,7 @@ def clean_up(project: Project, *, has_copies: bool) -> None:
         with project.writing():  # which brings the views up to date
             pass
         scrub_indexes(project.store)
-        discard_mirrors(site_of(project.checkout, project.store.folder / "git"))
+        discard_mirrors(base_git_settings(project.checkout, project.store.folder / "git"))
 
     if has_copies:
         remove_copies(project)

@@ -30,8 +30,8 @@ from memsync.project.stores import checkouts_of, local_folders
 from memsync.project.views import Views
 from memsync.system import gitignore
 from memsync.system.files import FULL, disk_error, read_text
-from memsync.transfer.wiki.exporter import export, wikis_of
-from memsync.transfer.wiki.folder import INDEX, Folder
+from memsync.transfer.wiki.exporter import export_wiki, wikis_of
+from memsync.transfer.wiki.folder import INDEX, WikiFolder
 from memsync.usage.ledger import Use
 from memsync.usage.store import Usage
 
@@ -147,7 +147,7 @@ def _scrub_checkout(project: Project, dropped: Dropped) -> None:
     for path in wikis_of(checkout):
         with _best_effort(path):
             if not dropped.shared.isdisjoint(_wiki(project, path).exported):
-                export(project, path, check=False, remove=False, erased=dropped.shared)
+                export_wiki(project, path, check=False, remove=False, erased=dropped.shared)
 
 
 def files_holding(project: Project, dropped: Dropped) -> set[Path]:
@@ -174,9 +174,9 @@ def files_holding(project: Project, dropped: Dropped) -> set[Path]:
     return set(filter(holds, files))
 
 
-def _wiki(project: Project, path: Path) -> Folder:
+def _wiki(project: Project, path: Path) -> WikiFolder:
     with project.store.read() as txn:
-        return Folder(path, project.root, Log(txn).team)
+        return WikiFolder(path, project.root, Log(txn).team)
 
 
 @contextmanager

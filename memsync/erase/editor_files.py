@@ -12,23 +12,24 @@ from memsync.brain.erased_text import ErasedText
 from memsync.handoffs.capture_queue import CAPTURE_FOLDER
 from memsync.project.project import Project
 from memsync.system.files import read_json_or_empty, write_file
-from memsync.transfer.exports import Exporter
-from memsync.transfer.exports.pages import Pages
+from memsync.transfer.exports.exporter import export_entries, has_stale_exports
+from memsync.transfer.exports.target_files import TargetFiles
 
 
 def refresh_exports(project: Project, is_outdated: Callable[[str], bool]) -> None:
     """Exports again, but only if the generated part of some file is outdated."""
-    exporter, pages = Exporter(project), Pages(project.root)
+    pages = TargetFiles(project.root)
     if any(
-        is_outdated(pages.at(file.path).generated) for file in exporter.export(check=True).files
+        is_outdated(pages.at(file.path).generated)
+        for file in export_entries(project, check=True).files
     ):
-        exporter.export()
+        export_entries(project)
 
 
 def refresh_exports_of(project: Project, entries: Collection[str]) -> None:
     """Exports again, but only if some file is outdated about one of these entries."""
-    if (exporter := Exporter(project)).is_behind_on(entries):
-        exporter.export()
+    if has_stale_exports(project, entries):
+        export_entries(project)
 
 
 def scrub_mirror(project: Project, text: ErasedText) -> None:

@@ -15,7 +15,7 @@ from memsync.erase.scrub import scrub_erased
 from memsync.project.project import Project
 from memsync.project.stores import local_folders
 from memsync.sync.addresses import is_git
-from memsync.team.members import announce, pull_latest
+from memsync.team.members import try_pull, try_push
 from memsync.team.migration import move_other_clones
 from memsync.team.remote_list import list_remotes
 
@@ -39,7 +39,7 @@ def erase_entry(
         is_shared, source = view is views.team, row.state.get("source")
     if is_shared:
         move_other_clones(project.checkout, team)
-        pull_latest(project)
+        try_pull(project)
     with project.writing() as base, project.with_personal(base) as views:
         view, row = project.stored(views, row.id)
         writer = project.editor(views, view)
@@ -57,7 +57,7 @@ def erase_entry(
     if is_shared and project.checkout.token:
         project.callbacks.after_change(project)
     elif is_shared:
-        warning = announce(project)
+        warning = try_push(project)
     left = files_holding(project, dropped) if before else before
     cleared = tuple(_display_paths(project, before - left))
     survives = (

@@ -23,7 +23,7 @@ from memsync.project.views import Views
 from memsync.search.claims import ParsedText, read
 from memsync.search.comparison import compare
 from memsync.search.pairing import shared_keys
-from memsync.upkeep.audit_texts import BUCKET, MOST_COMPARED, Close, closest
+from memsync.upkeep.audit_texts import BUCKET_SIZE, MAX_COMPARED, Neighbours, find_neighbours
 
 _MAX_GROUP_CHARS = 8000
 _MAX_OVERLAP_GROUP, _MAX_CORE_GROUP = 6, 30
@@ -45,9 +45,9 @@ def find_groups(project: Project, views: Views) -> list[Group]:
     crowded = _crowded_layers(project, views)
     core = {e.id: e for e in entries if e.layer in crowded and is_core(rows[e.id].state)}
     rest = [entry for entry in entries if entry.id not in core]
-    close: Close = {}
+    close: Neighbours = {}
     with suppress(MemsyncError):  # without the embedding model, words are compared
-        close = closest(project, views, rest)[0]
+        close = find_neighbours(project, views, rest)[0]
     found = [(some, True) for some in _core_batches([*core.values()])]
     found += [(some, False) for some in _overlapping(rest, close)]
     return [
@@ -100,7 +100,7 @@ def _core_batches(entries: Sequence[Entry]) -> list[list[Entry]]:
     return [batch for batch in every if sum(lines(entry.text) for entry in batch) > 1]
 
 
-def _overlapping(entries: Sequence[Entry], close: Close) -> list[list[Entry]]:
+def _overlapping(entries: Sequence[Entry], close: Neighbours) -> list[list[Entry]]:
     """Clusters entries: each is compared with a few earlier ones, and joins the first that fits."""
     readings = [read(entry.text) for entry in entries]
     buckets: dict[object, tuple[int, ...]] = {}
@@ -109,7 +109,7 @@ def _overlapping(entries: Sequence[Entry], close: Close) -> list[list[Entry]]:
         place, near = _merge_key(entries[new]), close.get(new, {})
         votes = Counter(old for key in keys for old in buckets.get((place, key), ()))
         clusters[new] = [new]
-        for old in [*(old for old, _ in votes.most_common(MOST_COMPARED)), *near]:
+        for old in [*(old for old, _ in votes.most_common(MAX_COMPARED)), *near]:
             members = clusters[old]
             if (
                 _merge_key(entries[old]) == place
@@ -123,7 +123,7 @@ def _overlapping(entries: Sequence[Entry], close: Close) -> list[list[Entry]]:
                 clusters[new] = members
                 break
         for key in keys:
-            buckets[place, key] = *buckets.get((place, key), ())[1 - BUCKET :], new
+            buckets[place, key] = *buckets.get((place, key), ())[1 - BUCKET_SIZE :], new
     firsts = (members for at, members in clusters.items() if members[0] == at and members[1:])
     return [[entries[at] for at in members] for members in firsts]
 

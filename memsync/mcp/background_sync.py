@@ -15,8 +15,7 @@ from memsync.log.chains import Log
 from memsync.project.project import Project
 from memsync.sync import git_processes, remotes
 from memsync.sync.addresses import is_websocket
-from memsync.team.exchange import is_behind
-from memsync.team.sync import sync_changes
+from memsync.team.sync import is_behind, sync_changes
 from memsync.workspace import open_project
 
 # All in seconds.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from memsync.brain.carry import carry_voided_work
@@ -14,20 +14,17 @@ from memsync.log.chains import Log
 from memsync.log.clear import ROLES
 from memsync.log.codec import Malformed
 from memsync.log.crypto import KeyPair
-from memsync.log.record import decode, team_id
+from memsync.log.record import decode
 from memsync.log.roster import roster_of
 from memsync.log.store import Store
-from memsync.project.bindings import Bindings
-from memsync.project.checkout import Checkout, has_old_store
+from memsync.project.checkout import Checkout
 from memsync.project.home import Home
 from memsync.project.project import Project
 from memsync.project.repositories import matching
-from memsync.project.views import Views
 from memsync.sync import remotes
 from memsync.sync.addresses import check_url
-from memsync.system.files import make_private_folder
 from memsync.team import migration, placement, solo
-from memsync.team.bundles import open_source
+from memsync.team.bundles import merge_source, open_source
 from memsync.team.remote_list import (
     list_remotes,
     remember_team,
@@ -43,38 +40,7 @@ from memsync.team.store_setup import (
     setup_transaction,
     team_in,
 )
-from memsync.team.sync import (
-    lacks_keys,
-    merge_source,
-    pull_changes,
-    push_changes,
-    reword_for_bot,
-    sync_changes,
-)
-
-
-def found_team(checkout: Checkout, name: str | None) -> None:
-    """Starts a team of one. If the checkout has a team, this at most renames the device."""
-    home, shown = Home(checkout.home), device_name(checkout, name)
-    device = home.device()
-    with placement.lock_data_folder(checkout) as checkout:
-        binding = checkout.bindings.of(checkout.clone)
-        if binding and not team_in(checkout):  # another `init` was first
-            checkout = checkout.on(binding)
-        if team_in(checkout):
-            with Store(checkout.store).write() as txn:
-                if name is not None:
-                    rename_device(Author(Log(txn), device), shown)
-                save_owner_name(Views.of(txn, checkout.private_log), device)
-            return
-        recovery = KeyPair()
-        secret = credentials.Pass("recovery", team_id(recovery.public), recovery.seed, {})
-        home.keep_recovery_key(secret.team, secret.encode())
-        place = placement.place_for(checkout, secret.team, device)
-        with setup_transaction(checkout.on(place), secret.team) as views:
-            team.found(views.team.log, recovery, device, shown)
-            save_owner_name(views, device)
-        bind_and_merge(checkout, place, device, name)
+from memsync.team.sync import push_changes, sync_changes
 
 
 def join_team(
@@ -144,51 +110,7 @@ def first_sync(project: Project, bundle: Path | None, *, publish: bool) -> None:
         raise
 
 
-def open_as_bot(checkout: Checkout, open_project: Callable[[Checkout], Project]) -> Project:
-    """Opens a checkout that acts with a token. It fails unless the bot can read every entry."""
-    try:
-        project = open_project(_set_up_bot(checkout, open_project))
-    except MemsyncError as error:
-        raise reword_for_bot(error) from None
-    if lacks_keys(project):
-        pull_changes(project)  # this raises if keys are still missing
-    return project
-
-
-def _set_up_bot(checkout: Checkout, open_project: Callable[[Checkout], Project]) -> Checkout:
-    """Gives the token a store, and pulls once in each new checkout. Later pulls are explicit."""
-    token = credentials.decode(checkout.token, "token")
-    device = KeyPair(token.seed)
-    if team_in(checkout):
-        return checkout
-    users = Bindings(checkout.disk, "").of(checkout.clone)
-    if users and placement.team_of(users.store) != token.team:
-        raise MemsyncError(
-            "wrong_team", "MEMSYNC_TOKEN is for another team than this checkout's", "unset it"
-        )
-    urls = {remotes.check_name(name): check_url(url) for name, url in token.remotes.items()}
-    with placement.lock_data_folder(checkout) as checkout:
-        place = placement.place_for(checkout, token.team, device)
-        target = checkout.on(place)
-        is_known = bool(team_in(target))
-        raws = [] if is_known else fetch_team(checkout, token.team, urls, None, device, False)
-        with setup_transaction(target, token.team) as views:
-            log = views.team.log
-            remotes.set_urls(log, urls | remotes.urls(log))
-            resolve_git_names(log, checkout)
-            admit_membership(log, raws, device)
-            save_owner_name(views, device)
-        make_private_folder(target.local)
-    pull_changes(open_project(target))
-    with placement.lock_data_folder(checkout):
-        for earlier in checkout.bindings.all():
-            if not os.path.exists(earlier.anchor):  # a job's folder, long gone
-                checkout.bindings.forget(earlier)
-        skips = has_old_store(checkout.clone)
-        return placement.bind(checkout, place._replace(skips_old_store=skips))
-
-
-def belongs_elsewhere(checkout: Checkout) -> bool:
+def has_other_team(checkout: Checkout) -> bool:
     """Whether this user is on another team for the same repository."""
     return not checkout.token and _suggested_team(checkout) != team_in(checkout)
 

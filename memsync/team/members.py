@@ -42,13 +42,13 @@ def create_invite(project: Project, *, role: str = "member", expires: str = "7d"
     role, until = one_of("role", role, ROLES), moment(expires, ahead=True)
     if until <= now():
         raise MemsyncError("invalid", "that expiry is not in the future", "try --expires 7d")
-    pull_latest(project)
+    try_pull(project)
     with project.writing() as views:
         log = views.team.log
         id_, key = team.invite(project.author(views.team), role, until)
         text = Pass("invite", log.team, key.seed, urls_to_share(log, project.checkout)).encode()
     return Invitation(
-        id=id_.hex(), invite=text, role=role, expires=iso(until), warning=announce(project)
+        id=id_.hex(), invite=text, role=role, expires=iso(until), warning=try_push(project)
     )
 
 
@@ -81,16 +81,16 @@ def create_token(project: Project, name: str, *, role: str = "member") -> Token:
     if shown is None:
         raise MemsyncError("invalid", "the name is empty", "try `memsync token ci`")
     remote_urls(project, None)  # without one, the bot could never find the team
-    pull_latest(project)
+    try_pull(project)
     bot = KeyPair()
     with project.writing() as views:
         log = views.team.log
         team.admit(project.author(views.team), bot, role, shown)
         text = Pass("token", log.team, bot.seed, urls_to_share(log, project.checkout)).encode()
-    return Token(token=text, device=bot.public.hex(), role=role, warning=announce(project))
+    return Token(token=text, device=bot.public.hex(), role=role, warning=try_push(project))
 
 
-def pull_latest(project: Project) -> MemsyncError | None:
+def try_pull(project: Project) -> MemsyncError | None:
     """Pulls before a change to the team. Returns the error, unless there just is no remote."""
     try:
         pull_changes(project)
@@ -100,7 +100,7 @@ def pull_latest(project: Project) -> MemsyncError | None:
     return None
 
 
-def announce(project: Project) -> str | None:
+def try_push(project: Project) -> str | None:
     """Pushes a change to the team. The change stands if that fails, so this returns a warning."""
     try:
         push_changes(project)

@@ -59,7 +59,7 @@ _ENTRY_CACHES = ("census", "doubts", "half-lives")  # in a worktree's cache
 _DAEMON_STOP_TIMEOUT = 10.0
 
 
-def migrated(checkout: Checkout) -> Checkout:
+def migrate_old_store(checkout: Checkout) -> Checkout:
     """Moves the clone's old store and returns the checkout. One that cannot move is used in place.
 
     A store that another device wrote is left alone, and the checkout does not use it.
@@ -114,7 +114,7 @@ def move_other_clones(checkout: Checkout, team: bytes) -> None:
     for root in () if checkout.token else Home(checkout.home).folders_of(team):
         with suppress(MemsyncError):
             if (clone := find_clone(root)).root == root and has_old_store(clone):
-                migrated(checkout._replace(cwd=root, clone=clone))
+                migrate_old_store(checkout._replace(cwd=root, clone=clone))
 
 
 def is_users_old_store(checkout: Checkout, team: bytes, name: str) -> bool:

@@ -36,7 +36,7 @@ _RESOLVED_KEY = b"resolved git names"
 
 def list_remotes(project: Project) -> list[Remote]:
     with project.store.read() as txn:
-        return [described(name, known) for name, known in remotes.load(Log(txn)).items()]
+        return [describe_remote(name, known) for name, known in remotes.load(Log(txn)).items()]
 
 
 def add_remote(project: Project, name: str, url: str, *, secret: str | None = None) -> list[Remote]:
@@ -100,7 +100,7 @@ def git_settings(project: Project) -> GitSettings:
     if unresolved:  # the clone had no such git remote when it was added
         with suppress(MemsyncError), project.store.write() as txn:
             resolved = resolve_git_names(Log(txn), project.checkout)
-    settings = site_of(project.checkout, project.store.folder / "git")
+    settings = base_git_settings(project.checkout, project.store.folder / "git")
     return settings._replace(
         resolved=resolved, interactive=settings.interactive and project.may_prompt
     )
@@ -116,7 +116,7 @@ def remember_team(project: Project) -> None:
         project.home.remember(project.checkout, team, urls)
 
 
-def site_of(checkout: Checkout, mirrors: Path) -> GitSettings:
+def base_git_settings(checkout: Checkout, mirrors: Path) -> GitSettings:
     """Returns git settings that need no store: no `git+NAME` is resolved in them."""
     from memsync.sync.visit import GitSettings  # noqa: PLC0415 - loads logging, unused by `add`
 
@@ -175,7 +175,7 @@ def _git_names(log: Log) -> set[str]:
     return {url for url in remotes.urls(log).values() if is_git(url) and is_git_remote_name(url)}
 
 
-def described(name: str, known: remotes.RemoteState) -> Remote:
+def describe_remote(name: str, known: remotes.RemoteState) -> Remote:
     """Returns a remote as users see it, with no secret in its URL."""
     last_sync = iso(known.last_sync) if known.last_sync else None
     return Remote(name=name, url=display_url(known.url), last_sync=last_sync)

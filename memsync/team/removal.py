@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from memsync.brain import held
-from memsync.brain.entry import Entry
 from memsync.errors import MemsyncError
 from memsync.log import credentials, keyring, team
 from memsync.log.author import Author
-from memsync.log.chains import Log, now
+from memsync.log.chains import now
 from memsync.log.crypto import KeyPair
 from memsync.log.roster import Roster, Seat, roster_of
-from memsync.log.team import expired_invites, require_admin
+from memsync.log.team import expired_invites
 from memsync.project.project import Project
 from memsync.project.views import Views
 from memsync.sync import remotes
-from memsync.system.files import read_text
 from memsync.team.device_names import find_device, similar_names_warning
-from memsync.team.duties import follow_removals
-from memsync.team.members import announce, list_invites, list_members, pull_latest
-from memsync.team.remote_list import urls_to_share
+from memsync.team.housekeeping import follow_removals
+from memsync.team.members import list_invites, list_members, try_pull, try_push
 from memsync.team.results import AfterRemoval, Revoked
-from memsync.team.sync import replica_of
 
 
 def remove_member(
@@ -59,7 +54,7 @@ def remove_member(
         team.remove(author, seats)
         access_warnings = list(_access_warnings(views, roster, seats))
     follow_removals(project)
-    push_warning, members = announce(project), list_members(project)
+    push_warning, members = try_push(project), list_members(project)
     warnings = tuple(
         filter(
             None,
@@ -75,26 +70,6 @@ def remove_member(
         )
         for member in members
     ]
-
-
-def held_entries(project: Project, *, adopt: Sequence[str] = ()) -> list[Entry]:
-    """Lists the work that a removal or a revocation left without effect, as its author left it.
-
-    With `adopt`, an admin gives effect to those entries, and they are returned instead.
-    """
-    if not adopt:
-        with project.reading() as views:
-            work = held.held_work(views.team)
-            return [held.as_entry(views.team, revisions) for revisions in work.values()]
-    with project.changing() as views:
-        view, admin = views.team, project.author(views.team)
-        require_admin(admin, "adopt held work")
-        work = held.held_work(view)
-        typed = [adopt] if isinstance(adopt, str) else adopt
-        ids = dict.fromkeys(_held_id(work, each) for each in typed)
-        for id_ in ids:
-            held.adopt(view, admin, work[id_])
-        return [project.here(view, row) for row in map(view.row, ids) if row]
 
 
 def revoke_invite(project: Project, id: str, *, force: bool = False) -> Revoked:
@@ -126,28 +101,9 @@ def revoke_invite(project: Project, id: str, *, force: bool = False) -> Revoked:
             )
         team.revoke(project.author(views.team), found[0])
     follow_removals(project)
-    warning = ". ".join(filter(None, [pull_warning, announce(project)])) or None
+    warning = ". ".join(filter(None, [pull_warning, try_push(project)])) or None
     invite = next(each for each in list_invites(project) if each.id == found[0].id.hex())
     return Revoked(**vars(invite), warning=warning)
-
-
-def read_recovery_key(project: Project) -> str:
-    """Returns the key that `init` made, with today's remotes, if it is still on this machine."""
-    with project.store.read() as txn:
-        path = project.home.recovery_file(Log(txn).team)
-        urls = urls_to_share(Log(txn), project.checkout)
-    if not path.exists():
-        raise MemsyncError(
-            "not_found",
-            "the recovery key is not on this machine",
-            "it is printed only once, by whoever ran `memsync init`",
-        )
-    return credentials.decode(read_text(path, 1 << 16), "recovery")._replace(remotes=urls).encode()
-
-
-def forget_recovery_key(project: Project) -> None:
-    """Deletes this machine's copy of the recovery key."""
-    project.home.recovery_file(replica_of(project).team).unlink(missing_ok=True)
 
 
 def _pull_before_closing(project: Project, force: bool) -> str | None:
@@ -155,7 +111,7 @@ def _pull_before_closing(project: Project, force: bool) -> str | None:
 
     If the pull fails this raises or, with `force`, returns a warning.
     """
-    error = pull_latest(project)
+    error = try_pull(project)
     if error is None:
         return None
     if error.code in remotes.REMOVED_CODES:
@@ -182,19 +138,6 @@ def _removal_author(project: Project, views: Views, recovery_key: str | None) ->
         raise MemsyncError("wrong_team", "that recovery key is another team's", "check it")
     keyring.collect(log, KeyPair(given.seed))
     return Author(log, KeyPair(given.seed))
-
-
-def _held_id(ids: Collection[str], typed: str) -> str:
-    prefix = typed.strip()
-    found = [id_ for id_ in ids if prefix and id_.startswith((prefix, prefix.lower()))]
-    if prefix in found or len(found) == 1:
-        return prefix if prefix in found else found[0]
-    raise MemsyncError(
-        "ambiguous_id" if found else "unknown_id",
-        f"{'several held entries have' if found else 'no held entry has'} "
-        f"an id that starts with {typed[:64]!r}",
-        "`memsync members held` shows them",
-    )
 
 
 def _access_warnings(views: Views, before: Roster, removed: Sequence[Seat]) -> Iterator[str]:

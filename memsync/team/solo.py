@@ -66,7 +66,7 @@ def keep_private(solo: View, private: Author) -> None:
             copy_revisions(_unlocked(History(solo, row.id)), private)
 
 
-def waiting(private: View) -> list[Row]:
+def unpublished_entries(private: View) -> list[Row]:
     """Lists the active entries that came from a team of one and are still private."""
     rows = (private.row(id_.decode()) for id_, _ in private.log.meta.items(_SOLO_PREFIX))
     return [row for row in rows if row and row.active]

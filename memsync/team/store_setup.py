@@ -28,8 +28,8 @@ from memsync.system import git
 from memsync.system.files import remove_folder
 from memsync.team import migration, placement
 from memsync.team.remote_list import (
+    base_git_settings,
     resolved_git_names,
-    site_of,
 )
 
 
@@ -99,7 +99,9 @@ def fetch_team(
         for key in filter(None, (invite, device)):  # a member needs no live invite
             try:
                 with tempfile.TemporaryDirectory() as mirrors:  # there may be no store yet
-                    settings = site_of(checkout, Path(mirrors))._replace(resolved=resolved)
+                    settings = base_git_settings(checkout, Path(mirrors))._replace(
+                        resolved=resolved
+                    )
                     return fetch_membership(url, target, key, settings)
             except MemsyncError as error:
                 if error.code == "unknown_invite" and key is device:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -13,15 +12,13 @@ from memsync.log.admission import Intake, admit, verify
 from memsync.log.chains import Log
 from memsync.log.roster import roster_of
 from memsync.project.project import Project
-from memsync.sync import bundle, remotes
+from memsync.sync import remotes
 from memsync.sync.addresses import display_url
-from memsync.sync.frames import join_batches
 from memsync.sync.handshake import is_member, refusal
 from memsync.sync.replica import Replica, Tally
 from memsync.sync.transports import visit
 from memsync.sync.visit import Visit
-from memsync.team.bundles import open_source
-from memsync.team.duties import follow_removals, keep_up_membership, release_carried_locks
+from memsync.team.housekeeping import follow_removals, maintain_membership, release_carried_locks
 from memsync.team.remote_list import git_settings, remember_team, remote_urls
 from memsync.team.results import Synced
 
@@ -98,7 +95,7 @@ def exchange(project: Project, urls: list[str], *, send: bool, receive: bool) ->
         release_carried_locks(project)
     if send and len(failures) < len(urls):
         # Only now, so that no key goes to someone whose removal we had not yet heard of.
-        keep_up_membership(project)
+        maintain_membership(project)
         # The scrub may write erases, which should be pushed. `finish_receiving` retries it.
         with suppress(MemsyncError):
             project.callbacks.scrub(project)
@@ -230,48 +227,3 @@ def reword_for_bot(error: MemsyncError) -> MemsyncError:
     elif error.code == "bad_token":
         error.message = error.message.replace("that is", "MEMSYNC_TOKEN is", 1)
     return error
-
-
-def push_bot_changes(project: Project) -> None:
-    """Pushes a bot's writes at once, since its store is about to be thrown away."""
-    if project.checkout.token and any(map(partial(is_behind, project), remote_urls(project, None))):
-        try:
-            call_remotes(project, None, send=True, receive=True)
-        except MemsyncError as error:
-            error.message = f"the change is saved only in this checkout: {error.message}"
-            if error.code not in remotes.REMOVED_CODES:
-                error.hint = "run `memsync push` before the checkout is thrown away"
-            raise
-
-
-def write_bundle(project: Project, file: str | os.PathLike[str]) -> int:
-    """Writes the team's whole log, still encrypted. Returns how many changes it holds."""
-    if replica_of(project).has_unsent():  # fetch removals, so that none uses a retired key
-        with suppress(MemsyncError):  # a bundle is also for when no remote can be reached
-            call_remotes(project, None, send=False, receive=False)
-    keep_up_membership(project, has_pulled=False)
-    with project.store.read() as txn:
-        changes = Log(txn).last - len(Log(txn).membership())
-    with project.saving(file) as stream:
-        replica = replica_of(project)
-        bundle.write(stream, replica.team, replica.batches())
-    return changes
-
-
-def merge_source(project: Project, source: str | os.PathLike[str]) -> Synced:
-    """Takes in a bundle, or the team's records from another checkout's folder."""
-    path, replica, received = project.checkout.cwd / source, replica_of(project), Tally()
-    with open_source(path, replica.tips(), replica.missing_bodies()) as (team, batches):
-        if team != replica.team:
-            raise MemsyncError(
-                "wrong_team",
-                f"{os.fspath(source)} belongs to another team",
-                "to join that team, ask for an invite: `memsync join INVITE --from BUNDLE`",
-            )
-        for batch in join_batches(batches):
-            received.add(replica.receive(batch))
-            project.progress("merging", received.changes)
-    release_carried_locks(project)
-    result = finish_receiving(project, Tally(), received)
-    received.check(f"in {os.fspath(source)}")
-    return result

@@ -31,7 +31,7 @@ from memsync.transfer.last_imports import GitHistory, ImportedFile
 from memsync.transfer.section_entries import match_sections
 from memsync.transfer.store_import import StoreImport
 from memsync.transfer.stores.memory import SOURCE_PREFIXES, Memory
-from memsync.transfer.wiki.folder import Folder
+from memsync.transfer.wiki.folder import WikiFolder
 from memsync.transfer.wiki.importer import WikiImport, wiki_of
 
 _MAX_SKIPPED = 1000
@@ -145,7 +145,7 @@ class _Importer:
         with self._transaction() as editors:
             team = editors["team"].view.log.team
         run = WikiImport(
-            Folder(wiki, self._checkout.root, team or b""), wiki, path, self._git_history
+            WikiFolder(wiki, self._checkout.root, team or b""), wiki, path, self._git_history
         )
         self._run_steps(
             _Step(run.folder.shown(name), "not imported", size, partial(run.take, name))

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from functools import cache
-
 from memsync.brain.entry import headline
 from memsync.entries.relations import handle
 from memsync.project.project import Project
 from memsync.project.results import Flaw
 from memsync.upkeep.audit_layers import gone_layers, idle_overrides
+from memsync.upkeep.audit_texts import text_flaws
 
 
 def audit_entries(project: Project) -> list[Flaw]:
@@ -19,26 +18,8 @@ def audit_entries(project: Project) -> list[Flaw]:
     return audit_with_note(project)[0]
 
 
-def lost_layers(project: Project) -> list[str]:
-    """Warns of entries whose folder was renamed or deleted, as nothing else shows their loss."""
-    has_folder = cache(project.checkout.has_folder)
-    with project.reading() as views:
-        rows = [
-            (view, row)
-            for view in views
-            for layer in view.layer_sizes()
-            if not has_folder(layer)
-            for row in view.in_layer(layer)
-            if row.state["layer"] == layer
-        ]
-        entries = [e for each in rows if not has_folder((e := project.here(*each)).layer)]
-    return [f"{f.message}: `{f.suggestion}`" for f in gone_layers(project.checkout, entries)]
-
-
 def audit_with_note(project: Project) -> tuple[list[Flaw], str | None]:
     """Returns the audit's findings, and a note if meanings were not all compared."""
-    from memsync.upkeep.audit_texts import text_flaws  # noqa: PLC0415 - loads numpy
-
     with project.reading() as views:
         rows = sorted(views.active(), key=lambda each: (each[1].created, each[1].change))
         entries = [project.here(*each) for each in rows]

@@ -6,7 +6,7 @@ import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 
 from memsync.brain.entry import Entry, Version
 from memsync.brain.history import History
@@ -197,3 +197,19 @@ def _idle_flaw(entry: Entry, why: str, other: str | None = None, key: str | None
         suggestion=command,
         related=(other,) if other else (),
     )
+
+
+def missing_layer_notes(project: Project) -> list[str]:
+    """Warns of entries whose folder was renamed or deleted, as nothing else shows their loss."""
+    has_folder = cache(project.checkout.has_folder)
+    with project.reading() as views:
+        rows = [
+            (view, row)
+            for view in views
+            for layer in view.layer_sizes()
+            if not has_folder(layer)
+            for row in view.in_layer(layer)
+            if row.state["layer"] == layer
+        ]
+        entries = [e for each in rows if not has_folder((e := project.here(*each)).layer)]
+    return [f"{f.message}: `{f.suggestion}`" for f in gone_layers(project.checkout, entries)]

@@ -17,11 +17,11 @@ from memsync.search.comparison import CONTRADICTION_COSINE
 from memsync.search.model import DIMENSIONS, is_latin_script
 from memsync.search.pairing import close_pairs, shared_keys
 
-BUCKET = 4  # how many of the latest texts are kept under each key
-MOST_COMPARED = 8  # and one more for each claim, so that a long section meets many entries
+BUCKET_SIZE = 4  # how many of the latest texts are kept under each key
+MAX_COMPARED = 8  # and one more for each claim, so that a long section meets many entries
 _MAX_EMBEDDED = 1024  # passages from each index; more is for `index --embed`
 
-Close = dict[int, dict[int, float]]  # for a text, the earlier ones near it, with their cosines
+Neighbours = dict[int, dict[int, float]]  # for a text, the earlier ones near it, with their cosines
 
 
 def text_flaws(
@@ -31,7 +31,7 @@ def text_flaws(
     standing = sorted(filter(is_standing, entries), key=depth)
     texts = [Read.of(entry) for entry in standing]
     try:
-        close, note = closest(project, views, standing)
+        close, note = find_neighbours(project, views, standing)
     except MemsyncError as error:
         close, note = {}, f"compared words only, as {error.message}; {error.hint}"
     clusters: dict[tuple[str, int], list[tuple[Entry, Relation]]] = defaultdict(list)
@@ -45,7 +45,7 @@ def text_flaws(
 
 
 def _related(
-    project: Project, views: Views, texts: Sequence[Read], close: Close
+    project: Project, views: Views, texts: Sequence[Read], close: Neighbours
 ) -> Iterator[tuple[int, int, Relation]]:
     """Yields the index of an earlier and of a later text, with how they are related.
 
@@ -63,15 +63,17 @@ def _related(
                     for old in buckets.get(key, ()):
                         votes[old] += 1
         likeliest = sorted(votes, key=lambda old: (-votes[old], -old))
-        for old in dict.fromkeys([*likeliest[: MOST_COMPARED + len(new.reading.claims)], *near]):
+        for old in dict.fromkeys([*likeliest[: MAX_COMPARED + len(new.reading.claims)], *near]):
             if found := relate(project, views, texts[old], new, near.get(old, 0.0)):
                 yield old, at, found
         buckets = buckets_by_layer[new.entry.layer, is_section]
         for key in keys:
-            buckets[key] = *buckets.get(key, ())[1 - BUCKET :], at
+            buckets[key] = *buckets.get(key, ())[1 - BUCKET_SIZE :], at
 
 
-def closest(project: Project, views: Views, entries: Sequence[Entry]) -> tuple[Close, str | None]:
+def find_neighbours(
+    project: Project, views: Views, entries: Sequence[Entry]
+) -> tuple[Neighbours, str | None]:
     """Finds the pairs of entries that are close in meaning, with a note if some lack a vector."""
     if not (model := vector_indexes.model_for(project.checkout)):
         raise vector_indexes.absence(project.checkout)
@@ -87,7 +89,7 @@ def closest(project: Project, views: Views, entries: Sequence[Entry]) -> tuple[C
         for at, entry in enumerate(entries)
         if len(vectors.get(entry.id, b"")) == DIMENSIONS and is_latin_script(entry.text)
     ]
-    close: Close = defaultdict(dict)
+    close: Neighbours = defaultdict(dict)
     packed = [vectors[entries[at].id] for at in usable]
     for first, second, cosine in close_pairs(packed, CONTRADICTION_COSINE):
         old, new = usable[first], usable[second]

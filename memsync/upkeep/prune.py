@@ -6,11 +6,8 @@ from collections.abc import Iterable
 
 from memsync.brain.entry import Entry, headline
 from memsync.brain.lifecycle import (
-    ALWAYS,
     PRUNABLE,
-    TOPIC,
     Standing,
-    is_core,
     is_lasting,
 )
 from memsync.brain.state import field
@@ -18,14 +15,13 @@ from memsync.brain.view import Row, View
 from memsync.context.tokens import estimate_tokens
 from memsync.entries.census import Census
 from memsync.entries.search import related
-from memsync.entries.tiers import Tiers, crowding, half_lives
+from memsync.entries.tiers import Tiers, half_lives
 from memsync.errors import MemsyncError
 from memsync.handoffs.listing import is_for_someone_else
 from memsync.log.roster import roster_of
 from memsync.project.project import Project
 from memsync.project.results import Flaw, Pruned
 from memsync.project.views import Views
-from memsync.usage.uses import Uses
 
 
 def prune_entries(
@@ -67,24 +63,6 @@ def prune_entries(
                 for row in own:
                     editor.retire(row, "archived")
     return Pruned(findings=findings, archived=0 if dry_run else len(findings))
-
-
-def note_consulted(project: Project, entry: Entry) -> Standing:
-    """Counts a use of an entry that someone asked for by id. Returns its standing until then."""
-    with project.reading() as views:
-        standing = Tiers(project.checkout, views).of(entry.id)
-    if standing is None:
-        return Standing(tier=ALWAYS if entry.kind == "rule" else TOPIC)
-    Uses(project.checkout.local).note([entry.id])
-    return standing
-
-
-def core_crowding(project: Project, entry: Entry) -> str | None:
-    """Returns a warning if the entry is always loaded, and the room for those is nearly full."""
-    if not is_core(vars(entry)):
-        return None
-    with project.reading() as views:
-        return crowding(entry.layer, Tiers(project.checkout, views).core_lines(entry.layer))
 
 
 def take_censuses(project: Project, views: Views) -> list[Census]:

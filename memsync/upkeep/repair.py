@@ -34,7 +34,7 @@ from memsync.sync.visit import Visit
 from memsync.system import git
 from memsync.system.files import remove_folder
 from memsync.team import placement
-from memsync.team.remote_list import resolve_git_names, site_of
+from memsync.team.remote_list import base_git_settings, resolve_git_names
 from memsync.team.store_merge import copy_revisions
 from memsync.upkeep.inspection import PACKED_META, DataFolder
 from memsync.usage.rows import sound_rows
@@ -172,7 +172,9 @@ class _Rebuild:
             keyring.collect(log, self._device)
         replica = Replica(self._draft, self._device)
         # Separate git mirrors: a daemon may hold the lock on the store's, and be waiting for us.
-        settings = site_of(self._checkout, self._draft.folder / "git")._replace(resolved=resolved)
+        settings = base_git_settings(self._checkout, self._draft.folder / "git")._replace(
+            resolved=resolved
+        )
         request = Visit(
             replica,
             self._device,

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
-
-from memsync.brain.catchup import catch_up
 from memsync.brain.entry import iso
 from memsync.brain.lifecycle import (
     MOST_LINES,
@@ -13,14 +10,11 @@ from memsync.brain.lifecycle import (
 )
 from memsync.entries.census import Census
 from memsync.entries.proposals import list_proposals
-from memsync.entries.search import search_entries
 from memsync.entries.tiers import Tiers, crowding
 from memsync.log.author import not_a_member
 from memsync.log.chains import Log
 from memsync.log.roster import roster_of
-from memsync.project import text_indexes
 from memsync.project.project import Project
-from memsync.project.repo_entries import RepoEntries
 from memsync.project.results import Status, Tier, TierCosts, Vitals
 from memsync.project.views import Views
 from memsync.sync import remotes
@@ -71,23 +65,6 @@ def replica_status(project: Project) -> Status:
             health=health,
             tiers=tiers,
         )
-
-
-def rebuild_views(project: Project) -> Status:
-    """Rebuilds every view and index from the logs and the checkout."""
-    with project.store.write() as txn:
-        project.progress("reading the log", 0)
-        for view in Views.of(txn, project.checkout.private_log):
-            catch_up(view, afresh=True)
-    project.store.trim()
-    project.personal.reindex(text_indexes.clear_all)
-    text_indexes.clear_all(project.store)
-    for folder in (project.checkout.cache, project.checkout.notes):
-        shutil.rmtree(folder, ignore_errors=True)
-    project.repo = RepoEntries(project.checkout)
-    project.progress("indexing", 0)
-    search_entries(project, "")
-    return replica_status(project)
 
 
 def _vitals(

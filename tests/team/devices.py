@@ -11,7 +11,7 @@ from memsync.log.crypto import KeyPair, decrypt
 from memsync.log.record import decode
 from memsync.log.roster import roster_of
 from memsync.sync.session import Session
-from memsync.team.duties import keep_up_membership
+from memsync.team.housekeeping import maintain_membership
 from memsync.team.sync import replica_of
 from tests.kit import Person, exchange
 from tests.log.forging import device
@@ -54,7 +54,7 @@ def records(person):
 
 def tend(person):
     """What a sync does once the records have moved."""
-    keep_up_membership(person.project)
+    maintain_membership(person.project)
     scrub_erased(person.project)
 
 

@@ -27,7 +27,7 @@ from memsync.entries.add import add_entry
 from memsync.entries.read import show_entry
 from memsync.errors import MemsyncError
 from memsync.team.remote_list import last_refusal
-from memsync.upkeep.prune import core_crowding
+from memsync.upkeep.standing import core_size_warning
 
 _RELATIONS = {
     "similar": ("  similar to ", "dim"),
@@ -86,7 +86,7 @@ def add(text: str, sync: bool, confidence: str | None, **fields: Any) -> Reply:
         if (old.key, old.layer, old.kind) != (entry.key, entry.layer, entry.kind):
             key = f" and had the key {old.key}" if old.key else ""
             notes.append(f"the entry that it supersedes was a {old.kind} in {old.layer}{key}")
-    if crowding := core_crowding(project, entry):
+    if crowding := core_size_warning(project, entry):
         notes.append(crowding)
     if entry.scope == "team" and (refusal := last_refusal(project)):
         notes.append(f"this may never reach the team: {refusal}")

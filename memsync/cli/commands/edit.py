@@ -25,7 +25,7 @@ from memsync.cli.text_editor import edit_in_editor
 from memsync.entries.edit import archive_entry, edit_entry, revert_entry
 from memsync.entries.proposals import restore_entry
 from memsync.entries.read import show_entry
-from memsync.upkeep.prune import core_crowding
+from memsync.upkeep.standing import core_size_warning
 
 
 @command(
@@ -79,7 +79,7 @@ def edit(id: str, allow_secret: bool, **fields: Any) -> Reply:
     reply = present.changed("unchanged" if entry == before else "edited", entry)
     placed = given.keys() & {"layer", "files", "key", "extend"}
     notes = list(entry_warnings(project, entry)) if placed else []
-    if crowding := core_crowding(project, entry):
+    if crowding := core_size_warning(project, entry):
         notes.append(crowding)
     return reply._replace(notes=notes)
 

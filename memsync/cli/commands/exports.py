@@ -10,8 +10,9 @@ from memsync.cli.spec import argument, command, option, usage_error
 from memsync.daemon.files import DaemonFiles
 from memsync.editors.eject import eject_project
 from memsync.project.results import FileChange
-from memsync.transfer.exports import Exporter
-from memsync.transfer.import_export import export_jsonl, export_wiki
+from memsync.transfer.exports.exporter import export_entries, promote_entry
+from memsync.transfer.jsonl import export_jsonl
+from memsync.transfer.wiki.exporter import export_wiki
 from memsync.words import plural
 
 _DRY_RUN_ACTIONS = {"created": "would create", "updated": "would update", "removed": "would remove"}
@@ -69,7 +70,7 @@ def export(
     if wiki is not None:
         files += export_wiki(project, file_named(wiki, "export"), check=check, remove=remove)
     if formats or wiki is None:
-        done = Exporter(project).export(formats, check=check, remove=remove)
+        done = export_entries(project, formats, check=check, remove=remove)
         files, notes = [*done.files, *files], done.notes
     if not (files or formats or check or remove or wiki is not None):
         raise usage_error("nothing is exported yet: name a format, such as --agents-md", "export")
@@ -84,7 +85,7 @@ def promote(id: str) -> Reply:
 
     The entry stays active for branches that lack the change, and shows only once.
     """
-    done = Exporter(current_project()).promote(id)
+    done = promote_entry(current_project(), id)
     return _reply(done.files, done.notes)
 
 

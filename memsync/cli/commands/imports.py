@@ -7,7 +7,7 @@ from memsync.cli.inputs import current_project, file_named
 from memsync.cli.options import ALLOW_SECRET
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
-from memsync.transfer.import_export import import_files
+from memsync.transfer.importer import import_files
 
 
 @command(

@@ -7,7 +7,7 @@ from memsync.cli.output import Reply, Screen, meter
 from memsync.cli.spec import argument, command, option
 from memsync.entries.read import list_entries
 from memsync.team import solo
-from memsync.team.join import belongs_elsewhere
+from memsync.team.join import has_other_team
 from memsync.upkeep.status import replica_status
 from memsync.words import plural
 from memsync.workspace import init_project, join_project
@@ -36,7 +36,7 @@ def init(name: str | None) -> Reply:
             screen.line(('next: memsync add "something worth remembering"', "dim"))
 
     notes = []
-    if belongs_elsewhere(project.checkout):
+    if has_other_team(project.checkout):
         notes.append(
             "you are on a team for this repository already: `memsync join` goes back to it"
         )
@@ -62,7 +62,7 @@ def join(invite: str | None, name: str | None, bundle: str | None, publish: bool
     project = join_project(invite, name=name, bundle=bundle, publish=publish, progress=meter.update)
     status, notes = replica_status(project), []
     with project.reading() as views:
-        if count := len(solo.waiting(views.private)):
+        if count := len(solo.unpublished_entries(views.private)):
             why = (
                 "the team has another version or that key, or you may not write them there"
                 if publish

@@ -9,7 +9,7 @@ from memsync.cli.spec import argument, command, option
 from memsync.entries.add import disable_entry
 from memsync.entries.edit import move_layer
 from memsync.entries.read import list_layers
-from memsync.upkeep.audit import lost_layers
+from memsync.upkeep.audit_layers import missing_layer_notes
 from memsync.words import plural
 
 
@@ -44,7 +44,7 @@ def layers() -> Reply:
         for each in found
     )
     headings = ("LAYER", "ENTRIES", "IN FILES", "")
-    return Reply(found, lambda screen: screen.table(headings, rows), lost_layers(project))
+    return Reply(found, lambda screen: screen.table(headings, rows), missing_layer_notes(project))
 
 
 @command("layers move", argument("OLD"), argument("NEW"), examples=["packages/api services/api"])

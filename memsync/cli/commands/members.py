@@ -8,15 +8,11 @@ from memsync.cli import present
 from memsync.cli.inputs import current_project, text_of
 from memsync.cli.output import Reply, Rows, Screen
 from memsync.cli.spec import argument, command, option, usage_error
+from memsync.team.held import held_entries
 from memsync.team.members import create_invite, create_token, list_invites, list_members
+from memsync.team.recovery_key import forget_recovery_key, read_recovery_key
 from memsync.team.remote_list import list_remotes
-from memsync.team.removal import (
-    forget_recovery_key,
-    held_entries,
-    read_recovery_key,
-    remove_member,
-    revoke_invite,
-)
+from memsync.team.removal import remove_member, revoke_invite
 from memsync.team.results import Invite
 
 

@@ -14,7 +14,7 @@ from memsync.cli.spec import argument, command, option, usage_error
 from memsync.entries.links import links_of
 from memsync.entries.read import list_entries, show_entry
 from memsync.entries.reader import Reader
-from memsync.upkeep.prune import note_consulted
+from memsync.upkeep.standing import count_lookup
 from memsync.words import plural
 
 
@@ -59,7 +59,7 @@ def show(id: str, usage: bool, as_of: str | None, known: bool) -> Reply:
     check_as_of(as_of, known, "show")
     project = current_project()
     entry = show_entry(project, id, as_of=as_of, known=known)
-    standing = note_consulted(project, entry) if as_of is None else None
+    standing = count_lookup(project, entry) if as_of is None else None
     links, backlinks = links_of(Reader(project, as_of, known), entry)
     linked = {"links": links, "backlinks": backlinks}
 

@@ -6,8 +6,9 @@ from memsync.cli import present
 from memsync.cli.inputs import current_project
 from memsync.cli.output import Reply, Screen, Span
 from memsync.cli.spec import command
-from memsync.upkeep.audit import lost_layers
-from memsync.upkeep.status import rebuild_views, replica_status
+from memsync.upkeep.audit_layers import missing_layer_notes
+from memsync.upkeep.reindex import rebuild_views
+from memsync.upkeep.status import replica_status
 from memsync.words import plural
 
 
@@ -50,7 +51,7 @@ def status() -> Reply:
         for name, value in facts.items():
             screen.line((f"{name:<15}", "dim"), value)
 
-    notes = [*filter(None, (found.warning, health.warning)), *lost_layers(project)]
+    notes = [*filter(None, (found.warning, health.warning)), *missing_layer_notes(project)]
     return Reply(found, render, notes)
 
 

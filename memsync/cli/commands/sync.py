@@ -5,8 +5,9 @@ from __future__ import annotations
 from memsync.cli.inputs import current_project, file_named
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
+from memsync.team.bundles import merge_source, write_bundle
 from memsync.team.results import Synced
-from memsync.team.sync import merge_source, pull_changes, push_changes, sync_changes, write_bundle
+from memsync.team.sync import pull_changes, push_changes, sync_changes
 from memsync.words import plural
 
 _REMOTE = argument("REMOTE", required=False)

@@ -7,7 +7,7 @@ from memsync.cli.inputs import current_project
 from memsync.cli.output import Reply, meter
 from memsync.cli.spec import command, option
 from memsync.errors import MemsyncError
-from memsync.upkeep.audit import lost_layers
+from memsync.upkeep.audit_layers import missing_layer_notes
 from memsync.validate.flaws import validate_entries, validate_instruction_files
 
 
@@ -27,7 +27,7 @@ def validate(check: bool) -> Reply:
     try:
         project = current_project()
         reply = present.flaws(validate_entries(project), if_none, check=check)
-        return reply._replace(notes=lost_layers(project))
+        return reply._replace(notes=missing_layer_notes(project))
     except MemsyncError as error:
         if error.code != "not_initialised":
             raise

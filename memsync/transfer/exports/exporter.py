@@ -24,7 +24,6 @@ from memsync.project.results import FileChange
 from memsync.system.files import locked
 from memsync.transfer.exports.budget import MAX_BYTES
 from memsync.transfer.exports.items import UNEXPORTED_KINDS, Item, items_of
-from memsync.transfer.exports.pages import Pages, TargetFile
 from memsync.transfer.exports.plan import (
     AGENTS,
     BLOCK_FORMATS,
@@ -36,6 +35,7 @@ from memsync.transfer.exports.plan import (
     imports_agents,
     pointer_to_agents,
 )
+from memsync.transfer.exports.target_files import TargetFile, TargetFiles
 
 
 class Exported(Value):
@@ -151,7 +151,7 @@ class _Run:
     """One command's changes, which reach the disk only at the end."""
 
     def __init__(self, project: Project, keep_missing_layers: bool = False) -> None:
-        self.targets, self.notes = Pages(project.root), list[str]()
+        self.targets, self.notes = TargetFiles(project.root), list[str]()
         self._project, self._keep_missing_layers = project, keep_missing_layers
         self.has_folder = cache(project.checkout.has_folder)
         tree = Tree(str(project.root))

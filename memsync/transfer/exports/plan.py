@@ -13,7 +13,7 @@ from memsync.instructions import mentions
 from memsync.instructions.promoted import comparable, mark
 from memsync.transfer.exports.budget import render_block, render_chains, size
 from memsync.transfer.exports.items import Item
-from memsync.transfer.exports.pages import END_MARK, GENERATED, Pages, TargetFile
+from memsync.transfer.exports.target_files import END_MARK, GENERATED, TargetFile, TargetFiles
 
 FORMATS = ("agents-md", "claude", "cursor", "copilot", "aider")
 AGENTS, CLAUDE, COPILOT = "AGENTS.md", "CLAUDE.md", ".github/copilot-instructions.md"
@@ -39,7 +39,7 @@ def file_in(layer: str, name: str) -> str:
     return name if layer == "." else f"{layer}/{name}"
 
 
-def imports_agents(targets: Pages, layer: str) -> bool:
+def imports_agents(targets: TargetFiles, layer: str) -> bool:
     """Whether the user's own CLAUDE.md already brings in the AGENTS.md beside it."""
     agents = targets.at(file_in(layer, AGENTS))
     for name in (CLAUDE, f".claude/{CLAUDE}"):
@@ -50,7 +50,7 @@ def imports_agents(targets: Pages, layer: str) -> bool:
     return False
 
 
-def pointer_to_agents(targets: Pages, layer: str) -> str:
+def pointer_to_agents(targets: TargetFiles, layer: str) -> str:
     """Returns the line that imports AGENTS.md, with the name as it is spelt on disk."""
     path = file_in(layer, AGENTS)
     real = targets.at(path).path
@@ -62,7 +62,7 @@ class Plan:
 
     def __init__(
         self,
-        targets: Pages,
+        targets: TargetFiles,
         items: Sequence[Item],
         formats: Collection[str],
         folders: Iterable[str],

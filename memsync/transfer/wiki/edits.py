@@ -18,7 +18,7 @@ from memsync.log.chains import now
 from memsync.log.codec import digest, pack
 from memsync.log.tables import Table
 from memsync.transfer.last_imports import GitHistory
-from memsync.transfer.wiki.folder import Folder
+from memsync.transfer.wiki.folder import WikiFolder
 from memsync.transfer.wiki.names import fold_name, link_name
 from memsync.transfer.wiki.page import Page
 
@@ -41,7 +41,9 @@ class Edits:
     a person's own edits would conflict, as two children of the exported revision.
     """
 
-    def __init__(self, folder: Folder, team: View, meta: Table, git_history: GitHistory) -> None:
+    def __init__(
+        self, folder: WikiFolder, team: View, meta: Table, git_history: GitHistory
+    ) -> None:
         self._folder, self._team, self._meta, self._git_history = folder, team, meta, git_history
         self._links = Links(team)
 

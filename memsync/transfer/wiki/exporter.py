@@ -27,7 +27,7 @@ from memsync.system.files import disk_error, read_json_or_empty, write_file
 from memsync.system.gitignore import NEVER_ENTERED, USUALLY_IGNORED
 from memsync.transfer.last_imports import GitHistory
 from memsync.transfer.wiki.edits import Edits, short_id
-from memsync.transfer.wiki.folder import INDEX, INDEX_MARK, LISTING, Folder, is_wiki
+from memsync.transfer.wiki.folder import INDEX, INDEX_MARK, LISTING, WikiFolder, is_wiki
 from memsync.transfer.wiki.names import FOLDERS, fold_name, link_name, paths_of
 from memsync.transfer.wiki.page import Page, render, values_of
 
@@ -36,7 +36,7 @@ _NOT_OURS = "it is not one of this team's pages; import it, or move it"
 _INDEX_LINK = re.compile(r"\[\[[^\[\]\n]*+\]\]")
 
 
-def export(
+def export_wiki(
     project: Project,
     wiki: str | os.PathLike[str],
     *,
@@ -51,7 +51,7 @@ def export(
     """
     path = project.checkout.cwd / wiki
     with project.reading() as views:
-        folder = Folder(path, project.root, views.team.log.team or b"")
+        folder = WikiFolder(path, project.root, views.team.log.team or b"")
         plan = _Plan(folder, views, remove, erased, GitHistory(project.checkout))
     changes = [
         FileChange(path=folder.shown(name), action=action, reason=reason)
@@ -95,7 +95,7 @@ class _Plan:
 
     def __init__(
         self,
-        folder: Folder,
+        folder: WikiFolder,
         views: Views,
         remove: bool,
         erased: Collection[str],

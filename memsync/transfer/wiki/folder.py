@@ -24,7 +24,7 @@ LISTING = ".memsync-wiki"  # the pages last exported, so that a deleted one can 
 _MAX_LISTING = 256 << 20
 
 
-class Folder:
+class WikiFolder:
     """A wiki's pages as they were when it was opened."""
 
     def __init__(self, path: Path, root: Path, team: bytes) -> None:

@@ -18,7 +18,7 @@ from memsync.instructions.tree import PAGES_MARK
 from memsync.system.files import read_text
 from memsync.transfer.last_imports import GitHistory
 from memsync.transfer.wiki.edits import Edits
-from memsync.transfer.wiki.folder import Folder, is_wiki
+from memsync.transfer.wiki.folder import WikiFolder, is_wiki
 from memsync.transfer.wiki.names import FOLDERS
 
 
@@ -44,7 +44,7 @@ def wiki_of(path: Path) -> Path | None:
 class WikiImport:
     """Imports the pages of `wiki` that are at or under `path`."""
 
-    def __init__(self, folder: Folder, wiki: Path, path: Path, git_history: GitHistory) -> None:
+    def __init__(self, folder: WikiFolder, wiki: Path, path: Path, git_history: GitHistory) -> None:
         self.folder, self._git_history = folder, git_history
         self._under = Path(os.path.abspath(path)).relative_to(wiki)
         self.sizes = {n: len(page.text) for n, page in folder.pages.items() if self._covers(n)}

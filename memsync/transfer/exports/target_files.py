@@ -161,7 +161,7 @@ class TargetFile:
         return text.replace("\n", last[len(_before_line_end(last)) :] or "\n")
 
 
-class Pages:
+class TargetFiles:
     """Opens a checkout's target files. Every name for one file gives the same object."""
 
     def __init__(self, root: Path) -> None:

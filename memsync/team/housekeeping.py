@@ -20,7 +20,7 @@ from memsync.log.team import upkeep
 from memsync.project.project import Project
 
 
-def keep_up_membership(project: Project, *, has_pulled: bool = True) -> None:
+def maintain_membership(project: Project, *, has_pulled: bool = True) -> None:
     """Closes expired invites, passes keys on, and restores work that a repair set aside.
 
     An admin also erases copies of erased text that arrived late.

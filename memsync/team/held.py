@@ -1,0 +1,44 @@
+"""Lists and adopts the work that a removal or a revocation has held back."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from memsync.brain import held
+from memsync.brain.entry import Entry
+from memsync.errors import MemsyncError
+from memsync.log.team import require_admin
+from memsync.project.project import Project
+
+
+def held_entries(project: Project, *, adopt: Sequence[str] = ()) -> list[Entry]:
+    """Lists the work that a removal or a revocation left without effect, as its author left it.
+
+    With `adopt`, an admin gives effect to those entries, and they are returned instead.
+    """
+    if not adopt:
+        with project.reading() as views:
+            work = held.held_work(views.team)
+            return [held.as_entry(views.team, revisions) for revisions in work.values()]
+    with project.changing() as views:
+        view, admin = views.team, project.author(views.team)
+        require_admin(admin, "adopt held work")
+        work = held.held_work(view)
+        typed = [adopt] if isinstance(adopt, str) else adopt
+        ids = dict.fromkeys(_held_id(work, each) for each in typed)
+        for id_ in ids:
+            held.adopt(view, admin, work[id_])
+        return [project.here(view, row) for row in map(view.row, ids) if row]
+
+
+def _held_id(ids: Collection[str], typed: str) -> str:
+    prefix = typed.strip()
+    found = [id_ for id_ in ids if prefix and id_.startswith((prefix, prefix.lower()))]
+    if prefix in found or len(found) == 1:
+        return prefix if prefix in found else found[0]
+    raise MemsyncError(
+        "ambiguous_id" if found else "unknown_id",
+        f"{'several held entries have' if found else 'no held entry has'} "
+        f"an id that starts with {typed[:64]!r}",
+        "`memsync members held` shows them",
+    )
