@@ -15,8 +15,8 @@ from statistics import median
 from benchmarks import code_peers
 from benchmarks.rig import BIN, measure, prepare, ratio, report
 from memsync.code.languages import language_of
-from memsync.code.listing import listed
-from memsync.code.sources import Unfit, read_source
+from memsync.code.listing import sources_and_configs
+from memsync.code.sources import Unindexable, read_source
 
 COLD_RUNS, WARM_RUNS = 5, 15
 MEGABYTE = 1_000_000
@@ -52,8 +52,8 @@ class Clone:
         subprocess.run(clone, check=True)
         self.measure([BIN / "memsync", "init"])
         self.sizes = {}
-        for path in sorted(listed(str(self.root), ())[0]):
-            with suppress(Unfit):
+        for path in sorted(sources_and_configs(str(self.root), ())[0]):
+            with suppress(Unindexable):
                 self.sizes[path] = len(read_source(str(self.root), path))
         self.listing.write_text(json.dumps([(path, language_of(path).name) for path in self.sizes]))
 

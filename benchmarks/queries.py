@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from benchmarks.peers import HOME
 from memsync.code.languages import language_of
-from memsync.code.sources import Unfit, read_source
+from memsync.code.sources import Unindexable, read_source
 from memsync.learning import queries as history
 from memsync.learning.queries import MIN_SUBJECT_CHARS, Piece, functions_in
 from memsync.system import git
@@ -58,7 +58,7 @@ def corpus(repo):
     with history_free_copy(repo) as copy:
         for path in sorted(file.relative_to(copy).as_posix() for file in copy.rglob("*")):
             if language_of(path):
-                with suppress(Unfit):
+                with suppress(Unindexable):
                     source = read_source(str(copy), path)
                     files.append(Piece(path, 1, source.count(b"\n") + 1, source.decode()))
                     functions += functions_in(path, source)

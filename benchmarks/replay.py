@@ -21,7 +21,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import memsync
-from memsync.agents.roster import AGENTS
+from memsync.agents.registry import AGENTS
 from memsync.code.languages import language_of
 
 ON_SAVE = "signatures, on save"

@@ -38,7 +38,7 @@ from memsync.code.extract import extract
 from memsync.code.languages import language_of
 from memsync.code.linking import Linker
 from memsync.code.modules import Modules, family_of, is_config
-from memsync.code.sources import Unfit, read_source
+from memsync.code.sources import Unindexable, read_source
 
 # Each reads [path, line, column] questions, and answers each with [path, line] declarations.
 _JEDI = """
@@ -134,7 +134,7 @@ def load(root):
                 configs[path] = read_source(root, path).decode()
             elif language_of(path):
                 sources[path] = read_source(root, path)
-        except Unfit:
+        except Unindexable:
             continue
     return Loaded(sources, configs)
 

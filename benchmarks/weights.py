@@ -14,7 +14,7 @@ from benchmarks.queries import history_free_copy, queries_for
 from memsync.code.facts import CALLABLE
 from memsync.context.tokens import estimate_tokens
 from memsync.context.word_seeds import Evidence, shortlist
-from memsync.navigation.queries import with_code
+from memsync.navigation.code_access import with_code
 from memsync.recall.task import read_task
 from memsync.workspace import open_project
 

@@ -41,8 +41,7 @@ if TYPE_CHECKING:
     from memsync.learning.results import Outcome, Policy, Trial
     from memsync.llm.runner import Proposed
     from memsync.log.memory import MemoryStore
-    from memsync.navigation.dna import Dna, Risk
-    from memsync.navigation.results import Graph, Impact, Indexed, Outline, Reference
+    from memsync.navigation.results import Dna, Graph, Impact, Indexed, Outline, Reference, Risk
     from memsync.project.results import (
         Added,
         AgentFinding,
@@ -601,7 +600,7 @@ class Workspace:
 
     def index(self, *, embed: bool = False) -> Indexed:
         """Refresh the code index, as readers do. `embed` also prepares search by meaning."""
-        from memsync.navigation.queries import refresh_index
+        from memsync.navigation.indexing import refresh_index
 
         return refresh_index(self._project, embed=embed)
 
@@ -643,7 +642,7 @@ class Workspace:
 
     def dna(self) -> Dna:
         """The project's languages, architecture, zones, cycles, type coverage and map."""
-        from memsync.navigation.risk import project_dna
+        from memsync.navigation.dna import project_dna
 
         return project_dna(self._project)
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:  # `context` imports this module, and needs neither RE2 nor th
 SEVERITIES = ("high", "medium", "low", "info")
 
 
-class Scene(NamedTuple):
+class AgentInput(NamedTuple):
     """Everything that one agent may look at in one run."""
 
     code: CodeView  # the worktree as it is now

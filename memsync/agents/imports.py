@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from memsync.agents.agent import Finding, Scene
+from memsync.agents.agent import AgentInput, Finding
 from memsync.code.modules import Modules, family_of
 
 
-def run(inputs: Scene) -> Iterator[Finding]:
+def run(inputs: AgentInput) -> Iterator[Finding]:
     for path, change in inputs.changes.items():
         facts = inputs.code.facts(path)
         dead = [item for item in facts.imports if item.dead] if facts else []
@@ -24,7 +24,7 @@ def run(inputs: Scene) -> Iterator[Finding]:
                 yield Finding("dead-import", path, item.line, message, "low")
 
 
-def _is_reexported(inputs: Scene, path: str, name: str) -> bool:
+def _is_reexported(inputs: AgentInput, path: str, name: str) -> bool:
     """Tells whether another file imports `name` through this one, as Python and Rust allow."""
     family, code = family_of(path), inputs.code
     if family not in ("python", "rust"):

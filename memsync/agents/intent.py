@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from memsync.agents.agent import Finding, Scene
+from memsync.agents.agent import AgentInput, Finding
 from memsync.code.changes import FileDiff
 from memsync.code.facts import Symbol
 from memsync.code.languages import language_of
@@ -40,7 +40,7 @@ class _Version(NamedTuple):
     text: str  # without its members, comments above it, or spacing
 
 
-def run(inputs: Scene) -> Iterator[Finding]:
+def run(inputs: AgentInput) -> Iterator[Finding]:
     found = edits(inputs.code, inputs.changes)
     if kind := likely_kind(found, inputs.changes):
         counts = Counter(edit.action for edit in found)

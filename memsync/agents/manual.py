@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from memsync.agents import baselines, proposals, verdicts
-from memsync.agents.roster import AGENTS
+from memsync.agents.registry import AGENTS
 from memsync.agents.runner import AgentRun, switched_off
 from memsync.brain.state import one_of
 from memsync.errors import MemsyncError

@@ -6,14 +6,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from memsync.agents.agent import Finding, FindingsByAgent, Scene
-from memsync.agents.roster import AGENTS
+from memsync.agents.agent import AgentInput, Finding, FindingsByAgent
+from memsync.agents.registry import AGENTS
 from memsync.agents.rulebook import Rule, Source, check_headings, rules_of
 from memsync.brain.secrets import masked
 from memsync.code import changes
 from memsync.code.view import CodeView, Damaged
 from memsync.errors import MemsyncError
-from memsync.navigation.queries import with_code
+from memsync.navigation.code_access import with_code
 from memsync.project import settings, vector_indexes
 from memsync.project.packages import find_packages
 from memsync.project.project import Project
@@ -51,7 +51,9 @@ class AgentRun:
             found: FindingsByAgent = {}
             for name in names:
                 with self._recording_failure(name):
-                    inputs = Scene(view, changed, rules_for(self.settings, name), packages=packages)
+                    inputs = AgentInput(
+                        view, changed, rules_for(self.settings, name), packages=packages
+                    )
                     if AGENTS[name].is_slow:
                         inputs = inputs._replace(model=model)
                     found[name] = [*map(_without_secrets, AGENTS[name].run(inputs))]

@@ -16,14 +16,14 @@ from typing import Any, NamedTuple, cast
 
 from tree_sitter import Node
 
-from memsync.agents.agent import SEVERITIES, Finding, Scene
+from memsync.agents.agent import SEVERITIES, AgentInput, Finding
 from memsync.agents.rulebook import Rule
 from memsync.brain.globs import matches
 from memsync.brain.secret_rules import CONTEXT_RULES
 from memsync.brain.secrets import find_secrets, masked
 from memsync.code.changes import FileDiff
 from memsync.code.languages import LANGUAGES, language_of
-from memsync.code.roles import is_aside, is_test
+from memsync.code.roles import is_auxiliary, is_test
 
 _MAX_MATCHES = 300  # matches of one rule in one file: each search may read the rest of the file
 _LOOKBACK_LINES = 5  # lines that a match may start above a changed one
@@ -62,7 +62,7 @@ class _Check(NamedTuple):
     in_tests: bool
 
 
-def run(inputs: Scene) -> Iterator[Finding]:
+def run(inputs: AgentInput) -> Iterator[Finding]:
     checks = [_parse_rule(rule) for rule in inputs.rules]
     for change in inputs.changes.values():
         if change.after and change.new_lines:
@@ -167,7 +167,7 @@ class _File:
         else:
             is_script = text.startswith((b"#!/bin/", b"#!/usr/bin/env bash"))
             self._language = "bash" if is_script else ""
-        self.is_test, self.is_example = is_test(self.path), is_aside(self.path)
+        self.is_test, self.is_example = is_test(self.path), is_auxiliary(self.path)
 
     def is_covered_by(self, check: _Check) -> bool:
         if check.languages and self._language not in check.languages:

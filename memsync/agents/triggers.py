@@ -16,11 +16,11 @@ from typing import NamedTuple
 
 from memsync.agents import baselines, proposals, uncommitted, warnings
 from memsync.agents.agent import FindingsByAgent
-from memsync.agents.roster import AGENTS
+from memsync.agents.registry import AGENTS
 from memsync.agents.run_state import run_state
 from memsync.agents.runner import AgentRun, switched_off
 from memsync.code import changes
-from memsync.navigation.queries import with_code
+from memsync.navigation.code_access import with_code
 from memsync.project.project import Project
 from memsync.system import git_folder
 
@@ -89,7 +89,7 @@ def run_due_agents(project: Project, triggers: Collection[str], *, slow: bool) -
     with run_state(project.checkout) as state:
         state["heads"].update(dict.fromkeys((*idle, *due), run.head))
     if "intent" in due:
-        with_code(project, lambda view: uncommitted.work_in(project.checkout, view))
+        with_code(project, lambda view: uncommitted.uncommitted_work(project.checkout, view))
     if "session" in triggers or "interval" in triggers:
         warnings.clear_removed_worktrees(project)
     left = [wait for name, wait in waits.items() if name not in (*idle, *due)]

@@ -26,7 +26,7 @@ class UncommittedWork(NamedTuple):
     spots: tuple[tuple[str, int, str], ...]  # each changed symbol's path, number and action
 
 
-def work_in(checkout: Checkout, view: CodeView) -> UncommittedWork | None:
+def uncommitted_work(checkout: Checkout, view: CodeView) -> UncommittedWork | None:
     """Returns what the uncommitted changes are likely for, or None if that cannot be told."""
     if not (head := head_stamp(checkout.root)):
         return None
@@ -84,6 +84,6 @@ def _summarize(view: CodeView, changed: dict[str, FileDiff]) -> UncommittedWork 
     if not (kind := intent.likely_kind(edits, changed)):
         return None
     spots = [(edit.path, edit.number, edit.action) for edit in edits if edit.number >= 0]
-    rest = sorted(set(filter(view.roster.has, changed)) - {path for path, _, _ in spots})
+    rest = sorted(set(filter(view.file_list.has, changed)) - {path for path, _, _ in spots})
     spots += [(path, -1, "changed") for path in rest]
     return UncommittedWork(kind, intent.KINDS[kind], tuple(spots))

@@ -36,7 +36,7 @@ def catch_up(
     """Stores the differences, and returns how many files it parsed. The caller holds the lock."""
     with store.read() as txn:
         view = CodeView(root, txn)
-        before, shards = view.roster, _shards_after(view, differences)
+        before, shards = view.file_list, _shards_after(view, differences)
         was_linked = view.is_linked
         paths = {*differences.gone, *differences.changed}
         replaced = dict(_packed_facts(view, paths)) if len(paths) <= _MAX_EDITS else {}
@@ -68,7 +68,7 @@ def catch_up(
             was_linked &= view.configs == {path: text for path, (_, text) in configs.items()}
             view.meta.put(b"configs", marshal.dumps(configs))
             view = CodeView(root, txn)
-        after = view.roster
+        after = view.file_list
         changed = leaving | {after.numbers[path] for path in differences.changed}
         came_or_went = [path for path in paths if before.has(path) != after.has(path)]
         link(view, changed if was_linked else None, came_or_went)
@@ -81,7 +81,7 @@ def catch_up(
 
 
 def _packed_facts(view: CodeView, paths: set[str]) -> Iterator[tuple[object, object]]:
-    for file in map(view.paths.__getitem__, filter(view.roster.has, paths)):
+    for file in map(view.paths.__getitem__, filter(view.file_list.has, paths)):
         key = key_of(file.number)
         yield (file.path, file.digest), (view.stored.get(key), view.imports.get(key))
 
@@ -97,7 +97,7 @@ def _record_edits(view: CodeView, paths: set[str] | None) -> None:
 def _shards_after(view: CodeView, differences: Differences) -> dict[int, list[File]]:
     """Returns each shard that changes, with all the files that it will hold."""
     changed, touched, gone = differences.changed, differences.touched, differences.gone
-    file_list = view.roster
+    file_list = view.file_list
     unused = (n for n, path in enumerate(file_list.paths) if not path or path in gone)
     free = chain(unused, count(len(file_list.paths)))
     files: dict[int, File | None] = dict.fromkeys(file_list.numbers[path] for path in gone)

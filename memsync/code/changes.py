@@ -12,7 +12,7 @@ from memsync.brain.diff import diff
 from memsync.code import listing
 from memsync.code.facts import Facts
 from memsync.code.languages import language_of
-from memsync.code.sources import SIZE_LIMIT, Unfit, cleaned, read_source
+from memsync.code.sources import SIZE_LIMIT, Unindexable, clean_source, read_source
 from memsync.errors import MemsyncError
 from memsync.system import git, git_folder, gitignore
 
@@ -34,13 +34,13 @@ class FileDiff:
 
     @cached_property
     def before(self) -> bytes | None:
-        with suppress(Unfit):
-            return None if self._old is None else cleaned(self._old)
+        with suppress(Unindexable):
+            return None if self._old is None else clean_source(self._old)
         return None
 
     @cached_property
     def after(self) -> bytes | None:
-        with suppress(Unfit):
+        with suppress(Unindexable):
             return read_source(self._root, self.path)
         return None
 

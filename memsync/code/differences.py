@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memsync.code.listing import classify_paths
 from memsync.code.records import digest_of
-from memsync.code.sources import Unfit, read_source
+from memsync.code.sources import Unindexable, read_source
 from memsync.code.view import CodeView
 from memsync.errors import MemsyncError
 from memsync.system import gitignore
@@ -31,7 +31,7 @@ def find_differences(view: CodeView, ignore: Sequence[str]) -> Differences:
     prefix = view.root.rstrip("/") + "/"
     # Git takes about as long to list the files as we take to look at them.
     with gitignore.listing(view.root) as kept:
-        suspects, known = set(_possibly_changed(view, prefix)), view.roster.numbers
+        suspects, known = set(_possibly_changed(view, prefix)), view.file_list.numbers
         if view.is_linked and view.ignore == tuple(ignore):
             new, configs, gone = classify_paths(view.root, kept(), ignore, known)
         else:
@@ -54,8 +54,8 @@ def find_differences(view: CodeView, ignore: Sequence[str]) -> Differences:
 
 def _possibly_changed(view: CodeView, prefix: str) -> Iterator[str]:
     """Yields the indexed files whose stat data does not prove them unchanged."""
-    for shard in view.roster.shards:
-        if not view.roster.is_untouched(shard, prefix):
+    for shard in view.file_list.shards:
+        if not view.file_list.is_untouched(shard, prefix):
             files = view.files_in(shard).values()
             yield from (f.path for f in files if not stamp_matches(f.signature, prefix + f.path))
 
@@ -64,7 +64,7 @@ def _digest_or_reason(root: str, path: str) -> tuple[bytes, str]:
     """Returns a file's digest now, and the reason to skip it, if there is one."""
     try:
         return digest_of(read_source(root, path)), ""
-    except Unfit as unfit:
+    except Unindexable as unfit:
         return b"", str(unfit)
 
 

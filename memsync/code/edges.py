@@ -18,7 +18,7 @@ def link(view: CodeView, changed: Collection[int] | None, came_or_went: Collecti
 
     If an earlier resolution looked up a path that `came_or_went`, all are resolved again.
     """
-    file_list = view.roster
+    file_list = view.file_list
     asked = set(array("I", view.meta.get(b"asked") or b""))
     lookups = (lookup for path in came_or_went for lookup in lookups_affected_by(path))
     before = view.edges
@@ -45,7 +45,7 @@ def _save(view: CodeView, edges: list[tuple[int, ...] | None]) -> None:
 
     Ranks are summed in path order, so the files' numbers cannot affect them.
     """
-    order = [*map(view.roster.numbers.__getitem__, view.roster.indexed)]
+    order = [*map(view.file_list.numbers.__getitem__, view.file_list.indexed)]
     importers: list[list[int]] = [[] for _ in edges]
     for number in order:
         for target in edges[number] or ():

@@ -23,7 +23,7 @@ _IgnoreRule = tuple[
 ]  # the length of its folder's path, the glob, and whether it ignores
 
 
-def listed(root: str, ignore: Sequence[str]) -> tuple[set[str], set[str]]:
+def sources_and_configs(root: str, ignore: Sequence[str]) -> tuple[set[str], set[str]]:
     """Returns the source files, and the configs that affect imports. Some may no longer exist."""
     with gitignore.listing(root) as kept:
         return classify_paths(root, kept(), ignore, {})[:2]

@@ -20,7 +20,7 @@ def is_test(path: str) -> bool:
     return _roles_of(folder)[0] or bool(_TEST_NAME.match(name))
 
 
-def is_aside(path: str) -> bool:
+def is_auxiliary(path: str) -> bool:
     """Tells whether a file is an example, a type stub, a fixture or other people's code."""
     return _roles_of(path.rpartition("/")[0])[1] or path.endswith(_STUBS)
 

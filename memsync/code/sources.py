@@ -37,7 +37,7 @@ _MARK = (
 _QUOTED = rb""""[^"]*"|'[^']*'|`[^`]*`"""
 
 
-class Unfit(Exception):
+class Unindexable(Exception):
     """Raised for a file that is left out of the index. The message says why."""
 
 
@@ -45,40 +45,40 @@ def read_source(root: str, path: str) -> bytes:
     """Reads a file as UTF-8 with LF and no BOM. `path` is below `root`, with forward slashes."""
     name = path.rpartition("/")[2].lower()
     if _MINIFIED_NAME.search(name):
-        raise Unfit("minified")
+        raise Unindexable("minified")
     if _GENERATED_NAME.search(name):
-        raise Unfit("generated")
+        raise Unindexable("generated")
     try:
-        return cleaned(_read(root, path))
+        return clean_source(_read(root, path))
     except OSError as error:
-        raise Unfit(f"unreadable: {error.strerror}") from None
+        raise Unindexable(f"unreadable: {error.strerror}") from None
 
 
-def cleaned(data: bytes) -> bytes:
+def clean_source(data: bytes) -> bytes:
     """Does what `read_source` does, for bytes that are already read."""
     try:
         source = decode(data, "it").encode()
     except MemsyncError as error:
-        raise Unfit(error.message.removeprefix("it is ")) from None
+        raise Unindexable(error.message.removeprefix("it is ")) from None
     if _is_generated(source):
-        raise Unfit("generated")
+        raise Unindexable("generated")
     if _is_minified(source):
-        raise Unfit("minified")
+        raise Unindexable("minified")
     return source
 
 
 def _read(root: str, path: str) -> bytes:
     parts = path.split("/")
     if ".." in parts or os.path.isabs(path) or "\0" in path:
-        raise Unfit("not a path inside the repository")
+        raise Unindexable("not a path inside the repository")
     place = root
     for part in parts:
         place = f"{place}/{part}"
         found = os.lstat(place)
         if stat.S_ISLNK(found.st_mode):
-            raise Unfit(_link_reason(root, path))
+            raise Unindexable(_link_reason(root, path))
     if not stat.S_ISREG(found.st_mode):
-        raise Unfit("not a regular file")
+        raise Unindexable("not a regular file")
     if found.st_size <= SIZE_LIMIT:
         # It may have become a pipe or a link, or have grown, since we looked.
         extra = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0)
@@ -88,7 +88,7 @@ def _read(root: str, path: str) -> bytes:
                 data += stream.read(SIZE_LIMIT) or b""
         if len(data) <= SIZE_LIMIT:
             return data
-    raise Unfit(f"over {size_name(SIZE_LIMIT)}")
+    raise Unindexable(f"over {size_name(SIZE_LIMIT)}")
 
 
 def _link_reason(root: str, path: str) -> str:

@@ -13,7 +13,7 @@ from memsync.code.facts import Facts, Import, Symbol
 from memsync.code.file_list import ByPath, FileList
 from memsync.code.postings import DEFINES, SLOT_SHIFT, SLOTS, USES, exact, words
 from memsync.code.records import File
-from memsync.code.sources import Unfit, read_source
+from memsync.code.sources import Unindexable, read_source
 from memsync.log.tables import Txn
 
 T = TypeVar("T")
@@ -73,7 +73,7 @@ class CodeView:
         return default if data is None else _decoded(marshal.loads, data)
 
     @cached_property
-    def roster(self) -> FileList:
+    def file_list(self) -> FileList:
         version, file_list = self._memo.get("file_list", (None, None))
         if version != self.version:
             file_list = _decoded(FileList, (data for _, data in self.columns.items()), file_list)
@@ -89,7 +89,7 @@ class CodeView:
 
     def file(self, path: str) -> File | None:
         """Returns a file's record, even if it was skipped."""
-        number = self.roster.numbers.get(path)
+        number = self.file_list.numbers.get(path)
         return None if number is None else self._file(number)
 
     def _file(self, number: int) -> File:
@@ -97,11 +97,11 @@ class CodeView:
 
     @property
     def paths(self) -> Mapping[str, File]:
-        return ByPath(self.roster, self._file)
+        return ByPath(self.file_list, self._file)
 
     def skipped(self) -> dict[str, str]:
         """Maps each file that was left out to the reason."""
-        numbers, units = self.roster.numbers.items(), self.roster.units
+        numbers, units = self.file_list.numbers.items(), self.file_list.units
         return {path: self._file(number).skipped for path, number in numbers if not units[number]}
 
     @cached_property
@@ -113,7 +113,7 @@ class CodeView:
     def centrality(self) -> Mapping[str, float]:
         """Each file's PageRank in the import graph."""
         ranks = _decoded(array, "d", self.meta.get(b"centrality") or b"")
-        return ByPath(self.roster, ranks.__getitem__)
+        return ByPath(self.file_list, ranks.__getitem__)
 
     @cached_property
     def edges(self) -> list[tuple[int, ...] | None]:
@@ -122,28 +122,28 @@ class CodeView:
 
     def dependencies(self) -> Mapping[str, Sequence[str]]:
         """Maps each file to the files that it imports."""
-        paths, numbers = self.roster.paths, self.roster.numbers
+        paths, numbers = self.file_list.paths, self.file_list.numbers
         return {path: [paths[to] for to in self.edges[numbers[path]] or ()] for path in self.paths}
 
     def importing(self, path: str) -> list[str]:
-        number = self.roster.numbers.get(path)
-        return [] if number is None else [self.roster.paths[n] for n in self._importers[number]]
+        number = self.file_list.numbers.get(path)
+        return [] if number is None else [self.file_list.paths[n] for n in self._importers[number]]
 
     @cached_property
     def _importers(self) -> list[tuple[int, ...]]:
         return self.load(b"importers", [])
 
     def facts(self, path: str) -> Facts | None:
-        if path not in self._known and self.roster.has(path):
-            key = key_of(self.roster.numbers[path])
+        if path not in self._known and self.file_list.has(path):
+            key = key_of(self.file_list.numbers[path])
             found = _decoded(records.facts_of, self.stored.get(key), self.imports.get(key))
             self._known[path] = found
         return self._known.get(path)
 
     def symbols(self, path: str) -> tuple[Symbol, ...]:
         """Returns a file's symbols much faster than `facts` does, or none if it is not indexed."""
-        if path not in self._symbols and self.roster.has(path):
-            key = key_of(self.roster.numbers[path])
+        if path not in self._symbols and self.file_list.has(path):
+            key = key_of(self.file_list.numbers[path])
             self._symbols[path] = _decoded(records.symbols_of, self.stored.get(key))
         return self._symbols.get(path, ())
 
@@ -160,16 +160,16 @@ class CodeView:
         if path not in self._lines:
             try:
                 source = read_source(self.root, path)
-            except Unfit:
+            except Unindexable:
                 source = b""
-            fits = records.digest_of(source) == self._file(self.roster.numbers[path]).digest
+            fits = records.digest_of(source) == self._file(self.file_list.numbers[path]).digest
             self._lines[path] = source.decode().split("\n") if fits else []
         return self._lines[path]
 
     def postings(self, term: str) -> Iterator[tuple[int, array[int]]]:
         """Yields, for each shard with the term, the number of its first file and the postings."""
         name = term.encode(errors="replace")
-        for shard in self.roster.shards:
+        for shard in self.file_list.shards:
             if data := self.posted.get(key_of(shard) + name):
                 yield shard * SLOTS, _decoded(array, "I", data)
 
@@ -184,7 +184,7 @@ class CodeView:
 
     def _holding(self, term: str) -> list[str]:
         numbers = {first + (p >> SLOT_SHIFT) for first, some in self.postings(term) for p in some}
-        return sorted(_decoded(self.roster.paths.__getitem__, number) for number in numbers)
+        return sorted(_decoded(self.file_list.paths.__getitem__, number) for number in numbers)
 
 
 def _decoded(read: Callable[..., T], *data: Any) -> T:

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 from memsync.code import postings, records
 from memsync.code.extract import extract
 from memsync.code.languages import language_of
-from memsync.code.sources import Unfit, read_source
+from memsync.code.sources import Unindexable, read_source
 from memsync.errors import MemsyncError
 
 MAX_CPU_SECONDS = 20  # for one file
@@ -39,7 +39,7 @@ def _parsed(root: str, slot: int, path: str, posted: postings.Postings) -> recor
     try:
         source = read_source(root, path)
         facts = extract(language, source)
-    except (Unfit, MemsyncError) as error:
+    except (Unindexable, MemsyncError) as error:
         return records.Parsed(str(error))
     except LookupError as error:  # such as a pattern that lacks a capture, or an unknown grammar
         return records.Parsed(f"the parser failed on it with {type(error).__name__}: {error}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from memsync.agents.uncommitted import work_in
+from memsync.agents.uncommitted import uncommitted_work
 from memsync.brain.secrets import masked
 from memsync.brain.state import one_of
 from memsync.code.view import CodeView
@@ -23,7 +23,7 @@ from memsync.entries.search import target_path
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.log.codec import digest
-from memsync.navigation.queries import git_history, with_code
+from memsync.navigation.code_access import git_history, with_code
 from memsync.project import settings
 from memsync.project.project import Project
 from memsync.recall.packet_entries import recall_entries
@@ -87,7 +87,7 @@ def _compile(
     project: Project, view: CodeView, request: Request, mode: str, version: int, weights: Weights
 ) -> tuple[Packet, Use, int]:
     """Returns the packet, its record for the ledger, and the number of tokens that it saved."""
-    if fields := work_in(project.checkout, view):
+    if fields := uncommitted_work(project.checkout, view):
         request = request._replace(work=Work(*fields))
     task, path, is_file, budget, work = request
     matches = match(view, task, request.prefix)
@@ -147,8 +147,8 @@ def _match_by_meaning(
 
     with suppress(MemsyncError):  # the search of the entries reports the same error
         model = vector_indexes.model_for(project.checkout)
-        if model and (mode == "hybrid" or code_vectors.folder_of(project).exists()):
-            found, missing = code_vectors.near(project, view, model, task)
+        if model and (mode == "hybrid" or code_vectors.vectors_folder(project).exists()):
+            found, missing = code_vectors.nearest_code(project, view, model, task)
             note = f"{missing:,} symbols are not embedded yet; run `memsync index --embed`"
             why = "is close to the task in meaning"
             near = {Spot(*at): Candidate(worth, why) for at, worth in found.items()}

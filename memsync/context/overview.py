@@ -36,9 +36,9 @@ def overview(view: CodeView, request: Request, churn: Mapping[str, int]) -> Form
     is_wanted = re.search(_ASKS_FOR_OVERVIEW, text.lower()) if text else request.path == "."
     if not is_wanted or not view.paths:
         return None
-    from memsync.code.dna import profile  # noqa: PLC0415 - loads statistics, and few packets need it
+    from memsync.navigation.code_profile import profile_code  # noqa: PLC0415 - loads statistics, and few packets need it
 
-    found = profile(view, churn)
+    found = profile_code(view, churn)
     bare = [f"{printable(area.path)} ({area.files:,})" for area in found.areas]
     rows = (
         f"  {start}: {printable(', '.join(area.main))}\n" if area.main else f"  {start}\n"

@@ -8,7 +8,7 @@ from heapq import nsmallest
 
 from memsync.code.codebase import Codebase
 from memsync.code.facts import CALLABLE, WHOLE_FILE, Symbol
-from memsync.code.roles import is_aside, is_test
+from memsync.code.roles import is_auxiliary, is_test
 from memsync.code.view import CodeView
 from memsync.context.candidates import Candidate, Candidates, Spot, best, merged, scaled
 
@@ -75,7 +75,7 @@ def in_folder(prefix: str, matches: Candidates) -> Candidates:
 def central_files(prefix: str, centrality: Mapping[str, float]) -> Candidates:
     """Returns the skeletons of the most depended-on files, for when nothing else is known."""
     worths = {
-        path: centrality[path] / (10 if is_test(path) or is_aside(path) else 1)
+        path: centrality[path] / (10 if is_test(path) or is_auxiliary(path) else 1)
         for path in centrality
         if path.startswith(prefix)
     }

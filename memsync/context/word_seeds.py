@@ -78,7 +78,7 @@ def shortlist(view: CodeView, task: Task, within: str) -> Iterator[tuple[Spot, E
     rarities = sum(term.rarity for term in terms)
     for key in _shortlisted(view, task, scores, files, within):
         number, unit = divmod(key, UNITS)
-        path = view.roster.paths[number]
+        path = view.file_list.paths[number]
         symbols = view.symbols(path)
         held = [(term, term.units[key]) for term in terms if key in term.units]
         in_path = [t for t in terms if t.units.get(number * UNITS, 0) & IN_NAME]
@@ -113,7 +113,7 @@ def shortlist(view: CodeView, task: Task, within: str) -> Iterator[tuple[Spot, E
 
 def _terms(view: CodeView, task: Task) -> list[_Term]:
     """Returns the task's terms that the code has, the rarest first."""
-    total = sum(view.roster.units)
+    total = sum(view.file_list.units)
     shards = {term: list(view.postings(term)) for term in task.words}
     holders = {term: sum(len(some) for _, some in found) for term, found in shards.items()}
     return [
@@ -147,7 +147,7 @@ def _scores(terms: list[_Term]) -> dict[int, float]:
 def _file_scores(view: CodeView, terms: list[_Term]) -> dict[int, float]:
     """Scores files by BM25, counting a term once for each symbol that has it."""
     scores: dict[int, float] = defaultdict(float)
-    units = view.roster.units
+    units = view.file_list.units
     for term in terms:
         counts = Counter([key // UNITS for key in term.units])
         for number, count in counts.items():
@@ -160,7 +160,7 @@ def _file_scores(view: CodeView, terms: list[_Term]) -> dict[int, float]:
 def _shortlisted(
     view: CodeView, task: Task, scores: dict[int, float], files: dict[int, float], within: str
 ) -> set[int]:
-    paths = view.roster.paths
+    paths = view.file_list.paths
 
     def top(found: dict[int, float], size: int, most: int) -> list[int]:
         """Breaks ties by path, since numbers depend on the order in which files were indexed."""
@@ -174,11 +174,11 @@ def _shortlisted(
         inside = {number for number in files if paths[number].startswith(within)}
         chosen.update(top({k: v for k, v in both.items() if k // UNITS in inside}, UNITS, 100))
     for number in top(files, 1, FILES_IN_FULL):
-        units = min(view.roster.units[number] - 1, MAX_SYMBOLS_PER_FILE) + 1
+        units = min(view.file_list.units[number] - 1, MAX_SYMBOLS_PER_FILE) + 1
         chosen.update(range(number * UNITS, number * UNITS + units))
     for name in sorted(task.names)[:MAX_TERMS]:
         for path in view.defining(name)[:10]:
-            symbols, first = view.symbols(path)[: UNITS - 1], view.roster.numbers[path] * UNITS
+            symbols, first = view.symbols(path)[: UNITS - 1], view.file_list.numbers[path] * UNITS
             chosen.update([first + n for n, s in enumerate(symbols, 1) if s.name == name][:10])
     return chosen
 

@@ -25,8 +25,9 @@ from memsync.daemon.clones import open_worktree
 from memsync.daemon.control import status
 from memsync.daemon.position import read_position, record_count
 from memsync.errors import MemsyncError
-from memsync.navigation.code_vectors import caught_up
-from memsync.navigation.queries import git_history, refresh_index, with_code
+from memsync.navigation.code_access import git_history, with_code
+from memsync.navigation.code_vectors import updated_vectors
+from memsync.navigation.indexing import refresh_index
 from memsync.project import vector_indexes
 from memsync.project.project import Project
 from memsync.project.stores import checkouts_of
@@ -83,7 +84,7 @@ def _embedding_steps(project: Project) -> list[Callable[[], int]]:
         return []
     with project.reading() as views:
         indexes = vector_indexes.indexes_of(project, views, model)
-    indexes.append(with_code(project, lambda view: caught_up(project, view, model)))
+    indexes.append(with_code(project, lambda view: updated_vectors(project, view, model)))
     return [partial(index.embed, model) for index in indexes if index.missing()]
 
 

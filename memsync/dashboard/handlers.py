@@ -23,7 +23,8 @@ from memsync.entries.read import entry_history, list_conflicts, show_entry
 from memsync.entries.reader import Reader
 from memsync.errors import MemsyncError
 from memsync.learning.stats import packet_stats
-from memsync.navigation.queries import git_history, impact_of, with_code
+from memsync.navigation.code_access import git_history, with_code
+from memsync.navigation.queries import impact_of
 from memsync.navigation.risk import risk_of
 from memsync.project.project import Project
 from memsync.team.members import list_members

@@ -21,7 +21,7 @@ from memsync.learning.outcomes import open_ledger
 from memsync.learning.queries import commit_tasks
 from memsync.learning.results import Trial, Tried
 from memsync.log.chains import now
-from memsync.navigation.queries import git_history, with_code
+from memsync.navigation.code_access import git_history, with_code
 from memsync.project import settings
 from memsync.project.project import Project
 from memsync.recall.packet_entries import recall_entries

@@ -26,28 +26,28 @@ _Weights = dict[tuple[str, int], float]  # by path and the symbol's index
 _Files = dict[str, tuple[bytes, int]]  # each file's digest and number of symbols
 
 
-def folder_of(project: Project) -> Path:
+def vectors_folder(project: Project) -> Path:
     return project.checkout.cache / "code-vectors"
 
 
-def caught_up(project: Project, view: CodeView, model: Model) -> VectorIndex:
+def updated_vectors(project: Project, view: CodeView, model: Model) -> VectorIndex:
     """Returns the vector index, in step with `view`. New skeletons are listed, not yet embedded."""
-    folder = folder_of(project)
+    folder = vectors_folder(project)
     with project.store.read() as txn:
         index: VectorIndex = txn.memo.setdefault(folder, VectorIndex(folder))
     index.catch_up_to_read(view.version.hex(), lambda since: _changes(view, folder, since), model)
     return index
 
 
-def near(project: Project, view: CodeView, model: Model, task: str) -> tuple[_Weights, int]:
+def nearest_code(project: Project, view: CodeView, model: Model, task: str) -> tuple[_Weights, int]:
     """Returns the weights of the code closest to a task, and how many skeletons lack a vector."""
-    index = caught_up(project, view, model)
+    index = updated_vectors(project, view, model)
     missing = index.missing()
     missing -= index.embed(model, limit=_MAX_EMBEDDED_PER_QUERY) if missing else 0
     found = {}
     for hit in nearest([index], model.embed([task])[0], limit=_MAX_HITS):
         number, _, path = hit.id.partition(":")
-        if path in view.paths and int(number) < view.roster.symbols(path):
+        if path in view.paths and int(number) < view.file_list.symbols(path):
             weight = math.exp(_SHARPNESS * hit.score) / (4 if is_test(path) else 1)
             found[path, int(number)] = weight
     return found, max(0, missing)
@@ -59,7 +59,9 @@ def _changes(view: CodeView, folder: Path, since: str | None) -> IndexChanges:
     The code index keeps no history, so the files that the vectors cover are saved beside them.
     """
     cursor = view.version.hex()
-    files = (f for shard in view.roster.shards for f in view.files_in(shard).values() if f.digest)
+    files = (
+        f for shard in view.file_list.shards for f in view.files_in(shard).values() if f.digest
+    )
     now: _Files = {f.path: (f.digest, f.symbols) for f in files if f.path.isprintable()}
     before: _Files | None = caches.load(folder / "files", since.encode()) if since else None
     caches.save(folder / "files", cursor.encode(), now)

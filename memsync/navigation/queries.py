@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 import unicodedata
-from collections.abc import Callable
 from functools import partial
 from heapq import nlargest
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from memsync.brain.entry import iso
 from memsync.code import graph
@@ -19,14 +18,10 @@ from memsync.code.modules import Modules
 from memsync.code.view import CodeView
 from memsync.errors import MemsyncError
 from memsync.navigation import results
-from memsync.navigation.code_vectors import caught_up
-from memsync.navigation.results import Indexed, Reference
-from memsync.project import settings, vector_indexes
+from memsync.navigation.code_access import git_history, with_code
+from memsync.navigation.results import Reference
 from memsync.project.checkout import Checkout
 from memsync.project.project import Project
-from memsync.project.results import Skipped
-
-T = TypeVar("T")
 
 _MAX_GRAPH_FILES = 10  # in each list of the graph's summary
 _MAX_GUESSES = 3  # definitions that are offered for a call which cannot be resolved
@@ -39,43 +34,6 @@ class _SymbolQuery(NamedTuple):
     path: str
     owner: str
     name: str
-
-
-def with_code(project: Project, ask: Callable[[CodeView], T]) -> T:
-    """Brings the index up to date with the worktree, and returns what `ask` makes of it."""
-    ignore = settings.load(project.checkout)["index.ignore"]
-    return project.code_index.read(lambda view, _: ask(view), ignore, project.progress)
-
-
-def git_history(project: Project) -> History:
-    """Returns the checkout's recent history, up to date with HEAD."""
-    history = History(project.root, project.checkout.cache)
-    history.refresh()
-    return history
-
-
-def refresh_index(project: Project, *, embed: bool = False) -> Indexed:
-    """Updates the index on disk, and counts what it holds. `embed` also computes the vectors."""
-
-    def count(view: CodeView, parsed: int) -> Indexed:
-        skipped = sorted(view.skipped().items())
-        return Indexed(
-            files=len(view.paths),
-            symbols=sum(view.roster.units) - len(view.paths),
-            parsed=parsed,
-            skipped=tuple(Skipped(path=path, reason=reason) for path, reason in skipped),
-            embedded=0,
-            mode="hybrid" if embed or vector_indexes.model_for(project.checkout) else "keyword",
-        )
-
-    ignore = settings.load(project.checkout)["index.ignore"]
-    found = project.code_index.read(count, ignore, project.progress, must_save=True)
-    if not embed:
-        return found
-    model = vector_indexes.fetch_model(project.checkout, project.progress)
-    entries = vector_indexes.embed_entries(project, model, project.progress)
-    vectors = with_code(project, lambda view: caught_up(project, view, model))
-    return found._replace(embedded=entries + vectors.embed(model, progress=project.progress))
 
 
 def file_outline(project: Project, path: str | os.PathLike[str]) -> results.Outline:
@@ -215,7 +173,7 @@ def _graph(view: CodeView) -> results.Graph:
 
     def weight(path: str) -> tuple[float, int]:
         """Ranks by centrality, then by size, as a Go package's files are imported together."""
-        return round(view.centrality.get(path, 0) * len(edges), 3), view.roster.symbols(path)
+        return round(view.centrality.get(path, 0) * len(edges), 3), view.file_list.symbols(path)
 
     return results.Graph(
         files=len(edges),

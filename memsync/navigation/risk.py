@@ -16,16 +16,16 @@ from memsync.brain.entry import Entry, headline
 from memsync.brain.globs import matches
 from memsync.brain.layers import layers_above
 from memsync.brain.moves import is_within
-from memsync.code import graph, listing
-from memsync.code.dna import profile, type_coverage
+from memsync.code import listing
 from memsync.code.facts import CALLABLE
 from memsync.code.graph import Affected
 from memsync.code.history import Commit, History
 from memsync.code.roles import is_test
 from memsync.code.view import CodeView
 from memsync.errors import MemsyncError
-from memsync.navigation.dna import Architecture, Area, Dna, LanguageShare, Risk, Zone
-from memsync.navigation.queries import dependents_of, git_history, with_code
+from memsync.navigation.code_access import git_history, with_code
+from memsync.navigation.queries import dependents_of
+from memsync.navigation.results import Risk
 from memsync.project.branches import FOLDER, worktree_of
 from memsync.project.project import Project
 from memsync.words import plural
@@ -170,40 +170,3 @@ def _issues_factor(known: Sequence[_Issue]) -> _Factor:
 def _points(most: float, amount: float, *, half: float) -> float:
     """Returns points that approach `most` as the amount grows, and are half of it at `half`."""
     return most * amount / (amount + half) if amount > 0 else 0
-
-
-def project_dna(project: Project) -> Dna:
-    """Returns the project's languages, architecture, zones, cycles, type coverage and map."""
-    return with_code(project, lambda view: _dna(view, git_history(project)))
-
-
-def _dna(view: CodeView, history: History) -> Dna:
-    found = profile(view, history.churn())
-    typed = type_coverage(view, found.sources)
-    total = len(view.paths)
-    return Dna(
-        summary=found.summary,
-        files=total,
-        languages=tuple(
-            LanguageShare(
-                name=name,
-                files=files,
-                share=round(files / total, 3),
-                type_coverage=_share(*typed.get(name, (0, 0))),
-            )
-            for name, files in found.languages
-        ),
-        architecture=Architecture(
-            style=found.styles[0].name if found.styles else "unknown",
-            evidence=tuple(f"{each.name}: {each.evidence}" for each in found.styles),
-        ),
-        hot_zones=tuple(Zone(**each._asdict()) for each in found.hot),
-        stable_zones=tuple(Zone(**each._asdict()) for each in found.stable),
-        cycles=tuple(graph.cycles(view.dependencies())),
-        type_coverage=_share(sum(n for n, _ in typed.values()), sum(n for _, n in typed.values())),
-        file_map=tuple(Area(**each._asdict()) for each in found.areas),
-    )
-
-
-def _share(part: int, whole: int) -> float | None:
-    return round(part / whole, 3) if whole else None

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from memsync.agents.agent import Scene
-from memsync.agents.roster import AGENTS
+from memsync.agents.agent import AgentInput
+from memsync.agents.registry import AGENTS
 from memsync.agents.runner import rules_for, switched_off
 from memsync.brain.view import View
 from memsync.code.index import CodeIndex
@@ -219,7 +219,7 @@ def _check_rules(config: settings.Settings) -> Iterator[Check]:
         for name, agent in AGENTS.items():
             try:
                 rules = rules_for(config, name)
-                agent.run(Scene(view, {}, rules))
+                agent.run(AgentInput(view, {}, rules))
                 count += len(rules)
             except MemsyncError as error:
                 failed.append(_fail("rules", error.message, error.hint))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from memsync.agents.conventions import Claims, tally
-from memsync.agents.conventions.rules import checked
+from memsync.agents.conventions.rules import parse_convention
 from memsync.agents.rulebook import Rule
 from memsync.brain.entry import Entry
 from memsync.brain.layers import layers_above
@@ -22,7 +22,7 @@ def contradicted_conventions(
 ) -> Iterator[Doubt]:
     """Yields a doubt for each. It skips entries with globs, since code is counted by folder."""
     by_id = {rule.id: rule for rule in rules}
-    sides = cache(Claims([checked(rule) for rule in rules]).of)
+    sides = cache(Claims([parse_convention(rule) for rule in rules]).of)
     stated = [
         (entry, by_id[id_], side)
         for entry in entries

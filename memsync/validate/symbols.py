@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection
 
 from memsync.code.languages import language_of
-from memsync.code.sources import Unfit, cleaned
+from memsync.code.sources import Unindexable, clean_source
 from memsync.validate.claims import Claim
 from memsync.validate.worktree import Worktree
 
@@ -62,8 +62,8 @@ def once_defined(tree: Worktree, names: Collection[str], budget: int) -> dict[st
     for path, data in tree.old_versions(language_of, budget):
         if (here := _words_among(wanted, data)) and (language := language_of(path)):
             try:
-                facts = extract(language, cleaned(data))
-            except Unfit:
+                facts = extract(language, clean_source(data))
+            except Unindexable:
                 continue
             for name in here & {symbol.name.encode() for symbol in facts.symbols}:
                 found[name.decode()] = path

@@ -3,16 +3,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from memsync.agents.agent import Scene
+from memsync.agents.agent import AgentInput
 from memsync.agents.conventions import Claims, run, tally
 from memsync.agents.conventions.blanking import LANGUAGES, blanked
-from memsync.agents.conventions.rules import checked
+from memsync.agents.conventions.rules import parse_convention
 from memsync.agents.rulebook import Rule, Source, rules_of
 from memsync.errors import MemsyncError
 from tests.kit import write
 
 RULES = rules_of("conventions")
-CONVENTIONS = [checked(rule) for rule in RULES]
+CONVENTIONS = [parse_convention(rule) for rule in RULES]
 SUFFIXES = {"typescript": "ts", "python": "py", "go": "go", "rust": "rs"}
 NAMED, DEFAULT = "export function a() {}\n", "export default 1\n"
 
@@ -28,7 +28,7 @@ def several(folder, text, count=4, suffix="ts"):
 
 def findings(folder, files, rule, packages=()):
     rules = [each for each in RULES if each.id == rule]
-    return list(run(Scene(code_of(folder, files), {}, rules, packages=lambda: packages)))
+    return list(run(AgentInput(code_of(folder, files), {}, rules, packages=lambda: packages)))
 
 
 def drafts(*arguments):
@@ -189,7 +189,7 @@ def test_sides_are_claimed_even_if_their_patterns_are_too_large_to_join():
         sides.b = {{pattern = "b", text = "B"}}
     """
     mine = Source("memsync.toml", "".join(rule.format(n=n) for n in range(10)))
-    claims = Claims([checked(rule) for rule in rules_of("conventions", [mine])])
+    claims = Claims([parse_convention(rule) for rule in rules_of("conventions", [mine])])
     assert claims.of("Always use style7.", None) == [("r7", "a")]
     joined = "|".join(rf"(?:style{n}\b|{n}\pL{{30}})" for n in range(10))
     with pytest.raises(MemsyncError, match="too large"):

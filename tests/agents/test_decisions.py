@@ -4,12 +4,12 @@ import shutil
 import pytest
 
 from memsync.agents import decisions
-from memsync.agents.agent import Scene
+from memsync.agents.agent import AgentInput
 from memsync.agents.rulebook import Source, rules_of
 from memsync.code import changes
 from memsync.code.manifests import ECOSYSTEMS
 from memsync.errors import MemsyncError
-from memsync.navigation.queries import with_code
+from memsync.navigation.code_access import with_code
 from memsync.project.packages import find_packages
 from tests.kit import git, write
 
@@ -25,7 +25,7 @@ def findings(ana, rules=RULES, model=None):
     changed = changes.since(str(ana.repo), "HEAD")
 
     def look(view):
-        inputs = Scene(
+        inputs = AgentInput(
             view, changed, rules, lambda: model, packages=lambda: find_packages(ana.repo)
         )
         return list(decisions.run(inputs))

@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from memsync.agents import roster
+from memsync.agents import registry
 from memsync.agents.triggers import MAX_PROPOSALS, run_due_agents
 from memsync.agents.warnings import MAX_PER_AGENT
 from memsync.code import changes
@@ -41,7 +41,9 @@ def ana(ana):
 @pytest.fixture
 def react(ana, monkeypatch):
     """With no cooldown, unless a test undoes that."""
-    monkeypatch.setitem(roster.AGENTS, "decisions", roster.AGENTS["decisions"]._replace(cooldown=0))
+    monkeypatch.setitem(
+        registry.AGENTS, "decisions", registry.AGENTS["decisions"]._replace(cooldown=0)
+    )
     assert run_due_agents(ana.project, ["session"], slow=True) == (None, [])
     return lambda *triggers, slow=True: run_due_agents(ana.project, triggers, slow=slow)
 
@@ -249,13 +251,13 @@ def test_an_automatic_run_leaves_a_handful_waiting(ana, react):
 
 
 def test_a_trigger_during_a_cooldown_is_deferred(ana, react, monkeypatch):
-    slow = roster.AGENTS["decisions"]._replace(cooldown=1000)
-    monkeypatch.setitem(roster.AGENTS, "decisions", slow)
+    slow = registry.AGENTS["decisions"]._replace(cooldown=1000)
+    monkeypatch.setitem(registry.AGENTS, "decisions", slow)
     write(ana.repo, {"a.py": SAFE + "\n"})
     react("save")
     write(ana.repo, {"requirements.txt": "redis\n"})
     assert react("save").wait > 500 and not ana.brain.proposals()
-    monkeypatch.setitem(roster.AGENTS, "decisions", slow._replace(cooldown=0))
+    monkeypatch.setitem(registry.AGENTS, "decisions", slow._replace(cooldown=0))
     assert react().wait is None and ana.brain.proposals()
 
 

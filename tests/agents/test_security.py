@@ -5,7 +5,7 @@ import json
 import pytest
 
 from memsync.agents import security
-from memsync.agents.agent import Scene
+from memsync.agents.agent import AgentInput
 from memsync.agents.rulebook import Source, rules_of
 from memsync.code import changes
 from memsync.errors import MemsyncError
@@ -23,7 +23,7 @@ def scan(folder, files, toml=""):
         path: changes.FileDiff(str(folder), path, path, None, existed=False) for path in files
     }
     rules = rules_of("security", [Source("memsync.toml", toml)])
-    return list(security.run(Scene(None, changed, rules)))
+    return list(security.run(AgentInput(None, changed, rules)))
 
 
 def places(found):
@@ -111,7 +111,7 @@ def test_a_comment_waives_its_line_or_the_next(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_gives_the_same_lines_however_it_is_saved(tmp_path, encoding):
     (tmp_path / "A.PY").write_bytes(f"# café\r\neval(x)\r\n# {TOKEN}\r\n".encode(encoding))
-    inputs = Scene(None, changes.since(str(tmp_path), None), rules_of("security"))
+    inputs = AgentInput(None, changes.since(str(tmp_path), None), rules_of("security"))
     assert places(security.run(inputs)) == [("A.PY", 2, "eval"), ("A.PY", 3, "credential")]
 
 

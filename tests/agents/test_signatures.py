@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from memsync.agents.agent import Scene
+from memsync.agents.agent import AgentInput
 from memsync.agents.signatures import run
 from memsync.code import changes
 from memsync.code.index import CodeIndex
@@ -192,7 +192,9 @@ def test_a_change_is_reported_only_if_it_breaks_a_caller(person, suffix, before,
         write(ana.repo, {f"src/{lib}": around % after})
     changed = changes.since(str(ana.repo), "HEAD")
     index = CodeIndex(ana.repo, ana.home)
-    found = index.read(lambda view, _: list(run(Scene(view, changed, []))), [], lambda *_: None)
+    found = index.read(
+        lambda view, _: list(run(AgentInput(view, changed, []))), [], lambda *_: None
+    )
     assert [finding.path for finding in found] == [f"src/{lib}"] * bool(said)
     if said:
         assert said in found[0].message and f"src/user.{suffix}:2" in found[0].message

@@ -9,13 +9,13 @@ import sys
 
 import pytest
 
-from memsync.agents.uncommitted import work_in
+from memsync.agents.uncommitted import uncommitted_work
 from memsync.code import catchup, postings, worker_pool
 from memsync.code.graph import centrality
 from memsync.code.languages import language_of
 from memsync.code.modules import Modules
 from memsync.errors import MemsyncError
-from memsync.navigation.queries import with_code
+from memsync.navigation.code_access import with_code
 from tests.kit import BIN, Person, git, write
 
 
@@ -176,7 +176,7 @@ def test_the_graph_after_each_single_change_is_what_resolving_all_imports_gives(
     write(ana.repo, {"go.mod": "module shop\n", "tsconfig.json": tsconfig})
 
     def check(view):
-        modules, numbers = Modules(list(view.paths), view.configs), view.roster.numbers
+        modules, numbers = Modules(list(view.paths), view.configs), view.file_list.numbers
         edges = {
             path: sorted({to for i in view.facts(path).imports for to in modules.targets(path, i)})
             for path in view.paths
@@ -217,7 +217,7 @@ def test_the_uncommitted_work_followed_edit_by_edit_is_what_a_fresh_look_finds(a
         return f"def {name}():\n    return {rng.randrange(2)}\n" + "# the same\n" * 9
 
     def work():
-        return with_code(ana.project, lambda view: work_in(ana.project.checkout, view))
+        return with_code(ana.project, lambda view: uncommitted_work(ana.project.checkout, view))
 
     write(ana.repo, {f"[m{n}].py": text(f"f{n}") for n in range(4)})
     git(ana.repo, "add", ".")
@@ -246,12 +246,12 @@ def test_the_uncommitted_work_followed_edit_by_edit_is_what_a_fresh_look_finds(a
 def test_a_damaged_note_of_the_uncommitted_work_is_not_believed(ana):
     def check(view):
         found, note = (
-            work_in(ana.project.checkout, view),
+            uncommitted_work(ana.project.checkout, view),
             ana.project.checkout.cache / "intent",
         )
         assert b"a.py" in note.read_bytes()
         note.write_bytes(note.read_bytes().replace(b"a.py", b"b.py"))
-        assert work_in(ana.project.checkout, view) == found
+        assert uncommitted_work(ana.project.checkout, view) == found
 
     git(ana.repo, "commit", "--allow-empty", "-m", "first")
     write(ana.repo, {"a.py": "def refund():\n    return 1\n"})

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from memsync.code.sources import SIZE_LIMIT, Unfit, read_source
+from memsync.code.sources import SIZE_LIMIT, Unindexable, read_source
 
 TEXT = "# Café\ndef f():\n    return 'naïve'\n"
 
@@ -14,7 +14,7 @@ def read(folder, data, name="a.py"):
 
 
 def reason(action, *arguments):
-    with pytest.raises(Unfit) as caught:
+    with pytest.raises(Unindexable) as caught:
         action(*arguments)
     return str(caught.value)
 
@@ -105,7 +105,7 @@ def test_any_bytes_are_refused_or_become_clean_text(tmp_path):
     for _ in range(500):
         try:
             text = read(tmp_path, b"".join(chance.choices(pieces, k=6))).decode()
-        except Unfit:
+        except Unindexable:
             continue
         assert "\r" not in text and "\0" not in text
         kept += 1

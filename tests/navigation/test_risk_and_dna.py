@@ -2,9 +2,9 @@
 
 import pytest
 
-from memsync.code.architecture import styles
 from memsync.context.tokens import estimate_tokens
 from memsync.errors import MemsyncError
+from memsync.navigation.architecture import styles
 from tests.kit import git, write
 
 KNOTTY = "def price(n: int):\n" + "".join(f"    if n == {n}: return {n}\n" for n in range(12))

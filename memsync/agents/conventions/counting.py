@@ -9,12 +9,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from memsync.agents.conventions.blanking import LANGUAGES, blanked
-from memsync.agents.conventions.rules import Convention, checked
+from memsync.agents.conventions.rules import Convention, parse_convention
 from memsync.agents.rulebook import Rule
 from memsync.brain.layers import layers_above
 from memsync.code.languages import language_of
-from memsync.code.roles import is_aside, is_test
-from memsync.code.sources import Unfit, read_source
+from memsync.code.roles import is_auxiliary, is_test
+from memsync.code.sources import Unindexable, read_source
 from memsync.code.view import CodeView
 
 # One file must not outvote a package. It also bounds a pattern that reads far past each match.
@@ -43,7 +43,7 @@ def tally(code: CodeView, rules: Sequence[Rule], folders: Sequence[str]) -> dict
     That includes files in other `folders`. Every rule and side is in the result, even with no
     cases.
     """
-    conventions = [checked(rule) for rule in rules]
+    conventions = [parse_convention(rule) for rule in rules]
     own = count_by_nearest_folder(code, conventions, folders)
     return {
         folder: {
@@ -86,7 +86,7 @@ def count_by_nearest_folder(
             continue
         try:
             source = read_source(code.root, path)
-        except Unfit:
+        except Unindexable:
             continue
         for id_, side, cases, start in _cases(path, source, language, wanted):
             sides = counts.setdefault(id_, {})
@@ -103,7 +103,7 @@ def sources(code: CodeView) -> Iterator[tuple[str, str]]:
     for path in code.paths:
         row = language_of(path)
         name = row.name.replace("tsx", "typescript") if row else ""
-        if name in LANGUAGES and not is_aside(path) and "/." not in f"/{path}":
+        if name in LANGUAGES and not is_auxiliary(path) and "/." not in f"/{path}":
             yield path, name
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cache
 
-from memsync.agents.agent import Draft, Finding, Scene
+from memsync.agents.agent import AgentInput, Draft, Finding
 from memsync.agents.conventions.counting import (
     Count,
     Counts,
@@ -15,9 +15,9 @@ from memsync.agents.conventions.counting import (
     sources,
     sum_counts,
 )
-from memsync.agents.conventions.rules import Convention, Side, checked
+from memsync.agents.conventions.rules import Convention, Side, parse_convention
 from memsync.brain.layers import layers_above
-from memsync.code.sources import Unfit, read_source
+from memsync.code.sources import Unindexable, read_source
 
 MAJORITY = 0.85
 MIN_CASES, ENOUGH_CASES = 3, 10  # needed in a tiny repository, and from 60 files up
@@ -42,8 +42,8 @@ _FORMATTERS = {
 }
 
 
-def run(inputs: Scene) -> Iterator[Finding]:
-    conventions = [checked(rule) for rule in inputs.rules]
+def run(inputs: AgentInput) -> Iterator[Finding]:
+    conventions = [parse_convention(rule) for rule in inputs.rules]
     own = count_by_nearest_folder(inputs.code, conventions, [".", *inputs.packages()])
     sizes = Counter(language for _, language in sources(inputs.code))
 
@@ -145,5 +145,5 @@ def _finding(
 def _file_matches(root: str, path: str, mark: bytes) -> bool:
     try:
         return bool(re.search(mark, read_source(root, path)))
-    except Unfit:
+    except Unindexable:
         return False

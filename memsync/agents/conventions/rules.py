@@ -29,7 +29,7 @@ class Convention(NamedTuple):
     sides: tuple[Side, ...]
 
 
-def checked(rule: Rule) -> Convention:
+def parse_convention(rule: Rule) -> Convention:
     """Parses a rule, or raises an error that names its file and line."""
     rule.only("languages", "files", "view", "count", "skip", "formatted", "sides")
     languages = tuple(name.lower() for name in rule.texts("languages"))

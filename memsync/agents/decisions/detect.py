@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from memsync.agents.agent import Draft, Finding, Scene
+from memsync.agents.agent import AgentInput, Draft, Finding
 from memsync.agents.decisions.inventory import Inventory
 from memsync.agents.decisions.tools import Sighting, Tool, Tools
 from memsync.agents.decisions.usage import Usage
@@ -16,7 +16,7 @@ MAX_UNKNOWN = 5  # dependencies; more at once are a paste, a template or a first
 MAX_EVIDENCE = 5
 
 
-def run(inputs: Scene) -> Iterator[Finding]:
+def run(inputs: AgentInput) -> Iterator[Finding]:
     inventory = Inventory(inputs, Tools(inputs.rules))
     found: dict[Tool, dict[str, list[Sighting]]] = defaultdict(lambda: defaultdict(list))
     for seen in (*inventory.sightings(), *Usage(inventory).sightings()):

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
-from memsync.agents.agent import Scene
+from memsync.agents.agent import AgentInput
 from memsync.agents.decisions.tools import Sighting, Tool, Tools
 from memsync.code import listing, manifests, roles
 from memsync.code.manifests import Dependency, Manifest
 from memsync.code.modules.layout import upwards
-from memsync.code.sources import Unfit, read_source
+from memsync.code.sources import Unindexable, read_source
 
 _NOT_PRODUCT = re.compile(
     r"(?i)(?:^|/)_*(?:bench(?:es|marks?)?|perf[-\w]*|playgrounds?|sandbox|templates|testdata|fuzz"
@@ -24,7 +24,7 @@ _STUB = re.compile(r"^@types/|^types-|-(?:stubs|types)$")
 
 def is_product_file(path: str) -> bool:
     """Tells whether a file is part of the product, and not an example, a fixture or the like."""
-    return not roles.is_aside(path) and not _NOT_PRODUCT.search(path)
+    return not roles.is_auxiliary(path) and not _NOT_PRODUCT.search(path)
 
 
 class Declared:
@@ -39,7 +39,7 @@ class Declared:
 class Inventory:
     """Compares what is declared at the baseline with what is declared now."""
 
-    def __init__(self, inputs: Scene, tools: Tools) -> None:
+    def __init__(self, inputs: AgentInput, tools: Tools) -> None:
         self.inputs, self.tools = inputs, tools
         self.changes = {
             path: change for path, change in inputs.changes.items() if is_product_file(path)
@@ -74,7 +74,7 @@ class Inventory:
             change = self.changes.get(path)
             old, new = self._manifests.get(path, (None, None))
             if change is None and manifests.is_manifest(path):
-                with suppress(Unfit):
+                with suppress(Unindexable):
                     old = new = _read(path, read_source(root, path))
             if change is None or change.existed:
                 self._record(before, change.old_path if change else path, old)

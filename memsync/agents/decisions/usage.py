@@ -16,7 +16,7 @@ from memsync.code.facts import Facts
 from memsync.code.languages import language_of
 from memsync.code.manifests import canonical
 from memsync.code.modules.layout import upwards
-from memsync.code.sources import Unfit, read_source
+from memsync.code.sources import Unindexable, read_source
 from memsync.search.model import Model
 
 MAX_EMBEDDED = 24  # texts for each rule, of the new code and again of the old
@@ -118,7 +118,7 @@ class Usage:
 
     def _matches_old_code(self, tool: Tool, layer: str) -> bool:
         for path in filter(tool.reads, self._old_paths(layer)):
-            with suppress(Unfit):
+            with suppress(Unindexable):
                 change = self._changes.get(path)
                 if _first_match_line(
                     tool, path, change.before if change else read_source(self._code.root, path)

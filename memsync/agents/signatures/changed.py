@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from memsync.agents.agent import Scene
+from memsync.agents.agent import AgentInput
 from memsync.agents.signatures.breaks import Break
 from memsync.agents.signatures.links import Links, by_key
 from memsync.agents.signatures.parameters import Arguments, Header, why_refused, why_shifted
@@ -18,7 +18,7 @@ _FUNCTIONS = ("function", "method")
 
 
 class ChangedFunctions:
-    def __init__(self, inputs: Scene, links: Links) -> None:
+    def __init__(self, inputs: AgentInput, links: Links) -> None:
         self._inputs, self._links = inputs, links
         self._source: Callable[[str], ParsedSource] = cache(self._parsed)
 

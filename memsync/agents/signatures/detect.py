@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from memsync.agents.agent import Finding, Scene
+from memsync.agents.agent import AgentInput, Finding
 from memsync.agents.signatures.breaks import Break, to_findings
 from memsync.agents.signatures.changed import ChangedFunctions
 from memsync.agents.signatures.links import Links
@@ -13,7 +13,7 @@ from memsync.agents.signatures.parsing import LANGUAGES
 from memsync.code.languages import language_of
 
 
-def run(inputs: Scene) -> Iterator[Finding]:
+def run(inputs: AgentInput) -> Iterator[Finding]:
     links = Links(inputs.code)
     changed, lost = ChangedFunctions(inputs, links), LostNames(inputs, links)
     found: list[Break] = []

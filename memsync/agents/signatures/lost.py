@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from memsync.agents.agent import Scene
+from memsync.agents.agent import AgentInput
 from memsync.agents.signatures.breaks import Break
 from memsync.agents.signatures.links import Links, RestoredCodebase, by_key
 from memsync.agents.signatures.parsing import SCRIPTS
@@ -25,7 +25,7 @@ _CATCH_ALLS = ("__getattr__", "__getattribute__", "__call", "__callStatic")
 class LostNames:
     """Collects lost names. Call `add` for each changed file, and then `breaks`."""
 
-    def __init__(self, inputs: Scene, links: Links) -> None:
+    def __init__(self, inputs: AgentInput, links: Links) -> None:
         self._inputs, self._after = inputs, links
         self._restored: dict[str, Facts] = {}
         self._symbols: list[tuple[Place, Symbol, int | None, str]] = []  # with line and `what`

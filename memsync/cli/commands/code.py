@@ -6,13 +6,13 @@ from memsync.cli import present
 from memsync.cli.inputs import current_project
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
+from memsync.navigation.indexing import refresh_index
 from memsync.navigation.queries import (
     file_outline,
     find_callees,
     find_callers,
     impact_of,
     import_graph,
-    refresh_index,
 )
 from memsync.navigation.results import Reference
 from memsync.words import plural

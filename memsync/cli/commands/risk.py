@@ -6,7 +6,8 @@ from memsync.cli import present
 from memsync.cli.inputs import current_project
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command
-from memsync.navigation.risk import project_dna, risk_of
+from memsync.navigation.dna import project_dna
+from memsync.navigation.risk import risk_of
 from memsync.words import plural
 
 _COLOURS = {"low": "green", "medium": "yellow", "high": "red"}

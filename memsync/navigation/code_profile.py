@@ -9,11 +9,11 @@ from heapq import nlargest
 from statistics import median
 from typing import NamedTuple
 
-from memsync.code.architecture import Style, styles
 from memsync.code.facts import Symbol
 from memsync.code.languages import language_of
-from memsync.code.roles import is_aside, is_test
+from memsync.code.roles import is_auxiliary, is_test
 from memsync.code.view import CodeView
+from memsync.navigation.architecture import Style, styles
 from memsync.words import plural
 
 _MAX_AREAS, _MAX_ZONES, _MAX_LISTED = 24, 5, 3
@@ -64,12 +64,12 @@ class CodeProfile(NamedTuple):
         return " ".join(lines)
 
 
-def profile(view: CodeView, churn: Mapping[str, int]) -> CodeProfile:
+def profile_code(view: CodeView, churn: Mapping[str, int]) -> CodeProfile:
     """Works out the languages, the architecture, the busy and stable zones, and the map."""
     tests = set(filter(is_test, view.paths))
-    sources = [p for p in view.paths if p not in tests and p[0] != "." and not is_aside(p)]
+    sources = [p for p in view.paths if p not in tests and p[0] != "." and not is_auxiliary(p)]
     sources = sources or list(view.paths)
-    configs = [path for path in view.configs if not is_test(path) and not is_aside(path)]
+    configs = [path for path in view.configs if not is_test(path) and not is_auxiliary(path)]
     groups = _grouped(sources)
     areas = [_area(view, folder, files) for folder, files in groups.items()]
     others = Counter(_first_auxiliary_folder(path) for path in view.paths.keys() - set(sources))
@@ -135,7 +135,7 @@ def _grouped(paths: list[str]) -> dict[str, list[str]]:
 def _area(view: CodeView, folder: str, files: list[str]) -> Area:
     def weight(path: str) -> float:
         """Counts size too: much depends on a small helper, but it says little of its folder."""
-        return view.centrality[path] * view.roster.symbols(path)
+        return view.centrality[path] * view.file_list.symbols(path)
 
     main = nlargest(_MAX_LISTED, files, key=weight)
     return Area(folder, len(files), tuple(path.removeprefix(folder) for path in main))
@@ -144,7 +144,7 @@ def _area(view: CodeView, folder: str, files: list[str]) -> Area:
 def _first_auxiliary_folder(path: str) -> str:
     """Returns `api/tests/` for api/tests/unit/a.py, and "" for a test beside its code."""
     ends = (found.end() for found in re.finditer("/", path))
-    return next((path[:end] for end in ends if is_test(path[:end]) or is_aside(path[:end])), "")
+    return next((path[:end] for end in ends if is_test(path[:end]) or is_auxiliary(path[:end])), "")
 
 
 def _zones(

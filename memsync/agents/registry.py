@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import NamedTuple
 
-from memsync.agents.agent import Finding, Scene
+from memsync.agents.agent import AgentInput, Finding
 
 
 class Agent(NamedTuple):
@@ -15,7 +15,7 @@ class Agent(NamedTuple):
     cooldown: int = 0  # seconds
     is_slow: bool = False  # it also reads new commits and may use the model, so nobody waits
 
-    def run(self, inputs: Scene) -> list[Finding]:
+    def run(self, inputs: AgentInput) -> list[Finding]:
         return list(importlib.import_module(f"memsync.agents.{self.name}").run(inputs))
 
 
