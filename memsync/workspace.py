@@ -31,33 +31,21 @@ __all__ = ["Entry", "Workspace", "doctor", "init", "join", "open"]
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
+    from memsync.agents.results import AgentFinding, AgentInfo
     from memsync.brain.entry import Version
     from memsync.brain.layers import Effective
     from memsync.brain.proposals import Proposal
     from memsync.context.packet import Packet
     from memsync.entries.add import Folder
     from memsync.entries.profile import Profile
+    from memsync.entries.read import Change, Conflict, Layer
+    from memsync.entries.results import Added, Found
     from memsync.erase.erase import Erased
-    from memsync.learning.results import Outcome, Policy, Trial
+    from memsync.learning.results import Outcome, Policy, Stats, Trial
     from memsync.llm.runner import Proposed
     from memsync.log.memory import MemoryStore
     from memsync.navigation.results import Dna, Graph, Impact, Indexed, Outline, Reference, Risk
-    from memsync.project.results import (
-        Added,
-        AgentFinding,
-        AgentInfo,
-        Change,
-        Check,
-        Conflict,
-        FileChange,
-        Flaw,
-        Found,
-        Imported,
-        Layer,
-        Pruned,
-        Stats,
-        Status,
-    )
+    from memsync.project.results import Flaw
     from memsync.team.results import (
         AfterRemoval,
         Invitation,
@@ -68,6 +56,8 @@ if TYPE_CHECKING:
         Synced,
         Token,
     )
+    from memsync.transfer.results import FileChange, Imported
+    from memsync.upkeep.results import Check, Pruned, Status
 
 DEFAULT_REQUEST_LIMIT = 50  # requests to a language model, in one `extract` or `consolidate`
 
@@ -299,7 +289,7 @@ class Workspace:
 
     def disable(self, key: str, *, layer: Folder | None = None, private: bool = False) -> Entry:
         """Switch off an inherited entry, named by its key or id, from `layer` down."""
-        from memsync.entries.add import disable_entry
+        from memsync.entries.disable import disable_entry
 
         return disable_entry(self._project, key, layer=layer, private=private)
 
@@ -426,7 +416,7 @@ class Workspace:
         self, path: str | PathLike[str] = ".", *, as_of: str | None = None, known: bool = False
     ) -> Effective:
         """What applies to a file or folder, outermost layer first, and what is hidden there."""
-        from memsync.entries.search import effective_entries
+        from memsync.entries.effective import effective_entries
 
         return effective_entries(self._project, path, as_of=as_of, known=known)
 

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 
 from memsync.agents import baselines, proposals, verdicts
 from memsync.agents.registry import AGENTS
+from memsync.agents.results import AdjustedRule, AgentFailure, AgentFinding, AgentInfo
 from memsync.agents.runner import AgentRun, switched_off
 from memsync.brain.state import one_of
 from memsync.errors import MemsyncError
 from memsync.project import settings
 from memsync.project.project import Project
-from memsync.project.results import AdjustedRule, AgentFailure, AgentFinding, AgentInfo
 
 
 class AgentsFailed(MemsyncError):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from memsync.agents import verdicts
 from memsync.agents.agent import Finding, FindingsByAgent
+from memsync.agents.results import AgentFinding
 from memsync.agents.run_state import run_state
 from memsync.agents.runner import AgentRun
 from memsync.brain.proposals import finding_field, findings, without
@@ -14,7 +15,6 @@ from memsync.code import changes
 from memsync.entries.proposals import propose_entry
 from memsync.errors import MemsyncError
 from memsync.project.project import Project
-from memsync.project.results import AgentFinding
 from memsync.project.views import Views
 
 _Proposed = dict[tuple[str, Finding], tuple[str, float]]  # id and confidence, by agent and finding

@@ -8,6 +8,7 @@ from functools import partial
 
 from memsync.agents.agent import AgentInput, Finding, FindingsByAgent
 from memsync.agents.registry import AGENTS
+from memsync.agents.results import AgentFailure
 from memsync.agents.rulebook import Rule, Source, check_headings, rules_of
 from memsync.brain.secrets import masked
 from memsync.code import changes
@@ -17,7 +18,6 @@ from memsync.navigation.code_access import with_code
 from memsync.project import settings, vector_indexes
 from memsync.project.packages import find_packages
 from memsync.project.project import Project
-from memsync.project.results import AgentFailure
 
 
 class AgentRun:

@@ -16,7 +16,7 @@ from memsync.brain.secrets import find_secrets
 from memsync.brain.state import State, changed, checked
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
-from memsync.project.branches import FOLDER, clone_of, worktree_of, worktrees
+from memsync.project.branches import WORKTREE, clone_of, worktree_tag, worktree_tags
 from memsync.project.project import Project
 
 MAX_PER_AGENT, _MAX_PER_FILE = 20, 5
@@ -30,7 +30,7 @@ def store_warnings(project: Project, found: Mapping[str, Sequence[Finding]]) -> 
 
     If they match already, nothing is written.
     """
-    worktree, clone = worktree_of(project.checkout), clone_of(project.checkout)
+    worktree, clone = worktree_tag(project.checkout), clone_of(project.checkout)
     wanted = {agent: _wanted(clone, worktree, agent, found[agent]) for agent in found}
 
     def writes_due(view: View) -> list[tuple[str, Row | None, State]]:
@@ -61,13 +61,13 @@ def clear_removed_worktrees(project: Project) -> None:
     def orphans(view: View) -> Iterator[Row]:
         for row in view.in_group("files", "."):
             if row.state["kind"] == "warning" and row.heads[0].credit.via.startswith(VIA):
-                tagged = {tag for tag in row.state.get("tags", ()) if tag.startswith(FOLDER)}
+                tagged = {tag for tag in row.state.get("tags", ()) if tag.startswith(WORKTREE)}
                 clone = str(row.state.get("clone", here))
                 is_gone = tagged.isdisjoint(present) if clone == here else not os.path.isdir(clone)
                 if tagged and is_gone:
                     yield row
 
-    present, here = worktrees(project.checkout), clone_of(project.checkout)
+    present, here = worktree_tags(project.checkout), clone_of(project.checkout)
     with project.reading() as views:
         if not any(orphans(views.private)):
             return

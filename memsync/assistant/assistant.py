@@ -21,9 +21,11 @@ from memsync.brain.state import State, changed, checked, field
 from memsync.brain.view import Row
 from memsync.context.build import build_context
 from memsync.context.packet import Packet
-from memsync.entries.add import Folder, entry_in, key_for, layer_for, relations_to, similar_entries
+from memsync.entries.add import Folder, entry_in, key_for, layer_for
 from memsync.entries.proposals import list_proposals
 from memsync.entries.read import show_entry
+from memsync.entries.relations import relations_to, similar_entries
+from memsync.entries.results import Found
 from memsync.entries.search import search_entries
 from memsync.errors import MemsyncError
 from memsync.handoffs.listing import first_open_handoff, list_open_handoffs
@@ -32,8 +34,8 @@ from memsync.learning.outcomes import record_outcome
 from memsync.learning.results import Outcome
 from memsync.project import settings
 from memsync.project.project import Project
-from memsync.project.results import Found, Status
 from memsync.team.remote_list import last_refusal, list_remotes
+from memsync.upkeep.results import Status
 from memsync.upkeep.standing import count_lookup
 from memsync.upkeep.status import replica_status
 
@@ -79,7 +81,11 @@ class Assistant:
         with self._project.reading() as views:
             view = next((each for each in views if each.scope == entry.scope), None)
             row = view and view.row(entry.id)
-            return self._project.here(view, row) if view and row and "moved" in row.state else entry
+            return (
+                self._project.entry_in_checkout(view, row)
+                if view and row and "moved" in row.state
+                else entry
+            )
 
     def context(self, task: str, *, path: Path | None, budget: int | None) -> Packet:
         """Compiles a packet, in a budget that is never more than an editor would pass on."""
@@ -120,13 +126,13 @@ class Assistant:
         state = changed({}, **fields, **checked(layer=layer_for(self._project, layer), pinned=pin))
         private = checked(pinned=private)["pinned"]
         similar = similar_entries(self._project, state["text"])
-        with self._project.changing() as views:
+        with self._project.changing_entries() as views:
             view = views.private if private else views.team
             editor = self._project.editor(views, view)
             state = changed(state, key=key_for(self._project, views, field(state, "key")))
             twin = editor.twin(state)
             if supersedes is not None:
-                home, old = self._project.stored(views, supersedes)
+                home, old = self._project.lookup_stored(views, supersedes)
                 state = _keep_hidden_text(state, old.state)
                 twin = editor.twin(state)
                 guard.check_superseding(view, home, old, state)
@@ -167,8 +173,8 @@ class Assistant:
         given |= {"files": files, "pinned": pin}
         fields = checked(**{name: value for name, value in given.items() if value is not None})
         more, fewer = checked(tags=tags)["tags"], checked(tags=untags)["tags"]
-        with self._project.changing() as views:
-            view, row = self._project.stored(views, id)
+        with self._project.changing_entries() as views:
+            view, row = self._project.lookup_stored(views, id)
             new_tags = checked(
                 tags={*field(_require_active(row).state, "tags"), *more} - set(fewer)
             )
@@ -184,8 +190,8 @@ class Assistant:
 
     def retire(self, id: str, *, reason: str = "") -> Written:
         """Proposes to archive an entry."""
-        with self._project.changing() as views:
-            view, row = self._project.stored(views, id)
+        with self._project.changing_entries() as views:
+            view, row = self._project.lookup_stored(views, id)
             if field(row.state, "status") in ("archived", "superseded"):
                 return Written(action="unchanged", entry=view.entry(row))
             text = checked(text=reason)["text"] or f"Archive entry {row.id[:8]}."

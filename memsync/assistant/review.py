@@ -14,11 +14,11 @@ from memsync.brain.revision import is_entry_id
 from memsync.brain.state import State, changed, field
 from memsync.brain.value import Value
 from memsync.brain.view import Row, View
-from memsync.entries.proposals import earlier, submit_proposal
+from memsync.entries.proposals import earlier_proposal, submit_proposal
+from memsync.entries.results import Relation
 from memsync.errors import MemsyncError
 from memsync.project import settings
 from memsync.project.project import Project
-from memsync.project.results import Relation
 from memsync.project.views import Views
 
 
@@ -50,7 +50,7 @@ def _is_guarded(project: Project, views: Views, view: View, state: State) -> boo
         return True
     if key is None or field(state, "mode") == "extend":
         return False
-    if is_entry_id(key) and (any(v.row(key) for v in views) or key in project.repo.ids()):
+    if is_entry_id(key) and (any(v.row(key) for v in views) or key in project.repo_entries.ids()):
         return True
     *outer, own = layers_above(state["layer"])
     places = [(each, layer) for each in views for layer in outer]
@@ -74,7 +74,7 @@ def propose(
         terms = terms._replace(target=target.id, base=tuple(h.hex() for h in target.parents))
     said = [] if action == "archive" else [state]
     state = changed(state, **{finding_field(action, terms.target, terms.base, *said): True})
-    if (known := earlier(view, state)) is None:
+    if (known := earlier_proposal(view, state)) is None:
         before = [changed(target.state, locked=False)] if target else []
         return Written(
             action="proposed",

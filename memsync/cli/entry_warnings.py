@@ -16,7 +16,7 @@ def entry_warnings(project: Project, entry: Entry) -> Iterator[str]:
         if _misses_layer(glob, entry.layer):
             yield f"{glob} matches nothing in {entry.layer}: globs start at the repository root"
     if entry.mode == "extend":
-        from memsync.entries.search import effective_entries  # noqa: PLC0415 - slows every `add`
+        from memsync.entries.effective import effective_entries  # noqa: PLC0415 - slows every `add`
 
         others = (
             each for each in effective_entries(project, folder).entries if each.id != entry.id

@@ -44,6 +44,6 @@ def check_as_of(as_of: str | None, known: bool, command: str) -> None:
 
 def as_of_notes(project: Project, as_of: str | None) -> list[str]:
     """Returns a note on what a read of the past leaves out, if it leaves anything out."""
-    if as_of is None or not project.repo.ids():
+    if as_of is None or not project.repo_entries.ids():
         return []
     return ["instruction files are left out of the past; `git log` has their history"]

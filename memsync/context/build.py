@@ -19,7 +19,7 @@ from memsync.context.packet import Packet, Rule, Steered
 from memsync.context.policy import Steering, Weights
 from memsync.context.tokens import estimate_tokens
 from memsync.context.word_seeds import match
-from memsync.entries.search import target_path
+from memsync.entries.effective import target_path
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.log.codec import digest
@@ -30,9 +30,9 @@ from memsync.recall.packet_entries import recall_entries
 from memsync.recall.routing import is_match
 from memsync.recall.task import MAX_TASK_CHARS, read_task
 from memsync.search.model import any_loaded, is_latin_script
-from memsync.usage.ledger import Use
-from memsync.usage.store import Usage
-from memsync.usage.uses import Uses
+from memsync.usage.ledger import PacketUse
+from memsync.usage.store import UsageStore
+from memsync.usage.uses import UseCounts
 from memsync.validate.checker import Checker
 from memsync.validate.worktree import Worktree
 
@@ -71,7 +71,7 @@ def build_packet(
     with project.reading() as views:
         request = Request(read_task(task), *target_path(project, views, path), budget)
     usage, version, weights = None, 0, {}
-    with suppress(MemsyncError), (usage := Usage(project.checkout.local)).ledger() as ledger:
+    with suppress(MemsyncError), (usage := UsageStore(project.checkout.local)).ledger() as ledger:
         version, weights = ledger.active, ledger.weights()
     packet, use, saved = with_code(
         project, lambda view: _compile(project, view, request, mode, version, weights)
@@ -85,7 +85,7 @@ def build_packet(
 
 def _compile(
     project: Project, view: CodeView, request: Request, mode: str, version: int, weights: Weights
-) -> tuple[Packet, Use, int]:
+) -> tuple[Packet, PacketUse, int]:
     """Returns the packet, its record for the ledger, and the number of tokens that it saved."""
     if fields := uncommitted_work(project.checkout, view):
         request = request._replace(work=Work(*fields))
@@ -104,7 +104,9 @@ def _compile(
     )
     about = overview(view, request, history.churn())
     rest = request._replace(budget=budget - about.tokens) if about else request
-    checker = Checker(project.checkout, Worktree(view, history), project.repo, thorough=False)
+    checker = Checker(
+        project.checkout, Worktree(view, history), project.repo_entries, thorough=False
+    )
     entries = {each.entry.id: each.entry for each in recalled.entries}
     steering = Steering(weights, view, entries) if weights else None
     compiled = compiler.pack(view, rest, code, recalled.entries, checker, steering, recalled.unread)
@@ -126,9 +128,9 @@ def _compile(
     kind = task_kind(task, work.kind if work else None)
     credits = credits_of(compiled.forms, view, entries)
     asked = storable(path), is_file, min(budget, _MAX_STORED_BUDGET)
-    use = Use(packet.id, now(), "", *asked, packet.tokens, kind, version, credits)
+    use = PacketUse(packet.id, now(), "", *asked, packet.tokens, kind, version, credits)
     matched = {r.entry.id for r in recalled.entries if r.entry.scope != "repo" and is_match(r)}
-    Uses(project.checkout.local).note(matched.intersection(item.id for item in packet.items))
+    UseCounts(project.checkout.local).note(matched.intersection(item.id for item in packet.items))
     return packet, use, _tokens_saved(view, compiled)
 
 

@@ -111,7 +111,7 @@ def model_state(checkout: Checkout) -> str:
     try:
         if vector_indexes.model_for(checkout):
             return "ready"
-        return "off" if vector_indexes.absence(checkout).code == "model_off" else "missing"
+        return "off" if vector_indexes.no_model_error(checkout).code == "model_off" else "missing"
     except MemsyncError:  # settings that cannot be read may be the ones that switch it off
         return "off"
 

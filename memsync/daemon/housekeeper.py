@@ -49,7 +49,7 @@ class Housekeeper:
             maintain_membership(project)
         project.callbacks.scrub(project)
         with project.reading() as views:
-            text_indexes.brain_indexes(project.store, views)
+            text_indexes.entry_indexes(project.store, views)
 
     def _index_backlog(self) -> None:
         """Leaves bulk indexing to a child, since a process keeps the memory that it once needed."""

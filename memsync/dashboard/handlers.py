@@ -15,7 +15,7 @@ from memsync.context.packet import Packet
 from memsync.dashboard.graph import import_diagram
 from memsync.dashboard.listing import PAGE_SIZE, Json
 from memsync.dashboard.markup import html, line_diff
-from memsync.entries.add import disable_entry
+from memsync.entries.disable import disable_entry
 from memsync.entries.edit import edit_entry, revert_entry
 from memsync.entries.links import links_of
 from memsync.entries.proposals import list_proposals
@@ -28,7 +28,7 @@ from memsync.navigation.queries import impact_of
 from memsync.navigation.risk import risk_of
 from memsync.project.project import Project
 from memsync.team.members import list_members
-from memsync.usage.store import Usage
+from memsync.usage.store import UsageStore
 from memsync.usage.uses import uncounted
 
 
@@ -125,7 +125,7 @@ def token_stats(project: Project) -> Json:
     """Returns `stats`, with the packets and tokens of each day."""
     days = [
         {"day": day, "packets": packets, "compiled": compiled, "saved": saved}
-        for day, (packets, compiled, saved) in Usage(project.checkout.local).days().items()
+        for day, (packets, compiled, saved) in UsageStore(project.checkout.local).days().items()
     ]
     return packet_stats(project).to_json() | {"days": days}
 

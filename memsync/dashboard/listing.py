@@ -9,8 +9,8 @@ from typing import Any
 from memsync.brain.layers import Hidden, layers_above
 from memsync.brain.state import SCOPES, STATUSES, checked, one_of
 from memsync.dashboard.catalog import Catalogs
+from memsync.entries.effective import effective_entries, target_path
 from memsync.entries.read import list_entries, show_entry
-from memsync.entries.search import effective_entries, target_path
 from memsync.project.project import Project
 
 Json = dict[str, Any]

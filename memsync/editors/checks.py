@@ -20,7 +20,7 @@ from memsync.editors.install import (
 from memsync.editors.targets import Target, targets
 from memsync.errors import MemsyncError
 from memsync.project.checkout import locate
-from memsync.project.results import Check
+from memsync.upkeep.results import Check
 
 
 def editor_checks(folder: Path) -> list[Check]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from memsync.editors.install import uninstall_all
 from memsync.project.project import Project
-from memsync.project.results import FileChange
 from memsync.transfer.exports.exporter import Exported, promote_all
+from memsync.transfer.results import FileChange
 
 
 def eject_project(project: Project, *, dry_run: bool = False) -> Exported:

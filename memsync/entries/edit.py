@@ -57,15 +57,15 @@ def edit_entry(
             fields["key"] = key_for(project, views, fields["key"])
         now = checked(tags={*field(row.state, "tags"), *more} - set(fewer))
         state = changed(row.state, **fields, **now)
-        return project.repo.with_anchor(views, state) if fields.get("key") else state
+        return project.repo_entries.with_anchor(views, state) if fields.get("key") else state
 
     return change_entry(project, id, change, allow_secret)
 
 
 def archive_entry(project: Project, id: str) -> Entry:
     """Takes an entry out of use. It keeps its history, and `restore` brings it back."""
-    with project.changing() as views:
-        view, row = project.stored(views, id)
+    with project.changing_entries() as views:
+        view, row = project.lookup_stored(views, id)
         project.editor(views, view).retire(row, "archived")
         return entry_in(view, row.id)
 
@@ -99,8 +99,8 @@ def resolve_conflict(
     if (take is None) == (text is None):
         raise MemsyncError("invalid", "give either a revision or a text", "use --take or --text")
     text = None if text is None else checked(text=text)["text"]
-    with project.changing() as views:
-        view, row = project.stored(views, id)
+    with project.changing_entries() as views:
+        view, row = project.lookup_stored(views, id)
         rows = [row, *view.rivals(row)]
         if not row.disputed and len(rows) == 1:
             raise MemsyncError(
@@ -124,8 +124,8 @@ def move_layer(project: Project, old: Folder, new: Folder) -> list[Entry]:
             "move single entries with `memsync edit ID --layer DIR`",
         )
     entries = []
-    with project.changing() as views:
-        for view in views.here:
+    with project.changing_entries() as views:
+        for view in views.team_and_private:
             writer = project.editor(views, view)
             rows = [r for r in view.all() if moved(r.state, source, target) != r.state]
             for row in rows:  # beforehand, as a move that is half done has conflicts of its own
@@ -153,8 +153,8 @@ def change_entry(
     project: Project, id_: str, change: Callable[[Views, View, Row], State], allow_secret: bool
 ) -> Entry:
     """Writes the state that `change` returns as the entry's next revision, in one transaction."""
-    with project.changing() as views:
-        view, row = project.stored(views, id_)
+    with project.changing_entries() as views:
+        view, row = project.lookup_stored(views, id_)
         state = change(views, view, row)
         if any(state.get(name) != row.state.get(name) for name in ("key", "layer", "status")):
             state = claim_key(project, view, state, row.id)

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from memsync.brain.entry import Entry
 from memsync.brain.linked import Links
 from memsync.entries.reader import Reader
-from memsync.project.results import Hit
+from memsync.entries.results import Hit
 from memsync.project.views import Views
 
 _TOP_HITS = 3  # only these bring their linked entries

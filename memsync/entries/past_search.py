@@ -5,7 +5,7 @@ from __future__ import annotations
 from memsync.brain.past import PastView
 from memsync.log.store import Store
 from memsync.project.index_feed import documents_of
-from memsync.project.text_indexes import brain_indexes
+from memsync.project.text_indexes import entry_indexes
 from memsync.project.views import Views
 from memsync.search import TextIndex
 from memsync.search.scoring import row_of
@@ -15,7 +15,7 @@ from memsync.search.snapshot import Snapshot, Tail
 def past_indexes(store: Store, views: Views) -> list[TextIndex]:
     """Returns an index for each of these past views that has any records."""
     past = [view for view in views if isinstance(view, PastView)]
-    indexes = brain_indexes(store, Views(*(view.present for view in past)))
+    indexes = entry_indexes(store, Views(*(view.present for view in past)))
     return list(map(_PastIndex, indexes, (view for view in past if view.log.last)))
 
 

@@ -10,18 +10,18 @@ from sys import maxsize
 from memsync.brain.activity import newest_first
 from memsync.brain.entry import Entry
 from memsync.brain.view import View
+from memsync.entries.results import Hit
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
-from memsync.project.results import Hit
-from memsync.project.times import last_moment, moment
+from memsync.project.times import parse_end_time, parse_time
 
 _MAX_CLOCK_SKEW = 60_000  # for a time that was read off another clock
 
 
 def parse_period(since: str | None, until: str | None) -> range:
     """Parses `--since` and `--until` into milliseconds since 1970, including both ends."""
-    first = 0 if since is None else moment(since)
-    last = 1 << 64 if until is None else last_moment(until)
+    first = 0 if since is None else parse_time(since)
+    last = 1 << 64 if until is None else parse_end_time(until)
     if since is not None and first > last:
         raise MemsyncError(
             "invalid",
@@ -33,7 +33,7 @@ def parse_period(since: str | None, until: str | None) -> range:
 
 def was_created_in(entry: Entry, span: range) -> bool:
     """Tests an entry from an instruction file, which has no row and so only whole seconds."""
-    return moment(entry.created) in span
+    return parse_time(entry.created) in span
 
 
 def newest_hits(
@@ -56,7 +56,7 @@ def _created_in(view: View, span: range) -> Iterator[tuple[int, str]]:
 
 def parse_past_date(typed: str) -> int:
     """Parses `--date` into milliseconds since 1970, and refuses one in the future."""
-    time = moment(typed)
+    time = parse_time(typed)
     if not 0 < time <= now() + _MAX_CLOCK_SKEW:
         raise MemsyncError(
             "invalid",

@@ -46,7 +46,7 @@ def list_proposals(project: Project) -> list[Proposal]:
 
 def approve_proposal(project: Project, id: str) -> Entry:
     """Carries out a proposal, and returns the entry that it made or changed."""
-    with project.changing() as views:
+    with project.changing_entries() as views:
         view, row = _find_waiting(project, views, id)
         terms = Terms.of(row.state)
         destination = views.team if terms.publish else view
@@ -79,7 +79,7 @@ def approve_proposal(project: Project, id: str) -> Entry:
 
 def dismiss_proposal(project: Project, id: str, *, incorrect: bool = False) -> Proposal:
     """Turns a proposal down, as unwanted or as `incorrect`. It is not proposed again."""
-    with project.changing() as views:
+    with project.changing_entries() as views:
         view, row = _find_waiting(project, views, id)
         state = _close(project, views, view, row, "incorrect" if incorrect else "dismissed")
         return as_proposal(entry_in(view, row.id), state)
@@ -135,7 +135,7 @@ def propose_entry(
     state = changed(state, **{finding_field(*parts): True}, **({"rule": rule} if rule else {}))
     terms = Terms(via, evidence=tuple(evidence), publish=not shared)
     with nullcontext(within) if within else project.writing() as views:
-        if any(_active_duplicate(view, state) or earlier(view, state) for view in views):
+        if any(_active_duplicate(view, state) or earlier_proposal(view, state) for view in views):
             return None
         entry = submit_proposal(
             project, views, views.team if shared else views.private, state, terms
@@ -168,7 +168,7 @@ def submit_proposal(
 
 
 def _find_waiting(project: Project, views: Views, typed: str) -> tuple[View, Row]:
-    view, row = project.stored(views, typed)
+    view, row = project.lookup_stored(views, typed)
     if field(row.state, "status") != "proposed":
         raise _not_waiting_error(row)
     return view, row
@@ -180,7 +180,7 @@ def _close(project: Project, views: Views, view: View, row: Row, verdict: str) -
     return state
 
 
-def earlier(view: View, state: Fields) -> Row | None:
+def earlier_proposal(view: View, state: Fields) -> Row | None:
     """Finds a proposal of the same finding, or the entry that came of one, whatever its status."""
     return next((row for name in findings(state) for row in view.with_finding(name)), None)
 

@@ -11,12 +11,12 @@ from memsync.brain.activity import changed_after, recent
 from memsync.brain.entry import Entry, Version, iso
 from memsync.brain.history import History
 from memsync.brain.state import SCOPES, checked, one_of
+from memsync.brain.value import Value
 from memsync.brain.view import Row, View
 from memsync.entries.periods import parse_period, was_created_in
 from memsync.entries.reader import Reader
 from memsync.project.project import Project
-from memsync.project.results import Change, Conflict, Layer, Learned
-from memsync.project.times import moment
+from memsync.project.times import parse_time
 
 
 def show_entry(
@@ -52,7 +52,7 @@ def list_entries(
     folder = None if layer is None else project.checkout.layer(layer)
     wanted = set(checked(tags=tags)["tags"])
     with reader.views() as views:
-        entries = reader.repo_entries.shown(views.team) if scope == "repo" else []
+        entries = reader.repo_entries.entries(views.team) if scope == "repo" else []
         entries = [entry for entry in entries if was_created_in(entry, span)]
         for view in views:
             if scope in (None, view.scope):
@@ -75,7 +75,7 @@ def list_entries(
 def entry_history(project: Project, id: str, *, learned: bool = False) -> list[Version]:
     """Returns an entry's revisions, oldest first; with `learned`, also when each arrived here."""
     with project.reading() as views:
-        view, row = project.stored(views, id)
+        view, row = project.lookup_stored(views, id)
         history = History(view, row.id)
         versions = {each: history.version(each) for each in history.oldest_first()}
         if not learned:
@@ -93,7 +93,7 @@ def recent_changes(
     since: str | None = None,
 ) -> list[Change]:
     """Returns what the team changed, newest first. `via="mcp"` matches every `mcp:CLIENT`."""
-    start = 0 if since is None else moment(since)
+    start = 0 if since is None else parse_time(since)
     with project.reading() as views:
         return [
             Change(id=v.id, rev=v.rev, author=v.author, via=v.via, time=v.time, summary=summary)
@@ -113,7 +113,9 @@ def list_layers(project: Project) -> list[Layer]:
 
     with project.reading() as views:
         own = sum((view.layer_sizes() for view in views), Counter[str]())
-        repo = Counter(e.layer for e in project.repo.shown(views.team) if e.status == "active")
+        repo = Counter(
+            e.layer for e in project.repo_entries.entries(views.team) if e.status == "active"
+        )
     packages = set(find_packages(project.root))
     return [
         Layer(layer=name, entries=own[name], repo_entries=repo[name], package=name in packages)
@@ -135,3 +137,32 @@ def _candidates(
     if span.start > 0:
         return filter(None, map(view.row, sorted(changed_after(view, span.start - 1))))
     return view.all()
+
+
+class Learned(Version):
+    """A revision, with the time at which it reached this machine."""
+
+    learned: str  # when it reached this replica
+
+
+class Conflict(Value):
+    id: str
+    versions: tuple[Version, ...]
+
+
+class Change(Value):
+    """One revision, as `log` lists it."""
+
+    id: str
+    rev: str
+    author: str | None
+    via: str
+    time: str
+    summary: str
+
+
+class Layer(Value):
+    layer: str
+    entries: int
+    repo_entries: int
+    package: bool

@@ -16,8 +16,8 @@ from memsync.log.chains import now
 from memsync.project.checkout import Checkout
 from memsync.project.project import Project, find_by_id
 from memsync.project.repo_entries import RepoEntries
-from memsync.project.text_indexes import brain_indexes, repo_index
-from memsync.project.times import last_moment
+from memsync.project.text_indexes import entry_indexes, repo_index
+from memsync.project.times import parse_end_time
 from memsync.project.views import Views
 from memsync.search import TextIndex
 
@@ -33,9 +33,9 @@ class Reader:
         if known and as_of is None:
             raise MemsyncError("invalid", "--known needs a time", "add --as-of, as in --as-of 3d")
         self._project, self._known = project, known
-        self._moment = None if as_of is None else last_moment(as_of)
+        self._moment = None if as_of is None else parse_end_time(as_of)
         self.is_past = as_of is not None
-        self.repo_entries = _NoFiles(project.checkout) if self.is_past else project.repo
+        self.repo_entries = _NoFiles(project.checkout) if self.is_past else project.repo_entries
 
     @contextmanager
     def views(self) -> Iterator[Views]:
@@ -62,7 +62,7 @@ class Reader:
         store = self._project.store
         if self.is_past:
             return past_indexes(store, views)
-        return [*brain_indexes(store, views), repo_index(self._project.checkout, self.repo_entries)]
+        return [*entry_indexes(store, views), repo_index(self._project.checkout, self.repo_entries)]
 
     def tiers(self, views: Views) -> Tiers:
         checkout = self._project.checkout
@@ -78,7 +78,7 @@ class _PastTiers(Tiers):
         super().__init__(checkout, views)
         self._now = min(moment, now())
 
-    def earned(self, row: Row) -> lifecycle.Standing:
+    def earned_standing(self, row: Row) -> lifecycle.Standing:
         unused = lifecycle.Use()
         return lifecycle.standing(row.state, row.last_change, unused, self._now, self._half_lives)
 

@@ -55,7 +55,7 @@ def propose_recurring(project: Project) -> None:
     _withdraw(project, groups)
     if not groups:
         return
-    with project.changing(personal=True) as views:
+    with project.changing_entries(personal=True) as views:
         view = project.personal.required(views.personal)
         # Of any status: what was dismissed or archived stays away.
         known = [(row.state["text"], read(row.state["text"])) for row in view.all()]
@@ -133,7 +133,7 @@ def _clones(project: Project) -> Iterator[_Clone]:
         rows: list[Row] = []
         with suppress(MemsyncError):  # it is gone or damaged, which is for its own commands to say
             other = project.sibling(checkout)
-            with other.reading_here() as views:
+            with other.reading_without_personal() as views:
                 team, me = views.team.log.team, views.private.name(b"")
                 rows = [
                     row

@@ -5,45 +5,48 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memsync.brain.entry import Entry, clipped
 from memsync.brain.globs import matches
 from memsync.brain.kinds import KINDS
 from memsync.brain.layers import effective, layers_above
 from memsync.brain.moves import is_within
-from memsync.entries.search import placed_entries, related
+from memsync.entries.overrides import placed_entries, rows_tied_by_key
+from memsync.entries.results import Relation
+from memsync.errors import MemsyncError
 from memsync.project.checkout import Checkout
 from memsync.project.project import Project
-from memsync.project.results import Relation
+from memsync.project.text_indexes import entry_indexes
 from memsync.project.views import Views
+from memsync.search import Hit
 from memsync.search.claims import ParsedText, read
 from memsync.search.comparison import Comparison, compare
-from memsync.search.ranking import SIMILARITY
+from memsync.search.ranking import SIMILARITY, similar
 
 _MAX_QUOTED_LENGTH = 200
 # Teammates need one of such a pair and other repositories the other, so neither is archived.
 _BOTH_NEEDED = ({"personal", "team"}, {"personal", "repo"})
 
 
-class Read(NamedTuple):
+class ParsedEntry(NamedTuple):
     """An entry with its text parsed, ready to be compared."""
 
     entry: Entry
     reading: ParsedText
 
     @classmethod
-    def of(cls, entry: Entry) -> Read:
+    def of(cls, entry: Entry) -> ParsedEntry:
         return cls(entry, read(entry.text))
 
 
-def is_standing(entry: Entry) -> bool:
+def stays_true(entry: Entry) -> bool:
     """Whether an entry states something that stays true, unlike an episode or a disable."""
     kind = KINDS.get(entry.kind)
     return entry.mode != "disable" and not (kind and kind.memory == "episodic")
 
 
-def handle(id_: str) -> str:
+def typed_id(id_: str) -> str:
     """Returns an id as it is typed in a command: shortened, or quoted for the shell."""
     return id_[:8] if len(id_) >= 20 and not id_.strip("0123456789abcdef") else shlex.quote(id_)
 
@@ -60,10 +63,10 @@ def find_relations(
     project: Project, entry: Entry, scores: Mapping[str, float]
 ) -> tuple[Relation, ...]:
     """Relates a new entry to up to three similar ones, contradictions and duplicates first."""
-    new, found = Read.of(entry), []
+    new, found = ParsedEntry.of(entry), []
     with project.reading() as views:
         for view, row in ((v, row) for id_ in scores for v in views if (row := v.row(id_))):
-            old = Read.of(view.entry(row))
+            old = ParsedEntry.of(view.entry(row))
             plain = Relation(id=row.id, relation="similar", suggestion="add")
             found.append(relate(project, views, old, new) or plain)
     found = [each for each in found if each.command or scores[each.id] >= SIMILARITY]
@@ -71,7 +74,7 @@ def find_relations(
 
 
 def relate(
-    project: Project, views: Views, old: Read, new: Read, cosine: float = 0.0
+    project: Project, views: Views, old: ParsedEntry, new: ParsedEntry, cosine: float = 0.0
 ) -> Relation | None:
     """Returns a relation if `new` repeats or contradicts `old` in a place where both apply."""
     likeness = compare(old.reading, new.reading, cosine)
@@ -94,25 +97,27 @@ def relate(
 
 def _apply_together(project: Project, views: Views, one: Entry, other: Entry) -> bool:
     """Whether there is a place where both entries apply and neither overrides the other."""
-    outer, inner = sorted((one, other), key=depth)
-    if not (is_standing(one) and is_standing(other) and is_within(inner.layer, outer.layer)):
+    outer, inner = sorted((one, other), key=override_depth)
+    if not (stays_true(one) and stays_true(other) and is_within(inner.layer, outer.layer)):
         return False
     if inner.key and inner.key in (outer.key, outer.id):
         # An override is meant to differ, and one key twice in one place is a conflict already.
-        return inner.mode == "extend" and depth(inner) != depth(outer)
+        return inner.mode == "extend" and override_depth(inner) != override_depth(outer)
     if outer.key == inner.id or not _share_files(one.files, other.files):
         return False
-    aliases = project.repo.aliases([one, other])
-    tied = related(views, {one.id, other.id, *aliases.values()})
+    aliases = project.repo_entries.aliases([one, other])
+    tied = rows_tied_by_key(views, {one.id, other.id, *aliases.values()})
     if all(row.id in (one.id, other.id) for _, row in tied) and not aliases:
         return True
-    entries = placed_entries(project.checkout, project.repo, tied, layers_above(inner.layer))
+    entries = placed_entries(
+        project.checkout, project.repo_entries, tied, layers_above(inner.layer)
+    )
     entries += (each for each in (one, other) if each.scope == "repo")
     hidden = effective(entries, inner.layer, is_file=False, aliases=aliases).hidden
     return not any(each.entry.id in (one.id, other.id) for each in hidden)
 
 
-def depth(entry: Entry) -> tuple[int, bool]:
+def override_depth(entry: Entry) -> tuple[int, bool]:
     """Returns a sort key. Of two entries that apply, the greater can override the other."""
     if entry.scope == "personal":
         return -1, False
@@ -140,26 +145,30 @@ def _advice(checkout: Checkout, old: Entry, new: Entry, likeness: Comparison) ->
     """Returns the suggestion for two related entries, and the command that carries it out."""
 
     def archive(entry: Entry) -> str:
-        return f"memsync archive {handle(entry.id)}"
+        return f"memsync archive {typed_id(entry.id)}"
 
     is_short = len(new.text) <= _MAX_QUOTED_LENGTH and new.text.isprintable()
     text = shlex.quote(new.text) if is_short and not new.text.startswith("-") else None
-    outer, inner = sorted((old, new), key=depth)
+    outer, inner = sorted((old, new), key=override_depth)
     if {old.scope, new.scope} in _BOTH_NEEDED:
         layer = typed_path(checkout, inner.layer)
-        return "add", f"memsync disable {handle(outer.id)} --layer {layer} --private"
+        return "add", f"memsync disable {typed_id(outer.id)} --layer {layer} --private"
     if "repo" in (old.scope, new.scope):
         section, entry = (old, new) if old.scope == "repo" else (new, old)
-        if likeness.quotes or likeness.adds == (entry is new) or depth(entry) < depth(section):
+        if (
+            likeness.quotes
+            or likeness.adds == (entry is new)
+            or override_depth(entry) < override_depth(section)
+        ):
             return "update", f"edit {section.source}, or: {archive(entry)}"
         return "nothing", archive(entry)
-    if depth(old) != depth(new) or old.locked:
+    if override_depth(old) != override_depth(new) or old.locked:
         if not likeness.quotes:
             return "nothing" if inner is new else "supersede", archive(inner)
         if outer.locked or inner.scope == "team" != outer.scope:
             return "nothing", archive(inner)
-        key = shlex.quote(outer.key) if outer.key else handle(outer.id)
-        return "add", f"memsync edit {handle(inner.id)} --key {key} --override"
+        key = shlex.quote(outer.key) if outer.key else typed_id(outer.id)
+        return "add", f"memsync edit {typed_id(inner.id)} --key {key} --override"
     if likeness.quotes:
         if not text or old.key or new.key or new.files or new.title:
             return "supersede", archive(old)
@@ -171,9 +180,31 @@ def _advice(checkout: Checkout, old: Entry, new: Entry, likeness: Comparison) ->
         kind = shlex.quote(new.kind)
         return (
             "supersede",
-            f"memsync add {text} --kind {kind} {place} --supersedes {handle(old.id)}",
+            f"memsync add {text} --kind {kind} {place} --supersedes {typed_id(old.id)}",
         )
     if not likeness.adds:
         return "nothing", archive(new)
-    edit = f"memsync edit {handle(old.id)} --text {text} && {archive(new)}"
+    edit = f"memsync edit {typed_id(old.id)} --text {text} && {archive(new)}"
     return "update", edit if text else archive(old)
+
+
+def similar_entries(project: Project, text: str) -> list[Hit]:
+    """Returns the stored entries whose words are most like this text."""
+
+    # In a short text, "do not" for "always" is most of the words.
+    floor = 0.25 if len(text) <= 60 else SIMILARITY
+    with project.reading() as views:
+        try:
+            return similar(entry_indexes(project.store, views), text, limit=8, floor=floor)
+        except MemsyncError:  # only ever a suggestion, so it must not stand in a write's way
+            return []
+
+
+def relations_to(project: Project, entry: Entry, hits: Sequence[Hit]) -> dict[str, Any]:
+    """Returns the `similar` and `relations` fields of the result for a new entry."""
+    scores = {h.id: h.score for h in hits if h.id != entry.id and h.id not in entry.supersedes}
+    if not scores:
+        return {"similar": (), "relations": ()}
+
+    found = find_relations(project, entry, scores)
+    return {"similar": tuple(each.id for each in found), "relations": found}

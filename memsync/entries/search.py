@@ -3,57 +3,32 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from memsync.brain.entry import Entry
-from memsync.brain.layers import Effective, effective, layers_above
-from memsync.brain.moves import place_here
-from memsync.brain.revision import is_entry_id
-from memsync.brain.state import checked, is_active, one_of
-from memsync.brain.view import Row, View
+from memsync.brain.layers import layers_above
+from memsync.brain.state import checked, one_of
+from memsync.entries.effective import target_path
 from memsync.entries.episodes import with_episodes
 from memsync.entries.excerpts import abridged
 from memsync.entries.links import with_neighbours
 from memsync.entries.periods import newest_hits, parse_period
 from memsync.entries.reader import Reader
+from memsync.entries.results import Found, Hit
+from memsync.entries.search_filter import SearchFilter
 from memsync.errors import MemsyncError
-from memsync.project.branches import FOLDER, clone_of, worktree_of
-from memsync.project.checkout import Checkout
 from memsync.project.project import Project
-from memsync.project.repo_entries import RepoEntries, is_shadowed
-from memsync.project.results import Found, Hit
 from memsync.project.views import Views
 from memsync.search import Hit as Match
 from memsync.search import search
 from memsync.search.fusion import DEPTH, fuse
 from memsync.search.model import any_loaded
-from memsync.usage.uses import Uses
+from memsync.usage.uses import UseCounts
 
 _PAST_NOTE = "searched by keyword only, as only today's texts are embedded"
 _MIN_DEPTH = 20  # hits to fetch, so that decay orders the first few alike whatever the limit
 # This many top hits count as used, if they have this share of the best score.
 _MAX_COUNTED, _MIN_COUNTED_SCORE = 3, 0.9
-
-
-def effective_entries(
-    project: Project,
-    path: str | os.PathLike[str] = ".",
-    *,
-    as_of: str | None = None,
-    known: bool = False,
-) -> Effective:
-    """Returns what applies to a file or folder, outermost layer first, and what is hidden there."""
-    reader = Reader(project, as_of, known)
-    with reader.views() as views:
-        target, is_file = target_path(project, views, path)
-        above = layers_above(target)
-        rows = {(v.scope, r.id): (v, r) for v in views for at in above for r in v.in_layer(at)}
-        in_place = [e for e in reader.repo_entries.shown(views.team, above) if e.status == "active"]
-        entries = (
-            placed_entries(project.checkout, reader.repo_entries, rows.values(), above) + in_place
-        )
-    return effective(entries, target, is_file=is_file, aliases=reader.repo_entries.aliases(entries))
 
 
 def search_entries(
@@ -86,7 +61,7 @@ def search_entries(
 
 
 def _count_uses(project: Project, found: Found) -> None:
-    Uses(project.checkout.local).note(
+    UseCounts(project.checkout.local).note(
         hit.id
         for hit in found.results[:_MAX_COUNTED]
         if hit.scope != "repo" and hit.score >= _MIN_COUNTED_SCORE * found.results[0].score
@@ -127,10 +102,12 @@ def find_entries(
             used, hits = "keyword", by_keyword(limit=depth)
             note = _PAST_NOTE if mode == "hybrid" else None
         else:
-            used, hits, note = rank(project, views, query, mode, depth, by_keyword, require, accept)
-        hits = reader.tiers(views).weighed(hits, visible.rows())
+            used, hits, note = search_in_mode(
+                project, views, query, mode, depth, by_keyword, require, accept
+            )
+        hits = reader.tiers(views).apply_decay(hits, visible.rows())
         if kind in (None, "episode"):
-            hits = in_time(views, query, hits, depth, by_keyword, accept)
+            hits = rank_episodes(views, query, hits, depth, by_keyword, accept)
         hits = hits[:limit]
         results = [Hit(**vars(visible.entry(hit.id)), score=hit.score) for hit in hits]
         results = with_neighbours(views, results, limit, visible.allowed)
@@ -138,7 +115,7 @@ def find_entries(
     return Found(mode=used, results=shown, note=note or project.personal.note)
 
 
-def rank(
+def search_in_mode(
     project: Project,
     views: Views,
     query: str,
@@ -161,7 +138,7 @@ def rank(
     depth = max(DEPTH, limit)
     try:
         if not (model := vector_indexes.model_for(project.checkout)):
-            raise vector_indexes.absence(project.checkout)
+            raise vector_indexes.no_model_error(project.checkout)
         if mode == "auto" and not model.is_loaded and (hits := by_keyword(limit=limit)):
             return "keyword", hits, None
         close, missing = vector_indexes.search_by_meaning(
@@ -172,107 +149,10 @@ def rank(
         is_usual = mode == "auto" and error.code in ("model_off", "no_model", "not_english")
         return "keyword", by_keyword(limit=limit), None if is_usual else note
     hits = fuse(by_keyword(limit=depth), close)[:limit]
-    return "hybrid", hits, vector_indexes.backlog(missing)
+    return "hybrid", hits, vector_indexes.backlog_note(missing)
 
 
-def target_path(project: Project, views: Views, typed: str | os.PathLike[str]) -> tuple[str, bool]:
-    """Returns a typed path from the root, and whether it is a file. It need not exist yet."""
-    target = project.checkout.relative(typed)
-    checked(layer=target)
-    if os.path.exists(project.root / target):
-        return target, not project.checkout.has_folder(target)
-    is_layer = any(any(view.in_layer(target)) for view in views)
-    has_suffix = "." in target.rpartition("/")[2][1:]
-    return target, has_suffix and not is_layer and not os.fspath(typed).endswith("/")
-
-
-def placed_entries(
-    checkout: Checkout, repo: RepoEntries, rows: Iterable[tuple[View, Row]], above: list[str]
-) -> list[Entry]:
-    """Returns the rows as entries, each in the nearest layer of `above` that it has here.
-
-    Rows in none of those layers are left out, as are agents' warnings about other worktrees.
-    """
-    entries = []
-    for view, row in rows:
-        if row.state["kind"] == "warning" and _is_elsewhere(checkout, view, row):
-            continue
-        states = [state for state in (row.state, *row.states()) if is_active(state)]
-        places = [place_here(state, checkout.has_folder) for state in states]
-        if places := [place for place in places if place[0] in above]:
-            layer, files = max(places, key=lambda place: above.index(place[0]))
-            key = repo.current_key(row.state)
-            entries.append(view.entry(row)._replace(layer=layer, files=files, key=key))
-    return entries
-
-
-def _is_elsewhere(checkout: Checkout, view: View, row: Row) -> bool:
-    """Whether it is an agent's warning about another worktree."""
-    tags = row.state.get("tags", ()) if view.scope == "private" else ()
-    places = [tag for tag in tags if tag.startswith(FOLDER)]
-    is_ours = row.state.get("clone") in (None, clone_of(checkout))
-    return bool(places) and not (is_ours and worktree_of(checkout) in places)
-
-
-class SearchFilter:
-    """Decides which of one search's matches may be shown, and turns them into entries."""
-
-    def __init__(
-        self,
-        project: Project,
-        repo: RepoEntries,
-        views: Views,
-        target: tuple[str, bool] | None,
-        kind: str | None,
-        span: range | None,
-    ) -> None:
-        self._project, self._repo, self._views = project, repo, views
-        self._target, self._kind, self._span = target, kind, span
-        self._nonempty = [view for view in views if view.log.last]
-        # Most accepted matches are never shown, so a row becomes an `Entry` only when needed.
-        self._seen: dict[str, Entry | tuple[View, Row] | None] = {}
-
-    def accepts(self, id_: str) -> bool:
-        """Whether a match may be shown. It ignores the kind, which the indexes filter by."""
-        if id_ not in self._seen:
-            self._seen[id_] = self._resolve(id_)
-        return self._seen[id_] is not None
-
-    def entry(self, id_: str) -> Entry:
-        """Returns the entry for an id that was accepted."""
-        found = self._seen[id_]
-        assert found  # it was accepted
-        return self._project.here(*found) if isinstance(found, tuple) else found
-
-    def allowed(self, id_: str) -> Entry | None:
-        """Returns the entry for an id that came from no index, if it passes every filter."""
-        found = self.entry(id_) if self.accepts(id_) else None
-        return found if found and self._kind in (None, found.kind) else None
-
-    def rows(self) -> dict[str, Row]:
-        """Returns the rows that were read so far, by id."""
-        return {id_: each[1] for id_, each in self._seen.items() if isinstance(each, tuple)}
-
-    def _resolve(self, id_: str) -> Entry | tuple[View, Row] | None:
-        rows = [(view, row) for view in self._nonempty if (row := view.row(id_)) and row.active]
-        if self._span is not None and not any(row.created in self._span for _, row in rows):
-            return None
-        if rows and not self._target:
-            return rows[-1]
-
-        repo, views = self._repo, self._views
-        section = None if rows else repo.sections().get(id_)
-        found = [repo.entry(id_)] if section and not is_shadowed(section, views.team) else []
-        if self._target and (rows or found):
-            path, is_file = self._target
-            aliases = repo.aliases(view.entry(row) for view, row in rows)
-            tied = related(views, repo.names(views, {id_}, aliases))
-            found += placed_entries(self._project.checkout, repo, tied, layers_above(path))
-            found = list(effective(found, path, is_file=is_file, aliases=aliases).entries)
-        return next((each for each in reversed(found) if each.id == id_), None)
-
-
-def in_time(
+def rank_episodes(
     views: Views,
     query: str,
     hits: list[Match],
@@ -285,17 +165,3 @@ def in_time(
         return hits
 
     return with_episodes(views, query, hits, depth, by_keyword, accept)
-
-
-def related(views: Views, ids: set[str]) -> list[tuple[View, Row]]:
-    """Returns these entries and all those tied to them by keys, as only those can hide them."""
-    found: dict[tuple[str, str], tuple[View, Row]] = {}
-    names, seen = sorted(ids), set(ids)
-    for name in names:
-        for view in views:
-            for row in (view.row(name) if is_entry_id(name) else None, *view.with_key(name)):
-                if row and row.active:
-                    found[view.scope, row.id] = view, row
-                    names += {row.id, row.state.get("key", row.id)} - seen
-                    seen.update(names[-2:])
-    return list(found.values())

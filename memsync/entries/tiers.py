@@ -26,7 +26,7 @@ from memsync.project.views import Views
 from memsync.search import Hit
 from memsync.system import caches
 from memsync.system.file_stamp import all_unchanged, sign
-from memsync.usage.uses import Uses
+from memsync.usage.uses import UseCounts
 
 _MAX_CORE_PER_LAYER = 300  # twice what fills the tier
 
@@ -36,10 +36,10 @@ class Tiers:
 
     def __init__(self, checkout: Checkout, views: Views) -> None:
         self._checkout, self._views, self._now = checkout, views, now()
-        self._uses = Uses(checkout.local)
+        self._uses = UseCounts(checkout.local)
         self._promoted: dict[str, list[Row]] = {}
 
-    def weighed(self, hits: Iterable[Hit], rows: Mapping[str, Row] | None = None) -> list[Hit]:
+    def apply_decay(self, hits: Iterable[Hit], rows: Mapping[str, Row] | None = None) -> list[Hit]:
         """Lowers each hit's score by its decay, and sorts again. Instruction files do not decay.
 
         `rows` are those that the caller has read already.
@@ -47,7 +47,7 @@ class Tiers:
         lowered = []
         for hit in hits:
             row = (rows and rows.get(hit.id)) or self._views.row(hit.id)
-            weight = self.earned(row).weight if row else 1
+            weight = self.earned_standing(row).weight if row else 1
             lowered.append(hit if weight == 1 else hit._replace(score=hit.score * weight))
         return sorted(lowered, key=lambda hit: -hit.score)
 
@@ -56,7 +56,7 @@ class Tiers:
         row = self._views.row(id_)
         return self.standing(row) if row else None
 
-    def earned(self, row: Row) -> Standing:
+    def earned_standing(self, row: Row) -> Standing:
         """Returns the standing that an entry would have if the always-loaded tier had no limit."""
         changed = row.last_change
         half_lives = self._half_lives if self._now - changed >= DAY else {}
@@ -64,13 +64,13 @@ class Tiers:
 
     def standing(self, row: Row) -> Standing:
         """Returns an entry's standing, one tier lower if the always-loaded tier has no room."""
-        found = self.earned(row)
+        found = self.earned_standing(row)
         if found.tier != ALWAYS or lifecycle.is_core(row.state):
             return found
         has_room = any(each.id == row.id for each in self.most_used(row.state["layer"]))
         return found if has_room else found._replace(tier=TOPIC)
 
-    def of_all(self, census: Census) -> Iterator[tuple[str, int, Standing]]:
+    def all_standings(self, census: Census) -> Iterator[tuple[str, int, Standing]]:
         """Yields each entry's id, tokens and standing, computed once for unused ones alike."""
         used = set(self._uses.ever())
         alike: dict[object, Standing] = {}
@@ -107,7 +107,9 @@ class Tiers:
     @cached_property
     def _promotion_candidates(self) -> list[Row]:
         rows = (row for id_ in self._uses.often() if (row := self._views.row(id_)) and row.active)
-        ranked = [(self.earned(row), row) for row in rows if not lifecycle.is_core(row.state)]
+        ranked = [
+            (self.earned_standing(row), row) for row in rows if not lifecycle.is_core(row.state)
+        ]
         ranked.sort(key=lambda pair: (-pair[0].score, pair[1].id))
         return [row for found, row in ranked if found.tier == ALWAYS]
 
@@ -139,7 +141,7 @@ def half_lives(checkout: Checkout) -> dict[str, int]:
     }
 
 
-def crowding(folder: str, lines: int) -> str | None:
+def crowding_warning(folder: str, lines: int) -> str | None:
     """Returns a warning if the core's `lines` nearly fill what is always loaded in a folder."""
     if lines < lifecycle.NEARLY_FULL:
         return None

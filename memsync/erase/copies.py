@@ -32,8 +32,8 @@ from memsync.system import gitignore
 from memsync.system.files import FULL, disk_error, read_text
 from memsync.transfer.wiki.exporter import export_wiki, wikis_of
 from memsync.transfer.wiki.folder import INDEX, WikiFolder
-from memsync.usage.ledger import Use
-from memsync.usage.store import Usage
+from memsync.usage.ledger import PacketUse
+from memsync.usage.store import UsageStore
 
 
 def remove_copies(project: Project) -> None:
@@ -105,13 +105,13 @@ def _erase_copies(project: Project, views: Views) -> Dropped:
 def _scrub_local(local: Path, dropped: Dropped) -> None:
     """Scrubs one repository's recorded tasks, capture state, caches and log."""
 
-    def task_of(use: Use) -> str:
+    def task_of(use: PacketUse) -> str:
         brought = {credit.subject.partition("@")[0] for credit in use.credits}
         return dropped.text.redact(use.task, every_word=not brought.isdisjoint(dropped.entries))
 
     with _best_effort(local):
         if Store.exists(local / "usage"):
-            with Usage(local).ledger(write=True) as ledger:
+            with UsageStore(local).ledger(write=True) as ledger:
                 ledger.rewrite_tasks(task_of)
             Store(local / "usage").compact()
     with _best_effort(local):
@@ -161,8 +161,10 @@ def files_holding(project: Project, dropped: Dropped) -> set[Path]:
             with suppress(MemsyncError):
                 wiki = _wiki(project, path)
                 files.update(wiki.path / name for name in (*wiki.pages, *wiki.faults, INDEX))
-    project.repo.refresh()
-    files.update(project.root / section.source for section in project.repo.sections().values())
+    project.repo_entries.refresh()
+    files.update(
+        project.root / section.source for section in project.repo_entries.sections().values()
+    )
     marks = [*filter(None, map(mark, dropped.gone))]  # by which `promote` names an entry
 
     def holds(file: Path) -> bool:

@@ -34,14 +34,14 @@ def erase_entry(
 ) -> Erased:
     """Destroys an entry's revisions on every replica: all, or only this device's."""
     with project.reading() as views:
-        view, row = project.stored(views, id)
+        view, row = project.lookup_stored(views, id)
         team = views.team.log.team
         is_shared, source = view is views.team, row.state.get("source")
     if is_shared:
         move_other_clones(project.checkout, team)
         try_pull(project)
     with project.writing() as base, project.with_personal(base) as views:
-        view, row = project.stored(views, row.id)
+        view, row = project.lookup_stored(views, row.id)
         writer = project.editor(views, view)
         count = erase(writer, row, keep_current=keep_current, mine=mine, find_copies=True)
         dropped = Dropped([view], project.device.public)

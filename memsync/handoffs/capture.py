@@ -18,7 +18,7 @@ from memsync.handoffs.lessons import Lesson, find_lessons, is_repeat
 from memsync.handoffs.notes import Notes
 from memsync.handoffs.transcripts import Transcript, Turn
 from memsync.project import hook_log
-from memsync.project.branches import place_of
+from memsync.project.branches import current_place_tag
 from memsync.project.project import Project
 from memsync.system.files import locked, write_file
 
@@ -76,7 +76,7 @@ def _capture(project: Project, folder: Path, job: Job) -> None:
         has_room = proposed.count(lesson.role) < _MAX_PROPOSALS_PER_SESSION[lesson.role]
         if has_room and _propose(project, lesson):
             proposed.append(lesson.role)
-    if job["place"] == place_of(checkout):  # the checkout is still on the session's branch
+    if job["place"] == current_place_tag(checkout):  # the checkout is still on the session's branch
         draft_from_session(project, notes, has_news=notes != before, midway=job["event"] == "stop")
     progress = {"offset": transcript.offset, "place": job["place"], "proposed": proposed}
     write_file(file, json.dumps(progress | {"notes": notes}).encode(), durable=False)

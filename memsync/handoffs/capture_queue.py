@@ -11,7 +11,7 @@ from memsync.errors import MemsyncError
 from memsync.handoffs.context_tags import clean_message
 from memsync.log.codec import digest
 from memsync.project import settings
-from memsync.project.branches import place_of
+from memsync.project.branches import current_place_tag
 from memsync.project.checkout import Checkout
 from memsync.system.files import make_private_folder, write_file
 
@@ -46,7 +46,7 @@ def queue_capture(
             name = os.fspath(transcript or session or editor).encode(errors="replace")
             job: Job = {
                 "cwd": str(checkout.cwd),
-                "place": place_of(checkout),
+                "place": current_place_tag(checkout),
                 "event": event,
                 "session": digest("session", name, 12).hex(),
                 "transcript": str(checkout.cwd / os.path.expanduser(transcript))

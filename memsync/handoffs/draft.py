@@ -34,7 +34,7 @@ from memsync.handoffs.transcript_folders import latest_transcript
 from memsync.handoffs.transcripts import Transcript, Turn, lines_outside_fences
 from memsync.handoffs.write import changed_files, handoff_state, stored_entry
 from memsync.log.chains import now
-from memsync.project.branches import BRANCH, branches, clone_of, place_of
+from memsync.project.branches import BRANCH, branch_tags, clone_of, current_place_tag
 from memsync.project.checkout import Checkout
 from memsync.project.project import Project
 from memsync.system import git
@@ -145,10 +145,10 @@ def _save_draft(
     A handoff that someone wrote is never replaced. Drafts that have expired, or whose branch was
     deleted, are archived.
     """
-    checkout, place = project.checkout, place_of(project.checkout)
+    checkout, place = project.checkout, current_place_tag(project.checkout)
     state = handoff_state(notes, "Drafted handoff", [place], mask=True)
     state = changed(state, clone=clone_of(checkout))
-    existing = branches(checkout) if checkout.in_git else set()
+    existing = branch_tags(checkout) if checkout.in_git else set()
     with project.writing() as views:
         view = views.private
         editor = project.editor(views, view, allow_secret=True, via=DRAFT_VIA)  # it is masked

@@ -13,7 +13,7 @@ from memsync.brain.entry import Entry
 from memsync.brain.state import field
 from memsync.brain.view import Row, View
 from memsync.log.chains import now
-from memsync.project.branches import BRANCH, FOLDER, clone_of, place_of, tag
+from memsync.project.branches import BRANCH, WORKTREE, clone_of, current_place_tag, make_tag
 from memsync.project.checkout import Checkout
 from memsync.project.project import Project
 from memsync.project.views import Views
@@ -61,7 +61,7 @@ def rows_of_branch(checkout: Checkout, private: View) -> list[Row]:
     here = clone_of(checkout)
     return [
         row
-        for row in private.handoffs(place_of(checkout))
+        for row in private.handoffs(current_place_tag(checkout))
         if (clone := str(row.state.get("clone", here))) == here or not os.path.isdir(clone)
     ]
 
@@ -89,11 +89,11 @@ def is_for_someone_else(views: Views, row: Row) -> bool:
 
 def place_tag(tags: Iterable[str]) -> str:
     """Returns the tag that names a handoff's branch or folder, or "" if it has none."""
-    return next((each for each in tags if each.startswith((BRANCH, FOLDER))), "")
+    return next((each for each in tags if each.startswith((BRANCH, WORKTREE))), "")
 
 
 def addressee_tag(name: str) -> str:
-    return tag(_TO, name.casefold())
+    return make_tag(_TO, name.casefold())
 
 
 def is_draft(row: Row) -> bool:

@@ -18,7 +18,7 @@ from memsync.handoffs.listing import (
 )
 from memsync.handoffs.notes import Notes
 from memsync.log.roster import roster_of
-from memsync.project.branches import BRANCH, clone_of, place_of
+from memsync.project.branches import BRANCH, clone_of, current_place_tag
 from memsync.project.checkout import Checkout
 from memsync.project.project import Project
 from memsync.system import git
@@ -45,8 +45,8 @@ def write_handoff(
     if secret := next(find_secrets(notes.to_markdown("")), None):
         message = f"the handoff has what looks like a credential: {secret.kind}"
         raise MemsyncError("secret", message, "say where the secret is kept, not what it is")
-    place = place_of(project.checkout)
-    with project.changing() as views:
+    place = current_place_tag(project.checkout)
+    with project.changing_entries() as views:
         private, earlier = views.private, rows_of_branch(project.checkout, views.private)
         if to is None:
             view, editor = private, project.editor(views, private)
@@ -71,7 +71,7 @@ def accept_handoff(project: Project) -> Entry | None:
     """Archives the first open handoff, and returns it."""
     if first_open_handoff(project) is None:
         return None
-    with project.changing() as views:
+    with project.changing_entries() as views:
         found = open_rows(project, views)
         if not found:
             return None

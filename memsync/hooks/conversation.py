@@ -14,7 +14,7 @@ from memsync.project.checkout import Checkout
 from memsync.project.views import Views
 from memsync.recall.briefing import Briefing
 from memsync.recall.wording import in_full
-from memsync.usage.store import Session, Usage
+from memsync.usage.store import Session, UsageStore
 from memsync.workspace import project_of
 
 
@@ -46,7 +46,7 @@ def open_conversation(event: Event, checkout: Checkout) -> Iterator[Conversation
     briefing = Briefing(project)
     with briefing.reading() as views, _open_session(event, checkout) as session:
         # Claude Code loads all of its own files, and an unknown editor is taken for Claude Code.
-        project.repo.reader = "" if event.editor == "claude" else event.editor
+        project.repo_entries.tool = "" if event.editor == "claude" else event.editor
         editor_files = EditorFiles(event.editor, checkout, briefing.folder)
         yield Conversation(briefing, views, session, editor_files)
     briefing.rescan_instruction_files()
@@ -59,7 +59,7 @@ def _open_session(event: Event, checkout: Checkout) -> Iterator[Session]:
         session = Session()
         try:
             if event.session:
-                session = stack.enter_context(Usage(checkout.local).session(event.session))
+                session = stack.enter_context(UsageStore(checkout.local).session(event.session))
         except MemsyncError:
             if event.name == "session-start":  # send the briefing anyway, then report the error
                 yield session

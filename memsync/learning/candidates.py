@@ -9,7 +9,7 @@ from statistics import StatisticsError, correlation, fmean
 
 from memsync.context.policy import Key, Weights
 from memsync.learning.results import Tried
-from memsync.usage.ledger import Use
+from memsync.usage.ledger import PacketUse
 
 _MIN_OUTCOMES = 5  # before any rule about a subject
 _LOW_RATE = 0.25  # an item that succeeds no more often is suppressed
@@ -18,7 +18,7 @@ _MIN_TASKS = 10  # before any weight
 _MIN_Z_SCORE = 2.0  # standard errors
 _MIN_WEIGHT, _MAX_WEIGHT, _MIN_WEIGHT_CHANGE = 0.5, 2.0, 0.15
 
-Judged = Sequence[tuple[Use, bool]]  # each packet, and whether it succeeded
+Judged = Sequence[tuple[PacketUse, bool]]  # each packet, and whether it succeeded
 
 
 def candidate_rules(judged: Judged, current: Weights) -> list[Tried]:
@@ -77,7 +77,7 @@ def _weights(judged: Judged, current: Weights) -> Iterator[Tried]:
 
 def _by_task(judged: Judged) -> tuple[list[dict[Key, float]], list[float]]:
     """Returns each task's shares of tokens and its rate of success, so retries count once."""
-    tasks: dict[tuple[str, str], list[tuple[Use, bool]]] = defaultdict(list)
+    tasks: dict[tuple[str, str], list[tuple[PacketUse, bool]]] = defaultdict(list)
     for use, is_success in judged:
         tasks[use.task, use.path].append((use, is_success))
     shares = []

@@ -9,7 +9,7 @@ from statistics import fmean, median
 from typing import Any, TypeVar
 
 from memsync.brain.entry import iso
-from memsync.project.results import BudgetAdvice, ModelRecord
+from memsync.learning.results import BudgetAdvice, ModelRecord
 from memsync.usage.ledger import Judgement
 
 K = TypeVar("K")

@@ -13,8 +13,8 @@ from memsync.errors import MemsyncError
 from memsync.learning.results import Outcome
 from memsync.log.chains import now
 from memsync.project.project import Project
-from memsync.usage.ledger import VERDICTS, Judgement, Ledger, Use
-from memsync.usage.store import Usage
+from memsync.usage.ledger import VERDICTS, Judgement, Ledger, PacketUse
+from memsync.usage.store import UsageStore
 
 _MAX_LABEL_CHARS, _MAX_TOKENS = 100, 999_999_999
 
@@ -34,13 +34,13 @@ def record_outcome(
     )
 
 
-def find_packet(project: Project, context_id: str) -> Use:
+def find_packet(project: Project, context_id: str) -> PacketUse:
     """Returns the record of the packet whose id starts with `context_id`, or of the `last`."""
     with open_ledger(project) as ledger:
         return ledger.use(context_id, os.fsencode(project.root), now())
 
 
-def judge_packet(project: Project, use: Use, verdict: str, **given: Any) -> Outcome:
+def judge_packet(project: Project, use: PacketUse, verdict: str, **given: Any) -> Outcome:
     """Records a verdict. A second replaces the first, but keeps the labels that it omits."""
     verdict = one_of("outcome", verdict, tuple(VERDICTS))
     with open_ledger(project, write=True) as ledger:
@@ -61,7 +61,7 @@ def judge_packet(project: Project, use: Use, verdict: str, **given: Any) -> Outc
 
 @contextmanager
 def open_ledger(project: Project, *, write: bool = False) -> Iterator[Ledger]:
-    with Usage(project.checkout.local).ledger(write=write) as ledger:
+    with UsageStore(project.checkout.local).ledger(write=write) as ledger:
         yield ledger
 
 

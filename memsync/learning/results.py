@@ -50,3 +50,42 @@ class Policy(Value):
     accepted_count: int
     refused_count: int
     rules: tuple[Rule, ...]
+
+
+class Spending(Value):
+    """The packets and tokens that were compiled, and the tokens and dollars that they saved."""
+
+    packets: int
+    compiled: int
+    saved: int
+    dollars: float
+
+
+class ModelRecord(Value):
+    """How well one language model did at one kind of task."""
+
+    kind: str  # of task
+    model: str | None
+    outcomes: int
+    success_rate: float
+    low: float  # of the rate's 95% interval
+    high: float
+    tokens: int | None  # the median of those reported
+    best: bool  # its interval is above every other model's
+
+
+class BudgetAdvice(Value):
+    """The packet budget that recorded outcomes suggest for one kind of task."""
+
+    kind: str
+    outcomes: int
+    budget: int | None  # None if the outcomes cannot say
+    reason: str
+
+
+class Stats(Value):
+    today: Spending
+    total: Spending
+    price: float
+    models: tuple[ModelRecord, ...] = ()
+    budgets: tuple[BudgetAdvice, ...] = ()

@@ -7,16 +7,16 @@ from typing import Any
 from memsync.learning import comparison
 from memsync.learning.outcomes import open_ledger
 from memsync.learning.policies import list_policies
+from memsync.learning.results import Spending, Stats
 from memsync.project import settings
 from memsync.project.project import Project
-from memsync.project.results import Spending, Stats
-from memsync.usage.store import Usage
+from memsync.usage.store import UsageStore
 
 
 def packet_stats(project: Project) -> Stats:
     """Returns the tokens compiled and saved on this machine, and advice on models and budgets."""
     price = settings.load(project.checkout)["stats.price"]
-    with (usage := Usage(project.checkout.local)).ledger() as ledger:
+    with (usage := UsageStore(project.checkout.local)).ledger() as ledger:
         outcomes = ledger.judgements()
     today, total = (
         Spending(

@@ -26,7 +26,7 @@ from memsync.project import settings
 from memsync.project.project import Project
 from memsync.recall.packet_entries import recall_entries
 from memsync.recall.task import read_task
-from memsync.usage.ledger import Use
+from memsync.usage.ledger import PacketUse
 
 _MAX_OUTCOMES = 2000
 _MAX_CANARIES = 40  # from successes, and as many again from commits
@@ -91,7 +91,7 @@ def _run_gate(
 
 
 def _canaries_from_successes(
-    project: Project, view: CodeView, uses: Sequence[Use]
+    project: Project, view: CodeView, uses: Sequence[PacketUse]
 ) -> Iterator[Canary]:
     deadline, churn, seen = (
         time.thread_time() + MAX_SECONDS / 4,
@@ -134,5 +134,5 @@ def _canaries_from_commits(
             yield Canary(name, needs, False, request, code, ())
 
 
-def _canary_name(use: Use) -> str:
+def _canary_name(use: PacketUse) -> str:
     return f'packet {use.id[:8]} "{clipped(" ".join(use.task.split()) or use.path, 72)}"'

@@ -11,7 +11,7 @@ from memsync.brain.lifecycle import lines
 from memsync.brain.proposals import Terms, finding_field, with_content
 from memsync.brain.state import changed
 from memsync.brain.view import View
-from memsync.entries.proposals import earlier, is_unchanged, submit_proposal
+from memsync.entries.proposals import earlier_proposal, is_unchanged, submit_proposal
 from memsync.llm import replies
 from memsync.llm.merge_groups import Group, find_groups
 from memsync.llm.runner import ModelRun, Proposed, Request, Unused
@@ -50,7 +50,9 @@ def consolidate_entries(project: Project, *, dry_run: bool = False, limit: int) 
         found = [
             group
             for group in find_groups(project, views)
-            if not earlier(_view_of(views, group), {_finding_field(group, group.entries): True})
+            if not earlier_proposal(
+                _view_of(views, group), {_finding_field(group, group.entries): True}
+            )
         ]
     private = [group for group in found if group.entries[0].scope != "team"]
     if private and not run.model.is_local:
@@ -134,7 +136,7 @@ def _propose_merge(project: Project, run: ModelRun, group: Group, item: Any) -> 
             supersedes=ids,
             **{_finding_field(group, merge.sources): True},
         )
-        if earlier(view, state):
+        if earlier_proposal(view, state):
             raise replies.refusal("a merge of these entries was reviewed before")
         run.record(view, submit_proposal(project, views, view, state, terms))
     if not run.dry_run:

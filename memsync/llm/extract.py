@@ -12,12 +12,12 @@ from memsync.brain.layers import layers_above
 from memsync.brain.proposals import Proposal
 from memsync.brain.secrets import masked
 from memsync.brain.state import one_of
-from memsync.entries.add import layer_for, similar_entries
+from memsync.entries.add import layer_for
 from memsync.entries.proposals import (
     list_proposals,
     propose_entry,
 )
-from memsync.entries.relations import is_standing
+from memsync.entries.relations import similar_entries, stays_true
 from memsync.errors import MemsyncError
 from memsync.handoffs.transcripts import Transcript, Turn
 from memsync.llm import replies
@@ -131,7 +131,7 @@ def _propose_item(
         alike = [view.entry(row) for hit in hits for view in views if (row := view.row(hit.id))]
     reading = read(found.text)
     for other in (*alike, *waiting, *run.proposals):
-        if other.layer not in layers_above(layer) or not is_standing(other):
+        if other.layer not in layers_above(layer) or not stays_true(other):
             continue
         likeness = compare(read(other.text), reading)
         if other.text == found.text or (likeness and not (likeness.quotes or likeness.adds)):

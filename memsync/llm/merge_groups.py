@@ -15,7 +15,7 @@ from memsync.brain.secrets import find_secrets
 from memsync.brain.state import field
 from memsync.brain.view import Row, View
 from memsync.entries.proposals import is_unchanged
-from memsync.entries.relations import is_standing
+from memsync.entries.relations import stays_true
 from memsync.entries.tiers import Tiers
 from memsync.errors import MemsyncError
 from memsync.project.project import Project
@@ -71,7 +71,7 @@ def _mergeable_rows(views: Views, view: View) -> Iterator[Row]:
 
 def _may_merge(entry: Entry) -> bool:
     """Leaves out, among others, an entry with a credential, which a masked merge would lose."""
-    is_fit = is_standing(entry) and entry.kind != "resource" and len(entry.text) <= _MAX_GROUP_CHARS
+    is_fit = stays_true(entry) and entry.kind != "resource" and len(entry.text) <= _MAX_GROUP_CHARS
     return is_fit and not entry.locked and not any(find_secrets(entry.text))
 
 

@@ -60,7 +60,7 @@ def _run(tool: Tool, given: Mapping[str, Any], folder: Path, via: str) -> tuple[
     try:
         values = tool.checked(given)
         project = open_project(folder, via=via, may_prompt=False)
-        project.repo.reader = tool_of_client(via.removeprefix("mcp:"))
+        project.repo_entries.tool = tool_of_client(via.removeprefix("mcp:"))
         return tool.run(Assistant(project), **values), False
     except MemsyncError as error:
         return error_text(error), True

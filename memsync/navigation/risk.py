@@ -26,7 +26,7 @@ from memsync.errors import MemsyncError
 from memsync.navigation.code_access import git_history, with_code
 from memsync.navigation.queries import dependents_of
 from memsync.navigation.results import Risk
-from memsync.project.branches import FOLDER, worktree_of
+from memsync.project.branches import WORKTREE, worktree_tag
 from memsync.project.project import Project
 from memsync.words import plural
 
@@ -62,8 +62,8 @@ def risk_of(project: Project, path: str | os.PathLike[str]) -> Risk:
             if row.state.get("kind") in ("gotcha", "warning")
         }
     known = [entry for _, entry in sorted(by_id.items())]
-    here = worktree_of(project.checkout)  # an agent's warning is about one worktree
-    known = [e for e in known if all(t == here for t in e.tags if t.startswith(FOLDER))]
+    here = worktree_tag(project.checkout)  # an agent's warning is about one worktree
+    known = [e for e in known if all(t == here for t in e.tags if t.startswith(WORKTREE))]
     history = git_history(project)
     return with_code(project, lambda view: _risk(view, target, history, known))
 

@@ -11,20 +11,20 @@ from memsync.log.codec import digest
 from memsync.project.checkout import Checkout
 from memsync.system import git, git_folder
 
-BRANCH, FOLDER = "branch:", "worktree:"
+BRANCH, WORKTREE = "branch:", "worktree:"
 _MAX_TAG_LENGTH = 100
 
 
-def place_of(checkout: Checkout) -> str:
+def current_place_tag(checkout: Checkout) -> str:
     """Returns the tag `branch:NAME` or, where there is no branch, the worktree's tag."""
     branch = git_folder.current_branch(checkout.root) if checkout.in_git else None
-    return worktree_of(checkout) if branch is None else tag(BRANCH, branch)
+    return worktree_tag(checkout) if branch is None else make_tag(BRANCH, branch)
 
 
-def worktree_of(checkout: Checkout) -> str:
+def worktree_tag(checkout: Checkout) -> str:
     """Returns the tag `worktree:NAME`. The main worktree's name is "."."""
     own = git_folder.find(checkout.root) if checkout.in_git else None
-    return tag(FOLDER, own.name if own and own.parent.name == "worktrees" else ".")
+    return make_tag(WORKTREE, own.name if own and own.parent.name == "worktrees" else ".")
 
 
 def clone_of(checkout: Checkout) -> str:
@@ -32,21 +32,21 @@ def clone_of(checkout: Checkout) -> str:
     return os.fsencode(checkout.git_dir or checkout.root).decode(errors="replace")
 
 
-def worktrees(checkout: Checkout) -> set[str]:
+def worktree_tags(checkout: Checkout) -> set[str]:
     """Returns the tags of all the worktrees of this clone."""
     linked = git_folder.linked_worktree_names(checkout.git_dir) if checkout.git_dir else []
-    return {worktree_of(checkout), *(tag(FOLDER, name) for name in (".", *linked))}
+    return {worktree_tag(checkout), *(make_tag(WORKTREE, name) for name in (".", *linked))}
 
 
-def branches(checkout: Checkout) -> set[str]:
+def branch_tags(checkout: Checkout) -> set[str]:
     """Returns the tags of all local branches, or none if git fails."""
     names = git.run_text(
         checkout.root, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"
     )
-    return {tag(BRANCH, name) for name in names.split("\n") if name}
+    return {make_tag(BRANCH, name) for name in names.split("\n") if name}
 
 
-def tag(prefix: str, name: str) -> str:
+def make_tag(prefix: str, name: str) -> str:
     """Joins a prefix and a name into a tag. A long one is cut, and ends in a hash."""
     whole = prefix + name.encode(errors="replace").decode()
     if len(whole) <= _MAX_TAG_LENGTH:

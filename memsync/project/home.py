@@ -92,7 +92,7 @@ class Home:
         marks = self._team(team)["marks"]
         return [path for mark in marks if (path := Path(mark.removeprefix("place:"))).is_absolute()]
 
-    def vouched_remotes(self, team: bytes, checkout: Checkout) -> set[str] | None:
+    def allowed_remotes(self, team: bytes, checkout: Checkout) -> set[str] | None:
         """Returns the URLs that a store found in this checkout may use, or None for any."""
         known = self._teams().get(team.hex())
         if known is None or f"place:{checkout.root}" in known["marks"]:

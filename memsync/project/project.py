@@ -53,7 +53,7 @@ class Project:
     """One checkout with its stores open. Every feature is a set of functions that take one.
 
     To read entries, open `reading` and ask the `Views` that it yields. To change them, open
-    `changing` and write through an `editor`; the change is on disk when the block ends.
+    `changing_entries` and write through a `writer`; the change is on disk when the block ends.
     """
 
     def __init__(
@@ -101,7 +101,7 @@ class Project:
         return bot_key(self.checkout.token) if self.checkout.token else self.home.device()
 
     @cached_property
-    def repo(self) -> RepoEntries:
+    def repo_entries(self) -> RepoEntries:
         """The entries of scope `repo`, read in place from files such as AGENTS.md."""
         return RepoEntries(self.checkout)
 
@@ -119,11 +119,11 @@ class Project:
         The views are first brought up to date. If they are already, this takes no lock and writes
         nothing.
         """
-        with self.personal.reading() as personal, self.reading_here() as views:
-            yield Views(*views.here, personal)
+        with self.personal.reading() as personal, self.reading_without_personal() as views:
+            yield Views(*views.team_and_private, personal)
 
     @contextmanager
-    def reading_here(self) -> Iterator[Views]:
+    def reading_without_personal(self) -> Iterator[Views]:
         """Opens a read transaction over the team and private entries only."""
 
         def views_in(txn: Txn) -> Views:
@@ -145,7 +145,7 @@ class Project:
         """Opens a write transaction on the team's store. With `undo`, it is rolled back.
 
         It has no personal view, so nothing that syncs can reach one. To change entries, prefer
-        `changing`.
+        `changing_entries`.
         """
         with self.store.rehearse() if undo else self.store.write() as txn:
             views = Views.of(txn, self.checkout.private_log)
@@ -155,7 +155,7 @@ class Project:
                 views.catch_up()
 
     @contextmanager
-    def changing(self, *, personal: bool = False) -> Iterator[Views]:
+    def changing_entries(self, *, personal: bool = False) -> Iterator[Views]:
         """Opens a transaction in which to change entries. It commits when the block ends.
 
         After the commit, a bot pushes its changes. With `personal`, the personal store is created
@@ -175,10 +175,10 @@ class Project:
         """
         owner = views.private.name(b"") if create else None
         with self.personal.writing(owner=owner, undo=undo) as view:
-            yield Views(*views.here, self.personal.required(view) if create else view)
+            yield Views(*views.team_and_private, self.personal.required(view) if create else view)
 
     @contextmanager
-    def saving(self, file: str | PathLike[str]) -> Iterator[BinaryIO]:
+    def saving_file(self, file: str | PathLike[str]) -> Iterator[BinaryIO]:
         """Opens a file that the user named, to be written whole or not at all."""
         path = self.checkout.cwd / file
         with on_disk(path), replacing(path) as stream:
@@ -203,7 +203,7 @@ class Project:
 
         A stored entry comes as its view and row, and one from an instruction file as its id.
         """
-        if found := find_by_id(views, self.repo, typed):
+        if found := find_by_id(views, self.repo_entries, typed):
             return found
         raise MemsyncError(
             "unknown_id",
@@ -213,7 +213,7 @@ class Project:
             "`memsync pull` fetches a teammate's new entries",
         )
 
-    def here(self, view: View, row: Row) -> Entry:
+    def entry_in_checkout(self, view: View, row: Row) -> Entry:
         """Returns a row's entry, with the layer and globs that this checkout has for it.
 
         They differ from the stored ones on a branch from before a `layers move`.
@@ -223,11 +223,11 @@ class Project:
         layer, files = place_here(row.state, self.checkout.has_folder)
         return view.entry(row)._replace(layer=layer, files=files)
 
-    def stored(self, views: Views, typed: str) -> tuple[View, Row]:
+    def lookup_stored(self, views: Views, typed: str) -> tuple[View, Row]:
         """Finds an entry as `lookup` does, but refuses one from an instruction file."""
         found = self.lookup(views, typed)
         if isinstance(found, str):
-            source = self.repo.entry(found).source
+            source = self.repo_entries.entry(found).source
             raise MemsyncError(
                 "read_only",
                 f"entry {found[:8]} is read in place from {source}",

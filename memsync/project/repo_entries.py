@@ -35,9 +35,9 @@ class RepoEntries:
         self._files = InstructionFiles(checkout.root, checkout.cache, witness)
         self._lock = _thread.allocate_lock()
         self.index: TextIndex | None = None  # opened by `text_indexes.py`
-        self.reader: str | None = None  # the tool that asks, "" if unknown; None for the person
+        self.tool: str | None = None  # the tool that asks, "" if unknown; None for the person
         self._readable: tuple[object, dict[str, Section]] = (None, {})
-        self.is_held = False  # if set, `quick_refresh` looks at no file
+        self.is_frozen = False  # if set, `quick_refresh` looks at no file
 
     def refresh(self) -> str:
         """Reads the files that changed, and returns the version of them all."""
@@ -49,7 +49,7 @@ class RepoEntries:
         with self._lock:
             return (
                 self._files.version
-                if self.is_held
+                if self.is_frozen
                 else self._files.quick_refresh(near, vouched=vouched)
             )
 
@@ -57,10 +57,10 @@ class RepoEntries:
         """Returns the sections by id, as last refreshed, without other tools' personal files."""
         with self._lock:
             sections = self._files.by_id()
-            if self.reader is None:
+            if self.tool is None:
                 return sections
             if self._readable[0] is not sections:
-                readable = {id_: each for id_, each in sections.items() if each.is_for(self.reader)}
+                readable = {id_: each for id_, each in sections.items() if each.is_for(self.tool)}
                 self._readable = sections, readable
             return self._readable[1]
 
@@ -111,7 +111,9 @@ class RepoEntries:
         ids = {id_: id_ for id_ in sections} | self._current_keys(views)
         return {key: sections[id_] for key, id_ in ids.items() if id_ in sections}
 
-    def names(self, views: Iterable[View], ids: set[str], aliases: dict[str, str]) -> set[str]:
+    def override_keys(
+        self, views: Iterable[View], ids: set[str], aliases: dict[str, str]
+    ) -> set[str]:
         """Returns every key by which an override or a disable may name these entries."""
         names = ids | {aliases[id_] for id_ in ids & aliases.keys()}
         return names | {key for key, id_ in self._current_keys(views).items() if id_ in names}
@@ -138,7 +140,7 @@ class RepoEntries:
         self.refresh()
         return list(self.sections())
 
-    def shown(self, team: View, layers: list[str] | None = None) -> list[Entry]:
+    def entries(self, team: View, layers: list[str] | None = None) -> list[Entry]:
         """Returns the entries in `layers`, or all, except those that a team entry repeats."""
         if layers is None:
             self.refresh()

@@ -78,7 +78,7 @@ def note_identity(disk: Path, repository: str, store: str, clone: Clone) -> bool
     return bool(after.commits or (clone.git_dir and git_folder.is_shallow(clone.git_dir)))
 
 
-def matching(disk: Path, clone: Clone) -> list[tuple[int, str, Identity]]:
+def matching_repositories(disk: Path, clone: Clone) -> list[tuple[int, str, Identity]]:
     """Returns the repositories that this clone may be of, likeliest first, with their likeness."""
     known = list(identities(disk))
     own = identity_of(clone, "") if known else Identity("")

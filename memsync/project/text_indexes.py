@@ -19,7 +19,7 @@ from memsync.project.views import Views
 from memsync.search import TextIndex
 
 
-def brain_indexes(store: Store, views: Views) -> list[TextIndex]:
+def entry_indexes(store: Store, views: Views) -> list[TextIndex]:
     """Returns the up-to-date index of each view that has any records."""
     indexes = []
     for view in views:
@@ -38,9 +38,3 @@ def repo_index(checkout: Checkout, repo: RepoEntries) -> TextIndex:
     repo.index = repo.index or TextIndex(checkout.cache / "text")
     repo.index.catch_up_to_read(version, partial(section_changes, repo))
     return repo.index
-
-
-def clear_all(store: Store) -> None:
-    from memsync.project.index_cleanup import clear_indexes  # noqa: PLC0415 - loads sqlite3
-
-    clear_indexes(store)

@@ -12,7 +12,7 @@ from memsync.log.chains import now
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "y": 31_536_000}
 
 
-def moment(typed: str, *, ahead: bool = False) -> int:
+def parse_time(typed: str, *, ahead: bool = False) -> int:
     """Parses ISO 8601, or a span before now (or `ahead` of it), into milliseconds since 1970."""
     if span := re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]{1,6})?) ?([smhdwy])", typed.strip().lower()):
         length = int(float(span[1]) * _SECONDS[span[2]] * 1000)
@@ -27,11 +27,11 @@ def moment(typed: str, *, ahead: bool = False) -> int:
         ) from None
 
 
-def last_moment(typed: str) -> int:
+def parse_end_time(typed: str) -> int:
     """Returns the last millisecond of the day, minute or second named, so as to include it."""
-    first = moment(typed)
+    first = parse_time(typed)
     with suppress(ValueError):  # a day is not always 24 hours long
-        return moment(f"{date.fromisoformat(_iso(typed))}T23:59:59.999")
+        return parse_time(f"{date.fromisoformat(_iso(typed))}T23:59:59.999")
     clock = re.search(r"[T ]([0-9:]+)(?:Z|[+-][0-9:]+)?$", _iso(typed))
     if not clock:
         return first

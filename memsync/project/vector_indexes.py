@@ -44,11 +44,11 @@ def fetch_model(checkout: Checkout, progress: Progress = silent) -> Model:
 
         download(model.folder, progress)
     if not (model and model.is_present):
-        raise absence(checkout)
+        raise no_model_error(checkout)
     return model
 
 
-def absence(checkout: Checkout) -> MemsyncError:
+def no_model_error(checkout: Checkout) -> MemsyncError:
     """Returns the error that says why `model_for` gave None."""
     where = "MEMSYNC_MODEL"
     if not os.environ.get(where):
@@ -106,7 +106,7 @@ def search_by_meaning(
     return nearest(indexes, vector, limit=limit, require=require, accept=accept), missing
 
 
-def backlog(missing: int) -> str | None:
+def backlog_note(missing: int) -> str | None:
     """Returns the note that tells the user how many entries are not embedded, if any."""
     count = "1 entry is" if missing == 1 else f"{missing:,} entries are"
     note = f"{count} not embedded yet, and can match by keyword only; run `memsync index --embed`"
@@ -120,7 +120,7 @@ def indexes_of(
 
     A caller that has just read the instruction files need not `refresh` them.
     """
-    store, checkout, repo = project.store, project.checkout, project.repo
+    store, checkout, repo = project.store, project.checkout, project.repo_entries
     if refresh:
         repo.quick_refresh()
     return [

@@ -18,7 +18,7 @@ class Views:
 
     def __init__(self, team: View, private: View, personal: View | None = None) -> None:
         self.team, self.private, self.personal = team, private, personal
-        self.here = team, private
+        self.team_and_private = team, private
 
     @classmethod
     def of(cls, txn: Txn, private_log: bytes) -> Views:
@@ -26,11 +26,13 @@ class Views:
         return cls(View(Log(txn)), View(Log(txn, private_log)))
 
     def __iter__(self) -> Iterator[View]:
-        return iter((*self.here, self.personal) if self.personal else self.here)
+        return iter(
+            (*self.team_and_private, self.personal) if self.personal else self.team_and_private
+        )
 
     def catch_up(self) -> None:
         """Applies the log's new records to the team and private views."""
-        for view in self.here:
+        for view in self.team_and_private:
             catch_up(view)
 
     def active(self) -> Iterator[tuple[View, Row]]:

@@ -16,17 +16,17 @@ from memsync.brain.moves import is_within
 from memsync.brain.state import Fields, field
 from memsync.brain.view import Row, View
 from memsync.entries.excerpts import abridged
-from memsync.entries.search import placed_entries, related
+from memsync.entries.overrides import placed_entries, rows_tied_by_key
 from memsync.entries.tiers import Tiers
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.project.project import Project
 from memsync.project.repo_entries import is_shadowed
-from memsync.project.text_indexes import brain_indexes, repo_index
+from memsync.project.text_indexes import entry_indexes, repo_index
 from memsync.project.views import Views
 from memsync.recall.relevance import Prompt
 from memsync.search import Hit, TextIndex, search
-from memsync.usage.uses import Uses
+from memsync.usage.uses import UseCounts
 
 Cursor = tuple[bytes, int, int]  # the team view's epoch and change, and the time
 
@@ -52,14 +52,14 @@ class Briefing:
 
     def reading(self) -> AbstractContextManager[Views]:
         """Opens the views, after a quick check of the folder's instruction files."""
-        self.project.repo.quick_refresh(layers_above(self.folder), vouched=False)
-        self.project.repo.is_held = True
+        self.project.repo_entries.quick_refresh(layers_above(self.folder), vouched=False)
+        self.project.repo_entries.is_frozen = True
         return self.project.reading()
 
     def rescan_instruction_files(self) -> None:
         """Finds the instruction files that `reading` missed. Call it after the hook has replied."""
-        self.project.repo.is_held = False
-        self.project.repo.quick_refresh()
+        self.project.repo_entries.is_frozen = False
+        self.project.repo_entries.quick_refresh()
 
     @cached_property
     def folder(self) -> str:
@@ -83,7 +83,7 @@ class Briefing:
                     ranks[id_] = _rank(row.state, depth)
                     if is_binding(row.state):
                         binding.add(id_)
-        for id_, section in self.project.repo.sections().items():
+        for id_, section in self.project.repo_entries.sections().items():
             if section.kind == "rule" and section.layer in above:
                 depth = above.index(section.layer)
                 ranks[id_] = _rank({"files": section.files}, depth, in_place=True)
@@ -96,7 +96,7 @@ class Briefing:
         """Yields the locked and pinned entries that a prompt is about, however many match it."""
         rows = [(view, row) for view in views for row in view.in_group("first", None)]
         rows = [(v, r) for v, r in rows if is_binding(r.state) and self._is_near(r.layers())]
-        if rows and (prompt := _prompt(text, brain_indexes(self.project.store, views))):
+        if rows and (prompt := _prompt(text, entry_indexes(self.project.store, views))):
             matched = dict.fromkeys(
                 row.id for view, row in rows if prompt.is_about(view.entry(row))
             )
@@ -106,7 +106,7 @@ class Briefing:
 
     def note_used(self, entries: Iterable[Entry]) -> None:
         """Counts a use of each stored entry."""
-        Uses(self.project.checkout.local).note(
+        UseCounts(self.project.checkout.local).note(
             entry.id for entry in entries if entry.scope != "repo"
         )
 
@@ -122,7 +122,9 @@ class Briefing:
         ]
         rows.sort(key=lambda row: -row.last_change)
         tiers = Tiers(self.project.checkout, views)
-        return self.in_effect(views, (row.id for row in rows if tiers.earned(row).tier != SEARCH))
+        return self.in_effect(
+            views, (row.id for row in rows if tiers.earned_standing(row).tier != SEARCH)
+        )
 
     def cursor(self, views: Views) -> Cursor:
         """Returns the present position in the team's changes, for a later call of `news`."""
@@ -156,10 +158,14 @@ class Briefing:
 
         Instruction files are matched apart, and last: their many words would drown a short entry.
         """
-        matched = dict(self._matching(views, text, brain_indexes(self.project.store, views)))
+        matched = dict(self._matching(views, text, entry_indexes(self.project.store, views)))
         entries = {entry.id: entry for entry in matched.values()}  # decay reorders, but drops none
-        yield from (entries[hit.id] for hit in Tiers(self.project.checkout, views).weighed(matched))
-        in_place = [repo_index(self.project.checkout, self.project.repo)]  # which never decay
+        yield from (
+            entries[hit.id] for hit in Tiers(self.project.checkout, views).apply_decay(matched)
+        )
+        in_place = [
+            repo_index(self.project.checkout, self.project.repo_entries)
+        ]  # which never decay
         yield from (entry for _, entry in self._matching(views, text, in_place))
 
     def _matching(
@@ -191,18 +197,23 @@ class Briefing:
         """Yields the entries that apply in the folder or, if their layer is below it, there."""
         for id_ in ids:
             rows = [(view, row) for view in views if (row := view.row(id_)) and row.active]
-            found, section = [], None if rows else self.project.repo.sections().get(id_)
+            found, section = [], None if rows else self.project.repo_entries.sections().get(id_)
             if section and section.status == "active" and not is_shadowed(section, views.team):
-                found.append(self.project.repo.entry(id_))
+                found.append(self.project.repo_entries.entry(id_))
             layers = {at for _, row in rows for at in row.layers()} | {e.layer for e in found}
             below = sorted(at for at in layers if is_within(at, self.folder))
-            aliases = self.project.repo.aliases(
+            aliases = self.project.repo_entries.aliases(
                 view.entry(r) for view, r in rows if "source" in r.state
             )
-            related_rows = related(views, self.project.repo.names(views, {id_}, aliases))
+            related_rows = rows_tied_by_key(
+                views, self.project.repo_entries.override_keys(views, {id_}, aliases)
+            )
             for path in below or [self.folder]:
                 entries = found + placed_entries(
-                    self.project.checkout, self.project.repo, related_rows, layers_above(path)
+                    self.project.checkout,
+                    self.project.repo_entries,
+                    related_rows,
+                    layers_above(path),
                 )
                 shown = effective(entries, path, is_file=False, aliases=aliases).entries
                 if own := [e for e in shown if e.id == id_ and e.mode != "disable"]:
@@ -229,7 +240,9 @@ def _is_personal_duplicate(views: Views, id_: str) -> bool:
     """Returns whether a personal entry repeats one in the root layer, as `profile`'s may."""
     if not (row := views.personal and views.personal.row(id_)):
         return False
-    twins = (twin for view in views.here for twin in view.with_text(".", row.state["text"]))
+    twins = (
+        twin for view in views.team_and_private for twin in view.with_text(".", row.state["text"])
+    )
     plain = (twin for twin in twins if twin.state.keys().isdisjoint(("key", "files")))
     return any(twin.state["kind"] == row.state["kind"] for twin in plain)
 

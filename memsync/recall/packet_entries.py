@@ -12,12 +12,13 @@ from memsync.brain.globs import matches
 from memsync.brain.layers import layers_above
 from memsync.brain.moves import is_within
 from memsync.brain.view import Row, View
-from memsync.entries.search import in_time, placed_entries, rank, related
+from memsync.entries.overrides import placed_entries, rows_tied_by_key
+from memsync.entries.search import rank_episodes, search_in_mode
 from memsync.entries.tiers import Tiers
 from memsync.handoffs.listing import open_rows, without_closed
 from memsync.project.project import Project
 from memsync.project.repo_entries import is_shadowed
-from memsync.project.text_indexes import brain_indexes, repo_index
+from memsync.project.text_indexes import entry_indexes, repo_index
 from memsync.project.views import Views
 from memsync.recall.applicability import Recalled, applicable
 from memsync.recall.task import Task
@@ -49,8 +50,10 @@ def recall_entries(
     """Returns the entries that apply at `path` or to `files`, or that match the task there."""
     with project.reading() as views:
         found, used, note = _matching(project, views, task, path, files, mode, is_file)
-        reader = project.repo.reader or ""  # a person's packet may be piped to any tool
-        sections = {id_: s for id_, s in project.repo.sections().items() if s.is_for(reader)}
+        reader = project.repo_entries.tool or ""  # a person's packet may be piped to any tool
+        sections = {
+            id_: s for id_, s in project.repo_entries.sections().items() if s.is_for(reader)
+        }
         rows = [(view, row) for id_ in found for view in views if (row := view.row(id_))]
         homes = {row.state["layer"] for _, row in rows}
         homes.update(sections[id_].layer for id_ in found if id_ in sections)
@@ -63,17 +66,23 @@ def recall_entries(
         most_used = {row.id for at in (path, *files) for row in tiers.most_used(at)}
         rows += ((view, row) for id_ in most_used for view in views if (row := view.row(id_)))
         in_place = [
-            project.repo.entry(id_)
+            project.repo_entries.entry(id_)
             for id_, section in sections.items()
             if section.status == "active"
             and (id_ in found or section.layer in task_layers)
             and not is_shadowed(section, views.team)
         ]
-        aliases = project.repo.aliases(view.entry(r) for view, r in rows if "source" in r.state)
+        aliases = project.repo_entries.aliases(
+            view.entry(r) for view, r in rows if "source" in r.state
+        )
         ids = {row.id for _, row in rows} | {entry.id for entry in in_place}
-        related_rows = related(views, project.repo.names(views, ids, aliases))
+        related_rows = rows_tied_by_key(
+            views, project.repo_entries.override_keys(views, ids, aliases)
+        )
         entries: list[Entry] = (
-            placed_entries(project.checkout, project.repo, related_rows, sorted(layers, key=len))
+            placed_entries(
+                project.checkout, project.repo_entries, related_rows, sorted(layers, key=len)
+            )
             + in_place
         )
         entries = without_closed(project, views, entries)
@@ -98,12 +107,15 @@ def _matching(
 
     An entry that names one of the files matches too.
     """
-    indexes = [*brain_indexes(project.store, views), repo_index(project.checkout, project.repo)]
+    indexes = [
+        *entry_indexes(project.store, views),
+        repo_index(project.checkout, project.repo_entries),
+    ]
     above = layers_above(path)
     require = [["layer:" + layer for layer in above]] if is_file else []
 
     def described(id_: str) -> tuple[set[str], str]:
-        if section := project.repo.sections().get(id_):
+        if section := project.repo_entries.sections().get(id_):
             return {section.layer}, section.text
         row = next(filter(None, (view.row(id_) for view in views)), None)
         return (row.layers(), row.state["text"]) if row and row.active else (set(), "")
@@ -112,10 +124,10 @@ def _matching(
         return any(at in above or is_within(at, path) for at in described(id_)[0])
 
     by_keyword = partial(search, indexes, task.text, require=require, accept=accept)
-    used, hits, note = rank(
+    used, hits, note = search_in_mode(
         project, views, task.text, mode, _MAX_MATCHES, by_keyword, require, accept
     )
-    hits = in_time(views, task.text, hits, _MAX_MATCHES, by_keyword, accept)
+    hits = rank_episodes(views, task.text, hits, _MAX_MATCHES, by_keyword, accept)
     found = {hit.id: hit.score / hits[0].score for hit in hits}
     names = [file.rpartition("/")[2] for file in files if file.isprintable()]
     for hit in search(indexes, " ".join(names), limit=_MAX_MATCHES, require=require):

@@ -63,7 +63,7 @@ def write_bundle(project: Project, file: str | os.PathLike[str]) -> int:
     maintain_membership(project, has_pulled=False)
     with project.store.read() as txn:
         changes = Log(txn).last - len(Log(txn).membership())
-    with project.saving(file) as stream:
+    with project.saving_file(file) as stream:
         replica = replica_of(project)
         bundle.write(stream, replica.team, replica.batches())
     return changes

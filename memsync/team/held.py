@@ -20,7 +20,7 @@ def held_entries(project: Project, *, adopt: Sequence[str] = ()) -> list[Entry]:
         with project.reading() as views:
             work = held.held_work(views.team)
             return [held.as_entry(views.team, revisions) for revisions in work.values()]
-    with project.changing() as views:
+    with project.changing_entries() as views:
         view, admin = views.team, project.author(views.team)
         require_admin(admin, "adopt held work")
         work = held.held_work(view)
@@ -28,7 +28,7 @@ def held_entries(project: Project, *, adopt: Sequence[str] = ()) -> list[Entry]:
         ids = dict.fromkeys(_held_id(work, each) for each in typed)
         for id_ in ids:
             held.adopt(view, admin, work[id_])
-        return [project.here(view, row) for row in map(view.row, ids) if row]
+        return [project.entry_in_checkout(view, row) for row in map(view.row, ids) if row]
 
 
 def _held_id(ids: Collection[str], typed: str) -> str:

@@ -20,7 +20,7 @@ from memsync.log.store import Store
 from memsync.project.checkout import Checkout
 from memsync.project.home import Home
 from memsync.project.project import Project
-from memsync.project.repositories import matching
+from memsync.project.repositories import matching_repositories
 from memsync.sync import remotes
 from memsync.sync.addresses import check_url
 from memsync.team import migration, placement, solo
@@ -96,7 +96,7 @@ def first_sync(project: Project, bundle: Path | None, *, publish: bool) -> None:
         elif list_remotes(project):
             sync_changes(project)
         with project.writing() as views:
-            editors = (project.editor(views, view) for view in views.here)
+            editors = (project.editor(views, view) for view in views.team_and_private)
             before = views.team.log.last
             solo.reconcile(*editors, publish=publish)
             has_news = views.team.log.last > before
@@ -166,7 +166,7 @@ def _suggested_team(checkout: Checkout) -> bytes:
         with Store(checkout.store).read() as txn:
             if len({seat.device for seat in roster_of(Log(txn)).members if seat.parent}) > 1:
                 return current
-    known = matching(checkout.disk, checkout.clone)
+    known = matching_repositories(checkout.disk, checkout.clone)
     stores = [each.store for like, _, each in known if like > 0 and "-bot-" not in each.store]
     # Of two teams of one, the later was the `init` by mistake.
     since = _created(checkout.store)

@@ -12,7 +12,7 @@ from memsync.log.credentials import Pass
 from memsync.log.crypto import KeyPair
 from memsync.log.roster import roster_of
 from memsync.project.project import Project
-from memsync.project.times import moment
+from memsync.project.times import parse_time
 from memsync.team.remote_list import remember_team, remote_urls, urls_to_share
 from memsync.team.results import Invitation, Invite, Member, Token
 from memsync.team.sync import pull_changes, push_changes
@@ -39,7 +39,7 @@ def list_members(project: Project) -> list[Member]:
 
 def create_invite(project: Project, *, role: str = "member", expires: str = "7d") -> Invitation:
     """Makes an invite that anyone can use until it expires, and pushes it."""
-    role, until = one_of("role", role, ROLES), moment(expires, ahead=True)
+    role, until = one_of("role", role, ROLES), parse_time(expires, ahead=True)
     if until <= now():
         raise MemsyncError("invalid", "that expiry is not in the future", "try --expires 7d")
     try_pull(project)

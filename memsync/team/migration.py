@@ -160,7 +160,7 @@ def _old_remotes(
 
     A folder that was never ours must not make the team's log go to a new address.
     """
-    vouched = Home(checkout.home).vouched_remotes(old.team, checkout)
+    vouched = Home(checkout.home).allowed_remotes(old.team, checkout)
     full = {
         url: f"git+{own}" for url, (_, own) in ambiguous_git_names(new, checkout).items() if own
     }

@@ -18,7 +18,7 @@ from memsync.log.tables import Txn
 from memsync.project import data_folder
 from memsync.project.bindings import Binding
 from memsync.project.checkout import Checkout
-from memsync.project.repositories import matching
+from memsync.project.repositories import matching_repositories
 from memsync.sync import remotes
 from memsync.system.files import locked, make_private_folder, on_disk, remove_folder
 from memsync.team import solo
@@ -52,7 +52,9 @@ def place_for(checkout: Checkout, team: bytes, device: KeyPair) -> Binding:
     store = team.hex() + kind + digest("store", device.public, 4).hex()
     if checkout.store.name == store:
         return Binding(store, checkout.local.name)
-    known = [row for row in matching(checkout.disk, checkout.clone) if row[2].store == store]
+    known = [
+        row for row in matching_repositories(checkout.disk, checkout.clone) if row[2].store == store
+    ]
     if known and (known[0][0] > 0 or len(known) == 1):
         return Binding(store, known[0][1])
     # Not random, so that another try after an interruption finds what the first one wrote.

@@ -34,8 +34,8 @@ from memsync.system.files import (
     remove_folder,
     write_file,
 )
-from memsync.usage.store import Usage
-from memsync.usage.uses import Uses
+from memsync.usage.store import UsageStore
+from memsync.usage.uses import UseCounts
 from memsync.vault.vault_file import incoming_vaults
 
 _RECORDS_PER_COMMIT = 10_000
@@ -129,11 +129,13 @@ def move_local_files(source: Path, target: Path) -> None:
             name = f"vault-incoming-{digest('vault', data, 4).hex()}"
             write_file(target / (name if (target / "vault").exists() else "vault"), data)
             file.unlink()
-    Uses(target).absorb(Uses(source))
+    UseCounts(target).absorb(UseCounts(source))
     if Store.exists(source / "usage"):
         made = os.stat(source / "usage" / "FORMAT").st_mtime_ns.to_bytes(8)
         try:
-            Usage(target).absorb(Usage(source), digest("usage", made + os.fsencode(source)))
+            UsageStore(target).absorb(
+                UsageStore(source), digest("usage", made + os.fsencode(source))
+            )
         except MemsyncError as error:
             if error.code != "damaged_store":
                 raise

@@ -20,7 +20,7 @@ from memsync.log.roster import roster_of
 from memsync.log.store import Store
 from memsync.project.bindings import Binding
 from memsync.project.checkout import Checkout, has_old_store
-from memsync.project.repositories import matching
+from memsync.project.repositories import matching_repositories
 from memsync.project.views import Views
 from memsync.sync.addresses import display_url
 from memsync.sync.transports import fetch_membership
@@ -63,7 +63,7 @@ def bind_and_merge(checkout: Checkout, place: Binding, device: KeyPair, name: st
     """Binds the checkout to `place`, and moves in what it had under another team or device key."""
     target, team_id = checkout.on(place), placement.team_of(place.store).hex()
     sources = [checkout] if checkout.store != target.store and team_in(checkout) else []
-    for likeness, repository, known in matching(checkout.disk, checkout.clone):
+    for likeness, repository, known in matching_repositories(checkout.disk, checkout.clone):
         is_earlier_keys = known.store != place.store and known.store.rpartition("-")[0] == team_id
         if likeness > 0 and is_earlier_keys and repository != checkout.local.name:
             sources.append(checkout.on(Binding(known.store, repository)))

@@ -209,7 +209,7 @@ def is_behind(project: Project, url: str) -> bool:
 
 def lacks_keys(project: Project) -> bool:
     """Whether some entries cannot be read for want of a key that teammates hold."""
-    with project.reading_here() as views:
+    with project.reading_without_personal() as views:
         log, unusable = views.team.log, views.team.unusable
         unread = [int.from_bytes(number) for number, counts in unusable.items() if counts]
         keys = {log.get(number).header.key or b"" for number in unread}

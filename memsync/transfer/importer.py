@@ -25,9 +25,10 @@ from memsync.log.codec import digest
 from memsync.project.checkout import Checkout
 from memsync.project.project import Progress, Project
 from memsync.project.repo_entries import is_promoted, state_of
-from memsync.project.results import Imported, Skipped
+from memsync.project.results import Skipped
 from memsync.transfer import jsonl
 from memsync.transfer.last_imports import GitHistory, ImportedFile
+from memsync.transfer.results import Imported
 from memsync.transfer.section_entries import match_sections
 from memsync.transfer.store_import import StoreImport
 from memsync.transfer.stores.memory import SOURCE_PREFIXES, Memory

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from memsync.brain.entry import headline
-from memsync.entries.relations import handle
+from memsync.entries.relations import typed_id
 from memsync.project.project import Project
 from memsync.project.results import Flaw
 from memsync.upkeep.audit_layers import gone_layers, idle_overrides
@@ -22,15 +22,17 @@ def audit_with_note(project: Project) -> tuple[list[Flaw], str | None]:
     """Returns the audit's findings, and a note if meanings were not all compared."""
     with project.reading() as views:
         rows = sorted(views.active(), key=lambda each: (each[1].created, each[1].change))
-        entries = [project.here(*each) for each in rows]
+        entries = [project.entry_in_checkout(*each) for each in rows]
         del rows
-        sections = [each for each in project.repo.shown(views.team) if each.status == "active"]
+        sections = [
+            each for each in project.repo_entries.entries(views.team) if each.status == "active"
+        ]
         flaws = [
             Flaw(
                 type="conflict",
                 id=row.id,
                 message=f'"{headline(view.entry(row))}" has an open conflict',
-                suggestion=f"memsync resolve {handle(row.id)} --take REV",
+                suggestion=f"memsync resolve {typed_id(row.id)} --take REV",
                 related=tuple(rival.id for rival in view.rivals(row)),
             )
             for view in views

@@ -11,7 +11,7 @@ from functools import cache, partial
 from memsync.brain.entry import Entry, Version
 from memsync.brain.history import History
 from memsync.brain.layers import layers_above
-from memsync.entries.relations import depth, handle, typed_path
+from memsync.entries.relations import override_depth, typed_id, typed_path
 from memsync.project.checkout import Checkout
 from memsync.project.project import Project
 from memsync.project.results import Flaw
@@ -116,20 +116,22 @@ def idle_overrides(project: Project, views: Views, entries: Sequence[Entry]) -> 
     """
     named: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     keyed = [entry for entry in entries if entry.key]
-    keys, aliases = {entry.key for entry in keyed}, project.repo.aliases(entries)
+    keys, aliases = {entry.key for entry in keyed}, project.repo_entries.aliases(entries)
     for entry in entries:
         for name in {entry.key, entry.id, aliases.get(entry.id)} & keys:
             if name and entry.mode != "disable" and entry.scope != "repo":
                 named[name, entry.layer].append(entry)
-    sections = project.repo.by_key(views)
+    sections = project.repo_entries.by_key(views)
     former: dict[tuple[str, str], tuple[str, Version]] | None = None
     for entry in (each for each in keyed if each.scope != "personal"):  # nothing is above those
         key, above = entry.key or "", layers_above(entry.layer)
         inherited = [each for layer in above for each in named.get((key, layer), ())]
-        targets = [e for e in inherited if depth(e) < depth(entry) or e.key != key]
+        targets = [
+            e for e in inherited if override_depth(e) < override_depth(entry) or e.key != key
+        ]
         if lock := next((e for e in targets if e.locked and not e.files), None):
             if entry.mode != "extend":
-                yield _idle_flaw(entry, f"{handle(lock.id)} is locked", lock.id)
+                yield _idle_flaw(entry, f"{typed_id(lock.id)} is locked", lock.id)
         elif not (targets or entry.disputed or key in sections):
             former = _former_names(views, keys) if former is None else former
             outer = above if entry.scope == "private" or entry.mode != "override" else above[:-1]
@@ -167,13 +169,13 @@ def _former_names(
 
 def _lost_target_flaw(views: Views, entry: Entry, last: Version) -> Flaw:
     """Says what became of the entry that `entry` used to override."""
-    name = handle(last.id)
+    name = typed_id(last.id)
     if last.status != "active":
         successor = next((row for view in views for row in view.successors(last.id)), None)
         if successor and successor.id != entry.id:
-            key = successor.state.get("key") or handle(successor.id)
+            key = successor.state.get("key") or typed_id(successor.id)
             return _idle_flaw(
-                entry, f"{name} was superseded by {handle(successor.id)}", last.id, key
+                entry, f"{name} was superseded by {typed_id(successor.id)}", last.id, key
             )
         return _idle_flaw(entry, f"{name} was {last.status}", last.id)
     if last.layer not in layers_above(entry.layer):
@@ -183,7 +185,7 @@ def _lost_target_flaw(views: Views, entry: Entry, last: Version) -> Flaw:
 
 
 def _idle_flaw(entry: Entry, why: str, other: str | None = None, key: str | None = None) -> Flaw:
-    name = handle(entry.id)
+    name = typed_id(entry.id)
     if (entry.mode == "disable" and not key) or why.endswith("locked"):
         command = f"memsync archive {name}"
     else:
@@ -193,7 +195,7 @@ def _idle_flaw(entry: Entry, why: str, other: str | None = None, key: str | None
     return Flaw(
         type="idle_override",
         id=entry.id,
-        message=f"its key {handle(entry.key or '')} in {entry.layer} {entry.mode}s nothing: {why}",
+        message=f"its key {typed_id(entry.key or '')} in {entry.layer} {entry.mode}s nothing: {why}",
         suggestion=command,
         related=(other,) if other else (),
     )
@@ -211,5 +213,7 @@ def missing_layer_notes(project: Project) -> list[str]:
             for row in view.in_layer(layer)
             if row.state["layer"] == layer
         ]
-        entries = [e for each in rows if not has_folder((e := project.here(*each)).layer)]
+        entries = [
+            e for each in rows if not has_folder((e := project.entry_in_checkout(*each)).layer)
+        ]
     return [f"{f.message}: `{f.suggestion}`" for f in gone_layers(project.checkout, entries)]

@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 
 from memsync.brain.entry import Entry, headline
 from memsync.brain.layers import layers_above
-from memsync.entries.relations import Read, depth, handle, is_standing, relate
+from memsync.entries.relations import ParsedEntry, override_depth, relate, stays_true, typed_id
+from memsync.entries.results import Relation
 from memsync.errors import MemsyncError
 from memsync.project import vector_indexes
 from memsync.project.project import Project
-from memsync.project.results import Flaw, Relation
+from memsync.project.results import Flaw
 from memsync.project.views import Views
 from memsync.search.comparison import CONTRADICTION_COSINE
 from memsync.search.model import DIMENSIONS, is_latin_script
@@ -28,8 +29,8 @@ def text_flaws(
     project: Project, views: Views, entries: Sequence[Entry]
 ) -> tuple[list[Flaw], str | None]:
     """Returns the findings, and a note if not all meanings were compared. Give oldest first."""
-    standing = sorted(filter(is_standing, entries), key=depth)
-    texts = [Read.of(entry) for entry in standing]
+    standing = sorted(filter(stays_true, entries), key=override_depth)
+    texts = [ParsedEntry.of(entry) for entry in standing]
     try:
         close, note = find_neighbours(project, views, standing)
     except MemsyncError as error:
@@ -45,7 +46,7 @@ def text_flaws(
 
 
 def _related(
-    project: Project, views: Views, texts: Sequence[Read], close: Neighbours
+    project: Project, views: Views, texts: Sequence[ParsedEntry], close: Neighbours
 ) -> Iterator[tuple[int, int, Relation]]:
     """Yields the index of an earlier and of a later text, with how they are related.
 
@@ -76,7 +77,7 @@ def find_neighbours(
 ) -> tuple[Neighbours, str | None]:
     """Finds the pairs of entries that are close in meaning, with a note if some lack a vector."""
     if not (model := vector_indexes.model_for(project.checkout)):
-        raise vector_indexes.absence(project.checkout)
+        raise vector_indexes.no_model_error(project.checkout)
     vectors: dict[str, bytes] = {}
     missing = 0
     for index in vector_indexes.indexes_of(project, views, model):
@@ -95,7 +96,7 @@ def find_neighbours(
         old, new = usable[first], usable[second]
         if not entries[old].scope == entries[new].scope == "repo":
             close[new][old] = cosine
-    return close, vector_indexes.backlog(missing)
+    return close, vector_indexes.backlog_note(missing)
 
 
 def _flaw(by_id: dict[str, Entry], members: Sequence[tuple[Entry, Relation]]) -> Flaw:
@@ -104,7 +105,7 @@ def _flaw(by_id: dict[str, Entry], members: Sequence[tuple[Entry, Relation]]) ->
     if entry.scope == "repo":
         entry, other = other, entry
     where = other.source if other.scope == "repo" else other.layer
-    name = handle(other.id)
+    name = typed_id(other.id)
     if other.scope == "repo" or where != entry.layer:
         name += f" in {where}"
     if found.relation == "contradiction":
@@ -114,7 +115,7 @@ def _flaw(by_id: dict[str, Entry], members: Sequence[tuple[Entry, Relation]]) ->
     rest = [each.id for each, _ in members[1:]]
     if rest:
         more = f" and {len(rest) - 5:,} more" if len(rest) > 5 else ""
-        message += f"; likewise {', '.join(map(handle, rest[:5]))}{more}"
+        message += f"; likewise {', '.join(map(typed_id, rest[:5]))}{more}"
     return Flaw(
         type=found.relation,
         id=entry.id,

@@ -21,12 +21,12 @@ from memsync.project import data_folder, hook_log, settings, vector_indexes
 from memsync.project.checkout import Checkout
 from memsync.project.personal import Personal
 from memsync.project.project import Callbacks, Progress, Project, silent
-from memsync.project.results import Check
 from memsync.project.views import Views
 from memsync.sync import remotes
 from memsync.sync.addresses import display_url
 from memsync.upkeep.inspection import DataFolder, find_damage
 from memsync.upkeep.repair import repair_folder
+from memsync.upkeep.results import Check
 from memsync.upkeep.status import UNSYNCED_WARNING, is_unsynced
 from memsync.vault.vault_file import VaultFile
 
@@ -72,7 +72,7 @@ def diagnose(
     damaged = {data.folder for data in faults}
     if checkout.store not in damaged:
         project = Project(checkout, callbacks, progress=progress)
-        with project.reading_here() as views:
+        with project.reading_without_personal() as views:
             checks += _check_project(project, views)
     if (personal := Personal(checkout)).folder not in damaged:
         checks += _check_personal(personal)
@@ -123,8 +123,8 @@ def _log_is_ok(view: View) -> Check:
 
 def _check_project(project: Project, views: Views) -> Iterator[Check]:
     checkout, home, log = project.checkout, project.home, views.team.log
-    yield from map(_log_is_ok, views.here)
-    if unreadable := sum(view.unreadable() for view in views.here):
+    yield from map(_log_is_ok, views.team_and_private)
+    if unreadable := sum(view.unreadable() for view in views.team_and_private):
         yield _warn(
             "readable",
             f"{unreadable} records cannot be read yet",
@@ -169,7 +169,7 @@ def _check_project(project: Project, views: Views) -> Iterator[Check]:
             "there are none, so this may be the only copy",
             "run `memsync remote add origin URL`, or keep a `memsync export --jsonl FILE`",
         )
-    for path_name, reason in project.repo.skipped():
+    for path_name, reason in project.repo_entries.skipped():
         yield _warn("instruction file", f"{path_name}: {reason}", "fix it, or ignore this")
     config = settings.load(checkout)
     for mistake in config.mistakes():
@@ -235,7 +235,7 @@ def _check_rules(config: settings.Settings) -> Iterator[Check]:
 def _check_model(checkout: Checkout) -> Check:
     try:
         if not (model := vector_indexes.model_for(checkout)):
-            raise vector_indexes.absence(checkout)
+            raise vector_indexes.no_model_error(checkout)
         model.load()
     except MemsyncError as error:
         if error.code in ("model_off", "no_model"):

@@ -32,7 +32,7 @@ from memsync.log.tables import Txn
 from memsync.log.unsent import PARTING_KEY
 from memsync.sync import remotes
 from memsync.system.files import disk_error
-from memsync.usage.rows import sound_rows
+from memsync.usage.rows import valid_rows
 
 # The keys in a log's meta table whose values are msgpack, by how they start.
 PACKED_META = (b"owner", b"shut out", b"store", b"resolved git names", DROPPED, PARKED, PARTING_KEY)
@@ -188,7 +188,7 @@ def _check_usage(folder: Path) -> Iterator[str]:
     yield from _check_pages(folder)
     with Store(folder).read() as txn:
         rows = dict(txn.table(b"").items())
-    if sound_rows(rows) != rows:
+    if valid_rows(rows) != rows:
         yield "part of its data is garbled"
 
 

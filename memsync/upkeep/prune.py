@@ -14,14 +14,15 @@ from memsync.brain.state import field
 from memsync.brain.view import Row, View
 from memsync.context.tokens import estimate_tokens
 from memsync.entries.census import Census
-from memsync.entries.search import related
+from memsync.entries.overrides import rows_tied_by_key
 from memsync.entries.tiers import Tiers, half_lives
 from memsync.errors import MemsyncError
 from memsync.handoffs.listing import is_for_someone_else
 from memsync.log.roster import roster_of
 from memsync.project.project import Project
-from memsync.project.results import Flaw, Pruned
+from memsync.project.results import Flaw
 from memsync.project.views import Views
+from memsync.upkeep.results import Pruned
 
 
 def prune_entries(
@@ -33,20 +34,20 @@ def prune_entries(
     them is no longer on offer, none is.
     """
     half_lives(project.checkout)  # raises on a bad setting, which must not get entries archived
-    with project.reading() if dry_run else project.changing() as views:
+    with project.reading() if dry_run else project.changing_entries() as views:
         tiers, may_write = Tiers(project.checkout, views), may_write_to_team(project, views)
         if ids is None:
             rows = (
                 (census.view, row)
                 for census in take_censuses(project, views)
-                for id_, _, standing in tiers.of_all(census)
+                for id_, _, standing in tiers.all_standings(census)
                 if standing.score < PRUNABLE and (row := census.view.row(id_))
             )
         else:
-            rows = (project.stored(views, id_) for id_ in dict.fromkeys(ids))
+            rows = (project.lookup_stored(views, id_) for id_ in dict.fromkeys(ids))
         offered = []
         for view, row in rows:
-            standing = tiers.earned(row)
+            standing = tiers.earned_standing(row)
             if is_prunable(project, views, view, row, standing, may_write):
                 offered.append((standing, view, row))
             elif ids is not None:
@@ -97,7 +98,9 @@ def is_prunable(
         return False
     # Without it, what it overrides would hold again, or what names it would name nothing.
     key = state.get("key")
-    return len(related(views, {row.id})) == 1 and not (key and key in project.repo.ids())
+    return len(rows_tied_by_key(views, {row.id})) == 1 and not (
+        key and key in project.repo_entries.ids()
+    )
 
 
 def _flaw(entry: Entry, standing: Standing) -> Flaw:

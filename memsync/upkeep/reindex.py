@@ -6,11 +6,11 @@ import shutil
 
 from memsync.brain.catchup import catch_up
 from memsync.entries.search import search_entries
-from memsync.project import text_indexes
+from memsync.project.index_cleanup import clear_indexes
 from memsync.project.project import Project
 from memsync.project.repo_entries import RepoEntries
-from memsync.project.results import Status
 from memsync.project.views import Views
+from memsync.upkeep.results import Status
 from memsync.upkeep.status import replica_status
 
 
@@ -21,11 +21,11 @@ def rebuild_views(project: Project) -> Status:
         for view in Views.of(txn, project.checkout.private_log):
             catch_up(view, afresh=True)
     project.store.trim()
-    project.personal.reindex(text_indexes.clear_all)
-    text_indexes.clear_all(project.store)
+    project.personal.reindex(clear_indexes)
+    clear_indexes(project.store)
     for folder in (project.checkout.cache, project.checkout.notes):
         shutil.rmtree(folder, ignore_errors=True)
-    project.repo = RepoEntries(project.checkout)
+    project.repo_entries = RepoEntries(project.checkout)
     project.progress("indexing", 0)
     search_entries(project, "")
     return replica_status(project)

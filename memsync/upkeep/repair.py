@@ -25,7 +25,6 @@ from memsync.log.tables import Txn
 from memsync.project.checkout import Checkout
 from memsync.project.home import Home
 from memsync.project.project import Progress
-from memsync.project.results import Check
 from memsync.sync import remotes
 from memsync.sync.addresses import display_url
 from memsync.sync.replica import Replica
@@ -37,7 +36,8 @@ from memsync.team import placement
 from memsync.team.remote_list import base_git_settings, resolve_git_names
 from memsync.team.store_merge import copy_revisions
 from memsync.upkeep.inspection import PACKED_META, DataFolder
-from memsync.usage.rows import sound_rows
+from memsync.upkeep.results import Check
+from memsync.usage.rows import valid_rows
 from memsync.words import plural
 
 # The keys of a log's meta table that are worked out again, by how they start.
@@ -52,7 +52,7 @@ def repair_folder(data: DataFolder, checkout: Checkout, progress: Progress) -> l
         return [_saved(f"{data.folder} was deleted, and is built again when it is needed")]
     with replacing_store(data.folder) as replacement:
         if data.kind == "usage":
-            rows = sound_rows(replacement.pages.rows)
+            rows = valid_rows(replacement.pages.rows)
             with replacement.draft.write() as txn:
                 txn.table(b"").put_all(rows.items())
             checks = [_saved(f"usage: {plural(len(rows), 'row')} kept; any others were counts")]

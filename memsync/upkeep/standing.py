@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from memsync.brain.entry import Entry
 from memsync.brain.lifecycle import ALWAYS, TOPIC, Standing, is_core
-from memsync.entries.tiers import Tiers, crowding
+from memsync.entries.tiers import Tiers, crowding_warning
 from memsync.project.project import Project
-from memsync.usage.uses import Uses
+from memsync.usage.uses import UseCounts
 
 
 def count_lookup(project: Project, entry: Entry) -> Standing:
@@ -15,7 +15,7 @@ def count_lookup(project: Project, entry: Entry) -> Standing:
         standing = Tiers(project.checkout, views).of(entry.id)
     if standing is None:
         return Standing(tier=ALWAYS if entry.kind == "rule" else TOPIC)
-    Uses(project.checkout.local).note([entry.id])
+    UseCounts(project.checkout.local).note([entry.id])
     return standing
 
 
@@ -24,4 +24,4 @@ def core_size_warning(project: Project, entry: Entry) -> str | None:
     if not is_core(vars(entry)):
         return None
     with project.reading() as views:
-        return crowding(entry.layer, Tiers(project.checkout, views).core_lines(entry.layer))
+        return crowding_warning(entry.layer, Tiers(project.checkout, views).core_lines(entry.layer))

@@ -10,15 +10,15 @@ from memsync.brain.lifecycle import (
 )
 from memsync.entries.census import Census
 from memsync.entries.proposals import list_proposals
-from memsync.entries.tiers import Tiers, crowding
+from memsync.entries.tiers import Tiers, crowding_warning
 from memsync.log.author import not_a_member
 from memsync.log.chains import Log
 from memsync.log.roster import roster_of
 from memsync.project.project import Project
-from memsync.project.results import Status, Tier, TierCosts, Vitals
 from memsync.project.views import Views
 from memsync.sync import remotes
 from memsync.upkeep.prune import is_prunable, may_write_to_team, take_censuses
+from memsync.upkeep.results import Status, Tier, TierCosts, Vitals
 
 UNSYNCED_WARNING = (
     "this machine has never finished a sync, so it may lack entries",
@@ -75,7 +75,7 @@ def _vitals(
     entries, tokens = dict.fromkeys(TIERS, 0), dict.fromkeys(TIERS, 0)
     stale, prunable = 0, 0
     for census in censuses:
-        for id_, cost, standing in tiers.of_all(census):
+        for id_, cost, standing in tiers.all_standings(census):
             entries[standing.tier] += 1
             tokens[standing.tier] += cost
             stale += standing.is_stale
@@ -91,6 +91,6 @@ def _vitals(
         proposals=proposals,
         core_lines=loads[fullest],
         core_limit=MOST_LINES,
-        warning=crowding(fullest, loads[fullest]),
+        warning=crowding_warning(fullest, loads[fullest]),
     )
     return vitals, TierCosts(**{t: Tier(entries=entries[t], tokens=tokens[t]) for t in TIERS})

@@ -8,7 +8,7 @@ from memsync.errors import MemsyncError
 from memsync.log.codec import digest, unpack
 from memsync.log.tables import Txn
 
-MOST_PACKETS, PACKET_DAYS = 1000, 30
+MAX_PACKETS, PACKET_DAYS = 1000, 30
 VERDICTS = {"pass": True, "fail": False, "accepted": True, "rejected": False}
 
 _PACKETS, _IN_ORDER, _OUTCOMES, _JUDGED, _POLICIES, _MARKS = b"p", b"q", b"o", b"j", b"v", b"m"
@@ -36,7 +36,7 @@ class Credit(NamedTuple):
         return ("item", self.subject), ("reason", reason), ("folder", self.folder)
 
 
-class Use(NamedTuple):
+class PacketUse(NamedTuple):
     """One compilation of a context packet."""
 
     id: str
@@ -77,7 +77,7 @@ class Ledger:
         self._outcomes, self._judged = txn.table(_OUTCOMES), txn.table(_JUDGED)
         self._policies, self._marks = txn.table(_POLICIES), txn.table(_MARKS)
 
-    def add_use(self, use: Use, worktree: bytes) -> None:
+    def add_use(self, use: PacketUse, worktree: bytes) -> None:
         """Records a packet as the worktree's latest, and drops the oldest and the expired."""
         use = use._replace(number=self._marks.load(b"uses", 0) + 1)
         if before := self._packets.load(use.id.encode()):
@@ -88,14 +88,14 @@ class Ledger:
         self._in_order.save(_key(use.number), (use.id, use.time))
 
         def is_stale(row: tuple[bytes, bytes]) -> bool:
-            is_surplus = int.from_bytes(row[0]) <= use.number - MOST_PACKETS
+            is_surplus = int.from_bytes(row[0]) <= use.number - MAX_PACKETS
             return is_surplus or _is_expired(unpack(row[1])[1], use.time)
 
         for key, value in list(takewhile(is_stale, self._in_order.items())):
             self._in_order.delete(key)
             self._packets.delete(unpack(value)[0].encode())
 
-    def use(self, typed: str, worktree: bytes, now: int) -> Use:
+    def use(self, typed: str, worktree: bytes, now: int) -> PacketUse:
         """Finds the latest use of the packet whose id starts with `typed`, which may be `last`."""
         prefix = typed.strip().lower()
         if is_last := prefix == "last":
@@ -113,17 +113,17 @@ class Ledger:
             raise MemsyncError(
                 "unknown_packet",
                 f"no recent packet {which}",
-                f"`memsync context` shows a packet's id; the last {MOST_PACKETS:,} are kept, "
+                f"`memsync context` shows a packet's id; the last {MAX_PACKETS:,} are kept, "
                 f"for {PACKET_DAYS} days",
             )
         return found[0]
 
-    def judge(self, use: Use, judgement: Judgement) -> None:
+    def judge(self, use: PacketUse, judgement: Judgement) -> None:
         """Records an outcome, with a copy of its packet that does not expire."""
         self._outcomes.save(_key(use.number), judgement._asdict())
         self._judged.save(_key(use.number), use._asdict())
 
-    def judgement(self, use: Use) -> Judgement | None:
+    def judgement(self, use: PacketUse) -> Judgement | None:
         row = self._outcomes.load(_key(use.number))
         return _judgement(row) if row else None
 
@@ -131,12 +131,12 @@ class Ledger:
         """Returns every outcome, in the order in which their packets were compiled."""
         return [_judgement(unpack(row)) for _, row in self._outcomes.items()]
 
-    def judged(self, limit: int) -> Iterator[tuple[Use, bool]]:
+    def judged(self, limit: int) -> Iterator[tuple[PacketUse, bool]]:
         """Yields the latest uses that have an outcome, newest first, and whether each succeeded."""
         for key, row in list(self._outcomes.items())[: -limit - 1 : -1]:
             yield _use(self._judged.load(key)), _judgement(unpack(row)).is_success
 
-    def rewrite_tasks(self, rewritten: Callable[[Use], str]) -> None:
+    def rewrite_tasks(self, rewritten: Callable[[PacketUse], str]) -> None:
         """Replaces the text of each recorded task, as after an erase."""
         for table in (self._packets, self._judged):
             for key, data in list(table.items()):
@@ -211,9 +211,9 @@ def _is_expired(time: int, now: int) -> bool:
     return time < now - PACKET_DAYS * 86_400_000
 
 
-def _use(row: Any) -> Use:
+def _use(row: Any) -> PacketUse:
     credits = [Credit(*each[: len(Credit._fields)]) for each in row["credits"]]
-    return Use._make(row[name] for name in Use._fields)._replace(credits=credits)
+    return PacketUse._make(row[name] for name in PacketUse._fields)._replace(credits=credits)
 
 
 def _judgement(row: Any) -> Judgement:

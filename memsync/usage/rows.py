@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import Any
 
 from memsync.log.codec import pack, unpack
-from memsync.usage.ledger import Credit, Judgement, Use
+from memsync.usage.ledger import Credit, Judgement, PacketUse
 
 
 def _is_use(row: Any) -> bool:
     is_credited = all(Credit(*each[: len(Credit._fields)]) for each in row["credits"])
-    return is_credited and row.keys() >= set(Use._fields)
+    return is_credited and row.keys() >= set(PacketUse._fields)
 
 
 # By the first byte of a key. A value of another shape makes the test false or makes it raise.
@@ -26,7 +26,7 @@ _SHAPES: dict[bytes, Callable[[Any], bool]] = {
 }
 
 
-def sound_rows(rows: dict[bytes, bytes]) -> dict[bytes, bytes]:
+def valid_rows(rows: dict[bytes, bytes]) -> dict[bytes, bytes]:
     """Returns the rows that have the right shape, except those that depend on one that has not."""
     kept = {key: value for key, value in rows.items() if _is_valid(key, value)}
     kept = {key: value for key, value in kept.items() if key[:1] != b"o" or b"j" + key[1:] in kept}

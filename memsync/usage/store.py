@@ -15,7 +15,7 @@ from memsync.log.codec import digest, pack
 from memsync.log.memory import MemoryStore
 from memsync.log.store import Store, is_unwritable
 from memsync.log.tables import Txn
-from memsync.usage.ledger import Ledger, Use
+from memsync.usage.ledger import Ledger, PacketUse
 
 # The ledger has tables here too, so that a packet costs one flush.
 _DAYS, _SESSIONS, _BY_AGE, _NOTES = b"d", b"s", b"a", b"n"
@@ -34,7 +34,7 @@ class Session:
         self.news: tuple[bytes, int, int] | None = None  # the user's: view epoch, change, time
 
 
-class Usage:
+class UsageStore:
     """One repository's daily token totals, hook sessions and ledger."""
 
     def __init__(self, local: Path) -> None:
@@ -54,7 +54,7 @@ class Usage:
 
         return MemoryStore().read()
 
-    def note_packet(self, use: Use, saved: int, worktree: bytes) -> None:
+    def note_packet(self, use: PacketUse, saved: int, worktree: bytes) -> None:
         """Records a compiled packet, and adds its tokens to today's totals."""
         with self.store.write() as txn:
             Ledger(txn).add_use(use, worktree)
@@ -80,7 +80,7 @@ class Usage:
         ever = tuple(map(sum, zip(none, *days.values(), strict=True)))
         return days.get(_today().decode(), none), ever
 
-    def absorb(self, other: Usage, name: bytes) -> None:
+    def absorb(self, other: UsageStore, name: bytes) -> None:
         """Adds what another clone recorded. Under the same `name` it is added only once."""
         with other.store.read() as theirs, self.store.write() as ours:
             if ours.table(_NOTES).get(b"absorbed" + name) is not None:

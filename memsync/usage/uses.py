@@ -31,7 +31,7 @@ def uncounted() -> Iterator[None]:
         _is_counting.reset(before)
 
 
-class Uses:
+class UseCounts:
     """The use counts of one repository's entries."""
 
     def __init__(self, local: Path) -> None:
@@ -44,7 +44,7 @@ class Uses:
                 if _append(self._folder, id_, b".") > FOR_ALWAYS:
                     _append(os.path.join(self._folder, _OFTEN), id_, b"")
 
-    def absorb(self, other: Uses) -> None:
+    def absorb(self, other: UseCounts) -> None:
         """Moves another clone's counts here, each with the later of the two last uses."""
         for id_ in other.ever():
             theirs, ours = other.of(id_), self.of(id_)

@@ -24,10 +24,10 @@ from memsync.validate.worktree import Worktree
 
 def validate_entries(project: Project) -> list[Flaw]:
     """Checks the active entries and the instruction files against the code."""
-    with project.reading_here() as views:  # a personal entry is not about this code
-        entries = [project.here(view, row) for view, row in views.active()]
+    with project.reading_without_personal() as views:  # a personal entry is not about this code
+        entries = [project.entry_in_checkout(view, row) for view, row in views.active()]
     return _find_flaws(
-        project.checkout, project.code_index, project.repo, entries, project.progress
+        project.checkout, project.code_index, project.repo_entries, entries, project.progress
     )
 
 

@@ -42,13 +42,13 @@ def vault_list(project: Project) -> list[str]:
     return sorted(VaultFile(project.checkout).read())
 
 
-def too_long() -> MemsyncError:
+def too_long_error() -> MemsyncError:
     return MemsyncError(
         "too_large", "the value is over the limit of 256 KiB", "keep only the secret itself"
     )
 
 
-def not_text() -> MemsyncError:
+def not_text_error() -> MemsyncError:
     return MemsyncError("invalid", "the value is not text", "encode binary data, as with base64")
 
 
@@ -73,13 +73,13 @@ def _existing_name(secrets: dict[str, str], typed: str) -> str:
 
 def _check_value(value: object) -> None:
     if not isinstance(value, str) or "\0" in value:
-        raise not_text()
+        raise not_text_error()
     if not value:
         hint = "to delete a secret, use `memsync vault remove`"
         raise MemsyncError("invalid", "the value is empty", hint)
     try:
         size = len(value.encode())
     except UnicodeEncodeError:
-        raise not_text() from None
+        raise not_text_error() from None
     if size > MAX_TEXT:
-        raise too_long()
+        raise too_long_error()

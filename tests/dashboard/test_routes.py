@@ -8,7 +8,7 @@ from memsync.dashboard import routes
 from memsync.dashboard.graph import MAX_NODES, import_diagram
 from memsync.dashboard.markup import html, line_diff
 from memsync.entries.proposals import propose_entry
-from memsync.usage.uses import Uses
+from memsync.usage.uses import UseCounts
 from tests.dashboard.client import served
 from tests.kit import write
 
@@ -161,9 +161,9 @@ def test_a_preview_and_a_search_count_as_no_use(ana, api):
     packet = api.get("context", task="change the tax rate")
     assert id_ in [item.get("id") for item in packet["items"]]
     assert api.get("search", query="finance")["results"][0]["id"] == id_
-    assert not Uses(ana.local).of(id_)[0] and api.get("stats")["days"] == []
+    assert not UseCounts(ana.local).of(id_)[0] and api.get("stats")["days"] == []
     real = ana.brain.context("change the tax rate")
-    assert real.text == packet["text"] and Uses(ana.local).of(id_)[0]
+    assert real.text == packet["text"] and UseCounts(ana.local).of(id_)[0]
     (day,) = api.get("stats")["days"]
     assert (day["packets"], day["compiled"]) == (1, real.tokens)
     assert api.get("learning").keys() == {"points", "policies"}

@@ -9,8 +9,8 @@ import pytest
 from memsync import MemsyncError
 from memsync.brain import catchup, past
 from memsync.entries.search import find_entries
-from memsync.project.times import last_moment, moment
-from memsync.usage.uses import Uses
+from memsync.project.times import parse_end_time, parse_time
+from memsync.usage.uses import UseCounts
 from tests.kit import project_behind, write
 from tests.mcp.test_tools import call
 
@@ -88,7 +88,7 @@ def act(rng, brain):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_answer_as_of_a_time_is_what_was_shown_then(seed, clock, person, monkeypatch):
     monkeypatch.setattr(catchup, "_CHANGES_PER_MILESTONE", 3)
-    monkeypatch.setattr(Uses, "note", lambda *_: None)  # the past is ranked without uses
+    monkeypatch.setattr(UseCounts, "note", lambda *_: None)  # the past is ranked without uses
     rng, ana = random.Random(seed), person("ana").init()
     people = [ana, joined(person, ana, "ben"), joined(person, ana, "cy")]
     witness = joined(person, ana, "dee")  # hears of everything at once
@@ -242,16 +242,16 @@ def test_the_commands_read_the_past_and_count_no_use(ana):
     ],
 )
 def test_a_time_includes_all_of_its_last_unit(typed, last):
-    assert last_moment(typed) == moment(last)
+    assert parse_end_time(typed) == parse_time(last)
 
 
 def test_a_bare_date_ends_at_local_midnight_when_the_clocks_change(monkeypatch):
     with monkeypatch.context() as zone:
         zone.setenv("TZ", "EST5EDT,M3.2.0,M11.1.0")
         time.tzset()
-        last = last_moment("2026-03-08")
+        last = parse_end_time("2026-03-08")
     time.tzset()
-    assert last == moment("2026-03-09T03:59:59.999Z")
+    assert last == parse_time("2026-03-09T03:59:59.999Z")
 
 
 def test_an_assistant_can_search_by_date(ana):

@@ -10,7 +10,7 @@ from memsync.brain.entry import iso
 from memsync.brain.lifecycle import DAY
 from memsync.entries.reader import Reader
 from memsync.log.chains import now
-from memsync.usage.uses import Uses
+from memsync.usage.uses import UseCounts
 from tests.kit import project_behind
 
 LAYERS, KINDS = (".", "api", "api/v2", "web"), ("note", "gotcha", "rule", "task")
@@ -79,7 +79,7 @@ def test_a_search_until_before_1970_finds_nothing(ana):
 
 def test_status_counts_each_entry_by_its_own_standing(ana, brain):
     for _ in range(5):
-        Uses(ana.local).note(f"e{n}" for n in range(0, 300, 7))
+        UseCounts(ana.local).note(f"e{n}" for n in range(0, 300, 7))
     found = brain.status()
     with project_behind(brain).reading() as views:
         each = [

@@ -89,7 +89,7 @@ def test_what_a_hook_misses_reaches_the_next_one(ana, monkeypatch):
     def hook():
         brain = Briefing(project_of(ana.checkout))
         with brain.reading():
-            seen = [section.source for section in brain.project.repo.sections().values()]
+            seen = [section.source for section in brain.project.repo_entries.sections().values()]
         brain.rescan_instruction_files()
         return seen
 

@@ -157,7 +157,7 @@ def test_every_reason_in_a_packet_has_a_class(shop):
 
 
 def test_packets_are_bounded_expire_and_keep_no_credential(shop, monkeypatch):
-    monkeypatch.setattr(ledger, "MOST_PACKETS", 2)
+    monkeypatch.setattr(ledger, "MAX_PACKETS", 2)
     key = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hL3nR6"
     first, second, _ = (shop.brain.context(f"money {n} {key}").id for n in range(3))
     assert refusal(shop.brain.outcome, first, "pass") == "unknown_packet"

@@ -123,7 +123,7 @@ def test_other_kinds_keep_their_places_and_scores(ana, monkeypatch):
     (ana.repo / "memsync.toml").write_text("[half_life]\nepisode = 0\nnote = 0\n")
     busy(ana)
     notes, ids = ranking()
-    monkeypatch.setattr("memsync.entries.search.in_time", lambda views, query, hits, *_: hits)
+    monkeypatch.setattr("memsync.entries.search.rank_episodes", lambda views, query, hits, *_: hits)
     plain_notes, plain_ids = ranking()
     assert notes and notes == plain_notes and ids != plain_ids
 

@@ -13,7 +13,7 @@ from memsync.brain.entry import iso
 from memsync.brain.lifecycle import DAY, Use, standing
 from memsync.log.chains import now
 from memsync.system.file_stamp import sign
-from memsync.usage.uses import Uses
+from memsync.usage.uses import UseCounts
 from tests.hooks.calls import told
 from tests.kit import BIN, until, write
 
@@ -43,12 +43,12 @@ def imported(person, *rows):
 
 
 def uses(person, *ids):
-    return [Uses(person.local).of(id_).times for id_ in ids]
+    return [UseCounts(person.local).of(id_).times for id_ in ids]
 
 
 def use(person, id_, times):
     for _ in range(times):
-        Uses(person.local).note([id_])
+        UseCounts(person.local).note([id_])
 
 
 def offered(person):
@@ -184,7 +184,7 @@ def test_a_match_is_a_use_but_being_loaded_is_not_and_nothing_shared_changes(ana
 def test_uses_at_the_same_moment_are_all_counted(ana):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: use(ana, "..", 50), range(4)))
-    assert uses(ana, "..") == [200] and Uses(ana.local).often() == [".."]
+    assert uses(ana, "..") == [200] and UseCounts(ana.local).often() == [".."]
 
 
 def test_reading_works_where_uses_cannot_be_written(ana):

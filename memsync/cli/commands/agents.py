@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from memsync.agents.manual import AgentsFailed, list_agents, run_agents, scan_conventions
+from memsync.agents.results import AgentFailure, AgentFinding
 from memsync.cli import present
 from memsync.cli.inputs import current_project
 from memsync.cli.output import Reply, Screen, report
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.errors import MemsyncError
-from memsync.project.results import AgentFailure, AgentFinding
 from memsync.words import plural
 
 _STYLES = {"high": "red", "medium": "yellow", "low": "cyan", "info": "dim"}

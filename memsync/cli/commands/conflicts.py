@@ -9,8 +9,7 @@ from memsync.cli.options import ALLOW_SECRET
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.entries.edit import resolve_conflict
-from memsync.entries.read import list_conflicts
-from memsync.project.results import Conflict
+from memsync.entries.read import Conflict, list_conflicts
 
 
 @command("conflicts", examples=[""])

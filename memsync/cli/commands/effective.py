@@ -12,8 +12,8 @@ from memsync.cli.inputs import current_project
 from memsync.cli.options import AS_OF, as_of_notes, check_as_of
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
+from memsync.entries.effective import effective_entries
 from memsync.entries.read import show_entry
-from memsync.entries.search import effective_entries
 
 _REASONS = {"overridden": "overridden", "disabled": "disabled", "locked": "ignored: locked"}
 

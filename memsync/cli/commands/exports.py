@@ -9,9 +9,9 @@ from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.daemon.files import DaemonFiles
 from memsync.editors.eject import eject_project
-from memsync.project.results import FileChange
 from memsync.transfer.exports.exporter import export_entries, promote_entry
 from memsync.transfer.jsonl import export_jsonl
+from memsync.transfer.results import FileChange
 from memsync.transfer.wiki.exporter import export_wiki
 from memsync.words import plural
 

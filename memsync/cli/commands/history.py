@@ -8,8 +8,7 @@ from memsync.cli import present
 from memsync.cli.inputs import current_project
 from memsync.cli.output import Reply, Rows, Screen
 from memsync.cli.spec import argument, command, option
-from memsync.entries.read import entry_history, recent_changes
-from memsync.project.results import Learned
+from memsync.entries.read import Learned, entry_history, recent_changes
 
 
 @command(

@@ -6,7 +6,7 @@ from memsync.cli import present
 from memsync.cli.inputs import current_project
 from memsync.cli.output import Reply
 from memsync.cli.spec import argument, command, option
-from memsync.entries.add import disable_entry
+from memsync.entries.disable import disable_entry
 from memsync.entries.edit import move_layer
 from memsync.entries.read import list_layers
 from memsync.upkeep.audit_layers import missing_layer_notes

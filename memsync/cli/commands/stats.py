@@ -5,8 +5,8 @@ from __future__ import annotations
 from memsync.cli.inputs import current_project
 from memsync.cli.output import Reply, Screen, Span
 from memsync.cli.spec import command
+from memsync.learning.results import ModelRecord
 from memsync.learning.stats import packet_stats
-from memsync.project.results import ModelRecord
 from memsync.words import plural
 
 

@@ -9,7 +9,14 @@ from memsync.cli.inputs import MAX_INPUT_BYTES, current_project
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, usage_error
 from memsync.system.files import encoding_of
-from memsync.vault.secrets import not_text, too_long, vault_get, vault_list, vault_remove, vault_set
+from memsync.vault.secrets import (
+    not_text_error,
+    too_long_error,
+    vault_get,
+    vault_list,
+    vault_remove,
+    vault_set,
+)
 
 _NAME = argument("NAME")
 
@@ -85,16 +92,16 @@ def _ask_for_value() -> str:
     except EOFError:
         return ""
     except UnicodeDecodeError:
-        raise not_text() from None
+        raise not_text_error() from None
 
 
 def _read_value() -> str:
     """Reads standard input. Unlike an entry's text, a secret keeps its own line ends."""
     data = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1) if sys.stdin else b""
     if len(data) > MAX_INPUT_BYTES:
-        raise too_long()
+        raise too_long_error()
     if (encoding := encoding_of(data, "the value")) == "cp1252":  # a secret must not be a guess
-        raise not_text()
+        raise not_text_error()
     value = data.decode(encoding).removeprefix("\ufeff")
     line, end, rest = value.partition("\n")
     return line.removesuffix("\r") if end and not rest else value

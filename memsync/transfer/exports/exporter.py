@@ -20,7 +20,6 @@ from memsync.errors import MemsyncError
 from memsync.instructions.promoted import comparable, mark
 from memsync.instructions.tree import Tree
 from memsync.project.project import Project
-from memsync.project.results import FileChange
 from memsync.system.files import locked
 from memsync.transfer.exports.budget import MAX_BYTES
 from memsync.transfer.exports.items import UNEXPORTED_KINDS, Item, items_of
@@ -36,6 +35,7 @@ from memsync.transfer.exports.plan import (
     pointer_to_agents,
 )
 from memsync.transfer.exports.target_files import TargetFile, TargetFiles
+from memsync.transfer.results import FileChange
 
 
 class Exported(Value):
@@ -75,7 +75,7 @@ def promote_entry(project: Project, id: str) -> Exported:
     It stays active, for the branches that lack the commit.
     """
     with project.reading() as views:
-        view, row = project.stored(views, id)
+        view, row = project.lookup_stored(views, id)
         entry = view.entry(row)
     _check_promotable(entry)
     with _export_lock(project, writes=True):
@@ -141,8 +141,8 @@ def team_items(project: Project, around: str | None = None) -> list[Item]:
             for layer, files in places.items() if row.active else ():
                 entry = masked_entry(views.team.entry(row))
                 entries.append(entry._replace(layer=layer, files=files))
-        project.repo.refresh()
-        by_key = project.repo.by_key([views.team])
+        project.repo_entries.refresh()
+        by_key = project.repo_entries.by_key([views.team])
     sections = {key: each for key, each in by_key.items() if not each.personal}
     return items_of(entries, sections)
 

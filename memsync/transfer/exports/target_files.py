@@ -15,8 +15,8 @@ from memsync.instructions import front_matter
 from memsync.instructions.formats import MARKDOWN, classify
 from memsync.instructions.gather import MAX_FILE, relative
 from memsync.instructions.markdown import BEGIN, END, markers
-from memsync.project.results import FileChange
 from memsync.system.files import encoding_of, read_bytes, write_file
+from memsync.transfer.results import FileChange
 
 END_MARK = "<!-- memsync:end -->"
 GENERATED = "<!-- memsync:generated"

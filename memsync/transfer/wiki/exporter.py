@@ -21,11 +21,11 @@ from memsync.instructions.tree import PAGES_MARK
 from memsync.log.codec import digest
 from memsync.project.checkout import Checkout
 from memsync.project.project import Project
-from memsync.project.results import FileChange
 from memsync.project.views import Views
 from memsync.system.files import disk_error, read_json_or_empty, write_file
 from memsync.system.gitignore import NEVER_ENTERED, USUALLY_IGNORED
 from memsync.transfer.last_imports import GitHistory
+from memsync.transfer.results import FileChange
 from memsync.transfer.wiki.edits import Edits, short_id
 from memsync.transfer.wiki.folder import INDEX, INDEX_MARK, LISTING, WikiFolder, is_wiki
 from memsync.transfer.wiki.names import FOLDERS, fold_name, link_name, paths_of
