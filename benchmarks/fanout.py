@@ -63,7 +63,7 @@ class Memsync:
         self._store, self._devices = Store(folder, create=True), [KeyPair() for _ in range(CLIENTS)]
         with self._store.write() as txn:
             log, founder = Log(txn), self._devices[0]
-            team.found(log, KeyPair(), founder, "0")
+            team.create_team(log, KeyPair(), founder, "0")
             for number, device in enumerate(self._devices[1:], 1):
                 team.admit(Author(log, founder), device, "member", str(number))
             self._team, self._tips = log.team, b"".join(map(b"".join, log.tips()))

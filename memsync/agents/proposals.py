@@ -121,7 +121,7 @@ def _withdraw(project: Project, ids: Sequence[str], current: Sequence[Finding]) 
             names = findings(row.state)
             if field(row.state, "status") == "proposed" and supported.isdisjoint(names):
                 state = changed(without(row.state, *names), status="archived")
-                project.editor(views, views.private, via=row.heads[0].credit.via).edit(row, state)
+                project.writer(views, views.private, via=row.heads[0].credit.via).edit(row, state)
 
 
 def _field_name(finding: Finding) -> str:

@@ -48,7 +48,7 @@ def store_warnings(project: Project, found: Mapping[str, Sequence[Finding]]) -> 
             return
     with project.writing() as views:
         for agent, row, state in writes_due(views.private):
-            editor = project.editor(views, views.private, via=VIA + agent)
+            editor = project.writer(views, views.private, via=VIA + agent)
             if row:
                 editor.edit(row, state)
             else:
@@ -73,7 +73,7 @@ def clear_removed_worktrees(project: Project) -> None:
             return
     with project.writing() as views:
         for row in list(orphans(views.private)):
-            editor = project.editor(views, views.private, via=row.heads[0].credit.via)
+            editor = project.writer(views, views.private, via=row.heads[0].credit.via)
             editor.edit(row, changed(without(row.state, *findings(row.state)), status="archived"))
 
 

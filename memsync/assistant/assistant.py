@@ -128,7 +128,7 @@ class Assistant:
         similar = similar_entries(self._project, state["text"])
         with self._project.changing_entries() as views:
             view = views.private if private else views.team
-            editor = self._project.editor(views, view)
+            editor = self._project.writer(views, view)
             state = changed(state, key=key_for(self._project, views, field(state, "key")))
             twin = editor.twin(state)
             if supersedes is not None:
@@ -185,7 +185,7 @@ class Assistant:
                 _check_was_read(History(view, row.id), row, fields, read_at(row.id))
             if needs_review(self._project, views, view, state, row.state):
                 return propose(self._project, views, view, with_content({}, state), "edit", row)
-            self._project.editor(views, view).edit(row, state)
+            self._project.writer(views, view).edit(row, state)
             return Written(action="updated", entry=entry_in(view, row.id))
 
     def retire(self, id: str, *, reason: str = "") -> Written:

@@ -29,7 +29,7 @@ _WRITE_GRACE = 3.0  # seconds for which a file that is not JSON may be half writ
 _MAX_ACKS = 10
 
 
-def turn(project: Project, is_on: bool, is_stale: bool) -> bool:
+def update_mirror(project: Project, is_on: bool, is_stale: bool) -> bool:
     """Updates the mirror and applies its requests. Returns whether to call it again soon."""
     mirror = Mirror(project)
     mirror.check()

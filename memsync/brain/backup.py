@@ -8,12 +8,12 @@ from typing import Any
 from memsync.brain import revision
 from memsync.brain.catchup import catch_up
 from memsync.brain.entry import content_of
+from memsync.brain.file_import import File, import_fields, was_added
 from memsync.brain.history import History
-from memsync.brain.importing import File, import_fields, was_added
 from memsync.brain.revision import Revision
 from memsync.brain.state import changed, checked, field, is_active
 from memsync.brain.view import Credit, Row, View
-from memsync.brain.writer import Dates, Editor
+from memsync.brain.writer import Dates, Writer
 from memsync.errors import MemsyncError
 from memsync.log.codec import is_count
 
@@ -63,7 +63,7 @@ class Restorer:
         self._renamed: dict[bytes, bytes] = {}  # revisions whose text was changed in the file
         self._partial: dict[str, str] = {}  # the outcome so far of entries with partial rows
 
-    def take(self, writer: Editor, row: dict[str, Any], file: File, dates: Dates) -> str | None:
+    def take(self, writer: Writer, row: dict[str, Any], file: File, dates: Dates) -> str | None:
         """Imports a row. Returns "added", "updated" or "unchanged", or None for a partial row."""
         entry = row.get("id")
         entry = str(entry) if type(entry) is int else entry
@@ -82,7 +82,7 @@ class Restorer:
             return "unchanged"
         return "added" if writer.add(state, dates)[1] else "unchanged"
 
-    def _restore(self, writer: Editor, entry: str, row: dict[str, Any], file: File) -> str | None:
+    def _restore(self, writer: Writer, entry: str, row: dict[str, Any], file: File) -> str | None:
         view = writer.view
         current = view.row(entry)
         history = History(view, entry)
@@ -114,7 +114,7 @@ class Restorer:
         return "updated" if edited and outcome == "unchanged" else outcome
 
     def _apply_edits(
-        self, writer: Editor, entry: str, heads: tuple[bytes, ...], row: dict[str, Any], file: File
+        self, writer: Writer, entry: str, heads: tuple[bytes, ...], row: dict[str, Any], file: File
     ) -> bool:
         """Writes fields that someone changed in the file as an edit of the exported version."""
         history = History(writer.view, entry)
@@ -130,7 +130,7 @@ class Restorer:
         wanted = changed(state, **checked(**differing))
         # A further edit of the row follows the last one, which it may undo.
         last = file.last(entry)
-        if last and history.graph.progeny(heads).issuperset(last):
+        if last and history.graph.descendants(heads).issuperset(last):
             heads, state = last, history.shown(last).state
         new = revision.make(entry, heads, wanted)
         if new.state == state or new.id in history.nodes:

@@ -7,10 +7,10 @@ from functools import lru_cache
 from itertools import count
 
 from memsync.brain.history import History, Node, read_revision
-from memsync.brain.judge import Judge
 from memsync.brain.kinds import KINDS
 from memsync.brain.links import folded, targets
 from memsync.brain.state import SECTION, State, changed, wording
+from memsync.brain.validity import Validity
 from memsync.brain.view import END_OF_TIME, FINDING, GROUPS, LAYOUT, Head, Row, View, mark
 from memsync.log.chains import number_key
 from memsync.log.codec import Malformed
@@ -30,7 +30,7 @@ def catch_up(view: View, *, afresh: bool = False) -> None:
         _Builder(view, afresh).run()
 
 
-def settled(history: History, change: int) -> Row:
+def merged_row(history: History, change: int) -> Row:
     """Merges an entry's revisions into its row."""
     ids = history.graph.heads()
     state, disputed = history.shown(ids) if ids else (changed({}), False)
@@ -106,7 +106,7 @@ class _Builder:
         self._view, self._log = view, view.log
         if view.log.raw(view.log.last + 1):  # the view would quietly lose the later entries
             raise damaged("its count of records is wrong")
-        self._validity = Judge(view.log)
+        self._validity = Validity(view.log)
         basis = LAYOUT + self._validity.cache_key()
         if afresh or not view.meta.holds(b"basis", basis):
             for table in view.tables:
@@ -132,7 +132,7 @@ class _Builder:
         for number in range(int.from_bytes(view.meta.get(b"cursor") or b"") + 1, log.last + 1):
             self._apply_record(number)
         for entry in sorted(self._to_merge):
-            self._put_row(view.stored(entry), settled(History(view, entry), next(self._changes)))
+            self._put_row(view.stored(entry), merged_row(History(view, entry), next(self._changes)))
         view.meta.save(b"latest", self._latest)
         view.meta.put(b"cursor", number_key(log.last))
         view.meta.put(b"change", number_key(self._change))

@@ -35,7 +35,7 @@ class Graph:
         """Returns `starts` and all that came before them."""
         return _reach(self.parents, starts)
 
-    def progeny(self, starts: Iterable[bytes]) -> set[bytes]:
+    def descendants(self, starts: Iterable[bytes]) -> set[bytes]:
         """Returns `starts` and all that came after them."""
         return _reach(self._children, starts)
 

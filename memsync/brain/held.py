@@ -7,18 +7,18 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from memsync.brain import revision
-from memsync.brain.catchup import catch_up, settled
+from memsync.brain.catchup import catch_up, merged_row
 from memsync.brain.entry import Entry
 from memsync.brain.history import History, nodes_of, read_revision
-from memsync.brain.judge import Judge
 from memsync.brain.revision import Revision
 from memsync.brain.state import changed
+from memsync.brain.validity import Validity
 from memsync.brain.view import Credit, View
 from memsync.log.admission import drop_body
 from memsync.log.author import Author
 from memsync.log.chains import Log
-from memsync.log.clear import fields_of
 from memsync.log.codec import Malformed, digest
+from memsync.log.membership_fields import fields_of
 from memsync.log.record import Header
 from memsync.log.roster import roster_of
 
@@ -55,7 +55,7 @@ def held_work(view: View, device: bytes | None = None) -> dict[str, list[Held]]:
 
 
 def _without_effect(log: Log, devices: Iterable[bytes]) -> Iterator[Held]:
-    validity, seats = Judge(log), roster_of(log).seats
+    validity, seats = Validity(log), roster_of(log).seats
     for device in devices:
         erased: set[bytes] = set()  # by their author, whose erase may have no effect either
         for number in log.between(log.tip_ids(device), ()):  # membership records come first
@@ -74,7 +74,7 @@ def as_entry(view: View, held: Sequence[Held]) -> Entry:
     """Returns an entry as its held revisions left it."""
     entry, ids = held[0].revision.entry, {each.revision.id for each in held}
     nodes = [(n, node._replace(counts=node.id in ids)) for n, node in nodes_of(view, entry)]
-    return view.entry(settled(History(view, entry, nodes), 0))
+    return view.entry(merged_row(History(view, entry, nodes), 0))
 
 
 def adopt(view: View, admin: Author, held: Sequence[Held]) -> None:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from memsync.brain import revision
 from memsync.brain.entry import Version
 from memsync.brain.graph import Graph
-from memsync.brain.judge import Erasure, Parents, verdicts_of
 from memsync.brain.merge import Merged, Merger
 from memsync.brain.revision import Revision
 from memsync.brain.state import State, changed, field, is_active, wording
+from memsync.brain.validity import Erasure, Parents, exclusions_of
 from memsync.brain.view import Credit, Head, View, latest_credit
 from memsync.errors import MemsyncError
 from memsync.log.chains import Log
@@ -68,7 +68,7 @@ class History:
         self._numbers: dict[bytes, int] = {}
         for number, node in sorted(self.carriers, key=_credit_priority, reverse=True):
             self.nodes[node.id], self._numbers[node.id] = node, number
-        erasure = verdicts_of(view.log).erasures.get(entry)
+        erasure = exclusions_of(view.log).erasures.get(entry)
         counted = [node.id for node in self.nodes.values() if node.counts]
         parents = {id_: node.parents for id_, node in self.nodes.items()}
         is_whole = all(parent in parents for named in parents.values() for parent in named)
@@ -81,7 +81,7 @@ class History:
             self.nodes = {id_: node for id_, node in self.nodes.items() if id_ in shown}
             parents = {id_: parents[id_] for id_ in self.nodes}
         self.regular &= is_whole
-        if not is_whole and verdicts_of(view.log).roster.erases:
+        if not is_whole and exclusions_of(view.log).roster.erases:
             parents |= self._parents_keeping_locks(parents, erasure)
         self.graph = Graph(parents, {id_ for id_, node in self.nodes.items() if node.resolves})
 

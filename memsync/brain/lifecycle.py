@@ -8,10 +8,10 @@ from memsync.brain.kinds import KINDS
 from memsync.brain.state import Fields, State
 
 ALWAYS, TOPIC, SEARCH = TIERS = ("always", "topic", "search")
-STALE_SCORE, PRUNABLE = 0.3, 0.1
-USES_FOR_TOPIC, FOR_ALWAYS = 3, 10  # an entry is promoted after more uses than these
+STALE_SCORE, PRUNABLE_SCORE = 0.3, 0.1
+USES_FOR_TOPIC, USES_FOR_ALWAYS = 3, 10  # an entry is promoted after more uses than these
 IDLE_DAYS = 30
-MOST_LINES, NEARLY_FULL = 150, 135  # of the entries always loaded in a folder
+MAX_CORE_LINES, CORE_WARNING_LINES = 150, 135  # of the entries always loaded in a folder
 DAY = 86_400_000  # in milliseconds
 _MIN_CONFIDENCE_TO_PROMOTE = 0.7
 _MIN_WEIGHT = 0.8
@@ -65,7 +65,7 @@ def standing(
         kind = KINDS.get(name)
         if half_life := half_lives.get(name, kind.half_life if kind else None):
             score *= 0.5 ** (idle / half_life)
-    steps = 1 + (use.times > FOR_ALWAYS) if is_promoted else 0
+    steps = 1 + (use.times > USES_FOR_ALWAYS) if is_promoted else 0
     # What is new has had no chance to be used, so it starts one step up.
     steps = max(steps - (idle >= IDLE_DAYS), age < IDLE_DAYS) if score >= STALE_SCORE else 0
     if is_lasting(name) and state.get("confidence", 100) >= STALE_SCORE * 100:

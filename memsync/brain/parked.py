@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from memsync.brain import revision
-from memsync.brain.carry import Carried
+from memsync.brain.carry_over import Carried
 from memsync.brain.catchup import catch_up
 from memsync.brain.graph import Graph
 from memsync.brain.history import History

@@ -8,7 +8,7 @@ from heapq import merge
 from itertools import takewhile
 
 from memsync.brain.activity import changed_after
-from memsync.brain.catchup import index_keys, settled
+from memsync.brain.catchup import index_keys, merged_row
 from memsync.brain.history import History, Node, nodes_of
 from memsync.brain.view import Row, View
 from memsync.log.damage import CheckedTable
@@ -44,9 +44,9 @@ class PastView(View):
         whole = History(self.present, now.id)
         ids = whole.nodes.keys() & {node.id for _, node in kept}
         if not self._known:  # whatever its clock said, nothing was written before its parents
-            ids -= whole.graph.progeny(whole.nodes.keys() - ids)
+            ids -= whole.graph.descendants(whole.nodes.keys() - ids)
         history = History(self.present, now.id, [each for each in kept if each[1].id in ids])
-        row = settled(history, now.change)
+        row = merged_row(history, now.change)
         return row if row.heads else None
 
 

@@ -11,22 +11,22 @@ from contextlib import suppress
 from itertools import product
 
 from memsync.brain import revision
-from memsync.brain.carry import Carried
+from memsync.brain.carry_over import Carried
 from memsync.brain.catchup import catch_up
 from memsync.brain.graph import Graph
 from memsync.brain.held import write_again
 from memsync.brain.history import History, Node, nodes_of, read_revision
-from memsync.brain.judge import verdicts_of
 from memsync.brain.revision import Revision
+from memsync.brain.validity import exclusions_of
 from memsync.brain.view import Head, Row, View
 from memsync.log.author import Author
 from memsync.log.chains import Log
 from memsync.log.codec import Malformed, pack, unpack
 from memsync.log.roster import roster_of
-from memsync.log.salvage import Found
+from memsync.log.salvage import SalvagedRecord
 
 
-def stranded_revisions(log: Log, stranded: Sequence[Found]) -> dict[bytes, Carried]:
+def stranded_revisions(log: Log, stranded: Sequence[SalvagedRecord]) -> dict[bytes, Carried]:
     """Returns the revision in each readable record that was not erased, by the record's id."""
     erased = set(roster_of(log).erased_ids())
     revisions = {}
@@ -43,7 +43,7 @@ def revisions_in_rows(
     old: View, old_ids: dict[int, bytes], new: View, seats: Collection[bytes]
 ) -> Iterator[Carried]:
     """Yields the latest revisions by these seats that the old view shows and the new log lacks."""
-    erased = verdicts_of(new.log).erased
+    erased = exclusions_of(new.log).erased
     gone = {*roster_of(new.log).erased_ids(), *(new.log.get(n).id for n in new.log.hollow())}
     for entry, data, is_checked in _rows(old):
         present = {node.id for _, node in nodes_of(new, entry)}

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from memsync.brain import guard, revision
 from memsync.brain.catchup import catch_up
 from memsync.brain.history import History
-from memsync.brain.judge import verdicts_of
 from memsync.brain.moves import destinations
 from memsync.brain.revision import Revision
 from memsync.brain.state import State, changed, field
+from memsync.brain.validity import exclusions_of
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 from memsync.log.author import Author
@@ -28,7 +28,7 @@ class Dates(NamedTuple):
     updated: int | None = None
 
 
-class Editor:
+class Writer:
     """Checks and writes revisions to one view's log, as one author."""
 
     def __init__(
@@ -59,7 +59,7 @@ class Editor:
 
     def create(self, state: State, dates: Dates | None = None, first: int = 0) -> str:
         """Adds an entry even if it has a twin. Teammates get the same id for the same `first`."""
-        erased = verdicts_of(self.view.log).erased
+        erased = exclusions_of(self.view.log).erased
         ids = (revision.added_id(self.view.scope, state, generation) for generation in count(first))
         entry = next(id_ for id_ in ids if id_ not in erased and not self.view.stored(id_))
         self.begin(revision.make(entry, (), state), dates or Dates())

@@ -26,6 +26,6 @@ def run() -> int:
 
         if run_if_hook(words):
             return 0
-    from memsync.cli.calling import run_command  # noqa: PLC0415 - not needed by a hook
+    from memsync.cli.runner import run_command  # noqa: PLC0415 - not needed by a hook
 
     return run_command(words)

@@ -19,7 +19,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from memsync.agents.triggers import run_due_agents
-from memsync.assistant.pending import turn
+from memsync.assistant.pending import update_mirror
 from memsync.daemon import folders
 from memsync.daemon.clones import open_worktree
 from memsync.daemon.control import status
@@ -90,7 +90,7 @@ def _embedding_steps(project: Project) -> list[Callable[[], int]]:
 
 def mirror(root: str, is_on: bool, is_stale: bool) -> bool:
     """Updates the JSON mirror, and returns whether there is more to do."""
-    return turn(open_project(root, via="agent:file", may_prompt=False), is_on, is_stale)
+    return update_mirror(open_project(root, via="agent:file", may_prompt=False), is_on, is_stale)
 
 
 def serve(root: str, port: int) -> str:

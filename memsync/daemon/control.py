@@ -20,7 +20,7 @@ import memsync
 from memsync.brain.value import Value
 from memsync.daemon.files import DaemonFiles, wait_until
 from memsync.errors import MemsyncError
-from memsync.log import bell
+from memsync.log import wakeup
 from memsync.log.chains import Log, now
 from memsync.project import vector_indexes
 from memsync.project.checkout import Checkout
@@ -169,7 +169,7 @@ def stop(project: Project) -> DaemonStatus:
 
         def has_gone() -> bool:
             files.stop.touch(0o600)
-            bell.ring(project.store.folder)
+            wakeup.notify(project.store.folder)
             return not files.is_running()
 
         gone = wait_until(has_gone)

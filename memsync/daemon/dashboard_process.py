@@ -13,7 +13,7 @@ from memsync.daemon import control
 from memsync.daemon.children import Child
 from memsync.daemon.files import wait_until
 from memsync.errors import MemsyncError
-from memsync.log import bell
+from memsync.log import wakeup
 from memsync.project.project import Project
 from memsync.system.background import detach
 from memsync.system.files import locked, on_disk, read_json_or_empty, write_file
@@ -62,7 +62,7 @@ def address(project: Project, root: Path, port: int | None) -> str:
     control.start(project, None)
     with locked(store / "dashboard.lock"):
         _write(store / _REQUEST, json.dumps({"id": id_, "root": str(root), "port": port or 0}))
-        bell.ring(store)
+        wakeup.notify(store)
         if not wait_until(lambda: read_json_or_empty(store / _ANSWER).get("id") == id_):
             (store / _REQUEST).unlink(missing_ok=True)
             hint = "run `memsync daemon stop`, and try again"

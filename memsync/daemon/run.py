@@ -29,7 +29,7 @@ from memsync.daemon.log_file import logger, logging_to
 from memsync.daemon.mirror_updater import MirrorUpdater
 from memsync.daemon.position import read_position, record_count
 from memsync.errors import MemsyncError
-from memsync.log import bell
+from memsync.log import wakeup
 from memsync.log.store import Store
 from memsync.project.project import Project
 from memsync.sync import git_processes
@@ -61,7 +61,7 @@ def run(project: Project, listen: str | None, announce: Callable[[str], None]) -
         finally:
             if files.is_still_claimed():
                 files.state.unlink(missing_ok=True)
-                bell.remove(project.store.folder)
+                wakeup.remove(project.store.folder)
     if restart and sys.platform == "win32":  # where execv would split a path at its spaces
         subprocess.Popen(restart)
     elif restart:
@@ -121,7 +121,7 @@ class _Daemon:
                 server = await _PeerHost(self._room).listen(host, port)
                 stack.push_async_callback(Host.shut, server)
                 self._listening = url_of(host, next(iter(server.sockets)).getsockname()[1])
-            handle = bell.install(self._project.store.folder)
+            handle = wakeup.listen(self._project.store.folder)
             if handle is not None:
                 loop.add_reader(handle, self._on_bell, handle)
             stack.callback(asyncio.create_task(self._housekeeper.run()).cancel)

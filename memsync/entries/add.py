@@ -71,7 +71,7 @@ def add_entry(
             view = project.personal.required(views.personal)
         else:
             view = views.private if private else views.team
-        writer = project.editor(views, view, allow_secret)
+        writer = project.writer(views, view, allow_secret)
         if "key" in state:
             state = changed(state, key=key_for(project, views, state["key"]))
             state = project.repo_entries.with_anchor(views, state)

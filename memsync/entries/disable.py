@@ -31,7 +31,7 @@ def disable_entry(
         name = name if rows else targets[0].id
         kind = min(targets, key=lambda entry: above.index(entry.layer)).kind
         state = changed({}, text="", kind=kind, layer=folder, key=name, mode="disable")
-        state, writer = project.repo_entries.with_anchor(views, state), project.editor(views, view)
+        state, writer = project.repo_entries.with_anchor(views, state), project.writer(views, view)
         for own in list(view.with_key(state["key"], folder)):
             if field(own.state, "mode") == "disable":
                 return view.entry(own)

@@ -66,7 +66,7 @@ def archive_entry(project: Project, id: str) -> Entry:
     """Takes an entry out of use. It keeps its history, and `restore` brings it back."""
     with project.changing_entries() as views:
         view, row = project.lookup_stored(views, id)
-        project.editor(views, view).retire(row, "archived")
+        project.writer(views, view).retire(row, "archived")
         return entry_in(view, row.id)
 
 
@@ -76,7 +76,7 @@ def revert_entry(project: Project, id: str, rev: str, *, allow_secret: bool = Fa
     def change(_: Views, view: View, row: Row) -> State:
         history = History(view, row.id)
         chosen = _pick_revision([*history.nodes], rev, f"history {row.id[:8]}")
-        state, later = history.state(chosen), history.graph.progeny([chosen])
+        state, later = history.state(chosen), history.graph.descendants([chosen])
         followed = set(field(state, "moved"))
         for id_ in (id_ for id_ in history.oldest_first() if id_ in later):
             for move in sorted(set(field(history.state(id_), "moved")) - followed):
@@ -110,7 +110,7 @@ def resolve_conflict(
             )
         owners = {head: each for each in rows for head in each.parents}
         chosen = row.parents[0] if take is None else _pick_revision([*owners], take, "conflicts")
-        project.editor(views, view, allow_secret).resolve(owners[chosen], chosen, text)
+        project.writer(views, view, allow_secret).resolve(owners[chosen], chosen, text)
         return entry_in(view, owners[chosen].id)
 
 
@@ -126,7 +126,7 @@ def move_layer(project: Project, old: Folder, new: Folder) -> list[Entry]:
     entries = []
     with project.changing_entries() as views:
         for view in views.team_and_private:
-            writer = project.editor(views, view)
+            writer = project.writer(views, view)
             rows = [r for r in view.all() if moved(r.state, source, target) != r.state]
             for row in rows:  # beforehand, as a move that is half done has conflicts of its own
                 writer.check_undisputed(row, moved(row.state, source, target))
@@ -158,7 +158,7 @@ def change_entry(
         state = change(views, view, row)
         if any(state.get(name) != row.state.get(name) for name in ("key", "layer", "status")):
             state = claim_key(project, view, state, row.id)
-        project.editor(views, view, allow_secret).edit(row, state)
+        project.writer(views, view, allow_secret).edit(row, state)
         return entry_in(view, row.id)
 
 

@@ -9,7 +9,6 @@ from itertools import count
 from memsync.brain import guard, revision
 from memsync.brain.entry import Entry, clipped
 from memsync.brain.history import History
-from memsync.brain.judge import verdicts_of
 from memsync.brain.proposals import (
     Proposal,
     Terms,
@@ -21,6 +20,7 @@ from memsync.brain.proposals import (
 )
 from memsync.brain.revision import is_entry_id
 from memsync.brain.state import Fields, State, changed, checked, field
+from memsync.brain.validity import exclusions_of
 from memsync.brain.view import Row, View
 from memsync.entries.add import entry_in
 from memsync.entries.edit import change_entry
@@ -50,7 +50,7 @@ def approve_proposal(project: Project, id: str) -> Entry:
         view, row = _find_waiting(project, views, id)
         terms = Terms.of(row.state)
         destination = views.team if terms.publish else view
-        writer = project.editor(views, destination, via=terms.via or view.entry(row).via)
+        writer = project.writer(views, destination, via=terms.via or view.entry(row).via)
         # Without evidence and confidence, which differ from one machine to the next.
         state = with_content({}, row.state)
         if terms.action == "merge":
@@ -161,9 +161,9 @@ def submit_proposal(
     state = changed(state, status="proposed", proposal=terms.stored())
     # The id hashes all of it, so that one proposal with differing evidence is not a conflict.
     ids = (digest("proposal-id", pack((view.scope, state, n)), 10).hex() for n in count())
-    erased = verdicts_of(view.log).erased
+    erased = exclusions_of(view.log).erased
     id_ = next(id_ for id_ in ids if id_ not in erased and not view.stored(id_))
-    project.editor(views, view, via=terms.via).commit(revision.make(id_, (), state), before)
+    project.writer(views, view, via=terms.via).commit(revision.make(id_, (), state), before)
     return entry_in(view, id_)
 
 
@@ -176,7 +176,7 @@ def _find_waiting(project: Project, views: Views, typed: str) -> tuple[View, Row
 
 def _close(project: Project, views: Views, view: View, row: Row, verdict: str) -> State:
     state = changed(row.state, status="archived", verdict=verdict)
-    project.editor(views, view).edit(row, state)
+    project.writer(views, view).edit(row, state)
     return state
 
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from memsync.brain.erasing import erase
+from memsync.brain.erase import erase
 from memsync.brain.history import History
 from memsync.brain.proposals import Terms, finding_field
 from memsync.brain.secrets import find_secrets
@@ -83,7 +83,7 @@ def _withdraw(project: Project, groups: Sequence[Sequence[_Preference]]) -> None
         if view := views.personal:
             for row in _waiting(view):
                 if row.state["text"] not in texts:
-                    erase(project.editor(views, view), row, keep_current=False, mine=False)
+                    erase(project.writer(views, view), row, keep_current=False, mine=False)
     project.personal.scrub(scrub_indexes)
 
 

@@ -11,7 +11,7 @@ from memsync.brain.history import History
 from memsync.brain.proposals import without
 from memsync.brain.state import SETS, Fields, State, changed, checked, field
 from memsync.brain.view import Row
-from memsync.brain.writer import Dates, Editor
+from memsync.brain.writer import Dates, Writer
 from memsync.entries import resource_files
 from memsync.errors import MemsyncError
 from memsync.log.codec import digest
@@ -51,7 +51,7 @@ class Resource:
         self._title = title or self._name
         self.parts = resource_files.parts(self._text)
 
-    def save(self, views: Views, writer: Editor, given: State, date: int | None) -> tuple[str, str]:
+    def save(self, views: Views, writer: Writer, given: State, date: int | None) -> tuple[str, str]:
         """Adds or updates an entry for each part. Returns the first's id, and the action taken.
 
         `given` holds the fields that the user chose.
@@ -101,7 +101,7 @@ class Resource:
         before = resource_files.without_link(old.state["text"])
         return self._title if title in before and before != self.parts[0] else title
 
-    def _outside_name(self, views: Views, writer: Editor) -> str:
+    def _outside_name(self, views: Views, writer: Writer) -> str:
         """Names a file from outside the repository, so that it replaces no other of its name."""
         # A personal one is added again from any repository, so its own store remembers it.
         memory = (writer.view if writer.view.scope == "personal" else views.private).log.meta
@@ -123,7 +123,7 @@ def _hash(text: str) -> str:
     return digest("resource-text", text.encode(), 8).hex()
 
 
-def _update(writer: Editor, row: Row, state: State) -> bool:
+def _update(writer: Writer, row: Row, state: State) -> bool:
     """Merges the file's text with the edits made since it was last added. Returns if it wrote."""
     last = row.state.get("file_text")
     if last is None and state["text"] == row.state["text"]:
@@ -142,7 +142,7 @@ def _update(writer: Editor, row: Row, state: State) -> bool:
     return True
 
 
-def _resources(writer: Editor) -> list[Row]:
+def _resources(writer: Writer) -> list[Row]:
     rows = writer.view.holding("resource")
     return [r for r in rows if r.state["kind"] == "resource" and "source" in r.state]
 

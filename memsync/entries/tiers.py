@@ -13,7 +13,7 @@ from itertools import islice
 from memsync.brain import lifecycle
 from memsync.brain.entry import Entry
 from memsync.brain.layers import effective, layers_above
-from memsync.brain.lifecycle import ALWAYS, DAY, MOST_LINES, TOPIC, Standing
+from memsync.brain.lifecycle import ALWAYS, DAY, MAX_CORE_LINES, TOPIC, Standing
 from memsync.brain.view import Row
 from memsync.entries.census import Census
 from memsync.errors import MemsyncError
@@ -85,7 +85,7 @@ class Tiers:
         if folder not in self._promoted:
             above, chosen = layers_above(folder), []
             rows = [row for row in self._promotion_candidates if row.state["layer"] in above]
-            room = MOST_LINES - self.core_lines(folder) if rows else 0
+            room = MAX_CORE_LINES - self.core_lines(folder) if rows else 0
             for row in rows:
                 if (size := lifecycle.lines(row.state["text"])) < room:
                     chosen.append(row)
@@ -143,10 +143,10 @@ def half_lives(checkout: Checkout) -> dict[str, int]:
 
 def crowding_warning(folder: str, lines: int) -> str | None:
     """Returns a warning if the core's `lines` nearly fill what is always loaded in a folder."""
-    if lines < lifecycle.NEARLY_FULL:
+    if lines < lifecycle.CORE_WARNING_LINES:
         return None
     where = "" if folder == "." else f" in {folder}"
     return (
-        f"the core{where} is {lines * 100 // MOST_LINES}% full ({lines:,} of {MOST_LINES} lines), "
+        f"the core{where} is {lines * 100 // MAX_CORE_LINES}% full ({lines:,} of {MAX_CORE_LINES} lines), "
         "and every session loads it: shorten, unpin or archive some, or move them to a deeper layer"
     )

@@ -11,9 +11,9 @@ from functools import partial
 from pathlib import Path
 
 from memsync.brain.catchup import catch_up
-from memsync.brain.copies import erase_local_copies, erase_team_copies, keep_late_edits
-from memsync.brain.dropped import Dropped
-from memsync.brain.judge import verdicts_of
+from memsync.brain.erased_copies import erase_local_copies, erase_team_copies, keep_late_edits
+from memsync.brain.erased_revisions import ErasedRevisions
+from memsync.brain.validity import exclusions_of
 from memsync.brain.view import View
 from memsync.erase import editor_files
 from memsync.errors import MemsyncError
@@ -56,7 +56,7 @@ def remove_copies(project: Project) -> None:
 def refresh_received_exports(project: Project) -> None:
     """Rewrites exports of erased entries, which git can bring to a replica that never held them."""
     with project.store.read() as txn:
-        entries = set(verdicts_of(Log(txn)).erasures)
+        entries = set(exclusions_of(Log(txn)).erasures)
     with _best_effort(project.root):
         editor_files.refresh_exports_of(project, entries)
 
@@ -80,29 +80,29 @@ def scrubbed_in_memory(project: Project) -> MemoryStore:
     return copy
 
 
-def _scrub_entries(project: Project) -> Dropped:
+def _scrub_entries(project: Project) -> ErasedRevisions:
     with project.writing() as base, project.with_personal(base) as views:
         return _erase_copies(project, views)
 
 
-def _erase_copies(project: Project, views: Views) -> Dropped:
+def _erase_copies(project: Project, views: Views) -> ErasedRevisions:
     device, txn = project.device.public, views.team.log.txn
     local = [View(Log(txn, name)) for name in local_logs(txn)]
     local += [views.personal] if views.personal and not project.personal.trouble else []
     for view in local:
         catch_up(view)
-    writer = partial(project.editor, views, allow_secret=True)
+    writer = partial(project.writer, views, allow_secret=True)
     # Private text is no reason to write to the team's log.
-    if (shared := Dropped([views.team], device)).revisions:
+    if (shared := ErasedRevisions([views.team], device)).revisions:
         erase_team_copies(writer(views.team), shared, is_eraser=False)
         keep_late_edits(writer(views.team), writer(views.private), shared)
-    dropped = Dropped([views.team, *local], device)  # with the copies that were just erased
+    dropped = ErasedRevisions([views.team, *local], device)  # with the copies that were just erased
     for view in local if dropped.revisions else ():
         erase_local_copies(writer(view), dropped)
     return dropped
 
 
-def _scrub_local(local: Path, dropped: Dropped) -> None:
+def _scrub_local(local: Path, dropped: ErasedRevisions) -> None:
     """Scrubs one repository's recorded tasks, capture state, caches and log."""
 
     def task_of(use: PacketUse) -> str:
@@ -122,7 +122,7 @@ def _scrub_local(local: Path, dropped: Dropped) -> None:
     _scrub_logs(local, hook_log.NAME, dropped)
 
 
-def _scrub_logs(folder: Path, pattern: str, dropped: Dropped) -> None:
+def _scrub_logs(folder: Path, pattern: str, dropped: ErasedRevisions) -> None:
     for file in folder.glob(pattern):
         with _best_effort(file):
             old = file.read_text("utf-8", "replace")
@@ -130,7 +130,7 @@ def _scrub_logs(folder: Path, pattern: str, dropped: Dropped) -> None:
                 file.write_text(new, "utf-8")  # in place, as the daemon keeps its log open
 
 
-def _scrub_checkout(project: Project, dropped: Dropped) -> None:
+def _scrub_checkout(project: Project, dropped: ErasedRevisions) -> None:
     """Scrubs one worktree's mirror, exports and wikis."""
     checkout = project.checkout
 
@@ -150,7 +150,7 @@ def _scrub_checkout(project: Project, dropped: Dropped) -> None:
                 export_wiki(project, path, check=False, remove=False, erased=dropped.shared)
 
 
-def files_holding(project: Project, dropped: Dropped) -> set[Path]:
+def files_holding(project: Project, dropped: ErasedRevisions) -> set[Path]:
     """Returns each worktree's instruction files, wiki pages and mirror requests with the text."""
     files: set[Path] = set()
     for checkout in checkouts_of(project.checkout):

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from memsync.brain.copies import erase_team_copies, quoting
-from memsync.brain.dropped import Dropped
-from memsync.brain.erasing import erase
+from memsync.brain.erase import erase
+from memsync.brain.erased_copies import erase_team_copies, quoting
+from memsync.brain.erased_revisions import ErasedRevisions
 from memsync.brain.value import Value
 from memsync.entries.recurring import withdraw_proposals
 from memsync.erase.copies import files_holding
@@ -42,9 +42,9 @@ def erase_entry(
         try_pull(project)
     with project.writing() as base, project.with_personal(base) as views:
         view, row = project.lookup_stored(views, row.id)
-        writer = project.editor(views, view)
+        writer = project.writer(views, view)
         count = erase(writer, row, keep_current=keep_current, mine=mine, find_copies=True)
-        dropped = Dropped([view], project.device.public)
+        dropped = ErasedRevisions([view], project.device.public)
         if is_shared:
             erase_team_copies(writer, dropped, is_eraser=True)
     before = files_holding(project, dropped)
@@ -73,7 +73,7 @@ def erase_entry(
     return Erased(erased=count, survives=survives, cleared=cleared, warning=warning)
 
 
-def _entries_holding(project: Project, dropped: Dropped) -> list[str]:
+def _entries_holding(project: Project, dropped: ErasedRevisions) -> list[str]:
     with project.reading() as views:
         found = [
             f"perhaps in the {view.scope} entry {row.id[:8]} or its history: erase that too"

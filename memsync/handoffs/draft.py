@@ -151,7 +151,7 @@ def _save_draft(
     existing = branch_tags(checkout) if checkout.in_git else set()
     with project.writing() as views:
         view = views.private
-        editor = project.editor(views, view, allow_secret=True, via=DRAFT_VIA)  # it is masked
+        editor = project.writer(views, view, allow_secret=True, via=DRAFT_VIA)  # it is masked
         for row in list(filter(is_draft, view.in_group("handoff", "."))):
             tag = place_tag(field(row.state, "tags"))
             is_deleted = existing and tag.startswith(BRANCH) and tag not in {*existing, place}

@@ -49,7 +49,7 @@ def write_handoff(
     with project.changing_entries() as views:
         private, earlier = views.private, rows_of_branch(project.checkout, views.private)
         if to is None:
-            view, editor = private, project.editor(views, private)
+            view, editor = private, project.writer(views, private)
             state = handoff_state(notes, "Handoff", [place])
             state = changed(state, clone=clone_of(project.checkout))
             same = (row.id for row in earlier if row.state == state and not is_draft(row))
@@ -60,10 +60,10 @@ def write_handoff(
                 notes, f"Handoff from {me} to {name}", [place, addressee_tag(name)]
             )
             view, earlier = views.team, [row for row in earlier if is_draft(row)]
-            id_, _ = project.editor(views, view).add(state)
+            id_, _ = project.writer(views, view).add(state)
         for row in earlier:
             if row.id != id_ and not row.disputed:
-                project.editor(views, private).retire(row, "superseded")
+                project.writer(views, private).retire(row, "superseded")
         return stored_entry(view, id_)
 
 
@@ -77,7 +77,7 @@ def accept_handoff(project: Project) -> Entry | None:
             return None
         # Inside `memsync run`, the handoff that it accepted is still listed, so that comes last.
         view, row = min(found, key=lambda pair: not pair[1].active or is_draft(pair[1]))
-        project.editor(views, view).retire(row, "archived")
+        project.writer(views, view).retire(row, "archived")
         return stored_entry(view, row.id)
 
 

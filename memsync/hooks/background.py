@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from memsync.log import bell
+from memsync.log import wakeup
 from memsync.log.chains import Log
 from memsync.log.store import Store
 from memsync.project.checkout import Checkout
@@ -30,7 +30,7 @@ def start_sync_if_due(checkout: Checkout, *, eager: bool) -> None:
         if not remotes.urls(Log(txn)):
             return
         last = b"%d" % Log(txn).last
-    if bell.ring(checkout.store):  # a daemon is running
+    if wakeup.notify(checkout.store):  # a daemon is running
         return
     stamp = checkout.store / _SYNC_STAMP
     interval = _EAGER_SYNC_INTERVAL if eager else _SYNC_INTERVAL
@@ -43,7 +43,7 @@ def start_sync_if_due(checkout: Checkout, *, eager: bool) -> None:
 def start_agents_if_due(checkout: Checkout) -> None:
     """Runs the local agents, unless they just ran or a daemon runs them after every save."""
     stamp = checkout.cache / "agents-session"
-    if _is_newer_than(stamp, _AGENTS_INTERVAL) or bell.ring(checkout.store):
+    if _is_newer_than(stamp, _AGENTS_INTERVAL) or wakeup.notify(checkout.store):
         return
     try:
         make_private_folder(stamp.parent)

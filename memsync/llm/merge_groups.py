@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memsync.brain.entry import Entry
 from memsync.brain.layers import layers_above
-from memsync.brain.lifecycle import NEARLY_FULL, is_core, lines
+from memsync.brain.lifecycle import CORE_WARNING_LINES, is_core, lines
 from memsync.brain.proposals import Terms
 from memsync.brain.secrets import find_secrets
 from memsync.brain.state import field
@@ -85,7 +85,7 @@ def _crowded_layers(project: Project, views: Views) -> set[str]:
     folders = {
         row.state["layer"] for v in views for row in v.all() if row.active and is_core(row.state)
     }
-    full = (folder for folder in folders if tiers.core_lines(folder) >= NEARLY_FULL)
+    full = (folder for folder in folders if tiers.core_lines(folder) >= CORE_WARNING_LINES)
     return {layer for folder in full for layer in layers_above(folder)}
 
 

@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from memsync.log.chains import Log, now
-from memsync.log.clear import device_seated_by, fields_of
 from memsync.log.codec import Malformed, unpack
 from memsync.log.crypto import is_signed
+from memsync.log.membership_fields import device_seated_by, fields_of
 from memsync.log.record import DROPPED, Header, Record, body_hash, decode, team_id
 from memsync.log.roster import roster_of
 from memsync.log.tables import Txn

@@ -21,7 +21,7 @@ _CODES: dict[str, ErrorCode] = {
 _NOUNS = {"invite": "an invite", "token": "a bot token", "recovery": "a recovery key"}
 
 
-class Pass(NamedTuple):
+class Credential(NamedTuple):
     """An invite, a bot token or a recovery key: a team's id, a key's seed, and the remotes."""
 
     kind: str
@@ -35,7 +35,7 @@ class Pass(NamedTuple):
         return f"memsync-{self.kind}-{letters.rstrip('=').lower()}"
 
 
-def decode(text: str, *kinds: str) -> Pass:
+def decode(text: str, *kinds: str) -> Credential:
     """Reads a pasted string. Mail and chat may have wrapped it, quoted it or changed its case."""
     noun = _NOUNS[kinds[0]]
 
@@ -70,5 +70,5 @@ def decode(text: str, *kinds: str) -> Pass:
             and len(seed) == 32
             and all(type(part) is str for pair in remotes.items() for part in pair)
         ):
-            return Pass(kind, team, seed, remotes)
+            return Credential(kind, team, seed, remotes)
     raise refusal("its content is malformed")

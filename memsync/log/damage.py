@@ -9,7 +9,9 @@ from memsync.log.codec import Malformed, pack, unpack
 from memsync.log.tables import Txn
 
 REPAIR = "run `memsync doctor --repair`"
-KEPT = "damaged-"  # starts the name of each folder in which a repair keeps a store's old files
+KEPT_FOLDER_PREFIX = (
+    "damaged-"  # starts the name of each folder in which a repair keeps a store's old files
+)
 
 
 def damaged(cause: str) -> MemsyncError:

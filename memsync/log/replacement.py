@@ -16,7 +16,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import mkdtemp
 
-from memsync.log.damage import KEPT
+from memsync.log.damage import KEPT_FOLDER_PREFIX
 from memsync.log.data_files import generation, generations, rewrite
 from memsync.log.pages import Pages, readable_bytes
 from memsync.log.store import MOVED, Store
@@ -38,7 +38,7 @@ class Replacement:
     def finish(self) -> Path:
         """Makes the draft the store. Returns the folder in which the damaged files are kept."""
         folder, marker = self._folder, self._folder / "FORMAT"
-        kept = Path(mkdtemp(prefix=time.strftime(f"{KEPT}%Y%m%d-"), dir=folder))
+        kept = Path(mkdtemp(prefix=time.strftime(f"{KEPT_FOLDER_PREFIX}%Y%m%d-"), dir=folder))
         for file in filter(os.path.exists, [marker, *generations(folder)]):
             try:
                 os.link(file, kept / file.name)

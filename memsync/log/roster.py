@@ -16,7 +16,7 @@ from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 from memsync.log.chains import Log
-from memsync.log.clear import ROLES, device_seated_by, fields_of
+from memsync.log.membership_fields import ROLES, device_seated_by, fields_of
 from memsync.log.record import VERSION, Record
 
 

@@ -30,7 +30,7 @@ _LOG_KEY = re.compile(rb"(.)(%b|%b|%b.{8})(.*)" % (TEAM, LOCAL, PRIVATE), re.DOT
 _MAX_CORRECTED_RECORDS, _MAX_CORRECTED_SIZE = 8, 8192  # trying every bit takes up to a second
 
 
-class Found(NamedTuple):
+class SalvagedRecord(NamedTuple):
     """An intact record from a damaged file, and when it had arrived there."""
 
     record: Record
@@ -45,7 +45,7 @@ class Salvage:
         with MemoryStore(dict(pages.rows)).read() as txn:
             self._txn = txn
         self._live: set[bytes] = set()  # the ids of the records in `pages.rows`
-        self._found: dict[bytes, Found] = {}
+        self._found: dict[bytes, SalvagedRecord] = {}
         self._by_bytes: dict[bytes, Record | None] = {}
         self._find_records()
         self.teams = self._find_logs()
@@ -64,7 +64,7 @@ class Salvage:
         counts = self.old_log(name).last, len(self.old_ids(name)), max(numbers, default=0)
         return sorted(counts)[1]
 
-    def records(self, name: bytes) -> list[Found]:
+    def records(self, name: bytes) -> list[SalvagedRecord]:
         """Returns a log's intact records in their old order, without the erased bodies."""
         old, ids = self.old_log(name), self.old_ids(name)
         numbers = {id_: number for number, id_ in ids.items()}
@@ -96,7 +96,7 @@ class Salvage:
         records = (self._by_bytes.get(old.raw(number)) for number in old.unsent())
         return {ids[n] for n in old.unsent() if n in ids} | {each.id for each in records if each}
 
-    def restore_keys(self, log: Log, records: Iterable[Found], device: KeyPair) -> None:
+    def restore_keys(self, log: Log, records: Iterable[SalvagedRecord], device: KeyPair) -> None:
         """Gives `log` the keys that these records name, where they can be found."""
         for name in {found.record.header.key for found in records} - {None}:
             candidates = self._key_candidates(log, name or b"", device)
@@ -135,7 +135,9 @@ class Salvage:
             # Only an erase takes a body from a local log. The team's log names what was erased.
             is_local = record.header.seat is None and not record.header.membership
             if not known:
-                self._found[record.id] = Found(record, min(PREFIX.unpack_from(stored)[1], now()))
+                self._found[record.id] = SalvagedRecord(
+                    record, min(PREFIX.unpack_from(stored)[1], now())
+                )
             elif record.hollow if is_local else record.id not in self._live and not record.hollow:
                 self._found[record.id] = known._replace(record=record)
         return record
@@ -163,7 +165,7 @@ class Salvage:
         return (name, record.header.team) if record else None
 
 
-def take_in(log: Log, waiting: list[Found]) -> list[Found]:
+def take_in(log: Log, waiting: list[SalvagedRecord]) -> list[SalvagedRecord]:
     """Admits these records, and returns those that depend on one which is missing."""
     while True:
         admit(log, [found.record for found in waiting], Intake())

@@ -14,7 +14,7 @@ from typing import Any
 import lmdb
 
 from memsync.errors import MemsyncError
-from memsync.log import address_space, bell
+from memsync.log import address_space, wakeup
 from memsync.log.codec import Malformed
 from memsync.log.damage import REPAIR
 from memsync.log.data_files import (
@@ -85,7 +85,7 @@ class Store:
         with self._begin(write=True) as (file, raw):
             yield Txn(raw, file.memo, True)
         self._copy = None
-        bell.ring(self.folder)
+        wakeup.notify(self.folder)
 
     @contextmanager
     def read_updated(

@@ -15,7 +15,7 @@ from memsync.log.roster import Invite, Roster, Seat, roster_of
 _IDS_PER_RECORD = 10_000
 
 
-def found(log: Log, recovery: KeyPair, founder: KeyPair, name: str) -> None:
+def create_team(log: Log, recovery: KeyPair, founder: KeyPair, name: str) -> None:
     """Starts a new team's log, with `recovery` as its root and `founder` as its first admin."""
     log.start(team_id(recovery.public))
     Author(log, recovery).declare("root", {})
@@ -78,7 +78,7 @@ def join(author: Author, key: KeyPair, name: str) -> None:
     rename(author, name)
 
 
-def upkeep(author: Author, *, has_pulled: bool) -> str | None:
+def maintain_team(author: Author, *, has_pulled: bool) -> str | None:
     """Does what a member owes the team at each sync: closes expired invites, and passes keys on.
 
     Returns the author's role, or None if it may not write.

@@ -11,9 +11,9 @@ from __future__ import annotations
 from memsync.log import keyring
 from memsync.log.author import Author, sign
 from memsync.log.chains import Log
-from memsync.log.clear import fields_of
 from memsync.log.codec import digest, is_ids, pack, unpack
 from memsync.log.crypto import KeyPair, encrypt, seal
+from memsync.log.membership_fields import fields_of
 from memsync.log.record import Record, body_hash
 from memsync.log.roster import Roster, roster_of
 

@@ -30,7 +30,7 @@ from memsync.project.views import Views
 from memsync.system.files import on_disk, replacing
 
 if TYPE_CHECKING:
-    from memsync.brain.writer import Editor
+    from memsync.brain.writer import Writer
     from memsync.code.index import CodeIndex
 
 Progress = Callable[[str, int], None]  # what is being done, and how many so far
@@ -191,12 +191,12 @@ class Project:
             author.adopt_chains()
         return author
 
-    def editor(self, views: Views, view: View, allow_secret: bool = False, via: str = "") -> Editor:
+    def writer(self, views: Views, view: View, allow_secret: bool = False, via: str = "") -> Writer:
         """Returns what checks changes to the entries of `view`, and writes them as revisions."""
-        from memsync.brain.writer import Editor  # noqa: PLC0415 - loads the secret scanner
+        from memsync.brain.writer import Writer  # noqa: PLC0415 - loads the secret scanner
 
         author = self.author(self.personal.required(view) if view is views.personal else view)
-        return Editor(view, views.team, author, via=via or self.via, allow_secret=allow_secret)
+        return Writer(view, views.team, author, via=via or self.via, allow_secret=allow_secret)
 
     def lookup(self, views: Views, typed: str) -> tuple[View, Row] | str:
         """Finds the entry whose id starts with `typed`, or raises.

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from memsync.brain.carry import (
-    carry_voided_work,
+from memsync.brain.carry_over import (
     has_carried_locks,
     has_work_to_keep,
+    keep_held_work,
     release_locks,
 )
 from memsync.brain.catchup import catch_up
-from memsync.brain.erasing import erase_late_copies
+from memsync.brain.erase import erase_late_copies
 from memsync.brain.parked import has_parked, unpark
 from memsync.errors import MemsyncError
 from memsync.log import unsent
 from memsync.log.chains import Log
-from memsync.log.team import upkeep
+from memsync.log.team import maintain_team
 from memsync.project.project import Project
 
 
@@ -27,7 +27,7 @@ def maintain_membership(project: Project, *, has_pulled: bool = True) -> None:
     """
     with project.writing() as views:
         author = project.author(views.team)
-        role = upkeep(author, has_pulled=has_pulled)
+        role = maintain_team(author, has_pulled=has_pulled)
         if has_pulled and role in ("admin", "member") and has_parked(views.private.log):
             unpark(author, views.private.log)
         if role == "admin":
@@ -48,7 +48,7 @@ def follow_removals(project: Project) -> None:
             return
     with project.writing() as views:
         author = project.author(views.team)
-        carry_voided_work(author, project.author(views.private))
+        keep_held_work(author, project.author(views.private))
         unsent.reseal(author)
 
 

@@ -37,10 +37,10 @@ def found_team(checkout: Checkout, name: str | None) -> None:
                 save_owner_name(Views.of(txn, checkout.private_log), device)
             return
         recovery = KeyPair()
-        secret = credentials.Pass("recovery", team_id(recovery.public), recovery.seed, {})
+        secret = credentials.Credential("recovery", team_id(recovery.public), recovery.seed, {})
         home.keep_recovery_key(secret.team, secret.encode())
         place = placement.place_for(checkout, secret.team, device)
         with setup_transaction(checkout.on(place), secret.team) as views:
-            team.found(views.team.log, recovery, device, shown)
+            team.create_team(views.team.log, recovery, device, shown)
             save_owner_name(views, device)
         bind_and_merge(checkout, place, device, name)

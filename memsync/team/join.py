@@ -6,14 +6,14 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from memsync.brain.carry import carry_voided_work
+from memsync.brain.carry_over import keep_held_work
 from memsync.errors import MemsyncError
 from memsync.log import credentials, keyring, team
 from memsync.log.author import Author, not_a_member
 from memsync.log.chains import Log
-from memsync.log.clear import ROLES
 from memsync.log.codec import Malformed
 from memsync.log.crypto import KeyPair
+from memsync.log.membership_fields import ROLES
 from memsync.log.record import decode
 from memsync.log.roster import roster_of
 from memsync.log.store import Store
@@ -80,7 +80,7 @@ def join_team(
             is_returning = not key and checkout.on(place).local.exists()
             if roster_of(log).seat_of(device.public) is None and not is_returning:
                 raise not_a_member(roster_of(log), device.public)
-            carry_voided_work(author, Author(views.private.log, device))
+            keep_held_work(author, Author(views.private.log, device))
             remotes.set_urls(log, remotes.urls(log) | urls)
             resolve_git_names(log, checkout)
             save_owner_name(views, device)
@@ -96,7 +96,7 @@ def first_sync(project: Project, bundle: Path | None, *, publish: bool) -> None:
         elif list_remotes(project):
             sync_changes(project)
         with project.writing() as views:
-            editors = (project.editor(views, view) for view in views.team_and_private)
+            editors = (project.writer(views, view) for view in views.team_and_private)
             before = views.team.log.last
             solo.reconcile(*editors, publish=publish)
             has_news = views.team.log.last > before
@@ -116,7 +116,10 @@ def has_other_team(checkout: Checkout) -> bool:
 
 
 def _find_team(
-    checkout: Checkout, credential: credentials.Pass | None, device: KeyPair, bundle: Path | None
+    checkout: Checkout,
+    credential: credentials.Credential | None,
+    device: KeyPair,
+    bundle: Path | None,
 ) -> tuple[bytes, dict[str, str], Sequence[bytes]]:
     """Returns the team to join, its remotes, and the membership records that our store may lack."""
     current = team_in(checkout)

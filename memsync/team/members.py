@@ -7,9 +7,9 @@ from memsync.brain.state import checked, one_of
 from memsync.errors import MemsyncError
 from memsync.log import team
 from memsync.log.chains import now
-from memsync.log.clear import ROLES
-from memsync.log.credentials import Pass
+from memsync.log.credentials import Credential
 from memsync.log.crypto import KeyPair
+from memsync.log.membership_fields import ROLES
 from memsync.log.roster import roster_of
 from memsync.project.project import Project
 from memsync.project.times import parse_time
@@ -46,7 +46,9 @@ def create_invite(project: Project, *, role: str = "member", expires: str = "7d"
     with project.writing() as views:
         log = views.team.log
         id_, key = team.invite(project.author(views.team), role, until)
-        text = Pass("invite", log.team, key.seed, urls_to_share(log, project.checkout)).encode()
+        text = Credential(
+            "invite", log.team, key.seed, urls_to_share(log, project.checkout)
+        ).encode()
     return Invitation(
         id=id_.hex(), invite=text, role=role, expires=iso(until), warning=try_push(project)
     )
@@ -86,7 +88,9 @@ def create_token(project: Project, name: str, *, role: str = "member") -> Token:
     with project.writing() as views:
         log = views.team.log
         team.admit(project.author(views.team), bot, role, shown)
-        text = Pass("token", log.team, bot.seed, urls_to_share(log, project.checkout)).encode()
+        text = Credential(
+            "token", log.team, bot.seed, urls_to_share(log, project.checkout)
+        ).encode()
     return Token(token=text, device=bot.public.hex(), role=role, warning=try_push(project))
 
 

@@ -16,9 +16,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from memsync.brain.carry import carry_voided_work
+from memsync.brain.carry_over import keep_held_work
 from memsync.errors import MemsyncError
-from memsync.log import bell, credentials
+from memsync.log import credentials, wakeup
 from memsync.log.author import Author
 from memsync.log.chains import LOCAL, Log
 from memsync.log.codec import digest
@@ -102,7 +102,7 @@ def move_old_store(checkout: Checkout, device: KeyPair) -> Checkout:
                 merge_remotes(_old_remotes(checkout, Log(txn), Log(new)), Log(new))
                 resolve_git_names(Log(new), checkout)
                 private = Author(Log(new, target.private_log), device)
-                carry_voided_work(Author(Log(new), device), private)
+                keep_held_work(Author(Log(new), device), private)
             placement.bind(checkout, place)
             destroy_store(Log(txn), old)
             write_file(old / "FORMAT", MOVED_OUT)
@@ -211,7 +211,7 @@ def _restart_daemon(checkout: Checkout) -> Iterator[None]:
     deadline = time.monotonic() + _DAEMON_STOP_TIMEOUT
     while _has_daemon(old) and time.monotonic() < deadline:
         (old / "daemon.stop").touch(0o600)
-        bell.ring(old)
+        wakeup.notify(old)
         time.sleep(0.05)
     yield
     if was_running:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from memsync.brain.catchup import catch_up
 from memsync.brain.view import View
-from memsync.log import bell
+from memsync.log import wakeup
 from memsync.log.author import Author
 from memsync.log.chains import Log, local_logs
 from memsync.log.codec import digest
@@ -77,7 +77,7 @@ def bind(checkout: Checkout, place: Binding) -> Checkout:
     """Records that the checkout uses `place`, and returns the checkout as it is there."""
     checkout.bindings.bind(checkout.clone, place)
     bound = checkout.on(place)
-    bell.ring(bound.store)  # its daemon has one more clone to watch
+    wakeup.notify(bound.store)  # its daemon has one more clone to watch
     return bound
 
 

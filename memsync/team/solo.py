@@ -15,7 +15,7 @@ from memsync.brain.history import History
 from memsync.brain.revision import Revision
 from memsync.brain.state import changed, field
 from memsync.brain.view import Credit, Row, View
-from memsync.brain.writer import Editor
+from memsync.brain.writer import Writer
 from memsync.errors import MemsyncError
 from memsync.log.author import Author
 from memsync.log.chains import Log
@@ -72,7 +72,7 @@ def unpublished_entries(private: View) -> list[Row]:
     return [row for row in rows if row and row.active]
 
 
-def reconcile(team: Editor, private: Editor, *, publish: bool) -> None:
+def reconcile(team: Writer, private: Writer, *, publish: bool) -> None:
     """Publishes those entries if asked, then gives a new id to each that the team also has."""
     meta, moved = private.view.log.meta, []
     for key, _ in list(meta.items(_SOLO_PREFIX)):
@@ -89,7 +89,7 @@ def reconcile(team: Editor, private: Editor, *, publish: bool) -> None:
         catch_up(private.view, afresh=True)
 
 
-def _publish(team: Editor, row: Row, *, was_locked: bool) -> None:
+def _publish(team: Writer, row: Row, *, was_locked: bool) -> None:
     """Adds the entry to the team, unless the team has it or would refuse it, as for a taken key."""
     if team.view.stored(row.id) or team.twin(row.state):
         return
@@ -101,7 +101,7 @@ def _publish(team: Editor, row: Row, *, was_locked: bool) -> None:
         team.commit(first, (), via=row.credit.via, time=row.created, **credit)
 
 
-def _move_to_new_id(private: Editor, row: Row, *, is_shared: bool) -> None:
+def _move_to_new_id(private: Writer, row: Row, *, is_shared: bool) -> None:
     """Moves an entry's history to a new id, and archives it if the team has the same text."""
     log, history = private.view.log, History(private.view, row.id)
     entry, copies = digest("solo-id", row.id.encode(), 10).hex(), []

@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memsync.brain.backup import Restorer
+from memsync.brain.file_import import import_state
 from memsync.brain.history import History
-from memsync.brain.importing import import_state
 from memsync.brain.moves import is_within
 from memsync.brain.state import SCOPES, changed, checked, one_of
 from memsync.brain.view import View
-from memsync.brain.writer import Editor
+from memsync.brain.writer import Writer
 from memsync.errors import MemsyncError
 from memsync.instructions import ReadResult, Section, read_paths
 from memsync.log.codec import digest
@@ -43,7 +43,7 @@ _STEPS_PER_COMMIT, _MAX_STEPS_PER_COMMIT, _BYTES_PER_COMMIT = 2000, 8000, 4 << 2
 _SKIPPABLE_ERRORS = ("secret", "invalid", "too_large", "bad_layer", "key_taken", "locked")
 
 
-Editors = dict[str, Editor]  # by scope
+Editors = dict[str, Writer]  # by scope
 
 
 def import_files(
@@ -63,13 +63,13 @@ def import_files(
         # Cut short between the two stores' commits, it is finished by importing again.
         with project.writing(undo=dry_run) as here, ExitStack() as more:
 
-            def editor(scope: str) -> Editor:
+            def editor(scope: str) -> Writer:
                 views = here
                 if scope == "personal":
                     joined = project.with_personal(here, create=True, undo=dry_run)
                     views = more.enter_context(joined)
                 view = next(view for view in views if view.scope == scope)
-                return project.editor(views, view, allow_secret, "import")
+                return project.writer(views, view, allow_secret, "import")
 
             yield _LazyEditors(editor)
 
@@ -88,10 +88,10 @@ def import_files(
 class _LazyEditors(Editors):
     """Makes each scope's editor on demand, so that only a personal row opens the personal store."""
 
-    def __init__(self, make: Callable[[str], Editor]) -> None:
+    def __init__(self, make: Callable[[str], Writer]) -> None:
         self._make = make
 
-    def __missing__(self, scope: str) -> Editor:
+    def __missing__(self, scope: str) -> Writer:
         return self.setdefault(scope, self._make(scope))
 
 

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 from memsync.brain import revision
 from memsync.brain.history import History
-from memsync.brain.judge import verdicts_of
 from memsync.brain.state import State, changed, tidy_text
+from memsync.brain.validity import exclusions_of
 from memsync.brain.view import Row, View
 from memsync.instructions.section import EDIT_THRESHOLD, Section, word_overlap
 from memsync.project.repo_entries import state_of
@@ -78,7 +78,7 @@ class _Matcher:
         self._sections, self._view = sections, view
         self._states = [changed(state_of(each), text=tidy_text(each.text)) for each in sections]
         self._by_place = [each.id_in("team") for each in sections]
-        self._erased = verdicts_of(view.log).erased
+        self._erased = exclusions_of(view.log).erased
         self._ids: dict[int, str] = {}
         self._taken: set[str] = set()
         self._groups: dict[Hashable, list[int]] = defaultdict(list)

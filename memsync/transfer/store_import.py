@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from memsync.brain.importing import File, import_state
+from memsync.brain.file_import import File, import_state
 from memsync.brain.state import changed, checked
 from memsync.brain.view import View
-from memsync.brain.writer import Editor
+from memsync.brain.writer import Writer
 from memsync.instructions import Skipped
 from memsync.log.chains import now
 from memsync.log.codec import digest
@@ -57,7 +57,7 @@ class StoreImport:
             if memory.successor:
                 self._replaced[memory.successor].add(entry)
 
-    def take(self, memory: Memory, editor: Editor, file: File) -> str:
+    def take(self, memory: Memory, editor: Writer, file: File) -> str:
         """Imports one memory, and returns "added", "updated" or "unchanged"."""
         fields = checked(**memory.fields, source=memory.source)
         if fields.get("title") or memory.part:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from memsync.brain.entry import Entry, headline
 from memsync.brain.lifecycle import (
-    PRUNABLE,
+    PRUNABLE_SCORE,
     Standing,
     is_lasting,
 )
@@ -41,7 +41,7 @@ def prune_entries(
                 (census.view, row)
                 for census in take_censuses(project, views)
                 for id_, _, standing in tiers.all_standings(census)
-                if standing.score < PRUNABLE and (row := census.view.row(id_))
+                if standing.score < PRUNABLE_SCORE and (row := census.view.row(id_))
             )
         else:
             rows = (project.lookup_stored(views, id_) for id_ in dict.fromkeys(ids))
@@ -60,7 +60,7 @@ def prune_entries(
         findings = tuple(_flaw(view.entry(row), standing) for standing, view, row in offered)
         for view in () if dry_run else views:
             if own := [row for _, home, row in offered if home is view]:
-                editor = project.editor(views, view)
+                editor = project.writer(views, view)
                 for row in own:
                     editor.retire(row, "archived")
     return Pruned(findings=findings, archived=0 if dry_run else len(findings))
@@ -88,7 +88,7 @@ def is_prunable(
     state = row.state
     if view is views.personal:  # it may be in use in another repository
         return False
-    if standing.score >= PRUNABLE or not row.active or row.disputed or view.rivals(row):
+    if standing.score >= PRUNABLE_SCORE or not row.active or row.disputed or view.rivals(row):
         return False
     if field(state, "pinned") or field(state, "locked") or field(state, "mode") == "disable":
         return False

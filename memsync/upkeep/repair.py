@@ -7,19 +7,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from memsync.brain import parked, rescue
-from memsync.brain.carry import Carried
+from memsync.brain.carry_over import Carried
 from memsync.brain.catchup import catch_up
 from memsync.brain.view import View
 from memsync.errors import MemsyncError
 from memsync.log import credentials, keyring, team
 from memsync.log.author import Author
 from memsync.log.chains import LOCAL, TEAM, Log
-from memsync.log.clear import fields_of
 from memsync.log.codec import Malformed, split, unpack
 from memsync.log.crypto import KeyPair
+from memsync.log.membership_fields import fields_of
 from memsync.log.replacement import replacing_store
 from memsync.log.roster import roster_of
-from memsync.log.salvage import Found, Salvage, take_in
+from memsync.log.salvage import Salvage, SalvagedRecord, take_in
 from memsync.log.store import Store
 from memsync.log.tables import Txn
 from memsync.project.checkout import Checkout
@@ -84,8 +84,8 @@ class _Rebuild:
         self._home = Home(checkout.home)
         token = checkout.token and credentials.decode(checkout.token, "token")
         self._device = KeyPair(token.seed) if token else self._home.device()
-        self._found: dict[bytes, list[Found]] = {}  # by the name of a log
-        self._stranded: dict[bytes, list[Found]] = {}  # those that follow a missing record
+        self._found: dict[bytes, list[SalvagedRecord]] = {}  # by the name of a log
+        self._stranded: dict[bytes, list[SalvagedRecord]] = {}  # those that follow a missing record
         self._checks: list[Check] = []
         self._is_any_remote_down = False
 
@@ -228,7 +228,7 @@ class _Rebuild:
             log, old, len(revisions), {r.revision.entry for r in revisions}
         )
 
-    def _restore_membership(self, author: Author, own: Sequence[Found]) -> None:
+    def _restore_membership(self, author: Author, own: Sequence[SalvagedRecord]) -> None:
         log, device = author.log, self._device
         keyring.collect(log, device)
         name = self._old_name()

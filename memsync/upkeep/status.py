@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from memsync.brain.entry import iso
 from memsync.brain.lifecycle import (
-    MOST_LINES,
-    PRUNABLE,
+    MAX_CORE_LINES,
+    PRUNABLE_SCORE,
     TIERS,
 )
 from memsync.entries.census import Census
@@ -79,7 +79,7 @@ def _vitals(
             entries[standing.tier] += 1
             tokens[standing.tier] += cost
             stale += standing.is_stale
-            if standing.score < PRUNABLE and (row := census.view.row(id_)):
+            if standing.score < PRUNABLE_SCORE and (row := census.view.row(id_)):
                 prunable += is_prunable(project, views, census.view, row, standing, may_write)
     core = (row for view in views for row in view.in_group("core", None))
     with_core = sorted({".", *(row.state["layer"] for row in core)})
@@ -90,7 +90,7 @@ def _vitals(
         prunable=prunable,
         proposals=proposals,
         core_lines=loads[fullest],
-        core_limit=MOST_LINES,
+        core_limit=MAX_CORE_LINES,
         warning=crowding_warning(fullest, loads[fullest]),
     )
     return vitals, TierCosts(**{t: Tier(entries=entries[t], tokens=tokens[t]) for t in TIERS})

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
-from memsync.brain.lifecycle import FOR_ALWAYS, Use
+from memsync.brain.lifecycle import USES_FOR_ALWAYS, Use
 from memsync.log.chains import now
 
 _OFTEN = "often"  # has an empty file for each entry that was used enough to be always loaded
@@ -41,14 +41,14 @@ class UseCounts:
         """Counts one use of each entry. On a full or read-only disk, nothing is counted."""
         with suppress(OSError):
             for id_ in set(ids) if _is_counting.get() else ():
-                if _append(self._folder, id_, b".") > FOR_ALWAYS:
+                if _append(self._folder, id_, b".") > USES_FOR_ALWAYS:
                     _append(os.path.join(self._folder, _OFTEN), id_, b"")
 
     def absorb(self, other: UseCounts) -> None:
         """Moves another clone's counts here, each with the later of the two last uses."""
         for id_ in other.ever():
             theirs, ours = other.of(id_), self.of(id_)
-            if _append(self._folder, id_, b"." * theirs.times) > FOR_ALWAYS:
+            if _append(self._folder, id_, b"." * theirs.times) > USES_FOR_ALWAYS:
                 _append(os.path.join(self._folder, _OFTEN), id_, b"")
             moment = max(theirs.last, ours.last) * 1_000_000
             os.utime(self.file_of(id_), ns=(moment, moment))

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from memsync.errors import MemsyncError
 from memsync.log.crypto import decrypt, encrypt
-from memsync.log.damage import KEPT, bit_flips
+from memsync.log.damage import KEPT_FOLDER_PREFIX, bit_flips
 from memsync.project.checkout import Checkout
 from memsync.system.files import disk_error, locked, write_file
 from memsync.vault import vault_key
@@ -64,7 +64,7 @@ class VaultFile:
                 if header and key and decrypt(key, header[0], trial[header.end() :]):
                     if trial is data:
                         return None
-                    kept = self._path.with_name(f"{KEPT}vault-{os.urandom(4).hex()}")
+                    kept = self._path.with_name(f"{KEPT_FOLDER_PREFIX}vault-{os.urandom(4).hex()}")
                     write_file(kept, data)
                     write_file(self._path, trial)
                     return kept

@@ -45,7 +45,7 @@ def test_heads_ancestry_and_progeny_are_what_brute_force_finds():
         later = {a: {b for b in parents if a in before(parents, [b])} for a in parents}
         assert graph.heads() == tuple(sorted(id_ for id_ in parents if later[id_] == {id_}))
         assert graph.ancestors([one, b"absent"]) == before(parents, [one])
-        assert graph.progeny([one]) == later[one]
+        assert graph.descendants([one]) == later[one]
 
 
 def test_parents_come_first_whatever_the_clocks_and_the_order_of_arrival():

@@ -12,7 +12,7 @@ import pytest
 import memsync
 from memsync.daemon import log_file
 from memsync.daemon.files import DaemonFiles
-from memsync.log import bell
+from memsync.log import wakeup
 from tests.daemon.running import cleared_up, is_alive, is_level, is_warm, status
 from tests.kit import BIN, ROOT, git, until
 from tests.sync.transports.carriers import bare
@@ -96,12 +96,12 @@ def test_it_becomes_the_new_version_once_that_can_start(ana, daemon, tmp_path):
     process = daemon(ana, "--listen", "127.0.0.1:0", env={"PYTHONPATH": str(package.parent)})
     source = (package / "__init__.py").read_text()
     (package / "__init__.py").write_text("half written (")
-    bell.ring(ana.store)
+    wakeup.notify(ana.store)
     until(lambda: "does not start" in (ana.store / "daemon.log").read_text())
     (package / "__init__.py").write_text(source.replace(memsync.__version__, "99.0"))
 
     def is_new():
-        bell.ring(ana.store)
+        wakeup.notify(ana.store)
         found = status(ana)
         assert (found.running, found.pid, found.listening) == (True, process.pid, process.url)
         return found.version == "99.0"

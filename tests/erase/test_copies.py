@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from memsync.assistant.pending import turn
+from memsync.assistant.pending import update_mirror
 from memsync.brain.erased_text import ErasedText
 from memsync.handoffs import capture_queue
 from memsync.handoffs.listing import first_open_handoff
@@ -50,11 +50,11 @@ def spread(person, entry, wiki):
     export_entries(person.project, ["agents-md", "cursor"])
     person.brain.export_wiki(wiki)
     with person.acting():
-        turn(person.project, True, True)
+        update_mirror(person.project, True, True)
         write(
             person.repo, {f"{MIRROR}/pending.json": json.dumps({"op": "add", "text": "x", WORD: 1})}
         )
-        turn(person.project, True, False)
+        update_mirror(person.project, True, False)
     holders = {path.name for path in files_holding([WORD.encode()], person.home, person.repo, wiki)}
     assert holders >= {"AGENTS.md", "entries.json", "pending.ack.json", "hooks.log", "index.md"}
     assert any(name.endswith(".session") for name in holders)

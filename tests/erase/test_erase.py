@@ -291,7 +291,7 @@ def test_a_late_edit_is_kept_privately_if_the_kept_version_is_days_late(founder,
     founder.brain.edit(entry, text="Deploy on Fridays.")
     founder.brain.erase(entry, keep_current=True)
     hand(ben, [record for record in records(founder) if record.header.membership])
-    with mock.patch("memsync.brain.dropped._LONGEST_WAIT", 0):
+    with mock.patch("memsync.brain.erased_revisions._MAX_WAIT", 0):
         tend(ben)
     meet(founder, ben)
     assert texts(ben, scope="private") == ["Tag each release."] and not traces_left(ben)

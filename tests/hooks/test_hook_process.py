@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memsync.hooks import background
-from memsync.log import bell
+from memsync.log import wakeup
 from memsync.log.store import Store
 from memsync.project import hook_log
 from memsync.system.files import locked
@@ -175,7 +175,7 @@ def test_what_one_teammate_learns_is_in_anothers_next_prompt(ana, ben):
 def test_a_live_daemon_spares_the_sync_and_a_dead_one_does_not(ana, relay, monkeypatch):
     monkeypatch.setattr(background, "start_sync", (started := []).append)
     ana.brain.add_remote("origin", relay.url)
-    handle = bell.install(ana.store)
+    handle = wakeup.listen(ana.store)
     assert told(ana, "session-start") and not started
     os.close(handle)
     assert "twice" in told(ana, "prompt", prompt="webhooks") and started

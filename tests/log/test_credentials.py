@@ -8,7 +8,7 @@ from memsync.log import credentials
 from memsync.log.codec import digest, pack
 from tests.log.forging import memory_under, mutations
 
-INVITE = credentials.Pass(
+INVITE = credentials.Credential(
     "invite", bytes(range(16)), bytes(range(32)), {"origin": "wss://é.example"}
 )
 TEXT = INVITE.encode()

@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from memsync.brain import erasing
+from memsync.brain import erase
 from memsync.brain.held import PrivateCopies
 from memsync.erase import copies
 from memsync.log import unsent
@@ -73,7 +73,7 @@ def records_leave_under_their_first_key(patch):
 
 
 def an_erase_spares_what_it_had_not_seen(patch):
-    patch.setattr(erasing, "_describe", lambda *_: None)
+    patch.setattr(erase, "_describe", lambda *_: None)
 
 
 def a_removal_needs_no_pull(patch):

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from memsync.erase.scrub import scrub_erased
 from memsync.log.chains import Log
-from memsync.log.clear import fields_of
 from memsync.log.credentials import decode as decode_pass
 from memsync.log.crypto import KeyPair, decrypt
+from memsync.log.membership_fields import fields_of
 from memsync.log.record import decode
 from memsync.log.roster import roster_of
 from memsync.sync.session import Session

@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from memsync.log.clear import fields_of
+from memsync.log.membership_fields import fields_of
 from memsync.log.roster import Roster
 from tests.simulation.team import seeds
 from tests.team.devices import records
@@ -52,8 +52,8 @@ def _oldest_key(author):
     ("race", "part", "stand_in", "promise"),
     [
         ("outstay", "memsync.log.author.Author._safe_key", None, "leaked"),
-        ("outstay", "memsync.brain.judge.Judge.counts", lambda *_: True, "outstayed"),
-        ("join_during_revocation", "memsync.brain.carry.carry_in", lambda *_: None, "lost"),
+        ("outstay", "memsync.brain.validity.Validity.counts", lambda *_: True, "outstayed"),
+        ("join_during_revocation", "memsync.brain.carry_over.carry_in", lambda *_: None, "lost"),
         (
             "join_during_rotation",
             "memsync.sync.replica.Replica.collect_keys",

@@ -107,7 +107,7 @@ def test_a_long_history_spans_rows_and_comes_back_whole(ana, fresh):
 def test_a_kind_and_a_field_from_a_newer_version_survive_an_edit_and_a_backup(ana, fresh):
     new = revision.make("a", (), {"kind": "dream", "layer": ".", "text": "x", "mood": [1, "b"]})
     with ana.project.writing() as views:
-        ana.project.editor(views, views.team).write(new)
+        ana.project.writer(views, views.team).write(new)
     assert ana.brain.edit("a", text="y").kind == "dream"
     file = backup(ana)
     assert json.loads(file.read_text())["revisions"][-1]["state"]["mood"] == [1, "b"]

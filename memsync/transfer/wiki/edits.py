@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from memsync.brain import revision
 from memsync.brain.history import History
-from memsync.brain.judge import verdicts_of
-from memsync.brain.linked import Links
+from memsync.brain.link_resolver import LinkResolver
 from memsync.brain.links import Link, find, retargeted
 from memsync.brain.state import State, changed, checked, tidy_text
+from memsync.brain.validity import exclusions_of
 from memsync.brain.view import View
 from memsync.errors import MemsyncError
 from memsync.log.chains import now
@@ -45,7 +45,7 @@ class Edits:
         self, folder: WikiFolder, team: View, meta: Table, git_history: GitHistory
     ) -> None:
         self._folder, self._team, self._meta, self._git_history = folder, team, meta, git_history
-        self._links = Links(team)
+        self._links = LinkResolver(team)
 
     def of(self, name: str) -> Edit:
         entry = self._folder.entry_of(name)
@@ -77,7 +77,7 @@ class Edits:
         if not (when and entry == edit.entry) or checksum == self._page(name).checksum:
             return False
         history = History(self._team, entry)
-        if edit.state in map(history.state, history.graph.progeny(heads)):
+        if edit.state in map(history.state, history.graph.descendants(heads)):
             return False
         return not self._git_history.has_turned_back(self._folder.path / name, *when)
 
@@ -95,7 +95,7 @@ class Edits:
         text = self._with_targets(page, base, state["layer"])
         if text != tidy_text(base["text"]):
             state = changed(state, **checked(text=text))
-        later = (history.state(id_) for id_ in history.graph.progeny(heads))
+        later = (history.state(id_) for id_ in history.graph.descendants(heads))
         row = self._team.row(entry)
         is_imported = state == base or (row is not None and state == row.state) or state in later
         return Edit(entry, heads, state, is_imported)
@@ -113,7 +113,7 @@ class Edits:
         twins = (row.id for row in self._team.with_text(state["layer"], state["text"]))
         for id_ in (revision.added_id("team", state, 0), *twins):
             history = History(self._team, id_)
-            if not history.nodes and id_ in verdicts_of(self._team.log).erased:
+            if not history.nodes and id_ in exclusions_of(self._team.log).erased:
                 return Edit(id_, (), state, True)
             for each in history.nodes:
                 if changed(history.state(each), **title) == changed(state, **title):

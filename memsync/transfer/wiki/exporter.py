@@ -10,11 +10,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from memsync.brain.history import nodes_of
-from memsync.brain.judge import verdicts_of
-from memsync.brain.linked import Links
+from memsync.brain.link_resolver import LinkResolver
 from memsync.brain.links import Link, retargeted
 from memsync.brain.revision import is_entry_id
 from memsync.brain.state import tidy_text
+from memsync.brain.validity import exclusions_of
 from memsync.brain.view import Row
 from memsync.errors import MemsyncError
 from memsync.instructions.tree import PAGES_MARK
@@ -102,9 +102,9 @@ class _Plan:
         git_history: GitHistory,
     ) -> None:
         self._folder, self._team, self._remove = folder, views.team, remove
-        self._erased = {*erased, *verdicts_of(views.team.log).erasures}
+        self._erased = {*erased, *exclusions_of(views.team.log).erasures}
         self._edits = Edits(folder, views.team, views.private.log.meta, git_history)
-        self._links = Links(views.team)
+        self._links = LinkResolver(views.team)
         rows = [] if remove else [r for r in views.team.all() if r.active and r.state["text"]]
         self._rows, self._paths = {row.id: row for row in rows}, paths_of(rows)
         self.actions: dict[str, tuple[str, str | None]] = {}

@@ -9,7 +9,7 @@ from pathlib import Path
 from memsync.brain import revision
 from memsync.brain.history import History
 from memsync.brain.view import View
-from memsync.brain.writer import Editor
+from memsync.brain.writer import Writer
 from memsync.errors import MemsyncError
 from memsync.instructions import front_matter
 from memsync.instructions.formats import classify
@@ -64,7 +64,7 @@ class WikiImport:
             and row.active
         ]
 
-    def take(self, name: str, editors: dict[str, Editor]) -> str:
+    def take(self, name: str, editors: dict[str, Writer]) -> str:
         """Imports one page, and returns "added", "updated" or "unchanged"."""
         editor, view = editors["team"], editors["team"].view
         edits = Edits(self.folder, view, editors["private"].view.log.meta, self._git_history)

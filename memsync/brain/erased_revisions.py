@@ -9,19 +9,19 @@ from typing import NamedTuple
 from memsync.brain.erased_text import ErasedText
 from memsync.brain.graph import Graph
 from memsync.brain.history import History, read_revision
-from memsync.brain.judge import Erasure, verdicts_of
 from memsync.brain.merge import Merger
 from memsync.brain.proposals import Terms
 from memsync.brain.revision import Revision, is_entry_id
 from memsync.brain.state import State, field
+from memsync.brain.validity import Erasure, exclusions_of
 from memsync.brain.view import View
 from memsync.log.admission import dropped_records
 from memsync.log.chains import now
-from memsync.log.clear import fields_of
 from memsync.log.codec import Malformed
+from memsync.log.membership_fields import fields_of
 from memsync.log.record import Record
 
-_LONGEST_WAIT = 86_400_000  # in milliseconds, for the revision that an erase keeps
+_MAX_WAIT = 86_400_000  # in milliseconds, for the revision that an erase keeps
 
 
 class _ErasedRecord(NamedTuple):
@@ -38,7 +38,7 @@ class LateEdit(NamedTuple):
     new_lines: list[str]
 
 
-class Dropped:
+class ErasedRevisions:
     """The erased revisions that some logs have set aside: their text, entries and late edits."""
 
     def __init__(self, views: Iterable[View], device: bytes) -> None:
@@ -63,7 +63,7 @@ class Dropped:
                 self._add_entry(view, History(view, entry), aside)
 
     def _add_entry(self, view: View, history: History, aside: list[_ErasedRecord]) -> None:
-        exclusions = verdicts_of(view.log)
+        exclusions = exclusions_of(view.log)
         erasure = exclusions.erasures.get(history.entry, Erasure())
         known = {each.revision.id: each.revision for each in aside}
         # An erase travels ahead of the revision that it keeps, whose text is no secret.
@@ -75,7 +75,7 @@ class Dropped:
         }
         # A device that was removed will never be given its key, and so does not wait.
         may_come = erasure.awaited - accounted and exclusions.roster.seat_of(self._device)
-        if may_come and abs(now() - aside[0].time) < _LONGEST_WAIT:
+        if may_come and abs(now() - aside[0].time) < _MAX_WAIT:
             return
         self.records += [each.record.id for each in aside]
         erased = {each.revision.id for each in aside if each.record.id not in exclusions.copies}
@@ -127,7 +127,7 @@ class Dropped:
                 parents[id_] += tuple(old for old in erased if known[old].state == known[id_].state)
         graph = Graph(parents)
         seen = graph.ancestors(heads or erasure.parents.keys() & known.keys())
-        late = (graph.progeny(seen) - seen) & history.hidden
+        late = (graph.descendants(seen) - seen) & history.hidden
         merger = Merger(graph, lambda id_: known[id_].state)
         for tip, lines in _new_lines(graph, known, seen, own & late):
             state, is_disputed = merger.merge((*heads, tip))
@@ -142,7 +142,7 @@ class Dropped:
         Whatever follows the revisions in `seen` may be a late edit.
         """
         graph = Graph({id_: each.parents for id_, each in known.items()})
-        late = graph.progeny(seen) - seen
+        late = graph.descendants(seen) - seen
         for _, lines in _new_lines(graph, known, seen, own & late):
             self.late_edits.append(LateEdit(entry, None, lines))
         return late

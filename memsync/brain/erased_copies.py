@@ -7,20 +7,20 @@ from contextlib import suppress
 
 from memsync.brain import revision
 from memsync.brain.catchup import catch_up
-from memsync.brain.dropped import Dropped, all_text
+from memsync.brain.erase import erase, is_rewrite_of, mark_clean
+from memsync.brain.erased_revisions import ErasedRevisions, all_text
 from memsync.brain.erased_text import PLACEHOLDER, ErasedText
-from memsync.brain.erasing import erase, is_rewrite_of, mark_clean
 from memsync.brain.history import History
 from memsync.brain.proposals import Terms, findings
 from memsync.brain.state import State, changed
 from memsync.brain.view import Row, View
-from memsync.brain.writer import Editor
+from memsync.brain.writer import Writer
 from memsync.errors import MemsyncError
 
 _VIA_HANDOFF, _VIA_AGENT = "agent:handoff", "agent:"
 
 
-def erase_team_copies(writer: Editor, erased: Dropped, *, is_eraser: bool) -> None:
+def erase_team_copies(writer: Writer, erased: ErasedRevisions, *, is_eraser: bool) -> None:
     """Erases the team's proposals that repeat the text, as far as this device may.
 
     Only the device that erased it matches other people's proposals by their words alone. One that
@@ -44,7 +44,7 @@ def erase_team_copies(writer: Editor, erased: Dropped, *, is_eraser: bool) -> No
             mark_clean(writer.author, entry, clean)
 
 
-def erase_local_copies(writer: Editor, erased: Dropped) -> None:
+def erase_local_copies(writer: Writer, erased: ErasedRevisions) -> None:
     """Erases copies in a private or personal log, and redacts its drafts and warnings."""
     view, text = writer.view, erased.text
     for row in list(view.all()):
@@ -76,7 +76,7 @@ def erase_local_copies(writer: Editor, erased: Dropped) -> None:
         erase(writer, row, keep_current=not is_copy, mine=False)
 
 
-def keep_late_edits(team: Editor, private: Editor, erased: Dropped) -> None:
+def keep_late_edits(team: Writer, private: Writer, erased: ErasedRevisions) -> None:
     """Writes this device's hidden edits again on the kept text or, failing that, privately."""
     text = erased.text
     for entry, merged, new_lines in erased.late_edits:
@@ -103,7 +103,7 @@ def quoting(view: View, text: ErasedText) -> Iterator[Row]:
             yield row
 
 
-def _is_copy(state: State, erased: Dropped) -> bool:
+def _is_copy(state: State, erased: ErasedRevisions) -> bool:
     """Whether it is a proposal that came from the erased text."""
     if "proposal" not in state:
         return False

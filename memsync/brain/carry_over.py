@@ -28,7 +28,7 @@ class Carried(NamedTuple):
     learned: int
 
 
-def carry_voided_work(team: Author, private: Author) -> None:
+def keep_held_work(team: Author, private: Author) -> None:
     """Keeps this device's held work readable: as private entries, or back on the team.
 
     Once it has a seat again, what it wrote under a void join returns to the team, and so does what

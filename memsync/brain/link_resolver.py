@@ -17,7 +17,7 @@ _MIN_PREFIX_LENGTH = 8
 ViewAndRow = tuple[View, Row]
 
 
-class Links:
+class LinkResolver:
     """Resolves links. A team entry's lead only to team entries, so they mean the same to all."""
 
     def __init__(self, team: View, *own: View) -> None:
@@ -33,7 +33,7 @@ class Links:
                 return view, next(nearest, None) or next(iter(by_layer.values()))
         return None
 
-    def leaving(self, id_: str, state: Fields, scope: str) -> Iterator[ViewAndRow]:
+    def outgoing(self, id_: str, state: Fields, scope: str) -> Iterator[ViewAndRow]:
         """Yields the entries that this one links to."""
         seen = {id_}
         for target in targets(state["text"]):
@@ -41,7 +41,7 @@ class Links:
                 seen.add(found[1].id)
                 yield found
 
-    def arriving(self, row: Row, limit: int | None = None) -> Iterator[ViewAndRow]:
+    def incoming(self, row: Row, limit: int | None = None) -> Iterator[ViewAndRow]:
         """Yields the active entries that link to `row`, trying at most `limit` candidates."""
         if not (views := [view for view in self._views if view.has_links()]):
             return

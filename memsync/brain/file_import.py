@@ -8,10 +8,10 @@ from typing import Protocol
 
 from memsync.brain import revision
 from memsync.brain.history import History
-from memsync.brain.judge import verdicts_of
 from memsync.brain.state import Fields, State, changed, is_active
+from memsync.brain.validity import exclusions_of
 from memsync.brain.view import View
-from memsync.brain.writer import Dates, Editor
+from memsync.brain.writer import Dates, Writer
 from memsync.errors import MemsyncError
 
 
@@ -28,7 +28,7 @@ class File(Protocol):
 
 
 def import_state(
-    writer: Editor,
+    writer: Writer,
     entry: str,
     state: State,
     file: File,
@@ -40,7 +40,7 @@ def import_state(
     view = writer.view
     row = view.row(entry)
     new = revision.make(entry, (), state, imported=True)
-    if new.id in verdicts_of(view.log).erased.get(entry, ()):
+    if new.id in exclusions_of(view.log).erased.get(entry, ()):
         return "unchanged"
     if row is None:
         writer.begin(new, Dates(created, updated))
@@ -85,7 +85,7 @@ def _changed_back_from(
     if _content(steps[-1]) != _content(history.state(min(same))) and file.went_through(steps):
         return latest
     last = file.last(history.entry)
-    is_behind = same.isdisjoint(history.graph.progeny(last))
+    is_behind = same.isdisjoint(history.graph.descendants(last))
     return last if is_behind and history.nodes.keys() >= set(last) else ()
 
 
@@ -98,7 +98,7 @@ def _content(state: State) -> tuple[object, ...]:
 
 
 def import_fields(
-    writer: Editor, entry: str, fields: dict[str, object], file: File, dates: Dates
+    writer: Writer, entry: str, fields: dict[str, object], file: File, dates: Dates
 ) -> str:
     """Imports a row that gives only some fields. Its dates count only if the entry is new."""
     base: Fields = {"kind": "note", "layer": "."}
@@ -113,7 +113,7 @@ def import_fields(
 
 def was_added(view: View, state: State) -> bool:
     """Whether an import added just this before, whatever the team has done with it since."""
-    erased = verdicts_of(view.log).erased
+    erased = exclusions_of(view.log).erased
     for generation in count():
         entry = revision.added_id(view.scope, state, generation)
         first = revision.make(entry, (), state).id

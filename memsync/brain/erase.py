@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from memsync.brain import revision
 from memsync.brain.catchup import catch_up
 from memsync.brain.history import History, Node, read_revision
-from memsync.brain.judge import verdicts_of
 from memsync.brain.proposals import Terms
 from memsync.brain.state import State, field
+from memsync.brain.validity import exclusions_of
 from memsync.brain.view import Row, View
-from memsync.brain.writer import Editor
+from memsync.brain.writer import Writer
 from memsync.errors import MemsyncError
 from memsync.log.admission import drop_body, drop_erased
 from memsync.log.author import Author
@@ -24,7 +24,7 @@ _CHECKED = b"checked for late proposals"  # holds the view's change at the last 
 
 
 def erase(
-    writer: Editor, row: Row, *, keep_current: bool, mine: bool, find_copies: bool = False
+    writer: Writer, row: Row, *, keep_current: bool, mine: bool, find_copies: bool = False
 ) -> int:
     """Erases an entry or its history, and returns how many records lost their bodies.
 
@@ -44,7 +44,7 @@ def erase(
         if is_admin and not mine:
             ids = sorted(set(_ids_of_copies(view.log, to_erase)) - set(kept))
             _describe(author, row.id, "history" if kept else "revisions", ids, kept)
-        if kept or mine or row.id in verdicts_of(view.log).erasures:
+        if kept or mine or row.id in exclusions_of(view.log).erasures:
             parents = sorted({(node.id, *node.parents) for _, node in to_erase})
             _describe(author, row.id, "parents", parents, kept)
         _write_erases(author, to_erase, is_copy=not find_copies)
@@ -53,13 +53,13 @@ def erase(
 
 
 def _erasable(
-    writer: Editor, row: Row, history: History, *, keep_current: bool, mine: bool
+    writer: Writer, row: Row, history: History, *, keep_current: bool, mine: bool
 ) -> Carriers:
     """Returns the records that were asked for, or raises why this device may not erase them."""
     log, author, name = writer.view.log, writer.author, f"entry {row.id[:8]}"
     if log.is_local:
         return history.carriers
-    role, roster = author.seat().role, verdicts_of(log).roster
+    role, roster = author.seat().role, exclusions_of(log).roster
     if role == "reader":
         raise MemsyncError("forbidden", "a reader cannot erase the team's entries", "ask an admin")
     is_admin, is_locked = role == "admin", any(field(state, "locked") for state in row.states())
@@ -95,7 +95,7 @@ def _erasable(
     return own if mine else history.carriers
 
 
-def _single_head(writer: Editor, row: Row, history: History) -> bytes:
+def _single_head(writer: Writer, row: Row, history: History) -> bytes:
     """Returns the revision to keep. It stays as it is, so teammates' edits of it still merge."""
     if row.disputed:
         raise MemsyncError(
@@ -112,7 +112,7 @@ def _single_head(writer: Editor, row: Row, history: History) -> bytes:
 
 def erase_late_copies(view: View, author: Author) -> None:
     """Erases, as an admin, what was written on top of an erased revision or copies it."""
-    exclusions = verdicts_of(view.log)
+    exclusions = exclusions_of(view.log)
     if not exclusions.erased:
         return
     late: dict[str, Carriers] = {}

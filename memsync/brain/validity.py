@@ -7,9 +7,9 @@ from typing import Any
 
 from memsync.brain.graph import Graph
 from memsync.log.chains import Log
-from memsync.log.clear import fields_of
 from memsync.log.codec import Malformed, digest, is_ids, pack
 from memsync.log.keyring import read_body
+from memsync.log.membership_fields import fields_of
 from memsync.log.record import Record
 from memsync.log.roster import roster_of
 
@@ -44,7 +44,7 @@ class Erasure:
         """Returns the erased revisions and late edits of them, given the parents of those here."""
         every = {**dict.fromkeys(self.whole | self.history, ()), **self.parents, **parents}
         up_to_kept = {id_: () if id_ in self.kept else each for id_, each in every.items()}
-        return Graph(every).progeny(self.whole) | Graph(up_to_kept).progeny(self.history)
+        return Graph(every).descendants(self.whole) | Graph(up_to_kept).descendants(self.history)
 
     def bridged(self, parents: Parents) -> Parents:
         """Links each revision to what its erased parents followed, so that a gap is no conflict."""
@@ -107,7 +107,7 @@ class Exclusions:
         )
 
 
-def verdicts_of(log: Log) -> Exclusions:
+def exclusions_of(log: Log) -> Exclusions:
     """Returns the log's exclusions, which are cached until the log's stamp changes."""
     stamp = log.stamp
     known: tuple[bytes, Exclusions] | None = log.txn.memo.get((Exclusions, log.name))
@@ -116,12 +116,12 @@ def verdicts_of(log: Log) -> Exclusions:
     return known[1]
 
 
-class Judge:
+class Validity:
     """Tells whether a record counts."""
 
     def __init__(self, log: Log) -> None:
         self._log = log
-        self.exclusions = verdicts_of(log)
+        self.exclusions = exclusions_of(log)
         self._roster = self.exclusions.roster
         self._kept: dict[bytes, set[int]] = {}
 

@@ -13,7 +13,7 @@ from pathlib import Path
 _NAME = "bell"
 
 
-def ring(folder: Path) -> bool:
+def notify(folder: Path) -> bool:
     """Wakes the daemon, and returns whether one is known to listen."""
     if sys.platform == "win32":
         return False
@@ -28,7 +28,7 @@ def ring(folder: Path) -> bool:
     return True
 
 
-def install(folder: Path) -> int | None:
+def listen(folder: Path) -> int | None:
     """Returns a descriptor that is readable after each wake-up, or None without named pipes."""
     if sys.platform == "win32":
         return None
