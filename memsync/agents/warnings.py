@@ -48,11 +48,11 @@ def store_warnings(project: Project, found: Mapping[str, Sequence[Finding]]) -> 
             return
     with project.writing() as views:
         for agent, row, state in writes_due(views.private):
-            editor = project.writer(views, views.private, via=VIA + agent)
+            writer = project.writer(views, views.private, via=VIA + agent)
             if row:
-                editor.edit(row, state)
+                writer.edit(row, state)
             else:
-                editor.create(state)
+                writer.create(state)
 
 
 def clear_removed_worktrees(project: Project) -> None:
@@ -73,8 +73,8 @@ def clear_removed_worktrees(project: Project) -> None:
             return
     with project.writing() as views:
         for row in list(orphans(views.private)):
-            editor = project.writer(views, views.private, via=row.heads[0].credit.via)
-            editor.edit(row, changed(without(row.state, *findings(row.state)), status="archived"))
+            writer = project.writer(views, views.private, via=row.heads[0].credit.via)
+            writer.edit(row, changed(without(row.state, *findings(row.state)), status="archived"))
 
 
 def is_warning(finding: Finding) -> bool:

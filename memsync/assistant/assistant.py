@@ -128,13 +128,13 @@ class Assistant:
         similar = similar_entries(self._project, state["text"])
         with self._project.changing_entries() as views:
             view = views.private if private else views.team
-            editor = self._project.writer(views, view)
+            writer = self._project.writer(views, view)
             state = changed(state, key=key_for(self._project, views, field(state, "key")))
-            twin = editor.twin(state)
+            twin = writer.twin(state)
             if supersedes is not None:
                 home, old = self._project.lookup_stored(views, supersedes)
                 state = _keep_hidden_text(state, old.state)
-                twin = editor.twin(state)
+                twin = writer.twin(state)
                 guard.check_superseding(view, home, old, state)
                 if twin and old.id in (twin.id, *field(twin.state, "supersedes")):
                     return Written(action="unchanged", entry=view.entry(twin))
@@ -142,7 +142,7 @@ class Assistant:
             elif not needs_review(
                 self._project, views, view, state, *([twin.state] if twin else [])
             ):
-                id_, written = editor.add(state)
+                id_, written = writer.add(state)
                 action = "unchanged" if not written else "updated" if twin else "added"
                 done = Written(action=action, entry=entry_in(view, id_))
             elif twin and (field(twin.state, "pinned") or not pin):

@@ -1,7 +1,5 @@
 """The graph of one entry's revisions: its heads, its order, and where two lines of it fork."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property

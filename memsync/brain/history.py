@@ -1,7 +1,5 @@
 """One entry's revisions, as the view lists them and the log holds them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Merges several heads of one entry. The result depends on the revisions alone, never on clocks."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Generator
 from typing import NamedTuple
 

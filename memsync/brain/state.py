@@ -4,8 +4,6 @@ A field at its default is left out, so that adding a field to a later version ch
 Fields that this version does not know are carried along.
 """
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypedDict, cast, overload

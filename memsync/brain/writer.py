@@ -1,7 +1,5 @@
 """Changes entries. Each change is a new revision, written inside the caller's transaction."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import count
 from typing import Any, NamedTuple

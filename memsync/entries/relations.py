@@ -1,7 +1,5 @@
 """Tells whether two entries repeat or contradict each other, and suggests what to do about it."""
 
-from __future__ import annotations
-
 import os
 import shlex
 from collections.abc import Mapping, Sequence
@@ -36,7 +34,7 @@ class ParsedEntry(NamedTuple):
     reading: ParsedText
 
     @classmethod
-    def of(cls, entry: Entry) -> ParsedEntry:
+    def of(cls, entry: Entry) -> "ParsedEntry":
         return cls(entry, read(entry.text))
 
 

@@ -146,7 +146,8 @@ def crowding_warning(folder: str, lines: int) -> str | None:
     if lines < lifecycle.CORE_WARNING_LINES:
         return None
     where = "" if folder == "." else f" in {folder}"
+    percent = lines * 100 // MAX_CORE_LINES
     return (
-        f"the core{where} is {lines * 100 // MAX_CORE_LINES}% full ({lines:,} of {MAX_CORE_LINES} lines), "
+        f"the core{where} is {percent}% full ({lines:,} of {MAX_CORE_LINES} lines), "
         "and every session loads it: shorten, unpin or archive some, or move them to a deeper layer"
     )

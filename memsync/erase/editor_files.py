@@ -12,7 +12,7 @@ from memsync.brain.erased_text import ErasedText
 from memsync.handoffs.capture_queue import CAPTURE_FOLDER
 from memsync.project.project import Project
 from memsync.system.files import read_json_or_empty, write_file
-from memsync.transfer.exports.exporter import export_entries, has_stale_exports
+from memsync.transfer.exports.exporter import export_rule_files, has_stale_exports
 from memsync.transfer.exports.target_files import TargetFiles
 
 
@@ -21,15 +21,15 @@ def refresh_exports(project: Project, is_outdated: Callable[[str], bool]) -> Non
     pages = TargetFiles(project.root)
     if any(
         is_outdated(pages.at(file.path).generated)
-        for file in export_entries(project, check=True).files
+        for file in export_rule_files(project, check=True).files
     ):
-        export_entries(project)
+        export_rule_files(project)
 
 
 def refresh_exports_of(project: Project, entries: Collection[str]) -> None:
     """Exports again, but only if some file is outdated about one of these entries."""
     if has_stale_exports(project, entries):
-        export_entries(project)
+        export_rule_files(project)
 
 
 def scrub_mirror(project: Project, text: ErasedText) -> None:

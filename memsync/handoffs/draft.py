@@ -151,15 +151,15 @@ def _save_draft(
     existing = branch_tags(checkout) if checkout.in_git else set()
     with project.writing() as views:
         view = views.private
-        editor = project.writer(views, view, allow_secret=True, via=DRAFT_VIA)  # it is masked
+        writer = project.writer(views, view, allow_secret=True, via=DRAFT_VIA)  # it is masked
         for row in list(filter(is_draft, view.in_group("handoff", "."))):
             tag = place_tag(field(row.state, "tags"))
             is_deleted = existing and tag.startswith(BRANCH) and tag not in {*existing, place}
             if is_expired(row) or (is_deleted and row.state.get("clone") == state["clone"]):
-                editor.retire(row, "archived")
+                writer.retire(row, "archived")
         last = min(rows_of_branch(checkout, view), key=is_draft, default=None)
         if last is None:
-            return stored_entry(view, editor.create(state)) if any(notes) else None
+            return stored_entry(view, writer.create(state)) if any(notes) else None
         old, new = Notes.parse(last.state["text"]), Notes.parse(state["text"])
         age = now() - changed_at(last)
         # The log only grows, so in mid-session a new state alone is not saved at every turn.
@@ -168,7 +168,7 @@ def _save_draft(
         # A session that changed nothing does not replace a recent draft of other work.
         is_side_question = not did_work and old.goal not in ("", new.goal) and age < _DAY_MS
         if is_draft(last) and any(notes) and not (is_too_soon or is_side_question):
-            editor.edit(last, state)
+            writer.edit(last, state)
         return stored_entry(view, last.id)
 
 

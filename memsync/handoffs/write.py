@@ -49,11 +49,11 @@ def write_handoff(
     with project.changing_entries() as views:
         private, earlier = views.private, rows_of_branch(project.checkout, views.private)
         if to is None:
-            view, editor = private, project.writer(views, private)
+            view, writer = private, project.writer(views, private)
             state = handoff_state(notes, "Handoff", [place])
             state = changed(state, clone=clone_of(project.checkout))
             same = (row.id for row in earlier if row.state == state and not is_draft(row))
-            id_ = next(same, None) or editor.create(state)
+            id_ = next(same, None) or writer.create(state)
         else:
             name, me = _find_teammate(views.team, to), private.name(b"")
             state = handoff_state(

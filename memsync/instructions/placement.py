@@ -1,7 +1,5 @@
 """Decides where a file's sections apply, and whether they are rules."""
 
-from __future__ import annotations
-
 import posixpath
 from collections.abc import Collection
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The secret strings that people paste: invites, bot tokens and the recovery key."""
 
-from __future__ import annotations
-
 import base64
 import re
 from typing import NamedTuple

@@ -9,8 +9,6 @@ its maker knew of every removal, and a seal opens only where the removals that i
 have arrived. Whoever can pass a safe key on therefore knows whom to leave out.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """What belongs to the user and outlives any clone: the device key, and the teams it is on."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager

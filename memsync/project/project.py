@@ -1,7 +1,5 @@
 """`Project`, which every feature takes: one checkout, its stores, and transactions over them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -43,10 +41,10 @@ def silent(doing: str, count: int) -> None:
 class Callbacks(NamedTuple):
     """What a project needs of the features above it. `memsync.workspace` supplies them."""
 
-    after_change: Callable[[Project], None]  # entries were changed, or found to need no change
-    scrub: Callable[[Project], None]  # clears the copies of whatever was erased
-    scrubbed_copy: Callable[[Project], MemoryStore]  # the store as it will be after that
-    refresh_exports: Callable[[Project], None]  # rewrites exports that quote an erased entry
+    after_change: Callable[["Project"], None]  # entries were changed, or found to need no change
+    scrub: Callable[["Project"], None]  # clears the copies of whatever was erased
+    scrubbed_copy: Callable[["Project"], MemoryStore]  # the store as it will be after that
+    refresh_exports: Callable[["Project"], None]  # rewrites exports that quote an erased entry
 
 
 class Project:
@@ -70,7 +68,7 @@ class Project:
         self.may_prompt = may_prompt
         self.store = open_store(checkout)
 
-    def sibling(self, checkout: Checkout) -> Project:
+    def sibling(self, checkout: Checkout) -> "Project":
         """A new project for `checkout`, opened in the same way as this one."""
         return Project(
             checkout,
@@ -106,7 +104,7 @@ class Project:
         return RepoEntries(self.checkout)
 
     @cached_property
-    def code_index(self) -> CodeIndex:
+    def code_index(self) -> "CodeIndex":
         """The index of the worktree's source code."""
         from memsync.code.index import CodeIndex  # noqa: PLC0415 - loads shutil and json
 
@@ -191,7 +189,9 @@ class Project:
             author.adopt_chains()
         return author
 
-    def writer(self, views: Views, view: View, allow_secret: bool = False, via: str = "") -> Writer:
+    def writer(
+        self, views: Views, view: View, allow_secret: bool = False, via: str = ""
+    ) -> "Writer":
         """Returns what checks changes to the entries of `view`, and writes them as revisions."""
         from memsync.brain.writer import Writer  # noqa: PLC0415 - loads the secret scanner
 

@@ -1,7 +1,5 @@
 """Tells which clones are of one repository, and so share its private entries and its vault."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -22,7 +20,7 @@ class Identity(NamedTuple):
     commits: tuple[str, ...] = ()  # those with no parent
     folders: tuple[str, ...] = ()  # their paths, and the marks of those with no origin
 
-    def likeness(self, other: Identity) -> int:
+    def likeness(self, other: "Identity") -> int:
         """Returns above 0 for one repository, below 0 for two, and 0 if nothing tells."""
         if set(self.origins) & set(other.origins):
             return 3
@@ -32,7 +30,7 @@ class Identity(NamedTuple):
             return -1
         return 1 if set(self.folders) & set(other.folders) else 0
 
-    def could_replace(self, other: Identity) -> bool:
+    def could_replace(self, other: "Identity") -> bool:
         """Whether a clone in the very place of a bound one is that repository again."""
         pairs = (self.origins, other.origins), (self.commits, other.commits)
         shared = [set(new) & set(old) for new, old in pairs if new and old]

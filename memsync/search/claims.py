@@ -3,8 +3,6 @@
 Pure, and no grammar: a sentence that it misreads should match nothing rather than the wrong thing.
 """
 
-from __future__ import annotations
-
 import re
 import sys
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Decides whether two texts agree or contradict each other. In doubt it says neither."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from typing import NamedTuple

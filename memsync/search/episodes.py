@@ -1,7 +1,5 @@
 """Ranks episodes by what was written around them and when, as well as by their own words."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 

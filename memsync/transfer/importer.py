@@ -43,7 +43,7 @@ _STEPS_PER_COMMIT, _MAX_STEPS_PER_COMMIT, _BYTES_PER_COMMIT = 2000, 8000, 4 << 2
 _SKIPPABLE_ERRORS = ("secret", "invalid", "too_large", "bad_layer", "key_taken", "locked")
 
 
-Editors = dict[str, Writer]  # by scope
+Writers = dict[str, Writer]  # by scope
 
 
 def import_files(
@@ -59,11 +59,11 @@ def import_files(
     """
 
     @contextmanager
-    def transaction() -> Iterator[Editors]:
+    def transaction() -> Iterator[Writers]:
         # Cut short between the two stores' commits, it is finished by importing again.
         with project.writing(undo=dry_run) as here, ExitStack() as more:
 
-            def editor(scope: str) -> Writer:
+            def writer(scope: str) -> Writer:
                 views = here
                 if scope == "personal":
                     joined = project.with_personal(here, create=True, undo=dry_run)
@@ -71,7 +71,7 @@ def import_files(
                 view = next(view for view in views if view.scope == scope)
                 return project.writer(views, view, allow_secret, "import")
 
-            yield _LazyEditors(editor)
+            yield _LazyWriters(writer)
 
     named = [paths] if isinstance(paths, str | PathLike) else paths
     files = [project.checkout.cwd / path for path in named]
@@ -80,13 +80,13 @@ def import_files(
         project.store.trim()
         project.callbacks.after_change(project)
         return done
-    with transaction() as editors:
-        rehearsal = nullcontext(editors)
+    with transaction() as writers:
+        rehearsal = nullcontext(writers)
         return _Importer(project.checkout, lambda: rehearsal, project.progress).run(files)
 
 
-class _LazyEditors(Editors):
-    """Makes each scope's editor on demand, so that only a personal row opens the personal store."""
+class _LazyWriters(Writers):
+    """Makes each scope's writer on demand, so that only a personal row opens the personal store."""
 
     def __init__(self, make: Callable[[str], Writer]) -> None:
         self._make = make
@@ -101,7 +101,7 @@ class _Step(NamedTuple):
     path: str
     place: str  # where in the file, for the message if it is skipped
     size: int
-    take: Callable[[Editors], str | None]  # returns "added", "updated" or "unchanged"
+    take: Callable[[Writers], str | None]  # returns "added", "updated" or "unchanged"
 
 
 class _Importer:
@@ -110,7 +110,7 @@ class _Importer:
     def __init__(
         self,
         checkout: Checkout,
-        transaction: Callable[[], AbstractContextManager[Editors]],
+        transaction: Callable[[], AbstractContextManager[Writers]],
         progress: Progress,
     ) -> None:
         self._checkout, self._transaction, self._progress = checkout, transaction, progress
@@ -143,8 +143,8 @@ class _Importer:
         )
 
     def _import_wiki(self, wiki: Path, path: Path) -> list[str]:
-        with self._transaction() as editors:
-            team = editors["team"].view.log.team
+        with self._transaction() as writers:
+            team = writers["team"].view.log.team
         run = WikiImport(
             WikiFolder(wiki, self._checkout.root, team or b""), wiki, path, self._git_history
         )
@@ -154,24 +154,24 @@ class _Importer:
         )
         for name, reason in run.faults.items():
             self._skip(run.folder.shown(name), reason)
-        with self._transaction() as editors:
-            return run.deleted(editors["team"].view)
+        with self._transaction() as writers:
+            return run.deleted(writers["team"].view)
 
     def _import_stores(self, stores: StoreImport) -> list[str]:
-        def take(name: str, memory: Memory, editors: Editors) -> str:
-            return stores.take(memory, editors["team"], self._file(name, editors))
+        def take(name: str, memory: Memory, writers: Writers) -> str:
+            return stores.take(memory, writers["team"], self._file(name, writers))
 
         for path, reason in stores.skipped:
             self._skip(path, reason)
         if stores.memories:
-            with self._transaction() as editors:
-                stores.resolve_links(editors["team"].view)
+            with self._transaction() as writers:
+                stores.resolve_links(writers["team"].view)
         self._run_steps(
             _Step(name, "not imported", len(each.fields["text"]), partial(take, name, each))
             for name, each in stores.memories.values()
         )
-        with self._transaction() as editors:
-            return stores.deleted(editors["team"].view, editors["private"].view)
+        with self._transaction() as writers:
+            return stores.deleted(writers["team"].view, writers["private"].view)
 
     def _import_markdown(self, paths: list[Path], without: set[str]) -> list[str]:
         root = self._checkout.root
@@ -185,24 +185,24 @@ class _Importer:
         for path, reason in (each for reading in readings for each in reading.skipped):
             self._skip(path, reason)
         read = {source for reading in readings for source in reading.sources}
-        with self._transaction() as editors:
-            ids = match_sections(sections, editors["team"].view, root, read)
+        with self._transaction() as writers:
+            ids = match_sections(sections, writers["team"].view, root, read)
         by_id = dict(zip(ids, sections, strict=True))
         self._run_steps(
             _Step(s.source, f"line {s.line}", len(s.text), partial(self._import_section, id_, s))
             for id_, s in by_id.items()
         )
-        with self._transaction() as editors:
-            return self._removed_entries(editors["team"].view, by_id, read, paths or [root])
+        with self._transaction() as writers:
+            return self._removed_entries(writers["team"].view, by_id, read, paths or [root])
 
-    def _import_section(self, entry: str, section: Section, editors: Editors) -> str:
+    def _import_section(self, entry: str, section: Section, writers: Writers) -> str:
         state = changed({}, **checked(**state_of(section)))
-        if is_promoted(section, editors["team"].view):
+        if is_promoted(section, writers["team"].view):
             return "unchanged"
-        return import_state(editors["team"], entry, state, self._file(section.source, editors))
+        return import_state(writers["team"], entry, state, self._file(section.source, writers))
 
-    def _file(self, path: str | Path, editors: Editors) -> ImportedFile:
-        return ImportedFile(self._git_history, editors["private"].view.log.meta, path)
+    def _file(self, path: str | Path, writers: Writers) -> ImportedFile:
+        return ImportedFile(self._git_history, writers["private"].view.log.meta, path)
 
     def _with_unique_names(self, path: Path, reading: ReadResult) -> ReadResult:
         """Names files from outside the repository, so that none replaces another of its name.
@@ -210,11 +210,11 @@ class _Importer:
         A file keeps a name that it had here before, or whose entries share a section with it.
         """
         names = {}
-        with self._transaction() as editors:
+        with self._transaction() as writers:
             texts = defaultdict(set)
-            for row in editors["team"].view.holding("source"):
+            for row in writers["team"].view.holding("source"):
                 texts[row.state.get("source")].add(row.state["text"])
-            meta = editors["private"].view.log.meta
+            meta = writers["private"].view.log.meta
             for source in reading.sources:
                 own = {each.text for each in reading.sections if each.source == source}
                 free = (
@@ -276,24 +276,24 @@ class _Importer:
                 'put one JSON object on each line, such as {"text": "…"}',
             )
 
-    def _import_row(self, name: str, row: dict[str, Any], editors: Editors) -> str | None:
+    def _import_row(self, name: str, row: dict[str, Any], writers: Writers) -> str | None:
         scope = one_of("scope", row.get("scope") or "team", SCOPES)
-        editor = editors["team" if scope == "repo" else scope]
-        return self._restorer.take(editor, row, self._file(name, editors), jsonl.dates_of(row))
+        writer = writers["team" if scope == "repo" else scope]
+        return self._restorer.take(writer, row, self._file(name, writers), jsonl.dates_of(row))
 
     def _run_steps(self, steps: Iterator[_Step]) -> None:
         """Runs the steps in transactions of limited size."""
         for first in steps:
             size, most = 0, min(self._counts.total() // 4, _MAX_STEPS_PER_COMMIT)
-            with self._transaction() as editors:
+            with self._transaction() as writers:
                 for step in chain([first], islice(steps, max(most, _STEPS_PER_COMMIT))):
-                    self._run_step(step, editors)
+                    self._run_step(step, writers)
                     if (size := size + step.size) > _BYTES_PER_COMMIT:
                         break
 
-    def _run_step(self, step: _Step, editors: Editors) -> None:
+    def _run_step(self, step: _Step, writers: Writers) -> None:
         try:
-            self._counts[step.take(editors)] += 1
+            self._counts[step.take(writers)] += 1
         except MemsyncError as error:
             if error.code not in _SKIPPABLE_ERRORS:
                 raise

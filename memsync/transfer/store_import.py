@@ -57,7 +57,7 @@ class StoreImport:
             if memory.successor:
                 self._replaced[memory.successor].add(entry)
 
-    def take(self, memory: Memory, editor: Writer, file: File) -> str:
+    def take(self, memory: Memory, writer: Writer, file: File) -> str:
         """Imports one memory, and returns "added", "updated" or "unchanged"."""
         fields = checked(**memory.fields, source=memory.source)
         if fields.get("title") or memory.part:
@@ -70,7 +70,7 @@ class StoreImport:
             for given in (memory.created, memory.updated)
         )
         updated = updated and max(updated, created or 0)
-        return import_state(editor, memory.id, state, file, created=created, updated=updated)
+        return import_state(writer, memory.id, state, file, created=created, updated=updated)
 
     def deleted(self, team: View, private: View) -> list[str]:
         """Returns the active entries that these paths gave on this machine, and no longer give."""

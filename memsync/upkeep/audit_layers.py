@@ -195,7 +195,8 @@ def _idle_flaw(entry: Entry, why: str, other: str | None = None, key: str | None
     return Flaw(
         type="idle_override",
         id=entry.id,
-        message=f"its key {typed_id(entry.key or '')} in {entry.layer} {entry.mode}s nothing: {why}",
+        message=f"its key {typed_id(entry.key or '')} in {entry.layer} "
+        f"{entry.mode}s nothing: {why}",
         suggestion=command,
         related=(other,) if other else (),
     )

@@ -60,9 +60,9 @@ def prune_entries(
         findings = tuple(_flaw(view.entry(row), standing) for standing, view, row in offered)
         for view in () if dry_run else views:
             if own := [row for _, home, row in offered if home is view]:
-                editor = project.writer(views, view)
+                writer = project.writer(views, view)
                 for row in own:
-                    editor.retire(row, "archived")
+                    writer.retire(row, "archived")
     return Pruned(findings=findings, archived=0 if dry_run else len(findings))
 
 

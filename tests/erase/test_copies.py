@@ -12,7 +12,7 @@ from memsync.handoffs.listing import first_open_handoff
 from memsync.hooks.workers import empty_capture_queue
 from memsync.project import hook_log
 from memsync.system.gitignore import MIRROR
-from memsync.transfer.exports.exporter import export_entries
+from memsync.transfer.exports.exporter import export_rule_files
 from tests.erase.secret import SLIP, WORD, traces_left
 from tests.kit import git, write
 from tests.log.forging import texts
@@ -47,7 +47,7 @@ def spread(person, entry, wiki):
     packet = person.brain.context(f"why does {WORD} not open it?")
     person.brain.outcome(packet.id, "pass")
     hook_log.note(person.local, "prompt", f"cannot read {SLIP}")
-    export_entries(person.project, ["agents-md", "cursor"])
+    export_rule_files(person.project, ["agents-md", "cursor"])
     person.brain.export_wiki(wiki)
     with person.acting():
         update_mirror(person.project, True, True)
@@ -269,7 +269,7 @@ def test_an_export_that_came_by_git_is_refreshed_by_who_never_held_the_text(
     founder, device, keep_current
 ):
     entry = founder.brain.add(RULE, kind="rule").entry.id
-    export_entries(founder.project, ["agents-md"])
+    export_rule_files(founder.project, ["agents-md"])
     committed = (founder.repo / "AGENTS.md").read_text()
     founder.brain.edit(entry, text=CLEAN)
     founder.brain.erase(entry, keep_current=keep_current)

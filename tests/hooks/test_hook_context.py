@@ -8,7 +8,7 @@ import pytest
 from memsync.hooks import background
 from memsync.hooks.payload import Event
 from memsync.log.chains import now
-from memsync.transfer.exports.exporter import export_entries
+from memsync.transfer.exports.exporter import export_rule_files
 from memsync.usage import store
 from tests.hooks.calls import told
 from tests.kit import write
@@ -181,7 +181,7 @@ def test_an_editor_gets_the_other_editors_rules_and_not_its_own(ana, editor, cla
 def test_exported_entries_are_left_out_until_they_change(ana, form, editor):
     texts = ["Use <b>pnpm</b>, @all", "# Ship\n\n```sh\n# go\n```", "Wait.\n\nThen retry.", "A, B"]
     ids = [ana.brain.add(t, kind="rule", key=str(n)).entry.id for n, t in enumerate(texts)]
-    export_entries(ana.project, [form])
+    export_rule_files(ana.project, [form])
     assert start(ana, editor=editor) == "" and "pnpm" in start(ana, editor="gemini")
     ana.brain.edit(ids[2], text="Wait.")
     ana.brain.edit(ids[3], text="A")

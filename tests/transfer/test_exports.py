@@ -13,7 +13,7 @@ from memsync.editors.eject import eject_project
 from memsync.errors import MemsyncError
 from memsync.instructions import document, markdown
 from memsync.transfer.exports.escaping import contained
-from memsync.transfer.exports.exporter import export_entries, promote_entry, team_items
+from memsync.transfer.exports.exporter import export_rule_files, promote_entry, team_items
 from memsync.transfer.exports.plan import FORMATS
 from tests.kit import shared_file, write
 
@@ -21,7 +21,7 @@ OWN = "# Ours\n\nUse tabs.\n"
 
 
 def export(person, *formats, **how):
-    done = export_entries(person.project, formats, **how)
+    done = export_rule_files(person.project, formats, **how)
     return {file.path: file.action for file in done.files}
 
 
@@ -188,7 +188,7 @@ def test_the_users_bytes_and_mode_survive_an_export_and_its_removal(team, data):
 )
 def test_a_file_that_cannot_be_edited_safely_is_left_alone(team, data, reason):
     (team.repo / "AGENTS.md").write_bytes(data)
-    root, nested = export_entries(team.project, ["agents-md"]).files
+    root, nested = export_rule_files(team.project, ["agents-md"]).files
     assert (root.action, nested.action) == ("skipped", "created") and reason in root.reason
     with pytest.raises(MemsyncError, match=reason):
         eject_project(team.project)
@@ -198,7 +198,7 @@ def test_a_file_that_cannot_be_edited_safely_is_left_alone(team, data, reason):
 def test_a_file_whose_encoding_lacks_a_character_of_an_entry_is_left_alone(team):
     (team.repo / "AGENTS.md").write_bytes(b"Caf\xe9\n")
     team.brain.add("Deploy staging → production.")
-    root = export_entries(team.project, ["agents-md"]).files[0]
+    root = export_rule_files(team.project, ["agents-md"]).files[0]
     assert root.action == "skipped" and "Windows-1252, which has no →" in root.reason
     assert (team.repo / "AGENTS.md").read_bytes() == b"Caf\xe9\n"
 
@@ -407,13 +407,14 @@ def test_real_repositories_get_their_bytes_back(person, tmp_path, archive):
 def test_a_note_names_an_editors_own_file_until_it_stops_repeating_agents_md(ana):
     write(ana.repo, {"CLAUDE.md": "Use tabs.\n", ".claude/rules/a.md": "Use pnpm.\n"})
     ana.brain.import_files()
-    assert not export_entries(ana.project, ["copilot"]).notes
+    assert not export_rule_files(ana.project, ["copilot"]).notes
     assert holders(ana, "Use pnpm.") == [".claude/rules/a.md"]
     assert (
-        "from .claude/rules/a.md, CLAUDE.md;" in export_entries(ana.project, ["agents-md"]).notes[0]
+        "from .claude/rules/a.md, CLAUDE.md;"
+        in export_rule_files(ana.project, ["agents-md"]).notes[0]
     )
     write(ana.repo, {"CLAUDE.md": "@AGENTS.md\n", ".claude/rules/a.md": ""})
-    assert not export_entries(ana.project).notes
+    assert not export_rule_files(ana.project).notes
 
 
 def test_with_nothing_exported_only_the_entries_that_bear_on_the_job_are_read(team, monkeypatch):

@@ -9,7 +9,7 @@ from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.daemon.files import DaemonFiles
 from memsync.editors.eject import eject_project
-from memsync.transfer.exports.exporter import export_entries, promote_entry
+from memsync.transfer.exports.exporter import export_rule_files, promote_entry
 from memsync.transfer.jsonl import export_jsonl
 from memsync.transfer.results import FileChange
 from memsync.transfer.wiki.exporter import export_wiki
@@ -70,7 +70,7 @@ def export(
     if wiki is not None:
         files += export_wiki(project, file_named(wiki, "export"), check=check, remove=remove)
     if formats or wiki is None:
-        done = export_entries(project, formats, check=check, remove=remove)
+        done = export_rule_files(project, formats, check=check, remove=remove)
         files, notes = [*done.files, *files], done.notes
     if not (files or formats or check or remove or wiki is not None):
         raise usage_error("nothing is exported yet: name a format, such as --agents-md", "export")

@@ -45,7 +45,7 @@ class Exported(Value):
     notes: tuple[str, ...]
 
 
-def export_entries(
+def export_rule_files(
     project: Project, formats: Collection[str] = (), *, check: bool = False, remove: bool = False
 ) -> Exported:
     """Writes or removes these formats; with none named, those that are exported already."""

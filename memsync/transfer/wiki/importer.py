@@ -64,10 +64,10 @@ class WikiImport:
             and row.active
         ]
 
-    def take(self, name: str, editors: dict[str, Writer]) -> str:
+    def take(self, name: str, writers: dict[str, Writer]) -> str:
         """Imports one page, and returns "added", "updated" or "unchanged"."""
-        editor, view = editors["team"], editors["team"].view
-        edits = Edits(self.folder, view, editors["private"].view.log.meta, self._git_history)
+        writer, view = writers["team"], writers["team"].view
+        edits = Edits(self.folder, view, writers["private"].view.log.meta, self._git_history)
         is_as_exported = self.folder.entry_of(name) and not self.folder.pages[name].is_edited
         if is_as_exported and not edits.last_import_key(name):
             return "unchanged"
@@ -75,7 +75,7 @@ class WikiImport:
         if edit.is_imported:
             return "unchanged"
         if edit.entry is None:
-            entry, written = editor.add(edit.state)
+            entry, written = writer.add(edit.state)
             added = view.row(entry)
             edits.remember(name, entry, added.parents if added else ())
             return "added" if written else "unchanged"
@@ -88,7 +88,7 @@ class WikiImport:
             )
         new = revision.make(edit.entry, edit.parents, edit.state)
         history = History(view, edit.entry)
-        editor.commit(new, [*map(history.state, edit.parents), *(row.states() if row else ())])
+        writer.commit(new, [*map(history.state, edit.parents), *(row.states() if row else ())])
         edits.remember(name, edit.entry, (new.id,))
         if (row := view.row(edit.entry)) and row.disputed:
             self.faults[name] = (
