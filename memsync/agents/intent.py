@@ -58,9 +58,8 @@ def edits(code: CodeView, changes: Mapping[str, FileDiff]) -> list[Edit]:
     """Lists the symbols that were added, removed, changed or moved, in order of path and line."""
     found: list[Edit] = []
     appeared: list[tuple[str, _Version]] = []
-    vanished: dict[str, list[tuple[str, _Version]]] = defaultdict(
-        list
-    )  # by their text, less the name
+    # By their text, less the name.
+    vanished: dict[str, list[tuple[str, _Version]]] = defaultdict(list)
     for path, change in changes.items():
         if not language_of(path) or (path not in code.paths and code.file(path)):
             continue

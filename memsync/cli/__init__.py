@@ -1,7 +1,7 @@
 """The `memsync` command: it parses the words, calls a feature, and prints the reply.
 
 - `spec.py` has the table of commands, and `commands/` defines them.
-- `calling.py` runs one, after `fast_parser.py` or `click_parser.py` has parsed it.
+- `runner.py` runs one, after `fast_parser.py` or `click_parser.py` has parsed it.
 - `hook_parser.py` runs an editor's hook, without any of those.
 - `inputs.py` and `options.py` are what commands take; `output.py` and `present.py` what they print.
 """

@@ -16,9 +16,8 @@ from memsync.code.records import File
 
 T = TypeVar("T")
 
-_STAT_FIELDS = attrgetter(
-    "st_mtime_ns", "st_ctime_ns", "st_size", "st_ino"
-)  # as a signature has them
+# As a signature has them.
+_STAT_FIELDS = attrgetter("st_mtime_ns", "st_ctime_ns", "st_size", "st_ino")
 _MARSHAL_VERSION = 2  # the last version of marshal in which equal values give equal bytes
 
 

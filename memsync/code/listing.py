@@ -18,9 +18,8 @@ _RULES_LIMIT = 1 << 20
 _ENVIRONMENTS = ("pyvenv.cfg", "conda-meta/history")  # installed code that nobody ignored
 _INSTALLED = frozenset({"node_modules", ".yarn"})  # even where it is committed
 
-_IgnoreRule = tuple[
-    int, str, bool
-]  # the length of its folder's path, the glob, and whether it ignores
+# The length of its folder's path, the glob, and whether it ignores.
+_IgnoreRule = tuple[int, str, bool]
 
 
 def sources_and_configs(root: str, ignore: Sequence[str]) -> tuple[set[str], set[str]]:

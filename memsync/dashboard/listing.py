@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from heapq import nlargest
 from itertools import repeat
 from typing import Any
@@ -10,11 +11,21 @@ from memsync.brain.layers import Hidden, layers_above
 from memsync.brain.state import SCOPES, STATUSES, checked, one_of
 from memsync.dashboard.catalog import Catalogs
 from memsync.entries.effective import effective_entries, target_path
-from memsync.entries.read import list_entries, show_entry
+from memsync.entries.read import Layer, list_entries, list_layers, show_entry
 from memsync.project.project import Project
 
 Json = dict[str, Any]
 PAGE_SIZE = 50
+
+
+def layer_list(project: Project, catalogs: Catalogs) -> list[Layer]:
+    """Lists the layers, counting their entries from the catalogs and not from the store."""
+    sizes: Counter[str] = Counter()
+    with catalogs.reading(project) as groups:
+        for _, traits, times in groups:
+            if traits.status == "active":
+                sizes[traits.layers[0]] += len(times)
+    return list_layers(project, +sizes)
 
 
 def entries_page(

@@ -21,11 +21,11 @@ from starlette.staticfiles import StaticFiles
 from memsync.brain.value import Value
 from memsync.dashboard import handlers, wire
 from memsync.dashboard.catalog import Catalogs
-from memsync.dashboard.listing import PAGE_SIZE, effective_page, entries_page
+from memsync.dashboard.listing import PAGE_SIZE, effective_page, entries_page, layer_list
 from memsync.entries.add import add_entry
 from memsync.entries.edit import archive_entry, resolve_conflict
 from memsync.entries.proposals import approve_proposal, dismiss_proposal, restore_entry
-from memsync.entries.read import list_layers, recent_changes
+from memsync.entries.read import recent_changes
 from memsync.entries.search import find_entries
 from memsync.error_codes import ErrorCode
 from memsync.errors import MemsyncError
@@ -62,13 +62,14 @@ class DaemonState(NamedTuple):
 
 def route_table(daemon: DaemonState) -> dict[str, tuple[Handler, wire.Fields]]:
     """Maps each method and path to its handler, and to the fields that it accepts."""
+    catalogs = Catalogs()
     return {
         "GET summary": (lambda project: handlers.summary(project, daemon.remotes()), {}),
         "GET status": (replica_status, {}),
-        "GET layers": (list_layers, {}),
+        "GET layers": (partial(layer_list, catalogs=catalogs), {}),
         "GET effective": (effective_page, {**_PATH, "layer": str, **_PAGED}),
         "GET search": (partial(find_entries, query="", limit=20), _SEARCH),
-        "GET entries": (partial(entries_page, catalogs=Catalogs()), {**_FILTERS, **_PAGED}),
+        "GET entries": (partial(entries_page, catalogs=catalogs), {**_FILTERS, **_PAGED}),
         "GET entries/{id}": (handlers.entry_detail, _PAGED),
         "GET conflicts": (handlers.conflicts_page, _PAGED),
         "GET proposals": (handlers.proposals_page, _PAGED),

@@ -107,12 +107,15 @@ def list_conflicts(project: Project) -> list[Conflict]:
     return [Conflict(id=entry.id, versions=entry.versions) for entry in entries]
 
 
-def list_layers(project: Project) -> list[Layer]:
-    """Returns the root, every package, and every other folder that has entries."""
+def list_layers(project: Project, sizes: Counter[str] | None = None) -> list[Layer]:
+    """Returns the root, every package, and every other folder that has entries.
+
+    `sizes` is the number of active entries in each layer, from a caller that keeps count.
+    """
     from memsync.project.packages import find_packages  # noqa: PLC0415 - loads tomllib and json
 
     with project.reading() as views:
-        own = sum((view.layer_sizes() for view in views), Counter[str]())
+        own = sizes or sum((view.layer_sizes() for view in views), Counter[str]())
         repo = Counter(
             e.layer for e in project.repo_entries.entries(views.team) if e.status == "active"
         )

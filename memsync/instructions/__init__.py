@@ -1,24 +1,14 @@
-"""Reads the repository's own instruction files as sections. It knows nothing of the store."""
+"""Reads the repository's own instruction files as sections. It knows nothing of the store.
 
-from __future__ import annotations
-
-from collections.abc import Collection, Sequence
-from pathlib import Path
+- `instruction_files.py` keeps a worktree's sections up to date.
+- `import_paths.py` reads the files that `import` copies.
+- Finding the files: `tree.py`, `formats.py`, `gather.py`, and `watch_token.py` if a daemon watches.
+- Parsing one: `document.py`, with `markdown.py`, `front_matter.py`, `mentions.py` and `adr.py`.
+- Making sections (`section.py`): `assemble.py`, with `placement.py` and `globs.py`.
+- Tying entries to sections: `anchors.py` and `promoted.py`.
+"""
 
 from memsync.instructions.instruction_files import InstructionFiles
 from memsync.instructions.section import ReadResult, Section, Skipped
 
-__all__ = ["InstructionFiles", "ReadResult", "Section", "Skipped", "read_paths"]
-
-
-def read_paths(
-    root: Path, paths: Sequence[Path] | None, without: Collection[str] = ()
-) -> ReadResult:
-    """Reads what `import` copies: the named files and folders, or every shared instruction file.
-
-    A named file that cannot be read raises MemsyncError. Any other is listed in `skipped`.
-    `without` has the real paths of files in those folders that are not to be read.
-    """
-    from memsync.instructions.import_paths import read  # noqa: PLC0415 (the parsers are heavy)
-
-    return read(root, paths, without)
+__all__ = ["InstructionFiles", "ReadResult", "Section", "Skipped"]

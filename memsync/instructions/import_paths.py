@@ -15,7 +15,14 @@ from memsync.instructions.tree import Tree
 from memsync.system import gitignore
 
 
-def read(root: Path, paths: Sequence[Path] | None, without: Collection[str]) -> ReadResult:
+def read_paths(
+    root: Path, paths: Sequence[Path] | None, without: Collection[str] = ()
+) -> ReadResult:
+    """Reads what `import` copies: the named files and folders, or every shared instruction file.
+
+    A named file that cannot be read raises MemsyncError. Any other is listed in `skipped`.
+    `without` has the real paths of files in those folders that are not to be read.
+    """
     top = os.path.realpath(root)
     gatherer = Gatherer(top, ignored=partial(gitignore.possibly_ignored, top))
 

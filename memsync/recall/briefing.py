@@ -163,9 +163,8 @@ class Briefing:
         yield from (
             entries[hit.id] for hit in Tiers(self.project.checkout, views).apply_decay(matched)
         )
-        in_place = [
-            repo_index(self.project.checkout, self.project.repo_entries)
-        ]  # which never decay
+        # Which never decay.
+        in_place = [repo_index(self.project.checkout, self.project.repo_entries)]
         yield from (entry for _, entry in self._matching(views, text, in_place))
 
     def _matching(

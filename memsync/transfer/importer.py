@@ -20,7 +20,8 @@ from memsync.brain.state import SCOPES, changed, checked, one_of
 from memsync.brain.view import View
 from memsync.brain.writer import Writer
 from memsync.errors import MemsyncError
-from memsync.instructions import ReadResult, Section, read_paths
+from memsync.instructions import ReadResult, Section
+from memsync.instructions.import_paths import read_paths
 from memsync.log.codec import digest
 from memsync.project.checkout import Checkout
 from memsync.project.project import Progress, Project

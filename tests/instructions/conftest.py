@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from memsync.instructions import read_paths
+from memsync.instructions.import_paths import read_paths
 
 
 class Checkout:

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from memsync.errors import MemsyncError
-from memsync.instructions import InstructionFiles, read_paths
+from memsync.instructions import InstructionFiles
+from memsync.instructions.import_paths import read_paths
 
 DATA = Path(__file__).parents[2].parent / "shared/data"
 

@@ -147,3 +147,22 @@ def test_the_help_opens_with_six_commands_and_gives_each_one_line(scene):
     rows = re.findall(r"^  ([a-z]+)  +\S.*\n(?!   )", said, re.MULTILINE)
     assert rows[:6] == ["init", "install", "add", "search", "context", "sync"]
     assert sorted(rows) == sorted(NAMES)
+
+
+def test_the_files_that_the_guides_to_the_code_name_exist():
+    package = ROOT / "memsync"
+    guides = {
+        ROOT / name: (ROOT / name).read_text() for name in ("ARCHITECTURE.md", "CONTRIBUTING.md")
+    }
+    guides |= {
+        file: ast.get_docstring(ast.parse(file.read_text())) or "" for file in package.rglob("*.py")
+    }
+    known = {file.name for file in package.rglob("*.py")} | {"setup.py"}
+    missing = [
+        f"{guide.relative_to(ROOT)}: {name}"
+        for guide, text in guides.items()
+        for name in re.findall(r"[a-z_/]*\b[a-z_]+\.py\b", text)
+        if not any((folder / name).exists() for folder in (guide.parent, package, ROOT))
+        if guide.name == "__init__.py" or "/" in name or name not in known
+    ]
+    assert missing == []

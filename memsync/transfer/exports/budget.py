@@ -78,9 +78,8 @@ def render_chains(layers: Mapping[str, Sequence[Item]], own: Mapping[str, int]) 
         for chain in chains[layer]:
             free = MAX_BYTES - sum(own.get(at, 0) for at in chain)
             if free < _MIN_ROOM and chain[-1] != layer:
-                shares.append(
-                    _CROWDED_ROOM
-                )  # that folder is over anyway, and must not starve the rest
+                # That folder is over anyway, and must not starve the rest.
+                shares.append(_CROWDED_ROOM)
             else:
                 waiting = [at for at in chain if at in needs and at not in used]
                 free -= sum(used.get(at, 0) for at in chain)
