@@ -135,7 +135,7 @@ class Restorer:
         new = revision.make(entry, heads, wanted)
         if new.state == state or new.id in history.nodes:
             return False
-        writer.commit(new, [state])
+        writer.check_and_write(new, [state])
         file.remember(entry, (new.id,))
         return True
 

@@ -43,7 +43,7 @@ def import_state(
     if new.id in exclusions_of(view.log).erased.get(entry, ()):
         return "unchanged"
     if row is None:
-        writer.begin(new, Dates(created, updated))
+        writer.write_first(new, Dates(created, updated))
         return "added"
     history = History(view, entry)
     parents = history.latest_imports()
@@ -67,7 +67,7 @@ def import_state(
     # the history is not here, the import may be in that part, and an edit would overwrite them.
     parents = parents or (row.parents if history.regular else ())
     new = revision.make(entry, parents, state, imported=True)
-    writer.commit(new, row.states(), **({"time": updated} if updated else {}))
+    writer.check_and_write(new, row.states(), **({"time": updated} if updated else {}))
     file.remember(entry, (new.id,))
     return "updated"
 

@@ -53,23 +53,30 @@ class Writer:
                 **{n: field(row.state, n) + field(state, n) for n in ("tags", "supersedes")},
             )
             return row.id, both != row.state and self.edit(row, both)
-        return self.create(state, dates or Dates(date), date or 0), True
+        return self.create(state, dates or Dates(date), first_generation=date or 0), True
 
-    def create(self, state: State, dates: Dates | None = None, first: int = 0) -> str:
-        """Adds an entry even if it has a twin. Teammates get the same id for the same `first`."""
+    def create(self, state: State, dates: Dates | None = None, first_generation: int = 0) -> str:
+        """Adds an entry even if it has a twin.
+
+        Its id is a hash of its content and of the first generation that gives an unused id, so
+        teammates get the same one. A dated entry starts at its date, to differ from other dates'.
+        """
         erased = exclusions_of(self.view.log).erased
-        ids = (revision.added_id(self.view.scope, state, generation) for generation in count(first))
+        ids = (
+            revision.added_id(self.view.scope, state, generation)
+            for generation in count(first_generation)
+        )
         entry = next(id_ for id_ in ids if id_ not in erased and not self.view.stored(id_))
-        self.begin(revision.make(entry, (), state), dates or Dates())
+        self.write_first(revision.make(entry, (), state), dates or Dates())
         return entry
 
-    def begin(self, first: Revision, dates: Dates) -> None:
+    def write_first(self, first: Revision, dates: Dates) -> None:
         """Writes a new entry's first revision, as of its dates if it has any."""
         created, updated = dates.created or dates.updated, dates.updated
-        self.commit(first, (), **({"time": created} if created else {}))
+        self.check_and_write(first, (), **({"time": created} if created else {}))
         if created and updated and updated > created:  # a revision carries only one time
             again = revision.make(first.entry, (first.id,), first.state, imported=first.imported)
-            self.commit(again, [first.state], time=updated)
+            self.check_and_write(again, [first.state], time=updated)
 
     def twin(self, state: State, date: int | None = None) -> Row | None:
         """Returns the active entry that already says what `state` does, which `add` would join."""
@@ -84,7 +91,7 @@ class Writer:
         """Gives an entry a new state, and returns whether that changed it."""
         self.check_undisputed(row, state)
         if state != row.state:
-            self.commit(revision.make(row.id, row.parents, state), [row.state])
+            self.check_and_write(revision.make(row.id, row.parents, state), [row.state])
         return state != row.state
 
     def check_undisputed(self, row: Row, state: State) -> None:
@@ -113,11 +120,11 @@ class Writer:
         for rival in rivals:
             lost = changed(rival.state, status="archived")
             archive = revision.make(rival.id, rival.parents, lost, resolves=rival.disputed)
-            self.commit(archive, rival.states())
+            self.check_and_write(archive, rival.states())
         before = [state for each in (row, *rivals) for state in each.states()]
-        self.commit(revision.make(row.id, row.parents, state, resolves=True), before)
+        self.check_and_write(revision.make(row.id, row.parents, state, resolves=True), before)
 
-    def commit(self, new: Revision, before: Sequence[State], **credit: Any) -> None:
+    def check_and_write(self, new: Revision, before: Sequence[State], **credit: Any) -> None:
         """Checks a revision against the states in `before`, writes it and updates the view."""
         guard.check_content(new.state)
         self.check(new.state, before)

@@ -133,7 +133,7 @@ def move_layer(project: Project, old: Folder, new: Folder) -> list[Entry]:
             for row in sorted(rows, key=lambda row: len(row.state["layer"])):
                 try:
                     state = moved(row.state, source, target)
-                    writer.commit(revision.make(row.id, row.parents, state), [row.state])
+                    writer.check_and_write(revision.make(row.id, row.parents, state), [row.state])
                 except MemsyncError as error:
                     error.message = f"cannot move entry {row.id[:8]}: {error.message}"
                     if error.code == "key_taken":

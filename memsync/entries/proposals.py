@@ -163,7 +163,9 @@ def submit_proposal(
     ids = (digest("proposal-id", pack((view.scope, state, n)), 10).hex() for n in count())
     erased = exclusions_of(view.log).erased
     id_ = next(id_ for id_ in ids if id_ not in erased and not view.stored(id_))
-    project.writer(views, view, via=terms.via).commit(revision.make(id_, (), state), before)
+    project.writer(views, view, via=terms.via).check_and_write(
+        revision.make(id_, (), state), before
+    )
     return entry_in(view, id_)
 
 

@@ -138,7 +138,7 @@ def _update(writer: Writer, row: Row, state: State) -> bool:
     if state["file_text"] == last:
         return is_written
     new = changed(history.state(bases[-1]), text=state["text"], file_text=state["file_text"])
-    writer.commit(revision.make(row.id, (bases[-1],), new), row.states())
+    writer.check_and_write(revision.make(row.id, (bases[-1],), new), row.states())
     return True
 
 

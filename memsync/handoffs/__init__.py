@@ -1,6 +1,7 @@
 """Handoffs, which say where the work on a branch stands, and lessons captured from sessions.
 
-- `draft.py` drafts a handoff from a transcript and from git. All of drafting is there.
+- `draft.py` drafts a handoff from a transcript and from git. To add a part to a draft, extend
+  `Turn` in `transcripts.py`, `Notes` in `notes.py`, and `notes_with_turn` in `draft.py`.
 - `write.py` writes and accepts handoffs, and `listing.py` says which are open.
 - `notes.py` has a handoff's parts and their Markdown layout.
 - `run.py` is `memsync run`: it accepts a handoff, runs an assistant and drafts the next.

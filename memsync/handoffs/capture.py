@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from memsync.entries.add import layer_for
 from memsync.entries.proposals import list_proposals, propose_entry
@@ -86,8 +87,8 @@ def _load_progress(file: Path, place: str) -> tuple[int, Notes, list[str]]:
     """Returns a session's offset, its notes for this branch, and who said each proposed lesson."""
     try:
         saved = json.loads(file.read_bytes())
-        goal, state, *lists = saved["notes"]
-        notes = Notes(goal, state, *map(tuple, lists)) if saved["place"] == place else Notes()
+        parts: list[Any] = [tuple(p) if isinstance(p, list) else p for p in saved["notes"]]
+        notes = Notes(*parts) if saved["place"] == place else Notes()
         return int(saved["offset"]), notes, list(saved["proposed"])
     except (OSError, ValueError, LookupError, TypeError):
         return 0, Notes(), []

@@ -1,6 +1,6 @@
 """The parts of a handoff, and their layout in Markdown."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _LABELS = {
     "goal": "Goal:",
@@ -13,6 +13,8 @@ _MAX_FILES_SHOWN = 20
 
 
 class Notes(NamedTuple):
+    """Each part is a text or a list, and has a label above. Add any new one at the end."""
+
     goal: str = ""
     state: str = ""  # where the work stands
     next_steps: tuple[str, ...] = ()
@@ -24,7 +26,8 @@ class Notes(NamedTuple):
         files, more = self.files[:_MAX_FILES_SHOWN], len(self.files) - _MAX_FILES_SHOWN
         shown = self._replace(files=(*files, f"and {more:,} more")) if more > 0 else self
         parts = [heading]
-        for label, value in zip(_LABELS.values(), shown, strict=True):
+        for name, label in _LABELS.items():
+            value = getattr(shown, name)
             if value and isinstance(value, str):
                 parts.append(f"{label} {value}")
             elif value:
@@ -41,6 +44,10 @@ class Notes(NamedTuple):
                 if line.startswith(label):
                     lines, line = found[name], line.removeprefix(label)
             lines.append(line)
-        goal, state, *lists = found.values()
-        items = (tuple(line[2:] for line in each if line.startswith("- ")) for each in lists)
-        return cls("\n".join(goal).strip(), "\n".join(state).strip(), *items)
+        parts: dict[str, Any] = {}
+        for name, lines in found.items():
+            if isinstance(cls._field_defaults[name], str):
+                parts[name] = "\n".join(lines).strip()
+            else:
+                parts[name] = tuple(line[2:] for line in lines if line.startswith("- "))
+        return cls(**parts)

@@ -62,7 +62,8 @@ def respond(event: Event, deliver: Deliver) -> None:
         if is_start and checkout.token and checkout.in_git:
             background.start_sync(checkout)  # a bot's first sync sets its checkout up
         return
-    import_module(EVENTS[event.name]).handle(event, checkout, lambda text: deliver(masked(text)))
+    module = import_module(EVENTS[event.name])
+    module.handle(event, checkout, lambda text: deliver(masked(text)))
     background.start_sync_if_due(checkout, eager=is_start)
     if is_start:
         background.start_agents_if_due(checkout)

@@ -37,7 +37,6 @@ def _matches_text(conversation: Conversation, prompt: str) -> str:
     prompt_hash = digest("prompt", prompt.encode(errors="replace"), 8)
     sent_before = session.prompt[1] if session.prompt[0] == prompt_hash else ()
 
-    # Locks and pins.
     binding = list(conversation.only_new(briefing.locks_and_pins_for(views, prompt)))
     matches = briefing.relevant_to(views, prompt)
     best = islice(

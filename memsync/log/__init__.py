@@ -13,7 +13,8 @@ Terms:
 - The *roster* is what the membership records add up to: seats, invites, removals and erases.
 - To *seal* a content key is to encrypt it so that only one device or invite can open it.
 - A record is *hollow* when its body was erased or has not arrived.
-- A record is *unsent* while it has never left the store where it was written.
+- A record is *unsent* while it has never left the store where it was written. To *release* it
+  is to let it leave, after encrypting it again if its key is no longer safe.
 
 Files:
 

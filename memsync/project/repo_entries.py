@@ -7,6 +7,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from memsync.brain.entry import Entry, content_of, iso
 from memsync.brain.state import SECTION, State, changed
@@ -17,7 +18,9 @@ from memsync.instructions.promoted import MARK, is_part_of
 from memsync.instructions.section import EDIT_THRESHOLD, word_overlap
 from memsync.instructions.watch_token import read_watch_token
 from memsync.project.checkout import Checkout
-from memsync.search import TextIndex
+
+if TYPE_CHECKING:  # a hook that injects nothing loads no search
+    from memsync.search import TextIndex
 
 
 def state_of(section: Section) -> State:

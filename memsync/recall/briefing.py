@@ -163,7 +163,7 @@ class Briefing:
         yield from (
             entries[hit.id] for hit in Tiers(self.project.checkout, views).apply_decay(matched)
         )
-        # Which never decay.
+        # Sections of instruction files come last, and never decay.
         in_place = [repo_index(self.project.checkout, self.project.repo_entries)]
         yield from (entry for _, entry in self._matching(views, text, in_place))
 

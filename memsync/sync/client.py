@@ -172,7 +172,7 @@ class _WatchedSocket:
         return b"".join(pieces)
 
     def receive_if_ready(self) -> bytes | None:
-        """Returns the next frame if all of it has receive_if_ready, without waiting."""
+        """Returns the next frame if all of it has arrived, without waiting."""
         with suppress(TimeoutError, ConnectionClosed):
             return self._socket.recv(0, decode=False)
         return None
@@ -257,12 +257,12 @@ def visit(url: str, wanted: Visit) -> Outcome:
             frames.decode(connection.receive(), "welcome")
         session = Session(replica, send=wanted.send, receive=wanted.receive, patient=True)
         _run(connection, session, wanted, until=lambda: session.has_heard_all)
-        if not wanted.receive and replica.lacks(session.held):
+        if not wanted.receive and replica.lacks(session.remote_tips):
             # Tips do not say which chains are about membership, so ask as a guest would.
             membership = fetch_membership(url, replica.team, wanted.device)
             session.received.add(wanted.take([membership])[0])
         if wanted.release and session.awaits_release:
-            replica.release(session.held)
+            replica.release(session.remote_tips)
         _run(connection, session, wanted, until=lambda: False)
         return Outcome(session.sent, session.received, session.known_held())
 

@@ -52,7 +52,7 @@ def fetch_membership(url: str, team: bytes, site: GitSettings) -> list[bytes]:
 def visit(url: str, wanted: Visit) -> Outcome:
     """Exchanges records with a git host, and tries again when a teammate pushes first."""
     received, races_lost, stuck = Tally(), 0, 0
-    with _mirror(url, wanted.replica.team, wanted.site) as mirror:
+    with _mirror(url, wanted.replica.team, wanted.git_settings) as mirror:
         while True:
             try:
                 if outcome := _attempt(url, mirror, wanted, received):

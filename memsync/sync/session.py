@@ -40,7 +40,7 @@ class Session:
         which cannot read while it writes never stalls the other side."""
         self.replica = replica
         self.sent, self.received = Tally(), Tally()
-        self.held: list[bytes] = []  # tips that the other side is known to hold
+        self.remote_tips: list[bytes] = []  # as far as we know
         self.unacknowledged = 0
         self._send, self._receive, self._live, self._patient = send, receive, live, patient
         self._expected = ["tips"]
@@ -179,13 +179,13 @@ class Session:
                 yield raw
 
     def _send_want(self, rows: list[bytes]) -> None:
-        self.held = [row[8:] for row in rows]
+        self.remote_tips = [row[8:] for row in rows]
         with self.replica.store.read() as txn:
             log = Log(txn)
             unknown = [row for row in rows if not log.find(row[8:])]
             # They may be ahead on these chains, or we may have forked from them. In case of a
             # fork, name our records at doubling distances: they stop at the first they know.
-            unsure, theirs = {row[:8] for row in unknown}, set(self.held)
+            unsure, theirs = {row[:8] for row in unknown}, set(self.remote_tips)
             marks = (
                 mark
                 for chain, tip in self._tips
@@ -207,7 +207,7 @@ class Session:
         tips, have, bodies = (split(want[name], 32) for name in ("tips", "have", "bodies"))
         with self.replica.store.read() as txn:
             log = Log(txn)
-            plan = log.between(tips, self.held + have)
+            plan = log.between(tips, self.remote_tips + have)
             asked = filter(None, map(log.find, dict.fromkeys(bodies)))
             plan += (number for number in asked if log.get(number).body is not None)
             if log.has_unsent:
@@ -238,7 +238,7 @@ class Session:
         """Returns the tips that the other side holds once settled, with ours if it took them."""
         delivered = self._send and not self.sent.refused
         ours = (self.held_if_level() or [tip for _, tip in self._tips]) if delivered else []
-        return list(dict.fromkeys(self.held + ours))
+        return list(dict.fromkeys(self.remote_tips + ours))
 
 
 def _spaced_ancestors(log: Log, tip: bytes) -> Iterator[bytes]:

@@ -29,9 +29,9 @@ class Visit(NamedTuple):
     receive: bool
     take: Callable[[Sequence[Sequence[bytes]]], list[Intake]]  # stores the batches that come
     progress: Callable[[int], None]
-    site: GitSettings
-    # Whether to send the unsent records too. The remote's membership records are taken in first,
-    # as they are by every visit, even one that is not to `receive`.
+    git_settings: GitSettings
+    # A new revision is unsent, and leaves only if both this and `send` are true. Before that, every
+    # visit takes in the remote's membership records, so that it leaves under a safe key.
     release: bool = False
 
 
@@ -40,4 +40,4 @@ class Outcome(NamedTuple):
 
     sent: Tally
     received: Tally
-    held: list[bytes]  # tips that the remote is known to hold
+    remote_tips: list[bytes]  # as far as we know

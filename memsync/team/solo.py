@@ -98,7 +98,7 @@ def _publish(team: Writer, row: Row, *, was_locked: bool) -> None:
         state = changed(row.state, locked=is_locked, supersedes=())
         first = revision.make(row.id, (), state, imported=bool(field(state, "source")))
         credit = {"author": row.credit.claimed} if row.credit.claimed else {}
-        team.commit(first, (), via=row.credit.via, time=row.created, **credit)
+        team.check_and_write(first, (), via=row.credit.via, time=row.created, **credit)
 
 
 def _move_to_new_id(private: Writer, row: Row, *, is_shared: bool) -> None:

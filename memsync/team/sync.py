@@ -32,16 +32,16 @@ def pull_changes(project: Project, remote: str | None = None, *, dry_run: bool =
     """Fetches from one remote or from all. With `dry_run`, it only counts what would come."""
     if dry_run:
         return _preview_pull(project, remote_urls(project, remote))
-    return _pull(project, remote, send=False)
+    return _sync_and_check_keys(project, remote, send=False)
 
 
 def sync_changes(project: Project, remote: str | None = None) -> Synced:
     """Pulls and pushes. If one remote fails, the others are tried before the error is raised."""
-    return _pull(project, remote, send=True)
+    return _sync_and_check_keys(project, remote, send=True)
 
 
-def _pull(project: Project, remote: str | None, *, send: bool) -> Synced:
-    """Pulls, and fails if a bot then cannot read every entry."""
+def _sync_and_check_keys(project: Project, remote: str | None, *, send: bool) -> Synced:
+    """Pulls and, with `send`, pushes. It fails if a bot then cannot read every entry."""
     done = call_remotes(project, remote, send=send, receive=True)
     if project.checkout.token and lacks_keys(project):  # nobody would read a bot's warning
         raise MemsyncError(
@@ -67,19 +67,23 @@ def call_remotes(project: Project, remote: str | None, *, send: bool, receive: b
 def exchange(project: Project, urls: list[str], *, send: bool, receive: bool) -> Synced:
     """Visits each URL to send or receive records, then raises one error for all that failed."""
     replica, sent, received = replica_of(project), Tally(), Tally()
-    take, settings = replica.receive_together, git_settings(project)
-    progress = partial(project.progress, "syncing")
+    base = Visit(
+        replica,
+        project.device,
+        send=send,
+        receive=receive,
+        take=replica.receive_together,
+        progress=partial(project.progress, "syncing"),
+        git_settings=git_settings(project),
+    )
     failures: dict[str, MemsyncError] = {}
 
     def call(url: str, *, receive: bool, release: bool) -> None:
         try:
-            request = Visit(
-                replica, project.device, send, receive, take, progress, settings, release
-            )
-            outcome = visit(url, request)
+            outcome = visit(url, base._replace(receive=receive, release=release))
             sent.add(outcome.sent)
             received.add(outcome.received)
-            note_sync(project, url, outcome.held)
+            note_sync(project, url, outcome.remote_tips)
             outcome.received.check(f"from {display_url(url)}")
             outcome.sent.check(f"sent to {display_url(url)}")
         except MemsyncError as error:
@@ -140,13 +144,17 @@ def _preview_pull(project: Project, urls: list[str]) -> Synced:
         raws.extend(raw for batch in batches for raw in batch)
         return [Intake() for _ in batches]
 
+    request = Visit(
+        replica,
+        project.device,
+        send=False,
+        receive=True,
+        take=keep,
+        progress=lambda _: None,
+        git_settings=git_settings(project),
+    )
     for url in urls:
-        visit(
-            url,
-            Visit(
-                replica, project.device, False, True, keep, lambda _: None, git_settings(project)
-            ),
-        )
+        visit(url, request)
     with project.writing(undo=True) as views:
         log = views.team.log
         admit(log, verify(log, raws, intake), intake)

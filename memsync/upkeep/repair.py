@@ -186,7 +186,7 @@ class _Rebuild:
         )
         for url in dict.fromkeys(each.url for each in known.values()):
             try:
-                held = visit(url, request).held
+                held = visit(url, request).remote_tips
                 with self._draft.write() as txn:
                     remotes.note_sync(Log(txn), url, held)
             except MemsyncError as error:

@@ -121,7 +121,7 @@ def test_the_team_is_still_reached_when_a_clone_of_a_fork_moves_first(ana, host,
     [
         (migration, "merge_private_log"),
         (placement, "bind"),
-        (migration, "close_for_good"),
+        (migration, "destroy_store"),
         (migration, "write_file"),
         (migration, "move_local_files"),
         (store_merge, "remove_folder"),

@@ -15,7 +15,7 @@ from memsync.system.files import locked
 SOURCE = """
 import sys
 from pathlib import Path
-from memsync.search import Changes, Document, TextIndex, search
+from memsync.search import Document, IndexChanges, TextIndex, search
 
 def advance(index, size, asked=None):
     def changes(since):
@@ -24,7 +24,7 @@ def advance(index, size, asked=None):
         start = int(since or 0)
         numbers = range(start, size)
         documents = (Document(f"{n:05}", "", f"walrus {n}", "", ()) for n in numbers)
-        return Changes(str(max(start, size)), False, documents, ())
+        return IndexChanges(str(max(start, size)), False, documents, ())
     index.catch_up(str(size), changes)
 
 if __name__ == "__main__":

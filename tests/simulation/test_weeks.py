@@ -61,7 +61,7 @@ def held_work_is_not_kept(patch):
 
 
 def a_new_clone_is_a_new_repository(patch):
-    patch.setattr(placement, "matching", lambda *_: [])
+    patch.setattr(placement, "matching_repositories", lambda *_: [])
 
 
 def late_edits_go_with_the_erased_history(patch):

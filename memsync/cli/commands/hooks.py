@@ -1,12 +1,9 @@
-"""The `hook` command."""
+"""The help of the `hook` command, which `cli/hook_parser.py` runs."""
 
 from __future__ import annotations
 
-import json
-
 from memsync.cli.output import Reply
 from memsync.cli.spec import argument, command, option
-from memsync.hooks.dispatch import answer
 
 
 @command(
@@ -21,6 +18,4 @@ def hook(event: str, editor: str | None) -> Reply:
     EVENT is session-start, prompt, pre-compact, stop or session-end. `memsync install` sets
     these up, and `memsync doctor` tells of any that failed.
     """
-    # This defines the help. `hook_parser.py` answers a hook before any command is looked up.
-    reply = answer(event, editor, ".")
-    return Reply(reply or {}, lambda screen: screen.line(json.dumps(reply)) if reply else None)
+    raise AssertionError("this only defines the help: `cli/hook_parser.py` answers every hook")

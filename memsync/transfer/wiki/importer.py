@@ -88,7 +88,9 @@ class WikiImport:
             )
         new = revision.make(edit.entry, edit.parents, edit.state)
         history = History(view, edit.entry)
-        writer.commit(new, [*map(history.state, edit.parents), *(row.states() if row else ())])
+        writer.check_and_write(
+            new, [*map(history.state, edit.parents), *(row.states() if row else ())]
+        )
         edits.remember(name, edit.entry, (new.id,))
         if (row := view.row(edit.entry)) and row.disputed:
             self.faults[name] = (
