@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
 
-from memsync.hooks.dispatch import EVENTS, answer
+from memsync.hooks.dispatch import answer
+from memsync.hooks.payload import EVENTS
 
 
 def run_if_hook(words: list[str]) -> bool:

@@ -12,7 +12,7 @@ from memsync.log import address_space
 
 def begin() -> None:
     # Imports and bulk work make many objects and next to no cycles.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     if address_space.is_limited():  # numpy would reserve memory for a thread on every core
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 

@@ -9,14 +9,17 @@ import sys
 import time
 from contextlib import suppress
 from typing import Any
-from urllib.parse import unquote
 
-from memsync.errors import MemsyncError
-from memsync.log.store import Store
-from memsync.project.checkout import Checkout, locate
 from memsync.words import size_name
-from memsync.workspace import find_checkout
 
+# The module in this folder whose `handle` answers each event. A hook imports only its own.
+EVENTS = {
+    "session-start": "session_start",
+    "prompt": "prompt",
+    "pre-compact": "pre_compact",
+    "stop": "stop",
+    "session-end": "stop",
+}
 MAX_PAYLOAD = 16 << 20
 _READ_TIMEOUT = 0.5  # seconds, for all of stdin
 _POLL_INTERVAL = 0.02  # seconds of silence, after which what has come so far is parsed
@@ -46,23 +49,14 @@ class Event:
         self.last_message = self._text("last_assistant_message", "prompt_response", "text") or None
         roots = payload.get("workspace_roots")
         named = [payload.get("cwd"), *(roots[:20] if isinstance(roots, list) else ())]
-        self._folders = [_local_path(each) for each in named if each and isinstance(each, str)]
-        self._folders = self._folders or [folder]
+        self.folders = [_local_path(each) for each in named if each and isinstance(each, str)]
+        self.folders = self.folders or [folder]
 
     @property
     def accepts_context(self) -> bool:
         """Says whether the editor passes this hook's reply on to the assistant."""
         is_windsurf = "agent_action_name" in self._payload
         return not is_windsurf and (self.editor, self.name) != ("cursor", "prompt")
-
-    def checkout(self, *, migrate: bool = True) -> Checkout:
-        """Returns the checkout of the first of the editor's folders where memsync is set up."""
-        find = find_checkout if migrate else locate
-        for folder in self._folders[:-1]:
-            with suppress(MemsyncError):
-                if Store.exists((found := find(folder)).store):
-                    return found
-        return find(self._folders[-1])
 
     def reply(self, text: str) -> dict[str, object]:
         """Wraps the text to inject in the JSON that this editor expects."""
@@ -150,5 +144,7 @@ def _parse(data: bytearray) -> dict[str, Any] | None:
 def _local_path(named: str) -> str:
     """Makes a path of a folder's name, which editors built on VS Code may give as a URI."""
     if named.startswith("file://"):
+        from urllib.parse import unquote  # noqa: PLC0415 - slow to import
+
         named = unquote(named.removeprefix("file://"))
     return named[1:] if sys.platform == "win32" and named[2:3] == ":" else named

@@ -2,8 +2,8 @@
 
 import json
 
-from memsync.hooks.dispatch import respond
 from memsync.hooks.payload import Event
+from memsync.hooks.respond import respond
 
 
 def told(person, event, session="s", *, editor=None, folder=".", **payload):

@@ -226,7 +226,7 @@ def test_a_hook_imports_nothing_slow(ana, event, told):
 @pytest.mark.parametrize("event", ["stop", "session-end", "pre-compact"])
 def test_a_hook_that_injects_nothing_loads_no_search(ana, event):
     program = (
-        "import sys; from memsync.hooks.dispatch import Event, respond; "
+        "import sys; from memsync.hooks.respond import Event, respond; "
         f"respond(Event({event!r}, None, '.', {{'session_id': 's'}}), print); print(*sys.modules)"
     )
     how = {"cwd": ana.repo, "env": ana.env, "text": True}
