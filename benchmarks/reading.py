@@ -95,7 +95,7 @@ def processes(brains, prose, rounds):
         {name: median(seconds for seconds, _ in timings) for name, timings in each.items()}
         for each in runs.values()
     )
-    for name in ("search", "search --path", *hooks):
+    for name in ("add", "search", "search --path", *hooks):
         ratio(f"{name} / bare Python start", big[name], big["bare"], 6)
     for name in ("add", "search"):
         ratio(f"{name} / with a tenth of the entries", big[name], small[name], 1.5)
