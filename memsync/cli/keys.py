@@ -41,13 +41,13 @@ def read_choice(choices: str, prompt: Callable[[], None]) -> str:
             return key + msvcrt.getwch() if key in "\0\xe0" else key
 
         return first_choice(read_sequence)
-
-    handle = sys.stdin.fileno()
-    before = termios.tcgetattr(handle)
-    try:
-        tty.setcbreak(handle)
-        return first_choice(lambda: os.read(handle, 4096).decode(errors="replace"))
-    except KeyboardInterrupt:
-        return ""
-    finally:
-        termios.tcsetattr(handle, termios.TCSADRAIN, before)
+    else:  # noqa: RET505 - only so does mypy skip this branch for Windows
+        handle = sys.stdin.fileno()
+        before = termios.tcgetattr(handle)
+        try:
+            tty.setcbreak(handle)
+            return first_choice(lambda: os.read(handle, 4096).decode(errors="replace"))
+        except KeyboardInterrupt:
+            return ""
+        finally:
+            termios.tcsetattr(handle, termios.TCSADRAIN, before)
