@@ -1,5 +1,6 @@
 """Scores, uses, tiers and pruning."""
 
+import contextlib
 import json
 import os
 import pty
@@ -280,9 +281,12 @@ def test_prune_needs_a_yes(ana):
         how = {"stdin": line, "stderr": line, "stdout": subprocess.DEVNULL, "check": True}
         subprocess.run([BIN / "memsync", "prune"], cwd=ana.repo, env=ana.env, **how)
         os.close(line)
-        shown = os.read(screen, 1 << 16).decode()
+        shown = b""
+        with contextlib.suppress(OSError):  # Linux reports the end as an error
+            while chunk := os.read(screen, 1 << 16):
+                shown += chunk
         os.close(screen)
-        return shown
+        return shown.decode()
 
     aged(ana, 400, a=episode("Faded away"))
     done = ana.run("prune", stdin="y\n")
