@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -30,6 +31,11 @@ _LOADED_BY = {
         (".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md"),
         (".github/instructions", ".claude/rules"),
     ),
+    "copilot": (
+        (".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md"),
+        (".github/instructions",),
+    ),
+    "opencode": (("AGENTS.md",), ()),
     "windsurf": (("AGENTS.md",), (".windsurf/rules", ".devin/rules")),
 }
 _FOLLOWS_INCLUDES = ("claude", "gemini")
@@ -41,8 +47,10 @@ _MARK, _GENERATED = "<!-- memsync:", "<!-- memsync:generated"
 class EditorFiles:
     """The files that one editor loads for a session in `folder`. They are read on first use."""
 
-    def __init__(self, editor: str, checkout: Checkout, folder: str) -> None:
-        self._editor, self._above = editor, layers_above(folder)
+    def __init__(
+        self, editor: str, checkout: Checkout, folder: str, touched: Iterable[str] = ()
+    ) -> None:
+        self._editor, self._above, self._touched = editor, layers_above(folder), tuple(touched)
         self._root, self._cache = checkout.root, checkout.cache
 
     def contain(self, entry: Entry) -> bool:

@@ -4,18 +4,25 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import select
 import sys
 import time
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
+from memsync.hooks.shell_commands import local_path
+from memsync.hooks.tool_calls import ToolCall, first_text
 from memsync.words import size_name
 
 # The module in this folder whose `handle` answers each event. A hook imports only its own.
 EVENTS = {
     "session-start": "session_start",
     "prompt": "prompt",
+    "before-tool": "tool_use",
+    "after-tool": "tool_use",
+    "subagent-start": "subagent_start",
     "pre-compact": "pre_compact",
     "stop": "stop",
     "session-end": "stop",
@@ -23,12 +30,35 @@ EVENTS = {
 MAX_PAYLOAD = 16 << 20
 _READ_TIMEOUT = 0.5  # seconds, for all of stdin
 _POLL_INTERVAL = 0.02  # seconds of silence, after which what has come so far is parsed
-_GEMINI_EVENTS = ("BeforeAgent", "AfterAgent", "PreCompress")
+# What the editors call the events at which they take context. Most follow Claude Code.
+_CLAUDE_NAMES = {
+    "session-start": "SessionStart",
+    "prompt": "UserPromptSubmit",
+    "before-tool": "PreToolUse",
+    "after-tool": "PostToolUse",
+    "subagent-start": "SubagentStart",
+}
+_GEMINI_NAMES = {
+    "session-start": "SessionStart",
+    "prompt": "BeforeAgent",
+    "after-tool": "AfterTool",
+}
+_ONLY_IN_GEMINI = ("BeforeAgent", "AfterAgent", "BeforeTool", "AfterTool", "PreCompress")
+_CURSOR_WITH_PROMPT_CONTEXT = (3, 20)  # the first version that is known to take it
+_DEVIN_FOLDER = "DEVIN_PROJECT_DIR"  # Devin's payloads have no `cwd`
+# A notification is all of its message, and any other block ends at its closing tag.
+_NOT_THE_USERS = (
+    r"(?s)\A\s*<(?:task|subagent|system)[-_]notification>.*"
+    r"|<(hook_context|memsync-context|system[-_]reminder|(?:task|subagent|system)[-_]notification"
+    r"|teammate-message|hook_prompt|local-command-[a-z]+|bash-std[a-z]+|ide_[a-z_]+|turn_aborted)"
+    r"(?:\s[^<>]{0,200})?>.*?(?:</\1>|\Z)"
+)
 
 
 class Event:
     """One call of a hook, in the same terms for every editor.
 
+    `agent` is the id of the subagent in which it happened, if the editor gives one.
     `input_error` says why the payload that was sent could not be used.
     """
 
@@ -41,54 +71,85 @@ class Event:
         input_error: str = "",
     ) -> None:
         self.name, self.input_error, self._payload = name, input_error, payload
+        self.transcript = self._text("transcript_path", "transcriptPath") or None
         self.editor = self._detect_editor(editor)
         self.session = self._text("conversation_id", "session_id", "sessionId", "trajectory_id")
+        self.agent = self._text("agent_id", "agentId", "subagent_id")
         self.source = self._text("source", "trigger")
-        self.prompt = self._text("prompt")
-        self.transcript = self._text("transcript_path") or None
         self.last_message = self._text("last_assistant_message", "prompt_response", "text") or None
         roots = payload.get("workspace_roots")
         named = [payload.get("cwd"), *(roots[:20] if isinstance(roots, list) else ())]
-        self.folders = [_local_path(each) for each in named if each and isinstance(each, str)]
-        self.folders = self.folders or [folder]
+        self.folders = [local_path(each) for each in named if each and isinstance(each, str)]
+        if not self.folders:
+            devin_folder = os.environ.get(_DEVIN_FOLDER) if self.editor == "windsurf" else None
+            self.folders = [devin_folder or folder]
+
+    @cached_property
+    def prompt(self) -> str:
+        """Returns the user's own words, without what the editor or a hook has put among them."""
+        text = "" if self.agent else self._text("prompt")  # a subagent's prompt is its task
+        return re.sub(_NOT_THE_USERS, "", text).strip() if "<" in text else text.strip()
+
+    @cached_property
+    def tool(self) -> ToolCall:
+        return ToolCall(self._payload, self.editor, os.path.abspath(self.folders[0]))
 
     @property
     def accepts_context(self) -> bool:
         """Says whether the editor passes this hook's reply on to the assistant."""
-        is_windsurf = "agent_action_name" in self._payload
-        return not is_windsurf and (self.editor, self.name) != ("cursor", "prompt")
+        if self.name not in _CLAUDE_NAMES or "agent_action_name" in self._payload:  # Cascade
+            return False
+        if self.editor == "gemini":
+            return self.name in _GEMINI_NAMES
+        if self.editor == "cursor":
+            if self.name == "prompt":
+                numbers = re.findall(r"\d{1,9}", self._text("cursor_version"))
+                return tuple(map(int, numbers[:2])) >= _CURSOR_WITH_PROMPT_CONTEXT
+            fired = self._text("hook_event_name")
+            return self.name != "subagent-start" and not fired.startswith("after")
+        return True
 
     def reply(self, text: str) -> dict[str, object]:
         """Wraps the text to inject in the JSON that this editor expects."""
         if self.editor == "cursor":
             return {"additional_context": text}
-        at_prompt = "BeforeAgent" if self.editor == "gemini" else "UserPromptSubmit"
-        fired = at_prompt if self.name == "prompt" else "SessionStart"
-        return {"hookSpecificOutput": {"hookEventName": fired, "additionalContext": text}}
+        fired = (_GEMINI_NAMES if self.editor == "gemini" else _CLAUDE_NAMES).get(self.name)
+        if self._text("hook_event_name") == "PostToolUseFailure":
+            fired = "PostToolUseFailure"
+        nested = {"hookSpecificOutput": {"hookEventName": fired, "additionalContext": text}}
+        # Copilot CLI reads the outer key and VS Code's own harness the inner one, and their
+        # payloads are much alike. Codex would refuse a reply that had both.
+        is_copilot = self.editor in ("copilot", "vscode")
+        return {"additionalContext": text, **nested} if is_copilot else {**nested}
 
     def _detect_editor(self, named: str | None) -> str:
-        """Tells the editor by its payload, since others run Claude Code's hook commands too."""
-        payload = self._payload
-        transcript = self._text("transcript_path").replace("\\", "/")
+        """Tells the editor by its payload, since editors run each other's hook commands too."""
+        payload, transcript = self._payload, (self.transcript or "").replace("\\", "/")
         if "cursor_version" in payload:
             return "cursor"
-        if self._text("hook_event_name") in _GEMINI_EVENTS:
+        if self._text("hook_event_name") in _ONLY_IN_GEMINI:
             return "gemini"
-        if named not in (None, "claude"):
+        if named not in (None, "claude", "vscode", "copilot"):
             return named
         if "agent_action_name" in payload:
             return "windsurf"
-        if "hookEventName" in payload or "sessionId" in payload or self._text("source") == "new":
-            return "vscode"
-        if "timestamp" in payload:
-            return "gemini" if "/.gemini/" in transcript else "vscode"
+        if "timestamp" in payload and "/.gemini/" in transcript:
+            return "gemini"
+        is_new = self._text("source") == "new"
+        if is_new or any(key in payload for key in ("timestamp", "hookEventName", "sessionId")):
+            # VS Code names a transcript in every payload, and Copilot CLI only in a few.
+            if transcript or "hookEventName" in payload:
+                return "copilot" if transcript.endswith("/events.jsonl") else "vscode"
+            return "copilot" if "timestamp" in payload or named == "copilot" else "vscode"
+        if named in ("vscode", "copilot"):
+            return named
+        if payload and "cwd" not in payload and _DEVIN_FOLDER in os.environ:
+            return "windsurf"
         is_codex = "turn_id" in payload or transcript.rpartition("/")[2].startswith("rollout-")
         return "codex" if is_codex else "claude"
 
     def _text(self, *names: str) -> str:
-        """Returns the first of these fields that is a string with something in it."""
-        values = (self._payload.get(name) for name in names)
-        return next((value for value in values if value and isinstance(value, str)), "")
+        return first_text(self._payload, *names)
 
 
 def read_event(name: str, editor: str | None, folder: str) -> Event:
@@ -139,12 +200,3 @@ def _parse(data: bytearray) -> dict[str, Any] | None:
     except (ValueError, RecursionError):
         return None
     return payload if isinstance(payload, dict) else None
-
-
-def _local_path(named: str) -> str:
-    """Makes a path of a folder's name, which editors built on VS Code may give as a URI."""
-    if named.startswith("file://"):
-        from urllib.parse import unquote  # noqa: PLC0415 - slow to import
-
-        named = unquote(named.removeprefix("file://"))
-    return named[1:] if sys.platform == "win32" and named[2:3] == ":" else named

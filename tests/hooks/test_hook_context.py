@@ -279,8 +279,8 @@ def test_a_sync_needs_a_remote_and_waits_for_a_pause_or_a_change(ana, relay, syn
     [
         (None, {"hook_event_name": "SessionStart"}, "claude"),
         ("claude", {"cursor_version": "2"}, "cursor"),
-        ("claude", {"sessionId": "s", "timestamp": "t"}, "vscode"),
-        ("claude", {"session_id": "s", "timestamp": "t"}, "vscode"),
+        ("claude", {"sessionId": "s", "hookEventName": "Stop", "timestamp": "t"}, "vscode"),
+        ("claude", {"session_id": "s", "timestamp": "t"}, "copilot"),
         (None, {"timestamp": "t", "transcript_path": "/h/.gemini/tmp/a.json"}, "gemini"),
         (None, {"hook_event_name": "BeforeAgent"}, "gemini"),
         (None, {"turn_id": "1"}, "codex"),
