@@ -47,8 +47,9 @@ _MORE = re.compile(r"\(more: (?:memory_get|memsync show) \w{8}(?: with offset \d
 class Assistant:
     """A project, limited to what an assistant may do. MCP tools get this and never the project."""
 
-    def __init__(self, project: Project) -> None:
-        self._project = project
+    def __init__(self, project: Project, is_loaded: Callable[[Entry], bool] | None = None) -> None:
+        """`is_loaded` says whether the assistant's editor has given it an entry already."""
+        self._project, self._is_loaded = project, is_loaded
 
     @property
     def root(self) -> Path:
@@ -90,7 +91,10 @@ class Assistant:
     def context(self, task: str, *, path: Path | None, budget: int | None) -> Packet:
         """Compiles a packet, in a budget that is never more than an editor would pass on."""
         budget = budget or settings.load(self._project.checkout)["context.budget"]
-        return build_context(self._project, task, path=path or ".", budget=min(budget, MAX_BUDGET))
+        budget = min(budget, MAX_BUDGET)
+        return build_context(
+            self._project, task, path=path or ".", budget=budget, leave_out=self._is_loaded
+        )
 
     def record_outcome(
         self,

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 
 from memsync.agents.uncommitted import uncommitted_work
+from memsync.brain.entry import Entry
 from memsync.brain.secrets import masked
 from memsync.brain.state import one_of
 from memsync.code.view import CodeView
@@ -48,9 +50,10 @@ def build_context(
     path: str | os.PathLike[str] = ".",
     budget: int | None = None,
     mode: str = "auto",
+    leave_out: Callable[[Entry], bool] | None = None,
 ) -> Packet:
     """Compiles and records a packet for a task at `path`, in at most `budget` tokens."""
-    return build_packet(project, task, path, budget, mode, is_noted=True)
+    return build_packet(project, task, path, budget, mode, is_noted=True, leave_out=leave_out)
 
 
 def build_packet(
@@ -61,8 +64,12 @@ def build_packet(
     mode: str,
     *,
     is_noted: bool,
+    leave_out: Callable[[Entry], bool] | None = None,
 ) -> Packet:
-    """Compiles a packet. `stats` and `outcome` know of it only if it `is_noted`."""
+    """Compiles a packet. `stats` and `outcome` know of it only if it `is_noted`.
+
+    `leave_out` picks the entries that the reader has already.
+    """
     mode = one_of("search mode", mode, ("auto", "keyword", "hybrid"))
     if budget is None:
         budget = settings.load(project.checkout)["context.budget"]
@@ -74,7 +81,7 @@ def build_packet(
     with suppress(MemsyncError), (usage := UsageStore(project.checkout.local)).ledger() as ledger:
         version, weights = ledger.active, ledger.weights()
     packet, use, saved = with_code(
-        project, lambda view: _compile(project, view, request, mode, version, weights)
+        project, lambda view: _compile(project, view, request, mode, version, weights, leave_out)
     )
     if usage and is_noted:
         use = use._replace(task=masked(storable(task[:MAX_TASK_CHARS]))[:_MAX_STORED_TASK_CHARS])
@@ -84,7 +91,13 @@ def build_packet(
 
 
 def _compile(
-    project: Project, view: CodeView, request: Request, mode: str, version: int, weights: Weights
+    project: Project,
+    view: CodeView,
+    request: Request,
+    mode: str,
+    version: int,
+    weights: Weights,
+    leave_out: Callable[[Entry], bool] | None,
 ) -> tuple[Packet, PacketUse, int]:
     """Returns the packet, its record for the ledger, and the number of tokens that it saved."""
     if fields := uncommitted_work(project.checkout, view):
@@ -102,6 +115,10 @@ def _compile(
     recalled = recall_entries(
         project, task, path, files, "keyword" if skips_model else mode, is_file=is_file
     )
+    if leave_out:
+        recalled = recalled._replace(
+            entries=[r for r in recalled.entries if not leave_out(r.entry)]
+        )
     about = overview(view, request, history.churn())
     rest = request._replace(budget=budget - about.tokens) if about else request
     checker = Checker(

@@ -13,17 +13,19 @@ from typing import Any, NoReturn
 
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
-from mcp.server.stdio import stdio_server
 
 import memsync
 from memsync.assistant.assistant import Assistant
 from memsync.brain.secrets import masked
 from memsync.errors import MemsyncError
+from memsync.hooks.editor_files import EditorFiles
 from memsync.instructions.formats import tool_of_client
 from memsync.mcp import tools
 from memsync.mcp.background_sync import BackgroundSync
+from memsync.mcp.connection import serve_stdio
 from memsync.mcp.error_text import error_text
 from memsync.mcp.spec import TOOLS, Tool
+from memsync.recall.briefing import Briefing
 from memsync.workspace import open_project
 
 INSTRUCTIONS = (
@@ -45,6 +47,14 @@ def via_of(client: str) -> str:
     return "mcp:" + ("-".join(re.findall(r"[a-z0-9._]+", client[:200].lower()))[:40] or "unknown")
 
 
+def editor_of(via: str) -> str:
+    """Returns the name that `memsync install` has for a client, or "" for an unknown one."""
+    client = via.removeprefix("mcp:")
+    # These two have no instruction files of their own, by which the others are known.
+    own = (name for name in ("copilot", "opencode") if client.startswith(name))
+    return next(own, tool_of_client(client))
+
+
 def answer(
     tool: Tool, given: Mapping[str, Any], folder: Path, via: str, sync_failure: str | None = None
 ) -> tuple[str, bool]:
@@ -61,7 +71,8 @@ def _run(tool: Tool, given: Mapping[str, Any], folder: Path, via: str) -> tuple[
         values = tool.checked(given)
         project = open_project(folder, via=via, may_prompt=False)
         project.repo_entries.tool = tool_of_client(via.removeprefix("mcp:"))
-        return tool.run(Assistant(project), **values), False
+        loaded = EditorFiles(editor_of(via), project.checkout, Briefing(project).folder)
+        return tool.run(Assistant(project, loaded.contain), **values), False
     except MemsyncError as error:
         return error_text(error), True
     except Exception as error:
@@ -73,6 +84,9 @@ def _run(tool: Tool, given: Mapping[str, Any], folder: Path, via: str) -> tuple[
 def serve(folder: Path, has_daemon: Callable[[Path], bool]) -> NoReturn:
     """Serves until standard input closes. `has_daemon` says whether a daemon syncs a store."""
     syncer = BackgroundSync(folder, has_daemon)
+
+    async def instructions_for(client: str) -> str:
+        return INSTRUCTIONS
 
     async def list_tools(*_: object) -> types.ListToolsResult:
         listed = [types.Tool.model_validate(tool.definition()) for tool in TOOLS.values()]
@@ -94,15 +108,13 @@ def serve(folder: Path, has_daemon: Callable[[Path], bool]) -> NoReturn:
     server = Server(
         "memsync",
         version=memsync.__version__,
-        instructions=INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
 
     async def run() -> NoReturn:
         try:
-            async with stdio_server() as (incoming, outgoing):
-                await server.run(incoming, outgoing, server.create_initialization_options())
+            await serve_stdio(server, instructions_for)
         except* BrokenPipeError:  # the editor has gone
             pass
         shut_down()

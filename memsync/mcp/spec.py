@@ -40,10 +40,11 @@ class Tool(NamedTuple):
             "name": self.run.__name__,
             "description": " ".join((self.run.__doc__ or "").split()),
             "inputSchema": schema | ({"required": required} if required else {}),
-            # Every write keeps what it replaces.
+            # Every write keeps what it replaces, and reaches only the team's memory. Codex asks
+            # before it calls a tool that does not say both, and cancels where nobody can answer.
             "annotations": {"readOnlyHint": True}
             if self.reads_only
-            else {"destructiveHint": False},
+            else {"destructiveHint": False, "openWorldHint": False},
         }
 
     def checked(self, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -51,17 +51,17 @@ def test_a_hook_sends_no_other_tools_files(me, editor, own):
 
 
 @pytest.mark.parametrize(
-    ("client", "own"),
+    ("client", "own", "loaded"),
     [
-        ("claude-code", CLAUDES),
-        ("codex-mcp-client", {"override"}),
-        ("cursor-vscode", {"cursorrules"}),
-        ("unknown", set()),
+        ("claude-code", CLAUDES, CLAUDES | {"team"}),
+        ("codex-mcp-client", {"override"}, {"override"}),
+        ("cursor-vscode", {"cursorrules"}, set()),
+        ("unknown", set(), set()),
     ],
 )
-def test_the_mcp_server_goes_by_its_clients_name(me, client, own):
+def test_the_mcp_server_goes_by_its_clients_name(me, client, own, loaded):
     assert names(tool(me, client, "memory_search", query="deploy", limit=25)) == FOR_ALL | own
-    assert names(tool(me, client, "context", task="deploy")) == FOR_ALL | own
+    assert names(tool(me, client, "context", task="deploy")) == (FOR_ALL | own) - loaded
     read = [tool(me, client, "memory_get", id=each.id) for each in me.brain.list(scope="repo")]
     assert names("".join(read)) == FOR_ALL | own
 

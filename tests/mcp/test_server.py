@@ -77,6 +77,53 @@ def test_it_starts_before_init_and_sees_other_processes_writes(person, tmp_path)
     assert sorted(entry.via for entry in ana.brain.list()) == ["cli"] + ["mcp:my-editor"] * 5
 
 
+def talk(person, *requests, cwd="."):
+    """Sends every request before it reads an answer, as to a server that is slow to start."""
+    command, pipe = [BIN / "memsync", "mcp"], subprocess.PIPE
+    with subprocess.Popen(
+        command, cwd=person.repo / cwd, env=person.env, stdin=pipe, stdout=pipe, text=True
+    ) as server:
+        try:
+            for id_, (method, params) in enumerate(requests):
+                message = {"jsonrpc": "2.0", "id": id_, "method": method, "params": params}
+                print(json.dumps(message), file=server.stdin, flush=True)
+            answers = [json.loads(server.stdout.readline()) for _ in requests]
+            assert server.communicate(timeout=20) == ("", None) and server.returncode == 0
+        finally:
+            server.kill()
+    return [each.get("result", each) for each in sorted(answers, key=lambda each: each["id"])]
+
+
+def initialize(client):
+    info = {"name": client, "version": "1"}
+    return "initialize", {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": info}
+
+
+def envelope(client):
+    return {
+        "_meta": {
+            types.PROTOCOL_VERSION_META_KEY: "2026-07-28",
+            types.CLIENT_INFO_META_KEY: {"name": client, "version": "1"},
+            types.CLIENT_CAPABILITIES_META_KEY: {},
+        }
+    }
+
+
+def test_a_client_that_gives_up_on_discover_and_initializes_gets_its_tools(ana):
+    _, discovered, initialized, listed, listed_anew, refused = talk(
+        ana,
+        ("server/discover", {"_meta": {types.CLIENT_INFO_META_KEY: 7}}),
+        ("server/discover", envelope("copilot-cli")),
+        initialize("copilot-cli"),
+        ("tools/list", {}),
+        ("tools/list", envelope("copilot-cli")),
+        ("initialize", {"clientInfo": []}),
+    )
+    assert "shared memory" in discovered["instructions"] == initialized["instructions"]
+    assert listed["tools"] == listed_anew["tools"] != []
+    assert refused["error"]["code"] == types.INVALID_PARAMS
+
+
 def test_npm_s_client_lists_and_calls_the_tools(ana, tmp_path):
     install = ["npm", "install", "--prefer-offline", "--ignore-scripts", "--no-audit", SDK]
     try:

@@ -12,9 +12,9 @@ from tests.kit import write
 SECRET = "ghp_" + "k3Jd8sLq0ZxV7bNm2WcR5tYh9UeA1oPi4GfD"
 
 
-def call(person, name, *, fails=False, cwd=".", **arguments):
+def call(person, name, *, fails=False, cwd=".", client="test", **arguments):
     with person.acting():
-        text, failed = answer(TOOLS[name], arguments, person.repo / cwd, "mcp:test")
+        text, failed = answer(TOOLS[name], arguments, person.repo / cwd, f"mcp:{client}")
     assert failed == fails and "unexpected" not in text, text
     return text
 
@@ -23,6 +23,30 @@ def test_the_definitions_are_few_and_short():
     definitions = [tool.definition() for tool in TOOLS.values()]
     assert len(definitions) <= 8
     assert estimate_tokens(json.dumps(definitions) + INSTRUCTIONS) < 1500
+
+
+def test_no_tool_is_one_that_codex_would_cancel_for_want_of_approval():
+    for tool in TOOLS.values():
+        hints = tool.definition()["annotations"]
+        assert tool.reads_only or hints == {"destructiveHint": False, "openWorldHint": False}
+
+
+@pytest.mark.parametrize(
+    ("client", "cwd", "sent"),
+    [
+        ("claude-code", ".", {"agents", "nested"}),
+        ("codex-mcp-client", ".", {"claude", "nested"}),
+        ("codex-mcp-client", "api", {"claude"}),
+        ("unknown", ".", {"agents", "claude", "nested"}),
+    ],
+)
+def test_a_packet_leaves_out_the_sections_that_the_editor_loads_by_itself(ana, client, cwd, sent):
+    files = {"AGENTS.md": "agents", "CLAUDE.md": "claude", "api/AGENTS.md": "nested"}
+    write(ana.repo, {path: f"# On {name}\nDeploy by {name}.\n" for path, name in files.items()})
+    ana.brain.add("Deploy by brain.", kind="rule")
+    packet = call(ana, "context", task="deploy", path="api", client=client, cwd=cwd)
+    assert set(re.findall(r"Deploy by (\w+)", packet)) == sent | {"brain"}
+    assert call(ana, "memory_search", query="deploy", client=client).count("Deploy by") == 4
 
 
 def test_an_entry_is_added_found_corrected_and_proposed_for_archiving(ana):
