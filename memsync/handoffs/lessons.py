@@ -9,11 +9,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from memsync.handoffs import corrections
 from memsync.handoffs.transcripts import Turn, lines_outside_fences
 from memsync.search.analysis import terms
 
 _MAX_SENTENCE_CHARS = 300
-_MAX_PROMPT_CHARS = 2000  # a longer one is a pasted document, or one task's specification
 
 
 class Lesson(NamedTuple):
@@ -28,33 +28,15 @@ def _pattern(text: str) -> re.Pattern[str]:
     return re.compile(text, re.IGNORECASE)
 
 
-_NAME = r"(?!(?:an?|the|my|your|some)\b)[\w`@./+-]+(?: [\w`@./+-]+){0,2}"
-_RATHER = r"(?:not|never|instead of|rather than)"
-# After "always" or "never" these give an order. Other words make small talk, or a bug report.
-_VERBS = (
-    "access add allow ask assume avoid await build bump bypass cache call catch change check clean "
-    "close commit compare convert copy create declare define delete depend deploy disable do "
-    "document drop edit enable escape export expose follow force format generate go handle hard "
-    "hardcode ignore import include inject install keep leave lint load lock log make mark merge "
-    "mock modify mutate name open override pass pin prefer prefix print publish push put query "
-    "raise read rebase regenerate release rely remove rename reset restart retry return reuse run "
-    "sanitize save send set share ship sign skip sort specify squash start store swallow tag test "
-    "throw touch treat trust update upgrade use validate verify wait wrap write"
-)
-_FILLER = _pattern(
-    r"(?:(?:no|nope|wrong|stop|wait|ok|okay|yes|right|good|thanks|again|fyi|btw)[,.!:;—– -]+"
-    r"|(?:that's|that is|this is) (?:wrong|incorrect|not right)[,.!:;—– -]+"
-    r"|(?:(?:as|like) i said|i (?:already )?told you)[,:;—– -]+"
-    r"|after (?:\w+ ){1,3}?(?=we )|after (?:\w+ ){0,2}\w+, (?=we )"
-    r"|(?:actually|also|and|but|so|please|by the way)[, ]+)*"
-)
+_FILLER = _pattern(corrections.FILLER)
+_FROM_NOW_ON = _pattern(corrections.FROM_NOW_ON)
+_RULE = _pattern(corrections.RULE)
+_SWAP = _pattern(corrections.SWAP)
+_FACT = _pattern(corrections.FACT)
+_OBJECTION = _pattern(corrections.OBJECTION)
 # A request that follows a lesson in the same sentence is cut off.
 _REQUEST = _pattern(r"(?:[,;]| [—–-]) (?:so |and )?(?:(?:can|could|would) you|please)\b.*")
 _WHEN = _pattern(r"(?<=decided) (?:yesterday|today)\b|(?<=agreed) (?:yesterday|today)\b")
-_FROM_NOW_ON = _pattern(
-    r"(?:from now on|going forward|in (?:the )?future|as a rule|for future reference"
-    r"|remember(?: that|(?=:))|keep in mind(?: that)?|(?:rule|convention)(?=:))[:, ]+"
-)
 _WARNING = _pattern(
     r"(?:(?:one |a |the |important )?(?:gotcha|pitfall)(?: is that| here(?=:)|(?=:))"
     r"|(?:watch out|beware|heads[ -]up|(?:be )?careful)(?: that|(?= ?[:,—–-])))[:,—– -]+"
@@ -72,21 +54,6 @@ _DECIDED = _pattern(
     r"|(?:we(?:'re| are) going with|(?:let's|we'll|we will) (?:go with|use|stick with|switch to))"
     r" .{3,}\b(?:because|since|instead of|rather than|over)\b"
 )
-_RULE = _pattern(
-    r"(?:in (?:this|our) \w+,? )?(?:(?:we|you should|you must|we should|we must) )?"
-    rf"(?:always|never|(?:don't|do not) ever) (?:{'|'.join(_VERBS.split())})\b"
-    r"|(?:in (?:this|our) \w+,? )?we (?:don't|do not|no longer|only) (?:use|allow|commit|support)\b"
-    rf"|(?:we|(?:this|our) (?:repo|repository|project|codebase|team)) "
-    rf"(?:use|prefer)s? .+ {_RATHER} "
-    r"|in (?:this|our) (?:repo|repository|project|codebase|team),? (?:we|all|every|use)\b"
-    rf"|we (?:use|prefer) {_NAME} (?:here|everywhere|in (?:this|our) (?:repo|project|codebase))\b"
-    r"|(?:don't|do not|stop) (?:use|using) .+ in (?:this|our) (?:repo|project|codebase)\b"
-    r"|remember to .+ (?:(?:after|before) (?:\w+ ){0,2}(?:any|every|each)|whenever)\b"
-    rf"|(?:don't|do not) use {_NAME}(?: here| in this \w+)?[,;] (?:we |always )?use {_NAME}"
-)
-_SWAP = _pattern(rf"use {_NAME},? {_RATHER} {_NAME}|we use {_NAME}")
-_FACT = _pattern(rf"(?:the|our) {_NAME} (?:are|[a-z]+s) (?:in )?{_NAME}, not (?:in )?{_NAME}$")
-_OBJECTION = _pattern(r"(?:no|nope|wrong|stop|again|that(?:'s| is) (?:wrong|incorrect))\b")
 # How something behaves, as opposed to what happened once.
 _CONSTRAINT = _pattern(
     r"\b(?:silently|unless|otherwise|must|requires|only (?:works|accepts|supports|runs|reads)"
@@ -137,7 +104,7 @@ _STOP_WORDS = (
 def find_lessons(turns: Iterable[Turn]) -> Iterator[Lesson]:
     for turn in turns:
         found = list(_sentences(turn.text))
-        if turn.role != "user" or sum(map(len, found)) <= _MAX_PROMPT_CHARS:
+        if turn.role != "user" or sum(map(len, found)) <= corrections.MAX_PROMPT_CHARS:
             is_objection = bool(_OBJECTION.match(turn.text))
             short = (each for each in found if len(each) <= _MAX_SENTENCE_CHARS)
             yield from filter(None, (_as_lesson(each, turn.role, is_objection) for each in short))
