@@ -16,12 +16,15 @@ _INJECTED = (
     r"<(memsync-context|system[-_]reminder|environment_context|user_instructions|instructions"
     r"|(?:local-)?command-[a-z]{1,12}|bash-[a-z]{1,12}|ide_[a-z_]{1,24}|task-notification"
     r"|user-prompt-submit-hook|hook_context|session_context|turn_aborted|user_shell_command"
-    r"|attached_files|timestamp|skill)(?:\s[^<>]{0,200})?>"
+    r"|attached_files|timestamp|skill|system_notification|current_datetime|subagent_notification)"
+    r"(?:\s[^<>]{0,200})?>|&lt;memsync-context&gt;"  # Gemini escapes what a hook says
 )
 _EDITOR_NOTICES = (
     "[Request interrupted",
     "# AGENTS.md instructions",
     "This session is being continued",
+    "Tool loaded.",
+    "Got it. Thanks for the additional context!",  # put in Gemini's mouth after a compaction
 )
 
 
@@ -40,6 +43,8 @@ def escape_tags(text: str) -> str:
 
 def clean_message(text: str) -> str:
     """Removes injected blocks, credentials and characters that cannot be stored from a message."""
+    if "<state_snapshot>" in text and "</state_snapshot>" in text:
+        return ""  # Gemini stores its summary of the session as the user's message
     text = without_injected(text).replace("\0", "").replace("\r\n", "\n")
     text = text.replace("<user_query>", "").replace("</user_query>", "").strip()
     if len(text) > _MAX_MESSAGE_CHARS:
@@ -54,6 +59,7 @@ def without_injected(text: str) -> str:
     kept, at, opening = [], 0, re.compile(_INJECTED, re.IGNORECASE | re.ASCII)
     while found := opening.search(text, at):
         kept.append(text[at : found.start()])
-        end = text.find(closing := f"</{found[1]}>", found.end())
+        closing = f"</{found[1]}>" if found[1] else "&lt;/memsync-context&gt;"
+        end = text.find(closing, found.end())
         at = len(text) if end < 0 else end + len(closing)
     return "\n".join([*kept, text[at:]])

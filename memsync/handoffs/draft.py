@@ -13,6 +13,7 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import zip_longest
 from pathlib import Path
 
 from memsync.brain.entry import Entry, clipped
@@ -31,7 +32,7 @@ from memsync.handoffs.listing import (
 )
 from memsync.handoffs.notes import Notes
 from memsync.handoffs.transcript_folders import latest_transcript
-from memsync.handoffs.transcripts import Transcript, Turn, lines_outside_fences
+from memsync.handoffs.transcripts import TaskChange, Transcript, Turn, lines_outside_fences
 from memsync.handoffs.write import changed_files, handoff_state, stored_entry
 from memsync.log.chains import now
 from memsync.project.branches import BRANCH, branch_tags, clone_of, current_place_tag
@@ -40,7 +41,7 @@ from memsync.project.project import Project
 from memsync.system import git
 
 _MAX_ITEMS = 12  # in the list of next steps, and in that of tasks
-_MAX_FILES = 200
+_MAX_FILES, _MAX_TASKS = 200, 30  # the latter where tasks are added one by one
 _MAX_GOAL_CHARS, _MAX_STATE_CHARS, _MAX_ITEM_CHARS = 300, 900, 200
 _MIN_GOAL_CHARS = 16  # a shorter first message is taken for a greeting
 _DAY_MS = 86_400_000
@@ -122,7 +123,9 @@ def notes_with_turn(notes: Notes, turn: Turn, checkout: Checkout) -> Notes:
     assistant's last message, the tasks from its to-do list, and the files from its edits.
     """
     if turn.tasks is not None:
-        notes = notes._replace(tasks=tuple(map(_one_line, turn.tasks[:_MAX_ITEMS])))
+        notes = notes._replace(tasks=tuple(map(_one_line, turn.tasks[:_MAX_ITEMS])), task_ids=())
+    if turn.task_change:
+        notes = _with_task_change(notes, turn.task_change)
     for path in turn.edited:
         with suppress(MemsyncError, OSError):  # it is outside the repository
             file = checkout.relative(path)
@@ -170,6 +173,23 @@ def _save_draft(
         if is_draft(last) and any(notes) and not (is_too_soon or is_side_question):
             writer.edit(last, state)
         return stored_entry(view, last.id)
+
+
+def _with_task_change(notes: Notes, change: TaskChange) -> Notes:
+    """Adds, numbers, renames or closes one task."""
+    tasks = list(zip_longest(notes.task_ids, notes.tasks, fillvalue=""))
+    subject = _one_line(change.subject)
+    if not change.id:
+        tasks.append(("", subject))
+    elif change.id in notes.task_ids:
+        at = notes.task_ids.index(change.id)
+        tasks[at] = change.id, "" if change.is_closed else subject or tasks[at][1]
+    elif ("", subject) in tasks:
+        tasks[tasks.index(("", subject))] = change.id, subject
+    kept = [task for task in tasks if task[1]][:_MAX_TASKS]
+    return notes._replace(
+        task_ids=tuple(id_ for id_, _ in kept), tasks=tuple(text for _, text in kept)
+    )
 
 
 def _with_changed_files(notes: Notes, checkout: Checkout) -> Notes:

@@ -13,13 +13,14 @@ _MAX_FILES_SHOWN = 20
 
 
 class Notes(NamedTuple):
-    """Each part is a text or a list, and has a label above. Add any new one at the end."""
+    """Each part is a text or a list, and is shown if it has a label. Add a new one at the end."""
 
     goal: str = ""
     state: str = ""  # where the work stands
     next_steps: tuple[str, ...] = ()
     tasks: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
+    task_ids: tuple[str, ...] = ()  # the editor's id of each task, which is never shown
 
     def to_markdown(self, heading: str) -> str:
         """Lays the notes out with what matters most first, since an editor may cut the end off."""

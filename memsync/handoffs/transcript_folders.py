@@ -1,4 +1,4 @@
-"""Finds the transcripts of Claude Code, Codex, Gemini CLI and aider."""
+"""Finds the transcripts of Claude Code, Codex, Gemini CLI, Copilot CLI and aider."""
 
 from __future__ import annotations
 
@@ -22,7 +22,8 @@ def latest_transcript(cwd: Path, root: Path, since: float) -> Path | None:
             if (time := path.stat().st_mtime) >= since:
                 found.append((time, path))
     for _, path in sorted(found, reverse=True):
-        if not path.name.startswith("rollout-") or _codex_folder(path) in (str(cwd), str(root)):
+        is_of_any_folder = path.name.startswith("rollout-") or path.name == "events.jsonl"
+        if not is_of_any_folder or _session_folder(path) in (str(cwd), str(root)):
             return path
     return None
 
@@ -32,7 +33,9 @@ def candidate_files(folders: set[Path]) -> Iterator[Path]:
     claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or home / ".claude")
     codex = Path(os.environ.get("CODEX_HOME") or home / ".codex")
     gemini = Path(os.environ.get("GEMINI_CLI_HOME") or home) / ".gemini"
+    copilot = Path(os.environ.get("COPILOT_HOME") or home / ".copilot")
     yield from codex.glob("sessions/*/*/*/rollout-*.jsonl")
+    yield from copilot.glob("session-state/*/events.jsonl")
     for folder in folders:
         if not (aider := folder / ".aider.chat.history.md").is_symlink():  # a repo could plant one
             yield aider
@@ -53,10 +56,11 @@ def _gemini_folders(projects: Path, folder: Path) -> Iterator[Path]:
                 yield note.parent
 
 
-def _codex_folder(path: Path) -> object:
-    """Returns a Codex session's folder, which is on its first line: files are named by date."""
+def _session_folder(path: Path) -> object:
+    """Returns the folder of a Codex or Copilot session, which only its first line tells."""
     try:
         with path.open("rb") as stream:
-            return json.loads(stream.readline(1 << 20))["payload"]["cwd"]
+            first = json.loads(stream.readline(1 << 20))
+        return (first["payload"] if "payload" in first else first["data"]["context"])["cwd"]
     except (OSError, ValueError, RecursionError, LookupError, TypeError):
         return None

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -24,7 +24,15 @@ _ROLES = {
     **dict.fromkeys(("cursor", "copilot"), "assistant"),
 }
 _HIDDEN_FLAGS = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
-_EDIT_TOOLS = {"edit", "multiedit", "write", "notebookedit", "strreplace", "replace", "writefile"}
+_EDIT_TOOLS = {
+    *("edit", "multiedit", "write", "notebookedit", "strreplace", "replace", "writefile", "create"),
+    *("createfile", "replacestringinfile", "multireplacestringinfile", "inserteditintofile"),
+    "editnotebookfile",
+}
+_PATH_KEYS = ("file_path", "filePath", "path", "notebook_path")
+_TASK_KEYS = ("content", "step", "title", "description")
+_CLOSED_STATUSES = ("completed", "cancelled", "deleted")
+_TASK_CREATED = re.compile(r"Task #(\w{1,20}) created successfully: (.+)")
 _PATCHED_PATH = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}m")
 _SPEAKER = re.compile(
@@ -34,11 +42,20 @@ _SPEAKER = re.compile(
 )
 
 
+class TaskChange(NamedTuple):
+    """A change to one task of a to-do list. A new task has no id until its call has returned."""
+
+    id: str
+    subject: str  # empty if it stays as it is
+    is_closed: bool = False
+
+
 class Turn(NamedTuple):
     role: str  # "user" or "assistant"
     text: str = ""  # with nothing injected and no credential in it
     edited: tuple[str, ...] = ()  # paths
     tasks: tuple[str, ...] | None = None  # the open tasks, if the turn set the to-do list
+    task_change: TaskChange | None = None
 
 
 class Transcript:
@@ -145,13 +162,43 @@ def _turns_of_record(value: Any) -> Iterator[Turn]:
     record = _as_dict(value)
     if any(record.get(flag) for flag in _HIDDEN_FLAGS):
         return
-    if record.get("type") == "response_item":  # Codex
-        record = _as_dict(record.get("payload"))
-        if record.get("type") in ("function_call", "custom_tool_call"):
-            yield from _turns_of_tool_call(
-                record.get("name"), record.get("arguments") or record.get("input")
-            )
-            return
+    kind = _as_str(record.get("type"))
+    if kind in ("response_item", "event_msg"):
+        yield from _turns_of_codex(kind, _as_dict(record.get("payload")))
+    elif kind in ("user.message", "assistant.message"):
+        yield from _turns_of_copilot(kind.removesuffix(".message"), record)
+    elif kind in ("", "message", *_ROLES):  # other types may hold a copy of a message
+        yield from _turns_of_message(record)
+
+
+def _turns_of_codex(kind: str, payload: dict[str, Any]) -> Iterator[Turn]:
+    if kind == "event_msg":  # the only trace of an edit that a script made
+        item = _as_dict(payload.get("item"))
+        is_edit = payload.get("type") == "item_completed" and item.get("type") == "FileChange"
+        if is_edit and item.get("status") not in ("failed", "declined"):
+            changes = _as_dict(item.get("changes"))
+            moves = (_as_str(_as_dict(change).get("move_path")) for change in changes.values())
+            yield from _turns_of_edit([*changes, *moves])
+    elif payload.get("type") in ("function_call", "custom_tool_call"):
+        given = payload.get("arguments") or payload.get("input")
+        yield from _turns_of_tool_call(payload.get("name"), given)
+    else:
+        yield from _turns_of_message(payload)
+
+
+def _turns_of_copilot(role: str, record: dict[str, Any]) -> Iterator[Turn]:
+    """Reads a message of Copilot CLI or VS Code. Of a subagent's, only the edits count."""
+    data = _as_dict(record.get("data"))
+    is_subagent = record.get("agentId") or data.get("parentToolCallId")
+    is_typed = data.get("source") in (None, "", "user") and not data.get("isAutopilotContinuation")
+    if is_typed and not is_subagent and (said := clean_message(_as_str(data.get("content")))):
+        yield Turn(role, said)
+    for call in map(_as_dict, _as_list(data.get("toolRequests"))):
+        turns = _turns_of_tool_call(call.get("name"), call.get("arguments"))
+        yield from (turn for turn in turns if turn.edited or not is_subagent)
+
+
+def _turns_of_message(record: dict[str, Any]) -> Iterator[Turn]:
     message = _as_dict(record.get("message")) or record
     role = _ROLES.get(_as_str(record.get("role") or message.get("role") or record.get("type")))
     if role is None:
@@ -171,6 +218,8 @@ def _turns_of_record(value: Any) -> Iterator[Turn]:
     for block in blocks:
         if block.get("type") == "tool_use":
             yield from _turns_of_tool_call(block.get("name"), block.get("input"))
+        elif created := _TASK_CREATED.match(_as_str(block.get("content"))):
+            yield Turn("assistant", task_change=TaskChange(created[1], clean_message(created[2])))
     for call in map(_as_dict, _as_list(record.get("toolCalls"))):  # Gemini
         yield from _turns_of_tool_call(call.get("name"), call.get("args"))
 
@@ -178,23 +227,31 @@ def _turns_of_record(value: Any) -> Iterator[Turn]:
 def _turns_of_tool_call(name: Any, given: Any) -> Iterator[Turn]:
     tool = _as_str(name).lower().replace("_", "")
     values = _as_dict(_json_or_none(given) if isinstance(given, str) else given)
-    paths = []
     if tool in _EDIT_TOOLS:
-        paths = [_as_str(values.get(key)) for key in ("file_path", "path", "notebook_path")]
+        edits = (values, *map(_as_dict, _as_list(values.get("replacements"))))
+        yield from _turns_of_edit(_as_str(edit.get(key)) for edit in edits for key in _PATH_KEYS)
     elif tool in ("applypatch", "shell"):
         texts = [given, values.get("input"), values.get("patch"), *_as_list(values.get("command"))]
-        paths = [path for text in texts for path in _PATCHED_PATH.findall(_as_str(text))]
-    elif tool in ("todowrite", "writetodos", "updateplan"):
-        items = map(_as_dict, _as_list(values.get("todos") or values.get("plan")))
-        tasks = (
-            clean_message(
-                _as_str(item.get("content") or item.get("step") or item.get("description"))
-            )
-            for item in items
-            if item.get("status") not in ("completed", "cancelled")
+        yield from _turns_of_edit(
+            path for text in texts for path in _PATCHED_PATH.findall(_as_str(text))
         )
-        yield Turn("assistant", tasks=tuple(filter(None, tasks)))
-    if edited := tuple(filter(None, map(clean_message, paths))):
+    elif tool in ("todowrite", "writetodos", "updateplan", "managetodolist"):
+        items = values.get("todos") or values.get("plan") or values.get("todoList")
+        tasks = (
+            clean_message(_as_str(next(filter(None, map(item.get, _TASK_KEYS)), "")))
+            for item in map(_as_dict, _as_list(items))
+            if item.get("status") not in _CLOSED_STATUSES
+        )
+        if values.get("operation") != "read":
+            yield Turn("assistant", tasks=tuple(filter(None, tasks)))
+    elif tool in ("taskcreate", "taskupdate"):
+        id_, subject = str(values.get("taskId", "")), clean_message(_as_str(values.get("subject")))
+        is_closed = values.get("status") in _CLOSED_STATUSES
+        yield Turn("assistant", task_change=TaskChange(id_, subject, is_closed))
+
+
+def _turns_of_edit(paths: Iterable[str]) -> Iterator[Turn]:
+    if edited := tuple(dict.fromkeys(filter(None, map(clean_message, paths)))):
         yield Turn("assistant", edited=edited)
 
 

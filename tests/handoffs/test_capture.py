@@ -54,6 +54,24 @@ def test_a_secret_reaches_no_job_entry_or_file(ana, hook):
     assert not any(KEY.encode() in f.read_bytes() for f in (ana.local / "capture").iterdir())
 
 
+def test_tasks_that_are_made_one_by_one_are_followed_across_jobs(ana, hook):
+    def created(number, subject):
+        result = f"Task #{number} created successfully: {subject}"
+        return said("user", [{"type": "tool_result", "content": result}])
+
+    subjects = ("Read", "Test", "Ship")
+    hook(said("user", "Plan it."), *(used("TaskCreate", subject=each) for each in subjects))
+    hook(*(created(number, subject) for number, subject in enumerate(subjects, 7)))
+    hook(
+        used("TaskUpdate", taskId="7", status="completed"),
+        used("TaskUpdate", taskId="8", status="in_progress"),
+        used("TaskUpdate", taskId="9", subject="Release"),
+        used("TaskUpdate", taskId="1", status="deleted"),
+    )
+    text = first_open_handoff(ana.project).text
+    assert text.endswith("Goal: Plan it.\n\nOpen tasks:\n- Test\n- Release")
+
+
 def test_what_was_injected_known_or_dismissed_is_not_proposed(ana, hook):
     ana.brain.add("The payment sandbox silently rejects refunds over 1000 EUR.", kind="gotcha")
     write(ana.repo, {"AGENTS.md": "# Rules\n\nNever edit generated code.\n"})

@@ -23,7 +23,7 @@ from tests.kit import BIN, Person, git, project_behind, write
 @pytest.fixture(autouse=True)
 def no_transcripts(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "MEMSYNC_HANDOFF_ID"):
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME", "MEMSYNC_HANDOFF_ID"):
         monkeypatch.delenv(name, raising=False)
 
 
@@ -207,6 +207,18 @@ def test_finalize_finds_this_folders_transcript_and_no_other(ana, tmp_path):
         "Open tasks:\n- Add jitter\n\nFiles touched:\n- pay.py"
     )
     assert ana.error("handoff", "finalize", "--transcript", "no.md")["code"] == "unreadable_file"
+
+
+def test_finalize_finds_copilots_session_of_this_folder(ana, tmp_path, monkeypatch):
+    monkeypatch.setenv("COPILOT_HOME", str(tmp_path))
+    for name, folder in (("Ours", ana.repo), ("Theirs", tmp_path)):
+        (session := tmp_path / "session-state" / name).mkdir(parents=True)
+        append(
+            session / "events.jsonl",
+            {"type": "session.start", "data": {"context": {"cwd": str(folder)}}},
+            {"type": "user.message", "data": {"content": name}},
+        )
+    assert "Goal: Ours" in ana.brain.finalize_handoff().text
 
 
 def test_run_passes_the_handoff_arguments_input_and_status_and_drafts_the_next(ana):

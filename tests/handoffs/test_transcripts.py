@@ -17,6 +17,15 @@ def item(**payload):
     return {"type": "response_item", "payload": payload}
 
 
+def event(kind, agent=None, **data):
+    return {"type": kind, "data": data} | ({"agentId": agent} if agent else {})
+
+
+def changed(status, path):
+    change = {"type": "FileChange", "status": status, "changes": {path: {"type": "update"}}}
+    return {"type": "event_msg", "payload": {"type": "item_completed", "item": change}}
+
+
 def text(words, kind="text"):
     return [{"type": kind, "text": words}]
 
@@ -39,6 +48,8 @@ SESSIONS = {
     "claude": [
         said("user", "Caveat", isMeta=True),
         said("user", "Look around", isSidechain=True),
+        said("user", "Fix it") | {"type": "api-request-blob"},
+        said("user", [{"type": "tool_result", "content": []}, *text("Tool loaded.")]),
         said("user", "So far", isCompactSummary=True),
         said("user", "<command-name>/clear</command-name>"),
         said("user", [*text("<system-reminder>Be brief</system-reminder>"), *text("Fix it")]),
@@ -66,6 +77,39 @@ SESSIONS = {
         {"type": "turn_ended", "status": "success"},
     ],
     "gemini": GEMINI,
+    "gemini, compacted": [
+        {"type": "user", "content": text("Never push.\n<state_snapshot>a</state_snapshot>")},
+        {"type": "gemini", "content": "Got it. Thanks for the additional context!"},
+        {"type": "user", "content": "&lt;memsync-context&gt;Never push&lt;/memsync-context&gt;"},
+        *GEMINI,
+    ],
+    "codex, with scripts": [
+        item(type="message", role="user", content=text("Fix it", "input_text")),
+        item(type="message", role="assistant", content=text("Done", "output_text")),
+        item(type="custom_tool_call", name="exec", input="await tools.apply_patch(patch)"),
+        changed("failed", "b.py"),
+        changed("completed", "a.py"),
+        item(type="function_call", name="update_plan", arguments=json.dumps({"plan": PLAN})),
+    ],
+    "vscode": [
+        event("user.message", content="Fix it"),
+        event(
+            "assistant.message",
+            content="Done",
+            toolRequests=[
+                {"name": "read_file", "arguments": '{"filePath": "b.py"}'},
+                {
+                    "name": "multi_replace_string_in_file",
+                    "arguments": json.dumps({"replacements": [{"filePath": "a.py"}] * 2}),
+                },
+                {
+                    "name": "manage_todo_list",
+                    "arguments": json.dumps({"todoList": [{"title": "Test", "description": "x"}]}),
+                },
+            ],
+        ),
+        event("tool.execution_complete", result={"content": "Always use tabs"}),
+    ],
 }
 SPEECH = [Turn("user", "Fix it"), Turn("assistant", "Done")]
 WHOLE = [*SPEECH, Turn("assistant", edited=("a.py",)), Turn("assistant", tasks=("Test",))]
@@ -74,6 +118,19 @@ WHOLE = [*SPEECH, Turn("assistant", edited=("a.py",)), Turn("assistant", tasks=(
 @pytest.mark.parametrize("editor", SESSIONS)
 def test_each_editors_session_reads_as_the_same_turns(tmp_path, editor):
     assert list(Transcript(append(tmp_path / "s.jsonl", *SESSIONS[editor]))) == WHOLE
+
+
+def test_copilot_speaks_only_for_the_user_and_the_main_agent(tmp_path):
+    edit = {"name": "create", "arguments": {"path": "a.py", "file_text": ""}}
+    records = [
+        event("system.message", role="system", content="Rules"),
+        event("user.message", content="Fix it", transformedContent="Now. Fix it"),
+        event("user.message", content="Always use tabs", source="skill-style"),
+        event("assistant.message", content="Done", toolRequests=[]),
+        event("user.message", "helper", content="Never push"),
+        event("assistant.message", "helper", content="Written", toolRequests=[edit]),
+    ]
+    assert list(Transcript(append(tmp_path / "events.jsonl", *records))) == WHOLE[:3]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
