@@ -14,7 +14,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from memsync.editors import jsonc
-from memsync.editors.catalog import Editor, Hooks, hook_command
+from memsync.editors.catalog import Editor, Hooks, bare_command, hook_command
 from memsync.editors.jsonc import KeyPath
 
 # What was there before an install. A container's path maps to its whitespace, if it held no more.
@@ -34,8 +34,10 @@ class Addition(NamedTuple):
 
     keys: tuple[str, ...]  # of the container that holds it
     value: Mapping[str, Any]
+    earlier: Mapping[str, Any]  # the value that the first release wrote
     event: str = ""
     hooks: Hooks | None = None
+    matcher: str = ""  # of the group that holds a hook
 
     @property
     def label(self) -> str:
@@ -47,21 +49,26 @@ class Match(NamedTuple):
 
     keys: KeyPath
     ours: bool  # otherwise the user has customised it
+    outdated: bool  # it is ours, in the earlier form
 
 
 def server_addition(editor: Editor) -> Addition:
-    return Addition((editor.key,), editor.server)
+    earlier = {k: v for k, v in editor.server.items() if k not in editor.newer_fields}
+    return Addition((editor.key,), editor.server, earlier)
 
 
 def hook_additions(editor: Editor, hooks: Hooks) -> Iterator[Addition]:
-    for event, theirs in hooks.events.items():
+    for theirs, event, matcher in hooks.triggers:
         seconds = 3 if event == "session-end" else 10  # Codex allows no more at the end
         handler = {
-            "command": hook_command(event, editor.name),
+            "command": hook_command(event, editor.name, hooks),
             "timeout": seconds * hooks.timeout_scale,
         }
         value = {"type": "command", **handler} if hooks.typed else handler
-        yield Addition(("hooks", theirs), value, event, hooks)
+        if matcher and not hooks.grouped:
+            value["matcher"] = matcher
+        earlier = {**value, "command": bare_command(event, editor.name)}
+        yield Addition(("hooks", theirs), value, earlier, event, hooks, matcher)
 
 
 def load(text: str, toml: bool) -> Any:
@@ -81,9 +88,7 @@ def find(data: Any, addition: Addition) -> list[Match]:
     if not addition.hooks:
         entry = container.get("memsync") if container else None
         present = container and "memsync" in container
-        return (
-            [Match((*addition.keys, "memsync"), _is_ours(entry, addition.value))] if present else []
-        )
+        return [_match(("memsync",), entry, addition)] if present else []
     handlers: list[tuple[KeyPath, Any]] = []
     for number, each in enumerate(container or ()):
         if not addition.hooks.grouped:
@@ -91,14 +96,14 @@ def find(data: Any, addition: Addition) -> list[Match]:
         elif isinstance(each, dict) and isinstance(each.get("hooks"), list):
             handlers += [((number, "hooks", n), one) for n, one in enumerate(each["hooks"])]
     return [
-        Match((*addition.keys, *keys), _is_ours(handler, addition.value))
+        _match(keys, handler, addition)
         for keys, handler in handlers
         if isinstance(handler, dict) and _runs_hook(str(handler.get("command")), addition.event)
     ]
 
 
 def add(text: str | None, additions: Sequence[Addition], toml: bool, prior: PriorState) -> str:
-    """Returns the text with the missing additions, and notes in `prior` what was there."""
+    """Returns the text with every addition up to date, and notes in `prior` what was there."""
     data = load(text or "", toml)
     missing = [addition for addition in additions if not find(data, addition)]
     if len(missing) == len(additions):
@@ -110,6 +115,10 @@ def add(text: str | None, additions: Sequence[Addition], toml: bool, prior: Prio
                 **{_prior_key(keys): "" for keys in containers if _has(data, keys)},
             }
     text = text or ""
+    for addition in additions:
+        for match in find(data, addition):
+            if match.outdated:
+                text = _upgrade_toml(text, addition) if toml else _upgrade(text, match, addition)
     if toml:
         return _add_toml(text, missing[0]) if missing else text
     if jsonc.is_blank(text):
@@ -128,7 +137,8 @@ def add(text: str | None, additions: Sequence[Addition], toml: bool, prior: Prio
     for addition in missing:
         value: Any = dict(addition.value)
         if addition.hooks and addition.hooks.grouped:
-            value = {"hooks": [value]}
+            matcher = {"matcher": addition.matcher} if addition.matcher else {}
+            value = {**matcher, "hooks": [value]}
         keys, container = list(addition.keys), load(text, False)
         key = None if addition.hooks else "memsync"
         while keys and not _has(container, keys):
@@ -173,6 +183,11 @@ def _has(data: Any, keys: Sequence[str]) -> bool:
     return not keys or (keys[0] in data and _has(data[keys[0]], keys[1:]))
 
 
+def _match(keys: KeyPath, entry: Any, addition: Addition) -> Match:
+    current, earlier = _is_ours(entry, addition.value), _is_ours(entry, addition.earlier)
+    return Match((*addition.keys, *keys), current or earlier, earlier and not current)
+
+
 def _is_ours(entry: Any, ours: Mapping[str, Any]) -> bool:
     """Compares with what we write, ignoring timeouts and the empty fields that editors add."""
 
@@ -210,6 +225,17 @@ def _remove(text: str, keys: KeyPath, prior: PriorState) -> str:
         return jsonc.refill(text, parent, prior.get(_prior_key(parent), ""))
     in_group = len(parent) == 4  # which goes with its last handler, whatever its matcher
     return _remove(text, parent[:-1] if in_group else parent, prior)
+
+
+def _upgrade(text: str, match: Match, addition: Addition) -> str:
+    """Gives a hook today's command. Its place and its timeout stay."""
+    return jsonc.replace(text, (*match.keys, "command"), addition.value["command"])
+
+
+def _upgrade_toml(text: str, addition: Addition) -> str:
+    """Writes the server's entry again with today's fields. Its timeout stays."""
+    entry = {**addition.value, **tomllib.loads(text)[addition.keys[0]]["memsync"]}
+    return _add_toml(_remove_toml(text, addition), addition._replace(value=entry))
 
 
 def _add_toml(text: str, addition: Addition) -> str:

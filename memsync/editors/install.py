@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import difflib
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from memsync.brain.secrets import masked
 from memsync.brain.value import Value
-from memsync.editors import configs, jsonc
-from memsync.editors.catalog import EDITORS, Editor, editor_named
+from memsync.editors import configs
+from memsync.editors.catalog import EDITORS, Editor, editor_named, user_path
 from memsync.editors.configs import PriorState
-from memsync.editors.targets import FileText, PriorStates, Target, targets
+from memsync.editors.targets import SKILL, FileText, PriorStates, Target, targets
 from memsync.errors import MemsyncError
 from memsync.log.store import Store
+from memsync.system import git
 from memsync.workspace import find_checkout
 
-MARKER = "<!-- memsync:skill"
 NOT_ON_PATH = "memsync is not on PATH, so an editor cannot start it"
 PATH_HINT = "install it with `pipx` or `uv tool`, or add its folder to PATH"
+_SHARING_SERVERS = ("claude", "copilot")  # both read a project's .mcp.json
 
 
 class ConfigChange(Value):
@@ -59,6 +60,7 @@ def install(
     plan.apply()
     if not shutil.which("memsync"):
         plan.notes.append(f"{NOT_ON_PATH}: {PATH_HINT}")
+    plan.notes += _ignored_notes(plan.root, [] if user else editors)
     if not (user or plan.checkout.token or Store.exists(plan.checkout.store)):
         plan.notes.append("this checkout has no brain yet: run `memsync init` or `memsync join`")
     if not dry_run:
@@ -69,13 +71,15 @@ def install(
 def uninstall(
     folder: Path, names: Sequence[str], *, user: bool = False, dry_run: bool = False
 ) -> InstallResult:
-    """Undoes `install`, except for a skill that another installed editor shares."""
+    """Undoes `install`, except for a file that another installed editor shares."""
     plan = _Plan(folder, dry_run)
     editors = plan.usable_editors(names, user, _Plan.remove)
     in_use = {
-        targets(other, plan.root, user)[-1].real: other
+        target.real: other
         for other in EDITORS.values()
         if other not in editors and is_installed(other, plan.root, user)
+        for target in targets(other, plan.root, user)
+        if target.template or any(other.servers.project == e.servers.project for e in editors)
     }
     for editor in editors:
         for target in targets(editor, plan.root, user):
@@ -110,22 +114,33 @@ def uninstall_all(root: Path, *, dry_run: bool = False) -> InstallResult:
 
 
 def is_installed(editor: Editor, root: Path, user: bool) -> bool:
-    """Says whether a config has any of our additions, or names memsync and no longer parses."""
-    for target in targets(editor, root, user)[:-1]:
-        if _mentions_memsync(target):
-            try:
-                data = configs.load(target.read().text or "", target.toml)
-                if any(configs.find(data, addition) for addition in target.additions):
-                    return True
-            except ValueError:
-                return True
-    return False
+    """Says whether memsync is in one of the editor's files in this scope.
+
+    A file that another install writes too counts only if that install does not explain it.
+    """
+    found = [each for each in targets(editor, root, user) if each.user == user and _has_ours(each)]
+    if not user and editor.name in _SHARING_SERVERS:
+        others = (EDITORS[name] for name in _SHARING_SERVERS if name != editor.name)
+        if editor.name != "claude" or any(_has_ours(targets(e, root, False)[1]) for e in others):
+            found = [each for each in found if each.path != root / str(editor.servers.project)]
+    if user and editor.older_servers and is_installed(editor, root, False):
+        found = [each for each in found if each.path != user_path(editor.older_servers)]
+    return bool(found)
 
 
-def skill_text(present: str | None) -> str:
-    """Returns the skill with the line ends of the present copy, which git may have converted."""
-    text = Path(__file__).with_name("SKILL.md").read_text("utf-8")
-    return text.replace("\n", jsonc.line_end(present or ""))
+def lacking_user_hooks(root: Path, names: Iterable[str] = EDITORS) -> list[Editor]:
+    """Lists the editors set up in this project that run no hook when started in a subfolder."""
+    return [
+        editor
+        for editor in map(editor_named, dict.fromkeys(map(str.lower, names)))
+        if editor.needs_user_hooks
+        and is_installed(editor, root, False)
+        and not any(
+            _has_ours(each._replace(additions=tuple(a for a in each.additions if a.hooks)))
+            for each in targets(editor, root, True)
+            if any(addition.hooks for addition in each.additions)
+        )
+    ]
 
 
 @contextmanager
@@ -141,11 +156,34 @@ def config_errors(target: Target) -> Iterator[None]:
         ) from None
 
 
-def _mentions_memsync(target: Target) -> bool:
+def _has_ours(target: Target) -> bool:
+    """Says whether this is our plugin, or a config that has an addition or no longer parses."""
     try:
-        return "memsync" in (target.read().text or "")
+        text = target.read().text or ""
+        if target.template is SKILL or "memsync" not in text:  # editors share the skill
+            return False
+        if target.template:
+            return target.template.marker in text
+        data = configs.load(text, target.toml)
+        return any(configs.find(data, addition) for addition in target.additions)
     except MemsyncError:
         return False
+    except ValueError:
+        return True
+
+
+def _ignored_notes(root: Path, editors: Sequence[Editor]) -> list[str]:
+    """Names the project's files that git ignores, which a commit would leave out unnoticed."""
+    files = (each for editor in editors for each in targets(editor, root, False) if not each.user)
+    names = dict.fromkeys(
+        each.real.relative_to(root).as_posix() for each in files if not each.leaves_repository
+    )
+    ignored = git.run(root, "check-ignore", "-z", "--stdin", stdin="\0".join(names)) or ""
+    return [
+        f"git ignores {name}, so teammates will not get it: `git add --force {name}` tracks it"
+        for name in ignored.split("\0")
+        if name
+    ]
 
 
 class _Plan:
@@ -190,11 +228,11 @@ class _Plan:
         if not (draft := self._draft(target)):
             return
         with config_errors(target):
-            if target.additions:
+            if target.template:
+                text = target.template.text(draft.text)
+            else:
                 text = configs.add(draft.text, target.additions, target.toml, draft.prior)
                 self._note_customised(target, text)
-            else:
-                text = skill_text(draft.text)
         self._record(editor, target, draft, text)
 
     def remove(self, editor: Editor, target: Target) -> None:
@@ -225,7 +263,7 @@ class _Plan:
                 raise target.unwritable(error.strerror) from None
 
     def _draft(self, target: Target) -> _Draft | None:
-        """Returns the file's draft, or None for a skill that is not ours: that is no error."""
+        """Returns the file's draft, or None for a skill or plugin that is the user's own."""
         if draft := self._drafts.get(target.real):
             return draft
         try:
@@ -235,7 +273,7 @@ class _Plan:
                 raise
             self.notes.append(f"{error.message}, so it was left alone")
             return None
-        if not target.additions and saved.text is not None and MARKER not in saved.text:
+        if target.template and saved.text is not None and target.template.marker not in saved.text:
             self.notes.append(f"{target.name} has no memsync marker, so it was left alone")
             return None
         return _Draft(target, saved, saved.text, self._priors.read(target.path))

@@ -122,6 +122,12 @@ def remove(text: str, keys: KeyPath) -> str:
     return head + rest
 
 
+def replace(text: str, keys: KeyPath, value: Any) -> str:
+    """Puts another value in the place of the one at `keys`."""
+    node = parse(text).at(keys)
+    return text[: node.start] + json.dumps(value) + text[node.end :]
+
+
 def inside(text: str, keys: KeyPath) -> str:
     """Returns the text between a container's brackets."""
     node = parse(text).at(keys)

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from memsync.editors import jsonc
 from memsync.editors.catalog import EDITORS, Editor, Location, user_path
 from memsync.editors.configs import Addition, PriorState, hook_additions, server_addition
 from memsync.errors import MemsyncError
@@ -32,13 +33,30 @@ class FileText(NamedTuple):
     encoding: str = "utf-8"
 
 
+class Template(NamedTuple):
+    """A file in this folder that an install copies. A copy without the marker is the user's."""
+
+    name: str
+    marker: str
+
+    def text(self, present: str | None) -> str:
+        """Returns the text with the present copy's line ends, which git may have converted."""
+        text = Path(__file__).with_name(self.name).read_text("utf-8")
+        return text.replace("\n", jsonc.line_end(present or ""))
+
+
+SKILL = Template("SKILL.md", "<!-- memsync:skill")
+PLUGIN = Template("opencode-plugin.js", "// memsync:plugin")
+
+
 class Target(NamedTuple):
-    """One file that an install writes: a config, or the skill."""
+    """One file that an install writes: a config, the skill or a plugin."""
 
     path: Path
     top: Path  # the repository's root, or the user's home
     user: bool
-    additions: tuple[Addition, ...]  # empty for the skill's file
+    additions: tuple[Addition, ...]  # to a config
+    template: Template | None  # for a file that is ours as a whole
 
     @property
     def name(self) -> str:
@@ -142,19 +160,22 @@ class PriorStates:
 
 
 def targets(editor: Editor, root: Path, user: bool) -> list[Target]:
-    """Lists an editor's configs, then its skill. One with no project config gets the user's."""
-    user = user or editor.servers.project is None
+    """Lists an editor's configs, the one for servers first, then its plugin and its skill."""
 
-    def path(location: Location) -> Path:
-        return user_path(location) if user else root / str(location.project)
+    def target(location: Location, template: Template | None = None) -> Target:
+        if user or location.project is None:
+            return Target(user_path(location), Path.home(), True, (), template)
+        return Target(root / location.project, root, False, (), template)
 
     # Teams link one list of servers into several editors, and Claude Code expands no folder in it.
     claude = EDITORS["claude"]
-    linked = os.path.realpath(path(editor.servers)) == os.path.realpath(path(claude.servers))
+    linked = target(editor.servers).real == target(claude.servers).real
     server = server_addition(editor._replace(server=claude.server) if linked else editor)
-    by_file = {path(editor.servers): [server]}
+    by_file = {target(each): [server] for each in (editor.servers, editor.older_servers) if each}
     if hooks := editor.hooks:
-        by_file.setdefault(path(hooks.file), []).extend(hook_additions(editor, hooks))
-    by_file[path(editor.skills) / "memsync" / "SKILL.md"] = []
-    top = Path.home() if user else root
-    return [Target(file, top, user, tuple(additions)) for file, additions in by_file.items()]
+        by_file.setdefault(target(hooks.file), []).extend(hook_additions(editor, hooks))
+    found = [file._replace(additions=tuple(additions)) for file, additions in by_file.items()]
+    if editor.plugin:
+        found.append(target(editor.plugin, PLUGIN))
+    skills = target(editor.skills, SKILL)
+    return [*found, skills._replace(path=skills.path / "memsync" / "SKILL.md")]

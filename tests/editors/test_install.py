@@ -73,7 +73,9 @@ def round_trip(repo, names, watched=None, **how):
     install(repo, names, **how)
     during = tree(watched)
     assert during != before
-    assert {check.status for check in editor_checks(repo)} == {"ok"}
+    checks = editor_checks(repo)
+    assert {check.name.split()[0] for check in checks} == set(names)
+    assert all(check.detail.startswith("set up in") for check in checks)
     assert {change.action for change in install(repo, names, **how).changes} == {"unchanged"}
     assert tree(watched) == during
     uninstall(repo, names, **how)
@@ -84,7 +86,7 @@ def round_trip(repo, names, watched=None, **how):
 @pytest.mark.parametrize("user", [False, True])
 @pytest.mark.parametrize("name", ALL)
 def test_an_install_touches_one_scope_and_leaves_nothing_behind(repo, home, name, user):
-    used, other = (home, repo) if user or name == "windsurf" else (repo, home)
+    used, other = (home, repo) if user else (repo, home)
     untouched = tree(other)
     during = round_trip(repo, [name], used, user=user)
     assert tree(other) == untouched
@@ -96,16 +98,24 @@ def test_each_editor_gets_its_own_shape(repo):
     install(repo, ALL)
 
     def handler(event, editor, timeout=10):
-        return {"command": f"memsync hook {event} --editor {editor}", "timeout": timeout}
+        quiet = " 2>${null:=/dev/null}" if editor == "gemini" else ""
+        command = f"memsync hook {event} --editor {editor}{quiet} ; exit 0"
+        return {"command": command, "timeout": timeout}
 
-    def group(*words):
-        return [{"hooks": [{"type": "command", **handler(*words)}]}]
+    def group(*words, **matcher):
+        return [{**matcher, "hooks": [{"type": "command", **handler(*words)}]}]
+
+    tools = "Read|Grep|Glob|Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell"
 
     server = {"command": "memsync", "args": ["mcp"]}
     assert data(repo / ".mcp.json") == {"mcpServers": {"memsync": {"type": "stdio", **server}}}
     assert data(repo / ".claude/settings.json")["hooks"] == {
         "SessionStart": group("session-start", "claude"),
         "UserPromptSubmit": group("prompt", "claude"),
+        "PreToolUse": group("before-tool", "claude", matcher="Agent|Task"),
+        "PostToolUse": group("after-tool", "claude", matcher=tools),
+        "PostToolUseFailure": group("after-tool", "claude", matcher=tools),
+        "SubagentStart": group("subagent-start", "claude"),
         "PreCompact": group("pre-compact", "claude"),
         "Stop": group("stop", "claude"),
         "SessionEnd": group("session-end", "claude", 3),
@@ -276,7 +286,7 @@ def test_doctor_names_what_is_wrong(repo, monkeypatch):
     write(repo, {SKILL: "<!-- memsync:skill -->", ".mcp.json": "{}"})
     assert check() == f"warning: the MCP server in .mcp.json is missing; {SKILL} is out of date"
     install(repo, ["claude"])
-    assert check().startswith("ok")
+    assert "set up in" in check()
     monkeypatch.setenv("PATH", "")
     assert "not on PATH" in check() and "not on PATH" in install(repo, ["claude"]).notes[0]
     write(repo, {".mcp.json": "{"})

@@ -23,9 +23,9 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 def install(editors: tuple[str, ...], user: bool, dry_run: bool) -> Reply:
     """Set an editor up with the MCP server, the hooks and a skill.
 
-    EDITOR is claude, cursor, codex, gemini, vscode, windsurf or zed. It edits the project's
-    config, which you can commit for the team; Windsurf has only yours. Comments, layout and other
-    tools' entries stay as they are, and it is safe to repeat.
+    EDITOR is claude, cursor, codex, gemini, vscode, copilot, opencode, windsurf or zed. It edits
+    the project's config, which you can commit for the team. Comments, layout and other tools'
+    entries stay as they are. Repeat it after upgrading memsync, to bring the config up to date.
     """
     if not editors:
         raise _no_editor_error(
