@@ -58,11 +58,14 @@ _ONE_OCCASION = (
     r"\b(?:for now|right now|this time|yet|for the moment)\b|\?$"
     r"|^\S+(?: \S+){1,2} (?:it|that|this|anything)\W*$"
 )
-# Each pattern needs one of these words, and most prompts have none.
-_CUES = """
-    no nope not don't never always stop wrong incorrect again instead rather we our told said forgot
-    should shouldn't can't keep remember future forward now rule convention repo project codebase
-"""
+# Compiling the patterns takes some 10 ms, so a prompt must first have one of these.
+_OPENINGS = ("no ", "nope ", "wrong ", "again ", "rule ", "convention ")
+_CUES = (
+    "don't,do not,never,always,stop,is wrong,that's wrong,incorrect,not right,not how,we use"
+    ",we prefer,we only,we no longer,uses,prefers,in our,in this repo,in this repository"
+    ",in this project,in this codebase,told you,i said,you forgot,you should,you shouldn't,you must"
+    ",you can't,you keep,from now on,going forward,future,as a rule,remember,keep in mind"
+)
 
 
 def is_correction(prompt: str) -> bool:
@@ -70,7 +73,10 @@ def is_correction(prompt: str) -> bool:
     if len(prompt) > MAX_PROMPT_CHARS:
         return False
     text = prompt.lower().replace("’", "'").replace("dont ", "don't ").partition("```")[0].strip()
-    if {word.strip(".,:;!—") for word in text.split()}.isdisjoint(_CUES.split()):
+    plain = " ".join(word.strip(".,:;!") for word in text.replace("—", " ").split()) + " "
+    if not plain.startswith(_OPENINGS) and all(
+        f" {c} " not in f" {plain}" for c in _CUES.split(",")
+    ):
         return False
     objects = bool(re.match(OBJECTION, text))
     for number, sentence in enumerate(re.split(r"(?<=[.!?]) +|\n+", text)):

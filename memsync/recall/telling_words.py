@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import groupby
 from typing import NamedTuple
 
 from memsync.recall import small_talk
@@ -11,13 +12,18 @@ from memsync.search.analysis import fold, query_words, stems
 _PUNCTUATION = ".,:;!?()\"'`*¿¡«»“”„…؟،।"
 _CLITICS = frozenset(("ce", "y", "tu", "vous", "moi", "le", "il", "me", "se"))
 _MIN_STEM = 4  # letters that are left of a word when its ending is cut off
-# The scripts without spaces, and how many characters of each make a word: Han, katakana, and Thai
-# with its neighbours. Hiragana is left out.
-_WORD_LENGTHS = (("\u3400", "\u9fff", 2), ("\u30a1", "\u30ff", 6), ("\u0e00", "\u17ff", 5))
-_SCRIPT_RUN = (
-    "[\u3400-\u9fff]+|[\u30a1-\u30fa\u30fc]+|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]+"
-    "|[\uac00-\ud7ff]+|[\u3000-\u30a0]+"
+# The scripts that have no space after a word, each with its first and last character.
+_SCRIPTS = (
+    ("thai", "\u0e00", "\u0eff"),  # with Lao
+    ("myanmar", "\u1000", "\u109f"),
+    ("khmer", "\u1780", "\u17ff"),
+    ("hiragana", "\u3000", "\u30a0"),  # with punctuation
+    ("katakana", "\u30a1", "\u30ff"),
+    ("han", "\u3400", "\u9fff"),
+    ("hangul", "\uac00", "\ud7ff"),
 )
+# So many characters are taken for a word.
+_WORD_LENGTHS = {"thai": 5, "myanmar": 5, "khmer": 5, "hiragana": 0, "katakana": 6, "han": 2}
 
 
 class Word(NamedTuple):
@@ -31,9 +37,9 @@ class Word(NamedTuple):
 def telling_words(text: str) -> list[Word]:
     """Returns the words of a text in order, without grammar and small talk."""
     text, unspaced = text.replace("’", "'"), list[Word]()
-    if not text.isascii() and any(map(_is_unspaced, set(text))):
+    if not text.isascii() and (blanks := {ord(c): " " for c in set(text) if _script(c)}):
         unspaced = list(_unspaced_words(fold(text)))
-        text = re.sub(_SCRIPT_RUN, " ", text)
+        text = text.translate(blanks)
     chunks = [chunk.strip(_PUNCTUATION) for chunk in text.split()]
     chunks = list(dict.fromkeys(part for chunk in chunks for part in _without_clitics(chunk)))
     foreign = _foreign_small_talk({chunk.lower() for chunk in chunks})
@@ -84,25 +90,26 @@ def _foreign_small_talk(words: set[str]) -> set[str]:
     return set().union(*(each for each in found.values() if len(each) == most)) - {""}
 
 
-def _is_unspaced(character: str) -> bool:
-    return "\u0e00" <= character <= "\u17ff" or "\u3000" <= character <= "\ud7ff"
+@cache
+def _script(character: str) -> str:
+    return next((name for name, first, last in _SCRIPTS if first <= character <= last), "")
 
 
 def _unspaced_words(text: str) -> Iterator[Word]:
     """Yields each stretch of a phrase that may be a word. They overlap."""
-    korean = tuple(small_talk.KOREAN.split())
-    text = re.sub("|".join(small_talk.UNSPACED.split()), " ", text)
-    for run in re.finditer(_SCRIPT_RUN, text):
-        phrase = run[0]
-        if phrase >= "\uac00":  # the start of a Korean word is its stem
+    korean, end = tuple(small_talk.KOREAN.split()), 0
+    if patterns := [each for each in small_talk.UNSPACED.split() if each.split("(")[0] in text]:
+        text = re.sub("|".join(patterns), " ", text)
+    for script, characters in groupby(text, _script):
+        phrase = "".join(characters)
+        start, end, size = end, end + len(phrase), _WORD_LENGTHS.get(script, 0)
+        if script == "hangul" and not phrase.startswith(korean):  # its start is its stem
             size = 2 if len(phrase) < 5 else 3
-            phrase = "" if phrase.startswith(korean) else phrase[:size]
-        else:
-            size = next((n for low, high, n in _WORD_LENGTHS if low <= phrase[0] <= high), 0)
+            phrase = phrase[:size]
         size = min(size, len(phrase))
         for at in range(len(phrase) - size + 1 if size > 1 else 0):
-            start = run.start() + at
-            yield Word(query_words(phrase[at : at + size]), range(start, start + size))
+            if terms := query_words(phrase[at : at + size]):
+                yield Word(terms, range(start + at, start + at + size))
 
 
 @cache

@@ -1,5 +1,6 @@
 """Which entries a prompt, a command or an error is about."""
 
+import random
 from collections import Counter
 from types import SimpleNamespace
 
@@ -200,3 +201,22 @@ ERRORS = [
 )
 def test_a_failure_brings_the_entries_that_quote_it(output, numbers):
     assert matched(Failure, output, ERRORS) == numbers
+
+
+def test_any_text_can_be_read():
+    rng = random.Random(3)
+    pieces = [
+        *" \n`'\"-/.=;(*[\\!\0・ーデ数한ก\u0301İß🙂",
+        "-c ",
+        "run",
+        "pnpm ",
+        "a_b",
+        "error",
+        "que",
+    ]
+    for _ in range(1000):
+        text, other = ("".join(rng.choices(pieces, k=rng.randrange(25))) for _ in "ab")
+        known = entry(text + other, other)
+        assert Prompt(text, len, 9).is_about(known) in (True, False)
+        assert Failure(text, len, 9).is_about(known) in (True, False)
+        assert command_query(text) or not names_command(known, text)
