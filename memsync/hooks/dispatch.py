@@ -19,7 +19,7 @@ def answer(name: str, editor: str | None, folder: str) -> dict[str, object] | No
     """Returns the reply to the payload on stdin, if any. `folder` is used if it names none."""
     event = read_event(name, editor, folder)
     timeout = ANSWER_TIMEOUTS.get(name, _OTHER_TIMEOUT)
-    text, failure = guarded(partial(_run_in_child, event), timeout)
+    text, failure = guarded(partial(_run_in_child, event), timeout + event.extra_time)
     if failure and name in ANSWER_TIMEOUTS:  # other events may finish late, as nobody needs them
         from memsync.hooks.respond import log_failure  # noqa: PLC0415 - loads the stores
 

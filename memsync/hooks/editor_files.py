@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from memsync.brain.entry import Entry
 from memsync.brain.fences import marked
+from memsync.brain.globs import matches
 from memsync.brain.layers import layers_above
 from memsync.brain.masking import masked_entry
 from memsync.errors import MemsyncError
@@ -25,7 +27,7 @@ _CLAUDE = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _LOADED_BY = {
     "claude": (_CLAUDE, (".claude/rules",)),
     "cursor": (("AGENTS.md",), (".cursor/rules",)),
-    "codex": (("AGENTS.override.md", "AGENTS.md"), ()),
+    "codex": (("AGENTS.override.md",), ()),
     "gemini": (("GEMINI.md",), ()),
     "vscode": (
         (".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md"),
@@ -38,20 +40,31 @@ _LOADED_BY = {
     "opencode": (("AGENTS.md",), ()),
     "windsurf": (("AGENTS.md",), (".windsurf/rules", ".devin/rules")),
 }
+# What an editor loads from a folder that has none of the files above.
+_FALLBACKS = {
+    "claude": ("AGENTS.md", ".claude/AGENTS.md"),
+    "codex": ("AGENTS.md",),
+    "opencode": ("CLAUDE.md",),
+}
+_NO_NESTED_FILES = ("codex", "vscode")  # the others load a folder's files when they read there
 _FOLLOWS_INCLUDES = ("claude", "gemini")
 _MAX_FILE_BYTES, _MAX_FILES, _MAX_INCLUDE_DEPTH = 4 << 20, 300, 4
 _CODEX_MAX_BYTES = 32 << 10  # of all its files together
-_MARK, _GENERATED = "<!-- memsync:", "<!-- memsync:generated"
+_MARK = "<!-- memsync:"
 
 
 class EditorFiles:
-    """The files that one editor loads for a session in `folder`. They are read on first use."""
+    """The files that one editor loads for a session in `folder`. They are read on first use.
+
+    `touched` has the paths, from the root, that the session opened with the editor's own tools.
+    """
 
     def __init__(
         self, editor: str, checkout: Checkout, folder: str, touched: Iterable[str] = ()
     ) -> None:
         self._editor, self._above, self._touched = editor, layers_above(folder), tuple(touched)
         self._root, self._cache = checkout.root, checkout.cache
+        self._files: dict[str, tuple[str, str] | None] = {}
 
     def contain(self, entry: Entry) -> bool:
         """Says whether the assistant can read the entry, as it is now, in these files."""
@@ -71,15 +84,8 @@ class EditorFiles:
         names, room = self._file_names(), _CODEX_MAX_BYTES if self._editor == "codex" else None
         for _ in range(_MAX_INCLUDE_DEPTH + 1):
             included: list[str] = []
-            for name in names[: _MAX_FILES - len(texts)]:
-                real = Path(os.path.realpath(self._root / name))
-                if not real.is_relative_to(self._root):
-                    continue
-                if (name := real.relative_to(self._root).as_posix()) in texts:
-                    continue
-                try:
-                    text = read_text_cached(real, _MAX_FILE_BYTES, name, self._cache)
-                except MemsyncError:
+            for name, text in filter(None, map(self._read, names[: _MAX_FILES - len(texts)])):
+                if name in texts:
                     continue
                 if room is not None and (room := room - len(text.encode())) < 0:
                     # Codex cuts it, so only by their text do its sections count as loaded.
@@ -87,35 +93,65 @@ class EditorFiles:
                     return texts
                 texts[name] = text
                 if self._editor in _FOLLOWS_INCLUDES and "@" in text:
-                    included += (f"{real.parent}/{path}" for path in _includes(text))
+                    included += (f"{(self._root / name).parent}/{path}" for path in _includes(text))
             names = included
         return texts
 
     def _file_names(self) -> list[str]:
-        files, folders = _LOADED_BY.get(self._editor, ((), ()))
-        layers = ["."] if self._editor == "vscode" else self._above
+        editor, (files, folders) = self._editor, _LOADED_BY.get(self._editor, ((), ()))
+        layers = ["."] if editor == "vscode" else self._above
+        fallback = _FALLBACKS.get(editor, ())
+        if editor == "claude" and any(self._existing(layer, files) for layer in layers):
+            fallback = ()
+        below = [] if editor in _NO_NESTED_FILES else self._touched_layers()
+        # At the start opencode takes files of one name, and later the first of each folder.
+        has_own = editor == "opencode" and any(self._existing(layer, files) for layer in layers)
         names: list[str] = []
-        for layer in layers:
-            existing = self._existing(layer, files)
-            names += existing[:1] if self._editor == "codex" else existing
-        if self._editor == "claude" and not names:
-            names += (name for layer in layers for name in self._existing(layer, ("AGENTS.md",)))
-        for folder in (f"{layer}/{folder}" for layer in layers for folder in folders):
-            if Path(os.path.realpath(self._root / folder)).is_relative_to(self._root):
+        for layer in (*layers, *below):
+            others = () if has_own and layer in layers else fallback
+            names += self._existing(layer, files) or self._existing(layer, others)
+        for folder in (f"{layer}/{folder}" for layer in (*layers, *below) for folder in folders):
+            if self._holds_folder(self._root / folder):
                 for at, _, found in os.walk(self._root / folder):
                     paths = (os.path.relpath(f"{at}/{name}", self._root) for name in sorted(found))
-                    names += (path for path in paths if classify(path.replace(os.sep, "/")))
+                    names += filter(self._is_loaded_rule, (p.replace(os.sep, "/") for p in paths))
         return names
+
+    def _touched_layers(self) -> list[str]:
+        """Returns the folders above the touched paths that the editor did not load at the start."""
+        layers = dict.fromkeys(layer for path in self._touched for layer in layers_above(path))
+        return [at for at in layers if at not in self._above and os.path.isdir(self._root / at)]
+
+    def _holds_folder(self, folder: Path) -> bool:
+        return os.path.isdir(folder) and Path(os.path.realpath(folder)).is_relative_to(self._root)
+
+    def _is_loaded_rule(self, name: str) -> bool:
+        """Says whether a file in a folder of rules applies always, or to a touched file."""
+        if not (form := classify(name)) or not (found := self._read(name)):
+            return False
+        placed = place(*form, front_matter.split(found[1])[0])
+        if placed.kind != "rule":  # it is loaded only if someone asks for it
+            return False
+        return not placed.files or any(matches(placed.files, path) for path in self._touched)
+
+    def _read(self, name: str) -> tuple[str, str] | None:
+        """Returns a file's real path from the root and its text, unless it cannot be used."""
+        if name not in self._files:
+            self._files[name] = None
+            real = Path(os.path.realpath(self._root / name))
+            if real.is_relative_to(self._root):
+                path = real.relative_to(self._root).as_posix()
+                with suppress(MemsyncError):
+                    text = read_text_cached(real, _MAX_FILE_BYTES, path, self._cache)
+                    self._files[name] = path, text
+        return self._files[name]
 
     def _existing(self, layer: str, files: tuple[str, ...]) -> list[str]:
         return [f"{layer}/{name}" for name in files if os.path.isfile(self._root / layer / name)]
 
     @cached_property
     def _joined_text(self) -> str:
-        """Joins the texts, except our own exports that the editor loads only for some paths."""
-        texts = self._texts.items()
-        kept = (t for name, t in texts if _GENERATED not in t or _is_unconditional(name, t))
-        return "\n".join(["", *kept, ""])
+        return "\n".join(["", *self._texts.values(), ""])
 
     @cached_property
     def _lines(self) -> list[str]:
@@ -154,10 +190,3 @@ def _includes(text: str) -> list[str]:
     prose = ("" if before or after else line for line, before, after in marked(text))
     blocks = "\n".join(prose).split("\n\n")
     return [path for block in blocks if "@" in block for path in find(block) if "\0" not in path]
-
-
-def _is_unconditional(name: str, text: str) -> bool:
-    """Says whether an editor loads this file whatever the assistant is working on."""
-    form = classify(name)
-    placed = form and place(*form, front_matter.split(text)[0])
-    return not placed or (placed.kind == "rule" and not placed.files)

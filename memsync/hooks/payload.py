@@ -28,6 +28,11 @@ EVENTS = {
     "session-end": "stop",
 }
 MAX_PAYLOAD = 16 << 20
+MAX_BYTES = 9_800  # of a reply: Claude Code takes 10,000 characters, and Codex 10,000 bytes
+NOTICE = "\0"  # starts an answer that is for the user, and not for the assistant
+_SHOWS_NOTICES = ("claude", "codex", "gemini", "vscode")
+_PROMPT_END = 16_000  # characters that are kept of each end of a longer prompt
+_FETCH_TIME = 5.0  # seconds; with the usual 3, that is within the 10 that our configs allow
 _READ_TIMEOUT = 0.5  # seconds, for all of stdin
 _POLL_INTERVAL = 0.02  # seconds of silence, after which what has come so far is parsed
 # What the editors call the events at which they take context. Most follow Claude Code.
@@ -51,7 +56,7 @@ _NOT_THE_USERS = (
     r"(?s)\A\s*<(?:task|subagent|system)[-_]notification>.*"
     r"|<(hook_context|memsync-context|system[-_]reminder|(?:task|subagent|system)[-_]notification"
     r"|teammate-message|hook_prompt|local-command-[a-z]+|bash-std[a-z]+|ide_[a-z_]+|turn_aborted)"
-    r"(?:\s[^<>]{0,200})?>.*?(?:</\1>|\Z)"
+    r"(?:\s[^<>]{0,200})?>.*?</\1>"
 )
 
 
@@ -59,6 +64,7 @@ class Event:
     """One call of a hook, in the same terms for every editor.
 
     `agent` is the id of the subagent in which it happened, if the editor gives one.
+    `max_bytes` is the room for the text of the root in hand, of several in a workspace.
     `input_error` says why the payload that was sent could not be used.
     """
 
@@ -71,6 +77,7 @@ class Event:
         input_error: str = "",
     ) -> None:
         self.name, self.input_error, self._payload = name, input_error, payload
+        self.max_bytes = MAX_BYTES
         self.transcript = self._text("transcript_path", "transcriptPath") or None
         self.editor = self._detect_editor(editor)
         self.session = self._text("conversation_id", "session_id", "sessionId", "trajectory_id")
@@ -88,11 +95,18 @@ class Event:
     def prompt(self) -> str:
         """Returns the user's own words, without what the editor or a hook has put among them."""
         text = "" if self.agent else self._text("prompt")  # a subagent's prompt is its task
+        if len(text) > 2 * _PROMPT_END:  # tags that never close would take too long to rule out
+            text = f"{text[:_PROMPT_END]}\n{text[-_PROMPT_END:]}"
         return re.sub(_NOT_THE_USERS, "", text).strip() if "<" in text else text.strip()
 
     @cached_property
     def tool(self) -> ToolCall:
         return ToolCall(self._payload, self.editor, os.path.abspath(self.folders[0]))
+
+    @property
+    def extra_time(self) -> float:
+        """Returns the seconds that a bot's start may take beyond others, to fetch the brain."""
+        return _FETCH_TIME if self.name == "session-start" and os.getenv("MEMSYNC_TOKEN") else 0
 
     @property
     def accepts_context(self) -> bool:
@@ -111,6 +125,10 @@ class Event:
 
     def reply(self, text: str) -> dict[str, object]:
         """Wraps the text to inject in the JSON that this editor expects."""
+        if text.startswith(NOTICE):
+            if self.editor in _SHOWS_NOTICES:
+                return {"systemMessage": text[1:]}
+            text = f"<memsync-context>\nThe user has not seen this: {text[1:]}\n</memsync-context>"
         if self.editor == "cursor":
             return {"additional_context": text}
         fired = (_GEMINI_NAMES if self.editor == "gemini" else _CLAUDE_NAMES).get(self.name)

@@ -12,6 +12,7 @@ _MAX_WORDS = 2000  # of one command line
 _MAX_NESTING = 3  # of `sh -c`
 _MAX_PATH_CHARS = 1024
 # The patterns are compiled on first use, since every hook loads this module.
+_NOT_IN_PATHS = r"[\0\n\ud800-\udfff]"
 _PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)"
 _DIFFED_FILE = r"(?m)^--- .*\n\+\+\+ (?:b/)?([^\t\n]+)"
 _QUOTED = r"""'([^']*+)'?|"((?:[^"\\]++|\\.?)*+)"?|\\(.?)"""
@@ -37,11 +38,12 @@ _GIT_VIEWERS = ("diff", "show", "log", "blame", "grep", "status", "ls-files")
 
 def absolute(path: str, folder: str) -> str:
     """Returns a normal, absolute path without touching the disk, or "" if it cannot be a path."""
-    if not path or len(path) > _MAX_PATH_CHARS or not path.isprintable():
+    if not path or len(path) > _MAX_PATH_CHARS or re.search(_NOT_IN_PATHS, path):
         return ""
     if path.startswith("~/"):
         path = os.path.expanduser(path)
-    return os.path.abspath(os.path.join(folder, path))
+    joined = os.path.join(folder, path)
+    return os.path.abspath(joined) if "\0" not in joined else ""
 
 
 def local_path(named: str) -> str:

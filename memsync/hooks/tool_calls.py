@@ -77,6 +77,17 @@ class ToolCall:
                 break
         return tuple(found)
 
+    @property
+    def opened_paths(self) -> tuple[str, ...]:
+        """Returns the paths for which the editor loads its own nested instruction files.
+
+        No editor does that for a shell command or a search.
+        """
+        if self._editor in ("claude", "opencode"):
+            return self.paths if self._name == "read" else ()
+        is_search = any(word in self._name for word in ("grep", "glob", "search"))
+        return () if self.command or is_search else self.paths
+
     @cached_property
     def failed(self) -> bool:
         """Says whether a command ran and failed. Where no status is given, its output decides."""
@@ -139,7 +150,7 @@ class ToolCall:
             yield from command_paths(self.command, inside)
             if inside != folder:
                 yield inside
-        elif self._name.endswith("patch"):
+        elif self._name.endswith("patch") or first_text(given, "input").startswith("*** "):
             patch = first_text(given, "command", "input", "patch", "patchText")
             yield from patched_paths(patch, folder)
         elif not self._is_foreign:
@@ -148,7 +159,9 @@ class ToolCall:
             names = [name for each in sources for name in _texts(each, _PATH_KEYS)]
             keys = (*_GLOB_KEYS, "pattern", "query") if self._name in _GLOB_TOOLS else _GLOB_KEYS
             base = absolute(local_path(names[0]), folder) if names else folder
-            globs = (glob for glob in _texts(given, keys) if "/" in glob and glob[0] != "!")
+            globs = [glob for glob in _texts(given, keys) if "/" in glob and glob[0] != "!"]
+            if self._name == "readmanyfiles":
+                globs = _texts(given, keys)
             narrowed = [absolute(start, base) for glob in globs if (start := before_wildcard(glob))]
             yield from narrowed or (absolute(local_path(name), folder) for name in names)
 

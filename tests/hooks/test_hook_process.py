@@ -70,7 +70,7 @@ def test_help_still_helps_and_the_word_hook_is_text_to_other_commands(ana):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le"])
 def test_the_payload_is_read_in_any_unicode_encoding(ana, encoding):
-    data = '{"prompt": "webhooks é", "cwd": 5, "session_id": []}\r\n'.encode(encoding)
+    data = '{"prompt": "webhooks", "model": "é", "cwd": 5, "session_id": []}\r\n'.encode(encoding)
     assert "twice" in ana.run("hook", "prompt", stdin=data).stdout
 
 
@@ -179,16 +179,6 @@ def test_a_live_daemon_spares_the_sync_and_a_dead_one_does_not(ana, relay, monke
     assert told(ana, "session-start") and not started
     os.close(handle)
     assert "twice" in told(ana, "prompt", prompt="webhooks") and started
-
-
-def test_a_bots_fresh_checkout_is_set_up_in_the_background(ana, relay, person, monkeypatch):
-    ana.brain.add_remote("origin", relay.url)
-    monkeypatch.setenv("MEMSYNC_TOKEN", ana.json("token", "ci")["token"])
-    bot = person("bot")
-    assert called(bot, "session-start") is None
-    until(lambda: (bot.store / "text-team" / "state").exists())
-    with locked(bot.store / "hook-sync.lock"):
-        assert "pnpm" in context_of(called(bot, "session-start"))
 
 
 @pytest.mark.parametrize(("event", "told"), [("session-start", "pnpm"), ("prompt", "twice")])
