@@ -29,6 +29,18 @@ def text_of(word: str) -> str:
     return decode(data, "standard input")
 
 
+def can_ask() -> bool:
+    """Says whether a person at a terminal would see a question and could answer it."""
+    return all(each and each.isatty() for each in (sys.stdin, sys.stderr))
+
+
+def confirm(question: str) -> bool:
+    """Asks a question on standard error. Any answer but yes is no."""
+    sys.stderr.write(f"{question} [y/N] ")
+    sys.stderr.flush()
+    return sys.stdin.buffer.readline(100).strip().lower() in (b"y", b"yes")
+
+
 def file_named(word: str, command: str) -> str:
     """Returns a file's name, but refuses `-`, by which a user means a standard stream."""
     if word == "-":

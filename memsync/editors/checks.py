@@ -17,14 +17,13 @@ from memsync.editors.install import (
 )
 from memsync.editors.targets import Target, targets
 from memsync.errors import MemsyncError
-from memsync.project.checkout import Checkout
+from memsync.project.checkout import Checkout, locate
 from memsync.upkeep.results import Check
-from memsync.workspace import find_checkout
 
 
 def editor_checks(folder: Path) -> list[Check]:
     """Returns a check for each install, in the project that holds `folder` or for the user."""
-    checkout = find_checkout(folder)
+    checkout = locate(folder)
     return [
         _check(editor, checkout, user)
         for editor in EDITORS.values()

@@ -82,9 +82,12 @@ def uninstall(
         if target.template or any(other.servers.project == e.servers.project for e in editors)
     }
     for editor in editors:
+        has_own = not user and _has_ours(targets(editor, plan.root, True)[0])
         for target in targets(editor, plan.root, user):
             if other := in_use.get(target.real):
                 plan.notes.append(f"{target.name} stays, because {other.title} uses it too")
+            elif target.user and has_own:
+                plan.notes.append(f"{target.name} stays, because your own install uses it too")
             else:
                 plan.remove(editor, target)
     plan.apply()

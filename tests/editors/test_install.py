@@ -1,6 +1,9 @@
 import json
 import os
+import pty
+import re
 import shutil
+import subprocess
 import tarfile
 import tomllib
 
@@ -24,22 +27,6 @@ SAVED_AS = {
     "no last line end": lambda text: text.rstrip().encode(),
     "blank lines": lambda text: f"\n\n{text}\n\n".encode(),
 }
-
-
-@pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
-    (tmp_path / "user").mkdir()
-    monkeypatch.setenv("HOME", str(tmp_path / "user"))
-    monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
-    for name in ("CODEX_HOME", "CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME"):
-        monkeypatch.delenv(name, raising=False)
-    return tmp_path / "user"
-
-
-@pytest.fixture
-def repo(tmp_path):
-    (tmp_path / "repo/.git").mkdir(parents=True)
-    return tmp_path / "repo"
 
 
 @pytest.fixture(scope="module")
@@ -325,3 +312,97 @@ def test_a_windows_1252_config_keeps_its_bytes(ana):
     assert file.read_bytes().startswith(data[:-1]) and b"memsync" in file.read_bytes()
     ana.run("uninstall", "claude")
     assert file.read_bytes() == data
+
+
+@pytest.mark.parametrize("order", [("claude", "copilot"), ("copilot", "claude")])
+def test_a_shared_list_of_servers_goes_with_the_last_editor(repo, order):
+    install(repo, order)
+    uninstall(repo, order[:1])
+    (check,) = editor_checks(repo)
+    assert check.name == order[1] and check.detail.startswith("set up in .mcp.json")
+    uninstall(repo, order[1:])
+    assert list(tree(repo)) == [".git"]
+
+
+def test_windsurf_gets_the_newer_configs_and_the_older_one(repo, home):
+    older = home / ".codeium/windsurf/mcp_config.json"
+    install(repo, ["windsurf"])
+    assert data(repo / ".devin/mcp_config.json") == data(older)
+    install(repo, ["windsurf"], user=True)
+    uninstall(repo, ["windsurf"])
+    assert data(home / ".config/devin/mcp_config.json") == data(older)
+
+
+@pytest.mark.parametrize("user", [False, True])
+@pytest.mark.parametrize("is_upgraded", [False, True])
+def test_what_the_first_release_wrote_is_upgraded_and_removed(
+    ana, home, first_release, user, is_upgraded
+):
+    names = [name for name in ALL if name not in ("copilot", "opencode")]
+    ana.run("install", *names, *["--user"] * user, env=first_release | {"HOME": str(home)})
+    checks = {check.name.split()[0]: check.detail for check in editor_checks(ana.repo)}
+    assert ".claude/settings.json is out of date" in checks["claude"]
+    assert ".codex/config.toml is out of date" in checks["codex"]
+    assert "devin/mcp_config.json is missing" in checks["windsurf"]
+    if is_upgraded:
+        assert "customised" not in str(install(ana.repo, names, user=user).notes)
+        assert all(check.detail.startswith("set up in") for check in editor_checks(ana.repo))
+        top = home if user else ana.repo
+        assert (top / ".gemini/settings.json").read_text().count("hook prompt") == 1
+        codex = tomllib.loads((top / ".codex/config.toml").read_text())
+        assert codex["mcp_servers"]["memsync"]["default_tools_approval_mode"] == "approve"
+    uninstall(ana.repo, names, user=user)
+    assert os.listdir(ana.repo) == [".git"] and not os.listdir(home)
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+@pytest.mark.parametrize("is_missing", [False, True])
+def test_a_missing_or_broken_memsync_blocks_nothing(repo, tmp_path, shell, is_missing):
+    install(repo, ALL)
+    if not is_missing:
+        write(tmp_path, {"bin/memsync": "#!/bin/sh\necho ran; echo broken >&2; exit 2\n"})
+        (tmp_path / "bin/memsync").chmod(0o755)
+    texts = "".join(path.read_text() for path in repo.rglob("*.json"))
+    commands = set(re.findall(r'"(memsync hook [^"]*)"', texts))
+    assert {command.split()[4] for command in commands} == set(ALL) - {"zed", "opencode"}
+    for command in commands:
+        words, env = [shutil.which(shell), "-c", command], {"PATH": str(tmp_path / "bin")}
+        done = subprocess.run(words, env=env, capture_output=True, check=True)
+        assert done.stdout == (b"" if is_missing else b"ran\n")
+        assert not (done.stderr and "gemini" in command)
+
+
+def test_doctor_says_when_no_hook_has_run(ana):
+    install(ana.repo, ["codex", "zed"])
+    codex, zed = ana.json("doctor")["checks"][-2:]
+    assert (codex["status"], zed["status"]) == ("warning", "ok")
+    assert "no hook has run" in codex["detail"] and "/hooks" in codex["hint"]
+    (ana.local / "hook-ran-codex").touch()
+    assert ana.json("doctor")["checks"][-2]["status"] == "ok"
+
+
+def test_install_names_the_files_that_git_ignores(ana):
+    write(ana.repo, {".gitignore": ".claude/\n"})
+    notes = ana.json("install", "claude")["notes"]
+    ignored = [note.split()[2] for note in notes if note.startswith("git ignores")]
+    assert ignored == [".claude/settings.json,", f"{SKILL},"]
+
+
+def test_without_a_terminal_user_hooks_are_offered_in_a_note(ana, home):
+    env, offer = {"HOME": str(home)}, "`memsync install claude gemini --user`"
+    assert offer in ana.run("install", "claude", "codex", "gemini", env=env).stderr
+    assert offer in ana.run("join", env=env).stderr
+    assert not os.listdir(home)
+    ana.run("install", "claude", "gemini", "--user", env=env)
+    assert "--user" not in ana.run("install", "claude", "gemini", env=env).stderr
+
+
+@pytest.mark.parametrize("answer", ["y", "n", ""])
+def test_at_a_terminal_user_hooks_are_written_only_after_a_yes(ana, home, answer):
+    keyboard, line = pty.openpty()
+    os.write(keyboard, f"{answer}\n".encode())
+    words, env = [BIN / "memsync", "install", "claude"], ana.env | {"HOME": str(home)}
+    subprocess.run(words, cwd=ana.repo, env=env, stdin=line, stderr=line, check=True, timeout=120)
+    os.close(line)
+    os.close(keyboard)
+    assert (home / ".claude/settings.json").exists() == (answer == "y")

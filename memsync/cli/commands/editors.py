@@ -6,6 +6,7 @@ from pathlib import Path
 
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import argument, command, option
+from memsync.cli.user_hooks import offer_user_hooks
 from memsync.editors import install as installer
 from memsync.editors.catalog import EDITORS, editors_in_use
 from memsync.errors import MemsyncError
@@ -31,7 +32,8 @@ def install(editors: tuple[str, ...], user: bool, dry_run: bool) -> Reply:
         raise _no_editor_error(
             "install", editors_in_use(locate(".").root), "these seem to be in use"
         )
-    return _reply(installer.install(Path(), editors, user=user, dry_run=dry_run), dry_run)
+    reply = _reply(installer.install(Path(), editors, user=user, dry_run=dry_run), dry_run)
+    return reply if user or dry_run else offer_user_hooks(reply, locate(".").root, editors)
 
 
 @command("uninstall", *_PARAMS, examples=["claude", "codex --user --dry-run"])

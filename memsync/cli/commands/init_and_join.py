@@ -5,6 +5,7 @@ from __future__ import annotations
 from memsync.cli.inputs import text_of
 from memsync.cli.output import Reply, Screen, meter
 from memsync.cli.spec import argument, command, option
+from memsync.cli.user_hooks import offer_user_hooks
 from memsync.entries.read import list_entries
 from memsync.team import solo
 from memsync.team.join import has_other_team
@@ -71,8 +72,10 @@ def join(invite: str | None, name: str | None, bundle: str | None, publish: bool
             entries = plural(count, "entry", "entries")
             notes.append(f"{entries} from your team of one stayed private; {why}")
     said = f"as {status.name}, {status.role}: {plural(status.entries, 'entry', 'entries')}"
-    return Reply(
+    reply = Reply(
         {"team": status.team, "device": status.device},
         lambda screen: screen.line(("joined ", "bold"), said),
         notes,
     )
+    # A bot has no editor of its own to set up.
+    return reply if project.checkout.token else offer_user_hooks(reply, project.root)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from memsync.cli import present
-from memsync.cli.inputs import current_project
+from memsync.cli.inputs import can_ask, confirm, current_project
 from memsync.cli.output import Reply, Screen
 from memsync.cli.spec import command, option
 from memsync.upkeep.prune import prune_entries
@@ -31,10 +31,10 @@ def prune(dry_run: bool, yes: bool) -> Reply:
     done = prune_entries(project, dry_run=dry_run or not yes)
     listing = present.flaws(done.findings, _NOTHING).render
     is_open = bool(done.findings) and not dry_run and not yes
-    asks = is_open and all(each and each.isatty() for each in (sys.stdin, sys.stderr))
+    asks = is_open and can_ask()
     if asks:
         listing(Screen(sys.stderr))
-        if _confirm(f"Archive {plural(len(done.findings), 'entry', 'entries')}? [y/N] "):
+        if confirm(f"Archive {plural(len(done.findings), 'entry', 'entries')}?"):
             done = prune_entries(project, ids=[flaw.id for flaw in done.findings if flaw.id])
 
     def render(screen: Screen) -> None:
@@ -46,9 +46,3 @@ def prune(dry_run: bool, yes: bool) -> Reply:
 
     hint = "nothing was changed; `memsync prune --yes` archives these"
     return Reply(done, render, [hint] if is_open and not done.archived else [])
-
-
-def _confirm(question: str) -> bool:
-    sys.stderr.write(question)
-    sys.stderr.flush()
-    return sys.stdin.buffer.readline(100).strip().lower() in (b"y", b"yes")
