@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from itertools import islice
 
-_MAX_WORDS = 2000  # of one command line
+_MAX_CHARS, _MAX_WORDS = 100_000, 2000  # that are read of one command line
 _MAX_NESTING = 3  # of `sh -c`
 _MAX_PATH_CHARS = 1024
 # The patterns are compiled on first use, since every hook loads this module.
@@ -122,6 +122,7 @@ class _Step:
 
 def _steps(command: str) -> list[_Step]:
     """Splits a command line into simple commands. Any text gives some result."""
+    command = command[:_MAX_CHARS]
     if sys.platform == "win32":  # where a backslash is far more often in a path than an escape
         command = re.sub(r"\\(?=[\w.])", "/", command)
     steps, token, at, redirection = [_Step()], re.compile(_TOKEN), 0, ""

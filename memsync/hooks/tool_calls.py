@@ -45,6 +45,7 @@ _ERROR = (
     r"|(?:--- )?FAIL(?:ED|URE)?\b|ERROR |npm (?:ERR!|error)|ERR_|ELIFECYCLE|BUILD FAIL|\[ERROR\]"
     r"|[\w.]{1,80}(?:Error|Exception)(?::| \[)|Segmentation fault|\S{1,200}\.go:\d+:\d+: )"
     r"|: \*\*\* |: (?:fatal )?error\b|\berror TS\d|\bpanicked at\b|\bexit (?:status|code) [1-9]"
+    r"|\b[Aa]ssert(?:ion)?\b.{0,200}\bfailed\b|\b[Cc]ommand failed\b"
     r"|\b[1-9]\d{0,5} (?:failed|failing|failures?|errors?)\b"
 )
 

@@ -101,6 +101,11 @@ def test_a_call_has_at_most_fifty_paths(repo):
     assert len(call(repo, "claude", "Bash", {"command": command}).paths) == 50
 
 
+def test_only_the_start_of_a_huge_command_is_read(repo):
+    command = "cat > new.py <<E\n" + "\n" * 1_000_000 + "E\ncat x.sh"
+    assert relative(repo, call(repo, "claude", "Bash", {"command": command})) == "new.py"
+
+
 def test_only_a_read_makes_claude_code_load_nested_files(repo):
     given = {"path": "src/a.py"}
     assert call(repo, "claude", "Read", given).opened_paths == (str(repo / "src/a.py"),)
@@ -132,6 +137,7 @@ def copilot_result(status):
         ("codex", {"tool_response": "\x1b[31merror\x1b[0m: boom"}, True),
         ("codex", {"tool_response": "boom\n== 2 failed, 5 passed =="}, True),
         ("codex", {"tool_response": "bash: line 1: boom: command not found"}, True),
+        ("codex", {"tool_response": "assertion `boom` failed"}, True),
         ("codex", {"tool_response": "make: *** [boom] Error 1"}, True),
         ("codex", {"tool_response": "test_error_handling ok\n7 passed, 0 failed"}, False),
     ],
