@@ -27,6 +27,7 @@ soak: $(READY)
 bench: $(READY)
 	$(BIN)/python -m benchmarks.brain
 	$(BIN)/python -m benchmarks.reading
+	$(BIN)/python -m benchmarks.recall
 	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.monorepo
 	$(BIN)/python -m benchmarks.rival

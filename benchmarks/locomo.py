@@ -20,11 +20,13 @@ from benchmarks.baselines import Bm25, _stems
 from benchmarks.conversations import brain_of, read
 from benchmarks.rig import ROOT, report
 from memsync.context.tokens import estimate_tokens
+from memsync.hooks.message import MAX_BYTES
 from memsync.llm.client import configured_model
 from memsync.llm.failures import UnusableReply
 from memsync.project import settings
 from memsync.project.checkout import locate
 from memsync.recall.briefing import Briefing
+from memsync.recall.recall import Recall, Situation
 from memsync.workspace import open_project
 
 TUNING, HELD_OUT = ("26", "30", "41"), ("42", "43", "44", "47", "48", "49", "50")
@@ -65,9 +67,13 @@ def ways(brain, turns, modes, *, quick):
 
         return ask
 
+    def needed(views, situation):
+        recall = Recall(briefing.project, views, situation, lambda _: True)
+        return [need.entry for need in (*recall.binding(), *recall.others(MAX_BYTES))]
+
     def hook(asked):
         with briefing.reading() as views:
-            return shown(briefing.relevant_to(views, asked))
+            return shown(needed(views, Situation(".", request=asked)))
 
     top = {
         "BM25, plain": bm25(lambda text: re.findall(r"\w+", text.lower())),
@@ -78,7 +84,7 @@ def ways(brain, turns, modes, *, quick):
         return top
     briefing = Briefing(open_project(brain.root))
     with briefing.reading() as views:
-        always = shown(briefing.always_loaded(views))
+        always = shown(needed(views, Situation(".", is_start=True)))
     # The tiers come first, because searching promotes what it finds to a higher one.
     return {
         "no memory": lambda _: ([], 0),

@@ -38,15 +38,22 @@ class Teammate:
         command = [BIN / "memsync", *words, "--json"]
         return json.loads(subprocess.check_output(command, cwd=self.repo, env=self.env))
 
-    def prompt(self, text):
-        """Calls the hook as an editor does, and shows what it adds to the prompt."""
-        print(paint(36, f"{self.name}> ") + text, flush=True)
-        event = json.dumps({"session_id": "demo", "prompt": text})
-        command = [BIN / "memsync", "hook", "prompt"]
-        said = subprocess.check_output(command, cwd=self.repo, env=self.env, input=event.encode())
-        if GOTCHA.encode() not in said:
-            sys.exit("the gotcha did not reach the prompt")
-        print(json.loads(said)["hookSpecificOutput"]["additionalContext"])
+    def hook(self, event, **payload):
+        """Calls a hook as an editor does, and returns what it adds."""
+        sent = json.dumps({"session_id": "demo", **payload}).encode()
+        command = [BIN / "memsync", "hook", event]
+        said = subprocess.check_output(command, cwd=self.repo, env=self.env, input=sent)
+        return json.loads(said)["hookSpecificOutput"]["additionalContext"] if said else ""
+
+    def work(self, prompt, path):
+        """Plays a session in which the assistant reads one file, and shows what that brings."""
+        print(paint(36, f"{self.name}> ") + prompt, flush=True)
+        before = self.hook("session-start") + self.hook("prompt", prompt=prompt)
+        print(paint(36, "assistant: ") + f"reads {path}", flush=True)
+        said = self.hook("after-tool", tool_name="Read", tool_input={"file_path": path})
+        if GOTCHA in before or GOTCHA not in said:
+            sys.exit("the gotcha did not arrive with the file")
+        print(said)
 
     def rewrite(self, entry, old, new, what):
         self.ask("edit", entry, "--text", self.ask("show", entry)["text"].replace(old, new))
@@ -96,12 +103,12 @@ def play(folder, url):
     say(f"Both now hold the same brain: digest {digests.pop()[:12]}.")
 
     say("Ana learns something the hard way.")
-    ana.show("add", GOTCHA, "--kind", "gotcha", "--sync")
+    ana.show("add", GOTCHA, "--kind", "gotcha", "--layer", "services/billing", "--sync")
     ben.show("sync")
 
-    say("Ben asks his assistant. Its prompt hook adds what Ana learned.")
+    say("Ben's request shares no word with it. It arrives when his assistant reads the code.")
     ben.ask("remote", "remove", "origin")  # or the hook would start a sync that outlives the demo
-    ben.prompt("Why did this customer get two refund emails from one webhook?")
+    ben.work("Why did this customer get two emails?", "services/billing/src/billing/invoice.py")
 
 
 def main():

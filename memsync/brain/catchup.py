@@ -6,6 +6,7 @@ import os
 from functools import lru_cache
 from itertools import count
 
+from memsync.brain.globs import anchor_of
 from memsync.brain.history import History, Node, read_revision
 from memsync.brain.kinds import KINDS
 from memsync.brain.links import folded, targets
@@ -53,9 +54,9 @@ def merged_row(history: History, change: int) -> Row:
 def index_keys(row: Row) -> list[bytes]:
     """Returns the keys under which the view's index lists a row.
 
-    A key's first letter says what it lists by: A an instruction file's section, D disputed, F
-    finding, G group, H a handoff's tag, K key, L layer and text, M move, N name, P proposed, R a
-    link's target, S what it supersedes, T and U an episode's time, V verdict.
+    A key's first letter says what it lists by: A an instruction file's section, B a glob's anchor,
+    D disputed, F finding, G group, H a handoff's tag, K key, L layer and text, M move, N name,
+    P proposed, R a link's target, S what it supersedes, T and U an episode's time, V verdict.
     """
     state = row.state
     keys = [b"D"] if row.disputed else []
@@ -80,6 +81,9 @@ def index_keys(row: Row) -> list[bytes]:
         if state["kind"] == "episode":  # both ways, as a table is read only forwards
             time = min(max(row.created, 0), END_OF_TIME)
             keys += [b"T" + time.to_bytes(8), b"U" + (END_OF_TIME - time).to_bytes(8)]
+        if "files" in state:
+            anchors = {anchor_of(glob) for glob in state["files"] if not glob.startswith("!")}
+            keys += [b"B" + mark(anchor) for anchor in anchors]
         keys += row.claims()
         keys += [b"N" + mark(folded(name)) for name in row.names()]
         keys += [b"R" + mark(folded(target)) for target in targets(state["text"])]

@@ -25,6 +25,7 @@ _CLASSES = {
     "xdigit": "0-9A-Fa-f",
 }
 _NOTHING = "(?!)"
+_WILD = frozenset("*?[]\\")
 
 
 def matches(globs: Sequence[str], path: str) -> bool:
@@ -34,6 +35,23 @@ def matches(globs: Sequence[str], path: str) -> bool:
     return (not wanted or any(_matches(glob, parts) for glob in wanted)) and not any(
         _matches(glob, parts) for glob in unwanted
     )
+
+
+def anchor_of(glob: str) -> str:
+    """Returns a word that is among the `anchors_of_path` of every path that the glob matches."""
+    segments = [each for each in glob.split("/") if each not in ("", ".")] or ["*"]
+    for segment in reversed(segments):
+        if _WILD.isdisjoint(segment):
+            return segment
+    _, dot, ending = segments[-1].rpartition(".")
+    return f"*.{ending}" if dot and _WILD.isdisjoint(ending) else "*"
+
+
+def anchors_of_path(path: str) -> list[str]:
+    """Returns the anchors under which to look for the globs that match a path, nearest first."""
+    parts = path.split("/")[::-1]
+    endings = (f"*.{part.rpartition('.')[2]}" for part in parts if "." in part)
+    return list(dict.fromkeys((*parts, *endings, "*")))
 
 
 def matches_itself(glob: str, path: str, is_folder: bool) -> bool:

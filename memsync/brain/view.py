@@ -14,7 +14,7 @@ from memsync.log.chains import Log, number_key
 from memsync.log.codec import digest, pack, unpack
 from memsync.log.damage import CheckedTable
 
-LAYOUT = b"11"  # the version of these tables. A view with another is rebuilt, never migrated.
+LAYOUT = b"12"  # the version of these tables. A view with another is rebuilt, never migrated.
 # Entries that a packet may need with no word of the task in them: by memory type or kind, or for
 # having globs. Pins count as core. Listing them apart saves reading a whole layer.
 GROUPS = {
@@ -203,6 +203,14 @@ class View:
 
     def in_layer(self, layer: str) -> Iterator[Row]:
         return self._listed(b"L" + mark(layer), 8)
+
+    def ids_in_layer(self, layer: str) -> Iterator[str]:
+        """Yields the ids of a layer's active entries, without reading their rows."""
+        return (rest[8:].decode() for rest, _ in self.index.items(b"L" + mark(layer)))
+
+    def with_anchor(self, anchor: str) -> Iterator[Row]:
+        """Yields the active entries that have a glob with this `globs.anchor_of`."""
+        return self._listed(b"B" + mark(anchor), 0)
 
     def in_group(self, group: str, layer: str | None) -> Iterator[Row]:
         """Yields a group's rows in a layer, newest first. With None, once for each layer."""

@@ -5,7 +5,6 @@ An entry is loaded always, by topic, or only by search. `brain/lifecycle.py` has
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import islice
@@ -16,16 +15,13 @@ from memsync.brain.layers import effective, layers_above
 from memsync.brain.lifecycle import ALWAYS, DAY, MAX_CORE_LINES, TOPIC, Standing
 from memsync.brain.view import Row
 from memsync.entries.census import Census
-from memsync.errors import MemsyncError
 from memsync.log.chains import now
 from memsync.project import settings
+from memsync.project.cached_settings import changed_numbers
 from memsync.project.checkout import Checkout
 from memsync.project.setting_list import SETTINGS
-from memsync.project.settings import TEAM_FILE, USER_FILE
 from memsync.project.views import Views
 from memsync.search import Hit
-from memsync.system import caches
-from memsync.system.file_stamp import all_unchanged, sign
 from memsync.usage.uses import UseCounts
 
 _MAX_CORE_PER_LAYER = 300  # twice what fills the tier
@@ -115,20 +111,8 @@ class Tiers:
 
     @cached_property
     def _half_lives(self) -> dict[str, int]:
-        """The configured half-lives, cached to spare a search or a hook the TOML parser."""
-        checkout, path = self._checkout, self._checkout.notes / "half-lives"
-        label = b"%b\0%b" % (os.fsencode(checkout.root), os.fsencode(checkout.home))
-        if (stored := caches.load(path, label)) and all_unchanged(stored[0]):
-            return dict(stored[1])
-
-        files = checkout.root / TEAM_FILE, checkout.home / USER_FILE
-        signatures = {str(file): sign(str(file)) for file in files}
-        try:
-            found = half_lives(checkout)
-        except MemsyncError:  # reading goes on with the usual ones; `doctor` names the mistake
-            found = {}
-        caches.save(path, label, (signatures, found))
-        return found
+        changed = changed_numbers(self._checkout).items()
+        return {n.removeprefix("half_life."): v for n, v in changed if n.startswith("half_life.")}
 
 
 def half_lives(checkout: Checkout) -> dict[str, int]:

@@ -1,31 +1,53 @@
-"""Tracks which entries an editor's session has already, so that none is injected twice."""
+"""One editor's session: what it has already, how much room is left, and what to tell it next."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 
 from memsync.brain.entry import Entry
 from memsync.errors import MemsyncError
+from memsync.hooks import quiet
 from memsync.hooks.editor_files import EditorFiles
+from memsync.hooks.message import MAX_BYTES, RESERVED, Part, room_beside
 from memsync.hooks.payload import Event
+from memsync.log.chains import now
 from memsync.log.codec import digest
+from memsync.project.cached_settings import changed_numbers
 from memsync.project.checkout import Checkout
+from memsync.project.setting_list import SETTINGS
 from memsync.project.views import Views
 from memsync.recall.briefing import Briefing
-from memsync.recall.wording import in_full
+from memsync.recall.recall import Need, Recall, Situation
 from memsync.usage.store import Session, UsageStore
 from memsync.workspace import project_of
+
+_BYTES_PER_TOKEN = 4
+_MAX_ENTRY_BYTES = 3000  # a longer entry is cut to its first line, unless it is locked or pinned
+_MAX_PATHS, _MAX_TASK_PATHS, _MAX_REMINDERS = 200, 30, 2
+_REMINDER = "If that is a lesson for next time, save it with memsync's memory_add tool."
 
 
 class Conversation:
     """The entries to choose from (`briefing`, `views`) and what was sent so far (`session`)."""
 
-    def __init__(
-        self, briefing: Briefing, views: Views, session: Session, editor_files: EditorFiles
-    ) -> None:
-        self.briefing, self.views, self.session = briefing, views, session
-        self._editor_files = editor_files
+    def __init__(self, event: Event, briefing: Briefing, views: Views, session: Session) -> None:
+        self.briefing, self.views, self.session, self._event = briefing, views, session, event
+        self._checkout = briefing.project.checkout
+        self._reasons: dict[str, str] = {}
+
+    @cached_property
+    def room(self) -> int:
+        """The bytes that this answer may have, within the budget and the editor's limit."""
+        tokens: int = SETTINGS["recall.budget"].default
+        tokens = changed_numbers(self._checkout).get("recall.budget", tokens)
+        return min(MAX_BYTES, tokens * _BYTES_PER_TOKEN - self.session.spent)
+
+    @cached_property
+    def _editor_files(self) -> EditorFiles:
+        folder, touched = self.briefing.folder, self.session.paths
+        return EditorFiles(self._event.editor, self._checkout, folder, touched)
 
     def is_new(self, entry: Entry) -> bool:
         """Says whether the entry, as it reads now, was neither sent nor loaded by the editor."""
@@ -35,20 +57,91 @@ class Conversation:
     def only_new(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         return filter(self.is_new, entries)
 
-    def mark_sent(self, entries: Iterable[Entry]) -> None:
-        self.session.sent.update((entry.id, _text_hash(entry)) for entry in entries)
+    def touch(self, paths: Sequence[str]) -> None:
+        """Notes files and folders that the assistant has read, edited or been pointed to."""
+        session = self.session
+        session.paths = _latest(session.paths, paths, _MAX_PATHS)
+        session.task_paths = _latest(session.task_paths, paths, _MAX_TASK_PATHS)
+
+    def recall(self, situation: Situation, *, for_subagent: bool = False) -> Recall:
+        """Finds what a situation needs, less what the session has unless it is `for_subagent`."""
+        scores = {id_: score / 100 for id_, score in self.session.request_scores.items()}
+        situation = situation._replace(request_scores=scores)
+        is_new = (lambda _: True) if for_subagent else self.is_new
+        return Recall(self.briefing.project, self.views, situation, is_new)
+
+    def entries_of(self, needs: Iterable[Need]) -> Iterator[Entry]:
+        """Yields the needs' entries, and remembers why each was needed."""
+        for entry, reason in needs:
+            self._reasons[entry.id] = reason
+            yield entry
+
+    def needed_parts(self, recall: Recall) -> list[Part]:
+        """Fits what a prompt or a tool call needs into the room, and records it as sent."""
+        room = room_beside(self.room, RESERVED)
+        binding = Part("", self.entries_of(recall.binding()), room=room)
+        room = 0 if binding.left_out else room_beside(self.room, RESERVED, binding)
+        entries = self.entries_of(recall.others(room)) if room > 0 else ()
+        parts = [binding, Part("", entries, room=room, max_entry=_MAX_ENTRY_BYTES)]
+        shown = [entry for part in parts for entry in part.shown]
+        self.mark_sent(shown)
+        # Being in a folder is no use of an entry.
+        guessed = ("applies in", "ranks high", "is a ", "is locked")
+        self.briefing.note_used(e for e in shown if not self._reasons[e.id].startswith(guessed))
+        return parts
+
+    def mark_sent(self, entries: Iterable[Entry], reason: str = "") -> None:
+        session, time = self.session, now()
+        for entry in entries:
+            session.sent[entry.id] = _text_hash(entry)
+            why = reason or self._reasons[entry.id]
+            session.told += ((time, self._event.name, entry.id, why),)
+
+    def reminder(self) -> str:
+        """Returns a line that says to save a lesson, unless the session has had it enough."""
+        if self.session.reminders >= _MAX_REMINDERS or not self._event.session:
+            return ""
+        self.session.reminders += 1
+        return _REMINDER
+
+    def counted(self, text: str) -> str:
+        """Takes a text that is about to be sent out of the budget, and returns it."""
+        size = len(text.encode(errors="replace"))
+        self.session.spent += size
+        self.session.tokens += -(-size // _BYTES_PER_TOKEN)
+        return text
+
+
+def in_hundredths(scores: Mapping[str, float]) -> dict[str, int]:
+    """Rounds scores for a session, which stores no fractions."""
+    return {id_: round(100 * score) for id_, score in scores.items()}
+
+
+def repository_paths(checkout: Checkout, paths: Iterable[str]) -> list[str]:
+    """Returns the paths that are inside the checkout, from its root."""
+    inside = []
+    for path in paths:
+        with suppress(MemsyncError):
+            inside.append(checkout.relative(path))
+    return inside
 
 
 @contextmanager
-def open_conversation(event: Event, checkout: Checkout) -> Iterator[Conversation]:
+def open_conversation(
+    event: Event, checkout: Checkout, paths: Sequence[str] = ()
+) -> Iterator[Conversation]:
     """Opens the event's session. Changes to it are saved only if the block ends without error."""
     project = project_of(checkout)
     briefing = Briefing(project)
-    with briefing.reading() as views, _open_session(event, checkout) as session:
+    with briefing.reading(paths) as views, _open_session(event, checkout) as session:
         # Claude Code loads all of its own files, and an unknown editor is taken for Claude Code.
         project.repo_entries.tool = "" if event.editor == "claude" else event.editor
-        editor_files = EditorFiles(event.editor, checkout, briefing.folder)
-        yield Conversation(briefing, views, session, editor_files)
+        session.editor = session.editor or event.editor
+        if not session.start:
+            session.folder = briefing.folder
+        if event.name != "after-tool":
+            quiet.forget(checkout.cache, event)
+        yield Conversation(event, briefing, views, session)
     briefing.rescan_instruction_files()
 
 
@@ -58,8 +151,9 @@ def _open_session(event: Event, checkout: Checkout) -> Iterator[Session]:
     with ExitStack() as stack:
         session = Session()
         try:
-            if event.session:
-                session = stack.enter_context(UsageStore(checkout.local).session(event.session))
+            if event.session:  # a subagent has seen nothing of what its parent was told
+                name = f"{event.session}\0{event.agent}" if event.agent else event.session
+                session = stack.enter_context(UsageStore(checkout.local).session(name))
         except MemsyncError:
             if event.name == "session-start":  # send the briefing anyway, then report the error
                 yield session
@@ -67,5 +161,11 @@ def _open_session(event: Event, checkout: Checkout) -> Iterator[Session]:
         yield session
 
 
+def _latest(old: Sequence[str], new: Sequence[str], limit: int) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((*old, *new)))[-limit:]
+
+
 def _text_hash(entry: Entry) -> bytes:
-    return digest("sent", in_full(entry).encode(errors="replace"), 8)
+    versions = [version.text for version in entry.versions]
+    said = entry.kind, entry.title, entry.text, entry.locked, entry.layer, entry.files, versions
+    return digest("sent", ascii(said).encode(), 8)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 
 from memsync.brain.entry import Entry
 from memsync.handoffs.context_tags import CLOSE_TAG, OPEN_TAG, escape_tags
-from memsync.recall.wording import in_brief, in_full
+from memsync.recall.wording import in_brief, with_short_label
 from memsync.words import plural
 
 MAX_BYTES = 9_800  # Claude Code takes 10,000 characters, and Codex 10,000 bytes
@@ -18,7 +18,8 @@ class Part:
     """Entries under a heading, as many as fit in `room` bytes.
 
     One that is over `max_entry` bytes, or does not fit whole, is cut to its first line. With no
-    `max_entry`, every entry gets a line before any gets more.
+    `max_entry`, every entry gets a line before any gets more. A part with no heading of its own
+    lists its entries by layer.
     """
 
     def __init__(
@@ -28,27 +29,31 @@ class Part:
         *,
         room: int,
         max_entry: int | None = None,
-        render: Callable[[Entry], str] = in_full,
+        render: Callable[[Entry], str] = with_short_label,
     ) -> None:
-        self._heading = f"{heading}\n\n" if heading else ""
+        self._heading = f"{heading}\n" if heading else ""
         self.blocks: dict[str, str] = {}  # the text of each entry that fits, by id
         self.uncut: list[Entry] = []  # the entries that are there in full
+        self.shown: list[Entry] = []  # and all that are there
         self.left_out = 0
         room -= _size(self._heading)
-        shortened = []
+        shortened, layers = [], set[str]()
         for entry in entries:
             if entry.id in self.blocks:
                 continue
             block = full = escape_tags(render(entry))
             if _size(full) > min(room, max_entry or 0):
                 block = min(full, escape_tags(in_brief(entry)), key=_size)
-            if _size(block) > room:
+            above = "" if heading or entry.layer in layers else _layer_heading(entry.layer)
+            if _size(above + block) > room:
                 self.left_out += 1
                 if self.left_out == _MAX_MISSES:
                     break
                 continue
             self.blocks[entry.id] = block
-            room -= _size(block)
+            self.shown.append(entry)
+            layers.add(entry.layer)
+            room -= _size(above + block)
             if block is full:
                 self.uncut.append(entry)
             elif max_entry is None:
@@ -62,20 +67,34 @@ class Part:
     def drop(self, ids: Iterable[str]) -> None:
         for id_ in ids:
             self.blocks.pop(id_, None)
+        self.shown = [entry for entry in self.shown if entry.id in self.blocks]
 
     def __str__(self) -> str:
-        return self._heading + "".join(self.blocks.values()) if self.blocks else ""
+        groups: dict[str, str] = {}
+        for entry in self.shown:
+            heading = self._heading or _layer_heading(entry.layer)
+            groups[heading] = groups.get(heading, heading) + self.blocks[entry.id]
+        return "".join(group.rstrip("\n") + "\n\n" for group in groups.values())
 
 
-def room_beside(*parts: object) -> int:
-    """Returns how many bytes of a message are left beside these parts."""
-    return MAX_BYTES - _size(OPEN_TAG + CLOSE_TAG + "".join(map(str, parts)))
+def _layer_heading(layer: str) -> str:
+    return "Everywhere:\n" if layer == "." else escape_tags(f"In {layer}:\n")
+
+
+def room_beside(room: int, *parts: object) -> int:
+    """Returns how many bytes are left beside these parts, in a message of `room` bytes."""
+    return room - _size(OPEN_TAG + CLOSE_TAG + "".join(map(str, parts)))
 
 
 def left_out_note(count: int, command: str) -> str:
     """Says how many entries did not fit, and which command shows them."""
     more = plural(count, "more entry", "more entries")
     return f"Up to {more} did not fit: see `memsync {command}`.\n\n" if count else ""
+
+
+def more_here_note(count: int) -> str:
+    """Says how many entries of the folders were not sent, and how to ask for them."""
+    return f"At least {count:,} more apply here: ask memory_search.\n\n" if count > 0 else ""
 
 
 def _size(text: str) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from memsync.hooks import stop
+from memsync.hooks import quiet, stop
 from memsync.hooks.answer_pipe import Deliver
 from memsync.hooks.payload import Event
 from memsync.project.checkout import Checkout
@@ -15,3 +15,4 @@ def handle(event: Event, checkout: Checkout, deliver: Deliver) -> None:
     if event.session and (event.editor != "gemini" or event.source == "manual"):
         with UsageStore(checkout.local).session(event.session) as session:
             session.is_compacted = True
+        quiet.forget(checkout.cache, event)

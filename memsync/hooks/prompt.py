@@ -1,56 +1,58 @@
-"""The `prompt` hook: injects the entries that the user's prompt is about."""
+"""The `prompt` hook: injects the entries for the user's words, and the files that they name."""
 
 from __future__ import annotations
 
-from itertools import islice
+import os
+import re
 
 from memsync.handoffs.context_tags import wrap_in_tags
+from memsync.handoffs.corrections import is_correction
 from memsync.hooks.answer_pipe import Deliver
-from memsync.hooks.conversation import Conversation, open_conversation
-from memsync.hooks.message import RESERVED, Part, left_out_note, room_beside
+from memsync.hooks.conversation import in_hundredths, open_conversation, repository_paths
 from memsync.hooks.payload import Event
-from memsync.hooks.session_start import briefing_text
+from memsync.hooks.session_start import briefing_text, forget_everything
 from memsync.log.codec import digest
 from memsync.project.checkout import Checkout
+from memsync.recall.recall import Situation
 
-_MAX_MATCHES = 3  # besides locked and pinned entries
-_HEADING = "These entries in the team's shared memory, memsync, may bear on this prompt."
+_MAX_CHARS, _MAX_PATHS = 4000, 10  # of a prompt, at each end, and of the paths that it names
 
 
 def handle(event: Event, checkout: Checkout, deliver: Deliver) -> None:
     if not (event.accepts_context and event.prompt):
         return
-    with open_conversation(event, checkout) as conversation:
-        session = conversation.session
+    paths = named_paths(checkout, event.prompt)
+    with open_conversation(event, checkout, paths) as conversation:
+        session, request = conversation.session, digest("prompt", ascii(event.prompt).encode(), 8)
+        is_repeat = request == session.request
+        if session.request and not is_repeat:  # the briefing counts towards the first prompt
+            session.spent, session.task_paths = 0, ()
+        session.request = request
+        conversation.touch(paths)
+        situation = Situation(conversation.briefing.folder, paths=paths, request=event.prompt)
         if session.is_compacted:  # not every editor starts the session again after compacting
-            session.is_compacted, session.sent = False, {}
-            deliver(briefing_text(conversation))
-        else:
-            deliver(_matches_text(conversation, event.prompt))
+            forget_everything(session)
+            deliver(briefing_text(conversation, situation))
+            return
+        recall = conversation.recall(situation)
+        parts = conversation.needed_parts(recall)
+        session.request_scores = in_hundredths(recall.request_scores)
+        has_worked = bool(session.paths or session.failures) or session.prompts > 0
+        session.prompts += not is_repeat
+        corrects = not is_repeat and has_worked and is_correction(event.prompt)
+        reminder = conversation.reminder() if corrects else ""
+        deliver(conversation.counted(wrap_in_tags(*parts, reminder)))
 
 
-def _matches_text(conversation: Conversation, prompt: str) -> str:
-    """Returns the matching entries that the assistant lacks, and records them as sent."""
-    briefing, views, session = conversation.briefing, conversation.views, conversation.session
-    # An editor may call twice for one prompt. What the first call sent still counts towards the
-    # limit, or the second would send the next best.
-    prompt_hash = digest("prompt", prompt.encode(errors="replace"), 8)
-    sent_before = session.prompt[1] if session.prompt[0] == prompt_hash else ()
-
-    binding = list(conversation.only_new(briefing.locks_and_pins_for(views, prompt)))
-    matches = briefing.relevant_to(views, prompt)
-    best = islice(
-        (each for each in matches if each.id in sent_before or conversation.is_new(each)),
-        _MAX_MATCHES,
+def named_paths(checkout: Checkout, text: str) -> list[str]:
+    """Returns the files and folders of the checkout that a text names by their paths."""
+    text = text if len(text) <= 2 * _MAX_CHARS else f"{text[:_MAX_CHARS]} {text[-_MAX_CHARS:]}"
+    words = (word.lstrip("@").rstrip(".") for word in re.findall(r"[\w@./\[\]-]+", text, re.ASCII))
+    candidates = [word for word in dict.fromkeys(words) if "." in word or "/" in word.strip("/")]
+    found = (
+        os.path.join(base, word)
+        for word in candidates[:100]
+        for base in dict.fromkeys((checkout.cwd, checkout.root))
+        if word.strip("./") and os.path.exists(os.path.join(base, word))
     )
-    entries = list({each.id: each for each in (*binding, *conversation.only_new(best))}.values())
-
-    if binding:
-        part = Part(_HEADING, entries, room=room_beside(RESERVED))
-    else:
-        part = Part(_HEADING, entries, room=room_beside() // 2, max_entry=1500)
-    if sent := [entry for entry in entries if entry.id in part.blocks]:
-        session.prompt = prompt_hash, (*sent_before, *part.blocks)
-        conversation.mark_sent(sent)
-        briefing.note_used(sent)
-    return wrap_in_tags(part, left_out_note(len(entries) - len(sent), "search WORDS"))
+    return repository_paths(checkout, found)[:_MAX_PATHS]

@@ -3,29 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from memsync.brain.entry import Entry
+from memsync.brain.secrets import masked
 from memsync.handoffs.context_tags import wrap_in_tags
 from memsync.handoffs.listing import open_handoffs
 from memsync.hooks.answer_pipe import Deliver
 from memsync.hooks.conversation import Conversation, open_conversation
-from memsync.hooks.message import MAX_BYTES, RESERVED, Part, left_out_note, room_beside
+from memsync.hooks.message import RESERVED, Part, left_out_note, more_here_note, room_beside
 from memsync.hooks.payload import Event
 from memsync.log.chains import now
 from memsync.project.checkout import Checkout
 from memsync.recall.briefing import MAX_COUNTED
+from memsync.recall.recall import Situation
 from memsync.recall.wording import first_words, in_full
 from memsync.usage.store import Session
 from memsync.words import plural
 
 _RESETS = ("compact", "clear")  # the sources of a start after which the assistant has lost it all
 _DUPLICATE_MS = 10_000  # a second start this soon is the same one, reported twice
-_INTRO = "These entries are from the team's shared memory, memsync.\n\n"
-_CORE_HEADING = "What holds in this folder, most important first:"
+_INTRO = (
+    "From the team's shared memory. More arrives as you read files. Its MCP server, memsync, has "
+    "memory_search, and memory_add to save a lesson.\n\n"
+)
+_MAX_ENTRY_BYTES = 3000
 
 
 def handle(event: Event, checkout: Checkout, deliver: Deliver) -> None:
+    with suppress(OSError):
+        (checkout.local / f"hook-ran-{event.editor}").touch(0o600)  # for `doctor`
     if not event.accepts_context:
         return
     with open_conversation(event, checkout) as conversation:
@@ -33,10 +41,23 @@ def handle(event: Event, checkout: Checkout, deliver: Deliver) -> None:
         if not _needs_briefing(session, event.source):
             deliver("")
             return
-        if session.is_compacted or event.source in _RESETS:
-            session.sent, session.prompt = {}, (b"", ())
-        session.start, session.is_compacted = (event.source, now()), False
-        deliver(briefing_text(conversation))
+        # Gemini drops whatever a hook has said when it resumes.
+        if session.is_compacted or event.source in _RESETS or event.editor == "gemini":
+            forget_everything(session)
+        session.start, session.spent, session.request = (event.source, now()), 0, b""
+        deliver(briefing_text(conversation, Situation(conversation.briefing.folder)))
+
+
+def forget_everything(session: Session) -> None:
+    """Notes that the assistant has lost all that it was told."""
+    session.sent, session.spent, session.is_compacted = {}, 0, False
+
+
+def briefing_without_session(checkout: Checkout, editor: str, max_bytes: int) -> str:
+    """Returns a briefing for an editor that runs no hook. Nothing is recorded."""
+    with open_conversation(Event("session-start", editor, ".", {}), checkout) as conversation:
+        conversation.room = min(conversation.room, max_bytes)
+        return masked(briefing_text(conversation, Situation(conversation.briefing.folder)))
 
 
 def _needs_briefing(session: Session, source: str) -> bool:
@@ -46,49 +67,66 @@ def _needs_briefing(session: Session, source: str) -> bool:
     return not is_duplicate and source in (*_RESETS, "resume")
 
 
-def briefing_text(conversation: Conversation) -> str:
-    """Returns the briefing, less what the assistant has, and records its entries as sent."""
+def briefing_text(
+    conversation: Conversation, situation: Situation, *, is_subagent: bool = False
+) -> str:
+    """Returns the briefing, less what the assistant has, and records its entries as sent.
+
+    A subagent gets only the entries, and nothing of the user's own work in progress.
+    """
     briefing, views, session = conversation.briefing, conversation.views, conversation.session
-    core = briefing.always_loaded(views)
-    binding_ids, other_ids = iter(core.binding), iter(core.others)  # counted below if left unread
-    waiting = _waiting_note(*briefing.waiting(views))
+    recall = conversation.recall(situation._replace(is_start=True))
+    waiting = "" if is_subagent else _waiting_note(*briefing.waiting(views))
     parts: list[Part] = []
+
+    def room_left() -> int:
+        return room_beside(conversation.room, _INTRO, RESERVED, waiting, *parts)
 
     def is_unplaced(entry: Entry) -> bool:
         return all(entry.id not in part.blocks for part in parts)
 
     def add(heading: str, entries: Iterable[Entry], room: int, **options: Any) -> Part:
         """Adds a part, which takes its room from what the earlier ones left."""
-        room = min(room, room_beside(_INTRO, RESERVED, waiting, *parts))
-        new = conversation.only_new(filter(is_unplaced, entries))
-        parts.append(Part(heading, new, room=room, **options))
+        new = () if is_subagent else conversation.only_new(filter(is_unplaced, entries))
+        parts.append(Part(heading, new, room=min(room, room_left()), **options))
         return parts[-1]
 
-    binding = add(_CORE_HEADING, briefing.in_effect(views, binding_ids), MAX_BYTES)
-    handoffs = list(conversation.only_new(open_handoffs(briefing.project, views)))
-    heading = "The open handoffs:" if len(handoffs) > 1 else "The open handoff:"
-    handoff = add(heading, handoffs, 3200)
+    unread = conversation.entries_of(recall.binding())
+    parts.append(binding := Part("", unread, room=room_left()))
+    left_out = binding.left_out + sum(1 for _ in unread)
+    handoffs = [] if is_subagent else open_handoffs(briefing.project, views)
+    handoffs = list(conversation.only_new(handoffs))
+    handoff = add(
+        "The open handoffs:" if len(handoffs) > 1 else "The open handoff:", handoffs, 3200
+    )
     focus = add("The current focus:", briefing.focus(views), 1200, max_entry=600)
     changed = briefing.news(views, session.news) if session.news else ()
     heading = "What teammates changed since this user's last session:"
     news = add(heading, changed, 1500, max_entry=500, render=_news_item)
-    others = Part(
-        "" if binding.blocks else _CORE_HEADING,
-        conversation.only_new(briefing.in_effect(views, other_ids)),
-        room=0 if binding.left_out else room_beside(_INTRO, RESERVED, waiting, *parts),
-        max_entry=3000,
-    )
-    for part in parts:
-        part.drop(others.blocks)
-    for part in (*parts, others):
-        conversation.mark_sent(entry for entry in part.uncut if entry.id in part.blocks)
-    session.news = briefing.cursor(views)
-    left_out = core.unread + binding.left_out + others.left_out + len([*binding_ids, *other_ids])
-    return wrap_in_tags(
-        _INTRO if any(part.blocks for part in (*parts, others)) else "",
-        *(binding, others, left_out_note(left_out, "effective")),
-        *(handoff, left_out_note(sum(map(is_unplaced, handoffs)), "handoff")),
-        *(focus, news, waiting),
+    room = 0 if binding.left_out else room_left()
+    needs = conversation.entries_of(recall.others(room))
+    others = Part("", needs, room=room, max_entry=_MAX_ENTRY_BYTES)
+    left_out += others.left_out + recall.core_left_out
+    focus.drop(others.blocks)
+    others.drop(entry.id for entry in news.uncut)
+    news.drop(others.blocks)
+    conversation.mark_sent((*binding.uncut, *(e for e in others.uncut if e.id in others.blocks)))
+    for part, reason in (
+        (handoff, "is an open handoff"),
+        (focus, "is the focus"),
+        (news, "is news"),
+    ):
+        conversation.mark_sent((entry for entry in part.uncut if entry.id in part.blocks), reason)
+    if not is_subagent:
+        session.news = briefing.cursor(views)
+    notes = left_out_note(left_out, "effective"), more_here_note(recall.left_out)
+    has_entries = recall.left_out or any(part.blocks for part in (*parts, others))
+    return conversation.counted(
+        wrap_in_tags(
+            *(_INTRO if has_entries else "", binding, others, *notes),
+            *(handoff, left_out_note(sum(map(is_unplaced, handoffs)), "handoff")),
+            *(focus, news, waiting),
+        )
     )
 
 

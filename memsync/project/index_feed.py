@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
+from memsync.brain.globs import anchor_of
 from memsync.brain.state import State, field
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
@@ -101,8 +102,17 @@ def _document(id_: str, states: list[State], layers: set[str]) -> Document:
     """Builds an entry's document. A disputed one is found by the words of any version."""
     titles = dict.fromkeys(field(state, "title") or "" for state in states)
     labels = dict.fromkeys(
-        label for state in states for label in (*field(state, "tags"), state.get("key", ""))
+        label
+        for state in states
+        for label in (*field(state, "tags"), state.get("key", ""), *_file_names(state))
     )
     filters = {"kind:" + state["kind"] for state in states} | {"layer:" + at for at in layers}
     text = "\n".join(dict.fromkeys(state["text"] for state in states))
     return Document(id_, " ".join(titles), text, " ".join(labels), tuple(sorted(filters)))
+
+
+def _file_names(state: State) -> Iterator[str]:
+    """Yields the files and folders that an entry is tied to, so that a search for one finds it."""
+    for glob in field(state, "files"):
+        if not glob.startswith("!") and not (name := anchor_of(glob)).startswith("*"):
+            yield name

@@ -36,6 +36,15 @@ SETTINGS = {
             strictest=True,
         ),
         Setting(
+            "recall.budget",
+            int,
+            3000,
+            "The tokens that hooks send unasked between one prompt and the next.",
+            example="8000",
+            range=(1, 10_000_000),
+            team=True,
+        ),
+        Setting(
             "context.budget",
             int,
             4000,

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from memsync.brain.entry import Entry, clipped, headline
 from memsync.brain.kinds import KINDS
+from memsync.brain.lifecycle import is_core
 from memsync.brain.masking import masked_entry
 from memsync.entries.excerpts import abridged, without_pointer
 
@@ -18,12 +21,39 @@ def in_full(entry: Entry) -> str:
 def verbatim(entry: Entry) -> str:
     """Formats the whole entry, with its credentials masked."""
     entry = masked_entry(entry)
-    if entry.disputed:
-        said = dict.fromkeys((version.author, version.text) for version in entry.versions)
-        text = "\n".join(f"{author} wrote: {text}" for author, text in said)
-    else:
-        text = entry.text
-    return f"{_label(entry)}\n{text}\n\n"
+    return f"{_label(entry)}\n{_body(entry)}\n\n"
+
+
+def with_short_label(entry: Entry) -> str:
+    """Formats a whole entry for a list that is headed by its layer. Labels cost a hook's room."""
+    if _is_dated(entry) or entry.kind == "resource":
+        return in_full(entry)
+    entry = masked_entry(entry)
+    globs = dict.fromkeys(map(_last_parts, entry.files))
+    facts = (
+        f"{entry.kind} {entry.id[:8]}" if is_core(vars(entry)) else entry.id[:8],
+        *_cautions(entry),
+        entry.files and f"for {clipped(' '.join(globs), 40)}",
+        entry.key and f"key {entry.key}",
+        entry.scope == "repo" and f"from {entry.source}",
+    )
+    title = f" {entry.title}:" if entry.title else ""
+    return f"{_one_line(facts, title)} {_body(entry)}\n"
+
+
+def _last_parts(glob: str) -> str:
+    """Shortens a glob to its last part, with the folder if that part alone says nothing."""
+    *folders, name = glob.rstrip("/").split("/")
+    if glob.startswith("!") or not folders:
+        return glob
+    return name if name.strip("*") else f"{folders[-1]}/{name}"
+
+
+def _body(entry: Entry) -> str:
+    if not entry.disputed:
+        return entry.text
+    said = dict.fromkeys((version.author, version.text) for version in entry.versions)
+    return "\n".join(f"{author} wrote: {text}" for author, text in said)
 
 
 def in_brief(entry: Entry) -> str:
@@ -42,19 +72,35 @@ def _opening(entry: Entry) -> Entry:
 
 
 def _label(entry: Entry) -> str:
-    is_dated = entry.kind in KINDS and KINDS[entry.kind].memory == "episodic"
     via = "" if entry.via in ("cli", "import") else f" via {entry.via}"
     facts = (
         f"{entry.kind} {entry.id[:8]}",
-        entry.disputed and "DISPUTED, the team has not settled this",
-        entry.locked and "locked",
-        entry.scope in ("private", "personal") and entry.scope,
+        *_cautions(entry),
         entry.layer != "." and entry.scope != "repo" and f"in {entry.layer}",
         entry.files and f"for {clipped(' '.join(entry.files), 100)}",
         entry.key and f"key {entry.key}",
-        is_dated and entry.updated[:10],
+        _is_dated(entry) and entry.updated[:10],
         entry.kind == "resource" and entry.source and f"of {entry.source}",
         f"from {entry.source}" if entry.scope == "repo" else f"by {entry.author}{via}",
     )
-    line = f"[{', '.join(str(fact) for fact in facts if fact)}] {entry.title or ''}"
+    return _one_line(facts, entry.title or "")
+
+
+def _cautions(entry: Entry) -> tuple[object, ...]:
+    # Approving a proposal or editing its text makes a person the author.
+    is_unreviewed = entry.via.startswith(("mcp", "agent:file")) and not _is_dated(entry)
+    return (
+        entry.disputed and "DISPUTED, the team has not settled this",
+        entry.locked and "locked",
+        entry.scope in ("private", "personal") and entry.scope,
+        is_unreviewed and "an assistant's note, unreviewed",
+    )
+
+
+def _is_dated(entry: Entry) -> bool:
+    return entry.kind in KINDS and KINDS[entry.kind].memory == "episodic"
+
+
+def _one_line(facts: Iterable[object], title: str) -> str:
+    line = f"[{', '.join(str(fact) for fact in facts if fact)}] {title}"
     return " ".join(line.encode(errors="replace").decode().split())

@@ -21,7 +21,7 @@ from memsync.system.caches import checked_body, with_checksum
 if TYPE_CHECKING:
     from memsync.search.segments import Segments
 
-FORMAT = b"memsync text 3"
+FORMAT = b"memsync text 4"
 
 Tail = dict[str, Row | None]  # None stands for a removal
 _Stamps = dict[str, tuple[int, int]]  # the size and time of each segment file

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
@@ -19,18 +20,31 @@ from memsync.usage.ledger import Ledger, PacketUse
 
 # The ledger has tables here too, so that a packet costs one flush.
 _DAYS, _SESSIONS, _BY_AGE, _NOTES = b"d", b"s", b"a", b"n"
+_HOOK_DAY = b"hooks "  # among the notes, before a date
 _SESSION_TTL = 30 * 86_400_000  # as long as Claude Code can resume one
-_MAX_SENT = 2000
+_MAX_SENT, _MAX_TOLD = 2000, 500
 
 
 class Session:
-    """What hooks have told one session of an editor. It holds ids and hashes, never text."""
+    """What hooks have told one session of an editor. It holds ids, hashes and paths, no text."""
 
     def __init__(self) -> None:
         self.sent: dict[str, bytes] = {}  # by id, a hash of what the entry said
         self.start: tuple[str, int] | None = None  # the latest briefing's cause and time
         self.is_compacted = False  # since that briefing
-        self.prompt: tuple[bytes, tuple[str, ...]] = (b"", ())  # a hash, and the ids it brought
+        self.editor, self.folder, self.time = "", ".", 0  # the time of its last change
+        self.paths: tuple[str, ...] = ()  # those that it touched, latest last
+        self.told: tuple[tuple[int, str, str, str], ...] = ()  # time, event, entry and reason
+        self.tokens = 0  # sent in all
+        self.request = b""  # a hash of the latest prompt. The next three are since that prompt.
+        self.spent = 0  # bytes sent
+        self.task_paths: tuple[str, ...] = ()
+        self.request_scores: dict[str, int] = {}  # in hundredths
+        # For each subagent about to start: its task's scores, and the entries and paths in it.
+        self.delegated: tuple[tuple[dict[str, int], list[str], list[str]], ...] = ()
+        self.failures: dict[bytes, int] = {}  # how often each command has failed in a row
+        self.prompts = self.reminders = 0
+        self.noted = 0  # one more than `prompts` was when it last heard that entries were left out
         self.news: tuple[bytes, int, int] | None = None  # the user's: view epoch, change, time
 
 
@@ -80,6 +94,21 @@ class UsageStore:
         ever = tuple(map(sum, zip(none, *days.values(), strict=True)))
         return days.get(_today().decode(), none), ever
 
+    def hook_days(self) -> dict[str, tuple[int, int, int]]:
+        """Returns the messages, entries and tokens that hooks sent, by local date, oldest first."""
+        with self._read() as txn:
+            notes = txn.table(_NOTES)
+            return {day.decode(): notes.load(_HOOK_DAY + day) for day, _ in notes.items(_HOOK_DAY)}
+
+    def recent_sessions(self, limit: int) -> list[Session]:
+        """Returns the sessions that hooks last told something or noted a path for, newest first."""
+        sessions = []
+        with self._read() as txn:
+            for key, _ in deque(txn.table(_BY_AGE).items(), limit):
+                sessions.append(session := Session())
+                vars(session).update(txn.table(_SESSIONS).load(key[8:], (0, {}))[1])
+        return sessions[::-1]
+
     def absorb(self, other: UsageStore, name: bytes) -> None:
         """Adds what another clone recorded. Under the same `name` it is added only once."""
         with other.store.read() as theirs, self.store.write() as ours:
@@ -111,12 +140,18 @@ class UsageStore:
             sessions, notes, session = txn.table(_SESSIONS), txn.table(_NOTES), Session()
             saved, fields = sessions.load(key, (0, {}))
             vars(session).update(fields, news=notes.load(b"news"))
-            before = pack(vars(session))
+            before, told, tokens = pack(vars(session)), len(session.told), session.tokens
             yield session
             # Most prompts bring nothing, and cost no flush.
             if txn.writable and pack(vars(session)) != before:
                 session.sent = dict(list(session.sent.items())[-_MAX_SENT:])
-                fields, moment = dict(vars(session)), now()
+                if session.tokens > tokens:
+                    more = 1, len(session.told) - told, session.tokens - tokens
+                    counts = zip(notes.load(_HOOK_DAY + _today(), (0, 0, 0)), more, strict=True)
+                    notes.save(_HOOK_DAY + _today(), tuple(map(sum, counts)))
+                session.told = session.told[-_MAX_TOLD:]
+                session.time = moment = now()
+                fields = dict(vars(session))
                 notes.save(b"news", fields.pop("news"))
                 sessions.save(key, (moment, fields))
                 txn.table(_BY_AGE).delete(saved.to_bytes(8) + key)

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from memsync.brain.globs import escaped, matches
+from memsync.brain.globs import anchor_of, anchors_of_path, escaped, matches
 from tests.kit import git
 
 NAMES = ["a", "b", "ab", "a.py", "B", ".a", "1", "[a]", "a]", "a-b", "!a", "*", "^", "a b"]
@@ -96,3 +96,15 @@ def test_any_string_is_a_glob():
     random = Random(2)
     globs = ("".join(random.choices("[]!^-\\*?/:a&|~.(", k=8)) for _ in range(5000))
     assert {matches([glob], "a/a") for glob in globs} == {True, False}
+
+
+def test_a_glob_is_found_by_its_anchor_for_every_path_that_it_matches():
+    chance, found = Random(0), 0
+    parts = ["a", "b.ts", "c.d.ts", "*", "**", "*.ts", "?", "[ab]", "b.*", "*.d.*", ".", ""]
+    for _ in range(5000):
+        glob = "/".join(chance.choices(parts, k=chance.randint(1, 3)))
+        path = "/".join(chance.choices(parts[:3], k=chance.randint(1, 3)))
+        if matches([glob], path):
+            found += 1
+            assert anchor_of(glob) in anchors_of_path(path), (glob, path)
+    assert found > 500

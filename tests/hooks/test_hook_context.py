@@ -28,6 +28,10 @@ def start(person, **how):
     return told(person, "session-start", next(_sessions), **how)
 
 
+def news(person):
+    return start(person).partition("What teammates changed")[2]
+
+
 def ask(person, prompt, session=None, **how):
     return told(person, "prompt", session or next(_sessions), prompt=prompt, **how)
 
@@ -43,9 +47,9 @@ def test_a_session_starts_with_what_is_effective_in_its_folder(ana):
     add("Moving billing to Stripe", kind="project")
     ana.brain.write_handoff("The refund test still fails")
     text = start(ana, folder="api")
-    shown = ["A pinned note", "Log as text", "refund test", "Moving billing"]
+    shown = ["A pinned note", "Log as text", "A plain note", "refund test", "Moving billing"]
     assert sorted(shown, key=text.index) == shown
-    assert not any(other in text for other in ("Log as JSON", "tabs", "plain note"))
+    assert not any(other in text for other in ("Log as JSON", "tabs"))
     assert text.startswith("<memsync-context>\n") and text.endswith("\n</memsync-context>")
 
 
@@ -98,18 +102,18 @@ def test_old_sessions_expire(ana):
 def test_a_start_tells_what_others_changed_since_the_last_one(ana, ben):
     old = ana.brain.add("Staging is on Heroku").entry
     ana.brain.sync(), ben.brain.sync()
-    assert start(ben) == ""
+    assert news(ben) == ""
     ana.brain.add("Refunds are asynchronous", kind="gotcha")
     ana.brain.archive(old.id)
     ben.brain.add("My own note")
     ana.brain.sync(), ben.brain.sync()
-    text = start(ben)
+    text = news(ben)
     assert "Refunds are asynchronous" in text and "My own" not in text
     assert "archived by ana, and no longer holds] Staging is on Heroku" in text
-    assert start(ben) == ""
+    assert news(ben) == ""
     ana.brain.add("After the rebuild")
     ana.brain.sync(), ben.brain.sync(), ben.brain.reindex()
-    assert "After the rebuild" in (text := start(ben)) and "Refunds" not in text
+    assert "After the rebuild" in (text := news(ben)) and "Refunds" not in text
 
 
 def test_what_arrives_late_is_news_though_the_view_is_rebuilt(ana, ben):
@@ -119,7 +123,7 @@ def test_what_arrives_late_is_news_though_the_view_is_rebuilt(ana, ben):
     start(ben)
     ana.brain.sync()
     ben.brain.pull(), ben.brain.reindex()
-    assert "Written on the plane" in (text := start(ben)) and "Told before" not in text
+    assert "Written on the plane" in (text := news(ben)) and "Told before" not in text
 
 
 def test_a_proposal_is_never_news_whatever_becomes_of_it(ana, ben):
@@ -229,8 +233,8 @@ def test_instruction_files_do_not_drown_a_gotcha(ana):
 
 def test_a_prompt_brings_an_entry_once_unless_it_is_edited(ana):
     ana.brain.add("Webhooks are signed", kind="rule")
-    id_ = ana.brain.add("Webhooks arrive twice").entry.id
     told(ana, "session-start")
+    id_ = ana.brain.add("Webhooks arrive twice").entry.id
     assert "twice" in (text := ask(ana, "webhooks", "s")) and "signed" not in text
     assert ask(ana, "the webhooks again", "s") == ""
     ana.brain.edit(id_, text="Webhooks arrive thrice")
@@ -238,10 +242,10 @@ def test_a_prompt_brings_an_entry_once_unless_it_is_edited(ana):
 
 
 def test_a_prompt_told_twice_does_not_bring_the_next_best(ana):
-    for n in "abcde":
+    for n in "abcdefg":
         ana.brain.add(f"Stripe webhooks {n}")
-    prompts = ("stripe webhooks", "stripe webhooks", "more on stripe webhooks")
-    assert [ask(ana, prompt, "s").count("[note ") for prompt in prompts] == [3, 0, 2]
+    prompts = ("stripe webhooks", "stripe webhooks")
+    assert [ask(ana, prompt, "s").count("] Stripe") for prompt in prompts] == [5, 0]
 
 
 def test_a_prompt_respects_layers_but_reaches_down(ana):

@@ -1,0 +1,270 @@
+"""Answers "which entries does this situation need?", best first.
+
+Place comes first: most lessons share no word with the request, and nearly all lie in a folder that
+the assistant reads. While all of a place's entries fit, all are given; otherwise they are ranked.
+Every read is bounded, so the time does not grow with the number of entries.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from memsync.brain.entry import Entry
+from memsync.brain.globs import anchors_of_path, matches
+from memsync.brain.layers import layers_above
+from memsync.brain.lifecycle import STALE_SCORE, is_binding, is_core, is_lasting
+from memsync.brain.state import State, field
+from memsync.brain.view import Row
+from memsync.entries.tiers import Tiers
+from memsync.project.project import Project
+from memsync.project.views import Views
+from memsync.recall.in_effect import InEffect
+from memsync.recall.words import Words
+
+_LABEL_BYTES = 16  # about what a label adds to an entry
+_MAX_CORE_PER_LAYER, _MAX_PER_LAYER, _MAX_PER_ANCHOR, _MAX_RANKED = 300, 500, 200, 200
+# Of the room that is left, what one answer may spend on guesses. The rest waits for later paths.
+_SHARE_AT_START, _SHARE_LATER = 0.6, 0.6
+# A guess is scored as the log of its odds: words add, and each rival in its layer takes away.
+_REQUEST_WEIGHT, _PATH_WEIGHT = 0.2, 0.5
+_OTHER_FILES, _NEARBY_FILES, _ROOT = -4.0, 0.5, 0.5
+_CORE_KIND, _PATTERN = 4.0, -1.0  # a pattern can be seen in the code itself
+_MIN_SCORE = -math.log(250)  # as of an entry with no shared word, in a layer of so many
+
+
+class Situation(NamedTuple):
+    """What is known of a task. All paths are from the repository's root."""
+
+    folder: str  # where the session works
+    is_start: bool = False  # the session has nothing yet, so `folder` counts as touched
+    paths: Sequence[str] = ()  # the files and folders touched since the request, latest last
+    request: str = ""  # the user's words, if they have just come
+    request_scores: Mapping[str, float] = {}  # from `Recall.request_scores`, when they came
+    asked_for: Sequence[str] = ()  # the ids of the entries that an earlier request was about
+    command: str = ""
+    error: str = ""  # what the command printed, if it failed
+
+
+class Need(NamedTuple):
+    entry: Entry
+    reason: str
+
+
+class Recall:
+    """The entries for one situation. `is_new` turns away those that the assistant has."""
+
+    def __init__(
+        self,
+        project: Project,
+        views: Views,
+        situation: Situation,
+        is_new: Callable[[Entry], bool],
+    ) -> None:
+        self._project, self._views, self._situation = project, views, situation
+        self._places = [*reversed(situation.paths), *[situation.folder] * situation.is_start]
+        self._layers = list({at: 0 for place in self._places for at in layers_above(place)})
+        self._in_effect = InEffect(project, views, situation.folder, self._places)
+        self._words = Words(project, views, self._in_effect)
+        self._is_new, self._given = is_new, set[str]()
+        self.core_left_out = 0  # how many core entries `others` has not given yet
+        self.left_out = 0  # how many other entries of the place did not fit, at least
+
+    @cached_property
+    def request_scores(self) -> Mapping[str, float]:
+        """How well entries match the request, by id. A session keeps these, and not the words."""
+        situation = self._situation
+        return self._words.scores(situation.request) or situation.request_scores
+
+    def binding(self) -> Iterator[Need]:
+        """Yields the locked and pinned entries of the place, and those that match the request."""
+        rows = (row for view in self._views for row in view.in_group("first", None))
+        binding = {row.id: row for row in rows if is_binding(row.state)}
+        here = [row for row in binding.values() if self._is_here(row)]
+        here.sort(key=lambda row: _core_order(row.state))
+        yield from self._needs((row.id for row in here), "is locked or pinned")
+        about = self._words.about(self._situation.request, among=binding)
+        yield from self._unseen(Need(entry, "matches the request") for entry in about)
+
+    def others(self, room: int) -> Iterator[Need]:
+        """Yields the rest, with no more guesses than their share of `room`, which is in bytes."""
+        for need in self._certain():
+            room -= _size(need.entry.text)
+            yield need
+        if not self._places:
+            return
+        share = self._share_at_start() if self._situation.is_start else _SHARE_LATER
+        whole = self._whole_place(room * (share if self._situation.is_start else 1))
+        for need in whole or ():
+            room -= _size(need.entry.text)
+            yield need
+        guesses = self._sections()
+        for need in _within(guesses, room * share):
+            room -= _size(need.entry.text)
+            yield need
+        if whole is None:
+            self.left_out = sum(id_ not in self._given for id_ in self._ids_here)
+            for need in _within(self._ranked(), room * share) if self._situation.paths else ():
+                self.left_out -= 1
+                yield need
+
+    def _certain(self) -> Iterator[Need]:
+        """Yields the core kinds, and what the files, the words or the command name."""
+        situation = self._situation
+        yield from self._core()
+        if situation.is_start:
+            most_used = Tiers(self._project.checkout, self._views).most_used(situation.folder)
+            yield from self._needs((row.id for row in most_used), "is among the most used")
+        for reason, entries in (
+            ("quotes the error", self._words.quoting(situation.error)),
+            ("names the command", self._words.naming_command(situation.command)),
+            ("matches the request", self._words.about(situation.request)),
+        ):
+            yield from self._unseen(Need(entry, reason) for entry in entries)
+        yield from self._needs(situation.asked_for, "matches the request")
+        for path in reversed(situation.paths):
+            yield from self._needs(self._tied_to(path), f"is tied to {path}")
+
+    def _core(self) -> Iterator[Need]:
+        # What a briefing had no room for must not crowd out the lessons of each later file.
+        briefed = () if self._situation.is_start else layers_above(self._situation.folder)
+        rows: dict[str, Row] = {}
+        for view in self._views:
+            for layer in (at for at in self._layers if at not in briefed):
+                newest = list(islice(view.in_group("core", layer), _MAX_CORE_PER_LAYER))
+                found = {row.id: row for row in (*newest, *view.in_group("first", layer))}
+                found = {id_: row for id_, row in found.items() if is_core(row.state)}
+                if len(newest) == _MAX_CORE_PER_LAYER:
+                    self.core_left_out += len(view.ids_in_group("core", layer)) - len(found)
+                rows |= found
+        waiting = [row for row in rows.values() if row.id not in self._given]
+        self.core_left_out += len(waiting)
+        for row in sorted(waiting, key=lambda row: _core_order(row.state)):
+            self.core_left_out -= 1
+            yield from self._needs([row.id], f"is a {row.state['kind']}")
+
+    def _tied_to(self, path: str) -> Iterator[str]:
+        for anchor in anchors_of_path(path):
+            for view in self._views:
+                for row in islice(view.with_anchor(anchor), _MAX_PER_ANCHOR):
+                    if row.id not in self._given and matches(field(row.state, "files"), path):
+                        yield row.id
+        for id_, section in self._project.repo_entries.sections().items():
+            if section.files and matches(section.files, path):
+                yield id_
+
+    def _sections(self) -> Iterator[Need]:
+        """Yields the rules of instruction files, which can be longer than a whole budget."""
+        sections = self._project.repo_entries.sections().items()
+        here = [(id_, s) for id_, s in sections if s.kind == "rule" and s.layer in self._layers]
+        here.sort(key=lambda pair: -len(pair[1].layer))
+        for id_, section in here:
+            if not section.files:
+                yield from self._needs([id_], f"is in {section.source}")
+
+    @cached_property
+    def _ids_here(self) -> dict[str, str]:
+        """Maps each entry of the place, or of the start of a crowded layer, to its layer."""
+        return {
+            id_: layer
+            for view in self._views
+            for layer in self._layers
+            for id_ in islice(view.ids_in_layer(layer), _MAX_PER_LAYER)
+        }
+
+    def _whole_place(self, room: float) -> list[Need] | None:
+        """Returns every new entry of the place, or None if they do not all fit."""
+        needs = []
+        for id_, layer in self._ids_here.items():
+            row = None if id_ in self._given else self._views.row(id_)
+            entry = self._in_effect.entry(id_) if row and _goes_by_place(row.state) else None
+            if entry and self._is_new(entry):
+                if (room := room - _size(entry.text)) < 0:
+                    return None
+                needs.append(Need(entry, f"applies in {layer}"))
+        self._given.update(need.entry.id for need in needs)
+        return sorted(needs, key=lambda need: (bool(need.entry.files), need.entry.created))
+
+    def _share_at_start(self) -> float:
+        """Leaves room for other folders' entries, in as far as there are any."""
+        return max(_SHARE_AT_START, min(1, len(self._ids_here) / max(1, self._words.total)))
+
+    def _ranked(self) -> Iterator[Need]:
+        paths, sizes = self._situation.paths, Counter(self._ids_here.values())
+        scores = Counter[str]()
+        for weight, found in (
+            (_REQUEST_WEIGHT, self.request_scores),
+            (_PATH_WEIGHT, self._words.scores(_words_of(paths), self._layers)),
+        ):
+            scores.update({id_: weight * score for id_, score in found.items()})
+        few = (id_ for id_, at in self._ids_here.items() if -math.log(sizes[at]) >= _MIN_SCORE)
+        ranked = []
+        for id_ in dict.fromkeys((*dict(scores.most_common(2 * _MAX_RANKED)), *few)):
+            row = None if id_ in self._given else self._views.row(id_)
+            if row and row.active and _goes_by_place(row.state) and self._is_here(row):
+                rivals = max(1, sizes[row.state["layer"]])
+                score = scores[id_] - math.log(rivals) + _prior(row.state, paths)
+                ranked.append((-score, -row.created, id_, row.state["layer"]))
+        for worst, _, id_, layer in sorted(ranked)[:_MAX_RANKED]:
+            if -worst >= _MIN_SCORE:
+                yield from self._needs([id_], f"ranks high in {layer}")
+
+    def _is_here(self, row: Row) -> bool:
+        return not row.layers().isdisjoint(self._layers)
+
+    def _needs(self, ids: Iterable[str], reason: str) -> Iterator[Need]:
+        entries = (self._in_effect.entry(id_) for id_ in ids if id_ not in self._given)
+        return self._unseen(Need(entry, reason) for entry in entries if entry)
+
+    def _unseen(self, needs: Iterable[Need]) -> Iterator[Need]:
+        for need in needs:
+            if need.entry.id not in self._given:
+                self._given.add(need.entry.id)
+                if need.entry.kind != "handoff" and self._is_new(need.entry):
+                    yield need
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace")) + _LABEL_BYTES
+
+
+def _within(needs: Iterator[Need], room: float) -> Iterator[Need]:
+    """Yields needs until they have used the room up. The last one may go over it."""
+    while room > 0 and (need := next(needs, None)):
+        room -= _size(need.entry.text)
+        yield need
+
+
+def _goes_by_place(state: State) -> bool:
+    """Says whether being in a folder is reason enough. Events and long documents need words."""
+    is_trusted = field(state, "confidence") >= STALE_SCORE * 100
+    return is_lasting(state["kind"]) and state["kind"] != "resource" and is_trusted
+
+
+def _core_order(state: State) -> tuple[object, ...]:
+    """Puts the identity first, then nearer layers, and entries for some files last."""
+    return "files" in state, state["kind"] != "identity", -len(layers_above(state["layer"]))
+
+
+def _prior(state: State, paths: Sequence[str]) -> float:
+    """Scores an entry's kind, layer and globs. Globs that match a path never get this far."""
+    score = _CORE_KIND if is_core(state) else _PATTERN if state["kind"] == "pattern" else 0.0
+    score += _ROOT if state["layer"] == "." else 0
+    if globs := field(state, "files"):
+        folders = {glob.strip("/").rpartition("/")[0] for glob in globs} - {""}
+        is_near = any(path.startswith(f"{folder}/") for folder in folders for path in paths)
+        score += _NEARBY_FILES if is_near else _OTHER_FILES
+    return score
+
+
+def _words_of(paths: Sequence[str]) -> str:
+    """Returns the words in paths, and each file's whole name, the latest path's first."""
+    words = (
+        word
+        for path in reversed(paths)
+        for word in (path.rpartition("/")[2], *re.split(r"[/._-]+", path))
+    )
+    return " ".join(dict.fromkeys(words))
