@@ -23,6 +23,7 @@ from memsync.usage.store import Session
 from memsync.words import plural
 
 _RESETS = ("compact", "clear")  # the sources of a start after which the assistant has lost it all
+_FORGET_ON_RESUME = ("gemini", "copilot")  # these drop or replace the earlier briefing
 _DUPLICATE_MS = 10_000  # a second start this soon is the same one, reported twice
 _INTRO = (
     "From the team's shared memory. More arrives as you read files. Its MCP server, memsync, has "
@@ -41,8 +42,7 @@ def handle(event: Event, checkout: Checkout, deliver: Deliver) -> None:
         if not _needs_briefing(session, event.source):
             deliver("")
             return
-        # Gemini drops whatever a hook has said when it resumes.
-        if session.is_compacted or event.source in _RESETS or event.editor == "gemini":
+        if session.is_compacted or event.source in _RESETS or event.editor in _FORGET_ON_RESUME:
             forget_everything(session)
         session.start, session.spent, session.request = (event.source, now()), 0, b""
         deliver(briefing_text(conversation, Situation(conversation.briefing.folder)))

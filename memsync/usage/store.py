@@ -32,6 +32,7 @@ class Session:
         self.sent: dict[str, bytes] = {}  # by id, a hash of what the entry said
         self.start: tuple[str, int] | None = None  # the latest briefing's cause and time
         self.is_compacted = False  # since that briefing
+        self.summaries = 0  # of compactions, in Gemini's transcript
         self.editor, self.folder, self.time = "", ".", 0  # the time of its last change
         self.paths: tuple[str, ...] = ()  # those that it touched, latest last
         self.told: tuple[tuple[int, str, str, str], ...] = ()  # time, event, entry and reason

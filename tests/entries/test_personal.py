@@ -61,7 +61,8 @@ def test_the_commands_and_both_hooks_show_it(ana, other):
     ana.brain.add(TERSE, kind="preference")
     here = json.dumps(event | {"cwd": str(ana.repo)})
     assert ana.run("hook", "session-start", stdin=here).stdout.count(TERSE) == 1
-    assert "py-spy" in other.run("hook", "prompt", stdin=json.dumps(event)).stdout
+    unbriefed = json.dumps(event | {"session_id": "other"})
+    assert "py-spy" in other.run("hook", "prompt", stdin=unbriefed).stdout
 
 
 def test_it_is_found_by_meaning_and_erased_from_the_vectors(model, ana, other):

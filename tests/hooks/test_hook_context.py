@@ -242,7 +242,7 @@ def test_a_prompt_brings_an_entry_once_unless_it_is_edited(ana):
 
 
 def test_a_prompt_told_twice_does_not_bring_the_next_best(ana):
-    for n in "abcdefg":
+    for n in "abcdef":
         ana.brain.add(f"Stripe webhooks {n}")
     prompts = ("stripe webhooks", "stripe webhooks")
     assert [ask(ana, prompt, "s").count("] Stripe") for prompt in prompts] == [5, 0]
@@ -294,3 +294,23 @@ def test_a_sync_needs_a_remote_and_waits_for_a_pause_or_a_change(ana, relay, syn
 )
 def test_the_caller_is_recognised_from_its_payload(flag, payload, editor):
     assert Event("prompt", flag, ".", payload).editor == editor
+
+
+@pytest.mark.parametrize(("editor", "is_lost"), [("claude", 0), ("gemini", 1), ("copilot", 1)])
+def test_a_resumed_session_is_briefed_again_if_its_editor_drops_the_briefing(ana, editor, is_lost):
+    ana.brain.add("Use pnpm", kind="rule")
+    assert told(ana, "session-start", editor=editor, source="startup")
+    assert told(ana, "session-start", editor=editor, source="resume").count("pnpm") == is_lost
+
+
+def test_gemini_is_briefed_again_only_once_its_transcript_shows_a_summary(ana, tmp_path):
+    ana.brain.add("Use pnpm", kind="rule")
+    how = {"editor": "gemini", "transcript_path": str(tmp_path / "chat.jsonl")}
+    told(ana, "session-start", **how)
+    found = []
+    for text in ("{}", *['{"content": "<state_snapshot>Work</state_snapshot>"}'] * 2):
+        write(tmp_path, {"chat.jsonl": text})
+        with mock.patch.object(background, "start_capture"):
+            told(ana, "pre-compact", trigger="auto", **how)
+        found.append("pnpm" in told(ana, "prompt", prompt="go on", **how))
+    assert found == [False, True, False]

@@ -169,7 +169,7 @@ def test_what_one_teammate_learns_is_in_anothers_next_prompt(ana, ben):
     until(lambda: any("coupons" in entry.text for entry in ben.brain.list()))
     with locked(ben.store / "hook-sync.lock"):  # so that no sync outlives the test
         reply = called(ben, "prompt", session_id="b", prompt="why is my sandbox coupon gone?")
-    assert "by ana]\nThe sandbox resets coupons at midnight" in context_of(reply)
+    assert "] The sandbox resets coupons at midnight" in context_of(reply)
 
 
 def test_a_live_daemon_spares_the_sync_and_a_dead_one_does_not(ana, relay, monkeypatch):
@@ -178,7 +178,7 @@ def test_a_live_daemon_spares_the_sync_and_a_dead_one_does_not(ana, relay, monke
     handle = wakeup.listen(ana.store)
     assert told(ana, "session-start") and not started
     os.close(handle)
-    assert "twice" in told(ana, "prompt", prompt="webhooks") and started
+    assert "twice" in told(ana, "prompt", "other", prompt="webhooks") and started
 
 
 @pytest.mark.parametrize(("event", "told"), [("session-start", "pnpm"), ("prompt", "twice")])

@@ -173,7 +173,7 @@ def test_a_match_is_a_use_but_being_loaded_is_not_and_nothing_shared_changes(ana
     ana.brain.archive(ana.brain.list(scope="private")[0].id)
     assert uses(ana, "hit", "weak", "rule") == [0, 0, 0]
     ana.brain.search("kafka offsets")
-    told(ana, "prompt", prompt="offsets reset")
+    told(ana, "prompt", "unbriefed", prompt="offsets reset")
     packed(ana, "offsets reset")
     shown = ana.json("show", "hit", "--usage")
     assert (shown["score"], shown["uses"], shown["tier"]) == (2, 3, "topic")
@@ -199,6 +199,7 @@ def test_reading_works_where_uses_cannot_be_written(ana):
 
 def test_the_most_used_are_always_loaded_while_the_core_leaves_room(ana):
     aged(ana, 0, a="Kafka offsets reset", b="Redis evicts keys")
+    aged(ana, 0, **{f"n{n}": f"Note {n} " + "word " * 100 for n in range(30)})  # too many to send
     use(ana, "a", 20)
     use(ana, "b", 11)
     said = told(ana, "session-start")
@@ -208,7 +209,7 @@ def test_the_most_used_are_always_loaded_while_the_core_leaves_room(ana):
     said = told(ana, "session-start", "another")
     assert "Kafka" in said and "Redis" not in said
     tiers = ana.brain.status().tiers
-    assert (tiers.always.entries, tiers.topic.entries, uses(ana, "a")) == (2, 1, [20])
+    assert (tiers.always.entries, tiers.topic.entries, uses(ana, "a")) == (2, 31, [20])
 
 
 def test_a_core_that_is_nine_tenths_full_is_warned_of(ana):
