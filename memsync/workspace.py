@@ -556,14 +556,15 @@ class Workspace:
             self._project, context_id, verdict, model=model, kind=kind, tokens=tokens
         )
 
-    def stats(self) -> Stats:
-        """Tokens compiled on this machine, and saved against pasting the whole files.
+    def stats(self, *, sessions: bool = False) -> Stats:
+        """What hooks sent on this machine, and tokens compiled and saved against whole files.
 
         For each kind of task, it also says how each model fared and what budget to use.
+        With `sessions`, it lists what each recent session of an editor was told, and why.
         """
         from memsync.learning.stats import packet_stats
 
-        return packet_stats(self._project)
+        return packet_stats(self._project, sessions=sessions)
 
     def learn(self, *, dry_run: bool = False) -> Trial:
         """Draw rules from the outcomes, and make a policy of those that lose no canary.

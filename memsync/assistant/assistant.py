@@ -6,8 +6,10 @@ It never locks an entry, passes the secret check, approves a proposal, erases, o
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from memsync.brain import guard
 from memsync.brain.entry import Entry
 from memsync.brain.history import History
 from memsync.brain.masking import with_credentials_of
+from memsync.brain.moves import is_within
 from memsync.brain.proposals import with_content
 from memsync.brain.state import State, changed, checked, field
 from memsync.brain.view import Row
@@ -32,14 +35,17 @@ from memsync.handoffs.listing import first_open_handoff, list_open_handoffs
 from memsync.handoffs.write import accept_handoff, write_handoff
 from memsync.learning.outcomes import record_outcome
 from memsync.learning.results import Outcome
+from memsync.log.chains import now
 from memsync.project import settings
 from memsync.project.project import Project
 from memsync.team.remote_list import last_refusal, list_remotes
 from memsync.upkeep.results import Status
 from memsync.upkeep.standing import count_lookup
 from memsync.upkeep.status import replica_status
+from memsync.usage.store import UsageStore
 
 MAX_BUDGET = 20_000  # tokens; Claude Code cuts an answer at 25,000
+_SESSION_IDLE_MS = 3_600_000  # after this long, a session is taken to be over
 # What ends an entry that was shortened for an assistant.
 _MORE = re.compile(r"\(more: (?:memory_get|memsync show) \w{8}(?: with offset \d+)?\)")
 
@@ -47,9 +53,11 @@ _MORE = re.compile(r"\(more: (?:memory_get|memsync show) \w{8}(?: with offset \d
 class Assistant:
     """A project, limited to what an assistant may do. MCP tools get this and never the project."""
 
-    def __init__(self, project: Project, is_loaded: Callable[[Entry], bool] | None = None) -> None:
-        """`is_loaded` says whether the assistant's editor has given it an entry already."""
-        self._project, self._is_loaded = project, is_loaded
+    def __init__(
+        self, project: Project, editor: str = "", is_loaded: Callable[[Entry], bool] | None = None
+    ) -> None:
+        """`is_loaded` says whether the assistant's `editor` has given it an entry already."""
+        self._project, self._editor, self._is_loaded = project, editor, is_loaded
 
     @property
     def root(self) -> Path:
@@ -243,6 +251,18 @@ class Assistant:
 
     def has_folder(self, layer: str) -> bool:
         return self._project.checkout.has_folder(layer)
+
+    def touched_files(self, layer: str) -> list[str]:
+        """Returns the files in a layer that the editor's latest session touched, latest first.
+
+        An editor does not tell its server which session calls, so this may be another one's.
+        """
+        with suppress(MemsyncError):
+            for session in UsageStore(self._project.checkout.local).recent_sessions(20):
+                if session.editor == self._editor and now() - session.time < _SESSION_IDLE_MS:
+                    paths = (path for path in reversed(session.paths) if is_within(path, layer))
+                    return [path for path in paths if os.path.isfile(self.root / path)]
+        return []
 
     def last_refusal(self) -> str | None:
         """Says why a remote refused this device's changes, if one did."""

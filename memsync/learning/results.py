@@ -83,9 +83,40 @@ class BudgetAdvice(Value):
     reason: str
 
 
+class Sent(Value):
+    """How much the hooks sent to assistants."""
+
+    messages: int
+    entries: int
+    tokens: int
+
+
+class Told(Value):
+    """An entry that a hook sent to a session, and why."""
+
+    time: str
+    event: str  # the hook's
+    id: str
+    headline: str | None  # as it reads now; None if the entry is erased or gone
+    reason: str
+
+
+class SessionReport(Value):
+    """What the hooks told one session of an editor."""
+
+    editor: str
+    folder: str  # in which it started
+    time: str  # of its latest activity
+    tokens: int
+    told: tuple[Told, ...]  # oldest first
+
+
 class Stats(Value):
     today: Spending
     total: Spending
     price: float
+    hooks_today: Sent = Sent(messages=0, entries=0, tokens=0)
+    hooks_total: Sent = hooks_today
     models: tuple[ModelRecord, ...] = ()
     budgets: tuple[BudgetAdvice, ...] = ()
+    sessions: tuple[SessionReport, ...] = ()  # newest first, and only if asked for

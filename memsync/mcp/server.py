@@ -8,6 +8,7 @@ import os
 import re
 import signal
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -22,6 +23,7 @@ from memsync.hooks.editor_files import EditorFiles
 from memsync.instructions.formats import tool_of_client
 from memsync.mcp import tools
 from memsync.mcp.background_sync import BackgroundSync
+from memsync.mcp.briefing import briefing, briefing_for_instructions
 from memsync.mcp.connection import serve_stdio
 from memsync.mcp.error_text import error_text
 from memsync.mcp.spec import TOOLS, Tool
@@ -32,6 +34,7 @@ INSTRUCTIONS = (
     "The team's shared memory of this repository. Search it before you decide, and save what a "
     "teammate would otherwise have to find out again. Paths start at the repository's root."
 )
+_BRIEFING_TIMEOUT = 5.0  # in seconds; after that, the first answer of a tool carries it
 
 _log = logging.getLogger("memsync.mcp")
 
@@ -71,8 +74,9 @@ def _run(tool: Tool, given: Mapping[str, Any], folder: Path, via: str) -> tuple[
         values = tool.checked(given)
         project = open_project(folder, via=via, may_prompt=False)
         project.repo_entries.tool = tool_of_client(via.removeprefix("mcp:"))
-        loaded = EditorFiles(editor_of(via), project.checkout, Briefing(project).folder)
-        return tool.run(Assistant(project, loaded.contain), **values), False
+        editor = editor_of(via)
+        loaded = EditorFiles(editor, project.checkout, Briefing(project).folder)
+        return tool.run(Assistant(project, editor, loaded.contain), **values), False
     except MemsyncError as error:
         return error_text(error), True
     except Exception as error:
@@ -85,8 +89,25 @@ def serve(folder: Path, has_daemon: Callable[[Path], bool]) -> NoReturn:
     """Serves until standard input closes. `has_daemon` says whether a daemon syncs a store."""
     syncer = BackgroundSync(folder, has_daemon)
 
+    is_briefed, briefing_lock = False, asyncio.Lock()
+
     async def instructions_for(client: str) -> str:
-        return INSTRUCTIONS
+        nonlocal is_briefed
+        text, taken = None, len(f"{INSTRUCTIONS}\n\n".encode())
+        job = asyncio.to_thread(briefing_for_instructions, folder, editor_of(via_of(client)), taken)
+        with suppress(TimeoutError):
+            text = await asyncio.wait_for(job, _BRIEFING_TIMEOUT)
+        is_briefed = text is not None
+        return f"{INSTRUCTIONS}\n\n{text}" if text else INSTRUCTIONS
+
+    async def briefing_if_due(via: str) -> str | None:
+        nonlocal is_briefed
+        async with briefing_lock:  # calls come in parallel
+            if is_briefed:
+                return None
+            text = await asyncio.to_thread(briefing, folder, editor_of(via))
+            is_briefed = text is not None
+            return text
 
     async def list_tools(*_: object) -> types.ListToolsResult:
         listed = [types.Tool.model_validate(tool.definition()) for tool in TOOLS.values()]
@@ -102,8 +123,10 @@ def serve(folder: Path, has_daemon: Callable[[Path], bool]) -> NoReturn:
         given = call.arguments or {}
         text, failed = await asyncio.to_thread(answer, tool, given, folder, via, syncer.failure)
         syncer.wake()
-        content = types.TextContent(type="text", text=text)
-        return types.CallToolResult(content=[content], is_error=failed)
+        content: list[types.ContentBlock] = [types.TextContent(type="text", text=text)]
+        if not failed and (more := await briefing_if_due(via)):
+            content.append(types.TextContent(type="text", text=more))
+        return types.CallToolResult(content=content, is_error=failed)
 
     server = Server(
         "memsync",

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import json
+import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from memsync.assistant.assistant import Assistant
 from memsync.assistant.review import Written
 from memsync.brain.entry import Entry
+from memsync.brain.globs import escaped
 from memsync.brain.kinds import KINDS
 from memsync.context.tokens import estimate_tokens
 from memsync.errors import MemsyncError
@@ -19,7 +23,7 @@ from memsync.usage.ledger import VERDICTS
 
 # Claude Code warns of an answer of 10,000 tokens.
 _MAX_HIT_TOKENS, _MAX_SEARCH_TOKENS, _MAX_PAGE_TOKENS = 500, 4000, 8000
-_MAX_HITS = 25
+_MAX_HITS, _MAX_SUGGESTED_FILES = 25, 5
 _MORE = re.compile(r"\(more: memsync show (\S{1,8})\)$", re.MULTILINE)
 
 # When this server's assistant last read each entry, by short id. One that no tool has shown it
@@ -82,7 +86,7 @@ def memory_get(assistant: Assistant, id: str, offset: int = 0) -> str:
     kind=Arg(choices=[kind for kind in KINDS if kind != "handoff"]),
     title=Arg(),
     layer=Arg(help="Folder where it applies; . is everywhere"),
-    files=Arg(list, "Only for these globs"),
+    files=Arg(list, "Files or globs that it is about; shown when one is read"),
     tags=Arg(list),
     key=Arg(help="Overrides an outer layer's entry with this key"),
     supersedes=Arg(help="Id of the entry that it replaces"),
@@ -91,9 +95,10 @@ def memory_get(assistant: Assistant, id: str, offset: int = 0) -> str:
 def memory_add(assistant: Assistant, text: str, layer: str | None = None, **fields: Any) -> str:
     """Save one lasting fact that the code does not show, and why, for the whole team. No
     secrets. Rules, preferences, identity and overrides wait for a person's review."""
+    fields = _with_globs(assistant, fields)
     done = assistant.remember(text, layer=layer and assistant.root / layer, **fields)
     _READ_AT[done.entry.id[:8]] = now()
-    return _describe_write(assistant, done)
+    return _describe_write(assistant, done) + _suggest_files(assistant, done)
 
 
 @tool(
@@ -114,6 +119,7 @@ def memory_update(assistant: Assistant, id: str, archive: str | None = None, **f
         )
     if archive:
         return _describe_write(assistant, assistant.retire(id, reason=archive))
+    fields = _with_globs(assistant, fields)
     done = assistant.update(id, read_at=lambda id_: _READ_AT.get(id_[:8], _STARTED), **fields)
     if "text" in fields:  # it knows the text that it has just written
         _READ_AT[done.entry.id[:8]] = now()
@@ -221,6 +227,33 @@ def _describe_write(assistant: Assistant, done: Written) -> str:
             said = first_words(assistant.show(each.id), 160)
             lines.append(f"{each.id[:8]} {said}{verdict if each.command else ''}")
     return "\n".join(lines)
+
+
+def _with_globs(assistant: Assistant, fields: dict[str, Any]) -> dict[str, Any]:
+    """Turns the paths in `files` into globs: an absolute path, or `[id].tsx`, would never match."""
+
+    def as_glob(given: Any) -> Any:
+        if not isinstance(given, str):
+            return given  # which is refused later
+        if os.path.isabs(given) and Path(given).is_relative_to(assistant.root):
+            given = Path(given).relative_to(assistant.root).as_posix()
+        return escaped(given) if os.path.exists(assistant.root / given) else given
+
+    return fields | {"files": list(map(as_glob, fields["files"]))} if "files" in fields else fields
+
+
+def _suggest_files(assistant: Assistant, done: Written) -> str:
+    """Returns a line that offers the files that the session touched, for an entry without any."""
+    if done.action != "added" or done.entry.files:
+        return ""
+    layer = assistant.with_local_paths(done.entry).layer
+    if not (files := assistant.touched_files(layer)[:_MAX_SUGGESTED_FILES]):
+        return ""
+    return (
+        "\nIt names no files. If it is about certain ones, pass them to memory_update as files, "
+        "and it will be shown when they are read. "
+        f"Touched lately: {json.dumps(files, ensure_ascii=False)}"
+    )
 
 
 def _with_notes(text: str, notes: Sequence[str]) -> str:

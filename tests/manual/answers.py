@@ -10,6 +10,7 @@ from memsync.cli.spec import commands_under
 from memsync.entries.proposals import propose_entry
 from tests.daemon.running import is_warm
 from tests.dashboard.client import Client
+from tests.hooks.calls import told
 from tests.kit import BIN, Person, Relay, project_behind, until, write
 from tests.llm.conftest import mock_model
 
@@ -38,7 +39,7 @@ merge ../other-checkout; members held; team recovery-key
 remote add spare git+../fresh; remote remove spare
 remote remove origin; erase {entry} --yes; status; doctor; doctor --repair; reindex
 add 'Retry failed webhook deliveries 5 times.'; search hops --mode hybrid; import rows.jsonl
-run -- codex; completion bash; extract chat.md; consolidate; learn rollback 1
+stats --sessions; run -- codex; completion bash; extract chat.md; consolidate; learn rollback 1
 """
 # Asked in this order of the dashboard's server. A route's fields are those of all its lines.
 REQUESTS = """
@@ -82,6 +83,7 @@ def enrich(scene):
         brain.add(text)
     brain.add("Refund by cheque.", private=True)  # a policy spares the team's
     brain.add("Vouchers expire in a year.", private=True)  # its one pass is a canary
+    told(scene.ana, "session-start")
     judged = [("deploy", "pass"), ("vouchers expire", "pass")]
     for task, verdict in judged + [("cheque", "rejected"), ("vouchers", "rejected")] * 8:
         brain.outcome(brain.context(task, budget=600).id, verdict)

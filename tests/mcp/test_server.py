@@ -10,9 +10,12 @@ import pytest
 from mcp import Client, StdioServerParameters, types
 
 from memsync.mcp import background_sync
-from tests.kit import BIN, until
+from memsync.mcp.server import INSTRUCTIONS
+from tests.editors.conftest import MOVES_A_CONFIG
+from tests.kit import BIN, until, write
 from tests.sandbox import read_only
 
+NPM_ENV = dict(os.environ)  # with the real home, where npm has its settings and cache
 SDK = "@modelcontextprotocol/sdk@1.32.3"
 NODE_CLIENT = """
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
@@ -30,8 +33,11 @@ console.log(JSON.stringify({ names: tools.map((tool) => tool.name), found, faile
 
 
 @pytest.fixture(autouse=True)
-def no_editor(monkeypatch):
-    monkeypatch.delenv("CLAUDE_PROJECT_DIR", raising=False)
+def no_editor(tmp_path_factory, monkeypatch):
+    """The server reads the user's editor settings, and a test writes them: never the real ones."""
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("user")))
+    for name in ("CLAUDE_PROJECT_DIR", "XDG_CONFIG_HOME", *MOVES_A_CONFIG):
+        monkeypatch.delenv(name, raising=False)
 
 
 @contextmanager
@@ -124,11 +130,49 @@ def test_a_client_that_gives_up_on_discover_and_initializes_gets_its_tools(ana):
     assert refused["error"]["code"] == types.INVALID_PARAMS
 
 
+def instructions(person, client, cwd="."):
+    return talk(person, initialize(client), cwd=cwd)[0]["instructions"]
+
+
+def test_its_instructions_carry_the_briefing_only_where_no_hook_does(ana):
+    write(ana.repo, {"api/a.py": ""})
+    ana.brain.add("Round half up", kind="rule", layer="api")
+    ana.brain.add("Never force-push", kind="rule")
+    ana.run("install", "claude")
+    assert instructions(ana, "claude-code") == INSTRUCTIONS
+    said = instructions(ana, "claude-code", "api")
+    assert said.startswith(INSTRUCTIONS) and "Round half up" in said and "force-push" in said
+    (discovered,) = talk(ana, ("server/discover", envelope("gemini-cli-mcp-client")))
+    assert "force-push" in discovered["instructions"]
+    ana.run("install", "claude", "--user")
+    assert instructions(ana, "claude-code", "api") == INSTRUCTIONS
+
+
+def test_a_long_briefing_fits_what_claude_code_shows_and_says_what_is_left_out(ana):
+    for n in range(60):
+        ana.brain.add(f"Règle {n}: 金額は整数で持つ。 Keep amount {n} in cents.", kind="rule")
+    said = instructions(ana, "claude-code")
+    assert len(said.encode()) <= 2048 and "in cents" in said and "memsync effective" in said
+
+
+@pytest.mark.parametrize(("client", "in_answers"), [("Zed", 1), ("claude-code", 0)])
+def test_an_editor_that_shows_no_instructions_is_briefed_by_one_answer(ana, client, in_answers):
+    ana.brain.add("Never force-push", kind="rule")
+    started, *answers = talk(ana, initialize(client), *[("tools/call", {"name": "status"})] * 3)
+    assert all(each["content"][0]["text"].startswith("root: ") for each in answers)
+    assert str(answers).count("Never force-push") == in_answers
+    assert str(started).count("Never force-push") == 1 - in_answers
+
+
 def test_npm_s_client_lists_and_calls_the_tools(ana, tmp_path):
     install = ["npm", "install", "--prefer-offline", "--ignore-scripts", "--no-audit", SDK]
     try:
         subprocess.run(
-            [*install, "--prefix", tmp_path], check=True, capture_output=True, timeout=120
+            [*install, "--prefix", tmp_path],
+            env=NPM_ENV,
+            check=True,
+            capture_output=True,
+            timeout=120,
         )
     except (OSError, subprocess.SubprocessError) as error:
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip

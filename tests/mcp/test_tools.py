@@ -7,6 +7,7 @@ import pytest
 from memsync.context.tokens import estimate_tokens
 from memsync.mcp.server import INSTRUCTIONS, answer, via_of
 from memsync.mcp.spec import TOOLS
+from tests.hooks.calls import told
 from tests.kit import write
 
 SECRET = "ghp_" + "k3Jd8sLq0ZxV7bNm2WcR5tYh9UeA1oPi4GfD"
@@ -65,6 +66,39 @@ def test_an_entry_is_added_found_corrected_and_proposed_for_archiving(ana):
     assert "memsync review" in call(ana, "memory_update", id=entry.id, archive="No longer so")
     assert "`memsync review`: 1" in call(ana, "status")
     assert "is proposed, so do not" in call(ana, "memory_get", id=ana.brain.proposals()[0].id)
+
+
+def test_a_lesson_without_files_is_offered_those_that_the_session_touched(ana):
+    paths = ["api/old.py", "web/[id].tsx", "api/new.py"]
+    write(ana.repo, dict.fromkeys([*paths, "api/other.py"], ""))
+
+    def read(path, editor):
+        given = {"tool_name": "Read", "tool_input": {"file_path": str(ana.repo / path)}}
+        told(ana, "after-tool", editor, editor=editor, **given)
+
+    def offered(text, client="claude-code", **more):
+        said = call(ana, "memory_add", text=text, client=client, **more)
+        return json.loads(said.partition("Touched lately: ")[2] or "[]")
+
+    for path in paths:
+        read(path, "claude")
+    read("api/other.py", "copilot")
+    assert offered("Retry twice") == paths[::-1]
+    assert offered("Sign each request", layer="api") == ["api/new.py", "api/old.py"]
+    assert not offered("Pages are cached", files=["web/[id].tsx"])
+    assert not offered("Deploy on Mondays", client="zed")
+    assert not offered("Use tabs", kind="rule")  # a proposal cannot be edited
+
+
+def test_files_may_be_absolute_or_have_brackets_in_their_names(ana):
+    write(ana.repo, {"web/[id].tsx": "", "api/a.py": ""})
+    call(ana, "memory_add", text="Pages are cached", files=["web/[id].tsx", "web/*.css"])
+    (entry,) = ana.brain.effective("web/[id].tsx").entries
+    assert "web/*.css" in entry.files
+    call(ana, "memory_update", id=entry.id, files=[str(ana.repo / "api/a.py")])
+    assert ana.brain.show(entry.id).files == ("api/a.py",)
+    for bad in ([7], ["a\0b"], ["x" * 5000]):
+        call(ana, "memory_add", text="Bad", files=bad, fails=True)
 
 
 def test_answers_are_bounded_and_a_long_entry_comes_whole_in_pages(ana):
