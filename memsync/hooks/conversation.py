@@ -19,12 +19,11 @@ from memsync.project.checkout import Checkout
 from memsync.project.setting_list import SETTINGS
 from memsync.project.views import Views
 from memsync.recall.briefing import Briefing
-from memsync.recall.recall import Need, Recall, Situation
+from memsync.recall.recall import MAX_ENTRY_BYTES, Need, Recall, Situation
 from memsync.usage.store import Session, UsageStore
 from memsync.workspace import project_of
 
 _BYTES_PER_TOKEN = 4
-_MAX_ENTRY_BYTES = 3000  # a longer entry is cut to its first line, unless it is locked or pinned
 _MAX_PATHS, _MAX_TASK_PATHS, _MAX_REMINDERS = 200, 30, 2
 _REMINDER = "If that is a lesson for next time, save it with memsync's memory_add tool."
 
@@ -82,7 +81,7 @@ class Conversation:
         binding = Part("", self.entries_of(recall.binding()), room=room)
         room = 0 if binding.left_out else room_beside(self.room, RESERVED, binding)
         entries = self.entries_of(recall.others(room)) if room > 0 else ()
-        parts = [binding, Part("", entries, room=room, max_entry=_MAX_ENTRY_BYTES)]
+        parts = [binding, Part("", entries, room=room, max_entry=MAX_ENTRY_BYTES)]
         shown = [entry for part in parts for entry in part.shown]
         self.mark_sent(shown)
         # Being in a folder is no use of an entry.

@@ -17,7 +17,7 @@ from memsync.hooks.payload import Event
 from memsync.log.chains import now
 from memsync.project.checkout import Checkout
 from memsync.recall.briefing import MAX_COUNTED
-from memsync.recall.recall import Situation
+from memsync.recall.recall import MAX_ENTRY_BYTES, Situation
 from memsync.recall.wording import first_words, in_full
 from memsync.usage.store import Session
 from memsync.words import plural
@@ -29,7 +29,6 @@ _INTRO = (
     "From the team's shared memory. More arrives as you read files. Its MCP server, memsync, has "
     "memory_search, and memory_add to save a lesson.\n\n"
 )
-_MAX_ENTRY_BYTES = 3000
 
 
 def handle(event: Event, checkout: Checkout, deliver: Deliver) -> None:
@@ -105,7 +104,7 @@ def briefing_text(
     news = add(heading, changed, 1500, max_entry=500, render=_news_item)
     room = 0 if binding.left_out else room_left()
     needs = conversation.entries_of(recall.others(room))
-    others = Part("", needs, room=room, max_entry=_MAX_ENTRY_BYTES)
+    others = Part("", needs, room=room, max_entry=MAX_ENTRY_BYTES)
     left_out += others.left_out + recall.core_left_out
     focus.drop(others.blocks)
     others.drop(entry.id for entry in news.uncut)

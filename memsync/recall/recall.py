@@ -25,7 +25,8 @@ from memsync.project.views import Views
 from memsync.recall.in_effect import InEffect
 from memsync.recall.words import Words
 
-_LABEL_BYTES = 16  # about what a label adds to an entry
+MAX_ENTRY_BYTES = 3000  # a longer entry is cut to its first line, unless it is locked or pinned
+_LABEL_BYTES, _CUT_BYTES = 16, 300  # about what a label adds, and what is left of a cut entry
 _MAX_CORE_PER_LAYER, _MAX_PER_LAYER, _MAX_PER_ANCHOR, _MAX_RANKED = 300, 500, 200, 200
 # Of the room that is left, what one answer may spend on guesses. The rest waits for later paths.
 _SHARE_AT_START, _SHARE_LATER = 0.6, 0.6
@@ -228,7 +229,8 @@ class Recall:
 
 
 def _size(text: str) -> int:
-    return len(text.encode(errors="replace")) + _LABEL_BYTES
+    size = len(text.encode(errors="replace")) + _LABEL_BYTES
+    return size if size <= MAX_ENTRY_BYTES else _CUT_BYTES
 
 
 def _within(needs: Iterator[Need], room: float) -> Iterator[Need]:

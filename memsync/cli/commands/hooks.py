@@ -15,7 +15,7 @@ from memsync.cli.spec import argument, command, option
 def hook(event: str, editor: str | None) -> Reply:
     """Answer an editor's hook, given its JSON on stdin. It always exits 0.
 
-    EVENT is session-start, prompt, pre-compact, stop or session-end. `memsync install` sets
-    these up, and `memsync doctor` tells of any that failed.
+    EVENT is session-start, prompt, before-tool, after-tool, subagent-start, pre-compact, stop or
+    session-end. `memsync install` sets these up, and `memsync doctor` tells of any that failed.
     """
     raise AssertionError("this only defines the help: `cli/hook_parser.py` answers every hook")
