@@ -4,6 +4,7 @@ import { execFile } from "node:child_process"
 
 const TOOLS = /^(read|grep|glob|edit|multiedit|write|patch|apply_patch|bash)$/
 const TIMEOUT_MS = 10_000
+const PART_SUFFIX = "memsync"
 
 // Resolves to the hook's text, or to "" if memsync is missing, fails or has nothing to say.
 function runHook(event, payload) {
@@ -18,7 +19,7 @@ function runHook(event, payload) {
     .catch(() => "")
 }
 
-export const Memsync = async ({ directory }) => {
+export const Memsync = async ({ client, directory }) => {
   const sessions = new Map()
 
   function session(id) {
@@ -31,6 +32,15 @@ export const Memsync = async ({ directory }) => {
     const { root } = session(id)
     const ids = root ? { session_id: root, agent_id: id } : { session_id: id }
     return runHook(event, { ...ids, cwd: directory, hook_event_name: name, ...fields })
+  }
+
+  // Says whether a stored session was compacted after the last message that memsync added to.
+  async function lostBriefing(id) {
+    const stored = await client.session.messages({ path: { id } }).catch(() => ({}))
+    const isSummary = ({ info }) => info.summary === true
+    const hasOurs = ({ parts }) => parts.some((part) => part.id.endsWith(PART_SUFFIX))
+    const messages = stored.data ?? []
+    return messages.findLastIndex(isSummary) > messages.findLastIndex(hasOurs)
   }
 
   return {
@@ -50,7 +60,9 @@ export const Memsync = async ({ directory }) => {
     "chat.message": async ({ sessionID: id, agent }, { message, parts }) => {
       if (!parts.length) return
       const state = session(id)
-      const { source, root, briefing } = state
+      const { root, briefing } = state
+      const isLost = state.source === "resume" && !briefing && (await lostBriefing(id))
+      const source = isLost ? "compact" : state.source
       state.source = state.briefing = undefined
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
       const prompt = typed.map((part) => part.text).join("\n")
@@ -64,7 +76,7 @@ export const Memsync = async ({ directory }) => {
       const text = texts.filter(Boolean).join("\n\n")
       if (!text) return
       // opencode orders a message's parts by id, and hides a synthetic one from the user.
-      const ids = { id: `${parts.at(-1).id}m`, sessionID: id, messageID: message.id }
+      const ids = { id: `${parts.at(-1).id}${PART_SUFFIX}`, sessionID: id, messageID: message.id }
       parts.push({ ...ids, type: "text", text, synthetic: true })
     },
 

@@ -23,7 +23,9 @@ print(json.dumps({{"hookSpecificOutput": {{"additionalContext": text}}}}))
 """
 SESSION = """
 import { Memsync } from "./plugin.mjs"
-const hooks = await Memsync({ directory: "." }), seen = []
+const stored = { compacted: [{ info: { summary: true }, parts: [] }] }
+const client = { session: { messages: async ({ path }) => ({ data: stored[path.id] }) } }
+const hooks = await Memsync({ client, directory: "." }), seen = []
 const emit = (type, properties) => hooks.event({ event: { type, properties } })
 async function say(sessionID) {
   const parts = [{ id: "prt_1", type: "text", text: "hello" }]
@@ -41,6 +43,7 @@ await emit("session.compacted", { sessionID: "main" })
 await hooks["experimental.chat.system.transform"]({ sessionID: "main" }, { system: seen })
 await say("main")
 await say("older")
+await say("compacted")
 await emit("session.idle", { sessionID: "main" })
 console.log(JSON.stringify(seen))
 """
@@ -67,6 +70,7 @@ def test_each_answer_reaches_the_model(repo):
         "session-start main compact",
         "session-start main compact\n\nprompt main hello",
         "session-start older resume\n\nprompt older hello",
+        "session-start compacted compact\n\nprompt compacted hello",
     ]
 
 
