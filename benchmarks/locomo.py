@@ -20,7 +20,7 @@ from benchmarks.baselines import Bm25, _stems
 from benchmarks.conversations import brain_of, read
 from benchmarks.rig import ROOT, report
 from memsync.context.tokens import estimate_tokens
-from memsync.hooks.message import MAX_BYTES
+from memsync.hooks.payload import MAX_BYTES
 from memsync.llm.client import configured_model
 from memsync.llm.failures import UnusableReply
 from memsync.project import settings

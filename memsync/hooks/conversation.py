@@ -10,7 +10,7 @@ from memsync.brain.entry import Entry
 from memsync.errors import MemsyncError
 from memsync.hooks import quiet
 from memsync.hooks.editor_files import EditorFiles
-from memsync.hooks.message import MAX_BYTES, RESERVED, Part, room_beside
+from memsync.hooks.message import RESERVED, Part, room_beside
 from memsync.hooks.payload import Event
 from memsync.log.chains import now
 from memsync.log.codec import digest
@@ -41,15 +41,17 @@ class Conversation:
         """The bytes that this answer may have, within the budget and the editor's limit."""
         tokens: int = SETTINGS["recall.budget"].default
         tokens = changed_numbers(self._checkout).get("recall.budget", tokens)
-        return min(MAX_BYTES, tokens * _BYTES_PER_TOKEN - self.session.spent)
+        return min(self._event.max_bytes, tokens * _BYTES_PER_TOKEN - self.session.spent)
 
     @cached_property
     def _editor_files(self) -> EditorFiles:
-        folder, touched = self.briefing.folder, self.session.paths
+        folder, touched = self.briefing.folder, self.session.opened
         return EditorFiles(self._event.editor, self._checkout, folder, touched)
 
     def is_new(self, entry: Entry) -> bool:
         """Says whether the entry, as it reads now, was neither sent nor loaded by the editor."""
+        if entry.id in self._event.in_reply:  # roots of a workspace may share a team
+            self.session.sent[entry.id] = self._event.in_reply[entry.id]
         sent = self.session.sent.get(entry.id)
         return not (sent and sent == _text_hash(entry)) and not self._editor_files.contain(entry)
 
@@ -61,6 +63,8 @@ class Conversation:
         session = self.session
         session.paths = _latest(session.paths, paths, _MAX_PATHS)
         session.task_paths = _latest(session.task_paths, paths, _MAX_TASK_PATHS)
+        opened = repository_paths(self._checkout, self._event.tool.opened_paths)
+        session.opened = _latest(session.opened, opened, _MAX_PATHS)
 
     def recall(self, situation: Situation, *, for_subagent: bool = False) -> Recall:
         """Finds what a situation needs, less what the session has unless it is `for_subagent`."""
@@ -92,7 +96,7 @@ class Conversation:
     def mark_sent(self, entries: Iterable[Entry], reason: str = "") -> None:
         session, time = self.session, now()
         for entry in entries:
-            session.sent[entry.id] = _text_hash(entry)
+            session.sent[entry.id] = self._event.in_reply[entry.id] = _text_hash(entry)
             why = reason or self._reasons[entry.id]
             session.told += ((time, self._event.name, entry.id, why),)
 

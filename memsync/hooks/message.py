@@ -9,7 +9,6 @@ from memsync.handoffs.context_tags import CLOSE_TAG, OPEN_TAG, escape_tags
 from memsync.recall.wording import in_brief, with_short_label
 from memsync.words import plural
 
-MAX_BYTES = 9_800  # Claude Code takes 10,000 characters, and Codex 10,000 bytes
 RESERVED = " " * 200  # stands in for the notes on what did not fit, to keep room for them
 _MAX_MISSES = 8  # a part gives up once this many entries did not fit
 

@@ -78,6 +78,7 @@ class Event:
     ) -> None:
         self.name, self.input_error, self._payload = name, input_error, payload
         self.max_bytes = MAX_BYTES
+        self.in_reply: dict[str, bytes] = {}  # by id, a hash of each entry in the reply so far
         self.transcript = self._text("transcript_path", "transcriptPath") or None
         self.editor = self._detect_editor(editor)
         self.session = self._text("conversation_id", "session_id", "sessionId", "trajectory_id")

@@ -11,7 +11,7 @@ from memsync.brain.secrets import masked
 from memsync.handoffs.context_tags import wrap_in_tags
 from memsync.handoffs.listing import open_handoffs
 from memsync.hooks.answer_pipe import Deliver
-from memsync.hooks.conversation import Conversation, open_conversation
+from memsync.hooks.conversation import Conversation, open_conversation, repository_paths
 from memsync.hooks.message import RESERVED, Part, left_out_note, more_here_note, room_beside
 from memsync.hooks.payload import Event
 from memsync.log.chains import now
@@ -36,7 +36,10 @@ def handle(event: Event, checkout: Checkout, deliver: Deliver) -> None:
         (checkout.local / f"hook-ran-{event.editor}").touch(0o600)  # for `doctor`
     if not event.accepts_context:
         return
-    with open_conversation(event, checkout) as conversation:
+    # A workspace may have several packages of this repository as its roots.
+    others = (folder for folder in event.folders if not checkout.cwd.is_relative_to(folder))
+    roots = repository_paths(checkout, others) if len(event.folders) > 1 else []
+    with open_conversation(event, checkout, roots) as conversation:
         session = conversation.session
         if not _needs_briefing(session, event.source):
             deliver("")
@@ -44,12 +47,13 @@ def handle(event: Event, checkout: Checkout, deliver: Deliver) -> None:
         if session.is_compacted or event.source in _RESETS or event.editor in _FORGET_ON_RESUME:
             forget_everything(session)
         session.start, session.spent, session.request = (event.source, now()), 0, b""
-        deliver(briefing_text(conversation, Situation(conversation.briefing.folder)))
+        deliver(briefing_text(conversation, Situation(conversation.briefing.folder, paths=roots)))
 
 
 def forget_everything(session: Session) -> None:
     """Notes that the assistant has lost all that it was told."""
     session.sent, session.spent, session.is_compacted = {}, 0, False
+    session.opened = ()
 
 
 def briefing_without_session(checkout: Checkout, editor: str, max_bytes: int) -> str:

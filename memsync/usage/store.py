@@ -35,6 +35,7 @@ class Session:
         self.summaries = 0  # of compactions, in Gemini's transcript
         self.editor, self.folder, self.time = "", ".", 0  # the time of its last change
         self.paths: tuple[str, ...] = ()  # those that it touched, latest last
+        self.opened: tuple[str, ...] = ()  # of those, the ones whose own files the editor loaded
         self.told: tuple[tuple[int, str, str, str], ...] = ()  # time, event, entry and reason
         self.tokens = 0  # sent in all
         self.request = b""  # a hash of the latest prompt. The next three are since that prompt.

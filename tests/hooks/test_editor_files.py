@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from memsync.hooks.editor_files import EditorFiles
+from tests.hooks.calls import told
 from tests.kit import write
 
 FILES = {
@@ -65,3 +66,11 @@ def test_a_fallback_is_loaded_only_where_the_editors_own_file_is_missing(eve):
     assert loaded(eve, "claude", ["api/a.ts"]) == {"claude"}
     (eve.repo / "CLAUDE.md").unlink()
     assert loaded(eve, "claude", ["api/a.ts", "web/a.ts"]) == {"agents", "api-agents", "web-claude"}
+
+
+def test_a_nested_file_is_sent_at_a_shell_read_and_not_at_the_editors_own(ana):
+    write(ana.repo, {"api/CLAUDE.md": "Amounts are whole cents.\n", "api/a.py": ""})
+    read = {"tool_name": "Read", "tool_input": {"file_path": "api/a.py"}}
+    shell = {"tool_name": "Bash", "tool_input": {"command": "cat api/a.py"}}
+    assert "cents" not in told(ana, "after-tool", "one", **read)
+    assert "cents" in told(ana, "after-tool", "two", **shell)

@@ -89,6 +89,35 @@ def test_every_root_is_briefed_again_after_a_compaction(ana, roots):
     assert "pnpm" in text and "cargo" in text
 
 
+def test_a_full_root_leaves_room_for_the_others(ana, roots):
+    for n in range(60):
+        ana.brain.add(f"Rule {n} about topic{n}: " + f"word{n} " * 30, kind="rule", key=str(n))
+    text = in_workspace(ana, [roots[3], roots[1]], "session-start")
+    assert 5000 < len(text.encode()) <= 9800 and "cargo" in text and "topic" in text
+    text = in_workspace(ana, roots, "session-start", session="other order")
+    assert len(text.encode()) <= 9800 and "cargo" in text and "topic" in text
+
+
+def test_packages_of_one_repository_are_each_briefed(ana):
+    write(ana.repo, {"api/a.py": "", "web/a.ts": "", "cli/a.go": ""})
+    for layer in (".", "api", "web", "cli"):
+        ana.brain.add(f"A rule of [{layer}]", kind="rule", layer=layer)
+    text = in_workspace(ana, [str(ana.repo / "api"), str(ana.repo / "web")], "session-start")
+    assert [text.count(f"[{layer}]") for layer in (".", "api", "web", "cli")] == [1, 1, 1, 0]
+
+
+def test_an_entry_that_two_roots_share_is_sent_once(ana, roots):
+    ana.brain.add("Answer in French", kind="preference", personal=True)
+    assert in_workspace(ana, roots, "session-start").count("French") == 1
+
+
+def test_a_read_brings_the_entries_of_the_root_that_holds_the_file(ana, roots):
+    write(ana.repo, {"api/a.py": ""})
+    ana.brain.add("Webhooks arrive twice", kind="gotcha", files=["api/a.py"])
+    read = {"tool_name": "Read", "tool_input": {"file_path": str(ana.repo / "api/a.py")}}
+    assert "twice" in in_workspace(ana, roots[::-1], "after-tool", **read)
+
+
 def test_a_broken_root_does_not_cost_the_others_their_briefing(ana, roots):
     (ana.store / "FORMAT").write_text("junk")
     assert "cargo" in in_workspace(ana, roots[::-1], "session-start")
