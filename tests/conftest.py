@@ -20,17 +20,21 @@ from tests.team.devices import Device  # noqa: E402
 
 os.environ["MEMSYNC_MODEL"] = "off"  # for fixtures that are set up before `own_home`
 os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.null.Keyring"  # never the user's own
+MOVES_A_CONFIG = ("CODEX_HOME", "CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "COPILOT_HOME")
 
 
 @pytest.fixture(autouse=True)
 def own_home(request, tmp_path_factory, monkeypatch):
-    """No test touches the real user's key, or is swayed by their settings."""
+    """No test touches the real user's key or editors, or is swayed by their settings."""
     monkeypatch.setenv("MEMSYNC_HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     for name in ("MEMSYNC_TOKEN", "MEMSYNC_DEBUG", "EDITOR", "VISUAL", "NO_COLOR", "GIT_DIR"):
         monkeypatch.delenv(name, raising=False)
     chosen = request.getfixturevalue("model").folder if "model" in request.fixturenames else "off"
     monkeypatch.setenv("MEMSYNC_MODEL", str(chosen))
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("user")))  # once the model is found
+    for name in (*MOVES_A_CONFIG, "XDG_CONFIG_HOME", "CLAUDE_PROJECT_DIR"):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture(scope="session")

@@ -94,11 +94,22 @@ class Conversation:
         return parts
 
     def mark_sent(self, entries: Iterable[Entry], reason: str = "") -> None:
-        session, time = self.session, now()
         for entry in entries:
-            session.sent[entry.id] = self._event.in_reply[entry.id] = _text_hash(entry)
-            why = reason or self._reasons[entry.id]
-            session.told += ((time, self._event.name, entry.id, why),)
+            self.session.sent[entry.id] = self._event.in_reply[entry.id] = _text_hash(entry)
+            self._note_told(entry, reason)
+
+    def mark_briefed(self, part: Part, reason: str = "") -> None:
+        """Records a part of a briefing. An entry that was cut can still come whole later."""
+        whole = {entry.id for entry in part.uncut}
+        for entry in part.shown:
+            if entry.id in whole:
+                self.mark_sent([entry], reason)
+            else:
+                self._note_told(entry, reason)
+
+    def _note_told(self, entry: Entry, reason: str) -> None:
+        why = reason or self._reasons[entry.id]
+        self.session.told += ((now(), self._event.name, entry.id, why),)
 
     def reminder(self) -> str:
         """Returns a line that says to save a lesson, unless the session has had it enough."""

@@ -6,11 +6,9 @@ from collections.abc import Callable, Iterable
 
 from memsync.brain.entry import Entry
 from memsync.handoffs.context_tags import CLOSE_TAG, OPEN_TAG, escape_tags
-from memsync.hooks import payload
 from memsync.recall.wording import in_brief, with_short_label
 from memsync.words import plural
 
-MAX_BYTES = payload.MAX_BYTES
 RESERVED = " " * 200  # stands in for the notes on what did not fit, to keep room for them
 _MAX_MISSES = 8  # a part gives up once this many entries did not fit
 

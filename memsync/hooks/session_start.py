@@ -113,13 +113,14 @@ def briefing_text(
     focus.drop(others.blocks)
     others.drop(entry.id for entry in news.uncut)
     news.drop(others.blocks)
-    conversation.mark_sent((*binding.uncut, *(e for e in others.uncut if e.id in others.blocks)))
     for part, reason in (
+        (binding, ""),
+        (others, ""),
         (handoff, "is an open handoff"),
         (focus, "is the focus"),
         (news, "is news"),
     ):
-        conversation.mark_sent((entry for entry in part.uncut if entry.id in part.blocks), reason)
+        conversation.mark_briefed(part, reason)
     if not is_subagent:
         session.news = briefing.cursor(views)
     notes = left_out_note(left_out, "effective"), more_here_note(recall.left_out)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from memsync.editors.catalog import EDITORS, user_path
 from memsync.errors import MemsyncError
-from memsync.hooks.message import MAX_BYTES
+from memsync.hooks.payload import MAX_BYTES
 from memsync.hooks.session_start import briefing_without_session
 from memsync.system.files import read_text
 from memsync.workspace import open_project

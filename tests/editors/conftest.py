@@ -4,16 +4,12 @@ import pytest
 
 from tests.kit import BIN
 
-MOVES_A_CONFIG = ("CODEX_HOME", "CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "COPILOT_HOME")
-
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     (tmp_path / "user").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
     monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
-    for name in (*MOVES_A_CONFIG, "XDG_CONFIG_HOME"):
-        monkeypatch.delenv(name, raising=False)
     return tmp_path / "user"
 
 

@@ -198,3 +198,10 @@ def test_a_session_records_what_it_was_told_and_why(ana):
         ("after-tool", entry.id, f"is tied to {FACTORY}")
     ]
     assert [*usage.hook_days().values()] == [(1, 1, -(-len(said) // 4))]
+
+
+def test_an_entry_that_the_briefing_cut_is_recorded_too(ana):
+    entry = ana.brain.add("Keep it short\n" + "and so on " * 400, kind="rule").entry
+    assert f"memsync show {entry.id[:8]}" in told(ana, "session-start")
+    (session,) = UsageStore(ana.local).recent_sessions(5)
+    assert [each[2:] for each in session.told] == [(entry.id, "is a rule")]

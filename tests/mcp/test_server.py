@@ -11,7 +11,6 @@ from mcp import Client, StdioServerParameters, types
 
 from memsync.mcp import background_sync
 from memsync.mcp.server import INSTRUCTIONS
-from tests.editors.conftest import MOVES_A_CONFIG
 from tests.kit import BIN, until, write
 from tests.sandbox import read_only
 
@@ -30,14 +29,6 @@ const failed = await client.callTool({ name: "memory_get", arguments: { id: "fff
 await client.close();
 console.log(JSON.stringify({ names: tools.map((tool) => tool.name), found, failed }));
 """
-
-
-@pytest.fixture(autouse=True)
-def no_editor(tmp_path_factory, monkeypatch):
-    """The server reads the user's editor settings, and a test writes them: never the real ones."""
-    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("user")))
-    for name in ("CLAUDE_PROJECT_DIR", "XDG_CONFIG_HOME", *MOVES_A_CONFIG):
-        monkeypatch.delenv(name, raising=False)
 
 
 @contextmanager
