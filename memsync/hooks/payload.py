@@ -82,6 +82,8 @@ class Event:
         self.transcript = self._text("transcript_path", "transcriptPath") or None
         self.editor = self._detect_editor(editor)
         self.session = self._text("conversation_id", "session_id", "sessionId", "trajectory_id")
+        if self.editor == "copilot":  # after its start, a subagent names itself as the session
+            self.session = self._text("parent_agent_id") or self.session
         self.agent = self._text("agent_id", "agentId", "subagent_id")
         self.source = self._text("source", "trigger")
         self.last_message = self._text("last_assistant_message", "prompt_response", "text") or None

@@ -183,6 +183,15 @@ def test_a_prompt_is_only_the_users_words(prompt, own):
     assert Event("prompt", None, ".", {"prompt": prompt, "agent_id": "a"}).prompt == ""
 
 
+def test_a_copilot_subagent_stays_in_the_session_that_started_it():
+    ids = {"timestamp": 1, "agent_id": "child", "parent_agent_id": "parent"}
+    transcript = "/home/ana/.copilot/session-state/parent/events.jsonl"
+    start = {**ids, "sessionId": "parent", "transcriptPath": transcript}
+    for name, payload in (("subagent-start", start), ("prompt", {**ids, "session_id": "child"})):
+        event = Event(name, "copilot", ".", payload)
+        assert (event.session, event.agent) == ("parent", "child")
+
+
 @pytest.mark.parametrize("flag", ["claude", "vscode", "copilot"])
 def test_copilot_and_vscode_are_told_apart_and_both_answered(flag):
     events = [Event("prompt", flag, ".", payload) for payload in (COPILOT, VSCODE)]
