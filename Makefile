@@ -4,13 +4,16 @@ REPOS ?= .
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test lint soak bench docs lock clean
+.PHONY: demo test test-assistants lint soak bench docs lock clean
 
 demo: $(READY)
 	@$(BIN)/python examples/demo.py
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
+
+test-assistants: $(READY)
+	$(BIN)/python -m tests.real_assistants
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -50,7 +53,7 @@ lock: $(READY)
 		--generate-hashes --no-header --no-annotate -o requirements.lock
 
 clean:
-	rm -rf $(VENV) .peers dist .mypy_cache .pytest_cache .ruff_cache .import_linter_cache
+	rm -rf $(VENV) .peers .assistants dist .mypy_cache .pytest_cache .ruff_cache .import_linter_cache
 
 $(READY): pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit("memsync needs Python 3.11 or later: try make PYTHON=python3.11" * (sys.version_info < (3, 11)) or 0)'

@@ -1,0 +1,1 @@
+collect_ignore = ["test_sessions.py"]  # `make test-assistants` names it
