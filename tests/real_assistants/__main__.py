@@ -30,7 +30,7 @@ def main():
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(Program.install, PROGRAMS))
     compileall.compile_dir(ROOT / "memsync", quiet=1)  # a hook has no time to compile
-    tests = Path(__file__).with_name("test_sessions.py")
+    tests = sorted(Path(__file__).parent.glob("test_*.py"))
     # Not in this repository, whose own instruction files the assistants would find above theirs.
     folder = tempfile.mkdtemp(prefix="assistants-")
     command = [
@@ -40,7 +40,7 @@ def main():
         "-rxfE",
         "--basetemp",
         folder,
-        tests,
+        *tests,
         *sys.argv[1:],
     ]
     status = subprocess.call(command, cwd=ROOT)

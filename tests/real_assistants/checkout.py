@@ -1,17 +1,22 @@
 """A repository that is set up for one assistant, and runs of that assistant in it."""
 
 import os
+import select
 import shutil
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+import termios
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from memsync.handoffs.capture_queue import CAPTURE_FOLDER
 from tests.kit import BIN, Person, git, until, write
 from tests.real_assistants.model import Reply, serve
 
 SUMMARY = "The work so far went well."
+_PATIENCE = 280  # seconds for one run
 
 
 class Checkout:
@@ -67,13 +72,47 @@ class Checkout:
         `script(seen)` is a generator, which yields replies and is sent the request that follows
         each. `task` is a subagent's task and its script. `seen["start"]` is the first request.
         """
+        command = self.program.command(prompt, resume)
+        with self._model(prompt, script, task) as (main, settings, output):
+            how = {"cwd": self.repo / cwd, "env": self.environment(with_memsync) | settings}
+            with _started(command, subprocess.DEVNULL, output, **how) as process:
+                assert process.wait(_PATIENCE) == 0, Path(output.name).read_text()[-3000:]
+        return main.seen
+
+    def converse(self, prompt, script):
+        """As `run`, on a terminal, where `script(seen, say)` can type a further prompt."""
+        keyboard, terminal = os.openpty()
+        termios.tcsetwinsize(terminal, (40, 120))
+        typed = []
+
+        def say(text):
+            os.write(keyboard, text.encode())
+            typed.append(text)
+
+        with self._model(prompt, lambda seen: script(seen, say), None) as (main, settings, output):
+            how = {"cwd": self.repo, "env": self.environment() | settings | {"TERM": "xterm"}}
+            with _started(self.program.on_terminal(prompt), terminal, terminal, **how) as process:
+                deadline = time.monotonic() + _PATIENCE
+                while not (main.finished or main.error) and process.poll() is None:
+                    assert time.monotonic() < deadline, f"it hangs: see {output.name}"
+                    if select.select([keyboard], [], [], 0.5)[0]:
+                        output.write(os.read(keyboard, 1 << 16))
+                    elif typed:  # an Enter that follows text at once counts as pasted
+                        os.write(keyboard, b"\r")
+        os.close(keyboard)
+        os.close(terminal)
+        return main.seen
+
+    @contextmanager
+    def _model(self, prompt, script, task):
+        """Serves the scripts. Yields the main one, the program's variables and a file for output."""
         seen = {}
         main = _Player(script, seen, "start")
         helper = task and _Player(task[1], seen, "subagent start")
 
         def answer(request):
             if self.program.summary_request in request.text:
-                return Reply(f"<summary>{SUMMARY}</summary>")
+                return Reply(self.program.summary_form.format(SUMMARY))
             if not request.offers_tools:
                 return Reply("A title")
             if task and task[0] in request.text and prompt not in request.text:
@@ -82,26 +121,24 @@ class Checkout:
 
         self.runs += 1
         log = self.folder / f"run-{self.runs}"
-        with serve(answer, log.with_suffix(".jsonl")) as url, open(log, "w") as output:
-            settings = self.program.configure(self.home, self.repo, url)
-            process = subprocess.Popen(
-                self.program.command(prompt, resume),
-                cwd=self.repo / cwd,
-                env=self.environment(with_memsync) | settings,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-            )
-            try:
-                process.wait(280)
-            finally:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+        with serve(answer, log.with_suffix(".jsonl")) as url, open(log, "wb") as output:
+            yield main, self.program.configure(self.home, self.repo, url), output
         if main.error:
             raise main.error
-        assert process.returncode == 0 and main.finished, f"{log}:\n{log.read_text()[-3000:]}"
-        return seen
+        assert main.finished, f"it ended before the script did:\n{log.read_text()[-3000:]}"
+
+
+@contextmanager
+def _started(command, stdin, output, **how):
+    """Yields a process, and ends it and its children afterwards."""
+    with subprocess.Popen(
+        command, stdin=stdin, stdout=output, stderr=output, start_new_session=True, **how
+    ) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
 
 
 class _Player:

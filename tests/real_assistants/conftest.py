@@ -1,1 +1,1 @@
-collect_ignore = ["test_sessions.py"]  # `make test-assistants` names it
+collect_ignore_glob = ["test_*.py"]  # `make test-assistants` names them

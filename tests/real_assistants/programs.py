@@ -15,6 +15,7 @@ class Program:
 
     name = package = version = executable = ""
     summary_request = ""  # words with which it asks the model to compact
+    summary_form = "<summary>{}</summary>"
     full_context = 990_000  # the count of input tokens at which it does so
 
     @property
@@ -149,7 +150,9 @@ class Codex(Program):
 class Gemini(Program):
     name, package, version = "gemini", "@google/gemini-cli", "0.72.0"
     executable = ".bin/gemini"
-    summary_request = "<state_snapshot>"
+    flags = ("-m", "gemini-2.5-pro", "--approval-mode", "yolo")
+    summary_request = "distilling chat history"
+    summary_form = "<state_snapshot>{}</state_snapshot>"
 
     def configure(self, home, repo, url):
         settings = {
@@ -167,8 +170,10 @@ class Gemini(Program):
         }
 
     def command(self, prompt, resume):
-        flags = ["-m", "gemini-2.5-pro", "--approval-mode", "yolo"]
-        return [self.path, *flags, *["-r", "latest"] * resume, "-p", prompt]
+        return [self.path, *self.flags, *["-r", "latest"] * resume, "-p", prompt]
+
+    def on_terminal(self, prompt):
+        return [self.path, *self.flags, "-i", prompt]
 
     def read(self, path):
         return _call("read_file", file_path=str(path))
