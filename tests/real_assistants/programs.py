@@ -103,6 +103,7 @@ class Codex(Program):
             analytics.enabled = false
             feedback.enabled = false
             features.plugins = false
+            sandbox_workspace_write.exclude_slash_tmp = true  # or it makes a /tmp/.git
             projects."{repo}".trust_level = "trusted"
             [model_providers.scripted]
             name = "scripted"
