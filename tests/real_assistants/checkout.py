@@ -105,7 +105,7 @@ class Checkout:
 
     @contextmanager
     def _model(self, prompt, script, task):
-        """Serves the scripts. Yields the main one, the program's variables and a file for output."""
+        """Serves the scripts. Yields the main one, the program's variables and its output file."""
         seen = {}
         main = _Player(script, seen, "start")
         helper = task and _Player(task[1], seen, "subagent start")
