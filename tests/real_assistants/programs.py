@@ -1,6 +1,7 @@
 """How to install and start each assistant, and what it calls its tools."""
 
 import json
+import shutil
 import subprocess
 
 from tests.kit import ROOT, write
@@ -242,6 +243,8 @@ class Opencode(Program):
         }
         config = {"provider": {"scripted": provider}, "model": "scripted/model", "snapshot": False}
         _update_json(home / ".config/opencode/opencode.json", config)
+        # A run may exit with a lock held, for which the next one would wait a minute.
+        shutil.rmtree(home / ".local/state/opencode/locks", ignore_errors=True)
         off = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
         # It would otherwise fetch its library for plugins from npm.
         return {f"OPENCODE_DISABLE_{what}": "1" for what in off} | {"npm_config_offline": "true"}
