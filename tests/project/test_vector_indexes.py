@@ -153,7 +153,10 @@ def test_a_terminal_shows_a_bar_for_work_of_known_size():
     ours, theirs = pty.openpty()
     env = {**os.environ, "TERM": "xterm"}
     subprocess.run([sys.executable, "-c", program], stderr=theirs, env=env, check=True)
-    shown = os.read(ours, 1 << 16).decode(errors="replace")
+    os.write(theirs, b"END")
+    shown = ""
+    while not shown.endswith("END"):
+        shown += os.read(ours, 1 << 16).decode(errors="replace")
     os.close(ours)
     os.close(theirs)
     assert "fetching" in shown and "━" in shown and "25%" in shown

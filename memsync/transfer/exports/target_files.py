@@ -192,7 +192,10 @@ class TargetFiles:
         if name not in (names := self.names_in(folder)):
             name = next((other for other in names if other.lower() == name.lower()), name)
         path = posixpath.join(folder, name)
-        real = self._resolved(path)
+        try:
+            real = self._resolved(path)
+        except RecursionError:
+            return TargetFile(path, "is a chain of too many links")
         if real is None:
             return TargetFile(path, "is a link that leads outside the repository")
         form, named = classify(real), classify(path)
