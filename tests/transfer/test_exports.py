@@ -237,6 +237,13 @@ def test_links_are_not_followed_out_of_the_repository_or_into_other_files(team, 
     assert read(team, "run.sh") == "true\n"
 
 
+def test_a_long_chain_of_links_is_no_crash(team):
+    for n in range(1100):
+        (team.repo / f"{n}.md").symlink_to(f"{n + 1}.md")
+    (team.repo / "AGENTS.md").symlink_to("0.md")
+    assert "AGENTS.md" in export(team, "agents-md")
+
+
 def test_a_name_in_another_letter_case_is_the_same_file(team):
     write(team.repo, {"Agents.md": OWN})
     export(team, "agents-md", "claude")
