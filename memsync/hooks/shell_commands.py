@@ -29,7 +29,7 @@ _TAKES_NO_PATHS = ("echo", "printf", "export", "which", "memsync", "}", "done", 
 _TAKES_PATTERN_FIRST = ("grep", "egrep", "fgrep", "rg", "ag", "ack", "fd", "sed", "awk", "jq")
 _PATTERN_OPTIONS = ("-e", "-f", "--regexp", "--expression", "--file", "--files")
 _OPTIONS_WITH_VALUE = ("-A", "-B", "-C", "-m", "-g", "-t", "-T", "--glob", "--type", "--regexp")
-_TAKES_SUBCOMMAND = ("git", "make", "npm", "pnpm", "yarn", "bun", "cargo", "go", "uv", "docker")
+_TAKES_SUBCOMMAND = {"git", "make", "npm", "pnpm", "yarn", "bun", "cargo", "go", "uv", "docker"}
 _VIEWERS = frozenset(
     ("cat", "head", "tail", "nl", "less", "bat", "ls", "tree", "find", "wc", "sort", "uniq", "cut")
 ) | {"cd", "pwd", "echo", "printf", "diff", "get-content", "select-string", *_TAKES_PATTERN_FIRST}
@@ -184,7 +184,7 @@ def _step_paths(step: _Step, folder: str) -> Iterator[str]:
     for name in written:
         if "$" not in name and not name.startswith(("/dev/", "-")):
             yield absolute(name, folder)
-    if program in ("git", "make", "pnpm") and arguments[:1] == ["-C"] and arguments[1:]:
+    if program in {"git", "make", "pnpm"} and arguments[:1] == ["-C"] and arguments[1:]:
         folder, arguments = absolute(arguments[1], folder) or folder, arguments[2:]
         yield _existing(".", folder) if program != "git" else ""
     if program in ("apply_patch", "applypatch", "patch", "git"):

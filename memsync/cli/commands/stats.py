@@ -21,7 +21,7 @@ from memsync.words import plural
     examples=["", "--sessions"],
 )
 def stats(sessions: bool) -> Reply:
-    """Show what hooks sent, tokens saved, how models fared, and what budgets to use.
+    """Show what hooks sent, tokens saved, and how models fared.
 
     Savings are against pasting the whole files.
     The price of a million tokens is `stats.price` in your config.toml.
