@@ -84,9 +84,9 @@ def processes(brains, prose, rounds):
                 "session-start": ("session-start", {"source": "startup"}),
                 "prompt that matches": ("prompt", {"prompt": about}),
                 "prompt that does not": ("prompt", {"prompt": "Rename the helper and try again"}),
-                "read with something to say": ("after-tool", read(user, "index.ts")),
-                "read of another file there": ("after-tool", read(user, "other.ts")),
-                "read with nothing new": ("after-tool", read(user, "index.ts")),
+                "read with news": ("after-tool", read(user, "index.ts")),
+                "new file, no news": ("after-tool", read(user, "other.ts")),
+                "same file, no news": ("after-tool", read(user, "index.ts")),
             }
             runs[user]["bare"].append(timed([sys.executable, "-c", "pass"], user))
             for name, command in commands.items():
@@ -96,7 +96,7 @@ def processes(brains, prose, rounds):
                 runs[user][name].append(timed([BIN / "memsync", "hook", event], user, payload))
     for user, each in runs.items():
         assert all(said for _, said in each["session-start"])
-        for name in ("search", "prompt that matches", "read with something to say"):
+        for name in ("search", "prompt that matches", "read with news"):
             assert sum(bool(said) for _, said in each[name]) > rounds / 2, name
         assert not (user.checkout.local / "hooks.log").exists()
     small, big = (
@@ -104,7 +104,7 @@ def processes(brains, prose, rounds):
         for each in runs.values()
     )
     for name in ("add", "search", "search --path", *hooks):
-        ratio(f"{name} / bare Python start", big[name], big["bare"], 3 if "new" in name else 6)
+        ratio(f"{name} / bare Python start", big[name], big["bare"], 3 if "no news" in name else 6)
     for name in ("add", "search"):
         ratio(f"{name} / with a tenth of the entries", big[name], small[name], 1.5)
 
