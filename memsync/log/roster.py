@@ -29,6 +29,10 @@ class Seat(NamedTuple):
     depth: int
     time: int
 
+    @property
+    def is_token(self) -> bool:
+        return self.invite is None and self.depth > 1
+
 
 class Invite(NamedTuple):
     id: bytes
@@ -50,7 +54,7 @@ class Roster:
         self.revoked: dict[bytes, frozenset[bytes]] = {}  # by invite: the joins that stay valid
         self.expired: set[bytes] = set()
         self.closings: set[bytes] = set()  # ids of removals, revocations and what they wait for
-        self.last_removal = 0  # its time, by the remover's clock
+        self.departures: list[Record] = []  # the removals of people, as opposed to tokens
         self.names: list[tuple[int, bytes, Record]] = []  # (serial, seat, record)
         self.erases: list[Record] = []
         self.unreadable: list[Record] = []
@@ -218,7 +222,7 @@ class Roster:
                 target = self.seats.get(fields["seat"])
                 if target and self.may_remove(seat, target):
                     self.removals.setdefault(target.id, []).append(fields["tips"])
-                    self.last_removal = max(self.last_removal, record.header.time)
+                    self.departures += [] if target.is_token else [record]
                     self.closings.update((record.id, *_awaited(record, fields)))
                     for closed in self.invites_closed_with(target):
                         self._revoke(closed, fields["joins"])

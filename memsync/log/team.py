@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from memsync.errors import MemsyncError
 from memsync.log import keyring
@@ -91,26 +91,35 @@ def maintain_team(author: Author, *, has_pulled: bool) -> str | None:
         if seat.role == "admin" and live.expires <= now():
             author.declare("expire", {"invite": live.id})
     if has_pulled:  # a revocation voids the joins that it has not seen
-        log = author.log
-        for each in expired_invites(roster):
-            if log.get(log.find(each.id)).header.time <= roster.last_removal:
-                _revoke_if_allowed(author, each)
+        for each in _made_before_a_departure(author):
+            _revoke_if_allowed(author, each)
     author.share_keys()
     return seat.role
 
 
-def expired_invites(roster: Roster) -> list[Invite]:
-    """Returns the invites that have expired and are not revoked.
+def open_invites(roster: Roster) -> list[Invite]:
+    """Returns the invites that are not revoked, even if they have expired.
 
-    A device that joined through one while it was live, and stayed offline, can still turn up. After
-    a removal that may be another device of the person who was removed.
+    Someone who is removed may have seen one, or have a device that joined through one and has
+    stayed offline.
     """
-    return [
-        each
-        for each in roster.invites.values()
-        if each.id in roster.valid and each.id not in roster.revoked
-        if each.id in roster.expired or each.expires <= now()
-    ]
+    usable = roster.valid - roster.revoked.keys()
+    return [each for each in roster.invites.values() if each.id in usable]
+
+
+def _made_before_a_departure(author: Author) -> Iterator[Invite]:
+    """Yields the open invites that a person's removal missed, or was not allowed to revoke."""
+    log, roster = author.log, roster_of(author.log)
+    for each in open_invites(roster) if roster.departures else ():
+        number = log.find(each.id)
+        header = log.get(number).header
+        # Only its maker knows for sure which came first. Others go by clocks, once it has expired.
+        if header.signer == author.device.public:
+            if any(number < log.find(removal.id) for removal in roster.departures):
+                yield each
+        elif each.id in roster.expired or each.expires <= now():
+            if any(header.time <= removal.header.time for removal in roster.departures):
+                yield each
 
 
 def require_admin(author: Author, action: str) -> Seat:
@@ -160,8 +169,9 @@ def remove(author: Author, targets: Sequence[Seat]) -> None:
         # Without these it would name nobody, or seem to void the target's own removals.
         after = [target.id, *(t for t in tips if author.log.is_membership(author.log.find(t)))]
         author.declare("remove", {"seat": target.id, "tips": tips, "joins": joins, "after": after})
-    for each in expired_invites(roster_of(author.log)):
-        _revoke_if_allowed(author, each)
+    if not all(target.is_token for target in targets):
+        for each in open_invites(roster_of(author.log)):
+            _revoke_if_allowed(author, each)
     author.share_keys()
 
 

@@ -10,7 +10,7 @@ from memsync.log.author import Author
 from memsync.log.chains import now
 from memsync.log.crypto import KeyPair
 from memsync.log.roster import Roster, Seat, roster_of
-from memsync.log.team import expired_invites
+from memsync.log.team import open_invites
 from memsync.project.project import Project
 from memsync.project.views import Views
 from memsync.sync import remotes
@@ -146,18 +146,14 @@ def _access_warnings(views: Views, before: Roster, removed: Sequence[Seat]) -> I
     usable = [invite.id for invite in before.live_invites if invite.expires > now()]
     if closed := [id_.hex()[:8] for id_ in usable if not after.is_live(id_)]:
         yield (
-            f"the invites that they made or joined through are revoked: {', '.join(closed)}. "
-            "Anyone who has yet to use one needs a new one"
+            f"these invites are revoked, as they may have seen or used them: {', '.join(closed)}. "
+            "Anyone who has yet to join needs a new one: `memsync invite`"
         )
-    if still_live := [id_.hex()[:8] for id_ in usable if after.is_live(id_)]:
+    is_person = not all(seat.is_token for seat in removed)
+    if is_person and (left := [invite.id.hex()[:8] for invite in open_invites(after)]):
         yield (
-            f"these invites still work: {', '.join(still_live)}. "
-            "If they may have seen one, run `memsync invite --revoke ID`"
-        )
-    if expired := [invite.id.hex()[:8] for invite in expired_invites(after)]:
-        yield (
-            f"these expired invites for admins are not yours to revoke: {', '.join(expired)}. "
-            "Ask their makers to run `memsync sync`, which shuts out any device that joined unseen"
+            f"these invites for admins are not yours to revoke: {', '.join(left)}. "
+            "Ask their makers to run `memsync sync`, which revokes them"
         )
     if bots := [views.team.name(seat.id) for seat in after.tokens_made_by(gone)]:
         yield f"the tokens that they made still work, and they may have copies: {', '.join(bots)}"

@@ -103,18 +103,42 @@ def test_a_laptop_that_joined_unseen_through_an_expired_invite_is_shut_out(
     assert texts(laptop) == [e.text for e in founder.brain.held()] == ["written on the train"]
 
 
-def test_an_invite_that_was_live_at_a_removal_admits_nobody_once_it_has_expired(
-    founder, recruit, device
-):
+def test_a_removal_shuts_every_live_invite_and_a_later_one_works(founder, recruit, device):
     recruit(founder, "ben")
-    invite = founder.brain.invite(expires="1h").invite
+    invite = founder.brain.invite().invite
     laptop = device("laptop").join_from(founder, invite)
     founder.brain.remove_member("ben")
-    founder.brain.merge(device("cy").join_from(founder, invite).repo)
-    with two_hours_later():
-        tend(founder)
+    secret = written(founder, "after")
+    assert refusal(device("spare").join_from, founder, invite) == "revoked_invite"
     meet(founder, laptop)
+    assert not opens(loot(records(founder), [laptop], passes=[invite]), secret)
+    later = founder.brain.invite().invite
+    tend(founder)
+    founder.brain.merge(device("cy").join_from(founder, later).repo)
     assert current(founder) == ["ana", "cy"]
+
+
+@pytest.mark.parametrize("role", ["member", "admin"], ids=["unseen", "not theirs to revoke"])
+def test_an_invite_that_a_removal_left_open_is_revoked_by_its_maker(founder, recruit, role):
+    di, _ = recruit(founder, "di", "admin"), recruit(founder, "ben")
+    meet(founder, di)
+    made = founder.brain.invite(role=role)
+    if role == "admin":
+        meet(founder, di)
+    warnings = [text for each in di.brain.remove_member("ben") for text in each.warnings]
+    assert any(made.id[:8] in text for text in warnings) == (role == "admin")
+    meet(founder, di)
+    assert not opens(loot(records(founder), passes=[made.invite]), written(founder, "after"))
+
+
+def test_removing_a_token_leaves_invites_working(ana, ben, person):
+    ana.brain.token("ci")
+    invite = ana.brain.invite().invite
+    ana.brain.remove_member("ci")
+    ana.brain.sync()
+    person("cy").join(invite)
+    ana.brain.pull()
+    assert current(ana) == ["ana", "ben", "cy"]
 
 
 def test_someone_who_leaves_keeps_their_credit_and_is_shut_out(ana, ben):
@@ -124,7 +148,7 @@ def test_someone_who_leaves_keeps_their_credit_and_is_shut_out(ana, ben):
     spare = ana.brain.invite()
     done = ana.run("members", "remove", "ben")
     assert "removed ben" in done.stdout and "are revoked" in done.stderr
-    assert f"still work: {spare.id[:8]}" in done.stderr
+    assert spare.id[:8] in done.stderr
     secret = written(ana, "after")
     ana.brain.push()
     assert ben.error("sync")["code"] == "removed"
