@@ -21,6 +21,7 @@ To follow a write, read `writer.py`, `revision.py`, `catchup.py` and `view.py`. 
 - Where an entry applies: `layers.py`, `globs.py`, `moves.py`.
 - Links: `links.py`, `link_resolver.py`, `fences.py`.
 - Credentials: `secrets.py`, `secret_rules.py`, `secret_values.py`, `masking.py`.
-- Erasing: `erase.py`, `erased_revisions.py`, `erased_text.py`, `erased_copies.py`.
+- Erasing: `erase.py`, `erased_revisions.py`, `erased_text.py`, `erased_copies.py`,
+  `rival_erases.py`.
 - After a lost seat or a repair: `held.py`, `carry_over.py`, `rescue.py`, `parked.py`.
 """

@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from memsync.brain import revision
 from memsync.brain.catchup import catch_up
+from memsync.brain.held import write_again
 from memsync.brain.history import History, Node, read_revision
 from memsync.brain.proposals import Terms
+from memsync.brain.rival_erases import redacted_heads, word_origins
 from memsync.brain.state import State, field
 from memsync.brain.validity import exclusions_of
 from memsync.brain.view import Row, View
@@ -42,8 +44,10 @@ def erase(
             drop_body(view.log, number, is_copy=not find_copies)
     elif to_erase:
         if is_admin and not mine:
+            origins = word_origins(History(view, row.id), kept[0]) if kept else []
             ids = sorted(set(_ids_of_copies(view.log, to_erase)) - set(kept))
             _describe(author, row.id, "history" if kept else "revisions", ids, kept)
+            _describe(author, row.id, "origins", origins, kept)
         if kept or mine or row.id in exclusions_of(view.log).erasures:
             parents = sorted({(node.id, *node.parents) for _, node in to_erase})
             _describe(author, row.id, "parents", parents, kept)
@@ -107,6 +111,7 @@ def _single_head(writer: Writer, row: Row, history: History) -> bytes:
         return row.parents[0]
     imported = all(history.nodes[head].imported for head in row.parents)
     writer.write(merged := revision.make(row.id, row.parents, row.state, imported=imported))
+    catch_up(writer.view)
     return merged.id
 
 
@@ -131,6 +136,27 @@ def erase_late_copies(view: View, author: Author) -> None:
         ids = sorted(set(_ids_of_copies(view.log, to_erase)))
         _describe(author, entry, "history" if keeps else "revisions", ids)
         _write_erases(author, to_erase, is_copy=True)
+
+
+def settle_rival_erases(view: View, author: Author) -> None:
+    """Erases, as an admin, what one erase took out from the version that another one kept."""
+    for entry, erasure in exclusions_of(view.log).erasures.items():
+        if len(erasure.kept) < 2 or not view.stored(entry):
+            continue
+        history = History(view, entry)
+        if not (states := redacted_heads(history, erasure)):
+            continue
+        kept = [head for head in history.graph.heads() if head not in states]
+        for head, state in states.items():
+            write_again(
+                author, new := revision.make(entry, (head,), state), history.nodes[head].credit
+            )
+            kept.append(new.id)
+        old = [(number, node) for number, node in history.carriers if node.id not in kept]
+        _describe(author, entry, "history", sorted(set(_ids_of_copies(view.log, old))), kept)
+        _describe(author, entry, "parents", sorted({(n.id, *n.parents) for _, n in old}), kept)
+        _write_erases(author, old, is_copy=False)
+        catch_up(view)
 
 
 def is_rewrite_of(state: State, revisions: set[str]) -> bool:

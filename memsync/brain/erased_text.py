@@ -45,15 +45,15 @@ class ErasedText:
     def add(self, texts: Iterable[str], labels: Iterable[str], kept: Iterable[str]) -> None:
         """Adds one entry's erased texts, titles and tags, leaving out what is also in `kept`."""
         texts, labels, kept = set(texts), set(labels), set(kept)
-        kept_text = " | ".join(f" {' '.join(_words(text))} " for text in kept)
+        kept_text = " | ".join(f" {' '.join(words_of(text))} " for text in kept)
         kept_words = set(kept_text.split())
         lines = _lines(texts | labels) - _lines(kept)
-        sure = {words for text in texts if len(words := _words(text)) >= _MIN_SENTENCE_WORDS}
-        likely = {words for text in texts if _length(words := _words(text)) >= _MIN_PHRASE_LENGTH}
+        sure = {words for text in texts if len(words := words_of(text)) >= _MIN_SENTENCE_WORDS}
+        likely = {words for text in texts if _length(words := words_of(text)) >= _MIN_PHRASE_LENGTH}
         for text in texts | labels:
-            sure.update(_words(text[found.start : found.end]) for found in find_secrets(text))
+            sure.update(words_of(text[found.start : found.end]) for found in find_secrets(text))
         for sentence in (part for line in lines for part in _SENTENCE_END.split(line)):
-            words = _words(sentence)
+            words = words_of(sentence)
             sure.update((word,) for word in words if _is_code(word, _MIN_RANDOM_LENGTH))
             likely.update(_runs(words), _passphrases(words), _possible_passwords(sentence))
             for is_kept, group in groupby(words, kept_words.__contains__) if kept else ():
@@ -67,11 +67,11 @@ class ErasedText:
         self._lines |= lines
 
     def is_in(self, text: str) -> bool:
-        return any(self._matches(_words(text)))
+        return any(self._matches(words_of(text)))
 
     def is_copied_in(self, text: str) -> bool:
         """Whether `text` surely has the secret, or is mostly made of erased text."""
-        words, covered = _words(text), set[int]()
+        words, covered = words_of(text), set[int]()
         for start, end in self._matches(words):
             if words[start:end] in self._unmistakable:
                 return True
@@ -79,14 +79,14 @@ class ErasedText:
         return 2 * len(covered) > len(words)
 
     def shares_a_word(self, text: str) -> bool:
-        return not self._words.isdisjoint(_words(text))
+        return not self._words.isdisjoint(words_of(text))
 
     def shares_a_line(self, text: str) -> bool:
         return not self._lines.isdisjoint(_lines([text]))
 
     def redact(self, text: str, *, every_word: bool = False) -> str:
         """Puts a placeholder for each quotation or, with `every_word`, for each erased word."""
-        words = _words(text)
+        words = words_of(text)
         hit = {at for start, end in self._matches(words) for at in range(start, end)}
         hit.update(at for at, word in enumerate(words) if every_word and word in self._words)
         places = [found.span() for found in _WORD.finditer(text)] if hit else []
@@ -114,7 +114,7 @@ class ErasedText:
                     yield start, start + len(phrase)
 
 
-def _words(text: str) -> Phrase:
+def words_of(text: str) -> Phrase:
     return tuple(map(str.casefold, _WORD.findall(text)))
 
 
@@ -148,9 +148,9 @@ def _is_code(word: str, shortest: int) -> bool:
 def _possible_passwords(sentence: str) -> Iterator[Phrase]:
     """Yields words such as `hunter2` and `lime-heron-lamp`, and whatever follows "password is"."""
     if named := _NAMED_SECRET.search(sentence):
-        yield _words(named[1])
+        yield words_of(named[1])
     for chunk in sentence.split():
-        words, bare = _words(chunk), chunk.strip(".,:;()`'\"")
+        words, bare = words_of(chunk), chunk.strip(".,:;()`'\"")
         yield from ((word,) for word in words if _is_code(word, _MIN_CODE_LENGTH))
         is_odd = len(words) > 2 or bare.isupper() or _is_code(bare, _MIN_RANDOM_LENGTH)
         is_path_or_date = "/" in bare or "." in bare or not any(map(str.isalpha, bare))

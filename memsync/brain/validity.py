@@ -25,6 +25,8 @@ class Erasure:
         self.kept: set[bytes] = set()
         self.awaited: set[bytes] = set()  # kept by any eraser, even one who can hide nothing
         self.parents: dict[bytes, set[bytes]] = defaultdict(set)  # of erased revisions
+        self.erased_with: dict[bytes, set[bytes]] = defaultdict(set)  # by kept revision
+        self.origins: dict[bytes, list[tuple[Any, ...]]] = defaultdict(list)  # by kept revision
         self.spared: set[str] = set()  # proposals about the entry that an admin found clean
 
     def add(self, body: dict[str, Any], *, is_admin: bool) -> None:
@@ -39,6 +41,10 @@ class Erasure:
             if history := _items(body, "history", bytes):
                 self.history.update(history)
                 self.kept.update(_items(body, "kept", bytes))
+            origins = [row for row in _items(body, "origins", tuple) if _is_origin(row)]
+            for kept in _items(body, "kept", bytes):
+                self.erased_with[kept].update(history)
+                self.origins[kept] += origins
 
     def hidden(self, parents: Parents) -> set[bytes]:
         """Returns the erased revisions and late edits of them, given the parents of those here."""
@@ -64,6 +70,10 @@ class Erasure:
 def _items(body: dict[str, Any], name: str, type_: type) -> list[Any]:
     value = body.get(name)
     return [each for each in value if type(each) is type_] if type(value) is tuple else []
+
+
+def _is_origin(row: tuple[Any, ...]) -> bool:
+    return bool(row) and type(row[0]) is bytes and all(type(at) is int for at in row[1:])
 
 
 class Exclusions:

@@ -11,7 +11,7 @@ from memsync.brain.carry_over import (
     release_locks,
 )
 from memsync.brain.catchup import catch_up
-from memsync.brain.erase import erase_late_copies
+from memsync.brain.erase import erase_late_copies, settle_rival_erases
 from memsync.brain.parked import has_parked, unpark
 from memsync.errors import MemsyncError
 from memsync.log import unsent
@@ -33,6 +33,7 @@ def maintain_membership(project: Project, *, has_pulled: bool = True) -> None:
         if role == "admin":
             catch_up(views.team)
             erase_late_copies(views.team, author)
+            settle_rival_erases(views.team, author)
     follow_removals(project)
 
 

@@ -318,6 +318,26 @@ def test_an_erase_of_the_whole_entry_wins_over_one_that_keeps_it(founder, recrui
     assert texts(founder) == texts(deputy) == [] and not traces_left(founder, deputy)
 
 
+@pytest.mark.parametrize("kept_by_ana", ["one line", "two lines"])
+def test_what_one_admin_erases_leaves_the_version_that_another_keeps(founder, recruit, kept_by_ana):
+    entry = founder.brain.add(f"Deploy on Fridays.\n{SLIP}\nPin 73519046.").entry.id
+    di, ben = recruit(founder, "di", "admin"), recruit(founder, "ben")
+    meet(founder, di, ben)
+    anas = "Deploy on Fridays." + ("\nPin 73519046." if kept_by_ana == "two lines" else "")
+    founder.brain.edit(entry, text=anas)
+    di.brain.edit(entry, text=f"Deploy on Fridays.\n{SLIP}\nTag each release.")
+    for admin in (founder, di):
+        admin.brain.erase(entry, keep_current=True)
+    meet(founder, di, ben)
+    versions = {version.text for version in ben.brain.show(entry).versions}
+    redacted = "\n[erased]." if kept_by_ana == "two lines" else ""
+    assert versions == {
+        f"Deploy on Fridays.{redacted}",
+        "Deploy on Fridays.\n[erased]\nTag each release.",
+    }
+    assert agree(founder, di, ben) and not traces_left(founder, di, ben)
+
+
 def test_a_backup_restores_the_edits_of_a_kept_version(founder, recruit, tmp_path):
     entry, ben = cleaned(founder, recruit)
     add_line(ben, entry)
