@@ -162,7 +162,7 @@ def main():
     prose = Prose(1)
     prose.random.seed(2)  # the brains' words, but not their sentences
     print(f"{chosen.entries:,} entries")
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:  # agents linger
         folder = Path(name)
         brains = [brain(folder, prose, count) for count in (chosen.entries // 10, chosen.entries)]
         processes(brains, prose, chosen.rounds)

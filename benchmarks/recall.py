@@ -132,7 +132,7 @@ def main():
     for brain, target in _TARGETS.items():
         ours, theirs = [], []
         for name, case in cases.items():
-            with tempfile.TemporaryDirectory() as folder:
+            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # agents linger
                 user, entries = set_up(Path(folder), name, case, is_crowded=brain == "crowded")
                 plays = [play(hook, user, str(n), task) for n, task in enumerate(case["tasks"])]
                 assert not (user.checkout.local / "hooks.log").exists(), "a hook failed"

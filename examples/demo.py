@@ -112,7 +112,8 @@ def play(folder, url):
 
 
 def main():
-    with tempfile.TemporaryDirectory(prefix="memsync-demo-") as name:
+    # The local agents that Ben's session starts may still be writing when the demo ends.
+    with tempfile.TemporaryDirectory(prefix="memsync-demo-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
         command = [BIN / "memsync-relay", "--data", folder / "relay", "--listen", "127.0.0.1:0"]
         with subprocess.Popen(
