@@ -12,10 +12,10 @@ import numpy as np
 import memsync
 from benchmarks.queries import history_free_copy, queries_for
 from memsync.code.facts import CALLABLE
+from memsync.context.task import read_task
 from memsync.context.tokens import estimate_tokens
 from memsync.context.word_seeds import Evidence, shortlist
 from memsync.navigation.code_access import with_code
-from memsync.recall.task import read_task
 from memsync.workspace import open_project
 
 ROOM, HEADING = 3750, 20  # tokens: for bodies in a packet of 4,000, and before each

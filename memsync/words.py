@@ -10,3 +10,7 @@ def size_name(size: int) -> str:
         if size >= unit:
             return f"{size / unit:.4g} {name}"
     return f"{size} bytes"
+
+
+def byte_size(text: str) -> int:
+    return len(text.encode(errors="replace"))

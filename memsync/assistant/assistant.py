@@ -9,7 +9,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -35,17 +34,16 @@ from memsync.handoffs.listing import first_open_handoff, list_open_handoffs
 from memsync.handoffs.write import accept_handoff, write_handoff
 from memsync.learning.outcomes import record_outcome
 from memsync.learning.results import Outcome
-from memsync.log.chains import now
 from memsync.project import settings
 from memsync.project.project import Project
 from memsync.team.remote_list import last_refusal, list_remotes
 from memsync.upkeep.results import Status
 from memsync.upkeep.standing import count_lookup
 from memsync.upkeep.status import replica_status
-from memsync.usage.store import UsageStore
+from memsync.usage.touched import latest_touched
 
 MAX_BUDGET = 20_000  # tokens; Claude Code cuts an answer at 25,000
-_SESSION_IDLE_MS = 3_600_000  # after this long, a session is taken to be over
+
 # What ends an entry that was shortened for an assistant.
 _MORE = re.compile(r"\(more: (?:memory_get|memsync show) \w{8}(?: with offset \d+)?\)")
 
@@ -257,12 +255,10 @@ class Assistant:
 
         An editor does not tell its server which session calls, so this may be another one's.
         """
-        with suppress(MemsyncError):
-            for session in UsageStore(self._project.checkout.local).recent_sessions(20):
-                if session.editor == self._editor and now() - session.time < _SESSION_IDLE_MS:
-                    paths = (path for path in reversed(session.paths) if is_within(path, layer))
-                    return [path for path in paths if os.path.isfile(self.root / path)]
-        return []
+        touched = map(Path, latest_touched(self._project.checkout.cache, self._editor or ""))
+        files = (path.resolve() for path in touched if os.path.isfile(path))
+        inside = (f.relative_to(self.root).as_posix() for f in files if f.is_relative_to(self.root))
+        return [path for path in inside if is_within(path, layer)]
 
     def last_refusal(self) -> str | None:
         """Says why a remote refused this device's changes, if one did."""

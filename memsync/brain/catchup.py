@@ -6,7 +6,7 @@ import os
 from functools import lru_cache
 from itertools import count
 
-from memsync.brain.globs import anchor_of
+from memsync.brain.globs import anchors_of
 from memsync.brain.history import History, Node, read_revision
 from memsync.brain.kinds import KINDS
 from memsync.brain.links import folded, targets
@@ -81,9 +81,7 @@ def index_keys(row: Row) -> list[bytes]:
         if state["kind"] == "episode":  # both ways, as a table is read only forwards
             time = min(max(row.created, 0), END_OF_TIME)
             keys += [b"T" + time.to_bytes(8), b"U" + (END_OF_TIME - time).to_bytes(8)]
-        if "files" in state:
-            anchors = {anchor_of(glob) for glob in state["files"] if not glob.startswith("!")}
-            keys += [b"B" + mark(anchor) for anchor in anchors]
+        keys += [b"B" + mark(anchor) for anchor in anchors_of(state)]
         keys += row.claims()
         keys += [b"N" + mark(folded(name)) for name in row.names()]
         keys += [b"R" + mark(folded(target)) for target in targets(state["text"])]

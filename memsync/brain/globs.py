@@ -7,8 +7,9 @@ regular expression for the whole path could be made to backtrack for hours.
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 _CLASSES = {
     "alnum": "0-9A-Za-z",
@@ -24,6 +25,8 @@ _CLASSES = {
     "upper": "A-Z",
     "xdigit": "0-9A-Fa-f",
 }
+_FILE_NAME = r"(?<![\w./-])[\w./-]*[\w-]{2}\.[a-z][a-z0-9]{0,5}(?![\w(/-]|\.\w)"
+_MAX_NAMING_CHARS = 3000  # a long document names files that it is not about
 _NOTHING = "(?!)"
 _WILD = frozenset("*?[]\\")
 
@@ -35,6 +38,18 @@ def matches(globs: Sequence[str], path: str) -> bool:
     return (not wanted or any(_matches(glob, parts) for glob in wanted)) and not any(
         _matches(glob, parts) for glob in unwanted
     )
+
+
+def files_named(text: str) -> set[str]:
+    """Returns what may be the names or paths of files in a text, such as `auth/factory.ts`."""
+    found = re.findall(_FILE_NAME, text[:_MAX_NAMING_CHARS], re.ASCII)
+    return {name.removeprefix("./") for name in found}
+
+
+def anchors_of(state: Mapping[str, Any]) -> set[str]:
+    """Returns the anchors by which an entry is found: of its globs and of the files it names."""
+    globs = (glob for glob in state.get("files", ()) if not glob.startswith("!"))
+    return {*map(anchor_of, (*globs, *files_named(state["text"])))}
 
 
 def anchor_of(glob: str) -> str:

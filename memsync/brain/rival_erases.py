@@ -53,6 +53,8 @@ def _words(state: State) -> list[str]:
 def _redacted(state: State, words: set[str]) -> State:
     text = ErasedText()
     text.add(words, (), ())
-    names = state.keys() & {"text", "title", "key"}
+    said = {name: str(value) for name, value in state.items() if name in ("text", "title", "key")}
     tags = tuple(tag for tag in state.get("tags", ()) if not text.shares_a_word(tag))
-    return changed(state, tags=tags, **{n: text.redact(state[n], every_word=True) for n in names})
+    return changed(
+        state, tags=tags, **{n: text.redact(v, every_word=True) for n, v in said.items()}
+    )

@@ -7,6 +7,7 @@ from itertools import groupby, islice
 from typing import NamedTuple, Self
 
 from memsync.brain.entry import Entry, Version, content_of, iso
+from memsync.brain.globs import anchors_of
 from memsync.brain.links import folded
 from memsync.brain.moves import destinations, former_layers, former_places, is_kept_apart
 from memsync.brain.state import State, is_active
@@ -14,7 +15,7 @@ from memsync.log.chains import Log, number_key
 from memsync.log.codec import digest, pack, unpack
 from memsync.log.damage import CheckedTable
 
-LAYOUT = b"12"  # the version of these tables. A view with another is rebuilt, never migrated.
+LAYOUT = b"13"  # the version of these tables. A view with another is rebuilt, never migrated.
 # Entries that a packet may need with no word of the task in them: by memory type or kind, or for
 # having globs. Pins count as core. Listing them apart saves reading a whole layer.
 GROUPS = {
@@ -209,7 +210,7 @@ class View:
         return (rest[8:].decode() for rest, _ in self.index.items(b"L" + mark(layer)))
 
     def with_anchor(self, anchor: str) -> Iterator[Row]:
-        """Yields the active entries that have a glob with this `globs.anchor_of`."""
+        """Yields the active entries that have this among their `globs.anchors_of`."""
         return self._listed(b"B" + mark(anchor), 0)
 
     def in_group(self, group: str, layer: str | None) -> Iterator[Row]:
@@ -234,13 +235,16 @@ class View:
 
     def moves(self) -> list[list[str]]:
         """Returns the old and the new folder of every move of a layer that some entry notes."""
-        moves: set[str] = set()
-        start = b""
-        while found := next(self.index.items(b"M", start), None):
-            row = self.row(found[0][8:].decode())
-            moves.update(row.state["moved"] if row else ())
-            start = found[0][:8] + b"\xff"  # skips the other entries that note this move
+        moves = {move for row in self._one_of_each(b"M", 8) for move in row.state["moved"]}
         return [move.split("\t") for move in sorted(moves)]
+
+    def layers(self) -> Iterator[str]:
+        """Yields each layer that has an active entry, some more than once."""
+        return (layer for row in self._one_of_each(b"L", 16) for layer in row.layers())
+
+    def anchors(self) -> Iterator[str]:
+        """Yields each anchor that an active entry has, some more than once."""
+        return (anchor for row in self._one_of_each(b"B", 8) for anchor in anchors_of(row.state))
 
     def episodes(self, time: int, *, is_later: bool) -> Iterator[tuple[int, str]]:
         """Yields the time and id of each active episode from `time` on, or from it back."""
@@ -384,3 +388,11 @@ class View:
         for rest, _ in self.index.items(under):
             if row := self.row(rest[skip:].decode()):
                 yield row
+
+    def _one_of_each(self, letter: bytes, skip: int) -> Iterator[Row]:
+        """Yields one row for each mark that is listed under a letter, and skips the rest."""
+        start = b""
+        while found := next(self.index.items(letter, start), None):
+            if row := self.row(found[0][skip:].decode()):
+                yield row
+            start = found[0][:8] + b"\xff" * 9

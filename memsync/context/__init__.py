@@ -9,5 +9,7 @@ Start at `build.py`, which does the I/O, and then `compiler.py`, which runs thes
 3. Fit the offers to the budget: `knapsack.py`, with sizes from `tokens.py`.
 
 `doubts.py` marks entries that look out of date, `packet.py` has the result's types, and `credit.py`
-records a packet for `memsync.learning`. The entries come from `memsync.recall`.
+records a packet for `memsync.learning`.
+`task.py` parses the task. `entries.py` asks `memsync.recall` for the entries, and `entry_worth.py`
+says what each is worth.
 """

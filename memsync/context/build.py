@@ -15,10 +15,13 @@ from memsync.context import compiler
 from memsync.context.candidates import Candidate, Candidates, Spot
 from memsync.context.compiler import Compiled, Request
 from memsync.context.credit import credits_of, storable, task_kind
+from memsync.context.entries import packet_entries
+from memsync.context.entry_worth import is_match
 from memsync.context.intent import Work
 from memsync.context.overview import overview, with_overview
 from memsync.context.packet import Packet, Rule, Steered
 from memsync.context.policy import Steering, Weights
+from memsync.context.task import MAX_TASK_CHARS, read_task
 from memsync.context.tokens import estimate_tokens
 from memsync.context.word_seeds import match
 from memsync.entries.effective import target_path
@@ -28,9 +31,6 @@ from memsync.log.codec import digest
 from memsync.navigation.code_access import git_history, with_code
 from memsync.project import settings
 from memsync.project.project import Project
-from memsync.recall.packet_entries import recall_entries
-from memsync.recall.routing import is_match
-from memsync.recall.task import MAX_TASK_CHARS, read_task
 from memsync.search.model import any_loaded, is_latin_script
 from memsync.usage.ledger import PacketUse
 from memsync.usage.store import UsageStore
@@ -112,13 +112,9 @@ def _compile(
     files = compiler.likely_files(request, code)
     # Loading the model takes longer than all the rest, so the code's matches are enough.
     skips_model = mode == "auto" and matches and not any_loaded()
-    recalled = recall_entries(
-        project, task, path, files, "keyword" if skips_model else mode, is_file=is_file
+    recalled = packet_entries(
+        project, request, files, "keyword" if skips_model else mode, leave_out
     )
-    if leave_out:
-        recalled = recalled._replace(
-            entries=[r for r in recalled.entries if not leave_out(r.entry)]
-        )
     about = overview(view, request, history.churn())
     rest = request._replace(budget=budget - about.tokens) if about else request
     checker = Checker(

@@ -14,18 +14,17 @@ from memsync.context.call_expansion import neighbours, without_bystanders
 from memsync.context.candidates import Candidates, best, merged, scaled
 from memsync.context.doubts import mark_doubts
 from memsync.context.duplicates import distinct, nested, redundant_skeletons
+from memsync.context.entry_worth import CORE_WORTH, Recalled, Routed, route
 from memsync.context.intent import Work
 from memsync.context.knapsack import fit
 from memsync.context.offers import code_offers
 from memsync.context.packet import Form, Offer, form
 from memsync.context.policy import Steering
 from memsync.context.session_history import compacted
+from memsync.context.task import Task
 from memsync.context.tokens import estimate_tokens
 from memsync.entries.excerpts import without_pointer
 from memsync.recall import wording
-from memsync.recall.applicability import Recalled
-from memsync.recall.routing import CORE_WORTH, Routed, route
-from memsync.recall.task import Task
 from memsync.validate.checker import Checker
 
 _MEANING_WORTH, _CITED_LINES_WORTH = 0.25, 3  # of those seeds, where the keywords' is 1

@@ -11,7 +11,7 @@ from memsync.brain.kinds import KINDS, Kind
 from memsync.brain.lifecycle import is_lasting
 from memsync.code.view import CodeView
 from memsync.context.packet import Form, Item
-from memsync.recall.task import Task
+from memsync.context.task import Task
 from memsync.usage.ledger import Credit
 
 # How a reason starts, and its class. The classes are stored, so only the wordings may change.

@@ -10,9 +10,8 @@ from memsync.code.linking import Linker, Place
 from memsync.code.roles import is_test
 from memsync.code.view import CodeView
 from memsync.context.candidates import Candidate, Candidates, Spot, best, merged, scaled
-from memsync.recall.applicability import Recalled
-from memsync.recall.routing import Routed
-from memsync.recall.task import Task
+from memsync.context.entry_worth import Recalled, Routed
+from memsync.context.task import Task
 from memsync.search.analysis import query_words, stems
 
 _MAX_FOLLOWED, _MAX_CALLING_FILES = 4, 12

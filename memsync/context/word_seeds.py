@@ -17,7 +17,7 @@ from memsync.code.postings import IN_NAME, TRAITS, UNIT_SHIFT, UNITS, words
 from memsync.code.roles import is_test
 from memsync.code.view import CodeView
 from memsync.context.candidates import Candidate, Spot
-from memsync.recall.task import Task
+from memsync.context.task import Task
 from memsync.search.scoring import exact_rarity
 
 K1, B, TYPICAL_LENGTH, NAME_BONUS = 0.8, 0.6, 120, 2

@@ -99,6 +99,8 @@ def _new_turns(transcript: Transcript, job: Job) -> Iterator[Turn]:
     if job["transcript"]:
         with suppress(MemsyncError):
             yield from transcript
+    for role, text, edited, tasks, _ in job.get("turns", ()):
+        yield Turn(role, text, tuple(edited), None if tasks is None else tuple(tasks))
     if job["last_message"]:
         yield Turn("assistant", job["last_message"])
 

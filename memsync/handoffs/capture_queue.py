@@ -9,6 +9,7 @@ from typing import TypedDict
 
 from memsync.errors import MemsyncError
 from memsync.handoffs.context_tags import clean_message
+from memsync.handoffs.transcripts import Turn, turns_of_records
 from memsync.log.codec import digest
 from memsync.project import settings
 from memsync.project.branches import current_place_tag
@@ -25,6 +26,7 @@ class Job(TypedDict):
     session: str  # a hash, which names the file that holds the session's progress
     transcript: str  # a path, or ""
     last_message: str
+    turns: list[Turn]  # that came with the event
 
 
 def queue_capture(
@@ -35,13 +37,14 @@ def queue_capture(
     session: str | None,
     transcript: str | os.PathLike[str] | None,
     last_message: str | None,
+    messages: object = None,
 ) -> Path | None:
     """Saves a job, and returns the queue's folder, on which the caller starts a worker.
 
     It saves nothing if capture is off, or if the settings that could say so are unreadable.
     """
     with suppress(MemsyncError, OSError):
-        if (transcript or last_message) and settings.load(checkout)["capture.enabled"]:
+        if (transcript or last_message or messages) and settings.load(checkout)["capture.enabled"]:
             # The editor is the last choice: Cursor also runs Claude Code's hooks in a session.
             name = os.fspath(transcript or session or editor).encode(errors="replace")
             job: Job = {
@@ -53,6 +56,7 @@ def queue_capture(
                 if transcript
                 else "",
                 "last_message": clean_message(last_message) if last_message else "",
+                "turns": list(turns_of_records(messages)),
             }
             folder = checkout.local.absolute() / CAPTURE_FOLDER
             make_private_folder(folder)

@@ -127,7 +127,11 @@ def _turns_of_document(text: str) -> Iterator[Turn]:
         plain = _COLOUR.sub("", text).replace("\xa0", " ")  # as copied from a terminal or a page
         yield from _turns_of_plain_text(_convert_aider(without_injected(plain)))
         return
-    for record in records:
+    yield from turns_of_records(records)
+
+
+def turns_of_records(records: object) -> Iterator[Turn]:
+    for record in _as_list(records):
         yield from _turns_of_record(record)
 
 
@@ -231,7 +235,8 @@ def _turns_of_tool_call(name: Any, given: Any) -> Iterator[Turn]:
         edits = (values, *map(_as_dict, _as_list(values.get("replacements"))))
         yield from _turns_of_edit(_as_str(edit.get(key)) for edit in edits for key in _PATH_KEYS)
     elif tool in ("applypatch", "shell"):
-        texts = [given, values.get("input"), values.get("patch"), *_as_list(values.get("command"))]
+        named = map(values.get, ("input", "patch", "patchText"))
+        texts = [given, *named, *_as_list(values.get("command"))]
         yield from _turns_of_edit(
             path for text in texts for path in _PATCHED_PATH.findall(_as_str(text))
         )

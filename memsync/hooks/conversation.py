@@ -19,11 +19,12 @@ from memsync.project.checkout import Checkout
 from memsync.project.setting_list import SETTINGS
 from memsync.project.views import Views
 from memsync.recall.briefing import Briefing
-from memsync.recall.recall import MAX_ENTRY_BYTES, Need, Recall, Situation
+from memsync.recall.recall import BYTES_PER_TOKEN, MAX_ENTRY_BYTES, Need, Recall, Situation
+from memsync.recall.wording import with_short_label
 from memsync.usage.store import Session, UsageStore
+from memsync.words import byte_size
 from memsync.workspace import project_of
 
-_BYTES_PER_TOKEN = 4
 _MAX_PATHS, _MAX_TASK_PATHS, _MAX_REMINDERS = 200, 30, 2
 _REMINDER = "If that is a lesson for next time, save it with memsync's memory_add tool."
 
@@ -34,14 +35,14 @@ class Conversation:
     def __init__(self, event: Event, briefing: Briefing, views: Views, session: Session) -> None:
         self.briefing, self.views, self.session, self._event = briefing, views, session, event
         self._checkout = briefing.project.checkout
-        self._reasons: dict[str, str] = {}
+        self._needs: dict[str, Need] = {}
 
     @cached_property
     def room(self) -> int:
         """The bytes that this answer may have, within the budget and the editor's limit."""
         tokens: int = SETTINGS["recall.budget"].default
         tokens = changed_numbers(self._checkout).get("recall.budget", tokens)
-        return min(self._event.max_bytes, tokens * _BYTES_PER_TOKEN - self.session.spent)
+        return min(self._event.max_bytes, tokens * BYTES_PER_TOKEN - self.session.spent)
 
     @cached_property
     def _editor_files(self) -> EditorFiles:
@@ -61,7 +62,6 @@ class Conversation:
     def touch(self, paths: Sequence[str]) -> None:
         """Notes files and folders that the assistant has read, edited or been pointed to."""
         session = self.session
-        session.paths = _latest(session.paths, paths, _MAX_PATHS)
         session.task_paths = _latest(session.task_paths, paths, _MAX_TASK_PATHS)
         opened = repository_paths(self._checkout, self._event.tool.opened_paths)
         session.opened = _latest(session.opened, opened, _MAX_PATHS)
@@ -75,22 +75,28 @@ class Conversation:
 
     def entries_of(self, needs: Iterable[Need]) -> Iterator[Entry]:
         """Yields the needs' entries, and remembers why each was needed."""
-        for entry, reason in needs:
-            self._reasons[entry.id] = reason
-            yield entry
+        for need in needs:
+            self._needs[need.entry.id] = need
+            yield need.entry
+
+    def others_part(self, recall: Recall, room: int) -> Part:
+        """Fits the entries that are neither locked nor pinned into `room` bytes."""
+
+        def render(entry: Entry) -> str:
+            return with_short_label(entry, is_guess=self._needs[entry.id].basis == "guess")
+
+        entries = self.entries_of(recall.others(room))
+        return Part("", entries, room=room, max_entry=MAX_ENTRY_BYTES, render=render)
 
     def needed_parts(self, recall: Recall) -> list[Part]:
         """Fits what a prompt or a tool call needs into the room, and records it as sent."""
         room = room_beside(self.room, RESERVED)
         binding = Part("", self.entries_of(recall.binding()), room=room)
         room = 0 if binding.left_out else room_beside(self.room, RESERVED, binding)
-        entries = self.entries_of(recall.others(room)) if room > 0 else ()
-        parts = [binding, Part("", entries, room=room, max_entry=MAX_ENTRY_BYTES)]
+        parts = [binding, self.others_part(recall, room)]
         shown = [entry for part in parts for entry in part.shown]
         self.mark_sent(shown)
-        # Being in a folder is no use of an entry.
-        guessed = ("applies in", "ranks high", "is a ", "is locked")
-        self.briefing.note_used(e for e in shown if not self._reasons[e.id].startswith(guessed))
+        self.briefing.note_used(entry for entry in shown if self._needs[entry.id].basis == "named")
         return parts
 
     def mark_sent(self, entries: Iterable[Entry], reason: str = "") -> None:
@@ -100,15 +106,14 @@ class Conversation:
 
     def mark_briefed(self, part: Part, reason: str = "") -> None:
         """Records a part of a briefing. An entry that was cut can still come whole later."""
-        whole = {entry.id for entry in part.uncut}
         for entry in part.shown:
-            if entry.id in whole:
+            if entry.id in part.whole:
                 self.mark_sent([entry], reason)
             else:
                 self._note_told(entry, reason)
 
     def _note_told(self, entry: Entry, reason: str) -> None:
-        why = reason or self._reasons[entry.id]
+        why = reason or self._needs[entry.id].reason
         self.session.told += ((now(), self._event.name, entry.id, why),)
 
     def reminder(self) -> str:
@@ -120,9 +125,9 @@ class Conversation:
 
     def counted(self, text: str) -> str:
         """Takes a text that is about to be sent out of the budget, and returns it."""
-        size = len(text.encode(errors="replace"))
+        size = byte_size(text)
         self.session.spent += size
-        self.session.tokens += -(-size // _BYTES_PER_TOKEN)
+        self.session.tokens += -(-size // BYTES_PER_TOKEN)
         return text
 
 

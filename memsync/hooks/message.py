@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from memsync.brain.entry import Entry
 from memsync.handoffs.context_tags import CLOSE_TAG, OPEN_TAG, escape_tags
 from memsync.recall.wording import in_brief, with_short_label
-from memsync.words import plural
+from memsync.words import byte_size, plural
 
 RESERVED = " " * 200  # stands in for the notes on what did not fit, to keep room for them
 _MAX_MISSES = 8  # a part gives up once this many entries did not fit
@@ -32,19 +32,19 @@ class Part:
     ) -> None:
         self._heading = f"{heading}\n" if heading else ""
         self.blocks: dict[str, str] = {}  # the text of each entry that fits, by id
-        self.uncut: list[Entry] = []  # the entries that are there in full
-        self.shown: list[Entry] = []  # and all that are there
+        self.shown: list[Entry] = []
+        self.whole: set[str] = set()  # the ids of those that were not cut
         self.left_out = 0
-        room -= _size(self._heading)
+        room -= byte_size(self._heading)
         shortened, layers = [], set[str]()
         for entry in entries:
             if entry.id in self.blocks:
                 continue
             block = full = escape_tags(render(entry))
-            if _size(full) > min(room, max_entry or 0):
-                block = min(full, escape_tags(in_brief(entry)), key=_size)
+            if byte_size(full) > min(room, max_entry or 0):
+                block = min(full, escape_tags(in_brief(entry)), key=byte_size)
             above = "" if heading or entry.layer in layers else _layer_heading(entry.layer)
-            if _size(above + block) > room:
+            if byte_size(above + block) > room:
                 self.left_out += 1
                 if self.left_out == _MAX_MISSES:
                     break
@@ -52,15 +52,15 @@ class Part:
             self.blocks[entry.id] = block
             self.shown.append(entry)
             layers.add(entry.layer)
-            room -= _size(above + block)
+            room -= byte_size(above + block)
             if block is full:
-                self.uncut.append(entry)
+                self.whole.add(entry.id)
             elif max_entry is None:
                 shortened.append((entry, full))
         for entry, full in shortened:
-            if (more := _size(full) - _size(self.blocks[entry.id])) <= room:
+            if (more := byte_size(full) - byte_size(self.blocks[entry.id])) <= room:
                 self.blocks[entry.id] = full
-                self.uncut.append(entry)
+                self.whole.add(entry.id)
                 room -= more
 
     def drop(self, ids: Iterable[str]) -> None:
@@ -82,7 +82,7 @@ def _layer_heading(layer: str) -> str:
 
 def room_beside(room: int, *parts: object) -> int:
     """Returns how many bytes are left beside these parts, in a message of `room` bytes."""
-    return room - _size(OPEN_TAG + CLOSE_TAG + "".join(map(str, parts)))
+    return room - byte_size(OPEN_TAG + CLOSE_TAG + "".join(map(str, parts)))
 
 
 def left_out_note(count: int, command: str) -> str:
@@ -94,7 +94,3 @@ def left_out_note(count: int, command: str) -> str:
 def more_here_note(count: int) -> str:
     """Says how many entries of the folders were not sent, and how to ask for them."""
     return f"At least {count:,} more apply here: ask memory_search.\n\n" if count > 0 else ""
-
-
-def _size(text: str) -> int:
-    return len(text.encode(errors="replace"))

@@ -87,6 +87,7 @@ class Event:
         self.agent = self._text("agent_id", "agentId", "subagent_id")
         self.source = self._text("source", "trigger")
         self.last_message = self._text("last_assistant_message", "prompt_response", "text") or None
+        self.messages = payload.get("messages")  # from our plugin for opencode, which has no file
         roots = payload.get("workspace_roots")
         named = [payload.get("cwd"), *(roots[:20] if isinstance(roots, list) else ())]
         self.folders = [local_path(each) for each in named if each and isinstance(each, str)]
@@ -117,7 +118,7 @@ class Event:
         if self.name not in _CLAUDE_NAMES or "agent_action_name" in self._payload:  # Cascade
             return False
         if self.editor == "gemini":
-            return self.name in _GEMINI_NAMES
+            return self.name in _GEMINI_NAMES or bool(self.tool.task)
         if self.editor == "cursor":
             if self.name == "prompt":
                 numbers = re.findall(r"\d{1,9}", self._text("cursor_version"))
@@ -134,6 +135,9 @@ class Event:
             text = f"<memsync-context>\nThe user has not seen this: {text[1:]}\n</memsync-context>"
         if self.editor == "cursor":
             return {"additional_context": text}
+        if self.editor == "gemini" and self.name == "before-tool":  # a subagent's briefing
+            task = self.tool.input | {"prompt": f"{self.tool.task}\n\n{text}"}
+            return {"hookSpecificOutput": {"hookEventName": "BeforeTool", "tool_input": task}}
         fired = (_GEMINI_NAMES if self.editor == "gemini" else _CLAUDE_NAMES).get(self.name)
         if self._text("hook_event_name") == "PostToolUseFailure":
             fired = "PostToolUseFailure"

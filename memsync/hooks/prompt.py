@@ -24,9 +24,10 @@ def handle(event: Event, checkout: Checkout, deliver: Deliver) -> None:
     paths = named_paths(checkout, event.prompt)
     with open_conversation(event, checkout, paths) as conversation:
         session, request = conversation.session, digest("prompt", ascii(event.prompt).encode(), 8)
+        has_worked = bool(session.task_paths or session.failures or session.prompts)
         is_repeat = request == session.request
         if session.request and not is_repeat:  # the briefing counts towards the first prompt
-            session.spent, session.task_paths = 0, ()
+            session.spent, session.task_paths, session.running = 0, (), 0
         session.request = request
         conversation.touch(paths)
         situation = Situation(conversation.briefing.folder, paths=paths, request=event.prompt)
@@ -37,7 +38,6 @@ def handle(event: Event, checkout: Checkout, deliver: Deliver) -> None:
         recall = conversation.recall(situation)
         parts = conversation.needed_parts(recall)
         session.request_scores = in_hundredths(recall.request_scores)
-        has_worked = bool(session.paths or session.failures) or session.prompts > 0
         session.prompts += not is_repeat
         corrects = not is_repeat and has_worked and is_correction(event.prompt)
         reminder = conversation.reminder() if corrects else ""

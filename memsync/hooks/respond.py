@@ -19,6 +19,7 @@ from memsync.log.store import Store
 from memsync.project import hook_log
 from memsync.project.checkout import Checkout, locate
 from memsync.usage.store import UsageStore
+from memsync.words import byte_size
 from memsync.workspace import find_checkout, open_project
 
 _FOR_EVERY_ROOT = ("session-start", "prompt", "subagent-start")
@@ -143,8 +144,8 @@ def _run_module(
         for at, checkout in enumerate(checkouts):
             heading = escape_tags(f"For the folder {checkout.root}:\n") if names_roots else ""
             left, is_last = len(checkouts) - at, checkout is checkouts[-1]
-            used = sum(_size(text) + 1 for text in texts)
-            event.max_bytes = (MAX_BYTES - used) // left - _size(heading)
+            used = sum(byte_size(text) + 1 for text in texts)
+            event.max_bytes = (MAX_BYTES - used) // left - byte_size(heading)
             with _noting_errors(event, checkout, len(checkouts)):
                 module.handle(event, checkout, partial(collect, heading, is_last))
         if texts and not is_delivered:  # the last root had nothing to say
@@ -171,7 +172,3 @@ def _brief_again(event: Event, checkouts: list[Checkout]) -> None:
     for checkout in checkouts if event.session else ():
         with UsageStore(checkout.local).session(event.session) as session:
             session.is_compacted = True
-
-
-def _size(text: str) -> int:
-    return len(text.encode(errors="replace"))

@@ -17,7 +17,7 @@ from memsync.hooks.payload import Event
 from memsync.log.chains import now
 from memsync.project.checkout import Checkout
 from memsync.recall.briefing import MAX_COUNTED
-from memsync.recall.recall import MAX_ENTRY_BYTES, Situation
+from memsync.recall.recall import Situation
 from memsync.recall.wording import first_words, in_full
 from memsync.usage.store import Session
 from memsync.words import plural
@@ -106,12 +106,10 @@ def briefing_text(
     changed = briefing.news(views, session.news) if session.news else ()
     heading = "What teammates changed since this user's last session:"
     news = add(heading, changed, 1500, max_entry=500, render=_news_item)
-    room = 0 if binding.left_out else room_left()
-    needs = conversation.entries_of(recall.others(room))
-    others = Part("", needs, room=room, max_entry=MAX_ENTRY_BYTES)
+    others = conversation.others_part(recall, 0 if binding.left_out else room_left())
     left_out += others.left_out + recall.core_left_out
     focus.drop(others.blocks)
-    others.drop(entry.id for entry in news.uncut)
+    others.drop(news.whole)
     news.drop(others.blocks)
     for part, reason in (
         (binding, ""),

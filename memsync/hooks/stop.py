@@ -19,6 +19,7 @@ def handle(event: Event, checkout: Checkout, deliver: Deliver) -> None:
         session=event.session,
         transcript=event.transcript,
         last_message=event.last_message,
+        messages=event.messages,
     )
     if folder:
         with suppress(OSError):

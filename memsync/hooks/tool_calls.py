@@ -62,10 +62,10 @@ class ToolCall:
         self._is_foreign = name.startswith(("mcp_", "mcp:", "memsync"))
         self._name = name.replace("_", "").removeprefix("post").removeprefix("pre")
         given = _first(payload, "tool_input", "toolArgs", "tool_info")
-        self._input = _as_object(given, "input")
+        self.input = _as_object(given, "input")
         self.command = self._command()
         starts_subagent = self._name in _SUBAGENT_TOOLS or self._name.endswith("spawnagent")
-        task = first_text(self._input, "prompt", "message", "task", "objective", "description")
+        task = first_text(self.input, "prompt", "message", "task", "objective", "description")
         self.task = task if starts_subagent else first_text(payload, "task")
 
     @cached_property
@@ -138,14 +138,14 @@ class ToolCall:
     def _command(self) -> str:
         if self._name not in _SHELL_TOOLS and self._name not in _SHELL_TOOLS_OF_OTHERS:
             return ""
-        words = self._input.get("command")
+        words = self.input.get("command")
         if isinstance(words, list) and all(isinstance(word, str) for word in words):
             is_script = len(words) == 3 and words[1] in ("-c", "-lc")
             return str(words[2]) if is_script else " ".join(words)
-        return first_text(self._input, "command", "cmd", "command_line")
+        return first_text(self.input, "command", "cmd", "command_line")
 
     def _named_paths(self) -> Iterator[str]:
-        given, folder = self._input, self._folder
+        given, folder = self.input, self._folder
         if self.command:
             inside = absolute(first_text(given, *_FOLDER_KEYS), folder) or folder
             yield from command_paths(self.command, inside)

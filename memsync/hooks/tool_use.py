@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain, islice
+
+from memsync.brain.globs import anchor_of, anchors_of_path
+from memsync.brain.layers import layers_above
 from memsync.handoffs.context_tags import wrap_in_tags
-from memsync.hooks import quiet
+from memsync.hooks import quiet, subagent_start
 from memsync.hooks.answer_pipe import Deliver
 from memsync.hooks.conversation import (
     Conversation,
@@ -17,19 +23,26 @@ from memsync.hooks.prompt import named_paths
 from memsync.hooks.session_start import briefing_text, forget_everything
 from memsync.log.codec import digest
 from memsync.project.checkout import Checkout
-from memsync.recall.recall import Situation
-from memsync.usage.store import Session
+from memsync.recall.recall import Recall, Situation
+from memsync.usage.store import Session, UsageStore
+from memsync.words import byte_size
 
 _FAILURES_BEFORE_A_LESSON, _MAX_FAILING, _MAX_DELEGATED = 2, 20, 10
+_MAX_PLACES = 3000
 
 
 def handle(event: Event, checkout: Checkout, deliver: Deliver) -> None:
     call = event.tool
     if event.name == "before-tool" and call.task:
         _note_task(event, checkout)
+    if event.editor == "gemini" and event.session:
+        event.agent = _gemini_subagent(event, checkout)
+        if event.name == "before-tool" and call.task:
+            subagent_start.handle(event, checkout, deliver)
     paths = repository_paths(checkout, call.paths)
     if not (event.accepts_context and (paths or call.command)):
         return
+    quiet.note_paths(checkout.cache, event)
     stamp = quiet.stamp(checkout.store, checkout.disk / "personal")  # before anything is read
     with open_conversation(event, checkout, paths) as conversation:
         session = conversation.session
@@ -44,15 +57,46 @@ def handle(event: Event, checkout: Checkout, deliver: Deliver) -> None:
             forget_everything(session)
             deliver(briefing_text(conversation, situation))
             return
-        text = _needed_text(conversation, situation, event)
+        recall = conversation.recall(situation)
+        text = _needed_text(conversation, recall, event)
         deliver(conversation.counted(text))
-        if event.name == "after-tool" and (not text or conversation.room > len(text.encode())):
-            is_spent = conversation.room - len(text.encode()) < 2 * len(RESERVED)
-            quiet.remember(checkout.cache, event, stamp, is_spent=is_spent)
+        room = conversation.room - byte_size(text)
+        if event.name == "after-tool" and (not text or room > 0):
+            settled = _settled(conversation, paths, has_all=recall.is_settled or not text)
+            places, is_spent = partial(_places, conversation), room < 2 * len(RESERVED)
+            quiet.remember(checkout.cache, event, stamp, settled, places, is_spent=is_spent)
 
 
-def _needed_text(conversation: Conversation, situation: Situation, event: Event) -> str:
-    recall, session = conversation.recall(situation), conversation.session
+def _places(conversation: Conversation) -> set[str] | None:
+    """Returns the keys of all layers and anchors with entries or sections, unless they are many."""
+    sections = conversation.briefing.project.repo_entries.sections().values()
+    layers = chain(*(view.layers() for view in conversation.views), {s.layer for s in sections})
+    anchors = chain(
+        *(view.anchors() for view in conversation.views), _section_anchors(conversation)
+    )
+    keys = chain(map(quiet.layer_key, layers), map(quiet.anchor_key, anchors))
+    found = set(islice(keys, _MAX_PLACES))
+    return None if next(keys, None) else found
+
+
+def _settled(conversation: Conversation, paths: list[str], *, has_all: bool) -> Iterator[str]:
+    """Yields the keys of the paths' layers if the session `has_all`, and of their spent anchors."""
+    if has_all:
+        yield from (quiet.layer_key(layer) for path in paths for layer in layers_above(path))
+    anchors = {anchor for path in paths for anchor in anchors_of_path(path)}
+    for anchor in anchors - _section_anchors(conversation):
+        rows = (row for view in conversation.views for row in view.with_anchor(anchor))
+        if all(row.id in conversation.session.sent for row in rows):
+            yield quiet.anchor_key(anchor)
+
+
+def _section_anchors(conversation: Conversation) -> set[str]:
+    sections = conversation.briefing.project.repo_entries.sections().values()
+    return {anchor_of(glob) for section in sections for glob in section.files}
+
+
+def _needed_text(conversation: Conversation, recall: Recall, event: Event) -> str:
+    session = conversation.session
     parts = conversation.needed_parts(recall)
     left_out = recall.left_out + recall.core_left_out + sum(part.left_out for part in parts)
     is_first = session.noted != session.prompts + 1  # once for each prompt is enough
@@ -81,3 +125,13 @@ def _note_task(event: Event, checkout: Checkout) -> None:
         about = [need.entry.id for need in (*recall.binding(), *recall.others(0))]
         task = in_hundredths(recall.request_scores), about, named_paths(checkout, event.tool.task)
         session.delegated = (*session.delegated, task)[-_MAX_DELEGATED:]
+
+
+def _gemini_subagent(event: Event, checkout: Checkout) -> str:
+    """Names the running subagent, if any. Gemini's payloads do not tell it from its parent."""
+    with UsageStore(checkout.local).session(event.session) as parent:
+        if event.tool.task and event.name == "before-tool":
+            parent.subagents, parent.running = parent.subagents + 1, parent.running + 1
+        elif event.tool.task:
+            parent.running = max(0, parent.running - 1)
+        return f"subagent {parent.subagents}" if parent.running else ""

@@ -10,9 +10,9 @@ from memsync.code.view import CodeView
 from memsync.context.candidates import Candidates
 from memsync.context.compiler import Request, pack
 from memsync.context.credit import credit_of, symbol_subject
+from memsync.context.entry_worth import Recalled
 from memsync.context.policy import Key, Steering, Weights
 from memsync.learning.results import Tried
-from memsync.recall.applicability import Recalled
 
 Need = tuple[str, bool]  # a subject, and whether all of it is needed
 

@@ -12,7 +12,9 @@ from memsync.brain.secrets import masked
 from memsync.code.view import CodeView
 from memsync.context.compiler import Request, choose_code, likely_files
 from memsync.context.credit import symbol_subject
+from memsync.context.entries import packet_entries
 from memsync.context.policy import Weights
+from memsync.context.task import read_task
 from memsync.context.word_seeds import match
 from memsync.errors import MemsyncError
 from memsync.learning.candidates import Judged, candidate_rules
@@ -24,8 +26,6 @@ from memsync.log.chains import now
 from memsync.navigation.code_access import git_history, with_code
 from memsync.project import settings
 from memsync.project.project import Project
-from memsync.recall.packet_entries import recall_entries
-from memsync.recall.task import read_task
 from memsync.usage.ledger import PacketUse
 
 _MAX_OUTCOMES = 2000
@@ -107,9 +107,7 @@ def _canaries_from_successes(
             matches = match(view, request.task, request.prefix)
             code = choose_code(view, request, matches, {}, churn, ())
             files = likely_files(request, code)
-            found = recall_entries(
-                project, request.task, use.path, files, "keyword", is_file=use.is_file
-            )
+            found = packet_entries(project, request, files, "keyword")
             needs = frozenset((c.subject, c.is_whole) for c in use.credits if c.is_leading)
             yield Canary(_canary_name(use), needs, True, request, code, found.entries)
 

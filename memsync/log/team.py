@@ -117,9 +117,10 @@ def _made_before_a_departure(author: Author) -> Iterator[Invite]:
         if header.signer == author.device.public:
             if any(number < log.find(removal.id) for removal in roster.departures):
                 yield each
-        elif each.id in roster.expired or each.expires <= now():
-            if any(header.time <= removal.header.time for removal in roster.departures):
-                yield each
+        elif (each.id in roster.expired or each.expires <= now()) and any(
+            header.time <= removal.header.time for removal in roster.departures
+        ):
+            yield each
 
 
 def require_admin(author: Author, action: str) -> Seat:

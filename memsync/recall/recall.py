@@ -5,36 +5,34 @@ the assistant reads. While all of a place's entries fit, all are given; otherwis
 Every read is bounded, so the time does not grow with the number of entries.
 """
 
-import math
-import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from memsync.brain.entry import Entry
-from memsync.brain.globs import anchors_of_path, matches
+from memsync.brain.globs import anchors_of_path, files_named, matches
 from memsync.brain.layers import layers_above
 from memsync.brain.lifecycle import STALE_SCORE, is_binding, is_core, is_lasting
+from memsync.brain.moves import is_within
 from memsync.brain.state import State, field
 from memsync.brain.view import Row
 from memsync.entries.tiers import Tiers
 from memsync.project.project import Project
 from memsync.project.views import Views
+from memsync.recall.guesses import ranked
 from memsync.recall.in_effect import InEffect
 from memsync.recall.words import Words
+from memsync.words import byte_size
 
+BYTES_PER_TOKEN = 4
 MAX_ENTRY_BYTES = 3000  # a longer entry is cut to its first line, unless it is locked or pinned
 _LABEL_BYTES, _CUT_BYTES = 16, 300  # about what a label adds, and what is left of a cut entry
-_MAX_CORE_PER_LAYER, _MAX_PER_LAYER, _MAX_PER_ANCHOR, _MAX_RANKED = 300, 500, 200, 200
+_MAX_CORE_PER_LAYER, _MAX_PER_LAYER, _MAX_PER_ANCHOR = 300, 500, 200
 # Of the room that is left, what one answer may spend on guesses. The rest waits for later paths.
-_SHARE_AT_START, _SHARE_LATER = 0.6, 0.6
-# A guess is scored as the log of its odds: words add, and each rival in its layer takes away.
-_REQUEST_WEIGHT, _PATH_WEIGHT = 0.2, 0.5
-_OTHER_FILES, _NEARBY_FILES, _ROOT = -4.0, 0.5, 0.5
-_CORE_KIND, _PATTERN = 4.0, -1.0  # a pattern can be seen in the code itself
-_MIN_SCORE = -math.log(250)  # as of an entry with no shared word, in a layer of so many
+_SHARE_AT_START, _SHARE_LATER = 0.6, 0.7
+_LEAST_GUESSES = 400  # bytes; fewer are not worth the headings of another answer
+_KEPT_FROM_GUESSES = 400  # bytes, for what a later file, command or error names
 
 
 class Situation(NamedTuple):
@@ -42,6 +40,7 @@ class Situation(NamedTuple):
 
     folder: str  # where the session works
     is_start: bool = False  # the session has nothing yet, so `folder` counts as touched
+    is_asked: bool = False  # someone asks now, so `paths` are all that the task will touch
     paths: Sequence[str] = ()  # the files and folders touched since the request, latest last
     request: str = ""  # the user's words, if they have just come
     request_scores: Mapping[str, float] = {}  # from `Recall.request_scores`, when they came
@@ -50,9 +49,15 @@ class Situation(NamedTuple):
     error: str = ""  # what the command printed, if it failed
 
 
+# "named": by the words, a file or a command. "place": it applies in the folder. "guess": it is
+# among the best of a place that has too many.
+Basis = Literal["named", "place", "guess"]
+
+
 class Need(NamedTuple):
     entry: Entry
     reason: str
+    basis: Basis = "place"
 
 
 class Recall:
@@ -66,13 +71,16 @@ class Recall:
         is_new: Callable[[Entry], bool],
     ) -> None:
         self._project, self._views, self._situation = project, views, situation
-        self._places = [*reversed(situation.paths), *[situation.folder] * situation.is_start]
+        self._places = [*reversed(situation.paths)]
+        if situation.is_start and not (situation.is_asked and situation.paths):
+            self._places.append(situation.folder)
         self._layers = list({at: 0 for place in self._places for at in layers_above(place)})
         self._in_effect = InEffect(project, views, situation.folder, self._places)
         self._words = Words(project, views, self._in_effect)
         self._is_new, self._given = is_new, set[str]()
         self.core_left_out = 0  # how many core entries `others` has not given yet
         self.left_out = 0  # how many other entries of the place did not fit, at least
+        self.is_settled = False  # whether `others` has given all that it will for these layers
 
     @cached_property
     def request_scores(self) -> Mapping[str, float]:
@@ -88,7 +96,7 @@ class Recall:
         here.sort(key=lambda row: _core_order(row.state))
         yield from self._needs((row.id for row in here), "is locked or pinned")
         about = self._words.about(self._situation.request, among=binding)
-        yield from self._unseen(Need(entry, "matches the request") for entry in about)
+        yield from self._unseen(Need(entry, "matches the request", "named") for entry in about)
 
     def others(self, room: int) -> Iterator[Need]:
         """Yields the rest, with no more guesses than their share of `room`, which is in bytes."""
@@ -102,15 +110,18 @@ class Recall:
         for need in whole or ():
             room -= _size(need.entry.text)
             yield need
-        guesses = self._sections()
-        for need in _within(guesses, room * share):
+        sections = self._sections()
+        for need in _within(sections, room * share):
             room -= _size(need.entry.text)
             yield need
+        room -= _KEPT_FROM_GUESSES
+        is_last = room * (1 - share) < _LEAST_GUESSES
         if whole is None:
             self.left_out = sum(id_ not in self._given for id_ in self._ids_here)
-            for need in _within(self._ranked(), room * share) if self._situation.paths else ():
+            for need in _within(self._ranked(), room if is_last else room * share, label=2):
                 self.left_out -= 1
                 yield need
+        self.is_settled = is_last or (whole is not None and next(sections, None) is None)
 
     def _certain(self) -> Iterator[Need]:
         """Yields the core kinds, and what the files, the words or the command name."""
@@ -118,16 +129,16 @@ class Recall:
         yield from self._core()
         if situation.is_start:
             most_used = Tiers(self._project.checkout, self._views).most_used(situation.folder)
-            yield from self._needs((row.id for row in most_used), "is among the most used")
+            yield from self._needs((row.id for row in most_used), "is among the most used", "named")
         for reason, entries in (
             ("quotes the error", self._words.quoting(situation.error)),
             ("names the command", self._words.naming_command(situation.command)),
             ("matches the request", self._words.about(situation.request)),
         ):
-            yield from self._unseen(Need(entry, reason) for entry in entries)
-        yield from self._needs(situation.asked_for, "matches the request")
+            yield from self._unseen(Need(entry, reason, "named") for entry in entries)
+        yield from self._needs(situation.asked_for, "matches the request", "named")
         for path in reversed(situation.paths):
-            yield from self._needs(self._tied_to(path), f"is tied to {path}")
+            yield from self._needs(self._tied_to(path), f"is tied to {path}", "named")
 
     def _core(self) -> Iterator[Need]:
         # What a briefing had no room for must not crowd out the lessons of each later file.
@@ -151,7 +162,7 @@ class Recall:
         for anchor in anchors_of_path(path):
             for view in self._views:
                 for row in islice(view.with_anchor(anchor), _MAX_PER_ANCHOR):
-                    if row.id not in self._given and matches(field(row.state, "files"), path):
+                    if row.id not in self._given and _is_tied(row.state, path):
                         yield row.id
         for id_, section in self._project.repo_entries.sections().items():
             if section.files and matches(section.files, path):
@@ -194,31 +205,21 @@ class Recall:
         return max(_SHARE_AT_START, min(1, len(self._ids_here) / max(1, self._words.total)))
 
     def _ranked(self) -> Iterator[Need]:
-        paths, sizes = self._situation.paths, Counter(self._ids_here.values())
-        scores = Counter[str]()
-        for weight, found in (
-            (_REQUEST_WEIGHT, self.request_scores),
-            (_PATH_WEIGHT, self._words.scores(_words_of(paths), self._layers)),
-        ):
-            scores.update({id_: weight * score for id_, score in found.items()})
-        few = (id_ for id_, at in self._ids_here.items() if -math.log(sizes[at]) >= _MIN_SCORE)
-        ranked = []
-        for id_ in dict.fromkeys((*dict(scores.most_common(2 * _MAX_RANKED)), *few)):
+        def row_here(id_: str) -> Row | None:
             row = None if id_ in self._given else self._views.row(id_)
-            if row and row.active and _goes_by_place(row.state) and self._is_here(row):
-                rivals = max(1, sizes[row.state["layer"]])
-                score = scores[id_] - math.log(rivals) + _prior(row.state, paths)
-                ranked.append((-score, -row.created, id_, row.state["layer"]))
-        for worst, _, id_, layer in sorted(ranked)[:_MAX_RANKED]:
-            if -worst >= _MIN_SCORE:
-                yield from self._needs([id_], f"ranks high in {layer}")
+            return row if row and _goes_by_place(row.state) and self._is_here(row) else None
+
+        paths, scores = self._situation.paths, self.request_scores
+        if paths or self._situation.is_asked:
+            for row in ranked(self._words, self._ids_here, paths, scores, row_here):
+                yield from self._needs([row.id], f"ranks high in {row.state['layer']}", "guess")
 
     def _is_here(self, row: Row) -> bool:
         return not row.layers().isdisjoint(self._layers)
 
-    def _needs(self, ids: Iterable[str], reason: str) -> Iterator[Need]:
+    def _needs(self, ids: Iterable[str], reason: str, basis: Basis = "place") -> Iterator[Need]:
         entries = (self._in_effect.entry(id_) for id_ in ids if id_ not in self._given)
-        return self._unseen(Need(entry, reason) for entry in entries if entry)
+        return self._unseen(Need(entry, reason, basis) for entry in entries if entry)
 
     def _unseen(self, needs: Iterable[Need]) -> Iterator[Need]:
         for need in needs:
@@ -228,15 +229,15 @@ class Recall:
                     yield need
 
 
-def _size(text: str) -> int:
-    size = len(text.encode(errors="replace")) + _LABEL_BYTES
+def _size(text: str, label: int = _LABEL_BYTES) -> int:
+    size = byte_size(text) + label
     return size if size <= MAX_ENTRY_BYTES else _CUT_BYTES
 
 
-def _within(needs: Iterator[Need], room: float) -> Iterator[Need]:
+def _within(needs: Iterator[Need], room: float, label: int = _LABEL_BYTES) -> Iterator[Need]:
     """Yields needs until they have used the room up. The last one may go over it."""
     while room > 0 and (need := next(needs, None)):
-        room -= _size(need.entry.text)
+        room -= _size(need.entry.text, label)
         yield need
 
 
@@ -246,27 +247,14 @@ def _goes_by_place(state: State) -> bool:
     return is_lasting(state["kind"]) and state["kind"] != "resource" and is_trusted
 
 
+def _is_tied(state: State, path: str) -> bool:
+    """Says whether an entry's globs match a path or, if it has none, its text names the file."""
+    if "files" in state:
+        return matches(state["files"], path)
+    named = files_named(state["text"]) if is_within(path, state["layer"]) else ()
+    return is_lasting(state["kind"]) and any(f"/{path}".endswith(f"/{name}") for name in named)
+
+
 def _core_order(state: State) -> tuple[object, ...]:
     """Puts the identity first, then nearer layers, and entries for some files last."""
     return "files" in state, state["kind"] != "identity", -len(layers_above(state["layer"]))
-
-
-def _prior(state: State, paths: Sequence[str]) -> float:
-    """Scores an entry's kind, layer and globs. Globs that match a path never get this far."""
-    score = _CORE_KIND if is_core(state) else _PATTERN if state["kind"] == "pattern" else 0.0
-    score += _ROOT if state["layer"] == "." else 0
-    if globs := field(state, "files"):
-        folders = {glob.strip("/").rpartition("/")[0] for glob in globs} - {""}
-        is_near = any(path.startswith(f"{folder}/") for folder in folders for path in paths)
-        score += _NEARBY_FILES if is_near else _OTHER_FILES
-    return score
-
-
-def _words_of(paths: Sequence[str]) -> str:
-    """Returns the words in paths, and each file's whole name, the latest path's first."""
-    words = (
-        word
-        for path in reversed(paths)
-        for word in (path.rpartition("/")[2], *re.split(r"[/._-]+", path))
-    )
-    return " ".join(dict.fromkeys(words))

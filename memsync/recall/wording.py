@@ -24,8 +24,11 @@ def verbatim(entry: Entry) -> str:
     return f"{_label(entry)}\n{_body(entry)}\n\n"
 
 
-def with_short_label(entry: Entry) -> str:
-    """Formats a whole entry for a list that is headed by its layer. Labels cost a hook's room."""
+def with_short_label(entry: Entry, *, is_guess: bool = False) -> str:
+    """Formats a whole entry for a list that is headed by its layer.
+
+    Labels cost a hook's room, so a guess, of which there are many, has one only if it must.
+    """
     if _is_dated(entry) or entry.kind == "resource":
         return in_full(entry)
     entry = masked_entry(entry)
@@ -38,6 +41,8 @@ def with_short_label(entry: Entry) -> str:
         entry.scope == "repo" and f"from {entry.source}",
     )
     title = f" {entry.title}:" if entry.title else ""
+    if is_guess and not (title or any(facts[1:])):
+        return f"- {entry.text}\n"
     return f"{_one_line(facts, title)} {_body(entry)}\n"
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -15,9 +17,12 @@ from memsync.project.views import Views
 from memsync.recall.in_effect import InEffect
 from memsync.recall.relevance import Failure, Prompt, command_query, names_command
 from memsync.search import Hit, TextIndex, search
+from memsync.search.analysis import query_words
 
 _MAX_SCORED = 150  # entries whose match helps to rank them
 _MAX_TRIED, _MAX_FOUND = 40, 5  # for each request, command or error
+_MAX_SAMPLED_CHARS, _MAX_TYPICAL = 1000, 30
+_MIN_LIFT = 2  # how many times as common a typical word is among some entries as among all
 _MIN_SCORE_SHARE = 0.5  # of the best match's score
 
 
@@ -51,6 +56,20 @@ class Words:
             return {hit.id: hit.score for hit in self._search(self._stored, query)}
         require = [["layer:" + layer for layer in layers]]
         return dict(search(self._stored, query, limit=_MAX_SCORED, require=require))
+
+    def typical_of(self, ids: Sequence[str]) -> str:
+        """Returns the words that several of these entries share, and few others have."""
+        counts, spellings = Counter[str](), dict[str, str]()
+        for row in filter(None, map(self._views.row, ids)):
+            words = query_words(row.state["text"][:_MAX_SAMPLED_CHARS])
+            counts.update(words.keys())
+            spellings |= words
+        holders, total = _counts(self._stored)
+        lifts = {t: n / len(ids) * total / max(n, holders(t)) for t, n in counts.items() if n > 1}
+        terms = sorted(lifts, key=lambda term: (-counts[term] * math.log(lifts[term]), term))
+        return " ".join(
+            spellings[term] for term in terms[:_MAX_TYPICAL] if lifts[term] >= _MIN_LIFT
+        )
 
     def about(self, request: str, among: Collection[str] | None = None) -> Iterator[Entry]:
         """Yields the few entries that a request is clearly about, or all such `among` some ids.

@@ -34,16 +34,16 @@ class Session:
         self.is_compacted = False  # since that briefing
         self.summaries = 0  # of compactions, in Gemini's transcript
         self.editor, self.folder, self.time = "", ".", 0  # the time of its last change
-        self.paths: tuple[str, ...] = ()  # those that it touched, latest last
-        self.opened: tuple[str, ...] = ()  # of those, the ones whose own files the editor loaded
+        self.opened: tuple[str, ...] = ()  # the paths for which the editor loaded its own files
         self.told: tuple[tuple[int, str, str, str], ...] = ()  # time, event, entry and reason
         self.tokens = 0  # sent in all
         self.request = b""  # a hash of the latest prompt. The next three are since that prompt.
         self.spent = 0  # bytes sent
-        self.task_paths: tuple[str, ...] = ()
+        self.task_paths: tuple[str, ...] = ()  # latest last
         self.request_scores: dict[str, int] = {}  # in hundredths
         # For each subagent about to start: its task's scores, and the entries and paths in it.
         self.delegated: tuple[tuple[dict[str, int], list[str], list[str]], ...] = ()
+        self.subagents = self.running = 0  # how many Gemini has started, and not finished
         self.failures: dict[bytes, int] = {}  # how often each command has failed in a row
         self.prompts = self.reminders = 0
         self.noted = 0  # one more than `prompts` was when it last heard that entries were left out

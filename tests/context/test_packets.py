@@ -92,12 +92,18 @@ def test_entries_are_routed_by_memory_type(shop):
     def ids(task, **how):
         return {item.id for item in shop.brain.context(task, **how).items if item.id}
 
-    assert ids("zzyzx") == {rule}
-    assert ids("how do I ship") == {rule, steps}
-    assert ids("what happened on Monday") == {rule, episode}
-    assert ids("zzyzx", path="billing/tax.py") == ids("unrelated_chore") == {rule, gotcha}
-    assert ids("renderCart") == {rule, naming}
-    assert decision in ids("refunds")
+    def asked_for(task, **how):
+        found = reasons(shop.brain.context(task, **how)).items()
+        return {id_ for id_, why in found if id_ in ids(task, **how) and "applies to" not in why}
+
+    assert ids("zzyzx") == {rule, steps, naming, decision}  # all of the root, since it fits
+    assert asked_for("zzyzx") == {rule}
+    assert asked_for("how do I ship") == {rule, steps}
+    assert asked_for("what happened on Monday") == {rule, episode}
+    assert asked_for("zzyzx", path="billing/tax.py") == {rule, gotcha}
+    assert asked_for("unrelated_chore") == {rule, gotcha}
+    assert asked_for("renderCart") == {rule, naming}
+    assert asked_for("refunds") == {rule, decision}
 
 
 def test_only_entries_that_are_effective_get_in(shop):

@@ -11,11 +11,11 @@ from memsync.code.roles import is_test
 from memsync.context.boosts import boosted
 from memsync.context.candidates import Candidate, Spot
 from memsync.context.duplicates import distinct, nested
+from memsync.context.entry_worth import Routed
 from memsync.context.knapsack import fit
 from memsync.context.packet import Form, form
 from memsync.context.session_history import compacted
-from memsync.recall.routing import Routed
-from memsync.recall.task import read_task
+from memsync.context.task import read_task
 
 
 def random_offers(rng, count, largest):
@@ -60,12 +60,12 @@ def test_of_two_copies_of_a_body_the_lesser_keeps_only_its_signature():
 
 
 def test_older_session_history_is_shortened_and_then_dropped():
-    def handoff(day, reason="is recent"):
+    def handoff(day, is_match=False):
         state = {"kind": "handoff", "text": "x", "layer": "."}
         given = content_of(state) | {"id": str(day), "updated": f"0{day}"}
-        return Routed(Entry(**dict.fromkeys(Entry._fields) | given), 1, reason)
+        return Routed(Entry(**dict.fromkeys(Entry._fields) | given), 1, "", is_match=is_match)
 
-    kept = compacted([handoff(0, "matches the task"), *map(handoff, range(1, 6))])
+    kept = compacted([handoff(0, is_match=True), *map(handoff, range(1, 6))])
     told = [(each.entry.id, each.in_brief) for each in kept]
     assert told == [("5", False), ("4", True), ("3", True), ("0", False)]
 

@@ -9,6 +9,7 @@ import pytest
 from memsync.hooks import background, quiet
 from memsync.hooks.payload import Event
 from memsync.usage.store import UsageStore
+from memsync.usage.touched import latest_touched
 from tests.hooks.calls import called, context_of, told
 from tests.kit import write
 
@@ -132,6 +133,18 @@ def test_a_subagent_is_briefed_for_its_task_and_uses_nothing_up(ana):
     assert "scoped" in read(ana, "web/a.ts", agent_id="a") and "scoped" in read(ana, "web/a.ts")
 
 
+def test_what_is_read_while_a_gemini_subagent_runs_is_not_counted_as_its_parents(ana):
+    ana.brain.add("Use pnpm", kind="rule")
+    ana.brain.add("Styles are scoped", layer="web")
+    task = {"tool_name": "invoke_agent", "tool_input": {"prompt": "Look around"}}
+    assert "Use pnpm" in told(ana, "session-start", editor="gemini")
+    for _ in range(2):
+        assert "Use pnpm" in told(ana, "before-tool", editor="gemini", **task)
+        assert "scoped" in read(ana, "web/a.ts", editor="gemini")
+        assert told(ana, "after-tool", editor="gemini", **task) == ""
+    assert "scoped" in read(ana, "web/a.ts", editor="gemini")
+
+
 def test_a_notification_uses_no_entry_up(ana):
     ana.brain.add("Stripe webhooks arrive twice", layer="api")
     notice = "<task-notification>Stripe webhooks tests finished</task-notification>"
@@ -169,10 +182,35 @@ def test_a_repeated_call_ends_early_until_anything_changes(ana):
     for change in changes:
         for _ in range(2):
             read(ana, "api/a.py")
-        assert is_quiet() and not is_quiet("web/a.ts")
+        assert is_quiet()
         change()
         assert not is_quiet()
     assert "lazy" in read(ana, "api/a.py")  # after the compaction
+
+
+def test_a_new_file_ends_early_only_if_no_layer_glob_or_text_has_anything_for_it(ana):
+    def is_quiet(path):
+        payload = {"session_id": "s", "cwd": str(ana.repo), **reading(path)}
+        return quiet.has_nothing_new(Event("after-tool", None, ".", payload))
+
+    ana.brain.add("Sessions are lazy", layer="api")
+    ana.brain.add("Styles are scoped", layer="web")
+    ana.brain.add("The outage of May", kind="episode", files=["*_job.py"])
+    write(ana.repo, {"docs/GEMINI.md": "Write in the present tense.\n"})
+    told(ana, "session-start")
+    assert "lazy" in read(ana, "api/a.txt")
+    assert is_quiet("api/deep/b.txt") and is_quiet("lib/c.txt")
+    assert not any(map(is_quiet, ["web/a.ts", "api/mail_job.py", "docs/a.txt"]))
+    assert "outage" in read(ana, "api/mail_job.py") and is_quiet("api/other_job.py")
+    assert latest_touched(ana.checkout.cache, "claude")[0] == str(ana.repo / "api/other_job.py")
+
+
+def test_an_entry_that_names_a_file_arrives_with_it_in_a_crowd_and_late_in_a_turn(ana):
+    ana.brain.add("Mind that auth/factory.ts builds singletons.", kind="gotcha")
+    crowd(ana, 700)
+    said = told(ana, "session-start") + "".join(read(ana, f"api/{n}.py") for n in range(8))
+    assert "singletons" not in said
+    assert "singletons" in read(ana, FACTORY)
 
 
 def test_a_lesson_is_prompted_for_at_most_twice(ana):

@@ -6,14 +6,23 @@ from typing import NamedTuple
 from memsync.brain import lifecycle
 from memsync.brain.entry import Entry
 from memsync.brain.kinds import KINDS, Kind
+from memsync.context.task import Task
 from memsync.entries.excerpts import abridged
-from memsync.recall.applicability import Recalled
-from memsync.recall.task import Task
 from memsync.search.analysis import terms
 
 CORE_WORTH = 1000.0  # more than all other entries of a packet together
 _MIN_MATCH = 0.3
 _SESSION_KINDS = ("handoff", "task", "project")
+
+
+class Recalled(NamedTuple):
+    """An entry that applies to a task's place, or that matches its words."""
+
+    entry: Entry
+    match: float  # how well it matches the task, as a share of the best match; 0 if it does not
+    file: str  # one of the task's likely files to which it applies, if any
+    applies_here: bool  # if not, it is for other files, and is here only for its match
+    life: lifecycle.Standing | None  # its tier and its weight after decay, if it is stored
 
 
 class Routed(NamedTuple):
@@ -24,6 +33,7 @@ class Routed(NamedTuple):
     reason: str
     is_asked_for: bool = True  # if not, it only fills a small share of the packet
     in_brief: bool = False
+    is_match: bool = False
 
     @property
     def is_binding(self) -> bool:
@@ -35,9 +45,10 @@ def route(recalled: Iterable[Recalled], task: Task) -> list[Routed]:
     routed = []
     for each in recalled:
         if reasons := sorted(_reasons(each, task), reverse=True):
-            worth = sum(w if w >= CORE_WORTH else w * each.life.weight for w, _ in reasons)
-            entry = abridged(each.entry, task.text)
-            routed.append(Routed(entry, worth, reasons[0][1], reasons[0][0] >= 1))
+            weight = each.life.weight if each.life else 1
+            worth = sum(w if w >= CORE_WORTH else w * weight for w, _ in reasons)
+            (best, reason), entry = reasons[0], abridged(each.entry, task.text)
+            routed.append(Routed(entry, worth, reason, best >= 1, is_match=is_match(each)))
     return routed
 
 
@@ -62,7 +73,7 @@ def _reasons(recalled: Recalled, task: Task) -> Iterator[tuple[float, str]]:
         worth = 0.5 if entry.scope == "repo" else CORE_WORTH * (1 + entry.locked)
         kind = f"pinned {entry.kind}" if entry.pinned else entry.kind
         yield worth + depth, f"is a {kind} that applies {where}"
-    elif life.tier == lifecycle.ALWAYS:
+    elif life and life.tier == lifecycle.ALWAYS:
         yield 1 + depth, "is among the most used"
     if match >= _MIN_MATCH:
         asked = {"procedural": task.asks_how, "episodic": task.asks_what_happened}
@@ -72,19 +83,16 @@ def _reasons(recalled: Recalled, task: Task) -> Iterator[tuple[float, str]]:
         yield 4, f"is about {file}"
     if memory == "episodic" and task.asks_what_happened:
         yield 1, "is recent history, and the task asks what happened"
-    if life.tier == lifecycle.SEARCH:
-        # An entry that was placed in this layer or on this file may still fill spare room.
-        if is_close and (file or not task.text):
-            yield 0.2 + depth, f"applies to {file or entry.layer}"
+    if life and life.tier == lifecycle.SEARCH and memory == "episodic":
         return
-    if entry.kind in ("gotcha", "warning") and (file or not task.text):
+    if entry.kind in ("gotcha", "warning"):
         yield (3 if is_close else 0.4) + depth, f"is a {entry.kind} for {file or entry.layer}"
-    if memory == "procedural" and task.asks_how:
+    elif memory == "procedural" and task.asks_how:
         yield 0.6 + depth, "is a procedure, and the task asks how"
-    if entry.kind in _SESSION_KINDS and not task.text:
+    elif entry.kind in _SESSION_KINDS and not task.text:
         yield 2, "is work in progress"
-    if memory == "semantic" and (not task.text or (file and is_close)):
-        yield 0.3 + depth, f"applies to {file or entry.layer}"
+    elif memory != "episodic":
+        yield 0.2 + 0.1 * is_close + depth, f"applies to {file or entry.layer}"
 
 
 def _is_about(entry: Entry, task: Task) -> bool:
