@@ -80,7 +80,7 @@ _CLAUDE_TOOLS = "Read|Grep|Glob|Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShel
 _CURSOR_TOOLS = "Read|Grep|Write|Shell"
 _GEMINI_TOOLS = (
     "^(read_file|read_many_files|grep_search|search_file_content|glob|replace|write_file"
-    "|run_shell_command)$"
+    "|run_shell_command|invoke_agent)$"
 )
 _CLAUDE_TRIGGERS = (
     _START,
@@ -180,6 +180,7 @@ _EDITORS = (
             (
                 _START,
                 Trigger("BeforeAgent", "prompt"),
+                Trigger("BeforeTool", "before-tool", "^invoke_agent$"),
                 Trigger("AfterTool", "after-tool", _GEMINI_TOOLS),
                 Trigger("PreCompress", "pre-compact"),
                 Trigger("AfterAgent", "stop"),

@@ -23,7 +23,7 @@ export const Memsync = async ({ client, directory }) => {
   const sessions = new Map()
 
   function session(id) {
-    if (!sessions.has(id)) sessions.set(id, { source: "resume" })
+    if (!sessions.has(id)) sessions.set(id, { source: "resume", messages: [] })
     return sessions.get(id)
   }
 
@@ -32,6 +32,12 @@ export const Memsync = async ({ client, directory }) => {
     const { root } = session(id)
     const ids = root ? { session_id: root, agent_id: id } : { session_id: id }
     return runHook(event, { ...ids, cwd: directory, hook_event_name: name, ...fields })
+  }
+
+  // opencode keeps no transcript file, so capture is handed what was said and done since the last stop.
+  function record(id, role, block) {
+    const { root } = session(id)
+    if (!root || block.type === "tool_use") session(root ?? id).messages.push({ role, content: [block] })
   }
 
   // Says whether a stored session was compacted after the last message that memsync added to.
@@ -53,7 +59,7 @@ export const Memsync = async ({ client, directory }) => {
       } else if (type === "session.compacted" && !session(id).root) {
         session(id).briefing = hook("session-start", "SessionStart", id, { source: "compact" })
       } else if (type === "session.idle" && !session(id).root) {
-        await hook("stop", "Stop", id, { last_assistant_message: session(id).lastText })
+        await hook("stop", "Stop", id, { messages: session(id).messages.splice(0) })
       }
     },
 
@@ -65,7 +71,9 @@ export const Memsync = async ({ client, directory }) => {
       const source = isLost ? "compact" : state.source
       state.source = state.briefing = undefined
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
-      const prompt = typed.map((part) => part.text).join("\n")
+      // `opencode run` puts quotes around its argument.
+      const prompt = typed.map((part) => part.text.replace(/^"(.*)"$/s, "$1")).join("\n")
+      record(id, "user", { type: "text", text: prompt })
       const texts = [await briefing]
       if (!root) {
         if (source) texts.push(await hook("session-start", "SessionStart", id, { source }))
@@ -86,6 +94,8 @@ export const Memsync = async ({ client, directory }) => {
     },
 
     "tool.execute.after": async ({ tool, sessionID, args }, result) => {
+      const { filePath, patchText, todos } = args ?? {}
+      record(sessionID, "assistant", { type: "tool_use", name: tool, input: { filePath, patchText, todos } })
       if (!TOOLS.test(tool) || !result) return
       const text = await hook("after-tool", "PostToolUse", sessionID, {
         tool_name: tool,
@@ -96,7 +106,7 @@ export const Memsync = async ({ client, directory }) => {
     },
 
     "experimental.text.complete": async ({ sessionID }, { text }) => {
-      session(sessionID).lastText = text
+      record(sessionID, "assistant", { type: "text", text })
     },
 
     "experimental.session.compacting": async ({ sessionID }) => {

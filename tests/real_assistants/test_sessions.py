@@ -1,5 +1,6 @@
 """What reaches the model in the real assistants. Each run of a program serves several tests."""
 
+import re
 import time
 
 import pytest
@@ -7,21 +8,6 @@ import pytest
 from tests.kit import git
 from tests.real_assistants.checkout import SUMMARY, Checkout
 from tests.real_assistants.programs import PROGRAMS
-
-# What does not work in a program, and why. Such a test still runs, and must fail.
-GEMINI_SUBAGENT = "no hook fires at a subagent's start, and its tool calls look like its parent's"
-OPENCODE_TRANSCRIPT = "it has no transcript file, so capture gets only the last message"
-CANNOT = {
-    ("gemini", "test_a_subagent_is_briefed_once"): GEMINI_SUBAGENT,
-    ("gemini", "test_a_subagent_gets_what_only_its_parent_was_told"): GEMINI_SUBAGENT,
-    ("gemini", "test_a_parent_gets_what_only_its_subagent_was_told"): GEMINI_SUBAGENT,
-    ("opencode", "test_the_handoff_has_the_goal_and_none_of_our_own_words"): OPENCODE_TRANSCRIPT,
-    (
-        "opencode",
-        "test_the_handoff_names_a_file_that_was_edited_and_committed",
-    ): OPENCODE_TRANSCRIPT,
-    ("opencode", "test_a_correction_is_proposed_as_a_rule"): OPENCODE_TRANSCRIPT,
-}
 
 RULE = "Amounts of money are whole cents"
 INSTRUCTION = "Sort imports alphabetically"
@@ -63,12 +49,6 @@ TASK = "Look around and report back briefly"
 @pytest.fixture(scope="module", params=PROGRAMS, ids=lambda program: program.name)
 def program(request):
     return request.param
-
-
-@pytest.fixture(autouse=True)
-def expect_known_limits(request, program):
-    if reason := CANNOT.get((program.name, request.node.originalname)):
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
 
 
 @pytest.fixture(scope="module")
@@ -211,7 +191,9 @@ def test_no_hook_failed(checkout, resumed):
 
 def test_a_resumed_session_has_the_briefing_once(resumed):
     assert "factoryContents" in resumed["start"].text
-    assert resumed["start"].text.count(RULE) == 1
+    # Gemini keeps a subagent's task, with the briefing that was added to it.
+    own = re.sub(f"(?s){TASK}\n\n<memsync-context>.*?</memsync-context>", "", resumed["start"].text)
+    assert own.count(RULE) == 1
 
 
 def test_a_resumed_session_is_told_the_news(resumed):
