@@ -25,7 +25,7 @@ lint: $(READY)
 
 soak: $(READY)
 	MEMSYNC_SEEDS=100 MEMSYNC_SOAK=1 $(BIN)/pytest -q -n auto --timeout=0 \
-		tests/simulation tests/team/test_histories.py tests/faults
+		tests/simulation tests/team/test_histories.py tests/faults tests/upkeep/test_repair.py
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.brain

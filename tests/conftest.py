@@ -1,3 +1,4 @@
+import compileall
 import itertools
 import os
 import shutil
@@ -59,6 +60,7 @@ def first_release(tmp_path_factory):
     except subprocess.CalledProcessError:
         pytest.skip("this copy of the project lacks the first release's commit")
     subprocess.run(["tar", "-xf", "code.tar"], cwd=folder, check=True)
+    compileall.compile_dir(folder, quiet=1)  # once, and not in each of its processes
     return {"PYTHONPATH": f"{folder}{os.pathsep}{folder / 'relay'}"}
 
 

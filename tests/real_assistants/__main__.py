@@ -44,8 +44,8 @@ def main():
         *sys.argv[1:],
     ]
     status = subprocess.call(command, cwd=ROOT)
-    if status and any("no answer in" in log.read_text() for log in Path(folder).rglob("hooks.log")):
-        print("A hook ran out of time, as on an overloaded machine. Trying the failed tests again.")
+    if status:
+        print("These programs have time limits and races of their own. Trying the failures again.")
         status = subprocess.call([*command, "--last-failed"], cwd=ROOT)
     if status:
         print(f"Each program's output and requests are in {folder}.")

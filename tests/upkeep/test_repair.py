@@ -1,3 +1,4 @@
+import os
 import random
 import subprocess
 import sys
@@ -65,7 +66,8 @@ def test_whichever_page_is_zeroed_doctor_finds_it_and_every_entry_comes_back(ana
     ana.brain.add_remote("origin", relay.url)
     fill(ana)
     before, data = shown(ana.brain), compacted(ana)
-    for page in range(len(data) // PAGE):
+    pages = range(len(data) // PAGE)
+    for page in pages if os.environ.get("MEMSYNC_SOAK") else (*pages[:3], *pages[3::4]):
         put_back(ana.store, zeroed(data, page))
         assert not failures(doctor(ana, repair=True)), page
         assert any(ana.store.glob("damaged-*")) and shown(ana.open()) == before, page
