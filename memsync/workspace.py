@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from memsync.brain.entry import Version
     from memsync.brain.layers import Effective
     from memsync.brain.proposals import Proposal
+    from memsync.check.diff_check import Checked
     from memsync.context.packet import Packet
     from memsync.entries.add import Folder
     from memsync.entries.profile import Profile
@@ -258,12 +259,17 @@ class Workspace:
         pin: bool = False,
         confidence: float = 1.0,
         date: str | None = None,
+        cite: Iterable[str] = (),
+        forbid: Iterable[str] = (),
+        forbid_command: Iterable[str] = (),
+        branch: bool = False,
         allow_secret: bool = False,
     ) -> Added:
         """Remember something, by default in the nearest package. It is on disk on return.
 
         `date` is when it happened, and becomes its `created`. For a resource, `text` may be the
         `Path` of a text, Markdown or PDF file. A string is never taken for a file's name.
+        `cite` names code as `PATH[#SYMBOL]`. With `branch`, it waits for this branch's work.
         """
         from memsync.entries.add import add_entry
 
@@ -284,6 +290,10 @@ class Workspace:
             pin=pin,
             confidence=confidence,
             date=date,
+            cite=cite,
+            forbid=forbid,
+            forbid_command=forbid_command,
+            branch=branch,
             allow_secret=allow_secret,
         )
 
@@ -309,10 +319,13 @@ class Workspace:
         files: Iterable[str] | None = None,
         pin: bool | None = None,
         confidence: float | None = None,
+        cite: Iterable[str] | None = None,
+        forbid: Iterable[str] | None = None,
+        forbid_command: Iterable[str] | None = None,
         based_on: str | None = None,
         allow_secret: bool = False,
     ) -> Entry:
-        """Change what is given. An empty `title` or `key` removes it; `files` replaces all.
+        """Change what is given. An empty `title` or `key` removes it; a list replaces all.
 
         `based_on` is the text that `text` was made from. If the entry's has changed since, the
         edit is refused rather than undo someone else's.
@@ -334,9 +347,18 @@ class Workspace:
             files=files,
             pin=pin,
             confidence=confidence,
+            cite=cite,
+            forbid=forbid,
+            forbid_command=forbid_command,
             based_on=based_on,
             allow_secret=allow_secret,
         )
+
+    def confirm(self, id: str, *others: str) -> builtins.list[Entry]:
+        """Say that entries are still true of this checkout's code."""
+        from memsync.entries.confirm import confirm_entries
+
+        return confirm_entries(self._project, id, *others)
 
     def archive(self, id: str) -> Entry:
         """Take an entry out of use. It keeps its history, and `restore` brings it back."""
@@ -427,7 +449,7 @@ class Workspace:
         """
         from memsync.entries.read import show_entry
 
-        return show_entry(self._project, id, as_of=as_of, known=known)
+        return show_entry(self._project, id, as_of=as_of, known=known, with_standing=True)
 
     def list(
         self,
@@ -530,11 +552,12 @@ class Workspace:
         path: str | PathLike[str] = ".",
         budget: int | None = None,
         mode: str = "auto",
+        since: str | None = None,
     ) -> Packet:
         """The entries and code that a task needs at `path`, in at most `budget` tokens."""
         from memsync.context.build import build_context
 
-        return build_context(self._project, task, path=path, budget=budget, mode=mode)
+        return build_context(self._project, task, path=path, budget=budget, mode=mode, since=since)
 
     def outcome(
         self,
@@ -929,6 +952,12 @@ class Workspace:
         from memsync.upkeep.status import replica_status
 
         return replica_status(self._project)
+
+    def check(self, *, since: str | None = None) -> Checked:
+        """Hold what is uncommitted, or all since a commit, against the entries."""
+        from memsync.check.diff_check import check_diff
+
+        return check_diff(self._project, since=since)
 
     def validate(self) -> builtins.list[Flaw]:
         """What active entries and instruction files say that the code does not bear out."""

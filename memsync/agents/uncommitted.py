@@ -47,7 +47,7 @@ def uncommitted_work(checkout: Checkout, view: CodeView) -> UncommittedWork | No
     if len(changed) <= _MAX_FILES:
         paths = [*changed, *(change.old_path for change in changed.values())]
         parsed = _load_head_facts(changed, head_facts | view.replaced)
-        work = _summarize(view, changed)
+        work = summarize(view, changed)
     if head_stamp(checkout.root) == head:
         caches.save(file, _CACHE_FORMAT, (key, view.version, work, paths, [*parsed.items()]))
     return work
@@ -79,7 +79,8 @@ def _load_head_facts(changed: dict[str, FileDiff], known: _HeadFacts) -> _HeadFa
     return found
 
 
-def _summarize(view: CodeView, changed: dict[str, FileDiff]) -> UncommittedWork | None:
+def summarize(view: CodeView, changed: dict[str, FileDiff]) -> UncommittedWork | None:
+    """Returns what these changes of source files are likely for, and where they are."""
     edits = intent.edits(view, changed)
     if not (kind := intent.likely_kind(edits, changed)):
         return None

@@ -12,18 +12,27 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from memsync.assistant.review import Written, needs_review, propose, reviews_all
+from memsync.assistant.review import (
+    Written,
+    is_own,
+    needs_review,
+    propose,
+    refuse_dismissed,
+    reviews_all,
+)
 from memsync.brain import guard
 from memsync.brain.entry import Entry
 from memsync.brain.history import History
 from memsync.brain.masking import with_credentials_of
 from memsync.brain.moves import is_within
 from memsync.brain.proposals import with_content
-from memsync.brain.state import State, changed, checked, field
+from memsync.brain.state import PATTERNS, State, changed, checked, field
 from memsync.brain.view import Row
 from memsync.context.build import build_context
 from memsync.context.packet import Packet
 from memsync.entries.add import Folder, entry_in, key_for, layer_for
+from memsync.entries.confirm import confirm_entries
+from memsync.entries.grounds import grounded, regrounded
 from memsync.entries.proposals import list_proposals
 from memsync.entries.read import show_entry
 from memsync.entries.relations import relations_to, similar_entries
@@ -38,8 +47,8 @@ from memsync.project import settings
 from memsync.project.project import Project
 from memsync.team.remote_list import last_refusal, list_remotes
 from memsync.upkeep.results import Status
-from memsync.upkeep.standing import count_lookup
 from memsync.upkeep.status import replica_status
+from memsync.upkeep.usage_notes import count_lookup
 from memsync.usage.touched import latest_touched
 
 MAX_BUDGET = 20_000  # tokens; Claude Code cuts an answer at 25,000
@@ -78,7 +87,7 @@ class Assistant:
         )
 
     def show(self, id: str, *, count_use: bool = False) -> Entry:
-        entry = show_entry(self._project, id)
+        entry = show_entry(self._project, id, with_standing=True)
         if count_use:
             count_lookup(self._project, entry)
         return entry
@@ -89,17 +98,26 @@ class Assistant:
             view = next((each for each in views if each.scope == entry.scope), None)
             row = view and view.row(entry.id)
             return (
-                self._project.entry_in_checkout(view, row)
+                self._project.entry_in_checkout(view, row)._replace(
+                    standing=entry.standing, doubtful=entry.doubtful
+                )
                 if view and row and "moved" in row.state
                 else entry
             )
 
-    def context(self, task: str, *, path: Path | None, budget: int | None) -> Packet:
+    def context(
+        self, task: str, *, path: Path | None, budget: int | None, since: str | None = None
+    ) -> Packet:
         """Compiles a packet, in a budget that is never more than an editor would pass on."""
         budget = budget or settings.load(self._project.checkout)["context.budget"]
         budget = min(budget, MAX_BUDGET)
         return build_context(
-            self._project, task, path=path or ".", budget=budget, leave_out=self._is_loaded
+            self._project,
+            task,
+            path=path or ".",
+            budget=budget,
+            since=since,
+            leave_out=self._is_loaded,
         )
 
     def record_outcome(
@@ -130,17 +148,25 @@ class Assistant:
         private: bool = False,
         supersedes: str | None = None,
         pin: bool = False,
+        cite: Iterable[str] = (),
+        forbid: Iterable[str] = (),
+        forbid_command: Iterable[str] = (),
+        branch: bool = False,
     ) -> Written:
         """Adds an entry, or proposes it."""
         fields = checked(text=text, kind=kind, title=title, key=key, tags=tags, files=files)
         state = changed({}, **fields, **checked(layer=layer_for(self._project, layer), pinned=pin))
+        state = changed(state, **checked(forbid=forbid, forbid_command=forbid_command))
+        cite, replaces = checked(cite=cite)["cite"], supersedes is not None
+        state = grounded(self._project, state, cite, branch=branch, replaces=replaces)
         private = checked(pinned=private)["pinned"]
         similar = similar_entries(self._project, state["text"])
         with self._project.changing_entries() as views:
             view = views.private if private else views.team
             writer = self._project.writer(views, view)
             state = changed(state, key=key_for(self._project, views, field(state, "key")))
-            twin = writer.twin(state)
+            if (twin := writer.twin(state)) is None:
+                refuse_dismissed(views, state["text"])
             if supersedes is not None:
                 home, old = self._project.lookup_stored(views, supersedes)
                 state = _keep_hidden_text(state, old.state)
@@ -149,7 +175,11 @@ class Assistant:
                 if twin and old.id in (twin.id, *field(twin.state, "supersedes")):
                     return Written(action="unchanged", entry=view.entry(twin))
                 done = propose(self._project, views, view, state, "supersede", _require_active(old))
-            elif not needs_review(
+            elif twin and any(
+                name in state and state.get(name) != twin.state.get(name) for name in PATTERNS
+            ):
+                done = propose(self._project, views, view, with_content({}, state), "edit", twin)
+            elif (not twin or is_own(views, view, twin)) and not needs_review(
                 self._project, views, view, state, *([twin.state] if twin else [])
             ):
                 id_, written = writer.add(state)
@@ -173,6 +203,9 @@ class Assistant:
         untags: Iterable[str] = (),
         files: Iterable[str] | None = None,
         pin: bool | None = None,
+        cite: Iterable[str] | None = None,
+        forbid: Iterable[str] | None = None,
+        forbid_command: Iterable[str] | None = None,
         read_at: Callable[[str], int] | None = None,
     ) -> Written:
         """Edits an entry, or proposes the edit.
@@ -181,7 +214,9 @@ class Assistant:
         """
         given: dict[str, Any] = {"text": text, "title": title, "kind": kind}
         given |= {"files": files, "pinned": pin}
+        given |= {"cite": cite, "forbid": forbid, "forbid_command": forbid_command}
         fields = checked(**{name: value for name, value in given.items() if value is not None})
+        cited = fields.pop("cite", None)
         more, fewer = checked(tags=tags)["tags"], checked(tags=untags)["tags"]
         with self._project.changing_entries() as views:
             view, row = self._project.lookup_stored(views, id)
@@ -189,14 +224,29 @@ class Assistant:
                 tags={*field(_require_active(row).state, "tags"), *more} - set(fewer)
             )
             state = _keep_hidden_text(changed(row.state, **fields, **new_tags), row.state)
+            if state["text"] != row.state["text"]:
+                refuse_dismissed(views, state["text"])
+            if view is not views.personal:
+                state = regrounded(self._project, row.state, state, cited)
             if state == row.state:
                 return Written(action="unchanged", entry=view.entry(row))
             if read_at:
                 _check_was_read(History(view, row.id), row, fields, read_at(row.id))
-            if needs_review(self._project, views, view, state, row.state):
+            if not is_own(views, view, row) or needs_review(
+                self._project, views, view, state, row.state
+            ):
                 return propose(self._project, views, view, with_content({}, state), "edit", row)
             self._project.writer(views, view).edit(row, state)
             return Written(action="updated", entry=entry_in(view, row.id))
+
+    def confirm(self, id: str) -> Written:
+        """Says that an entry is still true of this code. The assistant is named for that."""
+        if reviews_all(self._project):
+            hint = f"tell the user that it holds; `memsync confirm {id[:8]}` is theirs to run"
+            raise MemsyncError(
+                "needs_review", "here a person reviews all that an assistant writes", hint
+            )
+        return Written(action="confirmed", entry=confirm_entries(self._project, id)[0])
 
     def retire(self, id: str, *, reason: str = "") -> Written:
         """Proposes to archive an entry."""

@@ -14,7 +14,8 @@ It builds on `memsync.log`, which defines record, log, seat and void. More terms
 
 To follow a write, read `writer.py`, `revision.py`, `catchup.py` and `view.py`. By theme:
 
-- Entries: `state.py`, `kinds.py`, `entry.py`, `value.py`, `proposals.py`, `lifecycle.py`.
+- Entries: `state.py`, `kinds.py`, `entry.py`, `value.py`, `proposals.py`, `lifecycle.py`,
+  `evidence.py`.
 - Writing: `writer.py`, `guard.py`, `revision.py`, `file_import.py`, `backup.py`.
 - Reading: `view.py`, `catchup.py`, `validity.py`, `history.py`, `activity.py`, `past.py`.
 - Merging: `graph.py`, `merge.py`, `threeway.py`, `diff.py`, `document.py`.

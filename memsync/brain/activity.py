@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from memsync.brain.catchup import MILESTONE
 from memsync.brain.entry import Version, headline
+from memsync.brain.evidence import Work, confirmations, facts, without_facts
 from memsync.brain.history import History, nodes_of
 from memsync.brain.state import field
 from memsync.brain.view import Credit, View
@@ -97,4 +98,8 @@ def _verb(history: History, version: Version, id_: bytes) -> str:
         return "approved" if approved else "dismissed"
     if version.status != field(before, "status"):
         return _VERBS.get(version.status, "edited")
+    if confirmations(history.state(id_)) not in ([], confirmations(before)):
+        return "confirmed"
+    if without_facts(history.state(id_)) == without_facts(before) and not version.branch:
+        return "merged" if facts(before, Work) else "edited"
     return "edited" if version.layer == before["layer"] else "moved"

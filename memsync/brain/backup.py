@@ -11,13 +11,13 @@ from memsync.brain.entry import content_of
 from memsync.brain.file_import import File, import_fields, was_added
 from memsync.brain.history import History
 from memsync.brain.revision import Revision
-from memsync.brain.state import changed, checked, field, is_active
+from memsync.brain.state import PATTERNS, changed, checked, field, is_active
 from memsync.brain.view import Credit, Row, View
 from memsync.brain.writer import Dates, Writer
 from memsync.errors import MemsyncError
 from memsync.log.codec import is_count
 
-_FIELDS = (*content_of({}), "source")
+_FIELDS = (*content_of({}), "source", *PATTERNS)
 _MAX_HISTORY_PER_ROW = 1 << 20  # more goes in rows of its own, so that a line stays small
 
 

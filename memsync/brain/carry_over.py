@@ -93,5 +93,5 @@ def release_locks(author: Author) -> None:
         for head in history.graph.heads():
             if "locked" in (state := history.state(head)):
                 unlocked = revision.make(entry, (head,), changed(state, locked=False))
-                author.write("revision", {"revision": unlocked.raw, "via": "cli"})
+                author.write("revision", {**revision.carrying(unlocked), "via": "cli"})
     log.meta.delete(_LOCKS)

@@ -6,13 +6,23 @@ import os
 from functools import lru_cache
 from itertools import count
 
-from memsync.brain.globs import anchors_of
 from memsync.brain.history import History, Node, read_revision
 from memsync.brain.kinds import KINDS
 from memsync.brain.links import folded, targets
-from memsync.brain.state import SECTION, State, changed, wording
+from memsync.brain.state import PATTERNS, SECTION, State, changed, patterns_of, wording
 from memsync.brain.validity import Validity
-from memsync.brain.view import END_OF_TIME, FINDING, GROUPS, LAYOUT, Head, Row, View, mark
+from memsync.brain.view import (
+    END_OF_TIME,
+    FINDING,
+    GROUPS,
+    LAYOUT,
+    Head,
+    Row,
+    View,
+    anchors_of,
+    folded_words,
+    mark,
+)
 from memsync.log.chains import number_key
 from memsync.log.codec import Malformed
 from memsync.log.damage import damaged
@@ -54,9 +64,10 @@ def merged_row(history: History, change: int) -> Row:
 def index_keys(row: Row) -> list[bytes]:
     """Returns the keys under which the view's index lists a row.
 
-    A key's first letter says what it lists by: A an instruction file's section, B a glob's anchor,
+    A key's first letter says what it lists by: A an instruction file's section, B a file's anchor,
     D disputed, F finding, G group, H a handoff's tag, K key, L layer and text, M move, N name,
-    P proposed, R a link's target, S what it supersedes, T and U an episode's time, V verdict.
+    P proposed, R a link's target, S what it supersedes, T and U an episode's time, V verdict,
+    W a branch's work, X forbids something, Z a dismissed text.
     """
     state = row.state
     keys = [b"D"] if row.disputed else []
@@ -66,7 +77,11 @@ def index_keys(row: Row) -> list[bytes]:
         keys.append(b"P")
     if "verdict" in state and "rule" in state:
         keys.append(b"V")
+    if state.get("verdict") in ("dismissed", "incorrect"):
+        keys.append(b"Z" + mark(folded_words(state["text"])))
     if row.active:
+        keys += [b"W"] if any(name.startswith("branch:") for name in state) else []
+        keys += [b"X"] if any(patterns_of(state, name) for name in PATTERNS) else []
         plain = not row.disputed and "moved" not in state
         text = mark(state["text"])
         layers = [_layer_mark(x) for x in ([state["layer"]] if plain else row.layers())]

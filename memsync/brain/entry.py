@@ -5,12 +5,19 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from memsync.brain.state import DEFAULTS, Fields
+from memsync.brain import evidence
+from memsync.brain.state import DEFAULTS, PATTERNS, Fields, patterns_of
 from memsync.brain.value import Value
 
 _LAST_SECOND = 253_402_300_799  # of the year 9999: a teammate's clock can say anything
 _SHOWN = ("kind", "title", "text", "layer", "key", "mode", "locked", "tags", "files", "status")
 _CONTENT_DEFAULTS = {name: DEFAULTS.get(name) for name in (*_SHOWN, "pinned", "confidence")}
+
+
+class Confirmed(Value):
+    author: str
+    via: str
+    time: str
 
 
 class Content(Value):
@@ -28,6 +35,11 @@ class Content(Value):
     status: str
     pinned: bool
     confidence: float
+    cites: tuple[str, ...] = ()  # PATH or PATH#SYMBOL
+    forbid: tuple[str, ...] = ()
+    forbid_command: tuple[str, ...] = ()
+    branch: str | None = None  # where it was written, until that branch's work is merged
+    confirmed: Confirmed | None = None  # the latest confirmation of this text
 
 
 class Version(Content):
@@ -55,11 +67,18 @@ class Entry(Content):
     created: str
     updated: str
     versions: tuple[Version, ...] = ()
+    # These two are of one worktree. Only the reads that check it give them.
+    standing: str | None = None
+    doubtful: str | None = None  # what has changed, or is missing
 
     def to_json(self) -> dict[str, Any]:
         shown = {"id": self.id, **super().to_json()}
         if not self.disputed:
             del shown["versions"]
+        if "standing" not in vars(self):
+            del shown["standing"]
+        if not self.doubtful:
+            del shown["doubtful"]
         return shown
 
 
@@ -67,10 +86,22 @@ def content_of(state: Fields) -> dict[str, Any]:
     """Returns the fields of `Content` for a state, with the defaults filled in."""
     content = {**_CONTENT_DEFAULTS, **state}
     if len(content) > len(_CONTENT_DEFAULTS):
-        content = {name: content[name] for name in _CONTENT_DEFAULTS}
+        content = {name: content[name] for name in _CONTENT_DEFAULTS} | _grounds_of(state)
     confidence = state.get("confidence")
     content["confidence"] = 1.0 if confidence is None else min(max(confidence, 0), 100) / 100
     return content
+
+
+def _grounds_of(state: Fields) -> dict[str, Any]:
+    """Returns the fields of `Content` that most entries leave at their defaults."""
+    fields: dict[str, Any] = {name: patterns_of(state, name) for name in PATTERNS if name in state}
+    if any(name.startswith(evidence.PREFIXES) for name in state):
+        fields["cites"] = tuple(evidence.citations(state))
+        works = evidence.facts(state, evidence.Work)
+        fields["branch"] = min((work.branch for work in works), default=None)
+        for time_, author, via, *_ in evidence.confirmations(state)[-1:]:
+            fields["confirmed"] = Confirmed(author=author, via=via, time=iso(max(0, time_)))
+    return fields
 
 
 def iso(milliseconds: int) -> str:
@@ -86,3 +117,8 @@ def headline(content: Content, width: int = 72) -> str:
 
 def clipped(line: str, width: int) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def is_assistant(via: str) -> bool:
+    """Says whether a revision with this `via` was written by an AI assistant."""
+    return via.startswith(("mcp", "agent:file"))

@@ -12,7 +12,7 @@ from memsync.brain.history import History, read_revision
 from memsync.brain.merge import Merger
 from memsync.brain.proposals import Terms
 from memsync.brain.revision import Revision, is_entry_id
-from memsync.brain.state import State, field
+from memsync.brain.state import PATTERNS, State, field, patterns_of
 from memsync.brain.validity import Erasure, exclusions_of
 from memsync.brain.view import View
 from memsync.log.admission import dropped_records
@@ -175,6 +175,7 @@ def all_text(state: State) -> str:
 
 def _labels(state: State) -> Iterator[str]:
     yield from filter(None, (state.get("title"), state.get("key"), *field(state, "tags")))
+    yield from (pattern for name in PATTERNS for pattern in patterns_of(state, name))
     if "proposal" in state:
         yield from Terms.of(state).evidence
 

@@ -7,9 +7,9 @@ regular expression for the whole path could be made to backtrack for hours.
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from itertools import takewhile
 
 _CLASSES = {
     "alnum": "0-9A-Za-z",
@@ -42,19 +42,17 @@ def matches(globs: Sequence[str], path: str) -> bool:
 
 def files_named(text: str) -> set[str]:
     """Returns what may be the names or paths of files in a text, such as `auth/factory.ts`."""
-    found = re.findall(_FILE_NAME, text[:_MAX_NAMING_CHARS], re.ASCII)
+    words = (word for word in text[:_MAX_NAMING_CHARS].split() if "." in word.rstrip("."))
+    found = (name for word in words for name in re.findall(_FILE_NAME, word, re.ASCII))
     return {name.removeprefix("./") for name in found}
-
-
-def anchors_of(state: Mapping[str, Any]) -> set[str]:
-    """Returns the anchors by which an entry is found: of its globs and of the files it names."""
-    globs = (glob for glob in state.get("files", ()) if not glob.startswith("!"))
-    return {*map(anchor_of, (*globs, *files_named(state["text"])))}
 
 
 def anchor_of(glob: str) -> str:
     """Returns a word that is among the `anchors_of_path` of every path that the glob matches."""
     segments = [each for each in glob.split("/") if each not in ("", ".")] or ["*"]
+    start = list(takewhile(_WILD.isdisjoint, segments)) if "/" in glob.rstrip("/") else []
+    if start and (start == segments or not _WILD.isdisjoint(segments[-1])):
+        return "/" + "/".join(start)  # many globs end in the same folder's name
     for segment in reversed(segments):
         if _WILD.isdisjoint(segment):
             return segment
@@ -66,7 +64,8 @@ def anchors_of_path(path: str) -> list[str]:
     """Returns the anchors under which to look for the globs that match a path, nearest first."""
     parts = path.split("/")[::-1]
     endings = (f"*.{part.rpartition('.')[2]}" for part in parts if "." in part)
-    return list(dict.fromkeys((*parts, *endings, "*")))
+    starts = ("/" + "/".join(parts[n:][::-1]) for n in range(len(parts)))
+    return list(dict.fromkeys((*starts, *parts, *endings, "*")))
 
 
 def matches_itself(glob: str, path: str, is_folder: bool) -> bool:

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from memsync.brain.layers import layers_above
 from memsync.brain.secrets import find_secrets
-from memsync.brain.state import Fields, State, field, is_active
+from memsync.brain.state import PATTERNS, Fields, State, field, is_active, patterns_of
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
 
 _NOUNS = {name: name for name in ("text", "title", "key", "layer", "source")}
-_NOUNS |= {"tags": "tag", "files": "glob"}
+_NOUNS |= {"tags": "tag", "files": "glob", **dict.fromkeys(PATTERNS, "pattern")}
 
 
 def check_secrets(state: Fields, before: Sequence[State]) -> None:
@@ -30,7 +30,7 @@ def check_secrets(state: Fields, before: Sequence[State]) -> None:
 
 
 def _as_text(state: Fields, name: str) -> str:
-    value = state.get(name, "")
+    value = patterns_of(state, name) if name in PATTERNS else state.get(name, "")
     return value if isinstance(value, str) else "\n".join(value)
 
 

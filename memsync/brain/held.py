@@ -86,7 +86,7 @@ def adopt(view: View, admin: Author, held: Sequence[Held]) -> None:
 
 def write_again(author: Author, written: Revision, credit: Credit) -> int:
     """Appends a revision with the credit that it had, and returns its record's number."""
-    body = {"revision": written.raw, "via": credit.via, "time": credit.time}
+    body = {**revision.carrying(written), "via": credit.via, "time": credit.time}
     return author.write("revision", body | ({"author": credit.claimed} if credit.claimed else {}))
 
 

@@ -36,7 +36,7 @@ def read_revision(log: Log, record: Record) -> tuple[Revision, Credit]:
     if record.header.version > VERSION or record.header.type != "revision":
         raise Malformed("it is from a newer version of memsync")
     body = read_body(log, record)
-    raw, via = body.get("revision"), body.get("via")
+    raw, via = revision.carried_by(body), body.get("via")
     author, time = body.get("author"), body.get("time", record.header.time)
     if not (type(raw) is bytes and type(via) is str and is_count(time)):
         raise Malformed("its body is malformed")
@@ -149,7 +149,7 @@ class History:
         """
         log = self._view.log
         try:
-            raw: bytes = read_body(log, log.get(self._numbers[id_]))["revision"]
+            raw: bytes = revision.carried_by(read_body(log, log.get(self._numbers[id_])))
         except (Malformed, KeyError) as error:
             raise MemsyncError(
                 "damaged_store",

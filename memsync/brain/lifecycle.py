@@ -25,7 +25,7 @@ class Use(NamedTuple):
     last: int = 0  # in milliseconds since 1970
 
 
-class Standing(NamedTuple):
+class Rating(NamedTuple):
     """An entry's score, and its tier: loaded always, by topic, or only by a search."""
 
     score: float = 1.0
@@ -43,9 +43,7 @@ class Standing(NamedTuple):
         return 1 - (1 - _MIN_WEIGHT) * (1 - min(self.score, 1))
 
 
-def standing(
-    state: State, changed: int, use: Use, now: int, half_lives: Mapping[str, int]
-) -> Standing:
+def rating(state: State, changed: int, use: Use, now: int, half_lives: Mapping[str, int]) -> Rating:
     """Scores an entry. `half_lives` replaces the kinds' own, and 0 in it means no decay.
 
     Time passes in whole days, so that a ranking does not shift from one call to the next.
@@ -70,7 +68,7 @@ def standing(
     steps = max(steps - (idle >= IDLE_DAYS), age < IDLE_DAYS) if score >= STALE_SCORE else 0
     if is_lasting(name) and state.get("confidence", 100) >= STALE_SCORE * 100:
         steps = max(steps, 1)  # age does not make it less true
-    return Standing(score, use.times, idle, ALWAYS if is_core(state) else TIERS[2 - steps])
+    return Rating(score, use.times, idle, ALWAYS if is_core(state) else TIERS[2 - steps])
 
 
 def is_core(state: Fields) -> bool:

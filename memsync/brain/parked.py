@@ -30,7 +30,9 @@ def park(revisions: Sequence[Carried], ancestry: Graph, private: Author) -> list
     for original, credit, _ in (each for each in revisions if each.revision.id not in older):
         entry = digest("parked-id", original.id, 10).hex()
         copy = revision.make(entry, (), changed(original.state, locked=False, supersedes=()))
-        private.write("revision", {"revision": copy.raw, "via": credit.via, "time": credit.time})
+        private.write(
+            "revision", {**revision.carrying(copy), "via": credit.via, "time": credit.time}
+        )
         left_out = {name: field(original.state, name) for name in ("locked", "supersedes")}
         earlier = sorted(ancestry.ancestors([original.id]) | set(original.parents))
         note = entry, original.entry, original.id, earlier, left_out, credit.seat
@@ -58,7 +60,9 @@ def unpark(team: Author, private: Log) -> None:
             state = changed(copy.state(copy_id), **left_out)
             again = revision.make(target, _latest(history, earlier), state)
             credit = copy.nodes[copy_id].credit
-            team.write("revision", {"revision": again.raw, "via": credit.via, "time": credit.time})
+            team.write(
+                "revision", {**revision.carrying(again), "via": credit.via, "time": credit.time}
+            )
         for number, _ in copy.carriers:
             private.set_body(number, None)
     catch_up(own, afresh=True)

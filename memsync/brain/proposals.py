@@ -9,11 +9,12 @@ from __future__ import annotations
 from typing import Any, NamedTuple, cast
 
 from memsync.brain.entry import Entry
-from memsync.brain.state import Fields, State, changed, field
+from memsync.brain.evidence import Citation, Work, facts, with_facts
+from memsync.brain.state import PATTERNS, Fields, State, changed, field
 from memsync.brain.view import FINDING
 from memsync.log.codec import digest, pack
 
-CONTENT = ("kind", "title", "text", "layer", "key", "mode", "tags", "files", "pinned")
+CONTENT = ("kind", "title", "text", "layer", "key", "mode", "tags", "files", "pinned", *PATTERNS)
 
 
 class Proposal(Entry):
@@ -63,7 +64,9 @@ def findings(state: Fields) -> list[str]:
 
 
 def with_content(state: Fields, source: State) -> State:
-    """Returns `state` with the content fields of `source`."""
+    """Returns `state` with the content fields of `source`, and what that rests on."""
+    state = with_facts(state, Citation, facts(source, Citation))
+    state = with_facts(state, Work, facts(source, Work))
     return changed(state, **{name: field(source, name) for name in CONTENT})
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from memsync.brain.evidence import waits_for_branch
 from memsync.brain.state import DEFAULTS, REQUIRED, SETS, State, field, is_layer
 from memsync.log.codec import Malformed, digest, is_ids, pack, unpack
 
@@ -45,6 +46,19 @@ def make(
         "state": _sorted(state, 0),
     }
     return parse(pack({name: value for name, value in fields.items() if value}))
+
+
+def carrying(revision: Revision) -> dict[str, Any]:
+    """Returns the start of a record's body for a revision.
+
+    The first release would show an entry that waits for a branch on every branch. So that one goes
+    under a name which makes it count as unreadable there.
+    """
+    return {"waiting" if waits_for_branch(revision.state) else "revision": revision.raw}
+
+
+def carried_by(body: dict[str, Any]) -> Any:
+    return body["revision"] if "revision" in body else body.get("waiting")
 
 
 def as_root(id_: bytes, entry: str, state: State) -> Revision | None:

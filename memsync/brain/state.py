@@ -33,6 +33,8 @@ class State(_Required, total=False):
     moved: tuple[str, ...]
     supersedes: tuple[str, ...]
     tags: tuple[str, ...]
+    forbid: object  # read it and the next with `patterns_of`
+    forbid_command: object
     proposal: object  # read it with `proposals.Terms.of`
     rule: str  # the agent's rule that made a proposal
     verdict: str  # what a person said of a proposal
@@ -49,6 +51,7 @@ SCOPES = ("team", "private", "personal", "repo")
 
 REQUIRED = ("kind", "layer", "text")
 SETS = ("files", "moved", "supersedes", "tags")  # `moved` holds "OLD\tNEW" for each move of a layer
+PATTERNS = ("forbid", "forbid_command")  # the first release merges each as one value
 SECTION = "section:"  # starts the name of a field that says which section of a file a key means
 DEFAULTS: dict[str, Any] = {
     "title": None,
@@ -59,7 +62,7 @@ DEFAULTS: dict[str, Any] = {
     "locked": False,
     "pinned": False,
     "confidence": 100,  # in hundredths, as a revision holds no floats
-    **dict.fromkeys(SETS, ()),
+    **dict.fromkeys((*SETS, *PATTERNS), ()),
 }
 _MAX_LENGTHS = {
     "title": 500,
@@ -69,7 +72,10 @@ _MAX_LENGTHS = {
     "layer": 1000,
     "tags": 100,
     "files": 1000,
+    "cite": 1000,
+    **dict.fromkeys(PATTERNS, 500),
 }
+_NOUNS = {"tags": "tag", "files": "glob", "cite": "citation", **dict.fromkeys(PATTERNS, "pattern")}
 _MAX_SET_SIZE = 1000
 _NOT_FOLDERS = frozenset(("", ".", ".."))
 
@@ -91,6 +97,12 @@ def field(state: Fields, name: str) -> Any: ...
 def field(state: Fields, name: str) -> Any:
     """Returns a field's value, or its default if the state leaves it out."""
     return state.get(name, DEFAULTS.get(name))
+
+
+def patterns_of(state: Fields, name: str) -> tuple[str, ...]:
+    """Returns one of `PATTERNS`. The first release lets any value into those fields."""
+    value = state.get(name)
+    return tuple(each for each in value if type(each) is str) if type(value) is tuple else ()
 
 
 def is_active(state: State) -> bool:
@@ -174,8 +186,9 @@ def _text(name: str, value: object) -> str:
 def _line(name: str, value: object) -> str | None:
     if value is None:
         return None
-    line = _string(name, value).strip()
-    noun = {"tags": "tag", "files": "glob"}.get(name, name)
+    line = _string(name, value)
+    line = line if name in PATTERNS and line.strip() else line.strip()
+    noun = _NOUNS.get(name, name)
     if len(line) > _MAX_LENGTHS[name]:
         raise MemsyncError(
             "too_large",
@@ -241,6 +254,8 @@ _CHECKS: dict[str, Any] = {
     "layer": _layer,
     "tags": _lines,
     "files": _lines,
+    "cite": _lines,
+    **dict.fromkeys(PATTERNS, _lines),
     "locked": _flag,
     "pinned": _flag,
     "confidence": _confidence,

@@ -13,6 +13,7 @@ from typing import Any
 
 from memsync.brain.diff import Hunk, diff, has_content, interleave, lines_of, patched
 from memsync.brain.document import ABSENT, SideChanges, apply, patch
+from memsync.brain.evidence import without_facts
 from memsync.brain.state import MAX_TEXT, SETS, Fields, State, field
 
 CLASH = "\0"
@@ -44,7 +45,8 @@ def combine(
     }
     for one, other, resolves in ((left, right, resolved[1]), (right, left, resolved[0])):
         retired = field(one, "status") in _RETIRED and one.get("status") != base.get("status")
-        if retired and other.get("status") != one["status"] and (other != base or resolves):
+        is_edited = without_facts(other) != without_facts(base)  # a confirmation is no edit
+        if retired and other.get("status") != one["status"] and (is_edited or resolves):
             clashing.add("status")
         # A mode says what to do with a key, so it cannot be set while the key is taken away.
         if "key" in base and "key" not in one and other.get("mode") not in (None, base.get("mode")):

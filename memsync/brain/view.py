@@ -7,7 +7,8 @@ from itertools import groupby, islice
 from typing import NamedTuple, Self
 
 from memsync.brain.entry import Entry, Version, content_of, iso
-from memsync.brain.globs import anchors_of
+from memsync.brain.evidence import Citation, facts
+from memsync.brain.globs import anchor_of, files_named
 from memsync.brain.links import folded
 from memsync.brain.moves import destinations, former_layers, former_places, is_kept_apart
 from memsync.brain.state import State, is_active
@@ -128,6 +129,18 @@ def mark(text: str) -> bytes:
     return digest("view", text.encode(errors="replace"), 8)
 
 
+def anchors_of(state: State) -> set[str]:
+    """Returns the anchors by which an entry is found: of its globs, and what it cites or names."""
+    globs = (glob for glob in state.get("files", ()) if not glob.startswith("!"))
+    paths = (*files_named(state["text"]), *(each.path for each in facts(state, Citation)))
+    return {*map(anchor_of, globs), *(path.rpartition("/")[2] for path in paths)}
+
+
+def folded_words(text: str) -> str:
+    """Returns a text without its case, punctuation and spacing."""
+    return "".join(filter(str.isalnum, text.casefold()))
+
+
 @lru_cache(4)
 def _unpacked_names(data: bytes | None) -> dict[bytes, str]:
     return dict(unpack(data)) if data else {}
@@ -210,7 +223,7 @@ class View:
         return (rest[8:].decode() for rest, _ in self.index.items(b"L" + mark(layer)))
 
     def with_anchor(self, anchor: str) -> Iterator[Row]:
-        """Yields the active entries that have this among their `globs.anchors_of`."""
+        """Yields the active entries that have this among their `anchors_of`."""
         return self._listed(b"B" + mark(anchor), 0)
 
     def in_group(self, group: str, layer: str | None) -> Iterator[Row]:
@@ -277,6 +290,18 @@ class View:
 
     def proposed(self) -> Iterator[Row]:
         return self._listed(b"P", 0)
+
+    def dismissed(self, text: str) -> Iterator[Row]:
+        """Yields the proposals with these words that a person has turned down."""
+        return self._listed(b"Z" + mark(folded_words(text)), 0)
+
+    def on_branches(self) -> Iterator[Row]:
+        """Yields the active entries whose branch is not known to be merged."""
+        return self._listed(b"W", 0)
+
+    def forbidding(self) -> Iterator[Row]:
+        """Yields the active entries that forbid a line or a command."""
+        return self._listed(b"X", 0)
 
     def judged(self) -> Iterator[Row]:
         """Yields the proposals that an agent's rule made and a person has reviewed."""

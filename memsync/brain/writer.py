@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 from memsync.brain import guard, revision
 from memsync.brain.catchup import catch_up
+from memsync.brain.evidence import Citation, Work, facts, waits_for_branch, with_facts
 from memsync.brain.history import History
 from memsync.brain.moves import destinations
 from memsync.brain.revision import Revision
-from memsync.brain.state import State, changed, field
+from memsync.brain.state import PATTERNS, State, changed, field, patterns_of
 from memsync.brain.validity import exclusions_of
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
@@ -51,7 +52,15 @@ class Writer:
                 row.state,
                 **{n: field(row.state, n) or field(state, n) for n in either},
                 **{n: field(row.state, n) + field(state, n) for n in ("tags", "supersedes")},
+                **{
+                    n: (*sorted({*patterns_of(row.state, n), *patterns_of(state, n)}),)
+                    for n in PATTERNS
+                },
             )
+            if any(not each.is_automatic for each in facts(state, Citation)):
+                both = with_facts(both, Citation, facts(both, Citation) + facts(state, Citation))
+            if waits_for_branch(both) and not facts(state, Work):  # it holds here too
+                both = with_facts(both, Work, ())
             return row.id, both != row.state and self.edit(row, both)
         return self.create(state, dates or Dates(date), first_generation=date or 0), True
 
@@ -93,6 +102,12 @@ class Writer:
         if state != row.state:
             self.check_and_write(revision.make(row.id, row.parents, state), [row.state])
         return state != row.state
+
+    def write_facts(self, row: Row, state: State) -> None:
+        """Changes only what an entry rests on, which anyone who writes may do to a locked one."""
+        self.check_undisputed(row, state)
+        self.write(revision.make(row.id, row.parents, state))
+        catch_up(self.view)
 
     def check_undisputed(self, row: Row, state: State) -> None:
         if row.disputed or (self.view.rivals(row) and not _only_retires(row.state, state)):
@@ -154,7 +169,7 @@ class Writer:
 
     def write(self, new: Revision, **credit: Any) -> None:
         """Appends a revision with no checks, and without updating the view."""
-        self.author.write("revision", {"revision": new.raw, "via": self._via, **credit})
+        self.author.write("revision", {**revision.carrying(new), "via": self._via, **credit})
 
 
 def _only_retires(old: State, new: State) -> bool:

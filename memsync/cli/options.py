@@ -17,6 +17,9 @@ EXTEND = option("--extend", "Add to the inherited entry with this key, instead o
 LOCK = option("--lock", "Forbid overriding or disabling it below. Admins only.")
 PIN = option("--pin", "Load it in every session, and never let it decay.")
 CONFIDENCE = option("--confidence X", "How sure you are, from 0 to 1.")
+CITE = option("--cite PATH[#SYMBOL]", "Code that it rests on.", many=True)
+FORBID = option("--forbid REGEX", "A line that must not be added.", many=True)
+FORBID_COMMAND = option("--forbid-command REGEX", "A command that must not be run.", many=True)
 
 # For reading entries.
 ONLY_KIND = option("--kind K", "Only this kind.", choices=tuple(KINDS))

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from memsync.brain.diff import diff, lines_of
 from memsync.brain.entry import Content, Entry, Version, headline
+from memsync.brain.state import PATTERNS
 from memsync.cli.output import Reply, Screen, Span
 from memsync.entries.excerpts import abridged, without_pointer
 from memsync.project.results import Flaw
+from memsync.words import plural
 
 TIERS = {"always": "always loaded", "topic": "by topic", "search": "search only"}
 _CONTEXT = 2  # unchanged lines shown on each side of a change
@@ -41,12 +43,15 @@ def byline(version: Version) -> str:
 def labels(entry: Entry) -> list[Span]:
     """Returns labels for what sets an entry apart from a plain, active team entry."""
     beside = getattr(entry, "linked_from", None)
+    mark = "doubtful" if entry.standing in (None, "current") else entry.standing or ""
     found = [
         (f"linked with {short_id(beside)}" if beside else "", "dim"),
         (f"[{entry.key}]" if entry.key and entry.mode != "disable" else "", "cyan"),
         ("extends" if entry.mode == "extend" else "", "cyan"),
         ("locked" if entry.locked else "", "magenta"),
         ("pinned" if entry.pinned else "", "magenta"),
+        (mark if entry.doubtful else "", "red"),
+        (f"from {entry.branch}" if entry.branch else "", "cyan"),
         ("disputed" if entry.disputed else "", "red"),
         ("" if entry.status == "active" else entry.status, "yellow"),
         (entry.source or "" if entry.scope == "repo" else "", "dim"),
@@ -94,9 +99,21 @@ def one_line(screen: Screen, verb: str, entry: Entry) -> None:
     screen.line((verb, "bold"), " ", *heading(entry), f" in {layer}")
 
 
+def grounds(screen: Screen, entry: Entry, matches: int | None) -> None:
+    """Prints what a new entry cites, and how many lines it forbids."""
+    if entry.cites:
+        screen.line((f"  cites {', '.join(entry.cites)}", "dim"))
+    if matches is not None:
+        screen.line((f"  {lines_today(matches)}", "dim"))
+
+
+def lines_today(count: int) -> str:
+    return f"{plural(count, 'line matches', 'lines match')} today; only added lines are violations"
+
+
 def field_changes(screen: Screen, old: Content, new: Content, indent: str) -> None:
     """Prints a diff of every field but the text."""
-    for name in (*_FIELDS, "pinned", "confidence"):
+    for name in (*_FIELDS, "pinned", "confidence", "cites", *PATTERNS):
         before, after = getattr(old, name), getattr(new, name)
         if before != after:
             screen.line((f"{indent}- {name}: {_value(before)}", "red"))

@@ -49,6 +49,8 @@ SECTIONS = {
     },
     "Keep it true": {
         "review": "review",
+        "check": "check",
+        "confirm": "confirm",
         "validate": "validate",
         "audit": "audit",
         "prune": "prune",

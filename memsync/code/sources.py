@@ -49,7 +49,7 @@ def read_source(root: str, path: str) -> bytes:
     if _GENERATED_NAME.search(name):
         raise Unindexable("generated")
     try:
-        return clean_source(_read(root, path))
+        return clean_source(read_file(root, path))
     except OSError as error:
         raise Unindexable(f"unreadable: {error.strerror}") from None
 
@@ -67,7 +67,8 @@ def clean_source(data: bytes) -> bytes:
     return source
 
 
-def _read(root: str, path: str) -> bytes:
+def read_file(root: str, path: str) -> bytes:
+    """Reads a regular file's bytes, through no link. It raises `Unindexable` or `OSError`."""
     parts = path.split("/")
     if ".." in parts or os.path.isabs(path) or "\0" in path:
         raise Unindexable("not a path inside the repository")

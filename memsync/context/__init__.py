@@ -8,7 +8,7 @@ Start at `build.py`, which does the I/O, and then `compiler.py`, which runs thes
    `duplicates.py` and `session_history.py` thin the offers, and `policy.py` applies learned rules.
 3. Fit the offers to the budget: `knapsack.py`, with sizes from `tokens.py`.
 
-`doubts.py` marks entries that look out of date, `packet.py` has the result's types, and `credit.py`
+`review.py` makes a request of a diff, `packet.py` has the result's types, and `credit.py`
 records a packet for `memsync.learning`.
 `task.py` parses the task. `entries.py` asks `memsync.recall` for the entries, and `entry_worth.py`
 says what each is worth.

@@ -17,10 +17,11 @@ from memsync.context.compiler import Compiled, Request
 from memsync.context.credit import credits_of, storable, task_kind
 from memsync.context.entries import packet_entries
 from memsync.context.entry_worth import is_match
-from memsync.context.intent import Work
+from memsync.context.intent import Work, is_vague
 from memsync.context.overview import overview, with_overview
 from memsync.context.packet import Packet, Rule, Steered
 from memsync.context.policy import Steering, Weights
+from memsync.context.review import diff_to_review, for_review
 from memsync.context.task import MAX_TASK_CHARS, read_task
 from memsync.context.tokens import estimate_tokens
 from memsync.context.word_seeds import match
@@ -35,8 +36,6 @@ from memsync.search.model import any_loaded, is_latin_script
 from memsync.usage.ledger import PacketUse
 from memsync.usage.store import UsageStore
 from memsync.usage.uses import UseCounts
-from memsync.validate.checker import Checker
-from memsync.validate.worktree import Worktree
 
 _MIN_SHARED_COMMITS = 2  # before two files count as changing together
 _MAX_STORED_TASK_CHARS = 2000
@@ -50,10 +49,16 @@ def build_context(
     path: str | os.PathLike[str] = ".",
     budget: int | None = None,
     mode: str = "auto",
+    since: str | None = None,
     leave_out: Callable[[Entry], bool] | None = None,
 ) -> Packet:
-    """Compiles and records a packet for a task at `path`, in at most `budget` tokens."""
-    return build_packet(project, task, path, budget, mode, is_noted=True, leave_out=leave_out)
+    """Compiles and records a packet for a task at `path`, in at most `budget` tokens.
+
+    With `since`, it is for reviewing what this checkout has and that commit lacks.
+    """
+    return build_packet(
+        project, task, path, budget, mode, is_noted=True, since=since, leave_out=leave_out
+    )
 
 
 def build_packet(
@@ -64,6 +69,7 @@ def build_packet(
     mode: str,
     *,
     is_noted: bool,
+    since: str | None = None,
     leave_out: Callable[[Entry], bool] | None = None,
 ) -> Packet:
     """Compiles a packet. `stats` and `outcome` know of it only if it `is_noted`.
@@ -80,9 +86,13 @@ def build_packet(
     usage, version, weights = None, 0, {}
     with suppress(MemsyncError), (usage := UsageStore(project.checkout.local)).ledger() as ledger:
         version, weights = ledger.active, ledger.weights()
-    packet, use, saved = with_code(
-        project, lambda view: _compile(project, view, request, mode, version, weights, leave_out)
-    )
+    diffs = diff_to_review(project, request.task, since)
+
+    def compile_(view: CodeView) -> tuple[Packet, PacketUse, int]:
+        asked = for_review(project, view, request, diffs) if diffs else request
+        return _compile(project, view, asked, mode, version, weights, leave_out)
+
+    packet, use, saved = with_code(project, compile_)
     if usage and is_noted:
         use = use._replace(task=masked(storable(task[:MAX_TASK_CHARS]))[:_MAX_STORED_TASK_CHARS])
         with suppress(MemsyncError):  # a full disk must not cost the packet
@@ -100,11 +110,12 @@ def _compile(
     leave_out: Callable[[Entry], bool] | None,
 ) -> tuple[Packet, PacketUse, int]:
     """Returns the packet, its record for the ledger, and the number of tokens that it saved."""
-    if fields := uncommitted_work(project.checkout, view):
+    if not request.checked and (fields := uncommitted_work(project.checkout, view)):
         request = request._replace(work=Work(*fields))
-    task, path, is_file, budget, work = request
-    matches = match(view, task, request.prefix)
-    near, backlog = _match_by_meaning(project, view, task.text, mode, has_matches=bool(matches))
+    task, path, is_file, budget, work, *_ = request
+    words = "" if request.checked and is_vague(task) else task.text  # "review this" names no code
+    matches = match(view, task, request.prefix) if words == task.text else {}
+    near, backlog = _match_by_meaning(project, view, words, mode, has_matches=bool(matches))
     history = git_history(project)
     together = history.of(path).changes_with if is_file else ()
     companions = [other for other, commits in together if commits >= _MIN_SHARED_COMMITS]
@@ -117,12 +128,9 @@ def _compile(
     )
     about = overview(view, request, history.churn())
     rest = request._replace(budget=budget - about.tokens) if about else request
-    checker = Checker(
-        project.checkout, Worktree(view, history), project.repo_entries, thorough=False
-    )
     entries = {each.entry.id: each.entry for each in recalled.entries}
     steering = Steering(weights, view, entries) if weights else None
-    compiled = compiler.pack(view, rest, code, recalled.entries, checker, steering, recalled.unread)
+    compiled = compiler.pack(view, rest, code, recalled.entries, steering, recalled.unread)
     compiled = with_overview(compiled, about) if about else compiled
     warnings = (*compiled.warnings, recalled.note, backlog)
     packet = Packet(

@@ -6,13 +6,14 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from memsync.brain.secrets import masked
+from memsync.check.diff_check import Checked
 from memsync.code.facts import CALLABLE
 from memsync.code.view import CodeView
 from memsync.context import path_seeds
 from memsync.context.boosts import boosted
 from memsync.context.call_expansion import neighbours, without_bystanders
 from memsync.context.candidates import Candidates, best, merged, scaled
-from memsync.context.doubts import mark_doubts
 from memsync.context.duplicates import distinct, nested, redundant_skeletons
 from memsync.context.entry_worth import CORE_WORTH, Recalled, Routed, route
 from memsync.context.intent import Work
@@ -25,7 +26,6 @@ from memsync.context.task import Task
 from memsync.context.tokens import estimate_tokens
 from memsync.entries.excerpts import without_pointer
 from memsync.recall import wording
-from memsync.validate.checker import Checker
 
 _MEANING_WORTH, _CITED_LINES_WORTH = 0.25, 3  # of those seeds, where the keywords' is 1
 _NEGLIGIBLE = 0.001  # of the best candidate's worth: spare room is not filled with noise
@@ -47,7 +47,9 @@ class Request(NamedTuple):
     path: str
     is_file: bool
     budget: int
-    work: Work | None = None  # what is uncommitted
+    work: Work | None = None  # what is uncommitted, or is to be reviewed
+    checked: Checked | None = None  # what `check` says of a diff that is to be reviewed
+    changed_files: Sequence[str] = ()  # those of that diff
 
     @property
     def prefix(self) -> str:
@@ -101,6 +103,8 @@ def likely_files(request: Request, code: Candidates) -> list[str]:
     """Returns the active file or, under a folder, the files that the task most likely touches."""
     if request.is_file:
         return [request.path]
+    if request.changed_files:
+        return list(request.changed_files)
     worth: dict[str, float] = {}
     for spot, each in code.items() if request.task.text or request.work else ():
         if spot.path.startswith(request.prefix):
@@ -114,7 +118,6 @@ def pack(
     request: Request,
     code: Candidates,
     entries: Sequence[Recalled],
-    checker: Checker | None = None,
     steering: Steering | None = None,
     unread: int = 0,
 ) -> Compiled:
@@ -134,14 +137,8 @@ def pack(
         - (estimate_tokens(_CODE_HEADING) if of_code else 0)
     )
     of_entries = distinct(map(_entry_offer, routed))
-    by_id, reserved = {each.entry.id: each.entry for each in routed}, 0
-    while True:  # the marks on doubtful entries take room from the code or, failing that, from them
-        choose = partial(_fit_entries, routed, room - reserved, wanted, bool(request.task.text))
-        chosen = steering.entries(of_entries, choose) if steering else choose(of_entries)
-        entry_forms = mark_doubts(chosen, by_id, checker) if checker else chosen
-        if (over := sum(each.tokens for each in entry_forms) - max(room, 0)) <= 0:
-            break
-        reserved += max(over, reserved // 2)
+    choose = partial(_fit_entries, routed, room, wanted, bool(request.task.text))
+    entry_forms = steering.entries(of_entries, choose) if steering else choose(of_entries)
     room = budget - sum(each.tokens for each in entry_forms) - estimate_tokens(_CODE_HEADING)
     if entry_forms:
         room -= estimate_tokens(_ENTRIES_HEADING)
@@ -152,7 +149,7 @@ def pack(
         if forms
     )
     core = {each.entry.id for each in routed if each.worth >= CORE_WORTH or each.is_binding}
-    core.difference_update(each.item.id for each in chosen)
+    core.difference_update(each.item.id for each in entry_forms)
     left_out = unread + sum(offer[0].item.id in core for offer in of_entries)
     lacking = [f"{left_out:,} of the core entries"] if left_out else []
     lacking += _missing_body(view, code, code_forms, steering)
@@ -220,11 +217,20 @@ def _fit_all(offered: list[Offer], room: int) -> list[Form]:
 
 def _entry_offer(routed: Routed) -> Offer:
     entry = routed.entry
-    item = {"type": "entry", "reason": routed.reason, "id": entry.id, "kind": entry.kind}
+    item: dict[str, str | None] = {
+        "type": "entry",
+        "reason": routed.reason,
+        "id": entry.id,
+        "kind": entry.kind,
+    }
     item["name"] = wording.first_words(entry, 72)
+    item |= {"standing": entry.standing, "doubtful": entry.doubtful and masked(entry.doubtful)}
     detail = "full" if without_pointer(entry) == entry.text else "summary"
-    whole = form(routed.worth, wording.in_full(entry), detail=detail, **item)
-    brief = form(routed.worth * _BRIEF_WORTH, wording.in_brief(entry), detail="summary", **item)
+    lead = f"This entry {routed.finding}:\n" if routed.finding else ""
+    whole = form(routed.worth, lead + wording.in_full(entry), detail=detail, **item)
+    brief = form(
+        routed.worth * _BRIEF_WORTH, lead + wording.in_brief(entry), detail="summary", **item
+    )
     if brief.tokens >= whole.tokens:
         return [whole]
     return [brief] if routed.in_brief else [whole, brief]

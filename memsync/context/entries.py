@@ -11,6 +11,7 @@ from memsync.brain.entry import Entry
 from memsync.brain.globs import matches
 from memsync.brain.layers import layers_above
 from memsync.brain.moves import is_within
+from memsync.check.diff_check import Checked
 from memsync.context.compiler import Request
 from memsync.context.entry_worth import Recalled
 from memsync.entries.search import rank_episodes, search_in_mode
@@ -22,6 +23,7 @@ from memsync.project.views import Views
 from memsync.recall.in_effect import InEffect
 from memsync.recall.recall import BYTES_PER_TOKEN, Recall, Situation
 from memsync.search import search
+from memsync.standing.marks import Marks, is_withheld
 
 _MAX_HISTORY, _MAX_MATCHES = 25, 15  # the first is for each layer
 _FILE_NAME_MATCH = 0.7  # the match of an entry that names one of the task's files
@@ -58,19 +60,48 @@ def packet_entries(
             request=request.task.text,
             asked_for=list(found),
         )
-        recall = Recall(project, views, situation, is_new)
+        recall = Recall(project, views, situation, is_new, marks := Marks(project, views))
         needs = (*recall.binding(), *recall.others(request.budget * BYTES_PER_TOKEN))
-        history = filter(is_new, _history(project, views, request.path, files, found))
-        entries = {entry.id: entry for entry in (*(need.entry for need in needs), *history)}
+        history: Iterator[Entry] = filter(
+            is_new, _history(project, views, request.path, files, found)
+        )
+        history = (entry for entry in marks.of(history) if not is_withheld(entry))
+        findings = _findings(request.checked)
+        checked = (e for e in request.checked.entries if is_new(e)) if request.checked else ()
+        entries = {e.id: e for e in (*(need.entry for need in needs), *history, *checked)}
         tiers, recalled = Tiers(project.checkout, views), []
         for entry in entries.values():
             near = (file for file in files if is_within(file, entry.layer))
             file = next((f for f in near if not entry.files or matches(entry.files, f)), "")
+            file = next(
+                (f for f in files for c in entry.cites if is_within(f, c.partition("#")[0])), file
+            )
             applies = bool(file) or (not entry.files and is_within(request.path, entry.layer))
             if applies or not request.is_file:
                 life = tiers.of(entry.id)
-                recalled.append(Recalled(entry, found.get(entry.id, 0), file, applies, life))
+                recalled.append(
+                    Recalled(
+                        entry,
+                        found.get(entry.id, 0),
+                        file,
+                        applies,
+                        life,
+                        findings.get(entry.id, ""),
+                    )
+                )
     return PacketEntries(recalled, used, note or project.personal.note, recall.core_left_out)
+
+
+def _findings(checked: Checked | None) -> dict[str, str]:
+    """Says why each entry that `check` gives is in a packet."""
+    found = dict.fromkeys((e.id for e in checked.entries), "") if checked else {}
+    for each in checked.outdated if checked else ():
+        found[each.id] = f"is about {each.path}, where the diff changes what it rests on"
+    for broken in checked.violations[::-1] if checked else ():
+        found[broken.id] = (
+            f"is about {broken.path}:{broken.line}, which the diff adds and it forbids"
+        )
+    return found
 
 
 def _history(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from memsync.brain import lifecycle
 from memsync.brain.entry import Entry
 from memsync.brain.kinds import KINDS, Kind
+from memsync.brain.moves import is_within
 from memsync.context.task import Task
 from memsync.entries.excerpts import abridged
 from memsync.search.analysis import terms
@@ -22,7 +23,8 @@ class Recalled(NamedTuple):
     match: float  # how well it matches the task, as a share of the best match; 0 if it does not
     file: str  # one of the task's likely files to which it applies, if any
     applies_here: bool  # if not, it is for other files, and is here only for its match
-    life: lifecycle.Standing | None  # its tier and its weight after decay, if it is stored
+    life: lifecycle.Rating | None  # its tier and its weight after decay, if it is stored
+    finding: str = ""  # what a diff under review does to it
 
 
 class Routed(NamedTuple):
@@ -34,6 +36,7 @@ class Routed(NamedTuple):
     is_asked_for: bool = True  # if not, it only fills a small share of the packet
     in_brief: bool = False
     is_match: bool = False
+    finding: str = ""
 
     @property
     def is_binding(self) -> bool:
@@ -48,7 +51,11 @@ def route(recalled: Iterable[Recalled], task: Task) -> list[Routed]:
             weight = each.life.weight if each.life else 1
             worth = sum(w if w >= CORE_WORTH else w * weight for w, _ in reasons)
             (best, reason), entry = reasons[0], abridged(each.entry, task.text)
-            routed.append(Routed(entry, worth, reason, best >= 1, is_match=is_match(each)))
+            routed.append(
+                Routed(
+                    entry, worth, reason, best >= 1, is_match=is_match(each), finding=each.finding
+                )
+            )
     return routed
 
 
@@ -59,7 +66,9 @@ def is_match(recalled: Recalled) -> bool:
 
 def _reasons(recalled: Recalled, task: Task) -> Iterator[tuple[float, str]]:
     """Yields each reason to include an entry, with its worth. Under 1, the task did not ask."""
-    entry, match, file, applies_here, life = recalled
+    entry, match, file, applies_here, life, finding = recalled
+    if finding:
+        yield 2 * CORE_WORTH, finding
     if not applies_here:
         if match >= _MIN_MATCH and _is_about(entry, task):
             yield 1 + match, "matches the task"
@@ -79,7 +88,9 @@ def _reasons(recalled: Recalled, task: Task) -> Iterator[tuple[float, str]]:
         asked = {"procedural": task.asks_how, "episodic": task.asks_what_happened}
         factor = (3 if asked[memory] else 0.5) if memory in asked else 1
         yield (1 + 9 * match**2) * factor, "matches the task"
-    if file and entry.files:
+    if file and (
+        entry.files or any(is_within(file, each.partition("#")[0]) for each in entry.cites)
+    ):
         yield 4, f"is about {file}"
     if memory == "episodic" and task.asks_what_happened:
         yield 1, "is recent history, and the task asks what happened"

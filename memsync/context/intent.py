@@ -21,6 +21,7 @@ _MIN_CHANGED_SHARE = 0.3  # of its seeds must be in changed files, for a task to
 _VAGUE_WORDS = """
     broken bug carry change check code complete continue current done edit finish fix going help
     implement just keep left next now off ok please progress refactor rest resume review start task
+    branch diff merge mr pr pull request
     test thing uncommitted up wip work write
 """
 
@@ -31,10 +32,11 @@ class Work(NamedTuple):
     kind: str  # feature, fix, refactor or test
     phrase: str  # the same, to follow "look like"
     spots: Sequence[tuple[str, int, str]]  # each changed symbol's path, number, and what was done
+    is_reviewed: bool = False  # it is a diff that someone asks about, and may be committed
 
     @property
     def why(self) -> str:
-        return f"the uncommitted changes look like {self.phrase}"
+        return f"the {'' if self.is_reviewed else 'uncommitted '}changes look like {self.phrase}"
 
     def adjust_seeds(
         self, view: CodeView, task: Task, prefix: str, seeds: Candidates
@@ -51,7 +53,7 @@ class Work(NamedTuple):
         files = {spot.path for spot in changed}
         if not changed:
             return seeds
-        if _is_vague(task):
+        if is_vague(task) or self.is_reviewed:
             seeds = merged(scaled(changed, 1), scaled(seeds, _SECONDARY_WORTH))
         elif (
             sum(each.worth for spot, each in seeds.items() if spot.path in files)
@@ -78,7 +80,7 @@ class Work(NamedTuple):
         ]
 
 
-def _is_vague(task: Task) -> bool:
+def is_vague(task: Task) -> bool:
     """Returns whether the task names nothing, like "finish this"."""
     return not task.places and query_words(task.text, stop_words=False).keys() <= {
         *stems(_VAGUE_WORDS)

@@ -21,11 +21,15 @@ class Item(Value):
     kind: str | None = None
     start_line: int | None = None
     end_line: int | None = None
-    doubtful: str | None = None  # what an entry names that the code lacks
+    standing: str | None = None
+    doubtful: str | None = (
+        None  # what has changed or is missing, of the code that an entry is about
+    )
     weight: float | None = None  # the factor by which a policy multiplied its worth
 
     def to_json(self) -> dict[str, Any]:
-        return {name: value for name, value in super().to_json().items() if value is not None}
+        shown = {name: value for name, value in super().to_json().items() if value is not None}
+        return shown | {"standing": self.standing} if self.type == "entry" else shown
 
 
 class Rule(Value):

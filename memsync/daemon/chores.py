@@ -31,7 +31,9 @@ from memsync.navigation.indexing import refresh_index
 from memsync.project import vector_indexes
 from memsync.project.project import Project
 from memsync.project.stores import checkouts_of
+from memsync.standing.checker import seek_further
 from memsync.system import gitignore
+from memsync.team.housekeeping import follow_branches_if_any
 from memsync.workspace import open_project
 
 # A reader may have to wait for a lock that we hold, so indexing must not starve on a busy machine.
@@ -62,7 +64,10 @@ def warm(root: str) -> None:
 
 def react(root: str, triggers: list[str], slow: bool) -> tuple[float | None, list[str]]:
     """Runs the agents that are due. Returns the seconds until more are, and any errors."""
-    return run_due_agents(open_worktree(root), triggers, slow=slow)
+    follow_branches_if_any(project := open_worktree(root))
+    if slow:
+        seek_further(project.checkout)
+    return run_due_agents(project, triggers, slow=slow)
 
 
 def download(root: str) -> None:

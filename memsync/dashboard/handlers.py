@@ -49,7 +49,7 @@ def summary(project: Project, remotes: Sequence[Value]) -> Json:
 
 def entry_detail(project: Project, id: str, offset: int = 0, limit: int = PAGE_SIZE) -> Json:
     """Returns an entry with its HTML, its links and a page of history, counted from the newest."""
-    entry = show_entry(project, id)
+    entry = show_entry(project, id, with_standing=True)
     versions = [] if entry.scope == "repo" else entry_history(project, entry.id)
     texts = {version.rev: version.text for version in versions}
     history = [

@@ -85,7 +85,9 @@ _GEMINI_TOOLS = (
 _CLAUDE_TRIGGERS = (
     _START,
     _PROMPT,
-    Trigger("PreToolUse", "before-tool", "Agent|Task"),
+    Trigger(
+        "PreToolUse", "before-tool", "Agent|Task|Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell"
+    ),
     Trigger("PostToolUse", "after-tool", _CLAUDE_TOOLS),
     _SUBAGENT,
     _COMPACT,
@@ -124,6 +126,7 @@ _EDITORS = (
             (
                 Trigger("sessionStart", "session-start"),
                 Trigger("beforeSubmitPrompt", "prompt"),
+                Trigger("preToolUse", "before-tool", "Write|Shell"),
                 Trigger("postToolUse", "after-tool", _CURSOR_TOOLS),
                 Trigger("postToolUseFailure", "after-tool", _CURSOR_TOOLS),
                 Trigger("preCompact", "pre-compact"),
@@ -156,7 +159,7 @@ _EDITORS = (
             (
                 _START,
                 _PROMPT,
-                Trigger("PreToolUse", "before-tool", ".*spawn_agent"),
+                Trigger("PreToolUse", "before-tool", ".*spawn_agent|Bash|apply_patch"),
                 Trigger("PostToolUse", "after-tool", "Bash|apply_patch"),
                 _SUBAGENT,
                 _COMPACT,
@@ -180,7 +183,11 @@ _EDITORS = (
             (
                 _START,
                 Trigger("BeforeAgent", "prompt"),
-                Trigger("BeforeTool", "before-tool", "^invoke_agent$"),
+                Trigger(
+                    "BeforeTool",
+                    "before-tool",
+                    "^(invoke_agent|replace|write_file|run_shell_command)$",
+                ),
                 Trigger("AfterTool", "after-tool", _GEMINI_TOOLS),
                 Trigger("PreCompress", "pre-compact"),
                 Trigger("AfterAgent", "stop"),

@@ -3,11 +3,13 @@
 import { execFile } from "node:child_process"
 
 const TOOLS = /^(read|grep|glob|edit|multiedit|write|patch|apply_patch|bash)$/
+const CHECKED_TOOLS = /^(task|edit|multiedit|write|patch|apply_patch|bash)$/
 const TIMEOUT_MS = 10_000
 const PART_SUFFIX = "memsync"
 
 // Resolves to the hook's text, or to "" if memsync is missing, fails or has nothing to say.
 function runHook(event, payload) {
+  const field = event === "before-tool" ? "permissionDecisionReason" : "additionalContext"
   return new Promise((resolve) => {
     const args = ["hook", event, "--editor", "opencode"]
     const options = { timeout: TIMEOUT_MS, killSignal: "SIGKILL", windowsHide: true }
@@ -15,7 +17,7 @@ function runHook(event, payload) {
     child.stdin.on("error", () => {})
     child.stdin.end(JSON.stringify(payload))
   })
-    .then((reply) => JSON.parse(reply).hookSpecificOutput.additionalContext ?? "")
+    .then((reply) => JSON.parse(reply).hookSpecificOutput[field] ?? "")
     .catch(() => "")
 }
 
@@ -89,8 +91,9 @@ export const Memsync = async ({ client, directory }) => {
     },
 
     "tool.execute.before": async ({ tool, sessionID }, { args }) => {
-      if (tool !== "task") return
-      await hook("before-tool", "PreToolUse", sessionID, { tool_name: tool, tool_input: args })
+      if (!CHECKED_TOOLS.test(tool)) return
+      const denial = await hook("before-tool", "PreToolUse", sessionID, { tool_name: tool, tool_input: args })
+      if (denial) throw new Error(denial)
     },
 
     "tool.execute.after": async ({ tool, sessionID, args }, result) => {

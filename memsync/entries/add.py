@@ -11,6 +11,7 @@ from memsync.brain.guard import check_superseding, key_taken
 from memsync.brain.moves import kept_apart
 from memsync.brain.state import State, changed, checked, is_active
 from memsync.brain.view import View
+from memsync.entries.grounds import check_patterns, grounded, matching_lines
 from memsync.entries.periods import parse_past_date
 from memsync.entries.relations import relations_to, similar_entries
 from memsync.entries.results import Added
@@ -39,11 +40,19 @@ def add_entry(
     pin: bool = False,
     confidence: float = 1.0,
     date: str | None = None,
+    cite: Iterable[str] = (),
+    forbid: Iterable[str] = (),
+    forbid_command: Iterable[str] = (),
+    branch: bool = False,
     allow_secret: bool = False,
 ) -> Added:
     """Adds an entry, and returns once it is on disk. `Workspace.add` describes the arguments."""
     # Check what was given, and build the entry's state. No lock is held yet.
     when = None if date is None else parse_past_date(date)
+    cite = checked(cite=cite)["cite"]
+    if personal and (cite or branch):
+        message = "a personal entry holds everywhere, and cannot rest on this code or this branch"
+        raise MemsyncError("invalid", message, "use --private for an entry about this repository")
     if personal:
         if private or lock or layer is not None:
             raise MemsyncError(
@@ -62,7 +71,12 @@ def add_entry(
     fields |= checked(
         layer=layer_for(project, layer), locked=lock, pinned=pin, confidence=confidence
     )
+    fields |= checked(forbid=forbid, forbid_command=forbid_command)
     state = changed({}, mode="extend" if extend else "override", **fields)
+    if personal or resource:
+        check_patterns(state)
+    else:
+        state = grounded(project, state, cite, branch=branch, replaces=supersedes is not None)
     similar = similar_entries(project, state["text"])  # before it could match itself
 
     # Write it in one transaction, which commits when this block ends.
@@ -88,7 +102,8 @@ def add_entry(
             id_, written = writer.add(state, date=when)
             action = "added" if written else "unchanged"
         entry = entry_in(view, id_)
-    return Added(action=action, entry=entry, **relations_to(project, entry, similar))
+    related = relations_to(project, entry, similar)
+    return Added(action=action, entry=entry, matches=matching_lines(project, entry), **related)
 
 
 def layer_for(project: Project, typed: Folder | None) -> str:

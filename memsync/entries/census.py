@@ -14,7 +14,7 @@ from memsync.system import caches
 _HEADING_TOKENS = 18  # about, in the line that names an entry to an assistant
 _CACHE_FORMAT = b"2"  # raise it too when tokens are counted differently
 
-# An entry's group (what `lifecycle.standing` reads of its state), last change and tokens.
+# An entry's group (what `lifecycle.rating` reads of its state), last change and tokens.
 Facts = tuple[str, int, int]
 
 

@@ -12,6 +12,7 @@ from memsync.brain.moves import is_within, moved
 from memsync.brain.state import State, changed, checked, field
 from memsync.brain.view import Row, View
 from memsync.entries.add import Folder, claim_key, entry_in, key_for
+from memsync.entries.grounds import check_patterns, regrounded
 from memsync.errors import MemsyncError
 from memsync.project.project import Project
 from memsync.project.views import Views
@@ -33,6 +34,9 @@ def edit_entry(
     files: Iterable[str] | None = None,
     pin: bool | None = None,
     confidence: float | None = None,
+    cite: Iterable[str] | None = None,
+    forbid: Iterable[str] | None = None,
+    forbid_command: Iterable[str] | None = None,
     based_on: str | None = None,
     allow_secret: bool = False,
 ) -> Entry:
@@ -40,7 +44,9 @@ def edit_entry(
     given: dict[str, Any] = {"text": text, "title": title, "kind": kind, "key": key}
     given |= {"files": files, "layer": None if layer is None else project.checkout.layer(layer)}
     given |= {"locked": lock, "pinned": pin, "confidence": confidence}
+    given |= {"cite": cite, "forbid": forbid, "forbid_command": forbid_command}
     fields = checked(**{name: value for name, value in given.items() if value is not None})
+    cited = fields.pop("cite", None)
     fields |= {} if extend is None else {"mode": "extend" if extend else "override"}
     more, fewer = checked(tags=tags)["tags"], checked(tags=untags)["tags"]
 
@@ -57,6 +63,10 @@ def edit_entry(
             fields["key"] = key_for(project, views, fields["key"])
         now = checked(tags={*field(row.state, "tags"), *more} - set(fewer))
         state = changed(row.state, **fields, **now)
+        if view is views.personal:
+            check_patterns(state)
+        else:
+            state = regrounded(project, row.state, state, cited)
         return project.repo_entries.with_anchor(views, state) if fields.get("key") else state
 
     return change_entry(project, id, change, allow_secret)

@@ -31,7 +31,9 @@ def effective_entries(
         entries = (
             placed_entries(project.checkout, reader.repo_entries, rows.values(), above) + in_place
         )
-    return effective(entries, target, is_file=is_file, aliases=reader.repo_entries.aliases(entries))
+        aliases = reader.repo_entries.aliases(entries)
+        found = effective(entries, target, is_file=is_file, aliases=aliases)
+        return found._replace(entries=tuple(reader.marked(views, found.entries)))
 
 
 def target_path(project: Project, views: Views, typed: str | os.PathLike[str]) -> tuple[str, bool]:

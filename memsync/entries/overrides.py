@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from memsync.brain.entry import Entry
+from memsync.brain.evidence import waits_for_branch
 from memsync.brain.moves import place_here
 from memsync.brain.revision import is_entry_id
 from memsync.brain.state import is_active
@@ -31,8 +32,17 @@ def placed_entries(
         if places := [place for place in places if place[0] in above]:
             layer, files = max(places, key=lambda place: above.index(place[0]))
             key = repo.current_key(row.state)
+            if key and waits_for_branch(row.state) and _lacks_its_work(checkout, repo, view, row):
+                key = None  # until then it hides nothing
             entries.append(view.entry(row)._replace(layer=layer, files=files, key=key))
     return entries
+
+
+def _lacks_its_work(checkout: Checkout, repo: RepoEntries, view: View, row: Row) -> bool:
+    from memsync.standing.checker import Checker  # noqa: PLC0415 - runs git, and may parse
+
+    (found,) = Checker(checkout, repo, thorough=False).check([(view.entry(row), row.state)])
+    return found.standing == "elsewhere"
 
 
 def _is_elsewhere(checkout: Checkout, view: View, row: Row) -> bool:

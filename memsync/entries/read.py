@@ -20,15 +20,21 @@ from memsync.project.times import parse_time
 
 
 def show_entry(
-    project: Project, id: str, *, as_of: str | None = None, known: bool = False
+    project: Project,
+    id: str,
+    *,
+    as_of: str | None = None,
+    known: bool = False,
+    with_standing: bool = False,
 ) -> Entry:
     """Returns the entry whose id is, or starts with, `id`. See `Reader` for `as_of` and `known`."""
     reader = Reader(project, as_of, known)
     with reader.views() as views:
         found = reader.lookup(views, id)
-        return (
+        entry = (
             reader.repo_entries.entry(found) if isinstance(found, str) else found[0].entry(found[1])
         )
+        return reader.marked(views, [entry])[0] if with_standing else entry
 
 
 def list_entries(

@@ -20,6 +20,7 @@ from memsync.project.text_indexes import entry_indexes, repo_index
 from memsync.project.times import parse_end_time
 from memsync.project.views import Views
 from memsync.search import TextIndex
+from memsync.standing.marks import Marks, Shown
 
 
 class Reader:
@@ -45,6 +46,10 @@ class Reader:
                 yield views
             else:
                 yield Views(*(PastView(view, self._moment, known=self._known) for view in views))
+
+    def marked(self, views: Views, entries: Iterable[Shown]) -> list[Shown]:
+        """Gives entries their standing. The past has none, since the code is today's."""
+        return list(entries) if self.is_past else Marks(self._project, views).of(entries)
 
     def lookup(self, views: Views, typed: str) -> tuple[View, Row] | str:
         """Finds the entry whose id starts with `typed`, as `Project.lookup` does."""
@@ -78,9 +83,9 @@ class _PastTiers(Tiers):
         super().__init__(checkout, views)
         self._now = min(moment, now())
 
-    def earned_standing(self, row: Row) -> lifecycle.Standing:
+    def earned_rating(self, row: Row) -> lifecycle.Rating:
         unused = lifecycle.Use()
-        return lifecycle.standing(row.state, row.last_change, unused, self._now, self._half_lives)
+        return lifecycle.rating(row.state, row.last_change, unused, self._now, self._half_lives)
 
 
 class _NoFiles(RepoEntries):

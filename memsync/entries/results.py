@@ -25,6 +25,10 @@ class Added(Value):
     entry: Entry
     similar: tuple[str, ...]
     relations: tuple[Relation, ...] = ()  # one for each of `similar`
+    matches: int | None = None  # how many lines that it forbids the code has today
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in super().to_json().items() if value is not None}
 
 
 class Hit(Entry):

@@ -79,7 +79,8 @@ def find_entries(
     span: range | None = None,
     reader: Reader | None = None,
 ) -> Found:
-    """Searches without counting a use, for hooks and other callers that no person asked."""
+    """Searches without counting a use. Only with a `reader` do the hits get their standing."""
+    with_standing = reader is not None
     one_of("search mode", mode, ("auto", "keyword", "hybrid"))
     if limit < 1:
         raise MemsyncError("invalid", "the limit must be at least 1", "try --limit 10")
@@ -93,8 +94,8 @@ def find_entries(
         visible = SearchFilter(project, reader.repo_entries, views, target, kind, span)
         accept = visible.accepts
         if span is not None and not query.strip():
-            latest = tuple(map(abridged, newest_hits(views, span, limit, visible.allowed)))
-            return Found(mode="keyword", results=latest, note=None)
+            latest = reader.marked(views, newest_hits(views, span, limit, visible.allowed))
+            return Found(mode="keyword", results=tuple(map(abridged, latest)), note=None)
         indexes = reader.text_indexes(views)
         by_keyword = partial(search, indexes, query, require=require, accept=accept)
         depth = max(limit, _MIN_DEPTH)
@@ -111,6 +112,7 @@ def find_entries(
         hits = hits[:limit]
         results = [Hit(**vars(visible.entry(hit.id)), score=hit.score) for hit in hits]
         results = with_neighbours(views, results, limit, visible.allowed)
+        results = reader.marked(views, results) if with_standing else results
     shown = tuple(abridged(hit, query) for hit in results)
     return Found(mode=used, results=shown, note=note or project.personal.note)
 

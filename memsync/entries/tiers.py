@@ -1,4 +1,4 @@
-"""Works out each entry's standing: its score after decay, and the tier in which it is loaded.
+"""Works out each entry's rating: its score after decay, and the tier in which it is loaded.
 
 An entry is loaded always, by topic, or only by search. `brain/lifecycle.py` has the rules.
 """
@@ -12,7 +12,7 @@ from itertools import islice
 from memsync.brain import lifecycle
 from memsync.brain.entry import Entry
 from memsync.brain.layers import effective, layers_above
-from memsync.brain.lifecycle import ALWAYS, DAY, MAX_CORE_LINES, TOPIC, Standing
+from memsync.brain.lifecycle import ALWAYS, DAY, MAX_CORE_LINES, TOPIC, Rating
 from memsync.brain.view import Row
 from memsync.entries.census import Census
 from memsync.log.chains import now
@@ -28,7 +28,7 @@ _MAX_CORE_PER_LAYER = 300  # twice what fills the tier
 
 
 class Tiers:
-    """The standing of a checkout's entries at one moment, given this machine's use counts."""
+    """The rating of a checkout's entries at one moment, given this machine's use counts."""
 
     def __init__(self, checkout: Checkout, views: Views) -> None:
         self._checkout, self._views, self._now = checkout, views, now()
@@ -43,37 +43,37 @@ class Tiers:
         lowered = []
         for hit in hits:
             row = (rows and rows.get(hit.id)) or self._views.row(hit.id)
-            weight = self.earned_standing(row).weight if row else 1
+            weight = self.earned_rating(row).weight if row else 1
             lowered.append(hit if weight == 1 else hit._replace(score=hit.score * weight))
         return sorted(lowered, key=lambda hit: -hit.score)
 
-    def of(self, id_: str) -> Standing | None:
-        """Returns an entry's standing by id, or None for one from an instruction file."""
+    def of(self, id_: str) -> Rating | None:
+        """Returns an entry's rating by id, or None for one from an instruction file."""
         row = self._views.row(id_)
-        return self.standing(row) if row else None
+        return self.rating(row) if row else None
 
-    def earned_standing(self, row: Row) -> Standing:
-        """Returns the standing that an entry would have if the always-loaded tier had no limit."""
+    def earned_rating(self, row: Row) -> Rating:
+        """Returns the rating that an entry would have if the always-loaded tier had no limit."""
         changed = row.last_change
         half_lives = self._half_lives if self._now - changed >= DAY else {}
-        return lifecycle.standing(row.state, changed, self._uses.of(row.id), self._now, half_lives)
+        return lifecycle.rating(row.state, changed, self._uses.of(row.id), self._now, half_lives)
 
-    def standing(self, row: Row) -> Standing:
-        """Returns an entry's standing, one tier lower if the always-loaded tier has no room."""
-        found = self.earned_standing(row)
+    def rating(self, row: Row) -> Rating:
+        """Returns an entry's rating, one tier lower if the always-loaded tier has no room."""
+        found = self.earned_rating(row)
         if found.tier != ALWAYS or lifecycle.is_core(row.state):
             return found
         has_room = any(each.id == row.id for each in self.most_used(row.state["layer"]))
         return found if has_room else found._replace(tier=TOPIC)
 
-    def all_standings(self, census: Census) -> Iterator[tuple[str, int, Standing]]:
-        """Yields each entry's id, tokens and standing, computed once for unused ones alike."""
+    def all_ratings(self, census: Census) -> Iterator[tuple[str, int, Rating]]:
+        """Yields each entry's id, tokens and rating, computed once for unused ones alike."""
         used = set(self._uses.ever())
-        alike: dict[object, Standing] = {}
+        alike: dict[object, Rating] = {}
         for id_, (group, changed, tokens) in census.facts.items():
             key = id_ if id_ in used else (group, (self._now - changed) // DAY)
             if key not in alike and (row := census.view.row(id_)):
-                alike[key] = self.standing(row)
+                alike[key] = self.rating(row)
             yield id_, tokens, alike[key]
 
     def most_used(self, folder: str) -> list[Row]:
@@ -104,7 +104,7 @@ class Tiers:
     def _promotion_candidates(self) -> list[Row]:
         rows = (row for id_ in self._uses.often() if (row := self._views.row(id_)) and row.active)
         ranked = [
-            (self.earned_standing(row), row) for row in rows if not lifecycle.is_core(row.state)
+            (self.earned_rating(row), row) for row in rows if not lifecycle.is_core(row.state)
         ]
         ranked.sort(key=lambda pair: (-pair[0].score, pair[1].id))
         return [row for found, row in ranked if found.tier == ALWAYS]

@@ -28,6 +28,7 @@ from memsync.project import hook_log
 from memsync.project.project import Project
 from memsync.project.stores import checkouts_of, local_folders
 from memsync.project.views import Views
+from memsync.standing import cache_files
 from memsync.system import gitignore
 from memsync.system.files import FULL, disk_error, read_text
 from memsync.transfer.wiki.exporter import export_wiki, wikis_of
@@ -117,8 +118,9 @@ def _scrub_local(local: Path, dropped: ErasedRevisions) -> None:
     with _best_effort(local):
         editor_files.scrub_capture(local, dropped.text)
         editor_files.scrub_journals(local, dropped.text)
-        for cache in local.glob("worktree*/doubts"):  # it has names from entries
-            cache.unlink()
+        for name in cache_files.ALL:
+            for cache in local.glob(f"worktree*/{name}"):
+                cache.unlink()
     _scrub_logs(local, hook_log.NAME, dropped)
 
 

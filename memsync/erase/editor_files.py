@@ -53,7 +53,7 @@ def scrub_capture(local: Path, text: ErasedText) -> None:
     with suppress(FileNotFoundError):
         for file in list((local / CAPTURE_FOLDER).iterdir()):
             if file.suffix in (".session", ".job", ".begun"):
-                _redact(file, text, "notes", "last_message")
+                _redact(file, text, "notes", "last_message", "turns")
             elif file.suffix == ".tmp":  # from a write that was cut short
                 file.unlink(missing_ok=True)
 

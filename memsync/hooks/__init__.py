@@ -6,5 +6,6 @@ has `respond.py` run that event's module: `session_start.py`, `prompt.py`, `tool
 lacks (`conversation.py`, `editor_files.py`) and fit them into a text (`message.py`).
 
 `tool_calls.py` and `shell_commands.py` say what a tool did, and `quiet.py` ends a tool's hook early
-when it can have no answer. `background.py` leaves slow work to `workers.py`.
+when it can have no answer. `denial.py` refuses a call that an entry forbids, given its
+`added_lines.py`. `background.py` leaves slow work to `workers.py`.
 """

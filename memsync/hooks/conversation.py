@@ -16,11 +16,13 @@ from memsync.log.chains import now
 from memsync.log.codec import digest
 from memsync.project.cached_settings import changed_numbers
 from memsync.project.checkout import Checkout
+from memsync.project.project import Project
 from memsync.project.setting_list import SETTINGS
 from memsync.project.views import Views
 from memsync.recall.briefing import Briefing
 from memsync.recall.recall import BYTES_PER_TOKEN, MAX_ENTRY_BYTES, Need, Recall, Situation
 from memsync.recall.wording import with_short_label
+from memsync.standing.marks import Marks, is_withheld
 from memsync.usage.store import Session, UsageStore
 from memsync.words import byte_size
 from memsync.workspace import project_of
@@ -35,6 +37,7 @@ class Conversation:
     def __init__(self, event: Event, briefing: Briefing, views: Views, session: Session) -> None:
         self.briefing, self.views, self.session, self._event = briefing, views, session, event
         self._checkout = briefing.project.checkout
+        self.marks = Marks(briefing.project, views, is_unasked=True)
         self._needs: dict[str, Need] = {}
 
     @cached_property
@@ -57,7 +60,10 @@ class Conversation:
         return not (sent and sent == _text_hash(entry)) and not self._editor_files.contain(entry)
 
     def only_new(self, entries: Iterable[Entry]) -> Iterator[Entry]:
-        return filter(self.is_new, entries)
+        """Yields those that the assistant lacks and that hold here, with their standing."""
+        for entry in filter(self.is_new, entries):
+            is_active = entry.status == "active"
+            yield from (e for e in self.marks.of([entry]) if not (is_active and is_withheld(e)))
 
     def touch(self, paths: Sequence[str]) -> None:
         """Notes files and folders that the assistant has read, edited or been pointed to."""
@@ -71,7 +77,7 @@ class Conversation:
         scores = {id_: score / 100 for id_, score in self.session.request_scores.items()}
         situation = situation._replace(request_scores=scores)
         is_new = (lambda _: True) if for_subagent else self.is_new
-        return Recall(self.briefing.project, self.views, situation, is_new)
+        return Recall(self.briefing.project, self.views, situation, is_new, self.marks)
 
     def entries_of(self, needs: Iterable[Need]) -> Iterator[Entry]:
         """Yields the needs' entries, and remembers why each was needed."""
@@ -147,10 +153,10 @@ def repository_paths(checkout: Checkout, paths: Iterable[str]) -> list[str]:
 
 @contextmanager
 def open_conversation(
-    event: Event, checkout: Checkout, paths: Sequence[str] = ()
+    event: Event, checkout: Checkout, paths: Sequence[str] = (), project: Project | None = None
 ) -> Iterator[Conversation]:
     """Opens the event's session. Changes to it are saved only if the block ends without error."""
-    project = project_of(checkout)
+    project = project or project_of(checkout)
     briefing = Briefing(project)
     with briefing.reading(paths) as views, _open_session(event, checkout) as session:
         # Claude Code loads all of its own files, and an unknown editor is taken for Claude Code.
@@ -158,9 +164,10 @@ def open_conversation(
         session.editor = session.editor or event.editor
         if not session.start:
             session.folder = briefing.folder
-        if event.name != "after-tool":
+        if not event.name.endswith("-tool") or event.tool.task:
             quiet.forget(checkout.cache, event)
-        yield Conversation(event, briefing, views, session)
+        yield (conversation := Conversation(event, briefing, views, session))
+    conversation.marks.finish()
     briefing.rescan_instruction_files()
 
 
@@ -170,9 +177,10 @@ def _open_session(event: Event, checkout: Checkout) -> Iterator[Session]:
     with ExitStack() as stack:
         session = Session()
         try:
-            if event.session:  # a subagent has seen nothing of what its parent was told
-                name = f"{event.session}\0{event.agent}" if event.agent else event.session
-                session = stack.enter_context(UsageStore(checkout.local).session(name))
+            if event.session:
+                session = stack.enter_context(
+                    UsageStore(checkout.local).session(event.session_name)
+                )
         except MemsyncError:
             if event.name == "session-start":  # send the briefing anyway, then report the error
                 yield session

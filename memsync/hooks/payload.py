@@ -30,6 +30,7 @@ EVENTS = {
 MAX_PAYLOAD = 16 << 20
 MAX_BYTES = 9_800  # of a reply: Claude Code takes 10,000 characters, and Codex 10,000 bytes
 NOTICE = "\0"  # starts an answer that is for the user, and not for the assistant
+DENIAL = "\1"  # starts the reason why a tool call must not run
 _SHOWS_NOTICES = ("claude", "codex", "gemini", "vscode")
 _PROMPT_END = 16_000  # characters that are kept of each end of a longer prompt
 _FETCH_TIME = 5.0  # seconds; with the usual 3, that is within the 10 that our configs allow
@@ -108,6 +109,11 @@ class Event:
         return ToolCall(self._payload, self.editor, os.path.abspath(self.folders[0]))
 
     @property
+    def session_name(self) -> str:
+        """Names the record of what was sent. A subagent has not seen its parent's."""
+        return f"{self.session}\0{self.agent}" if self.agent else self.session
+
+    @property
     def extra_time(self) -> float:
         """Returns the seconds that a bot's start may take beyond others, to fetch the brain."""
         return _FETCH_TIME if self.name == "session-start" and os.getenv("MEMSYNC_TOKEN") else 0
@@ -119,6 +125,8 @@ class Event:
             return False
         if self.editor == "gemini":
             return self.name in _GEMINI_NAMES or bool(self.tool.task)
+        if self.editor == "opencode":
+            return self.name != "before-tool"
         if self.editor == "cursor":
             if self.name == "prompt":
                 numbers = re.findall(r"\d{1,9}", self._text("cursor_version"))
@@ -129,6 +137,8 @@ class Event:
 
     def reply(self, text: str) -> dict[str, object]:
         """Wraps the text to inject in the JSON that this editor expects."""
+        if text.startswith(DENIAL):
+            return self._denial(text[1:])
         if text.startswith(NOTICE):
             if self.editor in _SHOWS_NOTICES:
                 return {"systemMessage": text[1:]}
@@ -146,6 +156,14 @@ class Event:
         # payloads are much alike. Codex would refuse a reply that had both.
         is_copilot = self.editor in ("copilot", "vscode")
         return {"additionalContext": text, **nested} if is_copilot else {**nested}
+
+    def _denial(self, reason: str) -> dict[str, object]:
+        if self.editor == "gemini":
+            return {"decision": "deny", "reason": reason}
+        if self.editor == "cursor":
+            return {"permission": "deny", "agent_message": reason, "user_message": reason}
+        fields = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **fields}}
 
     def _detect_editor(self, named: str | None) -> str:
         """Tells the editor by its payload, since editors run each other's hook commands too."""

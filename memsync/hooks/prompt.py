@@ -27,8 +27,8 @@ def handle(event: Event, checkout: Checkout, deliver: Deliver) -> None:
         has_worked = bool(session.task_paths or session.failures or session.prompts)
         is_repeat = request == session.request
         if session.request and not is_repeat:  # the briefing counts towards the first prompt
-            session.spent, session.task_paths, session.running = 0, (), 0
-        session.request = request
+            session.spent, session.task_paths = 0, ()
+        session.request, session.running = request, 0
         conversation.touch(paths)
         situation = Situation(conversation.briefing.folder, paths=paths, request=event.prompt)
         if session.is_compacted:  # not every editor starts the session again after compacting

@@ -15,7 +15,7 @@ import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from memsync.brain.globs import anchors_of_path
 from memsync.errors import MemsyncError
@@ -29,6 +29,15 @@ _KEEP_SECONDS, _MAX_ANSWERED = 86_400, 2000
 Stamp = dict[str, list[Any]]  # by folder, the names and times of its store's data files
 
 
+class Survey(TypedDict):
+    """What a note says of all entries and instruction files."""
+
+    version: str  # of the instruction files
+    sources: list[str]  # their paths
+    places: str | None  # checksums of the keys of layers and anchors; None if there are too many
+    forbids: list[str]  # the kinds of pattern that any entry has
+
+
 def has_nothing_new(event: Event) -> bool:
     """Says whether a tool event is sure to get no answer. If so, it notes the event's paths."""
     call = event.tool
@@ -38,30 +47,54 @@ def has_nothing_new(event: Event) -> bool:
         return True
     with suppress(MemsyncError, OSError, ValueError, LookupError, TypeError):
         clone = find_clone(Path(event.folders[0]))
-        note = json.loads(_file(clone.cache, event).read_bytes())
-        answered = {*note["answered"], _checksum("")}
+        note = json.loads((file := _file(clone.cache, event)).read_bytes())
+        survey, answered, written = note["survey"], set(note["answered"]), file.stat().st_mtime_ns
 
         def is_settled(path: str) -> bool:
             inside = Path(os.path.realpath(path)).relative_to(clone.root)
-            layers = (layer_key(each.as_posix()) for each in (inside, *inside.parents))
-            anchors = map(anchor_key, anchors_of_path(inside.as_posix()))
-            keys = {*map(_checksum, (*layers, *anchors))} - answered
-            is_plain = path.isascii()  # any other may be spelled in more than one way
-            return (
+            layers = [each.as_posix() for each in (inside, *inside.parents)]
+            sources = (
+                s
+                for s in survey["sources"]
+                if s.startswith(".") or (os.path.dirname(s) or ".") in layers
+            )
+            if any(_changed_at(clone.root / each) >= written for each in (*layers[1:], *sources)):
+                return False  # an instruction file may have come or changed
+            keys = (*map(layer_key, layers), *map(anchor_key, anchors_of_path(layers[0])))
+            is_plain = path.isascii() and survey["places"] is not None  # one spelling, and known
+            return checksum(path) in answered or (
                 is_plain
-                and note["places"] is not None
-                and not any(key in note["places"] for key in keys)
+                and not any(key in survey["places"] for key in {*map(checksum, keys)} - answered)
             )
 
-        paths = () if note["is_spent"] else call.paths
+        is_answered = not event.accepts_context or (
+            (not call.command or checksum(command_key(event)) in answered)
+            and (note["is_spent"] or all(map(is_settled, call.paths)))
+        )
         if (
-            _checksum(call.command) in answered
-            and all(_checksum(path) in answered or is_settled(path) for path in paths)
+            is_answered
+            and not _may_be_denied(event, survey)
             and note["stamp"] == stamp(*map(Path, note["stamp"]))
         ):
             note_paths(clone.cache, event)
             return True
     return False
+
+
+def _may_be_denied(event: Event, survey: Survey) -> bool:
+    command = event.tool.command
+    kinds = ["forbid_command"] * bool(command) + ["forbid"] * (not command or "\n" in command)
+    return event.name == "before-tool" and any(kind in survey["forbids"] for kind in kinds)
+
+
+def _changed_at(path: Path) -> int:
+    with suppress(OSError):
+        return path.stat().st_mtime_ns
+    return 0
+
+
+def command_key(event: Event) -> str:
+    return f"{event.folders[0]}\0{event.tool.command}"
 
 
 def layer_key(layer: str) -> str:
@@ -75,7 +108,7 @@ def anchor_key(anchor: str) -> str:
 
 def note_paths(cache: Path, event: Event) -> None:
     if event.tool.paths:
-        note_touched(cache, event.editor, _checksum(event.session), event.tool.paths)
+        note_touched(cache, event.editor, checksum(event.session), event.tool.paths)
 
 
 def stamp(*stores: Path) -> Stamp:
@@ -90,35 +123,29 @@ def remember(
     cache: Path,
     event: Event,
     stores: Stamp,
-    settled: Iterable[str],
-    places: Callable[[], Iterable[str] | None],
+    done: Iterable[str],
+    survey: Callable[[Survey | None], Survey],
     *,
-    is_spent: bool,
+    is_spent: bool = False,
 ) -> None:
-    """Notes an answered call, and the layers and anchors that it has `settled`.
+    """Notes the paths and the keys of commands, layers and anchors that are `done`.
 
-    `places` returns all of those that have entries, or None if there are too many. If the budget
+    `survey` is given the earlier one, if the stores are as they were then. If the budget
     `is_spent`, no other path can get an answer either.
     """
     if not event.session:
         return
-    file, call = _file(cache, event), event.tool
-    note: dict[str, Any] = {}
+    file, known, answered = _file(cache, event), None, set[str]()
     with suppress(OSError, ValueError, LookupError, TypeError):
         if (old := json.loads(file.read_bytes()))["stamp"] == stores:
-            note = {"answered": old["answered"][-_MAX_ANSWERED:], "places": old["places"]}
-    if not note:
-        found = places()
-        note = {
-            "answered": [],
-            "places": None if found is None else " ".join(map(_checksum, found)),
-        }
-    answered = {*note["answered"], *map(_checksum, (*call.paths, call.command, *settled))}
-    if call.failed:  # its next run may pass, which is news
-        answered.discard(_checksum(call.command))
+            known, answered = old["survey"], set(old["answered"][-_MAX_ANSWERED:])
+    if (latest := survey(known)) is not known:
+        answered.clear()
+    answered.discard(checksum(command_key(event)))
+    answered.update(map(checksum, done))
     with suppress(OSError):
         make_private_folder(file.parent)
-        note |= {"stamp": stores, "answered": list(answered), "is_spent": is_spent}
+        note = {"stamp": stores, "survey": latest, "answered": list(answered), "is_spent": is_spent}
         write_file(file, json.dumps(note).encode(), durable=False)
 
 
@@ -132,9 +159,9 @@ def forget(cache: Path, event: Event) -> None:
 
 
 def _file(cache: Path, event: Event) -> Path:
-    return cache / SESSIONS_FOLDER / _checksum(f"{event.session}\0{event.agent}")
+    return cache / SESSIONS_FOLDER / checksum(event.session_name)
 
 
-def _checksum(text: str) -> str:
+def checksum(text: str) -> str:
     data = text.encode(errors="replace")
     return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"

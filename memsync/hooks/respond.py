@@ -14,7 +14,7 @@ from memsync.errors import MemsyncError
 from memsync.handoffs.context_tags import OPEN_TAG, escape_tags
 from memsync.hooks import background, first_session
 from memsync.hooks.answer_pipe import Deliver
-from memsync.hooks.payload import EVENTS, MAX_BYTES, Event
+from memsync.hooks.payload import DENIAL, EVENTS, MAX_BYTES, Event
 from memsync.log.store import Store
 from memsync.project import hook_log
 from memsync.project.checkout import Checkout, locate
@@ -136,9 +136,13 @@ def _run_module(
         nonlocal is_delivered
         if text:
             texts.append(masked(text.replace(OPEN_TAG, OPEN_TAG + heading, 1)))
-        if is_last:
+        if is_last and not is_delivered:
             is_delivered = True
-            deliver("\n".join(texts))
+            deliver(joined())
+
+    def joined() -> str:
+        denials = [text.removeprefix(DENIAL) for text in texts if text.startswith(DENIAL)]
+        return DENIAL + "\n".join(denials) if denials else "\n".join(texts)
 
     try:
         for at, checkout in enumerate(checkouts):
@@ -149,7 +153,7 @@ def _run_module(
             with _noting_errors(event, checkout, len(checkouts)):
                 module.handle(event, checkout, partial(collect, heading, is_last))
         if texts and not is_delivered:  # the last root had nothing to say
-            deliver("\n".join(texts))
+            deliver(joined())
     except BrokenPipeError:
         if texts:  # the last root has recorded nothing, but no other event makes up for a start
             _brief_again(event, checkouts if event.name == "session-start" else checkouts[:-1])

@@ -8,8 +8,9 @@ from itertools import chain, islice
 
 from memsync.brain.globs import anchor_of, anchors_of_path
 from memsync.brain.layers import layers_above
+from memsync.brain.state import PATTERNS
 from memsync.handoffs.context_tags import wrap_in_tags
-from memsync.hooks import quiet, subagent_start
+from memsync.hooks import denial, quiet, subagent_start
 from memsync.hooks.answer_pipe import Deliver
 from memsync.hooks.conversation import (
     Conversation,
@@ -18,7 +19,7 @@ from memsync.hooks.conversation import (
     repository_paths,
 )
 from memsync.hooks.message import RESERVED, more_here_note
-from memsync.hooks.payload import Event
+from memsync.hooks.payload import DENIAL, Event
 from memsync.hooks.prompt import named_paths
 from memsync.hooks.session_start import briefing_text, forget_everything
 from memsync.log.codec import digest
@@ -26,9 +27,10 @@ from memsync.project.checkout import Checkout
 from memsync.recall.recall import Recall, Situation
 from memsync.usage.store import Session, UsageStore
 from memsync.words import byte_size
+from memsync.workspace import project_of
 
 _FAILURES_BEFORE_A_LESSON, _MAX_FAILING, _MAX_DELEGATED = 2, 20, 10
-_MAX_PLACES = 3000
+_MAX_PLACES, _WORKED = 3000, b"worked"
 
 
 def handle(event: Event, checkout: Checkout, deliver: Deliver) -> None:
@@ -40,12 +42,22 @@ def handle(event: Event, checkout: Checkout, deliver: Deliver) -> None:
         if event.name == "before-tool" and call.task:
             subagent_start.handle(event, checkout, deliver)
     paths = repository_paths(checkout, call.paths)
-    if not (event.accepts_context and (paths or call.command)):
+    is_before = event.name == "before-tool"
+    if not ((event.accepts_context or is_before) and (paths or call.command)):
         return
     quiet.note_paths(checkout.cache, event)
     stamp = quiet.stamp(checkout.store, checkout.disk / "personal")  # before anything is read
-    with open_conversation(event, checkout, paths) as conversation:
+    project = project_of(checkout)
+    if is_before and (reason := denial.reason_to_deny(event, project)):
+        deliver(DENIAL + reason)
+        return
+    with open_conversation(event, checkout, paths, project) as conversation:
         session = conversation.session
+        if not event.accepts_context:
+            deliver("")
+            quiet.remember(checkout.cache, event, stamp, (), partial(_survey, conversation))
+            return
+        session.request = session.request and _WORKED  # the same words will now be a new prompt
         conversation.touch(paths)
         situation = Situation(
             conversation.briefing.folder,
@@ -61,22 +73,36 @@ def handle(event: Event, checkout: Checkout, deliver: Deliver) -> None:
         text = _needed_text(conversation, recall, event)
         deliver(conversation.counted(text))
         room = conversation.room - byte_size(text)
-        if event.name == "after-tool" and (not text or room > 0):
-            settled = _settled(conversation, paths, has_all=recall.is_settled or not text)
-            places, is_spent = partial(_places, conversation), room < 2 * len(RESERVED)
-            quiet.remember(checkout.cache, event, stamp, settled, places, is_spent=is_spent)
+        if not text or room > 0:
+            has_all = (recall.is_settled or not text) and not recall.has_hidden
+            done = [*call.paths, *_settled(conversation, paths, has_all=has_all)]
+            if _command_key(call.command) not in session.failures:  # or its passing is news
+                done.append(quiet.command_key(event))
+            is_spent = room < 2 * len(RESERVED)
+            survey = partial(_survey, conversation)
+            quiet.remember(checkout.cache, event, stamp, done, survey, is_spent=is_spent)
 
 
-def _places(conversation: Conversation) -> set[str] | None:
-    """Returns the keys of all layers and anchors with entries or sections, unless they are many."""
-    sections = conversation.briefing.project.repo_entries.sections().values()
-    layers = chain(*(view.layers() for view in conversation.views), {s.layer for s in sections})
+def _survey(conversation: Conversation, known: quiet.Survey | None) -> quiet.Survey:
+    """Returns what `quiet` must know of all entries and sections, unless it is `known` already."""
+    version, sections = conversation.briefing.project.repo_entries.snapshot()
+    if known and known["version"] == version:
+        return known
+    rows = [row for view in conversation.views for row in view.forbidding()]
+    layers = chain(
+        *(view.layers() for view in conversation.views), {s.layer for s in sections.values()}
+    )
     anchors = chain(
         *(view.anchors() for view in conversation.views), _section_anchors(conversation)
     )
     keys = chain(map(quiet.layer_key, layers), map(quiet.anchor_key, anchors))
-    found = set(islice(keys, _MAX_PLACES))
-    return None if next(keys, None) else found
+    places = " ".join({*map(quiet.checksum, islice(keys, _MAX_PLACES))})
+    return {
+        "version": version,
+        "places": None if next(keys, None) else places,
+        "sources": sorted({section.source for section in sections.values()}),
+        "forbids": [name for name in PATTERNS if any(name in row.state for row in rows)],
+    }
 
 
 def _settled(conversation: Conversation, paths: list[str], *, has_all: bool) -> Iterator[str]:
@@ -110,11 +136,15 @@ def _passes_at_last(session: Session, event: Event) -> bool:
     """Counts a command's failures, and says whether it has now passed after several."""
     if not event.tool.command:
         return False
-    key = digest("command", ascii(event.tool.command.split()).encode(), 8)
+    key = _command_key(event.tool.command)
     before = session.failures.pop(key, 0)
     if event.tool.failed:
         session.failures = dict([*session.failures.items(), (key, before + 1)][-_MAX_FAILING:])
     return not event.tool.failed and before >= _FAILURES_BEFORE_A_LESSON
+
+
+def _command_key(command: str) -> bytes:
+    return digest("command", ascii(command.split()).encode(), 8)
 
 
 def _note_task(event: Event, checkout: Checkout) -> None:

@@ -12,7 +12,9 @@ from memsync.entries.search import search_entries
 from memsync.handoffs import capture
 from memsync.hooks.background import SYNC_LOCK
 from memsync.project import hook_log
+from memsync.standing.checker import seek_further
 from memsync.system.files import locked
+from memsync.team.housekeeping import follow_branches_if_any
 from memsync.team.sync import sync_changes
 
 
@@ -32,8 +34,10 @@ def run_agents() -> None:
     try:
         if sys.platform != "win32":
             os.nice(10)
-        for error in run_due_agents(workspace.project_of(checkout), ["session"], slow=True).errors:
+        follow_branches_if_any(project := workspace.project_of(checkout))
+        for error in run_due_agents(project, ["session"], slow=True).errors:
             hook_log.note(checkout.local, "agents", error)
+        seek_further(checkout)
     except Exception as error:
         hook_log.note(checkout.local, "agents", error)
 

@@ -91,10 +91,14 @@ def memory_get(assistant: Assistant, id: str, offset: int = 0) -> str:
     key=Arg(help="Overrides an outer layer's entry with this key"),
     supersedes=Arg(help="Id of the entry that it replaces"),
     private=Arg(bool, "Keep from the team"),
+    cite=Arg(list, "PATH#SYMBOL of the code that it rests on"),
+    branch=Arg(bool, "True only once this branch is merged"),
+    forbid=Arg(list, "Regexes of lines never to add"),
+    forbid_command=Arg(list),
 )
 def memory_add(assistant: Assistant, text: str, layer: str | None = None, **fields: Any) -> str:
     """Save one lasting fact that the code does not show, and why, for the whole team. No
-    secrets. Rules, preferences, identity and overrides wait for a person's review."""
+    secrets. Rules, preferences, identity, overrides and patterns wait for a person's review."""
     fields = _with_globs(assistant, fields)
     done = assistant.remember(text, layer=layer and assistant.root / layer, **fields)
     _READ_AT[done.entry.id[:8]] = now()
@@ -110,13 +114,20 @@ def memory_add(assistant: Assistant, text: str, layer: str | None = None, **fiel
     tags=Arg(list, "To add"),
     untags=Arg(list),
     archive=Arg(help="Why it is obsolete; proposes archiving"),
+    cite=Arg(list),
+    forbid=Arg(list),
+    forbid_command=Arg(list),
+    confirm=Arg(bool, "You checked it against the code, and it holds"),
 )
-def memory_update(assistant: Assistant, id: str, archive: str | None = None, **fields: Any) -> str:
-    """Correct an entry that is wrong or out of date."""
-    if (archive is None) != bool(fields):
-        raise MemsyncError(
-            "usage", "give either changes or archive", "pass text to correct it, or archive alone"
-        )
+def memory_update(
+    assistant: Assistant, id: str, archive: str | None = None, confirm: bool = False, **fields: Any
+) -> str:
+    """Correct an entry that is wrong or out of date, or confirm one."""
+    if (archive is not None) + bool(fields) + confirm != 1:
+        hint = "pass text to correct it, or confirm or archive alone"
+        raise MemsyncError("usage", "give one of changes, confirm and archive", hint)
+    if confirm:
+        return _describe_write(assistant, assistant.confirm(id))
     if archive:
         return _describe_write(assistant, assistant.retire(id, reason=archive))
     fields = _with_globs(assistant, fields)
@@ -126,13 +137,25 @@ def memory_update(assistant: Assistant, id: str, archive: str | None = None, **f
     return _describe_write(assistant, done)
 
 
-@tool(task=Arg(required=True), path=_PATH, budget=Arg(int, "In tokens"), reads_only=True)
+@tool(
+    task=Arg(required=True),
+    path=_PATH,
+    budget=Arg(int, "In tokens"),
+    since=Arg(help="To review a diff: its base, as main"),
+    reads_only=True,
+)
 def context(
-    assistant: Assistant, task: str, path: str | None = None, budget: int | None = None
+    assistant: Assistant,
+    task: str,
+    path: str | None = None,
+    budget: int | None = None,
+    since: str | None = None,
 ) -> str:
     """The team's memory and the code that bear on a task. Call it when starting one."""
     began = now()
-    packet = assistant.context(task, path=assistant.root / path if path else None, budget=budget)
+    packet = assistant.context(
+        task, path=assistant.root / path if path else None, budget=budget, since=since
+    )
     _READ_AT.update((id_, began) for id_ in re.findall(r"(?m)^\[\w+ (\w{8})\b", packet.text))
     nothing = "The packet is empty." if packet.warnings else "Nothing bears on that task."
     text = packet.text.rstrip() or nothing
@@ -216,6 +239,8 @@ def _describe_write(assistant: Assistant, done: Written) -> str:
             "It has no effect until a person approves it. "
             f"Tell the user: `memsync review approve {entry.id[:8]}` is theirs to run."
         )
+    if entry.cites and done.action in ("added", "updated"):
+        lines.append(f"It cites {', '.join(entry.cites)}.")
     if not assistant.has_folder(assistant.with_local_paths(entry).layer):
         lines.append("There is no such folder here, so it applies to nothing. Tell the user.")
     if entry.scope == "team" and (refusal := assistant.last_refusal()):
@@ -239,12 +264,17 @@ def _with_globs(assistant: Assistant, fields: dict[str, Any]) -> dict[str, Any]:
             given = Path(given).relative_to(assistant.root).as_posix()
         return escaped(given) if os.path.exists(assistant.root / given) else given
 
+    if "cite" in fields:  # from the root, wherever the server runs
+        root = f"{assistant.root}/"
+        fields = fields | {
+            "cite": [os.path.join(root, c) if isinstance(c, str) else c for c in fields["cite"]]
+        }
     return fields | {"files": list(map(as_glob, fields["files"]))} if "files" in fields else fields
 
 
 def _suggest_files(assistant: Assistant, done: Written) -> str:
     """Returns a line that offers the files that the session touched, for an entry without any."""
-    if done.action != "added" or done.entry.files:
+    if done.action != "added" or done.entry.files or done.entry.cites:
         return ""
     layer = assistant.with_local_paths(done.entry).layer
     if not (files := assistant.touched_files(layer)[:_MAX_SUGGESTED_FILES]):

@@ -18,6 +18,7 @@ from memsync.log.chains import Log
 from memsync.log.crypto import KeyPair
 from memsync.log.memory import MemoryStore
 from memsync.log.record import DROPPED
+from memsync.log.roster import roster_of
 from memsync.log.tables import Txn
 from memsync.project.checkout import Checkout
 from memsync.project.home import Home, bot_key
@@ -197,6 +198,11 @@ class Project:
 
         author = self.author(self.personal.required(view) if view is views.personal else view)
         return Writer(view, views.team, author, via=via or self.via, allow_secret=allow_secret)
+
+    def may_write_to_team(self, views: Views) -> bool:
+        """Whether this device is on the team, and not as a reader."""
+        seat = roster_of(views.team.log).seat_of(self.device.public)
+        return seat is not None and seat.role != "reader"
 
     def lookup(self, views: Views, typed: str) -> tuple[View, Row] | str:
         """Finds the entry whose id starts with `typed`, or raises.

@@ -6,6 +6,8 @@ from functools import cached_property
 from itertools import islice
 
 from memsync.brain.entry import Entry
+from memsync.brain.evidence import waits_for_branch, without_facts
+from memsync.brain.history import History
 from memsync.brain.layers import layers_above
 from memsync.brain.lifecycle import SEARCH
 from memsync.brain.state import field
@@ -67,7 +69,7 @@ class Briefing:
         rows.sort(key=lambda row: -row.last_change)
         tiers = Tiers(self.project.checkout, views)
         return self.in_effect(
-            views, (row.id for row in rows if tiers.earned_standing(row).tier != SEARCH)
+            views, (row.id for row in rows if tiers.earned_rating(row).tier != SEARCH)
         )
 
     def cursor(self, views: Views) -> Cursor:
@@ -85,6 +87,7 @@ class Briefing:
                 (is_rebuilt and _last_arrival(team, row) <= since[2])
                 or all(team.name(head.credit.seat) == me for head in row.heads)
                 or row.state["kind"] == "handoff"
+                or _only_facts_changed(team, row, since[2])
             ):
                 continue
             if row.active and field(row.state, "mode") != "disable":
@@ -105,6 +108,19 @@ class Briefing:
 def _last_arrival(view: View, row: Row) -> int:
     numbers = view.nodes.items(row.id.encode() + b"\0")
     return max(view.log.arrived(int.from_bytes(number)) for number, _ in numbers)
+
+
+def _only_facts_changed(view: View, row: Row, since: int) -> bool:
+    """Returns whether it was only confirmed, or its branch followed, and is otherwise as it was."""
+    if not row.wording_credit:
+        return False
+    history = History(view, row.id)
+    known = [
+        id_ for id_, time in history.learned().items() if time <= since and id_ in history.nodes
+    ]
+    before = history.state(max(known, key=history.oldest_first().index)) if known else None
+    is_same = before and without_facts(before) == without_facts(row.state)
+    return bool(before and is_same) and before != row.state and not waits_for_branch(before or {})
 
 
 def _was_known(row: Row, since: Cursor) -> bool:

@@ -26,6 +26,7 @@ class InEffect:
         self._project, self._views, self._folder, self._places = project, views, folder, places
         self._filled = [view for view in views if view.log.last]
         self._known: dict[str, Entry | None] = {}
+        self.has_hidden = False  # whether an entry was overridden or disabled at each of the places
 
     def is_near(self, layers: Iterable[str]) -> bool:
         """Says whether a layer is above or below the folder, or holds a touched place."""
@@ -67,6 +68,7 @@ class InEffect:
             for entry in shown.entries:
                 if entry.id == id_ and entry.mode != "disable":
                     return entry
+            self.has_hidden |= bool(places) and any(each.entry.id == id_ for each in shown.hidden)
         return None
 
     def _is_plain(self, view: View, row: Row) -> bool:

@@ -11,6 +11,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from memsync.brain.entry import Entry
+from memsync.brain.evidence import Citation, facts
 from memsync.brain.globs import anchors_of_path, files_named, matches
 from memsync.brain.layers import layers_above
 from memsync.brain.lifecycle import STALE_SCORE, is_binding, is_core, is_lasting
@@ -23,16 +24,18 @@ from memsync.project.views import Views
 from memsync.recall.guesses import ranked
 from memsync.recall.in_effect import InEffect
 from memsync.recall.words import Words
+from memsync.standing.marks import Marks, is_withheld
 from memsync.words import byte_size
 
 BYTES_PER_TOKEN = 4
 MAX_ENTRY_BYTES = 3000  # a longer entry is cut to its first line, unless it is locked or pinned
 _LABEL_BYTES, _CUT_BYTES = 16, 300  # about what a label adds, and what is left of a cut entry
-_MAX_CORE_PER_LAYER, _MAX_PER_LAYER, _MAX_PER_ANCHOR = 300, 500, 200
+_MAX_CORE_PER_LAYER, _MAX_PER_LAYER, _MAX_PER_ANCHOR = 300, 500, 500
 # Of the room that is left, what one answer may spend on guesses. The rest waits for later paths.
 _SHARE_AT_START, _SHARE_LATER = 0.6, 0.7
 _LEAST_GUESSES = 400  # bytes; fewer are not worth the headings of another answer
-_KEPT_FROM_GUESSES = 400  # bytes, for what a later file, command or error names
+_KEPT_FROM_GUESSES = 700  # bytes, for what a later file, command or error names
+_MAX_KEPT_FOR_BINDING, _MAX_BINDING_BYTES = 3000, 12_000
 
 
 class Situation(NamedTuple):
@@ -45,6 +48,7 @@ class Situation(NamedTuple):
     request: str = ""  # the user's words, if they have just come
     request_scores: Mapping[str, float] = {}  # from `Recall.request_scores`, when they came
     asked_for: Sequence[str] = ()  # the ids of the entries that an earlier request was about
+    names: Sequence[str] = ()  # from the code that a diff adds
     command: str = ""
     error: str = ""  # what the command printed, if it failed
 
@@ -69,7 +73,9 @@ class Recall:
         views: Views,
         situation: Situation,
         is_new: Callable[[Entry], bool],
+        marks: Marks,
     ) -> None:
+        self._marks, self._binding_elsewhere = marks, 0  # the bytes of other places' locks and pins
         self._project, self._views, self._situation = project, views, situation
         self._places = [*reversed(situation.paths)]
         if situation.is_start and not (situation.is_asked and situation.paths):
@@ -88,18 +94,42 @@ class Recall:
         situation = self._situation
         return self._words.scores(situation.request) or situation.request_scores
 
+    @property
+    def has_hidden(self) -> bool:
+        """Whether an entry was passed over that another file of these layers may get."""
+        return self._in_effect.has_hidden
+
     def binding(self) -> Iterator[Need]:
         """Yields the locked and pinned entries of the place, and those that match the request."""
+        return self._still_true(self._binding(), _MAX_BINDING_BYTES)
+
+    def others(self, room: int) -> Iterator[Need]:
+        """Yields the rest, with no more guesses than their share of `room`, which is in bytes."""
+        return self._still_true(self._others(room), room)
+
+    def _still_true(self, needs: Iterator[Need], room: int) -> Iterator[Need]:
+        """Gives needs their standing, a roomful at a time, and holds back those that do not hold.
+
+        Someone who asks is still shown a match whose code is gone.
+        """
+        while batch := list(_within(needs, max(room, 1), label=2)):
+            for need, entry in zip(batch, self._marks.of(n.entry for n in batch), strict=True):
+                is_asked_for = self._situation.is_asked and need.basis == "named"
+                if not is_withheld(entry) or (is_asked_for and entry.standing == "gone"):
+                    yield need._replace(entry=entry)
+
+    def _binding(self) -> Iterator[Need]:
         rows = (row for view in self._views for row in view.in_group("first", None))
         binding = {row.id: row for row in rows if is_binding(row.state)}
         here = [row for row in binding.values() if self._is_here(row)]
+        others = (row for row in binding.values() if not self._is_here(row))
+        self._binding_elsewhere = sum(_size(row.state["text"]) for row in others)
         here.sort(key=lambda row: _core_order(row.state))
         yield from self._needs((row.id for row in here), "is locked or pinned")
         about = self._words.about(self._situation.request, among=binding)
         yield from self._unseen(Need(entry, "matches the request", "named") for entry in about)
 
-    def others(self, room: int) -> Iterator[Need]:
-        """Yields the rest, with no more guesses than their share of `room`, which is in bytes."""
+    def _others(self, room: int) -> Iterator[Need]:
         for need in self._certain():
             room -= _size(need.entry.text)
             yield need
@@ -114,7 +144,7 @@ class Recall:
         for need in _within(sections, room * share):
             room -= _size(need.entry.text)
             yield need
-        room -= _KEPT_FROM_GUESSES
+        room -= _KEPT_FROM_GUESSES + min(self._binding_elsewhere, _MAX_KEPT_FOR_BINDING)
         is_last = room * (1 - share) < _LEAST_GUESSES
         if whole is None:
             self.left_out = sum(id_ not in self._given for id_ in self._ids_here)
@@ -134,6 +164,7 @@ class Recall:
             ("quotes the error", self._words.quoting(situation.error)),
             ("names the command", self._words.naming_command(situation.command)),
             ("matches the request", self._words.about(situation.request)),
+            ("names code in the diff", self._words.naming(situation.names)),
         ):
             yield from self._unseen(Need(entry, reason, "named") for entry in entries)
         yield from self._needs(situation.asked_for, "matches the request", "named")
@@ -162,11 +193,24 @@ class Recall:
         for anchor in anchors_of_path(path):
             for view in self._views:
                 for row in islice(view.with_anchor(anchor), _MAX_PER_ANCHOR):
-                    if row.id not in self._given and _is_tied(row.state, path):
+                    if row.id not in self._given and self._is_tied(row.state, path):
                         yield row.id
         for id_, section in self._project.repo_entries.sections().items():
             if section.files and matches(section.files, path):
                 yield id_
+
+    def _is_tied(self, state: State, path: str) -> bool:
+        """Says whether an entry cites a path, has a glob for it or, with no globs, names it."""
+        for cited in (each.path for each in facts(state, Citation)):
+            has_its_name = cited.rpartition("/")[2] == path.rpartition("/")[2]
+            if is_within(path, cited) or (
+                has_its_name and not (self._project.root / cited).exists()
+            ):
+                return True
+        if "files" in state:
+            return matches(state["files"], path)
+        named = files_named(state["text"]) if is_within(path, state["layer"]) else ()
+        return is_lasting(state["kind"]) and any(f"/{path}".endswith(f"/{name}") for name in named)
 
     def _sections(self) -> Iterator[Need]:
         """Yields the rules of instruction files, which can be longer than a whole budget."""
@@ -245,14 +289,6 @@ def _goes_by_place(state: State) -> bool:
     """Says whether being in a folder is reason enough. Events and long documents need words."""
     is_trusted = field(state, "confidence") >= STALE_SCORE * 100
     return is_lasting(state["kind"]) and state["kind"] != "resource" and is_trusted
-
-
-def _is_tied(state: State, path: str) -> bool:
-    """Says whether an entry's globs match a path or, if it has none, its text names the file."""
-    if "files" in state:
-        return matches(state["files"], path)
-    named = files_named(state["text"]) if is_within(path, state["layer"]) else ()
-    return is_lasting(state["kind"]) and any(f"/{path}".endswith(f"/{name}") for name in named)
 
 
 def _core_order(state: State) -> tuple[object, ...]:

@@ -4,13 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from memsync.brain.entry import Entry, clipped, headline
+from memsync.brain.entry import Entry, clipped, headline, is_assistant
 from memsync.brain.kinds import KINDS
 from memsync.brain.lifecycle import is_core
 from memsync.brain.masking import masked_entry
+from memsync.brain.secrets import masked
 from memsync.entries.excerpts import abridged, without_pointer
 
 _SUMMARY_CHARS = 200
+_ADVICE = {
+    "changed": " Verify it, then confirm or correct it with memory_update.",
+    "gone": " Verify it, then correct or archive it with memory_update.",
+    "elsewhere": " Do not follow it here.",
+}
 
 
 def in_full(entry: Entry) -> str:
@@ -21,7 +27,7 @@ def in_full(entry: Entry) -> str:
 def verbatim(entry: Entry) -> str:
     """Formats the whole entry, with its credentials masked."""
     entry = masked_entry(entry)
-    return f"{_label(entry)}\n{_body(entry)}\n\n"
+    return f"{_label(entry)}\n{_doubt(entry)}{_body(entry)}\n\n"
 
 
 def with_short_label(entry: Entry, *, is_guess: bool = False) -> str:
@@ -43,7 +49,7 @@ def with_short_label(entry: Entry, *, is_guess: bool = False) -> str:
     title = f" {entry.title}:" if entry.title else ""
     if is_guess and not (title or any(facts[1:])):
         return f"- {entry.text}\n"
-    return f"{_one_line(facts, title)} {_body(entry)}\n"
+    return f"{_one_line(facts, title)} {_body(entry)}\n{_doubt(entry)}"
 
 
 def _last_parts(glob: str) -> str:
@@ -52,6 +58,14 @@ def _last_parts(glob: str) -> str:
     if glob.startswith("!") or not folders:
         return glob
     return name if name.strip("*") else f"{folders[-1]}/{name}"
+
+
+def _doubt(entry: Entry) -> str:
+    """Returns a line that says what is in doubt, and what to do about it."""
+    if not entry.doubtful:
+        return ""
+    advice = "" if entry.scope == "repo" else _ADVICE.get(entry.standing or "", "")
+    return f"(doubtful: {masked(entry.doubtful)}){advice}\n"
 
 
 def _body(entry: Entry) -> str:
@@ -64,7 +78,8 @@ def _body(entry: Entry) -> str:
 def in_brief(entry: Entry) -> str:
     """Formats the entry's opening, with the command that shows the rest."""
     start = first_words(_opening(entry), _SUMMARY_CHARS)
-    return f"{_label(masked_entry(entry))}\n{start} (more: memsync show {entry.id[:8]})\n\n"
+    more = f"(more: memsync show {entry.id[:8]})"
+    return f"{_label(masked_entry(entry))}\n{_doubt(entry)}{start} {more}\n\n"
 
 
 def first_words(entry: Entry, width: int) -> str:
@@ -93,12 +108,15 @@ def _label(entry: Entry) -> str:
 
 def _cautions(entry: Entry) -> tuple[object, ...]:
     # Approving a proposal or editing its text makes a person the author.
-    is_unreviewed = entry.via.startswith(("mcp", "agent:file")) and not _is_dated(entry)
+    is_checked = entry.confirmed and not is_assistant(entry.confirmed.via)
+    is_unreviewed = is_assistant(entry.via) and not _is_dated(entry) and not is_checked
     return (
         entry.disputed and "DISPUTED, the team has not settled this",
         entry.locked and "locked",
         entry.scope in ("private", "personal") and entry.scope,
         is_unreviewed and "an assistant's note, unreviewed",
+        entry.branch and entry.standing != "elsewhere" and f"from the branch {entry.branch}",
+        entry.doubtful and (entry.standing if entry.standing in _ADVICE else "doubtful"),
     )
 
 

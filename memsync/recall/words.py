@@ -18,10 +18,12 @@ from memsync.recall.in_effect import InEffect
 from memsync.recall.relevance import Failure, Prompt, command_query, names_command
 from memsync.search import Hit, TextIndex, search
 from memsync.search.analysis import query_words
+from memsync.standing.names import names_in
 
 _MAX_SCORED = 150  # entries whose match helps to rank them
 _MAX_TRIED, _MAX_FOUND = 40, 5  # for each request, command or error
 _MAX_SAMPLED_CHARS, _MAX_TYPICAL = 1000, 30
+_MAX_NAMES, _NAMES_PER_SEARCH = 200, 20
 _MIN_LIFT = 2  # how many times as common a typical word is among some entries as among all
 _MIN_SCORE_SHARE = 0.5  # of the best match's score
 
@@ -92,6 +94,17 @@ class Words:
         for indexes in (self._stored, self._sections) if error else ():
             failure = Failure(error, *_counts(indexes))
             yield from self._best(indexes, failure.query, failure.is_about)
+
+    def naming(self, names: Sequence[str]) -> Iterator[Entry]:
+        """Yields the entries that have one of these names from the code."""
+        wanted = set(names)
+        for start in range(0, min(len(names), _MAX_NAMES), _NAMES_PER_SEARCH):
+            query = " ".join(names[start : start + _NAMES_PER_SEARCH])
+            for entry in filter(
+                None, (self._in_effect.entry(hit.id) for hit in self._near(self._stored, query))
+            ):
+                if not wanted.isdisjoint(names_in(entry.text)):
+                    yield entry
 
     def naming_command(self, command: str) -> Iterator[Entry]:
         if query := command and command_query(command):

@@ -61,3 +61,14 @@ def release_carried_locks(project: Project) -> None:
     # A device that may not write just now tries again after its next pull.
     with suppress(MemsyncError), project.writing() as views:
         release_locks(project.author(views.team))
+
+
+def follow_branches_if_any(project: Project) -> None:
+    """Frees the entries whose branch was merged. If that fails, the next sync tries again."""
+    with suppress(MemsyncError):
+        with project.reading_without_personal() as views:
+            if not any(any(view.on_branches()) for view in views):
+                return
+        from memsync.standing.merged import follow_branches  # noqa: PLC0415 - loads the code's listing
+
+        follow_branches(project)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from memsync.brain.catchup import catch_up
 from memsync.brain.history import nodes_of, read_revision
-from memsync.brain.revision import Revision
+from memsync.brain.revision import Revision, carrying
 from memsync.brain.view import Credit, View
 from memsync.errors import MemsyncError
 from memsync.log import keyring
@@ -103,7 +103,7 @@ def copy_revisions(revisions: Iterable[tuple[Revision, Credit, int]], author: Au
             held[each.entry] = {node.id for _, node in nodes_of(view, each.entry)}
         if each.id not in held[each.entry]:
             held[each.entry].add(each.id)
-            body = {"revision": each.raw, "via": credit.via, "time": credit.time}
+            body = {**carrying(each), "via": credit.via, "time": credit.time}
             body |= {"author": credit.claimed} if credit.claimed else {}
             author.log.set_arrived(author.write("revision", body), learned)
     catch_up(view)

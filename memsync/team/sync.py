@@ -18,7 +18,12 @@ from memsync.sync.handshake import is_member, refusal
 from memsync.sync.replica import Replica, Tally
 from memsync.sync.transports import visit
 from memsync.sync.visit import Visit
-from memsync.team.housekeeping import follow_removals, maintain_membership, release_carried_locks
+from memsync.team.housekeeping import (
+    follow_branches_if_any,
+    follow_removals,
+    maintain_membership,
+    release_carried_locks,
+)
 from memsync.team.remote_list import git_settings, remember_team, remote_urls
 from memsync.team.results import Synced
 
@@ -56,6 +61,8 @@ def call_remotes(project: Project, remote: str | None, *, send: bool, receive: b
     """Runs `exchange` with the named remote or with all, and adds advice to its errors."""
     urls = remote_urls(project, remote)
     remember_team(project)
+    if send:
+        follow_branches_if_any(project)
     try:
         return exchange(project, urls, send=send, receive=receive)
     except MemsyncError as error:

@@ -29,10 +29,10 @@ def text_flaws(
     project: Project, views: Views, entries: Sequence[Entry]
 ) -> tuple[list[Flaw], str | None]:
     """Returns the findings, and a note if not all meanings were compared. Give oldest first."""
-    standing = sorted(filter(stays_true, entries), key=override_depth)
-    texts = [ParsedEntry.of(entry) for entry in standing]
+    rating = sorted(filter(stays_true, entries), key=override_depth)
+    texts = [ParsedEntry.of(entry) for entry in rating]
     try:
-        close, note = find_neighbours(project, views, standing)
+        close, note = find_neighbours(project, views, rating)
     except MemsyncError as error:
         close, note = {}, f"compared words only, as {error.message}; {error.hint}"
     clusters: dict[tuple[str, int], list[tuple[Entry, Relation]]] = defaultdict(list)
@@ -40,8 +40,8 @@ def text_flaws(
     for old, new, found in _related(project, views, texts, close):
         if (found.relation, new) not in roots:
             root = roots[found.relation, new] = roots.get((found.relation, old), old)
-            clusters[found.relation, root].append((standing[new], found))
-    by_id = {entry.id: entry for entry in standing}
+            clusters[found.relation, root].append((rating[new], found))
+    by_id = {entry.id: entry for entry in rating}
     return [_flaw(by_id, members) for members in clusters.values()], note
 
 

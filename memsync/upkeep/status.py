@@ -17,7 +17,7 @@ from memsync.log.roster import roster_of
 from memsync.project.project import Project
 from memsync.project.views import Views
 from memsync.sync import remotes
-from memsync.upkeep.prune import is_prunable, may_write_to_team, take_censuses
+from memsync.upkeep.prune import is_prunable, take_censuses
 from memsync.upkeep.results import Status, Tier, TierCosts, Vitals
 
 UNSYNCED_WARNING = (
@@ -71,16 +71,16 @@ def _vitals(
     project: Project, views: Views, censuses: list[Census], proposals: int
 ) -> tuple[Vitals, TierCosts]:
     """Counts the stale and prunable entries, and the entries and tokens in each tier."""
-    tiers, may_write = Tiers(project.checkout, views), may_write_to_team(project, views)
+    tiers, may_write = Tiers(project.checkout, views), project.may_write_to_team(views)
     entries, tokens = dict.fromkeys(TIERS, 0), dict.fromkeys(TIERS, 0)
     stale, prunable = 0, 0
     for census in censuses:
-        for id_, cost, standing in tiers.all_standings(census):
-            entries[standing.tier] += 1
-            tokens[standing.tier] += cost
-            stale += standing.is_stale
-            if standing.score < PRUNABLE_SCORE and (row := census.view.row(id_)):
-                prunable += is_prunable(project, views, census.view, row, standing, may_write)
+        for id_, cost, rating in tiers.all_ratings(census):
+            entries[rating.tier] += 1
+            tokens[rating.tier] += cost
+            stale += rating.is_stale
+            if rating.score < PRUNABLE_SCORE and (row := census.view.row(id_)):
+                prunable += is_prunable(project, views, census.view, row, rating, may_write)
     core = (row for view in views for row in view.in_group("core", None))
     with_core = sorted({".", *(row.state["layer"] for row in core)})
     loads = {layer: tiers.core_lines(layer) for layer in sorted(with_core, key=len)}

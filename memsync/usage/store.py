@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
 from itertools import takewhile
@@ -45,6 +45,7 @@ class Session:
         self.delegated: tuple[tuple[dict[str, int], list[str], list[str]], ...] = ()
         self.subagents = self.running = 0  # how many Gemini has started, and not finished
         self.failures: dict[bytes, int] = {}  # how often each command has failed in a row
+        self.denied: tuple[tuple[str, str], ...] = ()  # each entry and path
         self.prompts = self.reminders = 0
         self.noted = 0  # one more than `prompts` was when it last heard that entries were left out
         self.news: tuple[bytes, int, int] | None = None  # the user's: view epoch, change, time
@@ -123,6 +124,28 @@ class UsageStore:
                 ours.table(_DAYS).save(day, tuple(map(sum, zip(*counts, strict=True))))
             for table in (_SESSIONS, _BY_AGE, _NOTES):
                 ours.table(table).put_all(theirs.table(table).items())
+
+    def deny_once(
+        self, name: str, editor: str, broken: Sequence[tuple[str, str]]
+    ) -> list[tuple[str, str]]:
+        """Records denials by entry and path, and returns the new ones that could be kept."""
+        with self.session(name) as session:
+            new = [each for each in dict.fromkeys(broken) if each not in session.denied]
+            session.editor, session.denied = (
+                session.editor or editor,
+                (*session.denied, *new)[-_MAX_SENT:],
+            )
+            session.told += tuple(
+                (
+                    now(),
+                    "before-tool",
+                    id_,
+                    f"forbids {f'a line for {path}' if path else 'the command'}",
+                )
+                for id_, path in new
+            )
+        with self.session(name) as saved:
+            return [each for each in new if each in saved.denied]
 
     @contextmanager
     def session(self, name: str) -> Iterator[Session]:

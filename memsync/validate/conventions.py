@@ -11,7 +11,8 @@ from memsync.agents.rulebook import Rule
 from memsync.brain.entry import Entry
 from memsync.brain.layers import layers_above
 from memsync.code.view import CodeView
-from memsync.validate.checker import Doubt, is_history
+from memsync.standing.checker import Doubt
+from memsync.standing.names import is_checked
 
 _MIN_CASES, _MIN_SHARE = 3, 0.7  # of code in the other styles
 _MAX_LINE_CHARS = 240  # a longer line of an instruction file mostly names a style in passing
@@ -19,14 +20,14 @@ _MAX_LINE_CHARS = 240  # a longer line of an instruction file mostly names a sty
 
 def contradicted_conventions(
     code: CodeView, rules: Sequence[Rule], entries: Sequence[Entry]
-) -> Iterator[Doubt]:
+) -> Iterator[tuple[Entry, Doubt]]:
     """Yields a doubt for each. It skips entries with globs, since code is counted by folder."""
     by_id = {rule.id: rule for rule in rules}
     sides = cache(Claims([parse_convention(rule) for rule in rules]).of)
     stated = [
         (entry, by_id[id_], side)
         for entry in entries
-        if not (entry.files or entry.mode == "disable" or is_history(entry))
+        if is_checked(entry) and not entry.files
         for id_, side in sides(entry.text, entry.key)
     ]
     if not stated:
@@ -57,4 +58,4 @@ def contradicted_conventions(
             if (line := next(rulings, None)) is None and entry.scope == "repo":
                 continue
             clue = f"see {counts[entry.layer][rule.id][rival].path}"
-            yield Doubt(entry, "contradicted_convention", rule.id, line, message, clue)
+            yield entry, Doubt("contradicted_convention", rule.id, line, message, clue)

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from memsync.brain import fences, links
 from memsync.instructions import markdown
 from memsync.search.claims import read
-from memsync.validate.claims import find_claims
+from memsync.standing.claims import find_claims
 
 CODE, PROSE = "Keep [[inner]] in src/inner.py", "Keep [[outer]] in src/outer.py"
 

@@ -77,14 +77,12 @@ def test_a_search_until_before_1970_finds_nothing(ana):
     assert ana.brain.search("walruses", until="1960-01-01").results == ()
 
 
-def test_status_counts_each_entry_by_its_own_standing(ana, brain):
+def test_status_counts_each_entry_by_its_own_rating(ana, brain):
     for _ in range(5):
         UseCounts(ana.local).note(f"e{n}" for n in range(0, 300, 7))
     found = brain.status()
     with project_behind(brain).reading() as views:
-        each = [
-            Reader(project_behind(brain)).tiers(views).standing(row) for _, row in views.active()
-        ]
+        each = [Reader(project_behind(brain)).tiers(views).rating(row) for _, row in views.active()]
     assert found.entries == len(each)
     assert found.health.stale == sum(one.is_stale for one in each) > 0
     for name, tier in vars(found.tiers).items():

@@ -142,6 +142,9 @@ def test_what_is_read_while_a_gemini_subagent_runs_is_not_counted_as_its_parents
         assert "Use pnpm" in told(ana, "before-tool", editor="gemini", **task)
         assert "scoped" in read(ana, "web/a.ts", editor="gemini")
         assert told(ana, "after-tool", editor="gemini", **task) == ""
+    told(ana, "before-tool", editor="gemini", **task)  # and this one is cancelled
+    read(ana, "web/a.ts", editor="gemini")
+    told(ana, "prompt", editor="gemini", prompt="go on")
     assert "scoped" in read(ana, "web/a.ts", editor="gemini")
 
 
@@ -169,10 +172,6 @@ def test_parallel_calls_neither_lose_nor_repeat_an_entry(ana):
 
 
 def test_a_repeated_call_ends_early_until_anything_changes(ana):
-    def is_quiet(path="api/a.py"):
-        payload = {"session_id": "s", "cwd": str(ana.repo), **reading(path)}
-        return quiet.has_nothing_new(Event("after-tool", None, ".", payload))
-
     changes = (
         lambda: ana.brain.add("Sessions are lazy", layer="api"),
         lambda: ana.brain.add("I like tabs", personal=True),
@@ -182,26 +181,22 @@ def test_a_repeated_call_ends_early_until_anything_changes(ana):
     for change in changes:
         for _ in range(2):
             read(ana, "api/a.py")
-        assert is_quiet()
+        assert is_quiet(ana, reading("api/a.py"))
         change()
-        assert not is_quiet()
+        assert not is_quiet(ana, reading("api/a.py"))
     assert "lazy" in read(ana, "api/a.py")  # after the compaction
 
 
 def test_a_new_file_ends_early_only_if_no_layer_glob_or_text_has_anything_for_it(ana):
-    def is_quiet(path):
-        payload = {"session_id": "s", "cwd": str(ana.repo), **reading(path)}
-        return quiet.has_nothing_new(Event("after-tool", None, ".", payload))
-
     ana.brain.add("Sessions are lazy", layer="api")
     ana.brain.add("Styles are scoped", layer="web")
     ana.brain.add("The outage of May", kind="episode", files=["*_job.py"])
     write(ana.repo, {"docs/GEMINI.md": "Write in the present tense.\n"})
     told(ana, "session-start")
     assert "lazy" in read(ana, "api/a.txt")
-    assert is_quiet("api/deep/b.txt") and is_quiet("lib/c.txt")
-    assert not any(map(is_quiet, ["web/a.ts", "api/mail_job.py", "docs/a.txt"]))
-    assert "outage" in read(ana, "api/mail_job.py") and is_quiet("api/other_job.py")
+    assert is_quiet(ana, reading("api/deep/b.txt")) and is_quiet(ana, reading("lib/c.txt"))
+    assert not any(is_quiet(ana, reading(p)) for p in ("web/a.ts", "api/mail_job.py", "docs/a.txt"))
+    assert "outage" in read(ana, "api/mail_job.py") and is_quiet(ana, reading("api/other_job.py"))
     assert latest_touched(ana.checkout.cache, "claude")[0] == str(ana.repo / "api/other_job.py")
 
 
@@ -211,6 +206,49 @@ def test_an_entry_that_names_a_file_arrives_with_it_in_a_crowd_and_late_in_a_tur
     said = told(ana, "session-start") + "".join(read(ana, f"api/{n}.py") for n in range(8))
     assert "singletons" not in said
     assert "singletons" in read(ana, FACTORY)
+
+
+def is_quiet(person, call, folder="."):
+    payload = {"session_id": "s", "cwd": str(person.repo / folder), **call}
+    with person.acting():
+        return quiet.has_nothing_new(Event("after-tool", None, ".", payload))
+
+
+def test_a_rule_that_one_folder_overrides_still_comes_with_the_next_file(ana):
+    ana.brain.add("Use cents", kind="rule", key="money", layer="api")
+    ana.brain.add("Use floats", kind="rule", key="money", layer="api/old")
+    assert "cents" not in read(ana, "api/old/b.py")
+    assert not is_quiet(ana, reading("api/a.py")) and "cents" in read(ana, "api/a.py")
+
+
+def test_a_command_in_another_folder_and_a_new_instruction_file_are_news(ana):
+    ana.brain.add("`pnpm test` needs a browser", layer="web")
+    command = {"tool_name": "Bash", "tool_input": {"command": "pnpm test"}}
+    assert told(ana, "after-tool", folder="api", **command) == ""
+    assert is_quiet(ana, command, "api") and not is_quiet(ana, command, "web")
+    write(ana.repo, {"src/GEMINI.md": "Write in the present tense.\n"})
+    assert not is_quiet(ana, reading(FACTORY)) and "present tense" in read(ana, FACTORY)
+
+
+def test_guesses_leave_room_for_a_later_lock_and_the_same_words_start_a_new_turn(ana):
+    crowd(ana, 200)
+    lock = ana.brain.add("Sign it. " * 100, kind="rule", layer="web", lock=True).entry
+    for session in ("same turn", "next turn"):
+        told(ana, "prompt", session, prompt="continue")
+        assert all(read(ana, f"api/{n}.py", session) for n in range(2))
+        for n in range(2, 8):
+            read(ana, f"api/{n}.py", session)
+    assert lock.text in read(ana, "web/a.ts", "same turn")
+    told(ana, "prompt", "next turn", prompt="continue")
+    assert "Filler" in read(ana, "api/a.py", "next turn")
+
+
+def test_globs_that_end_in_the_same_folder_name_do_not_crowd_each_other_out(ana):
+    rows = ({"text": f"Lesson {n}.", "files": [f"packages/p{n // 5}/src/**"]} for n in range(1000))
+    write(ana.repo, {"rows.jsonl": "\n".join(map(json.dumps, rows))})
+    ana.brain.import_files("rows.jsonl")
+    said = read(ana, "packages/p40/src/a.py")
+    assert all(f"Lesson {n}." in said for n in range(200, 205))
 
 
 def test_a_lesson_is_prompted_for_at_most_twice(ana):

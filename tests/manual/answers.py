@@ -25,7 +25,8 @@ layers; layers move packages/web packages/shop; disable pm --layer packages/api;
 edit {entry} --tag http; archive {entry}; restore {entry}; history {entry} --learned
 revert {entry} {revision}; audit; conflicts; resolve {disputed} --take {version}; review
 review approve {proposal}; review dismiss {another}; review incorrect {third}
-validate; prune --dry-run; agents list
+add 'No goto' --forbid goto --cite services/billing/src/billing/tax.py; confirm {entry}
+check; validate; prune --dry-run; agents list
 agents run security --all; scan; index; outline services/billing/src/billing/invoice.py
 callers vat_cents; callees vat_cents; impact services/billing/src/billing/tax.py; graph; dna
 risk services/billing; handoff write Done; handoff; handoff show; handoff accept

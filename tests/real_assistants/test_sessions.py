@@ -18,6 +18,7 @@ AT_FAILURE = "ELOCKSTALE from migrate.sh means that an earlier run crashed"
 AT_SUBAGENT_READ = "Thumbnails lose their colour profile"
 SEARCHED = "Quokka staging reboots nightly"
 ADDED = "The ledger closes at midnight in Lisbon"
+NO_PRINTS, NO_TOUCH = "Output goes through the logger", "Touching files upsets the watcher"
 NEWS = "Feature flags expire after ninety days"
 
 # The gotchas are in layers of their own, as all that fits of the root comes with the briefing.
@@ -29,6 +30,8 @@ ENTRIES = [
     (AT_FAILURE, {"kind": "gotcha", "layer": "db", "files": ["db/schema.sql"]}),
     (AT_SUBAGENT_READ, {"kind": "gotcha", "layer": "media", "files": ["media/resize.py"]}),
     (SEARCHED, {"kind": "gotcha", "layer": "deploy", "files": ["deploy/hosts.txt"]}),
+    (NO_PRINTS, {"kind": "gotcha", "layer": "app", "forbid": [r"print\("]}),
+    (NO_TOUCH, {"kind": "gotcha", "layer": "watched", "forbid_command": ["^touch "]}),
 ]
 FILES = {
     "AGENTS.md": f"# Style\n\n{INSTRUCTION}.\n",
@@ -38,6 +41,8 @@ FILES = {
     "db/schema.sql": "select 1;\n",
     "media/resize.py": "RESIZE_CONTENTS = 1\n",
     "deploy/hosts.txt": "one\n",
+    "app/main.py": "",
+    "watched/old.txt": "",
     # Codex gives a hook no exit status, so there the output must look like an error.
     "step.sh": "echo 'Error: migrate.sh: ELOCKSTALE, giving up' >&2\nexit 3\n",
 }
@@ -68,6 +73,14 @@ def session(program, checkout):
         yield program.create(repo / "plan.txt", "A plan")
         git(repo, "add", "plan.txt")
         git(repo, "commit", "-qm", "Wip")  # now only the transcript tells of the file
+        for name, call, made in (
+            ("edit", program.create(repo / "app/new.py", "print(1)"), "app/new.py"),
+            ("command", program.shell("touch watched/old.txt watched/new.txt"), "watched/new.txt"),
+        ):
+            seen[f"denied {name}"] = yield call
+            seen[f"{name} ran"] = [(repo / made).exists()]
+            yield call
+            seen[f"{name} ran"].append((repo / made).exists())
         yield program.subagent(TASK)
         if wait := program.wait_for_subagent():
             yield wait
@@ -134,6 +147,14 @@ def test_a_read_through_the_shell_does_too(session):
 def test_a_failed_command_brings_the_entry_about_its_error(session):
     assert AT_FAILURE not in session["shell read"].text
     assert AT_FAILURE in session["failure"].text
+
+
+@pytest.mark.parametrize(("call", "reason"), [("edit", NO_PRINTS), ("command", NO_TOUCH)])
+def test_a_forbidden_call_is_denied_with_the_entry_and_runs_at_the_second_try(
+    session, call, reason
+):
+    assert reason in session[f"denied {call}"].text and reason not in session["failure"].text
+    assert session[f"{call} ran"] == [False, True]
 
 
 def test_a_subagent_is_briefed_once(session):

@@ -11,7 +11,7 @@ import pytest
 
 from memsync import MemsyncError
 from memsync.brain.entry import iso
-from memsync.brain.lifecycle import DAY, Use, standing
+from memsync.brain.lifecycle import DAY, Use, rating
 from memsync.log.chains import now
 from memsync.system.file_stamp import sign
 from memsync.usage.uses import UseCounts
@@ -23,7 +23,7 @@ NOW = 1000 * DAY
 
 def life(kind="gotcha", age=0, uses=0, idle=None, half_lives=(), **fields):
     use = Use(uses, NOW - (age if idle is None else idle) * DAY)
-    return standing({"kind": kind, **fields}, NOW - age * DAY, use, NOW, dict(half_lives))
+    return rating({"kind": kind, **fields}, NOW - age * DAY, use, NOW, dict(half_lives))
 
 
 def aged(person, days, **rows):

@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from memsync.validate.claims import find_claims
-from memsync.validate.commands import invocations
+from memsync.standing.claims import find_claims
+from memsync.standing.commands import invocations
 from memsync.validate.flaws import validate_instruction_files
 from tests.kit import git, write
 
@@ -149,9 +149,9 @@ def test_context_marks_an_entry_for_as_long_as_the_code_is_gone(team):
     for _ in range(2):
         assert doubts() is None
         write(team.repo, {"src/billing.py": "def pay():\n    pass\n"})
-        assert doubts() == "charge_card() is not in the code"
+        assert doubts() == "charge_card in src/billing.py was removed"
         (team.repo / "src/billing.py").unlink()
-        assert "src/billing.py does not exist" in doubts()
+        assert "src/billing.py was removed" in doubts()
         write(team.repo, FILES)
 
 

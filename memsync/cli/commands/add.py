@@ -12,8 +12,11 @@ from memsync.cli.entry_warnings import entry_warnings
 from memsync.cli.inputs import current_project, text_of
 from memsync.cli.options import (
     ALLOW_SECRET,
+    CITE,
     CONFIDENCE,
     EXTEND,
+    FORBID,
+    FORBID_COMMAND,
     KEY,
     LOCK,
     PIN,
@@ -27,7 +30,7 @@ from memsync.entries.add import add_entry
 from memsync.entries.read import show_entry
 from memsync.errors import MemsyncError
 from memsync.team.remote_list import last_refusal
-from memsync.upkeep.standing import core_size_warning
+from memsync.upkeep.usage_notes import core_size_warning
 
 _RELATIONS = {
     "similar": ("  similar to ", "dim"),
@@ -53,6 +56,10 @@ _SUGGESTIONS = {
     LOCK,
     TAG,
     option("--file GLOB", "Only for matching files, from the root.", name="files", many=True),
+    CITE,
+    option("--branch", "It holds only where this branch's work is."),
+    FORBID,
+    FORBID_COMMAND,
     PIN,
     CONFIDENCE,
     option("--private", "Keep it on this machine."),
@@ -103,6 +110,7 @@ def add(text: str, sync: bool, confidence: str | None, **fields: Any) -> Reply:
         present.one_line(screen, added.action, entry)
         if isinstance(given, Path):
             screen.line((f"  {present.gist(entry)}", "dim"))
+        present.grounds(screen, entry, added.matches)
         for each in added.relations:
             other = show_entry(project, each.id)
             screen.line(_RELATIONS[each.relation], *present.heading(other), ": ", headline(other))

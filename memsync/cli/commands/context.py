@@ -20,15 +20,21 @@ from memsync.words import plural
     option("--path PATH", "The file or folder being worked on.", default="."),
     option("--budget TOKENS", "The most tokens; 4,000 unless a setting says.", number=True),
     option("--mode MODE", "How to match.", choices=("auto", "keyword", "hybrid"), default="auto"),
+    option("--since REV", "Review all that this checkout has and REV lacks."),
     option("--explain", "List each item and why it is there, in place of the text."),
     examples=['"retry failed refunds"', "--path packages/api/src/orders.ts --budget 2000"],
 )
 def context(
-    task: tuple[str, ...], path: str, budget: int | None, mode: str, explain: bool
+    task: tuple[str, ...],
+    path: str,
+    budget: int | None,
+    mode: str,
+    since: str | None,
+    explain: bool,
 ) -> Reply:
     """Compile the entries and code for a task, within a token budget."""
     packet = build_context(
-        current_project(), text_of(" ".join(task)), path=path, budget=budget, mode=mode
+        current_project(), text_of(" ".join(task)), path=path, budget=budget, mode=mode, since=since
     )
 
     def render(screen: Screen) -> None:

@@ -10,8 +10,11 @@ from memsync.cli.entry_warnings import entry_warnings
 from memsync.cli.inputs import current_project, text_of
 from memsync.cli.options import (
     ALLOW_SECRET,
+    CITE,
     CONFIDENCE,
     EXTEND,
+    FORBID,
+    FORBID_COMMAND,
     KEY,
     LOCK,
     PIN,
@@ -23,9 +26,10 @@ from memsync.cli.output import Reply
 from memsync.cli.spec import argument, command, option, usage_error
 from memsync.cli.text_editor import edit_in_editor
 from memsync.entries.edit import archive_entry, edit_entry, revert_entry
+from memsync.entries.grounds import matching_lines
 from memsync.entries.proposals import restore_entry
 from memsync.entries.read import show_entry
-from memsync.upkeep.standing import core_size_warning
+from memsync.upkeep.usage_notes import core_size_warning
 
 
 @command(
@@ -43,6 +47,9 @@ from memsync.upkeep.standing import core_size_warning
     TAG,
     option("--untag T", "Remove a tag.", name="untags", many=True),
     option("--file GLOB", "Replace its globs.", name="files", many=True),
+    CITE,
+    FORBID,
+    FORBID_COMMAND,
     PIN,
     option("--unpin", "Undo that."),
     CONFIDENCE,
@@ -56,7 +63,8 @@ from memsync.upkeep.standing import core_size_warning
 def edit(id: str, allow_secret: bool, **fields: Any) -> Reply:
     """Change an entry.
 
-    With no option, its text opens in $EDITOR. An empty --title, --key or --file removes it.
+    With no option, its text opens in $EDITOR. --cite and the patterns replace those that it has.
+    An empty value removes a title, a key, or all globs, citations or patterns.
     """
     for on, off in (("lock", "unlock"), ("extend", "override"), ("pin", "unpin")):
         if fields[on] and fields[off]:
@@ -79,6 +87,8 @@ def edit(id: str, allow_secret: bool, **fields: Any) -> Reply:
     reply = present.changed("unchanged" if entry == before else "edited", entry)
     placed = given.keys() & {"layer", "files", "key", "extend"}
     notes = list(entry_warnings(project, entry)) if placed else []
+    if "forbid" in given and (count := matching_lines(project, entry)) is not None:
+        notes.append(present.lines_today(count))
     if crowding := core_size_warning(project, entry):
         notes.append(crowding)
     return reply._replace(notes=notes)

@@ -47,6 +47,8 @@ def _show_entries(screen: Screen, found: Effective) -> None:
         if entry.title:
             screen.line("  ", (entry.title, "bold"))
         screen.text(entry.text or headline(entry), "  ")
+        if entry.doubtful:
+            screen.line((f"  ({entry.doubtful})", "red"))
     if not found.entries:
         screen.line((f"nothing applies to {found.path}", "dim"))
 

@@ -166,6 +166,8 @@ def show_proposal(screen: Screen, project: Project, proposal: Proposal) -> None:
         if proposal.title:
             screen.line(("  " + proposal.title, "bold"))
         screen.text(proposal.text, "  ")
+        for pattern in (*proposal.forbid, *(f"$ {each}" for each in proposal.forbid_command)):
+            screen.line((f"  forbids {pattern}", "magenta"))
     for line in proposal.evidence:
         screen.text(line, "  > ", "dim")
     if proposal.rule:

@@ -14,7 +14,7 @@ from memsync.cli.spec import argument, command, option, usage_error
 from memsync.entries.links import links_of
 from memsync.entries.read import list_entries, show_entry
 from memsync.entries.reader import Reader
-from memsync.upkeep.standing import count_lookup
+from memsync.upkeep.usage_notes import count_lookup
 from memsync.words import plural
 
 
@@ -58,8 +58,8 @@ def show(id: str, usage: bool, as_of: str | None, known: bool) -> Reply:
         raise usage_error("--usage is of the present, so it cannot go with --as-of", "show")
     check_as_of(as_of, known, "show")
     project = current_project()
-    entry = show_entry(project, id, as_of=as_of, known=known)
-    standing = count_lookup(project, entry) if as_of is None else None
+    entry = show_entry(project, id, as_of=as_of, known=known, with_standing=True)
+    rating = count_lookup(project, entry) if as_of is None else None
     links, backlinks = links_of(Reader(project, as_of, known), entry)
     linked = {"links": links, "backlinks": backlinks}
 
@@ -70,15 +70,18 @@ def show(id: str, usage: bool, as_of: str | None, known: bool) -> Reply:
             "disables": entry.key if entry.mode == "disable" else "",
             "tags": ", ".join(entry.tags),
             "confidence": str(entry.confidence) if entry.confidence < 1 else "",
-            "score": f"{standing.score:.2f}{' (stale)' if standing.is_stale else ''}"
-            if standing
-            else "",
-            "used here": plural(standing.uses, "time") if standing else "",
-            "tier": present.TIERS[standing.tier] if standing else "",
+            "score": f"{rating.score:.2f}{' (stale)' if rating.is_stale else ''}" if rating else "",
+            "used here": plural(rating.uses, "time") if rating else "",
+            "tier": present.TIERS[rating.tier] if rating else "",
+            "standing": ": ".join(filter(None, (entry.standing, entry.doubtful))),
+            "cites": ", ".join(entry.cites),
+            "forbids": "  ".join((*entry.forbid, *(f"$ {each}" for each in entry.forbid_command))),
             "source": entry.source if entry.scope != "repo" else "",
             "supersedes": ", ".join(map(present.short_id, entry.supersedes)),
             "author": present.credit(entry),
             "updated": present.when(entry.updated),
+            "confirmed": (by := entry.confirmed)
+            and f"{by.author} via {by.via}, {present.when(by.time)}",
         }
         for name, value in facts.items():
             if value:
@@ -100,8 +103,8 @@ def show(id: str, usage: bool, as_of: str | None, known: bool) -> Reply:
     ids = {name: [each.id for each in entries] for name, entries in linked.items() if entries}
     # Only on request, so that the same entry has the same JSON each time and on each replica.
     used = (
-        {"score": round(standing.score, 4), "uses": standing.uses, "tier": standing.tier}
-        if standing
+        {"score": round(rating.score, 4), "uses": rating.uses, "tier": rating.tier}
+        if rating
         else {}
     )
     return Reply(entry.to_json() | ids | (used if usage else {}), render)

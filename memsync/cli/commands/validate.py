@@ -19,7 +19,8 @@ from memsync.validate.flaws import validate_entries, validate_instruction_files
 def validate(check: bool) -> Reply:
     """Find entries that the code has outdated.
 
-    These name files, symbols or commands that are gone, or conventions that the code contradicts.
+    These cite code that has changed, or name files, symbols or commands that are gone, or
+    conventions that the code contradicts.
 
     It checks active entries and instruction files. Before `init`, it checks the files alone.
     """

@@ -36,6 +36,11 @@ def _load(language: Language) -> tuple[Grammar, Query, bool]:
     return grammar, *_query(grammar, files)
 
 
+def parse(language: Language, source: bytes) -> Node:
+    """Returns the root of a file's syntax tree."""
+    return Parser(_load(language)[0]).parse(source).root_node
+
+
 def _query(grammar: Grammar, files: list[str]) -> tuple[Query, bool]:
     """Compiles the files as one query, and tells whether it counts branches."""
 

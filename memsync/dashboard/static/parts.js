@@ -76,6 +76,7 @@ export const kind = (name) =>
 export const flags = (entry) => [
   entry.disputed && badge("disputed", "bad"),
   entry.status !== "active" && badge(entry.status, "warn"),
+  entry.doubtful && badge(entry.standing && entry.standing !== "current" ? entry.standing : "doubtful", "warn"),
   entry.locked && badge("locked", "warn"),
   entry.pinned && badge("pinned", "accent"),
   entry.scope !== "team" && badge(entry.scope === "repo" ? entry.source : entry.scope),

@@ -10,7 +10,7 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const layerName = (layer) => (layer === "." ? "root" : layer);
 export const day = (time) => new Date(time).toLocaleDateString("en", { month: "short", day: "numeric" });
 
-const FIELDS = ["title", "kind", "layer", "key", "mode", "locked", "pinned", "status", "tags", "files"];
+const FIELDS = ["title", "kind", "layer", "key", "mode", "locked", "pinned", "status", "tags", "files", "cites", "forbid", "forbid_command"];
 export const fieldText = (value) => (typeof value === "boolean" ? (value ? "yes" : "no") : [value].flat().join(", ") || "none");
 export const differing = (versions) => FIELDS.filter((name) => new Set(versions.map((each) => fieldText(each[name]))).size > 1);
 

@@ -20,6 +20,7 @@ from memsync.errors import MemsyncError
 from memsync.instructions.promoted import comparable, mark
 from memsync.instructions.tree import Tree
 from memsync.project.project import Project
+from memsync.standing.marks import Marks
 from memsync.system.files import locked
 from memsync.transfer.exports.budget import MAX_BYTES
 from memsync.transfer.exports.items import UNEXPORTED_KINDS, Item, items_of
@@ -141,6 +142,9 @@ def team_items(project: Project, around: str | None = None) -> list[Item]:
             for layer, files in places.items() if row.active else ():
                 entry = masked_entry(views.team.entry(row))
                 entries.append(entry._replace(layer=layer, files=files))
+        waiting = Marks(project, views).of(entry for entry in entries if entry.branch)
+        elsewhere = {entry.id for entry in waiting if entry.standing == "elsewhere"}
+        entries = [entry for entry in entries if entry.id not in elsewhere]
         project.repo_entries.refresh()
         by_key = project.repo_entries.by_key([views.team])
     sections = {key: each for key, each in by_key.items() if not each.personal}

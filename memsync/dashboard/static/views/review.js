@@ -8,7 +8,8 @@ const ACTIONS = { add: "New entry", edit: "Edit", supersede: "Replacement", merg
 
 function proposal(each) {
   const verdict = (verb) => () => send("POST", entryRoute(each.id, verb));
-  const marks = [each.key && `key: ${each.key}`, each.locked && "locked", ...each.tags.map((tag) => `#${tag}`), ...each.files];
+  const marks = [each.key && `key: ${each.key}`, each.locked && "locked", ...each.tags.map((tag) => `#${tag}`), ...each.files,
+    ...[...each.forbid, ...each.forbid_command].map((pattern) => `forbids ${pattern}`)];
   return h("article.card.stack.tight", { tabindex: -1, "data-item": true, "data-key": each.id },
     h("header.line.spread",
       h(".line",

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import builtins
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 
 from memsync.code.languages import language_of
 from memsync.code.sources import Unindexable, clean_source
-from memsync.validate.claims import Claim
-from memsync.validate.worktree import Worktree
+from memsync.standing.claims import Claim
+from memsync.standing.exact import name_parts
+from memsync.standing.worktree import Worktree
 
 _WORD_BYTES = bytes(
     c if chr(c).isascii() and (chr(c).isalnum() or c == 95) else 32 for c in range(256)
-)
-_DOCUMENT_PATH = re.compile(
-    r"(?i)\.(?:md|mdx|mdc|rst|jsonl)$|(?:^|/)(?:changes|changelog|history|news)[^/]*$"
 )
 _LIBRARY_NAME = re.compile(
     r"use[A-Z]\w*|(?:set|clear)(?:Timeout|Interval)|parse(?:Int|Float)|to[A-Z]\w*|forEach|"
@@ -23,21 +21,9 @@ _LIBRARY_NAME = re.compile(
 )
 
 
-def parts_of(claim: Claim) -> list[str]:
-    return re.split(r"\.|::|#", claim.text.removesuffix("()"))
-
-
-def is_indexed(tree: Worktree, name: str) -> bool:
-    code = tree.code
-    if code.defining(name) or code.using(name):
-        return True
-    lines = (line for path in code.mentioning(name) for line in code.lines(path) if name in line)
-    return any(name.encode() in _words(line.encode()) for line in lines)
-
-
 def is_surely_ours(tree: Worktree, claim: Claim, name: str) -> bool:
     """Returns whether a name that git never had is this project's. Most such are a library's."""
-    *owners, last = parts_of(claim)
+    *owners, last = name_parts(claim.text)
     if (
         not claim.is_firm
         or name != last
@@ -48,19 +34,24 @@ def is_surely_ours(tree: Worktree, claim: Claim, name: str) -> bool:
     if not (tree.is_young or tree.is_shallow):
         return False
     if owners:
-        found = (s for path in tree.code.defining(owners[-1]) for s in tree.code.symbols(path))
-        return any(s.name == owners[-1] and not s.bases for s in found)
+        return _is_plain_class(tree, owners[-1])
     is_joined = re.search(r"[a-z][A-Z]|[a-z]_[a-z]", name)
     return bool(is_joined) and claim.text.endswith("()")
 
 
+def _is_plain_class(tree: Worktree, name: str) -> bool:
+    """Returns whether a class of that name is defined here, and inherits nothing."""
+    pattern = rb"\b(?:class|struct|enum|interface) %b\s*(?::\s*\n|\{)" % name.encode()
+    return any(re.search(pattern, tree.data(path) or b"") for path in tree.files_with([name]))
+
+
 def once_defined(tree: Worktree, names: Collection[str], budget: int) -> dict[str, str]:
     """Returns the file that last defined each name, reading at most `budget` bytes of history."""
-    from memsync.code.extract import extract  # noqa: PLC0415 - loads tree_sitter
-
     wanted, found = {name.encode() for name in names}, {}
     for path, data in tree.old_versions(language_of, budget):
         if (here := _words_among(wanted, data)) and (language := language_of(path)):
+            from memsync.code.extract import extract  # noqa: PLC0415 - loads tree_sitter
+
             try:
                 facts = extract(language, clean_source(data))
             except Unindexable:
@@ -76,22 +67,28 @@ def once_defined(tree: Worktree, names: Collection[str], budget: int) -> dict[st
     return found
 
 
-def in_unindexed_files(
-    tree: Worktree, names: Collection[str], instruction_files: Collection[str]
-) -> set[str]:
-    """Returns the names that are words in files which the index lacks.
+def homes_of(
+    tree: Worktree, names: Collection[str], hints: Mapping[str, str], skipped: Collection[str]
+) -> dict[str, str]:
+    """Returns a file that has each name as a word. It tries the files in `hints` first."""
+    wanted, homes = {name.encode() for name in names}, dict[str, str]()
 
-    Documents and instruction files do not count, since they outlive what they describe.
-    """
-    wanted = {name.encode() for name in names}
-    if any(map(language_of, tree.not_checked_out)):
-        return set(names)
-    for path in tree.files:
-        if wanted and not (
-            path in tree.code.paths or path in instruction_files or _DOCUMENT_PATH.search(path)
-        ):
-            wanted -= _words_among(wanted, (tree.text(path) or "").encode())
-    return {name for name in names if name.encode() not in wanted}
+    def look_in(paths: Iterable[str]) -> None:
+        for path in paths:
+            found = (
+                _words_among(wanted, tree.data(path) or b"")
+                if wanted and path not in skipped
+                else set()
+            )
+            homes.update((name.decode(), path) for name in found)
+            wanted.difference_update(found)
+
+    look_in({hints[name] for name in names if name in hints})
+    if wanted:
+        look_in(tree.files_with([name.decode() for name in wanted]))
+    if wanted and any(map(language_of, tree.not_checked_out)):
+        homes |= {name.decode(): "." for name in wanted}
+    return homes
 
 
 def _is_ours(tree: Worktree, module: str) -> bool:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from memsync.brain.globs import matches
 from memsync.brain.layers import layers_above
 from memsync.code.languages import language_of
+from memsync.standing.claims import Claim, has_suffix
+from memsync.standing.worktree import Worktree
 from memsync.system import gitignore
-from memsync.validate.claims import Claim, has_suffix
-from memsync.validate.worktree import Worktree
 
 # Folders that a build makes, so that a path in one may well be absent.
 _GENERATED_FOLDERS = {
@@ -23,13 +23,14 @@ _GENERATED_FOLDERS = {
     "coverage",
     "generated",
 }
-_MAX_RENAMES = 20
 
 
 class Missing(NamedTuple):
     path: str
     places: list[str]  # where it could have been, in case git ignores one
     clue: str | None  # where it moved to
+    was_here: bool  # in history
+    has_moved: bool
 
 
 def find_missing(tree: Worktree, claim: Claim, folders: Sequence[str]) -> Missing | None:
@@ -45,7 +46,7 @@ def find_missing(tree: Worktree, claim: Claim, folders: Sequence[str]) -> Missin
         return None
     tail = re.sub(r"^(?:\.{0,2}/)+", "", posixpath.normpath(text))
     tails = [] if is_link else _spellings(tail)
-    if any(map(tree.indexed.ending_with, tails)) or any(map(tree.current.ending_with, tails)):
+    if any(map(tree.current.ending_with, tails)):
         return None
     if any(place in tree.current.all for place in places):
         return None
@@ -59,7 +60,11 @@ def find_missing(tree: Worktree, claim: Claim, folders: Sequence[str]) -> Missin
         at in tree.not_checked_out for place in places for at in layers_above(place)
     ):
         return None
-    return Missing(text, was or places, _where_it_moved(tree, was, tail))
+    moved = tree.renamed(was[0]) if was else None
+    namesakes = tree.current.ending_with(tail.rpartition("/")[2])
+    guess = f"it may now be {namesakes[0]}" if len(namesakes) == 1 else None
+    clue = f"it moved to {moved}" if moved else guess
+    return Missing(text, was or places, clue, bool(was), bool(clue))
 
 
 def _spellings(tail: str) -> list[str]:
@@ -87,26 +92,21 @@ def _is_surely_ours(tree: Worktree, claim: Claim, tail: str, bases: list[str]) -
     return is_anchored and (claim.text.endswith("/") or first == "src")
 
 
-def _where_it_moved(tree: Worktree, was: list[str], tail: str) -> str | None:
-    for path in was[:1]:
-        for _ in range(_MAX_RENAMES):
-            if (path := tree.moves.get(path, "")) in tree.current.all:
-                return f"it moved to {path}"
-    namesakes = tree.current.ending_with(tail.rpartition("/")[2])
-    return f"it may now be {namesakes[0]}" if len(namesakes) == 1 else None
-
-
 def matches_nothing(tree: Worktree, glob: str) -> bool:
     """Returns whether a glob matches no file, and could match none that is absent or generated."""
     fixed = re.split(r"[*?[\\]", glob)[0]
     if glob.startswith("!") or (fixed == glob and tree.has(glob.strip("/"))):
         return False
     longest = max(re.split(r"[*?/\\]|\[.*", glob), key=len)
-
-    def is_among(files: Iterable[str]) -> bool:
-        return any(longest in path and matches([glob], path) for path in files)
-
-    if is_among(tree.code.paths) or is_among(tree.files):
+    if any(longest in path and matches([glob], path) for path in tree.files):
         return False
     hidden = any(at in tree.not_checked_out for at in layers_above(fixed.strip("/") or "."))
     return not hidden and _GENERATED_FOLDERS.isdisjoint(glob.split("/"))
+
+
+def existing(tree: Worktree, text: str, folders: Sequence[str]) -> str | None:
+    """Returns the file or folder that a path in a text most likely means, if there is one."""
+    bases = (at for folder in folders for at in reversed(layers_above(folder)))
+    places = (posixpath.normpath(f"{base}/{text}") for base in bases)
+    found = next((at for at in places if not at.startswith("..") and tree.has(at)), None)
+    return found or next(iter(tree.current.ending_with(text.strip("./"))), None)

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from memsync.brain.layers import layers_above
 from memsync.code import listing
 from memsync.code.history import History
-from memsync.code.sources import SIZE_LIMIT
-from memsync.code.view import CodeView
+from memsync.code.sources import SIZE_LIMIT, Unindexable, read_file
 from memsync.errors import MemsyncError
-from memsync.system import git, git_folder
+from memsync.project.checkout import Checkout
+from memsync.system import git, git_folder, gitignore
 from memsync.system.files import read_text
 
+_DOCUMENT_PATH = r"(?i)\.(?:md|mdx|mdc|rst|jsonl)$|(?:^|/)(?:changes|changelog|history|news)[^/]*$"
+_MAX_PATTERN, _MAX_RENAMES = 8000, 20  # with a longer pattern, reading every file is quicker
 _MIN_COMMITS = 20  # a repository with fewer is young
 
 
@@ -41,8 +44,38 @@ class PathSet:
 class Worktree:
     """The files that a checkout has now, and those that it once had."""
 
-    def __init__(self, code: CodeView, history: History) -> None:
-        self.code, self.root, self.history = code, code.root, history
+    def __init__(self, checkout: Checkout) -> None:
+        self.root, self.history = str(checkout.root), History(checkout.root, checkout.cache)
+        self.data, self.committed = lru_cache(64)(self._read), lru_cache(64)(self._read_committed)
+
+    def _read(self, path: str) -> bytes | None:
+        with suppress(OSError, Unindexable):
+            return read_file(self.root, path)
+        return None
+
+    def _read_committed(self, commit: str, path: str) -> bytes | None:
+        with git.read_objects(self.root) as objects:
+            return objects.read(f"{commit}:{path}", SIZE_LIMIT)
+
+    def files_with(self, words: Collection[str]) -> list[str]:
+        """Returns the files that may have any of the words. Documents outlive code, so are not."""
+        where = "--untracked" if git_folder.in_git(self.root) else "--no-index"
+        asked = ("grep", "-l", "-I", "-z", "--no-color", where, "--exclude-standard", "-P")
+        pattern = rf"(?<!\w)(?:{'|'.join(map(re.escape, words))})(?!\w)"
+        output = git.run(self.root, *asked, "-e", pattern) if len(pattern) < _MAX_PATTERN else None
+        found = (
+            self.files
+            if output is None
+            else listing.own_files(self.root, output.split("\0")[:-1], ())
+        )
+        return [path for path in found if not re.search(_DOCUMENT_PATH, path)]
+
+    def renamed(self, path: str) -> str | None:
+        """Returns the name that git shows a file to have now."""
+        for _ in range(_MAX_RENAMES):
+            if (path := self.moves.get(path, "")) in self.current.all:
+                return path
+        return None
 
     def has(self, path: str) -> bool:
         """Returns whether a path exists. Links are not followed, so any path through one does."""
@@ -67,12 +100,12 @@ class Worktree:
 
     @cached_property
     def is_shallow(self) -> bool:
-        return self._git("rev-parse", "--is-shallow-repository") == "true\n"
+        return self.git("rev-parse", "--is-shallow-repository") == "true\n"
 
     @cached_property
     def not_checked_out(self) -> set[str]:
         """The paths that a sparse checkout leaves out, and submodules."""
-        rows = (self._git("ls-files", "-z", "-t", "--stage") or "").split("\0")
+        rows = (self.git("ls-files", "-z", "-t", "--stage") or "").split("\0")
         return {row.partition("\t")[2] for row in rows if row[:1] == "S" or row[2:8] == "160000"}
 
     @cached_property
@@ -80,9 +113,10 @@ class Worktree:
         return [path for path in self._listed if path not in self._deleted]
 
     @cached_property
-    def indexed(self) -> PathSet:
-        """The part of `current` that the code index has, which needs no call to git."""
-        return PathSet(list(self.code.paths))
+    def uncommitted(self) -> list[str]:
+        """The files that HEAD lacks."""
+        added = self.git("diff-index", "-z", "--name-only", "--diff-filter=A", "HEAD", "--") or ""
+        return [*added.split("\0")[:-1], *gitignore.untracked_files(self.root)]
 
     @cached_property
     def current(self) -> PathSet:
@@ -126,14 +160,14 @@ class Worktree:
 
     @cached_property
     def _deleted(self) -> set[str]:
-        return set((self._git("ls-files", "-z", "--deleted") or "").split("\0")) - {""}
+        return set((self.git("ls-files", "-z", "--deleted") or "").split("\0")) - {""}
 
     @cached_property
     def _staged(self) -> dict[str, str]:
         """The new path of each file that left git's index, or "" if it was deleted."""
         asked = ("--cached", "-z", "-M100%", "--name-status", "--diff-filter=DR", "HEAD", "--")
-        fields = iter((self._git("diff-index", *asked) or "").split("\0"))
+        fields = iter((self.git("diff-index", *asked) or "").split("\0"))
         return {next(fields): next(fields) if it[0] == "R" else "" for it in fields if it}
 
-    def _git(self, *arguments: str) -> str | None:
-        return git.run(self.root, *arguments) if git_folder.in_git(self.root) else None
+    def git(self, *arguments: str) -> str | None:
+        return git.run(self.root, *arguments, fetch=False) if git_folder.in_git(self.root) else None

@@ -10,8 +10,8 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from memsync.brain.moves import is_within
-from memsync.validate.claims import Claim, as_path
-from memsync.validate.worktree import Worktree
+from memsync.standing.claims import Claim, as_path
+from memsync.standing.worktree import Worktree
 
 _NODE_TOOLS = ("npm", "pnpm", "yarn", "bun")
 _MANIFESTS = {
@@ -170,8 +170,6 @@ class Manifests:
 
     @cached_property
     def _former_scripts(self) -> set[str]:
-        if not self._budget:
-            return set()
         versions = self._tree.old_versions(lambda path: path.endswith("package.json"), self._budget)
         own = {"install", "add", "publish", "pack", "version", "update", "link", "audit", "exec"}
         return {name for _, data in versions for name in _parse_package_json(data)[1]} - own

@@ -1,0 +1,26 @@
+"""The `confirm` command."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from memsync.cli import present
+from memsync.cli.inputs import current_project
+from memsync.cli.output import Reply, Screen
+from memsync.cli.spec import argument, command
+from memsync.entries.confirm import confirm_entries
+
+
+@command("confirm", argument("ID", name="ids", many=True), examples=["3f2a", "3f2a 8c01"])
+def confirm(ids: Sequence[str]) -> Reply:
+    """Say that entries are still true of this code.
+
+    That clears their marks for everyone who has this code, and renews their age.
+    """
+    entries = confirm_entries(current_project(), *ids)
+
+    def render(screen: Screen) -> None:
+        for entry in entries:
+            present.one_line(screen, "confirmed", entry)
+
+    return Reply(entries, render)

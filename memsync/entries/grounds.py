@@ -1,0 +1,77 @@
+"""Works out what a new or edited entry rests on: its citations, its branch and its patterns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from memsync.brain.entry import Entry
+from memsync.brain.evidence import Citation, facts, waits_for_branch
+from memsync.brain.state import PATTERNS, State, patterns_of
+from memsync.errors import MemsyncError
+from memsync.project.project import Project
+from memsync.standing.default_branch import other_branch
+from memsync.standing.names import is_history, may_name_paths, names_in
+
+
+def grounded(
+    project: Project, state: State, cite: Sequence[str], *, branch: bool, replaces: bool
+) -> State:
+    """Returns a new entry's state with its facts. With `branch`, it waits for this branch's work.
+
+    One that `replaces` another cannot wait, or other branches would have neither.
+    """
+    if branch and replaces:
+        hint = (
+            "leave out --branch, and cite the code that it rests on; or supersede after the merge"
+        )
+        raise MemsyncError(
+            "invalid", "an entry that supersedes another cannot wait for a branch", hint
+        )
+    check_patterns(state)
+    state = _cited(project, state, cite)
+    is_wanted = branch or (other_branch(project.root) and not is_history(state))
+    return _on_this_branch(project, state, branch, not replaces) if is_wanted else state
+
+
+def regrounded(project: Project, old: State, new: State, cite: Sequence[str] | None) -> State:
+    """Returns an edited state. A new text is taken to be true of the code as it is here."""
+    if any(new.get(name) != old.get(name) for name in PATTERNS):
+        check_patterns(new)
+    if cite is None and new["text"] == old["text"]:
+        return new
+    new = _cited(project, new, cite)
+    if facts(new, Citation) and other_branch(project.root) and not waits_for_branch(new):
+        return _on_this_branch(project, new, False, False)
+    return new
+
+
+def check_patterns(state: State) -> None:
+    for pattern in (each for name in PATTERNS for each in patterns_of(state, name)):
+        from memsync.standing.patterns import check_pattern  # noqa: PLC0415 - loads RE2
+
+        check_pattern(pattern)
+
+
+def matching_lines(project: Project, entry: Entry) -> int | None:
+    """Counts the lines that an entry forbids and the code has, if it forbids any."""
+    if not entry.forbid:
+        return None
+    from memsync.standing.patterns import count_matches  # noqa: PLC0415 - loads RE2
+
+    return count_matches(project.checkout, entry)
+
+
+def _cited(project: Project, state: State, cite: Sequence[str] | None) -> State:
+    text = f"{state.get('title', '')}\n{state['text']}"
+    is_automatic = not is_history(state) and bool(names_in(text) or may_name_paths(text))
+    if not (cite or is_automatic or facts(state, Citation)):
+        return state
+    from memsync.standing.citing import cited  # noqa: PLC0415 - loads tree_sitter
+
+    return cited(project.checkout, state, cite, is_automatic=is_automatic)
+
+
+def _on_this_branch(project: Project, state: State, must_wait: bool, may_wait: bool) -> State:
+    from memsync.standing.branches import on_this_branch  # noqa: PLC0415 - loads the code's listing
+
+    return on_this_branch(project.checkout, state, must_wait=must_wait, may_wait=may_wait)
