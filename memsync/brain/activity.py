@@ -100,6 +100,6 @@ def _verb(history: History, version: Version, id_: bytes) -> str:
         return _VERBS.get(version.status, "edited")
     if confirmations(history.state(id_)) not in ([], confirmations(before)):
         return "confirmed"
-    if without_facts(history.state(id_)) == without_facts(before) and not version.branch:
-        return "merged" if facts(before, Work) else "edited"
+    if without_facts(history.state(id_)) == without_facts(before) and facts(before, Work):
+        return "followed the branch of"
     return "edited" if version.layer == before["layer"] else "moved"

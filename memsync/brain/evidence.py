@@ -38,9 +38,10 @@ class Work(NamedTuple):
 
     branch: str
     waits: str  # for the branch's "lines", for its "citations", or empty if it holds at once
-    base: str  # the commit at which it left the default branch
+    base: str  # the commit at which it left the default branch; once merged, one that has its work
     clone: str  # a hash of the mark of the author's clone
     files: tuple[Any, ...]  # each has a path, then checksums of added lines and of removed ones
+    merged: int = 0  # when its work was first seen on the default branch
 
 
 class Confirmation(NamedTuple):
@@ -57,7 +58,7 @@ _PREFIXES: Mapping[type, str] = {Citation: "cite:", Work: "branch:", Confirmatio
 PREFIXES = tuple(_PREFIXES.values())
 _TYPES: Mapping[type, tuple[type, ...]] = {
     Citation: (str, str, str, str, str, bool, bool, str, int, int),
-    Work: (str, str, str, str, tuple),
+    Work: (str, str, str, str, tuple, int),
     Confirmation: (int, str, str, str, tuple),
 }
 

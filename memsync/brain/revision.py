@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from memsync.brain.evidence import waits_for_branch
+from memsync.brain.evidence import Work, facts, waits_for_branch
 from memsync.brain.state import DEFAULTS, REQUIRED, SETS, State, field, is_layer
 from memsync.log.codec import Malformed, digest, is_ids, pack, unpack
 
@@ -54,7 +54,12 @@ def carrying(revision: Revision) -> dict[str, Any]:
     The first release would show an entry that waits for a branch on every branch. So that one goes
     under a name which makes it count as unreadable there.
     """
-    return {"waiting" if waits_for_branch(revision.state) else "revision": revision.raw}
+    is_merged = any(work.merged for work in facts(revision.state, Work))
+    return {
+        "waiting"
+        if waits_for_branch(revision.state) and not is_merged
+        else "revision": revision.raw
+    }
 
 
 def carried_by(body: dict[str, Any]) -> Any:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
@@ -16,7 +18,7 @@ from memsync.code.changes import FileDiff
 from memsync.errors import MemsyncError
 from memsync.project.project import Project
 from memsync.project.views import Views
-from memsync.recall.forbidding import Forbidding
+from memsync.recall.forbidding import Forbidding, not_in
 from memsync.recall.recall import Recall, Situation
 from memsync.standing.marks import Marks
 from memsync.standing.names import names_in
@@ -48,7 +50,13 @@ class Checked(Value):
 
 
 def check_diff(project: Project, *, since: str | None = None) -> Checked:
-    """Checks what is uncommitted or, with `since`, all that is here and not in that commit."""
+    """Checks what is uncommitted or, with `since`, all that is here and not in that commit.
+
+    In a git hook, it checks what is about to be committed.
+    """
+    is_committing = "GIT_INDEX_FILE" in os.environ or "PRE_COMMIT" in os.environ
+    if since is None and is_committing and project.checkout.in_git:
+        return check_changes(project, changes.staged(str(project.root)))
     return check_changes(project, changes_since(project, since))
 
 
@@ -69,7 +77,10 @@ def check_changes(project: Project, diffs: Mapping[str, FileDiff]) -> Checked:
         project.repo_entries.refresh()
         marks = Marks(project, views)
         forbidding, broken, violations = Forbidding(project, views, marks), [], []
+        deleted = {diff.before for diff in diffs.values() if diff.after is None}
         for path, diff in diffs.items():
+            if diff.after in deleted:  # it was moved, but not with `git mv`
+                continue
             for entry, line in forbidding.violations(path, _added_lines(diff)):
                 broken.append(entry)
                 violations.append(Violation(id=entry.id, path=path, line=line))
@@ -83,7 +94,9 @@ def check_changes(project: Project, diffs: Mapping[str, FileDiff]) -> Checked:
 
 def _added_lines(diff: FileDiff) -> Iterator[tuple[int, str]]:
     lines = (diff.after or b"").decode().split("\n")
-    yield from ((number, lines[number - 1]) for number in sorted(diff.new_lines))
+    kept = Counter(line for number, line in enumerate(lines, 1) if number not in diff.new_lines)
+    removed = Counter((diff.before or b"").decode().split("\n")) - kept
+    yield from not_in(removed.elements(), ((n, lines[n - 1]) for n in sorted(diff.new_lines)))
 
 
 def _outdated(

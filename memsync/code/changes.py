@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+import os
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import takewhile
@@ -80,6 +81,22 @@ def since(
     return _changes(root, found, ignore)
 
 
+def staged(root: str) -> dict[str, FileDiff]:
+    """Returns what git's index changes. In a hook, that is the index which is being committed."""
+    index = (
+        {"GIT_INDEX_FILE": os.environ["GIT_INDEX_FILE"]} if "GIT_INDEX_FILE" in os.environ else {}
+    )
+    asked = ["-C", root, "diff", "--cached", "--raw", "--no-abbrev", "-z", "-M"]
+    with git.start(asked, git.environment() | index) as process:
+        rows = list(_rows(os.fsdecode(process.communicate()[0])))
+    found = _changes(root, {path: old for path, old, _ in rows}, (), keeps_all=True)
+    with git.read_objects(root) as objects:
+        for path, _, blob in (row for row in rows if row[0] in found):
+            data = objects.read(blob, SIZE_LIMIT)
+            found[path].after = FileDiff(root, path, path, data, existed=True).before
+    return found
+
+
 def among(root: str, paths: Collection[str], ignore: Sequence[str]) -> dict[str, FileDiff]:
     """Returns the changes since HEAD in `paths` alone, which must hold both names of a rename."""
     if not (named := [f":(literal){path}" for path in paths]):
@@ -95,19 +112,26 @@ class _OldFile(NamedTuple):
 
 def _differing(root: str, base: str, named: list[str], untracked: list[str]) -> dict[str, _OldFile]:
     """Returns what each file that may differ from `base` was there, by its path today."""
-    fields = iter((git.run(root, "diff-index", "-z", "-M", base, "--", *named) or "").split("\0"))
-    found = {}
-    for header in filter(None, fields):
-        mode, _, blob, _, status = header[1:].split()
-        old_path = next(fields)
-        path = next(fields) if status[0] in "RC" else old_path
-        found[path] = _OldFile(old_path, blob if mode.startswith(_FILE_MODE) else None)
+    output = git.run(root, "diff-index", "-z", "-M", base, "--", *named) or ""
+    found = {path: old for path, old, _ in _rows(output)}
     for path in untracked:
         found.setdefault(path, _OldFile(path, None))
     return found
 
 
-def _changes(root: str, found: dict[str, _OldFile], ignore: Sequence[str]) -> dict[str, FileDiff]:
+def _rows(output: str) -> Iterator[tuple[str, _OldFile, str]]:
+    """Reads git's raw diff: each file's path, what it was, and the id of its new content."""
+    fields = iter(output.split("\0"))
+    for header in filter(None, fields):
+        mode, _, blob, new, status = header[1:].split()
+        old_path = next(fields)
+        path = next(fields) if status[0] in "RC" else old_path
+        yield path, _OldFile(old_path, blob if mode.startswith(_FILE_MODE) else None), new
+
+
+def _changes(
+    root: str, found: dict[str, _OldFile], ignore: Sequence[str], *, keeps_all: bool = False
+) -> dict[str, FileDiff]:
     changes = {}
     with git.read_objects(root) as objects:
         for path in listing.own_files(root, found, ignore):
@@ -115,7 +139,7 @@ def _changes(root: str, found: dict[str, _OldFile], ignore: Sequence[str]) -> di
             old = objects.read(blob, SIZE_LIMIT) if blob else None
             change = FileDiff(root, path, old_path, old, existed=bool(blob))
             # Git goes by a file's times, and so also lists one that was only saved again.
-            if path != old_path or not blob or change.before != change.after:
+            if keeps_all or path != old_path or not blob or change.before != change.after:
                 changes[path] = change
     return changes
 

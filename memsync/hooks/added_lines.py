@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from memsync.errors import MemsyncError
-from memsync.hooks.shell_commands import absolute
+from memsync.hooks.shell_commands import absolute, here_documents
 from memsync.hooks.tool_calls import ToolCall, first_text
+from memsync.recall.forbidding import not_in
 from memsync.system.files import read_text
 
 _MAX_FILE_BYTES = 2 << 20
@@ -19,20 +19,15 @@ _OLD_KEYS = ("old_string", "old_str", "oldString")
 _NEW_KEYS = ("new_string", "new_str", "newString", "new_source")
 _WHOLE_KEYS = ("content", "contents", "file_text", "code")
 _PATCH_HEADER = r"(?:\*\*\* (?:(?:Add|Update) File|Move to): |\+\+\+ (?:b/)?)([^\t]+)"
-_HERE_DOCUMENT = r"""(?ms)^([^\n]{0,500}<<-?[ ]?['"]?(\w+)[^\n]{0,500})\n(.*?)^\t*\2$"""
-_WRITTEN_FILE = r"""(?:>>?|\btee(?: -a)? )\s*['"]?([^\s'"<>|;&]+)"""
 
 
 def added_lines(call: ToolCall, folder: str) -> Iterator[tuple[str, list[str]]]:
     """Yields the absolute path of each file that the call writes, with its new lines."""
     patch = call.command or first_text(call.input, "command", "input", "patch", "patchText")
-    if "*** " in patch or "\n+++ " in patch:
+    if documents := list(here_documents(call.command, folder)):
+        yield from ((path, _new_lines(_text_of(path), text)) for path, text in documents)
+    elif call.command or "*** " in patch or "\n+++ " in patch:
         yield from _of_patch(patch, folder)
-    elif call.command:
-        for start, _, body in re.findall(_HERE_DOCUMENT, call.command) if "<<" in patch else ():
-            if target := re.search(_WRITTEN_FILE, start):
-                path = absolute(target[1], folder)
-                yield path, _new_lines(_text_of(path), body)
     elif edits := call.input.get("edits") or call.input.get("replacements") or [call.input]:
         for edit in edits if isinstance(edits, list) else ():
             named = isinstance(edit, dict) and first_text(edit, "filePath")
@@ -63,7 +58,7 @@ def _of_patch(patch: str, folder: str) -> Iterator[tuple[str, list[str]]]:
 
 
 def _new_lines(before: str, after: str) -> list[str]:
-    return list(Counter(after.splitlines()) - Counter(before.splitlines()))
+    return [line for _, line in not_in(before.splitlines(), enumerate(after.splitlines()))]
 
 
 def _text_of(path: str) -> str:

@@ -11,6 +11,7 @@ from memsync.hooks.added_lines import added_lines
 from memsync.hooks.conversation import repository_paths
 from memsync.hooks.message import Part
 from memsync.hooks.payload import Event
+from memsync.hooks.shell_commands import simple_commands
 from memsync.project.project import Project
 from memsync.recall.forbidding import Forbidding
 from memsync.standing.marks import Marks
@@ -44,4 +45,5 @@ def _broken(event: Event, project: Project, forbidding: Forbidding) -> Iterator[
             yield from ((entry, path) for entry, _ in forbidding.violations(path, enumerate(lines)))
     if call.command:
         places = repository_paths(checkout, [*call.paths, folder])
-        yield from ((entry, "") for entry in forbidding.of_command(call.command, places))
+        commands = [" ".join(call.command.split()), *simple_commands(call.command)]
+        yield from ((entry, "") for entry in forbidding.of_command(commands, places))

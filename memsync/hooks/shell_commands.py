@@ -94,6 +94,26 @@ def command_paths(command: str, folder: str, depth: int = 0) -> Iterator[str]:
             folder = outer.pop()
 
 
+def simple_commands(command: str, depth: int = 0) -> Iterator[str]:
+    """Yields each command in a command line, without its quotes or words such as `sudo`."""
+    for step in _steps(command):
+        words = step.arguments
+        if step.program in _SHELLS and len(words) > 1 and _is_command_option(words[-2]):
+            yield from simple_commands(words[-1], depth + 1) if depth < _MAX_NESTING else ()
+        elif step.name:
+            yield " ".join((os.path.basename(step.name), *words))
+
+
+def here_documents(command: str, folder: str) -> Iterator[tuple[str, str]]:
+    """Yields the absolute path of each file that is written from a here-document, and its text."""
+    for step in _steps(command):
+        if step.program == "cd" and step.arguments:
+            folder = absolute(step.arguments[-1], folder) or folder
+        elif step.program in ("cat", "tee") and step.stdin:
+            names = step.arguments if step.program == "tee" else step.written
+            yield from ((absolute(name, folder), step.stdin) for name in names if name[:1] != "-")
+
+
 def only_shows_files(command: str) -> bool:
     """Says whether all that a command line prints is the content or the names of files."""
     return all(

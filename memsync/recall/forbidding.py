@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from memsync.brain.entry import Entry
@@ -37,14 +38,14 @@ class Forbidding:
                 if numbers := list(forbidden_lines(entry, lines)):
                     yield from ((each, n) for each in self._holding(entry, path) for n in numbers)
 
-    def of_command(self, command: str, places: Sequence[str]) -> Iterator[Entry]:
-        """Yields the entries that forbid a command which runs in, or names, one of `places`."""
+    def of_command(self, commands: Sequence[str], places: Sequence[str]) -> Iterator[Entry]:
+        """Yields the entries that forbid one of `commands`, which run in or name `places`."""
         for entry in self.entries:
             place = next((at for at in places if is_within(at, entry.layer)), None)
             if entry.forbid_command and place:
                 from memsync.standing.patterns import forbids_command  # noqa: PLC0415 - loads RE2
 
-                yield from self._holding(entry, place) if forbids_command(entry, command) else ()
+                yield from self._holding(entry, place) if forbids_command(entry, commands) else ()
 
     def _holding(self, entry: Entry, place: str) -> list[Entry]:
         """Returns the entry with its standing, or nothing if it does not hold at the place."""
@@ -54,3 +55,12 @@ class Forbidding:
             for each in self._marks.of([entry] if shown else ())
             if each.standing != "elsewhere"
         ]
+
+
+def not_in(old: Iterable[str], lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Yields the numbered lines that are more than `old` lines moved or indented again."""
+    left = Counter(map(str.strip, old))
+    for number, line in lines:
+        left[line.strip()] -= 1
+        if left[line.strip()] < 0:
+            yield number, line

@@ -65,6 +65,12 @@ def _doubt(entry: Entry) -> str:
     if not entry.doubtful:
         return ""
     advice = "" if entry.scope == "repo" else _ADVICE.get(entry.standing or "", "")
+    if (
+        entry.branch and entry.standing == "changed"
+    ):  # or two branches would undo each other's edits
+        advice = (
+            f" On {entry.branch}, verify it, then confirm or correct it. Elsewhere, go by the code."
+        )
     return f"(doubtful: {masked(entry.doubtful)}){advice}\n"
 
 

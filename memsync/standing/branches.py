@@ -24,7 +24,8 @@ from memsync.standing.worktree import Worktree
 from memsync.system import gitignore
 
 _MAX_FILES, _MAX_LINES = 8, 6  # the longest lines of the files that changed most
-_PACKAGE_NAME = r"""(?m)^\s*(?:"?name"?\s*[:=]\s*"([^"]+)"|module (\S+))"""
+_PACKAGE_NAME = r"""(?m)^[\s{]*(?:"?name"?\s*[:=]\s*"([^"]+)"|module (\S+))"""
+_SPEAKS_OF_A_NAME = r"(?i)\b(?:old|new|former) (?:package|module|crate) name|\brenamed\b"
 _MANIFESTS = ("package.json", "pyproject.toml", "Cargo.toml", "go.mod", "composer.json")
 
 
@@ -103,6 +104,13 @@ def is_present(work: Work, read: Callable[[str], bytes | None]) -> bool:
     return share_present(work, read) >= 0.5
 
 
+def follows_merge(tree: Worktree, work: Work) -> bool:
+    """Says whether HEAD comes after the work's merge. A shallow clone is taken to."""
+    if not (work.merged and work.base.isalnum()):
+        return False
+    return changes.is_in_head(tree.root, work.base) or tree.is_shallow
+
+
 def files_of(work: Work) -> Iterator[tuple[str, tuple[Any, ...], tuple[Any, ...]]]:
     for each in work.files[:_MAX_FILES]:
         match each:
@@ -112,19 +120,28 @@ def files_of(work: Work) -> Iterator[tuple[str, tuple[Any, ...], tuple[Any, ...]
 
 
 def _renamed_packages(diffs: dict[str, FileDiff], text: str) -> set[str]:
-    """Returns the manifests in which the branch gave a package a name that the text has."""
-    words, found = {word.rstrip(".") for word in re.findall(r"[\w@./-]+", text)}, set()
+    """Returns the paths by which the branch renamed a package or a folder that the text names."""
+    words = {word.rstrip(".") for word in re.findall(r"[\w@./-]+", text)}
+    found, speaks_of_it = set(), bool(re.search(_SPEAKS_OF_A_NAME, text))
     for path, diff in diffs.items():
+        old_folders, folders = (set(each.split("/")[:-1]) for each in (diff.old_path, path))
+        is_named = (
+            old_folders - folders and folders - old_folders and (old_folders ^ folders) & words
+        )
         if path.rpartition("/")[2] in _MANIFESTS:
-            old, new = (
-                re.search(_PACKAGE_NAME, (each or b"").decode())
-                for each in (diff.before, diff.after)
+            old, new = (_package_name(each) for each in (diff.before, diff.after))
+            # A new package called "api" is not meant by every text with that word.
+            is_named = is_named or (not old and new in words and not new.isalpha())
+            is_named = is_named or (
+                old and new and old != new and (speaks_of_it or {old, new} & words)
             )
-            name = (new[1] or new[2]) if new else ""
-            # A package called "api" is not meant by every text with that word.
-            if name in words and not name.isalpha() and name != (old and (old[1] or old[2])):
-                found.add(path)
+        found |= {path} if is_named else set()
     return found
+
+
+def _package_name(manifest: bytes | None) -> str:
+    found = re.search(_PACKAGE_NAME, (manifest or b"").decode())
+    return (found[1] or found[2]) if found else ""
 
 
 def _lines(data: bytes | None) -> set[bytes]:

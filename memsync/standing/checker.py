@@ -74,6 +74,12 @@ class Checker:
     def check(self, entries: Sequence[tuple[Entry, Fields]]) -> list[Finding]:
         """Checks each entry, which comes with its state if that has citations or other facts."""
         findings = [Finding() for _ in entries]
+        cited = (each[0] for _, state in entries for each in citations(state).values())
+        names = ((exact.name_parts(each.symbol)[-1], each.path) for each in cited if each.symbol)
+        if lost := {
+            name for name, path in names if name.encode() not in (self.tree.data(path) or b"")
+        }:
+            self.tree.files_with(lost)  # one search serves them all
         placed: list[tuple[Finding, Doubt, list[str]]] = []
         named: list[tuple[Finding, Claim]] = []
         for (entry, state), found in zip(entries, findings, strict=True):
@@ -111,6 +117,7 @@ class Checker:
             standings.append("current" if is_excused else standing)
             found.doubts += [doubt] if doubt and not is_excused else []
         has_work |= any(standings) and any(work.waits == "citations" for work in works)
+        has_work = has_work or any(branches.follows_merge(self.tree, work) for work in works)
         found.has_work = has_work and not is_on_it
         if works and all(work.waits for work in works) and not (has_work or is_on_it):
             message = f"it waits for the work of the branch {works[0].branch}"

@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from memsync.brain.evidence import Citation, citations, with_facts, wording_of
 from memsync.brain.globs import matches
 from memsync.brain.layers import layers_above
 from memsync.brain.moves import is_within
 from memsync.brain.state import State, field, is_layer
-from memsync.code.facts import CALLABLE
+from memsync.code.facts import CALLABLE, TYPES
 from memsync.code.roles import is_auxiliary, is_test
 from memsync.errors import MemsyncError
 from memsync.project.checkout import Checkout
@@ -124,8 +124,7 @@ def _automatic(tree: Worktree, state: State, known: Sequence[Citation]) -> list[
     names = [name for name in names_in(text) if name_parts(name)[-1] not in done]
     files = tree.files_with([name_parts(name)[-1] for name in names]) if names else []
     for name in names:
-        places = definitions(tree, name, files) or _settings(tree, name, files)
-        if code := _only(places, state, paths):
+        if code := _only(_places(tree, name, files), state, paths):
             found.append(code)
     holders = [each.path for each in known] + [each.path for each in found]
     rest = (path for path in paths if not any(is_within(each, path) for each in holders))
@@ -143,15 +142,26 @@ def _named_paths(tree: Worktree, text: str, layer: str) -> Iterator[str]:
             yield places[0]
 
 
-def _settings(tree: Worktree, name: str, files: Iterable[str]) -> list[Code]:
-    """Returns a name's definitions as a setting, or as a constant that is no symbol of its own."""
-    last = name_parts(name)[-1]
-    if "_" not in last and name == last:
+def _places(tree: Worktree, name: str, files: Sequence[str]) -> list[Code]:
+    """Returns a name's definitions: as a symbol, a module's or a type's member, or a setting."""
+    *outer, last = name_parts(name)
+    if found := definitions(tree, name, files):
+        return found
+    if outer:
+        module = [path for path in files if outer[-1] in re.split(r"[/.]", path)]
+        if found := [code for code in definitions(tree, last, module) if code.symbol == last]:
+            return found
+    elif "_" not in last:
         return []
-    is_constant = last.isupper() or name != last
-    paths = [path for path in files if is_constant or re.search(_SETTINGS_FILE, path)][:50]
-    found = (key_named(path, tree.data(path) or b"", name) for path in paths)
-    return [code for code in found if code]
+    owners = (
+        [code.path for code in definitions(tree, outer[-1], files) if code.kind in TYPES]
+        if outer
+        else []
+    )
+    settings = [path for path in files if re.search(_SETTINGS_FILE, path)]
+    others = files if last.isupper() and not outer else settings
+    keys = (key_named(path, tree.data(path) or b"", name) for path in (owners or others)[:50])
+    return [code for code in keys if code]
 
 
 def _only(found: list[Code], state: State, named_paths: Sequence[str]) -> Code | None:

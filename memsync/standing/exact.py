@@ -29,9 +29,9 @@ def exact_lines(lines: list[bytes], symbol: str, first: int, last: int) -> tuple
     """Returns a citation's `exact`, `lines` and `lead`, for lines that are numbered from 1.
 
     They take in the line before and the next one with text, since what is added there may belong
-    to the symbol.
+    to the symbol. With no lines, they are the whole file.
     """
-    if not symbol:
+    if not (symbol and first):
         return _checksum(lines), 0, 0
     padded, name = [b"", *lines, b"."], name_parts(symbol)[-1].encode()
     end = next((n for n in range(last + 1, len(padded)) if padded[n].strip()), last)
@@ -43,7 +43,7 @@ def is_untouched(root: str, citation: Citation, lines: list[bytes] | None) -> bo
     """Says whether the `lines` of the cited file surely have the code. If not, they still may."""
     if citation.type == "folder":
         return os.path.isdir(f"{root}/{citation.path}")
-    if lines is None or not citation.symbol:
+    if lines is None or not citation.lines:
         return lines is not None and (citation.is_loose or _checksum(lines) == citation.exact)
     padded, name = [b"", *lines, b"."], name_parts(citation.symbol)[-1].encode()
     starts = [n - citation.lead for n, line in enumerate(padded) if name in line][:_MAX_TRIES]

@@ -19,6 +19,7 @@ from memsync.code.languages import Language, language_of
 from memsync.errors import MemsyncError
 from memsync.log.codec import digest
 from memsync.standing.exact import name_parts
+from memsync.standing.setting_files import full_key, values_of
 from memsync.system.files import decode
 
 if TYPE_CHECKING:
@@ -32,9 +33,12 @@ _GROUPS = {
 }
 _LOOSE_BRACKETS = {"parenthesized_expression", "formal_parameters", "import_from_statement"}
 _LOOSE_BRACKETS |= {"tuple", "tuple_pattern", "with_clause", "parenthesized_type"}
+_LOOSE_BRACES = ("match_arm", "closure_expression")
+_LOOSE_COMMAS = ("interface_body", "object_type", "match_arm")
 _SKIPPED = {";", "export", "visibility_modifier", "line_continuation"}  # moving code exports it
 _CLOSERS = (")", "]", "}", ">", "|")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//)(?:\s.*|$)|^\s*[#;].*")
+_KEY_LINE = r"""[ \t{-]*(?:[A-Za-z]+[ \t]+){0,4}["']?%s["']?[ \t]*(?:[:?+]?=|:)"""
 _PROSE_SUFFIXES = (".md", ".mdx", ".mdc", ".rst", ".txt")
 
 
@@ -45,16 +49,18 @@ class Code(NamedTuple):
     symbol: str
     type: str  # as a citation's
     kind: str  # a symbol's; "constant" for a key
-    first: int  # lines count from 1
+    first: int  # lines count from 1; 0 for a setting that was found by parsing
     last: int
     fingerprint: str
-    line: str  # its source, if that is one line
+    line: str  # its source if that is one line, or a setting's value
 
 
 def whole_file(path: str, data: bytes) -> Code:
     if (text := _text(data)) is None:
         return Code(path, "", "file", "file", 1, 1, digest("code", data, 8).hex(), "")
-    return _code(path, text, ("", "file", "file"), [(1, text.count("\n") + 1)])
+    code = _code(path, text, ("", "file", "file"), [(1, text.count("\n") + 1)])
+    values = values_of(path, text)
+    return code if values is None else code._replace(fingerprint=_of_values(values))
 
 
 def symbols_named(path: str, data: bytes, symbol: str) -> list[Code]:
@@ -76,31 +82,56 @@ def symbols_named(path: str, data: bytes, symbol: str) -> list[Code]:
 
 
 def key_named(path: str, data: bytes, key: str) -> Code | None:
-    """Finds a setting or a field by its line, with what is indented below it."""
+    """Finds a setting, or a member that is no symbol. Its `symbol` is the whole key."""
     text = _text(data) or ""
-    lines, at = text.split("\n"), 0
-    *outer, name = map(
-        re.escape, [key] if re.search(_key_line(re.escape(key)), text) else name_parts(key)
-    )
-    for part in outer:
-        at = next(
-            (n for n in range(at, len(lines)) if re.search(rf"\b{part}\b", lines[n])), len(lines)
+    if (values := values_of(path, text)) is not None:
+        if (whole := full_key(values, key)) is None:
+            return None
+        own = {k[len(whole) :]: v for k, v in values.items() if f"{k}.".startswith(f"{whole}.")}
+        return Code(path, whole, "key", "constant", 0, 0, _of_values(own), own.get("", ""))
+    lines = text.split("\n")
+    span = _key_span(lines, range(len(lines)), key)
+    *outer, name = name_parts(key)
+    if outer and not span:
+        owners = symbols_named(path, data, outer[-1])
+        span = range(owners[0].first - 1, owners[0].last) if len(owners) == 1 else None
+        for part in [] if language_of(path) else outer:
+            span = _key_span(lines, span or range(len(lines)), part)
+            if not span:
+                return None
+        is_enum = bool(owners) and owners[0].kind == "enum"
+        listed = (
+            n for n in span or () if is_enum and re.search(rf"\b{re.escape(name)}\b", lines[n])
         )
-    own = [n for n in range(at, len(lines)) if re.match(_key_line(name), lines[n])]
-    if not own:
+        span = (span and _key_span(lines, span, name)) or next(
+            (range(n, n + 1) for n in listed), None
+        )
+    return (
+        _code(path, text, (key, "key", "constant"), [(span.start + 1, span.stop)]) if span else None
+    )
+
+
+def _key_span(lines: list[str], within: range, name: str) -> range | None:
+    """Returns the least indented line that sets a key, with those below it; or a `[section]`."""
+    if f"[{name}]" in (bare := [lines[n].strip() for n in within]):
+        first = within[bare.index(f"[{name}]")]
+        later = (n for n in range(first + 1, within.stop) if lines[n].startswith("["))
+        return range(first, next(later, within.stop))
+    is_key = re.compile(_KEY_LINE % re.escape(name)).match
+    if not (own := [n for n in within if name in lines[n] and is_key(lines[n])]):
         return None
-    first = last = own[0] if outer else min(own, key=lambda n: _indent(lines[n]))
-    for n in range(first + 1, len(lines)):
+    first = last = min(own, key=lambda n: _indent(lines[n]))
+    for n in range(first + 1, within.stop):
         deeper = _indent(lines[n]) - _indent(lines[first])
         if lines[n].strip():
             if deeper < 0 or (deeper == 0 and lines[n].lstrip()[0] not in "-)]}"):
                 break
             last = n
-    return _code(path, text, (key, "key", "constant"), [(first + 1, last + 1)])
+    return range(first, last + 1)
 
 
-def _key_line(name: str) -> str:
-    return rf"""(?m)^[ \t{{-]*(?:[a-z]+[ \t]+){{0,4}}["']?{name}["']?[ \t]*(?:[:?+]?=|:)"""
+def _of_values(values: dict[str, str]) -> str:
+    return digest("code", ascii(sorted(values.items())).encode(), 8).hex()
 
 
 def _indent(line: str) -> int:
@@ -129,7 +160,10 @@ def _code(path: str, text: str, what: tuple[str, str, str], spans: list[tuple[in
     else:
         chosen = (line for first, last in spans for line in lines[first - 1 : last])
         bare = chosen if path.endswith(_PROSE_SUFFIXES) else (_COMMENT.sub("", n) for n in chosen)
-        tokens = [re.sub(r"""[\s"']|,(?=\s*(?:[]})]|$))""", "", "\n".join(bare)).encode()]
+        plain = re.sub(
+            r"""(?s)(?<!\S)/\*\s.*?\*/|["']|[,;](?=\s*(?:[]})]|$))""", "", "\n".join(bare)
+        )
+        tokens = [re.sub(r" ?([^\w* ]) ?", r"\1", " ".join(plain.split())).encode()]
     first, last = spans[0][0], max(last for _, last in spans)
     line = lines[first - 1].strip() if first == last else ""
     return Code(path, *what, first, last, digest("code", b"".join(tokens), 8).hex(), line)
@@ -150,19 +184,23 @@ def _tokens(root: Node, start: int, end: int) -> Iterator[bytes]:
         elif node.start_byte >= end or node.end_byte <= start:
             continue
         elif node.is_named and re.search("string(_literal)?$|^string", node.type):
-            yield _plain_string(node)
+            is_key = node.parent and node.parent.type == "pair" and not node.prev_sibling
+            yield _plain_string(node).strip(b'"' if is_key else b"")
         elif not (children := node.children):
             yield b"".join((node.text or b"").split())
         else:
             kept = [child for n, child in enumerate(children) if _matters(node, children, n)]
-            is_group = node.type in _GROUPS and start <= node.start_byte and kept != kept[:1]
-            # A class of one method starts its block within that method.
-            is_group = is_group and (node.type != "block" or _starts_in(node.parent, start))
-            stack += [b"}", *kept[::-1], b"{"] if is_group else kept[::-1]
-
-
-def _starts_in(node: Node | None, start: int) -> bool:
-    return node is not None and node.start_byte >= start
+            outer = node.parent or node
+            if node.type == "block" and outer.type in _LOOSE_BRACES:
+                kept = kept[1:-1]
+            # A method's class has a block that starts with the method.
+            elif (
+                node.type in _GROUPS
+                and start <= (outer if node.type == "block" else node).start_byte
+            ):
+                stack += [b"}", *kept[::-1], b"{"]
+                continue
+            stack += kept[::-1]
 
 
 def _matters(parent: Node, children: list[Node], at: int) -> bool:
@@ -171,6 +209,10 @@ def _matters(parent: Node, children: list[Node], at: int) -> bool:
         return False
     if node.type in ("(", ")"):
         return parent.type not in _LOOSE_BRACKETS
+    if node.type in ("const", "var"):  # Go has them before each name, or before a group
+        return not parent.type.endswith(("const_declaration", "var_declaration"))
+    if node.type == "," and parent.type in _LOOSE_COMMAS:
+        return False
     if node.type == ",":
         later = (children[n].type for n in range(at + 1, len(children)))
         return next((each for each in later if "comment" not in each), ")") not in _CLOSERS

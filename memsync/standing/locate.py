@@ -15,6 +15,7 @@ from memsync.standing.fingerprints import Code, key_named, symbols_named, whole_
 from memsync.standing.worktree import Worktree
 
 _MAX_READ, _MAX_PARSED, _MAX_NEW_FILES = 2000, 25, 50  # files, for one name or citation
+_MAX_COMMITS = 10  # in which a name may have been removed
 _DEFINING = (
     r"\b(?:def|class|function|fn|func|fun|const|let|va[rl]|type|struct|enum|interface|trait|static"
     r"|mod|module|object|record|message|define|macro_rules)\b[^=]{0,60}?(?<!\w)%s(?!\w)"
@@ -27,7 +28,8 @@ def code_in(path: str, data: bytes | None, citation: Citation) -> Code | None:
     if data is None or citation.type == "folder":
         return None
     if citation.type == "key":
-        return key_named(path, data, citation.symbol)
+        code = key_named(path, data, citation.symbol)
+        return code if code and code.symbol == citation.symbol else None
     if citation.type == "symbol":
         found = symbols_named(path, data, citation.symbol)
         return next((each for each in found if each.symbol == citation.symbol), None)
@@ -97,10 +99,8 @@ def _is_successor(tree: Worktree, cited: Citation, code: Code) -> bool:
     """Says whether the code came in the change that took the cited code away."""
     if not cited.symbol and code.path.rpartition("/")[2] != cited.path.rpartition("/")[2]:
         return False
-    is_committed = code_in(cited.path, tree.committed("HEAD", cited.path), cited) is None
-    before = f"{_last_change(tree, cited)}^" if is_committed else "HEAD"
-    had_it = code_in(cited.path, tree.committed(before, cited.path), cited)
-    return bool(had_it) and not code_in(code.path, tree.committed(before, code.path), cited)
+    before = _last_with(tree, cited)
+    return bool(before) and not code_in(code.path, tree.committed(before, code.path), cited)
 
 
 def at_commit(tree: Worktree, commit: str, cited: Citation) -> Code | None:
@@ -123,11 +123,20 @@ def was_removed(tree: Worktree, cited: Citation) -> bool:
     """Says whether this checkout's history had the code, which is not here now."""
     is_hidden = not tree.not_checked_out.isdisjoint(layers_above(cited.path))
     is_unread = not cited.symbol and tree.has(cited.path)  # it is too large, or a link
-    return not (is_hidden or is_unread) and _last_change(tree, cited) is not None
+    return not (is_hidden or is_unread) and bool(_last_with(tree, cited))
 
 
-def _last_change(tree: Worktree, cited: Citation) -> str | None:
-    """Returns the latest commit that added or removed the cited name."""
+def _last_with(tree: Worktree, cited: Citation) -> str:
+    """Returns the latest commit in this checkout's history that has the cited code, or nothing."""
+
+    def has_it(commit: str) -> bool:
+        data = tree.committed(commit, cited.path)
+        return data is not None if not cited.symbol else bool(code_in(cited.path, data, cited))
+
+    if has_it("HEAD"):
+        return "HEAD"
     name = [f"-S{name_parts(cited.symbol)[-1]}", "--no-textconv"] if cited.symbol else []
-    asked = ["log", "-1", "--format=%H", "--no-show-signature", *name, "HEAD"]
-    return (tree.git(*asked, "--", f":(literal){cited.path}") or "").strip() or None
+    # In a shallow clone, only a merge's diff may show the removal.
+    asked = ["log", f"-n{_MAX_COMMITS}", "-m", "-s", "--full-history", "--format=%P", *name]
+    parents = tree.git(*asked, "--no-show-signature", "HEAD", "--", f":(literal){cited.path}") or ""
+    return next(filter(has_it, parents.split()), "")

@@ -16,13 +16,13 @@ from memsync.project.results import Flaw
 from memsync.project.views import Views
 from memsync.standing import branches
 from memsync.standing.default_branch import default_refs, fork_point
-from memsync.standing.exact import name_parts
 from memsync.standing.worktree import Worktree
 from memsync.system import caches, git
 from memsync.system.git_folder import head_stamp
 
 VIA = "agent:branches"
 _MAX_COMMITS = 30  # of the default branch, in which the work may have been before it changed again
+_KEPT_MS = 90 * 86_400_000  # after a merge, since history that is rewritten would lose its commit
 _UNSEEN_MS = 30 * 86_400_000  # until then, the branch may be in another of the author's clones
 
 
@@ -37,8 +37,13 @@ def follow_branches(project: Project) -> None:
         return
     default, changed = next(iter(refs.values())), []
     for scope, row, is_own in rows:
-        if _is_merged(tree, default, row.state):
-            changed.append((scope, row, with_facts(row.state, Work, ())))
+        works = facts(row.state, Work)
+        if merged := max((work.merged for work in works), default=0):
+            changed += [(scope, row, with_facts(row.state, Work, ()))] * (now() - merged > _KEPT_MS)
+        elif commit := _merged_at(tree, default, row.state):
+            # A checkout from before the merge must go on waiting.
+            kept = (work._replace(base=commit, merged=now()) for work in works if work.waits)
+            changed.append((scope, row, with_facts(row.state, Work, kept)))
         elif is_own and (state := _renewed(project, tree, row.state)) != row.state:
             changed.append((scope, row, state))
     if changed:
@@ -69,8 +74,8 @@ def abandoned_flaws(project: Project, views: Views) -> Iterator[Flaw]:
         )
         exists = any(ref.endswith(f"/{work.branch}") for work in works for ref in refs)
         is_here = any(branches.is_present(work, tree.data) for work in works)
-        is_merged = (_is_merged(tree, commit, row.state) for commit in defaults.values())
-        if is_known and not (exists or is_here or any(is_merged)):
+        is_merged = (_merged_at(tree, commit, row.state) for commit in defaults.values())
+        if is_known and not (exists or is_here or works[0].merged or any(is_merged)):
             message = (
                 f"{headline(view.entry(row))} (its branch {works[0].branch} is gone, unmerged)"
             )
@@ -86,21 +91,21 @@ def _is_own(views: Views, view: View, row: Row) -> bool:
     return view is views.private or view.author(row.credit) == views.private.name(b"")
 
 
-def _is_merged(tree: Worktree, default: str, state: State) -> bool:
+def _merged_at(tree: Worktree, default: str, state: State) -> str:
+    """Returns the first commit of the default branch that has an entry's work, or nothing."""
     for work in facts(state, Work):
         paths = [f":(literal){path}" for path, _, _ in branches.files_of(work)]
         span = f"{work.base}..{default}" if work.base.isalnum() else default
-        asked = ("rev-list", f"-n{_MAX_COMMITS}", "--first-parent", span, "--", *paths)
-        commits = (tree.git(*asked) or "").split() if paths else []
-        if any(
-            branches.is_present(work, partial(tree.committed, at)) for at in (default, *commits)
-        ):
-            return True
+        asked = ("rev-list", f"-n{_MAX_COMMITS}", "--first-parent", "--reverse", span, "--", *paths)
+        for commit in (*(tree.git(*asked) or "").split(), default) if paths else ():
+            if branches.is_present(work, partial(tree.committed, commit)):
+                return commit
         for cited, *_ in citations(state).values() if work.waits == "citations" else ():
-            name, data = name_parts(cited.symbol)[-1].encode(), tree.committed(default, cited.path)
-            if data is not None and name in data:
-                return True
-    return False
+            from memsync.standing.locate import code_in  # noqa: PLC0415 - loads tree_sitter
+
+            if code_in(cited.path, tree.committed(default, cited.path), cited):
+                return default
+    return ""
 
 
 def _renewed(project: Project, tree: Worktree, state: State) -> State:

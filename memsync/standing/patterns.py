@@ -45,13 +45,9 @@ def forbidden_lines(entry: Entry, lines: Iterable[tuple[int, str]]) -> Iterator[
             yield number
 
 
-def forbids_command(entry: Entry, command: str) -> bool:
-    """Says whether a command line, or one of the commands in it, is forbidden."""
-    parts = [command, *(part.strip() for part in re.split(r"[;&|()\n]", command))]
-    patterns = _usable(entry.forbid_command)
-    return any(
-        each.search(part.encode(errors="replace")) for each in patterns for part in parts if part
-    )
+def forbids_command(entry: Entry, commands: Iterable[str]) -> bool:
+    searches = [each.search for each in _usable(entry.forbid_command)]
+    return any(search(each.encode(errors="replace")) for each in commands for search in searches)
 
 
 def count_matches(checkout: Checkout, entry: Entry) -> int:

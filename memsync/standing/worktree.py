@@ -47,6 +47,7 @@ class Worktree:
     def __init__(self, checkout: Checkout) -> None:
         self.root, self.history = str(checkout.root), History(checkout.root, checkout.cache)
         self.data, self.committed = lru_cache(64)(self._read), lru_cache(64)(self._read_committed)
+        self._searched: tuple[set[str], list[str]] = set(), []  # the latest words, and their files
 
     def _read(self, path: str) -> bytes | None:
         with suppress(OSError, Unindexable):
@@ -59,6 +60,8 @@ class Worktree:
 
     def files_with(self, words: Collection[str]) -> list[str]:
         """Returns the files that may have any of the words. Documents outlive code, so are not."""
+        if self._searched[0].issuperset(words):
+            return self._searched[1]
         where = "--untracked" if git_folder.in_git(self.root) else "--no-index"
         asked = ("grep", "-l", "-I", "-z", "--no-color", where, "--exclude-standard", "-P")
         pattern = rf"(?<!\w)(?:{'|'.join(map(re.escape, words))})(?!\w)"
@@ -68,7 +71,8 @@ class Worktree:
             if output is None
             else listing.own_files(self.root, output.split("\0")[:-1], ())
         )
-        return [path for path in found if not re.search(_DOCUMENT_PATH, path)]
+        self._searched = set(words), [path for path in found if not re.search(_DOCUMENT_PATH, path)]
+        return self._searched[1]
 
     def renamed(self, path: str) -> str | None:
         """Returns the name that git shows a file to have now."""

@@ -59,6 +59,7 @@ def test_old_lines_moves_earlier_changes_and_our_own_export_are_no_findings(ana,
     ana.run("export", "--agents-md")
     git(ana.repo, "mv", "src/ledger.py", "src/books.py")
     replace(ana.repo, "Posts once", "Posts", "src/books.py")
+    replace(ana.repo, "    return float", "  return float", "src/books.py")
     checked = ana.brain.check()
     assert checked.violations == checked.outdated == ()
 
@@ -126,6 +127,7 @@ def test_the_pre_commit_hook_stops_a_commit_that_breaks_an_entry(ana, ids, tmp_p
     refused = subprocess.run(command, capture_output=True, text=True, **how)
     assert refused.returncode == 1 and FLOATS in refused.stderr
     replace(ana.repo, "float(", "int(")
+    write(ana.repo, {"src/scratch.py": "float(1)\n"})  # which is not being committed
     passed = subprocess.run(command, capture_output=True, text=True, **how)
     assert passed.returncode == 0 and "LEDGER_TIMEOUT is 30" in passed.stderr
 
@@ -135,6 +137,8 @@ def test_the_ci_recipe_works_in_a_shallow_clone_with_a_readers_token(ana, ids, r
     token = ana.brain.token("ci", role="reader").token
     git(ana.repo, "switch", "-qc", "feature")
     make_the_change(ana.repo)
+    commit(ana.repo)
+    git(ana.repo, "rm", "-q", "src/other.py")
     commit(ana.repo)
     git(ana.repo, "switch", "-qc", "as-github-merges-it", "main")
     git(ana.repo, "merge", "--no-ff", "--no-edit", "feature")
@@ -147,4 +151,5 @@ def test_the_ci_recipe_works_in_a_shallow_clone_with_a_readers_token(ana, ids, r
     done = subprocess.run(["bash", "-e", "-c", check["run"]], **how)
     assert done.returncode == 1 and "::error file=src/ledger.py,line=14," in done.stdout
     assert "::warning file=src/ledger.py," in done.stdout
+    assert "gone: unrelated in src/other.py was removed" in done.stdout
     assert FLOATS in (tmp_path / "summary").read_text()

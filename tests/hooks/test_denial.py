@@ -45,6 +45,8 @@ def writing(path, content="print(1)\n"):
         ("Bash", {"command": "cat > api/b.py <<'E'\nprint(1)\nE"}),
         ("Bash", {"command": "npm install left-pad"}),
         ("Bash", {"command": "cd web && npm i"}),
+        ("Bash", {"command": "if true; then CI=1 sudo npm install; fi"}),
+        ("Bash", {"command": "cd api && cat > b.py <<E\n# *** Note\nprint(1)\nE"}),
     ],
 )
 def test_a_forbidden_call_is_denied_and_a_second_try_goes_through(ana, call):
@@ -56,6 +58,8 @@ def test_a_forbidden_call_is_denied_and_a_second_try_goes_through(ana, call):
     [
         writing("web/a.py"),
         writing("api/notes.txt"),
+        writing("api/a.py", "if x:\n    print('old')\n"),
+        ("Bash", {"command": 'git commit -m "Drop npm (npm install is banned)"'}),
         writing("api/a.py", "print('old')\nx = 2\n"),
         (
             "Edit",

@@ -48,7 +48,10 @@ def test_a_fact_about_a_branchs_work_waits_until_a_checkout_has_it(feature, mate
     said = told(mate, "session-start", "later")
     assert text in said and "feature" not in said
     share(mate, feature)
-    assert feature.brain.list()[0].branch is None and feature.brain.list()[0].author == "ana"
+    commit(mate.repo, {"src/billing.py": ""})  # the evidence fades, and the entry was freed
+    assert standing(mate, entry) != "elsewhere" and feature.brain.list()[0].author == "ana"
+    git(feature.repo, "switch", "-q", "main")  # which is from before the merge
+    assert standing(feature, entry) == "elsewhere"
 
 
 def test_every_other_lesson_arrives_at_once_with_the_branchs_name(feature, mate):
@@ -67,13 +70,36 @@ def test_a_value_or_a_package_name_that_the_branch_changed_waits_by_itself(shop,
     git(shop.repo, "switch", "-qc", "feature")
     replace(shop.repo, "= 30", "= 5")
     replace(shop.repo, "@acme/old", "@acme/new", "package.json")
-    texts = ["LEDGER_TIMEOUT is 5", "Import from @acme/new, never from @acme/old."]
+    texts = [
+        "LEDGER_TIMEOUT is 5",
+        "Import from @acme/new.",
+        "Never use @acme/old",
+        "Avoid the old package name",
+    ]
     entries = [shop.brain.add(text).entry for text in texts]
     commit(shop.repo)
     share(shop, mate)
-    assert [standing(mate, each) for each in entries] == ["elsewhere"] * 2
+    assert [standing(mate, each) for each in entries] == ["elsewhere"] * 4
     land(mate, shop, "squash")
     assert "elsewhere" not in [standing(mate, each) for each in entries]
+
+
+def test_a_name_that_is_part_of_an_older_one_is_neither_merged_nor_gone(shop, mate):
+    git(shop.repo, "switch", "-qc", "feature")
+    replace(shop.repo, "def neighbour", "def post_ent():\n    pass\n\n\ndef neighbour")
+    entry = shop.brain.add("Always use post_ent()").entry
+    share(shop, mate, shop)
+    assert standing(mate, entry) == "elsewhere"
+
+
+def test_a_correction_on_a_branch_does_not_ask_main_to_undo_it(shop, mate):
+    entry = shop.brain.add("LEDGER_TIMEOUT is 30").entry
+    git(shop.repo, "switch", "-qc", "feature")
+    replace(shop.repo, "= 30", "= 5")
+    shop.brain.edit(entry.id, text="LEDGER_TIMEOUT is 5")
+    share(shop, mate)
+    said = told(mate, "session-start")
+    assert "`LEDGER_TIMEOUT = 30`" in said and "Elsewhere, go by the code" in said
 
 
 def test_the_author_renews_the_evidence_after_review(feature, mate):

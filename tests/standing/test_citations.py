@@ -32,10 +32,12 @@ def without_citations(person, text, **fields):
         ("Call post_entry() in src/ledger.py once", ["src/ledger.py#post_entry"]),
         ("`Invoice.add_tax` rounds down", ["src/ledger.py#Invoice.add_tax"]),
         ("`Invoice.retries` is 3", ["src/ledger.py#Invoice.retries"]),
-        ("Keep pool_size small", ["deploy/config.yaml#pool_size"]),
+        ("Keep pool_size small", ["deploy/config.yaml#db.pool_size"]),
         ("See other.py, and `deploy/`.", ["deploy", "src/other.py"]),
         ("Be a good neighbour, and use `useEffect()` with Node.js and/or care", []),
         ("`twice_defined` is slow", []),
+        ("ledger.post_entry() is slow", ["src/ledger.py#post_entry"]),
+        ("`Backoff.retries` is a library's", []),
     ],
 )
 def test_code_that_a_text_names_without_ambiguity_is_cited(shop, text, cites):

@@ -43,6 +43,16 @@ def print_of(path, text, name="f"):
         ),
         ("A.java", JAVA, "class A {\n  int f(int a)\n  {\n    return a + 1; // why\n  }\n}\n"),
         ("a.yaml", "f:\n  - 'a'\n  - b\ng: 1\n", '# Top\nf:\n- "a"  # why\n- b\ng: 2\n'),
+        ("a.ts", "const f = {'a': 1}\n", "const f = {a: 1}\n"),
+        ("a.ts", "interface f { a: 1, b: 2 }\n", "interface f {\n  a: 1;\n  b: 2;\n}\n"),
+        (
+            "a.rs",
+            "fn f() { match a { 1 => g(), _ => h() } }",
+            "fn f() { match a { 1 => { g() } _ => h(), } }",
+        ),
+        ("a.go", "package p\nconst f = 1\n", "package p\nconst (\n\tf = 1\n)\n"),
+        ("a.json", '{\n "a": {\n  "f": 1\n }\n}', '{"a": {"f": 1}}'),
+        ("Dockerfile", "ARG f=1\n", "# Why\nARG f = 1\n"),
         ("a.json", '{\n  "f": [1, 2],\n  "g": 1\n}\n', '{\n "g": 2,\n "f": [\n  1,\n  2\n ]\n}\n'),
     ],
 )
@@ -66,11 +76,37 @@ def test_layout_comments_and_neighbours_change_nothing(path, before, after):
         ("a.go", GO, "a, 1", "a, 2"),
         ("A.java", JAVA, "a + 1", "a - 1"),
         ("a.yaml", "f:\n  - a\ng: 1\n", "- a", "- a\n  - b"),
+        ("a.py", "f = ('a',)\n", ",", ""),
+        ("a.yaml", 'f: "1 15 * * *"\n', "1 15", "11 5"),
+        ("a.conf", "f = 1 15\n", "1 15", "11 5"),
         ("a.toml", 'f = "#1"\n', "#1", "#2"),
     ],
 )
 def test_a_changed_value_or_body_does(path, text, old, new):
     assert print_of(path, text) != print_of(path, text.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "key"),
+    [
+        (
+            "a.yaml",
+            "web:\n  needs: [db]\n  size: 1\ndb:\n  size: 15\ncache:\n  size: 2\n",
+            "db.size",
+        ),
+        ("a.ini", "# db\n[web]\nsize = 1\n[db]\nsize = 15\n[cache]\nsize = 2\n", "db.size"),
+        (
+            "a.py",
+            '"""Db."""\nclass A:\n  size = 1\nclass Db:\n  size = 15\nclass B:\n  size = 2\n',
+            "Db.size",
+        ),
+        ("a.ts", "enum Db { a, size = 15 }\n", "Db.size"),
+    ],
+)
+def test_a_nested_key_is_looked_for_only_inside_its_parent(path, text, key):
+    assert print_of(path, text, key) != print_of(path, text.replace("15", "16"), key)
+    without = text.replace("size: 15", "x: 1").replace("size = 15", "x = 1")
+    assert key_named(path, without.encode(), key) is None
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -120,10 +156,10 @@ def test_fingerprints_are_stored_so_they_never_change():
         "a.yaml": "f: 1\n",
     }
     assert [print_of(path, text) for path, text in samples.items()] == [
-        "3e5211448726babf",
+        "0c3509f53597815b",
         "aa01e669bbdd6445",
         "a5e64e12c66e25b7",
-        "ebd82409ec0e6614",
+        "1a461561c00863bb",
         "fc1fd386c07c9f3b",
-        "709e0d0291f5c3d0",
+        "2ab15c1d5e4962bf",
     ]
