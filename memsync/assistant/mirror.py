@@ -12,6 +12,7 @@ from typing import BinaryIO
 from memsync.brain.masking import masked_json
 from memsync.errors import MemsyncError
 from memsync.project.project import Project
+from memsync.standing.marks import Marks
 from memsync.system import gitignore
 from memsync.system.files import replacing
 
@@ -57,8 +58,10 @@ class Mirror:
         """Writes the team's active entries, one to a line so that grep gives whole entries."""
         with self._project.reading() as views, self.writing(ENTRIES) as stream:
             stream.write(b'{"format": 1, "entries": [')
-            for number, row in enumerate(row for row in views.team.all() if row.active):
-                line = json.dumps(masked_json(views.team.entry(row).to_json()), ensure_ascii=False)
+            active = [views.team.entry(row) for row in views.team.all() if row.active]
+            entries = Marks(self._project, views).of_grounded(active)
+            for number, entry in enumerate(e for e in entries if e.standing != "elsewhere"):
+                line = json.dumps(masked_json(entry.to_json()), ensure_ascii=False)
                 stream.write((b",\n" if number else b"\n") + line.encode())
             stream.write(b"\n]}\n")
 

@@ -25,6 +25,7 @@ def rows_of(view: View, row: Row) -> Iterator[dict[str, Any]]:
     """Yields an entry's rows of JSON: one, after some partial ones if its history is long."""
     shown = view.entry(row).to_json()
     shown.pop("versions", None)
+    del shown["standing"]
     part: list[dict[str, Any]] = []
     size = 0
     for each, credit in _revisions(view, row):

@@ -67,7 +67,7 @@ class Entry(Content):
     created: str
     updated: str
     versions: tuple[Version, ...] = ()
-    # These two are of one worktree. Only the reads that check it give them.
+    # These two are of one worktree. Only the reads that check it fill them in.
     standing: str | None = None
     doubtful: str | None = None  # what has changed, or is missing
 
@@ -75,8 +75,6 @@ class Entry(Content):
         shown = {"id": self.id, **super().to_json()}
         if not self.disputed:
             del shown["versions"]
-        if "standing" not in vars(self):
-            del shown["standing"]
         if not self.doubtful:
             del shown["doubtful"]
         return shown

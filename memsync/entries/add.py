@@ -18,6 +18,7 @@ from memsync.entries.results import Added
 from memsync.errors import MemsyncError
 from memsync.project.project import Project
 from memsync.project.views import Views
+from memsync.standing.marks import Marks
 
 Folder = str | PathLike[str]
 
@@ -101,7 +102,7 @@ def add_entry(
             # The writer checks for secrets and locks, then appends a signed revision to the log.
             id_, written = writer.add(state, date=when)
             action = "added" if written else "unchanged"
-        entry = entry_in(view, id_)
+        (entry,) = Marks(project, views).of_grounded([entry_in(view, id_)])
     related = relations_to(project, entry, similar)
     return Added(action=action, entry=entry, matches=matching_lines(project, entry), **related)
 

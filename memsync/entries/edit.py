@@ -16,6 +16,7 @@ from memsync.entries.grounds import check_patterns, regrounded
 from memsync.errors import MemsyncError
 from memsync.project.project import Project
 from memsync.project.views import Views
+from memsync.standing.marks import Marks
 
 
 def edit_entry(
@@ -169,7 +170,7 @@ def change_entry(
         if any(state.get(name) != row.state.get(name) for name in ("key", "layer", "status")):
             state = claim_key(project, view, state, row.id)
         project.writer(views, view, allow_secret).edit(row, state)
-        return entry_in(view, row.id)
+        return Marks(project, views).of_grounded([entry_in(view, row.id)])[0]
 
 
 def _pick_revision(ids: list[bytes], typed: str, command: str) -> bytes:

@@ -17,6 +17,7 @@ from memsync.entries.periods import parse_period, was_created_in
 from memsync.entries.reader import Reader
 from memsync.project.project import Project
 from memsync.project.times import parse_time
+from memsync.standing.marks import Marks
 
 
 def show_entry(
@@ -67,14 +68,15 @@ def list_entries(
                     for row in _candidates(view, all, folder, [*wanted, kind], span)
                     if row.created in span and (all or row.active)
                 )
-    chosen = (
-        entry
-        for entry in entries
-        if (all or entry.status == "active")
-        and kind in (None, entry.kind)
-        and folder in (None, entry.layer, *(version.layer for version in entry.versions))
-        and wanted.issubset(entry.tags)
-    )
+        chosen = [
+            entry
+            for entry in entries
+            if (all or entry.status == "active")
+            and kind in (None, entry.kind)
+            and folder in (None, entry.layer, *(version.layer for version in entry.versions))
+            and wanted.issubset(entry.tags)
+        ]
+        chosen = chosen if reader.is_past else Marks(project, views).of_grounded(chosen)
     return sorted(chosen, key=lambda e: (e.layer != ".", e.layer.split("/"), e.created))
 
 

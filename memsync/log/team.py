@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from memsync.errors import MemsyncError
 from memsync.log import keyring
@@ -91,8 +91,7 @@ def maintain_team(author: Author, *, has_pulled: bool) -> str | None:
         if seat.role == "admin" and live.expires <= now():
             author.declare("expire", {"invite": live.id})
     if has_pulled:  # a revocation voids the joins that it has not seen
-        for each in _made_before_a_departure(author):
-            _revoke_if_allowed(author, each)
+        revoke_missed_invites(author)
     author.share_keys()
     return seat.role
 
@@ -107,20 +106,23 @@ def open_invites(roster: Roster) -> list[Invite]:
     return [each for each in roster.invites.values() if each.id in usable]
 
 
-def _made_before_a_departure(author: Author) -> Iterator[Invite]:
-    """Yields the open invites that a person's removal missed, or was not allowed to revoke."""
-    log, roster = author.log, roster_of(author.log)
+def revoke_missed_invites(author: Author) -> None:
+    """Revokes the open invites that a person's removal missed, or was not allowed to revoke."""
+    log, device, roster = author.log, author.device.public, roster_of(author.log)
+    if roster.seat_of(device) is None or roster.needs_upgrade:
+        return
     for each in open_invites(roster) if roster.departures else ():
         number = log.find(each.id)
         header = log.get(number).header
-        # Only its maker knows for sure which came first. Others go by clocks, once it has expired.
-        if header.signer == author.device.public:
-            if any(number < log.find(removal.id) for removal in roster.departures):
-                yield each
-        elif (each.id in roster.expired or each.expires <= now()) and any(
-            header.time <= removal.header.time for removal in roster.departures
+        # Its maker knows which came first, and a remover what it had seen. Others go by clocks,
+        # once it has expired.
+        has_expired = each.id in roster.expired or each.expires <= now()
+        if any(
+            (device in (header.signer, removal.header.signer) and number < log.find(removal.id))
+            or (has_expired and header.time <= removal.header.time)
+            for removal in roster.departures
         ):
-            yield each
+            _revoke_if_allowed(author, each)
 
 
 def require_admin(author: Author, action: str) -> Seat:
@@ -153,8 +155,11 @@ def _revoke_if_allowed(author: Author, target: Invite) -> None:
         author.declare("revoke", {"invite": target.id, "joins": _joins(roster, [target.id])})
 
 
-def remove(author: Author, targets: Sequence[Seat]) -> None:
-    """Removes seats. What this replica has seen from them stays, and what comes later is held."""
+def remove(author: Author, targets: Sequence[Seat], *, has_pulled: bool = True) -> None:
+    """Removes seats. What this replica has seen from them stays, and what comes later is held.
+
+    Unless it `has_pulled`, live invites wait for the next sync, or it would void teammates' joins.
+    """
     admin = require_admin(author, "remove people")
     roster = roster_of(author.log)
     for target in targets:
@@ -171,8 +176,9 @@ def remove(author: Author, targets: Sequence[Seat]) -> None:
         after = [target.id, *(t for t in tips if author.log.is_membership(author.log.find(t)))]
         author.declare("remove", {"seat": target.id, "tips": tips, "joins": joins, "after": after})
     if not all(target.is_token for target in targets):
-        for each in open_invites(roster_of(author.log)):
-            _revoke_if_allowed(author, each)
+        for each in open_invites(roster := roster_of(author.log)):
+            if has_pulled or each.id in roster.expired or each.expires <= now():
+                _revoke_if_allowed(author, each)
     author.share_keys()
 
 

@@ -91,7 +91,7 @@ def memory_get(assistant: Assistant, id: str, offset: int = 0) -> str:
     key=Arg(help="Overrides an outer layer's entry with this key"),
     supersedes=Arg(help="Id of the entry that it replaces"),
     private=Arg(bool, "Keep from the team"),
-    cite=Arg(list, "PATH#SYMBOL of the code that it rests on"),
+    cite=Arg(list, "PATH#SYMBOL that it rests on"),
     branch=Arg(bool, "True only once this branch is merged"),
     forbid=Arg(list, "Regexes of lines never to add"),
     forbid_command=Arg(list),

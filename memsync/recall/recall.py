@@ -113,7 +113,9 @@ class Recall:
         Someone who asks is still shown a match whose code is gone.
         """
         while batch := list(_within(needs, max(room, 1), label=2)):
+            self.core_left_out += len(batch)
             for need, entry in zip(batch, self._marks.of(n.entry for n in batch), strict=True):
+                self.core_left_out -= 1
                 is_asked_for = self._situation.is_asked and need.basis == "named"
                 if not is_withheld(entry) or (is_asked_for and entry.standing == "gone"):
                     yield need._replace(entry=entry)

@@ -125,16 +125,14 @@ def _renamed_packages(diffs: dict[str, FileDiff], text: str) -> set[str]:
     found, speaks_of_it = set(), bool(re.search(_SPEAKS_OF_A_NAME, text))
     for path, diff in diffs.items():
         old_folders, folders = (set(each.split("/")[:-1]) for each in (diff.old_path, path))
-        is_named = (
+        is_named = bool(
             old_folders - folders and folders - old_folders and (old_folders ^ folders) & words
         )
         if path.rpartition("/")[2] in _MANIFESTS:
             old, new = (_package_name(each) for each in (diff.before, diff.after))
             # A new package called "api" is not meant by every text with that word.
-            is_named = is_named or (not old and new in words and not new.isalpha())
-            is_named = is_named or (
-                old and new and old != new and (speaks_of_it or {old, new} & words)
-            )
+            is_named |= not old and new in words and not new.isalpha()
+            is_named |= bool(old and new and old != new and (speaks_of_it or {old, new} & words))
         found |= {path} if is_named else set()
     return found
 

@@ -63,6 +63,11 @@ class Marks:
         verdicts |= self._check(unknown)
         return [self._marked(entry, verdicts[entry.id] or Verdict()) for entry, _ in pairs]
 
+    def of_grounded(self, entries: Sequence[Shown]) -> list[Shown]:
+        """Marks only the entries that cite code or have a branch, for a list of any length."""
+        marked = {entry.id: entry for entry in self.of(e for e in entries if e.cites or e.branch)}
+        return [marked.get(entry.id, entry) for entry in entries]
+
     def finish(self) -> None:
         """Checks, for the next time, what a hook had no time for. Call it after the reply."""
         self._check(self._postponed)

@@ -20,7 +20,8 @@ def values_of(path: str, text: str) -> dict[str, str] | None:
         top = {"json": json.loads, "toml": tomllib.loads}.get(suffix, _load_yaml)(text)
     except (ValueError, RecursionError):
         return None
-    values, stack = {}, [("", top)]
+    values: dict[str, str] = {}
+    stack = [("", top)]
     for _ in range(_MAX_VALUES):
         if not stack:
             return values

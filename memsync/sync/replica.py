@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from memsync.errors import MemsyncError
 from memsync.log import keyring, unsent
 from memsync.log.admission import Intake, admit, missing_bodies, verify
+from memsync.log.author import Author
 from memsync.log.chains import Log
 from memsync.log.crypto import KeyPair
 from memsync.log.store import Store
+from memsync.log.team import revoke_missed_invites
 from memsync.sync import frames, remotes
 
 
@@ -68,8 +70,11 @@ class Replica:
         if not self.has_unsent():
             return True
         with self.store.write() as txn:
-            remotes.note_held(Log(txn), held)
-            return unsent.release(Log(txn), self.device)
+            log = Log(txn)
+            remotes.note_held(log, held)
+            if self.device:  # or the records would leave under a key that such an invite opens
+                revoke_missed_invites(Author(log, self.device))
+            return unsent.release(log, self.device)
 
     def batches(
         self, held: Sequence[bytes] = (), bodies: Iterable[bytes] = ()

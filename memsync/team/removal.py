@@ -51,7 +51,7 @@ def remove_member(
                 "or have this one removed from a device that stays",
             )
         seats = [seat for seat in roster.members if seat.device in devices]
-        team.remove(author, seats)
+        team.remove(author, seats, has_pulled=not pull_warning)
         access_warnings = list(_access_warnings(views, roster, seats))
     follow_removals(project)
     push_warning, members = try_push(project), list_members(project)
@@ -152,8 +152,8 @@ def _access_warnings(views: Views, before: Roster, removed: Sequence[Seat]) -> I
     is_person = not all(seat.is_token for seat in removed)
     if is_person and (left := [invite.id.hex()[:8] for invite in open_invites(after)]):
         yield (
-            f"these invites for admins are not yours to revoke: {', '.join(left)}. "
-            "Ask their makers to run `memsync sync`, which revokes them"
+            f"these invites are not revoked yet: {', '.join(left)}. Your next sync does that "
+            "or, if they are not yours to revoke, their makers' next one"
         )
     if bots := [views.team.name(seat.id) for seat in after.tokens_made_by(gone)]:
         yield f"the tokens that they made still work, and they may have copies: {', '.join(bots)}"

@@ -9,7 +9,15 @@ from tests.mcp.test_tools import call
 READS = {"root", "search", "show", "with_local_paths", "context", "open_handoff"}
 READS |= {"waiting_handoffs", "status", "count_proposals", "has_remote", "has_folder"}
 READS |= {"last_refusal", "touched_files"}
-WRITES = {"remember", "update", "retire", "record_outcome", "write_handoff", "accept_handoff"}
+WRITES = {
+    "remember",
+    "update",
+    "confirm",
+    "retire",
+    "record_outcome",
+    "write_handoff",
+    "accept_handoff",
+}
 
 
 def public(thing):

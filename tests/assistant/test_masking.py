@@ -126,13 +126,16 @@ def test_an_assistant_that_writes_masked_text_back_keeps_the_credentials(ana):
     seen = call(ana, "memory_get", id=entry.id).split("\n")[1:]
     assert seen[2:] == ["[private key]", "Ask Ben."]
     call(ana, "memory_update", id=entry.id, text="\n".join([seen[1], seen[0], seen[2], "Ask Cy."]))
+    ana.brain.approve(ana.brain.proposals()[0].id)
     kept = f"Production takes {OTHER}.\nStaging takes {TOKEN}.\n{KEY}\nAsk Cy."
     assert ana.brain.show(entry.id).text == kept
     refusal = call(ana, "memory_update", id=entry.id, text="Use [GitHub token].", fails=True)
     assert "exactly as it is" in refusal and ana.brain.show(entry.id).text == kept
     turn(ana)
     ask(ana, {"op": "update", "id": entry.id, "text": f"{seen[0]}\nAsk Di."})
-    assert turn(ana)["ok"] and ana.brain.show(entry.id).text == f"Staging takes {TOKEN}.\nAsk Di."
+    assert (
+        ana.brain.approve(turn(ana)["results"][0]["id"]).text == f"Staging takes {TOKEN}.\nAsk Di."
+    )
     call(ana, "memory_add", text=f"{seen[0]}\nAsk Ed.", supersedes=entry.id)
     assert [each.text for each in ana.brain.proposals()] == [f"Staging takes {TOKEN}.\nAsk Ed."]
 

@@ -67,7 +67,7 @@ def test_the_teams_file_cannot_switch_it_on(ana):
 
 
 def test_each_request_gets_its_own_answer_and_no_secret_is_echoed(ana):
-    old = ana.brain.add("Old.").entry
+    old = ana.assistant().remember("Old.").entry
     ask(
         ana,
         add("Good.", kind="gotcha", tags=["x"]),
@@ -144,7 +144,7 @@ def test_a_file_written_again_while_it_is_applied_loses_nothing(ana, monkeypatch
 
 @pytest.mark.parametrize("was_applied", [False, True])
 def test_a_crash_applies_nothing_twice(ana, monkeypatch, was_applied):
-    entry, perform = ana.brain.add("Zero.").entry.id, requests.perform
+    entry, perform = ana.assistant().remember("Zero.").entry.id, requests.perform
 
     def crash(assistant, request):
         if was_applied or request["op"] == "add":

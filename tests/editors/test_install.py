@@ -99,7 +99,7 @@ def test_each_editor_gets_its_own_shape(repo):
     assert data(repo / ".claude/settings.json")["hooks"] == {
         "SessionStart": group("session-start", "claude"),
         "UserPromptSubmit": group("prompt", "claude"),
-        "PreToolUse": group("before-tool", "claude", matcher="Agent|Task"),
+        "PreToolUse": group("before-tool", "claude", matcher=f"Agent|Task|{tools[15:]}"),
         "PostToolUse": group("after-tool", "claude", matcher=tools),
         "PostToolUseFailure": group("after-tool", "claude", matcher=tools),
         "SubagentStart": group("subagent-start", "claude"),

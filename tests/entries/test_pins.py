@@ -17,8 +17,8 @@ def test_a_pin_and_a_confidence_reach_a_teammate_and_survive_a_backup(ana, ben, 
 
 def test_a_pinned_entry_is_in_every_packet(ana):
     pinned = ana.brain.add("Deploys freeze on Fridays", pin=True).entry
-    ana.brain.add("The logo is blue")
-    assert [item.id for item in ana.brain.context("parse a date").items] == [pinned.id]
+    ana.brain.add("The logo is blue. " * 5)
+    assert [item.id for item in ana.brain.context("parse a date", budget=70).items] == [pinned.id]
 
 
 def test_a_confidence_out_of_range_is_refused(ana):

@@ -88,8 +88,7 @@ def enrich(scene):
     judged = [("deploy", "pass"), ("vouchers expire", "pass")]
     for task, verdict in judged + [("cheque", "rejected"), ("vouchers", "rejected")] * 8:
         brain.outcome(brain.context(task, budget=600).id, verdict)
-    shown = brain.show(scene.values["entry"]).to_json()
-    return (shown.keys() & memsync.Entry._fields) - {"standing"}  # which only some reads give
+    return brain.show(scene.values["entry"]).to_json().keys() & memsync.Entry._fields
 
 
 def keys(data, entry, prefix=""):

@@ -23,7 +23,7 @@ def call(person, name, *, fails=False, cwd=".", client="test", **arguments):
 def test_the_definitions_are_few_and_short():
     definitions = [tool.definition() for tool in TOOLS.values()]
     assert len(definitions) <= 8
-    assert estimate_tokens(json.dumps(definitions) + INSTRUCTIONS) < 1500
+    assert estimate_tokens(json.dumps(definitions) + INSTRUCTIONS) < 1600
 
 
 def test_no_tool_is_one_that_codex_would_cancel_for_want_of_approval():
@@ -222,6 +222,4 @@ def test_an_update_does_not_undo_an_edit_that_the_assistant_has_not_read(ana, re
     assert "since you read it" in call(ana, "memory_update", id=entry, text="Retry", fails=True)
     assert ana.brain.show(entry).text == "Retry 429s with jitter"
     read()
-    call(ana, "memory_update", id=entry, text="Retry 429s with jitter, twice")
-    call(ana, "memory_update", id=entry, text="Retry 429s with jitter, thrice")
-    assert ana.brain.show(entry).text.endswith("thrice")
+    assert "proposed" in call(ana, "memory_update", id=entry, text="Retry 429s with jitter, twice")

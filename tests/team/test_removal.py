@@ -131,6 +131,21 @@ def test_an_invite_that_a_removal_left_open_is_revoked_by_its_maker(founder, rec
     assert not opens(loot(records(founder), passes=[made.invite]), written(founder, "after"))
 
 
+def test_a_forced_removal_keeps_unseen_joins_and_sends_nothing_that_their_invite_opens(
+    ana, ben, relay, person
+):
+    invite = ana.brain.invite().invite
+    person("cy").join(invite)
+    relay.kill()
+    ana.brain.remove_member("ben", force=True)
+    ana.brain.add("Written meanwhile")
+    relay.start()
+    ana.brain.sync()
+    assert current(ana) == ["ana", "cy"] and ana.brain.status().unpushed == 0
+    (secret,) = [record for record in records(ana) if not record.header.membership]
+    assert not opens(loot(records(ana), passes=[invite]), secret)
+
+
 def test_removing_a_token_leaves_invites_working(ana, ben, person):
     ana.brain.token("ci")
     invite = ana.brain.invite().invite

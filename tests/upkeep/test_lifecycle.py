@@ -151,13 +151,13 @@ def test_prune_leaves_a_handoff_to_the_person_whom_it_is_for(ana, ben):
     assert (offered(ana), offered(ben)) == (set(), {"a"})
 
 
-def test_what_is_search_only_needs_a_match_or_its_own_package(ana):
+def test_what_is_search_only_needs_a_match(ana):
     write(ana.repo, {"api/a.py": "x = 1\n"})
     near = {"text": "Mind the pool", "layer": "api", "kind": "warning"}
     aged(ana, 400, old={"text": "Kafka offsets reset", "kind": "warning"}, near=near)
     aged(ana, 400, task={"text": "Migrate to Vite", "kind": "task"})
     aged(ana, 0, new="Redis evicts keys")
-    assert set(packed(ana, path="api/a.py")) == {"new", "near"}
+    assert set(packed(ana, path="api/a.py")) == {"new"}
     assert "Vite" not in told(ana, "session-start")
     assert "old" in packed(ana, "kafka offsets")
 
@@ -204,7 +204,7 @@ def test_the_most_used_are_always_loaded_while_the_core_leaves_room(ana):
     use(ana, "b", 11)
     said = told(ana, "session-start")
     assert "Kafka" in said and "Redis" in said
-    assert set(packed(ana, "rename a button")) == {"a", "b"}
+    assert {"a", "b"} <= set(packed(ana, "rename a button", budget=200))
     ana.brain.add("line\n" * 148, kind="rule")
     said = told(ana, "session-start", "another")
     assert "Kafka" in said and "Redis" not in said

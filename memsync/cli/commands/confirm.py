@@ -11,7 +11,7 @@ from memsync.cli.spec import argument, command
 from memsync.entries.confirm import confirm_entries
 
 
-@command("confirm", argument("ID", name="ids", many=True), examples=["3f2a", "3f2a 8c01"])
+@command("confirm", argument("ID", name="ids", many=True), examples=["3f2a"])
 def confirm(ids: Sequence[str]) -> Reply:
     """Say that entries are still true of this code.
 

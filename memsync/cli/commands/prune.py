@@ -21,9 +21,10 @@ _NOTHING = "nothing to prune"
     examples=["", "--dry-run", "--yes"],
 )
 def prune(dry_run: bool, yes: bool) -> Reply:
-    """Archive entries that have faded, or whose code or branch is gone.
+    """Archive entries that have faded, or whose code is gone.
 
-    It lists them and asks first. Of the team's entries, only episodic ones such as old tasks fade.
+    It lists them and asks first, with your own from abandoned branches.
+    Of the team's entries, only episodic ones such as old tasks fade.
     It archives the team's for everyone. It never offers what is pinned, locked, disputed or
     part of an override. `restore` brings an entry back.
     """
