@@ -53,11 +53,14 @@ def anchor_of(glob: str) -> str:
     start = list(takewhile(_WILD.isdisjoint, segments)) if "/" in glob.rstrip("/") else []
     if start and (start == segments or not _WILD.isdisjoint(segments[-1])):
         return "/" + "/".join(start)  # many globs end in the same folder's name
-    for segment in reversed(segments):
-        if _WILD.isdisjoint(segment):
-            return segment
     _, dot, ending = segments[-1].rpartition(".")
-    return f"*.{ending}" if dot and _WILD.isdisjoint(ending) else "*"
+    return last_name(glob) or (f"*.{ending}" if dot and _WILD.isdisjoint(ending) else "*")
+
+
+def last_name(glob: str) -> str:
+    """Returns the last file or folder that a glob names with no wildcard, if there is one."""
+    names = (each for each in reversed(glob.split("/")) if each not in ("", "."))
+    return next(filter(_WILD.isdisjoint, names), "")
 
 
 def anchors_of_path(path: str) -> list[str]:

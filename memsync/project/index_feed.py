@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from memsync.brain.globs import anchor_of
+from memsync.brain.globs import last_name
 from memsync.brain.state import State, field
 from memsync.brain.view import Row, View
 from memsync.errors import MemsyncError
@@ -114,5 +114,5 @@ def _document(id_: str, states: list[State], layers: set[str]) -> Document:
 def _file_names(state: State) -> Iterator[str]:
     """Yields the files and folders that an entry is tied to, so that a search for one finds it."""
     for glob in field(state, "files"):
-        if not glob.startswith("!") and not (name := anchor_of(glob)).startswith("*"):
+        if not glob.startswith("!") and (name := last_name(glob)):
             yield name

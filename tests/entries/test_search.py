@@ -182,3 +182,10 @@ def test_an_index_kept_step_by_step_equals_one_rebuilt(ana, ben, seed):
     for folder in (ana.store / "text-team", ana.checkout.cache):
         shutil.rmtree(folder)
     assert answers(ana.open()) == before
+
+
+def test_an_entry_is_found_by_its_file_name_and_not_by_the_folders_above(ana):
+    brain = ana.brain
+    brain.add("Keep it sorted", files=["packages/billing/invoices.py", "docs/guides/**"])
+    assert found(brain, "invoices") == found(brain, "guides") == ["Keep it sorted"]
+    assert found(brain, "billing", mode="keyword") == found(brain, "docs", mode="keyword") == []
