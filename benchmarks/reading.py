@@ -72,11 +72,12 @@ def processes(brains, prose, rounds):
     """Each round is a new session, and each search has an `add` to catch up with."""
     runs = {user: defaultdict(list) for user, _ in brains}
     for n in range(rounds):
-        words, text = query(prose), prose.entry()
+        words, plain, text = query(prose), prose.take(30), prose.entry()
         for user, texts in brains:
             about = " ".join(prose.random.choice(texts).split()[8:16])
             commands = {
-                "add": ("add", text),
+                "add": ("add", plain),
+                "add that names code": ("add", text),
                 "search": ("search", words),
                 "search --path": ("search", words, "--path", "packages/p7"),
             }
@@ -85,6 +86,7 @@ def processes(brains, prose, rounds):
                 "prompt that matches": ("prompt", {"prompt": about}),
                 "prompt that does not": ("prompt", {"prompt": "Rename the helper and try again"}),
                 "read with news": ("after-tool", read(user, "index.ts")),
+                **{f"guesses {at}": ("after-tool", read(user, f"{at}.ts")) for at in range(3)},
                 "new file, no news": ("after-tool", read(user, "other.ts")),
                 "same file, no news": ("after-tool", read(user, "index.ts")),
             }
@@ -98,13 +100,17 @@ def processes(brains, prose, rounds):
         assert all(said for _, said in each["session-start"])
         for name in ("search", "prompt that matches", "read with news"):
             assert sum(bool(said) for _, said in each[name]) > rounds / 2, name
+        assert not any(said for name in each if "no news" in name for _, said in each[name])
         assert not (user.checkout.local / "hooks.log").exists()
     small, big = (
         {name: median(seconds for seconds, _ in timings) for name, timings in each.items()}
         for each in runs.values()
     )
-    for name in ("add", "search", "search --path", *hooks):
-        ratio(f"{name} / bare Python start", big[name], big["bare"], 3 if "no news" in name else 6)
+    for name in (*commands, *hooks):
+        if not name.startswith("guesses"):  # a crowded folder's take several reads
+            ratio(
+                f"{name} / bare Python start", big[name], big["bare"], 3 if "no news" in name else 6
+            )
     for name in ("add", "search"):
         ratio(f"{name} / with a tenth of the entries", big[name], small[name], 1.5)
 
