@@ -4,10 +4,10 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
-from unittest import mock
 
 import pytest
 
@@ -17,6 +17,16 @@ from memsync.workspace import find_checkout, open_project
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent
+_FINDING = threading.RLock()  # threads share the environment
+
+
+@contextmanager
+def with_variables(variables):
+    """Unlike `mock.patch.dict`, it never empties the environment, which other threads may read."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in variables.items():
+            patch.setenv(name, value)
+        yield
 
 
 def shared_file(name):
@@ -75,7 +85,7 @@ class Person:
 
     @property
     def checkout(self):
-        with self.acting():
+        with _FINDING, self.acting():
             return find_checkout(self.repo)
 
     @property
@@ -90,10 +100,8 @@ class Person:
     def local(self):
         return self.checkout.local
 
-    @contextmanager
     def acting(self):
-        with mock.patch.dict(os.environ, MEMSYNC_HOME=str(self.home)):
-            yield
+        return with_variables({"MEMSYNC_HOME": str(self.home)})
 
     def open(self, folder="."):
         with self.acting():

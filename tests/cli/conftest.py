@@ -13,7 +13,7 @@ from unittest import mock
 import pytest
 
 from memsync import cli
-from tests.kit import BIN, Person
+from tests.kit import BIN, Person, with_variables
 
 
 class AtKeyboard(Person):
@@ -24,7 +24,7 @@ class AtKeyboard(Person):
         keys = io.TextIOWrapper(io.BytesIO(stdin if isinstance(stdin, bytes) else stdin.encode()))
         argv = ["memsync", *map(str, words)]
         with (
-            mock.patch.dict(os.environ, self.env | {"MEMSYNC_DEBUG": "1"} | (env or {})),
+            with_variables(self.env | {"MEMSYNC_DEBUG": "1"} | (env or {})),
             mock.patch.multiple(sys, argv=argv, stdin=keys, stdout=out, stderr=err),
             contextlib.chdir(self.repo / cwd),
         ):

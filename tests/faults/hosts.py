@@ -3,14 +3,12 @@
 An event is "up batch", "down batch" or "down ack": records or their receipt, on the move.
 """
 
-import os
 import shutil
 import subprocess
-from unittest import mock
 
 from tests.faults.crew import skewed
 from tests.faults.proxy import Proxy
-from tests.kit import BIN, Person, Relay, git
+from tests.kit import BIN, Person, Relay, git, with_variables
 from tests.sync.transports.carriers import bare, contents, reachable
 
 
@@ -62,7 +60,7 @@ class RelayHost:
         if wipe:
             shutil.rmtree(self._server.data)
         self._server.port = 0
-        with mock.patch.dict(os.environ, skewed(years)):
+        with with_variables(skewed(years)):
             self._server.start()
         self.connect()
 

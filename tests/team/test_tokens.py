@@ -6,6 +6,7 @@ from unittest import mock
 import pytest
 
 from memsync import MemsyncError
+from tests.kit import with_variables
 from tests.log.forging import texts
 from tests.sync.transports.carriers import bare
 from tests.team.devices import replica
@@ -20,7 +21,7 @@ def token(ana, relay):
 
 @contextmanager
 def job(checkout, token):
-    with mock.patch.dict("os.environ", MEMSYNC_TOKEN=token):
+    with with_variables({"MEMSYNC_TOKEN": token}):
         yield checkout.open()
 
 

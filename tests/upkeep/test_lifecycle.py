@@ -183,7 +183,7 @@ def test_a_match_is_a_use_but_being_loaded_is_not_and_nothing_shared_changes(ana
 
 
 def test_uses_at_the_same_moment_are_all_counted(ana):
-    local = ana.local  # finding it changes the environment, which threads share
+    local = ana.local
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: UseCounts(local).note([".."]), range(200)))
     assert uses(ana, "..") == [200] and UseCounts(ana.local).often() == [".."]
