@@ -788,15 +788,16 @@ class Workspace:
         return list_remotes(self._project)
 
     def add_remote(
-        self, name: str, url: str, *, secret: str | None = None
+        self, name: str, url: str, *, secret: str | None = None, branch: str | None = None
     ) -> builtins.list[Remote]:
         """Add a place to sync with. Returns every remote.
 
         `secret` is a relay operator's. Only a ticket made from it, for this team, is kept.
+        `branch` is a new one for the records, on a git host that takes only branches.
         """
         from memsync.team.remote_list import add_remote
 
-        return add_remote(self._project, name, url, secret=secret)
+        return add_remote(self._project, name, url, secret=secret, branch=branch)
 
     def remove_remote(self, name: str) -> builtins.list[Remote]:
         """Stop syncing with a remote. Returns the remotes that are left."""

@@ -1,7 +1,8 @@
 """Checks and parses remotes' URLs, and addresses to listen on.
 
 A relay's URL may end in `#TICKET`: the operator's permission for this one team to be created there.
-It is made from the operator's secret, which itself is neither stored nor sent.
+It is made from the operator's secret, which itself is neither stored nor sent. A git remote's
+may end in `#branch=NAME`, for a host that takes only branches.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from memsync.errors import MemsyncError
 from memsync.log.codec import domain
 
 _GIT_SCHEMES = ("https", "http", "ssh", "git", "file")
+_BRANCH = "#branch="
 _HOLDS_SECRET = "it holds a user name or password, which every invite would carry"
 
 
@@ -30,7 +32,9 @@ def check_url(url: str) -> str:
     """Returns the URL if it is safe to store, share and call, and raises otherwise."""
     if len(url) > 2000 or not url.isprintable():
         raise _bad_url("it is too long, or has control characters")
-    target = url.removeprefix("git+")
+    target = git_target(url) if is_git(url) else url
+    if is_git(url) and _BRANCH in url:
+        _check_branch(branch_of(url))
     if is_git(url) and (not target or target.startswith("-") or re.match(r"[^/\[]*::", target)):
         raise _bad_url("git+ must be followed by a repository, or by a git remote's name")
     if is_git(url) and re.match(r"([^/]*://)?([^/]*@)?\[?(-|%2[dD])", target):
@@ -58,8 +62,33 @@ def check_url(url: str) -> str:
     return url
 
 
+def _check_branch(name: str) -> str:
+    if not re.fullmatch(r"\w[\w-]*(?:[./]\w[\w-]*)*", name) or re.search(r"\.lock(/|$)", name):
+        message = f"{name[:70]!r} cannot be the name of the team's branch"
+        raise MemsyncError("bad_remote", message, "give a new one, such as --branch memsync")
+    return name
+
+
 def is_git(url: str) -> bool:
     return url.startswith("git+")
+
+
+def git_target(url: str) -> str:
+    """Returns the repository, or the git remote's name, in a `git+` URL."""
+    return url.removeprefix("git+").partition(_BRANCH)[0]
+
+
+def branch_of(url: str) -> str:
+    return url.partition(_BRANCH)[2]
+
+
+def with_target(url: str, target: str) -> str:
+    """Returns a `git+` URL with another repository or name, and the same branch."""
+    return with_branch(f"git+{target}", branch_of(url) or None)
+
+
+def with_branch(url: str, branch: str | None) -> str:
+    return url if branch is None else f"git+{git_target(url)}{_BRANCH}{_check_branch(branch)}"
 
 
 def is_websocket(url: str) -> bool:

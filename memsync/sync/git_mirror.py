@@ -11,6 +11,7 @@ import re
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -18,13 +19,15 @@ from typing import IO
 
 from memsync.errors import MemsyncError
 from memsync.sync import git_processes
-from memsync.sync.addresses import absolute_git_url, check_url, is_git_remote_name, repository_of
+from memsync.sync.addresses import branch_of, check_url, git_target, is_git_remote_name
+from memsync.sync.git_places import route_to
 from memsync.sync.visit import GitSettings
 from memsync.system import git
 from memsync.system.files import remove_folder
 
 QUICK_TIMEOUT = 20.0
 TRANSFER_TIMEOUT = 600.0
+MESSAGE = b"Encrypted records"
 
 _MIRRORED, _DRAFT = "refs/mirrored", "refs/draft"
 _NO_PROMPTS = {
@@ -34,6 +37,8 @@ _NO_PROMPTS = {
     "GCM_INTERACTIVE": "never",
 }
 _CONNECTION_SETTINGS = r"^(credential|http|url|ssh)\.|^core\.(sshcommand|gitproxy)$"
+_LIST_SETTINGS = (".helper", ".extraheader")  # each value adds to those before it
+_CHECKS_COMMITTER = "checks committer"  # a file in the mirror of such a host
 _PROTOCOLS = ("file", "git", "http", "https", "ssh")
 # On the command line, these outrank the user's settings and those that a hook inherits.
 _SETTINGS = (
@@ -53,17 +58,16 @@ class Mirror:
 
     def __init__(self, url: str, ref: str, folder: Path, site: GitSettings) -> None:
         self._url, self._ref, self._folder = check_url(url), ref, folder
-        self._mismatch_hint: str | None = None
-        self._interactive = site.interactive
+        self._hint: str | None = None
+        self._checkout, self._interactive = site.checkout, site.interactive
         self._env = git.environment()
         self._env |= {"LC_ALL": "C"} | ({} if site.interactive else _NO_PROMPTS)
-        target = url.removeprefix("git+")
-        if not is_git_remote_name(target):
+        if not is_git_remote_name(git_target(url)):
             # An invite can name any URL, and git's other protocols run commands.
             allowed = self._env.get("GIT_ALLOW_PROTOCOL", ":".join(_PROTOCOLS)).split(":")
             self._env["GIT_ALLOW_PROTOCOL"] = ":".join(p for p in allowed if p in _PROTOCOLS)
-        self._fetch_from, self._push_to = self._urls(target, site)
-        self._copy_connection_settings(site.checkout)
+        self._copy_connection_settings()
+        self._fetch_from, self._push_to, self._hint = route_to(url, site)
         self._is_new = False  # made during this visit
         # A host that is down must not cost a check of our copy.
         self._is_contacting_host = False
@@ -99,10 +103,11 @@ class Mirror:
         self, files: Iterable[tuple[str, bytes]], parent: str | None, seen: str | None
     ) -> None:
         """Pushes a commit of just these files, unless the host's ref has moved from `seen`."""
+        committer = self._own_committer() if (self._folder / _CHECKS_COMMITTER).exists() else None
+        committer = committer or f"memsync <memsync@invalid> {max(0, time.time()):.0f} +0000"
         with tempfile.TemporaryFile(dir=self._folder) as script:
-            script.write(f"reset {_DRAFT}\ncommit {_DRAFT}\n".encode())
-            script.write(b"committer memsync <memsync@invalid> %d +0000\n" % max(0, time.time()))
-            script.write(b"data 17\nEncrypted records\n")
+            script.write(f"reset {_DRAFT}\ncommit {_DRAFT}\ncommitter {committer}\n".encode())
+            script.write(b"data %d\n%b\n" % (len(MESSAGE), MESSAGE))
             script.write(f"from {parent}\ndeleteall\n".encode() if parent else b"")
             for name, data in files:
                 script.write(b"M 644 inline %b\ndata %d\n%b\n" % (name.encode(), len(data), data))
@@ -128,18 +133,35 @@ class Mirror:
             self._create(sha256=not self._is_sha256())  # an empty host tells in no other way
             conflict.has_moved = False
         elif "(stale info)" in stderr:
-            self._fetch_from = self._push_to  # a pushurl may be ahead, or another repository
+            self._fetch_from = self._push_to  # a pushurl may be ahead of a read-only mirror
             conflict.has_moved = self.fetch() != seen
         elif self.fetch() == seen:
             if re.search(r"cannot lock ref|failed to lock|failed to update ref", stderr):
                 conflict.has_moved = False
                 conflict.hint = f"try again; if it lasts, look for {self._ref}.lock on the host"
-            elif "[remote rejected]" in stderr:
-                hint = "the host has to allow pushes to refs/memsync/, and forced ones too"
-                return MemsyncError("remote_failed", error.message, hint)
-            else:
+            elif not re.search(r"\[remote rejected\]|(?:error:|HTTP) 403", stderr):
                 return error
+            elif (self._folder / _CHECKS_COMMITTER).exists() or not self._own_committer():
+                (self._folder / _CHECKS_COMMITTER).unlink(missing_ok=True)
+                return MemsyncError("remote_failed", error.message, self._refusal_hint(stderr))
+            else:  # a host need not say that it checks committers, so any refusal is worth a try
+                (self._folder / _CHECKS_COMMITTER).touch()
+                conflict.has_moved = False
         return conflict
+
+    def _refusal_hint(self, stderr: str) -> str:
+        if re.search(r"(?i)\b(?:committer|author|e-?mail)s?\b", stderr):
+            return "the host checks committers: set git's user.email to your address there"
+        if branch := branch_of(self._url):
+            return f"the host has to let you push to the branch {branch}, with force too"
+        return (
+            "the host has to let you push to refs/memsync/, with force too. If it takes only "
+            "branches, the team runs `memsync remote add NAME URL --branch memsync`"
+        )
+
+    def _own_committer(self) -> str | None:
+        """Returns who git commits as in the clone. Only a host that refuses ours is told."""
+        return git.run_text(self._checkout, "var", "GIT_COMMITTER_IDENT") or None
 
     def objects(self) -> git.ObjectReader:
         return git.ObjectReader(["--git-dir", str(self._folder)])
@@ -176,51 +198,33 @@ class Mirror:
         for stale in (*self._folder.glob("*.lock"), *self._folder.glob("refs/*.lock")):
             stale.unlink(missing_ok=True)
 
-    def _urls(self, target: str, site: GitSettings) -> tuple[str, str]:
-        """Returns the URLs to fetch from and to push to.
+    def _copy_connection_settings(self) -> None:
+        """Takes on the keys, credentials and proxies that git has in the clone and not here.
 
-        A git remote's name goes on meaning the repository that it was resolved to. This clone's
-        own URLs, which may hold its credentials, are used only if they lead there too.
+        Those are the clone's own, such as a CI job's, and what `includeIf` chooses for it.
         """
-        if not is_git_remote_name(target):
-            return target, target
-        checkout, resolved = site.checkout, site.resolved.get(self._url)
+        there, here = (
+            self._connection_settings(*place)
+            for place in (("-C", str(self._checkout)), ("--git-dir", str(self._folder)))
+        )
+        rows = list((Counter(there) - Counter(here)).elements())
+        last = dict(there)  # a later setting may have overridden a conditional one
+        rows += [(key, last[key]) for key in dict(rows) if not key.endswith(_LIST_SETTINGS)]
+        with suppress(ValueError):
+            for index, (key, value) in enumerate(rows, int(self._env.get("GIT_CONFIG_COUNT") or 0)):
+                self._env[f"GIT_CONFIG_KEY_{index}"] = key
+                self._env[f"GIT_CONFIG_VALUE_{index}"] = value
+                self._env["GIT_CONFIG_COUNT"] = str(index + 1)
+
+    def _connection_settings(self, *place: str) -> list[tuple[str, str]]:
         try:
-            urls = [
-                self._run(
-                    "-C", str(checkout), "remote", "get-url", *which, "--", target, quick=True
-                )
-                for which in ((), ("--push",))
-            ]
+            listing = self._run(*place, "config", "-z", "--get-regexp", _CONNECTION_SETTINGS)
         except MemsyncError as error:
             if "git failed" not in error.message:
                 raise
-            if resolved:
-                return resolved, resolved
-            raise MemsyncError(
-                "bad_remote",
-                f"{self._url} needs a git remote called {target}, and this clone has none",
-                f"add it with `git remote add {target} URL`",
-            ) from None
-        fetch, push = (absolute_git_url(url, checkout) for url in urls)
-        if resolved and repository_of(resolved) != repository_of(fetch):
-            self._mismatch_hint = (
-                f"{self._url} means {resolved} on this machine. If the team's repository is now "
-                f"this clone's {target}, run `memsync remote add NAME {self._url}` again"
-            )
-            return resolved, resolved
-        return fetch, push
-
-    def _copy_connection_settings(self, checkout: Path) -> None:
-        """Uses the clone's own credentials and proxies, such as those that a CI job is given."""
-        with suppress(MemsyncError, ValueError):
-            ask = ("config", "--local", "--includes", "-z", "--get-regexp", _CONNECTION_SETTINGS)
-            rows = self._run("-C", str(checkout), *ask, quick=True).split("\0")[:-1]
-            for index, row in enumerate(rows, int(self._env.get("GIT_CONFIG_COUNT") or 0)):
-                key, has_value, value = row.partition("\n")
-                self._env[f"GIT_CONFIG_KEY_{index}"] = key
-                self._env[f"GIT_CONFIG_VALUE_{index}"] = value if has_value else "true"
-                self._env["GIT_CONFIG_COUNT"] = str(index + 1)
+            return []
+        rows = (row.partition("\n") for row in listing.split("\0")[:-1])
+        return [(key, value if has_value else "true") for key, has_value, value in rows]
 
     def _git(self, *arguments: str, quick: bool = False, stdin: IO[bytes] | None = None) -> str:
         settings = (word for setting in _SETTINGS for word in ("-c", setting))
@@ -229,7 +233,7 @@ class Mirror:
         )
 
     def _run(self, *arguments: str, quick: bool = False, stdin: IO[bytes] | None = None) -> str:
-        hint = self._mismatch_hint or (
+        hint = self._hint or (
             "check that `git fetch` and `git push` work there without asking for anything"
         )
         # Files, not pipes: ssh may leave a process behind that holds them open.

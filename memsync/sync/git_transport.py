@@ -3,6 +3,8 @@
 Each commit has the records that it adds, and two lists that describe the whole history:
 `tips`, which lead to every record in it, and `hollow`, the records whose bodies it lacks.
 Where the history holds an erased body or is damaged, one commit of everything replaces it.
+On a host that takes only branches, each commit also names its `team`, so that we never replace a
+branch that is someone else's.
 """
 
 from __future__ import annotations
@@ -20,7 +22,8 @@ from memsync.log.codec import Malformed, digest, split
 from memsync.log.record import body_hash, decode, is_membership
 from memsync.log.roster import roster_of
 from memsync.sync import frames
-from memsync.sync.git_mirror import Mirror, PushConflict
+from memsync.sync.addresses import branch_of, git_target
+from memsync.sync.git_mirror import MESSAGE, Mirror, PushConflict
 from memsync.sync.replica import Tally
 from memsync.sync.visit import GitSettings, Outcome, Visit
 from memsync.system.files import locked, remove_folder
@@ -37,10 +40,11 @@ def fetch_membership(url: str, team: bytes, site: GitSettings) -> list[bytes]:
             raise MemsyncError(
                 "unknown_team",
                 f"{url} does not have this team",
-                "ask whoever invited you to run `memsync push`",
+                "if that is a fork, run `git remote add upstream URL` with the team's repository; "
+                "if not, ask a member to run `memsync push`",
             )
         with mirror.objects() as objects:
-            history = _History(objects, head, url)
+            history = _History(objects, head, url, team)
             return [
                 raw
                 for batch in history.batches(history.commits())
@@ -74,7 +78,7 @@ def _attempt(url: str, mirror: Mirror, wanted: Visit, received: Tally) -> Outcom
     """Fetches and pushes once. Returns None if the mirror was corrupt and has to be refetched."""
     head = mirror.fetch()
     with mirror.objects() as objects:
-        history = _History(objects, head, url)
+        history = _History(objects, head, url, wanted.replica.team)
         _receive(history, wanted, received)
         if wanted.release:
             wanted.replica.release(history.tips)
@@ -111,16 +115,24 @@ def _mirror(url: str, team: bytes, site: GitSettings) -> Iterator[Mirror]:
     name = digest("mirror", url.encode(), 8).hex()
     site.mirrors.mkdir(mode=0o700, exist_ok=True)
     with locked(site.mirrors / f"{name}.lock"):
-        ref = f"refs/memsync/{team.hex()}"
+        ref = f"refs/heads/{branch_of(url)}" if branch_of(url) else f"refs/memsync/{team.hex()}"
         yield Mirror(url, ref, site.mirrors / name, site)
 
 
 class _History:
     """Reads the commits that were fetched from the host."""
 
-    def __init__(self, objects: ObjectReader, head: str | None, url: str) -> None:
+    def __init__(self, objects: ObjectReader, head: str | None, url: str, team: bytes) -> None:
         self._objects, self._head = objects, head
         self.damaged = False
+        self.owner = f"{team.hex()}\n".encode() if branch_of(url) else None
+        if head and self.owner and not self._is_only_ours(head):
+            raise MemsyncError(
+                "bad_remote",
+                f"the branch {branch_of(url)} of {git_target(url)} is not this team's, "
+                "or has commits from elsewhere",
+                "add the remote with a --branch that does not exist yet, or delete that one",
+            )
         if head and (found := objects.read(f"{head}:FORMAT", 100)) != _FORMAT:
             if (found or b"").startswith(b"memsync git "):
                 message = f"{url} was written by a newer version of memsync"
@@ -128,6 +140,12 @@ class _History:
             self.damaged = True
         self.tips = self.ids(head, "tips") if head else []
         self.hollow = self.ids(head, "hollow") if head else []
+
+    def _is_only_ours(self, head: str) -> bool:
+        """Whether memsync made this commit for our team. A merge of it has our files too."""
+        commit = self._objects.read(head, 1 << 16) or b""
+        is_ours = self._objects.read(f"{head}:team", 100) == self.owner
+        return is_ours and commit.endswith(b"\n\n" + MESSAGE)
 
     def ids(self, commit: str, name: str) -> list[bytes]:
         data = self._objects.read(f"{commit}:{name}", frames.MAX_FRAME, b"")
@@ -203,7 +221,7 @@ class _PushPlan:
     """Works out what to push, and whether that replaces the host's history or extends it."""
 
     def __init__(self, log: Log, history: _History, *, has_read_all: bool) -> None:
-        self._log = log
+        self._log, self._owner = log, history.owner
         ours, unknown = log.sent_tip_ids(), [t for t in history.tips if not log.find(t)]
         self._numbers = log.between(ours, history.held(log))
         fresh, listed = set(self._numbers), set(history.hollow)
@@ -236,6 +254,8 @@ class _PushPlan:
 
     def files(self) -> Iterator[tuple[str, bytes]]:
         yield "FORMAT", _FORMAT
+        if self._owner:
+            yield "team", self._owner
         yield "tips", b"".join(self.tips)
         yield "hollow", b"".join(self._hollow)
         for part, batch in enumerate(frames.batches(map(self._log.raw, self._numbers)), 1):

@@ -13,16 +13,17 @@ from memsync.project.bindings import Bindings
 from memsync.project.checkout import Checkout, has_old_store
 from memsync.project.project import Project
 from memsync.sync import remotes
-from memsync.sync.addresses import check_url
 from memsync.system.files import make_private_folder
 from memsync.team import placement
 from memsync.team.remote_list import remote_urls, resolve_git_names
 from memsync.team.store_setup import (
     admit_membership,
     fetch_team,
+    likeliest,
     save_owner_name,
     setup_transaction,
     team_in,
+    ways_to_remotes,
 )
 from memsync.team.sync import call_remotes, is_behind, lacks_keys, pull_changes, reword_for_bot
 
@@ -61,12 +62,16 @@ def _set_up_bot(checkout: Checkout, open_project: Callable[[Checkout], Project])
         raise MemsyncError(
             "wrong_team", "MEMSYNC_TOKEN is for another team than this checkout's", "unset it"
         )
-    urls = {remotes.check_name(name): check_url(url) for name, url in token.remotes.items()}
     with placement.lock_data_folder(checkout) as checkout:
         place = placement.place_for(checkout, token.team, device)
         target = checkout.on(place)
+        ways = ways_to_remotes(target, token.remotes)
         is_known = bool(team_in(target))
-        raws = [] if is_known else fetch_team(checkout, token.team, urls, None, device, False)
+        urls, raws = (
+            (likeliest(ways), [])
+            if is_known
+            else fetch_team(target, token.team, ways, None, device)
+        )
         with setup_transaction(target, token.team) as views:
             log = views.team.log
             remotes.set_urls(log, urls | remotes.urls(log))

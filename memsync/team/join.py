@@ -22,7 +22,6 @@ from memsync.project.home import Home
 from memsync.project.project import Project
 from memsync.project.repositories import matching_repositories
 from memsync.sync import remotes
-from memsync.sync.addresses import check_url
 from memsync.team import migration, placement, solo
 from memsync.team.bundles import merge_source, open_source
 from memsync.team.remote_list import (
@@ -35,10 +34,12 @@ from memsync.team.store_setup import (
     bind_and_merge,
     device_name,
     fetch_team,
+    likeliest,
     rename_device,
     save_owner_name,
     setup_transaction,
     team_in,
+    ways_to_remotes,
 )
 from memsync.team.sync import push_changes, sync_changes
 
@@ -54,7 +55,6 @@ def join_team(
     for each in {team_in(checkout), credential.team if credential else _suggested_team(checkout)}:
         migration.move_other_clones(checkout, each)
     target, urls, raws = _find_team(checkout, credential, device, bundle)
-    urls = {remotes.check_name(remote): check_url(url) for remote, url in urls.items()}
     key, shown = KeyPair(credential.seed) if credential else None, device_name(checkout, name)
     earlier = None
     if team_in(checkout):
@@ -149,8 +149,9 @@ def _find_team(
         urls = {} if has_store else Home(checkout.home).remotes_of(target)
     if is_recovery and current:  # the key may be years older than the team's remotes
         urls = _remotes_in(checkout) or urls
+    ways = ways_to_remotes(ours, urls)
     if bundle is not None or (has_store and not credential):
-        return target, urls, raws
+        return target, likeliest(ways), raws
     if is_recovery and not (urls or has_store):
         raise MemsyncError(
             "no_remote",
@@ -159,7 +160,7 @@ def _find_team(
             "or add --from BUNDLE",
         )
     key = KeyPair(credential.seed) if credential else None
-    return target, urls, fetch_team(ours, target, urls, key, device, has_store)
+    return target, *fetch_team(ours, target, ways, key, device)
 
 
 def _suggested_team(checkout: Checkout) -> bytes:

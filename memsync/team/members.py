@@ -46,9 +46,7 @@ def create_invite(project: Project, *, role: str = "member", expires: str = "7d"
     with project.writing() as views:
         log = views.team.log
         id_, key = team.invite(project.author(views.team), role, until)
-        text = Credential(
-            "invite", log.team, key.seed, urls_to_share(log, project.checkout)
-        ).encode()
+        text = Credential("invite", log.team, key.seed, urls_to_share(log)).encode()
     return Invitation(
         id=id_.hex(), invite=text, role=role, expires=iso(until), warning=try_push(project)
     )
@@ -88,9 +86,7 @@ def create_token(project: Project, name: str, *, role: str = "member") -> Token:
     with project.writing() as views:
         log = views.team.log
         team.admit(project.author(views.team), bot, role, shown)
-        text = Credential(
-            "token", log.team, bot.seed, urls_to_share(log, project.checkout)
-        ).encode()
+        text = Credential("token", log.team, bot.seed, urls_to_share(log)).encode()
     return Token(token=text, device=bot.public.hex(), role=role, warning=try_push(project))
 
 

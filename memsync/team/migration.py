@@ -32,6 +32,7 @@ from memsync.project.checkout import UNBOUND, Checkout, has_old_store
 from memsync.project.clone import find_clone, worktrees_of
 from memsync.project.home import Home
 from memsync.sync import remotes
+from memsync.sync.addresses import with_target
 from memsync.system.files import (
     locked,
     make_private_folder,
@@ -162,7 +163,9 @@ def _old_remotes(
     """
     vouched = Home(checkout.home).allowed_remotes(old.team, checkout)
     full = {
-        url: f"git+{own}" for url, (_, own) in ambiguous_git_names(new, checkout).items() if own
+        url: with_target(url, own)
+        for url, (_, own) in ambiguous_git_names(new, checkout).items()
+        if own
     }
     for name, remote in remotes.load(old).items():
         url = full.get(remote.url, remote.url)

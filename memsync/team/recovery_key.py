@@ -15,7 +15,7 @@ def read_recovery_key(project: Project) -> str:
     """Returns the key that `init` made, with today's remotes, if it is still on this machine."""
     with project.store.read() as txn:
         path = project.home.recovery_file(Log(txn).team)
-        urls = urls_to_share(Log(txn), project.checkout)
+        urls = urls_to_share(Log(txn))
     if not path.exists():
         raise MemsyncError(
             "not_found",

@@ -18,11 +18,14 @@ from memsync.sync.addresses import (
     absolute_git_url,
     check_url,
     display_url,
+    git_target,
     is_git,
     is_git_remote_name,
     is_websocket,
     repository_of,
     ticket,
+    with_branch,
+    with_target,
     without_credentials,
 )
 from memsync.system import git
@@ -39,15 +42,19 @@ def list_remotes(project: Project) -> list[Remote]:
         return [describe_remote(name, known) for name, known in remotes.load(Log(txn)).items()]
 
 
-def add_remote(project: Project, name: str, url: str, *, secret: str | None = None) -> list[Remote]:
+def add_remote(
+    project: Project, name: str, url: str, *, secret: str | None = None, branch: str | None = None
+) -> list[Remote]:
     """Adds a remote. `secret` is a relay operator's; only a ticket made from it is kept."""
     name, url = remotes.check_name(name), check_url(url.strip())
     if secret is not None and not (is_websocket(url) and secret.strip()):
         cause = "only a relay takes a secret" if secret.strip() else "the secret is empty"
         raise MemsyncError("invalid", cause, "give the secret of a relay's operator, or none")
-    target = url.removeprefix("git+")
+    if branch is not None and not is_git(url):
+        raise MemsyncError("invalid", "only a git remote takes a branch", "leave out --branch")
+    url, target = with_branch(url, branch), git_target(url)
     if is_git(url) and ":" not in target and not is_git_remote_name(target):
-        url = "git+" + os.path.abspath(project.checkout.cwd / os.path.expanduser(target))
+        url = with_target(url, os.path.abspath(project.checkout.cwd / os.path.expanduser(target)))
     with project.store.write() as txn:
         log = Log(txn)
         urls = remotes.urls(log)
@@ -158,21 +165,25 @@ def ambiguous_git_names(log: Log, checkout: Checkout) -> dict[str, tuple[str, st
     }
 
 
-def urls_to_share(log: Log, checkout: Checkout) -> dict[str, str]:
-    """Returns the remotes to put in an invite, token or recovery key for a clone like this one."""
-    full = {url: f"git+{stored}" for url, (stored, _) in ambiguous_git_names(log, checkout).items()}
+def urls_to_share(log: Log) -> dict[str, str]:
+    """Returns the remotes for an invite, token or recovery key, whose holder may have a fork."""
+    full = {}
+    for url, stored in resolved_git_names(log).items():
+        with suppress(MemsyncError):  # a URL that only a helper of git's knows keeps its name
+            full[url] = check_url(with_target(url, stored))
     return {name: full.get(url, url) for name, url in remotes.urls(log).items()}
 
 
 def _git_url(checkout: Checkout, url: str) -> str:
     """Returns where `git+NAME` leads in this clone, or "" if it has no such git remote."""
-    name = url.removeprefix("git+")
+    name = git_target(url)
     own = git.run_text(checkout.root, "remote", "get-url", "--", name) if checkout.in_git else ""
     return own and without_credentials(absolute_git_url(own, checkout.root))
 
 
 def _git_names(log: Log) -> set[str]:
-    return {url for url in remotes.urls(log).values() if is_git(url) and is_git_remote_name(url)}
+    urls = filter(is_git, remotes.urls(log).values())
+    return {url for url in urls if is_git_remote_name(git_target(url))}
 
 
 def describe_remote(name: str, known: remotes.RemoteState) -> Remote:

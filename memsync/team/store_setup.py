@@ -22,8 +22,11 @@ from memsync.project.bindings import Binding
 from memsync.project.checkout import Checkout, has_old_store
 from memsync.project.repositories import matching_repositories
 from memsync.project.views import Views
-from memsync.sync.addresses import display_url
+from memsync.sync.addresses import check_url, display_url, is_git
+from memsync.sync.git_places import ways_to
+from memsync.sync.remotes import check_name
 from memsync.sync.transports import fetch_membership
+from memsync.sync.visit import GitSettings
 from memsync.system import git
 from memsync.system.files import remove_folder
 from memsync.team import migration, placement
@@ -82,27 +85,40 @@ def admit_membership(log: Log, raws: Sequence[bytes], device: KeyPair) -> None:
     keyring.collect(log, device)
 
 
+def ways_to_remotes(checkout: Checkout, urls: dict[str, str]) -> dict[str, list[str]]:
+    """Returns, for each of a teammate's remotes, what it may be called in this clone."""
+    settings = _git_settings(checkout, checkout.store / "git")
+    return {check_name(name): ways_to(check_url(url), settings) for name, url in urls.items()}
+
+
+def likeliest(ways: dict[str, list[str]]) -> dict[str, str]:
+    return {name: urls[0] for name, urls in ways.items()}
+
+
+def _git_settings(checkout: Checkout, mirrors: Path) -> GitSettings:
+    settings = base_git_settings(checkout, mirrors)
+    if not team_in(checkout):
+        return settings
+    with Store(checkout.store).read() as txn:
+        return settings._replace(resolved=resolved_git_names(Log(txn)))
+
+
 def fetch_team(
     checkout: Checkout,
     target: bytes,
-    urls: dict[str, str],
+    ways: dict[str, list[str]],
     invite: KeyPair | None,
     device: KeyPair,
-    has_store: bool,
-) -> list[bytes]:
-    """Fetches a team's membership records from the first remote that will give them."""
-    failures, resolved = [], {}
-    if has_store:
-        with Store(checkout.store).read() as txn:
-            resolved = resolved_git_names(Log(txn))
-    for url in urls.values():
+) -> tuple[dict[str, str], list[bytes]]:
+    """Returns the remotes as this clone reaches them, and the first one's membership records."""
+    failures = []
+    for name, url in ((name, url) for name, urls in ways.items() for url in urls):
         for key in filter(None, (invite, device)):  # a member needs no live invite
             try:
                 with tempfile.TemporaryDirectory() as mirrors:  # there may be no store yet
-                    settings = base_git_settings(checkout, Path(mirrors))._replace(
-                        resolved=resolved
-                    )
-                    return fetch_membership(url, target, key, settings)
+                    settings = _git_settings(checkout, Path(mirrors))
+                    raws = fetch_membership(url, target, key, settings)
+                return likeliest(ways) | {name: url}, raws
             except MemsyncError as error:
                 if error.code == "unknown_invite" and key is device:
                     error = MemsyncError(
@@ -110,13 +126,13 @@ def fetch_team(
                         f"{display_url(url)} does not know this device",
                         "give an invite, or add --from BUNDLE",
                     )
-                failures.append(error)
-                if error.code == "unreachable":
+                failures += [error] if url == ways[name][0] else []  # the others were guesses
+                if error.code == "unreachable" or is_git(url):
                     break
     if failures:
         raise min(failures, key=lambda error: error.code == "unreachable")
-    if has_store:
-        return []
+    if team_in(checkout):
+        return {}, []
     raise MemsyncError(
         "no_remote",
         "that team has no remote to fetch from",

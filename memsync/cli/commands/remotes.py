@@ -32,21 +32,22 @@ def remote_list() -> Reply:
     argument("NAME"),
     argument("URL"),
     option("--secret SECRET", "The relay operator's secret; - reads standard input."),
+    option("--branch NAME", "A new branch for the records, if the git host takes only branches."),
     examples=[
         "origin wss://relay.example.com --secret -",
         "origin git+origin",
+        "origin git+origin --branch memsync",
         "ben ws://ben.lan:8766",
     ],
 )
-def remote_add(name: str, url: str, secret: str | None) -> Reply:
+def remote_add(name: str, url: str, secret: str | None, branch: str | None) -> Reply:
     """Add a remote. Invites and tokens made from now on carry it.
 
     A ws:// or wss:// URL is a relay or a teammate's daemon. git+URL is a git repository, and
     git+origin is one of this clone's git remotes.
     """
-    remotes = add_remote(
-        current_project(), name, url, secret=None if secret is None else text_of(secret)
-    )
+    secret = None if secret is None else text_of(secret)
+    remotes = add_remote(current_project(), name, url, secret=secret, branch=branch)
     said = f"remote {name}: {next(each.url for each in remotes if each.name == name)}"
     return Reply(remotes, lambda screen: screen.line(("added ", "bold"), said))
 

@@ -94,19 +94,24 @@ def test_a_relative_origin_is_found_from_any_folder(ana, origin, person):
     assert ana.brain.pull().received == 1
 
 
-def test_a_missing_origin_says_how_to_add_it(ana, origin, person):
-    error = person("ben").error("join", ana.brain.invite().invite)
+def test_a_missing_origin_says_how_to_add_it(person):
+    ben = person("ben").init()
+    ben.brain.add_remote("git", "git+origin")
+    error = ben.error("sync")
     assert error["code"] == "bad_remote" and "git remote add origin URL" in error["hint"]
 
 
-def test_pushes_go_to_the_pushurl_even_if_that_is_another_repository(ana, origin, person, tmp_path):
-    fork = bare(tmp_path / "fork.git")
-    git(ana.repo, "remote", "set-url", "--push", "origin", fork)
-    before = refs(origin)
+def test_pushes_go_past_a_read_only_mirror_to_the_pushurl(ana, origin, person, tmp_path):
+    mirror = tmp_path / "mirrors" / origin.relative_to("/")
+    git(tmp_path, "clone", "-q", "--mirror", origin, mirror)
+    git(ana.repo, "remote", "set-url", "origin", mirror)
+    git(ana.repo, "remote", "set-url", "--push", "origin", origin)
+    ana.brain.add_remote("git", "git+origin")
+    before = refs(mirror)
     for text in ("one", "two"):
         ana.brain.add(text)
         assert ana.brain.sync().sent == 1
-    assert texts(teammate(person, ana, fork)) == ["one", "two"] and refs(origin) == before
+    assert texts(teammate(person, ana, origin)) == ["one", "two"] and refs(mirror) == before
 
 
 def test_with_no_git_installed_that_is_what_it_says(ana, origin, tmp_path):
