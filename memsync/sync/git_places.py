@@ -56,8 +56,8 @@ def route_to(url: str, site: GitSettings) -> Route:
 def ways_to(url: str, site: GitSettings) -> list[str]:
     """Lists what a teammate's remote may be called here, the likeliest first.
 
-    Their URL may be of no use to us, as with an SSH alias. Our own remotes come after it all the
-    same, since a fork that was mirrored has an old copy of the team's ref.
+    Their URL may be of no use to us. It still comes before our remotes with another path, since a
+    fork that was mirrored has an old copy of the team's ref.
     """
     if not is_git(url):
         return [url]
@@ -73,8 +73,9 @@ def ways_to(url: str, site: GitSettings) -> list[str]:
     _, host, path = _parts(target)
     starts = (_parts(without_credentials(route.fetch)) for route in own.values())
     respelled = (with_target(url, start + path) for start, at, _ in starts if host and at == host)
+    alike = (by_name(name) for name in own if host and _has_same_path(own[name].fetch, target))
     others = map(by_name, sorted(own, key=lambda name: name != "upstream"))
-    return list(dict.fromkeys((url, *respelled, *others)))
+    return list(dict.fromkeys((*alike, url, *respelled, *others)))
 
 
 def _routes_of(checkout: Path) -> dict[str, Route]:
@@ -87,15 +88,18 @@ def _routes_of(checkout: Path) -> dict[str, Route]:
     for name, each in urls.items():
         if fetch := each.get("fetch"):
             push = each.get("push", fetch)
-            short, long = sorted(
-                (f"/{repository_of(_parts(u)[2])}" for u in (fetch, push)), key=len
-            )
-            routes[name] = Route(fetch, push if long.lower().endswith(short.lower()) else fetch)
+            routes[name] = Route(fetch, push if _has_same_path(fetch, push) else fetch)
     return routes
 
 
 def _is_same(git_url: str, other: str) -> bool:
     return repository_of(git_url) == repository_of(other)
+
+
+def _has_same_path(*git_urls: str) -> bool:
+    """Whether two URLs differ only as an SSH alias, a proxy or a mirror does. A fork's do not."""
+    short, long = sorted((f"/{repository_of(_parts(url)[2]).lower()}" for url in git_urls), key=len)
+    return long.endswith(short)
 
 
 def _parts(git_url: str) -> tuple[str, str, str]:

@@ -94,8 +94,10 @@ def test_a_url_that_only_the_inviter_can_use_gives_way_to_ones_own(ana, origin, 
     git(ana.repo, "config", "core.sshCommand", use_ssh(tmp_path))
     git(ana.repo, "remote", "set-url", "origin", f"anas-alias.invalid:{origin}")
     ana.brain.add_remote("origin", "git+origin")
-    ben = clone(person, "ben", origin=origin).join(ana.brain.invite().invite)
-    assert reaches_ana(ben, ana) and ben.brain.remotes()[0].url == "git+origin"
+    ben = clone(person, "ben", origin=origin)
+    git(ben.repo, "config", "core.sshCommand", script(tmp_path / "bens", f"touch {tmp_path}/tried"))
+    assert reaches_ana(ben.join(ana.brain.invite().invite), ana)
+    assert ben.brain.remotes()[0].url == "git+origin" and not (tmp_path / "tried").exists()
 
 
 def test_from_a_fork_the_team_is_reached_by_ones_own_kind_of_url(ana, origin, person, tmp_path):
