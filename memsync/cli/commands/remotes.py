@@ -36,7 +36,7 @@ def remote_list() -> Reply:
     examples=[
         "origin wss://relay.example.com --secret -",
         "origin git+origin",
-        "origin git+origin --branch memsync",
+        "strict git+origin --branch memsync",
         "ben ws://ben.lan:8766",
     ],
 )
