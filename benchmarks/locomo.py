@@ -27,6 +27,7 @@ from memsync.project import settings
 from memsync.project.checkout import locate
 from memsync.recall.briefing import Briefing
 from memsync.recall.recall import Recall, Situation
+from memsync.standing.marks import Marks
 from memsync.workspace import open_project
 
 TUNING, HELD_OUT = ("26", "30", "41"), ("42", "43", "44", "47", "48", "49", "50")
@@ -68,7 +69,8 @@ def ways(brain, turns, modes, *, quick):
         return ask
 
     def needed(views, situation):
-        recall = Recall(briefing.project, views, situation, lambda _: True)
+        marks = Marks(briefing.project, views, is_unasked=True)
+        recall = Recall(briefing.project, views, situation, lambda _: True, marks)
         return [need.entry for need in (*recall.binding(), *recall.others(MAX_BYTES))]
 
     def hook(asked):
