@@ -9,7 +9,7 @@ from memsync.brain.layers import layers_above
 from memsync.brain.state import changed, checked, field
 from memsync.entries.add import Folder, claim_key, entry_in, layer_for
 from memsync.errors import MemsyncError
-from memsync.project.project import Project
+from memsync.project.project import Project, entry_of
 from memsync.project.views import Views
 
 
@@ -42,12 +42,7 @@ def disable_entry(
 
 def _inherited_by_id(project: Project, views: Views, typed: str, above: list[str]) -> list[Entry]:
     with suppress(MemsyncError):
-        found = project.lookup(views, typed)
-        entry = (
-            project.repo_entries.entry(found)
-            if isinstance(found, str)
-            else found[0].entry(found[1])
-        )
+        entry = entry_of(project.lookup(views, typed), project.repo_entries)
         if entry.layer in above:
             return [entry]
     raise MemsyncError(

@@ -15,7 +15,7 @@ from memsync.brain.value import Value
 from memsync.brain.view import Row, View
 from memsync.entries.periods import parse_period, was_created_in
 from memsync.entries.reader import Reader
-from memsync.project.project import Project
+from memsync.project.project import Project, entry_of
 from memsync.project.times import parse_time
 from memsync.standing.marks import Marks
 
@@ -31,10 +31,7 @@ def show_entry(
     """Returns the entry whose id is, or starts with, `id`. See `Reader` for `as_of` and `known`."""
     reader = Reader(project, as_of, known)
     with reader.views() as views:
-        found = reader.lookup(views, id)
-        entry = (
-            reader.repo_entries.entry(found) if isinstance(found, str) else found[0].entry(found[1])
-        )
+        entry = entry_of(reader.lookup(views, id), reader.repo_entries)
         return reader.marked(views, [entry])[0] if with_standing else entry
 
 

@@ -14,7 +14,7 @@ from memsync.learning.outcomes import open_ledger
 from memsync.learning.policies import list_policies
 from memsync.learning.results import Sent, SessionReport, Spending, Stats, Told
 from memsync.project import settings
-from memsync.project.project import Project
+from memsync.project.project import Project, entry_of
 from memsync.recall.wording import first_words
 from memsync.usage.store import UsageStore
 
@@ -63,12 +63,7 @@ def _session_reports(project: Project, usage: UsageStore) -> tuple[SessionReport
         @cache
         def headline_of(id_: str) -> str | None:
             with suppress(MemsyncError):
-                found = project.lookup(views, id_)
-                entry = (
-                    project.repo_entries.entry(found)
-                    if isinstance(found, str)
-                    else found[0].entry(found[1])
-                )
+                entry = entry_of(project.lookup(views, id_), project.repo_entries)
                 return first_words(entry, _HEADLINE_WIDTH) or None
             return None
 

@@ -106,6 +106,10 @@ def open_invites(roster: Roster) -> list[Invite]:
     return [each for each in roster.invites.values() if each.id in usable]
 
 
+def _has_expired(roster: Roster, invite: Invite) -> bool:
+    return invite.id in roster.expired or invite.expires <= now()
+
+
 def revoke_missed_invites(author: Author) -> None:
     """Revokes the open invites that a person's removal missed, or was not allowed to revoke."""
     log, device, roster = author.log, author.device.public, roster_of(author.log)
@@ -116,7 +120,7 @@ def revoke_missed_invites(author: Author) -> None:
         header = log.get(number).header
         # Its maker knows which came first, and a remover what it had seen. Others go by clocks,
         # once it has expired.
-        has_expired = each.id in roster.expired or each.expires <= now()
+        has_expired = _has_expired(roster, each)
         if any(
             (device in (header.signer, removal.header.signer) and number < log.find(removal.id))
             or (has_expired and header.time <= removal.header.time)
@@ -177,7 +181,7 @@ def remove(author: Author, targets: Sequence[Seat], *, has_pulled: bool = True) 
         author.declare("remove", {"seat": target.id, "tips": tips, "joins": joins, "after": after})
     if not all(target.is_token for target in targets):
         for each in open_invites(roster := roster_of(author.log)):
-            if has_pulled or each.id in roster.expired or each.expires <= now():
+            if has_pulled or _has_expired(roster, each):
                 _revoke_if_allowed(author, each)
     author.share_keys()
 

@@ -242,6 +242,11 @@ class Project:
         return found
 
 
+def entry_of(found: tuple[View, Row] | str, repo: RepoEntries) -> Entry:
+    """Returns the entry that a lookup found."""
+    return repo.entry(found) if isinstance(found, str) else found[0].entry(found[1])
+
+
 def find_by_id(views: Views, repo: RepoEntries, typed: str) -> tuple[View, Row] | str | None:
     """Finds an entry as `Project.lookup` does, but returns None if there is none."""
     typed = typed.strip()
